@@ -1,0 +1,8 @@
+//! The schemes that every peerbench binary has.
+
+use crate::registry::Registry;
+use crate::schemes::aop::{Aop, ClientServer, PeerToPeer};
+
+pub(crate) fn built_in() -> Registry {
+    Registry::default().with::<Aop>().with::<ClientServer>().with::<PeerToPeer>()
+}

@@ -1,0 +1,18 @@
+//! Two engines that drive the same stations: a deterministic simulator, and real processes over UDP.
+
+pub(crate) mod sim;
+mod stage;
+mod station;
+
+/// Why a run did not finish.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Stopped {
+    /// The run is stored as `failed`, with this reason, and the sweep goes on.
+    #[error("{0}")]
+    Failed(String),
+    /// The same, but no further run can start either.
+    #[error("{0}")]
+    GaveUp(String),
+    #[error("interrupted")]
+    Interrupted,
+}

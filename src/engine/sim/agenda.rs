@@ -1,0 +1,132 @@
+//! The simulator's queue of things to come.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use smallvec::SmallVec;
+
+use crate::ids::NodeId;
+use crate::units::Time;
+
+pub(super) struct Datagram {
+    pub from: NodeId,
+    pub to: NodeId,
+    /// An event of the paper's size needs no allocation.
+    frame: SmallVec<[u8; 32]>,
+}
+
+impl Datagram {
+    #[inline]
+    pub fn new(from: NodeId, to: NodeId, frame: &[u8]) -> Self {
+        Self { from, to, frame: SmallVec::from_slice(frame) }
+    }
+
+    #[inline]
+    pub fn frame(&self) -> &[u8] {
+        &self.frame
+    }
+}
+
+/// When something is due, and its place in the order of scheduling.
+type Rank = (Time, u64);
+
+/// Gives items back by time, and those of one time in the order in which they came.
+///
+/// With one delay for all, items mostly come in order already. Those go in a plain queue, and only the rest
+/// pay for a heap.
+pub(super) struct Agenda<T> {
+    in_order: VecDeque<(Rank, T)>,
+    out_of_order: BinaryHeap<Reverse<(Rank, u32)>>,
+    /// The heap's items, which stay put while it sifts.
+    shelf: Vec<Option<T>>,
+    free_places: Vec<u32>,
+    pushed: u64,
+    due: Time,
+}
+
+impl<T> Default for Agenda<T> {
+    fn default() -> Self {
+        Self {
+            in_order: VecDeque::new(),
+            out_of_order: BinaryHeap::new(),
+            shelf: Vec::new(),
+            free_places: Vec::new(),
+            pushed: 0,
+            due: Time::NEVER,
+        }
+    }
+}
+
+impl<T> Agenda<T> {
+    #[inline]
+    pub fn due(&self) -> Time {
+        self.due
+    }
+
+    #[inline]
+    pub fn push(&mut self, time: Time, item: T) {
+        let rank = (time, self.pushed);
+        self.pushed += 1;
+        self.due = self.due.min(time);
+        if self.in_order.back().is_none_or(|(last, _)| last.0 <= time) {
+            self.in_order.push_back((rank, item));
+            return;
+        }
+        let place = self.free_places.pop().unwrap_or_else(|| {
+            self.shelf.push(None);
+            self.shelf.len() as u32 - 1
+        });
+        self.shelf[place as usize] = Some(item);
+        self.out_of_order.push(Reverse((rank, place)));
+    }
+
+    #[inline]
+    pub fn pop_due(&mut self, now: Time) -> Option<T> {
+        if self.due > now {
+            return None;
+        }
+        let (queued, heaped) = self.heads();
+        let item = if queued < heaped {
+            self.in_order.pop_front()?.1
+        } else {
+            let Reverse((_, place)) = self.out_of_order.pop()?;
+            self.free_places.push(place);
+            self.shelf[place as usize].take()?
+        };
+        let (queued, heaped) = self.heads();
+        self.due = queued.0.min(heaped.0);
+        Some(item)
+    }
+
+    #[inline]
+    fn heads(&self) -> (Rank, Rank) {
+        let none = (Time::NEVER, u64::MAX);
+        (
+            self.in_order.front().map_or(none, |first| first.0),
+            self.out_of_order.peek().map_or(none, |first| first.0.0),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Seed;
+    use crate::units::Span;
+
+    #[test]
+    fn items_come_out_by_time_and_then_in_the_order_they_went_in() {
+        let (mut agenda, mut rng) = (Agenda::default(), Seed::of_run(3, 0).rng());
+        let (mut now, mut pushed, mut popped) = (Time::START, Vec::new(), Vec::new());
+        for number in 0..5000 {
+            let time = now + Span::from_nanos(1 + rng.below(20));
+            agenda.push(time, (time, number));
+            pushed.push((time, number));
+            now += Span::from_nanos(rng.below(2));
+            popped.extend(std::iter::from_fn(|| agenda.pop_due(now)));
+        }
+        popped.extend(std::iter::from_fn(|| agenda.pop_due(Time::NEVER)));
+        pushed.sort();
+        assert_eq!(popped, pushed);
+    }
+}

@@ -1,0 +1,50 @@
+//! One run, ready for either engine.
+
+use super::station::{Fault, StationSpec};
+use crate::experiment::Scenario;
+use crate::ids::NodeId;
+use crate::measure::{Referee, Storyboard};
+use crate::network::Network;
+use crate::units::Time;
+use crate::workload::Workload;
+
+/// The world and the network of one repeat of one point.
+pub(crate) struct Stage<'s> {
+    pub scenario: &'s Scenario,
+    pub repeat: u32,
+    pub workload: Workload,
+    pub network: Network,
+}
+
+impl<'s> Stage<'s> {
+    pub fn new(scenario: &'s Scenario, repeat: u32) -> Self {
+        Self { scenario, repeat, workload: scenario.workload(repeat), network: scenario.network(repeat) }
+    }
+
+    /// Only a point's first repeat is pictured.
+    pub fn referee(&self) -> Referee<'_> {
+        Referee::new(&self.workload, self.network.longest_delay(), self.repeat == 0)
+    }
+
+    pub fn station(&self, id: NodeId, referee: &Referee<'_>) -> StationSpec {
+        let workload = &self.workload;
+        let setup = workload.setup(id);
+        let crash =
+            (id != NodeId::SERVER).then(|| workload.peer(id).session).filter(|session| session.crashes);
+        StationSpec {
+            link: self.network.link(&setup),
+            setup,
+            window: workload.window,
+            seed: workload.seed,
+            nodes: workload.nodes(),
+            crashes_at: crash.map_or(Time::NEVER, |session| session.departure),
+            storyboard: referee.wants_shapes_of(id).then(|| Storyboard::of(workload)),
+        }
+    }
+
+    /// Says what failed the run, with all that is needed to see it again.
+    pub fn blame(&self, fault: &Fault) -> String {
+        let (scheme, seed) = (self.scenario.scheme.name(), self.scenario.settings.seed);
+        format!("in scheme {scheme}, {fault} (seed {seed}, repeat {})", self.repeat)
+    }
+}

@@ -1,0 +1,266 @@
+//! One node as both engines see it: the hosted scheme behind its modelled link.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{EventId, NodeId};
+use crate::measure::Storyboard;
+use crate::network::{Link, LinkSpec, Meter};
+use crate::protocol::{Action, Endpoint, HEADER_BYTES, HostError, Observation, Port, Setup};
+use crate::random::Seed;
+use crate::registry::Blueprint;
+use crate::units::{Span, Time};
+use crate::workload::Window;
+
+/// An update that waits longer than this in a modelled queue counts towards saturation.
+const LONG_WAIT: Span = Span::from_millis(100);
+const VIEW_PERIOD: Span = Span::from_secs(1);
+
+/// Where a station's output goes.
+pub(crate) trait Sink {
+    /// The frame should reach `to` at `arrival`.
+    fn send(&mut self, from: NodeId, to: NodeId, arrival: Time, frame: &[u8]);
+    fn observe(&mut self, now: Time, node: NodeId, observation: Observation);
+}
+
+/// All that a process needs, besides the scheme, to run one node.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct StationSpec {
+    pub setup: Setup,
+    pub link: LinkSpec,
+    pub window: Window,
+    pub seed: Seed,
+    /// How many ids the run has.
+    pub nodes: usize,
+    /// From then on it hears nothing, and what is still in its uplink is lost.
+    pub crashes_at: Time,
+    /// When to ask for its shapes, if at all.
+    pub storyboard: Option<Storyboard>,
+}
+
+/// A node panicked or broke a rule, which fails the run.
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
+#[error("{node} {misdeed}")]
+pub(crate) struct Fault {
+    pub node: NodeId,
+    pub misdeed: String,
+}
+
+impl Fault {
+    fn of_panic(node: NodeId, panic: Box<dyn Any + Send>) -> Self {
+        let text =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Self { node, misdeed: format!("panicked: {}", text.unwrap_or("no message")) }
+    }
+}
+
+/// The part of a station that its host can reach.
+struct Outside {
+    id: NodeId,
+    nodes: usize,
+    link: Link,
+    crashes_at: Time,
+    unknown_receiver: Option<NodeId>,
+}
+
+/// Calls must come in order of time.
+pub(crate) struct Station {
+    endpoint: Box<dyn Endpoint>,
+    outside: Outside,
+    /// When it is in the world: from its first action until it leaves or crashes.
+    present: std::ops::Range<Time>,
+    deadline: Time,
+    malformed: u64,
+    next_view: Time,
+    views_end: Time,
+    next_shapes: Time,
+    storyboard: Option<Storyboard>,
+}
+
+impl Station {
+    pub fn new(scheme: &dyn Blueprint, spec: StationSpec) -> Result<Self, Fault> {
+        let StationSpec { setup, link, window, seed, nodes, crashes_at, storyboard } = spec;
+        let id = setup.id;
+        let endpoint = catch_unwind(AssertUnwindSafe(|| scheme.host(&setup, seed)))
+            .map_err(|panic| Fault::of_panic(id, panic))?;
+        Ok(Self {
+            endpoint,
+            outside: Outside {
+                id,
+                nodes,
+                link: Link::new(link, window, id, seed),
+                crashes_at,
+                unknown_receiver: None,
+            },
+            present: Time::NEVER..crashes_at,
+            deadline: Time::NEVER,
+            malformed: 0,
+            next_view: window.opens(),
+            views_end: window.closes(),
+            next_shapes: storyboard
+                .map_or(Time::NEVER, |storyboard| storyboard.next_after(Time::START).min(window.closes())),
+            storyboard,
+        })
+    }
+
+    /// When [`wake`](Self::wake) should next be called.
+    #[inline]
+    pub fn deadline(&self) -> Time {
+        if self.deadline < self.present.end { self.deadline } else { Time::NEVER }
+    }
+
+    /// Datagrams that were none of this scheme's.
+    pub fn malformed(&self) -> u64 {
+        self.malformed
+    }
+
+    pub fn into_meter(self) -> Meter {
+        self.outside.link.meter
+    }
+
+    #[inline]
+    pub fn act(&mut self, now: Time, action: Action, sink: &mut impl Sink) -> Result<(), Fault> {
+        self.present.start = self.present.start.min(now);
+        if !self.present.contains(&now) {
+            return Ok(());
+        }
+        if matches!(action, Action::Leave) {
+            self.present.end = now;
+        }
+        self.call(now, false, sink, |endpoint, port| endpoint.act(now, action, port))
+    }
+
+    /// `frame` is the datagram without the run's tag.
+    #[inline]
+    pub fn receive(
+        &mut self,
+        now: Time,
+        from: NodeId,
+        frame: &[u8],
+        sink: &mut impl Sink,
+    ) -> Result<(), Fault> {
+        if !self.present.contains(&now) {
+            return Ok(());
+        }
+        match self.outside.link.enqueue_incoming(now, frame.len() + HEADER_BYTES) {
+            Some(served) if !frame.is_empty() => {
+                self.call(now, served - now > LONG_WAIT, sink, |endpoint, port| {
+                    endpoint.receive(now, from, frame, port)
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub fn wake(&mut self, now: Time, sink: &mut impl Sink) -> Result<(), Fault> {
+        if self.deadline() > now {
+            return Ok(());
+        }
+        self.call(now, false, sink, |endpoint, port| endpoint.wake(now, port))
+    }
+
+    #[inline]
+    fn call<S: Sink>(
+        &mut self,
+        now: Time,
+        arrival_held: bool,
+        sink: &mut S,
+        work: impl FnOnce(&mut dyn Endpoint, &mut dyn Port) -> Result<Time, HostError>,
+    ) -> Result<(), Fault> {
+        let node = self.outside.id;
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            // Before the call, so that a view is not always taken just after news has come.
+            if now >= self.next_view.min(self.next_shapes) {
+                self.sample(now, sink);
+            }
+            work(&mut *self.endpoint, &mut Call { now, arrival_held, outside: &mut self.outside, sink })
+        }));
+        match outcome.map_err(|panic| Fault::of_panic(node, panic))? {
+            Ok(deadline) => self.deadline = deadline,
+            Err(HostError::Malformed) => self.malformed += 1,
+            Err(HostError::Fault(misdeed)) => return Err(Fault { node, misdeed }),
+        }
+        match self.outside.unknown_receiver {
+            Some(to) => Err(Fault { node, misdeed: format!("sent to {to}, which is no node of this run") }),
+            None => Ok(()),
+        }
+    }
+
+    /// Looks at the node on its first call after each sampling time, which costs a live run no wake-up.
+    #[cold]
+    fn sample(&mut self, now: Time, sink: &mut impl Sink) {
+        let (id, has_joined) = (self.outside.id, now > self.present.start);
+        if now >= self.next_view {
+            if has_joined
+                && now < self.views_end
+                && let Some(view) = self.endpoint.observe()
+            {
+                sink.observe(now, id, Observation::View(view));
+            }
+            self.next_view += VIEW_PERIOD * ((now - self.next_view).as_nanos() / VIEW_PERIOD.as_nanos() + 1);
+        }
+        if let Some(storyboard) = self.storyboard.filter(|_| now >= self.next_shapes) {
+            let shapes = self.endpoint.shapes();
+            if !shapes.is_empty() {
+                sink.observe(now, id, Observation::Shapes(shapes));
+            }
+            self.next_shapes = storyboard.next_after(now);
+        }
+    }
+}
+
+struct Call<'a, S> {
+    now: Time,
+    /// Whether the datagram that is being handled waits long in the server's queue.
+    arrival_held: bool,
+    outside: &'a mut Outside,
+    sink: &'a mut S,
+}
+
+impl<S: Sink> Call<'_, S> {
+    #[cold]
+    fn report_held(&mut self, updates: &[EventId], to: NodeId) {
+        updates.iter().for_each(|&event| self.observe(Observation::Held { event, to }));
+    }
+}
+
+impl<S: Sink> Port for Call<'_, S> {
+    fn transmit(&mut self, to: NodeId, frame: &[u8], updates: &[EventId]) -> Time {
+        if to.index() >= self.outside.nodes {
+            self.outside.unknown_receiver = Some(to);
+            return self.now;
+        }
+        let leaves = self.outside.link.enqueue_outgoing(self.now, frame.len() + HEADER_BYTES);
+        if leaves.is_none_or(|leaves| leaves - self.now > LONG_WAIT) {
+            self.report_held(updates, to);
+        }
+        let Some(leaves) = leaves else { return self.now + self.backlog() };
+        if leaves < self.outside.crashes_at
+            && let Some(flight) = self.outside.link.flight(to)
+        {
+            self.sink.send(self.outside.id, to, leaves + flight, frame);
+        }
+        leaves
+    }
+
+    fn received(&mut self, updates: &[EventId]) {
+        if self.arrival_held {
+            self.report_held(updates, self.outside.id);
+        }
+    }
+
+    fn observe(&mut self, observation: Observation) {
+        self.sink.observe(self.now, self.outside.id, observation);
+    }
+
+    fn backlog(&self) -> Span {
+        self.outside.link.backlog(self.now)
+    }
+
+    fn bytes_sent(&self) -> u64 {
+        self.outside.link.meter.bytes_sent
+    }
+}

@@ -1,0 +1,13 @@
+//! The experiment file: its keys, its sweep, and errors that say where and what to mend.
+
+mod live;
+mod load;
+mod scenario;
+mod settings;
+mod source;
+mod sweep;
+
+pub(crate) use load::{Experiment, Point};
+pub(crate) use scenario::Scenario;
+pub(crate) use settings::FigureSettings;
+pub(crate) use source::{BUILT_IN, BadInput, Source};

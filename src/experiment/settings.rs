@@ -1,0 +1,112 @@
+//! The keys of an experiment file, with their defaults and limits.
+
+use serde::{Deserialize, Serialize};
+use toml::Table;
+
+use super::live::LiveSettings;
+use crate::invalid::Invalid;
+use crate::network::{NetworkSettings, ServerSettings};
+use crate::units::Span;
+use crate::workload::{
+    ChurnSettings, EventSettings, MovementSettings, PositionSettings, Window, WorldSettings,
+};
+
+pub(super) const MAX_PEERS: u32 = 1_000_000;
+const MAX_REPEATS: u32 = 1000;
+const LONGEST_PHASE: Span = Span::from_secs(24 * 3600);
+
+/// The keys that describe one point. Any of them can be swept.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub scheme: String,
+    pub peers: u32,
+    pub seed: u64,
+    pub repeats: u32,
+    pub warmup: Span,
+    pub duration: Span,
+    pub drain: Span,
+    pub world: WorldSettings,
+    pub events: EventSettings,
+    pub positions: PositionSettings,
+    pub network: NetworkSettings,
+    pub server: ServerSettings,
+    pub movement: MovementSettings,
+    pub churn: ChurnSettings,
+    /// Each scheme's own table.
+    pub schemes: Table,
+    pub live: LiveSettings,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            scheme: "aop".into(),
+            peers: 250,
+            seed: 1,
+            repeats: 1,
+            warmup: Span::from_secs(3),
+            duration: Span::from_secs(10),
+            drain: Span::from_secs(2),
+            world: Default::default(),
+            events: Default::default(),
+            positions: Default::default(),
+            network: Default::default(),
+            server: Default::default(),
+            movement: Default::default(),
+            churn: Default::default(),
+            schemes: Table::new(),
+            live: Default::default(),
+        }
+    }
+}
+
+impl Settings {
+    pub fn window(&self) -> Window {
+        Window { warmup: self.warmup, duration: self.duration, drain: self.drain }
+    }
+
+    pub(super) fn validate(&self) -> Result<(), Invalid> {
+        Invalid::unless_within("peers", self.peers, 2..=MAX_PEERS)?;
+        Invalid::unless_within("repeats", self.repeats, 1..=MAX_REPEATS)?;
+        Invalid::unless_within("warmup", self.warmup, Span::ZERO..=LONGEST_PHASE)?;
+        Invalid::unless_within("duration", self.duration, Span::from_millis(1)..=LONGEST_PHASE)?;
+        Invalid::unless_within("drain", self.drain, Span::ZERO..=LONGEST_PHASE)?;
+        self.world.validate(self.peers)?;
+        self.events.validate()?;
+        self.positions.validate()?;
+        self.network.validate()?;
+        self.server.validate()?;
+        self.movement.validate()?;
+        self.churn.validate()
+    }
+}
+
+/// The keys that describe the experiment as a whole.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Outline {
+    pub name: String,
+    pub require: Vec<String>,
+    pub claims: Vec<String>,
+    pub stop_after_saturated: Option<u32>,
+    pub sweep: Table,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub extra_points: Vec<Table>,
+    pub figure: FigureSettings,
+}
+
+impl Outline {
+    pub const KEYS: [&str; 7] =
+        ["name", "require", "claims", "stop_after_saturated", "sweep", "extra_points", "figure"];
+}
+
+/// Column names. What is left out is chosen from the sweep.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct FigureSettings {
+    pub x: Option<String>,
+    /// A panel each.
+    pub y: Option<Vec<String>>,
+    pub series: Option<String>,
+}

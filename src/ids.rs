@@ -1,0 +1,39 @@
+//! Names for nodes and events.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A node's address. No id is used twice in a run: a peer that replaces another has a new one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct NodeId(u32);
+
+impl NodeId {
+    /// The server, which every peer knows from the start.
+    pub const SERVER: Self = Self(0);
+    /// The peer whose own deliveries fill the `measuring_*` columns.
+    pub(crate) const MEASURING: Self = Self(1);
+
+    pub(crate) const fn from_index(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    /// A number for indexing tables: 0 for the server, and from 1 up, without gaps, for the peers.
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl fmt::Display for NodeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if *self == Self::SERVER { f.write_str("the server") } else { write!(f, "peer {}", self.0) }
+    }
+}
+
+/// Names one event of a run. Its scheduled time follows from it, so updates carry no timestamp.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct EventId {
+    pub(crate) source: NodeId,
+    /// How many event periods of the run came before it.
+    pub(crate) round: u32,
+}

@@ -1,0 +1,30 @@
+//! A load-testing harness for the ways in which multiplayer virtual worlds spread updates.
+
+mod cli;
+mod engine;
+mod experiment;
+mod geometry;
+mod ids;
+mod invalid;
+mod keys;
+mod measure;
+mod network;
+mod protocol;
+mod random;
+mod registry;
+mod schemes;
+mod store;
+#[cfg(test)]
+mod testing;
+mod units;
+mod workload;
+
+pub use geometry::{Circle, Point};
+pub use ids::{EventId, NodeId};
+pub use invalid::Invalid;
+pub use protocol::{
+    Action, Constants, Context, MAX_DATAGRAM_BYTES, Node, PositionReport, Scheme, Setup, Shape, ShapeKind,
+    Update, View,
+};
+pub use random::Rng;
+pub use units::{Bandwidth, Length, Span, Speed, Time};

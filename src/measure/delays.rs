@@ -1,0 +1,112 @@
+//! A distribution of delays.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hdrhistogram::Histogram;
+use hdrhistogram::serialization::{self, Serializer, V2DeflateSerializer};
+use serde::{Deserialize, Serialize, de, ser};
+
+use crate::units::Span;
+
+const FINEST_NANOS: u64 = 1000;
+const SIGNIFICANT_DIGITS: u8 = 3;
+
+/// An HDR histogram in nanoseconds, which grows to hold any delay, and the exact sum beside it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Delays {
+    #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
+    histogram: Histogram<u64>,
+    /// A float, since a long saturated run's sum can pass 2^64.
+    sum_ns: f64,
+}
+
+impl Default for Delays {
+    fn default() -> Self {
+        let mut histogram = Histogram::new_with_bounds(FINEST_NANOS, 2 * FINEST_NANOS, SIGNIFICANT_DIGITS)
+            .expect("the bounds are valid");
+        histogram.auto(true);
+        Self { histogram, sum_ns: 0.0 }
+    }
+}
+
+impl Delays {
+    #[inline]
+    pub fn record(&mut self, delay: Span) {
+        self.histogram.record(delay.as_nanos()).expect("the histogram grows");
+        self.sum_ns += delay.as_nanos() as f64;
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.histogram.add(&other.histogram).expect("the histogram grows");
+        self.sum_ns += other.sum_ns;
+    }
+
+    pub fn clear(&mut self) {
+        self.histogram.reset();
+        self.sum_ns = 0.0;
+    }
+
+    pub fn count(&self) -> u64 {
+        self.histogram.len()
+    }
+
+    pub fn mean(&self) -> Option<Span> {
+        (self.count() > 0).then(|| Span::from_nanos((self.sum_ns / self.count() as f64).round() as u64))
+    }
+
+    /// The top of the bucket that holds this percentile, as HdrHistogram reports it. 100 gives the maximum.
+    pub fn percentile(&self, percent: f64) -> Option<Span> {
+        (self.count() > 0).then(|| Span::from_nanos(self.histogram.value_at_percentile(percent)))
+    }
+
+    pub fn histogram(&self) -> &Histogram<u64> {
+        &self.histogram
+    }
+}
+
+fn to_base64<S: ser::Serializer>(histogram: &Histogram<u64>, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut bytes = Vec::new();
+    V2DeflateSerializer::new().serialize(histogram, &mut bytes).map_err(ser::Error::custom)?;
+    serializer.serialize_str(&STANDARD.encode(bytes))
+}
+
+fn from_base64<'de, D: de::Deserializer<'de>>(deserializer: D) -> Result<Histogram<u64>, D::Error> {
+    let bytes = STANDARD.decode(String::deserialize(deserializer)?).map_err(de::Error::custom)?;
+    let mut histogram: Histogram<u64> =
+        serialization::Deserializer::new().deserialize(&mut &bytes[..]).map_err(de::Error::custom)?;
+    histogram.auto(true);
+    Ok(histogram)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(delays: impl IntoIterator<Item = Span>) -> Delays {
+        let mut recorded = Delays::default();
+        delays.into_iter().for_each(|delay| recorded.record(delay));
+        recorded
+    }
+
+    #[test]
+    fn zero_and_two_hours_both_record_and_survive_storage() {
+        let stored = serde_json::to_string(&of([Span::ZERO, Span::from_secs(7200)])).unwrap();
+        let delays: Delays = serde_json::from_str(&stored).unwrap();
+        assert_eq!((delays.count(), delays.mean()), (2, Some(Span::from_secs(3600))));
+        assert!(delays.percentile(50.0).unwrap() < Span::from_nanos(FINEST_NANOS));
+        assert!((delays.percentile(100.0).unwrap().as_secs_f64() / 7200.0 - 1.0).abs() < 1e-3);
+    }
+
+    #[test]
+    fn a_merged_percentile_is_that_of_all_samples_not_an_average() {
+        let mut delays = of([Span::from_millis(10); 990]);
+        delays.merge(&of([Span::from_secs(1); 5]));
+        assert!(delays.percentile(99.0).unwrap() < Span::from_millis(11));
+        assert!(delays.percentile(99.9).unwrap() >= Span::from_secs(1));
+    }
+
+    #[test]
+    fn no_samples_have_no_mean() {
+        assert_eq!((Delays::default().mean(), Delays::default().percentile(50.0)), (None, None));
+    }
+}

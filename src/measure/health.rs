@@ -1,0 +1,55 @@
+//! The harness's own health in a live run.
+
+use serde::{Deserialize, Serialize};
+
+use super::Delays;
+use crate::units::Span;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Health {
+    /// How long after their due time datagrams were sent.
+    pub timer_lag: Delays,
+    /// How long datagrams lay in a socket before they were read.
+    pub read_lag: Delays,
+    /// `None` where the system does not count them.
+    pub kernel_drops: Option<u64>,
+    pub stray_datagrams: u64,
+    /// A bound on the error of any one-way delay.
+    pub clock_error: Span,
+    pub hosts: Vec<HostLoad>,
+}
+
+/// One machine during one run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct HostLoad {
+    pub name: String,
+    /// Of all its cores.
+    pub cpu_pct: f64,
+    pub memory_used_bytes: u64,
+    /// Its own mean lateness in sending plus that in reading.
+    pub lateness: Span,
+    pub kernel_drops: u64,
+}
+
+impl Health {
+    pub fn merge(&mut self, other: &Self) {
+        self.timer_lag.merge(&other.timer_lag);
+        self.read_lag.merge(&other.read_lag);
+        self.kernel_drops = self.kernel_drops.zip(other.kernel_drops).map(|(ours, theirs)| ours + theirs);
+        self.stray_datagrams += other.stray_datagrams;
+        self.clock_error = self.clock_error.max(other.clock_error);
+        self.hosts.extend(other.hosts.iter().cloned());
+    }
+
+    /// What the harness adds to one hop, on average.
+    pub fn lateness_per_hop(&self) -> Span {
+        self.timer_lag.mean().unwrap_or_default() + self.read_lag.mean().unwrap_or_default()
+    }
+
+    /// The host to blame for a harness-limited run.
+    pub fn worst_host(&self) -> Option<&HostLoad> {
+        self.hosts.iter().max_by_key(|host| (host.kernel_drops, host.lateness))
+    }
+}

@@ -1,0 +1,127 @@
+//! Delays second by second, and the HdrHistogram interval log that holds them.
+
+use std::io::Write;
+use std::time::Duration;
+
+use hdrhistogram::serialization::V2DeflateSerializer;
+use hdrhistogram::serialization::interval_log::{IntervalLogWriterBuilder, Tag};
+use serde::{Deserialize, Serialize};
+
+use super::Delays;
+use super::measurements::Deliveries;
+use crate::ids::NodeId;
+use crate::protocol::Delivery;
+use crate::units::{Span, Time};
+
+const SECOND: Span = Span::from_secs(1);
+const LOG_HEAD: &str = "#[Histogram log format version 1.3]\n\
+    #[Delays in nanoseconds, by the second of their delivery; Interval_Max is in milliseconds]\n\
+    #[StartTime: 0.000 (seconds since the start of the run)]\n\
+    #[BaseTime: 0.000 (seconds since the start of the run)]\n\
+    \"StartTimestamp\",\"Interval_Length\",\"Interval_Max\",\"Interval_Compressed_Histogram\"\n";
+
+/// One second of a run, counted from the opening of the window. Deliveries fall in the second of their arrival.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Second {
+    pub deliveries: u64,
+    pub mean: Option<Span>,
+    pub p99: Option<Span>,
+    /// The modelled service time. `None` past the window.
+    pub server_busy: Option<Span>,
+    /// The server process's real CPU time. Live only.
+    pub server_cpu: Option<Span>,
+}
+
+/// Records deliveries that come in order of time.
+pub(super) struct Intervals {
+    current_start: Time,
+    current: Deliveries,
+    current_measuring: Deliveries,
+    serializer: V2DeflateSerializer,
+    pub all: Deliveries,
+    pub measuring_node: Deliveries,
+    pub seconds: Vec<Second>,
+    pub log: Vec<u8>,
+}
+
+impl Intervals {
+    pub fn new(opens: Time) -> Self {
+        Self {
+            current_start: opens,
+            current: Deliveries::default(),
+            current_measuring: Deliveries::default(),
+            serializer: V2DeflateSerializer::new(),
+            all: Deliveries::default(),
+            measuring_node: Deliveries::default(),
+            seconds: Vec::new(),
+            log: LOG_HEAD.into(),
+        }
+    }
+
+    #[inline]
+    pub fn record(&mut self, now: Time, receiver: NodeId, delivery: &Delivery, delay: Span) {
+        while now >= self.current_start + SECOND {
+            self.close_second();
+        }
+        let record = |deliveries: &mut Deliveries| {
+            if delivery.via_server { &mut deliveries.via_server } else { &mut deliveries.direct }
+                .record(delay);
+            deliveries.hops += u64::from(delivery.hops);
+            deliveries.within_3_hops += u64::from(delivery.hops <= 3);
+        };
+        record(&mut self.current);
+        if receiver == NodeId::MEASURING {
+            record(&mut self.current_measuring);
+        }
+    }
+
+    /// Closes every second that began before `end`, and the last one with deliveries.
+    pub fn close_until(&mut self, end: Time) {
+        while self.current_start < end || self.current.count() > 0 {
+            self.close_second();
+        }
+    }
+
+    fn close_second(&mut self) {
+        let (both, measuring) = (self.current.delays(), self.current_measuring.delays());
+        let Deliveries { direct, via_server, .. } = &self.current;
+        let tagged = [
+            (None, &both),
+            (Some("direct"), direct),
+            (Some("via-server"), via_server),
+            (Some("measuring-node"), &measuring),
+        ];
+        write_interval(&mut self.log, &mut self.serializer, self.current_start, tagged);
+        self.seconds.push(Second {
+            deliveries: both.count(),
+            mean: both.mean(),
+            p99: both.percentile(99.0),
+            ..Second::default()
+        });
+        for (total, current) in
+            [(&mut self.all, &mut self.current), (&mut self.measuring_node, &mut self.current_measuring)]
+        {
+            total.merge(current);
+            current.clear();
+        }
+        self.current_start += SECOND;
+    }
+}
+
+fn write_interval(
+    log: &mut impl Write,
+    serializer: &mut V2DeflateSerializer,
+    start: Time,
+    tagged: [(Option<&str>, &Delays); 4],
+) {
+    let mut builder = IntervalLogWriterBuilder::new();
+    let mut writer =
+        builder.with_max_value_divisor(1e6).begin_log_with(log, serializer).expect("the log is in memory");
+    // A tag with nothing in a second is left out of it; the untagged line is always there.
+    for (tag, delays) in tagged.into_iter().filter(|(tag, delays)| tag.is_none() || delays.count() > 0) {
+        let start = Duration::from(start.since_start());
+        writer
+            .write_histogram(delays.histogram(), start, SECOND.into(), tag.and_then(Tag::new))
+            .expect("the log is in memory");
+    }
+}

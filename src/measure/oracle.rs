@@ -1,0 +1,110 @@
+//! The delivery oracle. It works out from the true world who should get each event, and shares no
+//! filtering code with any scheme.
+
+use rustc_hash::FxHashSet;
+
+use crate::geometry::Circle;
+use crate::ids::{EventId, NodeId};
+use crate::protocol::Delivery;
+use crate::units::{Length, Span, Time};
+use crate::workload::{Census, Workload};
+
+/// A delivery later than this is a miss. Two full queues hold a datagram for two minutes.
+pub(super) const HORIZON: Span = Span::from_secs(180);
+
+/// An event and a peer that should get it.
+pub(super) type Pair = (EventId, NodeId);
+
+/// What a delivery amounts to.
+#[derive(Debug, PartialEq)]
+pub(super) enum Verdict {
+    /// The event is outside the window, or one of the two peers was not there for long enough.
+    Uncounted,
+    First {
+        scheduled: Time,
+    },
+    Duplicate,
+    Unneeded,
+}
+
+/// Keeps only the pairs that are still owed, so that its memory does not grow with the run.
+pub(super) struct Oracle<'w> {
+    workload: &'w Workload,
+    owed: FxHashSet<Pair>,
+    pub events: u64,
+    pub expected: u64,
+}
+
+fn interest_meets_effect(aoi_radius: Length, effect: Circle, distance_squared: u64) -> bool {
+    distance_squared <= (aoi_radius + effect.radius).squared()
+}
+
+impl<'w> Oracle<'w> {
+    pub fn new(workload: &'w Workload) -> Self {
+        Self { workload, owed: FxHashSet::default(), events: 0, expected: 0 }
+    }
+
+    /// A peer that has just come, or is about to go, can be expected neither to reach nor to be reached.
+    #[inline]
+    fn is_settled_in(&self, node: NodeId, time: Time) -> bool {
+        let Workload { window, .. } = self.workload;
+        !self.workload.churns()
+            || self.workload.peer(node).session.covers(time - window.warmup, time + window.drain)
+    }
+
+    #[inline]
+    pub fn on_event(&mut self, census: &mut Census<'_>, time: Time, event: EventId, effect: Circle) {
+        if !self.workload.window.contains(time) {
+            return;
+        }
+        self.events += 1;
+        if !self.is_settled_in(event.source, time) {
+            return;
+        }
+        let reach = self.workload.constants.max_aoi_radius + effect.radius;
+        census.for_each_within(time, effect.centre, reach, |peer| {
+            if peer.id != event.source
+                && interest_meets_effect(peer.aoi_radius, effect, peer.distance_squared)
+                && self.is_settled_in(peer.id, time)
+            {
+                self.owed.insert((event, peer.id));
+                self.expected += 1;
+            }
+        });
+    }
+
+    #[inline]
+    pub fn judge(&mut self, now: Time, receiver: NodeId, delivery: &Delivery) -> Verdict {
+        let Delivery { event, effect, .. } = *delivery;
+        let scheduled = self.workload.scheduled_time(event);
+        if !self.workload.window.contains(scheduled) || now - scheduled > HORIZON {
+            return Verdict::Uncounted;
+        }
+        if self.owed.remove(&(event, receiver)) {
+            return Verdict::First { scheduled };
+        }
+        if receiver == NodeId::SERVER || receiver == event.source {
+            return Verdict::Unneeded;
+        }
+        if !self.is_settled_in(event.source, scheduled) || !self.is_settled_in(receiver, scheduled) {
+            return Verdict::Uncounted;
+        }
+        let peer = self.workload.peer(receiver);
+        let distance_squared = peer.track.position(scheduled).distance_squared(effect.centre);
+        if interest_meets_effect(peer.aoi_radius, effect, distance_squared) {
+            Verdict::Duplicate
+        } else {
+            Verdict::Unneeded
+        }
+    }
+
+    pub fn is_owed_anything(&self) -> bool {
+        !self.owed.is_empty()
+    }
+
+    /// Stops waiting for the events scheduled before `time`, and returns their missed pairs.
+    pub fn give_up_before(&mut self, time: Time) -> impl Iterator<Item = Pair> {
+        let workload = self.workload;
+        self.owed.extract_if(move |(event, _)| workload.scheduled_time(*event) < time)
+    }
+}

@@ -1,0 +1,171 @@
+//! What the picture of the world is drawn from: true positions, the scheme's shapes, and the routes that
+//! some of the measuring node's events took.
+
+use serde::{Deserialize, Serialize};
+
+use crate::geometry::{Circle, Point};
+use crate::ids::{EventId, NodeId};
+use crate::protocol::{Delivery, Shape, ShapeKind};
+use crate::units::{Length, Span, Time};
+use crate::workload::Workload;
+
+/// A larger world is shown only around the measuring node.
+const MOST_PEERS: usize = 500;
+const MOST_FRAMES: u64 = 20;
+const MOST_EVENTS: usize = 40;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Scene {
+    pub world_size: Length,
+    /// The peer whose AoI, own shapes and events are shown.
+    pub focus: NodeId,
+    pub focus_aoi_radius: Length,
+    /// One frame for a world where nothing moves.
+    pub frames: Vec<Frame>,
+    pub events: Vec<SampleEvent>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Frame {
+    pub time: Time,
+    pub peers: Vec<(NodeId, Point)>,
+    pub shapes: Vec<Shape>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SampleEvent {
+    id: EventId,
+    pub time: Time,
+    pub effect: Circle,
+    /// The peers that got it, with where they were when it happened.
+    pub direct: Vec<Point>,
+    pub via_server: Vec<Point>,
+}
+
+/// When the frames are taken.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Storyboard {
+    first: Time,
+    step: Span,
+    frames: u64,
+}
+
+impl Storyboard {
+    pub fn of(workload: &Workload) -> Self {
+        let window = workload.window;
+        if workload.is_frozen() {
+            return Self { first: window.opens() + window.duration / 2, step: window.duration, frames: 1 };
+        }
+        let frames = (window.duration.as_nanos() / workload.constants.position_period.as_nanos())
+            .clamp(1, MOST_FRAMES);
+        Self { first: window.opens(), step: window.duration / frames, frames }
+    }
+
+    /// The time of the first frame after `time`.
+    pub fn next_after(self, time: Time) -> Time {
+        let next = if time < self.first { 0 } else { self.frame_at(time) + 1 };
+        if next < self.frames { self.first + self.step * next } else { Time::NEVER }
+    }
+
+    fn frame_at(self, time: Time) -> u64 {
+        (time - self.first).as_nanos() / self.step.as_nanos()
+    }
+}
+
+pub(super) struct SceneBuilder<'w> {
+    workload: &'w Workload,
+    storyboard: Storyboard,
+    /// Whether each node is in the picture.
+    shown: Vec<bool>,
+    /// Every so many of the focus's events is a sample.
+    event_stride: u32,
+    scene: Scene,
+}
+
+impl<'w> SceneBuilder<'w> {
+    pub fn new(workload: &'w Workload) -> Self {
+        let (storyboard, focus) = (Storyboard::of(workload), NodeId::MEASURING);
+        let centre = workload.peer(focus).track.position(storyboard.first);
+        let distance = |node| workload.peer(node).track.position(storyboard.first).distance_squared(centre);
+        let mut distances: Vec<u64> = workload
+            .peers()
+            .filter(|(_, peer)| peer.session.covers(storyboard.first, storyboard.first))
+            .map(|(id, _)| distance(id))
+            .collect();
+        let limit = if distances.len() > MOST_PEERS {
+            *distances.select_nth_unstable(MOST_PEERS).1
+        } else {
+            u64::MAX
+        };
+        let shown: Vec<bool> =
+            [true].into_iter().chain(workload.peers().map(|(id, _)| distance(id) <= limit)).collect();
+        let frame = |index| {
+            let time = storyboard.first + storyboard.step * index;
+            let present =
+                workload.peers().filter(|(id, peer)| shown[id.index()] && peer.session.covers(time, time));
+            Frame {
+                time,
+                peers: present.map(|(id, peer)| (id, peer.track.position(time))).collect(),
+                shapes: Vec::new(),
+            }
+        };
+        let scene = Scene {
+            world_size: workload.constants.world_size,
+            focus,
+            focus_aoi_radius: workload.peer(focus).aoi_radius,
+            frames: (0..storyboard.frames).map(frame).collect(),
+            events: Vec::new(),
+        };
+        let events = workload.window.duration.as_nanos() / workload.constants.event_period.as_nanos();
+        Self {
+            workload,
+            storyboard,
+            shown,
+            event_stride: events.div_ceil(MOST_EVENTS as u64).max(1) as u32,
+            scene,
+        }
+    }
+
+    pub fn shows(&self, node: NodeId) -> bool {
+        self.shown[node.index()]
+    }
+
+    #[inline]
+    pub fn on_event(&mut self, time: Time, id: EventId, effect: Circle) {
+        if id.source == self.scene.focus
+            && self.workload.window.contains(time)
+            && id.round.is_multiple_of(self.event_stride)
+        {
+            self.scene.events.push(SampleEvent {
+                id,
+                time,
+                effect,
+                direct: Vec::new(),
+                via_server: Vec::new(),
+            });
+        }
+    }
+
+    #[inline]
+    pub fn on_delivered(&mut self, receiver: NodeId, delivery: &Delivery) {
+        if delivery.event.source == self.scene.focus
+            && let Some(event) = self.scene.events.iter_mut().rev().find(|event| event.id == delivery.event)
+        {
+            let position = self.workload.peer(receiver).track.position(event.time);
+            if delivery.via_server { &mut event.via_server } else { &mut event.direct }.push(position);
+        }
+    }
+
+    pub fn on_shapes(&mut self, now: Time, node: NodeId, shapes: Vec<Shape>) {
+        let focus = self.scene.focus;
+        if let Some(frame) = self.scene.frames.get_mut(self.storyboard.frame_at(now) as usize) {
+            frame
+                .shapes
+                .extend(shapes.into_iter().filter(|shape| shape.kind != ShapeKind::Own || node == focus));
+        }
+    }
+
+    pub fn finish(self) -> Scene {
+        self.scene
+    }
+}

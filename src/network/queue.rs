@@ -1,0 +1,119 @@
+//! The two modelled queues. Each is first in, first out, so one instant, when it will have done all that it
+//! has been given, is its whole state.
+
+use serde::{Deserialize, Serialize};
+
+use crate::units::{Bandwidth, Span, Time};
+
+/// A queue drops nothing until it holds this much work.
+const LONGEST_BACKLOG: Span = Span::from_secs(60);
+
+/// What a datagram costs.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+enum Cost {
+    PerByte(Bandwidth),
+    PerDatagram(Span),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Queue {
+    cost: Cost,
+    /// How much work passes without waiting: a full bucket's tokens, as time.
+    credit: Span,
+    paid_until: Time,
+}
+
+impl Queue {
+    /// A peer's uplink. The bucket starts full.
+    pub fn token_bucket(rate: Bandwidth, burst_bytes: u32) -> Self {
+        Self {
+            cost: Cost::PerByte(rate),
+            credit: rate.time_to_send(burst_bytes as usize),
+            paid_until: Time::START,
+        }
+    }
+
+    /// The server, which serves one datagram at a time.
+    pub fn fifo(service: Span) -> Self {
+        Self { cost: Cost::PerDatagram(service), credit: Span::ZERO, paid_until: Time::START }
+    }
+
+    #[inline]
+    pub fn cost(&self, bytes: usize) -> Span {
+        match self.cost {
+            Cost::PerByte(rate) => rate.time_to_send(bytes),
+            Cost::PerDatagram(service) => service,
+        }
+    }
+
+    #[inline]
+    pub fn backlog(&self, now: Time) -> Span {
+        (self.paid_until - self.credit) - now
+    }
+
+    /// When a datagram that comes now is through, or `None` if the queue is full.
+    #[inline]
+    pub fn admit(&mut self, now: Time, bytes: usize) -> Option<Time> {
+        if self.backlog(now) >= LONGEST_BACKLOG {
+            return None;
+        }
+        self.paid_until = self.paid_until.max(now) + self.cost(bytes);
+        Some(now.max(self.paid_until - self.credit))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Seed;
+
+    fn bucket() -> Queue {
+        Queue::token_bucket(Bandwidth::from_bits_per_second(32_000), 1500)
+    }
+
+    #[test]
+    fn a_bucket_passes_its_burst_at_once_and_the_rest_at_its_rate() {
+        let (mut bucket, now) = (bucket(), Time::START + Span::from_secs(100));
+        let waits: Vec<Span> = (0..415).map(|_| bucket.admit(now, 100).unwrap() - now).collect();
+        assert_eq!(waits[..15], [Span::ZERO; 15]);
+        assert_eq!(waits[15], Span::from_millis(25));
+        assert_eq!(waits[414], Span::from_secs(10), "40,000 bytes past the burst, at 4,000 a second");
+    }
+
+    #[test]
+    fn a_bucket_under_double_load_passes_its_rate() {
+        let mut bucket = bucket();
+        let end = Time::START + Span::from_secs(50);
+        let offered =
+            (0..4000).map(|n| bucket.admit(Time::START + Span::from_nanos(n * 12_500_000), 100).unwrap());
+        assert_eq!(offered.filter(|left| *left <= end).count() * 100, 50 * 4000 + 1500);
+    }
+
+    #[test]
+    fn an_unlimited_uplink_never_waits() {
+        let mut uplink = Queue::token_bucket(Bandwidth::UNLIMITED, 0);
+        assert!((0..100_000).all(|_| uplink.admit(Time::START, 1200) == Some(Time::START)));
+    }
+
+    #[test]
+    fn a_queue_drops_only_past_a_minute_of_backlog() {
+        let mut fifo = Queue::fifo(Span::from_secs(1));
+        assert_eq!((0..100).filter_map(|_| fifo.admit(Time::START, 62)).count(), 60);
+    }
+
+    #[test]
+    fn the_fifo_has_the_mean_wait_of_m_d_1() {
+        for load in [0.3, 0.6, 0.85] {
+            let service = Span::from_nanos(190_000);
+            let (mut fifo, mut rng, mut now) = (Queue::fifo(service), Seed::of_run(7, 0).rng(), Time::START);
+            let (mut waited, arrivals) = (Span::ZERO, 1_000_000);
+            for _ in 0..arrivals {
+                now += rng.exponential(Span::from_secs_f64(service.as_secs_f64() / load));
+                waited += fifo.admit(now, 62).unwrap() - now - service;
+            }
+            let theory = load * service.as_secs_f64() / (2.0 * (1.0 - load));
+            let measured = waited.as_secs_f64() / f64::from(arrivals);
+            assert!((measured / theory - 1.0).abs() < 0.03, "{measured} against {theory} at load {load}");
+        }
+    }
+}

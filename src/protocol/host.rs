@@ -1,0 +1,208 @@
+//! Wraps any node, so that an engine sees only bytes in, bytes out and the next deadline.
+
+use std::cell::RefCell;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::context::Services;
+use super::keepalive::Keepalives;
+use super::wire::{self, Encoder, Head, Scratch};
+use super::{Action, Context, Node, Observation, Scheme, Setup, Shape, View};
+use crate::ids::{EventId, NodeId};
+use crate::random::{Purpose, Seed};
+use crate::units::{Span, Time};
+
+/// A node that is woken more often than this within a millisecond will never let time pass.
+const MAX_TIMERS_PER_MILLISECOND: u32 = 100_000;
+
+/// The outside of a host.
+pub(crate) trait Port {
+    /// Queues a frame that holds these updates, and returns when it leaves the node.
+    fn transmit(&mut self, to: NodeId, frame: &[u8], updates: &[EventId]) -> Time;
+    /// These updates were in the datagram that is being handled.
+    fn received(&mut self, updates: &[EventId]);
+    fn observe(&mut self, observation: Observation);
+    fn backlog(&self) -> Span;
+    fn bytes_sent(&self) -> u64;
+}
+
+#[derive(Debug)]
+pub(crate) enum HostError {
+    /// The datagram is none of this scheme's. No harm is done.
+    Malformed,
+    /// The node broke a rule, as in "sent a datagram of 2000 bytes".
+    Fault(String),
+}
+
+/// A hosted node of any scheme. Each call returns when the node next wants to be woken.
+pub(crate) trait Endpoint {
+    fn act(&mut self, now: Time, action: Action, port: &mut dyn Port) -> Result<Time, HostError>;
+    fn receive(
+        &mut self,
+        now: Time,
+        from: NodeId,
+        frame: &[u8],
+        port: &mut dyn Port,
+    ) -> Result<Time, HostError>;
+    /// Does all that is due by `now`.
+    fn wake(&mut self, now: Time, port: &mut dyn Port) -> Result<Time, HostError>;
+    fn observe(&self) -> Option<View>;
+    fn shapes(&self) -> Vec<Shape>;
+}
+
+thread_local! {
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
+}
+
+pub(crate) struct Host<S: Scheme> {
+    node: Box<dyn Node<S>>,
+    services: Services<S::Timer>,
+    /// The length of the keep-alive period and this peer's phase in it, until it joins.
+    keepalive: Option<(Span, Span)>,
+    /// When the current millisecond's count of timers began, and that count.
+    recent_timers: (Time, u32),
+}
+
+impl<S: Scheme> Host<S> {
+    pub fn new(scheme: &S, setup: &Setup, seed: Seed) -> Self {
+        let (id, at_server) = (setup.id, setup.id == NodeId::SERVER);
+        let phase = |period| seed.stream(Purpose::Keepalive, id.index()).span_below(period);
+        Self {
+            node: if at_server { scheme.server(setup) } else { scheme.peer(setup) },
+            services: Services {
+                id,
+                rng: seed.stream(Purpose::Scheme, id.index()),
+                encoder: Encoder::new(&setup.constants, at_server),
+                timers: BinaryHeap::new(),
+                channel: None,
+                keepalives: None,
+                fault: None,
+            },
+            keepalive: setup.constants.keepalive.map(|period| (period, phase(period))),
+            recent_timers: (Time::START, 0),
+        }
+    }
+
+    #[inline]
+    fn call(
+        &mut self,
+        now: Time,
+        port: &mut dyn Port,
+        work: impl FnOnce(&mut dyn Node<S>, &mut Context<'_, S>) -> Result<(), HostError>,
+    ) -> Result<Time, HostError> {
+        SCRATCH.with_borrow_mut(|scratch| {
+            work(&mut *self.node, &mut Context { now, services: &mut self.services, scratch, port })
+        })?;
+        match self.services.fault.take() {
+            Some(fault) => Err(HostError::Fault(fault)),
+            None => Ok(self.next_timer().min(self.next_retry()).min(self.next_keepalive())),
+        }
+    }
+
+    fn next_timer(&self) -> Time {
+        self.services.timers.peek().map_or(Time::NEVER, |timer| timer.0.0)
+    }
+
+    fn next_retry(&self) -> Time {
+        self.services.channel.as_ref().map_or(Time::NEVER, |channel| channel.deadline())
+    }
+
+    fn next_keepalive(&self) -> Time {
+        self.services.keepalives.as_ref().map_or(Time::NEVER, |keepalives| keepalives.deadline())
+    }
+}
+
+#[inline]
+fn hand_over<S: Scheme>(
+    node: &mut dyn Node<S>,
+    cx: &mut Context<'_, S>,
+    from: NodeId,
+    body: &[u8],
+) -> Result<(), HostError> {
+    let message = wire::decode(body, &mut cx.scratch.updates).ok_or(HostError::Malformed)?;
+    if cx.services.id == NodeId::SERVER {
+        cx.port.received(&cx.scratch.updates);
+    }
+    node.on_message(cx, from, message);
+    Ok(())
+}
+
+impl<S: Scheme> Endpoint for Host<S> {
+    fn act(&mut self, now: Time, action: Action, port: &mut dyn Port) -> Result<Time, HostError> {
+        if let (Action::Join(_), Some((period, phase))) = (&action, self.keepalive) {
+            self.services.keepalives = Some(Box::new(Keepalives::new(period, now + phase)));
+        }
+        self.call(now, port, |node, cx| {
+            node.on_action(cx, action);
+            Ok(())
+        })
+    }
+
+    fn receive(
+        &mut self,
+        now: Time,
+        from: NodeId,
+        frame: &[u8],
+        port: &mut dyn Port,
+    ) -> Result<Time, HostError> {
+        self.call(now, port, |node, cx| {
+            if frame.is_empty() {
+                return Ok(());
+            }
+            match postcard::take_from_bytes(frame).map_err(|_| HostError::Malformed)? {
+                (Head::Unreliable, body) => hand_over(node, cx, from, body),
+                (Head::Ack { sequence }, _) => {
+                    cx.services.channel.as_mut().ok_or(HostError::Malformed)?.on_ack(now, from, sequence);
+                    Ok(())
+                }
+                (Head::Fragment(head), bytes) => {
+                    let mut transmit = |to, frame: &[u8], updates: &[_]| cx.port.transmit(to, frame, updates);
+                    let messages = cx.services.channel.get_or_insert_default().on_fragment(
+                        from,
+                        head,
+                        bytes,
+                        &mut transmit,
+                    );
+                    messages.iter().try_for_each(|body| hand_over(node, cx, from, body))
+                }
+            }
+        })
+    }
+
+    fn wake(&mut self, now: Time, port: &mut dyn Port) -> Result<Time, HostError> {
+        if now - self.recent_timers.0 >= Span::from_millis(1) {
+            self.recent_timers = (now, 0);
+        }
+        let mut fired = self.recent_timers.1;
+        let deadline = self.call(now, port, |node, cx| {
+            while let Some(keepalives) = cx.services.keepalives.as_mut().filter(|it| it.deadline() <= now) {
+                keepalives.send_group(|to| _ = cx.port.transmit(to, &[], &[]));
+            }
+            while let Some(channel) = cx.services.channel.as_mut().filter(|it| it.deadline() <= now) {
+                if let Some(given_up) = channel.retry(&mut |to, frame: &[u8], updates: &[_]| cx.port.transmit(to, frame, updates)) {
+                    node.on_unreachable(cx, given_up);
+                }
+            }
+            while let Some(&Reverse((_, timer))) = cx.services.timers.peek().filter(|timer| timer.0.0 <= now) {
+                cx.services.timers.pop();
+                fired += 1;
+                if fired > MAX_TIMERS_PER_MILLISECOND {
+                    let fault = format!("set over {MAX_TIMERS_PER_MILLISECOND} timers for one millisecond, so time cannot pass");
+                    return Err(HostError::Fault(fault));
+                }
+                node.on_timer(cx, timer);
+            }
+            Ok(())
+        });
+        self.recent_timers.1 = fired;
+        deadline
+    }
+
+    fn observe(&self) -> Option<View> {
+        self.node.observe()
+    }
+
+    fn shapes(&self) -> Vec<Shape> {
+        self.node.shapes()
+    }
+}

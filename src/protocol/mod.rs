@@ -1,0 +1,21 @@
+//! What a scheme is: state machines with no socket, clock or thread, and the host that wraps one for an engine.
+
+mod action;
+mod context;
+mod host;
+mod keepalive;
+mod observation;
+mod reliable;
+mod scheme;
+mod view;
+mod wire;
+
+pub use action::{Action, PositionReport, Update};
+pub use context::Context;
+pub(crate) use host::{Endpoint, Host, HostError, Port};
+pub(crate) use observation::{Delivery, Observation};
+pub use scheme::{Constants, Node, Scheme, Setup};
+pub(crate) use view::Outline;
+pub use view::{Shape, ShapeKind, View};
+pub use wire::MAX_DATAGRAM_BYTES;
+pub(crate) use wire::{HEADER_BYTES, MIN_PADDED_BYTES, TAG_BYTES};

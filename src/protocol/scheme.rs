@@ -1,0 +1,134 @@
+//! The two traits that a scheme implements, and what its nodes are told at birth.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Action, Context, Shape, View};
+use crate::ids::NodeId;
+use crate::invalid::Invalid;
+use crate::units::{Bandwidth, Length, Span, Speed};
+
+/// A way to spread updates. The implementing type is its `[schemes.NAME]` table of parameters, and keys
+/// that an experiment leaves out come from [`Default`].
+pub trait Scheme: Default + Serialize + DeserializeOwned + Send + Sync + 'static {
+    /// What `scheme = "..."` calls it.
+    const NAME: &'static str;
+    /// What its nodes send each other. It is encoded with postcard, and those bytes are what the network carries.
+    type Message: Serialize + DeserializeOwned;
+    /// What a node is told when one of its timers fires.
+    type Timer: Copy + Ord;
+
+    /// Makes one peer.
+    fn peer(&self, setup: &Setup) -> Box<dyn Node<Self>>;
+
+    /// Makes the server.
+    fn server(&self, setup: &Setup) -> Box<dyn Node<Self>>;
+
+    /// Refuses parameters that make no sense for such a peer, before anything runs.
+    fn validate(&self, _setup: &Setup) -> Result<(), Invalid> {
+        Ok(())
+    }
+
+    /// Values that follow from the parameters for such a peer, as names and texts, for `peerbench check`.
+    fn describe(&self, _setup: &Setup) -> Vec<(String, String)> {
+        Vec::new()
+    }
+}
+
+/// One peer or the server. It knows only its [`Setup`], its own actions, and what messages tell it.
+pub trait Node<S: Scheme> {
+    /// The player, or for the server the start of the run, asks for something.
+    fn on_action(&mut self, cx: &mut Context<'_, S>, action: Action);
+
+    /// A message has arrived.
+    fn on_message(&mut self, cx: &mut Context<'_, S>, from: NodeId, message: S::Message);
+
+    /// A timer from [`Context::set_timer`] is due.
+    fn on_timer(&mut self, _cx: &mut Context<'_, S>, _timer: S::Timer) {}
+
+    /// The host has given up on all reliable messages to `node`. Each may or may not have arrived.
+    fn on_unreachable(&mut self, _cx: &mut Context<'_, S>, _node: NodeId) {}
+
+    /// What this node believes, asked about once a second and held against the true world.
+    fn observe(&self) -> Option<View> {
+        None
+    }
+
+    /// What to draw for this node in the picture of the world.
+    fn shapes(&self) -> Vec<Shape> {
+        Vec::new()
+    }
+}
+
+/// What a node knows at birth: its own properties and the world's constants, but no other node's state.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Setup {
+    /// This node.
+    pub id: NodeId,
+    /// This node's uplink. The server's is unlimited.
+    pub uplink: Bandwidth,
+    /// The radius of this peer's area of interest. The server's is zero.
+    pub aoi_radius: Length,
+    /// What is the same for all nodes.
+    pub constants: Constants,
+}
+
+/// What a game's programmers know before anyone plays.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Constants {
+    /// How many peers the world is made for.
+    pub peers: u32,
+    /// The side of the square world.
+    pub world_size: Length,
+    /// No peer's area of interest has a larger radius.
+    pub max_aoi_radius: Length,
+    /// The radius of each event's area of effect.
+    pub aoe_radius: Length,
+    /// No peer moves faster. Zero in a static world.
+    pub top_speed: Speed,
+    /// The time between two of a peer's events.
+    pub event_period: Span,
+    /// The time between two of a peer's position reports.
+    pub position_period: Span,
+    /// The size on the wire of a datagram with one update, IP and UDP headers included.
+    pub event_bytes: u32,
+    /// The same for one position report.
+    pub position_bytes: u32,
+    pub(crate) keepalive: Option<Span>,
+}
+
+impl Constants {
+    /// How many peers an uplink can send each of its events to, after setting aside one copy of every
+    /// event and position report for the server: `maxComm` in Algorithm 1, rounded down so that it holds.
+    pub(crate) fn direct_budget(&self, uplink: Bandwidth) -> u32 {
+        let stream = |bytes, period: Span| {
+            Bandwidth::of_stream(bytes, 1.0 / period.as_secs_f64()).as_bits_per_second()
+        };
+        let events = stream(self.event_bytes, self.event_period);
+        let spare = uplink
+            .as_bits_per_second()
+            .saturating_sub(events + stream(self.position_bytes, self.position_period));
+        u32::try_from(spare / events).unwrap_or(u32::MAX)
+    }
+}
+
+#[cfg(test)]
+impl Constants {
+    /// The AoP paper's world.
+    pub(crate) fn of_the_paper() -> Self {
+        Self {
+            peers: 250,
+            world_size: Length::from_metres(5000.0),
+            max_aoi_radius: Length::from_metres(200.0),
+            aoe_radius: Length::from_metres(100.0),
+            top_speed: Speed::ZERO,
+            event_period: Span::from_millis(250),
+            position_period: Span::from_millis(250),
+            event_bytes: 62,
+            position_bytes: 62,
+            keepalive: None,
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! The built-in schemes.
+
+pub(crate) mod aop;

@@ -1,0 +1,50 @@
+//! Writing files so that a crash or a full disk damages none.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+
+/// Replaces the file in one step, or leaves it as it was.
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let partial = path.with_file_name(format!(".{name}.{}.partial", std::process::id()));
+    let write = || -> io::Result<()> {
+        let mut file = File::create(&partial)?;
+        file.write_all(bytes)?;
+        file.sync_data()?;
+        fs::rename(&partial, path)
+    };
+    write().map_err(|error| {
+        _ = fs::remove_file(&partial);
+        let remedy = match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                "; the stored runs are intact, so free some space and run again with --resume"
+            }
+            _ => "",
+        };
+        anyhow!("cannot write {}: {error}{remedy}", path.display())
+    })
+}
+
+/// An experiment's name as a part of a file name, which cannot lead out of its folder or look like an option.
+pub(crate) fn file_stem_for(name: &str) -> String {
+    let safe =
+        name.chars().map(|letter| if letter.is_alphanumeric() || letter == '_' { letter } else { '-' });
+    match safe.take(50).collect::<String>().trim_matches('-') {
+        "" => "experiment".into(),
+        stem => stem.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_lead_out_of_its_folder() {
+        let stems = ["fig4-stated", "../x", "=1+1", "<script>", "/", "größe"].map(file_stem_for);
+        assert_eq!(stems, ["fig4-stated", "x", "1-1", "script", "experiment", "größe"]);
+    }
+}

@@ -1,0 +1,59 @@
+//! manifest.json: what a folder holds, and all that a report needs to know of the experiment.
+
+use serde::{Deserialize, Serialize};
+
+use crate::experiment::{Experiment, FigureSettings};
+use crate::measure::Machine;
+
+/// The version of the folder's format. Every later release must read this one.
+pub(super) const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub format: u32,
+    pub program_version: String,
+    pub name: String,
+    /// `live` or `sim`.
+    pub engine: String,
+    /// The program's own name and the cluster file, for the command that repeats the run.
+    pub program: String,
+    pub cluster: Option<String>,
+    pub machines: Vec<Machine>,
+    /// RFC 3339. A sweep that was cut short has no end.
+    pub started: String,
+    pub finished: Option<String>,
+    /// The dotted keys that differ between points: the axes in their order, then those of the extra points.
+    pub swept: Vec<String>,
+    pub require: Vec<String>,
+    pub claims: Vec<String>,
+    pub stop_after_saturated: Option<u32>,
+    pub figure: FigureSettings,
+}
+
+impl Manifest {
+    pub fn new(experiment: &Experiment, engine: &str) -> Self {
+        let outline = experiment.outline.clone();
+        let program =
+            std::env::current_exe().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into()));
+        Self {
+            format: FORMAT,
+            program_version: env!("CARGO_PKG_VERSION").into(),
+            name: outline.name,
+            engine: engine.into(),
+            program: program.unwrap_or("peerbench".into()),
+            cluster: None,
+            machines: vec![Machine::this_one("local")],
+            started: now(),
+            finished: None,
+            swept: experiment.swept_keys(),
+            require: outline.require,
+            claims: outline.claims,
+            stop_after_saturated: outline.stop_after_saturated,
+            figure: outline.figure,
+        }
+    }
+}
+
+pub(super) fn now() -> String {
+    format!("{:.0}", jiff::Timestamp::now())
+}

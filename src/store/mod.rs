@@ -1,0 +1,11 @@
+//! The result folder. Stored runs are the truth: every table, figure and verdict is computed from them.
+
+mod files;
+mod folder;
+mod manifest;
+mod record;
+
+pub(crate) use files::{file_stem_for, write_atomically};
+pub(crate) use folder::{Contents, Writer, read_scene};
+pub(crate) use manifest::Manifest;
+pub(crate) use record::{PointInfo, Record};

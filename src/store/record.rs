@@ -1,0 +1,60 @@
+//! The record of one run.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::experiment::Point;
+use crate::measure::{Measurements, Second, Status};
+use crate::units::Span;
+
+/// Which point a run belongs to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct PointInfo {
+    pub index: usize,
+    /// Whether it comes from `[[extra_points]]`, and the dotted keys that the sweep or that table gave it.
+    pub extra: bool,
+    pub assigned: Vec<String>,
+    /// Every setting. It is untyped, so that a report reads the folders of any release and any user's scheme.
+    pub settings: Value,
+}
+
+impl PointInfo {
+    pub fn of(point: &Point) -> Self {
+        Self {
+            index: point.index,
+            extra: point.extra,
+            assigned: point.assignments.iter().map(|(key, _)| key.clone()).collect(),
+            settings: serde_json::to_value(&point.scenario.settings).expect("settings are JSON"),
+        }
+    }
+
+    /// The value of a dotted key, if it applies to this point.
+    pub fn setting(&self, key: &str) -> Option<&Value> {
+        key.split('.')
+            .try_fold(&self.settings, |value, part| value.get(part))
+            .filter(|value| !value.is_null())
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub point: PointInfo,
+    /// From 0.
+    pub repeat: u32,
+    /// From building the world to the finished measurements.
+    pub wall: Span,
+    /// Why the run did not finish. A record has either this or measurements.
+    pub failure: Option<String>,
+    pub measurements: Option<Measurements>,
+    pub seconds: Vec<Second>,
+}
+
+impl Record {
+    pub fn status(&self) -> Status {
+        self.measurements.as_ref().map_or(Status::Failed, Measurements::status)
+    }
+}
+
+pub(super) fn file_name(point: usize, repeat: u32, extension: &str) -> String {
+    format!("point-{point:04}-repeat-{repeat:03}.{extension}")
+}

@@ -1,0 +1,34 @@
+//! Whole simulations for the tests of any module.
+
+use std::sync::atomic::AtomicBool;
+
+use crate::cli::schemes::built_in;
+use crate::engine::sim;
+use crate::experiment::{Experiment, Scenario, Source};
+use crate::measure::Measurements;
+use crate::registry::Registry;
+
+/// The first point of the experiment with this text.
+pub fn scenario_with(registry: &Registry, text: &str) -> Scenario {
+    let experiment = Experiment::load(Source { path: "test.toml".into(), text: text.into() }, &[], registry);
+    experiment.unwrap_or_else(|error| panic!("{error}")).points.swap_remove(0).scenario
+}
+
+pub fn scenario(text: &str) -> Scenario {
+    scenario_with(&built_in(), text)
+}
+
+/// The measurements of the first repeat, or why it failed.
+pub fn try_simulate(scenario: &Scenario) -> Result<Measurements, String> {
+    sim::simulate(scenario, 0, &AtomicBool::new(false))
+        .map(|output| output.measurements)
+        .map_err(|stopped| stopped.to_string())
+}
+
+pub fn simulate(text: &str) -> Measurements {
+    try_simulate(&scenario(text)).unwrap_or_else(|reason| panic!("{reason}\n{text}"))
+}
+
+pub fn mean_ms(measurements: &Measurements) -> f64 {
+    measurements.all.delays().mean().expect("something was delivered").as_millis_f64()
+}

@@ -1,0 +1,19 @@
+//! The true world: who is where, and who does what when. All of it follows from the seed, so every scheme
+//! and both engines meet the same world.
+
+mod census;
+mod churn;
+mod movement;
+mod placement;
+mod population;
+mod settings;
+mod timeline;
+mod track;
+mod window;
+
+pub(crate) use census::Census;
+pub(crate) use movement::{Model, MovementSettings};
+pub(crate) use population::{Plan, Workload};
+pub(crate) use settings::{ChurnSettings, EventSettings, Placement, PositionSettings, WorldSettings};
+pub(crate) use timeline::{Cue, Timeline};
+pub(crate) use window::Window;

@@ -1,0 +1,141 @@
+//! The `[movement]` table, and the models that turn it into tracks.
+
+use serde::{Deserialize, Serialize};
+
+use super::placement::{anywhere, within};
+use super::track::Track;
+use crate::geometry::{Circle, Point};
+use crate::invalid::Invalid;
+use crate::random::{Purpose, Rng, Seed};
+use crate::units::{Length, Span, SpanOrOff, Speed, Time};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Model {
+    Static,
+    Waypoint,
+    Hotspots,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct MovementSettings {
+    pub model: Model,
+    pub speed: Speed,
+    pub hotspots: HotspotSettings,
+}
+
+impl Default for MovementSettings {
+    fn default() -> Self {
+        Self {
+            model: Model::Static,
+            speed: Speed::from_metres_per_second(5.0),
+            hotspots: HotspotSettings::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct HotspotSettings {
+    pub count: u32,
+    pub radius: Length,
+    /// The share of the peers that the hotspots draw. The others follow random waypoints.
+    pub share_pct: f64,
+    /// Whether the crowd is there from the start. Walking there takes minutes.
+    pub gathered: bool,
+    /// When the crowd leaves for random waypoints, counted from the start of the run.
+    pub disperse_at: SpanOrOff,
+}
+
+impl Default for HotspotSettings {
+    fn default() -> Self {
+        Self {
+            count: 1,
+            radius: Length::from_metres(400.0),
+            share_pct: 40.0,
+            gathered: true,
+            disperse_at: SpanOrOff(None),
+        }
+    }
+}
+
+impl MovementSettings {
+    pub fn top_speed(&self) -> Speed {
+        if self.model == Model::Static { Speed::ZERO } else { self.speed }
+    }
+
+    pub fn validate(&self) -> Result<(), Invalid> {
+        Invalid::unless_within("movement.speed", self.speed.as_metres_per_second(), 0.0..=1000.0)?;
+        Invalid::unless_within("movement.hotspots.count", self.hotspots.count, 1..=10_000)?;
+        Invalid::unless_within(
+            "movement.hotspots.radius",
+            self.hotspots.radius.as_metres(),
+            1.0..=Length::MAX.as_metres(),
+        )?;
+        Invalid::unless_within("movement.hotspots.share_pct", self.hotspots.share_pct, 0.0..=100.0)
+    }
+}
+
+/// Makes the tracks of one run.
+pub(super) struct Mover<'s> {
+    settings: &'s MovementSettings,
+    world: Length,
+    /// The hotspot that draws each slot's peers, if one does.
+    haunts: Vec<Option<Circle>>,
+}
+
+impl<'s> Mover<'s> {
+    pub fn new(settings: &'s MovementSettings, world: Length, slots: usize, seed: Seed) -> Self {
+        let mut haunts = vec![None; slots];
+        if settings.model == Model::Hotspots {
+            let HotspotSettings { count, radius, share_pct, .. } = settings.hotspots;
+            // Hotspots keep clear of the edge, so that a crowd has its whole disc.
+            let inset = radius.min(Length::from_cm(world.as_cm() / 2));
+            let spot = |index| {
+                let corner = anywhere(world - inset * 2, &mut seed.stream(Purpose::Hotspots, index));
+                let shift = inset.as_cm() as i32;
+                Circle::new(Point::from_cm(corner.x_cm() + shift, corner.y_cm() + shift), radius)
+            };
+            let crowd = (slots as f64 * share_pct / 100.0).round() as usize;
+            for (rank, slot) in
+                seed.stream(Purpose::Crowd, 0).permutation(slots).into_iter().take(crowd).enumerate()
+            {
+                haunts[slot] = Some(spot(rank % count as usize));
+            }
+        }
+        Self { settings, world, haunts }
+    }
+
+    pub fn track(&self, slot: usize, from: Time, until: Time, rng: &mut Rng) -> Track {
+        let HotspotSettings { gathered, disperse_at, .. } = self.settings.hotspots;
+        let dispersal = disperse_at.0.map_or(Time::NEVER, |after| Time::START + after);
+        let haunt = self.haunts[slot].filter(|_| from < dispersal);
+        let start = match haunt {
+            Some(disc) if gathered => within(disc, self.world, rng),
+            _ => anywhere(self.world, rng),
+        };
+        let mut track = Track::starting(from, start);
+        if self.settings.top_speed() > Speed::ZERO {
+            if let Some(disc) = haunt {
+                self.wander(&mut track, until.min(dispersal), || within(disc, self.world, rng));
+            }
+            self.wander(&mut track, until, || anywhere(self.world, rng));
+        }
+        track
+    }
+
+    /// Walks straight from one goal to the next, without pauses, and stops at `until`.
+    fn wander(&self, track: &mut Track, until: Time, mut next_goal: impl FnMut() -> Point) {
+        while track.end().0 < until {
+            let ((now, here), goal) = (track.end(), next_goal());
+            let metres = (here.distance_squared(goal) as f64).sqrt() / 100.0;
+            let walk = Span::from_secs_f64(metres / self.settings.speed.as_metres_per_second())
+                .max(Span::from_millis(1));
+            let mut leg = Track::starting(now, here);
+            leg.push(now + walk, goal);
+            let stop = until.min(now + walk);
+            track.push(stop, leg.position(stop));
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! One run's peers, drawn from its seed.
+
+use super::churn::Session;
+use super::movement::Mover;
+use super::track::Track;
+use super::{ChurnSettings, EventSettings, MovementSettings, Window, WorldSettings};
+use crate::ids::{EventId, NodeId};
+use crate::protocol::{Constants, Setup};
+use crate::random::{Purpose, Seed};
+use crate::units::{Bandwidth, Length, Span, Time};
+
+/// What a workload is made from.
+pub(crate) struct Plan<'s> {
+    pub constants: Constants,
+    pub window: Window,
+    pub world: &'s WorldSettings,
+    pub events: &'s EventSettings,
+    pub movement: &'s MovementSettings,
+    pub churn: &'s ChurnSettings,
+    /// Each uplink with its share of the peers, in percent.
+    pub uplinks: Vec<(f64, Bandwidth)>,
+}
+
+pub(crate) struct Peer {
+    /// A newcomer takes over the slot of the peer that it replaces, and with it the phases and the uplink.
+    pub slot: usize,
+    pub session: Session,
+    pub aoi_radius: Length,
+    pub uplink: Bandwidth,
+    pub track: Track,
+}
+
+/// Everything that is true of one run's world.
+pub(crate) struct Workload {
+    pub constants: Constants,
+    pub window: Window,
+    pub events: EventSettings,
+    pub seed: Seed,
+    peers: Vec<Peer>,
+    /// By slot.
+    pub(super) event_phases: Vec<Span>,
+    pub(super) position_phases: Vec<Span>,
+    moves: bool,
+    churns: bool,
+}
+
+impl Workload {
+    pub fn new(plan: Plan<'_>, seed: Seed) -> Self {
+        let Plan { constants, window, world, events, movement, churn, uplinks } = plan;
+        let slots = constants.peers as usize;
+        let mover = Mover::new(movement, constants.world_size, slots, seed);
+        let uplinks = deal_uplinks(&uplinks, slots, seed);
+        let mut arrivals: Vec<(usize, Time)> = (0..slots).map(|slot| (slot, Time::START)).collect();
+        let mut peers = Vec::with_capacity(slots);
+        while let Some(&(slot, arrival)) = arrivals.get(peers.len()) {
+            let index = peers.len() + 1;
+            let session = match NodeId::from_index(index) {
+                NodeId::MEASURING => Session::WHOLE_RUN,
+                _ => Session::draw(churn, arrival, window.closes(), &mut seed.stream(Purpose::Churn, index)),
+            };
+            if session.departure != Time::NEVER {
+                arrivals.push((slot, session.departure));
+            }
+            let spread = world.aoi_spread();
+            let extra = seed.stream(Purpose::Interest, index).below(u64::from(spread.as_cm()) * 2 + 1);
+            let until = session.departure.min(window.drained());
+            peers.push(Peer {
+                slot,
+                session,
+                aoi_radius: world.aoi_radius - spread + Length::from_cm(extra as u32),
+                uplink: uplinks[slot],
+                track: mover.track(slot, arrival, until, &mut seed.stream(Purpose::Movement, index)),
+            });
+        }
+        let phases =
+            |purpose, period| (0..slots).map(|slot| seed.stream(purpose, slot).span_below(period)).collect();
+        Self {
+            event_phases: phases(Purpose::EventPhase, constants.event_period),
+            position_phases: phases(Purpose::PositionPhase, constants.position_period),
+            moves: peers.iter().any(|peer| peer.track.moves()),
+            churns: peers
+                .iter()
+                .any(|peer| peer.session.arrival != Time::START || peer.session.departure != Time::NEVER),
+            events: events.clone(),
+            constants,
+            window,
+            seed,
+            peers,
+        }
+    }
+
+    /// The server and every peer that ever takes part.
+    pub fn nodes(&self) -> usize {
+        self.peers.len() + 1
+    }
+
+    /// Panics for the server.
+    #[inline]
+    pub fn peer(&self, id: NodeId) -> &Peer {
+        &self.peers[id.index() - 1]
+    }
+
+    pub fn peers(&self) -> impl Iterator<Item = (NodeId, &Peer)> {
+        self.peers.iter().enumerate().map(|(index, peer)| (NodeId::from_index(index + 1), peer))
+    }
+
+    /// Whether any peer arrives late or goes early.
+    pub fn churns(&self) -> bool {
+        self.churns
+    }
+
+    /// Whether no peer moves, comes or goes.
+    pub fn is_frozen(&self) -> bool {
+        !self.moves && !self.churns
+    }
+
+    pub fn setup(&self, id: NodeId) -> Setup {
+        let (uplink, aoi_radius) = match id {
+            NodeId::SERVER => (Bandwidth::UNLIMITED, Length::ZERO),
+            _ => (self.peer(id).uplink, self.peer(id).aoi_radius),
+        };
+        Setup { id, uplink, aoi_radius, constants: self.constants.clone() }
+    }
+
+    #[inline]
+    pub fn scheduled_time(&self, event: EventId) -> Time {
+        // The first peers fill the slots in order, which saves a large world a cache miss.
+        let first = event.source.index() - 1;
+        let slot = if first < self.event_phases.len() { first } else { self.peer(event.source).slot };
+        Time::START + self.event_phases[slot] + self.constants.event_period * event.round.into()
+    }
+}
+
+/// Gives each class its share of the slots, as exactly as whole numbers allow.
+fn deal_uplinks(classes: &[(f64, Bandwidth)], slots: usize, seed: Seed) -> Vec<Bandwidth> {
+    let mut ranked = Vec::with_capacity(slots);
+    let mut dealt_pct = 0.0;
+    for &(share_pct, uplink) in classes {
+        dealt_pct += share_pct;
+        ranked.resize((slots as f64 * dealt_pct / 100.0).round() as usize, uplink);
+    }
+    ranked.resize(slots, classes[classes.len() - 1].1);
+    seed.stream(Purpose::UplinkClass, 0).permutation(slots).into_iter().map(|rank| ranked[rank]).collect()
+}

@@ -1,0 +1,144 @@
+//! The `[world]`, `[events]`, `[positions]` and `[churn]` tables.
+
+use serde::{Deserialize, Serialize};
+
+use crate::invalid::Invalid;
+use crate::protocol::{MAX_DATAGRAM_BYTES, MIN_PADDED_BYTES};
+use crate::units::{Length, Span, SpanOrOff};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct WorldSettings {
+    pub size: Length,
+    pub peers_per_km2: Option<f64>,
+    pub aoi_radius: Length,
+    pub aoi_spread_pct: f64,
+}
+
+impl Default for WorldSettings {
+    fn default() -> Self {
+        let metres = Length::from_metres;
+        Self { size: metres(5000.0), peers_per_km2: None, aoi_radius: metres(200.0), aoi_spread_pct: 0.0 }
+    }
+}
+
+impl WorldSettings {
+    pub fn side(&self, peers: u32) -> Length {
+        self.peers_per_km2
+            .map_or(self.size, |density| Length::from_metres((f64::from(peers) / density).sqrt() * 1000.0))
+    }
+
+    pub fn aoi_spread(&self) -> Length {
+        Length::from_metres(self.aoi_radius.as_metres() * self.aoi_spread_pct / 100.0)
+    }
+
+    pub fn validate(&self, peers: u32) -> Result<(), Invalid> {
+        Invalid::unless_within("world.aoi_spread_pct", self.aoi_spread_pct, 0.0..=100.0)?;
+        if self.aoi_radius == Length::ZERO {
+            return Err(Invalid::new(
+                "world.aoi_radius",
+                "a peer must see something; give at least 0.01 metres",
+            ));
+        }
+        let (side, key) = (
+            self.side(peers),
+            if self.peers_per_km2.is_some() { "world.peers_per_km2" } else { "world.size" },
+        );
+        if !(Length::from_metres(1.0)..=Length::MAX).contains(&side) {
+            return Err(Invalid::new(
+                key,
+                format!("the world would be {side} wide; make it 1 m to {}", Length::MAX),
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Where a peer's events happen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Placement {
+    ByAop,
+    InAoi,
+    Anywhere,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct EventSettings {
+    pub rate: f64,
+    pub bytes: u32,
+    pub aoe_radius: Length,
+    pub placement: Placement,
+    pub in_aop_pct: f64,
+}
+
+impl Default for EventSettings {
+    fn default() -> Self {
+        Self {
+            rate: 4.0,
+            bytes: 62,
+            aoe_radius: Length::from_metres(100.0),
+            placement: Placement::ByAop,
+            in_aop_pct: 80.0,
+        }
+    }
+}
+
+impl EventSettings {
+    pub fn validate(&self) -> Result<(), Invalid> {
+        validate_stream("events", self.rate, self.bytes)?;
+        Invalid::unless_within("events.in_aop_pct", self.in_aop_pct, 0.0..=100.0)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct PositionSettings {
+    pub rate: f64,
+    pub bytes: u32,
+}
+
+impl Default for PositionSettings {
+    fn default() -> Self {
+        Self { rate: 4.0, bytes: 62 }
+    }
+}
+
+impl PositionSettings {
+    pub fn validate(&self) -> Result<(), Invalid> {
+        validate_stream("positions", self.rate, self.bytes)
+    }
+}
+
+fn validate_stream(table: &str, rate: f64, bytes: u32) -> Result<(), Invalid> {
+    Invalid::unless_within(&format!("{table}.rate"), rate, 0.001..=1000.0)?;
+    let key = format!("{table}.bytes");
+    if bytes < MIN_PADDED_BYTES {
+        let reason = format!(
+            "{bytes} bytes cannot hold the IP, UDP and message headers; give at least {MIN_PADDED_BYTES}"
+        );
+        return Err(Invalid::new(key, reason));
+    }
+    Invalid::unless_within(&key, bytes, MIN_PADDED_BYTES..=MAX_DATAGRAM_BYTES as u32)
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ChurnSettings {
+    pub mean_session: SpanOrOff,
+    pub crash_pct: f64,
+}
+
+impl ChurnSettings {
+    pub fn validate(&self) -> Result<(), Invalid> {
+        Invalid::unless_within("churn.crash_pct", self.crash_pct, 0.0..=100.0)?;
+        match self.mean_session.0 {
+            Some(session) if session < Span::from_secs(1) => Err(Invalid::new(
+                "churn.mean_session",
+                format!("{session} is too short; give at least \"1s\", or \"off\""),
+            )),
+            _ => Ok(()),
+        }
+    }
+}

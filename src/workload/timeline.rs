@@ -1,0 +1,152 @@
+//! Every node's actions, in order of time. The load is open-loop: nothing here depends on what a scheme does.
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
+use super::Workload;
+use super::placement::Placer;
+use crate::ids::{EventId, NodeId};
+use crate::protocol::{Action, PositionReport, Update};
+use crate::units::{Span, Time};
+
+/// Peers that arrive together join over at most this long, each at its own moment.
+const LONGEST_JOINING: Span = Span::from_secs(1);
+
+/// An action, with when and where it is due.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Cue {
+    pub time: Time,
+    pub node: NodeId,
+    pub action: Action,
+}
+
+/// Visits the slots in order of their phases, round after round. All have one period, so it needs no heap.
+struct Ticker {
+    order: Vec<(Span, usize)>,
+    period: Span,
+    round: u32,
+    cursor: usize,
+    due: Time,
+}
+
+impl Ticker {
+    fn new(phases: &[Span], period: Span) -> Self {
+        let mut order: Vec<_> = phases.iter().copied().zip(0..).collect();
+        order.sort_unstable();
+        Self { due: Time::START + order[0].0, order, period, round: 0, cursor: 0 }
+    }
+
+    /// Returns the slot that is due, and its round.
+    fn advance(&mut self) -> (usize, u32) {
+        let due = (self.order[self.cursor].1, self.round);
+        self.cursor += 1;
+        if self.cursor == self.order.len() {
+            (self.cursor, self.round) = (0, self.round + 1);
+        }
+        self.due = Time::START + self.period * self.round.into() + self.order[self.cursor].0;
+        due
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Change {
+    Start,
+    Depart,
+    Join,
+}
+
+/// The cues of a whole run, to the end of its drain.
+pub(crate) struct Timeline<'w> {
+    workload: &'w Workload,
+    placer: Placer<'w>,
+    /// The next one is last.
+    changes: Vec<(Time, Change, NodeId)>,
+    /// The peer that has joined in each slot.
+    occupants: Vec<Option<NodeId>>,
+    positions: Ticker,
+    events: Ticker,
+}
+
+impl<'w> Timeline<'w> {
+    pub fn new(workload: &'w Workload) -> Self {
+        let constants = &workload.constants;
+        let joining = constants.position_period.min(workload.window.warmup / 4).min(LONGEST_JOINING);
+        let squeeze = joining.as_secs_f64() / constants.position_period.as_secs_f64();
+        let mut changes = vec![(Time::START, Change::Start, NodeId::SERVER)];
+        for (id, peer) in workload.peers() {
+            let joins = peer.session.arrival
+                + Span::from_secs_f64(workload.position_phases[peer.slot].as_secs_f64() * squeeze);
+            if joins < peer.session.departure {
+                changes.push((joins, Change::Join, id));
+                changes.extend((peer.session.departure != Time::NEVER).then_some((
+                    peer.session.departure,
+                    Change::Depart,
+                    id,
+                )));
+            }
+        }
+        changes.sort_unstable_by_key(|change| Reverse(*change));
+        Self {
+            workload,
+            placer: Placer::new(workload),
+            changes,
+            occupants: vec![None; workload.event_phases.len()],
+            positions: Ticker::new(&workload.position_phases, constants.position_period),
+            events: Ticker::new(&workload.event_phases, constants.event_period),
+        }
+    }
+
+    fn report(&self, node: NodeId, time: Time) -> PositionReport {
+        PositionReport::new(self.workload.peer(node).track.position(time), time)
+    }
+
+    fn next_change(&mut self) -> Option<(NodeId, Action)> {
+        let (time, change, node) = self.changes.pop()?;
+        if change == Change::Start {
+            return Some((node, Action::Start));
+        }
+        let peer = self.workload.peer(node);
+        self.occupants[peer.slot] = (change == Change::Join).then_some(node);
+        match change {
+            Change::Join => Some((node, Action::Join(self.report(node, time)))),
+            _ => (!peer.session.crashes).then_some((node, Action::Leave)),
+        }
+    }
+
+    fn next_move(&mut self, time: Time) -> Option<(NodeId, Action)> {
+        let node = self.occupants[self.positions.advance().0]?;
+        Some((node, Action::Move(self.report(node, time))))
+    }
+
+    fn next_event(&mut self, time: Time) -> Option<(NodeId, Action)> {
+        let (slot, round) = self.events.advance();
+        let id = EventId { source: self.occupants[slot]?, round };
+        Some((id.source, Action::Publish(Update::new(id, self.placer.effect(id, time)))))
+    }
+}
+
+impl Iterator for Timeline<'_> {
+    type Item = Cue;
+
+    fn next(&mut self) -> Option<Cue> {
+        loop {
+            let change_due = self.changes.last().map_or(Time::NEVER, |change| change.0);
+            let time = change_due.min(self.positions.due).min(self.events.due);
+            if time >= self.workload.window.drained() {
+                return None;
+            }
+            // A move comes before a join of the same instant, and so finds the slot empty: one report is enough.
+            let next = if time == self.positions.due {
+                self.next_move(time)
+            } else if time == change_due {
+                self.next_change()
+            } else {
+                self.next_event(time)
+            };
+            if let Some((node, action)) = next {
+                return Some(Cue { time, node, action });
+            }
+        }
+    }
+}

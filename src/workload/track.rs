@@ -1,0 +1,74 @@
+//! A peer's path through the world.
+
+use crate::geometry::Point;
+use crate::units::{Length, Time};
+
+/// Waypoints in order of time, joined by straight lines. It stands still before the first and after the last.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Track {
+    /// Kept apart, so that a peer that stands still needs no allocation.
+    first: (Time, Point),
+    rest: Vec<(Time, Point)>,
+}
+
+impl Track {
+    pub fn starting(time: Time, position: Point) -> Self {
+        Self { first: (time, position), rest: Vec::new() }
+    }
+
+    /// Adds a waypoint that is no earlier than the last.
+    pub fn push(&mut self, time: Time, position: Point) {
+        debug_assert!(time >= self.end().0);
+        self.rest.push((time, position));
+    }
+
+    pub fn end(&self) -> (Time, Point) {
+        *self.rest.last().unwrap_or(&self.first)
+    }
+
+    pub fn moves(&self) -> bool {
+        !self.rest.is_empty()
+    }
+
+    pub fn position(&self, time: Time) -> Point {
+        let passed = self.rest.partition_point(|waypoint| waypoint.0 <= time);
+        let (since, from) = passed.checked_sub(1).map_or(self.first, |last| self.rest[last]);
+        let Some(&(until, to)) = self.rest.get(passed).filter(|_| time > since) else { return from };
+        let progress = (time - since).as_nanos() as f64 / (until - since).as_nanos() as f64;
+        let between = |a: i32, b: i32| (f64::from(a) + f64::from(b - a) * progress + 0.5) as i32;
+        Point::from_cm(between(from.x_cm(), to.x_cm()), between(from.y_cm(), to.y_cm()))
+    }
+
+    /// No position between the two times is farther than this from the first.
+    pub fn farthest_stray(&self, from: Time, until: Time) -> Length {
+        if !self.moves() {
+            return Length::ZERO;
+        }
+        let origin = self.position(from);
+        let ahead = &self.rest[self.rest.partition_point(|waypoint| waypoint.0 <= from)..];
+        let corners = ahead.iter().take_while(|waypoint| waypoint.0 < until).map(|waypoint| waypoint.1);
+        let farthest = corners.chain([self.position(until)]).map(|corner| origin.distance(corner)).max();
+        let rounding = Length::from_cm(3);
+        farthest.unwrap_or_default() + rounding
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::units::Span;
+
+    #[test]
+    fn positions_are_interpolated_and_held_at_both_ends() {
+        let at = |secs| Time::START + Span::from_secs(secs);
+        let mut track = Track::starting(at(2), Point::from_cm(100, 0));
+        track.push(at(6), Point::from_cm(500, 40));
+        track.push(at(8), Point::from_cm(100, 40));
+        let path = [0, 3, 6, 7, 9].map(|secs| track.position(at(secs)));
+        assert_eq!(
+            path,
+            [(100, 0), (200, 10), (500, 40), (300, 40), (100, 40)].map(|(x, y)| Point::from_cm(x, y))
+        );
+        assert!(track.farthest_stray(at(0), at(9)) > Length::from_cm(400));
+    }
+}
