@@ -12,6 +12,7 @@ mod network;
 mod protocol;
 mod random;
 mod registry;
+mod report;
 mod schemes;
 mod store;
 #[cfg(test)]

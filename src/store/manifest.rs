@@ -28,6 +28,8 @@ pub(crate) struct Manifest {
     pub claims: Vec<String>,
     pub stop_after_saturated: Option<u32>,
     pub figure: FigureSettings,
+    /// For a capacity search, the most peers that it would try.
+    pub capacity_ceiling: Option<u32>,
 }
 
 impl Manifest {
@@ -50,6 +52,7 @@ impl Manifest {
             claims: outline.claims,
             stop_after_saturated: outline.stop_after_saturated,
             figure: outline.figure,
+            capacity_ceiling: None,
         }
     }
 }
