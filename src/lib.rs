@@ -13,6 +13,7 @@ mod protocol;
 mod random;
 mod registry;
 mod report;
+mod runner;
 mod schemes;
 mod store;
 #[cfg(test)]
@@ -20,6 +21,7 @@ mod testing;
 mod units;
 mod workload;
 
+pub use cli::Harness;
 pub use geometry::{Circle, Point};
 pub use ids::{EventId, NodeId};
 pub use invalid::Invalid;

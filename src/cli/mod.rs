@@ -1,3 +1,73 @@
 //! The command line: a file for each command.
 
+mod capacity;
+mod check;
+mod harness;
+mod init;
+mod options;
+mod output;
+mod run;
 pub(crate) mod schemes;
+mod signals;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+pub use self::harness::Harness;
+use crate::registry::Registry;
+
+const EXAMPLES: &str = "\
+Examples:
+  peerbench run quick                     three schemes on real processes, in half a minute
+  peerbench run fig4 --engine sim         Figure 4 of the AoP paper, in seconds
+  peerbench init fig4                     write fig4.toml, to make it your own
+  peerbench capacity fig4 --require 'p99_ms < 100'
+
+Exit codes: 0 done; 1 a run failed, or a requirement or tolerance was not met; 2 bad input; 130 interrupted.";
+
+/// Load-tests the ways in which multiplayer virtual worlds spread updates.
+#[derive(Parser)]
+#[command(name = "peerbench", version, after_help = EXAMPLES, arg_required_else_help = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Run),
+    Check(check::Check),
+    Init(init::Init),
+    Capacity(capacity::Capacity),
+    /// Prints a shell's completions
+    #[command(
+        after_help = "Example:\n  peerbench completions bash > ~/.local/share/bash-completion/completions/peerbench"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    fn execute(self, registry: &Registry) -> Result<ExitCode> {
+        match self {
+            Self::Run(run) => run.execute(registry),
+            Self::Check(check) => check.execute(registry),
+            Self::Init(init) => init.execute(),
+            Self::Capacity(capacity) => capacity.execute(registry),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(
+                    shell,
+                    &mut Cli::command(),
+                    crate::store::program_name(),
+                    &mut script,
+                );
+                output::print(&String::from_utf8(script)?)?;
+                Ok(ExitCode::SUCCESS)
+            }
+        }
+    }
+}

@@ -10,6 +10,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+pub(crate) use self::capacity::capacities;
 pub(crate) use self::requirement::Requirement;
 pub(crate) use self::results::{Results, title};
 pub(crate) use self::tables::write_tables;

@@ -93,7 +93,12 @@ pub(crate) struct Writer {
 
 impl Writer {
     /// Refuses a folder that [`open`](Self::open) would refuse, without touching it.
-    pub fn check(folder: &Path, resume: bool, engine: &str, experiment: &Table) -> Result<(), BadInput> {
+    pub fn check(
+        folder: &Path,
+        resume: bool,
+        manifest: &Manifest,
+        experiment: &Table,
+    ) -> Result<(), BadInput> {
         if is_vacant(folder)? {
             return Ok(());
         }
@@ -106,7 +111,10 @@ impl Writer {
         }
         let stored = read_manifest(folder).map_err(|error| BadInput(format!("{error:#}")))?;
         let change = match first_difference(&Source::read(&folder.join(EXPERIMENT))?.parse()?, experiment) {
-            None if stored.engine != engine => format!("it was run with --engine {}", stored.engine),
+            None if stored.capacity_ceiling.is_some() != manifest.capacity_ceiling.is_some() => {
+                "one of the two is a sweep and the other a capacity search".into()
+            }
+            None if stored.engine != manifest.engine => format!("it was run with --engine {}", stored.engine),
             None => return Ok(()),
             Some(change) => change,
         };
@@ -120,7 +128,7 @@ impl Writer {
     pub fn open(folder: &Path, resume: bool, mut manifest: Manifest, experiment: &Table) -> Result<Self> {
         fs::create_dir_all(folder)
             .map_err(|error| BadInput(format!("cannot make {}: {error}", folder.display())))?;
-        Self::check(folder, resume, &manifest.engine, experiment)?;
+        Self::check(folder, resume, &manifest, experiment)?;
         let lock = lock(folder, true)?.expect("it was asked to make the file");
         // Another process may have come and gone between the check and the lock.
         match read_manifest(folder) {

@@ -35,16 +35,14 @@ pub(crate) struct Manifest {
 impl Manifest {
     pub fn new(experiment: &Experiment, engine: &str) -> Self {
         let outline = experiment.outline.clone();
-        let program =
-            std::env::current_exe().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into()));
         Self {
             format: FORMAT,
             program_version: env!("CARGO_PKG_VERSION").into(),
             name: outline.name,
             engine: engine.into(),
-            program: program.unwrap_or("peerbench".into()),
+            program: program_name(),
             cluster: None,
-            machines: vec![Machine::this_one("local")],
+            machines: Vec::new(),
             started: now(),
             finished: None,
             swept: experiment.swept_keys(),
@@ -59,4 +57,10 @@ impl Manifest {
 
 pub(super) fn now() -> String {
     format!("{:.0}", jiff::Timestamp::now())
+}
+
+/// `peerbench`, or the name of a user's own binary.
+pub(crate) fn program_name() -> String {
+    let path = std::env::current_exe().unwrap_or_default();
+    path.file_name().map_or("peerbench".into(), |name| name.to_string_lossy().into())
 }

@@ -1,0 +1,20 @@
+# make reproduce-fig4 [ENGINE=sim] [REPEATS=1] [CLUSTER=lab.toml] [OUT=folder] [ARGS='--set peers=100']
+
+CARGO ?= cargo
+PEERBENCH = $(CARGO) run --release --locked --quiet --bin peerbench --
+
+# The shell reads these from its environment, so a path with spaces or quotes stays one word.
+export ENGINE REPEATS CLUSTER OUT
+OPTIONS = $${ENGINE:+--engine="$$ENGINE"} $${REPEATS:+--set=repeats="$$REPEATS"} $${CLUSTER:+--cluster="$$CLUSTER"} \
+	$${OUT:+--out="$$OUT"} $(ARGS)
+
+.PHONY: build reproduce-fig4 reproduce-fig5 test
+
+build:
+	$(CARGO) build --release --locked
+
+reproduce-fig4 reproduce-fig5: reproduce-%: build
+	@$(PEERBENCH) run $* $(OPTIONS)
+
+test:
+	$(CARGO) test --locked

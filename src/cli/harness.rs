@@ -1,0 +1,48 @@
+//! The program's entry point, for peerbench's own binary and for a user's.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use super::{Cli, output, schemes};
+use crate::experiment::BadInput;
+use crate::protocol::Scheme;
+use crate::registry::Registry;
+
+/// The whole `peerbench` program, with room for more schemes.
+///
+/// Workers are this same binary, so a scheme that is added here runs in the simulator, on this machine's
+/// processes and on a cluster. `main` should do nothing else, since it also runs in every worker.
+#[must_use]
+pub struct Harness {
+    registry: Registry,
+}
+
+impl Default for Harness {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Harness {
+    /// A harness with the built-in schemes.
+    pub fn new() -> Self {
+        Self { registry: schemes::built_in() }
+    }
+
+    /// Adds a scheme.
+    ///
+    /// # Panics
+    /// If another scheme has its name.
+    pub fn scheme<S: Scheme>(self) -> Self {
+        Self { registry: self.registry.with::<S>() }
+    }
+
+    /// Reads the command line and does what it says.
+    pub fn main(self) -> ExitCode {
+        Cli::parse().command.execute(&self.registry).unwrap_or_else(|error| {
+            output::complain("error", &format!("{error:#}"));
+            ExitCode::from(if error.is::<BadInput>() { 2 } else { 1 })
+        })
+    }
+}

@@ -1,0 +1,148 @@
+//! What `run`, `capacity` and `check` share: loading an experiment, and opening its engine and folder.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+
+use super::{output, signals};
+use crate::experiment::{BadInput, Experiment, Source};
+use crate::measure::Status;
+use crate::registry::Registry;
+use crate::report::{self, Requirement, Results};
+use crate::runner::{Ending, Engine, Session};
+use crate::store::{Manifest, Writer, file_stem_for};
+
+#[derive(Args)]
+pub(super) struct ExperimentOptions {
+    /// A TOML file, or the name of a built-in experiment (`peerbench init` lists them)
+    experiment: PathBuf,
+    /// Overrides a key and takes it out of the sweep; 'sweep.KEY=[a,b]' replaces an axis
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub overrides: Vec<String>,
+}
+
+impl ExperimentOptions {
+    pub fn source(&self) -> Result<Source, BadInput> {
+        Source::of_experiment(&self.experiment)
+    }
+
+    pub fn load(&self, registry: &Registry) -> Result<Experiment, BadInput> {
+        let experiment = Experiment::load(self.source()?, &self.overrides, registry)?;
+        report::validate(&experiment).map_err(|invalid| experiment.locate(&invalid))?;
+        Ok(experiment)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum EngineKind {
+    /// Real processes over UDP
+    Live,
+    /// The deterministic simulator
+    Sim,
+}
+
+#[derive(Args)]
+pub(super) struct RunOptions {
+    #[command(flatten)]
+    pub experiment: ExperimentOptions,
+    /// What runs the peers [default: live for run, sim for capacity]
+    #[arg(long)]
+    engine: Option<EngineKind>,
+    /// The result folder [default: a new results/NAME-TIMESTAMP]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Runs only what is missing or failed in the folder of --out
+    #[arg(long, requires = "out")]
+    resume: bool,
+    /// A condition on any numeric column that each point must meet, as in 'p99_ms < 100'
+    #[arg(long, value_name = "CONDITION")]
+    require: Vec<Requirement>,
+    /// Simulated runs side by side [default: all cores]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Shows no progress
+    #[arg(long)]
+    quiet: bool,
+}
+
+impl RunOptions {
+    /// The experiment with `--require` added to its own requirements.
+    pub fn load(&self, registry: &Registry) -> Result<Experiment, BadInput> {
+        let mut experiment = self.experiment.load(registry)?;
+        for requirement in self.require.iter().map(Requirement::to_string) {
+            if !experiment.outline.require.contains(&requirement) {
+                experiment.outline.require.push(requirement);
+            }
+        }
+        Ok(experiment)
+    }
+
+    /// Opens the engine and the folder, has `work` fill it, and prints the results.
+    ///
+    /// Returns them, or the exit code if the work was cut short or a run failed.
+    pub fn execute(
+        &self,
+        experiment: &Experiment,
+        registry: &Registry,
+        default_engine: EngineKind,
+        capacity_ceiling: Option<u32>,
+        work: impl FnOnce(&mut Session) -> Result<Ending>,
+    ) -> Result<Result<Results, ExitCode>> {
+        let kind = self.engine.unwrap_or(default_engine);
+        let mut manifest = Manifest::new(experiment, if kind == EngineKind::Live { "live" } else { "sim" });
+        manifest.capacity_ceiling = capacity_ceiling;
+        let (folder, resolved) = (self.folder(&manifest), experiment.resolved(registry));
+        Writer::check(&folder, self.resume, &manifest, &resolved)?;
+
+        let interrupted = signals::watch()?;
+        let engine = match kind {
+            EngineKind::Sim => {
+                Engine::Sim { threads: self.jobs.map_or_else(std::thread::available_parallelism, Ok)?.get() }
+            }
+            EngineKind::Live => {
+                anyhow::bail!(BadInput("this build has no live engine; add --engine sim".into()))
+            }
+        };
+        manifest.machines = engine.machines();
+        let writer = Writer::open(&folder, self.resume, manifest, &resolved)?;
+        let mut session = Session::new(engine, writer, interrupted, self.quiet)?;
+        let ending = work(&mut session)?;
+        let results = session.close(&ending)?;
+
+        output::print(&format!("{}\nResults: {}\n", report::printout(&results), folder.display()))?;
+        results.warnings().iter().for_each(|warning| output::complain("warning", warning));
+        let how_to_finish = format!(
+            "to finish, run the same command with --resume --out {}",
+            shlex::try_quote(&folder.to_string_lossy())?
+        );
+        let any_failed = results.summaries.iter().any(|summary| summary.status == Status::Failed);
+        Ok(match ending {
+            Ending::Complete if !any_failed => Ok(results),
+            Ending::Interrupted => {
+                output::complain("interrupted", &how_to_finish);
+                Err(ExitCode::from(signals::INTERRUPTED_EXIT))
+            }
+            Ending::Complete | Ending::GaveUp => {
+                output::complain("error", &format!("a run failed; {how_to_finish}"));
+                Err(ExitCode::FAILURE)
+            }
+        })
+    }
+
+    fn folder(&self, manifest: &Manifest) -> PathBuf {
+        self.out.clone().unwrap_or_else(|| {
+            let name = format!(
+                "results/{}-{}",
+                file_stem_for(&manifest.name),
+                jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S")
+            );
+            let candidates = (1..).map(|number| {
+                PathBuf::from(if number == 1 { name.clone() } else { format!("{name}-{number}") })
+            });
+            candidates.into_iter().find(|folder| !folder.exists()).unwrap_or_default()
+        })
+    }
+}

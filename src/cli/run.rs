@@ -1,0 +1,41 @@
+//! `peerbench run`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::options::{EngineKind, RunOptions};
+use super::output;
+use crate::registry::Registry;
+use crate::report::Requirement;
+use crate::runner::run_sweep;
+
+const EXAMPLES: &str = "\
+Examples:
+  peerbench run fig4 --set repeats=1
+  peerbench run fig4 --engine sim --set network.delay=35ms --set 'sweep.peers=[50,200]'
+  peerbench run fig4 --cluster lab.toml --out results/lab --resume
+  peerbench run mine.toml --require 'p99_ms < 100' --require 'missed_pct <= 0.1'";
+
+/// Runs every point of a sweep, stores it and draws the figures
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Run {
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+impl Run {
+    pub fn execute(self, registry: &Registry) -> Result<ExitCode> {
+        let experiment = self.options.load(registry)?;
+        let finished = self.options.execute(&experiment, registry, EngineKind::Live, None, |session| {
+            run_sweep(session, &experiment)
+        })?;
+        Ok(finished.map_or_else(std::convert::identity, |results| {
+            let breaches = Requirement::breaches(&results);
+            breaches.iter().for_each(|breach| output::complain("not met", breach));
+            ExitCode::from(u8::from(!breaches.is_empty()))
+        }))
+    }
+}

@@ -1,0 +1,5 @@
+//! The `peerbench` program.
+
+fn main() -> std::process::ExitCode {
+    peerbench::Harness::new().main()
+}

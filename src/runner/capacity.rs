@@ -1,0 +1,103 @@
+//! The search for the most peers that meet every requirement.
+
+use anyhow::Result;
+
+use super::cutoff::Cutoff;
+use super::engine::Job;
+use super::{Ending, Session};
+use crate::experiment::{BadInput, Experiment};
+use crate::measure::Status;
+use crate::report::Requirement;
+
+/// A probe is numbered by its search and its peers, so that `--resume` finds it again.
+const PROBES_PER_SEARCH: usize = 10_000_000;
+const FEWEST_PEERS: u32 = 2;
+/// The search ends when it has the answer to within this share.
+const PRECISION_DIVISOR: u32 = 100;
+
+/// Doubles until a size fails, then halves the gap. It assumes that what fails at one size fails at all larger ones.
+struct Bracket {
+    holds: u32,
+    fails: Option<u32>,
+    ceiling: u32,
+}
+
+impl Bracket {
+    fn new(ceiling: u32) -> Self {
+        Self { holds: FEWEST_PEERS - 1, fails: None, ceiling }
+    }
+
+    /// Notes a probe's result, and returns the size to try next.
+    fn after(&mut self, peers: u32, held: bool) -> Option<u32> {
+        if held {
+            self.holds = peers;
+        } else {
+            self.fails = Some(peers);
+        }
+        match self.fails {
+            None => (self.holds < self.ceiling).then(|| (self.holds * 2).min(self.ceiling)),
+            Some(fails) => (fails - self.holds > (self.holds / PRECISION_DIVISOR).max(1))
+                .then(|| self.holds.midpoint(fails)),
+        }
+    }
+}
+
+/// Searches for each point of `experiment`, starting from its own size. `resized` loads it with other `peers`.
+pub(crate) fn search_capacity(
+    session: &mut Session,
+    experiment: &Experiment,
+    ceiling: u32,
+    resized: impl Fn(u32) -> Result<Experiment, BadInput>,
+) -> Result<Ending> {
+    let requirements = Requirement::all_of(&session.results);
+    for (search, start) in experiment.points.iter().enumerate() {
+        let mut bracket = Bracket::new(ceiling);
+        let mut next = Some(start.scenario.settings.peers.min(ceiling));
+        while let Some(peers) = next {
+            // A size can be out of reach, as when a trace has fewer tracks.
+            let Ok(mut resized) = resized(peers) else {
+                next = bracket.after(peers, false);
+                continue;
+            };
+            let mut point = resized.points.swap_remove(search);
+            point.index = search * PROBES_PER_SEARCH + peers as usize;
+            point.assignments.push(("peers".into(), peers.into()));
+            point.extra = false;
+            let repeats = (0..point.scenario.settings.repeats).map(|repeat| Job { point: &point, repeat });
+            let jobs: Vec<Job<'_>> = repeats.filter(|job| session.lacks(*job)).collect();
+            session.expect(jobs.iter().copied());
+            match session.run(&jobs, &Cutoff::never())? {
+                Ending::Complete => session.redraw()?,
+                ending => return Ok(ending),
+            }
+            let probe = session.results.summary(point.index).expect("it has just been run");
+            // A world too empty to deliver anything meets nothing, but the answer lies above it.
+            let too_few = probe.status == Status::NoData && probe.number("expected") == Some(0.0);
+            next = bracket.after(peers, too_few || Requirement::obstacle(&requirements, probe).is_none());
+        }
+    }
+    Ok(Ending::Complete)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_search_finds_any_threshold_to_within_a_percent_in_few_probes() {
+        for threshold in [0, 2, 3, 49, 250, 267, 3001, 9999, 10_000, 50_000] {
+            let (mut bracket, mut next, mut probes) = (Bracket::new(10_000), Some(250), 0);
+            while let Some(peers) = next {
+                next = bracket.after(peers, peers <= threshold);
+                probes += 1;
+            }
+            let answer = threshold.clamp(1, 10_000);
+            assert!(
+                (answer - answer / 100..=answer).contains(&bracket.holds),
+                "{} for {threshold}",
+                bracket.holds
+            );
+            assert!(probes <= 13, "{probes} probes for {threshold}");
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! From points to runs to the store to the report.
+
+mod capacity;
+mod cutoff;
+mod engine;
+mod progress;
+mod session;
+mod sweep;
+
+pub(crate) use capacity::search_capacity;
+pub(crate) use engine::{Engine, expected_live_time};
+pub(crate) use session::{Ending, Session};
+pub(crate) use sweep::run_sweep;

@@ -1,0 +1,112 @@
+//! Progress on stderr: a bar on a terminal, and plain lines elsewhere.
+
+use std::io::{IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+
+use crate::measure::Status;
+use crate::report::title;
+use crate::store::Record;
+
+const BAR_STEPS: f64 = 1000.0;
+
+pub(super) struct Progress {
+    bar: Option<ProgressBar>,
+    quiet: bool,
+    /// Whether weights are seconds, so that the time left is known before the first run has ended.
+    live: bool,
+    started: Instant,
+    runs_done: usize,
+    weight_done: f64,
+    runs_left: usize,
+    weight_left: f64,
+}
+
+impl Progress {
+    pub fn new(quiet: bool, live: bool) -> Self {
+        let bar = (!quiet && std::io::stderr().is_terminal()).then(|| ProgressBar::new(BAR_STEPS as u64));
+        Self {
+            bar,
+            quiet,
+            live,
+            started: Instant::now(),
+            runs_done: 0,
+            weight_done: 0.0,
+            runs_left: 0,
+            weight_left: 0.0,
+        }
+    }
+
+    pub fn expect(&mut self, runs: usize, weight: f64) {
+        (self.runs_left, self.weight_left) = (runs, weight);
+        self.redraw();
+    }
+
+    pub fn skip(&mut self, weight: f64) {
+        self.expect(self.runs_left.saturating_sub(1), (self.weight_left - weight).max(0.0));
+    }
+
+    pub fn finished(&mut self, record: &Record, weight: f64) {
+        (self.runs_done, self.weight_done) = (self.runs_done + 1, self.weight_done + weight);
+        self.skip(weight);
+        let mean = record.measurements.as_ref().and_then(|measured| measured.reported().delays().mean());
+        let detail =
+            record.failure.clone().or(mean.map(|mean| format!("mean {:.1} ms", mean.as_millis_f64())));
+        let detail = detail.map_or(String::new(), |detail| format!(", {detail}"));
+        let run = format!("{}, repeat {}: {}{detail}", title(&record.point), record.repeat, record.status());
+        match &self.bar {
+            Some(bar) if self.live || record.status() == Status::Failed => bar.println(run),
+            Some(bar) => bar.set_message(run),
+            None if self.quiet => {}
+            None => {
+                let left = self
+                    .time_left()
+                    .filter(|left| left.as_secs() > 0)
+                    .map_or(String::new(), |left| format!(" ({} left)", rounded(left)));
+                _ = writeln!(
+                    std::io::stderr(),
+                    "[{}/{}] {run}{left}",
+                    self.runs_done,
+                    self.runs_done + self.runs_left
+                );
+            }
+        }
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        let measured_pace =
+            (self.weight_done > 0.0).then(|| self.started.elapsed().as_secs_f64() / self.weight_done);
+        measured_pace
+            .or(self.live.then_some(1.0))
+            .map(|pace| Duration::from_secs_f64(pace * self.weight_left))
+    }
+
+    fn redraw(&self) {
+        let Some(bar) = &self.bar else { return };
+        let end = self.time_left().map(|left| Instant::now() + left);
+        let countdown = move |_: &ProgressState, text: &mut dyn std::fmt::Write| {
+            if let Some(end) = end {
+                _ = write!(text, "{} left", rounded(end.saturating_duration_since(Instant::now())));
+            }
+        };
+        let style = ProgressStyle::with_template("{bar:24} {prefix} {left}  {wide_msg}")
+            .expect("the template is valid");
+        bar.set_style(style.with_key("left", countdown));
+        bar.set_prefix(format!("{}/{} runs", self.runs_done, self.runs_done + self.runs_left));
+        bar.set_position(
+            (BAR_STEPS * self.weight_done / (self.weight_done + self.weight_left).max(1.0)) as u64,
+        );
+        bar.enable_steady_tick(Duration::from_secs(1));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+fn rounded(duration: Duration) -> humantime::FormattedDuration {
+    humantime::format_duration(Duration::from_secs(duration.as_secs()))
+}

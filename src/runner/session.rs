@@ -1,0 +1,130 @@
+//! One engine writing one result folder.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::cutoff::Cutoff;
+use super::engine::{Engine, Job, Outcome};
+use super::progress::Progress;
+use crate::engine::Stopped;
+use crate::measure::RunOutput;
+use crate::report::{self, Results};
+use crate::store::{PointInfo, Record, Writer};
+
+/// Simulated passes can end faster than their figures are worth drawing.
+const SHORTEST_REDRAW: Duration = Duration::from_secs(5);
+
+/// How a sweep or a search ended.
+pub(crate) enum Ending {
+    Complete,
+    Interrupted,
+    /// The engine can start no more runs.
+    GaveUp,
+}
+
+pub(crate) struct Session {
+    engine: Engine,
+    writer: Writer,
+    interrupted: &'static AtomicBool,
+    progress: Progress,
+    last_drawn: Instant,
+    pub(super) results: Results,
+}
+
+impl Session {
+    pub fn new(
+        engine: Engine,
+        writer: Writer,
+        interrupted: &'static AtomicBool,
+        quiet: bool,
+    ) -> Result<Self> {
+        let mut results = Results::read(&writer.folder)?;
+        // A damaged record's run is missing, and so is run again.
+        results.damaged.clear();
+        let progress = Progress::new(quiet, engine.is_live());
+        Ok(Self { engine, writer, interrupted, progress, last_drawn: Instant::now(), results })
+    }
+
+    /// Whether the run is missing or failed.
+    pub(super) fn lacks(&self, job: Job<'_>) -> bool {
+        self.results.record(job.point.index, job.repeat).is_none_or(|record| record.measurements.is_none())
+    }
+
+    pub(super) fn expect<'p>(&mut self, jobs: impl Iterator<Item = Job<'p>>) {
+        let weights: Vec<f64> = jobs.map(|job| self.engine.weight(&job.point.scenario)).collect();
+        self.progress.expect(weights.len(), weights.iter().sum());
+    }
+
+    /// Runs and stores the jobs, leaving out those that come to lie past the end of their series.
+    pub(super) fn run(&mut self, jobs: &[Job<'_>], cutoff: &Cutoff) -> Result<Ending> {
+        let Self { engine, writer, progress, results, interrupted, .. } = self;
+        let mut weights =
+            jobs.iter().map(|job| engine.weight(&job.point.scenario)).collect::<Vec<_>>().into_iter();
+        let wanted = |job: Job<'_>| !cutoff.is_past_the_end(job.point.index);
+        let flow = engine.run_all(jobs, interrupted, &wanted, |job, outcome| {
+            let weight = weights.next().unwrap_or_default();
+            let Some(Outcome { result, wall }) = outcome else {
+                progress.skip(weight);
+                return ControlFlow::Continue(());
+            };
+            let gave_up = matches!(result, Err(Stopped::GaveUp(_)));
+            let mut record = Record {
+                point: PointInfo::of(job.point),
+                repeat: job.repeat,
+                wall,
+                failure: None,
+                measurements: None,
+                seconds: Vec::new(),
+            };
+            let stored = match result {
+                Ok(RunOutput { measurements, seconds, log, scene }) => {
+                    (record.measurements, record.seconds) = (Some(measurements), seconds);
+                    writer.store(&record, Some(&log), scene.as_ref())
+                }
+                // Ctrl-C reaches a terminal's other processes too, and their end is no failure.
+                Err(_) if interrupted.load(Ordering::Relaxed) => {
+                    return ControlFlow::Break(Ok(Ending::Interrupted));
+                }
+                Err(stopped) => {
+                    record.failure = Some(stopped.to_string());
+                    writer.store(&record, None, None)
+                }
+            };
+            let tabled = stored.and_then(|()| {
+                cutoff.note(job.point.index, job.repeat, record.status());
+                progress.finished(&record, weight);
+                results.add(record);
+                report::write_tables(&writer.folder, results)
+            });
+            match tabled {
+                Ok(()) if !gave_up => ControlFlow::Continue(()),
+                outcome => ControlFlow::Break(outcome.map(|()| Ending::GaveUp)),
+            }
+        });
+        flow.break_value().unwrap_or(Ok(Ending::Complete))
+    }
+
+    /// Draws what there is so far.
+    pub(super) fn redraw(&mut self) -> Result<()> {
+        if self.engine.is_live() || self.last_drawn.elapsed() >= SHORTEST_REDRAW {
+            report::publish(&self.writer.folder, &self.results)?;
+            self.last_drawn = Instant::now();
+        }
+        Ok(())
+    }
+
+    /// Stops the engine, and writes the report, also of a sweep that was cut short.
+    pub fn close(self, ending: &Ending) -> Result<Results> {
+        let Self { engine, mut writer, progress, mut results, .. } = self;
+        drop((engine, progress));
+        if matches!(ending, Ending::Complete) {
+            writer.finish()?;
+            results.manifest = writer.manifest.clone();
+        }
+        report::publish(&writer.folder, &results)?;
+        Ok(results)
+    }
+}

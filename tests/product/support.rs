@@ -1,0 +1,99 @@
+//! A scratch folder to run peerbench in, and readers for what it leaves there.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// A row of a CSV file, by column name.
+pub type Row = BTreeMap<String, String>;
+
+pub struct Sandbox(tempfile::TempDir);
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    pub fn table(&self, name: &str) -> Vec<Row> {
+        csv::Reader::from_reader(self.read(name).as_bytes()).deserialize().map(Result::unwrap).collect()
+    }
+
+    /// `program` with these arguments, split as a shell would, ready to start in the sandbox.
+    pub fn command_of(&self, program: &Path, arguments: &str) -> Command {
+        let mut command = Command::new(program);
+        command.args(shlex::split(arguments).unwrap()).current_dir(self.0.path());
+        command
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        self.command_of(Path::new(env!("CARGO_BIN_EXE_peerbench")), arguments)
+    }
+
+    /// Runs peerbench, and asserts its exit code.
+    #[track_caller]
+    pub fn exits(&self, code: i32, arguments: &str) -> Outcome {
+        let outcome = finish(&mut self.command(arguments));
+        assert_eq!(outcome.code, code, "peerbench {arguments}\n{}\n{}", outcome.stdout, outcome.stderr);
+        outcome
+    }
+}
+
+pub fn finish(command: &mut Command) -> Outcome {
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Outcome {
+        code: output.status.code().unwrap_or(-1),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+#[track_caller]
+pub fn number(row: &Row, column: &str) -> f64 {
+    row[column].parse().unwrap_or_else(|_| panic!("{column} is {:?} in {row:?}", row[column]))
+}
+
+/// Whether a test that needs `what` can go on. Without it the test says that it was skipped, or fails where
+/// PEERBENCH_NO_SKIP is set.
+#[track_caller]
+pub fn require(what: &str, available: bool) -> bool {
+    if !available {
+        assert!(
+            std::env::var_os("PEERBENCH_NO_SKIP").is_none(),
+            "this test needs {what}, and may not be skipped here"
+        );
+        // Straight to stderr, which the test harness does not capture.
+        let notice =
+            format!("SKIPPED {}: it needs {what}\n", std::thread::current().name().unwrap_or("a test"));
+        std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
+    }
+    available
+}
+
+/// The program on PATH, or in the folders where Debian keeps daemons.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&path).chain(["/usr/sbin".into(), "/sbin".into()]);
+    folders.map(|folder| folder.join(name)).find(|program| program.is_file())
+}

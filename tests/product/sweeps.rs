@@ -1,0 +1,186 @@
+//! Sweeps in the simulator: determinism, resuming, requirements and the capacity search.
+
+use std::fs;
+use std::process::Stdio;
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::support::{Row, Sandbox, number};
+
+const SMALL: &str = "run quick --engine sim --set repeats=2";
+
+fn without_wall_time(mut rows: Vec<Row>) -> Vec<Row> {
+    rows.iter_mut().for_each(|row| _ = row.remove("wall_s").unwrap());
+    rows
+}
+
+#[test]
+fn fig4_has_the_same_tables_under_any_number_of_jobs_and_ends_each_saturated_series() {
+    let sandbox = Sandbox::new();
+    for jobs in [1, 5] {
+        sandbox.exits(0, &format!("run fig4 --engine sim --set repeats=1 --jobs {jobs} --out {jobs}"));
+    }
+    let rows = without_wall_time(sandbox.table("1/summary.csv"));
+    assert_eq!(rows, without_wall_time(sandbox.table("5/summary.csv")));
+    let statuses = |scheme: &str| {
+        rows.iter()
+            .filter(|row| row["scheme"] == scheme)
+            .map(|row| row["status"].as_str())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(statuses("aop"), ["ok"; 10]);
+    assert_eq!(statuses("p2p"), [&["ok"; 4][..], &["saturated-uplink"; 2]].concat());
+    assert_eq!(statuses("server"), [&["ok"; 8][..], &["saturated-server"; 2]].concat());
+    for row in &rows {
+        let aop = rows.iter().find(|aop| aop["peers"] == row["peers"]).unwrap();
+        assert_eq!((&row["events"], &row["expected"]), (&aop["events"], &aop["expected"]));
+        assert_eq!(number(row, "events"), number(row, "peers") * 40.0);
+        assert_eq!(number(row, "expected"), number(row, "delivered") + number(row, "missed"));
+        if row["status"] == "ok" {
+            assert_eq!([&row["missed"], &row["duplicates"], &row["unneeded"]], ["0"; 3], "{row:?}");
+        }
+        assert_eq!([&row["server_cpu_pct"], &row["mean_ci95_ms"], &row["kernel_drops"]], [""; 3]);
+    }
+}
+
+#[test]
+fn the_stored_experiment_repeats_the_run() {
+    let sandbox = Sandbox::new();
+    sandbox.exits(
+        0,
+        &format!("{SMALL} --set network.jitter=3ms --set 'sweep.schemes.aop.refresh=[500ms,1s]' --out first"),
+    );
+    sandbox.exits(0, "run first/experiment.toml --engine sim --out second");
+    assert_eq!(sandbox.read("first/experiment.toml"), sandbox.read("second/experiment.toml"));
+    let runs = without_wall_time(sandbox.table("first/runs.csv"));
+    assert_eq!(runs.len(), 24);
+    assert_eq!(runs, without_wall_time(sandbox.table("second/runs.csv")));
+}
+
+#[test]
+fn a_summary_pools_its_repeats() {
+    let sandbox = Sandbox::new();
+    sandbox.exits(0, "run quick --engine sim --set repeats=3 --set scheme=aop --set peers=100 --out out");
+    let (runs, summary) = (sandbox.table("out/runs.csv"), sandbox.table("out/summary.csv").remove(0));
+    let sum = |value: &dyn Fn(&Row) -> f64| runs.iter().map(value).sum::<f64>();
+    assert_eq!(number(&summary, "delivered"), sum(&|run| number(run, "delivered")));
+    let weighted_mean =
+        sum(&|run| number(run, "delivered") * number(run, "mean_ms")) / number(&summary, "delivered");
+    assert!((number(&summary, "mean_ms") - weighted_mean).abs() < 1e-3);
+    assert!(number(&summary, "mean_ci95_ms") > 0.0);
+}
+
+#[test]
+fn a_point_without_samples_has_no_data_and_empty_cells() {
+    let sandbox = Sandbox::new();
+    sandbox.exits(0, "run quick --engine sim --set scheme=aop --set peers=2 --set world.aoi_radius=1 --set events.aoe_radius=1 --out out");
+    let row = sandbox.table("out/summary.csv").remove(0);
+    assert_eq!(
+        [&row["status"], &row["expected"], &row["mean_ms"], &row["p99_ms"], &row["missed_pct"]],
+        ["no-data", "0", "", "", ""]
+    );
+    sandbox.exits(1, "run out/experiment.toml --engine sim --require 'missed == 0'");
+}
+
+#[test]
+fn a_folder_that_holds_anything_is_refused_and_left_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.write("out/thesis.tex", "precious");
+    assert!(sandbox.exits(2, &format!("{SMALL} --out out")).stderr.contains("is not empty"));
+    assert!(sandbox.exits(2, &format!("{SMALL} --out out --resume")).stderr.contains("no result folder"));
+    assert_eq!(fs::read_dir(sandbox.path("out")).unwrap().count(), 1);
+}
+
+#[test]
+fn resuming_runs_only_what_is_missing_or_damaged() {
+    let sandbox = Sandbox::new();
+    sandbox.exits(0, &format!("{SMALL} --out out"));
+    let whole = without_wall_time(sandbox.table("out/runs.csv"));
+    fs::remove_file(sandbox.path("out/runs/point-0001-repeat-000.json")).unwrap();
+    sandbox.write("out/runs/point-0004-repeat-001.json", "{");
+    let progress = sandbox.exits(0, &format!("{SMALL} --out out --resume")).stderr;
+    assert_eq!(progress.lines().filter(|line| line.starts_with('[')).count(), 2, "{progress}");
+    assert_eq!(without_wall_time(sandbox.table("out/runs.csv")), whole);
+    sandbox.exits(0, "run out/experiment.toml --engine sim --out out --resume");
+}
+
+#[test]
+fn resuming_a_changed_experiment_is_refused_by_key() {
+    let sandbox = Sandbox::new();
+    sandbox.exits(0, &format!("{SMALL} --out out"));
+    let refusal = sandbox.exits(2, &format!("{SMALL} --out out --resume --set network.delay=21ms")).stderr;
+    assert!(refusal.contains(r#"network.delay was "20ms" and is now "21ms""#), "{refusal}");
+    assert!(sandbox.exits(2, "run quick --set repeats=2 --out out --resume").stderr.contains("--engine sim"));
+}
+
+#[test]
+fn a_folder_has_one_writer_and_an_interrupted_sweep_stays_readable() {
+    let sandbox = Sandbox::new();
+    let endless =
+        "run quick --engine sim --set scheme=aop --set peers=300 --set 'sweep.duration=[1s,24h]' --out out";
+    let mut first = sandbox.command(endless).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let has_run = (0..600).any(|_| {
+        std::thread::sleep(Duration::from_millis(50));
+        sandbox.path("out/summary.csv").exists()
+    });
+    let second = crate::support::finish(&mut sandbox.command(&format!("{endless} --resume")));
+    kill(Pid::from_raw(first.id() as i32), Signal::SIGINT).unwrap();
+    assert_eq!(first.wait().unwrap().code(), Some(130));
+    assert!(
+        has_run && second.code == 2 && second.stderr.contains("another peerbench is writing"),
+        "{second:?}"
+    );
+    assert_eq!(sandbox.table("out/summary.csv").len(), 1);
+}
+
+#[test]
+fn a_requirement_gates_the_exit_code_and_a_saturated_point_meets_none() {
+    let sandbox = Sandbox::new();
+    sandbox.exits(0, &format!("{SMALL} --require 'p99_ms < 100' --require missed=0"));
+    let unmet = sandbox.exits(1, &format!("{SMALL} --require 'mean_ms <= 30'")).stderr;
+    assert!(
+        unmet.contains("server, peers 25 does not meet mean_ms <= 30: it has 40")
+            && !unmet.contains("not met: aop"),
+        "{unmet}"
+    );
+    let saturated = "run fig4 --engine sim --set repeats=1 --set scheme=server --set peers=300";
+    sandbox.exits(0, saturated);
+    assert!(
+        sandbox
+            .exits(1, &format!("{saturated} --require 'mean_ms > 0'"))
+            .stderr
+            .contains("it is saturated-server")
+    );
+    assert!(
+        sandbox.exits(2, &format!("{SMALL} --require 'p99 < 1'")).stderr.contains("did you mean \"p99_ms\"")
+    );
+}
+
+#[test]
+fn the_servers_capacity_is_where_its_queue_fills() {
+    let sandbox = Sandbox::new();
+    sandbox.exits(
+        0,
+        "capacity fig4 --set repeats=1 --set 'sweep.scheme=[p2p,server]' --require 'p99_ms < 100' --out out",
+    );
+    let rows = sandbox.table("out/capacity.csv");
+    assert_eq!([&rows[0]["scheme"], &rows[1]["scheme"]], ["p2p", "server"]);
+    // 32 kbit/s holds 117 keep-alives a second beside the position reports, and fewer beside events.
+    assert!((90.0..117.0).contains(&number(&rows[0], "max_peers")), "{rows:?}");
+    assert!((250.0..=290.0).contains(&number(&rows[1], "max_peers")), "{rows:?}");
+    assert!(["p99_ms < 100", "saturated-server"].contains(&rows[1]["limited_by"].as_str()), "{rows:?}");
+}
+
+#[test]
+fn a_capacity_search_says_when_it_hit_its_ceiling_or_found_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.exits(
+        1,
+        "capacity quick --set 'sweep.scheme=[aop,server]' --require 'mean_ms < 35' --max-peers 150 --out out",
+    );
+    let rows = sandbox.table("out/capacity.csv");
+    assert_eq!([&rows[0]["max_peers"], &rows[0]["limited_by"]], ["150", "max-peers"]);
+    assert_eq!([&rows[1]["max_peers"], &rows[1]["limited_by"]], ["", "mean_ms < 35"]);
+}
