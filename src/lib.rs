@@ -21,7 +21,7 @@ mod testing;
 mod units;
 mod workload;
 
-pub use cli::Harness;
+pub use cli::{Harness, Nonconformance, check_conformance};
 pub use geometry::{Circle, Point};
 pub use ids::{EventId, NodeId};
 pub use invalid::Invalid;

@@ -2,6 +2,7 @@
 
 mod capacity;
 mod check;
+mod conformance;
 mod harness;
 mod init;
 mod options;
@@ -15,6 +16,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+pub use self::conformance::{Nonconformance, check_conformance};
 pub use self::harness::Harness;
 use crate::registry::Registry;
 

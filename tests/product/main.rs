@@ -1,4 +1,7 @@
 //! The product as users meet it, through its binary. One test binary links faster than many.
 
+mod experiment_files;
+mod layers;
+mod own_schemes;
 mod support;
 mod sweeps;

@@ -1,0 +1,116 @@
+//! Schemes from outside the crate: the `zones` example, and one that misbehaves.
+
+#[allow(dead_code)]
+#[path = "../programs/faulty.rs"]
+mod faulty;
+#[allow(dead_code)]
+#[path = "../../examples/zones.rs"]
+mod zones;
+
+use std::path::Path;
+
+use peerbench::check_conformance;
+
+use crate::support::{Outcome, Sandbox, finish, number};
+
+fn run_example(sandbox: &Sandbox, name: &str, arguments: &str) -> Outcome {
+    let program = Path::new(env!("CARGO_BIN_EXE_peerbench")).with_file_name("examples").join(name);
+    assert!(program.exists(), "{} is missing; `cargo build --examples` makes it", program.display());
+    finish(&mut sandbox.command_of(&program, arguments))
+}
+
+/// Twelve peers, each with eight counted events.
+fn faulty_sweep(sandbox: &Sandbox, engine: &str, faults: &str) -> Outcome {
+    let experiment = "scheme = 'faulty'\npeers = 12\nseed = 77\nwarmup = '1s'\nduration = '2s'\ndrain = '1s'\nworld.size = 1000";
+    sandbox.write("faulty.toml", format!("{experiment}\n[sweep]\nschemes.faulty.fault = {faults}"));
+    run_example(sandbox, "faulty", &format!("run faulty.toml --engine {engine} --out out"))
+}
+
+fn the_oracle_counts_each_fault(engine: &str) {
+    let sandbox = Sandbox::new();
+    assert_eq!(faulty_sweep(&sandbox, engine, "['none', 'drop', 'double', 'over-send']").code, 0);
+    let rows = sandbox.table("out/summary.csv");
+    let faults: Vec<_> = rows
+        .iter()
+        .map(|row| ["missed", "duplicates", "unneeded"].map(|column| number(row, column)))
+        .collect();
+    let (wanted, others_events) = (number(&rows[0], "measuring_samples"), 11.0 * 8.0);
+    assert!(0.0 < wanted && wanted < others_events);
+    assert_eq!(
+        faults,
+        [[0.0; 3], [wanted, 0.0, 0.0], [0.0, wanted, 0.0], [0.0, 0.0, others_events - wanted]]
+    );
+}
+
+fn a_broken_node_fails_only_its_own_run(engine: &str) {
+    let sandbox = Sandbox::new();
+    assert_eq!(faulty_sweep(&sandbox, engine, "['panic', 'oversize', 'endless-timers', 'none']").code, 1);
+    let rows = sandbox.table("out/summary.csv");
+    for (row, misdeed) in
+        rows.iter().zip(["panicked: out of mana", "the limit is 1200", "so time cannot pass"])
+    {
+        assert_eq!([&row["status"], &row["mean_ms"]], ["failed", ""]);
+        assert!(
+            ["scheme faulty", "peer 3", "seed 77", misdeed].iter().all(|part| row["note"].contains(part)),
+            "{row:?}"
+        );
+    }
+    assert!(number(&rows[3], "delivered") > 0.0);
+}
+
+#[test]
+fn the_oracle_counts_dropped_doubled_and_unneeded_copies_in_the_simulator() {
+    the_oracle_counts_each_fault("sim");
+}
+
+#[test]
+fn a_panic_an_oversized_datagram_or_endless_timers_fail_one_simulated_run() {
+    a_broken_node_fails_only_its_own_run("sim");
+}
+
+#[test]
+fn zones_conforms() {
+    check_conformance::<zones::Zones>(&[]).unwrap();
+    check_conformance::<zones::Zones>(&["schemes.zones.size=250"]).unwrap();
+}
+
+#[test]
+fn the_conformance_check_can_fail() {
+    check_conformance::<faulty::Faulty>(&[]).unwrap();
+    for (fault, complaint) in [
+        ("drop", "were missed"),
+        ("double", "came twice"),
+        ("oversize", "1200"),
+        ("unseeded", "from one seed differ"),
+    ] {
+        let found = check_conformance::<faulty::Faulty>(&[&format!("schemes.faulty.fault={fault}")])
+            .unwrap_err()
+            .to_string();
+        assert!(found.contains("with static peers") && found.contains(complaint), "{found}");
+    }
+}
+
+#[test]
+fn a_users_parameter_can_be_swept_and_is_checked() {
+    let sandbox = Sandbox::new();
+    sandbox.write("zones.toml", include_str!("../../examples/zones.toml"));
+    assert_eq!(
+        run_example(&sandbox, "zones", "run zones.toml --engine sim --set repeats=1 --out out").code,
+        0
+    );
+    let rows = sandbox.table("out/summary.csv");
+    assert_eq!(
+        [&rows[0]["schemes.zones.size"], &rows[0]["missed"], &rows[5]["schemes.zones.size"]],
+        ["250", "0", ""]
+    );
+    assert!(
+        number(&rows[2], "uplink_max_kbps") > number(&rows[0], "uplink_max_kbps"),
+        "larger zones load their coordinators more"
+    );
+    for (setting, complaint) in [("size=1", "zones of at least 50 m"), ("sise=500", "did you mean \"size\"")]
+    {
+        let refusal =
+            run_example(&sandbox, "zones", &format!("check zones.toml --set schemes.zones.{setting}"));
+        assert!(refusal.code == 2 && refusal.stderr.contains(complaint), "{refusal:?}");
+    }
+}

@@ -1,0 +1,110 @@
+//! A harness with a client/server scheme that misbehaves on request, for the tests of the oracle and the host.
+
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
+
+use peerbench::{Action, Circle, Context, Harness, Node, NodeId, Scheme, Setup, Span, Update};
+use serde::{Deserialize, Serialize};
+
+fn main() -> std::process::ExitCode {
+    Harness::new().scheme::<Faulty>().main()
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Fault {
+    #[default]
+    None,
+    /// These three concern only the copies for the measuring node.
+    Drop,
+    Double,
+    OverSend,
+    Panic,
+    Oversize,
+    EndlessTimers,
+    Unseeded,
+}
+
+/// The `[schemes.faulty]` table.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Faulty {
+    fault: Fault,
+}
+
+/// A peer's AoI, an update, or bulk.
+#[derive(Serialize, Deserialize)]
+pub struct Message(Option<Circle>, Option<Update>, Vec<u8>);
+
+impl Scheme for Faulty {
+    const NAME: &'static str = "faulty";
+    type Message = Message;
+    type Timer = ();
+
+    fn peer(&self, setup: &Setup) -> Box<dyn Node<Self>> {
+        Box::new(Peer(self.fault, setup.clone()))
+    }
+
+    fn server(&self, _: &Setup) -> Box<dyn Node<Self>> {
+        Box::new(Server(self.fault, BTreeMap::new()))
+    }
+}
+
+struct Peer(Fault, Setup);
+
+impl Node<Faulty> for Peer {
+    fn on_action(&mut self, cx: &mut Context<Faulty>, action: Action) {
+        match (action, self.0) {
+            (Action::Publish(_), Fault::Panic) if cx.id().index() == 3 => panic!("out of mana"),
+            (Action::Publish(_), Fault::Oversize) if cx.id().index() == 3 => {
+                cx.send(NodeId::SERVER, &Message(None, None, vec![0; 1200]))
+            }
+            (Action::Publish(_), Fault::EndlessTimers) if cx.id().index() == 3 => {
+                cx.set_timer(Span::ZERO, ())
+            }
+            (Action::Publish(update), Fault::Unseeded) => {
+                cx.send(
+                    NodeId::SERVER,
+                    &Message(None, Some(update), vec![0; usize::from(RandomState::new().hash_one(0) as u8)]),
+                );
+            }
+            (Action::Publish(update), _) => cx.send(NodeId::SERVER, &Message(None, Some(update), vec![])),
+            (Action::Join(report) | Action::Move(report), _) => {
+                cx.send(
+                    NodeId::SERVER,
+                    &Message(Some(Circle::new(report.position(), self.1.aoi_radius)), None, vec![]),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn on_message(&mut self, cx: &mut Context<Faulty>, _: NodeId, message: Message) {
+        message.1.into_iter().for_each(|update| cx.deliver(update));
+    }
+
+    fn on_timer(&mut self, cx: &mut Context<Faulty>, (): ()) {
+        cx.set_timer(Span::ZERO, ());
+    }
+}
+
+struct Server(Fault, BTreeMap<NodeId, Circle>);
+
+impl Node<Faulty> for Server {
+    fn on_action(&mut self, _: &mut Context<Faulty>, _: Action) {}
+
+    fn on_message(&mut self, cx: &mut Context<Faulty>, from: NodeId, message: Message) {
+        self.1.extend(message.0.map(|interest| (from, interest)));
+        let Some(update) = message.1 else { return };
+        for (&peer, interest) in self.1.iter().filter(|(peer, _)| **peer != from) {
+            let wanted = usize::from(interest.intersects(update.effect()));
+            let copies = match self.0 {
+                _ if peer.index() != 1 => wanted,
+                Fault::Drop => 0,
+                Fault::Double => 2 * wanted,
+                Fault::OverSend => 1,
+                _ => wanted,
+            };
+            cx.send_to_each(vec![peer; copies], &message);
+        }
+    }
+}
