@@ -5,6 +5,7 @@ mod engine;
 mod experiment;
 mod geometry;
 mod ids;
+mod input;
 mod invalid;
 mod keys;
 mod measure;

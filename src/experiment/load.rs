@@ -1,7 +1,10 @@
 //! Reads a whole experiment, and checks every point of it before anything runs.
 
+use std::path::Path;
+
 use toml::{Table, Value};
 
+use super::inputs::{self, Inputs};
 use super::settings::{Outline, Settings};
 use super::sweep::{self, Assignments, Axis, REPLACEMENTS};
 use super::{BadInput, Scenario, Source};
@@ -20,12 +23,25 @@ pub(crate) struct Point {
     pub scenario: Scenario,
 }
 
+impl Point {
+    /// A path would make the same point look different from another folder, or in a result folder's copy.
+    fn label_files(&mut self, inputs: &Inputs) {
+        let label = |file: &str| inputs.label(file).unwrap_or(file.into());
+        self.assignments.iter_mut().for_each(|(key, value)| inputs::rename_files_at(key, value, &label));
+        let Settings { movement, network, .. } = &mut self.scenario.settings;
+        let trace = movement.trace.iter_mut().map(|trace| &mut trace.file);
+        let matrix = network.latency_matrix.iter_mut().map(|matrix| &mut matrix.file);
+        trace.chain(matrix).for_each(|file| *file = label(file));
+    }
+}
+
 pub(crate) struct Experiment {
     pub outline: Outline,
     pub axes: Vec<Axis>,
     pub points: Vec<Point>,
-    /// The settings that the points start from, as they were written.
-    base: Table,
+    pub inputs: Inputs,
+    /// The settings that the points start from, as they were written, but with paths from the current folder.
+    pub(super) base: Table,
     origin: Origin,
 }
 
@@ -57,6 +73,8 @@ impl Experiment {
     /// `overrides` are the arguments of `--set`.
     pub fn load(source: Source, overrides: &[String], registry: &Registry) -> Result<Self, BadInput> {
         let mut base = source.parse()?;
+        let folder = source.path.parent().unwrap_or(Path::new(""));
+        inputs::rename_files(&mut base, &|file| folder.join(file).to_string_lossy().into());
         let overrides = overrides
             .iter()
             .map(|argument| Ok((sweep::apply_override(&mut base, argument)?, argument.clone())));
@@ -75,16 +93,19 @@ impl Experiment {
         let axes = sweep::axes(&outline.sweep).map_err(at_top)?;
         let product = sweep::product(&axes, outline.extra_points.len()).map_err(at_top)?;
         let first_extra = product.len();
+        let mut inputs = Inputs::default();
         let point = |(index, assignments): (usize, Assignments)| {
             let extra = index.checked_sub(first_extra);
             let place = extra.map_or("sweep".into(), |number| format!("extra_points[{number}]"));
-            let scenario =
-                scenario(&base, &assignments, registry).map_err(|invalid| origin.locate(&place, &invalid))?;
+            let scenario = scenario(&base, &assignments, &mut inputs, registry)
+                .map_err(|invalid| origin.locate(&place, &invalid))?;
             Ok(Point { index, assignments, extra: extra.is_some(), scenario })
         };
         let points =
             product.into_iter().chain(outline.extra_points.iter().map(keys::flatten)).enumerate().map(point);
-        Ok(Self { points: points.collect::<Result<_, BadInput>>()?, outline, axes, base, origin })
+        let mut points: Vec<Point> = points.collect::<Result<_, BadInput>>()?;
+        points.iter_mut().for_each(|point| point.label_files(&inputs));
+        Ok(Self { points, outline, axes, inputs, base, origin })
     }
 
     /// Says where a key that a later check refuses was given.
@@ -115,6 +136,10 @@ impl Experiment {
         }
         let mut resolved = Table::from_iter([("name".to_owned(), self.outline.name.clone().into())]);
         resolved.extend(Table::try_from(settings).expect("settings are TOML"));
+        if !self.base.contains_key("peers") && self.points.iter().any(|point| point.scenario.replay.is_some())
+        {
+            resolved.remove("peers");
+        }
         for (replacement, replaced) in REPLACEMENTS {
             if keys::get(&resolved, replacement).is_some() {
                 keys::remove(&mut resolved, replaced);
@@ -123,11 +148,17 @@ impl Experiment {
         resolved.extend(Table::try_from(&self.outline).expect("an outline is TOML"));
         let axes = self.axes.iter().map(|axis| (axis.key.clone(), axis.values.clone().into()));
         resolved.insert("sweep".into(), Table::from_iter(axes).into());
+        inputs::rename_files(&mut resolved, &|file| self.inputs.copy_of(file).unwrap_or(file.into()));
         resolved
     }
 }
 
-fn scenario(base: &Table, assignments: &Assignments, registry: &Registry) -> Result<Scenario, Invalid> {
+fn scenario(
+    base: &Table,
+    assignments: &Assignments,
+    inputs: &mut Inputs,
+    registry: &Registry,
+) -> Result<Scenario, Invalid> {
     let mut table = base.clone();
     for (key, value) in assignments {
         if Outline::KEYS.contains(&key.split('.').next().unwrap_or_default()) {
@@ -138,7 +169,8 @@ fn scenario(base: &Table, assignments: &Assignments, registry: &Registry) -> Res
         }
         sweep::assign(&mut table, key, value.clone());
     }
-    Scenario::new(keys::deserialize("", table.into())?, registry)
+    let peers_given = table.contains_key("peers");
+    Scenario::new(keys::deserialize("", table.into())?, peers_given, inputs, registry)
 }
 
 /// The top level has the keys of two structs, and a hint should draw on both.

@@ -1,11 +1,13 @@
 //! The experiment file: its keys, its sweep, and errors that say where and what to mend.
 
+mod inputs;
 mod live;
 mod load;
 mod scenario;
 mod settings;
 mod source;
 mod sweep;
+mod warnings;
 
 pub(crate) use load::{Experiment, Point};
 pub(crate) use scenario::Scenario;

@@ -2,27 +2,47 @@
 
 use std::sync::Arc;
 
+use super::inputs::Inputs;
 use super::settings::Settings;
 use crate::ids::NodeId;
 use crate::invalid::Invalid;
 use crate::keys;
-use crate::network::Network;
+use crate::network::{Matrix, Network};
 use crate::protocol::{Constants, Setup};
 use crate::random::Seed;
 use crate::registry::{Blueprint, Registry};
 use crate::units::Span;
-use crate::workload::{Plan, Workload};
+use crate::workload::{Model, Plan, Replay, Workload};
 
 #[derive(Clone)]
 pub(crate) struct Scenario {
     /// Its `schemes` table holds this point's scheme alone, with every default.
     pub settings: Settings,
     pub scheme: Arc<dyn Blueprint>,
+    pub replay: Option<Replay>,
+    pub matrix: Option<Arc<Matrix>>,
 }
 
 impl Scenario {
-    pub(super) fn new(mut settings: Settings, registry: &Registry) -> Result<Self, Invalid> {
+    /// Without `peers_given`, a trace brings its own number of peers.
+    pub(super) fn new(
+        mut settings: Settings,
+        peers_given: bool,
+        inputs: &mut Inputs,
+        registry: &Registry,
+    ) -> Result<Self, Invalid> {
+        settings.movement.trace.take_if(|_| settings.movement.model != Model::Trace);
+        let trace = (settings.movement.model == Model::Trace)
+            .then(|| inputs.trace(settings.movement.trace.get_or_insert_default()))
+            .transpose()?;
+        if let Some(trace) = trace.as_ref().filter(|_| !peers_given) {
+            settings.peers = trace.tracks();
+        }
         settings.validate()?;
+        let (peers, window) = (settings.peers, settings.window());
+        let replay =
+            trace.map(|trace| Replay::new(trace, peers, settings.world.side(peers), window)).transpose()?;
+        let matrix = settings.network.latency_matrix.as_ref().map(|it| inputs.matrix(it)).transpose()?;
         for (name, parameters) in &settings.schemes {
             let key = format!("schemes.{name}");
             registry.build(&key, name, &keys::deserialize(&key, parameters.clone())?)?;
@@ -30,19 +50,22 @@ impl Scenario {
         let parameters = settings.schemes.get(&settings.scheme).and_then(|table| table.as_table()).cloned();
         let scheme = registry.build("scheme", &settings.scheme, &parameters.unwrap_or_default())?;
         settings.schemes = [(settings.scheme.clone(), scheme.parameters().into())].into_iter().collect();
-        let scenario = Self { settings, scheme };
+        let scenario = Self { settings, scheme, replay, matrix };
         scenario.typical_peers().iter().try_for_each(|peer| scenario.scheme.validate(peer))?;
         Ok(scenario)
     }
 
     pub fn constants(&self) -> Constants {
         let Settings { peers, world, events, positions, network, movement, .. } = &self.settings;
+        let stated_speed = movement.trace.as_ref().and_then(|trace| trace.top_speed);
         Constants {
-            peers: *peers,
+            peers: self.replay.as_ref().map_or(*peers, Replay::peers),
             world_size: world.side(*peers),
             max_aoi_radius: world.aoi_radius + world.aoi_spread(),
             aoe_radius: events.aoe_radius,
-            top_speed: movement.top_speed(),
+            top_speed: stated_speed
+                .or(self.replay.as_ref().map(Replay::top_speed))
+                .unwrap_or(movement.top_speed()),
             event_period: Span::from_secs_f64(1.0 / events.rate),
             position_period: Span::from_secs_f64(1.0 / positions.rate),
             event_bytes: events.bytes,
@@ -63,12 +86,16 @@ impl Scenario {
         let Settings { world, events, movement, churn, network, seed, .. } = &self.settings;
         let (constants, window, uplinks) = (self.constants(), self.settings.window(), network.uplinks());
         Workload::new(
-            Plan { constants, window, world, events, movement, churn, uplinks },
+            Plan { constants, window, world, events, movement, replay: self.replay.as_ref(), churn, uplinks },
             Seed::of_run(*seed, repeat),
         )
     }
 
-    pub fn network(&self, _repeat: u32) -> Network {
-        Network::new(&self.settings.network, &self.settings.server)
+    pub fn network(&self, repeat: u32) -> Network {
+        let Settings { network, server, churn, peers, seed, .. } = &self.settings;
+        let uniform = Network::new(network, server);
+        let Some(matrix) = &self.matrix else { return uniform };
+        let most_nodes = if churn.mean_session.0.is_some() { usize::MAX } else { *peers as usize + 1 };
+        uniform.with_matrix(matrix, most_nodes, Seed::of_run(*seed, repeat))
     }
 }

@@ -8,7 +8,7 @@ use crate::invalid::Invalid;
 use crate::network::{NetworkSettings, ServerSettings};
 use crate::units::Span;
 use crate::workload::{
-    ChurnSettings, EventSettings, MovementSettings, PositionSettings, Window, WorldSettings,
+    ChurnSettings, EventSettings, Model, MovementSettings, PositionSettings, Window, WorldSettings,
 };
 
 pub(super) const MAX_PEERS: u32 = 1_000_000;
@@ -78,7 +78,14 @@ impl Settings {
         self.network.validate()?;
         self.server.validate()?;
         self.movement.validate()?;
-        self.churn.validate()
+        self.churn.validate()?;
+        if self.movement.model == Model::Trace && self.churn.mean_session.0.is_some() {
+            let reason = "a trace says itself when its peers come and go; set this to \"off\"";
+            return Err(Invalid::new("churn.mean_session", reason));
+        }
+        let run = self.window().drained().since_start();
+        self.movement.limit_waypoints(self.peers, self.world.side(self.peers), run)?;
+        self.churn.limit_sessions(self.peers, run)
     }
 }
 

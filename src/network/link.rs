@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::queue::Queue;
-use super::{Meter, NetworkSettings, ServerSettings};
+use super::{Matrix, Meter, NetworkSettings, ServerSettings};
 use crate::ids::NodeId;
 use crate::protocol::Setup;
 use crate::random::{Purpose, Rng, Seed};
@@ -27,6 +27,12 @@ impl Network {
             server_cost: server.cost_per_datagram,
             rows: vec![Arc::from([settings.delay])],
         }
+    }
+
+    /// Gives each of at most so many nodes a site of its own, as far as they go round.
+    pub fn with_matrix(mut self, matrix: &Matrix, nodes: usize, seed: Seed) -> Self {
+        self.rows = matrix.draw(nodes, &mut seed.stream(Purpose::Sites, 0));
+        self
     }
 
     /// Leaves delay and jitter to a real network. Queues and loss are still modelled.
@@ -118,6 +124,8 @@ impl Link {
             return None;
         }
         let delay = if delays.len() == 1 { delays[0] } else { delays[to.index() % delays.len()] };
+        // Close sites get less jitter, so that the mean stays the matrix's.
+        let jitter = jitter.min(delay);
         Some(if jitter == Span::ZERO { delay } else { delay + self.rng.span_below(jitter * 2) - jitter })
     }
 }

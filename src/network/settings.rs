@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::MatrixSettings;
 use crate::invalid::Invalid;
 use crate::units::{Bandwidth, Span, SpanOrOff};
 
@@ -16,6 +17,7 @@ pub(crate) struct NetworkSettings {
     pub uplink: Bandwidth,
     pub burst_bytes: u32,
     pub keepalive: SpanOrOff,
+    pub latency_matrix: Option<MatrixSettings>,
     pub classes: Option<Vec<UplinkClass>>,
 }
 
@@ -35,6 +37,7 @@ impl Default for NetworkSettings {
             uplink: Bandwidth::from_bits_per_second(32_000),
             burst_bytes: 1500,
             keepalive: SpanOrOff(None),
+            latency_matrix: None,
             classes: None,
         }
     }
@@ -51,7 +54,8 @@ impl NetworkSettings {
 
     pub fn validate(&self) -> Result<(), Invalid> {
         Invalid::unless_within("network.delay", self.delay, Span::ZERO..=LONGEST_DELAY)?;
-        if self.jitter > self.delay {
+        Invalid::unless_within("network.jitter", self.jitter, Span::ZERO..=LONGEST_DELAY)?;
+        if self.jitter > self.delay && self.latency_matrix.is_none() {
             let reason = format!(
                 "plus or minus {} would make some delays negative; give at most network.delay, {}",
                 self.jitter, self.delay

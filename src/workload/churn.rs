@@ -24,6 +24,11 @@ impl Session {
             .0
             .map(|mean| arrival + rng.exponential(mean))
             .filter(|time| *time < last_departure);
+        Self::new(churn, arrival, departure, rng)
+    }
+
+    /// Draws only whether it ends in a crash.
+    pub fn new(churn: &ChurnSettings, arrival: Time, departure: Option<Time>, rng: &mut Rng) -> Self {
         let crashes = departure.is_some() && rng.chance_pct(churn.crash_pct);
         Self { arrival, departure: departure.unwrap_or(Time::NEVER), crashes }
     }

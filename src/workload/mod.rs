@@ -8,6 +8,7 @@ mod placement;
 mod population;
 mod settings;
 mod timeline;
+mod trace;
 mod track;
 mod window;
 
@@ -16,4 +17,5 @@ pub(crate) use movement::{Model, MovementSettings};
 pub(crate) use population::{Plan, Workload};
 pub(crate) use settings::{ChurnSettings, EventSettings, Placement, PositionSettings, WorldSettings};
 pub(crate) use timeline::{Cue, Timeline};
+pub(crate) use trace::{MAX_WAYPOINTS, Replay, Trace, TraceSettings};
 pub(crate) use window::Window;

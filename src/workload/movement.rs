@@ -4,10 +4,16 @@ use serde::{Deserialize, Serialize};
 
 use super::placement::{anywhere, within};
 use super::track::Track;
+use super::{MAX_WAYPOINTS, TraceSettings};
 use crate::geometry::{Circle, Point};
 use crate::invalid::Invalid;
 use crate::random::{Purpose, Rng, Seed};
 use crate::units::{Length, Span, SpanOrOff, Speed, Time};
+
+/// In metres a second.
+pub(super) const HIGHEST_SPEED: f64 = 1000.0;
+/// Shorter legs are stretched to this.
+const SHORTEST_LEG: Span = Span::from_millis(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -15,6 +21,7 @@ pub(crate) enum Model {
     Static,
     Waypoint,
     Hotspots,
+    Trace,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +30,7 @@ pub(crate) struct MovementSettings {
     pub model: Model,
     pub speed: Speed,
     pub hotspots: HotspotSettings,
+    pub trace: Option<TraceSettings>,
 }
 
 impl Default for MovementSettings {
@@ -31,6 +39,7 @@ impl Default for MovementSettings {
             model: Model::Static,
             speed: Speed::from_metres_per_second(5.0),
             hotspots: HotspotSettings::default(),
+            trace: None,
         }
     }
 }
@@ -61,12 +70,28 @@ impl Default for HotspotSettings {
 }
 
 impl MovementSettings {
+    /// A trace has its own.
     pub fn top_speed(&self) -> Speed {
-        if self.model == Model::Static { Speed::ZERO } else { self.speed }
+        if matches!(self.model, Model::Waypoint | Model::Hotspots) { self.speed } else { Speed::ZERO }
+    }
+
+    /// Refuses a run whose tracks would not fit in memory.
+    pub fn limit_waypoints(&self, peers: u32, world: Length, run: Span) -> Result<(), Invalid> {
+        let room = if self.model == Model::Hotspots { world.min(self.hotspots.radius * 2) } else { world };
+        // Two random points of a square or a disc are about half its width apart.
+        let legs_per_second = self.top_speed().as_metres_per_second() / (room.as_metres() / 2.0);
+        let waypoints = f64::from(peers) * run.as_secs_f64() * legs_per_second;
+        if waypoints > MAX_WAYPOINTS as f64 {
+            let reason = format!(
+                "the peers would pass about {waypoints:.0} waypoints, and the limit is {MAX_WAYPOINTS}; lower the speed, peers or duration, or give them more room"
+            );
+            return Err(Invalid::new("movement.speed", reason));
+        }
+        Ok(())
     }
 
     pub fn validate(&self) -> Result<(), Invalid> {
-        Invalid::unless_within("movement.speed", self.speed.as_metres_per_second(), 0.0..=1000.0)?;
+        Invalid::unless_within("movement.speed", self.speed.as_metres_per_second(), 0.0..=HIGHEST_SPEED)?;
         Invalid::unless_within("movement.hotspots.count", self.hotspots.count, 1..=10_000)?;
         Invalid::unless_within(
             "movement.hotspots.radius",
@@ -130,8 +155,8 @@ impl<'s> Mover<'s> {
         while track.end().0 < until {
             let ((now, here), goal) = (track.end(), next_goal());
             let metres = (here.distance_squared(goal) as f64).sqrt() / 100.0;
-            let walk = Span::from_secs_f64(metres / self.settings.speed.as_metres_per_second())
-                .max(Span::from_millis(1));
+            let walk =
+                Span::from_secs_f64(metres / self.settings.speed.as_metres_per_second()).max(SHORTEST_LEG);
             let mut leg = Track::starting(now, here);
             leg.push(now + walk, goal);
             let stop = until.min(now + walk);

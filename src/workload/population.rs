@@ -3,7 +3,7 @@
 use super::churn::Session;
 use super::movement::Mover;
 use super::track::Track;
-use super::{ChurnSettings, EventSettings, MovementSettings, Window, WorldSettings};
+use super::{ChurnSettings, EventSettings, MovementSettings, Replay, Window, WorldSettings};
 use crate::ids::{EventId, NodeId};
 use crate::protocol::{Constants, Setup};
 use crate::random::{Purpose, Seed};
@@ -16,6 +16,7 @@ pub(crate) struct Plan<'s> {
     pub world: &'s WorldSettings,
     pub events: &'s EventSettings,
     pub movement: &'s MovementSettings,
+    pub replay: Option<&'s Replay>,
     pub churn: &'s ChurnSettings,
     /// Each uplink with its share of the peers, in percent.
     pub uplinks: Vec<(f64, Bandwidth)>,
@@ -46,7 +47,7 @@ pub(crate) struct Workload {
 
 impl Workload {
     pub fn new(plan: Plan<'_>, seed: Seed) -> Self {
-        let Plan { constants, window, world, events, movement, churn, uplinks } = plan;
+        let Plan { constants, window, world, events, movement, replay, churn, uplinks } = plan;
         let slots = constants.peers as usize;
         let mover = Mover::new(movement, constants.world_size, slots, seed);
         let uplinks = deal_uplinks(&uplinks, slots, seed);
@@ -54,11 +55,13 @@ impl Workload {
         let mut peers = Vec::with_capacity(slots);
         while let Some(&(slot, arrival)) = arrivals.get(peers.len()) {
             let index = peers.len() + 1;
-            let session = match NodeId::from_index(index) {
-                NodeId::MEASURING => Session::WHOLE_RUN,
-                _ => Session::draw(churn, arrival, window.closes(), &mut seed.stream(Purpose::Churn, index)),
+            let fate = &mut seed.stream(Purpose::Churn, index);
+            let session = match replay.map(|replay| replay.stay(slot)) {
+                Some((arrival, departure)) => Session::new(churn, arrival, departure, fate),
+                None if NodeId::from_index(index) == NodeId::MEASURING => Session::WHOLE_RUN,
+                None => Session::draw(churn, arrival, window.closes(), fate),
             };
-            if session.departure != Time::NEVER {
+            if session.departure != Time::NEVER && replay.is_none() {
                 arrivals.push((slot, session.departure));
             }
             let spread = world.aoi_spread();
@@ -69,7 +72,10 @@ impl Workload {
                 session,
                 aoi_radius: world.aoi_radius - spread + Length::from_cm(extra as u32),
                 uplink: uplinks[slot],
-                track: mover.track(slot, arrival, until, &mut seed.stream(Purpose::Movement, index)),
+                track: match replay {
+                    Some(replay) => replay.track(slot),
+                    None => mover.track(slot, arrival, until, &mut seed.stream(Purpose::Movement, index)),
+                },
             });
         }
         let phases =

@@ -6,6 +6,8 @@ use crate::invalid::Invalid;
 use crate::protocol::{MAX_DATAGRAM_BYTES, MIN_PADDED_BYTES};
 use crate::units::{Length, Span, SpanOrOff};
 
+const MAX_NEWCOMERS: f64 = 1e6;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct WorldSettings {
@@ -131,6 +133,19 @@ pub(crate) struct ChurnSettings {
 }
 
 impl ChurnSettings {
+    /// Refuses a run whose newcomers would not fit in memory: each is a node of its own.
+    pub fn limit_sessions(&self, peers: u32, run: Span) -> Result<(), Invalid> {
+        let Some(mean) = self.mean_session.0 else { return Ok(()) };
+        let newcomers = f64::from(peers) * run.as_secs_f64() / mean.as_secs_f64();
+        if newcomers > MAX_NEWCOMERS {
+            let reason = format!(
+                "about {newcomers:.0} newcomers would join, and the limit is {MAX_NEWCOMERS}; give longer sessions, fewer peers or a shorter duration"
+            );
+            return Err(Invalid::new("churn.mean_session", reason));
+        }
+        Ok(())
+    }
+
     pub fn validate(&self) -> Result<(), Invalid> {
         Invalid::unless_within("churn.crash_pct", self.crash_pct, 0.0..=100.0)?;
         match self.mean_session.0 {

@@ -1,0 +1,105 @@
+//! Reading the data files that users bring: their text, their rows and their numbers.
+
+mod numbers;
+mod sheet;
+
+use std::fmt::Display;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub(crate) use numbers::{Numbers, is_number};
+pub(crate) use sheet::{Row, Sheet};
+
+const MIB: u64 = 1 << 20;
+
+/// What is wrong with a file, with its place and its remedy.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Unreadable(String);
+
+impl Unreadable {
+    pub fn new(path: &Path, reason: impl Display) -> Self {
+        Self(format!("{}: {reason}", path.display()))
+    }
+
+    /// Lines and columns count from 1.
+    pub fn at(path: &Path, line: usize, column: usize, reason: impl Display) -> Self {
+        Self(format!("{}, line {line}, column {column}: {reason}", path.display()))
+    }
+}
+
+/// What was understood of a file, for `check`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Reading {
+    pub facts: Vec<(&'static str, String)>,
+    pub warnings: Vec<String>,
+}
+
+/// The file itself, or the files of a folder in order of their names, without the hidden ones.
+pub(crate) fn files_at(path: &Path) -> Result<Vec<PathBuf>, Unreadable> {
+    if !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let mut files: Vec<PathBuf> = fs::read_dir(path)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
+        .map_err(|error| Unreadable::new(path, format!("cannot read it: {error}")))?;
+    files.retain(|file| !file.file_name().unwrap_or_default().to_string_lossy().starts_with('.'));
+    files.sort();
+    Ok(files)
+}
+
+/// Refuses files that are too large together, without reading them. `whole` is what the user named.
+pub(crate) fn limit_size(whole: &Path, files: &[PathBuf], limit_mib: u64) -> Result<(), Unreadable> {
+    let mut bytes = 0;
+    for file in files {
+        let metadata =
+            fs::metadata(file).map_err(|error| Unreadable::new(file, format!("cannot read it: {error}")))?;
+        if !metadata.is_file() {
+            return Err(Unreadable::new(file, "it is not a plain file; only files can be read here"));
+        }
+        bytes += metadata.len();
+    }
+    if bytes > limit_mib * MIB {
+        let size = bytes.div_ceil(MIB);
+        let reason = format!("it has {size} MiB, and the limit is {limit_mib} MiB; give a part of it");
+        return Err(Unreadable::new(whole, reason));
+    }
+    Ok(())
+}
+
+/// The file's text, with `\n` for every kind of line end.
+pub(crate) fn read_text(path: &Path) -> Result<String, Unreadable> {
+    let text = fs::read_to_string(path).map_err(|error| match error.kind() {
+        std::io::ErrorKind::InvalidData => {
+            Unreadable::new(path, "it is not UTF-8 text; unpack it, or save it as UTF-8 text or CSV")
+        }
+        _ => Unreadable::new(path, format!("cannot read it: {error}")),
+    })?;
+    Ok(tidy(text))
+}
+
+fn tidy(mut text: String) -> String {
+    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n");
+    }
+    if text.contains('\r') { text.replace('\r', "\n") } else { text }
+}
+
+/// A user's text in quotes, cut short and with nothing in it that a terminal would obey.
+pub(crate) fn quoted(text: &str) -> String {
+    let start: String = text.chars().take(60).collect();
+    format!("{start:?}{}", if start.len() < text.len() { "..." } else { "" })
+}
+
+/// A number with three significant digits, or all those before its point.
+pub(crate) fn rounded(number: f64) -> String {
+    let decimals = if number == 0.0 { 0.0 } else { 2.0 - libm::log10(number.abs()).floor() };
+    let text = format!("{number:.*}", decimals.clamp(0.0, 12.0) as usize);
+    if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').into() } else { text }
+}
+
+/// As in "1 row" and "2 rows".
+pub(crate) fn counted(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,229 @@
+//! A text file as rows of cells, whether commas, semicolons, tabs or spaces separate them.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use csv::{ReaderBuilder, StringRecord};
+
+use super::{Numbers, Unreadable, counted, is_number, quoted, read_text};
+
+/// A header must come within this many rows, and the separator is chosen from as many lines.
+const HEAD_ROWS: usize = 100;
+const LONGEST_LINE_BYTES: usize = 1 << 20;
+/// What may follow a column's name, as in `x_m` or `RTT (ms)`.
+const UNITS: [&str; 9] = ["s", "sec", "seconds", "ms", "us", "ns", "m", "cm", "km"];
+
+pub(crate) struct Sheet<'p> {
+    pub path: &'p Path,
+    text: String,
+    separator: u8,
+    pub lines: usize,
+}
+
+impl<'p> Sheet<'p> {
+    pub fn read(path: &'p Path) -> Result<Self, Unreadable> {
+        let mut text = read_text(path)?;
+        let mut lines = 0;
+        for line in text.lines() {
+            lines += 1;
+            if line.len() > LONGEST_LINE_BYTES {
+                return Err(Unreadable::at(path, lines, 1, "the line is over 1 MiB long; is this a table?"));
+            }
+        }
+        let separator = separator_of(&text);
+        if separator == b' ' && text.contains('\t') {
+            text = text.replace('\t', " ");
+        }
+        Ok(Self { path, text, separator, lines })
+    }
+
+    pub fn numbers(&self) -> Numbers {
+        Numbers::new(self.separator)
+    }
+
+    /// The rows that hold anything, comments included.
+    pub fn rows(&self) -> Rows<'_> {
+        let reader = ReaderBuilder::new()
+            .has_headers(false)
+            .flexible(true)
+            .delimiter(self.separator)
+            .from_reader(self.text.as_bytes());
+        let row = Row { path: self.path, line: 0, cells: StringRecord::new() };
+        Rows { sheet: self, reader, row, spaced: StringRecord::new() }
+    }
+
+    /// The first rows, among which are the title and the header. There is at least one.
+    pub fn head(&self) -> Result<Vec<Row<'_>>, Unreadable> {
+        let (mut rows, mut head) = (self.rows(), Vec::new());
+        while head.len() < HEAD_ROWS
+            && let Some(row) = rows.next()?
+        {
+            head.push(row.clone());
+        }
+        if head.is_empty() { Err(Unreadable::new(self.path, "it is empty")) } else { Ok(head) }
+    }
+}
+
+/// The separator that uncovers the most numbers. Names have spaces in them too, so spaces come last.
+fn separator_of(text: &str) -> u8 {
+    let sample = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    let sample: Vec<&str> = sample.take(HEAD_ROWS).collect();
+    let numbers_and_lines = |separators: &[char]| {
+        let per_line = sample.iter().filter(|line| line.contains(separators)).map(|line| {
+            line.split(separators).filter(|cell| is_number(cell.trim().trim_matches('"'))).count()
+        });
+        per_line.fold((0, 0), |(numbers, lines), found| (numbers + found, lines + found.min(1)))
+    };
+    let scores = [b',', b'\t', b';'].map(|separator| (numbers_and_lines(&[separator.into()]), separator));
+    let ((_, lines), best) = scores.into_iter().max_by_key(|(score, _)| *score).expect("there are three");
+    if lines * 2 < numbers_and_lines(&[' ', '\t']).1 {
+        b' '
+    } else if lines == 0 {
+        [b';', b'\t', b','].into_iter().find(|it| text.as_bytes().contains(it)).unwrap_or(b' ')
+    } else {
+        best
+    }
+}
+
+pub(crate) struct Rows<'s> {
+    sheet: &'s Sheet<'s>,
+    reader: csv::Reader<&'s [u8]>,
+    row: Row<'s>,
+    spaced: StringRecord,
+}
+
+impl<'s> Rows<'s> {
+    pub fn next(&mut self) -> Result<Option<&Row<'s>>, Unreadable> {
+        let Self { sheet, reader, row, spaced } = self;
+        loop {
+            let before = reader.position();
+            let ahead = &sheet.text.as_bytes()[before.byte() as usize..];
+            row.line = before.line() as usize + ahead.iter().take_while(|byte| **byte == b'\n').count();
+            let record = if sheet.separator == b' ' { &mut *spaced } else { &mut row.cells };
+            if !reader.read_record(record).map_err(|error| Unreadable::new(sheet.path, error))? {
+                return Ok(None);
+            }
+            if sheet.separator == b' ' {
+                row.cells.clear();
+                row.cells.extend(spaced.iter().filter(|cell| !cell.is_empty()));
+            }
+            // A stray quote would swallow the rows after it.
+            if row.cells.as_slice().contains('\n') {
+                let column = row.cells.iter().position(|cell| cell.contains('\n')).unwrap_or_default();
+                return Err(row.refuse(column, "a quote opens here and does not close on this line"));
+            }
+            if row.width() > 0 {
+                return Ok(Some(row));
+            }
+        }
+    }
+
+    /// The next row from `line` on that is no comment.
+    pub fn next_from(&mut self, line: usize) -> Result<Option<&Row<'s>>, Unreadable> {
+        while let Some(row) = self.next()? {
+            if row.line >= line && !row.is_comment() {
+                return Ok(Some(&self.row));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Columns count from 0 here, and from 1 in messages.
+#[derive(Clone)]
+pub(crate) struct Row<'s> {
+    path: &'s Path,
+    pub line: usize,
+    cells: StringRecord,
+}
+
+impl Row<'_> {
+    /// Without its padding, and empty past the row's end.
+    #[inline]
+    pub fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).unwrap_or_default().trim().trim_matches('"')
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        (0..self.width()).map(|column| self.cell(column))
+    }
+
+    /// How many cells it has, with the empty ones at its end.
+    pub fn len(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// How many cells it has, up to the last that holds anything.
+    pub fn width(&self) -> usize {
+        (0..self.len()).rfind(|column| !self.cell(*column).is_empty()).map_or(0, |last| last + 1)
+    }
+
+    pub fn has_number(&self) -> bool {
+        self.cells().any(is_number)
+    }
+
+    /// The space matters: `#N/A` and `#12` are cells.
+    pub fn is_comment(&self) -> bool {
+        let first = self.cell(0);
+        first.starts_with('#')
+            && first.split(' ').next().is_some_and(|word| word.bytes().all(|it| it == b'#'))
+    }
+
+    /// The row as a header, which NumPy and gnuplot write behind a `#`.
+    pub fn as_header(&self) -> Self {
+        let own_cell = usize::from(self.cell(0) == "#" && !self.cells.as_slice().contains(' '));
+        let names = self.cells.iter().skip(own_cell).map(|name| name.trim_start_matches('#'));
+        Self { cells: if self.is_comment() { names.collect() } else { self.cells.clone() }, ..*self }
+    }
+
+    /// The column with the first of these names that the row has, in any case and with or without a unit.
+    pub fn column_named(&self, names: &[&str]) -> Result<Option<usize>, Unreadable> {
+        let found: Vec<String> = self.cells().map(str::to_lowercase).collect();
+        for name in names.iter().map(|name| name.trim().to_lowercase()) {
+            let with_unit = |cell: &str| {
+                let rest = cell.trim_start_matches('#').strip_prefix(&name).unwrap_or("?");
+                let unit = rest.trim_matches([' ', '_', '(', ')', '[', ']']);
+                rest.is_empty() || (unit.len() < rest.len() && UNITS.contains(&unit))
+            };
+            let exact = found.contains(&name);
+            let mut columns = (0..found.len())
+                .filter(|column| if exact { found[*column] == name } else { with_unit(&found[*column]) });
+            match (columns.next(), columns.next()) {
+                (_, Some(second)) => {
+                    let reason = format!("two columns are called {}; rename one", quoted(&name));
+                    return Err(self.refuse(second, reason));
+                }
+                (Some(column), None) => return Ok(Some(column)),
+                (None, None) => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Refuses a row whose cells may have slipped into other columns than those of `model`.
+    #[inline]
+    pub fn match_width(&self, model: &Row<'_>) -> Result<(), Unreadable> {
+        if self.len() == model.len() || (self.len() >= model.width() && self.width() <= model.len()) {
+            return Ok(());
+        }
+        let (cells, line, wanted) = (counted(self.len(), "cell"), model.line, model.width());
+        let hint = if self.len() > wanted { "; quote a cell with the separator in it" } else { "" };
+        Err(self.refuse(
+            self.len().min(wanted),
+            format!("this row has {cells}, and line {line} has {wanted}{hint}"),
+        ))
+    }
+
+    pub fn refuse(&self, column: usize, reason: impl Display) -> Unreadable {
+        Unreadable::at(self.path, self.line, column + 1, reason)
+    }
+
+    /// A warning that these rows, comments aside, were not read.
+    pub fn titles_skipped(rows: &[Self]) -> Option<String> {
+        let mut titles = rows.iter().filter(|row| !row.is_comment());
+        let (first, more) = (titles.next()?, titles.count());
+        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+        let text = quoted(&first.cells().collect::<Vec<_>>().join(" "));
+        Some(format!("skipped line {} ({text}){more} as a title", first.line))
+    }
+}

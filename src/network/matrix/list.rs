@@ -1,0 +1,109 @@
+//! A matrix as a list of `from,to,value` rows.
+
+use rustc_hash::FxHashMap;
+
+use super::{Cells, MAX_SITES, square, too_many_sites};
+use crate::input::{Reading, Row, Sheet, Unreadable, is_number, quoted};
+use crate::units::Span;
+
+const FROM_NAMES: &[&str] = &["from", "source", "src", "origin"];
+const TO_NAMES: &[&str] = &["to", "destination", "dst", "dest", "target"];
+const VALUE_NAMES: &[&str] = &["value", "rtt", "latency", "delay", "ping", "ms"];
+
+pub(super) struct Layout<'s> {
+    from: usize,
+    to: usize,
+    value: usize,
+    first_line: usize,
+    /// The header, or else the first row.
+    model: Row<'s>,
+    skipped: Option<String>,
+}
+
+impl<'s> Layout<'s> {
+    /// `None` where the file with these first rows is no list.
+    pub fn find(head: &[Row<'s>]) -> Result<Option<Self>, Unreadable> {
+        let layout = |start: usize, has_header: bool, [from, to, value]: [usize; 3]| {
+            let (model, skipped) = (head[start].as_header(), Row::titles_skipped(&head[..start]));
+            Some(Self { from, to, value, first_line: model.line + usize::from(has_header), model, skipped })
+        };
+        for (index, row) in head.iter().enumerate() {
+            let header = row.as_header();
+            let (Some(from), Some(to)) = (header.column_named(FROM_NAMES)?, header.column_named(TO_NAMES)?)
+            else {
+                continue;
+            };
+            let third = (0..3).find(|column| header.width() == 3 && ![from, to].contains(column));
+            // A title can say "from" and "to" as well.
+            let heads_rows = head.get(index + 1).is_none_or(|next| {
+                next.match_width(&header).is_ok() && (next.has_number() || !row.is_comment())
+            });
+            match header.column_named(VALUE_NAMES)?.or(third) {
+                Some(value) if heads_rows => return Ok(layout(index, true, [from, to, value])),
+                None if heads_rows && !row.is_comment() => {
+                    return Err(header.refuse(0, "found no column of delays; call it \"value\""));
+                }
+                _ => {}
+            }
+        }
+        let is_data = |row: &Row<'_>| !row.is_comment() && row.width() == 3 && row.has_number();
+        let Some(first) = head.iter().position(is_data) else { return Ok(None) };
+        let body: Vec<Row<'_>> = head[first..].iter().filter(|row| !row.is_comment()).cloned().collect();
+        let wider = body.iter().filter(|row| row.width() > 3).count();
+        if wider * 2 >= body.len() || is_small_table(head, &body) {
+            return Ok(None);
+        }
+        let header =
+            first.checked_sub(1).filter(|above| head[*above].width() == 3 && !head[*above].is_comment());
+        Ok(layout(header.unwrap_or(first), header.is_some(), [0, 1, 2]))
+    }
+
+    pub fn read(
+        self,
+        sheet: &Sheet<'_>,
+        cells: &mut Cells,
+        reading: &mut Reading,
+    ) -> Result<Vec<Vec<Span>>, Unreadable> {
+        let (mut rows, mut sites) = (sheet.rows(), FxHashMap::<String, usize>::default());
+        let mut delays: Vec<Vec<Span>> = Vec::new();
+        while let Some(row) = rows.next_from(self.first_line)? {
+            row.match_width(&self.model)?;
+            let mut site = |column: usize| match (row.cell(column), sites.len()) {
+                ("", _) => Err(row.refuse(column, "the site is empty; name both sites in every row")),
+                (name, _) if sites.contains_key(name) => Ok(sites[name]),
+                (_, MAX_SITES) => Err(too_many_sites(row)),
+                (name, next) => Ok(*sites.entry(name.into()).or_insert(next)),
+            };
+            let (from, to, delay) = (site(self.from)?, site(self.to)?, cells.delay(row, self.value)?);
+            delays.resize(sites.len(), Vec::new());
+            delays[from].resize(sites.len(), Span::ZERO);
+            if ![Span::ZERO, delay].contains(&std::mem::replace(&mut delays[from][to], delay)) {
+                let (from, to) = (quoted(row.cell(self.from)), quoted(row.cell(self.to)));
+                let reason = format!("{from} to {to} was given before, with another value; keep one row");
+                return Err(row.refuse(self.value, reason));
+            }
+        }
+        delays.iter_mut().for_each(|row| row.resize(sites.len(), Span::ZERO));
+        reading.facts.push(("form", "a list of from, to and value".into()));
+        reading.warnings.extend(self.skipped);
+        Ok(delays)
+    }
+}
+
+/// Three columns also make a table of three sites, or of two with labels.
+fn is_small_table(head: &[Row<'_>], body: &[Row<'_>]) -> bool {
+    let is_delay = |cell: &str| is_number(cell) || square::is_blank(cell);
+    if body.len() > 4 || !body.iter().all(|row| is_delay(row.cell(1))) {
+        return false;
+    }
+    let mut sites: Vec<&str> = body.iter().flat_map(|row| [row.cell(0), row.cell(1)]).collect();
+    sites.sort_unstable();
+    sites.dedup();
+    let is_zero = |cell: &str| square::is_blank(cell) || cell.trim_matches(['0', '.', ',']).is_empty();
+    let last_three = &head[head.len().saturating_sub(3)..];
+    let zero_diagonal = last_three.iter().enumerate().skip(1).all(|(site, row)| is_zero(row.cell(site)));
+    // Three rows of a list could only cover three sites.
+    (last_three.len() == 3 && zero_diagonal)
+        || body.iter().any(|row| !is_delay(row.cell(0)))
+        || (body.len() == 3 && sites.len() > 3)
+}

@@ -1,0 +1,137 @@
+//! A matrix as a square table, with or without labels. A row holds the delays from one site.
+
+use super::{Cells, MAX_SITES, too_many_sites};
+use crate::input::{Reading, Row, Sheet, Unreadable, counted, is_number, quoted};
+use crate::units::Span;
+
+/// What people put on the diagonal.
+pub(super) fn is_blank(cell: &str) -> bool {
+    matches!(cell, "" | "-" | "–" | "—")
+}
+
+fn is_label(cell: &str) -> bool {
+    !is_blank(cell) && !is_number(cell)
+}
+
+pub(super) fn read(
+    sheet: &Sheet<'_>,
+    cells: &mut Cells,
+    reading: &mut Reading,
+) -> Result<Vec<Vec<Span>>, Unreadable> {
+    let rows = all_rows(sheet)?;
+    let shape = Shape::of(sheet, &rows)?;
+    let body = &rows[shape.first_row..];
+    let header = shape.has_header.then(|| &rows[shape.first_row - 1]);
+    let first_column = usize::from(shape.has_labels);
+    let columns = match header {
+        Some(header) if shape.has_labels => columns_by_label(header, body)?,
+        _ => (first_column..first_column + body.len()).collect(),
+    };
+    let delays = body.iter().enumerate().map(|(from, row)| {
+        let delay = |(to, column): (usize, &usize)| match row.cell(*column) {
+            cell if to == from && is_blank(cell) => Ok(Span::ZERO),
+            _ => cells.delay(row, *column),
+        };
+        columns.iter().enumerate().map(delay).collect()
+    });
+    let labels = if shape.has_header || shape.has_labels { "with" } else { "without" };
+    reading.facts.push(("form", format!("a square table {labels} labels")));
+    reading.warnings.extend(Row::titles_skipped(&rows[..shape.first_row - usize::from(shape.has_header)]));
+    delays.collect()
+}
+
+fn all_rows<'s>(sheet: &'s Sheet<'_>) -> Result<Vec<Row<'s>>, Unreadable> {
+    let (mut reader, mut rows) = (sheet.rows(), Vec::new());
+    while let Some(row) = reader.next_from(0)? {
+        if row.len() > MAX_SITES + 2 || rows.len() > MAX_SITES + 100 {
+            return Err(too_many_sites(row));
+        }
+        rows.push(row.clone());
+    }
+    Ok(rows)
+}
+
+struct Shape {
+    first_row: usize,
+    has_header: bool,
+    /// Whether each row starts with its site's name.
+    has_labels: bool,
+}
+
+impl Shape {
+    fn of(sheet: &Sheet<'_>, rows: &[Row<'_>]) -> Result<Self, Unreadable> {
+        let usual = &rows.get(rows.len() / 2).ok_or_else(|| Unreadable::new(sheet.path, "it has no rows"))?;
+        let is_data = |row: &Row<'_>| row.has_number() && row.len() * 2 > usual.len().min(rows.len());
+        let Some(mut first_row) = rows.iter().position(is_data) else {
+            return Err(
+                rows[0].refuse(0, "found no row of delays; give a square table, or from,to,value rows")
+            );
+        };
+        let numbered = has_numbers_for_labels(&rows[first_row..]);
+        first_row += usize::from(numbered.is_some());
+        let named = rows[first_row..].iter().filter(|row| is_label(row.cell(0))).count();
+        let has_labels = numbered.unwrap_or(named * 2 > rows.len() - first_row);
+        // A triangle's first row may hold nothing but its label.
+        if has_labels && first_row > 1 && rows[first_row - 1].width() == 1 && rows[first_row - 2].width() > 1
+        {
+            first_row -= 1;
+        }
+        let body = &rows[first_row..];
+        let width = body.len() + usize::from(has_labels);
+        if body.len() > MAX_SITES {
+            return Err(too_many_sites(&body[MAX_SITES]));
+        }
+        if let Some(odd) = body.iter().find(|row| row.len() < width || row.width() > width) {
+            let found = if odd.len() < width { odd.len() } else { odd.width() };
+            let reason = format!(
+                "this row has {} and the table has {}; it must be square, with no totals or notes",
+                counted(found - usize::from(has_labels), "delay"),
+                counted(body.len(), "row")
+            );
+            return Err(odd.refuse(found.min(width), reason));
+        }
+        let has_header = first_row > 0 && (body.len()..=width).contains(&rows[first_row - 1].width());
+        Ok(Self { first_row, has_header, has_labels })
+    }
+}
+
+/// Whether the first row numbers the sites, and if so, whether the first column does too. A symmetric table
+/// also starts alike in both directions, but its corner is like the rest of its diagonal.
+fn has_numbers_for_labels(rows: &[Row<'_>]) -> Option<bool> {
+    let (top, body) = rows.split_first()?;
+    let counts_up = |skip: usize| {
+        (0..=1)
+            .any(|start| top.cells().skip(skip).zip(start..).all(|(cell, n)| cell.parse() == Ok::<u32, _>(n)))
+    };
+    let same_labels = |skip: usize| top.cells().skip(skip).eq(body.iter().map(|row| row.cell(0)));
+    let blank_diagonal = body.iter().zip(1..).all(|(row, column)| is_blank(row.cell(column)));
+    let odd_corner = is_label(top.cell(0)) || (is_blank(top.cell(0)) && (!blank_diagonal || counts_up(1)));
+    if body.len() < 2 {
+        None
+    } else if same_labels(0) || (same_labels(1) && odd_corner) {
+        Some(true)
+    } else {
+        (top.width() == body.len() && counts_up(0)).then_some(false)
+    }
+}
+
+/// Each site's column, since the header may have them in another order than the rows.
+fn columns_by_label(header: &Row<'_>, body: &[Row<'_>]) -> Result<Vec<usize>, Unreadable> {
+    let labels: Vec<String> =
+        header.cells().skip(header.width() - body.len()).map(str::to_lowercase).collect();
+    let mut columns = Vec::new();
+    for row in body {
+        let label = row.cell(0).to_lowercase();
+        let complaint = match labels.iter().position(|known| *known == label) {
+            Some(place) if !columns.contains(&(place + 1)) => {
+                columns.push(place + 1);
+                continue;
+            }
+            Some(_) => "has two rows",
+            None => "has a row but no column",
+        };
+        let reason = format!("{} {complaint}; give rows and columns the same labels", quoted(row.cell(0)));
+        return Err(row.refuse(0, reason));
+    }
+    Ok(columns)
+}

@@ -1,0 +1,1 @@
+//! Each format, as people save it.

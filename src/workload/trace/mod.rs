@@ -1,0 +1,170 @@
+//! Recorded movement. Each format's reader gives raw tracks, which become one [`Trace`].
+
+mod bonnmotion;
+mod clock;
+mod columns;
+mod ns2;
+mod replay;
+mod settings;
+mod speeds;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+pub(crate) use self::replay::Replay;
+use self::settings::Format;
+pub(crate) use self::settings::TraceSettings;
+use self::speeds::Speeds;
+use crate::geometry::Point;
+use crate::input::{self, Reading, Unreadable, counted, rounded};
+use crate::units::{Length, Span, Speed, Time};
+
+const MAX_MIB: u64 = 1024;
+/// Each takes 16 bytes, and 24 more while it is read.
+pub(crate) const MAX_WAYPOINTS: usize = 20_000_000;
+const MAX_TRACKS: usize = 1_000_000;
+const LONGEST_TRACE_SECONDS: f64 = 100.0 * 365.0 * 86_400.0;
+
+/// A row of a file. Its time is in seconds from any origin, and its place in the file's own unit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Sample {
+    time: f64,
+    x: f64,
+    y: f64,
+}
+
+impl Sample {
+    fn distance(self, other: Self) -> f64 {
+        let (across, up) = (other.x - self.x, other.y - self.y);
+        (across * across + up * up).sqrt()
+    }
+}
+
+struct RawTrack {
+    name: String,
+    /// In order of time, and not empty.
+    samples: Vec<Sample>,
+    /// Whether its peer stays after the last sample.
+    stays: bool,
+}
+
+/// One peer's path, from the trace's first moment and from the corner of its extent.
+struct Recording {
+    name: String,
+    waypoints: Vec<(Time, Point)>,
+    departure: Time,
+}
+
+impl Recording {
+    fn arrival(&self) -> Time {
+        self.waypoints[0].0
+    }
+}
+
+pub(crate) struct Trace {
+    /// In order of arrival, then of name.
+    recordings: Vec<Recording>,
+    /// The far corner of the rectangle that holds every waypoint.
+    extent: Point,
+    last_waypoint: Time,
+    /// The highest speed, jumps aside.
+    top_speed: Speed,
+    pub reading: Reading,
+}
+
+impl Trace {
+    pub fn read(settings: &TraceSettings) -> Result<Self, Unreadable> {
+        let path = Path::new(&settings.file);
+        let files = input::files_at(path)?;
+        input::limit_size(path, &files, MAX_MIB)?;
+        let mut reading = Reading::default();
+        let tracks = match settings.format {
+            Format::Table => table::read(&files, settings, &mut reading)?,
+            _ if path.is_dir() => return Err(Unreadable::new(path, "only tables can come as a folder")),
+            Format::Ns2 => ns2::read(path, settings.seconds_per_unit)?,
+            Format::Bonnmotion => bonnmotion::read(path, settings.seconds_per_unit)?,
+        };
+        Self::of(tracks, settings.metres_per_unit, reading).map_err(|reason| Unreadable::new(path, reason))
+    }
+
+    fn of(mut tracks: Vec<RawTrack>, metres_per_unit: f64, mut reading: Reading) -> Result<Self, String> {
+        let lasts = |track: &RawTrack| track.stays || track.samples.len() > 1;
+        let fleeting = tracks.iter().filter(|track| !lasts(track)).count();
+        if tracks.len() - fleeting < 2 {
+            return Err(format!(
+                "it has {}, {fleeting} of them with a single time; a run needs two that last for a while",
+                counted(tracks.len(), "track")
+            ));
+        }
+        if fleeting > 0 {
+            let tracks = counted(fleeting, "track");
+            reading.warnings.push(format!("{tracks} with a single time will never be in the world"));
+        }
+        let range = |part: fn(&Sample) -> f64| {
+            let values = tracks.iter().flat_map(|track| &track.samples).map(part);
+            values.fold((f64::MAX, f64::MIN), |(least, most), value| (least.min(value), most.max(value)))
+        };
+        let ((start, end), (left, right), (bottom, top)) =
+            (range(|it| it.time), range(|it| it.x), range(|it| it.y));
+        let (width, height) = ((right - left) * metres_per_unit, (top - bottom) * metres_per_unit);
+        if width.max(height) > Length::MAX.as_metres() {
+            return Err(format!(
+                "it spans {width:.3e} by {height:.3e} m, and no world is wider than {}; set metres_per_unit",
+                Length::MAX
+            ));
+        }
+        if !(0.0..=LONGEST_TRACE_SECONDS).contains(&(end - start)) {
+            return Err("it spans over 100 years; set seconds_per_unit, or look for a stray time".into());
+        }
+        // Seconds since 1970 are only exact to a microsecond.
+        let time =
+            |seconds: f64| Time::START + Span::from_nanos(((seconds - start) * 1e6 + 0.5) as u64 * 1000);
+        let place =
+            |x: f64, y: f64| Point::from_metres((x - left) * metres_per_unit, (y - bottom) * metres_per_unit);
+        let speeds = Speeds::of(&tracks, metres_per_unit);
+        let rows = tracks.iter().map(|track| track.samples.len()).sum();
+        reading.facts.extend([
+            ("tracks", format!("{}, with {}", tracks.len(), counted(rows, "position"))),
+            ("time span", format!("{} s", rounded(end - start))),
+            ("longest gap", format!("{} s between two positions", rounded(speeds.longest_leg_seconds))),
+            ("extent", format!("{} by {} m", rounded(width), rounded(height))),
+        ]);
+        speeds.describe(&mut reading);
+
+        let key = |track: &RawTrack| (time(track.samples[0].time), track.name.len());
+        tracks.sort_by(|a, b| key(a).cmp(&key(b)).then_with(|| a.name.cmp(&b.name)));
+        let recordings = tracks.into_iter().map(|RawTrack { name, samples, stays }| {
+            let waypoints: Vec<_> = samples.iter().map(|it| (time(it.time), place(it.x, it.y))).collect();
+            let departure = if stays { Time::NEVER } else { waypoints[waypoints.len() - 1].0 };
+            Recording { name, waypoints, departure }
+        });
+        let (extent, last_waypoint) = (place(right, top), time(end));
+        Ok(Self { recordings: recordings.collect(), extent, last_waypoint, top_speed: speeds.top, reading })
+    }
+
+    pub fn tracks(&self) -> u32 {
+        self.recordings.len() as u32
+    }
+
+    pub fn waypoints(&self) -> usize {
+        self.recordings.iter().map(|recording| recording.waypoints.len()).sum()
+    }
+}
+
+/// Refuses a file as soon as it is known to hold too much.
+fn limit_counts(path: &Path, tracks: usize, waypoints: usize) -> Result<(), Unreadable> {
+    for (count, limit, what) in [(tracks, MAX_TRACKS, "tracks"), (waypoints, MAX_WAYPOINTS, "rows")] {
+        if count > limit {
+            let reason = format!("it has more than the limit of {limit} {what}; give a part of it");
+            return Err(Unreadable::new(path, reason));
+        }
+    }
+    Ok(())
+}
+
+/// The lines of a format that has no header, each with its number, without blank ones and comments.
+fn statements(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+}

@@ -1,0 +1,137 @@
+//! The part of a trace that one run plays.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use super::{Recording, Trace};
+use crate::geometry::Point;
+use crate::input::{counted, quoted, rounded};
+use crate::invalid::Invalid;
+use crate::units::{Length, Span, Speed, Time};
+use crate::workload::Window;
+use crate::workload::track::Track;
+
+#[derive(Clone)]
+pub(crate) struct Replay {
+    pub trace: Arc<Trace>,
+    window: Window,
+    world: Length,
+    /// How many tracks were asked for, and how many of those begin before the run ends.
+    wanted: u32,
+    playing: u32,
+    /// The track that is there for most of the counted window.
+    measuring: usize,
+}
+
+impl Replay {
+    /// Plays the first `peers` tracks to arrive.
+    pub fn new(trace: Arc<Trace>, peers: u32, world: Length, window: Window) -> Result<Self, Invalid> {
+        let Some(chosen) = trace.recordings.get(..peers as usize) else {
+            let reason = format!(
+                "the trace has only {} tracks; give at most that, or leave peers out",
+                trace.tracks()
+            );
+            return Err(Invalid::new("peers", reason));
+        };
+        let (width, height) = trace.extent.as_metres();
+        if width.max(height) > world.as_metres() {
+            let reason = format!(
+                "the trace spans {width} by {height} m and does not fit a world of {world}; raise world.size to {}, or set movement.trace.metres_per_unit",
+                width.max(height).ceil()
+            );
+            return Err(Invalid::new("world.size", reason));
+        }
+        let playing = chosen.partition_point(|recording| recording.arrival() < window.drained());
+        if playing < 2 {
+            let reason = format!(
+                "the trace's second track begins after {} s, when the run is over; raise duration, or set movement.trace.seconds_per_unit",
+                seconds(chosen[1].arrival())
+            );
+            return Err(Invalid::new("duration", reason));
+        }
+        let measuring = (0..playing).min_by_key(|index| Reverse(counted_stay(&chosen[*index], window)));
+        let (playing, measuring) = (playing as u32, measuring.unwrap_or_default());
+        Ok(Self { trace, window, world, wanted: peers, playing, measuring })
+    }
+
+    pub fn peers(&self) -> u32 {
+        self.playing
+    }
+
+    pub fn top_speed(&self) -> Speed {
+        self.trace.top_speed
+    }
+
+    /// The measuring node has the first slot, and the others follow in their order.
+    fn recording(&self, slot: usize) -> &Recording {
+        &self.trace.recordings[match slot {
+            0 => self.measuring,
+            _ => slot - usize::from(slot <= self.measuring),
+        }]
+    }
+
+    /// When a slot's peer comes and when it goes, if it does within the run.
+    pub fn stay(&self, slot: usize) -> (Time, Option<Time>) {
+        let recording = self.recording(slot);
+        (recording.arrival(), Some(recording.departure).filter(|time| *time < self.window.drained()))
+    }
+
+    /// The trace lies in the middle of the world, so that the edge cuts off as few events as it can.
+    pub(in crate::workload) fn track(&self, slot: usize) -> Track {
+        let (waypoints, extent) = (&self.recording(slot).waypoints, self.trace.extent);
+        let margin = |extent: i32| (self.world.as_cm() as i32 - extent) / 2;
+        let shifted = |point: Point| {
+            Point::from_cm(point.x_cm() + margin(extent.x_cm()), point.y_cm() + margin(extent.y_cm()))
+        };
+        let needed = waypoints.partition_point(|waypoint| waypoint.0 < self.window.drained()) + 1;
+        let mut track = Track::starting(waypoints[0].0, shifted(waypoints[0].1));
+        waypoints.iter().take(needed).skip(1).for_each(|&(time, point)| track.push(time, shifted(point)));
+        track
+    }
+
+    /// What `check` says of this run's part.
+    pub fn summary(&self) -> String {
+        let playing = &self.trace.recordings[..self.playing as usize];
+        let present: f64 = playing.iter().map(|it| counted_stay(it, self.window).as_secs_f64()).sum();
+        format!(
+            "{}, {} at once on average; the measuring node is {}",
+            counted(playing.len(), "track"),
+            rounded(present / self.window.duration.as_secs_f64()),
+            quoted(&self.recording(0).name)
+        )
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let (window, mut warnings) = (self.window, Vec::new());
+        let (end, run) = (seconds(self.trace.last_waypoint), seconds(window.drained()));
+        if self.playing < self.wanted {
+            warnings.push(format!(
+                "only {} of {} tracks begin within the run's {run} s; raise duration to play more of the trace's {end} s",
+                self.playing, self.wanted
+            ));
+        }
+        if Time::START < self.trace.last_waypoint && self.trace.last_waypoint < window.closes() {
+            warnings.push(format!(
+                "the trace ends after {end} s, before the counted window does; shorten warmup and duration"
+            ));
+        }
+        let playing = &self.trace.recordings[..self.playing as usize];
+        let brief = playing.iter().filter(|it| it.departure - it.arrival() <= window.warmup + window.drain);
+        let brief = brief.count();
+        if brief * 2 > playing.len() {
+            warnings.push(format!(
+                "{brief} of {} tracks are no longer than warmup and drain together, so none of their deliveries count",
+                playing.len()
+            ));
+        }
+        warnings
+    }
+}
+
+fn counted_stay(recording: &Recording, window: Window) -> Span {
+    recording.departure.min(window.closes()) - recording.arrival().max(window.opens())
+}
+
+fn seconds(time: Time) -> String {
+    rounded(time.since_start().as_secs_f64())
+}
