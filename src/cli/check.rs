@@ -14,8 +14,9 @@ use crate::report::title;
 use crate::runner::expected_live_time;
 use crate::store::PointInfo;
 use crate::units::Span;
+use crate::workload::Replay;
 
-/// Validates an experiment, and prints its points, derived values and expected time
+/// Validates an experiment, and prints what its files hold, its points, derived values and expected time
 #[derive(Args)]
 #[command(after_help = "Example:\n  peerbench check fig4 --set network.uplink=64kbit/s")]
 pub(super) struct Check {
@@ -26,9 +27,23 @@ pub(super) struct Check {
 impl Check {
     pub fn execute(self, registry: &Registry) -> Result<ExitCode> {
         let experiment = self.experiment.load(registry)?;
-        output::print(&format!("{}\n{}", points(&experiment), expected_time(&experiment)))?;
+        output::print(&format!(
+            "{}{}\n{}",
+            files(&experiment),
+            points(&experiment),
+            expected_time(&experiment)
+        ))?;
+        experiment.warnings().iter().for_each(|warning| output::complain("warning", warning));
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn files(experiment: &Experiment) -> String {
+    let described = experiment.inputs.readings().map(|(kind, file, reading)| {
+        let facts = reading.facts.iter().map(|(name, value)| format!("  {name:14} {value}\n"));
+        format!("{kind} {file}\n{}\n", facts.collect::<String>())
+    });
+    described.collect()
 }
 
 fn points(experiment: &Experiment) -> String {
@@ -44,6 +59,7 @@ fn points(experiment: &Experiment) -> String {
 fn derived(point: &Point) -> String {
     let (scenario, constants) = (&point.scenario, point.scenario.constants());
     let mut parts = vec![format!("{} peers in a world of {}", constants.peers, constants.world_size)];
+    parts.extend(scenario.replay.as_ref().map(Replay::summary));
     for peer in scenario.typical_peers() {
         let facts =
             scenario.scheme.describe(&peer).into_iter().map(|(name, value)| format!(", {name} {value}"));

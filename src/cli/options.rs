@@ -97,6 +97,7 @@ impl RunOptions {
         let (folder, resolved) = (self.folder(&manifest), experiment.resolved(registry));
         Writer::check(&folder, self.resume, &manifest, &resolved)?;
 
+        experiment.warnings().iter().for_each(|warning| output::complain("warning", warning));
         let interrupted = signals::watch()?;
         let engine = match kind {
             EngineKind::Sim => {

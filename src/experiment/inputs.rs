@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
-use crate::input::Reading;
+use crate::input::{self, Reading, Unreadable};
 use crate::invalid::Invalid;
 use crate::keys;
 use crate::network::{Matrix, MatrixSettings};
@@ -40,12 +41,28 @@ pub(super) fn rename_files_at(key: &str, value: &mut Value, rename: &impl Fn(&st
     }
 }
 
+/// A file or folder that was read, as a manifest lists it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct InputCopy {
+    /// From the result folder.
+    pub copy: String,
+    pub sha256: String,
+    #[serde(skip)]
+    pub original: PathBuf,
+}
+
+struct File {
+    named: String,
+    /// Without links or `..`.
+    path: PathBuf,
+    sha256: String,
+}
+
 #[derive(Default)]
 pub(crate) struct Inputs {
     traces: Vec<(TraceSettings, Arc<Trace>)>,
     matrices: Vec<(MatrixSettings, Arc<Matrix>)>,
-    /// Each file as it was named, with its true path.
-    files: Vec<(String, PathBuf)>,
+    files: Vec<File>,
     bytes_held: usize,
 }
 
@@ -57,25 +74,28 @@ impl Inputs {
         if let Some((_, trace)) = self.traces.iter().find(|(known, _)| *known == settings) {
             return Ok(trace.clone());
         }
-        self.admit(TRACE_FILE, &settings.file)?;
-        let trace = Trace::read(&settings).map_err(|error| Invalid::new(TRACE_FILE, error.to_string()))?;
+        let trace = self.load(TRACE_FILE, &settings.file, || Trace::read(&settings))?;
         self.bytes_held += trace.waypoints() * 16;
-        self.traces.push((settings, trace.into()));
-        Ok(self.traces[self.traces.len() - 1].1.clone())
+        self.traces.push((settings, trace.clone()));
+        Ok(trace)
     }
 
     pub(super) fn matrix(&mut self, settings: &MatrixSettings) -> Result<Arc<Matrix>, Invalid> {
         if let Some((_, matrix)) = self.matrices.iter().find(|(known, _)| known == settings) {
             return Ok(matrix.clone());
         }
-        self.admit(MATRIX_FILE, &settings.file)?;
-        let matrix = Matrix::read(settings).map_err(|error| Invalid::new(MATRIX_FILE, error.to_string()))?;
+        let matrix = self.load(MATRIX_FILE, &settings.file, || Matrix::read(settings))?;
         self.bytes_held += matrix.sites().pow(2) * 8;
-        self.matrices.push((settings.clone(), matrix.into()));
-        Ok(self.matrices[self.matrices.len() - 1].1.clone())
+        self.matrices.push((settings.clone(), matrix.clone()));
+        Ok(matrix)
     }
 
-    fn admit(&mut self, key: &str, file: &str) -> Result<(), Invalid> {
+    fn load<T>(
+        &mut self,
+        key: &str,
+        file: &str,
+        read: impl FnOnce() -> Result<T, Unreadable>,
+    ) -> Result<Arc<T>, Invalid> {
         if file.is_empty() {
             return Err(Invalid::new(key, "no file is named; give its path, relative to the experiment"));
         }
@@ -83,10 +103,11 @@ impl Inputs {
             let reason = format!("the files before {file} already fill 1 GB of memory; split the experiment");
             return Err(Invalid::new(key, reason));
         }
-        let path = Path::new(file).canonicalize();
-        let path = path.map_err(|error| Invalid::new(key, format!("cannot read {file}: {error}")))?;
-        self.files.push((file.into(), path));
-        Ok(())
+        let (named, refuse) = (Path::new(file), |error: Unreadable| Invalid::new(key, error.to_string()));
+        let contents = read().map_err(refuse)?;
+        let path = named.canonicalize().map_err(|error| refuse(Unreadable::cannot_read(named, error)))?;
+        self.files.push(File { named: file.into(), path, sha256: input::digest(named).map_err(refuse)? });
+        Ok(contents.into())
     }
 
     /// Each file's kind and name, with what was understood of it.
@@ -99,26 +120,29 @@ impl Inputs {
 
     /// What tables call a file: its name, with as many of its folders as tell all the files apart. It is the
     /// same wherever the experiment is run from, and for the result folder's copy. `None` if no point uses it.
-    pub(super) fn label(&self, file: &str) -> Option<String> {
-        let (_, path) = self.files.iter().find(|(named, _)| named == file)?;
-        let shared_ending =
-            |a: &Path, b: &Path| a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count();
-        let others = self.files.iter().filter(|(_, other)| other != path);
-        let depth = others.map(|(_, other)| shared_ending(path, other)).max().unwrap_or(0) + 1;
+    pub(super) fn label(&self, named: &str) -> Option<String> {
+        let path = &self.files.iter().find(|file| file.named == named)?.path;
+        let shared_ending = |other: &File| {
+            path.iter().rev().zip(other.path.iter().rev()).take_while(|(ours, theirs)| ours == theirs).count()
+        };
+        let depth =
+            self.files.iter().filter(|other| other.path != *path).map(shared_ending).max().unwrap_or(0) + 1;
         let parts: Vec<_> = path.iter().skip(1).map(|part| part.to_string_lossy()).collect();
         Some(parts[parts.len().saturating_sub(depth)..].join("/"))
     }
 
     /// Where a result folder keeps its copy of this file.
-    pub(super) fn copy_of(&self, file: &str) -> Option<String> {
-        self.label(file).map(|label| format!("{COPIES}/{label}"))
+    pub(super) fn copy_of(&self, named: &str) -> Option<String> {
+        self.label(named).map(|label| format!("{COPIES}/{label}"))
     }
 
-    /// Each file or folder that was read, with the place of its copy in a result folder.
-    pub fn copies(&self) -> Vec<(PathBuf, PathBuf)> {
-        let copy = |(file, path): &(String, PathBuf)| Some((path.clone(), self.copy_of(file)?.into()));
+    pub fn copies(&self) -> Vec<InputCopy> {
+        let copy = |file: &File| {
+            let (sha256, original) = (file.sha256.clone(), file.path.clone());
+            Some(InputCopy { copy: self.copy_of(&file.named)?, sha256, original })
+        };
         let mut copies: Vec<_> = self.files.iter().filter_map(copy).collect();
-        copies.sort();
+        copies.sort_by(|a, b| a.copy.cmp(&b.copy));
         copies.dedup();
         copies
     }

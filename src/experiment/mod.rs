@@ -9,6 +9,7 @@ mod source;
 mod sweep;
 mod warnings;
 
+pub(crate) use inputs::InputCopy;
 pub(crate) use load::{Experiment, Point};
 pub(crate) use scenario::Scenario;
 pub(crate) use settings::FigureSettings;

@@ -7,6 +7,8 @@ use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
+
 pub(crate) use numbers::{Numbers, is_number};
 pub(crate) use sheet::{Row, Sheet};
 
@@ -20,6 +22,10 @@ pub(crate) struct Unreadable(String);
 impl Unreadable {
     pub fn new(path: &Path, reason: impl Display) -> Self {
         Self(format!("{}: {reason}", path.display()))
+    }
+
+    pub fn cannot_read(path: &Path, error: std::io::Error) -> Self {
+        Self::new(path, format!("cannot read it: {error}"))
     }
 
     /// Lines and columns count from 1.
@@ -42,7 +48,7 @@ pub(crate) fn files_at(path: &Path) -> Result<Vec<PathBuf>, Unreadable> {
     }
     let mut files: Vec<PathBuf> = fs::read_dir(path)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
-        .map_err(|error| Unreadable::new(path, format!("cannot read it: {error}")))?;
+        .map_err(|error| Unreadable::cannot_read(path, error))?;
     files.retain(|file| !file.file_name().unwrap_or_default().to_string_lossy().starts_with('.'));
     files.sort();
     Ok(files)
@@ -52,8 +58,7 @@ pub(crate) fn files_at(path: &Path) -> Result<Vec<PathBuf>, Unreadable> {
 pub(crate) fn limit_size(whole: &Path, files: &[PathBuf], limit_mib: u64) -> Result<(), Unreadable> {
     let mut bytes = 0;
     for file in files {
-        let metadata =
-            fs::metadata(file).map_err(|error| Unreadable::new(file, format!("cannot read it: {error}")))?;
+        let metadata = fs::metadata(file).map_err(|error| Unreadable::cannot_read(file, error))?;
         if !metadata.is_file() {
             return Err(Unreadable::new(file, "it is not a plain file; only files can be read here"));
         }
@@ -67,13 +72,23 @@ pub(crate) fn limit_size(whole: &Path, files: &[PathBuf], limit_mib: u64) -> Res
     Ok(())
 }
 
+/// The SHA-256 of a file, or of a folder's names and files, in hexadecimal.
+pub(crate) fn digest(path: &Path) -> Result<String, Unreadable> {
+    let mut hasher = Sha256::new();
+    for file in files_at(path)? {
+        hasher.update(file.strip_prefix(path).unwrap_or(&file).as_os_str().as_encoded_bytes());
+        hasher.update(fs::read(&file).map_err(|error| Unreadable::cannot_read(&file, error))?);
+    }
+    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
 /// The file's text, with `\n` for every kind of line end.
 pub(crate) fn read_text(path: &Path) -> Result<String, Unreadable> {
     let text = fs::read_to_string(path).map_err(|error| match error.kind() {
         std::io::ErrorKind::InvalidData => {
             Unreadable::new(path, "it is not UTF-8 text; unpack it, or save it as UTF-8 text or CSV")
         }
-        _ => Unreadable::new(path, format!("cannot read it: {error}")),
+        _ => Unreadable::cannot_read(path, error),
     })?;
     Ok(tidy(text))
 }

@@ -10,7 +10,8 @@ use toml::Table;
 
 use super::manifest::{self, FORMAT};
 use super::{Manifest, Record, record, write_atomically};
-use crate::experiment::{BadInput, Source};
+use crate::experiment::{BadInput, InputCopy, Source};
+use crate::input::files_at;
 use crate::keys;
 use crate::measure::Scene;
 
@@ -115,7 +116,13 @@ impl Writer {
                 "one of the two is a sweep and the other a capacity search".into()
             }
             None if stored.engine != manifest.engine => format!("it was run with --engine {}", stored.engine),
-            None => return Ok(()),
+            None => {
+                match manifest.inputs.iter().zip(&stored.inputs).find(|(now, then)| now.sha256 != then.sha256)
+                {
+                    Some((now, _)) => format!("{} has changed since the first run", now.original.display()),
+                    None => return Ok(()),
+                }
+            }
             Some(change) => change,
         };
         Err(BadInput(format!(
@@ -134,7 +141,10 @@ impl Writer {
         match read_manifest(folder) {
             Ok(stored) if resume => manifest.started = stored.started,
             Ok(_) => bail!(BadInput(format!("{} is not empty; choose another --out", folder.display()))),
-            Err(_) => write_atomically(&folder.join(EXPERIMENT), toml::to_string(experiment)?.as_bytes())?,
+            Err(_) => {
+                manifest.inputs.iter().try_for_each(|input| copy_input(input, folder))?;
+                write_atomically(&folder.join(EXPERIMENT), toml::to_string(experiment)?.as_bytes())?;
+            }
         }
         write_json(&folder.join(MANIFEST), &manifest)?;
         fs::create_dir_all(folder.join(RUNS))
@@ -160,6 +170,21 @@ impl Writer {
         self.manifest.finished = Some(manifest::now());
         write_json(&self.folder.join(MANIFEST), &self.manifest)
     }
+}
+
+fn copy_input(input: &InputCopy, folder: &Path) -> Result<()> {
+    let copy = folder.join(&input.copy);
+    for file in files_at(&input.original)? {
+        let target = if file == input.original {
+            copy.clone()
+        } else {
+            copy.join(file.strip_prefix(&input.original)?)
+        };
+        fs::create_dir_all(target.parent().unwrap_or(folder))
+            .and_then(|()| fs::copy(&file, &target))
+            .with_context(|| format!("cannot copy {} to {}", file.display(), target.display()))?;
+    }
+    Ok(())
 }
 
 fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {

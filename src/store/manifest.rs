@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::experiment::{Experiment, FigureSettings};
+use crate::experiment::{Experiment, FigureSettings, InputCopy};
 use crate::measure::Machine;
 
 /// The version of the folder's format. Every later release must read this one.
@@ -28,6 +28,9 @@ pub(crate) struct Manifest {
     pub claims: Vec<String>,
     pub stop_after_saturated: Option<u32>,
     pub figure: FigureSettings,
+    /// The traces and matrices that the folder has copies of.
+    #[serde(default)]
+    pub inputs: Vec<InputCopy>,
     /// For a capacity search, the most peers that it would try.
     pub capacity_ceiling: Option<u32>,
 }
@@ -50,6 +53,7 @@ impl Manifest {
             claims: outline.claims,
             stop_after_saturated: outline.stop_after_saturated,
             figure: outline.figure,
+            inputs: experiment.inputs.copies(),
             capacity_ceiling: None,
         }
     }

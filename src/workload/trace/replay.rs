@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Recording, Trace};
 use crate::geometry::Point;
-use crate::input::{counted, quoted, rounded};
+use crate::input::{quoted, rounded};
 use crate::invalid::Invalid;
 use crate::units::{Length, Span, Speed, Time};
 use crate::workload::Window;
@@ -94,8 +94,7 @@ impl Replay {
         let playing = &self.trace.recordings[..self.playing as usize];
         let present: f64 = playing.iter().map(|it| counted_stay(it, self.window).as_secs_f64()).sum();
         format!(
-            "{}, {} at once on average; the measuring node is {}",
-            counted(playing.len(), "track"),
+            "{} at once on average, measured at track {}",
             rounded(present / self.window.duration.as_secs_f64()),
             quoted(&self.recording(0).name)
         )
