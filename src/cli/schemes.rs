@@ -2,7 +2,8 @@
 
 use crate::registry::Registry;
 use crate::schemes::aop::{Aop, ClientServer, PeerToPeer};
+use crate::schemes::vsm::Vsm;
 
 pub(crate) fn built_in() -> Registry {
-    Registry::default().with::<Aop>().with::<ClientServer>().with::<PeerToPeer>()
+    Registry::default().with::<Aop>().with::<ClientServer>().with::<PeerToPeer>().with::<Vsm>()
 }

@@ -1,9 +1,9 @@
-//! How well peers know their surroundings.
+//! How well peers know their surroundings, and how many need an aggregator for it.
 
 use serde::{Deserialize, Serialize};
 
 use crate::ids::NodeId;
-use crate::protocol::View;
+use crate::protocol::{Aggregation, View};
 use crate::units::Time;
 use crate::workload::{Census, Workload};
 
@@ -17,6 +17,12 @@ pub(crate) struct Awareness {
     pub known: u64,
     /// The errors of the positions that it had for them, in sum.
     pub drift_m: f64,
+    /// The aggregators in each second of the window; of several repeats, the most. Empty for a scheme that
+    /// has no such thing.
+    pub aggregators: Vec<u32>,
+    /// The sampled peers that were under an aggregator, and those of them whose aggregator was the server.
+    pub aggregated: u64,
+    pub aggregated_by_server: u64,
 }
 
 impl Awareness {
@@ -28,6 +34,11 @@ impl Awareness {
         node: NodeId,
         view: &View,
     ) {
+        if let Some(Aggregation { spheres, under }) = view.aggregation {
+            *self.aggregators_in((now - workload.window.opens()).as_secs_f64() as usize) += spheres;
+            self.aggregated += u64::from(under.is_some());
+            self.aggregated_by_server += u64::from(under == Some(NodeId::SERVER));
+        }
         if node == NodeId::SERVER {
             return;
         }
@@ -43,9 +54,20 @@ impl Awareness {
         });
     }
 
+    fn aggregators_in(&mut self, second: usize) -> &mut u32 {
+        self.aggregators.resize(self.aggregators.len().max(second + 1), 0);
+        &mut self.aggregators[second]
+    }
+
     pub(super) fn merge(&mut self, other: &Self) {
         self.neighbours += other.neighbours;
         self.known += other.known;
         self.drift_m += other.drift_m;
+        for (second, &theirs) in other.aggregators.iter().enumerate() {
+            let ours = self.aggregators_in(second);
+            *ours = theirs.max(*ours);
+        }
+        self.aggregated += other.aggregated;
+        self.aggregated_by_server += other.aggregated_by_server;
     }
 }

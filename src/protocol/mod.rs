@@ -15,7 +15,7 @@ pub use context::Context;
 pub(crate) use host::{Endpoint, Host, HostError, Port};
 pub(crate) use observation::{Delivery, Observation};
 pub use scheme::{Constants, Node, Scheme, Setup};
-pub(crate) use view::Outline;
+pub(crate) use view::{Aggregation, Outline};
 pub use view::{Shape, ShapeKind, View};
 pub use wire::MAX_DATAGRAM_BYTES;
 pub(crate) use wire::{HEADER_BYTES, MIN_PADDED_BYTES, TAG_BYTES};

@@ -10,13 +10,28 @@ use crate::ids::NodeId;
 pub struct View {
     /// The peers that it knows, and where it thinks they are.
     pub(crate) neighbours: Vec<(NodeId, Point)>,
+    /// For schemes with aggregators.
+    pub(crate) aggregation: Option<Aggregation>,
+    /// Each of its Voronoi sites with each of that site's enclosing neighbours.
+    #[cfg(test)]
+    #[serde(skip)]
+    pub(crate) enclosing: Vec<(Point, Point)>,
+}
+
+/// A node's part in balancing load.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Aggregation {
+    /// How many aggregators it runs.
+    pub spheres: u32,
+    /// The node that aggregates it.
+    pub under: Option<NodeId>,
 }
 
 impl View {
     /// The view of a peer that knows these peers at these positions. It fills the columns
     /// `neighbour_consistency_pct` and `drift_m`.
     pub fn of_neighbours(neighbours: impl IntoIterator<Item = (NodeId, Point)>) -> Self {
-        Self { neighbours: neighbours.into_iter().collect() }
+        Self { neighbours: neighbours.into_iter().collect(), ..Self::default() }
     }
 }
 

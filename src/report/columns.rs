@@ -155,6 +155,8 @@ pub(crate) const COLUMNS: &[Column] = &[
     column("wall_s", "Wall time (s)", |it| Some(it.wall.as_secs_f64())),
     column("neighbour_consistency_pct", "Neighbour consistency (%)", |it| it.pooled.awareness.as_ref().and_then(|seen| percent(seen.known, seen.neighbours))),
     column("drift_m", "Drift of known positions (m)", |it| it.pooled.awareness.as_ref().and_then(|seen| ratio(seen.drift_m, seen.known as f64))),
+    column("aggregators_max", "Most aggregators at one time", |it| it.pooled.awareness.as_ref()?.aggregators.iter().max().map(|&most| most.into())),
+    column("server_aggregated_pct", "Aggregated by the server (%)", |it| it.pooled.awareness.as_ref().and_then(|seen| percent(seen.aggregated_by_server, seen.aggregated))),
 ];
 
 /// The place of a measured column in [`COLUMNS`].

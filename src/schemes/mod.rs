@@ -1,3 +1,4 @@
 //! The built-in schemes.
 
 pub(crate) mod aop;
+pub(crate) mod vsm;

@@ -1,0 +1,78 @@
+//! The points from which the Voronoi diagram is drawn.
+
+use serde::{Deserialize, Serialize};
+
+use crate::geometry::{Circle, Point};
+use crate::ids::NodeId;
+use crate::protocol::PositionReport;
+use crate::units::{Length, Span, Time};
+
+/// Names a peer or a virtual peer, whichever node arbitrates for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct SiteId(u32);
+
+impl SiteId {
+    pub fn of_peer(peer: NodeId) -> Self {
+        Self(peer.index() as u32 * 2)
+    }
+
+    pub fn of_virtual_peer(number: u32) -> Self {
+        Self(number * 2 + 1)
+    }
+
+    pub fn peer(self) -> Option<NodeId> {
+        self.0.is_multiple_of(2).then_some(NodeId::from_index(self.0 as usize / 2))
+    }
+}
+
+/// On the wire this is a position report, and padded as one.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Site {
+    pub id: SiteId,
+    pub aoi_radius: Length,
+    pub report: PositionReport,
+}
+
+impl Site {
+    #[inline]
+    pub fn position(&self) -> Point {
+        self.report.position()
+    }
+
+    #[inline]
+    pub fn interest(&self) -> Circle {
+        Circle::new(self.position(), self.aoi_radius)
+    }
+
+    /// Orders sites by their claim to a spot. The id settles ties, such as those of coincident sites.
+    #[inline]
+    pub fn rank(&self, spot: Point) -> (u64, SiteId) {
+        (self.position().distance_squared(spot), self.id)
+    }
+}
+
+/// An entry in a list of neighbours: a site, and the node that arbitrates for it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Contact {
+    pub id: SiteId,
+    pub host: NodeId,
+    interest: Circle,
+    seen_ms: u32,
+}
+
+impl Contact {
+    pub fn new(site: &Site, host: NodeId) -> Self {
+        let seen_ms = site.report.time().since_start().as_millis_f64() as u32;
+        Self { id: site.id, host, interest: site.interest(), seen_ms }
+    }
+
+    pub fn position(&self) -> Point {
+        self.interest.centre
+    }
+
+    pub fn site(&self) -> Site {
+        let seen = Time::START + Span::from_millis(self.seen_ms.into());
+        let report = PositionReport::new(self.position(), seen);
+        Site { id: self.id, aoi_radius: self.interest.radius, report }
+    }
+}
