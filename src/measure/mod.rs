@@ -18,5 +18,5 @@ pub(crate) use intervals::Second;
 pub(crate) use machine::Machine;
 pub(crate) use measurements::{Measurements, Status};
 pub(crate) use referee::{Referee, RunOutput};
-pub(crate) use scene::{Scene, Storyboard};
+pub(crate) use scene::{Frame, SampleEvent, Scene, Storyboard};
 pub(crate) use statistics::ci95_half_width;

@@ -1,28 +1,38 @@
 //! Tables, figures, verdicts and pages, all computed from the stored runs.
 
 mod capacity;
+mod claims;
 mod columns;
+mod figures;
+mod picture;
+mod plot;
 mod requirement;
 mod results;
 mod tables;
+mod worlds;
 
 use std::path::Path;
 
 use anyhow::Result;
 
 pub(crate) use self::capacity::capacities;
+use self::figures::Layout;
+use self::plot::Drawing;
 pub(crate) use self::requirement::Requirement;
 pub(crate) use self::results::{Results, title};
 pub(crate) use self::tables::write_tables;
 use crate::experiment::Experiment;
 use crate::invalid::Invalid;
+use crate::store::file_stem_for;
 
 /// Refuses what the experiment asks of its report and cannot have, before anything runs.
 pub(crate) fn validate(experiment: &Experiment) -> Result<(), Invalid> {
     let parse = |text: &String| {
         text.parse::<Requirement>().map(drop).map_err(|reason| Invalid::new("require", reason))
     };
-    experiment.outline.require.iter().try_for_each(parse)
+    experiment.outline.require.iter().try_for_each(parse)?;
+    claims::validate(&experiment.outline.claims)?;
+    figures::validate(experiment)
 }
 
 /// Writes everything in the folder that follows from its runs.
@@ -31,10 +41,24 @@ pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
     if let Some(table) = capacity::table(results) {
         table.write_csv(&folder.join("capacity.csv"))?;
     }
+    let verdicts = claims::verdicts(results);
+    if !verdicts.is_empty() {
+        claims::table(&verdicts).write_csv(&folder.join("claims.csv"))?;
+    }
+    let (layout, stem) = (Layout::of(results), file_stem_for(&results.manifest.name));
+    layout.figure().save(folder, &stem)?;
+    let worlds = worlds::of(folder, &layout);
+    if let Some(world) = worlds.first() {
+        world.still().save_png(&folder.join(format!("{stem}-world.png")))?;
+    }
     Ok(())
 }
 
 /// The results as a terminal shows them.
 pub(crate) fn printout(results: &Results) -> String {
-    capacity::table(results).unwrap_or_else(|| tables::brief(results)).aligned()
+    let table = capacity::table(results).unwrap_or_else(|| tables::brief(results)).aligned();
+    match claims::printout(&claims::verdicts(results)) {
+        verdicts if verdicts.is_empty() => table,
+        verdicts => format!("{table}\n{verdicts}"),
+    }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::columns::{self, Cell, Sample};
 use crate::experiment::BadInput;
-use crate::measure::{Measurements, Status};
+use crate::measure::{Measurements, Status, ci95_half_width};
 use crate::store::{Contents, Manifest, PointInfo, Record};
 use crate::units::Span;
 
@@ -71,6 +71,17 @@ impl Summary {
 
     pub fn number(&self, name: &str) -> Option<f64> {
         self.cell(name).number()
+    }
+
+    /// Half the width of the 95% interval over the repeats, for a column that is a mean, a share or a rate.
+    /// A pooled percentile or a total is no mean of the repeats' own.
+    pub fn ci95(&self, name: &str) -> Option<f64> {
+        let is_mean =
+            name.split('_').any(|word| ["mean", "pct", "per"].contains(&word)) && name != "mean_ci95_ms";
+        let place = columns::position(name).filter(|_| is_mean)?;
+        ci95_half_width(
+            &self.runs.iter().filter_map(|run| run.cells.get(place)?.number()).collect::<Vec<_>>(),
+        )
     }
 
     /// Why it failed, and what to know before trusting it.

@@ -1,0 +1,231 @@
+//! From results to figures: which columns, which lines, and what the caption says.
+
+mod axis;
+pub(super) mod caption;
+pub(super) mod detail;
+mod series;
+
+use toml::Table;
+
+pub(super) use self::axis::{Axis, name_of, title_of};
+pub(super) use self::series::{Series, Sweep};
+use super::capacity::{Capacity, capacities};
+use super::columns::{self, COLUMNS};
+use super::plot::{Dash, Figure, Flag, Frame, INK, Level, Line, Look, Panel, Rule, Scale, plain_number};
+use super::requirement::Requirement;
+use super::results::{Results, Summary, column_of_key};
+use crate::experiment::{Experiment, FigureSettings};
+use crate::invalid::Invalid;
+use crate::keys;
+use crate::measure::Status;
+
+const MOST_PANELS: usize = 8;
+/// More lines than this cannot be told apart.
+const MOST_SERIES: usize = 18;
+
+pub(super) fn validate(experiment: &Experiment) -> Result<(), Invalid> {
+    let FigureSettings { x, y, series } = &experiment.outline.figure;
+    let measured = || COLUMNS.iter().map(|column| column.name);
+    if let Some(name) = y.iter().flatten().find(|name| columns::position(name).is_none()) {
+        return Err(Invalid::new("figure.y", keys::unknown("column", name, measured())));
+    }
+    if y.as_ref().is_some_and(|names| !(1..=MOST_PANELS).contains(&names.len())) {
+        return Err(Invalid::new("figure.y", format!("list 1 to {MOST_PANELS} columns, one for each panel")));
+    }
+    // Any key will do, since --set may have taken the one that the file names out of the sweep.
+    let settings = experiment.points.first().and_then(|point| Table::try_from(&point.scenario.settings).ok());
+    let (settings, swept) = (settings.unwrap_or_default(), experiment.swept_keys());
+    let swept = || swept.iter().map(|key| column_of_key(key));
+    let is_key = |name: &str| {
+        name == "in_aop_pct"
+            || swept().any(|it| it == name)
+            || keys::get(&settings, name).is_some_and(|it| !it.is_table())
+    };
+    if let Some(name) = x.as_ref().filter(|name| !is_key(name) && columns::position(name).is_none()) {
+        return Err(Invalid::new("figure.x", keys::unknown("column", name, swept().chain(measured()))));
+    }
+    match series {
+        Some(name) if !is_key(name) => {
+            Err(Invalid::new("figure.series", keys::unknown("swept key", name, swept())))
+        }
+        Some(name) if x.as_deref().map(column_of_key) == Some(column_of_key(name)) => Err(Invalid::new(
+            "figure.series",
+            format!("{name:?} is already figure.x; name another swept key"),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// The results as a figure lays them out.
+pub(super) struct Layout<'r> {
+    pub results: &'r Results,
+    pub axis: Axis,
+    pub sweep: Sweep<'r>,
+    /// Series beyond those in `sweep`.
+    left_out: usize,
+}
+
+impl<'r> Layout<'r> {
+    pub fn of(results: &'r Results) -> Self {
+        let points: Vec<&Summary> = results.summaries.iter().collect();
+        let search = FigureSettings { x: Some("peers".into()), ..FigureSettings::default() };
+        let is_search = results.manifest.capacity_ceiling.is_some();
+        let axis = Axis::choose(&points, if is_search { &search } else { &results.manifest.figure });
+        let mut sweep = Sweep::of(&axis, &points);
+        let all = sweep.all().count();
+        sweep.series.truncate(MOST_SERIES);
+        sweep.references.truncate(MOST_SERIES);
+        Self { results, left_out: all - sweep.all().count(), axis, sweep }
+    }
+
+    pub fn figure(&self) -> Figure {
+        let mut notes = vec![caption::method(self.results)];
+        let panels = match &self.results.summaries[..] {
+            [point] if self.results.manifest.figure.y.is_none() => {
+                let look = self.sweep.all().next().map_or(Look::nth(0), |series| series.look);
+                let subjects = [detail::Subject { label: name_of(point), look, point }];
+                vec![detail::by_percentile(&subjects), detail::delay_over_time(&subjects)]
+            }
+            _ => self.columns(&mut notes).iter().map(|column| self.panel(column)).collect(),
+        };
+        notes.extend(reading_notes(&panels).map(String::from));
+        if self.left_out > 0 {
+            notes.push(format!("{} more series are left out here; summary.csv has them all.", self.left_out));
+        }
+        notes.extend(caption::assumptions(self.results));
+        let frame = Frame { title: self.results.manifest.name.clone(), caption: notes.join(" ") };
+        Figure { frame, panels }
+    }
+
+    /// A column for each panel. One with no value gives way to another, and `notes` says so.
+    fn columns(&self, notes: &mut Vec<String>) -> Vec<String> {
+        let Results { manifest, summaries, .. } = self.results;
+        let is_measured = |column: &str| summaries.iter().any(|point| point.number(column).is_some());
+        let misses = summaries.iter().any(|it| it.status == Status::Ok && it.number("missed") > Some(0.0));
+        let usual = [
+            "mean_ms",
+            if misses { "missed_pct" } else { "p99_ms" },
+            "server_datagrams_per_s",
+            "uplink_mean_kbps",
+        ];
+        let wanted = match (manifest.capacity_ceiling, &manifest.figure.y) {
+            (Some(_), _) => {
+                let required = Requirement::all_of(self.results).into_iter().map(|it| it.column);
+                let mut required: Vec<String> =
+                    required.filter(|it| columns::position(it).is_some()).collect();
+                if required.is_empty() {
+                    required.push(usual[0].into());
+                }
+                [required, vec![usual[2].into()]].concat()
+            }
+            (None, Some(chosen)) => chosen.clone(),
+            (None, None) => usual.map(String::from).into(),
+        };
+        let mut columns: Vec<String> = Vec::new();
+        for column in wanted.into_iter().take(MOST_PANELS) {
+            let shown = match column.as_str() {
+                column if is_measured(column) || !is_measured("events") => column,
+                "server_cpu_pct" => {
+                    let is_modelled =
+                        summaries.iter().any(|point| point.number("server_busy_pct") > Some(0.0));
+                    let stand_in = if is_modelled { "server_busy_pct" } else { "server_datagrams_per_s" };
+                    let what = if is_modelled { "the modelled server's load" } else { "its traffic" };
+                    notes
+                        .push(format!("Only a live run measures the server's CPU; {what} is shown instead."));
+                    stand_in
+                }
+                column => {
+                    notes.push(format!("No point has a value for {column}."));
+                    continue;
+                }
+            };
+            if !columns.iter().any(|column| column == shown) {
+                columns.push(shown.into());
+            }
+        }
+        if columns.is_empty() { vec![usual[0].into()] } else { columns }
+    }
+
+    fn panel(&self, column: &str) -> Panel {
+        let mut rules = self.sweep.rules(column);
+        for requirement in Requirement::all_of(self.results).iter().filter(|it| it.column == column) {
+            let look = Look { colour: INK, dash: Dash::DASHED, ..Look::nth(0) };
+            rules.push(Rule {
+                label: format!("required: {requirement}"),
+                look,
+                level: Level::Y(requirement.limit),
+            });
+        }
+        rules.extend(capacities(self.results).iter().flatten().filter_map(|found| self.capacity_rule(found)));
+        let mut panel = panel_of(column, &self.axis, self.sweep.lines(&self.axis, column), rules);
+        if column.starts_with("measuring_") && column != "measuring_samples" {
+            panel.counts = self.least_samples();
+        } else if column.ends_with("_ms") && caption::measuring_node_only(self.results) {
+            panel.title += ", measuring node only";
+        }
+        panel
+    }
+
+    fn capacity_rule(&self, Capacity { best, .. }: &Capacity) -> Option<Rule> {
+        let (best, peers) = best.and_then(|best| Some((best, best.number("peers")?)))?;
+        let holds_best = |series: &&Series| series.points.iter().any(|(_, point)| std::ptr::eq(*point, best));
+        let Series { label, look, .. } = self.sweep.series.iter().find(holds_best)?;
+        Some(Rule {
+            label: format!("{label} holds {}", plain_number(peers)),
+            look: *look,
+            level: Level::X(peers),
+        })
+    }
+
+    /// At each place, the measuring node's samples in the series that has the fewest.
+    fn least_samples(&self) -> Vec<(f64, u64)> {
+        let points = self.sweep.series.iter().flat_map(|series| &series.points);
+        let counts = points.filter_map(|(x, point)| Some((*x, point.number("measuring_samples")? as u64)));
+        let mut counts: Vec<(f64, u64)> = counts.collect();
+        counts.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        counts.dedup_by_key(|(x, _)| *x);
+        counts
+    }
+}
+
+pub(super) fn panel_of(column: &str, axis: &Axis, lines: Vec<Line>, rules: Vec<Rule>) -> Panel {
+    let label = title_of(column);
+    let (title, unit) = label.split_once(" (").unwrap_or((label, ""));
+    // The heading says what is shown, and a long label would not fit along the axis.
+    let y = match unit {
+        "ms)" if label.len() > 32 => "Delay (ms)",
+        _ => label,
+    };
+    let scale = |values: &[f64]| match column {
+        _ if column.ends_with("_pct") || !axis.is_ordered && !column.ends_with("_ms") => {
+            Scale::from_zero(y, values)
+        }
+        _ if column.ends_with("_ms") || axis.scale.is_log => Scale::of_results(y, values),
+        _ => Scale::from_zero(y, values),
+    };
+    Panel::new(title, axis.scale.clone(), lines, rules, scale)
+}
+
+/// How to read the marks that these panels have.
+pub(super) fn reading_notes(panels: &[Panel]) -> impl Iterator<Item = &'static str> {
+    let dots = || panels.iter().flat_map(|panel| &panel.lines).flat_map(|line| &line.dots);
+    let notes = [
+        (
+            dots().any(|dot| dot.interval.is_some()),
+            "Bars, where wider than the marker, are 95% confidence intervals over the runs.",
+        ),
+        (
+            dots().any(|dot| dot.flag == Flag::LowerBound),
+            "A saturated point has no steady delay: its queue grows for as long as the run lasts.",
+        ),
+        (
+            dots().any(|dot| dot.flag == Flag::HarnessLimited),
+            "At a harness-limited point the machine running the test, not the scheme, added delay or lost datagrams.",
+        ),
+        (
+            panels.iter().any(|panel| !panel.counts.is_empty()),
+            "Sample counts are those of the series with the fewest.",
+        ),
+    ];
+    notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note)
+}

@@ -1,0 +1,135 @@
+//! A sweep's points, grouped into the lines of a figure.
+
+use super::axis::{Axis, distinct, in_words, name_of};
+use crate::measure::Status;
+use crate::report::claims::aop::SCHEMES;
+use crate::report::columns::Cell;
+use crate::report::plot::{Dot, Flag, Level, Line, Look, Rule, Trace};
+use crate::report::results::Summary;
+
+pub(in crate::report) struct Series<'r> {
+    pub label: String,
+    pub look: Look,
+    /// Each with its place, from left to right.
+    pub points: Vec<(f64, &'r Summary)>,
+}
+
+pub(in crate::report) struct Sweep<'r> {
+    pub series: Vec<Series<'r>>,
+    /// The extra points that belong to no series, one in each.
+    pub references: Vec<Series<'r>>,
+}
+
+/// Each scheme's look. It follows from the name, so it is the same in every figure, unless two would be alike.
+fn looks_of(schemes: Vec<Cell>) -> Vec<(Cell, Look)> {
+    let mut taken: Vec<usize> = (0..SCHEMES.len()).collect();
+    let look = |scheme: Cell| {
+        let name = scheme.to_string();
+        let index = SCHEMES.iter().position(|known| *known == name).unwrap_or_else(|| {
+            let spare = Look::COLOURS - SCHEMES.len();
+            let first = name.bytes().map(usize::from).sum::<usize>() + 2;
+            let preferred = (first..first + spare).map(|turn| SCHEMES.len() + turn % spare);
+            preferred.chain(Look::COLOURS..).find(|index| !taken.contains(index)).unwrap_or_default()
+        });
+        taken.push(index);
+        (scheme, Look::nth(index))
+    };
+    schemes.into_iter().map(look).collect()
+}
+
+impl<'r> Sweep<'r> {
+    pub fn of(axis: &Axis, all: &[&'r Summary]) -> Self {
+        let swept: Vec<&Summary> = all.iter().copied().filter(|point| !point.point.extra).collect();
+        let looks = looks_of(distinct(all, "scheme"));
+        let mut sweep = Self { series: Vec::new(), references: Vec::new() };
+        for &point in all {
+            let is_reference = point.point.extra && !axis.continues(point, &swept);
+            let label =
+                if is_reference || axis.names_the_scheme() { name_of(point) } else { label_of(axis, point) };
+            let Some(place) = axis.place(point).or(is_reference.then_some(0.0)) else { continue };
+            if let Some(series) =
+                sweep.series.iter_mut().find(|series| !is_reference && series.label == label)
+            {
+                series.points.push((place, point));
+                continue;
+            }
+            let scheme = point.cell("scheme");
+            let own = looks.iter().find(|(name, _)| *name == scheme).map_or(Look::nth(0), |(_, look)| *look);
+            let siblings = sweep.all().filter(|series| series.points[0].1.cell("scheme") == scheme).count();
+            // With one scheme in the figure, its variants can have colours of their own.
+            let look = if looks.len() == 1 { own.nth_after(siblings) } else { own.varied(siblings) };
+            let group = if is_reference { &mut sweep.references } else { &mut sweep.series };
+            group.push(Series { label, look, points: vec![(place, point)] });
+        }
+        sweep.series.iter_mut().for_each(|series| series.points.sort_by(|a, b| a.0.total_cmp(&b.0)));
+        sweep
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Series<'r>> {
+        self.series.iter().chain(&self.references)
+    }
+
+    pub fn lines(&self, axis: &Axis, column: &str) -> Vec<Line> {
+        let line = |series: &Series| Line {
+            label: if axis.names_the_scheme() && axis.series_columns.is_empty() {
+                String::new()
+            } else {
+                series.label.clone()
+            },
+            look: series.look,
+            trace: if axis.is_ordered { Trace::JoinedMarkers } else { Trace::Markers },
+            dots: series.points.iter().map(|(x, point)| dot(*x, point, column)).collect(),
+        };
+        // A scheme to which the column does not apply has no line.
+        let applies = |series: &&Series| {
+            series
+                .points
+                .iter()
+                .any(|(_, point)| point.status != Status::Ok || point.number(column).is_some())
+        };
+        self.series.iter().filter(applies).map(line).collect()
+    }
+
+    pub fn rules(&self, column: &str) -> Vec<Rule> {
+        let rule = |Series { label, look, points }: &Series| {
+            let point = points[0].1;
+            let doubt = match point.status {
+                Status::Ok => String::new(),
+                status => format!(", {status}"),
+            };
+            let level = Level::Y(dot(0.0, point, column).y?);
+            Some(Rule { label: format!("{label} (reference{doubt})"), look: *look, level })
+        };
+        self.references.iter().filter_map(rule).collect()
+    }
+}
+
+fn label_of(axis: &Axis, point: &Summary) -> String {
+    let part = |column: &String| match column.as_str() {
+        "scheme" => point.cell(column).to_string(),
+        _ => in_words(column, &point.cell(column)),
+    };
+    let mut parts: Vec<String> = axis.series_columns.iter().map(part).collect();
+    if !axis.series_columns.iter().any(|column| column == "scheme") {
+        parts.insert(0, point.cell("scheme").to_string());
+    }
+    parts.join(", ")
+}
+
+/// Whether the column is a delivery's delay, which in a saturated run grows with the run's length.
+fn is_delay(column: &str) -> bool {
+    ["mean_ms", "p50_ms", "p90_ms", "p99_ms", "p999_ms", "max_ms"]
+        .contains(&column.trim_start_matches("measuring_"))
+}
+
+fn dot(x: f64, point: &Summary, column: &str) -> Dot {
+    let y = point.number(column).filter(|_| point.status != Status::Failed);
+    let flag = match point.status {
+        _ if y.is_none() => Flag::Missing,
+        Status::HarnessLimited => Flag::HarnessLimited,
+        status if status.is_saturated() && is_delay(column) => Flag::LowerBound,
+        status if status.is_saturated() => Flag::Saturated,
+        _ => Flag::Sound,
+    };
+    Dot { x, y, interval: point.ci95(column).filter(|_| flag != Flag::LowerBound), flag }
+}

@@ -1,0 +1,242 @@
+//! The picture of the world, as layers of plain marks. The PNG and the report's player draw the same ones.
+
+mod still;
+
+use serde::Serialize;
+
+pub(super) use self::still::Still;
+use super::plot::{Look, rounded};
+use crate::geometry::{Circle, Point};
+use crate::measure::{Frame, SampleEvent, Scene};
+use crate::protocol::{Outline, Shape, ShapeKind};
+use crate::units::Time;
+
+/// Marks are in whole units, so many to the overview's side, which keeps the page small.
+const SIDE: f64 = 10_000.0;
+/// More would hide each other.
+const EVENTS_PER_ROUTE: usize = 4;
+
+type Xy = [i32; 2];
+
+#[derive(Serialize)]
+pub(super) struct Picture {
+    side: f64,
+    /// From the bottom up.
+    layers: Vec<Layer>,
+    frames: Vec<Moment>,
+    overview_title: String,
+    close_up_title: String,
+    close_up_side: f64,
+}
+
+/// Sizes are in thousandths of a view's side.
+#[derive(Serialize)]
+pub(super) struct Layer {
+    pub label: String,
+    pub colour: [u8; 3],
+    fill_opacity: f64,
+    line_width: f64,
+    dot_radius: f64,
+}
+
+#[derive(Serialize)]
+struct Moment {
+    /// Since the start of the run.
+    seconds: f64,
+    /// The middle of the close-up.
+    centre: Xy,
+    /// For each layer.
+    marks: Vec<Marks>,
+}
+
+#[derive(Default, Serialize)]
+struct Marks {
+    dots: Vec<Xy>,
+    circles: Vec<(Xy, i32)>,
+    paths: Vec<Vec<Xy>>,
+}
+
+/// The square that the overview shows, in metres.
+struct Window {
+    corner: (f64, f64),
+    side: f64,
+}
+
+impl Window {
+    /// The whole world, unless the peers keep to a small part of it.
+    fn of(scene: &Scene) -> Self {
+        let world = scene.world_size.as_metres();
+        let places =
+            || scene.frames.iter().flat_map(|frame| &frame.peers).map(|(_, place)| place.as_metres());
+        let least = places().fold((world, world), |(left, top), (x, y)| (left.min(x), top.min(y)));
+        let most = places().fold(least, |(right, bottom), (x, y)| (right.max(x), bottom.max(y)));
+        let side = (most.0 - least.0).max(most.1 - least.1) * 1.1 + 2.0 * scene.focus_aoi_radius.as_metres();
+        if side > world * 0.6 {
+            return Self { corner: (0.0, 0.0), side: world };
+        }
+        Self { corner: ((least.0 + most.0 - side) / 2.0, (least.1 + most.1 - side) / 2.0), side }
+    }
+
+    /// With north up.
+    fn place(&self, point: Point) -> Xy {
+        let (x, y) = point.as_metres();
+        [x - self.corner.0, self.corner.1 + self.side - y].map(|metres| self.units(metres))
+    }
+
+    fn units(&self, metres: f64) -> i32 {
+        (metres / self.side * SIDE).round() as i32
+    }
+
+    fn circle(&self, circle: Circle) -> (Xy, i32) {
+        (self.place(circle.centre), self.units(circle.radius.as_metres()))
+    }
+}
+
+/// What a layer shows, in the order of drawing.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Subject<'s> {
+    Cell(&'s str),
+    Own(&'s str),
+    Highlight(&'s str),
+    Interest,
+    Peers,
+    ViaServer,
+    Direct,
+    Focus,
+}
+
+impl<'s> Subject<'s> {
+    fn of(shape: &'s Shape) -> Self {
+        match shape.kind {
+            ShapeKind::Cell => Self::Cell(&shape.label),
+            ShapeKind::Own => Self::Own(&shape.label),
+            ShapeKind::Highlight => Self::Highlight(&shape.label),
+        }
+    }
+
+    fn layer(&self) -> Layer {
+        let palette = |index| Look::nth(index).rgb();
+        let (label, colour, fill_opacity, line_width, dot_radius) = match self {
+            Self::Cell(label) => (label.to_string(), [0xB4, 0xBB, 0xC4], 0.0, 1.5, 0.0),
+            Self::Own(label) => (format!("its {label}"), palette(2), 0.07, 4.0, 0.0),
+            Self::Highlight(label) => (label.to_string(), palette(3), 0.13, 4.0, 0.0),
+            Self::Interest => ("its AoI".into(), palette(4), 0.06, 3.0, 0.0),
+            Self::Peers => ("peer".into(), [0x7A, 0x83, 0x8F], 0.0, 0.0, 4.5),
+            Self::ViaServer => ("its event, delivered via the server".into(), palette(1), 0.14, 2.5, 7.0),
+            Self::Direct => ("its event, delivered by peers".into(), palette(0), 0.14, 2.5, 7.0),
+            Self::Focus => ("the measuring node".into(), palette(4), 0.0, 0.0, 10.0),
+        };
+        Layer { label, colour, fill_opacity, line_width, dot_radius }
+    }
+}
+
+impl Picture {
+    /// `None` for a scene with no frame.
+    pub fn of(scene: &Scene) -> Option<Self> {
+        let window = Window::of(scene);
+        let shapes = || scene.frames.iter().flat_map(|frame| &frame.shapes);
+        let mut subjects = vec![Subject::Interest, Subject::Peers, Subject::Focus];
+        subjects.extend(shapes().map(Subject::of));
+        subjects
+            .extend(scene.events.iter().filter(|event| !event.direct.is_empty()).map(|_| Subject::Direct));
+        subjects.extend(scene.events.iter().filter_map(route_of));
+        subjects.sort();
+        subjects.dedup();
+
+        let own_radii =
+            shapes().filter(|shape| shape.kind == ShapeKind::Own).map(|shape| match shape.outline {
+                Outline::Circle(circle) => circle.radius.as_metres(),
+                Outline::Polygon(_) => 0.0,
+            });
+        let around_own = own_radii.map(|radius| radius * 2.3).filter(|side| *side < window.side * 0.7);
+        let close_up =
+            around_own.fold(scene.focus_aoi_radius.as_metres() * 6.0, f64::max).min(window.side * 0.7);
+
+        let starts = [Time::START].into_iter().chain(scene.frames.get(1..)?.iter().map(|frame| frame.time));
+        let ends = starts.clone().skip(1).chain([Time::NEVER]);
+        let frames = scene.frames.iter().zip(starts.zip(ends)).map(|(frame, (start, end))| {
+            let events: Vec<_> =
+                scene.events.iter().filter(|event| (start..end).contains(&event.time)).collect();
+            moment(scene, frame, &events, &window, &subjects)
+        });
+        let whole =
+            if window.side == scene.world_size.as_metres() { "The world" } else { "Part of the world" };
+        Some(Self {
+            side: SIDE,
+            frames: frames.collect(),
+            layers: subjects.iter().map(Subject::layer).collect(),
+            overview_title: format!("{whole}, {} m across", rounded(window.side)),
+            close_up_title: format!("Around the measuring node, {} m across", rounded(close_up)),
+            close_up_side: window.units(close_up).max(1).into(),
+        })
+    }
+
+    /// The more kinds of thing it shows, the more it tells.
+    pub fn kinds(&self) -> usize {
+        self.layers.len()
+    }
+}
+
+/// An event counts as the server's where any copy went through it. One that reached nobody is not shown.
+fn route_of<'s>(event: &SampleEvent) -> Option<Subject<'s>> {
+    match (event.via_server.is_empty(), event.direct.is_empty()) {
+        (false, _) => Some(Subject::ViaServer),
+        (true, false) => Some(Subject::Direct),
+        (true, true) => None,
+    }
+}
+
+fn moment(
+    scene: &Scene,
+    frame: &Frame,
+    events: &[&SampleEvent],
+    window: &Window,
+    subjects: &[Subject],
+) -> Moment {
+    let mut marks: Vec<Marks> = subjects.iter().map(|_| Marks::default()).collect();
+    let mut add = |subject: Subject, draw: &dyn Fn(&mut Marks)| {
+        if let Ok(layer) = subjects.binary_search(&subject) {
+            draw(&mut marks[layer]);
+        }
+    };
+    for shape in &frame.shapes {
+        add(Subject::of(shape), &|marks| match &shape.outline {
+            Outline::Circle(circle) => marks.circles.push(window.circle(*circle)),
+            Outline::Polygon(corners) => {
+                marks.paths.push(corners.iter().chain(corners.first()).map(|it| window.place(*it)).collect());
+            }
+        });
+    }
+    let mut centre = [SIDE as i32 / 2; 2];
+    for &(peer, place) in &frame.peers {
+        let is_focus = peer == scene.focus;
+        add(if is_focus { Subject::Focus } else { Subject::Peers }, &|marks| {
+            marks.dots.push(window.place(place))
+        });
+        if is_focus {
+            centre = window.place(place);
+            let interest = window.circle(Circle::new(place, scene.focus_aoi_radius));
+            add(Subject::Interest, &|marks| marks.circles.push(interest));
+        }
+    }
+    let mut shown: Vec<&SampleEvent> = Vec::new();
+    for &event in events {
+        let Some(route) = route_of(event) else { continue };
+        let alike = shown.iter().filter(|other| route_of(other) == route_of(event)).count();
+        if alike == EVENTS_PER_ROUTE || shown.iter().any(|other| other.effect.intersects(event.effect)) {
+            continue;
+        }
+        shown.push(event);
+        add(route, &|marks| marks.circles.push(window.circle(event.effect)));
+        for (route, receivers) in [(Subject::ViaServer, &event.via_server), (Subject::Direct, &event.direct)]
+        {
+            add(route, &|marks| {
+                for receiver in receivers.iter().map(|place| window.place(*place)) {
+                    marks.dots.push(receiver);
+                    marks.paths.push(vec![window.place(event.effect.centre), receiver]);
+                }
+            });
+        }
+    }
+    Moment { seconds: frame.time.since_start().as_secs_f64(), centre, marks }
+}

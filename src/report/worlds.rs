@@ -1,0 +1,49 @@
+//! Which points get a picture of their world.
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::figures::{Layout, Series, name_of};
+use super::picture::{Picture, Still};
+use super::plot::Frame;
+use crate::measure::Status;
+use crate::store::read_scene;
+
+/// A moving world with cells takes most of a megabyte in the page.
+const MOST_WORLDS: usize = 4;
+const CAPTION: &str = "True positions in the first run, the areas that the scheme drew, and some of the measuring \
+    node's events: a circle is an event's AoE, with a line to each peer that got it. Of a large world, the 500 \
+    peers nearest to the measuring node are shown.";
+
+#[derive(Serialize)]
+pub(super) struct World {
+    pub title: String,
+    picture: Picture,
+}
+
+impl World {
+    pub fn still(&self) -> Still<'_> {
+        Still { frame: Frame { title: self.title.clone(), caption: CAPTION.into() }, picture: &self.picture }
+    }
+}
+
+/// One for each series, the most telling first: of its last `ok` point that has both routes, if there is one.
+pub(super) fn of(folder: &Path, layout: &Layout) -> Vec<World> {
+    let world = |series: &Series| {
+        let mut points: Vec<_> = series.points.iter().map(|(_, point)| *point).collect();
+        let mixes_routes = |share: f64| share > 0.0 && share < 100.0;
+        points.sort_by_key(|it| {
+            (it.status == Status::Ok, it.number("via_server_pct").is_some_and(mixes_routes))
+        });
+        points.iter().rev().find_map(|point| {
+            let picture = Picture::of(&read_scene(folder, point.point.index).ok()?)?;
+            Some(World { title: name_of(point), picture })
+        })
+    };
+    let mut worlds: Vec<World> = layout.sweep.all().filter_map(world).take(2 * MOST_WORLDS).collect();
+    worlds.sort_by_key(|world| Reverse(world.picture.kinds()));
+    worlds.truncate(MOST_WORLDS);
+    worlds
+}
