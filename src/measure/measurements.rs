@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::awareness::Awareness;
+use super::members::MemberCount;
 use super::{Delays, Health};
 use crate::units::Span;
 
@@ -107,6 +108,8 @@ pub(crate) struct Measurements {
     pub uplink_max_kbps: f64,
     /// All that were sent in the run.
     pub datagrams: u64,
+    #[serde(default)]
+    pub aop_members: MemberCount,
     /// For schemes whose nodes show a view.
     pub awareness: Option<Awareness>,
     /// Live only.
@@ -171,6 +174,8 @@ impl Measurements {
         self.peer_seconds += other.peer_seconds;
         self.uplink_max_kbps = self.uplink_max_kbps.max(other.uplink_max_kbps);
         self.datagrams += other.datagrams;
+        self.aop_members.peers += other.aop_members.peers;
+        self.aop_members.members += other.aop_members.members;
         merge_optional(&mut self.awareness, &other.awareness, Awareness::merge);
         merge_optional(&mut self.health, &other.health, Health::merge);
     }

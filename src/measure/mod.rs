@@ -6,6 +6,7 @@ mod health;
 mod intervals;
 mod machine;
 mod measurements;
+mod members;
 mod oracle;
 mod referee;
 mod saturation;

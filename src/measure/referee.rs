@@ -2,6 +2,7 @@
 
 use super::awareness::Awareness;
 use super::intervals::Intervals;
+use super::members::MemberLists;
 use super::oracle::{HORIZON, Oracle, Verdict};
 use super::saturation::HoldUps;
 use super::scene::SceneBuilder;
@@ -33,6 +34,7 @@ pub(crate) struct Referee<'w> {
     oracle: Oracle<'w>,
     hold_ups: HoldUps,
     intervals: Intervals,
+    member_lists: MemberLists,
     scene: Option<SceneBuilder<'w>>,
     measurements: Measurements,
     quiet: Span,
@@ -48,6 +50,7 @@ impl<'w> Referee<'w> {
             census: Census::new(workload),
             oracle: Oracle::new(workload),
             hold_ups: HoldUps::default(),
+            member_lists: MemberLists::default(),
             intervals: Intervals::new(workload.window.opens()),
             scene: with_scene.then(|| SceneBuilder::new(workload)),
             measurements: Measurements { window: workload.window.duration, ..Measurements::default() },
@@ -90,6 +93,7 @@ impl<'w> Referee<'w> {
                 let awareness = self.measurements.awareness.get_or_insert_with(Awareness::default);
                 awareness.sample(self.workload, &mut self.census, now, node, &view);
             }
+            Observation::Members(count) => self.member_lists.note(self.workload, now, node, count),
             Observation::Shapes(shapes) => {
                 if let Some(scene) = &mut self.scene {
                     scene.on_shapes(now, node, shapes);
@@ -148,6 +152,7 @@ impl<'w> Referee<'w> {
             expected: self.oracle.expected,
             all,
             measuring_node,
+            aop_members: self.member_lists.count(self.workload),
             held_by_server,
             held_by_uplinks,
             server_datagrams: server.datagrams_offered(),

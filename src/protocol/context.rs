@@ -130,6 +130,10 @@ impl<S: Scheme> Context<'_, S> {
         self.port.observe(Observation::Delivered(Delivery { event, effect, hops, via_server }));
     }
 
+    pub(crate) fn note_members(&mut self, count: usize) {
+        self.port.observe(Observation::Members(count as u32));
+    }
+
     #[inline]
     fn encode_within(&mut self, message: &S::Message, limit: usize) -> bool {
         let encoded = self.services.encoder.encode(message, self.scratch);

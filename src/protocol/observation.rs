@@ -17,6 +17,8 @@ pub(crate) enum Observation {
     },
     View(View),
     Shapes(Vec<Shape>),
+    /// The peer's AoP has so many members from now on.
+    Members(u32),
 }
 
 /// An update that a peer handed to its player.

@@ -147,6 +147,7 @@ pub(crate) const COLUMNS: &[Column] = &[
     column("server_datagrams_per_s", "Server datagrams per second", |it| ratio(it.pooled.server_datagrams as f64, it.pooled.window.as_secs_f64())),
     column("uplink_mean_kbps", "Mean peer uplink (kbit/s)", |it| ratio(it.pooled.uplink_bytes as f64 * 8e-3, it.pooled.peer_seconds)),
     column("uplink_max_kbps", "Busiest peer uplink (kbit/s)", |it| Some(it.pooled.uplink_max_kbps)),
+    column("aop_members_mean", "Mean AoP size (members)", |it| ratio(it.pooled.aop_members.members as f64, it.pooled.aop_members.peers as f64)),
     column("datagrams", "Datagrams", |it| count(it.pooled.datagrams)),
     column("timer_lag_p99_ms", "99th percentile of timer lag (ms)", |it| millis(it.health()?.timer_lag.percentile(99.0))),
     column("kernel_drops", "Datagrams dropped by the kernel", |it| count(it.health()?.kernel_drops?)),

@@ -89,6 +89,9 @@ impl Peer {
 
 impl<S: Family> Node<S> for Peer {
     fn on_action(&mut self, cx: &mut Context<'_, S>, action: Action) {
+        if matches!(action, Action::Join(_)) {
+            cx.note_members(0);
+        }
         match action {
             Action::Join(report) | Action::Move(report) => {
                 let Self { aoi_radius, budget, list_version: list, .. } = *self;
@@ -105,6 +108,9 @@ impl<S: Family> Node<S> for Peer {
             Message::Deliver(update) => cx.deliver(update),
             Message::Members(list) => {
                 cx.hold_only_links(list.members.iter().map(|member| member.id));
+                if list.members.len() != self.aop.as_ref().map_or(0, |aop| aop.members.len()) {
+                    cx.note_members(list.members.len());
+                }
                 self.adopt(list);
             }
             Message::Moved { member, report } => self.on_moved(member, report),
