@@ -57,21 +57,26 @@ impl Fault {
 }
 
 /// The part of a station that its host can reach.
+#[repr(C)]
 struct Outside {
     id: NodeId,
-    nodes: usize,
-    link: Link,
+    nodes: u32,
     crashes_at: Time,
-    unknown_receiver: Option<NodeId>,
+    link: Link,
 }
 
 /// Calls must come in order of time.
+///
+/// A large simulation waits mostly for memory, so all that a peer needs to receive is in the first cache line.
+#[repr(C, align(64))]
 pub(crate) struct Station {
     endpoint: Box<dyn Endpoint>,
-    outside: Outside,
     /// When it is in the world: from its first action until it leaves or crashes.
     present: std::ops::Range<Time>,
     deadline: Time,
+    /// The earlier of `next_view` and `next_shapes`.
+    next_sample: Time,
+    outside: Outside,
     malformed: u64,
     next_view: Time,
     views_end: Time,
@@ -87,16 +92,11 @@ impl Station {
             .map_err(|panic| Fault::of_panic(id, panic))?;
         Ok(Self {
             endpoint,
-            outside: Outside {
-                id,
-                nodes,
-                link: Link::new(link, window, id, seed),
-                crashes_at,
-                unknown_receiver: None,
-            },
+            outside: Outside { id, nodes: nodes as u32, link: Link::new(link, window, id, seed), crashes_at },
             present: Time::NEVER..crashes_at,
             deadline: Time::NEVER,
             malformed: 0,
+            next_sample: window.opens(),
             next_view: window.opens(),
             views_end: window.closes(),
             next_shapes: storyboard
@@ -109,6 +109,23 @@ impl Station {
     #[inline]
     pub fn deadline(&self) -> Time {
         if self.deadline < self.present.end { self.deadline } else { Time::NEVER }
+    }
+
+    /// Reads a little of the station and its host, to bring them into the cache.
+    #[inline]
+    pub fn warm(&self) {
+        std::hint::black_box(self.endpoint.deadline());
+    }
+
+    /// The same for what sending needs.
+    #[inline]
+    pub fn warm_link(&self) {
+        let link = &self.outside.link;
+        std::hint::black_box((
+            link.backlog(Time::START),
+            link.meter.bytes_sent,
+            link.meter.datagrams_offered(),
+        ));
     }
 
     /// Datagrams that were none of this scheme's.
@@ -144,14 +161,17 @@ impl Station {
         if !self.present.contains(&now) {
             return Ok(());
         }
-        match self.outside.link.enqueue_incoming(now, frame.len() + HEADER_BYTES) {
-            Some(served) if !frame.is_empty() => {
-                self.call(now, served - now > LONG_WAIT, sink, |endpoint, port| {
-                    endpoint.receive(now, from, frame, port)
-                })
-            }
-            _ => Ok(()),
-        }
+        // Only the server pays for what it receives.
+        let is_server = self.outside.id == NodeId::SERVER;
+        let served = if is_server {
+            self.outside.link.enqueue_incoming(now, frame.len() + HEADER_BYTES)
+        } else {
+            Some(now)
+        };
+        let Some(served) = served.filter(|_| !frame.is_empty()) else { return Ok(()) };
+        self.call(now, served - now > LONG_WAIT, sink, |endpoint, port| {
+            endpoint.receive(now, from, frame, port)
+        })
     }
 
     #[inline]
@@ -173,20 +193,22 @@ impl Station {
         let node = self.outside.id;
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             // Before the call, so that a view is not always taken just after news has come.
-            if now >= self.next_view.min(self.next_shapes) {
+            if now >= self.next_sample {
                 self.sample(now, sink);
             }
-            work(&mut *self.endpoint, &mut Call { now, arrival_held, outside: &mut self.outside, sink })
+            let mut call =
+                Call { now, arrival_held, unknown_receiver: None, outside: &mut self.outside, sink };
+            let outcome = work(&mut *self.endpoint, &mut call);
+            call.unknown_receiver.map_or(outcome, |to| {
+                Err(HostError::Fault(format!("sent to {to}, which is no node of this run")))
+            })
         }));
         match outcome.map_err(|panic| Fault::of_panic(node, panic))? {
             Ok(deadline) => self.deadline = deadline,
             Err(HostError::Malformed) => self.malformed += 1,
             Err(HostError::Fault(misdeed)) => return Err(Fault { node, misdeed }),
         }
-        match self.outside.unknown_receiver {
-            Some(to) => Err(Fault { node, misdeed: format!("sent to {to}, which is no node of this run") }),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// Looks at the node on its first call after each sampling time, which costs a live run no wake-up.
@@ -209,6 +231,7 @@ impl Station {
             }
             self.next_shapes = storyboard.next_after(now);
         }
+        self.next_sample = self.next_view.min(self.next_shapes);
     }
 }
 
@@ -216,6 +239,7 @@ struct Call<'a, S> {
     now: Time,
     /// Whether the datagram that is being handled waits long in the server's queue.
     arrival_held: bool,
+    unknown_receiver: Option<NodeId>,
     outside: &'a mut Outside,
     sink: &'a mut S,
 }
@@ -229,8 +253,8 @@ impl<S: Sink> Call<'_, S> {
 
 impl<S: Sink> Port for Call<'_, S> {
     fn transmit(&mut self, to: NodeId, frame: &[u8], updates: &[EventId]) -> Time {
-        if to.index() >= self.outside.nodes {
-            self.outside.unknown_receiver = Some(to);
+        if to.index() >= self.outside.nodes as usize {
+            self.unknown_receiver = Some(to);
             return self.now;
         }
         let leaves = self.outside.link.enqueue_outgoing(self.now, frame.len() + HEADER_BYTES);

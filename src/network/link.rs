@@ -99,11 +99,11 @@ impl Link {
         self.enqueue(now, bytes)
     }
 
-    /// Queues a datagram that has arrived, which costs only the server anything. The node may handle it at
-    /// once, since what it sends in answer queues behind it.
+    /// Queues a datagram that has arrived at the server, which may handle it at once, since what it sends in
+    /// answer queues behind it.
     #[inline]
     pub fn enqueue_incoming(&mut self, now: Time, bytes: usize) -> Option<Time> {
-        if self.at_server { self.enqueue(now, bytes) } else { Some(now) }
+        self.enqueue(now, bytes)
     }
 
     #[inline]

@@ -16,16 +16,30 @@ use crate::units::{Span, Time};
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
 /// The services that a host keeps for its node between calls.
+///
+/// What every call needs comes first, in one cache line.
+#[repr(C)]
 pub(super) struct Services<Timer> {
+    /// Nothing is due before this.
+    pub deadline: Time,
+    /// The first rule that the node broke.
+    pub fault: Option<Box<str>>,
     pub id: NodeId,
-    pub rng: Rng,
     pub encoder: Encoder,
+    pub rng: Rng,
     pub timers: BinaryHeap<Reverse<(Time, Timer)>>,
     /// Made on first use, like the keep-alives: a large simulation has many nodes that need neither.
     pub channel: Option<Box<Channel>>,
     pub keepalives: Option<Box<Keepalives>>,
-    /// The first rule that the node broke.
-    pub fault: Option<String>,
+}
+
+impl<Timer: Ord> Services<Timer> {
+    pub fn update_deadline(&mut self) {
+        let timer = self.timers.peek().map(|timer| timer.0.0);
+        let retry = self.channel.as_ref().map(|channel| channel.deadline());
+        let keepalive = self.keepalives.as_ref().map(|keepalives| keepalives.deadline());
+        self.deadline = [timer, retry, keepalive].into_iter().flatten().min().unwrap_or(Time::NEVER);
+    }
 }
 
 /// A node's handle on the clock, the network, its timers and its player, for the length of one call.
@@ -78,6 +92,7 @@ impl<S: Scheme> Context<'_, S> {
             channel.send(to, body, updates, &mut |to, frame: &[u8], updates: &[_]| {
                 self.port.transmit(to, frame, updates)
             });
+            self.services.update_deadline();
         }
     }
 
@@ -101,6 +116,7 @@ impl<S: Scheme> Context<'_, S> {
     /// cancelled; ignore one that is no longer wanted. Timers of one instant fire in their own order.
     pub fn set_timer(&mut self, after: Span, timer: S::Timer) {
         self.services.timers.push(Reverse((self.now + after, timer)));
+        self.services.deadline = self.services.deadline.min(self.now + after);
     }
 
     /// Declares a direct link to another peer. Where `network.keepalive` is on, the host keeps it alive.
@@ -148,7 +164,7 @@ impl<S: Scheme> Context<'_, S> {
             Ok(()) => format!("sent a reliable message of {bytes} bytes, and the limit is {limit}"),
             Err(error) => format!("sent a message that postcard cannot encode: {error}"),
         };
-        self.services.fault.get_or_insert(fault);
+        self.services.fault.get_or_insert(fault.into());
         false
     }
 }

@@ -46,6 +46,8 @@ pub(crate) trait Endpoint {
     ) -> Result<Time, HostError>;
     /// Does all that is due by `now`.
     fn wake(&mut self, now: Time, port: &mut dyn Port) -> Result<Time, HostError>;
+    /// What the last call returned.
+    fn deadline(&self) -> Time;
     fn observe(&self) -> Option<View>;
     fn shapes(&self) -> Vec<Shape>;
 }
@@ -54,6 +56,7 @@ thread_local! {
     static SCRATCH: RefCell<Scratch> = RefCell::default();
 }
 
+#[repr(C, align(64))]
 pub(crate) struct Host<S: Scheme> {
     node: Box<dyn Node<S>>,
     services: Services<S::Timer>,
@@ -77,6 +80,7 @@ impl<S: Scheme> Host<S> {
                 channel: None,
                 keepalives: None,
                 fault: None,
+                deadline: Time::NEVER,
             },
             keepalive: setup.constants.keepalive.map(|period| (period, phase(period))),
             recent_timers: (Time::START, 0),
@@ -94,21 +98,9 @@ impl<S: Scheme> Host<S> {
             work(&mut *self.node, &mut Context { now, services: &mut self.services, scratch, port })
         })?;
         match self.services.fault.take() {
-            Some(fault) => Err(HostError::Fault(fault)),
-            None => Ok(self.next_timer().min(self.next_retry()).min(self.next_keepalive())),
+            Some(fault) => Err(HostError::Fault(fault.into())),
+            None => Ok(self.services.deadline),
         }
-    }
-
-    fn next_timer(&self) -> Time {
-        self.services.timers.peek().map_or(Time::NEVER, |timer| timer.0.0)
-    }
-
-    fn next_retry(&self) -> Time {
-        self.services.channel.as_ref().map_or(Time::NEVER, |channel| channel.deadline())
-    }
-
-    fn next_keepalive(&self) -> Time {
-        self.services.keepalives.as_ref().map_or(Time::NEVER, |keepalives| keepalives.deadline())
     }
 }
 
@@ -131,6 +123,7 @@ impl<S: Scheme> Endpoint for Host<S> {
     fn act(&mut self, now: Time, action: Action, port: &mut dyn Port) -> Result<Time, HostError> {
         if let (Action::Join(_), Some((period, phase))) = (&action, self.keepalive) {
             self.services.keepalives = Some(Box::new(Keepalives::new(period, now + phase)));
+            self.services.update_deadline();
         }
         self.call(now, port, |node, cx| {
             node.on_action(cx, action);
@@ -153,6 +146,7 @@ impl<S: Scheme> Endpoint for Host<S> {
                 (Head::Unreliable, body) => hand_over(node, cx, from, body),
                 (Head::Ack { sequence }, _) => {
                     cx.services.channel.as_mut().ok_or(HostError::Malformed)?.on_ack(now, from, sequence);
+                    cx.services.update_deadline();
                     Ok(())
                 }
                 (Head::Fragment(head), bytes) => {
@@ -192,10 +186,15 @@ impl<S: Scheme> Endpoint for Host<S> {
                 }
                 node.on_timer(cx, timer);
             }
+            cx.services.update_deadline();
             Ok(())
         });
         self.recent_timers.1 = fired;
         deadline
+    }
+
+    fn deadline(&self) -> Time {
+        self.services.deadline
     }
 
     fn observe(&self) -> Option<View> {

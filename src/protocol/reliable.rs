@@ -110,6 +110,7 @@ impl Channel {
         let Some(link) = self.links.get_mut(&from) else { return };
         let Some(fragment) = link.in_flight.remove(&sequence) else { return };
         self.retries.remove(&(fragment.retry_at, from, sequence));
+        release_if_empty(&mut link.in_flight);
         if fragment.attempts == 1 {
             let sample = now - fragment.left_at;
             link.round_trip = Some(link.round_trip.map_or(sample, |known| (known * 7 + sample) / 8));
@@ -149,11 +150,15 @@ impl Channel {
                 messages.push(std::mem::take(&mut link.partial_message));
             }
         }
-        // An emptied tree keeps its root, which adds up over a large server's links.
-        if link.arrived_early.is_empty() {
-            link.arrived_early = BTreeMap::new();
-        }
+        release_if_empty(&mut link.arrived_early);
         messages
+    }
+}
+
+/// An emptied tree keeps its root, which adds up over a large server's links.
+fn release_if_empty<T>(fragments: &mut BTreeMap<u32, T>) {
+    if fragments.is_empty() {
+        *fragments = BTreeMap::new();
     }
 }
 

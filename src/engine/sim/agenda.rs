@@ -98,6 +98,11 @@ impl<T> Agenda<T> {
         Some(item)
     }
 
+    /// The next items, as far as they came in order.
+    pub fn upcoming(&self) -> impl Iterator<Item = &T> {
+        self.in_order.iter().map(|(_, item)| item)
+    }
+
     #[inline]
     fn heads(&self) -> (Rank, Rank) {
         let none = (Time::NEVER, u64::MAX);

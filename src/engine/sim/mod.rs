@@ -2,6 +2,7 @@
 
 mod agenda;
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use self::agenda::{Agenda, Datagram};
@@ -17,6 +18,9 @@ use crate::workload::Timeline;
 
 /// With no delay, nodes that answer each other for ever would never let time pass.
 const MAX_ARRIVALS_PER_INSTANT: u32 = 10_000_000;
+
+/// Stations are read this many at a time ahead of their turn, so that their cache misses overlap.
+const LOOKAHEAD: usize = 32;
 
 /// Simulates one repeat of one point, unless `interrupted` is set meanwhile.
 pub(crate) fn simulate(
@@ -71,10 +75,17 @@ impl<'w> Simulation<'w> {
     /// At one instant, actions come first, then arrivals, then timers; each kind in the order of its scheduling.
     fn run(mut self, stage: &Stage<'_>, interrupted: &AtomicBool) -> Result<Option<RunOutput>, Fault> {
         let mut timeline = Timeline::new(&stage.workload);
-        let mut next_cue = timeline.next();
+        let (mut cues, mut arrivals) = (VecDeque::new(), 0usize);
         let (mut instant, mut arrivals_this_instant) = (Time::START, 0);
         loop {
-            let cue_due = next_cue.as_ref().map_or(Time::NEVER, |cue| cue.time);
+            if cues.is_empty() {
+                cues.extend(timeline.by_ref().take(LOOKAHEAD));
+                for station in cues.iter().map(|cue| &self.stations[cue.node.index()]) {
+                    station.warm();
+                    station.warm_link();
+                }
+            }
+            let cue_due = cues.front().map_or(Time::NEVER, |cue| cue.time);
             let now = cue_due.min(self.ether.in_flight.due()).min(self.wake_ups.due());
             if self.ether.referee.is_done(now) {
                 break;
@@ -82,11 +93,20 @@ impl<'w> Simulation<'w> {
             if interrupted.load(Ordering::Relaxed) {
                 return Ok(None);
             }
-            if let Some(cue) = next_cue.take_if(|cue| cue.time == now) {
-                next_cue = timeline.next();
+            if cue_due == now
+                && let Some(cue) = cues.pop_front()
+            {
                 self.ether.referee.on_cue(&cue);
                 self.visit(cue.node, |station, ether| station.act(now, cue.action, ether))?;
             } else if let Some(datagram) = self.ether.in_flight.pop_due(now) {
+                arrivals += 1;
+                if arrivals.is_multiple_of(LOOKAHEAD) {
+                    self.ether
+                        .in_flight
+                        .upcoming()
+                        .take(LOOKAHEAD)
+                        .for_each(|next| self.stations[next.to.index()].warm());
+                }
                 arrivals_this_instant = if now == instant { arrivals_this_instant + 1 } else { 0 };
                 instant = now;
                 if arrivals_this_instant > MAX_ARRIVALS_PER_INSTANT {
