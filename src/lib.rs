@@ -1,4 +1,9 @@
 //! A load-testing harness for the ways in which multiplayer virtual worlds spread updates.
+//!
+//! The `peerbench` program runs the built-in schemes. This library is for adding your own.
+//!
+#![doc = include_str!("../docs/schemes.md")]
+#![allow(clippy::test_attr_in_doctest, reason = "the example is a whole program, with its test")]
 
 mod cli;
 mod engine;
