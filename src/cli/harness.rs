@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use super::{Cli, output, schemes};
+use super::{Cli, output, schemes, signals};
+use crate::engine::{Stopped, live};
 use crate::experiment::BadInput;
 use crate::protocol::Scheme;
 use crate::registry::Registry;
@@ -40,7 +41,13 @@ impl Harness {
 
     /// Reads the command line and does what it says.
     pub fn main(self) -> ExitCode {
+        if let Some(code) = live::serve_if_asked(&self.registry) {
+            return code;
+        }
         Cli::parse().command.execute(&self.registry).unwrap_or_else(|error| {
+            if matches!(error.downcast_ref(), Some(Stopped::Interrupted)) {
+                return ExitCode::from(signals::INTERRUPTED_EXIT);
+            }
             output::complain("error", &format!("{error:#}"));
             ExitCode::from(if error.is::<BadInput>() { 2 } else { 1 })
         })

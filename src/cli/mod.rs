@@ -3,6 +3,7 @@
 mod capacity;
 mod check;
 mod conformance;
+mod doctor;
 mod harness;
 mod init;
 mod options;
@@ -43,6 +44,7 @@ enum Command {
     Check(check::Check),
     Init(init::Init),
     Capacity(capacity::Capacity),
+    Doctor(doctor::Doctor),
     /// Prints a shell's completions
     #[command(
         after_help = "Example:\n  peerbench completions bash > ~/.local/share/bash-completion/completions/peerbench"
@@ -59,6 +61,7 @@ impl Command {
             Self::Check(check) => check.execute(registry),
             Self::Init(init) => init.execute(),
             Self::Capacity(capacity) => capacity.execute(registry),
+            Self::Doctor(doctor) => doctor.execute(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(

@@ -8,6 +8,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use super::{output, signals};
+use crate::engine::live::LiveEngine;
 use crate::experiment::{BadInput, Experiment, Source};
 use crate::measure::Status;
 use crate::registry::Registry;
@@ -51,6 +52,9 @@ pub(super) struct RunOptions {
     /// What runs the peers [default: live for run, sim for capacity]
     #[arg(long)]
     engine: Option<EngineKind>,
+    /// Spreads the peers over the hosts in this file
+    #[arg(long, value_name = "FILE")]
+    cluster: Option<PathBuf>,
     /// The result folder [default: a new results/NAME-TIMESTAMP]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -91,9 +95,15 @@ impl RunOptions {
         capacity_ceiling: Option<u32>,
         work: impl FnOnce(&mut Session) -> Result<Ending>,
     ) -> Result<Result<Results, ExitCode>> {
-        let kind = self.engine.unwrap_or(default_engine);
+        let kind = self.engine.or(self.cluster.as_ref().map(|_| EngineKind::Live)).unwrap_or(default_engine);
+        if kind == EngineKind::Sim && self.cluster.is_some() {
+            anyhow::bail!(BadInput(
+                "the simulator runs on this machine alone; drop --cluster or --engine sim".into()
+            ));
+        }
         let mut manifest = Manifest::new(experiment, if kind == EngineKind::Live { "live" } else { "sim" });
         manifest.capacity_ceiling = capacity_ceiling;
+        manifest.cluster = self.cluster.as_ref().map(|path| path.display().to_string());
         let (folder, resolved) = (self.folder(&manifest), experiment.resolved(registry));
         Writer::check(&folder, self.resume, &manifest, &resolved)?;
 
@@ -104,7 +114,8 @@ impl RunOptions {
                 Engine::Sim { threads: self.jobs.map_or_else(std::thread::available_parallelism, Ok)?.get() }
             }
             EngineKind::Live => {
-                anyhow::bail!(BadInput("this build has no live engine; add --engine sim".into()))
+                let scenarios: Vec<_> = experiment.points.iter().map(|point| &point.scenario).collect();
+                Engine::Live(Box::new(LiveEngine::start(self.cluster.as_deref(), &scenarios, interrupted)?))
             }
         };
         manifest.machines = engine.machines();

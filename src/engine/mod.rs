@@ -1,5 +1,6 @@
 //! Two engines that drive the same stations: a deterministic simulator, and real processes over UDP.
 
+pub(crate) mod live;
 pub(crate) mod sim;
 mod stage;
 mod station;

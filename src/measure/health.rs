@@ -17,6 +17,8 @@ pub(crate) struct Health {
     pub stray_datagrams: u64,
     /// A bound on the error of any one-way delay.
     pub clock_error: Span,
+    /// From the order to start the processes until all had their sockets, addresses and first cues.
+    pub ready_after: Span,
     pub hosts: Vec<HostLoad>,
 }
 
@@ -31,6 +33,9 @@ pub(crate) struct HostLoad {
     /// Its own mean lateness in sending plus that in reading.
     pub lateness: Span,
     pub kernel_drops: u64,
+    /// Its worker processes, and their mean proportional set size at the end, where the system tells it.
+    pub processes: usize,
+    pub worker_pss_bytes: Option<u64>,
 }
 
 impl Health {
@@ -40,6 +45,7 @@ impl Health {
         self.kernel_drops = self.kernel_drops.zip(other.kernel_drops).map(|(ours, theirs)| ours + theirs);
         self.stray_datagrams += other.stray_datagrams;
         self.clock_error = self.clock_error.max(other.clock_error);
+        self.ready_after = self.ready_after.max(other.ready_after);
         self.hosts.extend(other.hosts.iter().cloned());
     }
 

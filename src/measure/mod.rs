@@ -14,7 +14,7 @@ mod scene;
 mod statistics;
 
 pub(crate) use delays::Delays;
-pub(crate) use health::Health;
+pub(crate) use health::{Health, HostLoad};
 pub(crate) use intervals::Second;
 pub(crate) use machine::Machine;
 pub(crate) use measurements::{Measurements, Status};

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::time::Instant;
 
+use crate::engine::live::LiveEngine;
 use crate::engine::{Stopped, sim};
 use crate::experiment::{Point, Scenario};
 use crate::measure::{Machine, RunOutput};
@@ -38,12 +39,14 @@ impl Outcome {
 
 pub(crate) enum Engine {
     Sim { threads: usize },
+    Live(Box<LiveEngine>),
 }
 
 impl Engine {
     pub fn machines(&self) -> Vec<Machine> {
         match self {
             Self::Sim { .. } => vec![Machine::this_one("local")],
+            Self::Live(live) => live.machines(),
         }
     }
 
@@ -53,6 +56,7 @@ impl Engine {
             Self::Sim { .. } => {
                 expected_live_time(scenario).as_secs_f64() * f64::from(scenario.settings.peers)
             }
+            Self::Live(_) => expected_live_time(scenario).as_secs_f64(),
         }
     }
 
@@ -77,6 +81,9 @@ impl Engine {
                 };
                 in_parallel(jobs, *threads, run, |job, outcome| accept(job, outcome.filter(|_| wanted(job))))
             }
+            Self::Live(live) => jobs.iter().try_for_each(|&job| {
+                accept(job, wanted(job).then(|| Outcome::of(|| live.run(&job.point.scenario, job.repeat))))
+            }),
         }
     }
 }

@@ -1,0 +1,31 @@
+//! `peerbench doctor`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{output, signals};
+use crate::engine::live::{self, Diagnosis};
+
+/// Checks limits, hosts, clocks and UDP paths, and says how to mend each fault
+#[derive(Args)]
+#[command(after_help = "Example:\n  peerbench doctor --cluster lab.toml")]
+pub(super) struct Doctor {
+    /// The hosts to check [default: this machine]
+    #[arg(long, value_name = "FILE")]
+    cluster: Option<PathBuf>,
+}
+
+impl Doctor {
+    pub fn execute(self) -> Result<ExitCode> {
+        let Diagnosis { hosts, faults } = live::diagnose(self.cluster.as_deref(), signals::watch()?)?;
+        hosts.iter().try_for_each(|host| output::print(&format!("{host}\n")))?;
+        faults.iter().try_for_each(|fault| output::print(&format!("fault: {fault}\n")))?;
+        if faults.is_empty() {
+            output::print("No faults: login, binary, limits, clocks and UDP paths are in order.\n")?;
+        }
+        Ok(ExitCode::from(u8::from(!faults.is_empty())))
+    }
+}

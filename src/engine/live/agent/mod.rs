@@ -1,0 +1,163 @@
+//! The agent: one process on each host for the whole sweep. It starts and ends the host's workers, and passes
+//! messages between them and the orchestrator, which is on its standard input and output.
+
+mod crew;
+mod probe;
+
+use std::collections::VecDeque;
+use std::io;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::{SinkExt, StreamExt};
+use nix::sys::resource::Resource;
+use sysinfo::System;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
+use tokio_util::codec::{FramedRead, FramedWrite};
+
+use self::crew::Crew;
+use self::probe::Probe;
+use super::control::{self, Facts, GREETING, LONGEST_SILENCE, Load, Notice, Order};
+use super::{clock, system};
+use crate::measure::Machine;
+
+/// Workers' reports are passed on together after this long, which saves the orchestrator wake-ups.
+const GATHERING: Duration = Duration::from_millis(10);
+
+/// Serves until the orchestrator closes the connection or falls silent. A remote agent names its binary.
+pub(super) fn main(is_remote: bool) -> io::Result<()> {
+    let hash =
+        if is_remote { system::content_hash(&std::fs::read(system::own_binary()?)?) } else { String::new() };
+    println!("{GREETING}{hash}");
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(serve());
+    // A thread may be stuck on a connection that has frozen.
+    runtime.shutdown_background();
+    outcome
+}
+
+fn facts() -> Facts {
+    Facts {
+        machine: Machine::this_one(""),
+        open_files: system::raise_limit(Resource::RLIMIT_NOFILE),
+        processes: system::raise_process_limit(),
+        ssh_address: std::env::var("SSH_CONNECTION").ok().and_then(|it| Some(it.split(' ').nth(2)?.into())),
+    }
+}
+
+async fn write_notices(mut notices: UnboundedReceiver<Notice>) {
+    let mut output = FramedWrite::new(tokio::io::stdout(), control::codec());
+    while let Some(notice) = notices.recv().await
+        && output.send(control::encode(&notice)).await.is_ok()
+    {}
+}
+
+async fn serve() -> io::Result<()> {
+    let (notices, unwritten) = unbounded_channel();
+    tokio::spawn(write_notices(unwritten));
+    let mut agent = Agent {
+        notices,
+        crew: Crew::new(),
+        to_hire: VecDeque::new(),
+        gathered: Vec::new(),
+        probe: None,
+        probing: JoinSet::new(),
+        load: System::new(),
+    };
+    agent.notify(Notice::Hello(facts()));
+    let mut orders = FramedRead::new(tokio::io::stdin(), control::codec());
+    let (mut last_order, mut pass_on) = (Instant::now(), Instant::now());
+    loop {
+        tokio::select! {
+            biased;
+            frame = orders.next() => {
+                let Some(frame) = frame else { return Ok(()) };
+                if let Err(error) = agent.obey(control::decode(&frame?)?) {
+                    agent.notify(Notice::Trouble(error.to_string()));
+                }
+                last_order = Instant::now();
+            }
+            () = sleep_until(last_order + LONGEST_SILENCE.into()) => {
+                return Err(io::Error::other(format!("the orchestrator was silent for {LONGEST_SILENCE}")));
+            }
+            () = sleep_until(pass_on), if !agent.gathered.is_empty() => {
+                let gathered = std::mem::take(&mut agent.gathered);
+                agent.notify(Notice::Workers(gathered));
+            }
+            news = agent.crew.listen() => {
+                if agent.gathered.is_empty() {
+                    pass_on = Instant::now() + GATHERING;
+                }
+                agent.gathered.push(news);
+            }
+            // One at a time, so that pings are answered meanwhile.
+            () = tokio::task::yield_now(), if !agent.to_hire.is_empty() => agent.hire_next(),
+        }
+    }
+}
+
+struct Agent {
+    notices: UnboundedSender<Notice>,
+    crew: Crew,
+    to_hire: VecDeque<(String, Bytes)>,
+    gathered: Vec<(usize, control::WorkerNews)>,
+    probe: Option<Probe>,
+    probing: JoinSet<io::Result<()>>,
+    load: System,
+}
+
+impl Agent {
+    fn notify(&self, notice: Notice) {
+        _ = self.notices.send(notice);
+    }
+
+    fn obey(&mut self, order: Order) -> io::Result<()> {
+        match order {
+            Order::Ping { sent } => {
+                self.notify(Notice::Pong { sent, read: clock::monotonic(), wall: clock::wall() })
+            }
+            Order::Hire(workers) => self.to_hire = workers.into(),
+            Order::TellEach(frames) => self.crew.tell(frames),
+            Order::TellAll(frame) => self.crew.tell(std::iter::repeat(frame)),
+            Order::StartMeteringLoad => self.load.refresh_cpu_usage(),
+            Order::ReadLoad => {
+                self.load.refresh_cpu_usage();
+                self.load.refresh_memory();
+                self.notify(Notice::Load(Load {
+                    cpu_pct: self.load.global_cpu_usage().into(),
+                    memory_used_bytes: self.load.used_memory(),
+                    worker_pss_bytes: self.crew.mean_pss_bytes(),
+                }));
+            }
+            Order::OpenProbe(binding) => {
+                let (probe, opened) = Probe::open(binding)?;
+                self.probe = Some(probe);
+                self.notify(opened);
+            }
+            Order::Probe { tag, from, targets } => {
+                if let Some(probe) = self.probe.take() {
+                    self.probing.spawn(probe.run(tag, from, targets, self.notices.clone()));
+                }
+            }
+            Order::Dismiss => {
+                (self.crew, self.probe, self.probing) = (Crew::new(), None, JoinSet::new());
+                self.to_hire.clear();
+                self.gathered.clear();
+                self.notify(Notice::Dismissed);
+            }
+        }
+        Ok(())
+    }
+
+    fn hire_next(&mut self) {
+        if let Some((label, brief)) = self.to_hire.pop_front()
+            && let Err(error) = self.crew.hire(&label, brief)
+        {
+            self.to_hire.clear();
+            let remedy = "raise `ulimit -u`, or pack the peers with live.peers_per_process";
+            self.notify(Notice::Trouble(format!("cannot start a process for {label}: {error}; {remedy}")));
+        }
+    }
+}

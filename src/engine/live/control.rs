@@ -1,0 +1,180 @@
+//! What the orchestrator, the agents and the workers say to each other. All run the same binary, so the
+//! messages need no versions.
+
+use std::net::SocketAddr;
+
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio_util::codec::LengthDelimitedCodec;
+
+use super::clock::{ClockMap, Nanos};
+use super::ports::Binding;
+use crate::engine::station::{Fault, StationSpec};
+use crate::ids::NodeId;
+use crate::measure::Machine;
+use crate::network::Meter;
+use crate::protocol::{Observation, TAG_BYTES};
+use crate::units::{Span, Time};
+use crate::workload::{Cue, Window};
+
+/// The hidden subcommands.
+pub(super) const AGENT: &str = "__agent";
+pub(super) const WORKER: &str = "__worker";
+/// An agent's first output is a line of this and its binary's hash. Frames follow.
+pub(super) const GREETING: &str = "peerbench-agent ";
+/// Either end of a connection gives the other up after this long without a frame.
+pub(super) const LONGEST_SILENCE: Span = Span::from_secs(8);
+
+/// What each datagram of a run starts with.
+pub(super) type Tag = [u8; TAG_BYTES];
+
+/// From the orchestrator to an agent.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Order {
+    /// Also the heartbeat.
+    Ping {
+        sent: Nanos,
+    },
+    /// Starts a worker for each label, and hands it the encoded [`Brief`]. They are numbered from 0.
+    Hire(Vec<(String, Bytes)>),
+    /// An encoded [`Instruction`] for each worker.
+    TellEach(Vec<Bytes>),
+    TellAll(Bytes),
+    StartMeteringLoad,
+    ReadLoad,
+    OpenProbe(Binding),
+    /// Keeps sending probes, marked as from host `from`, to these addresses.
+    Probe {
+        tag: Tag,
+        from: usize,
+        targets: Vec<SocketAddr>,
+    },
+    /// Ends all workers and the probe.
+    Dismiss,
+}
+
+/// From an agent to the orchestrator.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Notice {
+    Hello(Facts),
+    Pong {
+        sent: Nanos,
+        read: Nanos,
+        wall: Nanos,
+    },
+    Workers(Vec<(usize, WorkerNews)>),
+    Load(Load),
+    ProbeOpen {
+        listens_on: u16,
+        sends_from: u16,
+    },
+    Heard {
+        from: usize,
+        source: SocketAddr,
+    },
+    /// An order could not be carried out.
+    Trouble(String),
+    Dismissed,
+}
+
+/// What an agent finds on its host.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Facts {
+    pub machine: Machine,
+    /// The limits, raised as far as they go.
+    pub open_files: u64,
+    pub processes: u64,
+    /// The address that ssh reached, as sshd tells it.
+    pub ssh_address: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Load {
+    pub cpu_pct: f64,
+    pub memory_used_bytes: u64,
+    pub worker_pss_bytes: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum WorkerNews {
+    /// An encoded [`Report`].
+    Said(Bytes),
+    /// How, as in "signal: 9 (SIGKILL)".
+    Ended(String),
+}
+
+/// The first thing that a worker reads.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Brief {
+    pub scheme: String,
+    /// The scheme's table, as TOML.
+    pub parameters: String,
+    pub stations: Vec<StationSpec>,
+    pub window: Window,
+    pub tag: Tag,
+    pub binding: Binding,
+    /// How many of the host's sockets belong to earlier workers.
+    pub first_socket: usize,
+    pub report_period: Span,
+    /// From 0 to 1. Each worker has its own, so that they never all report at once.
+    pub report_phase: f64,
+}
+
+/// From the orchestrator to a worker.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Instruction {
+    /// Every node's, by index.
+    Addresses(Vec<SocketAddr>),
+    /// The worker's next cues: all that are due before `until`.
+    Cues {
+        cues: Vec<Cue>,
+        until: Time,
+    },
+    /// Maps the host's clock to the run's time. The first one starts the run.
+    Clock(ClockMap),
+    Finish,
+}
+
+/// From a worker to the orchestrator.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Report {
+    /// Its stations' ports, in the order of the brief.
+    Bound(Vec<u16>),
+    Ready,
+    Progress(Progress),
+    Finished(Totals),
+    Fault(Fault),
+    Trouble(String),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Progress {
+    /// No later report holds an observation from before this time.
+    pub through: Time,
+    pub observations: Vec<(Time, NodeId, Observation)>,
+    /// One for each datagram that was sent, or read, in the window.
+    pub timer_lags: Vec<Span>,
+    pub read_lags: Vec<Span>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Totals {
+    pub meters: Vec<(NodeId, Meter)>,
+    pub strays: u64,
+    pub kernel_drops: Option<u64>,
+    /// The process's CPU time in each second of the window. The server's worker alone takes it.
+    pub cpu: Vec<Span>,
+}
+
+pub(super) fn codec() -> LengthDelimitedCodec {
+    LengthDelimitedCodec::builder().max_frame_length(u32::MAX as usize).new_codec()
+}
+
+pub(super) fn encode(message: &impl Serialize) -> Bytes {
+    postcard::to_stdvec(message).expect("control messages have a known length").into()
+}
+
+pub(super) fn decode<M: DeserializeOwned>(frame: &[u8]) -> std::io::Result<M> {
+    postcard::from_bytes(frame).map_err(|error| std::io::Error::other(format!("a garbled message ({error})")))
+}

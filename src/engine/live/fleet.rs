@@ -1,0 +1,287 @@
+//! The connected hosts, as the orchestrator's synchronous code sees them.
+
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use nix::sys::resource::Resource;
+use tokio::runtime::Runtime;
+use tokio::sync::Semaphore;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::clock::{self, ClockMap};
+use super::cluster::{ClockSource, Cluster, Launcher};
+use super::connection::{self, Event, Switchboard};
+use super::control::{Facts, Notice, Order};
+use super::launch::Binary;
+use super::ports::Binding;
+use super::sync::{HostClock, Ping};
+use super::{slurm, system};
+use crate::engine::Stopped;
+
+/// sshd's default MaxStartups begins to refuse at 10.
+const LOGINS_AT_ONCE: usize = 6;
+/// How often a wait looks for Ctrl-C.
+const GLANCE: Duration = Duration::from_millis(100);
+/// A living agent answers any order well within this.
+const LONGEST_ANSWER: Duration = Duration::from_secs(30);
+/// A burst of pings ends after so many, or after this long.
+const BURST: (usize, Duration) = (30, Duration::from_millis(100));
+
+/// A host whose agent has said hello.
+pub(super) struct Member {
+    pub facts: Facts,
+    /// Where other hosts send to.
+    pub address: IpAddr,
+    pub binding: Binding,
+    pub clock: HostClock,
+}
+
+#[derive(Default)]
+struct Seat {
+    /// `None` while there is no connection.
+    orders: Option<UnboundedSender<Order>>,
+    member: Option<Member>,
+}
+
+pub(super) struct Fleet {
+    runtime: Runtime,
+    board: Arc<Switchboard>,
+    connections: JoinSet<()>,
+    events: mpsc::Receiver<(usize, Event)>,
+    seats: Vec<Seat>,
+    interrupted: &'static AtomicBool,
+}
+
+impl Fleet {
+    /// Connects to nothing yet.
+    pub fn new(cluster: Cluster, interrupted: &'static AtomicBool) -> std::io::Result<Self> {
+        system::raise_limit(Resource::RLIMIT_NOFILE);
+        let (sender, events) = mpsc::channel();
+        let seats = cluster.hosts.iter().map(|_| Seat::default()).collect();
+        let board = Switchboard {
+            binary: if cluster.launcher == Launcher::Local { Binary::default() } else { Binary::own()? },
+            cluster,
+            logins: Semaphore::new(LOGINS_AT_ONCE),
+            events: sender,
+            closing: CancellationToken::new(),
+        };
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        Ok(Self { runtime, board: Arc::new(board), connections: JoinSet::new(), events, seats, interrupted })
+    }
+
+    pub fn cluster(&self) -> &Cluster {
+        &self.board.cluster
+    }
+
+    pub fn hosts(&self) -> std::ops::Range<usize> {
+        0..self.seats.len()
+    }
+
+    pub fn name(&self, host: usize) -> &str {
+        &self.cluster().hosts[host].name
+    }
+
+    pub fn is_up(&self, host: usize) -> bool {
+        self.seats[host].member.is_some()
+    }
+
+    pub fn hosts_up(&self) -> Vec<usize> {
+        self.hosts().filter(|host| self.is_up(*host)).collect()
+    }
+
+    /// Panics unless the host is up. The loss of one ends whatever was under way with an error.
+    pub fn member(&self, host: usize) -> &Member {
+        self.seats[host].member.as_ref().expect("the host is up")
+    }
+
+    pub fn clock_mut(&mut self, host: usize) -> &mut HostClock {
+        &mut self.seats[host].member.as_mut().expect("the host is up").clock
+    }
+
+    /// A run's failure on one host.
+    pub fn failure(&self, host: usize, what: impl std::fmt::Display) -> Stopped {
+        Stopped::Failed(format!("host {}: {what}", self.name(host)))
+    }
+
+    /// Connects each host that is not up. Returns a complaint for each that stays down.
+    pub fn connect(&mut self) -> Result<Vec<String>, Stopped> {
+        for (host, seat) in self.seats.iter_mut().enumerate().filter(|(_, seat)| seat.orders.is_none()) {
+            let (orders, unsent) = unbounded_channel();
+            seat.orders = Some(orders);
+            self.connections
+                .spawn_on(connection::connect(self.board.clone(), host, unsent), self.runtime.handle());
+        }
+        let mut complaints = Vec::new();
+        while self.seats.iter().any(|seat| seat.orders.is_some() && seat.member.is_none()) {
+            match self.next(Instant::now() + GLANCE) {
+                Err(Stopped::Failed(complaint)) => complaints.push(complaint),
+                outcome => drop(outcome?),
+            }
+        }
+        complaints.sort();
+        Ok(complaints)
+    }
+
+    pub fn send(&self, host: usize, order: Order) {
+        if let Some(orders) = &self.seats[host].orders {
+            _ = orders.send(order);
+        }
+    }
+
+    /// The next notice, or `None` at the deadline. A lost host and an agent's trouble are errors.
+    pub fn next(&mut self, deadline: Instant) -> Result<Option<(usize, Notice)>, Stopped> {
+        loop {
+            if self.interrupted.load(Ordering::Relaxed) {
+                return Err(Stopped::Interrupted);
+            }
+            match self.events.recv_timeout(deadline.saturating_duration_since(Instant::now()).min(GLANCE)) {
+                Ok((host, event)) => return self.take_in(host, event).map(|notice| Some((host, notice))),
+                Err(_) if Instant::now() >= deadline => return Ok(None),
+                Err(_) => {}
+            }
+        }
+    }
+
+    fn take_in(&mut self, host: usize, event: Event) -> Result<Notice, Stopped> {
+        let (notice, answered) = match event {
+            Event::Notice(Notice::Trouble(trouble), _) => return Err(self.failure(host, trouble)),
+            Event::Notice(notice, read) => (notice, read),
+            Event::Lost(reason) => {
+                self.seats[host] = Seat::default();
+                return Err(self.failure(host, reason));
+            }
+        };
+        match (&notice, &mut self.seats[host].member) {
+            (Notice::Hello(facts), _) => {
+                let member = self.admit(host, facts.clone());
+                if member.is_err() {
+                    self.seats[host] = Seat::default();
+                }
+                self.seats[host].member = Some(member.map_err(|reason| self.failure(host, reason))?);
+            }
+            (&Notice::Pong { sent, read, wall }, Some(member)) => {
+                member.clock.add(Ping { sent, read, answered });
+                member.clock.wall_offset = wall - read;
+            }
+            _ => {}
+        }
+        Ok(notice)
+    }
+
+    fn admit(&self, index: usize, mut facts: Facts) -> Result<Member, String> {
+        let host = &self.cluster().hosts[index];
+        facts.machine.name.clone_from(&host.name);
+        let name = match (&host.address, self.cluster().launcher) {
+            (Some(address), _) => address.clone(),
+            (None, Launcher::Slurm) => slurm::node_address(&host.name)?,
+            (None, _) => facts.ssh_address.clone().ok_or("sshd does not tell its address; set `address`")?,
+        };
+        let found =
+            (name.trim(), 0).to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
+        let address = found.ok_or(format!("cannot resolve {name:?}; set `address` to an IP address"))?.ip();
+        let binding = Binding { address: host.bind.unwrap_or(address), ports: host.ports };
+        Ok(Member { facts, address, binding, clock: HostClock::default() })
+    }
+
+    /// Gives each host that is up an order, and waits for the notice that `answer` picks from each.
+    pub fn ask<T>(
+        &mut self,
+        order: impl Fn(&Member) -> Order,
+        answer: impl Fn(Notice) -> Option<T>,
+    ) -> Result<Vec<T>, Stopped> {
+        let asked = self.hosts_up();
+        asked.iter().for_each(|&host| self.send(host, order(self.member(host))));
+        let mut answers: Vec<Option<T>> = self.hosts().map(|_| None).collect();
+        let deadline = Instant::now() + LONGEST_ANSWER;
+        while let Some(&awaited) = asked.iter().find(|host| answers[**host].is_none()) {
+            let (host, notice) =
+                self.next(deadline)?.ok_or_else(|| self.failure(awaited, "its agent is stuck"))?;
+            answers[host] = answers[host].take().or(answer(notice));
+        }
+        Ok(answers.into_iter().flatten().collect())
+    }
+
+    /// Ends all workers and probes, and passes over all that they still had to say.
+    pub fn dismiss(&mut self) -> Result<(), Stopped> {
+        let mut awaited = self.hosts_up();
+        awaited.iter().for_each(|&host| self.send(host, Order::Dismiss));
+        let deadline = Instant::now() + LONGEST_ANSWER;
+        while let Some(&first) = awaited.first() {
+            match self.next(deadline) {
+                Ok(Some((host, Notice::Dismissed))) => awaited.retain(|other| *other != host),
+                Ok(Some(_)) => {}
+                Ok(None) => {
+                    return Err(Stopped::GaveUp(self.failure(first, "its workers do not end").to_string()));
+                }
+                Err(Stopped::Failed(_)) => awaited.retain(|host| self.is_up(*host)),
+                Err(stopped) => return Err(stopped),
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes a burst of pings from each host, one after the other's answer.
+    pub fn ping(&mut self) -> Result<(), Stopped> {
+        let (began, mut counts) = (Instant::now(), vec![0; self.seats.len()]);
+        let since = clock::monotonic();
+        let mut awaited = self.hosts_up();
+        awaited.iter().for_each(|&host| self.send(host, Order::Ping { sent: 0 }));
+        while let Some(&first) = awaited.first() {
+            let next = self
+                .next(began + LONGEST_ANSWER)?
+                .ok_or_else(|| self.failure(first, "its agent is stuck"))?;
+            if let (host, Notice::Pong { sent, .. }) = next
+                && sent >= since
+            {
+                counts[host] += 1;
+                if counts[host] < 3 || (counts[host] < BURST.0 && began.elapsed() < BURST.1) {
+                    self.send(host, Order::Ping { sent: 0 });
+                } else {
+                    awaited.retain(|other| *other != host);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the agent is on this machine, and so reads this very clock.
+    pub fn is_local(&self) -> bool {
+        self.cluster().launcher == Launcher::Local
+    }
+
+    /// From a host's clock to the orchestrator's. Trusted wall clocks are all taken by way of the first host's,
+    /// since the orchestrator's own may be wrong.
+    pub fn clock_map(&self, host: usize) -> ClockMap {
+        if self.is_local() {
+            return ClockMap::default();
+        }
+        let clock = &self.member(host).clock;
+        match self.cluster().clock {
+            ClockSource::Estimate => clock.estimate(),
+            ClockSource::System => {
+                let first = &self.member(self.hosts_up()[0]).clock;
+                let map = first.estimate();
+                ClockMap { host: map.host + first.wall_offset - clock.wall_offset, ..map }
+            }
+        }
+    }
+
+    /// Where a sender on host `from` must send to reach this port of host `to`.
+    pub fn route(&self, from: usize, to: usize, port: u16) -> SocketAddr {
+        let Member { address, binding, .. } = self.member(to);
+        // A forwarded address need not work from the inside.
+        let is_direct = from == to && !binding.address.is_unspecified();
+        SocketAddr::new(if is_direct { binding.address } else { *address }, port)
+    }
+}
+
+impl Drop for Fleet {
+    fn drop(&mut self) {
+        self.board.closing.cancel();
+        self.runtime.block_on(async { while self.connections.join_next().await.is_some() {} });
+    }
+}

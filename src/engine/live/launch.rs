@@ -1,0 +1,197 @@
+//! Starts an agent: here, over ssh or under srun. Where a host lacks the binary, it goes over the same connection.
+
+use std::io;
+use std::process::Command;
+use std::time::Duration;
+
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStdin, ChildStdout};
+use tokio::time::timeout;
+
+use super::cluster::{Cluster, Host, Launcher};
+use super::control::{AGENT, GREETING};
+use super::{slurm, system};
+
+const WANTS_BINARY: &str = "peerbench-wants-binary";
+const STARTING: &str = "peerbench-starting";
+/// For logging in, and for each later step.
+const PATIENCE: Duration = Duration::from_secs(20);
+const PATIENCE_WITH_QUEUE: Duration = Duration::from_secs(600);
+const MAX_LOGIN_CHATTER_BYTES: u64 = 1 << 20;
+
+/// This program's file.
+#[derive(Default)]
+pub(super) struct Binary {
+    content: Vec<u8>,
+    hash: String,
+}
+
+impl Binary {
+    pub fn own() -> io::Result<Self> {
+        let content = std::fs::read(system::own_binary()?)?;
+        Ok(Self { hash: system::content_hash(&content), content })
+    }
+
+    /// Where it is on this host. A relative path starts with `./`, so that it cannot pass for an option.
+    fn path_on(&self, host: &Host) -> String {
+        let folder = if host.work_dir.is_empty() { "." } else { &host.work_dir };
+        let path = host.binary.clone().unwrap_or(format!("{folder}/{}/peerbench", self.hash));
+        if path.starts_with('/') { path } else { format!("./{}", path.strip_prefix("~/").unwrap_or(&path)) }
+    }
+}
+
+/// Runs the binary at `$1`. Given its size as `$2`, it first fetches a missing one, and puts it in place only
+/// when it is whole. It is one line, for the sake of login shells other than sh.
+fn bootstrap() -> String {
+    format!(
+        r#"cd 2>/dev/null; [ -z "$2" ] || [ -x "$1" ] || {{ mkdir -p "${{1%/*}}" && part=$(mktemp "$1.XXXXXX") || exit; echo {WANTS_BINARY}; head -c "$2" >"$part" && [ $(wc -c <"$part") -eq "$2" ] && chmod 755 "$part" && mv -f "$part" "$1" || {{ rm -f "$part"; exit 1; }}; }}; echo {STARTING}; exec "$1" {AGENT} remote"#
+    )
+}
+
+pub(super) fn command(cluster: &Cluster, host: &Host, binary: &Binary) -> io::Result<Command> {
+    let size = if host.binary.is_some() { String::new() } else { binary.content.len().to_string() };
+    let words = ["sh", "-c", &bootstrap(), "peerbench", &binary.path_on(host), &size].map(String::from);
+    match cluster.launcher {
+        Launcher::Local => system::own_command(AGENT),
+        Launcher::Slurm => {
+            let mut srun = slurm::srun(&host.name, &cluster.slurm_options);
+            srun.arg("--").args(words);
+            Ok(srun)
+        }
+        Launcher::Ssh => {
+            let mut ssh = Command::new("ssh");
+            // The first value of an option holds. BatchMode does not reach a jump host's ssh, but these variables do.
+            ssh.env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
+            ssh.args(["-o", "BatchMode=yes"]).args(&cluster.ssh_options).args([
+                "-o",
+                "ConnectTimeout=10",
+                "-T",
+            ]);
+            let line = shlex::try_join(words.iter().map(String::as_str)).map_err(io::Error::other)?;
+            ssh.args(["--", &host.name, &format!("exec {line}")]);
+            Ok(ssh)
+        }
+    }
+}
+
+/// Why an agent did not start, and what to do about it.
+pub(super) struct Refusal {
+    pub what: String,
+    pub remedy: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    LoggingIn,
+    Copying,
+    Starting,
+}
+
+/// Reads up to the agent's greeting, passing over whatever a login prints.
+pub(super) async fn handshake(
+    (input, output): (&mut ChildStdin, &mut BufReader<ChildStdout>),
+    launcher: Launcher,
+    host: &Host,
+    binary: &Binary,
+) -> Result<(), Refusal> {
+    let mut step = if launcher == Launcher::Local { Step::Starting } else { Step::LoggingIn };
+    let mut output = output.take(MAX_LOGIN_CHATTER_BYTES);
+    loop {
+        let is_queued = launcher == Launcher::Slurm && step == Step::LoggingIn;
+        let patience = if is_queued { PATIENCE_WITH_QUEUE } else { PATIENCE };
+        let mut line = Vec::new();
+        match timeout(patience, output.read_until(b'\n', &mut line)).await {
+            Ok(Ok(1..)) => {}
+            Ok(_) => return Err(refusal(step, launcher, host, binary)),
+            Err(_) => {
+                let Refusal { what, remedy } = refusal(step, launcher, host, binary);
+                return Err(Refusal { what: format!("{what} within {}s", patience.as_secs()), remedy });
+            }
+        }
+        let line = String::from_utf8_lossy(&line);
+        if line.trim_end().ends_with(WANTS_BINARY) {
+            step = Step::Copying;
+            for chunk in binary.content.chunks(1 << 16) {
+                if !matches!(timeout(PATIENCE, input.write_all(chunk)).await, Ok(Ok(()))) {
+                    return Err(refusal(step, launcher, host, binary));
+                }
+            }
+        } else if line.trim_end().ends_with(STARTING) {
+            step = Step::Starting;
+        } else if let Some((_, hash)) = line.split_once(GREETING) {
+            return if hash.trim() == binary.hash { Ok(()) } else { Err(mismatch(host, binary)) };
+        }
+    }
+}
+
+fn refusal(step: Step, launcher: Launcher, host: &Host, binary: &Binary) -> Refusal {
+    let path = binary.path_on(host);
+    let (what, remedy) = match (step, launcher) {
+        (_, Launcher::Local) => {
+            ("the agent did not start".into(), "check `ulimit -n` and `ulimit -u`".into())
+        }
+        (Step::LoggingIn, Launcher::Slurm) => (
+            "srun started nothing".into(),
+            "check the node's name, slurm_options and work_dir; where the queue is long, use sbatch".into(),
+        ),
+        (Step::LoggingIn, _) => (
+            "could not log in and prepare work_dir".into(),
+            format!(
+                "`ssh {}` must work with no prompt, so load a key and accept the host's key first",
+                host.name
+            ),
+        ),
+        (Step::Copying, _) => {
+            (format!("could not copy the binary to {path}"), "free some space there, or set work_dir".into())
+        }
+        (Step::Starting, _) if host.binary.is_some() => (
+            format!("the binary {path} did not run"),
+            "put a copy of this very binary there, or remove the key `binary`".into(),
+        ),
+        (Step::Starting, _) => (
+            format!("the binary {path} did not run"),
+            "the host needs this machine's system and processor type, and a work_dir that allows programs; \
+            for an older Linux, run the binary that `make static` builds"
+                .into(),
+        ),
+    };
+    Refusal { what, remedy }
+}
+
+fn mismatch(host: &Host, binary: &Binary) -> Refusal {
+    let remedy = match host.binary {
+        Some(_) => "replace it with a copy of this one, or remove the key `binary`",
+        None => "delete it, and it will be copied again",
+    };
+    Refusal {
+        what: format!("the binary {} differs from this one", binary.path_on(host)),
+        remedy: remedy.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::process::Stdio;
+
+    use super::*;
+
+    #[test]
+    fn a_copy_that_is_cut_short_leaves_no_file() {
+        let home = tempfile::tempdir().unwrap();
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &bootstrap(), "peerbench", "./cache/peerbench", "1000"]).env("HOME", home.path());
+        let mut shell = shell.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+        shell.stdin.take().unwrap().write_all(&[0; 999]).unwrap();
+        assert!(!shell.wait().unwrap().success());
+        assert_eq!(home.path().join("cache").read_dir().unwrap().count(), 0);
+    }
+
+    #[test]
+    fn a_host_name_cannot_pass_for_an_option_of_ssh() {
+        let host = Host { name: "-oPort=1".into(), ..Host::default() };
+        let ssh = command(&Cluster::default(), &host, &Binary::default()).unwrap();
+        let arguments: Vec<_> = ssh.get_args().collect();
+        assert_eq!(arguments[arguments.len() - 3..][..2], ["--", "-oPort=1"]);
+    }
+}

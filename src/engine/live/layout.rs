@@ -1,0 +1,203 @@
+//! Which node runs in which process on which host, and whether the hosts' limits allow it.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::num::NonZeroU32;
+
+use super::cluster::{Cluster, Role};
+use super::control::Facts;
+use crate::ids::NodeId;
+
+/// Up to this many peers on a host, each gets a process of its own by default.
+const MOST_UNPACKED: usize = 400;
+const MAX_PROCESSES_PER_HOST: usize = 4000;
+/// Linux hands out 28,232 ports by default.
+const MAX_SOCKETS_PER_HOST: usize = 25_000;
+/// The files, and the processes, that are needed besides those for workers and sockets.
+const SPARE: usize = 32;
+
+pub(super) struct Process {
+    pub host: usize,
+    pub nodes: Vec<NodeId>,
+}
+
+impl Process {
+    /// As in "the process of peer 7".
+    pub fn describe(&self) -> String {
+        match self.nodes[..] {
+            [only] => format!("the process of {only}"),
+            _ => format!("the process of {} and {} more", self.nodes[0], self.nodes.len() - 1),
+        }
+    }
+
+    /// For `ps`.
+    pub fn label(&self) -> String {
+        if self.nodes[0] == NodeId::SERVER {
+            "server".into()
+        } else {
+            format!("peer-{}", self.nodes[0].index())
+        }
+    }
+}
+
+/// What there is to place.
+pub(super) struct Cast {
+    /// For each slot, the peers that fill it in turn. The first slot is the measuring node's.
+    pub slots: Vec<Vec<NodeId>>,
+    pub peers_per_process: Option<NonZeroU32>,
+}
+
+/// The processes in order of their hosts, or which limit is in the way. `facts` has each host's.
+pub(super) fn lay_out(cluster: &Cluster, facts: &[&Facts], cast: Cast) -> Result<Vec<Process>, String> {
+    let shares = share_out(cluster, facts, cast.slots.len())?;
+    let mut slots = cast.slots.into_iter();
+    let mut measuring = slots.next();
+    let mut all = Vec::new();
+    for (host, share) in shares.into_iter().enumerate() {
+        let mut groups = Vec::new();
+        if host == cluster.host_of(Role::Server) {
+            groups.push(vec![NodeId::SERVER]);
+        }
+        groups.extend(measuring.take_if(|_| host == cluster.host_of(Role::MeasuringNode)));
+        let unpacked = share + usize::from(host == cluster.host_of(Role::MeasuringNode)) <= MOST_UNPACKED;
+        let own: Vec<_> = slots.by_ref().take(share).collect();
+        let per_process = match cast.peers_per_process {
+            Some(number) => number.get() as usize,
+            None if unpacked => 1,
+            None => {
+                let sockets: usize = own.iter().map(Vec::len).sum();
+                // Half of the limit, since some slots have more newcomers than others.
+                let fewest = sockets.div_ceil((open_files(facts[host]) / 2).max(1));
+                share.div_ceil(facts[host].machine.cores.max(fewest))
+            }
+        };
+        groups.extend(own.chunks(per_process).map(<[_]>::concat));
+        check_limits(cluster, host, facts[host], &groups)
+            .map_err(|fault| format!("host {}: {fault}", cluster.hosts[host].name))?;
+        all.extend(groups.into_iter().map(|nodes| Process { host, nodes }));
+    }
+    Ok(all)
+}
+
+fn open_files(facts: &Facts) -> usize {
+    usize::try_from(facts.open_files).unwrap_or(usize::MAX)
+}
+
+/// How many peers each host gets besides the measuring node: in proportion to its cores, up to its `max_peers`
+/// and its ports.
+fn share_out(cluster: &Cluster, facts: &[&Facts], peers: usize) -> Result<Vec<usize>, String> {
+    let room = |index: usize| {
+        let host = &cluster.hosts[index];
+        let (measuring, server) =
+            (usize::from(host.has(Role::MeasuringNode)), usize::from(host.has(Role::Server)));
+        let sockets =
+            host.ports.map_or(MAX_SOCKETS_PER_HOST, |ports| ports.count().min(MAX_SOCKETS_PER_HOST));
+        let most = host.max_peers.unwrap_or(usize::MAX).min(sockets - server).saturating_sub(measuring);
+        if host.has(Role::Peers) { most } else { 0 }
+    };
+    let most = 1 + (0..facts.len()).map(room).sum::<usize>();
+    if peers > most {
+        return Err(format!(
+            "{peers} peers do not fit: there is room for {most}, by `max_peers`, `ports` and the limit of \
+            {MAX_SOCKETS_PER_HOST} sockets a host; add hosts, or use --engine sim"
+        ));
+    }
+    let mut shares = vec![0; facts.len()];
+    let load_with = |host: usize, share: usize| {
+        let own = share + usize::from(cluster.hosts[host].has(Role::MeasuringNode));
+        Reverse((((own as u64) << 20) / facts[host].machine.cores as u64, host))
+    };
+    let mut open: BinaryHeap<_> =
+        (0..facts.len()).filter(|host| room(*host) > 0).map(|host| load_with(host, 1)).collect();
+    for _ in 1..peers {
+        let Reverse((_, host)) = open.pop().expect("there is room");
+        shares[host] += 1;
+        if shares[host] < room(host) {
+            open.push(load_with(host, shares[host] + 1));
+        }
+    }
+    Ok(shares)
+}
+
+fn check_limits(cluster: &Cluster, host: usize, facts: &Facts, groups: &[Vec<NodeId>]) -> Result<(), String> {
+    let (processes, sockets) = (groups.len(), groups.iter().map(Vec::len).sum::<usize>());
+    let ports = cluster.hosts[host]
+        .ports
+        .map_or(MAX_SOCKETS_PER_HOST, |ports| ports.count().min(MAX_SOCKETS_PER_HOST));
+    let files = groups.iter().map(Vec::len).fold(processes, usize::max) + SPARE;
+    let repack = "or change live.peers_per_process";
+    if processes > MAX_PROCESSES_PER_HOST {
+        Err(format!(
+            "{processes} processes are over the limit of {MAX_PROCESSES_PER_HOST}; add hosts, {repack}"
+        ))
+    } else if sockets > ports {
+        Err(format!(
+            "{sockets} nodes, newcomers included, need a port each, and there are {ports}; widen `ports`, \
+            add hosts, or use --engine sim"
+        ))
+    } else if files > open_files(facts) {
+        Err(format!(
+            "it needs {files} open files, and the hard limit is {}; raise it (`ulimit -n {files}`, or nofile in \
+            /etc/security/limits.conf), {repack}",
+            facts.open_files
+        ))
+    } else if (processes + SPARE) as u64 > facts.processes {
+        let needed = processes + SPARE;
+        Err(format!(
+            "it needs {needed} processes, and the limit is {}; raise `ulimit -u`, {repack}",
+            facts.processes
+        ))
+    } else {
+        Ok(())
+    }
+}
+
+impl Cast {
+    /// A world in which no peer is replaced.
+    pub fn without_churn(peers: u32, peers_per_process: Option<NonZeroU32>) -> Self {
+        Self {
+            slots: (1..=peers as usize).map(|index| vec![NodeId::from_index(index)]).collect(),
+            peers_per_process,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::live::cluster::tests::parse;
+    use crate::measure::Machine;
+
+    fn facts(cores: usize, open_files: u64) -> Facts {
+        let machine = Machine { cores, ..Machine::this_one("") };
+        Facts { machine, open_files, processes: u64::MAX, ssh_address: None }
+    }
+
+    fn local(peers: u32, open_files: u64) -> Result<Vec<usize>, String> {
+        let processes =
+            lay_out(&Cluster::local(), &[&facts(2, open_files)], Cast::without_churn(peers, None))?;
+        Ok(processes.iter().map(|process| process.nodes.len()).collect())
+    }
+
+    #[test]
+    fn up_to_400_peers_have_a_process_each_and_more_are_packed_by_cores() {
+        assert_eq!(local(400, 1024).unwrap(), [1; 401]);
+        assert_eq!(local(401, 1024).unwrap(), [1, 1, 200, 200]);
+        assert!(local(10_000, 1024).unwrap().iter().all(|sockets| *sockets <= 512));
+    }
+
+    #[test]
+    fn a_limit_that_is_in_the_way_is_named() {
+        assert!(local(400, 256).unwrap_err().contains("needs 433 open files, and the hard limit is 256"));
+        assert!(local(100_000, 1 << 20).unwrap_err().contains("there is room for 24999"));
+    }
+
+    #[test]
+    fn peers_are_spread_by_cores_up_to_max_peers() {
+        let hosts = "[[hosts]]\nname='a'\n[[hosts]]\nname='b'\n[[hosts]]\nname='c'\nmax_peers=10\n\
+            [[hosts]]\nname='far'\nroles=['server','measuring-node']";
+        let cluster = parse(&format!("emulate_delay = true\n{hosts}")).unwrap();
+        let facts = [2, 6, 64, 8].map(|cores| facts(cores, 1024));
+        assert_eq!(share_out(&cluster, &facts.each_ref(), 91).unwrap(), [20, 60, 10, 0]);
+    }
+}

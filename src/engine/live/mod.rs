@@ -1,0 +1,142 @@
+//! The live engine: real processes that talk UDP, on this machine or on a cluster.
+//!
+//! The orchestrator (`run`, over a `fleet` of `connection`s) has one `agent` on each host, and the agent has a
+//! `worker` process for each peer or pack of peers. This machine is a host whose agent is started without ssh.
+
+mod agent;
+mod checks;
+mod clock;
+mod cluster;
+mod connection;
+mod control;
+mod fleet;
+mod launch;
+mod layout;
+mod ledger;
+mod ports;
+mod run;
+mod slurm;
+mod sync;
+mod system;
+mod worker;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::atomic::AtomicBool;
+
+use self::cluster::Cluster;
+use self::fleet::Fleet;
+use self::layout::Cast;
+use self::run::Run;
+use super::Stopped;
+use super::stage::Stage;
+use crate::experiment::{BadInput, Scenario};
+use crate::measure::{Machine, RunOutput};
+use crate::registry::Registry;
+
+/// `doctor` checks the limits for the paper's largest world.
+const DOCTORS_PEERS: u32 = 400;
+
+/// If this process was started as an agent or a worker, does that job and returns how it ended.
+pub(crate) fn serve_if_asked(registry: &Registry) -> Option<ExitCode> {
+    let mut arguments = std::env::args_os().skip(1);
+    let job = arguments.next().filter(|job| job == control::AGENT || job == control::WORKER)?;
+    system::take_own_name();
+    if job == control::WORKER {
+        return Some(worker::main(registry));
+    }
+    let served = agent::main(arguments.next().is_some()).inspect_err(|error| eprintln!("{error}"));
+    Some(if served.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn fleet_of(cluster: Option<&Path>, interrupted: &'static AtomicBool) -> anyhow::Result<Fleet> {
+    Ok(Fleet::new(cluster.map_or(Ok(Cluster::local()), Cluster::read)?, interrupted)?)
+}
+
+/// What `doctor` finds.
+pub(crate) struct Diagnosis {
+    /// A line on each host that could be reached.
+    pub hosts: Vec<String>,
+    /// Each with its remedy.
+    pub faults: Vec<String>,
+}
+
+pub(crate) fn diagnose(
+    cluster: Option<&Path>,
+    interrupted: &'static AtomicBool,
+) -> anyhow::Result<Diagnosis> {
+    let mut fleet = fleet_of(cluster, interrupted)?;
+    let peers = fleet.cluster().most_peers().min(DOCTORS_PEERS as usize) as u32;
+    let faults = checks::faults(&mut fleet, [Cast::without_churn(peers, None)])?;
+    let hosts = fleet.hosts_up().into_iter().map(|host| checks::describe(&fleet, host)).collect();
+    Ok(Diagnosis { hosts, faults })
+}
+
+/// Holds an agent on each host for a whole sweep. Dropping it ends them.
+pub(crate) struct LiveEngine {
+    fleet: Fleet,
+    machines: Vec<Machine>,
+    /// The hosts that were connected again since the last run that finished.
+    reconnected: BTreeSet<usize>,
+}
+
+impl LiveEngine {
+    /// Connects, and refuses as [`BadInput`] whatever would keep these scenarios from running.
+    pub fn start(
+        cluster: Option<&Path>,
+        scenarios: &[&Scenario],
+        interrupted: &'static AtomicBool,
+    ) -> anyhow::Result<Self> {
+        let mut fleet = fleet_of(cluster, interrupted)?;
+        let sizes: BTreeSet<_> =
+            scenarios.iter().map(|it| (it.settings.peers, it.settings.live.peers_per_process.0)).collect();
+        let casts = sizes.into_iter().rev().map(|(peers, packing)| Cast::without_churn(peers, packing));
+        let faults = checks::faults(&mut fleet, casts)?;
+        if !faults.is_empty() {
+            return Err(BadInput(faults.join("\n")).into());
+        }
+        let machines = fleet.hosts().map(|host| fleet.member(host).facts.machine.clone()).collect();
+        Ok(Self { fleet, machines, reconnected: BTreeSet::new() })
+    }
+
+    pub fn machines(&self) -> Vec<Machine> {
+        self.machines.clone()
+    }
+
+    pub fn run(&mut self, scenario: &Scenario, repeat: u32) -> Result<RunOutput, Stopped> {
+        self.reconnect()?;
+        let mut stage = Stage::new(scenario, repeat);
+        if !self.fleet.cluster().emulates_delay() {
+            stage.network = stage.network.without_delay();
+        }
+        let output = Run::new(&mut self.fleet, &stage).and_then(Run::conduct);
+        let dismissed = self.fleet.dismiss();
+        let output = output?;
+        // A finished run is kept even if Ctrl-C comes now.
+        if dismissed.is_ok() && output.measurements.missed() > 0 && !self.fleet.is_local() {
+            self.refuse_cut_paths()?;
+        }
+        self.reconnected.clear();
+        Ok(output)
+    }
+
+    /// A path that was cut in a run would otherwise pass for the scheme's fault.
+    fn refuse_cut_paths(&mut self) -> Result<(), Stopped> {
+        let blocked = checks::blocked_paths(&mut self.fleet)?;
+        if blocked.is_empty() { Ok(()) } else { Err(Stopped::GaveUp(blocked.join("\n"))) }
+    }
+
+    /// Gives each lost host one more chance.
+    fn reconnect(&mut self) -> Result<(), Stopped> {
+        // This also learns of a loss between two runs.
+        self.fleet.dismiss()?;
+        let lost: Vec<usize> = self.fleet.hosts().filter(|host| !self.fleet.is_up(*host)).collect();
+        let faults = match lost.iter().find(|host| !self.reconnected.insert(**host)) {
+            Some(&host) => vec![format!("host {} was lost twice in a row", self.fleet.name(host))],
+            None if lost.is_empty() => return Ok(()),
+            None => checks::faults(&mut self.fleet, [])?,
+        };
+        if faults.is_empty() { Ok(()) } else { Err(Stopped::GaveUp(faults.join("\n"))) }
+    }
+}

@@ -1,0 +1,72 @@
+//! Where a host's sockets are bound.
+
+use std::io;
+use std::net::{IpAddr, UdpSocket};
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(super) struct PortRange {
+    first: u16,
+    last: u16,
+}
+
+impl PortRange {
+    pub fn count(self) -> usize {
+        usize::from(self.last - self.first) + 1
+    }
+}
+
+impl TryFrom<String> for PortRange {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        let (first, last) = text.split_once(['-', '–']).unwrap_or((&text, &text));
+        match (first.trim().parse(), last.trim().parse()) {
+            (Ok(first @ 1..), Ok(last)) if first <= last => Ok(Self { first, last }),
+            _ => Err(format!(
+                "{text:?} is no range of ports; write the first and the last, as in \"40000-40999\""
+            )),
+        }
+    }
+}
+
+impl From<PortRange> for String {
+    fn from(range: PortRange) -> Self {
+        format!("{}-{}", range.first, range.last)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Binding {
+    pub address: IpAddr,
+    /// `None` for any free ones.
+    pub ports: Option<PortRange>,
+}
+
+impl Binding {
+    /// A non-blocking socket on the `nth` port of the range, or on the next free one.
+    pub fn bind(self, nth: usize) -> io::Result<UdpSocket> {
+        let ports = self.ports.unwrap_or(PortRange { first: 0, last: 0 });
+        for step in 0..ports.count() {
+            match UdpSocket::bind((self.address, ports.first + ((nth + step) % ports.count()) as u16)) {
+                Ok(socket) => return socket.set_nonblocking(true).map(|()| socket),
+                Err(error) if error.kind() == io::ErrorKind::AddrInUse => {}
+                Err(error) => return Err(self.explain(&error)),
+            }
+        }
+        Err(io::Error::other(match self.ports {
+            Some(ports) => format!("no UDP port in {} is free; widen `ports`", String::from(ports)),
+            None => "no UDP port is free; use fewer peers or more hosts".into(),
+        }))
+    }
+
+    fn explain(self, error: &io::Error) -> io::Error {
+        let remedy = match error.kind() {
+            io::ErrorKind::AddrNotAvailable => "; set `bind` to an address that the host has",
+            io::ErrorKind::PermissionDenied => "; set `ports` to a range above 1023",
+            _ => "",
+        };
+        io::Error::other(format!("cannot open a UDP socket on {}: {error}{remedy}", self.address))
+    }
+}

@@ -1,0 +1,153 @@
+//! What depends on the operating system. Linux has all of it; elsewhere timers are coarser, and drops and
+//! PSS are not counted.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use sha2::{Digest, Sha256};
+
+pub(super) use self::native::*;
+
+/// Raises a soft limit as far as it goes, and returns it.
+pub(super) fn raise_limit(resource: Resource) -> u64 {
+    /// macOS calls its hard limit on files infinite, and grants this many.
+    const OPEN_MAX: u64 = 10_240;
+    let Ok((soft, hard)) = getrlimit(resource) else { return u64::MAX };
+    let granted = |wanted: &u64| *wanted > soft && setrlimit(resource, *wanted, hard).is_ok();
+    [hard, OPEN_MAX].into_iter().find(granted).unwrap_or(soft)
+}
+
+/// Runs this binary with a hidden subcommand.
+pub(super) fn own_command(subcommand: &str) -> io::Result<Command> {
+    let mut command = Command::new(own_binary()?);
+    command.arg0(std::env::args_os().next().unwrap_or_default()).arg(subcommand);
+    Ok(command)
+}
+
+/// Names a binary by its content.
+pub(super) fn content_hash(binary: &[u8]) -> String {
+    Sha256::digest(binary)[..12].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[cfg(target_os = "linux")]
+mod native {
+    use std::ffi::CString;
+    use std::io;
+    use std::net::UdpSocket;
+    use std::os::fd::{AsFd, AsRawFd};
+    use std::os::unix::ffi::OsStrExt;
+    use std::path::PathBuf;
+    use std::time::Duration;
+
+    use mio::unix::SourceFd;
+    use mio::{Interest, Registry, Token};
+    use nix::sys::prctl;
+    use nix::sys::signal::Signal;
+    use nix::sys::socket::{ControlMessageOwned, setsockopt, sockopt};
+    use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
+
+    pub const COUNTS_DROPS: bool = true;
+
+    /// Still this binary if a build replaces the file in the middle of a sweep.
+    pub fn own_binary() -> io::Result<PathBuf> {
+        Ok("/proc/self/exe".into())
+    }
+
+    /// Shows the program's name in `ps`, and not `exe`.
+    pub fn take_own_name() {
+        let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+        if let Some(name) = path.file_name().and_then(|name| CString::new(name.as_bytes()).ok()) {
+            _ = prctl::set_name(&name);
+        }
+    }
+
+    /// Ends even a worker that is stopped or stuck. The signal follows the parent's thread, so the agent starts
+    /// workers from its main one.
+    pub fn die_with_parent() {
+        _ = prctl::set_pdeathsig(Signal::SIGKILL);
+    }
+
+    /// Root is exempt from the limit.
+    pub fn raise_process_limit() -> u64 {
+        let limit = super::raise_limit(nix::sys::resource::Resource::RLIMIT_NPROC);
+        if nix::unistd::geteuid().is_root() { u64::MAX } else { limit }
+    }
+
+    pub fn count_drops(socket: &UdpSocket) -> io::Result<()> {
+        Ok(setsockopt(socket, sockopt::RxqOvfl, &1)?)
+    }
+
+    /// How many datagrams the socket had dropped when this one came.
+    pub fn drops_so_far(message: &ControlMessageOwned) -> Option<u32> {
+        if let ControlMessageOwned::RxqOvfl(drops) = message { Some(*drops) } else { None }
+    }
+
+    pub fn pss_bytes(process: u32) -> Option<u64> {
+        let rollup = std::fs::read_to_string(format!("/proc/{process}/smaps_rollup")).ok()?;
+        let kilobytes = rollup.lines().find_map(|line| line.strip_prefix("Pss:")?.strip_suffix("kB"))?;
+        Some(kilobytes.trim().parse::<u64>().ok()? * 1024)
+    }
+
+    /// Ends a poll on time. A poll's own timeout is rounded up to a millisecond.
+    pub struct Alarm(TimerFd);
+
+    impl Alarm {
+        pub fn new(registry: &Registry, token: Token) -> io::Result<Self> {
+            let timer = TimerFd::new(ClockId::CLOCK_MONOTONIC, TimerFlags::TFD_CLOEXEC)?;
+            registry.register(&mut SourceFd(&timer.as_fd().as_raw_fd()), token, Interest::READABLE)?;
+            Ok(Self(timer))
+        }
+
+        /// Returns the timeout that the poll needs besides.
+        pub fn set(&self, wait: Duration) -> io::Result<Option<Duration>> {
+            self.0.set(Expiration::OneShot(wait.into()), TimerSetTimeFlags::empty())?;
+            Ok(None)
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod native {
+    use std::io;
+    use std::time::Duration;
+
+    pub const COUNTS_DROPS: bool = false;
+
+    pub fn own_binary() -> io::Result<std::path::PathBuf> {
+        std::env::current_exe()
+    }
+
+    pub fn take_own_name() {}
+
+    pub fn die_with_parent() {}
+
+    pub fn raise_process_limit() -> u64 {
+        u64::MAX
+    }
+
+    pub fn count_drops(_: &std::net::UdpSocket) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn drops_so_far(_: &nix::sys::socket::ControlMessageOwned) -> Option<u32> {
+        None
+    }
+
+    pub fn pss_bytes(_: u32) -> Option<u64> {
+        None
+    }
+
+    pub struct Alarm;
+
+    impl Alarm {
+        pub fn new(_: &mio::Registry, _: mio::Token) -> io::Result<Self> {
+            Ok(Self)
+        }
+
+        pub fn set(&self, wait: Duration) -> io::Result<Option<Duration>> {
+            Ok(Some(wait))
+        }
+    }
+}

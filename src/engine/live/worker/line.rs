@@ -1,0 +1,60 @@
+//! A worker's line to its agent. It is a socket on standard input, which leaves a scheme free to print.
+
+use std::io::{self, Write};
+use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::os::unix::net::UnixStream;
+
+use bytes::BytesMut;
+use nix::errno::Errno;
+use nix::sys::socket::{MsgFlags, recv};
+use serde::de::DeserializeOwned;
+use tokio_util::codec::{Decoder, Encoder, LengthDelimitedCodec};
+
+use crate::engine::live::control::{self, Report};
+
+pub(super) struct Line {
+    stream: UnixStream,
+    codec: LengthDelimitedCodec,
+    unread: BytesMut,
+}
+
+impl Line {
+    pub fn open() -> io::Result<Self> {
+        let stream = io::stdin().as_fd().try_clone_to_owned()?.into();
+        Ok(Self { stream, codec: control::codec(), unread: BytesMut::new() })
+    }
+
+    pub fn descriptor(&self) -> RawFd {
+        self.stream.as_raw_fd()
+    }
+
+    pub fn send(&mut self, report: &Report) -> io::Result<()> {
+        let mut frame = BytesMut::new();
+        self.codec.encode(control::encode(report), &mut frame)?;
+        self.stream.write_all(&frame)
+    }
+
+    pub fn wait<M: DeserializeOwned>(&mut self) -> io::Result<M> {
+        self.read(MsgFlags::empty())?.ok_or(io::ErrorKind::WouldBlock.into())
+    }
+
+    pub fn poll<M: DeserializeOwned>(&mut self) -> io::Result<Option<M>> {
+        self.read(MsgFlags::MSG_DONTWAIT)
+    }
+
+    fn read<M: DeserializeOwned>(&mut self, flags: MsgFlags) -> io::Result<Option<M>> {
+        let mut chunk = [0; 8192];
+        loop {
+            if let Some(frame) = self.codec.decode(&mut self.unread)? {
+                return control::decode(&frame).map(Some);
+            }
+            match recv(self.descriptor(), &mut chunk, flags) {
+                Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
+                Ok(length) => self.unread.extend_from_slice(&chunk[..length]),
+                Err(Errno::EINTR) => {}
+                Err(Errno::EAGAIN) => return Ok(None),
+                Err(errno) => return Err(errno.into()),
+            }
+        }
+    }
+}
