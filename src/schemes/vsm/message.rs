@@ -8,7 +8,7 @@ use crate::protocol::Update;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Message {
-    /// Peer to gateway, until it is welcomed.
+    /// To the gateway, from a newcomer or from a node that may be cut off.
     Join {
         newcomer: Contact,
         capable: bool,
@@ -19,14 +19,13 @@ pub(crate) enum Message {
         newcomer: Contact,
         hops_left: u16,
     },
-    Welcome(Vec<Contact>),
     /// The sender arbitrates for `sites`, and needs to hear of the receiver's sites in `wants`.
     Moves {
         sites: Vec<Site>,
         wants: Vec<SiteId>,
     },
     Inquire(Inquiry),
-    /// The answer to an inquiry, if there is anything to say.
+    /// The answer to a join, or to an inquiry if there is anything to say.
     Introduce(Vec<Contact>),
     /// The sender is gone. These were its enclosing neighbours, which now close the gap.
     Leave(Vec<Contact>),

@@ -116,7 +116,7 @@ impl Participant {
     fn on_tick(&mut self, cx: &mut Cx<'_>) {
         cx.set_timer(TICK, Timer::Tick);
         let now = cx.now();
-        let may_be_cut_off = self.overlay.forget_silent(now) || self.overlay.is_isolated();
+        self.overlay.forget_silent(now);
         let load = self.load.read(cx, self.uplink);
         if let Some(gateway) = &mut self.gateway {
             gateway.report_virtual_peers(now, &mut self.overlay);
@@ -124,9 +124,7 @@ impl Participant {
         }
         if let Some(peer) = &mut self.peer {
             peer.on_tick(cx, &mut self.overlay);
-            if may_be_cut_off {
-                peer.join_again(cx);
-            }
+            self.overlay.stay_joined(cx, self.capable);
             if let Some(load) = load.filter(|_| self.rules.aggregators && !self.aggregator.is_in_office()) {
                 peer.weigh_load(cx, &self.rules, &self.overlay, load);
             }
@@ -209,7 +207,8 @@ impl Node<Vsm> for Participant {
             Action::Start => self.on_tick(cx),
             Action::Join(report) => {
                 let avatar = Site { id: SiteId::of_peer(self.id), aoi_radius: self.aoi_radius, report };
-                self.peer = Some(Peer::join(cx, &mut self.overlay, avatar, self.uplink, self.capable));
+                self.peer = Some(Peer::new(cx.now(), avatar, self.uplink));
+                self.overlay.join(cx, avatar, self.capable);
                 let phase = cx.rng().span_below(TICK);
                 cx.set_timer(phase, Timer::Tick);
             }
@@ -240,12 +239,11 @@ impl Node<Vsm> for Participant {
                     gateway.posts.on_message(cx, &self.rules, from, message);
                 }
             }
-            // A ward has no part in the overlay. The sender will soon hear who has its cell.
-            _ if self.my_aggregator().is_some() => {}
-            Message::Welcome(neighbours) => {
-                self.peer.iter_mut().for_each(Peer::on_welcome);
-                self.overlay.learn(now, &neighbours);
+            // A ward has no part in the overlay, and only says who has its cell.
+            Message::Inquire(_) if self.my_aggregator().is_some() => {
+                self.peer.iter().for_each(|peer| peer.refer(cx, from));
             }
+            _ if self.my_aggregator().is_some() => {}
             Message::Moves { sites, wants } => self.overlay.on_moves(now, from, &sites, &wants),
             Message::Inquire(inquiry) => self.overlay.on_inquiry(cx, from, &inquiry),
             Message::Introduce(neighbours) => self.overlay.learn(now, &neighbours),

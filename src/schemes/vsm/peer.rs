@@ -1,17 +1,17 @@
 //! The role that every user node has: it joins, moves its avatar, and shows updates to its player.
 
+use std::collections::VecDeque;
+
 use super::Cx;
 use super::aggregation::{ToAggregator, ToGateway, Wardship};
 use super::message::Message;
-use super::overlay::{Contact, Overlay, Site, SiteId};
+use super::overlay::{Overlay, Site, SiteId};
 use super::rules::{Rules, TICK};
 use crate::geometry::Point;
 use crate::ids::{EventId, NodeId};
 use crate::protocol::Update;
 use crate::units::{Bandwidth, Span, Time};
 
-const FIRST_JOIN_PATIENCE: Span = Span::from_millis(500);
-const LONGEST_JOIN_PATIENCE: Span = Span::from_secs(2);
 /// While a cell changes hands, an update can come by both ways for this long.
 const HANDOVER: Span = Span::from_secs(3);
 /// A shorter overload, such as that of joining, is borne.
@@ -20,55 +20,18 @@ const LASTING_OVERLOAD: Span = Span::from_millis(500);
 pub(super) struct Peer {
     pub avatar: Site,
     pub uplink: Bandwidth,
-    capable: bool,
     reported: Time,
-    /// Until it is welcomed: when to ask again, and how long it waits this time.
-    joining: Option<(Time, Span)>,
     pub wardship: Option<Wardship>,
     overloaded_since: Option<Time>,
     handover_ends: Time,
-    /// What it was shown in this handover.
-    shown: rustc_hash::FxHashSet<EventId>,
+    /// What it was shown lately, oldest first.
+    shown: VecDeque<(EventId, Time)>,
 }
 
 impl Peer {
-    pub fn join(
-        cx: &mut Cx<'_>,
-        overlay: &mut Overlay,
-        avatar: Site,
-        uplink: Bandwidth,
-        capable: bool,
-    ) -> Self {
-        let mut peer = Self {
-            avatar,
-            uplink,
-            capable,
-            reported: cx.now(),
-            joining: None,
-            wardship: None,
-            overloaded_since: None,
-            handover_ends: Time::START,
-            shown: Default::default(),
-        };
-        overlay.place(cx.now(), avatar);
-        peer.ask_to_join(cx, true, FIRST_JOIN_PATIENCE);
-        peer
-    }
-
-    fn ask_to_join(&mut self, cx: &mut Cx<'_>, first_try: bool, patience: Span) {
-        let newcomer = Contact::new(&self.avatar, cx.id());
-        cx.send(NodeId::SERVER, &Message::Join { newcomer, capable: self.capable, first_try });
-        self.joining = Some((cx.now() + cx.backlog() + patience, patience));
-    }
-
-    pub fn join_again(&mut self, cx: &mut Cx<'_>) {
-        if self.joining.is_none() && self.wardship.is_none() {
-            self.ask_to_join(cx, false, FIRST_JOIN_PATIENCE);
-        }
-    }
-
-    pub fn on_welcome(&mut self) {
-        self.joining = None;
+    pub fn new(now: Time, avatar: Site, uplink: Bandwidth) -> Self {
+        let (wardship, overloaded_since, handover_ends, shown) = Default::default();
+        Self { avatar, uplink, reported: now, wardship, overloaded_since, handover_ends, shown }
     }
 
     /// The other node that arbitrates for it.
@@ -87,15 +50,15 @@ impl Peer {
     }
 
     pub fn show(&mut self, cx: &mut Cx<'_>, update: Update) {
-        let is_repeat = cx.now() < self.handover_ends && !self.shown.insert(update.id());
+        let is_repeat = cx.now() < self.handover_ends && self.shown.iter().any(|it| it.0 == update.id());
         if update.source() != cx.id() && !is_repeat {
+            self.shown.push_back((update.id(), cx.now()));
             cx.deliver(update);
         }
     }
 
     pub fn begin_handover(&mut self, now: Time) {
         self.handover_ends = now + HANDOVER;
-        self.joining = None;
     }
 
     pub fn on_tick(&mut self, cx: &mut Cx<'_>, overlay: &mut Overlay) {
@@ -104,11 +67,8 @@ impl Peer {
         if now - self.reported >= TICK {
             self.report(cx, overlay);
         }
-        if let Some((_, patience)) = self.joining.filter(|joining| joining.0 <= now) {
-            self.ask_to_join(cx, false, LONGEST_JOIN_PATIENCE.min(patience * 2));
-        }
-        if now >= self.handover_ends {
-            self.shown = Default::default();
+        while self.shown.front().is_some_and(|shown| now - shown.1 > HANDOVER) {
+            self.shown.pop_front();
         }
     }
 

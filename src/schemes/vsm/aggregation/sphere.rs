@@ -85,13 +85,14 @@ impl Sphere {
 
     /// Follows the aggregator's `load`, given how far each ward is from the centre.
     pub fn resize(&mut self, rules: &Rules, load: f64, mut distances: Vec<Length>) {
+        distances.sort_unstable();
+        let reaches_rim = distances.last().is_some_and(|&farthest| farthest * 3 > self.area.radius * 2);
         if load > rules.overload {
-            distances.sort_unstable();
             let kept = (distances.len() as f64 * TARGET_LOAD * rules.overload / load) as usize;
             if let Some(&first_left_out) = distances.get(kept) {
                 self.area.radius = self.area.radius.min(first_left_out - Length::from_cm(1));
             }
-        } else if load < ROOMY_LOAD * rules.overload && !self.is_filling {
+        } else if load < ROOMY_LOAD * rules.overload && reaches_rim && !self.is_filling {
             let grown = Length::from_metres(self.area.radius.as_metres() * GROWTH + 1.0);
             self.area.radius = grown.min(rules.largest_sphere);
         }

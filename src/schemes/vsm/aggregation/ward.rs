@@ -86,6 +86,12 @@ impl Peer {
         self.begin_handover(leaves);
     }
 
+    pub fn refer(&self, cx: &mut Cx<'_>, asker: NodeId) {
+        if let Some(aggregator) = self.aggregator() {
+            cx.send(asker, &Message::Introduce(vec![Contact::new(&self.avatar, aggregator)]));
+        }
+    }
+
     /// Takes its cell back, if `aggregator` has it.
     pub fn on_released(&mut self, now: Time, overlay: &mut Overlay, aggregator: NodeId) {
         if self.wardship.take_if(|wardship| wardship.aggregator == aggregator).is_some() {

@@ -20,6 +20,7 @@ const CONGESTED: Span = Span::from_millis(500);
 /// A longer list may not fit into one datagram.
 const MOST_IDS: usize = 250;
 const WELCOME_CONTACTS: usize = 12;
+const ROLL_CALL: Span = Span::from_millis(500);
 
 /// "Who else matters to this border of mine?"
 #[derive(Serialize, Deserialize)]
@@ -104,11 +105,35 @@ impl Overlay {
         }
     }
 
+    pub fn join(&mut self, cx: &mut Cx<'_>, site: Site, capable: bool) {
+        self.place(cx.now(), site);
+        self.ask_gateway(cx, site, capable, true);
+    }
+
+    /// Every piece of an overlay has a site nearest to the world's corner, and that one keeps joining. This
+    /// repeats a lost join, and mends a split of any cause, at a cost that does not grow with the peers.
+    pub fn stay_joined(&mut self, cx: &mut Cx<'_>, capable: bool) {
+        if cx.now() >= self.next_roll_call
+            && let Some((&site, host)) = self.nearest(cx.now(), Point::default(), |_, _| true)
+            && host == self.me
+        {
+            self.ask_gateway(cx, site, capable, false);
+        }
+    }
+
+    fn ask_gateway(&mut self, cx: &mut Cx<'_>, site: Site, capable: bool, first_try: bool) {
+        cx.send(
+            NodeId::SERVER,
+            &Message::Join { newcomer: Contact::new(&site, self.me), capable, first_try },
+        );
+        self.next_roll_call = cx.now() + cx.backlog() + ROLL_CALL;
+    }
+
     /// Accepts a newcomer whose spot is in one of this node's cells.
     pub fn welcome(&mut self, cx: &mut Cx<'_>, newcomer: Contact) {
         let others = self.contacts(cx.now()).filter(|contact| contact.id != newcomer.id);
         let neighbours = nearest(others, newcomer.position(), WELCOME_CONTACTS);
-        cx.send(newcomer.host, &Message::Welcome(neighbours));
+        cx.send(newcomer.host, &Message::Introduce(neighbours));
         self.learn(cx.now(), &[newcomer]);
     }
 }

@@ -79,12 +79,13 @@ pub(super) struct Overlay {
     departed: Vec<(SiteId, NodeId, Time)>,
     /// Whether sites have come or gone since the cells were drawn.
     changed: bool,
+    next_roll_call: Time,
 }
 
 impl Overlay {
     pub fn new(me: NodeId, rules: Rules) -> Self {
-        let (own, known, departed) = Default::default();
-        Self { me, rules, own, known, links: Links::default(), departed, changed: false }
+        let (own, known, links, departed, changed, next_roll_call) = Default::default();
+        Self { me, rules, own, known, links, departed, changed, next_roll_call }
     }
 
     fn own_index(&self, id: SiteId) -> Result<usize, usize> {
@@ -125,10 +126,6 @@ impl Overlay {
     /// How many neighbours one of this node's sites needs.
     pub fn needs_of(&self, id: SiteId) -> usize {
         self.own(id).map_or(0, |own| own.needs)
-    }
-
-    pub fn is_isolated(&self) -> bool {
-        self.known.is_empty()
     }
 
     pub fn has_changed(&self) -> bool {
@@ -263,19 +260,11 @@ impl Overlay {
         self.learn(now, heirs);
     }
 
-    /// Forgets the silent. Returns whether this node inherits the spot of one that it needed, which may have
-    /// been its only bridge to the rest.
-    pub fn forget_silent(&mut self, now: Time) -> bool {
+    pub fn forget_silent(&mut self, now: Time) {
         self.departed.retain(|departed| departed.2 > now);
         self.links.expire(now);
-        let silent: Vec<_> = self.known.extract_if(.., |known| now - known.heard >= SILENCE).collect();
-        let mut inherits = false;
-        for lost in silent.iter().filter(|known| known.needed) {
-            self.departed.push((lost.site.id, lost.host, now + SILENCE));
-            let heir = self.nearest(now, lost.site.position(), |_, _| true);
-            inherits |= heir.is_some_and(|heir| heir.1 == self.me);
-        }
-        inherits
+        let silent = self.known.extract_if(.., |known| now - known.heard >= SILENCE);
+        self.departed.extend(silent.filter(|it| it.needed).map(|it| (it.site.id, it.host, now + SILENCE)));
     }
 
     /// Redraws this node's cells, greets the sites that they need, and asks around for more.
