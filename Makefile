@@ -8,7 +8,7 @@ export ENGINE REPEATS CLUSTER OUT
 OPTIONS = $${ENGINE:+--engine="$$ENGINE"} $${REPEATS:+--set=repeats="$$REPEATS"} $${CLUSTER:+--cluster="$$CLUSTER"} \
 	$${OUT:+--out="$$OUT"} $(ARGS)
 
-.PHONY: build reproduce-fig4 reproduce-fig5 test
+.PHONY: bench build reproduce-fig4 reproduce-fig5 test
 
 build:
 	$(CARGO) build --release --locked
@@ -18,3 +18,7 @@ reproduce-fig4 reproduce-fig5: reproduce-%: build
 
 test:
 	$(CARGO) test --locked
+
+# BENCH names the groups to run, of sim, live and figures. All three take half an hour.
+bench:
+	$(CARGO) bench --locked --bench targets -- $(BENCH)

@@ -1,0 +1,33 @@
+//! Measures the release binary against its targets for speed, memory and fidelity. Run it on an idle machine.
+//!
+//! `cargo bench -- sim live figures` names the groups to run; all by default.
+
+mod heap;
+mod live;
+mod program;
+mod scorecard;
+mod sim;
+
+use std::process::ExitCode;
+
+use self::scorecard::Scorecard;
+
+type Group = (&'static str, fn(&mut Scorecard) -> anyhow::Result<()>);
+
+const GROUPS: [Group; 3] =
+    [("sim", sim::measure), ("live", live::measure), ("figures", live::measure_figures)];
+
+fn main() -> anyhow::Result<ExitCode> {
+    let chosen: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    if let Some(unknown) = chosen.iter().find(|name| GROUPS.iter().all(|(group, _)| group != name)) {
+        anyhow::bail!("there is no group {unknown}; choose from sim, live and figures");
+    }
+    let mut scorecard = Scorecard::start();
+    for (_, measure) in
+        GROUPS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|it| it == name))
+    {
+        measure(&mut scorecard)?;
+    }
+    Ok(ExitCode::from(u8::from(scorecard.missed_any)))
+}

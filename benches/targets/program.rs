@@ -1,0 +1,65 @@
+//! Runs the peerbench binary, and reads what it stored.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+pub type Row = BTreeMap<String, String>;
+
+pub fn scratch() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench")
+}
+
+pub struct Finished {
+    pub folder: PathBuf,
+    pub seconds: f64,
+    /// On Linux.
+    pub peak_mib: Option<f64>,
+    pub points: Vec<Row>,
+}
+
+/// Runs `peerbench ARGUMENTS` into a fresh folder of this name.
+pub fn peerbench(name: &str, arguments: &str) -> Result<Finished> {
+    let folder = scratch().join(name);
+    if folder.exists() {
+        std::fs::remove_dir_all(&folder)?;
+    }
+    let mut command = Command::new(env!("CARGO_BIN_EXE_peerbench"));
+    command.args(arguments.split(' ')).arg("--quiet").arg("--out").arg(&folder).stdout(Stdio::null());
+    let (started, mut child, mut peak_mib) = (Instant::now(), command.spawn()?, None);
+    let status = loop {
+        // Polling would disturb a live run, whose orchestrator's memory is of no interest anyway.
+        if !arguments.contains("--engine sim") {
+            break child.wait()?;
+        }
+        peak_mib = high_water_mark_mib(child.id()).or(peak_mib);
+        match child.try_wait()? {
+            Some(status) => break status,
+            None => std::thread::sleep(Duration::from_millis(10)),
+        }
+    };
+    ensure!(status.success(), "peerbench {arguments} ended with {status}");
+    let seconds = started.elapsed().as_secs_f64();
+    let points =
+        csv::Reader::from_path(folder.join("summary.csv"))?.deserialize().collect::<Result<_, _>>()?;
+    Ok(Finished { folder, seconds, peak_mib, points })
+}
+
+fn high_water_mark_mib(process: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kib: f64 = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?
+        .trim_end_matches("kB")
+        .trim()
+        .parse()
+        .ok()?;
+    Some(kib / 1024.0)
+}
+
+pub fn number(row: &Row, column: &str) -> Result<f64> {
+    row[column].parse().with_context(|| format!("{column} is empty in {row:?}"))
+}
