@@ -2,12 +2,15 @@
 
 mod capacity;
 mod check;
+mod compare;
 mod conformance;
 mod doctor;
+mod export;
 mod harness;
 mod init;
 mod options;
 mod output;
+mod report;
 mod run;
 pub(crate) mod schemes;
 mod signals;
@@ -43,6 +46,9 @@ enum Command {
     Run(run::Run),
     Check(check::Check),
     Init(init::Init),
+    Report(report::Report),
+    Export(export::Export),
+    Compare(compare::Compare),
     Capacity(capacity::Capacity),
     Doctor(doctor::Doctor),
     /// Prints a shell's completions
@@ -60,6 +66,9 @@ impl Command {
             Self::Run(run) => run.execute(registry),
             Self::Check(check) => check.execute(registry),
             Self::Init(init) => init.execute(),
+            Self::Report(report) => report.execute(),
+            Self::Export(export) => export.execute(),
+            Self::Compare(compare) => compare.execute(),
             Self::Capacity(capacity) => capacity.execute(registry),
             Self::Doctor(doctor) => doctor.execute(),
             Self::Completions { shell } => {

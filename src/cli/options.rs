@@ -104,7 +104,8 @@ impl RunOptions {
         let mut manifest = Manifest::new(experiment, if kind == EngineKind::Live { "live" } else { "sim" });
         manifest.capacity_ceiling = capacity_ceiling;
         manifest.cluster = self.cluster.as_ref().map(|path| path.display().to_string());
-        let (folder, resolved) = (self.folder(&manifest), experiment.resolved(registry));
+        let (folder, resolved) =
+            (self.out.clone().unwrap_or_else(|| new_folder(&manifest.name)), experiment.resolved(registry));
         Writer::check(&folder, self.resume, &manifest, &resolved)?;
 
         experiment.warnings().iter().for_each(|warning| output::complain("warning", warning));
@@ -143,18 +144,13 @@ impl RunOptions {
             }
         })
     }
+}
 
-    fn folder(&self, manifest: &Manifest) -> PathBuf {
-        self.out.clone().unwrap_or_else(|| {
-            let name = format!(
-                "results/{}-{}",
-                file_stem_for(&manifest.name),
-                jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S")
-            );
-            let candidates = (1..).map(|number| {
-                PathBuf::from(if number == 1 { name.clone() } else { format!("{name}-{number}") })
-            });
-            candidates.into_iter().find(|folder| !folder.exists()).unwrap_or_default()
-        })
-    }
+/// A folder under results/ that does not exist yet.
+pub(super) fn new_folder(name: &str) -> PathBuf {
+    let name =
+        format!("results/{}-{}", file_stem_for(name), jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"));
+    let candidates = (1..)
+        .map(|number| PathBuf::from(if number == 1 { name.clone() } else { format!("{name}-{number}") }));
+    candidates.into_iter().find(|folder| !folder.exists()).unwrap_or_default()
 }

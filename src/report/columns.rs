@@ -38,7 +38,7 @@ impl Cell {
     }
 
     /// Four decimals, which for a delay is a tenth of a microsecond, or three digits of a smaller number.
-    fn measured(number: Option<f64>) -> Self {
+    pub(super) fn measured(number: Option<f64>) -> Self {
         let rounded =
             |number: f64| if number.abs() < 0.01 { format!("{number:.2e}") } else { format!("{number:.4}") };
         number

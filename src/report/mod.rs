@@ -3,12 +3,15 @@
 mod capacity;
 mod claims;
 mod columns;
+mod compare;
 mod figures;
+mod page;
 mod picture;
 mod plot;
 mod requirement;
 mod results;
 mod tables;
+mod workbook;
 mod worlds;
 
 use std::path::Path;
@@ -16,14 +19,18 @@ use std::path::Path;
 use anyhow::Result;
 
 pub(crate) use self::capacity::capacities;
+pub(crate) use self::compare::{Comparison, Side};
 use self::figures::Layout;
 use self::plot::Drawing;
 pub(crate) use self::requirement::Requirement;
 pub(crate) use self::results::{Results, title};
-pub(crate) use self::tables::write_tables;
+pub(crate) use self::tables::{runs, summary, write_tables};
+pub(crate) use self::workbook::workbook;
 use crate::experiment::Experiment;
 use crate::invalid::Invalid;
-use crate::store::file_stem_for;
+use crate::store::{file_stem_for, write_atomically};
+
+pub(crate) const PAGE: &str = "report.html";
 
 /// Refuses what the experiment asks of its report and cannot have, before anything runs.
 pub(crate) fn validate(experiment: &Experiment) -> Result<(), Invalid> {
@@ -46,12 +53,16 @@ pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
         claims::table(&verdicts).write_csv(&folder.join("claims.csv"))?;
     }
     let (layout, stem) = (Layout::of(results), file_stem_for(&results.manifest.name));
-    layout.figure().save(folder, &stem)?;
+    let figure = layout.figure();
+    figure.save(folder, &stem)?;
     let worlds = worlds::of(folder, &layout);
     if let Some(world) = worlds.first() {
         world.still().save_png(&folder.join(format!("{stem}-world.png")))?;
     }
-    Ok(())
+    write_atomically(
+        &folder.join(PAGE),
+        page::render(folder, &layout, &figure, &verdicts, &worlds)?.as_bytes(),
+    )
 }
 
 /// The results as a terminal shows them.

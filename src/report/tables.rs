@@ -101,11 +101,16 @@ pub(crate) fn runs(results: &Results) -> Table {
     Table { header: header(results, "repeat").into_iter().map(String::from).collect(), rows }
 }
 
-/// The few columns that fit a terminal.
-pub(super) fn brief(results: &Results) -> Table {
+/// The columns that name a point, without a share inside the AoP that is the same for all.
+pub(super) fn varied_columns(results: &Results) -> Vec<&str> {
     let is_shown = |name: &&str| {
         *name != "in_aop_pct" || results.manifest.swept.iter().any(|key| column_of_key(key) == *name)
     };
+    results.point_columns().into_iter().filter(is_shown).collect()
+}
+
+/// The few columns that fit a terminal.
+pub(super) fn brief(results: &Results) -> Table {
     let measured = [
         "status",
         "mean_ms",
@@ -116,12 +121,8 @@ pub(super) fn brief(results: &Results) -> Table {
         "server_cpu_pct",
     ];
     let has_values = |name: &&str| results.summaries.iter().any(|summary| summary.cell(name) != Cell::Empty);
-    let columns: Vec<&str> = results
-        .point_columns()
-        .into_iter()
-        .filter(is_shown)
-        .chain(measured.into_iter().filter(has_values))
-        .collect();
+    let columns: Vec<&str> =
+        varied_columns(results).into_iter().chain(measured.into_iter().filter(has_values)).collect();
     Table::of_summaries(&results.summaries, &columns)
 }
 

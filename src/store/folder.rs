@@ -15,8 +15,8 @@ use crate::input::files_at;
 use crate::keys;
 use crate::measure::Scene;
 
-const MANIFEST: &str = "manifest.json";
-const EXPERIMENT: &str = "experiment.toml";
+pub(crate) const MANIFEST: &str = "manifest.json";
+pub(crate) const EXPERIMENT: &str = "experiment.toml";
 const RUNS: &str = "runs";
 const LOCK: &str = ".lock";
 

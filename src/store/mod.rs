@@ -6,6 +6,6 @@ mod manifest;
 mod record;
 
 pub(crate) use files::{file_stem_for, write_atomically};
-pub(crate) use folder::{Contents, Writer, read_scene};
+pub(crate) use folder::{Contents, EXPERIMENT, MANIFEST, Writer, read_scene};
 pub(crate) use manifest::{Manifest, program_name};
 pub(crate) use record::{PointInfo, Record};

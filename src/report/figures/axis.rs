@@ -2,7 +2,7 @@
 
 use crate::experiment::FigureSettings;
 use crate::report::columns::{self, COLUMNS, Cell};
-use crate::report::plot::{Scale, plain_number};
+use crate::report::plot::{Scale, Trace, plain_number};
 use crate::report::results::{Summary, column_of_key};
 use crate::units::{Bandwidth, Span};
 
@@ -46,7 +46,7 @@ pub(in crate::report) fn title_of(column: &str) -> &str {
 }
 
 /// A number, or a duration in milliseconds, or a bandwidth in kbit/s; and that unit.
-fn quantity(cell: &Cell) -> Option<(f64, &'static str)> {
+pub(in crate::report) fn quantity(cell: &Cell) -> Option<(f64, &'static str)> {
     let Cell::Text(text) = cell else { return Some((cell.number()?, "")) };
     let limited = text.parse::<Bandwidth>().ok().filter(|rate| *rate != Bandwidth::UNLIMITED);
     let rate = limited.map(|rate| (rate.as_bits_per_second() as f64 / 1e3, "kbit/s"));
@@ -179,6 +179,10 @@ impl Axis {
             || assigned().any(|column| column == self.column)
                 && swept.iter().any(matches)
                 && self.place(extra).is_some()
+    }
+
+    pub fn trace(&self) -> Trace {
+        if self.is_ordered { Trace::JoinedMarkers } else { Trace::Markers }
     }
 
     pub fn value(&self, point: &Summary) -> Cell {

@@ -7,7 +7,7 @@ mod series;
 
 use toml::Table;
 
-pub(super) use self::axis::{Axis, name_of, title_of};
+pub(super) use self::axis::{Axis, name_of, quantity, title_of};
 pub(super) use self::series::{Series, Sweep};
 use super::capacity::{Capacity, capacities};
 use super::columns::{self, COLUMNS};
@@ -93,7 +93,13 @@ impl<'r> Layout<'r> {
             notes.push(format!("{} more series are left out here; summary.csv has them all.", self.left_out));
         }
         notes.extend(caption::assumptions(self.results));
-        let frame = Frame { title: self.results.manifest.name.clone(), caption: notes.join(" ") };
+        let name = &self.results.manifest.name;
+        let title = if self.results.manifest.capacity_ceiling.is_some() {
+            format!("{name}: capacity")
+        } else {
+            name.clone()
+        };
+        let frame = Frame { title, caption: notes.join(" ") };
         Figure { frame, panels }
     }
 
@@ -168,8 +174,7 @@ impl<'r> Layout<'r> {
 
     fn capacity_rule(&self, Capacity { best, .. }: &Capacity) -> Option<Rule> {
         let (best, peers) = best.and_then(|best| Some((best, best.number("peers")?)))?;
-        let holds_best = |series: &&Series| series.points.iter().any(|(_, point)| std::ptr::eq(*point, best));
-        let Series { label, look, .. } = self.sweep.series.iter().find(holds_best)?;
+        let Series { label, look, .. } = self.sweep.series_of(best)?;
         Some(Rule {
             label: format!("{label} holds {}", plain_number(peers)),
             look: *look,

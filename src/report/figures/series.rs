@@ -4,7 +4,7 @@ use super::axis::{Axis, distinct, in_words, name_of};
 use crate::measure::Status;
 use crate::report::claims::aop::SCHEMES;
 use crate::report::columns::Cell;
-use crate::report::plot::{Dot, Flag, Level, Line, Look, Rule, Trace};
+use crate::report::plot::{Dot, Flag, Level, Line, Look, Rule};
 use crate::report::results::Summary;
 
 pub(in crate::report) struct Series<'r> {
@@ -69,6 +69,19 @@ impl<'r> Sweep<'r> {
         self.series.iter().chain(&self.references)
     }
 
+    pub fn series_of(&self, point: &Summary) -> Option<&Series<'r>> {
+        self.all().find(|series| series.points.iter().any(|(_, it)| it.point.index == point.point.index))
+    }
+
+    /// Every place at which a series has a point, from left to right.
+    pub fn places(&self) -> Vec<f64> {
+        let mut places: Vec<f64> =
+            self.series.iter().flat_map(|series| &series.points).map(|(x, _)| *x).collect();
+        places.sort_by(f64::total_cmp);
+        places.dedup();
+        places
+    }
+
     pub fn lines(&self, axis: &Axis, column: &str) -> Vec<Line> {
         let line = |series: &Series| Line {
             label: if axis.names_the_scheme() && axis.series_columns.is_empty() {
@@ -77,7 +90,7 @@ impl<'r> Sweep<'r> {
                 series.label.clone()
             },
             look: series.look,
-            trace: if axis.is_ordered { Trace::JoinedMarkers } else { Trace::Markers },
+            trace: axis.trace(),
             dots: series.points.iter().map(|(x, point)| dot(*x, point, column)).collect(),
         };
         // A scheme to which the column does not apply has no line.

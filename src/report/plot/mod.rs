@@ -15,7 +15,7 @@ use anyhow::Result;
 use plotters::prelude::{DrawingBackend, IntoDrawingArea, SVGBackend, WHITE};
 use tiny_skia::Pixmap;
 
-pub(super) use self::look::{Dash, Look, Marker};
+pub(super) use self::look::{Dash, Look};
 pub(super) use self::panel::{Dot, Flag, Level, Line, Panel, Rule, Trace};
 pub(super) use self::pen::{Align, INK, MUTED, Pen, Spot, Type};
 use self::raster::Raster;

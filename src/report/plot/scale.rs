@@ -45,6 +45,13 @@ impl Scale {
         Self::numbered(title, -top * 0.025..top, false, RangedCoordf64::from(0.0..top).key_points(8))
     }
 
+    /// For differences.
+    pub fn around_zero(title: &str, values: &[f64]) -> Self {
+        let (least, most) = extent(values);
+        let reach = most.max(-least).max(0.1) * 1.2;
+        Self::numbered(title, -reach..reach, false, RangedCoordf64::from(-reach..reach).key_points(8))
+    }
+
     fn log(title: &str, values: &[f64]) -> Self {
         let (least, most) = extent(values);
         let ratio = most / least;

@@ -1,0 +1,71 @@
+//! `peerbench compare`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::Args;
+
+use super::options::new_folder;
+use super::output;
+use super::report::read_and_warn;
+use crate::experiment::BadInput;
+use crate::report::{Comparison, Side};
+use crate::store::MANIFEST;
+
+const EXAMPLES: &str = "\
+Examples:
+  peerbench compare results/sim results/live --tolerance-pct 3
+  peerbench compare results/before results/after --out results/change
+
+Points are matched by their swept keys. A saturated point has no mean, so it is shown and not judged, unless the
+other side kept up and is faster by more than the tolerance. A failed or empty point is beyond any tolerance.";
+
+/// Shows how two result folders differ, point by point, as a table and a figure
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Compare {
+    /// The baseline
+    #[arg(value_name = "DIR_A")]
+    a: PathBuf,
+    /// What is held against it
+    #[arg(value_name = "DIR_B")]
+    b: PathBuf,
+    /// Exits with 1 where mean_ms differs by more than this share of A's
+    #[arg(long, value_name = "X", value_parser = tolerance, allow_negative_numbers = true)]
+    tolerance_pct: Option<f64>,
+    /// Where comparison.csv, .png and .svg go [default: a new results/compare-TIMESTAMP]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().trim_end_matches('%').parse().ok();
+    number.filter(|percent| (0.0..=1e9).contains(percent)).ok_or("give a percentage of 0 or more, as in 2.5")
+}
+
+impl Compare {
+    pub fn execute(self) -> Result<ExitCode> {
+        // Short names fit a figure's title, but two that are alike need their paths.
+        let is_alike = self.a.file_name() == self.b.file_name();
+        let side = |folder: &Path| {
+            let name = folder.file_name().filter(|_| !is_alike).unwrap_or(folder.as_os_str());
+            read_and_warn(folder).map(|results| Side { name: name.to_string_lossy().into(), results })
+        };
+        let sides = [side(&self.a)?, side(&self.b)?];
+        let out = self.out.unwrap_or_else(|| new_folder("compare"));
+        if out.join(MANIFEST).exists() {
+            bail!(BadInput(format!("{} is a result folder; choose another --out", out.display())));
+        }
+        fs::create_dir_all(&out)
+            .map_err(|error| BadInput(format!("cannot make {}: {error}", out.display())))?;
+
+        let comparison = Comparison::new(&sides, self.tolerance_pct);
+        comparison.save(&out)?;
+        output::print(&format!("{}\nComparison: {}\n", comparison.printout(), out.display()))?;
+        let breaches = comparison.breaches();
+        breaches.iter().for_each(|breach| output::complain("not met", breach));
+        Ok(ExitCode::from(u8::from(!breaches.is_empty())))
+    }
+}

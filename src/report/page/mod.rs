@@ -1,0 +1,151 @@
+//! report.html: one file that works offline.
+
+mod findings;
+mod table;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use askama::Template;
+
+use self::table::Listing;
+use super::claims::Verdict;
+use super::figures::detail::{self, Subject};
+use super::figures::{Layout, Series, caption, name_of};
+use super::plot::{Drawing, Figure, Panel};
+use super::results::{Results, Summary};
+use super::worlds::{self, World};
+use crate::measure::{Machine, Status};
+use crate::store::{EXPERIMENT, Manifest};
+
+/// These keep the page small and its charts legible, however large the sweep.
+const MOST_PLACES: usize = 12;
+const MOST_CURVES: usize = 6;
+const MOST_WARNINGS: usize = 50;
+
+#[derive(Template)]
+#[template(path = "report.html")]
+struct Page<'r> {
+    manifest: &'r Manifest,
+    method: String,
+    findings: Vec<String>,
+    charts: Vec<Chart>,
+    caption: &'r str,
+    close_ups: Vec<CloseUp>,
+    worlds: &'r [World],
+    worlds_caption: &'r str,
+    worlds_json: String,
+    listing: Listing,
+    verdicts: &'r [Verdict],
+    warnings: Vec<String>,
+    health: String,
+    assumptions: Vec<String>,
+    machines: Vec<String>,
+    command: String,
+    experiment: String,
+}
+
+/// One panel on its own, so that panels can stack on a narrow screen.
+struct Chart {
+    title: String,
+    svg: String,
+}
+
+impl Chart {
+    fn of(panel: Panel) -> Self {
+        Self { title: panel.title.clone(), svg: Figure::bare(panel).svg() }
+    }
+}
+
+/// The points at one place of the sweep, in detail.
+struct CloseUp {
+    title: String,
+    is_shown: bool,
+    charts: Vec<Chart>,
+}
+
+pub(super) fn render(
+    folder: &Path,
+    layout: &Layout,
+    figure: &Figure,
+    verdicts: &[Verdict],
+    worlds: &[World],
+) -> Result<String> {
+    let results = layout.results;
+    let mut warnings = results.warnings();
+    if warnings.len() > MOST_WARNINGS {
+        let more = warnings.split_off(MOST_WARNINGS).len();
+        warnings.push(format!("and {more} more: see the column \"note\" of summary.csv"));
+    }
+    let page = Page {
+        manifest: &results.manifest,
+        method: caption::method(results),
+        findings: findings::of(layout, verdicts),
+        charts: figure.panels.iter().cloned().map(Chart::of).collect(),
+        caption: &figure.frame.caption,
+        close_ups: close_ups(layout),
+        worlds,
+        worlds_caption: worlds::CAPTION,
+        // Nothing in a label can then end the script element that holds it.
+        worlds_json: serde_json::to_string(worlds)?.replace('<', "\\u003c"),
+        listing: Listing::of(results),
+        verdicts,
+        warnings,
+        health: findings::health(results),
+        assumptions: caption::assumptions(results),
+        machines: results.manifest.machines.iter().map(describe).collect(),
+        command: command_to_repeat(results)?,
+        experiment: fs::read_to_string(folder.join(EXPERIMENT)).unwrap_or_default(),
+    };
+    Ok(page.render()?)
+}
+
+fn close_ups(layout: &Layout) -> Vec<CloseUp> {
+    let Layout { axis, sweep, .. } = layout;
+    let is_one_group = axis.names_the_scheme() && sweep.series.len() <= MOST_CURVES;
+    let mut places = if is_one_group { vec![None] } else { sweep.places().into_iter().map(Some).collect() };
+    // Evenly spread, and ending with the last.
+    places = places.iter().rev().step_by(places.len().div_ceil(MOST_PLACES).max(1)).rev().copied().collect();
+    let subjects_at = |place: Option<f64>| {
+        let subject =
+            |series: &Series<'_>, point| Subject { label: series.label.clone(), look: series.look, point };
+        let swept = sweep.series.iter().filter_map(|series| {
+            let (_, point) = series.points.iter().find(|(x, _)| place.is_none_or(|place| place == *x))?;
+            Some(subject(series, *point))
+        });
+        let references = sweep.references.iter().map(|series| subject(series, series.points[0].1));
+        swept.chain(references).take(MOST_CURVES).collect::<Vec<Subject>>()
+    };
+    let groups: Vec<Vec<Subject>> = places.into_iter().map(subjects_at).filter(|it| !it.is_empty()).collect();
+    let sound = |group: &[Subject]| group.iter().filter(|it| it.point.status == Status::Ok).count();
+    let mixed =
+        |point: &Summary| point.number("via_server_pct").is_some_and(|share| share > 0.0 && share < 100.0);
+    let merit = |index: &usize| (sound(&groups[*index]), groups[*index].iter().any(|it| mixed(it.point)));
+    let shown = (0..groups.len()).max_by_key(merit);
+    let panels = [detail::by_percentile, detail::by_route, detail::delay_over_time, detail::server_over_time];
+    let close_up = |(index, group): (usize, &Vec<Subject>)| CloseUp {
+        title: match &group[..] {
+            [only] => name_of(only.point),
+            _ if is_one_group => "all points".into(),
+            _ => axis.describe(group[0].point),
+        },
+        is_shown: Some(index) == shown,
+        charts: panels.iter().map(|panel| Chart::of(panel(group))).collect(),
+    };
+    groups.iter().enumerate().map(close_up).collect()
+}
+
+fn describe(Machine { name, system, cpu, cores, memory_bytes, .. }: &Machine) -> String {
+    format!("{name}: {cpu}, {cores} cores, {:.0} GiB, {system}", *memory_bytes as f64 / f64::from(1 << 30))
+}
+
+fn command_to_repeat(Results { manifest, .. }: &Results) -> Result<String> {
+    let ceiling = manifest.capacity_ceiling.map(|ceiling| ceiling.to_string());
+    let verb = if ceiling.is_some() { "capacity" } else { "run" };
+    let mut words = vec![manifest.program.as_str(), verb, EXPERIMENT, "--engine", &manifest.engine];
+    for (option, value) in [("--cluster", &manifest.cluster), ("--max-peers", &ceiling)] {
+        words.extend(value.iter().flat_map(|value| [option, value]));
+    }
+    Ok(shlex::try_join(words)?)
+}

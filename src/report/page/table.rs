@@ -1,0 +1,68 @@
+//! summary.csv, as the page shows and sorts it.
+
+use crate::report::columns::{self, Cell};
+use crate::report::figures::{quantity, title_of};
+use crate::report::plot::plain_number;
+use crate::report::results::Results;
+use crate::report::tables;
+
+pub(super) struct Listing {
+    pub headings: Vec<Heading>,
+    pub rows: Vec<Vec<Entry>>,
+}
+
+pub(super) struct Heading {
+    pub name: String,
+    pub meaning: String,
+    /// For the style sheet: `text` goes to the left, and `more` is hidden until all columns are asked for.
+    pub class: String,
+}
+
+pub(super) struct Entry {
+    pub text: String,
+    /// The number to sort by, where that is not the text without its commas.
+    pub order: Option<f64>,
+    pub class: String,
+}
+
+impl Listing {
+    pub fn of(results: &Results) -> Self {
+        let (table, brief) = (tables::summary(results), tables::brief(results).header);
+        let mut listing =
+            Self { headings: Vec::new(), rows: table.rows.iter().map(|_| Vec::new()).collect() };
+        for (place, name) in table.header.iter().enumerate() {
+            let cells = || table.rows.iter().map(|row| &row[place]);
+            if cells().all(|cell| *cell == Cell::Empty) {
+                continue;
+            }
+            let is_text = cells().any(|cell| matches!(cell, Cell::Text(_)));
+            let is_fractional = columns::position(name).is_some()
+                && (name.ends_with("_ms") || cells().filter_map(Cell::number).any(|it| it.fract() != 0.0));
+            let class = [(is_text, "text"), (!brief.contains(name), "more"), (name == "note", "note")];
+            let class: Vec<&str> = class.into_iter().filter(|(applies, _)| *applies).map(|it| it.1).collect();
+            let class = class.join(" ");
+            for (row, cell) in listing.rows.iter_mut().zip(cells()) {
+                let text = match cell {
+                    Cell::Number(number) if is_fractional => with_two_decimals(*number),
+                    Cell::Number(number) => plain_number(*number),
+                    _ => cell.to_string(),
+                };
+                let order = quantity(cell).map(|(number, _)| number);
+                let order = order.filter(|number| text.replace(',', "").parse() != Ok(*number));
+                let class = if name == "status" { format!("{class} status {text}") } else { class.clone() };
+                row.push(Entry { text, order, class });
+            }
+            listing.headings.push(Heading { name: name.clone(), meaning: title_of(name).into(), class });
+        }
+        listing
+    }
+}
+
+/// What is not nought never reads as nought.
+fn with_two_decimals(number: f64) -> String {
+    if number > 0.0 && number < 0.005 {
+        return "<0.01".into();
+    }
+    let hundredths = (number * 100.0).round();
+    format!("{}.{:02}", plain_number((hundredths / 100.0).trunc()), hundredths % 100.0)
+}
