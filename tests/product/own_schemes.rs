@@ -114,3 +114,26 @@ fn a_users_parameter_can_be_swept_and_is_checked() {
         assert!(refusal.code == 2 && refusal.stderr.contains(complaint), "{refusal:?}");
     }
 }
+
+#[test]
+fn the_oracle_counts_dropped_doubled_and_unneeded_copies_on_real_processes() {
+    the_oracle_counts_each_fault("live");
+}
+
+#[test]
+fn a_panic_an_oversized_datagram_or_endless_timers_fail_one_live_run() {
+    a_broken_node_fails_only_its_own_run("live");
+}
+
+#[test]
+fn zones_delivers_the_same_on_real_processes_as_in_the_simulator() {
+    let sandbox = Sandbox::new();
+    let counts = ["sim", "live"].map(|engine| {
+        let arguments = format!("run quick --set scheme=zones --set peers=25 --set world.size=2000 --engine {engine} --out {engine}");
+        assert_eq!(run_example(&sandbox, "zones", &arguments).code, 0);
+        let row = sandbox.table(&format!("{engine}/summary.csv")).remove(0);
+        ["expected", "missed", "duplicates", "unneeded"].map(|column| number(&row, column))
+    });
+    assert!(counts[0][0] > 100.0);
+    assert_eq!(counts, [[counts[0][0], 0.0, 0.0, 0.0]; 2]);
+}

@@ -184,3 +184,35 @@ fn a_capacity_search_says_when_it_hit_its_ceiling_or_found_nothing() {
     assert_eq!([&rows[0]["max_peers"], &rows[0]["limited_by"]], ["150", "max-peers"]);
     assert_eq!([&rows[1]["max_peers"], &rows[1]["limited_by"]], ["", "mean_ms < 35"]);
 }
+
+#[test]
+fn a_full_disk_is_a_clear_error_that_damages_no_stored_run() {
+    let sandbox = Sandbox::new();
+    fs::create_dir(sandbox.path("small")).unwrap();
+    let on_a_small_disk = |script: &str| {
+        let mut command = sandbox.command_of("unshare".as_ref(), "--map-root-user --mount sh -c");
+        command
+            .arg(format!("mount -t tmpfs -o size=100k tmpfs small && {script}"))
+            .arg(env!("CARGO_BIN_EXE_peerbench"))
+            .output()
+    };
+    if !crate::support::require(
+        "unshare and a tmpfs of its own",
+        on_a_small_disk("true").is_ok_and(|it| it.status.success()),
+    ) {
+        return;
+    }
+    let output = on_a_small_disk(&format!(
+        r#"{{ "$0" {SMALL} --out small/out; code=$?; cp -r small/out out; exit $code; }}"#
+    ))
+    .unwrap();
+    let complaint = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.code() == Some(1) && complaint.contains("free some space"), "{complaint}");
+    let stored = fs::read_dir(sandbox.path("out/runs")).unwrap().map(|entry| entry.unwrap().path());
+    let stored = stored
+        .filter(|path| path.to_string_lossy().ends_with(".json") && !path.to_string_lossy().contains("scene"))
+        .count();
+    let progress = sandbox.exits(0, &format!("{SMALL} --out out --resume")).stderr;
+    assert!((1..12).contains(&stored));
+    assert_eq!(progress.lines().filter(|line| line.starts_with('[')).count(), 12 - stored, "{progress}");
+}
