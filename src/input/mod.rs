@@ -1,5 +1,6 @@
 //! Reading the data files that users bring: their text, their rows and their numbers.
 
+mod names;
 mod numbers;
 mod sheet;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+pub(crate) use names::{lookalikes, plain_id};
 pub(crate) use numbers::{Numbers, is_number};
 pub(crate) use sheet::{Row, Sheet};
 

@@ -4,7 +4,8 @@ use super::quoted;
 
 /// Whether some file could mean a number by this.
 pub(crate) fn is_number(cell: &str) -> bool {
-    cell.ends_with(|last: char| last.is_ascii_digit()) && cell.replace(',', ".").parse::<f64>().is_ok()
+    cell.ends_with(|last: char| last.is_ascii_digit())
+        && cell.trim_start_matches('−').replace(',', ".").parse::<f64>().is_ok()
 }
 
 /// Reads the numbers of one file.
@@ -30,9 +31,15 @@ impl Numbers {
     /// The error says why the cell is no number.
     pub fn read(&mut self, cell: &str) -> Result<f64, String> {
         let mark = cell.bytes().find(|byte| matches!(byte, b'.' | b','));
-        let number = if mark == Some(b',') && self.separator != b',' {
+        let decimal_comma = mark == Some(b',') && self.separator != b',';
+        // Spreadsheets write a typographic minus in some languages.
+        let number = if decimal_comma || cell.starts_with('−') {
             self.scratch.clear();
-            self.scratch.extend(cell.chars().map(|letter| if letter == ',' { '.' } else { letter }));
+            self.scratch.extend(cell.chars().map(|letter| match letter {
+                ',' if decimal_comma => '.',
+                '−' => '-',
+                other => other,
+            }));
             self.scratch.parse::<f64>()
         } else {
             cell.parse()

@@ -162,11 +162,12 @@ impl Row<'_> {
         self.cells().any(is_number)
     }
 
-    /// The space matters: `#N/A` and `#12` are cells.
+    /// A `#` counts only as a word of its own, since `#N/A` and `#12` are cells. A code fence counts too.
     pub fn is_comment(&self) -> bool {
         let first = self.cell(0);
-        first.starts_with('#')
-            && first.split(' ').next().is_some_and(|word| word.bytes().all(|it| it == b'#'))
+        let after_hashes = first.trim_start_matches('#');
+        first.starts_with("```")
+            || (first.starts_with('#') && (after_hashes.is_empty() || after_hashes.starts_with(' ')))
     }
 
     /// The row as a header, which NumPy and gnuplot write behind a `#`.

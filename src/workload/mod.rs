@@ -7,6 +7,8 @@ mod movement;
 mod placement;
 mod population;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod trace;
 mod track;

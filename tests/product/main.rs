@@ -6,3 +6,4 @@ mod layers;
 mod own_schemes;
 mod support;
 mod sweeps;
+mod worlds;

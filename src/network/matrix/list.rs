@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Cells, MAX_SITES, square, too_many_sites};
-use crate::input::{Reading, Row, Sheet, Unreadable, is_number, quoted};
+use crate::input::{Reading, Row, Sheet, Unreadable, is_number, lookalikes, plain_id, quoted};
 use crate::units::Span;
 
 const FROM_NAMES: &[&str] = &["from", "source", "src", "origin"];
@@ -50,7 +50,9 @@ impl<'s> Layout<'s> {
         let Some(first) = head.iter().position(is_data) else { return Ok(None) };
         let body: Vec<Row<'_>> = head[first..].iter().filter(|row| !row.is_comment()).cloned().collect();
         let wider = body.iter().filter(|row| row.width() > 3).count();
-        if wider * 2 >= body.len() || is_small_table(head, &body) {
+        let is_fraction = |cell: &str| is_number(cell) && plain_id(cell).contains(['.', ',']);
+        let lacks_sites = body.iter().any(|row| is_fraction(row.cell(0)) || is_fraction(row.cell(1)));
+        if wider * 2 >= body.len() || lacks_sites || is_small_table(head, &body) {
             return Ok(None);
         }
         let header =
@@ -68,7 +70,7 @@ impl<'s> Layout<'s> {
         let mut delays: Vec<Vec<Span>> = Vec::new();
         while let Some(row) = rows.next_from(self.first_line)? {
             row.match_width(&self.model)?;
-            let mut site = |column: usize| match (row.cell(column), sites.len()) {
+            let mut site = |column: usize| match (plain_id(row.cell(column)), sites.len()) {
                 ("", _) => Err(row.refuse(column, "the site is empty; name both sites in every row")),
                 (name, _) if sites.contains_key(name) => Ok(sites[name]),
                 (_, MAX_SITES) => Err(too_many_sites(row)),
@@ -85,7 +87,9 @@ impl<'s> Layout<'s> {
         }
         delays.iter_mut().for_each(|row| row.resize(sites.len(), Span::ZERO));
         reading.facts.push(("form", "a list of from, to and value".into()));
-        reading.warnings.extend(self.skipped);
+        let mut names: Vec<&str> = sites.keys().map(String::as_str).collect();
+        names.sort_unstable();
+        reading.warnings.extend(self.skipped.into_iter().chain(lookalikes(names.into_iter())));
         Ok(delays)
     }
 }

@@ -1,1 +1,103 @@
-//! Each format, as people save it.
+//! Both forms, as people save them.
+
+use super::*;
+
+fn read(text: &str, keys: &str) -> Result<Matrix, String> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let settings =
+        MatrixSettings { file: file.path().to_string_lossy().into(), ..toml::from_str(keys).unwrap() };
+    Matrix::read(&settings).map_err(|error| error.to_string())
+}
+
+/// The one-way milliseconds and the warnings of a file of one-way milliseconds.
+fn delays(text: &str) -> (Vec<Vec<f64>>, String) {
+    let matrix = read(text, "round_trip = false").unwrap_or_else(|error| panic!("{error}\n{text}"));
+    let rows = matrix.rows.iter().map(|row| row.iter().map(|delay| delay.as_millis_f64()).collect());
+    (rows.collect(), matrix.reading.warnings.join("\n"))
+}
+
+#[test]
+fn every_form_of_one_matrix_reads_the_same() {
+    let wanted = [[10.0, 10.0, 20.5], [11.0, 11.0, 30.0], [21.0, 31.0, 21.0]];
+    let list = "a,b,10\na,c,20.5\nb,a,11\nb,c,30\nc,a,21\nc,b,31";
+    let forms = [
+        "0,10,20.5\n11,0,30\n21,31,0".into(),
+        "\u{feff}0;10;20,5\r\n\r\n11;0;30\r\n21;31;0\r\n".into(),
+        "  0  10 20.5\n 11   0   30\n 21  31    0\n".into(),
+        "\t10\t20.5\n11\t\t30\n21\t31\t\n".into(),
+        ",a,b,c\na,-,10,20.5\nb,11,-,30\nc,21,31,-".into(),
+        "from/to,C,New York,B\nNew York,20.5,0,10\nb,30,11,0\nc,0,21,31".into(),
+        "a b c\na 0 10 20.5\nb 11 0 30\nc 21 31 0".into(),
+        "a,b,c\n0,10,20.5\n11,0,30\n21,31,0".into(),
+        "a,0,10,20.5\nb,11,0,30\nc,21,31,0".into(),
+        ",0,1,2\n0,0,10,20.5\n1,11,0,30\n2,21,31,0".into(),
+        "site,7,8,12\n7,0,10,20.5\n8,11,0,30\n12,21,31,0".into(),
+        "0,1,2\n0,10,20.5\n11,0,30\n21,31,0".into(),
+        list.into(),
+        list.replace('a', "1").replace('b', "2").replace('c', "3").replace(',', " "),
+        format!("From, To, Value\n{list}\na,a,0\na,b,10"),
+        format!("here;there;time\n{}", list.replace(',', ";").replace('.', ",")),
+        "RTT (ms),n,dst,src\n10,1,b,a\n20.5,1,c,a\n11,1,a,b\n30,1,c,b\n21,1,a,c\n31,1,b,c".into(),
+    ];
+    for text in &forms {
+        assert_eq!(delays(text), (wanted.map(Vec::from).into(), String::new()), "{text}");
+        let (titled, warning) =
+            delays(&format!("Our own measured delays between sites\n\n{}", text.replace('\u{feff}', "")));
+        assert!(titled == wanted && warning.starts_with("skipped line 1"), "{text}\n{warning}");
+    }
+}
+
+#[test]
+fn the_smallest_tables_are_told_from_the_shortest_lists() {
+    for text in
+        ["0,5\n6,0", ",a,b\na,0,5\nb,6,0", "from,to,value\na,b,5\nb,a,6", "a,b,5\nb,a,6", "0,1,5\n1,0,6"]
+    {
+        assert_eq!(delays(text).0, [[5.0, 5.0], [6.0, 6.0]], "{text}");
+    }
+    let symmetric = [[5.0, 5.0, 6.0], [5.0, 5.0, 7.0], [6.0, 7.0, 6.0]];
+    for text in
+        ["0,1,5\n0,2,6\n1,2,7", ",5,6\n5,,7\n6,7,", "0,5,6\n5,0,7\n6,7,0", ",a,b,c\na,,,\nb,5,,\nc,6,7,"]
+    {
+        assert_eq!(delays(text).0, symmetric, "{text}");
+    }
+}
+
+#[test]
+fn a_gap_takes_the_reverse_direction_or_else_the_median() {
+    let (rows, warning) = delays("0,10,,70\n0,0,20,30\n0,22,0,40\n70,30,40,0");
+    assert_eq!((rows[1][0], rows[0][2], rows[2][0]), (10.0, 30.0, 30.0));
+    assert_eq!(warning, "3 cells are empty or zero: 1 took the reverse direction's value, and 2 the median");
+}
+
+#[test]
+fn a_round_trip_is_halved_and_an_implausible_unit_is_warned_of() {
+    let matrix = read("0 0.08\n0.08 0", "unit = 's'").unwrap();
+    assert_eq!((matrix.rows[0][1], matrix.reading.warnings.len()), (Span::from_millis(40), 0));
+    for text in ["0 0.08\n0.08 0", "0 80000\n80000 0"] {
+        assert!(read(text, "").unwrap().reading.warnings[0].contains("implausible"), "{text}");
+    }
+}
+
+#[test]
+fn a_bad_matrix_is_refused_with_its_line_and_column() {
+    for (text, wanted) in [
+        ("0,1,2,3\n1,0,x,3\n1,2,0,3\n1,2,3,0", "line 2, column 3: \"x\" is not a number"),
+        ("0,1,2,3\n1,0,2,3\nx,2,0,3\n1,2,3,0", "line 3, column 1: \"x\" is not a number"),
+        ("0,1,2,3\n1,0,2,3\n1,-1,0,3\n1,2,3,0", "line 3, column 2: a delay cannot be negative"),
+        (
+            "0,1,2,3\n1,0,2,3\n1,2,0\n1,2,3,0",
+            "line 3, column 4: this row has 3 delays and the table has 4 rows",
+        ),
+        ("0,5,6,7\n5,0,2,3\n6,2,0,3", "line 1, column 4: this row has 4 delays and the table has 3 rows"),
+        ("0,1.5,2\n1.5,0,2\n1,2,0\n1,2,3", "must be square"),
+        (",a,b,c\na,0,1,2\nd,1,0,2\nc,1,2,0", "line 3, column 1: \"d\" has a row but no column"),
+        ("from,to,value\na,b,5\na,c,fast", "line 3, column 3: \"fast\" is not a number"),
+        ("from,to,value\na,b,5\na,b,6", "line 3, column 3: \"a\" to \"b\" was given before"),
+        ("0,0\n0,0", "no delay between two different sites"),
+        (&"1,".repeat(MAX_SITES + 3), "more sites than the limit"),
+    ] {
+        let error = read(text, "").err().unwrap_or_else(|| panic!("it was read: {text}"));
+        assert!(error.contains(wanted), "{error}\n{text}");
+    }
+}

@@ -63,7 +63,7 @@ impl<'s> Layout<'s> {
         let (mut found, mut by_order) = (Vec::new(), false);
         for (place, role) in roles.iter().enumerate() {
             let can_go_by_order = role.chosen.is_none()
-                && (model.width() == roles.len() || !has_header && !in_folder && model.width() > place);
+                && (model.width() == roles.len() || !has_header && !in_folder && model.len() > place);
             let column = role.find(header)?;
             by_order |= column.is_none();
             match column.or(can_go_by_order.then_some(place)) {

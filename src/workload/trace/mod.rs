@@ -18,7 +18,7 @@ use self::settings::Format;
 pub(crate) use self::settings::TraceSettings;
 use self::speeds::Speeds;
 use crate::geometry::Point;
-use crate::input::{self, Reading, Unreadable, counted, rounded};
+use crate::input::{self, Reading, Unreadable, counted, quoted, rounded};
 use crate::units::{Length, Span, Speed, Time};
 
 const MAX_MIB: u64 = 1024;
@@ -92,15 +92,20 @@ impl Trace {
     fn of(mut tracks: Vec<RawTrack>, metres_per_unit: f64, mut reading: Reading) -> Result<Self, String> {
         let lasts = |track: &RawTrack| track.stays || track.samples.len() > 1;
         let fleeting = tracks.iter().filter(|track| !lasts(track)).count();
+        if tracks.is_empty() {
+            return Err("it is empty".into());
+        }
         if tracks.len() - fleeting < 2 {
             return Err(format!(
                 "it has {}, {fleeting} of them with a single time; a run needs two that last for a while",
                 counted(tracks.len(), "track")
             ));
         }
-        if fleeting > 0 {
-            let tracks = counted(fleeting, "track");
-            reading.warnings.push(format!("{tracks} with a single time will never be in the world"));
+        if let Some(first) = tracks.iter().find(|track| !lasts(track)) {
+            let (tracks, name) = (counted(fleeting, "track"), quoted(&first.name));
+            reading
+                .warnings
+                .push(format!("{tracks} with a single time will never be in the world, such as {name}"));
         }
         let range = |part: fn(&Sample) -> f64| {
             let values = tracks.iter().flat_map(|track| &track.samples).map(part);

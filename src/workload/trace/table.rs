@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::clock::Clock;
 use super::columns::Layout;
 use super::{RawTrack, Sample, TraceSettings, limit_counts};
-use crate::input::{Reading, Sheet, Unreadable, counted, quoted};
+use crate::input::{Reading, Sheet, Unreadable, counted, lookalikes, plain_id, quoted};
 
 /// A folder's files tend to share their faults.
 const MAX_WARNINGS: usize = 5;
@@ -80,6 +80,7 @@ fn read_rows(
         return Err(Unreadable::new(sheet.path, "it has a header and no rows"));
     }
     layout.warnings.extend(numbers.doubt());
+    layout.warnings.extend(lookalikes(tracks.iter().map(|track| &*track.name)));
     if clock.carry_past_midnight(&mut tracks) {
         layout
             .warnings
@@ -91,15 +92,6 @@ fn read_rows(
         format!("{rows} gave way to a later row with the same id and time but another position")
     }));
     Ok(tracks)
-}
-
-/// `7.0` is the same player as `7`.
-fn plain_id(id: &str) -> &str {
-    let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    match id.split_once(['.', ',']) {
-        Some((whole, zeros)) if digits(whole) && zeros.bytes().all(|byte| byte == b'0') => whole,
-        _ => id,
-    }
 }
 
 /// Keeps the last row of each time, and returns how many others disagreed with it.

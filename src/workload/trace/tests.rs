@@ -1,1 +1,235 @@
 //! Each format, as people save it.
+
+use std::fs;
+
+use super::*;
+use crate::workload::Window;
+
+/// Each track's name, with its milliseconds and centimetres.
+type Paths = Vec<(String, Vec<(u64, i32, i32)>)>;
+
+/// Reads these files, or their folder if there are several, with these keys of `[movement.trace]`.
+fn read_files(files: &[(&str, &str)], keys: &str) -> Result<Trace, String> {
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+    let path = if let [(name, _)] = files { folder.path().join(name) } else { folder.path().into() };
+    let settings = TraceSettings { file: path.to_string_lossy().into(), ..toml::from_str(keys).unwrap() };
+    Trace::read(&settings).map_err(|error| error.to_string())
+}
+
+fn read(text: &str, keys: &str) -> Trace {
+    read_files(&[("t.csv", text)], keys).unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
+#[track_caller]
+fn assert_refused(text: &str, keys: &str, wanted: &str) {
+    let error = read_files(&[("t.csv", text)], keys).err().unwrap_or_else(|| panic!("it was read: {text}"));
+    assert!(error.contains(wanted), "{error}\n{text}");
+}
+
+#[track_caller]
+fn assert_warns(trace: &Trace, wanted: &str) {
+    let warnings = &trace.reading.warnings;
+    assert!(warnings.iter().any(|warning| warning.contains(wanted)), "{warnings:?}");
+}
+
+fn paths(trace: &Trace) -> Paths {
+    let waypoint = |&(time, point): &(Time, Point)| {
+        (time.since_start().as_nanos() / 1_000_000, point.x_cm(), point.y_cm())
+    };
+    trace.recordings.iter().map(|it| (it.name.clone(), it.waypoints.iter().map(waypoint).collect())).collect()
+}
+
+const CLEAN: &str = "time,id,x,y\n10,1,-1.5,2\n10.5,2,4,3.25\n12,1,0.5,2\n13,2,4,6\n";
+
+fn clean_paths() -> Paths {
+    vec![("1".into(), vec![(0, 0, 0), (2000, 200, 0)]), ("2".into(), vec![(500, 550, 125), (3000, 550, 400)])]
+}
+
+#[test]
+fn a_table_reads_the_same_however_it_was_saved() {
+    let rows = CLEAN.split_once('\n').unwrap().1;
+    let timed =
+        |[a, b, c, d]: [&str; 4]| format!("t,id,x,y\n{a},1,-1.5,2\n{b},2,4,3.25\n{c},1,0.5,2\n{d},2,4,6");
+    let quiet = [
+        CLEAN.into(),
+        rows.into(),
+        format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
+        format!("\u{feff}{}", rows.replace('\n', "\r")),
+        CLEAN.to_uppercase().replace(',', " , "),
+        CLEAN.replace('\n', ",\n\n  \n,,,\n"),
+        CLEAN.replace(',', ";").replace('.', ",").replace('-', "−"),
+        CLEAN.replace(',', "\t").replace('.', ","),
+        rows.replace(',', "  \t "),
+        CLEAN.replace(",1,", ",1.0,").replacen(",2,4", ",\"2\",\"4\"", 1),
+        format!("```\n{CLEAN}# the end\n```\n"),
+        "# y x time id\n2 -1.5 10 1\n3.25 4 10.5 2\n2 0.5 12 1\n6 4 13 2".into(),
+        "Y (m),note,Player,x_m,T\n6,\"a, b\",2,4,13\n2,,1,0.5,12\n2,,1,-1.5,10\n2,,1,-1.5,10\n3.25,,2,4,10.5"
+            .into(),
+        timed(["9:59:59", "09:59:59.5", "10:00:01", "10:00:02"]),
+        timed(["59:59.0", "59:59.5", "1:00:01", "1:00:02"]),
+        timed(["2024-02-29T23:59:59", "2024-02-29 23:59:59.5", "2024-03-01T00:00:01", "2024-03-01T00:00:02"]),
+        timed([
+            "2024-03-31T00:59:59Z",
+            "2024-03-31T01:59:59.5+01:00",
+            "2024-03-31T03:00:01+02:00",
+            "2024-03-31T01:00:02Z",
+        ]),
+        timed(["1700000000.1", "1700000000.6", "1700000002.1", "1700000003.1"]),
+    ];
+    for text in quiet {
+        let trace = read(&text, "");
+        assert_eq!((paths(&trace), &trace.reading.warnings), (clean_paths(), &vec![]), "{text}");
+    }
+    let warned = [
+        (
+            format!("Walk in the park,,,\nExported:,2024\n\n{CLEAN}"),
+            "skipped line 1 (\"Walk in the park\") and 1 more",
+        ),
+        (format!("A walk\n{rows}"), "skipped line 1"),
+        (format!("when,who,east,north\n{rows}"), "taken in order"),
+        (rows.replace('\n', ",7\n"), "taken in order"),
+        (CLEAN.replace("12,1", "12,1,9,9\n12,1"), "1 row gave way"),
+        (timed(["23:59:59", "23:59:59.5", "00:00:01", "00:00:02"]), "past midnight"),
+    ];
+    for (text, warning) in warned {
+        let trace = read(&text, "");
+        assert_eq!(paths(&trace), clean_paths(), "{text}");
+        assert_warns(&trace, warning);
+    }
+}
+
+#[test]
+fn columns_and_units_can_be_stated() {
+    let rows = "1,200,9,-150,250\n2,325,9,400,262.5\n1,200,9,50,300\n2,600,9,400,325\n";
+    let units = "seconds_per_unit = 0.04\nmetres_per_unit = 0.01\n";
+    let numbered = format!("{units}columns = {{ time = 5, id = 1, x = 4, y = 2 }}");
+    let named = format!("{units}columns = {{ time = 'Bild', id = 1, y = 'z' }}");
+    let headed = format!("wer,Z,y,x,bild\n{rows}");
+    for (text, keys) in [(rows, &numbered), (&headed, &numbered), (&headed, &named)] {
+        assert_eq!(paths(&read(text, keys)), clean_paths());
+    }
+}
+
+#[test]
+fn each_file_of_a_folder_starts_at_its_own_first_row() {
+    let files = [("p10.csv", "t,x,y\n500,1,1\n502,2,1"), ("p9.txt", "7 0 0\n8 0 3"), (".DS_Store", "?")];
+    let wanted = [("p9", [(0, 0, 0), (1000, 0, 300)]), ("p10", [(0, 100, 100), (2000, 200, 100)])];
+    assert_eq!(
+        paths(&read_files(&files, "").unwrap()),
+        wanted.map(|(name, path)| (name.into(), path.into()))
+    );
+    let ambiguous = read_files(&[("a", "0 1 2 3\n1 1 2 3"), ("b", "0 1 2 3\n1 1 2 3")], "");
+    assert!(ambiguous.err().unwrap().contains("set movement.trace.columns"));
+}
+
+#[test]
+fn a_bad_row_is_refused_with_its_line_and_column() {
+    for (row, wanted) in [
+        ("11,1,oops,2", "3: \"oops\" is not a number"),
+        ("11,1,2,NaN", "4: \"NaN\" is not a number"),
+        ("11,1,,2", "3: the cell is empty"),
+        ("11,,1,2", "2: the id is empty"),
+        ("#N/A,1,1,2", "1: \"#N/A\" is not a number"),
+        ("11,1,2", "4: this row has 3 cells"),
+        ("11,1,2,5,3,5", "5: this row has 6 cells"),
+        ("11,1,\"1,234\",2", "3: \"1,234\" is not a number"),
+        ("11,\"1,1,2", "2: a quote opens here"),
+        ("10:15,1,1,2", "1: \"10:15\" is not a time, or is ambiguous"),
+        ("01/02/2024 10:15:00,1,1,2", "1: \"01/02/2024 10:15:00\" is not a time"),
+        ("10:15:00,1,1,2", "1: \"10:15:00\" is a clock time, and the first time is a number"),
+    ] {
+        let text = format!("{CLEAN}\n\n{row}\n14,1,0,0\n").replace('\n', "\r\n");
+        assert_refused(&text, "", &format!("t.csv, line 8, column {wanted}"));
+    }
+    assert_refused("0,1,oops,2\n1,1,1,2\n", "", "line 1, column 3");
+    assert_refused("0;1;1,5;2\n1;1;1.234;2\n", "", "line 2, column 3: \"1.234\" and the earlier \"1,5\"");
+    assert_refused("player,when,a,b\n1,0,1,2\n", "", "found no column for id");
+    assert_refused(CLEAN, "columns.x = 'east'", "found no column \"east\" for x");
+    assert_refused("time,id,x,y\n", "", "no rows");
+    assert_refused("$node_(0) set X_ 1\n", "", "format = \"ns2\"");
+}
+
+#[test]
+fn what_may_have_been_misread_is_warned_of() {
+    assert_warns(&read("0\t1\t1,234\t0\n9\t1\t5\t0\n0\t2\t5\t0\n9\t2\t9\t0", ""), "separates thousands");
+    assert_warns(&read(&CLEAN.replace("13,2", "13,2,4,6\n13,2.").replace(",2.,", ",x,"), ""), "single time");
+    assert_warns(&read("0,Ann,0,0\n1,Ann,1,0\n2,ann,2,0\n3,ann,3,0", ""), "\"Ann\" and \"ann\"");
+    assert_warns(&read(CLEAN, "seconds_per_unit = 0.001"), "implausible");
+    assert_warns(&read(CLEAN, "metres_per_unit = 0.01"), "implausible");
+}
+
+#[test]
+fn a_jump_stays_in_the_track_but_does_not_set_the_top_speed() {
+    let walk = |second: u32| format!("{second},a,{},0\n{second},b,0,{}\n", second * 2, second * 9);
+    let text = (0..20).map(walk).collect::<String>() + "20,a,900,0\n";
+    let trace = read(&text, "");
+    assert_eq!(trace.top_speed.as_metres_per_second(), 9.0);
+    assert_eq!(paths(&trace)[0].1[20], (20_000, 90_000, 0));
+    assert_warns(&trace, "1 jump at");
+}
+
+#[test]
+fn an_ns2_node_turns_from_wherever_it_is_and_waits_where_it_arrives() {
+    let text = r#"# setdest
+        $ns_ at 3.0 "$node_(0) setdest 6 4 1.0"
+        $node_(0) set X_ 0.0
+        $node_(0) set Y_ 0.0
+        $node_(0) set Z_ 0.0
+        $god_ set-dist 0 1 1
+        $ns_ at 0.0 "$node_(0) setdest 100 0 2"
+        $ns_ at 9 "$node_(0) setdest 6 0 4"
+        $node_(7) set X_ 1
+        $node_(7) set Y_ 1
+        $ns_ at 1 "$node_(7) setdest 5 5 0"
+        $ns_ at 2 "$god_ set-dist 0 1 2"
+        $ns_ at 2 "$node_(7) set X_ 3"
+        $ns_ at 2 "$node_(7) set Y_ 2""#;
+    let trace = read(text, "format = 'ns2'");
+    let paths = paths(&trace);
+    assert_eq!(paths[0].1, [(0, 0, 0), (3000, 600, 0), (7000, 600, 400), (9000, 600, 400), (10_000, 600, 0)]);
+    assert_eq!(paths[1].1, [(0, 100, 100), (1000, 100, 100), (2000, 100, 100), (2000, 300, 200)]);
+    assert!(trace.recordings.iter().all(|recording| recording.departure == Time::NEVER));
+    for (line, wanted) in [
+        ("$ns_ at 1 \"$node_(0) setdest 1 2 -3\"", "line 15, column 8: -3 cannot be negative"),
+        ("$ns_ at 1 \"$node_(0) setdest 1 2\"", "line 15, column 4"),
+        ("$ns_ at 1 \"$node_(3) setdest 1 2 3\"", "line 15, column 1: node 3 has no starting place"),
+    ] {
+        assert_refused(&format!("{text}\n{line}"), "format = 'ns2'", wanted);
+    }
+}
+
+#[test]
+fn a_bonnmotion_line_is_one_node() {
+    let wanted: Vec<_> = clean_paths().into_iter().map(|(_, path)| path).collect();
+    for text in [
+        "10.5 4 3.25 13 4 6\r\n\r\n10 -1.5 2 1.2E1 0.5 2 ",
+        "#3D\n10 -1.5 2 9 12 0.5 2 9\n10.5 4 3.25 9 13 4 6 9",
+    ] {
+        let found: Vec<_> = paths(&read(text, "format = 'bonnmotion'")).into_iter().map(|it| it.1).collect();
+        assert_eq!(found, wanted);
+    }
+    assert_refused("0 1 1\n0 1 1 5 2", "format = 'bonnmotion'", "line 2, column 6: the line ends within");
+    assert_refused("0 1 1\n6 1 1 5 2 2", "format = 'bonnmotion'", "line 2, column 4: this time is before");
+}
+
+#[test]
+fn a_replay_centres_the_trace_measures_at_the_longest_stay_and_leaves_out_latecomers() {
+    let text = "0,brief,0,0\n4,brief,4,0\n1,long,0,10\n41,long,20,10\n2,mid,5,5\n9,mid,5,5\n15,late,0,0\n30,late,1,1";
+    let (trace, at) = (std::sync::Arc::new(read(text, "")), |secs| Time::START + Span::from_secs(secs));
+    let [warmup, duration, drain] = [3, 10, 2].map(Span::from_secs);
+    let replay = |peers, metres| {
+        Replay::new(trace.clone(), peers, Length::from_metres(metres), Window { warmup, duration, drain })
+    };
+    let all = replay(4, 100.0).unwrap();
+    assert_eq!(all.peers(), 3);
+    assert_eq!(
+        [0, 1, 2].map(|slot| all.stay(slot)),
+        [(at(1), None), (at(0), Some(at(4))), (at(2), Some(at(9)))]
+    );
+    assert_eq!(all.track(0).position(at(11)), Point::from_metres(45.0, 55.0));
+    assert!(all.warnings()[0].starts_with("only 3 of 4 tracks"));
+    assert_eq!(replay(2, 20.0).unwrap().peers(), 2);
+    assert_eq!(replay(5, 100.0).err().unwrap().key, "peers");
+    assert_eq!(replay(4, 19.99).err().unwrap().key, "world.size");
+}
