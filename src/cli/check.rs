@@ -9,6 +9,7 @@ use clap::Args;
 use super::options::ExperimentOptions;
 use super::output;
 use crate::experiment::{Experiment, Point};
+use crate::input::counted;
 use crate::registry::Registry;
 use crate::report::title;
 use crate::runner::expected_live_time;
@@ -78,8 +79,9 @@ fn expected_time(experiment: &Experiment) -> String {
     let time = humantime::format_duration(Duration::from_secs(time.as_secs_f64().ceil() as u64));
     let about = if experiment.outline.stop_after_saturated.is_some() { "at most" } else { "about" };
     format!(
-        "{}: {} points, {runs} runs, {about} {time} on real processes\n",
+        "{}: {}, {}, {about} {time} on real processes\n",
         experiment.outline.name,
-        experiment.points.len()
+        counted(experiment.points.len(), "point"),
+        counted(runs as usize, "run")
     )
 }

@@ -3,7 +3,7 @@
 use super::{Experiment, Scenario};
 use crate::input::rounded;
 use crate::keys;
-use crate::workload::{Model, Placement};
+use crate::workload::{Model, MovementSettings, Placement};
 
 /// The keys that an AoP's size follows.
 const BUDGET_KEYS: [&str; 6] =
@@ -42,16 +42,19 @@ impl Experiment {
 
     /// Keys that only count under a movement model that no point has.
     fn idle_keys(&self) -> impl Iterator<Item = String> {
+        let usual = MovementSettings::default();
+        let has_trace = keys::get(&self.base, "movement.trace").is_some()
+            || self.axes.iter().any(|axis| axis.key.starts_with("movement.trace"));
+        let has_speed = self.any_point(|it| it.settings.movement.speed != usual.speed);
+        let has_hotspots = self.any_point(|it| it.settings.movement.hotspots != usual.hotspots);
         let needs = [
-            ("movement.trace", "\"trace\"", &[Model::Trace][..]),
-            ("movement.speed", "\"waypoint\" or \"hotspots\"", &[Model::Waypoint, Model::Hotspots]),
+            (has_trace, "trace", "\"trace\"", &[Model::Trace][..]),
+            (has_speed, "speed", "\"waypoint\" or \"hotspots\"", &[Model::Waypoint, Model::Hotspots]),
+            (has_hotspots, "hotspots", "\"hotspots\"", &[Model::Hotspots]),
         ];
-        needs.into_iter().filter_map(|(key, names, models)| {
-            // A stored experiment has every default, but no trace that it was not given.
-            let given = self.axes.iter().any(|axis| axis.key.starts_with(key))
-                || keys::get(&self.base, key).is_some_and(|value| value.is_table());
+        needs.into_iter().filter_map(|(given, key, names, models)| {
             let used = self.any_point(|scenario| models.contains(&scenario.settings.movement.model));
-            (given && !used).then(|| format!("{key} has no effect unless movement.model is {names}"))
+            (given && !used).then(|| format!("movement.{key} has no effect unless movement.model is {names}"))
         })
     }
 }

@@ -175,6 +175,8 @@ fn check_shows_what_it_understood_and_run_gives_the_same_warnings() {
     }
     assert!(sandbox.exits(0, "run e.toml --engine sim --quiet").stderr.contains(&checked.stderr));
     assert!(!sandbox.exits(0, "check e.toml --set events.placement=in-aoi").stderr.contains("cancels"));
+    let idle = sandbox.exits(0, "check e.toml --set movement.model=static --set movement.speed=9").stderr;
+    assert_eq!(idle.matches("has no effect").count(), 2, "{idle}");
 }
 
 #[test]

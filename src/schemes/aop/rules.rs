@@ -121,7 +121,7 @@ impl Rules {
         if members > 0 && members < setup.constants.peers - 1 {
             let share = f64::from(members) / f64::from(setup.constants.peers);
             let radius = setup.constants.world_size.as_metres() * (share / std::f64::consts::PI).sqrt();
-            facts.push(("AoP radius".into(), format!("about {radius:.0} m")));
+            facts.push(("AoP radius".into(), format!("about {radius:.0} m at even density")));
         }
         facts
     }
