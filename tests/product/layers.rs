@@ -4,13 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may import only from those before it.
-const LAYERS: [&str; 18] = [
+const LAYERS: [&str; 19] = [
     "units",
     "geometry",
     "ids",
     "random",
     "invalid",
     "keys",
+    "input",
     "protocol",
     "schemes",
     "workload",

@@ -81,6 +81,10 @@ impl Trace {
         input::limit_size(path, &files, MAX_MIB)?;
         let mut reading = Reading::default();
         let tracks = match settings.format {
+            Format::Table if path.extension().is_some_and(|extension| extension == "movements") => {
+                let reason = "this is BonnMotion's extension; set movement.trace.format = \"bonnmotion\"";
+                return Err(Unreadable::new(path, reason));
+            }
             Format::Table => table::read(&files, settings, &mut reading)?,
             _ if path.is_dir() => return Err(Unreadable::new(path, "only tables can come as a folder")),
             Format::Ns2 => ns2::read(path, settings.seconds_per_unit)?,
