@@ -39,7 +39,7 @@ impl Capacity {
             (self.options.experiment.source()?, self.options.experiment.overrides.clone());
         self.options.experiment.overrides.push(format!("peers={start}"));
         let mut experiment = self.options.load(registry)?;
-        experiment.outline.claims.clear();
+
         experiment.outline.figure = FigureSettings::default();
 
         let resized = |peers| {

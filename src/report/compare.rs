@@ -178,6 +178,12 @@ impl<'r> Comparison<'r> {
             let changes: Vec<&str> = changes.iter().map(|(_, change)| change.as_str()).collect();
             sentences.push(format!("From A to B, {}.", changes.join(", ")));
         }
+        if self.pairs.iter().filter_map(Pair::both).any(|(a, b)| a.runs.len() != b.runs.len()) {
+            sentences.push(
+                "Each repeat is a world of its own, so means over unequal repeats also differ by chance."
+                    .into(),
+            );
+        }
         let same: Vec<bool> = self.pairs.iter().filter_map(Pair::same_workload).collect();
         sentences.push(match (same.len(), same.iter().filter(|same| !**same).count()) {
             (0, _) => "They have no finished run in common.".into(),

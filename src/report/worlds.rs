@@ -13,9 +13,9 @@ use crate::store::read_scene;
 
 /// A moving world with cells takes most of a megabyte in the page.
 const MOST_WORLDS: usize = 4;
-pub(super) const CAPTION: &str = "True positions in the first run, the areas that the scheme drew, and some of the measuring \
-    node's events: a circle is an event's AoE, with a line to each peer that got it. Of a large world, the 500 \
-    peers nearest to the measuring node are shown.";
+pub(super) const CAPTION: &str = "True positions in the first run, the scheme's areas as its nodes see them, and some \
+    of the measuring node's events: a circle is an event's AoE, with a line to each peer that got it. Of a large \
+    world, only the peers nearest to the measuring node are shown.";
 
 #[derive(Serialize)]
 pub(super) struct World {

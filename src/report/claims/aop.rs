@@ -88,9 +88,13 @@ fn every(parts: Vec<Finding>, rule: &str) -> Finding {
 
 fn p2p_leads_when_small(results: &Results) -> Result<Finding, Gap> {
     let compare = |peers: f64| {
-        let mean = |scheme| steady_mean(point_at(results, scheme, "peers", peers)?);
-        let (p2p, aop) = (mean("p2p")?, mean("aop")?);
-        let evidence = format!("at {peers} peers P2P takes {} ms and AoP {} ms", rounded(p2p), rounded(aop));
+        let (p2p, aop) =
+            (point_at(results, "p2p", "peers", peers)?, point_at(results, "aop", "peers", peers)?);
+        // So few peers give few samples, and the reader should see how few.
+        let doubt = aop.number("mean_ci95_ms").map_or(String::new(), |half| format!(" (± {half:.1})"));
+        let evidence =
+            format!("at {peers} peers P2P takes {} and AoP {}{doubt}", delay_of(p2p), delay_of(aop));
+        let (p2p, aop) = (steady_mean(p2p)?, steady_mean(aop)?);
         Ok(Finding { holds: (0.75 * aop..=aop).contains(&p2p), evidence })
     };
     let small = sizes(results).into_iter().filter(|peers| *peers < 50.0);

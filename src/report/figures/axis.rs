@@ -10,7 +10,7 @@ use crate::units::{Bandwidth, Span};
 const POINT: &str = "";
 
 /// Keys that have a plain number need their unit here.
-const KEY_TITLES: [(&str, &str); 26] = [
+const KEY_TITLES: &[(&str, &str)] = &[
     (POINT, ""),
     ("scheme", "Scheme"),
     ("peers", "Number of peers"),
@@ -32,6 +32,9 @@ const KEY_TITLES: [(&str, &str); 26] = [
     ("server.cost_per_datagram", "Server time per datagram"),
     ("movement.model", "Movement"),
     ("movement.speed", "Speed (m/s)"),
+    ("movement.hotspots.share_pct", "Peers in hotspots (%)"),
+    ("movement.hotspots.radius", "Radius of a hotspot (m)"),
+    ("movement.hotspots.count", "Number of hotspots"),
     ("churn.mean_session", "Mean session"),
     ("churn.crash_pct", "Departures that are crashes (%)"),
     ("objects.count", "Number of objects"),
@@ -68,26 +71,30 @@ fn value_of(point: &Summary, column: &str) -> Cell {
     if column == POINT { Cell::Text(name_of(point)) } else { point.cell(column) }
 }
 
-/// Such as `250 peers` or `network.delay 20ms`.
-pub(super) fn in_words(column: &str, value: &Cell) -> String {
+/// Such as `250 peers` or `network.delay = 20ms`.
+fn in_words(column: &str, value: &Cell) -> String {
     match column {
         POINT | "scheme" => value.to_string(),
         "peers" => format!("{} peers", value.number().map(plain_number).unwrap_or_default()),
         "in_aop_pct" => format!("{value}% inside the AoP"),
-        _ => format!("{column} {value}"),
+        // The scheme is named anyway.
+        _ if column.starts_with("schemes.") => {
+            format!("{} = {value}", column.splitn(3, '.').last().unwrap_or(column))
+        }
+        _ => format!("{column} = {value}"),
     }
 }
 
-/// Such as `aop, 250 peers`.
+/// The point's scheme and its values in those of these columns that apply to it, such as `aop, 250 peers`.
+pub(super) fn name_by<'c>(point: &Summary, columns: impl Iterator<Item = &'c str>) -> String {
+    let columns = ["scheme"].into_iter().chain(columns.filter(|column| *column != "scheme"));
+    let values =
+        columns.map(|column| (column, point.cell(column))).filter(|(_, value)| *value != Cell::Empty);
+    values.map(|(column, value)| in_words(column, &value)).collect::<Vec<_>>().join(", ")
+}
+
 pub(in crate::report) fn name_of(point: &Summary) -> String {
-    let assigned =
-        point.point.assigned.iter().map(|key| column_of_key(key)).filter(|column| *column != "scheme");
-    ["scheme"]
-        .into_iter()
-        .chain(assigned)
-        .map(|column| in_words(column, &point.cell(column)))
-        .collect::<Vec<_>>()
-        .join(", ")
+    name_by(point, point.point.assigned.iter().map(|key| column_of_key(key)))
 }
 
 pub(in crate::report) struct Axis {
@@ -179,6 +186,10 @@ impl Axis {
             || assigned().any(|column| column == self.column)
                 && swept.iter().any(matches)
                 && self.place(extra).is_some()
+    }
+
+    pub fn is_measured(&self) -> bool {
+        columns::position(&self.column).is_some()
     }
 
     pub fn trace(&self) -> Trace {

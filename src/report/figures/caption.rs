@@ -1,6 +1,8 @@
 //! What a reader must be told about how the figures came about, from the stored settings.
 
-use super::axis::distinct;
+use serde_json::Value;
+
+use super::axis::{distinct, quantity};
 use crate::report::claims::aop::is_calibrated;
 use crate::report::columns::Cell;
 use crate::report::plot::plain_number;
@@ -9,35 +11,50 @@ use crate::report::results::{Results, Summary};
 /// A key, the words around its value, and the values at which it plays no part.
 type Phrase = (&'static str, &'static str, &'static [&'static str]);
 
-const WORKLOAD: [Phrase; 11] = [
+const WORKLOAD: &[Phrase] = &[
     ("peers", "{} peers", &[]),
     ("world.peers_per_km2", "{} peers per km²", &[]),
     ("world.size", "a world {} m square", &[]),
     ("world.aoi_radius", "AoI {} m", &[]),
     ("events.aoe_radius", "AoE {} m", &[]),
     ("events.rate", "{} events/s per peer", &[]),
+    ("events.bytes", "{} bytes each", &[]),
     ("in_aop_pct", "{}% inside the AoP", &[]),
     ("events.placement", "events placed {}", &["by-aop"]),
-    ("movement.model", "{} movement", &["static"]),
+    ("movement.model", "{} movement", &["static", "trace"]),
+    ("movement.speed", "a speed of {} m/s", &[]),
+    ("movement.trace.file", "tracks from {}", &[]),
     ("churn.mean_session", "sessions of {} on average", &["off"]),
+    ("churn.crash_pct", "{}% of departures by a crash", &["0"]),
     ("objects.count", "{} objects", &["0"]),
 ];
-const MODEL: [Phrase; 8] = [
+const MODEL: &[Phrase] = &[
     ("network.latency_matrix.file", "delays from {}", &[]),
     ("network.delay", "{} one way", &[]),
     ("network.jitter", "± {} jitter", &["0s"]),
     ("network.loss_pct", "{}% loss", &["0"]),
-    ("network.classes", "uplinks in classes", &[]),
+    ("network.classes", "uplinks of {}", &[]),
     ("network.uplink", "{} uplinks", &[]),
     ("network.keepalive", "a keep-alive every {} on each link", &["off"]),
     ("server.cost_per_datagram", "{} of server time per datagram", &["0s"]),
 ];
-/// A key, and the key that overrules it.
-const OVERRULED: [(&str, &str); 3] = [
-    ("world.size", "world.peers_per_km2"),
-    ("network.delay", "network.latency_matrix"),
-    ("network.uplink", "network.classes"),
-];
+
+/// Whether another setting keeps this one from playing a part.
+fn is_overruled(point: &Summary, key: &str) -> bool {
+    let is_given = |other| point.point.setting(other).is_some();
+    let model = point.cell("movement.model").to_string();
+    match key {
+        "world.size" => is_given("world.peers_per_km2"),
+        "network.delay" => {
+            is_given("network.latency_matrix")
+                || point.pooled.as_ref().is_some_and(|it| it.measuring_node_only)
+        }
+        "network.uplink" => is_given("network.classes"),
+        "movement.speed" => ["static", "trace"].contains(&model.as_str()),
+        "movement.trace.file" => model != "trace",
+        _ => false,
+    }
+}
 
 /// The value that a column has at every point.
 fn shared(results: &Results, column: &str) -> Option<Cell> {
@@ -46,30 +63,54 @@ fn shared(results: &Results, column: &str) -> Option<Cell> {
     Some(value).filter(|value| *value != Cell::Empty)
 }
 
-/// `190us` as `190 µs`, and `5000` as `5,000`.
+/// `190us` as `190 µs`, `1500ms` as `1.5 s`, and `5000` as `5,000`.
 fn typeset(value: &Cell) -> String {
-    let Cell::Text(text) = value else { return value.number().map(plain_number).unwrap_or_default() };
-    let unit = text.trim_start_matches(|letter: char| letter.is_ascii_digit());
-    let is_quantity =
-        unit.len() < text.len() && (["s", "ms", "us", "ns"].contains(&unit) || unit.ends_with("bit/s"));
-    if is_quantity {
-        format!("{}\u{a0}{}", &text[..text.len() - unit.len()], unit.replace("us", "µs"))
-    } else {
-        text.clone()
-    }
+    let (number, unit) = match quantity(value) {
+        None => return value.to_string(),
+        Some((number, "")) => return plain_number(number),
+        Some((ms, "ms")) if ms >= 1e3 => (ms / 1e3, "s"),
+        Some((ms, "ms")) if ms < 1.0 && ms > 0.0 => (ms * 1e3, "µs"),
+        Some((kbps, "kbit/s")) if kbps >= 1e3 => (kbps / 1e3, "Mbit/s"),
+        Some(quantity) => quantity,
+    };
+    format!("{}\u{a0}{unit}", plain_number(number))
+}
+
+/// Such as `256 kbit/s (90%) and 5 Mbit/s (10%)`.
+fn uplink_classes(point: &Summary) -> Option<String> {
+    let class = |class: &Value| {
+        let [uplink, share] = ["uplink", "share_pct"].map(|key| typeset(&Cell::of_setting(class.get(key))));
+        format!("{uplink} ({share}%)")
+    };
+    Some(
+        point
+            .point
+            .setting("network.classes")?
+            .as_array()?
+            .iter()
+            .map(class)
+            .collect::<Vec<_>>()
+            .join(" and "),
+    )
 }
 
 fn phrases(results: &Results, table: &[Phrase]) -> Vec<String> {
     let phrase = |&(key, words, idle): &Phrase| {
-        let is_given =
-            |other: &str| results.summaries.iter().any(|point| point.point.setting(other).is_some());
-        let is_overruled = OVERRULED.iter().any(|(loser, winner)| *loser == key && is_given(winner));
-        let is_real = key == "network.delay" && measuring_node_only(results);
-        let value = shared(results, key).filter(|_| !is_overruled && !is_real)?;
+        let value = shared(results, key).filter(|value| !idle.contains(&value.to_string().as_str()))?;
+        let point =
+            results.summaries.iter().find(|point| point.pooled.is_some() && !is_overruled(point, key))?;
+        let text = if key == "network.classes" { uplink_classes(point)? } else { typeset(&value) };
         let mark = if is_calibrated(results, key, &value.to_string()) { " (calibrated)" } else { "" };
-        (!idle.contains(&value.to_string().as_str())).then(|| words.replace("{}", &typeset(&value)) + mark)
+        Some(words.replace("{}", &text) + mark)
     };
     table.iter().filter_map(phrase).collect()
+}
+
+/// Whether any assumption was fitted to a paper.
+pub(in crate::report) fn rests_on_calibration(results: &Results) -> bool {
+    MODEL
+        .iter()
+        .any(|(key, ..)| shared(results, key).is_some_and(|it| is_calibrated(results, key, &it.to_string())))
 }
 
 pub(in crate::report) fn measuring_node_only(results: &Results) -> bool {
@@ -106,12 +147,11 @@ pub(in crate::report) fn method(results: &Results) -> String {
 
 /// The settings that all points share, a sentence for each kind.
 pub(in crate::report) fn assumptions(results: &Results) -> Vec<String> {
-    let kinds = [("Workload", phrases(results, &WORKLOAD)), ("Assumed", phrases(results, &MODEL))];
-    let is_calibrated = kinds[1].1.iter().any(|phrase| phrase.ends_with("(calibrated)"));
+    let kinds = [("Workload", phrases(results, WORKLOAD)), ("Assumed", phrases(results, MODEL))];
     let sentences = kinds.iter().filter(|(_, parts)| !parts.is_empty());
     let mut sentences: Vec<_> =
         sentences.map(|(kind, parts)| format!("{kind}: {}.", parts.join(", "))).collect();
-    if is_calibrated {
+    if rests_on_calibration(results) {
         sentences.push(
             "Calibrated values are not in the AoP paper: they were fitted to the overloads that it reports, and apply to all schemes alike.".into(),
         );

@@ -1,7 +1,7 @@
 //! Panels that look inside single points: their distributions and their course over time.
 
 use crate::measure::{Delays, Second, Status};
-use crate::report::plot::{Dash, Dot, Line, Look, Panel, Scale, Trace};
+use crate::report::plot::{Dot, Line, Look, Panel, Scale, Trace};
 use crate::report::results::Summary;
 use crate::units::Span;
 
@@ -41,7 +41,7 @@ fn distribution(delays: &Delays) -> Vec<Dot> {
 fn percentile_panel(title: &str, mut lines: Vec<Line>) -> Panel {
     lines.retain(|line| !line.dots.is_empty());
     let x = Scale::of_percentiles(&places(&lines));
-    Panel::new(title, x, lines, Vec::new(), |values| Scale::of_results("Delay (ms)", values))
+    Panel::new(title, x, lines, Vec::new(), |values| Scale::of_delays("Delay (ms)", values))
 }
 
 fn places(lines: &[Line]) -> Vec<f64> {
@@ -57,16 +57,13 @@ pub(in crate::report) fn by_route(subjects: &[Subject]) -> Panel {
     let mut lines = Vec::new();
     for subject in subjects {
         let Some(all) = subject.point.pooled.as_ref().map(|pooled| pooled.reported()) else { continue };
-        for (route, delays, dash) in
-            [("direct", &all.direct, Dash::SOLID), ("via server", &all.via_server, Dash::DASHED)]
+        let second = if all.direct.count() > 0 { subject.look.varied(3) } else { subject.look };
+        for (route, delays, look) in
+            [("direct", &all.direct, subject.look), ("via server", &all.via_server, second)]
         {
             let share = delays.count() as f64 * 100.0 / all.count() as f64;
             let label = format!("{}: {share:.0}% {route}", subject.label);
-            lines.push(Line {
-                label,
-                look: Look { dash, ..subject.look },
-                ..subject.curve(distribution(delays))
-            });
+            lines.push(Line { label, look, ..subject.curve(distribution(delays)) });
         }
     }
     percentile_panel("Direct against via the server", lines)
@@ -76,10 +73,15 @@ pub(in crate::report) fn by_route(subjects: &[Subject]) -> Panel {
 fn over_time(subjects: &[Subject], value: impl Fn(&Second) -> Option<(f64, f64)>) -> (Scale, Vec<Line>) {
     let line = |subject: &Subject| {
         let runs = || subject.point.runs.iter().map(|run| &run.record.seconds);
-        let length = runs().map(Vec::len).max().unwrap_or(0);
+        // Past the window only the slowest deliveries are left, which would look like a rise.
+        let in_window =
+            |seconds: &Vec<Second>| seconds.iter().take_while(|it| it.server_busy.is_some()).count();
+        let length = runs().map(in_window).max().unwrap_or(0);
         let step = length.div_ceil(MOST_STEPS).max(1);
         let dot = |start: usize| {
-            let values = runs().flat_map(|seconds| seconds.iter().skip(start).take(step)).filter_map(&value);
+            let values = runs()
+                .flat_map(|seconds| seconds.iter().take(length).skip(start).take(step))
+                .filter_map(&value);
             let (sum, weights) =
                 values.fold((0.0, 0.0), |(sum, all), (it, weight)| (sum + it * weight, all + weight));
             (weights > 0.0).then(|| Dot::at(start as f64 + step as f64 / 2.0, sum / weights))
@@ -97,7 +99,7 @@ pub(in crate::report) fn delay_over_time(subjects: &[Subject]) -> Panel {
     let is_partial =
         subjects.iter().any(|it| it.point.pooled.as_ref().is_some_and(|it| it.measuring_node_only));
     let title = if is_partial { "Delay over time, LAN peers included" } else { "Delay over time" };
-    Panel::new(title, x, lines, Vec::new(), |values| Scale::of_results("Mean delay (ms)", values))
+    Panel::new(title, x, lines, Vec::new(), |values| Scale::of_delays("Mean delay (ms)", values))
 }
 
 /// The server's real CPU time, or its modelled load where there is none.

@@ -8,8 +8,8 @@ mod series;
 use toml::Table;
 
 pub(super) use self::axis::{Axis, name_of, quantity, title_of};
-pub(super) use self::series::{Series, Sweep};
-use super::capacity::{Capacity, capacities};
+pub(super) use self::series::{Series, Sweep, is_delay};
+use super::capacity::capacities;
 use super::columns::{self, COLUMNS};
 use super::plot::{Dash, Figure, Flag, Frame, INK, Level, Line, Look, Panel, Rule, Scale, plain_number};
 use super::requirement::Requirement;
@@ -86,9 +86,17 @@ impl<'r> Layout<'r> {
                 let subjects = [detail::Subject { label: name_of(point), look, point }];
                 vec![detail::by_percentile(&subjects), detail::delay_over_time(&subjects)]
             }
-            _ => self.columns(&mut notes).iter().map(|column| self.panel(column)).collect(),
+            _ => self.panels(&self.columns(&mut notes)),
         };
+        if self.results.manifest.capacity_ceiling.is_some() {
+            notes.push("Markers are the sizes that the search tried, and an upright line is the largest that passed.".into());
+        }
         notes.extend(reading_notes(&panels).map(String::from));
+        for Series { label, points, .. } in &self.sweep.references {
+            if let status @ (Status::Failed | Status::NoData) = points[0].1.status {
+                notes.push(format!("The reference, {label}, has the status {status}."));
+            }
+        }
         if self.left_out > 0 {
             notes.push(format!("{} more series are left out here; summary.csv has them all.", self.left_out));
         }
@@ -130,7 +138,7 @@ impl<'r> Layout<'r> {
         let mut columns: Vec<String> = Vec::new();
         for column in wanted.into_iter().take(MOST_PANELS) {
             let shown = match column.as_str() {
-                column if is_measured(column) || !is_measured("events") => column,
+                column if is_measured(column) || !is_measured("mean_ms") => column,
                 "server_cpu_pct" => {
                     let is_modelled =
                         summaries.iter().any(|point| point.number("server_busy_pct") > Some(0.0));
@@ -152,6 +160,18 @@ impl<'r> Layout<'r> {
         if columns.is_empty() { vec![usual[0].into()] } else { columns }
     }
 
+    /// A delay over all peers and the same at the measuring node share a scale.
+    fn panels(&self, columns: &[String]) -> Vec<Panel> {
+        let mut panels: Vec<Panel> = columns.iter().map(|column| self.panel(column)).collect();
+        let kinds = || columns.iter().map(|column| column.trim_start_matches("measuring_"));
+        let heights: Vec<_> = kinds().zip(panels.iter().map(Panel::heights)).collect();
+        for ((panel, column), kind) in panels.iter_mut().zip(columns).zip(kinds()) {
+            let alike = heights.iter().filter(|(other, _)| *other == kind).flat_map(|(_, heights)| heights);
+            panel.y = scale_of(column, &alike.copied().collect::<Vec<_>>());
+        }
+        panels
+    }
+
     fn panel(&self, column: &str) -> Panel {
         let mut rules = self.sweep.rules(column);
         for requirement in Requirement::all_of(self.results).iter().filter(|it| it.column == column) {
@@ -162,24 +182,23 @@ impl<'r> Layout<'r> {
                 level: Level::Y(requirement.limit),
             });
         }
-        rules.extend(capacities(self.results).iter().flatten().filter_map(|found| self.capacity_rule(found)));
-        let mut panel = panel_of(column, &self.axis, self.sweep.lines(&self.axis, column), rules);
+        let mut lines = self.sweep.lines(&self.axis, column);
+        for best in capacities(self.results).into_iter().flatten().filter_map(|found| found.best) {
+            let (Some(series), Some(peers)) = (self.sweep.series_of(best), best.number("peers")) else {
+                continue;
+            };
+            rules.push(Rule { label: String::new(), look: series.look, level: Level::X(peers) });
+            for line in lines.iter_mut().filter(|line| line.label == series.label) {
+                line.label += &format!(" holds {}", plain_number(peers));
+            }
+        }
+        let mut panel = panel_of(column, &self.axis, lines, rules);
         if column.starts_with("measuring_") && column != "measuring_samples" {
             panel.counts = self.least_samples();
         } else if column.ends_with("_ms") && caption::measuring_node_only(self.results) {
             panel.title += ", measuring node only";
         }
         panel
-    }
-
-    fn capacity_rule(&self, Capacity { best, .. }: &Capacity) -> Option<Rule> {
-        let (best, peers) = best.and_then(|best| Some((best, best.number("peers")?)))?;
-        let Series { label, look, .. } = self.sweep.series_of(best)?;
-        Some(Rule {
-            label: format!("{label} holds {}", plain_number(peers)),
-            look: *look,
-            level: Level::X(peers),
-        })
     }
 
     /// At each place, the measuring node's samples in the series that has the fewest.
@@ -194,21 +213,22 @@ impl<'r> Layout<'r> {
 }
 
 pub(super) fn panel_of(column: &str, axis: &Axis, lines: Vec<Line>, rules: Vec<Rule>) -> Panel {
-    let label = title_of(column);
-    let (title, unit) = label.split_once(" (").unwrap_or((label, ""));
+    let title = title_of(column).split(" (").next().unwrap_or_default();
+    Panel::new(title, axis.scale.clone(), lines, rules, |values| scale_of(column, values))
+}
+
+fn scale_of(column: &str, values: &[f64]) -> Scale {
     // The heading says what is shown, and a long label would not fit along the axis.
-    let y = match unit {
-        "ms)" if label.len() > 32 => "Delay (ms)",
-        _ => label,
+    let label = if column.starts_with("measuring_") && column.ends_with("_ms") {
+        "Delay (ms)"
+    } else {
+        title_of(column)
     };
-    let scale = |values: &[f64]| match column {
-        _ if column.ends_with("_pct") || !axis.is_ordered && !column.ends_with("_ms") => {
-            Scale::from_zero(y, values)
-        }
-        _ if column.ends_with("_ms") || axis.scale.is_log => Scale::of_results(y, values),
-        _ => Scale::from_zero(y, values),
-    };
-    Panel::new(title, axis.scale.clone(), lines, rules, scale)
+    match column.rsplit('_').next() {
+        Some("pct") => Scale::from_zero(label, values),
+        Some("ms") => Scale::of_delays(label, values),
+        _ => Scale::of_amounts(label, values),
+    }
 }
 
 /// How to read the marks that these panels have.

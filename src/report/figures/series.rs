@@ -1,6 +1,6 @@
 //! A sweep's points, grouped into the lines of a figure.
 
-use super::axis::{Axis, distinct, in_words, name_of};
+use super::axis::{Axis, distinct, name_by, name_of};
 use crate::measure::Status;
 use crate::report::claims::aop::SCHEMES;
 use crate::report::columns::Cell;
@@ -16,7 +16,7 @@ pub(in crate::report) struct Series<'r> {
 
 pub(in crate::report) struct Sweep<'r> {
     pub series: Vec<Series<'r>>,
-    /// The extra points that belong to no series, one in each.
+    /// The points that have no place along the axis, or belong to no series: one in each.
     pub references: Vec<Series<'r>>,
 }
 
@@ -43,14 +43,21 @@ impl<'r> Sweep<'r> {
         let looks = looks_of(distinct(all, "scheme"));
         let mut sweep = Self { series: Vec::new(), references: Vec::new() };
         for &point in all {
-            let is_reference = point.point.extra && !axis.continues(point, &swept);
-            let label =
-                if is_reference || axis.names_the_scheme() { name_of(point) } else { label_of(axis, point) };
+            let stands_alone = point.point.extra && !axis.continues(point, &swept);
+            let label = if stands_alone || axis.names_the_scheme() {
+                name_of(point)
+            } else {
+                name_by(point, axis.series_columns.iter().map(String::as_str))
+            };
+            // A scheme to which the swept key does not apply is the same all along it.
+            let is_reference = stands_alone || !axis.is_measured() && axis.place(point).is_none();
             let Some(place) = axis.place(point).or(is_reference.then_some(0.0)) else { continue };
-            if let Some(series) =
-                sweep.series.iter_mut().find(|series| !is_reference && series.label == label)
-            {
-                series.points.push((place, point));
+            let group = if is_reference { &mut sweep.references } else { &mut sweep.series };
+            if let Some(series) = group.iter_mut().find(|series| series.label == label) {
+                // For the same reason, a sweep can hold one point several times.
+                if axis.is_measured() || series.points.iter().all(|(x, _)| *x != place) {
+                    series.points.push((place, point));
+                }
                 continue;
             }
             let scheme = point.cell("scheme");
@@ -98,7 +105,7 @@ impl<'r> Sweep<'r> {
             series
                 .points
                 .iter()
-                .any(|(_, point)| point.status != Status::Ok || point.number(column).is_some())
+                .any(|(_, point)| point.number("mean_ms").is_none() || point.number(column).is_some())
         };
         self.series.iter().filter(applies).map(line).collect()
     }
@@ -117,20 +124,8 @@ impl<'r> Sweep<'r> {
     }
 }
 
-fn label_of(axis: &Axis, point: &Summary) -> String {
-    let part = |column: &String| match column.as_str() {
-        "scheme" => point.cell(column).to_string(),
-        _ => in_words(column, &point.cell(column)),
-    };
-    let mut parts: Vec<String> = axis.series_columns.iter().map(part).collect();
-    if !axis.series_columns.iter().any(|column| column == "scheme") {
-        parts.insert(0, point.cell("scheme").to_string());
-    }
-    parts.join(", ")
-}
-
 /// Whether the column is a delivery's delay, which in a saturated run grows with the run's length.
-fn is_delay(column: &str) -> bool {
+pub(in crate::report) fn is_delay(column: &str) -> bool {
     ["mean_ms", "p50_ms", "p90_ms", "p99_ms", "p999_ms", "max_ms"]
         .contains(&column.trim_start_matches("measuring_"))
 }

@@ -94,10 +94,12 @@ fn contest(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
     let mean = |point: &Summary| point.number("mean_ms").unwrap_or(f64::INFINITY);
     field.sort_by(|a, b| mean(a.1).total_cmp(&mean(b.1)));
     let [(first, winner), (second, other), ..] = field[..] else { return None };
-    let place = if axis.names_the_scheme() {
-        "Of those that kept up".into()
-    } else {
-        format!("At {}", axis.describe(winner))
+    let place = match axis.describe(winner) {
+        _ if axis.names_the_scheme() => "Of those that kept up".into(),
+        place if axis.is_ordered && axis.place(winner) < sweep.places().last().copied() => {
+            format!("At {place}, beyond which no two keep up")
+        }
+        place => format!("At {place}"),
     };
     let noise: f64 = [winner, other].iter().filter_map(|point| point.number("mean_ci95_ms")).sum();
     let outcome = if mean(other) - mean(winner) > noise.max(mean(winner) * LEAST_LEAD) {
@@ -108,7 +110,7 @@ fn contest(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
         )
     } else {
         format!(
-            "{first} and {second} are about equally fast, at {} and {}",
+            "{first} and {second} are the fastest and cannot be told apart, at {} and {}",
             delay_of(winner),
             delay_of(other)
         )
@@ -244,7 +246,8 @@ fn doubts(results: &Results) -> Vec<String> {
         .map(|(count, fault)| format!("{} {fault}.", points(*count)));
     let damaged = counted(results.damaged.len() as f64, "record", "records");
     let others = [
-        (!results.damaged.is_empty(), format!("{damaged} could not be read.")),
+        (caption::rests_on_calibration(results), "Where the schemes saturate is not a prediction: it follows from assumptions that were calibrated to the AoP paper.".into()),
+(!results.damaged.is_empty(), format!("{damaged} could not be read.")),
         (results.manifest.finished.is_none(), "The sweep has not finished, so points or runs may be missing.".into()),
         (
             caption::measuring_node_only(results),

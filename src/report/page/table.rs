@@ -1,7 +1,7 @@
 //! summary.csv, as the page shows and sorts it.
 
 use crate::report::columns::{self, Cell};
-use crate::report::figures::{quantity, title_of};
+use crate::report::figures::{is_delay, quantity, title_of};
 use crate::report::plot::plain_number;
 use crate::report::results::Results;
 use crate::report::tables;
@@ -41,8 +41,11 @@ impl Listing {
             let class = [(is_text, "text"), (!brief.contains(name), "more"), (name == "note", "note")];
             let class: Vec<&str> = class.into_iter().filter(|(applies, _)| *applies).map(|it| it.1).collect();
             let class = class.join(" ");
-            for (row, cell) in listing.rows.iter_mut().zip(cells()) {
+            for ((row, cell), point) in listing.rows.iter_mut().zip(cells()).zip(&results.summaries) {
                 let text = match cell {
+                    Cell::Number(number) if point.status.is_saturated() && is_delay(name) => {
+                        format!("≥ {}", with_two_decimals(*number))
+                    }
                     Cell::Number(number) if is_fractional => with_two_decimals(*number),
                     Cell::Number(number) => plain_number(*number),
                     _ => cell.to_string(),

@@ -119,7 +119,7 @@ impl<'s> Subject<'s> {
         let (label, colour, fill_opacity, line_width, dot_radius) = match self {
             Self::Cell(label) => (label.to_string(), [0xB4, 0xBB, 0xC4], 0.0, 1.5, 0.0),
             Self::Own(label) => (format!("its {label}"), palette(2), 0.07, 4.0, 0.0),
-            Self::Highlight(label) => (label.to_string(), palette(3), 0.13, 4.0, 0.0),
+            Self::Highlight(label) => (label.to_string(), palette(3), 0.07, 4.0, 0.0),
             Self::Interest => ("its AoI".into(), palette(4), 0.06, 3.0, 0.0),
             Self::Peers => ("peer".into(), [0x7A, 0x83, 0x8F], 0.0, 0.0, 4.5),
             Self::ViaServer => ("its event, delivered via the server".into(), palette(1), 0.14, 2.5, 7.0),

@@ -3,13 +3,15 @@
 use plotters::prelude::{ChartBuilder, Color, DrawingBackend, RGBColor, Ranged};
 
 use super::pen::{IN_MEMORY, LINE_WIDTH};
-use super::{Align, INK, Look, MUTED, Pen, Scale, Spot, Type, plain_number, rounded};
+use super::{Align, Dash, INK, Look, MUTED, Pen, Scale, Spot, Type, plain_number, rounded};
 
 pub(super) const WIDTH: f64 = 1000.0;
 pub(super) const HEIGHT: f64 = 760.0;
 const GRID: RGBColor = RGBColor(0xE3, 0xE6, 0xEA);
 const BELOW_PLOT: f64 = 100.0;
 const COUNT_ROWS: usize = 2;
+/// So many markers have room for their values beside them.
+const MOST_VALUES: usize = 6;
 
 /// What a reader must know about a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -98,14 +100,19 @@ impl Panel {
         rules: Vec<Rule>,
         y: impl Fn(&[f64]) -> Scale,
     ) -> Self {
-        let dots = lines.iter().flat_map(|line| &line.dots);
+        let mut panel = Self { title: title.into(), y: x.clone(), x, lines, rules, counts: Vec::new() };
+        panel.y = y(&panel.heights());
+        panel
+    }
+
+    /// The values that the vertical scale has to hold.
+    pub fn heights(&self) -> Vec<f64> {
         // A very wide interval runs off the axis, rather than flatten everything else.
-        let ends = |(y, half): (f64, f64)| [(y - half).max(y / 3.0), (y + half).min(y * 3.0)];
+        let ends = |(y, half): (f64, f64)| [y - half.min(y.abs() * 0.65), y + half.min(y.abs() * 2.0)];
+        let dots = self.lines.iter().flat_map(|line| &line.dots);
         let ends = dots.filter_map(|dot| Some((dot.y?, dot.interval.unwrap_or(0.0)))).flat_map(ends);
-        let levels =
-            rules.iter().filter_map(|rule| if let Level::Y(y) = rule.level { Some(y) } else { None });
-        let y = y(&ends.chain(levels).collect::<Vec<_>>());
-        Self { title: title.into(), x, y, lines, rules, counts: Vec::new() }
+        let level = |rule: &Rule| if let Level::Y(y) = rule.level { Some(y) } else { None };
+        ends.chain(self.rules.iter().filter_map(level)).collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -131,8 +138,10 @@ impl Panel {
             };
             pen.dashed(&ends, rule.look.colour, rule.look.dash, LINE_WIDTH - 1);
         }
-        // The first line is drawn last, on top.
-        for (index, line) in self.lines.iter().enumerate().rev() {
+        // Solid lines go underneath, where they show through the gaps of any that coincide with them.
+        let mut lines: Vec<_> = self.lines.iter().enumerate().collect();
+        lines.sort_by_key(|(_, line)| line.look.dash != Dash::SOLID);
+        for (index, line) in lines {
             self.draw_line(pen, &plot, line, index);
         }
         if self.is_empty() {
@@ -177,7 +186,7 @@ impl Panel {
         let mut taken = [plot.left - 14.0; COUNT_ROWS];
         for (x, count) in &self.counts {
             let (text, centre) = (plain_number(*count as f64), self.across(plot, *x));
-            let half = Type::SMALL.width(&text) / 2.0 + 4.0;
+            let half = Type::SMALL.width(&text) / 2.0 + 7.0;
             if let Some(row) = taken.iter().position(|taken| centre - half >= *taken) {
                 taken[row] = centre + half;
                 pen.text(&text, (centre, plot.top - 14.0 - 22.0 * row as f64), Align::Center, Type::SMALL);
@@ -188,46 +197,44 @@ impl Panel {
         }
     }
 
-    fn draw_line<B: DrawingBackend>(&self, pen: &Pen<B>, plot: &Plot, line: &Line, index: usize) {
-        let spot = |dot: &Dot| {
-            // Markers that would hide each other stand side by side.
-            let aside = |pitch: f64| {
-                let is_here = |line: &&Line| line.dots.iter().any(|other| other.x == dot.x);
-                let (before, all) =
-                    (self.lines[..index].iter().filter(is_here), self.lines.iter().filter(is_here));
-                let (before, all) = (before.count() as f64, all.count() as f64);
-                (before - (all - 1.0) / 2.0) * pitch / all
+    /// Where a dot of the line with this index goes. Dots that would hide each other stand side by side.
+    fn spot(&self, plot: &Plot, index: usize, dot: &Dot) -> Spot {
+        let aside = |room: f64| {
+            let here = |lines: &[Line]| {
+                lines.iter().filter(|line| line.dots.iter().any(|it| it.x == dot.x)).count() as f64
             };
-            let x = self.across(plot, dot.x);
-            match (dot.y, line.trace) {
-                (y, Trace::Markers) => {
-                    let slot = self.across(plot, 0.5) - plot.left;
-                    (x + aside((slot * 0.8).min(500.0)), y.map_or(plot.bottom - 18.0, |y| self.up(plot, y)))
-                }
-                (Some(y), _) => (x, self.up(plot, y)),
-                (None, _) => (x + aside(36.0), plot.bottom - 18.0),
-            }
+            let all = here(&self.lines);
+            (here(&self.lines[..index]) - (all - 1.0) / 2.0) * room / all
         };
-        if line.trace != Trace::Markers {
-            for run in line.dots.split(|dot| dot.y.is_none()) {
-                let path: Vec<Spot> = run.iter().map(spot).collect();
-                pen.dashed(&path, line.look.colour, line.look.dash, LINE_WIDTH);
-            }
+        let shift = match (self.lines[index].trace, dot.y) {
+            (Trace::Markers, _) => aside(((self.across(plot, 0.5) - plot.left) * 0.8).min(500.0)),
+            (_, None) => aside(36.0),
+            (_, Some(_)) => 0.0,
+        };
+        (self.across(plot, dot.x) + shift, dot.y.map_or(plot.bottom - 18.0, |y| self.up(plot, y)))
+    }
+
+    fn draw_line<B: DrawingBackend>(&self, pen: &Pen<B>, plot: &Plot, line: &Line, index: usize) {
+        let colour = line.look.colour;
+        for run in line.dots.split(|dot| dot.y.is_none()).filter(|_| line.trace != Trace::Markers) {
+            let path: Vec<Spot> = run.iter().map(|dot| self.spot(plot, index, dot)).collect();
+            pen.dashed(&path, colour, line.look.dash, LINE_WIDTH);
         }
+        let has_room_for_values = self.lines.iter().map(|line| line.dots.len()).sum::<usize>() <= MOST_VALUES;
         for dot in line.dots.iter().filter(|_| line.trace != Trace::Curve || line.dots.len() == 1) {
-            let (x, y) = spot(dot);
+            let (x, y) = self.spot(plot, index, dot);
             if let (Some(value), Trace::Markers) = (dot.y, line.trace) {
-                pen.dashed(&[(x, plot.bottom), (x, y)], line.look.colour, line.look.dash, LINE_WIDTH);
-                if self.lines.iter().map(|line| line.dots.len()).sum::<usize>() <= 9 {
-                    pen.text(&rounded(value), (x + 20.0, y), Align::Left, Type::SMALL);
+                pen.stroke(&[(x, self.up(plot, 0.0)), (x, y)], colour.mix(0.3), 18);
+                if has_room_for_values {
+                    pen.text(&rounded(value), (x + 20.0, y + 2.0), Align::Left, Type::NOTE);
                 }
             }
             if let Some((value, half)) = dot.y.zip(dot.interval) {
                 let ends = [value - half, value + half];
-                pen.stroke(&ends.map(|end| (x, self.up(plot, end))), line.look.colour, 2);
+                pen.stroke(&ends.map(|end| (x, self.up(plot, end))), colour, 2);
                 for y in ends.iter().filter(|end| self.y.range().contains(end)).map(|end| self.up(plot, *end))
                 {
-                    pen.stroke(&[(x - 8.0, y), (x + 8.0, y)], line.look.colour, 2);
+                    pen.stroke(&[(x - 8.0, y), (x + 8.0, y)], colour, 2);
                 }
             }
             draw_flagged(pen, (x, y), line.look, dot.flag);

@@ -29,10 +29,18 @@ impl Scale {
         Self { title: title.into(), is_named: false, is_log, range, ticks }
     }
 
-    /// For what was measured: from zero, or logarithmic where large values would flatten the small ones.
-    pub fn of_results(title: &str, values: &[f64]) -> Self {
+    /// Logarithmic as soon as long delays would flatten the short ones.
+    pub fn of_delays(title: &str, values: &[f64]) -> Self {
+        Self::log_beyond(8.0, title, values)
+    }
+
+    pub fn of_amounts(title: &str, values: &[f64]) -> Self {
+        Self::log_beyond(100.0, title, values)
+    }
+
+    fn log_beyond(ratio: f64, title: &str, values: &[f64]) -> Self {
         let (least, most) = extent(values);
-        if least > 0.0 && most > least * 8.0 {
+        if least > 0.0 && most > least * ratio {
             Self::log(title, values)
         } else {
             Self::from_zero(title, values)
@@ -48,8 +56,10 @@ impl Scale {
     /// For differences.
     pub fn around_zero(title: &str, values: &[f64]) -> Self {
         let (least, most) = extent(values);
-        let reach = most.max(-least).max(0.1) * 1.2;
-        Self::numbered(title, -reach..reach, false, RangedCoordf64::from(-reach..reach).key_points(8))
+        let (least, most) = (least.min(0.0), most.max(0.0));
+        let margin = (most - least).max(1.0) * 0.1;
+        let range = least - margin..most + margin;
+        Self::numbered(title, range.clone(), false, RangedCoordf64::from(range).key_points(8))
     }
 
     fn log(title: &str, values: &[f64]) -> Self {
@@ -94,14 +104,12 @@ impl Scale {
 
     /// HdrHistogram's usual scale, on which a value is 1 / (1 − percentile).
     pub fn of_percentiles(values: &[f64]) -> Self {
-        let nines = libm::log10(extent(values).1).ceil().clamp(2.0, 6.0) as usize;
+        let nines = libm::log10(extent(values).1).clamp(2.0, 6.0);
         let names = ["0%", "90%", "99%", "99.9%", "99.99%", "99.999%", "99.9999%"];
-        let ticks = (0..=nines).map(|power| (libm::exp10(power as f64), names[power].into())).collect();
-        let margin = libm::exp10(nines as f64 * 0.04);
-        Self {
-            ticks,
-            ..Self::numbered("Percentile", 1.0 / margin..libm::exp10(nines as f64) * margin, true, [])
-        }
+        let ticks =
+            (0..=nines as usize).map(|power| (libm::exp10(power as f64), names[power].into())).collect();
+        let range = libm::exp10(nines * -0.04)..libm::exp10(nines * 1.05);
+        Self { ticks, ..Self::numbered("Percentile", range, true, []) }
     }
 
     /// How far along the axis a value lies, from 0 to 1.
@@ -175,15 +183,15 @@ mod tests {
 
     #[test]
     fn twenty_and_forty_milliseconds_stay_apart_beside_a_point_at_seconds() {
-        let scale = Scale::of_results("delay", &[20.0, 40.0, 6000.0]);
+        let scale = Scale::of_delays("delay", &[20.0, 40.0, 6000.0]);
         assert!(scale.share(40.0) - scale.share(20.0) > 0.1);
-        assert!(!Scale::of_results("delay", &[20.0, 40.0]).is_log);
+        assert!(!Scale::of_delays("delay", &[20.0, 40.0]).is_log);
     }
 
     #[test]
     fn no_values_one_value_and_zeros_all_make_a_scale() {
         for values in [&[][..], &[0.0], &[5.0], &[0.0, 1e9], &[1e-6, 1e9]] {
-            for scale in [Scale::of_results("", values), Scale::of_settings("", values)] {
+            for scale in [Scale::of_delays("", values), Scale::of_settings("", values)] {
                 assert!(!scale.ticks.is_empty(), "{values:?}");
                 assert!(
                     values.iter().all(|value| (0.001..0.999).contains(&scale.share(*value))),
