@@ -4,6 +4,8 @@ mod experiment_files;
 mod golden;
 mod layers;
 mod own_schemes;
+mod report_readers;
+mod reports;
 mod support;
 mod sweeps;
 mod worlds;

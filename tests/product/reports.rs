@@ -1,0 +1,328 @@
+//! Figures, the page, `report`, `export` and `compare`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::support::{Sandbox, number};
+
+const SMALL: &str = "warmup = \"1s\"\nduration = \"1s\"\npeers = 30\nworld.size = 1500\n";
+
+/// A sandbox whose folder `out` holds the simulation of a small world with these further settings.
+fn simulated(settings: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("small.toml", format!("{SMALL}{settings}"));
+    sandbox.exits(0, "run small.toml --engine sim --out out");
+    sandbox
+}
+
+/// An SVG's texts, each on a line of its own.
+fn texts(svg: &str) -> Vec<&str> {
+    svg.lines().filter(|line| !line.starts_with('<')).collect()
+}
+
+#[track_caller]
+fn assert_shows(svg: &str, wanted: &[&str]) {
+    let all = texts(svg).join(" ").replace('\u{a0}', " ");
+    wanted.iter().for_each(|text| assert!(all.contains(text), "{text:?} is not in: {all}"));
+}
+
+/// Every file under a folder, by its path within it.
+fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let read = |entry: fs::DirEntry| match fs::read(entry.path()) {
+        Ok(bytes) => vec![(entry.file_name().into(), bytes)],
+        Err(_) => files(&entry.path())
+            .into_iter()
+            .map(|(path, bytes)| (Path::new(&entry.file_name()).join(path), bytes))
+            .collect(),
+    };
+    fs::read_dir(folder).unwrap().map(Result::unwrap).flat_map(read).collect()
+}
+
+/// A sandbox with a copy of the stored folder of format 1, as `old`.
+fn with_fixture() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for (path, bytes) in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1")) {
+        sandbox.write(&format!("old/{}", path.display()), bytes);
+    }
+    sandbox
+}
+
+#[test]
+fn figure_4_marks_its_lower_bounds_and_names_its_calibrated_assumptions() {
+    let sandbox = Sandbox::new();
+    let printed = sandbox
+        .exits(0, "run fig4 --engine sim --out out --set repeats=2 --set sweep.peers=[25,120,150]")
+        .stdout;
+    let wanted = [
+        "Number of peers",
+        "Mean delay (ms), log scale",
+        "saturated: a lower bound",
+        "samples",
+        "95% confidence",
+    ];
+    assert_shows(&sandbox.read("out/fig4.svg"), &wanted);
+    let assumed = [
+        "Simulated; 2 runs a point",
+        "every 1 s on each link (calibrated)",
+        "190 µs of server time per datagram (calibrated)",
+    ];
+    assert_shows(&sandbox.read("out/fig4.svg"), &assumed);
+    for picture in ["out/fig4.png", "out/fig4-world.png"] {
+        assert!(fs::read(sandbox.path(picture)).unwrap().starts_with(b"\x89PNG"));
+    }
+    let verdicts: Vec<_> = sandbox.table("out/claims.csv").iter().map(|row| row["verdict"].clone()).collect();
+    assert_eq!(verdicts[1..5], ["reproduced", "reproduced", "inconclusive", "inconclusive"]);
+    assert!(printed.contains("4b  reproduced (calibrated)"), "{printed}");
+    let page = sandbox.read("out/report.html");
+    assert!(page.contains("uplinks at 120 peers and 150 peers"), "{}", &page[..page.find("<svg").unwrap()]);
+}
+
+#[test]
+fn figure_5_in_the_simulator_shows_the_modelled_load_and_calibrates_no_other_value() {
+    let sandbox = Sandbox::new();
+    sandbox.exits(
+        0,
+        "run fig5 --engine sim --out out --set repeats=1 --set peers=50 --set server.cost_per_datagram=100us",
+    );
+    let svg = sandbox.read("out/fig5.svg");
+    let wanted = [
+        "Modelled server load (%)",
+        "Only a live run measures",
+        "(reference)",
+        "100 µs of server time per datagram.",
+    ];
+    assert_shows(&svg, &wanted);
+    assert!(!svg.contains("Server CPU"));
+}
+
+#[test]
+fn any_sweep_gets_axes_with_units_and_a_line_for_each_series() {
+    let cases: [(&str, &[&str]); 8] = [
+        (
+            "sweep = { scheme = ['aop', 'server'], schemes.aop.refresh = ['1s', '4s'] }",
+            &["schemes.aop.refresh (s)", "server (reference)"],
+        ),
+        (
+            "sweep.events.rate = [1, 4]\nfigure = { x = 'uplink_mean_kbps', y = ['p50_ms'] }",
+            &["Mean peer uplink (kbit/s)"],
+        ),
+        ("", &["Delay by percentile", "99%", "aop"]),
+        ("sweep.network.delay = ['5ms', '20ms', '0.1s']", &["One-way delay (ms)"]),
+        ("sweep.network.uplink = ['32kbit/s', '10Mbit/s']", &["Peer uplink (kbit/s), log scale"]),
+        ("sweep.events.placement = ['in-aoi', 'anywhere']", &["events.placement", "in-aoi", "anywhere"]),
+        (
+            "sweep = { scheme = ['aop', 'server'], events.rate = [1, 2, 4], network.loss_pct = [0, 5] }",
+            &["Events per peer per second", "server, network.loss_pct = 5", "Missed deliveries (%)"],
+        ),
+        (
+            "sweep = { events.rate = [1, 2, 4], network.loss_pct = [0, 5] }\nfigure = { x = 'network.loss_pct', y = ['hops_mean'] }",
+            &["Datagram loss (%)", "aop, events.rate = 2", "Mean hops"],
+        ),
+    ];
+    for (settings, wanted) in cases {
+        assert_shows(&simulated(settings).read("out/small.svg"), wanted);
+    }
+}
+
+#[test]
+fn a_sweep_that_delivers_nothing_still_gets_a_figure_and_a_page_that_say_so() {
+    let sandbox = simulated("network.loss_pct = 100\nsweep.peers = [5, 10]");
+    assert_shows(&sandbox.read("out/small.svg"), &["failed, or no samples"]);
+    assert!(sandbox.read("out/report.html").contains("2 points delivered nothing"));
+    fs::remove_dir_all(sandbox.path("out/runs")).unwrap();
+    sandbox.exits(0, "report out");
+    sandbox.exits(0, "export out -o empty.xlsx");
+    assert!(sandbox.read("out/report.html").contains("No run has finished"));
+    assert!(sandbox.exits(1, "compare out out --tolerance-pct 5").stderr.contains("nothing could be judged"));
+}
+
+#[test]
+fn a_capacity_figure_shows_the_requirement_and_the_count_that_was_found() {
+    let sandbox = Sandbox::new();
+    sandbox.write("small.toml", format!("{SMALL}scheme = 'server'\nserver.cost_per_datagram = '1ms'"));
+    sandbox.exits(0, "capacity small.toml --require 'p99_ms < 100' --out out");
+    let peers = &sandbox.table("out/capacity.csv")[0]["max_peers"];
+    assert_shows(
+        &sandbox.read("out/small.svg"),
+        &["required: p99_ms &lt; 100", &format!("server holds {peers}")],
+    );
+    assert!(sandbox.read("out/report.html").contains(&format!("100 up to {peers} peers")));
+}
+
+#[test]
+fn unknown_claims_and_figure_columns_are_refused_before_anything_runs() {
+    let sandbox = Sandbox::new();
+    let cases = [
+        ("claims = ['4z']", "unknown claim \"4z\""),
+        ("figure.y = ['mean']", "did you mean \"mean_ms\""),
+        ("figure.y = []", "list 1 to 8 columns"),
+        ("figure.x = 'pears'", "unknown column \"pears\""),
+        ("figure.series = 'mean_ms'", "unknown swept key"),
+        ("figure = { x = 'peers', series = 'peers' }", "already figure.x"),
+    ];
+    for (line, message) in cases {
+        sandbox.write("bad.toml", format!("sweep.peers = [5, 10]\n{line}"));
+        let error = sandbox.exits(2, "run bad.toml --engine sim --out out").stderr;
+        assert!(error.contains(message) && error.contains("bad.toml:2"), "{error}");
+        assert!(!sandbox.path("out").exists());
+    }
+}
+
+#[test]
+fn an_experiments_name_stays_text_and_stays_in_its_folder() {
+    for (name, stem, escaped) in
+        [("=1+1", "1-1", "=1+1"), ("<script>", "script", "&lt;script&gt;"), ("../x", "x", "../x")]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.write("small.toml", format!("name = {name:?}\n{SMALL}"));
+        sandbox.exits(0, "run small.toml --engine sim --out deep/out");
+        let all = files(&sandbox.path(""));
+        assert_eq!(
+            all.keys().filter(|path| !path.starts_with("deep/out")).collect::<Vec<_>>(),
+            ["small.toml"]
+        );
+        assert!(texts(&sandbox.read(&format!("deep/out/{stem}.svg"))).contains(&escaped));
+        // The page's own script.
+        assert_eq!(sandbox.read("deep/out/report.html").matches("<script>").count(), 1);
+        for table in all.keys().filter(|path| path.extension().is_some_and(|it| it == "csv")) {
+            let rows = sandbox.table(table.to_str().unwrap());
+            assert!(rows.iter().flat_map(|row| row.values()).all(|cell| !cell.starts_with('=')));
+        }
+    }
+}
+
+#[test]
+fn report_rebuilds_every_file_byte_for_byte_from_the_stored_runs() {
+    let sandbox = simulated("claims = ['4c']\nrepeats = 2\nsweep.scheme = ['aop', 'server']");
+    let before = files(&sandbox.path("out"));
+    for derived in
+        ["runs.csv", "summary.csv", "claims.csv", "small.png", "small.svg", "small-world.png", "report.html"]
+    {
+        fs::remove_file(sandbox.path("out").join(derived)).unwrap();
+    }
+    sandbox.exits(0, "report out");
+    let after = files(&sandbox.path("out"));
+    before.iter().for_each(|(path, bytes)| assert!(after[path] == *bytes, "{}", path.display()));
+}
+
+#[test]
+fn compare_judges_the_means_and_leaves_both_folders_as_they_were() {
+    let sandbox = simulated("sweep.scheme = ['p2p', 'server']");
+    sandbox.exits(0, "run small.toml --engine sim --out slower --set network.delay=21ms --set repeats=2");
+    let before = [files(&sandbox.path("out")), files(&sandbox.path("slower"))];
+
+    let printed = sandbox.exits(0, "compare out slower --tolerance-pct 5.1 --out change").stdout;
+    assert!(
+        printed.contains("network.delay goes from 20ms to 21ms") && printed.contains("are identical"),
+        "{printed}"
+    );
+    for row in sandbox.table("change/comparison.csv") {
+        assert!((number(&row, "difference_pct") - 5.0).abs() < 0.01, "{row:?}");
+        assert_eq!([&row["same_workload"], &row["verdict"]], ["yes", "within"]);
+    }
+    assert_shows(&sandbox.read("change/comparison.svg"), &["out (A) against slower (B)", "tolerance"]);
+    assert!(
+        sandbox
+            .exits(1, "compare out slower --tolerance-pct 4.9")
+            .stderr
+            .contains("server is not within 4.9%")
+    );
+    sandbox.exits(1, "compare slower out --tolerance-pct 4");
+    sandbox.exits(2, "compare out slower --out slower");
+    sandbox.exits(2, "compare out slower --tolerance-pct nan");
+    assert!(before == [files(&sandbox.path("out")), files(&sandbox.path("slower"))]);
+
+    sandbox.exits(0, "run small.toml --engine sim --out other --set seed=2");
+    assert!(sandbox.exits(0, "compare out other").stdout.contains("differ at 2 of 2"));
+}
+
+#[test]
+fn compare_does_not_judge_two_saturated_points_but_catches_a_collapse() {
+    let sandbox = simulated("scheme = 'server'\nsweep.peers = [10, 60]");
+    for (folder, cost) in [("busy", "700us"), ("busier", "800us")] {
+        sandbox.exits(
+            0,
+            &format!("run small.toml --engine sim --out {folder} --set server.cost_per_datagram={cost}"),
+        );
+    }
+    sandbox.exits(0, "compare busy busier --tolerance-pct 10 --out change");
+    let saturated = &sandbox.table("change/comparison.csv")[1];
+    assert_eq!([&saturated["difference_pct"], &saturated["verdict"]], ["", "not judged: saturated"]);
+    let complaint = sandbox.exits(1, "compare out busy --tolerance-pct 20").stderr;
+    assert!(complaint.contains("ok in A and saturated-server in B"), "{complaint}");
+}
+
+#[test]
+fn a_folder_of_format_1_is_read_by_report_export_and_compare() {
+    let sandbox = with_fixture();
+    let stored = sandbox.table("old/summary.csv");
+    assert!(sandbox.exits(0, "report old").stderr.is_empty());
+    sandbox.exits(0, "export old -o old.csv");
+    sandbox.exits(0, "export old -o old.xlsx");
+    sandbox.exits(2, "export old -o old.ods");
+    sandbox.exits(2, "export old -o nowhere/old.csv");
+    sandbox.exits(0, "compare old old --tolerance-pct 0");
+    for table in [sandbox.table("old/summary.csv"), sandbox.table("old.csv")] {
+        assert_eq!(table.len(), stored.len());
+        // A later release may add columns.
+        for (now, then) in table.iter().zip(&stored) {
+            then.iter()
+                .filter(|(name, _)| *name != "note")
+                .for_each(|(name, value)| assert_eq!(&now[name], value, "{name}"));
+        }
+    }
+    assert_shows(
+        &sandbox.read("old/format-1.svg"),
+        &["Real processes over UDP", "Server CPU (% of one core)"],
+    );
+    assert!(sandbox.path("old/format-1-world.png").exists());
+}
+
+#[test]
+fn a_workbooks_header_is_frozen() {
+    let sandbox = with_fixture();
+    sandbox.exits(0, "export old -o old.XLSX");
+    let mut book = zip::ZipArchive::new(fs::File::open(sandbox.path("old.XLSX")).unwrap()).unwrap();
+    let sheet = std::io::read_to_string(book.by_name("xl/worksheets/sheet1.xml").unwrap()).unwrap();
+    assert!(sheet.contains(r#"<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/>"#));
+}
+
+#[test]
+fn a_damaged_record_is_named_and_the_other_runs_are_still_reported() {
+    let sandbox = with_fixture();
+    let (record, points) = ("old/runs/point-0001-repeat-000.json", sandbox.table("old/summary.csv").len());
+    sandbox.write(record, &sandbox.read(record)[..900]);
+    sandbox.write("old/runs/point-0000-repeat-000.scene.json", "{");
+    for command in ["report old", "export old -o old.csv", "compare old old"] {
+        assert!(sandbox.exits(0, command).stderr.contains(&format!("{record} is damaged")));
+    }
+    assert_eq!(sandbox.table("old/summary.csv").len(), points - 1);
+    assert!(sandbox.read("old/report.html").contains("point-0001-repeat-000.json is damaged"));
+}
+
+#[test]
+fn a_newer_format_is_refused_by_name_and_left_alone() {
+    let sandbox = with_fixture();
+    sandbox.write("old/manifest.json", r#"{"format": 2, "title": "all else has changed"}"#);
+    let before = files(&sandbox.path(""));
+    for command in ["report old", "export old -o old.csv", "compare old old"] {
+        assert!(sandbox.exits(2, command).stderr.contains("old/manifest.json has format 2"));
+    }
+    assert!(before == files(&sandbox.path("")));
+}
+
+#[test]
+fn where_only_the_measuring_node_counts_the_figure_and_the_page_say_so() {
+    let sandbox = simulated("sweep.peers = [30, 40]");
+    for record in ["out/runs/point-0000-repeat-000.json", "out/runs/point-0001-repeat-000.json"] {
+        let on_a_lan =
+            sandbox.read(record).replace("\"measuring_node_only\": false", "\"measuring_node_only\": true");
+        sandbox.write(record, on_a_lan);
+    }
+    sandbox.exits(0, "report out");
+    let svg = sandbox.read("out/small.svg");
+    assert_shows(&svg, &["Mean delay, measuring node only", "No delay was emulated"]);
+    assert!(!svg.contains("one way"));
+    assert!(sandbox.read("out/report.html").contains("The peers shared a LAN"));
+}
