@@ -14,8 +14,6 @@ use crate::keys;
 use crate::measure::Status;
 
 const STEM: &str = "comparison";
-/// How many steps B's dash and marker are from A's.
-const B_LOOK: usize = 3;
 /// The terminal leaves these to the CSV file.
 const FURTHER_COLUMNS: [&str; 6] =
     ["p99_ms", "missed_pct", "server_datagrams_per_s", "repeats", "events", "expected"];
@@ -217,12 +215,13 @@ impl<'r> Comparison<'r> {
         let axis = Axis::choose(&points.concat(), &self.sides[0].results.manifest.figure);
         let sweeps = points.each_ref().map(|points| Sweep::of(&axis, points));
         let (mut lines, mut rules) = (Vec::new(), Vec::new());
-        for (sweep, letter, steps) in [(&sweeps[0], "A", 0), (&sweeps[1], "B", B_LOOK)] {
+        for (sweep, letter) in sweeps.iter().zip(["A", "B"]) {
+            let look = |look: Look| if letter == "B" { look.variant(1).paler() } else { look };
             let label =
                 |label: &str| if label.is_empty() { letter.into() } else { format!("{letter}: {label}") };
-            let restyled = |it: Line| Line { label: label(&it.label), look: it.look.varied(steps), ..it };
+            let restyled = |it: Line| Line { label: label(&it.label), look: look(it.look), ..it };
             lines.extend(sweep.lines(&axis, "mean_ms").into_iter().map(restyled));
-            let restyled = |it: Rule| Rule { label: label(&it.label), look: it.look.varied(steps), ..it };
+            let restyled = |it: Rule| Rule { label: label(&it.label), look: look(it.look), ..it };
             rules.extend(sweep.rules("mean_ms").into_iter().map(restyled));
         }
         let panels = vec![panel_of("mean_ms", &axis, lines, rules), self.differences(&axis, &sweeps[0])];

@@ -75,7 +75,13 @@ fn figure_4_marks_its_lower_bounds_and_names_its_calibrated_assumptions() {
     assert_eq!(verdicts[1..5], ["reproduced", "reproduced", "inconclusive", "inconclusive"]);
     assert!(printed.contains("4b  reproduced (calibrated)"), "{printed}");
     let page = sandbox.read("out/report.html");
-    assert!(page.contains("uplinks at 120 peers and 150 peers"), "{}", &page[..page.find("<svg").unwrap()]);
+    for finding in [
+        "uplinks at 120 peers and at 150 peers",
+        "At 150 peers, aop is the fastest",
+        "calibrated to the AoP paper",
+    ] {
+        assert!(page.contains(finding), "{}", &page[..page.find("<svg").unwrap()]);
+    }
 }
 
 #[test]
@@ -89,7 +95,7 @@ fn figure_5_in_the_simulator_shows_the_modelled_load_and_calibrates_no_other_val
     let wanted = [
         "Modelled server load (%)",
         "Only a live run measures",
-        "(reference)",
+        "reference: server (0% inside the AoP)",
         "100 µs of server time per datagram.",
     ];
     assert_shows(&svg, &wanted);
@@ -101,7 +107,7 @@ fn any_sweep_gets_axes_with_units_and_a_line_for_each_series() {
     let cases: [(&str, &[&str]); 8] = [
         (
             "sweep = { scheme = ['aop', 'server'], schemes.aop.refresh = ['1s', '4s'] }",
-            &["schemes.aop.refresh (s)", "server (reference)"],
+            &["schemes.aop.refresh (s)", "reference: server"],
         ),
         (
             "sweep.events.rate = [1, 4]\nfigure = { x = 'uplink_mean_kbps', y = ['p50_ms'] }",
@@ -113,11 +119,11 @@ fn any_sweep_gets_axes_with_units_and_a_line_for_each_series() {
         ("sweep.events.placement = ['in-aoi', 'anywhere']", &["events.placement", "in-aoi", "anywhere"]),
         (
             "sweep = { scheme = ['aop', 'server'], events.rate = [1, 2, 4], network.loss_pct = [0, 5] }",
-            &["Events per peer per second", "server, network.loss_pct = 5", "Missed deliveries (%)"],
+            &["Events per peer per second", "server (5% loss)", "Missed deliveries (%)"],
         ),
         (
             "sweep = { events.rate = [1, 2, 4], network.loss_pct = [0, 5] }\nfigure = { x = 'network.loss_pct', y = ['hops_mean'] }",
-            &["Datagram loss (%)", "aop, events.rate = 2", "Mean hops"],
+            &["Datagram loss (%)", "aop (2 events/s per peer)", "Mean hops"],
         ),
     ];
     for (settings, wanted) in cases {
@@ -135,6 +141,21 @@ fn a_sweep_that_delivers_nothing_still_gets_a_figure_and_a_page_that_say_so() {
     sandbox.exits(0, "export out -o empty.xlsx");
     assert!(sandbox.read("out/report.html").contains("No run has finished"));
     assert!(sandbox.exits(1, "compare out out --tolerance-pct 5").stderr.contains("nothing could be judged"));
+}
+
+#[test]
+fn the_findings_name_the_only_scheme_that_keeps_up() {
+    let sandbox = simulated(
+        "server.cost_per_datagram = '700us'\nsweep = { scheme = ['p2p', 'server'], peers = [10, 60] }\nnetwork.uplink = 'unlimited'",
+    );
+    let page = sandbox.read("out/report.html");
+    for finding in [
+        "Only p2p keeps up at 60 peers",
+        "At 10 peers, beyond which no two keep up, p2p is the fastest",
+        "It saturates the server at 60 peers",
+    ] {
+        assert!(page.contains(finding), "{}", &page[..page.find("<svg").unwrap()]);
+    }
 }
 
 #[test]

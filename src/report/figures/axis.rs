@@ -1,8 +1,9 @@
 //! Which column goes along the bottom of a figure, and where its values lie.
 
+use super::caption;
 use crate::experiment::FigureSettings;
 use crate::report::columns::{self, COLUMNS, Cell};
-use crate::report::plot::{Scale, Trace, plain_number};
+use crate::report::plot::{Scale, Trace};
 use crate::report::results::{Summary, column_of_key};
 use crate::units::{Bandwidth, Span};
 
@@ -71,26 +72,25 @@ fn value_of(point: &Summary, column: &str) -> Cell {
     if column == POINT { Cell::Text(name_of(point)) } else { point.cell(column) }
 }
 
-/// Such as `250 peers` or `network.delay = 20ms`.
+/// Such as `250 peers` or `member_updates = batched`.
 fn in_words(column: &str, value: &Cell) -> String {
-    match column {
-        POINT | "scheme" => value.to_string(),
-        "peers" => format!("{} peers", value.number().map(plain_number).unwrap_or_default()),
-        "in_aop_pct" => format!("{value}% inside the AoP"),
+    match column.splitn(3, '.').collect::<Vec<_>>()[..] {
+        [POINT | "scheme"] => value.to_string(),
         // The scheme is named anyway.
-        _ if column.starts_with("schemes.") => {
-            format!("{} = {value}", column.splitn(3, '.').last().unwrap_or(column))
-        }
-        _ => format!("{column} = {value}"),
+        ["schemes", _, parameter] => format!("{parameter} = {value}"),
+        _ => caption::phrase_for(column, value).unwrap_or_else(|| format!("{column} = {value}")),
     }
 }
 
-/// The point's scheme and its values in those of these columns that apply to it, such as `aop, 250 peers`.
+/// The point's scheme and its values in those of these columns that apply to it, such as `aop (250 peers)`.
 pub(super) fn name_by<'c>(point: &Summary, columns: impl Iterator<Item = &'c str>) -> String {
-    let columns = ["scheme"].into_iter().chain(columns.filter(|column| *column != "scheme"));
-    let values =
-        columns.map(|column| (column, point.cell(column))).filter(|(_, value)| *value != Cell::Empty);
-    values.map(|(column, value)| in_words(column, &value)).collect::<Vec<_>>().join(", ")
+    let values = columns.filter(|column| *column != "scheme").map(|column| (column, point.cell(column)));
+    let words =
+        values.filter(|(_, value)| *value != Cell::Empty).map(|(column, value)| in_words(column, &value));
+    match words.collect::<Vec<_>>().join(", ") {
+        words if words.is_empty() => point.cell("scheme").to_string(),
+        words => format!("{} ({words})", point.cell("scheme")),
+    }
 }
 
 pub(in crate::report) fn name_of(point: &Summary) -> String {

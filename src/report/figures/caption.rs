@@ -18,14 +18,15 @@ const WORKLOAD: &[Phrase] = &[
     ("world.aoi_radius", "AoI {} m", &[]),
     ("events.aoe_radius", "AoE {} m", &[]),
     ("events.rate", "{} events/s per peer", &[]),
-    ("events.bytes", "{} bytes each", &[]),
+    ("events.bytes", "{} bytes an event", &[]),
     ("in_aop_pct", "{}% inside the AoP", &[]),
     ("events.placement", "events placed {}", &["by-aop"]),
     ("movement.model", "{} movement", &["static", "trace"]),
     ("movement.speed", "a speed of {} m/s", &[]),
+    ("movement.hotspots.share_pct", "{}% in hotspots", &[]),
     ("movement.trace.file", "tracks from {}", &[]),
-    ("churn.mean_session", "sessions of {} on average", &["off"]),
-    ("churn.crash_pct", "{}% of departures by a crash", &["0"]),
+    ("churn.mean_session", "mean sessions of {}", &["off"]),
+    ("churn.crash_pct", "{}% leaving by a crash", &["0"]),
     ("objects.count", "{} objects", &["0"]),
 ];
 const MODEL: &[Phrase] = &[
@@ -51,6 +52,7 @@ fn is_overruled(point: &Summary, key: &str) -> bool {
         }
         "network.uplink" => is_given("network.classes"),
         "movement.speed" => ["static", "trace"].contains(&model.as_str()),
+        "movement.hotspots.share_pct" => model != "hotspots",
         "movement.trace.file" => model != "trace",
         _ => false,
     }
@@ -92,6 +94,12 @@ fn uplink_classes(point: &Summary) -> Option<String> {
             .collect::<Vec<_>>()
             .join(" and "),
     )
+}
+
+/// A setting in words, if there are any for it.
+pub(super) fn phrase_for(key: &str, value: &Cell) -> Option<String> {
+    let (_, words, _) = WORKLOAD.iter().chain(MODEL).find(|phrase| phrase.0 == key)?;
+    (*value != Cell::text("off")).then(|| words.replace("{}", &typeset(value)))
 }
 
 fn phrases(results: &Results, table: &[Phrase]) -> Vec<String> {

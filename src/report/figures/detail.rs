@@ -57,7 +57,7 @@ pub(in crate::report) fn by_route(subjects: &[Subject]) -> Panel {
     let mut lines = Vec::new();
     for subject in subjects {
         let Some(all) = subject.point.pooled.as_ref().map(|pooled| pooled.reported()) else { continue };
-        let second = if all.direct.count() > 0 { subject.look.varied(3) } else { subject.look };
+        let second = if all.direct.count() > 0 { subject.look.variant(1) } else { subject.look };
         for (route, delays, look) in
             [("direct", &all.direct, subject.look), ("via server", &all.via_server, second)]
         {

@@ -64,7 +64,7 @@ impl<'r> Sweep<'r> {
             let own = looks.iter().find(|(name, _)| *name == scheme).map_or(Look::nth(0), |(_, look)| *look);
             let siblings = sweep.all().filter(|series| series.points[0].1.cell("scheme") == scheme).count();
             // With one scheme in the figure, its variants can have colours of their own.
-            let look = if looks.len() == 1 { own.nth_after(siblings) } else { own.varied(siblings) };
+            let look = if looks.len() == 1 { own.nth_after(siblings) } else { own.variant(siblings) };
             let group = if is_reference { &mut sweep.references } else { &mut sweep.series };
             group.push(Series { label, look, points: vec![(place, point)] });
         }
@@ -118,7 +118,7 @@ impl<'r> Sweep<'r> {
                 status => format!(", {status}"),
             };
             let level = Level::Y(dot(0.0, point, column).y?);
-            Some(Rule { label: format!("{label} (reference{doubt})"), look: *look, level })
+            Some(Rule { label: format!("reference: {label}{doubt}"), look: *look, level })
         };
         self.references.iter().filter_map(rule).collect()
     }

@@ -21,7 +21,7 @@ pub(super) fn of(layout: &Layout, verdicts: &[Verdict]) -> Vec<String> {
     match capacities(results) {
         Some(found) => findings.extend(found.iter().take(MOST_SERIES).map(|it| capacity(layout, it))),
         None => {
-            findings.extend(contest(layout));
+            findings.extend(survivor(layout).into_iter().chain(contest(layout)));
             findings.extend(layout.sweep.all().take(MOST_SERIES).map(|series| course(layout, series)));
             findings.extend(requirements(results));
         }
@@ -65,9 +65,12 @@ fn capacity(layout: &Layout, Capacity { probes, best, limited_by }: &Capacity) -
         [] => "stays unsaturated".into(),
         required => format!("meets {}", listed(required)),
     };
-    let limit = match limited_by.as_str() {
-        "max-peers" | "end of the search" => "The search went no higher".into(),
-        limit => format!("The limit is {limit}"),
+    let next = probes.iter().find(|probe| probe.number("peers") > best.number("peers"));
+    let limit = match next.map(|probe| probe.status) {
+        None => "The search went no higher".into(),
+        Some(Status::Ok) => format!("With more it misses {limited_by}"),
+        Some(status) if status.is_saturated() => format!("With more it saturates {}", bottleneck(status)),
+        Some(status) => format!("With more its status is {status}"),
     };
     format!(
         "{label} {goal} up to {} peers, with a mean delay of {} and {} datagrams a second at the server. {limit}.",
@@ -123,52 +126,67 @@ fn contest(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
     Some(format!("{place}, {outcome}. They cost the server {ours} and {theirs} datagrams a second.{misses}"))
 }
 
+/// The one series that keeps up where all the others have saturated.
+fn survivor(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
+    let sound = sweep
+        .series
+        .iter()
+        .flat_map(|series| series.points.iter().map(move |(x, point)| (series, *x, *point)));
+    let (winner, place, point) =
+        sound.filter(|it| it.2.status == Status::Ok).max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let has_given_up = |series: &&Series| {
+        series.points.iter().rfind(|(x, _)| *x <= place).is_some_and(|(_, point)| point.status.is_saturated())
+    };
+    let others = sweep.series.iter().filter(has_given_up).count();
+    (axis.is_ordered && others > 0 && others + 1 == sweep.series.len()).then(|| {
+        format!(
+            "Only {} keeps up at {}, with a mean delay of {}.",
+            winner.label,
+            axis.describe(point),
+            delay_of(point)
+        )
+    })
+}
+
 /// One series from end to end.
 fn course(Layout { axis, .. }: &Layout, Series { label, points, .. }: &Series) -> String {
-    let with =
-        |is: fn(Status) -> bool| points.iter().map(|it| it.1).filter(|it| is(it.status)).collect::<Vec<_>>();
-    let (sound, saturated) = (with(|status| status == Status::Ok), with(Status::is_saturated));
-    let at = |group: &[&Summary]| {
-        let places: Vec<String> = group.iter().take(3).map(|point| axis.describe(point)).collect();
-        let more = (group.len() > 3).then(|| format!("{} more", group.len() - 3));
-        if points.len() == 1 {
-            String::new()
-        } else {
-            format!(" at {}", listed(&[places, Vec::from_iter(more)].concat()))
+    let with = |status| points.iter().map(|it| it.1).filter(|it| it.status == status).collect::<Vec<_>>();
+    let at = |point| if points.len() == 1 { String::new() } else { format!(" at {}", axis.describe(point)) };
+    let sound = with(Status::Ok);
+    let means = || sound.iter().filter_map(|point| point.number("mean_ms"));
+    let [least, most] =
+        [f64::min, f64::max].map(|pick| means().reduce(pick).map(rounded).unwrap_or_default());
+    let delays = match sound[..] {
+        [] => None,
+        [only] => Some(format!("{least} ms{}, with 99% within {} ms", at(only), figure(only, "p99_ms"))),
+        [first, .., last] if least == most => {
+            Some(format!("{least} ms from {} to {}", axis.describe(first), axis.describe(last)))
+        }
+        [first, .., last] => {
+            let ends = [first, last].map(|point| figure(point, "mean_ms"));
+            let is_within_ends = ends.contains(&least) && ends.contains(&most);
+            let range =
+                if is_within_ends { String::new() } else { format!(" ({least} to {most} ms in all)") };
+            Some(format!("{} ms{} and {} ms{}{range}", ends[0], at(first), ends[1], at(last)))
         }
     };
-    let mut clauses = Vec::new();
-    let delay_at = |point: &Summary| format!("{}{}", delay_of(point), at(&[point]));
-    match sound[..] {
-        [] => {}
-        [only] => clauses.push(format!(
-            "has a mean delay of {} (99% within {} ms)",
-            delay_at(only),
-            figure(only, "p99_ms")
+    let saturation = |status| match with(status)[..] {
+        [] => None,
+        [only] => Some(format!("saturates {}{}", bottleneck(status), at(only))),
+        [first, other] => Some(format!("saturates {}{} and{}", bottleneck(status), at(first), at(other))),
+        ref all @ [first, .., last] => Some(format!(
+            "saturates {} at {} points, from {} to {}",
+            bottleneck(status),
+            all.len(),
+            axis.describe(first),
+            axis.describe(last)
         )),
-        [first, .., last] => {
-            let means = || sound.iter().filter_map(|point| point.number("mean_ms"));
-            let [least, most] =
-                [f64::min, f64::max].map(|pick| means().reduce(pick).map(rounded).unwrap_or_default());
-            let ends = [first, last].map(|point| figure(point, "mean_ms"));
-            let range = if ends.contains(&least) && ends.contains(&most) {
-                String::new()
-            } else {
-                format!(" ({least} to {most} ms in all)")
-            };
-            clauses.push(format!("has a mean delay of {} and {}{range}", delay_at(first), delay_at(last)));
-        }
-    }
-    for status in [Status::SaturatedUplink, Status::SaturatedServer] {
-        let group: Vec<_> = saturated.iter().copied().filter(|point| point.status == status).collect();
-        if !group.is_empty() {
-            clauses.push(format!("saturates {}{}", bottleneck(status), at(&group)));
-        }
-    }
-    if clauses.is_empty() {
-        format!("{label} has no point that can be trusted.")
-    } else {
-        format!("{label} {}.", clauses.join(". It "))
+    };
+    let delays = delays.map(|delays| format!("has a mean delay of {delays}"));
+    let clauses = [delays, saturation(Status::SaturatedUplink), saturation(Status::SaturatedServer)];
+    match clauses.into_iter().flatten().collect::<Vec<_>>().join(". It ") {
+        clauses if clauses.is_empty() => format!("{label} has no point that can be trusted."),
+        clauses => format!("{label} {clauses}."),
     }
 }
 
@@ -274,10 +292,13 @@ pub(super) fn health(results: &Results) -> String {
     let worst = |column| rounded(values(column).fold(0.0, f64::max));
     let drops = values("kernel_drops").reduce(|a, b| a + b);
     format!(
-        "At worst, the harness added {} ms to a point's mean delay, 99% of its sends were within {} ms of their time, and clocks agreed within {} ms. {}, and {} from elsewhere.",
+        "At worst, the harness added {} ms to a point's mean delay, and 99% of its sends were within {} ms of their time.{} {}, and {} from elsewhere.",
         rounded(lateness.as_millis_f64()),
         worst("timer_lag_p99_ms"),
-        worst("clock_error_ms"),
+        match worst("clock_error_ms").as_str() {
+            "0" => String::new(),
+            error => format!(" The hosts' clocks agreed within {error} ms."),
+        },
         drops.map_or("This system does not count dropped datagrams".into(), |drops| format!(
             "The kernel dropped {}",
             counted(drops, "datagram", "datagrams")

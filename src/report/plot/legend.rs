@@ -36,7 +36,10 @@ impl Legend {
         let rules = panels.iter().flat_map(|panel| &panel.rules);
         let rules =
             rules.map(|rule| (Sample::Line { look: rule.look, with_marker: false }, rule.label.as_str()));
-        let flags: BTreeSet<Flag> = lines().flat_map(|line| &line.dots).map(|dot| dot.flag).collect();
+        let mut flags: BTreeSet<Flag> = lines().flat_map(|line| &line.dots).map(|dot| dot.flag).collect();
+        if flags.contains(&Flag::LowerBound) {
+            flags.remove(&Flag::Saturated);
+        }
         let flags = flags.into_iter().map(|flag| (Sample::Flag(flag), meaning(flag)));
 
         let (mut entries, mut x, mut y) = (Vec::new(), 0.0, ROW / 2.0);

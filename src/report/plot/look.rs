@@ -43,8 +43,9 @@ impl Look {
         Self { colour: COLOURS[index % COLOURS.len()], dash: DASHES[form], marker: MARKERS[form] }
     }
 
-    /// The same colour, with the dash and marker so many steps on.
-    pub fn varied(self, steps: usize) -> Self {
+    /// The same colour with another dash and marker. The first variants keep clear of the first three looks.
+    pub fn variant(self, number: usize) -> Self {
+        let steps = [0, 3, 4, 5, 1, 2][number % MARKERS.len()];
         let form = MARKERS.iter().position(|marker| *marker == self.marker).unwrap_or(0);
         Self { colour: self.colour, ..Self::nth(form + steps) }
     }
@@ -52,6 +53,11 @@ impl Look {
     /// The look so many steps on, in colour too.
     pub fn nth_after(self, steps: usize) -> Self {
         Self::nth(COLOURS.iter().position(|colour| *colour == self.colour).unwrap_or(0) + steps)
+    }
+
+    pub fn paler(self) -> Self {
+        let [red, green, blue] = self.rgb().map(|level| level + (u8::MAX - level) / 3);
+        Self { colour: RGBColor(red, green, blue), ..self }
     }
 
     pub fn rgb(self) -> [u8; 3] {
