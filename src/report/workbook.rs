@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use rust_xlsxwriter::{
-    Chart, ChartEmptyCells, ChartLegendPosition, ChartLine, ChartMarker, ChartSolidFill, ChartType, Color,
-    Format, Workbook, Worksheet,
+    Chart, ChartEmptyCells, ChartLegendPosition, ChartLine, ChartMarker, ChartMarkerType, ChartSolidFill,
+    ChartType, Color, Format, Workbook, Worksheet,
 };
 
 use super::columns::Cell;
@@ -106,7 +106,11 @@ fn chart_sheet(Layout { axis, sweep, .. }: &Layout) -> Result<Worksheet> {
             drawn.set_format(ChartSolidFill::new().set_color(colour));
         } else {
             drawn.set_format(ChartLine::new().set_color(colour));
-            drawn.set_marker(ChartMarker::new().set_format(ChartSolidFill::new().set_color(colour)));
+            drawn.set_marker(
+                ChartMarker::new()
+                    .set_type(ChartMarkerType::Circle)
+                    .set_format(ChartSolidFill::new().set_color(colour)),
+            );
         }
     }
     chart.title().set_name("Mean delay at the points whose status is ok");

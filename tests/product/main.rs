@@ -4,6 +4,7 @@ mod experiment_files;
 mod golden;
 mod layers;
 mod own_schemes;
+mod report_fixture;
 mod report_readers;
 mod reports;
 mod support;

@@ -62,7 +62,7 @@ pub(super) struct Layout<'r> {
     pub axis: Axis,
     pub sweep: Sweep<'r>,
     /// Series beyond those in `sweep`.
-    left_out: usize,
+    pub left_out: usize,
 }
 
 impl<'r> Layout<'r> {
@@ -174,7 +174,14 @@ impl<'r> Layout<'r> {
 
     fn panel(&self, column: &str) -> Panel {
         let mut rules = self.sweep.rules(column);
-        for requirement in Requirement::all_of(self.results).iter().filter(|it| it.column == column) {
+        // A limit that is far from every value would only flatten the lines.
+        let is_near = |limit: f64| {
+            let is_near = |value: f64| (value / 100.0..=value.max(1.0) * 100.0).contains(&limit);
+            self.results.summaries.iter().filter_map(|point| point.number(column)).any(is_near)
+        };
+        for requirement in
+            Requirement::all_of(self.results).iter().filter(|it| it.column == column && is_near(it.limit))
+        {
             let look = Look { colour: INK, dash: Dash::DASHED, ..Look::nth(0) };
             rules.push(Rule {
                 label: format!("required: {requirement}"),

@@ -141,3 +141,21 @@ fn dot(x: f64, point: &Summary, column: &str) -> Dot {
     };
     Dot { x, y, interval: point.ci95(column).filter(|_| flag != Flag::LowerBound), flag }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::plot::Dash;
+
+    fn looks<const N: usize>(schemes: [&str; N]) -> Vec<Look> {
+        looks_of(schemes.map(Cell::text).into()).into_iter().map(|(_, look)| look).collect()
+    }
+
+    #[test]
+    fn a_scheme_keeps_its_look_in_any_company_and_shares_it_with_none() {
+        let all = looks(["p2p", "vsm", "server", "aop", "zones", "a", "e", "i"]);
+        assert_eq!([all[3].dash, all[0].dash, all[2].dash], [Dash::SOLID, Dash::DOTTED, Dash::DASHED]);
+        assert_eq!(looks(["zones", "aop", "vsm"]), [all[4], all[3], all[1]]);
+        assert!(all.iter().enumerate().all(|(place, look)| !all[..place].contains(look)));
+    }
+}

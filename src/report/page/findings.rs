@@ -1,9 +1,10 @@
 //! What the results say, in plain sentences.
 
+use super::health;
 use crate::measure::Status;
 use crate::report::capacity::{Capacity, capacities};
 use crate::report::claims::{Verdict, delay_of};
-use crate::report::figures::{Layout, Series, caption, name_of};
+use crate::report::figures::{Layout, Series, name_of};
 use crate::report::plot::{plain_number, rounded};
 use crate::report::requirement::Requirement;
 use crate::report::results::{Results, Summary};
@@ -21,13 +22,15 @@ pub(super) fn of(layout: &Layout, verdicts: &[Verdict]) -> Vec<String> {
     match capacities(results) {
         Some(found) => findings.extend(found.iter().take(MOST_SERIES).map(|it| capacity(layout, it))),
         None => {
-            findings.extend(survivor(layout).into_iter().chain(contest(layout)));
+            // The best of some series is not the best of all.
+            findings
+                .extend(survivor(layout).into_iter().chain(contest(layout)).filter(|_| layout.left_out == 0));
             findings.extend(layout.sweep.all().take(MOST_SERIES).map(|series| course(layout, series)));
             findings.extend(requirements(results));
         }
     }
     findings.extend([delivery(results), objects(results), claims(verdicts)].into_iter().flatten());
-    findings.extend(doubts(results));
+    findings.extend(health::doubts(results));
     findings
 }
 
@@ -40,11 +43,11 @@ fn listed(parts: &[impl AsRef<str>]) -> String {
     }
 }
 
-fn counted(count: f64, one: &str, many: &str) -> String {
+pub(super) fn counted(count: f64, one: &str, many: &str) -> String {
     format!("{} {}", plain_number(count), if count == 1.0 { one } else { many })
 }
 
-fn points(count: usize) -> String {
+pub(super) fn points(count: usize) -> String {
     counted(count as f64, "point", "points")
 }
 
@@ -139,8 +142,12 @@ fn survivor(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
     };
     let others = sweep.series.iter().filter(has_given_up).count();
     (axis.is_ordered && others > 0 && others + 1 == sweep.series.len()).then(|| {
+        let misses = match figure(point, "missed_pct").as_str() {
+            "0" => String::new(),
+            share => format!(", but it misses {share}% of its deliveries"),
+        };
         format!(
-            "Only {} keeps up at {}, with a mean delay of {}.",
+            "Only {} keeps up at {}, with a mean delay of {}{misses}.",
             winner.label,
             axis.describe(point),
             delay_of(point)
@@ -208,17 +215,15 @@ fn delivery(results: &Results) -> Option<String> {
     let share = |point: &&Summary| point.number("missed_pct").unwrap_or(0.0);
     let worst = sound(results).max_by(|a, b| share(a).total_cmp(&share(b)))?;
     let expected = plain_number(total("expected"));
-    let arrived = match total("missed") {
-        0.0 => format!("all {expected} expected deliveries arrived"),
-        missed => format!(
-            "{} of {expected} expected deliveries were missed (at worst {}%, for {})",
-            plain_number(missed),
-            figure(worst, "missed_pct"),
-            name_of(worst)
+    let (arrived, worst) = match total("missed") {
+        0.0 => (format!("all {expected} expected deliveries arrived"), String::new()),
+        missed => (
+            format!("{} of {expected} expected deliveries were missed", plain_number(missed)),
+            format!(" The worst is {}, which misses {}%.", name_of(worst), figure(worst, "missed_pct")),
         ),
     };
     Some(format!(
-        "At the {} that kept up, {arrived}, with {} and {}.",
+        "At the {} that kept up, {arrived}, with {} and {}.{worst}",
         points(sound(results).count()),
         counted(total("duplicates"), "duplicate", "duplicates"),
         counted(total("unneeded"), "unneeded copy", "unneeded copies")
@@ -249,60 +254,4 @@ fn claims(verdicts: &[Verdict]) -> Option<String> {
     let groups: Vec<String> =
         ["reproduced", "not-reproduced", "inconclusive"].into_iter().filter_map(group).collect();
     (!groups.is_empty()).then(|| format!("Of the published claims, {}.", groups.join("; ")))
-}
-
-fn doubts(results: &Results) -> Vec<String> {
-    let count = |status| results.summaries.iter().filter(|point| point.status == status).count();
-    let faults = [
-        (count(Status::Failed), "failed"),
-        (count(Status::NoData), "delivered nothing"),
-        (count(Status::HarnessLimited), "measured the harness more than the scheme"),
-    ];
-    let faults = faults
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, fault)| format!("{} {fault}.", points(*count)));
-    let damaged = counted(results.damaged.len() as f64, "record", "records");
-    let others = [
-        (caption::rests_on_calibration(results), "Where the schemes saturate is not a prediction: it follows from assumptions that were calibrated to the AoP paper.".into()),
-(!results.damaged.is_empty(), format!("{damaged} could not be read.")),
-        (results.manifest.finished.is_none(), "The sweep has not finished, so points or runs may be missing.".into()),
-        (
-            caption::measuring_node_only(results),
-            "The peers shared a LAN with no emulated delay, so delays and routes are those at the measuring node alone.".into(),
-        ),
-    ];
-    faults.chain(others.into_iter().filter(|(applies, _)| *applies).map(|(_, doubt)| doubt)).collect()
-}
-
-/// How far the harness itself can be trusted.
-pub(super) fn health(results: &Results) -> String {
-    let values = |column| results.summaries.iter().filter_map(move |point| point.number(column));
-    let lateness =
-        results.summaries.iter().filter_map(|point| point.pooled.as_ref()?.harness_lateness()).max();
-    let Some(lateness) = lateness else {
-        let is_simulated = results.manifest.engine == "sim";
-        return if is_simulated {
-            "Simulated time does not depend on the machine, so the harness adds no delay."
-        } else {
-            "No live run has delivered anything."
-        }
-        .into();
-    };
-    let worst = |column| rounded(values(column).fold(0.0, f64::max));
-    let drops = values("kernel_drops").reduce(|a, b| a + b);
-    format!(
-        "At worst, the harness added {} ms to a point's mean delay, and 99% of its sends were within {} ms of their time.{} {}, and {} from elsewhere.",
-        rounded(lateness.as_millis_f64()),
-        worst("timer_lag_p99_ms"),
-        match worst("clock_error_ms").as_str() {
-            "0" => String::new(),
-            error => format!(" The hosts' clocks agreed within {error} ms."),
-        },
-        drops.map_or("This system does not count dropped datagrams".into(), |drops| format!(
-            "The kernel dropped {}",
-            counted(drops, "datagram", "datagrams")
-        )),
-        counted(values("stray_datagrams").fold(0.0, |a, b| a + b), "stray one came", "stray ones came")
-    )
 }

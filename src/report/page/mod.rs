@@ -1,6 +1,7 @@
 //! report.html: one file that works offline.
 
 mod findings;
+mod health;
 mod table;
 
 use std::fs;
@@ -92,7 +93,7 @@ pub(super) fn render(
         listing: Listing::of(results),
         verdicts,
         warnings,
-        health: findings::health(results),
+        health: health::of(results),
         assumptions: caption::assumptions(results),
         machines: results.manifest.machines.iter().map(describe).collect(),
         command: command_to_repeat(results)?,
@@ -131,7 +132,13 @@ fn close_ups(layout: &Layout) -> Vec<CloseUp> {
             _ => axis.describe(group[0].point),
         },
         is_shown: Some(index) == shown,
-        charts: panels.iter().map(|panel| Chart::of(panel(group))).collect(),
+        // A server with no modelled cost has no load to show.
+        charts: panels
+            .iter()
+            .map(|panel| panel(group))
+            .filter(|panel| panel.heights().iter().any(|height| *height > 0.0))
+            .map(Chart::of)
+            .collect(),
     };
     groups.iter().enumerate().map(close_up).collect()
 }

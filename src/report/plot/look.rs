@@ -43,11 +43,13 @@ impl Look {
         Self { colour: COLOURS[index % COLOURS.len()], dash: DASHES[form], marker: MARKERS[form] }
     }
 
-    /// The same colour with another dash and marker. The first variants keep clear of the first three looks.
+    /// The same colour with another dash and marker, and paler once those have run out. The first variants
+    /// keep clear of the first three looks.
     pub fn variant(self, number: usize) -> Self {
         let steps = [0, 3, 4, 5, 1, 2][number % MARKERS.len()];
         let form = MARKERS.iter().position(|marker| *marker == self.marker).unwrap_or(0);
-        Self { colour: self.colour, ..Self::nth(form + steps) }
+        let look = Self { colour: self.colour, ..Self::nth(form + steps) };
+        (0..number / MARKERS.len()).fold(look, |look, _| look.paler())
     }
 
     /// The look so many steps on, in colour too.

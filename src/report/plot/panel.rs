@@ -211,7 +211,7 @@ impl Panel {
             (_, None) => aside(36.0),
             (_, Some(_)) => 0.0,
         };
-        (self.across(plot, dot.x) + shift, dot.y.map_or(plot.bottom - 18.0, |y| self.up(plot, y)))
+        (self.across(plot, dot.x) + shift, dot.y.map_or(plot.bottom, |y| self.up(plot, y)))
     }
 
     fn draw_line<B: DrawingBackend>(&self, pen: &Pen<B>, plot: &Plot, line: &Line, index: usize) {

@@ -1,0 +1,64 @@
+//! How far the results, and the harness that measured them, can be trusted.
+
+use super::findings::{counted, points};
+use crate::measure::Status;
+use crate::report::figures::caption;
+use crate::report::plot::rounded;
+use crate::report::results::Results;
+
+/// What to know before trusting the findings.
+pub(super) fn doubts(results: &Results) -> Vec<String> {
+    let count = |status| results.summaries.iter().filter(|point| point.status == status).count();
+    let faults = [
+        (count(Status::Failed), "failed"),
+        (count(Status::NoData), "delivered nothing"),
+        (count(Status::HarnessLimited), "measured the harness more than the scheme"),
+    ];
+    let faults = faults
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, fault)| format!("{} {fault}.", points(*count)));
+    let damaged = counted(results.damaged.len() as f64, "record", "records");
+    let others = [
+        (caption::rests_on_calibration(results), "Where the schemes saturate is not a prediction: it follows from assumptions that were calibrated to the AoP paper.".into()),
+(!results.damaged.is_empty(), format!("{damaged} could not be read.")),
+        (results.manifest.finished.is_none(), "The sweep has not finished, so points or runs may be missing.".into()),
+        (
+            caption::measuring_node_only(results),
+            "The peers shared a LAN with no emulated delay, so delays and routes are those at the measuring node alone.".into(),
+        ),
+    ];
+    faults.chain(others.into_iter().filter(|(applies, _)| *applies).map(|(_, doubt)| doubt)).collect()
+}
+
+/// How far the harness itself can be trusted.
+pub(super) fn of(results: &Results) -> String {
+    let values = |column| results.summaries.iter().filter_map(move |point| point.number(column));
+    let lateness =
+        results.summaries.iter().filter_map(|point| point.pooled.as_ref()?.harness_lateness()).max();
+    let Some(lateness) = lateness else {
+        let is_simulated = results.manifest.engine == "sim";
+        return if is_simulated {
+            "Simulated time does not depend on the machine, so the harness adds no delay."
+        } else {
+            "No live run has delivered anything."
+        }
+        .into();
+    };
+    let worst = |column| rounded(values(column).fold(0.0, f64::max));
+    let drops = values("kernel_drops").reduce(|a, b| a + b);
+    format!(
+        "At worst, the harness added {} ms to a point's mean delay, and 99% of its sends were within {} ms of their time.{} {}, and {} from elsewhere.",
+        rounded(lateness.as_millis_f64()),
+        worst("timer_lag_p99_ms"),
+        match worst("clock_error_ms").as_str() {
+            "0" => String::new(),
+            error => format!(" The hosts' clocks agreed within {error} ms."),
+        },
+        drops.map_or("This system does not count dropped datagrams".into(), |drops| format!(
+            "The kernel dropped {}",
+            counted(drops, "datagram", "datagrams")
+        )),
+        counted(values("stray_datagrams").fold(0.0, |a, b| a + b), "stray one came", "stray ones came")
+    )
+}
