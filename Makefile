@@ -8,13 +8,19 @@ export ENGINE REPEATS CLUSTER OUT
 OPTIONS = $${ENGINE:+--engine="$$ENGINE"} $${REPEATS:+--set=repeats="$$REPEATS"} $${CLUSTER:+--cluster="$$CLUSTER"} \
 	$${OUT:+--out="$$OUT"} $(ARGS)
 
-.PHONY: bench build reproduce-fig4 reproduce-fig5 test
+.PHONY: bench build reproduce-fig4 reproduce-fig5 static test
 
 build:
 	$(CARGO) build --release --locked
 
 reproduce-fig4 reproduce-fig5: reproduce-%: build
 	@$(PEERBENCH) run $* $(OPTIONS)
+
+# A binary that needs no libraries, for hosts with an older Linux. Naming the target keeps the flag from build scripts.
+TARGET = $(shell rustc --print host-tuple)
+static:
+	RUSTFLAGS='-C target-feature=+crt-static -C strip=symbols' $(CARGO) build --release --locked --bin peerbench --target $(TARGET)
+	@echo "Run target/$(TARGET)/release/peerbench; it copies itself to the hosts."
 
 test:
 	$(CARGO) test --locked

@@ -3,7 +3,9 @@
 use nix::sys::signal::Signal;
 
 use crate::clusters::TestCluster;
-use crate::processes::{Background, assert_agrees_with_simulator, assert_none_left_after, health, wait_until};
+use crate::processes::{
+    Background, assert_agrees_with_simulator, assert_none_left_after, health, wait_until,
+};
 use crate::support::finish;
 
 fn processes_by_host(cluster: &TestCluster, out: &str) -> Vec<String> {
@@ -16,11 +18,16 @@ fn processes_by_host(cluster: &TestCluster, out: &str) -> Vec<String> {
 fn srun_alone_runs_the_listed_nodes_and_frees_them_even_after_a_kill() {
     let Some(cluster) = TestCluster::of_slurm() else { return };
     cluster.configure("n2", "work_dir = \"-it's a $dir\"");
-    let sweep = Background::start(&cluster.sandbox, cluster.peerbench("run small.toml --set duration=1h --out killed"));
+    let sweep = Background::start(
+        &cluster.sandbox,
+        cluster.peerbench("run small.toml --set duration=1h --out killed"),
+    );
     sweep.await_workers(13);
     sweep.signal(Signal::SIGKILL);
     assert_none_left_after(15, &cluster.sandbox);
-    wait_until(15, "the queue is empty", || finish(&mut cluster.command("squeue --noheader")).stdout.is_empty());
+    wait_until(15, "the queue is empty", || {
+        finish(&mut cluster.command("squeue --noheader")).stdout.is_empty()
+    });
 
     cluster.exits(0, "run small.toml --out out");
     assert_agrees_with_simulator(&cluster.sandbox, "out");

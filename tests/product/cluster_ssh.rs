@@ -35,7 +35,10 @@ fn four_hundred_peers_on_the_papers_eight_hosts_miss_nothing() {
     assert_eq!(assert_agrees_with_simulator(&cluster.sandbox, "out")[0]["missed"], "0");
     let health = health(&cluster.sandbox, "out", 0);
     let hosts = health["hosts"].as_array().unwrap();
-    assert_eq!(hosts.iter().map(|host| &host["processes"]).collect::<Vec<_>>(), [49, 70, 70, 70, 70, 70, 1, 1]);
+    assert_eq!(
+        hosts.iter().map(|host| &host["processes"]).collect::<Vec<_>>(),
+        [49, 70, 70, 70, 70, 70, 1, 1]
+    );
     assert!(hosts.iter().all(|host| host["cpu_pct"].as_f64() > Some(0.0) && host["memory_used_bytes"] != 0));
     assert_eq!(cluster.sandbox.read("hosts/blade2.log").matches("Accepted publickey").count(), 1);
     assert_none_left_after(3, &cluster.sandbox);
@@ -58,7 +61,9 @@ fn odd_names_options_and_paths_stay_data_and_the_binary_is_copied_once() {
 
     cluster.edit("cluster.toml", "name = \"home\"", "name = \"-oProxyCommand=touch oops\"");
     // Should ssh take it for a name, it must look nothing up.
-    cluster.sandbox.write("it's my.conf", cluster.sandbox.read("hosts/ssh_config") + "Host *\n  ProxyCommand false\n");
+    cluster
+        .sandbox
+        .write("it's my.conf", cluster.sandbox.read("hosts/ssh_config") + "Host *\n  ProxyCommand false\n");
     assert!(cluster.exits(1, "doctor").stdout.contains("host -oProxyCommand=touch oops: could not log in"));
     assert!(!cluster.sandbox.path("oops").exists());
 }
@@ -71,7 +76,11 @@ fn an_unknown_host_key_and_a_wrong_or_foreign_binary_are_refused_by_host_name() 
     cluster.configure("blade1", "binary = '~/altered'");
     write_program(&cluster, "hosts/blade2/foreign", b"\x7fELF\0\0\0\0");
     cluster.configure("blade2", "binary = 'foreign'");
-    cluster.edit("ssh_config", "HostKeyAlias throwaway", "Host home\n  HostKeyAlias stranger\nHost *\nHostKeyAlias throwaway");
+    cluster.edit(
+        "ssh_config",
+        "HostKeyAlias throwaway",
+        "Host home\n  HostKeyAlias stranger\nHost *\nHostKeyAlias throwaway",
+    );
     let refusal = cluster.exits(2, "run small.toml --out out").stderr;
     for complaint in [
         "host blade1: the binary ./altered differs from this one",
@@ -97,13 +106,18 @@ fn without_emulated_delay_only_the_measuring_node_is_reported() {
 
 #[test]
 fn a_clock_that_drifts_is_corrected_within_the_stated_bound() {
-    let Some(cluster) = TestCluster::on_loopback(1).filter(|_| require("cc", find_program("cc").is_some())) else {
+    let Some(cluster) = TestCluster::on_loopback(1).filter(|_| require("cc", find_program("cc").is_some()))
+    else {
         return;
     };
     cluster.sandbox.write("fast.c", include_str!("../programs/fast_clock.c"));
     assert_eq!(finish(&mut cluster.command("cc -shared -fPIC -o hosts/home/fast.so fast.c")).code, 0);
     let peerbench = shlex::try_quote(env!("CARGO_BIN_EXE_peerbench")).unwrap();
-    write_program(&cluster, "hosts/home/fast", format!("#!/bin/sh\nLD_PRELOAD=./fast.so exec {peerbench} \"$@\""));
+    write_program(
+        &cluster,
+        "hosts/home/fast",
+        format!("#!/bin/sh\nLD_PRELOAD=./fast.so exec {peerbench} \"$@\""),
+    );
     cluster.configure("home", "binary = 'fast'");
     cluster.exits(0, "run small.toml --set scheme=p2p --set warmup=4s --set duration=3s --out out");
     let row = &assert_agrees_with_simulator(&cluster.sandbox, "out")[0];
@@ -128,7 +142,10 @@ fn a_path_that_a_firewall_blocks_one_way_is_named_with_its_cure() {
         udp dport 40000-40099 accept; ip saddr 192.0.2.2 ip protocol udp drop; }; }";
     cluster.on_host("server", &format!("nft '{rules}'"));
     let diagnosis = cluster.exits(1, "doctor").stdout;
-    assert!(diagnosis.contains("UDP from blade2 to server (192.0.2.7:") && diagnosis.contains("`ports`"), "{diagnosis}");
+    assert!(
+        diagnosis.contains("UDP from blade2 to server (192.0.2.7:") && diagnosis.contains("`ports`"),
+        "{diagnosis}"
+    );
     assert_eq!(diagnosis.matches("fault:").count(), 1, "{diagnosis}");
     cluster.configure("server", "ports = '40000-40099'");
     cluster.exits(0, "doctor");
@@ -170,12 +187,16 @@ fn a_lost_host_fails_one_run_and_is_reconnected(lose_blade1: fn(&TestCluster, &B
 
 #[test]
 fn a_killed_ssh_client_fails_one_run() {
-    a_lost_host_fails_one_run_and_is_reconnected(|_, sweep| kill(sweep.process("blade1"), Signal::SIGKILL).unwrap());
+    a_lost_host_fails_one_run_and_is_reconnected(|_, sweep| {
+        kill(sweep.process("blade1"), Signal::SIGKILL).unwrap()
+    });
 }
 
 #[test]
 fn a_frozen_ssh_client_fails_one_run() {
-    a_lost_host_fails_one_run_and_is_reconnected(|_, sweep| kill(sweep.process("blade1"), Signal::SIGSTOP).unwrap());
+    a_lost_host_fails_one_run_and_is_reconnected(|_, sweep| {
+        kill(sweep.process("blade1"), Signal::SIGSTOP).unwrap()
+    });
 }
 
 #[test]
@@ -202,7 +223,9 @@ fn a_host_that_is_cut_off_ends_its_own_processes_and_the_sweep_gives_up() {
     cluster.on_host("bridge", "ip link set blade3 down");
     assert_first_run_fails_within_15_s(&cluster, &sweep, "blade3");
     wait_until(5, "blade3 is clear", || {
-        ["__agent", "__worker"].iter().all(|job| processes(&cluster.sandbox.path("hosts/blade3"), job).is_empty())
+        ["__agent", "__worker"]
+            .iter()
+            .all(|job| processes(&cluster.sandbox.path("hosts/blade3"), job).is_empty())
     });
     sweep.assert_exits(Some(1));
     assert!(cluster.sandbox.table("out/runs.csv")[1]["note"].contains("host blade3: could not log in"));
@@ -214,7 +237,10 @@ fn a_host_that_is_cut_off_ends_its_own_processes_and_the_sweep_gives_up() {
 #[test]
 fn a_udp_path_that_is_cut_in_a_run_is_not_blamed_on_the_scheme() {
     let Some(cluster) = TestCluster::in_namespaces() else { return };
-    let mut sweep = Background::start(&cluster.sandbox, cluster.peerbench("run small.toml --out out --set duration=3s --set drain=1s"));
+    let mut sweep = Background::start(
+        &cluster.sandbox,
+        cluster.peerbench("run small.toml --out out --set duration=3s --set drain=1s"),
+    );
     sweep.await_workers(13);
     let rules = "table ip wall { chain in { type filter hook input priority 0; ip protocol udp drop; }; }";
     cluster.on_host("home", &format!("nft '{rules}'"));
@@ -226,7 +252,8 @@ fn a_udp_path_that_is_cut_in_a_run_is_not_blamed_on_the_scheme() {
 fn a_users_own_scheme_reaches_every_host() {
     let Some(cluster) = TestCluster::on_loopback(1) else { return };
     let zones = Path::new(env!("CARGO_BIN_EXE_peerbench")).with_file_name("examples").join("zones");
-    let arguments = "run small.toml --set scheme=zones --set warmup=3s --cluster hosts/cluster.toml --out out";
+    let arguments =
+        "run small.toml --set scheme=zones --set warmup=3s --cluster hosts/cluster.toml --out out";
     let outcome = finish(&mut cluster.sandbox.command_of(&zones, arguments));
     assert_eq!(outcome.code, 0, "{outcome:?}");
     assert_eq!(cluster.sandbox.table("out/runs.csv")[0]["missed"], "0");

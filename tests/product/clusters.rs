@@ -21,7 +21,8 @@ fn has(programs: &[&str]) -> bool {
 
 fn can_make_namespaces() -> bool {
     let mut unshare = Command::new("unshare");
-    let works = unshare.args(["--net", "--time", "true"]).output().is_ok_and(|output| output.status.success());
+    let works =
+        unshare.args(["--net", "--time", "true"]).output().is_ok_and(|output| output.status.success());
     require("root, with network and time namespaces", works)
 }
 
@@ -32,7 +33,8 @@ impl TestCluster {
     }
 
     pub fn in_namespaces() -> Option<Self> {
-        (has(&["ssh", "sshd", "ip", "nft"]) && can_make_namespaces()).then(|| Self::start("namespaces.sh", ""))
+        (has(&["ssh", "sshd", "ip", "nft"]) && can_make_namespaces())
+            .then(|| Self::start("namespaces.sh", ""))
     }
 
     pub fn of_slurm() -> Option<Self> {
@@ -41,7 +43,8 @@ impl TestCluster {
     }
 
     fn start(script: &str, arguments: &str) -> Self {
-        let (sandbox, script) = (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts/cluster").join(script));
+        let (sandbox, script) =
+            (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts/cluster").join(script));
         sandbox.write("small.toml", SMALL);
         let started = finish(&mut sandbox.command_of(&script, &format!("start hosts {arguments}")));
         assert_eq!(started.code, 0, "{started:?}");

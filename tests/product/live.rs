@@ -44,7 +44,11 @@ fn packed_peers_and_their_newcomers_share_a_process() {
     let sandbox = sandbox_with("scheme = 'server'\nchurn.mean_session = '10s'\nlive.peers_per_process = 20");
     sandbox.exits(0, "run small.toml --out out --set peers=61 --set duration=3s");
     assert_agrees_with_simulator(&sandbox, "out");
-    assert_eq!(health(&sandbox, "out", 0)["hosts"][0]["processes"], 5, "the server, the measuring node and three packs");
+    assert_eq!(
+        health(&sandbox, "out", 0)["hosts"][0]["processes"],
+        5,
+        "the server, the measuring node and three packs"
+    );
 }
 
 #[test]
@@ -67,7 +71,8 @@ fn no_signal_leaves_a_process_behind_or_harms_a_finished_run() {
     if !has_proc() {
         return;
     }
-    for (signal, code) in [(Signal::SIGINT, Some(130)), (Signal::SIGTERM, Some(130)), (Signal::SIGKILL, None)] {
+    for (signal, code) in [(Signal::SIGINT, Some(130)), (Signal::SIGTERM, Some(130)), (Signal::SIGKILL, None)]
+    {
         let sandbox = sandbox_with("");
         let command = sandbox.command("run small.toml --out out --set warmup=0s --set 'sweep.duration=[\"10ms\", \"1h\"]' --set drain=0s");
         let mut sweep = Background::start(&sandbox, command);
@@ -109,7 +114,10 @@ fn a_frozen_server_shows_as_delay() {
     kill(server, Signal::SIGCONT).unwrap();
     sweep.assert_exits(Some(0));
     let row = &sandbox.table("out/runs.csv")[0];
-    assert!(number(row, "max_ms") > 1000.0 && number(row, "mean_ms") > 150.0 && row["missed"] == "0", "{row:?}");
+    assert!(
+        number(row, "max_ms") > 1000.0 && number(row, "mean_ms") > 150.0 && row["missed"] == "0",
+        "{row:?}"
+    );
     assert!(row["status"] == "harness-limited" && row["note"].contains("host local"), "{row:?}");
 }
 
@@ -153,7 +161,8 @@ fn stray_datagrams_are_counted_and_harm_nothing() {
 }
 
 fn under_limit(sandbox: &Sandbox, limit: &str, arguments: &str) -> Outcome {
-    let mut shell = sandbox.command_of(Path::new("sh"), &format!("-c 'ulimit {limit} && exec \"$0\" {arguments}'"));
+    let mut shell =
+        sandbox.command_of(Path::new("sh"), &format!("-c 'ulimit {limit} && exec \"$0\" {arguments}'"));
     finish(shell.arg(env!("CARGO_BIN_EXE_peerbench")))
 }
 
@@ -165,7 +174,11 @@ fn a_soft_limit_on_files_is_raised_and_a_hard_one_is_named_at_the_start() {
     assert!(!sandbox.path("out").exists());
     let diagnosis = under_limit(&sandbox, "-n 256", "doctor");
     assert!(diagnosis.code == 1 && diagnosis.stdout.contains("`ulimit -n 433`"), "{diagnosis:?}");
-    let raised = under_limit(&sandbox, "-Sn 32", "run small.toml --set peers=50 --set warmup=0s --set drain=0s --out out");
+    let raised = under_limit(
+        &sandbox,
+        "-Sn 32",
+        "run small.toml --set peers=50 --set warmup=0s --set drain=0s --out out",
+    );
     assert_eq!(raised.code, 0, "{raised:?}");
 }
 

@@ -1,9 +1,14 @@
 //! The product as users meet it, through its binary. One test binary links faster than many.
 
+mod cluster_slurm;
+mod cluster_ssh;
+mod clusters;
 mod experiment_files;
 mod golden;
 mod layers;
+mod live;
 mod own_schemes;
+mod processes;
 mod report_fixture;
 mod report_readers;
 mod reports;

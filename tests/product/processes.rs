@@ -53,7 +53,10 @@ impl Background {
     /// Its stderr goes to the sandbox's file `stderr`.
     pub fn start(sandbox: &Sandbox, mut command: Command) -> Self {
         let stderr = File::create(sandbox.path("stderr")).unwrap();
-        Self { child: command.stdout(Stdio::null()).stderr(stderr).spawn().unwrap(), folder: sandbox.path("") }
+        Self {
+            child: command.stdout(Stdio::null()).stderr(stderr).spawn().unwrap(),
+            folder: sandbox.path(""),
+        }
     }
 
     /// Waits until a run with this many workers has been under way for a moment.
@@ -103,7 +106,8 @@ pub fn health(sandbox: &Sandbox, out: &str, point: usize) -> serde_json::Value {
 #[track_caller]
 pub fn assert_agrees_with_simulator(sandbox: &Sandbox, out: &str) -> Vec<Row> {
     sandbox.exits(0, &format!("run {out}/experiment.toml --engine sim --out {out}-sim"));
-    let [live, simulated] = [out.into(), format!("{out}-sim")].map(|it| sandbox.table(&format!("{it}/runs.csv")));
+    let [live, simulated] =
+        [out.into(), format!("{out}-sim")].map(|it| sandbox.table(&format!("{it}/runs.csv")));
     assert_eq!(live.len(), simulated.len());
     for (point, (live, simulated)) in live.iter().zip(&simulated).enumerate() {
         assert!(number(live, "expected") > 0.0);
@@ -113,8 +117,10 @@ pub fn assert_agrees_with_simulator(sandbox: &Sandbox, out: &str) -> Vec<Row> {
         let millis = |host: &serde_json::Value| {
             humantime::parse_duration(host["lateness"].as_str().unwrap()).unwrap().as_secs_f64() * 1e3
         };
-        let lateness = health(sandbox, out, point)["hosts"].as_array().unwrap().iter().map(millis).fold(0.0, f64::max);
-        let (added, clock_error) = (number(live, "mean_ms") - number(simulated, "mean_ms"), number(live, "clock_error_ms"));
+        let lateness =
+            health(sandbox, out, point)["hosts"].as_array().unwrap().iter().map(millis).fold(0.0, f64::max);
+        let (added, clock_error) =
+            (number(live, "mean_ms") - number(simulated, "mean_ms"), number(live, "clock_error_ms"));
         // Lateness is a mean over all datagrams, of which the deliveries are a sample.
         let allowed = -clock_error - 0.01..=clock_error + 4.0 * lateness * number(live, "hops_mean") + 1.0;
         assert!(allowed.contains(&added), "{added} ms were added, not {allowed:?}, in {live:?}");

@@ -33,7 +33,7 @@ pub(super) fn node_address(node: &str) -> Result<String, String> {
 /// One task on one node, with all the CPUs that the job has there.
 pub(super) fn srun(node: &str, options: &[String]) -> Command {
     let mut command = Command::new("srun");
-    command.args(["--unbuffered", "--nodes=1", "--ntasks=1",  "--job-name=peerbench"]);
+    command.args(["--unbuffered", "--nodes=1", "--ntasks=1", "--job-name=peerbench"]);
     command.args(if allocation().is_some() { &["--overlap", "--whole"][..] } else { &["--exclusive"] });
     command.args(options).arg(format!("--nodelist={node}"));
     command
