@@ -5,6 +5,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 
 use crate::clusters::TestCluster;
 use crate::processes::{
@@ -151,6 +152,40 @@ fn a_path_that_a_firewall_blocks_one_way_is_named_with_its_cure() {
     cluster.exits(0, "doctor");
 }
 
+#[test]
+fn a_host_that_is_reached_on_loopback_gets_the_address_that_others_reach() {
+    let Some(cluster) = TestCluster::in_namespaces() else { return };
+    cluster.edit("blade1.conf", "ListenAddress 192.0.2.1:", "ListenAddress 127.0.0.1:");
+    cluster.edit("ssh_config", "HostName 192.0.2.1\n", "HostName 127.0.0.1\n");
+    let sshd = cluster.sandbox.read("hosts/blade1.pid").trim().parse().unwrap();
+    kill(Pid::from_raw(sshd), Signal::SIGHUP).unwrap();
+    wait_until(15, "sshd has restarted", || {
+        cluster.sandbox.read("hosts/blade1.log").contains("listening on 127.0.0.1")
+    });
+    let diagnosis = finish(cluster.peerbench("doctor").env("ON", "blade1"));
+    assert!(diagnosis.code == 0 && diagnosis.stdout.contains("UDP on 192.0.2.1,"), "{diagnosis:?}");
+}
+
+#[test]
+fn a_host_behind_forwarded_ports_works_with_address_and_bind() {
+    let Some(cluster) = TestCluster::in_namespaces() else { return };
+    cluster.on_host("home", "ip address add 198.51.100.8/32 dev lo");
+    let rules = "table ip router { \
+        chain in { type nat hook prerouting priority -100; udp dport 40000-40009 dnat to 198.51.100.8; }; \
+        chain out { type nat hook postrouting priority 100; oif eth0 ip saddr 198.51.100.8 snat to 192.0.2.8; }; }";
+    cluster.on_host("home", &format!("nft '{rules}'"));
+    cluster.configure("home", "ports = '40000-40009'");
+    assert!(
+        cluster
+            .exits(1, "doctor")
+            .stdout
+            .contains("set `address` to the outer address and `bind` to its own")
+    );
+    cluster.configure("home", "address = '192.0.2.8'\nbind = '198.51.100.8'");
+    cluster.exits(0, "run small.toml --out out");
+    assert_agrees_with_simulator(&cluster.sandbox, "out");
+}
+
 /// Starts two runs, the first of them long enough to be disturbed.
 fn start_sweep(cluster: &TestCluster) -> Background {
     let sweep = Background::start(&cluster.sandbox, cluster.peerbench(SWEEP));
@@ -161,8 +196,8 @@ fn start_sweep(cluster: &TestCluster) -> Background {
 const SWEEP: &str = "run small.toml --out out --set 'sweep.duration=[\"3s\", \"500ms\"]'";
 
 #[track_caller]
-fn assert_first_run_fails_within_15_s(cluster: &TestCluster, sweep: &Background, host: &str) {
-    wait_until(15, "the run has failed", || sweep.stderr().contains("[1/2]"));
+fn assert_first_run_fails_within_15_s(cluster: &TestCluster, host: &str) {
+    wait_until(15, "the run is stored", || cluster.sandbox.path("out/runs.csv").exists());
     let row = &cluster.sandbox.table("out/runs.csv")[0];
     assert!(row["status"] == "failed" && row["note"].contains(&format!("host {host}:")), "{row:?}");
 }
@@ -178,7 +213,7 @@ fn a_lost_host_fails_one_run_and_is_reconnected(lose_blade1: fn(&TestCluster, &B
     let Some(cluster) = TestCluster::on_loopback(1) else { return };
     let mut sweep = start_sweep(&cluster);
     lose_blade1(&cluster, &sweep);
-    assert_first_run_fails_within_15_s(&cluster, &sweep, "blade1");
+    assert_first_run_fails_within_15_s(&cluster, "blade1");
     sweep.assert_exits(Some(1));
     assert_eq!(cluster.sandbox.table("out/runs.csv")[1]["missed"], "0");
     assert_none_left_after(5, &cluster.sandbox);
@@ -221,7 +256,7 @@ fn a_host_that_is_cut_off_ends_its_own_processes_and_the_sweep_gives_up() {
     let Some(cluster) = TestCluster::in_namespaces() else { return };
     let mut sweep = start_sweep(&cluster);
     cluster.on_host("bridge", "ip link set blade3 down");
-    assert_first_run_fails_within_15_s(&cluster, &sweep, "blade3");
+    assert_first_run_fails_within_15_s(&cluster, "blade3");
     wait_until(5, "blade3 is clear", || {
         ["__agent", "__worker"]
             .iter()

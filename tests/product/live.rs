@@ -76,7 +76,7 @@ fn no_signal_leaves_a_process_behind_or_harms_a_finished_run() {
         let sandbox = sandbox_with("");
         let command = sandbox.command("run small.toml --out out --set warmup=0s --set 'sweep.duration=[\"10ms\", \"1h\"]' --set drain=0s");
         let mut sweep = Background::start(&sandbox, command);
-        wait_until(60, "the first run is stored", || sweep.stderr().contains("[1/2]"));
+        wait_until(60, "the first run is stored", || sandbox.path("out/runs.csv").exists());
         sweep.await_workers(11);
         // Not even a worker that cannot see its input close.
         kill(sweep.process("peer-3"), Signal::SIGSTOP).unwrap();
@@ -184,6 +184,6 @@ fn a_soft_limit_on_files_is_raised_and_a_hard_one_is_named_at_the_start() {
 
 #[test]
 fn more_peers_than_a_host_has_ports_are_refused() {
-    let refusal = Sandbox::new().exits(2, "run quick --set peers=100000");
+    let refusal = Sandbox::new().exits(2, "run quick --set scheme=aop --set peers=100000");
     assert!(refusal.stderr.contains("--engine sim"), "{refusal:?}");
 }

@@ -11,7 +11,6 @@ use super::fleet::Fleet;
 use super::layout::{Cast, Process, lay_out};
 use super::run::fresh_tag;
 use crate::engine::Stopped;
-use crate::units::Span;
 
 const PROBING: Duration = Duration::from_secs(2);
 const MOST_PATHS_NAMED: usize = 12;
@@ -28,6 +27,7 @@ pub(super) fn faults(
         faults.extend(casts.into_iter().find_map(|cast| place(fleet, cast).err()));
     }
     let mut check_network = || {
+        fleet.leave_loopback()?;
         fleet.ping()?;
         faults.extend(untrustworthy_clocks(fleet));
         blocked_paths(fleet)
@@ -128,7 +128,7 @@ fn cure(fleet: &Fleet, from: usize, to: usize) -> String {
         return "one has IPv4 and the other IPv6, so set `address` on all hosts to one kind".into();
     }
     if sender.address.is_loopback() != receiver.address.is_loopback() {
-        return "one has a loopback address, as behind a tunnel, so set its `address` to one that others reach".into();
+        return "one has a loopback address, so set its `address` to one that others reach".into();
     }
     let firewall = match receiver.binding.ports {
         Some(ports) => format!("open UDP ports {} in the firewall of {name}", String::from(ports)),
@@ -153,7 +153,7 @@ pub(super) fn describe(fleet: &Fleet, host: usize) -> String {
         member.address,
     );
     if !fleet.is_local() {
-        let uncertainty: Span = clock::span(member.clock.best_recent().uncertainty());
+        let uncertainty = clock::span(member.clock.best_recent().uncertainty());
         line += &format!(", clock known to {:.2} ms", uncertainty.as_millis_f64());
     }
     line

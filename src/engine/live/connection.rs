@@ -1,6 +1,7 @@
 //! The connection to one agent. It lives on a thread of its own, so that heartbeats go on between runs.
 
 use std::collections::VecDeque;
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -154,7 +155,7 @@ async fn read_errors(errors: ChildStderr, host: &str, echo: impl Fn() -> bool, l
             continue;
         }
         if echo() {
-            eprintln!("{host}: {line}");
+            _ = writeln!(std::io::stderr(), "{host}: {line}");
         }
         if last.len() == LAST_WORDS {
             last.pop_front();

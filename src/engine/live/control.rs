@@ -1,7 +1,7 @@
 //! What the orchestrator, the agents and the workers say to each other. All run the same binary, so the
 //! messages need no versions.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
@@ -43,6 +43,8 @@ pub(super) enum Order {
     TellAll(Bytes),
     StartMeteringLoad,
     ReadLoad,
+    /// Asks for the host's own address on the way to this one.
+    FindSource(IpAddr),
     OpenProbe(Binding),
     /// Keeps sending probes, marked as from host `from`, to these addresses.
     Probe {
@@ -65,6 +67,7 @@ pub(super) enum Notice {
     },
     Workers(Vec<(usize, WorkerNews)>),
     Load(Load),
+    Source(Option<IpAddr>),
     ProbeOpen {
         listens_on: u16,
         sends_from: u16,

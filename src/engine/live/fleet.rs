@@ -126,6 +126,28 @@ impl Fleet {
         Ok(complaints)
     }
 
+    /// A host that was reached on loopback, as one's own machine is, needs another address for the other hosts.
+    pub fn leave_loopback(&mut self) -> Result<(), Stopped> {
+        let hosts = self.hosts_up();
+        let Some(outer) = hosts.iter().map(|host| self.member(*host).address).find(|it| !it.is_loopback())
+        else {
+            return Ok(());
+        };
+        let sources = self.ask(
+            |_| Order::FindSource(outer),
+            |notice| if let Notice::Source(source) = notice { Some(source) } else { None },
+        )?;
+        for (index, source) in hosts.into_iter().zip(sources) {
+            let host = &self.board.cluster.hosts[index];
+            if let (Some(member), Some(source), None) = (&mut self.seats[index].member, source, &host.address)
+                && member.address.is_loopback()
+            {
+                (member.address, member.binding.address) = (source, host.bind.unwrap_or(source));
+            }
+        }
+        Ok(())
+    }
+
     pub fn send(&self, host: usize, order: Order) {
         if let Some(orders) = &self.seats[host].orders {
             _ = orders.send(order);

@@ -41,10 +41,11 @@ impl Binary {
 }
 
 /// Runs the binary at `$1`. Given its size as `$2`, it first fetches a missing one, and puts it in place only
-/// when it is whole. It is one line, for the sake of login shells other than sh.
+/// when it is whole, and never over a copy that a host with the same home already runs. It is one line,
+/// for the sake of login shells other than sh.
 fn bootstrap() -> String {
     format!(
-        r#"cd 2>/dev/null; [ -z "$2" ] || [ -x "$1" ] || {{ mkdir -p "${{1%/*}}" && part=$(mktemp "$1.XXXXXX") || exit; echo {WANTS_BINARY}; head -c "$2" >"$part" && [ $(wc -c <"$part") -eq "$2" ] && chmod 755 "$part" && mv -f "$part" "$1" || {{ rm -f "$part"; exit 1; }}; }}; echo {STARTING}; exec "$1" {AGENT} remote"#
+        r#"cd 2>/dev/null; [ -z "$2" ] || [ -x "$1" ] || {{ mkdir -p "${{1%/*}}" && part=$(mktemp "$1.XXXXXX") || exit; echo {WANTS_BINARY}; head -c "$2" >"$part" && [ $(wc -c <"$part") -eq "$2" ] && chmod 755 "$part" && {{ ln "$part" "$1" 2>/dev/null || [ -x "$1" ] || mv -f "$part" "$1"; }}; rm -f "$part"; [ -f "$1" ] || exit; }}; echo {STARTING}; exec "$1" {AGENT} remote"#
     )
 }
 

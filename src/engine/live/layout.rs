@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::num::NonZeroU32;
 
-use super::cluster::{Cluster, Role};
+use super::cluster::{Cluster, Host, Role};
 use super::control::Facts;
 use crate::ids::NodeId;
 
@@ -79,6 +79,10 @@ pub(super) fn lay_out(cluster: &Cluster, facts: &[&Facts], cast: Cast) -> Result
     Ok(all)
 }
 
+fn ports_of(host: &Host) -> usize {
+    host.ports.map_or(MAX_SOCKETS_PER_HOST, |ports| ports.count().min(MAX_SOCKETS_PER_HOST))
+}
+
 fn open_files(facts: &Facts) -> usize {
     usize::try_from(facts.open_files).unwrap_or(usize::MAX)
 }
@@ -90,9 +94,9 @@ fn share_out(cluster: &Cluster, facts: &[&Facts], peers: usize) -> Result<Vec<us
         let host = &cluster.hosts[index];
         let (measuring, server) =
             (usize::from(host.has(Role::MeasuringNode)), usize::from(host.has(Role::Server)));
-        let sockets =
-            host.ports.map_or(MAX_SOCKETS_PER_HOST, |ports| ports.count().min(MAX_SOCKETS_PER_HOST));
-        let most = host.max_peers.unwrap_or(usize::MAX).min(sockets - server).saturating_sub(measuring);
+
+        let most =
+            host.max_peers.unwrap_or(usize::MAX).min(ports_of(host) - server).saturating_sub(measuring);
         if host.has(Role::Peers) { most } else { 0 }
     };
     let most = 1 + (0..facts.len()).map(room).sum::<usize>();
@@ -121,9 +125,7 @@ fn share_out(cluster: &Cluster, facts: &[&Facts], peers: usize) -> Result<Vec<us
 
 fn check_limits(cluster: &Cluster, host: usize, facts: &Facts, groups: &[Vec<NodeId>]) -> Result<(), String> {
     let (processes, sockets) = (groups.len(), groups.iter().map(Vec::len).sum::<usize>());
-    let ports = cluster.hosts[host]
-        .ports
-        .map_or(MAX_SOCKETS_PER_HOST, |ports| ports.count().min(MAX_SOCKETS_PER_HOST));
+    let ports = ports_of(&cluster.hosts[host]);
     let files = groups.iter().map(Vec::len).fold(processes, usize::max) + SPARE;
     let repack = "or change live.peers_per_process";
     if processes > MAX_PROCESSES_PER_HOST {

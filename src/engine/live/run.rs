@@ -23,7 +23,7 @@ use crate::workload::Timeline;
 /// Workers hold their cues this far ahead, so that a stall of the orchestrator costs nothing.
 const LOOKAHEAD: Span = Span::from_secs(5);
 const FEEDING_PERIOD: Span = Span::from_secs(1);
-/// Reports come about this often from each host, but no worker's further apart than the feeding period.
+/// Reports come about this often, but no worker's further apart than the feeding period.
 const REPORT_SPACING: Span = Span::from_nanos(2_500_000);
 const SHORTEST_REPORT_PERIOD: Span = Span::from_millis(50);
 /// The time from the order to start until the start: this, and a little for each process of the fullest host.
@@ -159,7 +159,7 @@ impl<'r> Run<'r> {
                     tag,
                     binding: self.fleet.member(host).binding,
                     first_socket,
-                    report_period: (REPORT_SPACING * crew.len() as u64)
+                    report_period: (REPORT_SPACING * self.workers.len() as u64)
                         .clamp(SHORTEST_REPORT_PERIOD, FEEDING_PERIOD),
                     report_phase: number as f64 / crew.len() as f64,
                 };

@@ -131,6 +131,7 @@ impl Agent {
                     worker_pss_bytes: self.crew.mean_pss_bytes(),
                 }));
             }
+            Order::FindSource(towards) => self.notify(Notice::Source(probe::source_address(towards).ok())),
             Order::OpenProbe(binding) => {
                 let (probe, opened) = Probe::open(binding)?;
                 self.probe = Some(probe);

@@ -1,7 +1,7 @@
 //! An agent's part in testing the UDP paths between hosts.
 
 use std::io;
-use std::net::{SocketAddr, UdpSocket};
+use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
 use rustc_hash::FxHashSet;
@@ -15,6 +15,13 @@ const PERIOD: Duration = Duration::from_millis(100);
 const ROUNDS: usize = 50;
 /// As large as a run's largest datagram.
 const PROBE_BYTES: usize = MAX_DATAGRAM_BYTES - HEADER_BYTES + TAG_BYTES;
+
+/// The address that datagrams to `towards` would come from. Nothing is sent.
+pub(super) fn source_address(towards: IpAddr) -> io::Result<IpAddr> {
+    let socket = UdpSocket::bind(if towards.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" })?;
+    socket.connect((towards, 9))?;
+    Ok(socket.local_addr()?.ip())
+}
 
 /// Two sockets, because a stateful firewall would let in a probe that looks like an answer to ours.
 pub(super) struct Probe {
