@@ -22,8 +22,10 @@ static:
 	RUSTFLAGS='-C target-feature=+crt-static -C strip=symbols' $(CARGO) build --release --locked --bin peerbench --target $(TARGET)
 	@echo "Run target/$(TARGET)/release/peerbench; it copies itself to the hosts."
 
+# The live tests mostly wait, so more of them than there are cores can run at once.
+RUST_TEST_THREADS ?= 4
 test:
-	$(CARGO) test --locked
+	RUST_TEST_THREADS=$(RUST_TEST_THREADS) $(CARGO) test --locked
 
 # BENCH names the groups to run, of sim, live and figures. All three take half an hour.
 bench:

@@ -29,12 +29,15 @@ fn can_make_namespaces() -> bool {
 impl TestCluster {
     /// The hosts blade1 and so on, server and home.
     pub fn on_loopback(blades: usize) -> Option<Self> {
-        has(&["ssh", "sshd"]).then(|| Self::start("loopback.sh", &blades.to_string()))
+        has(&["ssh", "sshd"])
+            .then(|| Self::start("loopback.sh", &blades.to_string()))
+            .filter(Self::admits_this_user)
     }
 
     pub fn in_namespaces() -> Option<Self> {
         (has(&["ssh", "sshd", "ip", "nft"]) && can_make_namespaces())
             .then(|| Self::start("namespaces.sh", ""))
+            .filter(Self::admits_this_user)
     }
 
     pub fn of_slurm() -> Option<Self> {
@@ -49,6 +52,12 @@ impl TestCluster {
         let started = finish(&mut sandbox.command_of(&script, &format!("start hosts {arguments}")));
         assert_eq!(started.code, 0, "{started:?}");
         Self { sandbox, script }
+    }
+
+    /// sshd lets no locked account in.
+    fn admits_this_user(&self) -> bool {
+        let login = finish(&mut self.command("ssh -F hosts/ssh_config -o BatchMode=yes server true"));
+        require("an account that sshd lets in", login.code == 0)
     }
 
     /// A command line, ready to start where the hosts can be reached.
