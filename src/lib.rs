@@ -32,8 +32,8 @@ pub use geometry::{Circle, Point};
 pub use ids::{EventId, NodeId};
 pub use invalid::Invalid;
 pub use protocol::{
-    Action, Constants, Context, MAX_DATAGRAM_BYTES, Node, PositionReport, Scheme, Setup, Shape, ShapeKind,
-    Update, View,
+    Action, Constants, Context, MAX_DATAGRAM_BYTES, Node, ObjectEvent, PositionReport, Scheme, Setup, Shape,
+    ShapeKind, Update, View,
 };
 pub use random::Rng;
 pub use units::{Bandwidth, Length, Span, Speed, Time};

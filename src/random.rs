@@ -24,6 +24,8 @@ pub(crate) enum Purpose {
     Link = 12,
     Scheme = 13,
     Keepalive = 14,
+    Objects = 15,
+    Play = 16,
 }
 
 /// The root of a family of streams.

@@ -86,7 +86,17 @@ impl Scenario {
         let Settings { world, events, movement, churn, network, seed, .. } = &self.settings;
         let (constants, window, uplinks) = (self.constants(), self.settings.window(), network.uplinks());
         Workload::new(
-            Plan { constants, window, world, events, movement, replay: self.replay.as_ref(), churn, uplinks },
+            Plan {
+                constants,
+                window,
+                world,
+                events,
+                movement,
+                replay: self.replay.as_ref(),
+                churn,
+                objects: self.settings.objects,
+                uplinks,
+            },
             Seed::of_run(*seed, repeat),
         )
     }

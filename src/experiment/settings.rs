@@ -8,7 +8,8 @@ use crate::invalid::Invalid;
 use crate::network::{NetworkSettings, ServerSettings};
 use crate::units::Span;
 use crate::workload::{
-    ChurnSettings, EventSettings, Model, MovementSettings, PositionSettings, Window, WorldSettings,
+    ChurnSettings, EventSettings, Model, MovementSettings, ObjectSettings, PositionSettings, Window,
+    WorldSettings,
 };
 
 pub(super) const MAX_PEERS: u32 = 1_000_000;
@@ -33,6 +34,7 @@ pub(crate) struct Settings {
     pub server: ServerSettings,
     pub movement: MovementSettings,
     pub churn: ChurnSettings,
+    pub objects: ObjectSettings,
     /// Each scheme's own table.
     pub schemes: Table,
     pub live: LiveSettings,
@@ -55,6 +57,7 @@ impl Default for Settings {
             server: Default::default(),
             movement: Default::default(),
             churn: Default::default(),
+            objects: Default::default(),
             schemes: Table::new(),
             live: Default::default(),
         }
@@ -79,6 +82,7 @@ impl Settings {
         self.server.validate()?;
         self.movement.validate()?;
         self.churn.validate()?;
+        self.objects.validate()?;
         if self.movement.model == Model::Trace && self.churn.mean_session.0.is_some() {
             let reason = "a trace says itself when its peers come and go; set this to \"off\"";
             return Err(Invalid::new("churn.mean_session", reason));

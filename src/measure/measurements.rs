@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::awareness::Awareness;
 use super::members::MemberCount;
-use super::{Delays, Health};
+use super::{Delays, Health, StateTally};
 use crate::units::Span;
 
 /// A run's or a point's status. The first that applies is given.
@@ -112,6 +112,9 @@ pub(crate) struct Measurements {
     pub aop_members: MemberCount,
     /// For schemes whose nodes show a view.
     pub awareness: Option<Awareness>,
+    /// For runs with objects, by schemes that keep them.
+    #[serde(default)]
+    pub state: Option<StateTally>,
     /// Live only.
     pub health: Option<Health>,
 }
@@ -177,6 +180,7 @@ impl Measurements {
         self.aop_members.peers += other.aop_members.peers;
         self.aop_members.members += other.aop_members.members;
         merge_optional(&mut self.awareness, &other.awareness, Awareness::merge);
+        merge_optional(&mut self.state, &other.state, StateTally::merge);
         merge_optional(&mut self.health, &other.health, Health::merge);
     }
 }

@@ -1,6 +1,7 @@
 //! Measurement. A scheme never grades itself: the referee holds what nodes report against the true world.
 
 mod awareness;
+mod checker;
 mod delays;
 mod health;
 mod intervals;
@@ -13,6 +14,7 @@ mod saturation;
 mod scene;
 mod statistics;
 
+pub(crate) use checker::StateTally;
 pub(crate) use delays::Delays;
 pub(crate) use health::{Health, HostLoad};
 pub(crate) use intervals::Second;

@@ -1,6 +1,7 @@
 //! Takes a run's cues and observations, in order of time, and turns them into its measurements.
 
 use super::awareness::Awareness;
+use super::checker::Checker;
 use super::intervals::Intervals;
 use super::members::MemberLists;
 use super::oracle::{HORIZON, Oracle, Verdict};
@@ -32,6 +33,7 @@ pub(crate) struct Referee<'w> {
     workload: &'w Workload,
     census: Census<'w>,
     oracle: Oracle<'w>,
+    checker: Option<Checker>,
     hold_ups: HoldUps,
     intervals: Intervals,
     member_lists: MemberLists,
@@ -49,6 +51,7 @@ impl<'w> Referee<'w> {
             workload,
             census: Census::new(workload),
             oracle: Oracle::new(workload),
+            checker: workload.has_objects().then(|| Checker::new(workload)),
             hold_ups: HoldUps::default(),
             member_lists: MemberLists::default(),
             intervals: Intervals::new(workload.window.opens()),
@@ -76,6 +79,8 @@ impl<'w> Referee<'w> {
                 self.give_up_before(cue.time - HORIZON);
                 self.next_tidying = cue.time + TIDYING_PERIOD;
             }
+        } else if let (Action::Object(event), Some(checker)) = (&cue.action, &mut self.checker) {
+            checker.on_event(&event.0);
         }
     }
 
@@ -83,7 +88,14 @@ impl<'w> Referee<'w> {
     #[inline]
     pub fn on_observation(&mut self, now: Time, node: NodeId, observation: Observation) {
         match observation {
+            // The quiet spell for objects is no longer drain for events.
+            Observation::Delivered(_) if self.checker.is_some() && now >= self.workload.window.drained() => {}
             Observation::Delivered(delivery) => self.on_delivery(now, node, &delivery),
+            Observation::State(state) => {
+                if let Some(checker) = &mut self.checker {
+                    checker.on_fact(now, node, state.0, state.1);
+                }
+            }
             Observation::Held { event, to } => {
                 if self.workload.window.contains(self.workload.scheduled_time(event)) {
                     self.hold_ups.on_held(node, event, to);
@@ -120,14 +132,17 @@ impl<'w> Referee<'w> {
         self.last_counted_copy = now;
     }
 
-    /// Whether the run can end at `now`: the drain is over, or no counted event is under way.
+    /// Whether the run can end at `now`: the drain is over, or no counted event is under way. Objects
+    /// must have come to rest too.
     #[inline]
     pub fn is_done(&self, now: Time) -> bool {
         let window = self.workload.window;
         let settled = || {
             !self.oracle.is_owed_anything() && now >= self.last_counted_copy.max(window.closes()) + self.quiet
         };
-        now >= window.closes() && (now >= window.drained() || settled())
+        now >= window.closes()
+            && (now >= window.drained() || settled())
+            && self.checker.as_ref().is_none_or(|checker| checker.is_done(now))
     }
 
     fn give_up_before(&mut self, time: Time) {
@@ -153,6 +168,7 @@ impl<'w> Referee<'w> {
             all,
             measuring_node,
             aop_members: self.member_lists.count(self.workload),
+            state: self.checker.and_then(Checker::finish),
             held_by_server,
             held_by_uplinks,
             server_datagrams: server.datagrams_offered(),

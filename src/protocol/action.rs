@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::wire;
+use super::{ObjectEvent, wire};
 use crate::geometry::{Circle, Point};
 use crate::ids::{EventId, NodeId};
 use crate::units::{Span, Time};
@@ -11,7 +11,7 @@ use crate::units::{Span, Time};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Action {
-    /// The run begins. Only the server gets this, and it gets nothing else.
+    /// The run begins. Only the server gets this, and besides it only the objects that it starts with.
     Start,
     /// The peer enters the world. This is its first action.
     Join(PositionReport),
@@ -21,6 +21,8 @@ pub enum Action {
     Publish(#[serde(with = "unstamped")] Update),
     /// The peer leaves. It may send once more, and is then gone. A peer that crashes is not told.
     Leave,
+    /// An event for the shared objects. A scheme that ignores these leaves their columns empty.
+    Object(ObjectEvent),
 }
 
 /// News of one event. Only [`Action::Publish`] makes one, so a node can deliver only what has reached it.

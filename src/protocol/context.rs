@@ -7,7 +7,7 @@ use super::host::Port;
 use super::keepalive::Keepalives;
 use super::reliable::Channel;
 use super::wire::{Encoder, HEADER_BYTES, MAX_DATAGRAM_BYTES, Scratch};
-use super::{Delivery, Observation, Scheme, Update};
+use super::{Delivery, Fact, LedgerId, Observation, Scheme, Update};
 use crate::ids::NodeId;
 use crate::random::Rng;
 use crate::units::{Span, Time};
@@ -148,6 +148,11 @@ impl<S: Scheme> Context<'_, S> {
 
     pub(crate) fn note_members(&mut self, count: usize) {
         self.port.observe(Observation::Members(count as u32));
+    }
+
+    /// Tells the state checker what this node has done with shared objects.
+    pub(crate) fn record(&mut self, ledger: LedgerId, fact: Fact) {
+        self.port.observe(Observation::State(Box::new((ledger, fact))));
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Shape, View};
+use super::{Fact, LedgerId, Shape, View};
 use crate::geometry::Circle;
 use crate::ids::{EventId, NodeId};
 
@@ -19,6 +19,7 @@ pub(crate) enum Observation {
     Shapes(Vec<Shape>),
     /// The peer's AoP has so many members from now on.
     Members(u32),
+    State(Box<(LedgerId, Fact)>),
 }
 
 /// An update that a peer handed to its player.

@@ -158,6 +158,15 @@ pub(crate) const COLUMNS: &[Column] = &[
     column("drift_m", "Drift of known positions (m)", |it| it.pooled.awareness.as_ref().and_then(|seen| ratio(seen.drift_m, seen.known as f64))),
     column("aggregators_max", "Most aggregators at one time", |it| it.pooled.awareness.as_ref()?.aggregators.iter().max().map(|&most| most.into())),
     column("server_aggregated_pct", "Aggregated by the server (%)", |it| it.pooled.awareness.as_ref().and_then(|seen| percent(seen.aggregated_by_server, seen.aggregated))),
+    column("double_owned", "Objects owned twice", |it| count(it.pooled.state.as_ref()?.double_owned)),
+    column("objects_lost", "Objects lost", |it| count(it.pooled.state.as_ref()?.objects_lost)),
+    column("objects_lost_with_backup", "Objects lost with owner and backup", |it| count(it.pooled.state.as_ref()?.objects_lost_with_backup)),
+    column("trades_committed", "Trades committed", |it| count(it.pooled.state.as_ref()?.trades_committed)),
+    column("trades_aborted", "Trades aborted", |it| count(it.pooled.state.as_ref()?.trades_aborted)),
+    column("trades_torn", "Trades torn", |it| count(it.pooled.state.as_ref()?.trades_torn)),
+    column("trades_in_doubt", "Trades in doubt", |it| count(it.pooled.state.as_ref()?.trades_in_doubt)),
+    column("recovery_p99_ms", "Recovery, 99th percentile (ms)", |it| millis(it.pooled.state.as_ref()?.recovery.percentile(99.0))),
+    column("updates_applied_pct", "Object updates applied (%)", |it| it.pooled.state.as_ref().and_then(|state| percent(state.updates_applied, state.updates))),
 ];
 
 /// The place of a measured column in [`COLUMNS`].

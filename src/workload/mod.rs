@@ -4,6 +4,7 @@
 mod census;
 mod churn;
 mod movement;
+mod objects;
 mod placement;
 mod population;
 mod settings;
@@ -16,6 +17,7 @@ mod window;
 
 pub(crate) use census::Census;
 pub(crate) use movement::{Model, MovementSettings};
+pub(crate) use objects::ObjectSettings;
 pub(crate) use population::{Plan, Workload};
 pub(crate) use settings::{ChurnSettings, EventSettings, Placement, PositionSettings, WorldSettings};
 pub(crate) use timeline::{Cue, Timeline};

@@ -3,11 +3,14 @@
 use super::churn::Session;
 use super::movement::Mover;
 use super::track::Track;
-use super::{ChurnSettings, EventSettings, MovementSettings, Replay, Window, WorldSettings};
+use super::{ChurnSettings, EventSettings, MovementSettings, ObjectSettings, Replay, Window, WorldSettings};
 use crate::ids::{EventId, NodeId};
 use crate::protocol::{Constants, Setup};
 use crate::random::{Purpose, Seed};
 use crate::units::{Bandwidth, Length, Span, Time};
+
+/// After the drain, objects get at most this long to find their owners.
+const LONGEST_QUIET_SPELL: Span = Span::from_secs(8);
 
 /// What a workload is made from.
 pub(crate) struct Plan<'s> {
@@ -18,6 +21,7 @@ pub(crate) struct Plan<'s> {
     pub movement: &'s MovementSettings,
     pub replay: Option<&'s Replay>,
     pub churn: &'s ChurnSettings,
+    pub objects: ObjectSettings,
     /// Each uplink with its share of the peers, in percent.
     pub uplinks: Vec<(f64, Bandwidth)>,
 }
@@ -36,6 +40,7 @@ pub(crate) struct Workload {
     pub constants: Constants,
     pub window: Window,
     pub events: EventSettings,
+    pub objects: ObjectSettings,
     pub seed: Seed,
     peers: Vec<Peer>,
     /// By slot.
@@ -47,7 +52,7 @@ pub(crate) struct Workload {
 
 impl Workload {
     pub fn new(plan: Plan<'_>, seed: Seed) -> Self {
-        let Plan { constants, window, world, events, movement, replay, churn, uplinks } = plan;
+        let Plan { constants, window, world, events, movement, replay, churn, objects, uplinks } = plan;
         let slots = constants.peers as usize;
         let mover = Mover::new(movement, constants.world_size, slots, seed);
         let uplinks = deal_uplinks(&uplinks, slots, seed);
@@ -88,11 +93,21 @@ impl Workload {
                 .iter()
                 .any(|peer| peer.session.arrival != Time::START || peer.session.departure != Time::NEVER),
             events: events.clone(),
+            objects,
             constants,
             window,
             seed,
             peers,
         }
+    }
+
+    pub fn has_objects(&self) -> bool {
+        self.objects.count > 0
+    }
+
+    /// When the run ends at the latest.
+    pub fn ends(&self) -> Time {
+        self.window.drained() + if self.has_objects() { LONGEST_QUIET_SPELL } else { Span::ZERO }
     }
 
     /// The server and every peer that ever takes part.

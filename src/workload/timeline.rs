@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 use serde::{Deserialize, Serialize};
 
 use super::Workload;
+use super::objects::Play;
 use super::placement::Placer;
 use crate::ids::{EventId, NodeId};
-use crate::protocol::{Action, PositionReport, Update};
+use crate::protocol::{Action, ObjectEvent, PositionReport, Update};
 use crate::units::{Span, Time};
 
 /// Peers that arrive together join over at most this long, each at its own moment.
@@ -56,7 +57,8 @@ enum Change {
     Join,
 }
 
-/// The cues of a whole run, to the end of its drain.
+/// The cues of a whole run, to the end of its drain. In the quiet spell that follows where there are
+/// objects, peers stand still and only report their positions.
 pub(crate) struct Timeline<'w> {
     workload: &'w Workload,
     placer: Placer<'w>,
@@ -66,6 +68,7 @@ pub(crate) struct Timeline<'w> {
     occupants: Vec<Option<NodeId>>,
     positions: Ticker,
     events: Ticker,
+    play: Option<Box<Play<'w>>>,
 }
 
 impl<'w> Timeline<'w> {
@@ -94,11 +97,15 @@ impl<'w> Timeline<'w> {
             occupants: vec![None; workload.event_phases.len()],
             positions: Ticker::new(&workload.position_phases, constants.position_period),
             events: Ticker::new(&workload.event_phases, constants.event_period),
+            play: workload.has_objects().then(|| Box::new(Play::new(workload))),
         }
     }
 
     fn report(&self, node: NodeId, time: Time) -> PositionReport {
-        PositionReport::new(self.workload.peer(node).track.position(time), time)
+        PositionReport::new(
+            self.workload.peer(node).track.position(time.min(self.workload.window.drained())),
+            time,
+        )
     }
 
     fn next_change(&mut self) -> Option<(NodeId, Action)> {
@@ -108,6 +115,9 @@ impl<'w> Timeline<'w> {
         }
         let peer = self.workload.peer(node);
         self.occupants[peer.slot] = (change == Change::Join).then_some(node);
+        if let Some(play) = self.play.as_mut().filter(|_| change == Change::Join) {
+            play.on_join(time, node);
+        }
         match change {
             Change::Join => Some((node, Action::Join(self.report(node, time)))),
             _ => (!peer.session.crashes).then_some((node, Action::Leave)),
@@ -121,7 +131,8 @@ impl<'w> Timeline<'w> {
 
     fn next_event(&mut self, time: Time) -> Option<(NodeId, Action)> {
         let (slot, round) = self.events.advance();
-        let id = EventId { source: self.occupants[slot]?, round };
+        let source = self.occupants[slot].filter(|_| time < self.workload.window.drained())?;
+        let id = EventId { source, round };
         Some((id.source, Action::Publish(Update::new(id, self.placer.effect(id, time)))))
     }
 }
@@ -132,8 +143,9 @@ impl Iterator for Timeline<'_> {
     fn next(&mut self) -> Option<Cue> {
         loop {
             let change_due = self.changes.last().map_or(Time::NEVER, |change| change.0);
-            let time = change_due.min(self.positions.due).min(self.events.due);
-            if time >= self.workload.window.drained() {
+            let play_due = self.play.as_ref().map_or(Time::NEVER, |play| play.due());
+            let time = change_due.min(play_due).min(self.positions.due).min(self.events.due);
+            if time >= self.workload.ends() {
                 return None;
             }
             // A move comes before a join of the same instant, and so finds the slot empty: one report is enough.
@@ -141,6 +153,9 @@ impl Iterator for Timeline<'_> {
                 self.next_move(time)
             } else if time == change_due {
                 self.next_change()
+            } else if time == play_due {
+                let next = self.play.as_mut()?.advance();
+                next.map(|(node, event)| (node, Action::Object(ObjectEvent(Box::new(event)))))
             } else {
                 self.next_event(time)
             };

@@ -4,6 +4,7 @@ use super::Family;
 use super::directory::Directory;
 use super::message::{Member, MemberList, Message, Timer, Version};
 use super::rules::{MemberUpdates, Rules};
+use super::vault::{Audience, Vault};
 use crate::geometry::Circle;
 use crate::ids::NodeId;
 use crate::protocol::{Action, Constants, Context, Node, PositionReport, Update};
@@ -62,11 +63,18 @@ pub(super) struct Coordinator {
     /// By node index.
     clients: Vec<Client>,
     recipients: Vec<NodeId>,
+    vault: Vault,
 }
 
 impl Coordinator {
     pub fn new(rules: Rules, constants: &Constants) -> Self {
-        Self { rules, directory: Directory::new(constants), clients: Vec::new(), recipients: Vec::new() }
+        Self {
+            rules,
+            directory: Directory::new(constants),
+            clients: Vec::new(),
+            recipients: Vec::new(),
+            vault: Vault::default(),
+        }
     }
 
     fn client(&mut self, id: NodeId) -> &mut Client {
@@ -179,6 +187,17 @@ impl Coordinator {
         });
     }
 
+    fn in_vault<S: Family>(
+        &mut self,
+        cx: &mut Context<'_, S>,
+        work: impl FnOnce(&mut Vault, &mut Context<'_, S>),
+    ) {
+        work(&mut self.vault, cx);
+        let position_of = &|id: NodeId| Some(self.clients.get(id.index())?.latest?.position());
+        let max_aoi_radius = self.rules.max_interest_radius;
+        self.vault.commit(cx, &Audience { directory: &self.directory, max_aoi_radius, position_of });
+    }
+
     fn forget(&mut self, id: NodeId) {
         if let Some(known) = self.client(id).latest.take() {
             self.directory.remove(&known);
@@ -188,7 +207,11 @@ impl Coordinator {
 }
 
 impl<S: Family> Node<S> for Coordinator {
-    fn on_action(&mut self, _cx: &mut Context<'_, S>, _action: Action) {}
+    fn on_action(&mut self, cx: &mut Context<'_, S>, action: Action) {
+        if let Action::Object(event) = action {
+            self.in_vault(cx, |vault, cx| vault.process(cx, *event.0));
+        }
+    }
 
     fn on_message(&mut self, cx: &mut Context<'_, S>, from: NodeId, message: Message) {
         match message {
@@ -199,12 +222,16 @@ impl<S: Family> Node<S> for Coordinator {
             }
             Message::Relay { update, served } => self.relay(cx, update, served),
             Message::Leave => self.forget(from),
-            Message::Deliver(_) | Message::Members(_) | Message::Moved { .. } => {}
+            Message::Object(event) => self.in_vault(cx, |vault, cx| vault.process(cx, *event)),
+            Message::Shown(_) | Message::Deliver(_) | Message::Members(_) | Message::Moved { .. } => {}
         }
     }
 
-    fn on_timer(&mut self, cx: &mut Context<'_, S>, Timer::Refresh(id): Timer) {
-        self.refresh(cx, id);
+    fn on_timer(&mut self, cx: &mut Context<'_, S>, timer: Timer) {
+        match timer {
+            Timer::Refresh(id) => self.refresh(cx, id),
+            Timer::Roam(npc) => self.in_vault(cx, |vault, cx| vault.roam(cx, npc)),
+        }
     }
 
     /// The list that was given up is sent again at the next refresh.

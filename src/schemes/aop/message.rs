@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::geometry::{Circle, Point};
 use crate::ids::NodeId;
-use crate::protocol::{PositionReport, Update};
+use crate::protocol::{Event, Object, ObjectId, PositionReport, Update};
 use crate::units::{Length, Span, Time};
 
 /// Numbers one peer's member lists. It wraps, and only equality matters.
@@ -34,11 +34,16 @@ pub(crate) enum Message {
         member: NodeId,
         report: PositionReport,
     },
+    /// Peer to server.
+    Object(Box<Event>),
+    /// Server to the peers that see an object that has changed.
+    Shown(Box<Object>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Timer {
     Refresh(NodeId),
+    Roam(ObjectId),
 }
 
 /// The result of Algorithm 1.

@@ -8,6 +8,7 @@ mod peer;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod vault;
 
 use serde::{Deserialize, Serialize};
 

@@ -3,6 +3,7 @@
 use super::Family;
 use super::message::{Member, MemberList, Message};
 use super::rules::{Membership, Rules};
+use super::vault::Vault;
 use crate::geometry::Circle;
 use crate::ids::NodeId;
 use crate::protocol::{Action, Context, Node, PositionReport, Setup, Shape, ShapeKind, Update};
@@ -99,6 +100,7 @@ impl<S: Family> Node<S> for Peer {
             }
             Action::Publish(update) => self.publish(cx, update),
             Action::Leave => cx.send(NodeId::SERVER, &Message::Leave),
+            Action::Object(event) => Vault::submit(cx, event.0),
             Action::Start => {}
         }
     }
@@ -115,6 +117,7 @@ impl<S: Family> Node<S> for Peer {
             }
             Message::Moved { member, report } => self.on_moved(member, report),
             Message::Report { .. } | Message::Leave | Message::Relay { .. } => {}
+            Message::Object(_) | Message::Shown(_) => {}
         }
     }
 

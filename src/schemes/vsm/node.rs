@@ -220,6 +220,7 @@ impl Node<Vsm> for Participant {
             }
             Action::Publish(update) => self.route_event(cx, self.id, update, self.rules.most_hops),
             Action::Leave => self.on_leave(cx),
+            Action::Object(_) => {}
         }
         self.follow_up(cx);
     }

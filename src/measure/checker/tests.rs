@@ -1,0 +1,83 @@
+use super::*;
+use crate::geometry::Point;
+use crate::testing::{scenario, simulate};
+
+const WORLD: &str = "peers = 12\nduration = '4s'\nworld.size = 500\nevents.rate = 1\n";
+const OBJECTS: &str = "objects = { count = 30, update_rate = 4, trade_rate = 1 }\n";
+
+fn peer(index: usize) -> NodeId {
+    NodeId::from_index(index)
+}
+
+/// The findings after these facts, each with its millisecond and its node.
+fn judge(facts: impl IntoIterator<Item = (u64, usize, Fact)>) -> StateTally {
+    let mut checker = Checker::new(&scenario(&format!("{WORLD}{OBJECTS}")).workload(0));
+    for (millis, node, fact) in facts {
+        let ledger = LedgerId { founder: peer(node), generation: 0 };
+        checker.on_fact(Time::START + Span::from_millis(millis), peer(node), ledger, fact);
+    }
+    checker.finish().unwrap()
+}
+
+fn item(wear: u8) -> Fact {
+    let mut item = Object::item(ObjectId::Placed(1), Point::default());
+    item.apply(Change::Use { wear });
+    Fact::Holds(item)
+}
+
+#[test]
+fn two_contents_for_one_version_are_a_double_owner_and_a_handover_is_not() {
+    let released = || Fact::Released(ObjectId::Placed(1));
+    assert_eq!(judge([(0, 1, item(1)), (1, 1, released()), (2, 2, item(1))]).double_owned, 0);
+    assert_eq!(judge([(0, 1, item(1)), (1, 1, released()), (2, 2, item(2))]).double_owned, 1);
+    assert_eq!(judge([(0, 1, item(1)), (2, 2, item(1))]).double_owned, 1);
+}
+
+#[test]
+fn a_loss_is_put_down_to_the_backup_only_if_that_went_within_one_recovery() {
+    for (backup_crash, with_backup) in [(3000, 1), (3200, 0)] {
+        let crashes = [(100, 1, Fact::Crashed), (backup_crash, 2, Fact::Crashed)];
+        let tally = judge([(0, 1, Fact::BackedBy(peer(2))), (0, 1, item(1))].into_iter().chain(crashes));
+        assert_eq!((tally.objects_lost, tally.objects_lost_with_backup), (1, with_backup));
+    }
+}
+
+#[test]
+fn recovery_runs_from_the_crash_to_the_next_owner() {
+    let tally = judge([(0, 1, item(1)), (100, 1, Fact::Crashed), (1600, 2, item(1))]);
+    assert_eq!((tally.objects_lost, tally.recovery.mean()), (0, Some(Span::from_millis(1500))));
+}
+
+#[test]
+fn a_trade_is_judged_by_what_it_did_to_both_purses() {
+    let trade = Trade { buyer: peer(1), seller: peer(2), serial: 1, price: 3 };
+    let side = |node, signs: &[i64]| {
+        let mut avatar = Object::avatar(peer(node), Point::default());
+        let mut facts = vec![(0, node, Fact::Holds(avatar.clone()))];
+        for &sign in signs {
+            avatar.settle(trade, sign);
+            facts.push((0, node, Fact::Holds(avatar.clone())));
+        }
+        facts
+    };
+    let verdict = |buyer: &[i64], seller: &[i64]| {
+        let tally = judge([side(1, buyer), side(2, seller)].concat());
+        [tally.trades_committed, tally.trades_aborted, tally.trades_torn]
+    };
+    assert_eq!([verdict(&[1], &[1]), verdict(&[1, -1], &[])], [[1, 0, 0], [0, 1, 0]]);
+    assert_eq!([verdict(&[1], &[]), verdict(&[1, -1], &[1]), verdict(&[1], &[1, 1])], [[0, 0, 1]; 3]);
+}
+
+#[test]
+fn the_server_held_baseline_applies_everything_and_leaves_the_events_as_they_were() {
+    for scheme in ["server", "aop", "p2p"] {
+        let world = format!("scheme = '{scheme}'\n{WORLD}");
+        let (plain, with_objects) = (simulate(&world), simulate(&format!("{world}{OBJECTS}")));
+        assert!(plain.state.is_none());
+        assert_eq!((plain.events, plain.expected), (with_objects.events, with_objects.expected));
+        let tally = with_objects.state.unwrap();
+        assert!(tally.trades_committed > 20 && tally.updates > 100, "{tally:?}");
+        assert_eq!(tally.updates_applied, tally.updates);
+        assert_eq!(tally.trades_aborted + tally.trades_torn + tally.objects_lost + tally.double_owned, 0);
+    }
+}

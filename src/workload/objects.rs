@@ -1,0 +1,169 @@
+//! The `[objects]` table, and the players' events for objects.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Census, Workload, placement};
+use crate::geometry::Point;
+use crate::ids::NodeId;
+use crate::invalid::Invalid;
+use crate::protocol::{Change, Event, Object, ObjectId, Script, Trade};
+use crate::random::{Purpose, Rng};
+use crate::units::{Span, Time};
+
+/// One in so many of the placed objects is an NPC.
+const OBJECTS_PER_NPC: u32 = 10;
+/// One in so many of a player's updates makes an item, or destroys the last that it made.
+const UPDATES_PER_ITEM: u32 = 10;
+const HIGHEST_PRICE: u64 = 10;
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ObjectSettings {
+    pub count: u32,
+    pub update_rate: f64,
+    pub trade_rate: f64,
+}
+
+impl ObjectSettings {
+    pub fn validate(&self) -> Result<(), Invalid> {
+        Invalid::unless_within("objects.count", self.count, 0..=100_000)?;
+        Invalid::unless_within("objects.update_rate", self.update_rate, 0.0..=100.0)?;
+        Invalid::unless_within("objects.trade_rate", self.trade_rate, 0.0..=100.0)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Deed {
+    Place(u32),
+    Appear,
+    Update,
+    Trade,
+}
+
+struct Player {
+    rng: Rng,
+    updates: u32,
+    trades: u32,
+    made: Option<(ObjectId, Point)>,
+}
+
+/// The events for objects, in order of time. Players act only within the counted window.
+pub(super) struct Play<'w> {
+    workload: &'w Workload,
+    census: Census<'w>,
+    /// Where each placed object starts, with its number, sorted.
+    homes: Vec<(Point, u32)>,
+    /// By node index.
+    players: Vec<Player>,
+    agenda: BinaryHeap<Reverse<(Time, NodeId, Deed)>>,
+}
+
+impl<'w> Play<'w> {
+    pub fn new(workload: &'w Workload) -> Self {
+        let placed = 0..workload.objects.count;
+        let mut homes: Vec<_> = placed.clone().map(|number| (home(workload, number), number)).collect();
+        homes.sort_unstable();
+        let rng = |index| workload.seed.stream(Purpose::Play, index);
+        let player = |index| Player { rng: rng(index), updates: 0, trades: 0, made: None };
+        Self {
+            workload,
+            census: Census::new(workload),
+            homes,
+            players: (0..workload.nodes()).map(player).collect(),
+            agenda: placed
+                .map(|number| Reverse((Time::START, NodeId::SERVER, Deed::Place(number))))
+                .collect(),
+        }
+    }
+
+    pub fn due(&self) -> Time {
+        self.agenda.peek().map_or(Time::NEVER, |next| next.0.0)
+    }
+
+    pub fn on_join(&mut self, time: Time, node: NodeId) {
+        self.agenda.push(Reverse((time, node, Deed::Appear)));
+        let start = time.max(self.workload.window.opens());
+        self.book(start, node, Deed::Update);
+        self.book(start, node, Deed::Trade);
+    }
+
+    /// Updates and trades are Poisson processes.
+    fn book(&mut self, after: Time, node: NodeId, deed: Deed) {
+        let Workload { objects, window, .. } = self.workload;
+        let rate = if deed == Deed::Trade { objects.trade_rate } else { objects.update_rate };
+        if rate > 0.0 {
+            let time = after + self.players[node.index()].rng.exponential(Span::from_secs_f64(1.0 / rate));
+            if time < window.closes().min(self.workload.peer(node).session.departure) {
+                self.agenda.push(Reverse((time, node, deed)));
+            }
+        }
+    }
+
+    /// The event that is due. A trade with no one in sight is none.
+    pub fn advance(&mut self) -> Option<(NodeId, Event)> {
+        let Reverse((time, node, deed)) = self.agenda.pop()?;
+        let position = || self.workload.peer(node).track.position(time);
+        let event = match deed {
+            Deed::Place(number) => return Some((node, Event::Create(self.placed(number)))),
+            Deed::Appear => return Some((node, Event::Create(Object::avatar(node, position())))),
+            Deed::Update => Some(self.update(node, position())),
+            Deed::Trade => self.trade(time, node, position()),
+        };
+        self.book(time, node, deed);
+        Some((node, event?))
+    }
+
+    fn placed(&self, number: u32) -> Object {
+        let Workload { seed, constants, window, .. } = self.workload;
+        let (id, home) = (ObjectId::Placed(number), home(self.workload, number));
+        if !number.is_multiple_of(OBJECTS_PER_NPC) {
+            return Object::item(id, home);
+        }
+        let seed = seed.child(Purpose::Objects, number.into());
+        Object::npc(id, Script { seed, home, world_cm: constants.world_size.as_cm(), until: window.closes() })
+    }
+
+    fn update(&mut self, node: NodeId, here: Point) -> Event {
+        let (radius, player) = (self.workload.peer(node).aoi_radius, &mut self.players[node.index()]);
+        let is_in_sight = |spot: Point| here.distance_squared(spot) <= radius.squared();
+        player.updates += 1;
+        if player.updates.is_multiple_of(UPDATES_PER_ITEM) {
+            if let Some((target, spot)) = player.made.take().filter(|made| is_in_sight(made.1)) {
+                return Event::Change { target, spot, change: Change::Destroy };
+            }
+            let id = ObjectId::MadeBy(node, player.updates);
+            player.made = Some((id, here));
+            return Event::Create(Object::item(id, here));
+        }
+        let left_of = |x: i32| self.homes.partition_point(|home| home.0.x_cm() < x);
+        let reach = radius.as_cm() as i32;
+        let strip = &self.homes[left_of(here.x_cm() - reach)..left_of(here.x_cm() + reach + 1)];
+        let seen: Vec<_> = strip.iter().filter(|home| is_in_sight(home.0)).collect();
+        let (target, spot) = match seen.get(player.rng.below(seen.len() as u64) as usize) {
+            Some(&&(spot, number)) => (ObjectId::Placed(number), spot),
+            None => (ObjectId::Avatar(node), here),
+        };
+        Event::Change { target, spot, change: Change::Use { wear: player.rng.below(256) as u8 } }
+    }
+
+    fn trade(&mut self, time: Time, buyer: NodeId, here: Point) -> Option<Event> {
+        let mut near = Vec::new();
+        self.census.for_each_within(time, here, self.workload.peer(buyer).aoi_radius, |peer| {
+            near.extend((peer.id != buyer).then_some(peer.id));
+        });
+        near.sort_unstable();
+        let player = &mut self.players[buyer.index()];
+        let seller = *near.get(player.rng.below(near.len() as u64) as usize)?;
+        player.trades += 1;
+        let price = 1 + player.rng.below(HIGHEST_PRICE) as u8;
+        Some(Event::Trade(Trade { buyer, seller, serial: player.trades, price }))
+    }
+}
+
+fn home(workload: &Workload, number: u32) -> Point {
+    let mut rng = workload.seed.stream(Purpose::Objects, number as usize);
+    placement::anywhere(workload.constants.world_size, &mut rng)
+}
