@@ -1,20 +1,27 @@
 # make reproduce-fig4 [ENGINE=sim] [REPEATS=1] [CLUSTER=lab.toml] [OUT=folder] [ARGS='--set peers=100']
+# make reproduce-vsm takes the same, simulates unless ENGINE=live, and fills a folder in OUT for each experiment.
 
 CARGO ?= cargo
 PEERBENCH = $(CARGO) run --release --locked --quiet --bin peerbench --
 
 # The shell reads these from its environment, so a path with spaces or quotes stays one word.
 export ENGINE REPEATS CLUSTER OUT
-OPTIONS = $${ENGINE:+--engine="$$ENGINE"} $${REPEATS:+--set=repeats="$$REPEATS"} $${CLUSTER:+--cluster="$$CLUSTER"} \
-	$${OUT:+--out="$$OUT"} $(ARGS)
+OPTIONS = $${ENGINE:+--engine="$$ENGINE"} $${REPEATS:+--set=repeats="$$REPEATS"} $${CLUSTER:+--cluster="$$CLUSTER"} $(ARGS)
 
-.PHONY: bench build reproduce-fig4 reproduce-fig5 static test
+.PHONY: bench build reproduce-fig4 reproduce-fig5 reproduce-vsm static test
 
 build:
 	$(CARGO) build --release --locked
 
 reproduce-fig4 reproduce-fig5: reproduce-%: build
-	@$(PEERBENCH) run $* $(OPTIONS)
+	@$(PEERBENCH) run $* $(OPTIONS) $${OUT:+--out="$$OUT"}
+
+# A cluster is of use only to the live engine.
+reproduce-vsm: build
+	@[ -n "$$CLUSTER" ] || ENGINE=$${ENGINE:-sim}; \
+	for name in vsm-scale vsm-crowd vsm-churn shootout; do \
+		$(PEERBENCH) run $$name $(OPTIONS) $${OUT:+--out="$$OUT/$$name"} || exit; \
+	done
 
 # A binary that needs no libraries, for hosts with an older Linux. Naming the target keeps the flag from build scripts.
 TARGET = $(shell rustc --print host-tuple)

@@ -1,6 +1,6 @@
 //! What the text of the AoP paper says about its Figures 4 and 5.
 
-use super::{Basis, Claim, Finding, Gap, delay_of, measured, of_scheme, only, point_at};
+use super::{Basis, Claim, Finding, Gap, claim, delay_of, every, measured, of_scheme, only, point_at};
 use crate::measure::Status;
 use crate::report::plot::rounded;
 use crate::report::results::{Results, Summary};
@@ -15,15 +15,6 @@ const SERVER_COST: &str = "server.cost_per_datagram";
 pub(in crate::report) fn is_calibrated(results: &Results, key: &str, value: &str) -> bool {
     [(KEEPALIVE, "1s"), (SERVER_COST, "190us")].contains(&(key, value))
         && CLAIMS.iter().any(|claim| results.manifest.claims.iter().any(|name| name == claim.name))
-}
-
-const fn claim(
-    name: &'static str,
-    statement: &'static str,
-    basis: Basis,
-    judge: fn(&Results) -> Result<Finding, Gap>,
-) -> Claim {
-    Claim { name, statement, basis, judge }
 }
 
 #[rustfmt::skip]
@@ -75,15 +66,6 @@ fn steady_mean(point: &Summary) -> Result<f64, Gap> {
 
 fn status_of(point: &Summary) -> String {
     format!("{} at {} peers ({})", point.status, point.cell("peers"), delay_of(point))
-}
-
-/// Holds where every part does.
-fn every(parts: Vec<Finding>, rule: &str) -> Finding {
-    let evidence: Vec<&str> = parts.iter().map(|part| part.evidence.as_str()).collect();
-    Finding {
-        holds: parts.iter().all(|part| part.holds),
-        evidence: format!("{}; {rule}", evidence.join("; ")),
-    }
 }
 
 fn p2p_leads_when_small(results: &Results) -> Result<Finding, Gap> {

@@ -3,6 +3,7 @@
 pub(super) mod aop;
 #[cfg(test)]
 mod tests;
+mod vsm;
 
 use super::columns::Cell;
 use super::plot::rounded;
@@ -12,7 +13,7 @@ use crate::invalid::Invalid;
 use crate::keys;
 use crate::measure::Status;
 
-const PAPERS: &[&[Claim]] = &[aop::CLAIMS];
+const PAPERS: &[&[Claim]] = &[aop::CLAIMS, vsm::CLAIMS];
 
 struct Claim {
     name: &'static str,
@@ -20,6 +21,15 @@ struct Claim {
     statement: &'static str,
     basis: Basis,
     judge: fn(&Results) -> Result<Finding, Gap>,
+}
+
+const fn claim(
+    name: &'static str,
+    statement: &'static str,
+    basis: Basis,
+    judge: fn(&Results) -> Result<Finding, Gap>,
+) -> Claim {
+    Claim { name, statement, basis, judge }
 }
 
 /// How much a verdict is worth.
@@ -35,6 +45,15 @@ struct Finding {
     holds: bool,
     /// The figures that decided it, and the rule.
     evidence: String,
+}
+
+/// Holds where every part does.
+fn every(parts: Vec<Finding>, rule: &str) -> Finding {
+    let evidence: Vec<&str> = parts.iter().map(|part| part.evidence.as_str()).collect();
+    Finding {
+        holds: parts.iter().all(|part| part.holds),
+        evidence: format!("{}; {rule}", evidence.join("; ")),
+    }
 }
 
 /// Why the runs cannot decide a claim.

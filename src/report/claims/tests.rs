@@ -8,9 +8,9 @@ use crate::report::Results;
 use crate::store::{Manifest, PointInfo, Record};
 use crate::units::Span;
 
-const YES: &str = "reproduced";
-const NO: &str = "not-reproduced";
-const OPEN: &str = "inconclusive";
+pub(super) const YES: &str = "reproduced";
+pub(super) const NO: &str = "not-reproduced";
+pub(super) const OPEN: &str = "inconclusive";
 
 /// What became of a point. A number is its mean delay in milliseconds.
 #[derive(Clone, Copy)]
@@ -53,21 +53,15 @@ fn as_the_paper_says(figure: char, scheme: &str, x: u32) -> Fate {
     }
 }
 
-fn results(text: &str, figure: char, changes: &[(&str, u32, Fate)]) -> Results {
+/// The experiment's results if `outcome` is what became of each point: not run, failed, or measured.
+pub(super) fn made_up(text: &str, outcome: impl Fn(&PointInfo) -> Option<Option<Measurements>>) -> Results {
     let experiment =
         Experiment::load(Source { path: "test.toml".into(), text: text.into() }, &[], &built_in()).unwrap();
     let manifest = Manifest::new(&experiment, "sim");
     let mut results = Results { manifest, summaries: Vec::new(), damaged: Vec::new() };
-    for point in &experiment.points {
-        let settings = &point.scenario.settings;
-        let x = if figure == '4' { settings.peers } else { settings.events.in_aop_pct as u32 };
-        let changed = changes.iter().find(|(scheme, place, _)| *scheme == settings.scheme && *place == x);
-        let measurements = match changed.map_or(as_the_paper_says(figure, &settings.scheme, x), |it| it.2) {
-            NotRun => continue,
-            Failed => None,
-            fate => Some(measure(fate)),
-        };
-        let (point, failure) = (PointInfo::of(point), measurements.is_none().then(|| "it broke".into()));
+    for point in experiment.points.iter().map(PointInfo::of) {
+        let Some(measurements) = outcome(&point) else { continue };
+        let failure = measurements.is_none().then(|| "it broke".into());
         results.add(Record {
             point,
             repeat: 0,
@@ -78,6 +72,19 @@ fn results(text: &str, figure: char, changes: &[(&str, u32, Fate)]) -> Results {
         });
     }
     results
+}
+
+fn results(text: &str, figure: char, changes: &[(&str, u32, Fate)]) -> Results {
+    made_up(text, |point| {
+        let x = point.setting(if figure == '4' { "peers" } else { "events.in_aop_pct" })?.as_f64()? as u32;
+        let scheme = point.setting("scheme")?.as_str()?;
+        let changed = changes.iter().find(|change| (change.0, change.1) == (scheme, x));
+        match changed.map_or(as_the_paper_says(figure, scheme, x), |it| it.2) {
+            NotRun => None,
+            Failed => Some(None),
+            fate => Some(Some(measure(fate))),
+        }
+    })
 }
 
 const FIG4: &str = include_str!("../../../experiments/fig4.toml");

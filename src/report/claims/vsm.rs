@@ -1,0 +1,159 @@
+//! What the VSM paper says of its design. It has no evaluation, so the rules are ours.
+
+#[cfg(test)]
+mod tests;
+
+use super::{
+    Basis, Claim, Finding, Gap, claim, delay_of, every, measured, of_scheme, only, point_at, trusted,
+};
+use crate::measure::{StateTally, Status};
+use crate::report::columns::Cell;
+use crate::report::plot::rounded;
+use crate::report::results::{Results, Summary};
+
+const AGGREGATORS: &str = "schemes.vsm.aggregators";
+
+#[rustfmt::skip]
+pub(super) const CLAIMS: &[Claim] = &[
+    claim("v1", "Most sequences of request, update and display take at most three hops", Basis::Predicted, takes_three_hops),
+    claim("v2", "VSM scales", Basis::Predicted, scales),
+    claim("v3", "Aggregators balance a crowd's load", Basis::Predicted, aggregators_carry_crowds),
+    claim("v4", "State survives the failure of an arbitrator or an aggregator", Basis::Predicted, state_survives),
+    claim("v5", "The gateway stays light", Basis::Predicted, gateway_stays_light),
+];
+
+fn has(point: &Summary, key: &str, value: &str) -> bool {
+    point.cell(key) == Cell::text(value)
+}
+
+/// VSM's points that have what a claim is about, if there are any and all can be trusted.
+fn points_with<'r>(
+    results: &'r Results,
+    what: &str,
+    has_it: impl Fn(&Summary) -> bool,
+) -> Result<Vec<&'r Summary>, Gap> {
+    let points = of_scheme(results, "vsm").filter(|point| has_it(point)).map(trusted);
+    Some(points.collect::<Result<Vec<_>, Gap>>()?)
+        .filter(|points| !points.is_empty())
+        .ok_or_else(|| Gap(format!("there is no run of vsm with {what}")))
+}
+
+/// The point that is like `point`, but for this value of `key`.
+fn counterpart<'r>(
+    results: &'r Results,
+    point: &Summary,
+    key: &str,
+    value: &str,
+) -> Result<&'r Summary, Gap> {
+    let columns = results.point_columns();
+    let is_alike =
+        |other: &Summary| columns.iter().all(|&name| name == key || other.cell(name) == point.cell(name));
+    let found = results.summaries.iter().filter(|other| has(other, key, value) && is_alike(other));
+    only(found, &format!("{key} {value} to set against {}", point.title()))
+}
+
+fn takes_three_hops(results: &Results) -> Result<Finding, Gap> {
+    let points = points_with(results, "events in the AoI", |point| has(point, "events.placement", "in-aoi"))?;
+    let shares = points.iter().map(|point| Ok((measured(point, "within_3_hops_pct")?, point)));
+    let shares = shares.collect::<Result<Vec<_>, Gap>>()?;
+    let (least, point) = shares.iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are points");
+    let evidence = format!(
+        "over {} points at least {least:.1}% of deliveries take at most three hops ({}); the rule is 90%",
+        shares.len(),
+        point.title()
+    );
+    Ok(Finding { holds: *least >= 90.0, evidence })
+}
+
+fn scales(results: &Results) -> Result<Finding, Gap> {
+    let (small, large) =
+        (point_at(results, "vsm", "peers", 400.0)?, point_at(results, "vsm", "peers", 4000.0)?);
+    let density = |point: &Summary| point.number("world.peers_per_km2");
+    if density(small).is_none() || density(small) != density(large) {
+        return Err(Gap("the claim needs one world.peers_per_km2 at both sizes".into()));
+    }
+    // Full uplinks send the same at any size.
+    if let Some(point) = [small, large].into_iter().find(|point| point.status.is_saturated()) {
+        return Ok(Finding { holds: false, evidence: format!("{} is {}", point.title(), point.status) });
+    }
+    let (small, large) = (measured(small, "uplink_mean_kbps")?, measured(large, "uplink_mean_kbps")?);
+    let growth_pct = (large / small - 1.0) * 100.0;
+    let evidence = format!(
+        "a peer sends {} kbit/s among 400 and {} among 4,000, {growth_pct:+.1}%; the rule is within 20%",
+        rounded(small),
+        rounded(large)
+    );
+    Ok(Finding { holds: growth_pct.abs() <= 20.0, evidence })
+}
+
+fn aggregators_carry_crowds(results: &Results) -> Result<Finding, Gap> {
+    let relief = |without: &Summary| {
+        let with = counterpart(results, without, AGGREGATORS, "true")?;
+        let by_server = with.number("server_aggregated_pct");
+        let evidence = format!(
+            "{} is {} ({}, {:.2}% missed, {} by the server), and {} without ({})",
+            with.title().replace(&format!(", {AGGREGATORS} true"), ""),
+            with.status,
+            delay_of(with),
+            measured(with, "missed_pct")?,
+            by_server.map_or("none aggregated".into(), |share| format!("{share:.1}% aggregated")),
+            without.status,
+            delay_of(without)
+        );
+        Ok(Finding {
+            holds: with.status == Status::Ok && by_server.is_some_and(|share| share <= 10.0),
+            evidence,
+        })
+    };
+    let without = points_with(results, "aggregators off", |point| has(point, AGGREGATORS, "false"))?;
+    let overwhelming = without.into_iter().filter(|point| point.status.is_saturated());
+    match overwhelming.map(relief).collect::<Result<Vec<_>, Gap>>()? {
+        parts if parts.is_empty() => Err(Gap("no crowd saturates an uplink without aggregators".into())),
+        parts => Ok(every(parts, "the rule is ok with aggregators, and at most 10% by the server")),
+    }
+}
+
+fn state_survives(results: &Results) -> Result<Finding, Gap> {
+    let mut state = StateTally::default();
+    for point in points_with(results, "objects", |point| point.number("objects.count") > Some(0.0))? {
+        let tally = point.pooled.as_ref().and_then(|pooled| pooled.state.as_ref());
+        state.merge(tally.ok_or_else(|| Gap(format!("the objects of {} were not checked", point.title())))?);
+    }
+    let lost_alone = state.objects_lost - state.objects_lost_with_backup;
+    let holds = state.double_owned + state.trades_torn + lost_alone == 0;
+    let recovery = match state.recovery.percentile(99.0) {
+        Some(p99) => {
+            format!("{} recoveries (p99 {} ms)", state.recovery.count(), rounded(p99.as_millis_f64()))
+        }
+        None if holds => return Err(Gap("no owner of an object crashed and was recovered from".into())),
+        None => "no recovery".into(),
+    };
+    let evidence = format!(
+        "with {recovery} and {} committed trades, {} objects were owned twice, {} trades torn and {lost_alone} objects lost to a single failure; the rule is none of each. Where an owner and its backup failed together, {} objects were lost and {} trades left in doubt",
+        state.trades_committed,
+        state.double_owned,
+        state.trades_torn,
+        state.objects_lost_with_backup,
+        state.trades_in_doubt
+    );
+    Ok(Finding { holds, evidence })
+}
+
+fn gateway_stays_light(results: &Results) -> Result<Finding, Gap> {
+    let share = |point: &Summary| {
+        let server = counterpart(results, point, "scheme", "server")?;
+        let (ours, theirs) =
+            (measured(point, "server_datagrams_per_s")?, measured(server, "server_datagrams_per_s")?);
+        let evidence = format!(
+            "{:.1}% with sessions of {} ({} against {} a second)",
+            ours / theirs * 100.0,
+            point.cell("churn.mean_session"),
+            rounded(ours),
+            rounded(theirs)
+        );
+        Ok(Finding { holds: ours < theirs / 4.0, evidence })
+    };
+    let churning = points_with(results, "churn", |point| !has(point, "churn.mean_session", "off"))?;
+    let parts = churning.into_iter().map(share).collect::<Result<_, Gap>>()?;
+    Ok(every(parts, "the rule is under 25% of the datagrams of `server`"))
+}

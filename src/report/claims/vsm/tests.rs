@@ -1,0 +1,133 @@
+//! Each claim of the VSM paper, on made-up measurements that make it come out each way.
+
+use crate::measure::{Measurements, StateTally};
+use crate::report::claims::tests::{NO, OPEN, YES, made_up};
+use crate::report::claims::{Verdict, verdicts};
+use crate::store::PointInfo;
+use crate::units::Span;
+
+const SCALE: &str = include_str!("../../../../experiments/vsm-scale.toml");
+const CROWD: &str = "scheme = 'vsm'\nclaims = ['v3']\n[sweep]\nschemes.vsm.aggregators = [true, false]\npeers = [100, 200, 300]";
+const CHURN: &str = "claims = ['v4', 'v5']\nobjects.count = 10\n[sweep]\nscheme = ['vsm', 'server']\nchurn.mean_session = ['off', '30s', '10s']";
+
+fn is(point: &PointInfo, key: &str, value: &str) -> bool {
+    point.setting(key).is_some_and(|setting| setting.to_string().trim_matches('"') == value)
+}
+
+/// Measurements that only just bear the paper out.
+fn as_the_paper_says(point: &PointInfo) -> Measurements {
+    let mut run =
+        Measurements { expected: 100, window: Span::from_secs(1), peer_seconds: 1.0, ..Default::default() };
+    (0..100).for_each(|_| run.all.direct.record(Span::from_millis(80)));
+    run.all.within_3_hops = 90;
+    run.uplink_bytes = if is(point, "peers", "4000") { 11_990 } else { 10_000 };
+    run.server_datagrams = if is(point, "scheme", "server") { 1000 } else { 249 };
+    if is(point, "schemes.vsm.aggregators", "false") && !is(point, "peers", "100") {
+        run.held_by_uplinks = 50;
+    }
+    let awareness = run.awareness.insert(Default::default());
+    (awareness.aggregated, awareness.aggregated_by_server) = (100, 10);
+    let state =
+        run.state.insert(StateTally { objects_lost: 7, objects_lost_with_backup: 7, ..Default::default() });
+    state.recovery.record(Span::from_secs(2));
+    run
+}
+
+/// The verdict once `change` has been made to the points that have all of these settings.
+fn judge(claim: &str, text: &str, at: &[(&str, &str)], change: fn(&mut Measurements)) -> Verdict {
+    let results = made_up(text, |point| {
+        let mut run = as_the_paper_says(point);
+        if at.iter().all(|(key, value)| is(point, key, value)) {
+            change(&mut run);
+        }
+        Some(Some(run))
+    });
+    verdicts(&results).into_iter().find(|verdict| verdict.claim == claim).unwrap()
+}
+
+#[track_caller]
+fn assert_verdict(
+    claim: &str,
+    text: &str,
+    at: &[(&str, &str)],
+    change: fn(&mut Measurements),
+    expected: &str,
+) {
+    let found = judge(claim, text, at, change);
+    assert_eq!(found.verdict, expected, "{}", found.evidence);
+}
+
+fn saturate(run: &mut Measurements) {
+    run.held_by_uplinks = 50;
+}
+
+fn deliver_nothing(run: &mut Measurements) {
+    run.all = Default::default();
+}
+
+fn state(run: &mut Measurements) -> &mut StateTally {
+    run.state.as_mut().unwrap()
+}
+
+#[test]
+fn v1_needs_nine_in_ten_at_every_point() {
+    assert_verdict("v1", SCALE, &[], |_| {}, YES);
+    assert_verdict("v1", SCALE, &[("peers", "100")], |run| run.all.within_3_hops = 89, NO);
+    assert_verdict("v1", SCALE, &[("peers", "100")], deliver_nothing, OPEN);
+    assert_verdict("v1", &SCALE.replace("\"in-aoi\"", "\"anywhere\""), &[], |_| {}, OPEN);
+}
+
+#[test]
+fn v2_needs_a_steady_uplink_at_one_density() {
+    assert_verdict("v2", SCALE, &[], |_| {}, YES);
+    assert_verdict("v2", SCALE, &[("peers", "4000")], |run| run.uplink_bytes = 12_010, NO);
+    assert_verdict("v2", SCALE, &[], saturate, NO);
+    assert_verdict("v2", &SCALE.replace("peers_per_km2 = 16", "size = 5000"), &[], |_| {}, OPEN);
+    assert_verdict("v2", &SCALE.replace("4000]", "2000]"), &[], |_| {}, OPEN);
+}
+
+#[test]
+fn v3_needs_peers_to_carry_every_crowd_that_saturates_without_them() {
+    let aggregated = |peers| [("schemes.vsm.aggregators", "true"), ("peers", peers)];
+    assert_verdict("v3", CROWD, &[], |_| {}, YES);
+    assert_verdict("v3", CROWD, &aggregated("300"), saturate, NO);
+    assert_verdict(
+        "v3",
+        CROWD,
+        &aggregated("200"),
+        |run| run.awareness.as_mut().unwrap().aggregated = 99,
+        NO,
+    );
+    assert_verdict("v3", CROWD, &aggregated("200"), |run| run.awareness = None, NO);
+    assert_verdict("v3", CROWD, &aggregated("200"), deliver_nothing, OPEN);
+    assert_verdict("v3", CROWD, &[], |run| run.held_by_uplinks = 0, OPEN);
+}
+
+#[test]
+fn v4_forgives_only_what_was_lost_with_its_backup_and_says_how_much() {
+    let one = [("scheme", "vsm"), ("churn.mean_session", "10s")];
+    assert_verdict("v4", CHURN, &[("scheme", "server")], |run| state(run).trades_torn = 1, YES);
+    assert!(judge("v4", CHURN, &[], |_| {}).evidence.contains("failed together, 21 objects were lost"));
+    assert_verdict("v4", CHURN, &one, |run| state(run).double_owned = 1, NO);
+    assert_verdict("v4", CHURN, &one, |run| state(run).trades_torn = 1, NO);
+    assert_verdict("v4", CHURN, &one, |run| state(run).objects_lost += 1, NO);
+    assert_verdict(
+        "v4",
+        CHURN,
+        &[],
+        |run| *state(run) = StateTally { objects_lost: 1, ..Default::default() },
+        NO,
+    );
+    assert_verdict("v4", CHURN, &[], |run| state(run).recovery.clear(), OPEN);
+    assert_verdict("v4", CHURN, &one, |run| run.state = None, OPEN);
+}
+
+#[test]
+fn v5_needs_under_a_quarter_wherever_peers_come_and_go() {
+    let at = |scheme, session| [("scheme", scheme), ("churn.mean_session", session)];
+    assert_verdict("v5", CHURN, &at("vsm", "off"), |run| run.server_datagrams = 900, YES);
+    assert_verdict("v5", CHURN, &at("vsm", "30s"), |run| run.server_datagrams = 250, NO);
+    assert_verdict("v5", CHURN, &at("server", "10s"), |run| run.server_datagrams = 996, NO);
+    assert_verdict("v5", CHURN, &at("server", "10s"), deliver_nothing, OPEN);
+    assert_verdict("v5", &CHURN.replace(", '30s', '10s'", ""), &[], |_| {}, OPEN);
+}
