@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 use crate::geometry::Point;
 use crate::ids::NodeId;
 use crate::random::{Purpose, Seed};
-use crate::units::Time;
+use crate::units::{Span, Time};
 
+/// How often an NPC takes a step.
+pub(crate) const NPC_PERIOD: Span = Span::from_secs(1);
 /// An NPC stays within this many centimetres of its home, in each direction.
 const ROAMING_CM: i32 = 1500;
 /// An NPC drops an item, and picks it up again, once in so many steps.
@@ -169,7 +171,7 @@ impl Object {
         !self.is_destroyed && self.script.is_some_and(|script| now < script.until)
     }
 
-    /// An NPC's step, which its owner runs once a second. It may cause an event for another object.
+    /// An NPC's step, which its owner runs. It may cause an event for another object.
     pub fn roam(&mut self) -> Option<Event> {
         let (Some(script), ObjectId::Placed(number)) = (self.script, self.id) else { return None };
         let place = |step: i64| {
@@ -241,7 +243,8 @@ pub(crate) enum Fact {
     Released(ObjectId),
     /// It has agreed to take the object.
     Expects(ObjectId),
-    BackedBy(NodeId),
+    /// The gateway has made these its owner and its backup.
+    KeptBy([NodeId; 2]),
     /// It owns nothing in this ledger any more.
     Abandoned,
     /// A crash that the workload does not know of.

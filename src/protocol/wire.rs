@@ -166,6 +166,15 @@ pub(super) fn decode<M: DeserializeOwned>(body: &[u8], updates: &mut Vec<EventId
     taking_notes(Mode::Decoding, updates, || postcard::from_bytes(body).ok()).0
 }
 
+/// The message in a frame, if all of it is there.
+#[cfg(test)]
+pub(crate) fn peek<M: DeserializeOwned>(frame: &[u8]) -> Option<M> {
+    match postcard::take_from_bytes(frame).ok()? {
+        (Head::Ack { .. }, _) => None,
+        (_, body) => postcard::from_bytes(body).ok(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

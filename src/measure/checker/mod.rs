@@ -141,7 +141,7 @@ impl Checker {
             Fact::Holds(object) => self.on_commit(now, (node, ledger), object),
             Fact::Released(id) => self.release(id, (node, ledger)),
             Fact::Expects(id) => self.objects.entry(id).or_default().whereabouts.push(ledger),
-            Fact::BackedBy(backup) => _ = self.custody.insert(ledger, [node, backup]),
+            Fact::KeptBy(pair) => _ = self.custody.insert(ledger, pair),
             Fact::Abandoned => self.held_by(node).into_iter().for_each(|id| self.release(id, (node, ledger))),
             #[cfg(test)]
             Fact::Crashed => {

@@ -37,7 +37,8 @@ fn two_contents_for_one_version_are_a_double_owner_and_a_handover_is_not() {
 fn a_loss_is_put_down_to_the_backup_only_if_that_went_within_one_recovery() {
     for (backup_crash, with_backup) in [(3000, 1), (3200, 0)] {
         let crashes = [(100, 1, Fact::Crashed), (backup_crash, 2, Fact::Crashed)];
-        let tally = judge([(0, 1, Fact::BackedBy(peer(2))), (0, 1, item(1))].into_iter().chain(crashes));
+        let tally =
+            judge([(0, 1, Fact::KeptBy([peer(1), peer(2)])), (0, 1, item(1))].into_iter().chain(crashes));
         assert_eq!((tally.objects_lost, tally.objects_lost_with_backup), (1, with_backup));
     }
 }

@@ -7,10 +7,8 @@ use super::directory::Directory;
 use super::message::{Message, Timer};
 use crate::geometry::{Circle, Point};
 use crate::ids::NodeId;
-use crate::protocol::{Context, Event, Fact, LedgerId, Object, ObjectId};
-use crate::units::{Length, Span};
-
-const NPC_PERIOD: Span = Span::from_secs(1);
+use crate::protocol::{Context, Event, Fact, LedgerId, NPC_PERIOD, Object, ObjectId};
+use crate::units::Length;
 
 /// Where the server believes its peers to be.
 pub(super) struct Audience<'c> {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::aggregation::{ToAggregator, ToDeputy, ToGateway, ToWard};
 use super::overlay::{Contact, Inquiry, Site, SiteId};
+use super::state::StateMessage;
 use crate::protocol::Update;
 
 #[derive(Serialize, Deserialize)]
@@ -40,6 +41,7 @@ pub(crate) enum Message {
     ToAggregator(ToAggregator),
     ToDeputy(ToDeputy),
     ToWard(ToWard),
+    State(Box<StateMessage>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -9,6 +9,7 @@ mod node;
 mod overlay;
 mod peer;
 mod rules;
+mod state;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use self::message::{Message, Timer};
 use self::node::Participant;
 use self::rules::Rules;
+use self::state::Policy;
 use crate::invalid::Invalid;
 use crate::protocol::{Context, Node, Scheme, Setup};
 use crate::units::{Bandwidth, Span};
@@ -36,6 +38,7 @@ pub(crate) struct Vsm {
     capable_uplink: Bandwidth,
     overload_pct: f64,
     underload_pct: f64,
+    objects: Policy,
 }
 
 impl Default for Vsm {
@@ -47,6 +50,7 @@ impl Default for Vsm {
             capable_uplink: Bandwidth::from_bits_per_second(2_000_000),
             overload_pct: 70.0,
             underload_pct: 30.0,
+            objects: Policy::default(),
         }
     }
 }
@@ -65,6 +69,7 @@ impl Scheme for Vsm {
     }
 
     fn validate(&self, _setup: &Setup) -> Result<(), Invalid> {
+        self.objects.validate()?;
         Invalid::unless_within("schemes.vsm.bucket", self.bucket, Span::ZERO..=Span::from_millis(500))?;
         Invalid::unless_within("schemes.vsm.virtual_grid", self.virtual_grid, 1..=32)?;
         Invalid::unless_within("schemes.vsm.overload_pct", self.overload_pct, 1.0..=100.0)?;

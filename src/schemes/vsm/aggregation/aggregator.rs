@@ -54,6 +54,10 @@ impl Aggregator {
         self.spheres.iter().map(|sphere| sphere.area)
     }
 
+    pub fn deputy(&self) -> Option<NodeId> {
+        self.spheres.first()?.deputy
+    }
+
     /// Whether wards are waiting for the end of the bucket.
     pub fn has_news(&self) -> bool {
         self.has_news

@@ -1,0 +1,55 @@
+//! Who owns a ledger and who backs it up. Two nodes cannot settle which of them is dead, so the gateway does.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::message::Nonce;
+use crate::ids::NodeId;
+use crate::protocol::LedgerId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Custody {
+    pub ledger: LedgerId,
+    /// One more with each take-over and each change of backup.
+    pub epoch: u32,
+    pub owner: NodeId,
+    /// The owner itself while a ledger is being founded, and on the server, which does not fail.
+    pub backup: NodeId,
+    /// A backup that is tried twice must not mistake the first copy for the second.
+    attempt: Nonce,
+}
+
+impl Custody {
+    pub fn founding(ledger: LedgerId) -> Self {
+        Self { ledger, epoch: 0, owner: ledger.founder, backup: ledger.founder, attempt: Nonce::default() }
+    }
+
+    pub fn next(self, owner: NodeId, backup: NodeId, attempt: Nonce) -> Self {
+        Self { ledger: self.ledger, epoch: self.epoch + 1, owner, backup, attempt }
+    }
+
+    /// Whether it is that custody, or a later one of the same ledger.
+    pub fn is_at_least(self, other: Self) -> bool {
+        self.ledger == other.ledger && self.epoch >= other.epoch
+    }
+}
+
+/// The gateway's entry for each ledger. A retired one has `None`.
+#[derive(Default)]
+pub(super) struct Register(BTreeMap<LedgerId, Option<Custody>>);
+
+impl Register {
+    pub fn entry(&self, ledger: LedgerId) -> Option<Custody> {
+        self.0.get(&ledger).copied().unwrap_or(Some(Custody::founding(ledger)))
+    }
+
+    /// Returns whether `from` was the entry, and so has been replaced.
+    pub fn swap(&mut self, from: Custody, to: Option<Custody>) -> bool {
+        let is_current = self.entry(from.ledger) == Some(from);
+        if is_current {
+            self.0.insert(from.ledger, to);
+        }
+        is_current
+    }
+}

@@ -1,0 +1,190 @@
+mod sabotage;
+
+use std::sync::{Arc, Mutex};
+
+use self::sabotage::{Deal, Mishap, Moment, Plot, Sabotaged, Step, Trap};
+use crate::measure::{Measurements, StateTally};
+use crate::random::{Rng, Seed};
+use crate::testing::{scenario, try_simulate};
+use crate::units::{Span, Time};
+
+const WORLD: &str = "
+scheme = 'vsm'
+warmup = '2s'
+events = { placement = 'in-aoi', rate = 1 }
+network.classes = [{ share_pct = 90, uplink = '256kbit/s' }, { share_pct = 10, uplink = '5Mbit/s' }]
+";
+/// Fast movement among many objects makes for many transfers.
+const VILLAGE: &str = "
+peers = 16
+world.size = 800
+movement = { model = 'waypoint', speed = 15 }
+objects = { count = 60, update_rate = 1, trade_rate = 0.5 }
+";
+const CROWD: &str = "
+peers = 50
+world.size = 600
+positions.rate = 10
+movement = { model = 'waypoint', speed = 5 }
+objects = { count = 60, update_rate = 1, trade_rate = 0.2 }
+";
+const MOMENTS: [Moment; 3] = [Moment::BeforeSending, Moment::AfterSending, Moment::OnArrival];
+
+fn run(text: &str, traps: Vec<Trap>) -> (Measurements, Plot) {
+    let mut scenario = scenario(&format!("{WORLD}{text}"));
+    let plot = Arc::new(Mutex::new(Plot { traps, ..Plot::default() }));
+    scenario.scheme = Arc::new(Sabotaged { scheme: scenario.scheme, plot: plot.clone() });
+    let measurements = try_simulate(&scenario).unwrap_or_else(|reason| panic!("{reason}\n{text}"));
+    (measurements, std::mem::take(&mut plot.lock().unwrap()))
+}
+
+fn tally(text: &str, traps: Vec<Trap>) -> StateTally {
+    run(text, traps).0.state.unwrap()
+}
+
+fn at(millis: u64) -> Time {
+    Time::START + Span::from_millis(millis)
+}
+
+fn harm(tally: &StateTally) -> [u64; 4] {
+    [tally.double_owned, tally.trades_torn, tally.objects_lost, tally.trades_in_doubt]
+}
+
+fn percent(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole as f64
+}
+
+#[test]
+fn without_faults_nearly_every_trade_commits_and_every_update_is_applied() {
+    let (measurements, plot) = run(&format!("duration = '20s'{VILLAGE}"), Vec::new());
+    let tally = measurements.state.unwrap();
+    assert_eq!(harm(&tally), [0; 4]);
+    assert!(tally.trades_committed > 100, "{tally:?}");
+    assert!(
+        percent(tally.trades_committed, tally.trades_committed + tally.trades_aborted) >= 90.0,
+        "{tally:?}"
+    );
+    assert!(percent(tally.updates_applied, tally.updates) >= 98.0, "{tally:?}");
+    assert!(plot.light_transfers > 10 && plot.whole_transfers > 10);
+    assert!(plot.shown_to.len() as u64 > tally.updates);
+}
+
+#[test]
+fn two_peers_and_a_world_of_many_objects_lose_nothing() {
+    for objects in ["count = 0, trade_rate = 1", "count = 12000"] {
+        let text = format!("peers = 2\nworld.size = 100\nduration = '4s'\nobjects = {{ {objects} }}");
+        assert_eq!(harm(&tally(&text, Vec::new())), [0; 4], "{objects}");
+    }
+}
+
+#[test]
+fn one_crash_or_silence_at_any_step_does_no_harm() {
+    for step in Step::all() {
+        for moment in MOMENTS.into_iter().filter(|&it| (step, it) != (Step::Swap, Moment::OnArrival)) {
+            for mishap in [Mishap::Crash, Mishap::Silence(Span::from_secs(2))] {
+                // Custody changes by itself only while peers join.
+                let after = if matches!(step, Step::Copy | Step::Swap) { at(500) } else { at(2500) };
+                let trap = Trap { after, step, moment, mishap };
+                let (measurements, plot) = run(&format!("duration = '2s'{VILLAGE}"), vec![trap]);
+                assert!(plot.traps.is_empty(), "{trap:?} never sprang");
+                assert_eq!(harm(&measurements.state.unwrap()), [0; 4], "{trap:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn objects_survive_the_crash_of_an_aggregator() {
+    // Once the crowd is under aggregators, only they trade with each other.
+    let trap = Trap {
+        after: at(7000),
+        step: Step::Commit(Deal::Trade),
+        moment: Moment::BeforeSending,
+        mishap: Mishap::Crash,
+    };
+    let (measurements, plot) = run(&format!("duration = '8s'{CROWD}"), vec![trap]);
+    assert!(plot.traps.is_empty() && measurements.awareness.unwrap().aggregated > 200);
+    let tally = measurements.state.unwrap();
+    assert_eq!(harm(&tally), [0; 4]);
+    assert!(tally.recovery.percentile(99.0).unwrap() < Span::from_secs(3));
+}
+
+#[test]
+fn the_papers_time_out_tears_a_trade_whose_confirmation_is_lost() {
+    let mishap = Mishap::Silence(Span::from_millis(1));
+    let trap =
+        Trap { after: at(2000), step: Step::Commit(Deal::Trade), moment: Moment::BeforeSending, mishap };
+    let lost_confirmations = vec![Trap { step: Step::Done, ..trap }; 12];
+    let text = |undo| format!("duration = '4s'\nschemes.vsm.objects.undo_on_timeout = {undo}{VILLAGE}");
+    assert_eq!(tally(&text(true), Vec::new()).trades_torn, 0);
+    assert!(tally(&text(true), lost_confirmations.clone()).trades_torn > 0);
+    assert_eq!(tally(&text(false), lost_confirmations).trades_torn, 0);
+}
+
+#[test]
+fn without_fencing_a_node_that_seems_dead_becomes_a_second_owner() {
+    let mishap = Mishap::Silence(Span::from_secs(2));
+    let trap =
+        Trap { after: at(3000), step: Step::Ask(Deal::Transfer), moment: Moment::BeforeSending, mishap };
+    let text = |fencing| format!("duration = '6s'\nschemes.vsm.objects.fencing = {fencing}{VILLAGE}");
+    assert_eq!(tally(&text(false), Vec::new()).double_owned, 0);
+    assert!(tally(&text(false), vec![trap]).double_owned > 0);
+    assert_eq!(tally(&text(true), vec![trap]).double_owned, 0);
+}
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.below(choices.len() as u64) as usize]
+}
+
+/// An even seed has its faults well apart. An odd one has them at any time, and churn besides.
+fn ordeal(seed: u64) -> (String, Vec<Trap>) {
+    let rng = &mut Seed::of_run(seed, 0).rng();
+    let is_calm = seed.is_multiple_of(2);
+    let trap = |number: u64| {
+        let silence = Span::from_millis(500 + rng.below(2500));
+        Trap {
+            after: at(if is_calm { 2000 + 5000 * number } else { 2000 + rng.below(7000) }),
+            step: pick(rng, &Step::all()[..if is_calm { 13 } else { 15 }]),
+            moment: pick(rng, &MOMENTS),
+            mishap: pick(rng, &[Mishap::Crash, Mishap::Crash, Mishap::Silence(silence)]),
+        }
+    };
+    let traps = (0..if is_calm { 2 } else { 4 }).map(trap).collect();
+    let (loss, jitter) = (pick(rng, &[1, 2, 5]), pick(rng, &[5, 10, 19]));
+    let churn = if is_calm { "" } else { "churn = { mean_session = '60s', crash_pct = 70 }" };
+    let world = if seed % 20 < 2 { CROWD } else { VILLAGE };
+    let network = format!("network.loss_pct = {loss}\nnetwork.jitter = '{jitter}ms'");
+    (format!("seed = {seed}\nduration = '8s'\n{network}\n{churn}{world}"), traps)
+}
+
+/// `PEERBENCH_SEEDS=0..1000` runs others than the first few.
+#[test]
+fn seeded_faults_never_tear_a_trade_or_double_an_owner() {
+    let seeds = std::env::var("PEERBENCH_SEEDS").unwrap_or("0..40".into());
+    let (first, end) = seeds.split_once("..").expect("a range, such as 0..1000");
+    let (mut pooled, mut failures) = (StateTally::default(), Vec::new());
+    for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
+        let (text, traps) = ordeal(seed);
+        let tally = tally(&text, traps);
+        let excused = if seed.is_multiple_of(2) {
+            [0; 2]
+        } else {
+            [tally.objects_lost_with_backup, tally.trades_in_doubt]
+        };
+        if harm(&tally) != [0, 0, excused[0], excused[1]] {
+            failures.push(format!("seed {seed}: {:?}, excused {excused:?}", harm(&tally)));
+        }
+        pooled.merge(&tally);
+    }
+    let recovery = pooled.recovery.percentile(99.0).unwrap();
+    println!(
+        "seeds {seeds}: {} trades committed, {} aborted, {} in doubt; {} objects lost; {} recoveries, p99 {recovery}",
+        pooled.trades_committed,
+        pooled.trades_aborted,
+        pooled.trades_in_doubt,
+        pooled.objects_lost,
+        pooled.recovery.count()
+    );
+    assert!(failures.is_empty(), "owned twice, torn, lost, in doubt: {failures:#?}");
+    assert!(recovery < Span::from_secs(3));
+}
