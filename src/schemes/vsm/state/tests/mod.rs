@@ -83,7 +83,7 @@ fn one_crash_or_silence_at_any_step_does_no_harm() {
         for moment in MOMENTS.into_iter().filter(|&it| (step, it) != (Step::Swap, Moment::OnArrival)) {
             for mishap in [Mishap::Crash, Mishap::Silence(Span::from_secs(2))] {
                 // Custody changes by itself only while peers join.
-                let after = if matches!(step, Step::Copy | Step::Swap) { at(500) } else { at(2500) };
+                let after = if step.changes_custody() { at(500) } else { at(2500) };
                 let trap = Trap { after, step, moment, mishap };
                 let (measurements, plot) = run(&format!("duration = '2s'{VILLAGE}"), vec![trap]);
                 assert!(plot.traps.is_empty(), "{trap:?} never sprang");
@@ -136,15 +136,20 @@ fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.below(choices.len() as u64) as usize]
 }
 
-/// An even seed has its faults well apart. An odd one has them at any time, and churn besides.
+/// Whether the seed has its faults well apart. The others have them at any time, and churn besides.
+fn is_calm(seed: u64) -> bool {
+    seed.is_multiple_of(2)
+}
+
 fn ordeal(seed: u64) -> (String, Vec<Trap>) {
     let rng = &mut Seed::of_run(seed, 0).rng();
-    let is_calm = seed.is_multiple_of(2);
+    let is_calm = is_calm(seed);
+    let steps: Vec<_> = Step::all().into_iter().filter(|step| !is_calm || !step.changes_custody()).collect();
     let trap = |number: u64| {
         let silence = Span::from_millis(500 + rng.below(2500));
         Trap {
             after: at(if is_calm { 2000 + 5000 * number } else { 2000 + rng.below(7000) }),
-            step: pick(rng, &Step::all()[..if is_calm { 13 } else { 15 }]),
+            step: pick(rng, &steps),
             moment: pick(rng, &MOMENTS),
             mishap: pick(rng, &[Mishap::Crash, Mishap::Crash, Mishap::Silence(silence)]),
         }
@@ -166,13 +171,12 @@ fn seeded_faults_never_tear_a_trade_or_double_an_owner() {
     for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
         let (text, traps) = ordeal(seed);
         let tally = tally(&text, traps);
-        let excused = if seed.is_multiple_of(2) {
-            [0; 2]
-        } else {
-            [tally.objects_lost_with_backup, tally.trades_in_doubt]
-        };
-        if harm(&tally) != [0, 0, excused[0], excused[1]] {
-            failures.push(format!("seed {seed}: {:?}, excused {excused:?}", harm(&tally)));
+        let excused =
+            if is_calm(seed) { [0; 2] } else { [tally.objects_lost_with_backup, tally.trades_in_doubt] };
+        // A second fault can strike during a recovery, and prolong it.
+        let longest = tally.recovery.percentile(100.0).filter(|_| is_calm(seed));
+        if harm(&tally) != [0, 0, excused[0], excused[1]] || longest >= Some(Span::from_secs(3)) {
+            failures.push(format!("seed {seed}: {:?}, excused {excused:?}, {longest:?}", harm(&tally)));
         }
         pooled.merge(&tally);
     }
@@ -185,6 +189,5 @@ fn seeded_faults_never_tear_a_trade_or_double_an_owner() {
         pooled.objects_lost,
         pooled.recovery.count()
     );
-    assert!(failures.is_empty(), "owned twice, torn, lost, in doubt: {failures:#?}");
-    assert!(recovery < Span::from_secs(3));
+    assert!(failures.is_empty(), "owned twice, torn, lost, in doubt; longest recovery: {failures:#?}");
 }

@@ -51,6 +51,10 @@ impl Step {
         of_deals.chain([Self::Done, Self::Copy, Self::Swap]).collect()
     }
 
+    pub fn changes_custody(self) -> bool {
+        matches!(self, Self::Copy | Self::Swap)
+    }
+
     fn of(message: &StateMessage) -> Option<Self> {
         let deal =
             |terms: &Terms| if matches!(terms, Terms::Trade(_)) { Deal::Trade } else { Deal::Transfer };
