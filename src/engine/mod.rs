@@ -2,8 +2,8 @@
 
 pub(crate) mod live;
 pub(crate) mod sim;
-mod stage;
-mod station;
+pub(crate) mod stage;
+pub(crate) mod station;
 
 /// Why a run did not finish.
 #[derive(Debug, thiserror::Error)]

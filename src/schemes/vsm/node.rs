@@ -144,6 +144,7 @@ impl Participant {
             }
         }
         self.overlay.survey(cx);
+        self.overlay.announce(cx);
         if let Some(aggregator) = self.my_aggregator().filter(|&it| it != NodeId::SERVER) {
             cx.hold_link(aggregator);
         }
@@ -176,6 +177,7 @@ impl Participant {
                 self.deputy.stand_down(post);
                 self.aggregator.dissolve(cx, &mut self.overlay, post);
             }
+            ToAggregator::Refer(referral) => self.aggregator.on_referral(cx, &self.overlay, referral),
             ToAggregator::Enlist(enlistment) => self.aggregator.enlist(cx, &mut self.overlay, enlistment),
             ToAggregator::Report(site) => self.aggregator.on_report(cx.now(), &mut self.overlay, from, site),
             ToAggregator::Withdraw { successor } => {

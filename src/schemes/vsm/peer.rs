@@ -14,7 +14,7 @@ use crate::units::{Bandwidth, Span, Time};
 
 /// While a cell changes hands, an update can come by both ways for this long.
 const HANDOVER: Span = Span::from_secs(3);
-/// A shorter overload, such as that of joining, is borne.
+/// A shorter overload, such as that of joining, is borne unless it fills the queue.
 const LASTING_OVERLOAD: Span = Span::from_millis(500);
 
 pub(super) struct Peer {
@@ -77,7 +77,9 @@ impl Peer {
         let crowding = rules.load_of_neighbours(overlay.needs_of(self.avatar.id), self.uplink);
         if load <= rules.overload || crowding <= rules.underload {
             self.overloaded_since = None;
-        } else if cx.now() - *self.overloaded_since.get_or_insert(cx.now()) >= LASTING_OVERLOAD {
+        } else if cx.now() - *self.overloaded_since.get_or_insert(cx.now()) >= LASTING_OVERLOAD
+            || load > 1.0 && crowding > 1.0
+        {
             cx.send(NodeId::SERVER, &Message::ToGateway(ToGateway::Overloaded(self.avatar.position())));
         }
     }

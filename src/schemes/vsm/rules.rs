@@ -37,6 +37,8 @@ pub(super) struct Rules {
     top_speed: Speed,
     /// In bits a second: positions and events for one neighbour.
     neighbour_cost: f64,
+    /// The same for telling a ward of one neighbour, in datagrams that are sent anyway.
+    sighting_cost: f64,
 }
 
 impl Rules {
@@ -47,6 +49,10 @@ impl Rules {
         let constants = &setup.constants;
         let stream = |bytes: u32, period: Span| f64::from(bytes) * 8.0 / period.as_secs_f64();
         let item = |bytes: u32| (bytes as usize - HEADER_BYTES).clamp(LARGEST_ITEM_BYTES, Self::ROOM_BYTES);
+        let streams = |saving: u32| {
+            stream(constants.event_bytes - saving, constants.event_period)
+                + stream(constants.position_bytes - saving, constants.position_period.min(TICK))
+        };
         let aoi_radius = constants.max_aoi_radius;
         Self {
             bucket: scheme.bucket,
@@ -61,8 +67,8 @@ impl Rules {
             site_bytes: item(constants.position_bytes),
             aoe_radius: constants.aoe_radius,
             top_speed: constants.top_speed,
-            neighbour_cost: stream(constants.event_bytes, constants.event_period)
-                + stream(constants.position_bytes, constants.position_period.min(TICK)),
+            neighbour_cost: streams(0),
+            sighting_cost: streams(HEADER_BYTES as u32),
         }
     }
 
@@ -76,6 +82,11 @@ impl Rules {
     pub fn may_see(&self, site: &Site, effect: Circle, now: Time) -> bool {
         let drift = self.top_speed * (now - site.report.time()).max(self.bucket * 2 + TRANSIT);
         site.id.peer().is_some() && site.interest().grown_by(drift).intersects(effect)
+    }
+
+    /// The share of `uplink` that an aggregator needs for a ward with so many neighbours.
+    pub fn load_of_ward(&self, neighbours: usize, uplink: Bandwidth) -> f64 {
+        (self.neighbour_cost + neighbours as f64 * self.sighting_cost) / uplink.as_bits_per_second() as f64
     }
 
     /// The share of `uplink` that a peer needs to arbitrate among so many neighbours.

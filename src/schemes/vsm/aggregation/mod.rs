@@ -34,10 +34,14 @@ pub(crate) struct PostId(u32);
 #[derive(Serialize, Deserialize)]
 pub(crate) enum ToGateway {
     Overloaded(Point),
+    /// From a ward that has been given notice.
+    Rehouse(Point),
     /// From an aggregator, twice a second.
     Status {
         post: PostId,
         radius: Length,
+        /// Unknown until its first ward has come.
+        vacancies: Option<u32>,
         silent_deputy: Option<NodeId>,
     },
     Dissolved(PostId),
@@ -53,6 +57,7 @@ pub(crate) enum ToAggregator {
     Appoint(Appointment),
     /// The post is not, or no longer, the receiver's to hold or to claim.
     Dismiss(PostId),
+    Refer(Referral),
     Enlist(Enlistment),
     Report(Site),
     /// From a ward whose cell should go to another aggregator, or back to itself.
@@ -87,6 +92,8 @@ pub(crate) enum ToWard {
         updates: Vec<Update>,
         sightings: Vec<Site>,
     },
+    /// The ward is outside the sphere, and should find another.
+    Notice,
     /// The sender has taken over the sphere of this aggregator.
     Succeed(NodeId),
 }
@@ -99,6 +106,14 @@ pub(crate) struct Appointment {
     founder: NodeId,
     /// The server needs none.
     deputy: Option<NodeId>,
+}
+
+/// The gateway sends a peer to a sphere that has room.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Referral {
+    post: PostId,
+    peer: NodeId,
+    spot: Point,
 }
 
 #[derive(Serialize, Deserialize)]

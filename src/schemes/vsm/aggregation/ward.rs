@@ -2,19 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use super::{Enlistment, PATIENCE, PostId, ToAggregator, ToWard};
+use super::{Enlistment, PATIENCE, PostId, ToAggregator, ToGateway, ToWard};
 use crate::geometry::Point;
 use crate::ids::NodeId;
 use crate::schemes::vsm::Cx;
 use crate::schemes::vsm::message::Message;
 use crate::schemes::vsm::overlay::{Contact, Overlay, SILENCE, Site, SiteId};
 use crate::schemes::vsm::peer::Peer;
-use crate::units::Time;
+use crate::units::{Span, Time};
+
+/// A notice is repeated twice a second for as long as it stands.
+const NOTICE_STANDS: Span = Span::from_secs(1);
 
 pub(crate) struct Wardship {
     pub aggregator: NodeId,
     centre: Point,
     gives_up_at: Time,
+    /// Until then it follows any invitation.
+    notice_ends: Time,
     /// With when each was last told.
     sightings: BTreeMap<SiteId, (Site, Time)>,
 }
@@ -41,6 +46,12 @@ impl Peer {
                     wardship.sightings.extend(sightings.into_iter().map(|site| (site.id, (site, now))));
                 }
             }
+            ToWard::Notice => {
+                if let Some(wardship) = self.wardship.as_mut().filter(|it| it.aggregator == from) {
+                    wardship.notice_ends = now + NOTICE_STANDS;
+                    cx.send(NodeId::SERVER, &Message::ToGateway(ToGateway::Rehouse(self.avatar.position())));
+                }
+            }
             ToWard::Succeed(predecessor) => match &mut self.wardship {
                 Some(wardship) if [predecessor, from].contains(&wardship.aggregator) => {
                     (wardship.aggregator, wardship.gives_up_at) = (from, now + PATIENCE);
@@ -64,7 +75,9 @@ impl Peer {
         centre: Point,
     ) {
         let (now, here) = (cx.now(), self.avatar.position());
-        let is_no_worse = |it: &Wardship| it.centre.distance_squared(here) <= centre.distance_squared(here);
+        let is_no_worse = |it: &Wardship| {
+            now >= it.notice_ends && it.centre.distance_squared(here) <= centre.distance_squared(here)
+        };
         if self.wardship.as_ref().is_some_and(|it| it.aggregator == from || is_no_worse(it)) {
             return;
         }
@@ -81,8 +94,13 @@ impl Peer {
         tell(cx, from, ToAggregator::Enlist(enlistment));
         // An overloaded peer's enlistment waits behind all that it has queued.
         let leaves = now + cx.backlog();
-        self.wardship =
-            Some(Wardship { aggregator: from, centre, gives_up_at: leaves + PATIENCE, sightings });
+        self.wardship = Some(Wardship {
+            aggregator: from,
+            centre,
+            gives_up_at: leaves + PATIENCE,
+            notice_ends: now,
+            sightings,
+        });
         self.begin_handover(leaves);
     }
 

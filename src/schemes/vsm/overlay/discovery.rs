@@ -94,10 +94,13 @@ impl Overlay {
     }
 
     pub fn on_inquiry(&self, cx: &mut Cx<'_>, from: NodeId, inquiry: &Inquiry) {
+        // A coincident site has the same cell, and no border across which to find it.
+        let twin = self.own.iter().find(|own| own.site.position() == inquiry.asker);
         let is_news = |contact: &Contact| {
             contact.host != from
                 && inquiry.known.binary_search(&contact.id).is_err()
-                && inquiry.concerns(&contact.site(), self.rules.margin())
+                && (inquiry.concerns(&contact.site(), self.rules.margin())
+                    || twin.is_some_and(|twin| twin.cell.is_enclosed_by(contact.id)))
         };
         let news = nearest(self.contacts(cx.now()).filter(is_news), inquiry.asker, MOST_CONTACTS);
         if !news.is_empty() && cx.backlog() <= CONGESTED {

@@ -66,9 +66,21 @@ impl Links {
 impl Overlay {
     /// Sends each linked arbitrator the reports that it has not had yet.
     pub fn announce(&mut self, cx: &mut Cx<'_>) {
+        self.announce_where(cx, |_| true);
+    }
+
+    /// The same, but only to those with a new link. An aggregator's others can wait for the bucket.
+    pub(super) fn greet(&mut self, cx: &mut Cx<'_>) {
+        self.announce_where(cx, |offer| offer.told.is_none());
+    }
+
+    fn announce_where(&mut self, cx: &mut Cx<'_>, is_due: impl Fn(&Offer) -> bool) {
+        let mut wanted: Option<SmallVec<[(NodeId, SiteId); 32]>> = None;
         let per_datagram = (Rules::ROOM_BYTES / self.rules.site_bytes).min(MOST_SITES);
         let mut links = std::mem::take(&mut self.links);
-        for offers in links.0.chunk_by_mut(|a, b| a.host == b.host) {
+        for offers in
+            links.0.chunk_by_mut(|a, b| a.host == b.host).filter(|offers| offers.iter().any(&is_due))
+        {
             let host = offers[0].host;
             let news = offers.iter_mut().filter_map(|offer| {
                 let own = self.own(offer.site)?;
@@ -78,8 +90,15 @@ impl Overlay {
             if sites.is_empty() {
                 continue;
             }
-            let wanted = self.known.iter().filter(|known| known.needed && known.host == host);
-            let wants: SmallVec<[SiteId; 4]> = wanted.map(|known| known.site.id).collect();
+            let wanted = wanted.get_or_insert_with(|| {
+                let needed = self.known.iter().filter(|known| known.needed);
+                let mut wanted: SmallVec<_> = needed.map(|known| (known.host, known.site.id)).collect();
+                wanted.sort_unstable();
+                wanted
+            });
+            let of_host =
+                wanted[wanted.partition_point(|it| it.0 < host)..].iter().take_while(|it| it.0 == host);
+            let wants: SmallVec<[SiteId; 4]> = of_host.map(|it| it.1).collect();
             let (mut sites, mut wants) = (sites.chunks(per_datagram), wants.chunks(MOST_WANTS));
             while sites.len() + wants.len() > 0 {
                 let (sites, wants) = (sites.next().unwrap_or_default(), wants.next().unwrap_or_default());

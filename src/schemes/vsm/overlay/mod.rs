@@ -100,6 +100,10 @@ impl Overlay {
         self.own_index(id).ok().map(|at| &self.own[at])
     }
 
+    pub fn is_own(&self, id: SiteId) -> bool {
+        self.own_index(id).is_ok()
+    }
+
     pub fn site(&self, id: SiteId) -> Option<&Site> {
         let known = || self.known_index(id).ok().map(|at| &self.known[at].site);
         self.own(id).map(|own| &own.site).or_else(known)
@@ -287,7 +291,7 @@ impl Overlay {
         self.known.retain(|known| known.needed || known.first_hand);
         self.changed = false;
         cx.hold_only_links(self.links.hosts().filter(|&host| host != NodeId::SERVER));
-        self.announce(cx);
+        self.greet(cx);
         self.inquire(cx);
     }
 

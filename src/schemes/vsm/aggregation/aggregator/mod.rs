@@ -1,9 +1,11 @@
 //! A node that arbitrates for the peers in its spheres. A peer seldom has more than one; the server can.
 
+mod balance;
+
 use std::collections::BTreeMap;
 
 use super::sphere::Sphere;
-use super::{Appointment, Enlistment, PATIENCE, PostId, Replica, ToAggregator, ToDeputy, ToGateway, ToWard};
+use super::{Appointment, Enlistment, PATIENCE, PostId, Referral, Replica, ToAggregator, ToDeputy, ToWard};
 use crate::geometry::Circle;
 use crate::ids::NodeId;
 use crate::protocol::Update;
@@ -15,8 +17,6 @@ use crate::units::{Bandwidth, Span, Time};
 
 /// A former ward is served for this long, while arbitrators learn who has its cell.
 const AFTERCARE: Span = Span::from_secs(1);
-/// One peer is invited in a tick for so many bits a second, so that the load shows before it is too much.
-const UPLINK_PER_INVITATION: u64 = 1_500_000;
 
 struct Ward {
     post: PostId,
@@ -24,12 +24,15 @@ struct Ward {
     uplink: Bandwidth,
     heard: Time,
     served: Time,
+    /// When it was last found inside the sphere.
+    inside: Time,
 }
 
 pub(crate) struct Aggregator {
     rules: Rules,
     uplink: Bandwidth,
-    load: f64,
+    /// By how much its load was above the forecast, in each reading of the last three seconds.
+    surprises: [f64; 6],
     spheres: Vec<Sphere>,
     wards: BTreeMap<NodeId, Ward>,
     /// With when each is forgotten.
@@ -42,8 +45,8 @@ pub(crate) struct Aggregator {
 
 impl Aggregator {
     pub fn new(rules: Rules, uplink: Bandwidth) -> Self {
-        let (spheres, wards, former_wards, updates, last_bucket) = Default::default();
-        Self { rules, uplink, load: 0.0, spheres, wards, former_wards, updates, has_news: false, last_bucket }
+        let (spheres, wards, former_wards, updates, last_bucket, surprises) = Default::default();
+        Self { rules, uplink, surprises, spheres, wards, former_wards, updates, has_news: false, last_bucket }
     }
 
     pub fn is_in_office(&self) -> bool {
@@ -83,24 +86,49 @@ impl Aggregator {
         if let Some(sphere) = self.sphere_mut(terms.post) {
             return sphere.on_deputy(now, terms.deputy);
         }
-        let mut sphere = Sphere::new(now, terms, inheritance.is_some());
+        let mut sphere = Sphere::new(now, terms);
+        if !self.is_in_office() {
+            self.surprises = Default::default();
+        }
         if let Some((predecessor, replica)) = inheritance {
             for (ward, uplink) in replica.wards.into_iter().filter(|(ward, _)| ward.host != me) {
                 self.adopt(now, overlay, terms.post, ward, uplink);
                 cx.send_reliable(ward.host, &Message::ToWard(ToWard::Succeed(predecessor)));
             }
             overlay.learn(now, &replica.neighbours);
+            overlay.survey(cx);
+        } else {
+            sphere.on_referral(now, terms.founder, terms.sphere.centre);
         }
-        sphere.tell_gateway(cx);
-        sphere.invite(cx, overlay, 1);
         self.spheres.push(sphere);
+        self.fill_at_once(cx, overlay, terms.post);
+    }
+
+    pub fn on_referral(&mut self, cx: &mut Cx<'_>, overlay: &Overlay, referral: Referral) {
+        let Referral { post, peer, spot } = referral;
+        let Some(sphere) = self.sphere_mut(post) else { return };
+        sphere.on_referral(cx.now(), peer, spot);
+        if let Some(ward) = self.wards.get_mut(&peer) {
+            ward.post = post;
+        }
+        self.fill_at_once(cx, overlay, post);
+    }
+
+    /// Overloaded peers wait for this, and so does the gateway, to know whether they need another sphere.
+    fn fill_at_once(&mut self, cx: &mut Cx<'_>, overlay: &Overlay, post: PostId) {
+        if let Some(at) = self.spheres.iter().position(|sphere| sphere.post == post) {
+            self.fill(cx, overlay, at);
+            self.spheres[at].tell_gateway(cx);
+        }
     }
 
     fn adopt(&mut self, now: Time, overlay: &mut Overlay, post: PostId, ward: Contact, uplink: Bandwidth) {
         overlay.place(now, ward.site());
         self.former_wards.retain(|former| former.0 != ward.host);
-        self.wards
-            .insert(ward.host, Ward { post, site: ward.site(), uplink, heard: now, served: Time::START });
+        self.wards.insert(
+            ward.host,
+            Ward { post, site: ward.site(), uplink, heard: now, served: Time::START, inside: now },
+        );
         self.has_news = true;
     }
 
@@ -109,9 +137,13 @@ impl Aggregator {
         let Some(sphere) = self.sphere_mut(post) else {
             return entrust(cx, ward.host, ward.id, neighbours);
         };
-        sphere.on_enlisted(ward.host);
+        let is_first = sphere.on_enlisted(ward.host);
         self.adopt(cx.now(), overlay, post, ward, uplink);
         overlay.inherit(cx.now(), ward.id, &neighbours);
+        if is_first {
+            overlay.survey(cx);
+            self.fill_at_once(cx, overlay, post);
+        }
     }
 
     pub fn on_report(&mut self, now: Time, overlay: &mut Overlay, from: NodeId, site: Site) {
@@ -173,48 +205,16 @@ impl Aggregator {
         silent.into_iter().for_each(|peer| self.release(cx, overlay, peer, None));
         self.wards.keys().for_each(|&ward| cx.hold_link(ward));
         if let Some(load) = load {
-            self.load = load;
-            (0..self.spheres.len()).rev().for_each(|at| self.review(cx, overlay, at));
+            self.note_load(overlay, load);
         }
-        let invitations = (self.uplink.as_bits_per_second() / UPLINK_PER_INVITATION).clamp(1, 1000);
-        for sphere in &mut self.spheres {
-            sphere.tell_deputy(cx, ToDeputy::Pulse);
-            if self.load <= self.rules.overload {
-                sphere.invite(cx, overlay, invitations as usize);
+        for at in (0..self.spheres.len()).rev() {
+            self.spheres[at].tell_deputy(cx, ToDeputy::Pulse);
+            self.fill(cx, overlay, at);
+            if load.is_some() {
+                self.review(cx, overlay, at);
             }
         }
         self.has_news |= !self.wards.is_empty();
-    }
-
-    fn review(&mut self, cx: &mut Cx<'_>, overlay: &mut Overlay, at: usize) {
-        let (now, rules, Sphere { post, area, .. }) = (cx.now(), self.rules, &self.spheres[at]);
-        let (post, centre) = (*post, area.centre);
-        let distances: Vec<_> =
-            self.wards_of(post).map(|(_, ward)| centre.distance(ward.site.position())).collect();
-        let load_alone =
-            |(_, ward): (_, &Ward)| rules.load_of_neighbours(overlay.needs_of(ward.site.id), ward.uplink);
-        let is_needed =
-            self.wards_of(post).map(load_alone).sum::<f64>() > rules.underload * distances.len() as f64;
-        let sphere = &mut self.spheres[at];
-        if sphere.is_spent(now, is_needed) {
-            cx.send(NodeId::SERVER, &Message::ToGateway(ToGateway::Dissolved(post)));
-            return self.dissolve(cx, overlay, post);
-        }
-        let is_overloaded = self.load > rules.overload;
-        if is_needed || is_overloaded {
-            sphere.resize(&rules, self.load, distances);
-        }
-        sphere.tell_gateway(cx);
-        // The buffer keeps a peer on the rim from going in and out.
-        let (kept, deputy) =
-            (if is_overloaded { sphere.area } else { sphere.area.grown_by(rules.buffer) }, sphere.deputy);
-        self.release_each(cx, overlay, |ward| ward.post == post && !kept.covers(ward.site.position()));
-        if let Some(deputy) = deputy {
-            let wards =
-                self.wards_of(post).map(|(id, ward)| (Contact::new(&ward.site, id), ward.uplink)).collect();
-            let neighbours = overlay.contacts(now).filter(|contact| contact.host != cx.id()).collect();
-            cx.send_reliable(deputy, &Message::ToDeputy(ToDeputy::Copy(post, Replica { wards, neighbours })));
-        }
     }
 
     /// Keeps updates for the end of the bucket. Returns whether there is anyone to keep them for.

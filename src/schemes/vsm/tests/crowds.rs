@@ -1,0 +1,76 @@
+//! Aggregators come, carry a crowd, survive their own failure, and go.
+
+use super::rig::{Exit, Trial, aggregator_of, busiest_aggregator, run, run_with};
+use crate::ids::NodeId;
+use crate::measure::Status;
+use crate::units::Span;
+
+/// Of 100 peers, 80 are all in sight of each other.
+const CROWD: &str =
+    "peers = 100\nwarmup = '7s'\nworld = { size = 700, aoi_radius = 20 }\nevents.aoe_radius = 10
+movement.model = 'hotspots'\nmovement.hotspots.share_pct = 80\nmovement.hotspots.radius = 12";
+
+fn aggregators(trial: &Trial) -> &[u32] {
+    &trial.measured.awareness.as_ref().unwrap().aggregators
+}
+
+fn by_server_pct(trial: &Trial) -> f64 {
+    let awareness = trial.measured.awareness.as_ref().unwrap();
+    awareness.aggregated_by_server as f64 * 100.0 / awareness.aggregated as f64
+}
+
+#[track_caller]
+fn assert_served(trial: &Trial) {
+    assert_eq!(trial.measured.status(), Status::Ok);
+    assert!(trial.missed_pct() <= 0.5, "{}% missed", trial.missed_pct());
+    assert!(trial.p99_ms() <= 400.0, "p99 {} ms", trial.p99_ms());
+    assert!(trial.consistency_pct() >= 99.0, "{}% known", trial.consistency_pct());
+    assert_eq!(trial.measured.duplicates, 0);
+}
+
+#[test]
+fn peers_carry_a_crowd_that_saturates_without_aggregators() {
+    let alone = run(&format!("{CROWD}\nduration = '3s'\nschemes.vsm.aggregators = false"));
+    assert_eq!(alone.measured.status(), Status::SaturatedUplink);
+    let helped = run(&format!("{CROWD}\nduration = '3s'"));
+    assert_served(&helped);
+    assert!(by_server_pct(&helped) <= 10.0);
+}
+
+#[test]
+fn the_server_aggregates_where_no_peer_can() {
+    let trial = run(&format!("{CROWD}\nduration = '2s'\nschemes.vsm.capable_uplink = '1Gbit/s'"));
+    assert_served(&trial);
+    assert_eq!(by_server_pct(&trial), 100.0);
+}
+
+#[test]
+fn aggregators_dissolve_when_the_crowd_has_left() {
+    let trial =
+        run(&format!("{CROWD}\nduration = '28s'\nmovement.speed = 10\nmovement.hotspots.disperse_at = '3s'"));
+    let counts = aggregators(&trial);
+    assert!(counts[0] > 0 && counts.last() == Some(&0), "{counts:?}");
+    assert!(trial.seconds.last().unwrap().values().all(|view| aggregator_of(view).is_none()));
+}
+
+/// The busiest aggregator goes 0.3 s into the window. Its wards would wait for it until 2.3 s.
+fn assert_deputy_takes_over(crashes: bool, by_second: usize, most_missed_pct: f64) {
+    let exit = Exit { after: Span::from_millis(300), crashes };
+    let trial = run_with(&format!("{CROWD}\nduration = '4s'"), Some(exit));
+    let ((gone, wards), later) = (busiest_aggregator(&trial.seconds[0]), &trial.seconds[by_second]);
+    assert!(later.values().all(|view| aggregator_of(view) != Some(gone)));
+    let is_newly_in_office = |node: NodeId| trial.seconds[0][&node].aggregation.unwrap().spheres == 0;
+    let inherited = wards.iter().filter(|ward| aggregator_of(&later[ward]).is_some_and(is_newly_in_office));
+    assert!(inherited.count() * 10 >= wards.len() * 8, "of {wards:?}");
+    assert!(trial.missed_pct() <= most_missed_pct, "{}% missed", trial.missed_pct());
+}
+
+#[test]
+fn the_deputy_takes_over_from_an_aggregator_that_crashes() {
+    assert_deputy_takes_over(true, 2, 25.0);
+}
+
+#[test]
+fn the_deputy_takes_over_at_once_from_an_aggregator_that_leaves() {
+    assert_deputy_takes_over(false, 1, 4.0);
+}
