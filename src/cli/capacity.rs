@@ -9,15 +9,16 @@ use super::options::{EngineKind, RunOptions};
 use super::output;
 use crate::experiment::{Experiment, FigureSettings};
 use crate::registry::Registry;
-use crate::report::capacities;
+use crate::report::{Requirement, capacities};
 use crate::runner::search_capacity;
 
 const EXAMPLES: &str = "\
 Examples:
   peerbench capacity fig4 --require 'p99_ms < 100'
-  peerbench capacity mine.toml --set scheme=aop --require 'mean_ms < 30' --require 'missed_pct < 0.1'
+  peerbench capacity mine.toml --require 'mean_ms < 30' --require 'missed_pct < 0.1'
 
-A saturated or empty point meets nothing. The exit code is 1 if a scheme meets the requirements at no size.";
+A saturated or empty point meets nothing. With no --require, the search finds the most peers that \
+saturate nothing. The exit code is 1 if a scheme meets the requirements at no size.";
 
 /// Finds the most peers at which each scheme meets every --require
 #[derive(Args)]
@@ -39,7 +40,6 @@ impl Capacity {
             (self.options.experiment.source()?, self.options.experiment.overrides.clone());
         self.options.experiment.overrides.push(format!("peers={start}"));
         let mut experiment = self.options.load(registry)?;
-
         experiment.outline.figure = FigureSettings::default();
 
         let resized = |peers| {
@@ -53,21 +53,15 @@ impl Capacity {
         let finished =
             self.options.execute(&experiment, registry, EngineKind::Sim, Some(self.max_peers), search)?;
         Ok(finished.map_or_else(std::convert::identity, |results| {
-            let unmet: Vec<_> = capacities(&results)
-                .into_iter()
-                .flatten()
-                .filter(|capacity| capacity.best.is_none())
-                .collect();
-            for capacity in &unmet {
-                output::complain(
-                    "not met",
-                    &format!(
-                        "{} meets the requirements at no size that was tried",
-                        capacity.probes[0].cell("scheme")
-                    ),
-                );
+            let requirements = Requirement::all_of(&results);
+            let found = capacities(&results).unwrap_or_default();
+            for capacity in &found {
+                capacity.doubts(&requirements).iter().for_each(|doubt| output::complain("warning", doubt));
+                if capacity.best.is_none() {
+                    output::complain("not met", &capacity.shortfall(&requirements));
+                }
             }
-            ExitCode::from(u8::from(!unmet.is_empty()))
+            ExitCode::from(u8::from(found.iter().any(|capacity| capacity.best.is_none())))
         }))
     }
 }

@@ -19,8 +19,9 @@ Examples:
   peerbench compare results/sim results/live --tolerance-pct 3
   peerbench compare results/before results/after --out results/change
 
-Points are matched by their swept keys. A saturated point has no mean, so it is shown and not judged, unless the
-other side kept up and is faster by more than the tolerance. A failed or empty point is beyond any tolerance.";
+Points are matched by their swept keys. A saturated point has no mean, so it is shown and not judged, unless the \
+other side kept up and is faster by more than the tolerance. A failed, empty or damaged point is beyond any \
+tolerance.";
 
 /// Shows how two result folders differ, point by point, as a table and a figure
 #[derive(Args)]

@@ -9,7 +9,7 @@ use clap::Args;
 use super::report::read_and_warn;
 use crate::experiment::BadInput;
 use crate::report;
-use crate::store::write_atomically;
+use crate::store::{MANIFEST, write_atomically};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,6 +52,14 @@ impl Export {
                 "-o {}: there is no folder {}; make it first",
                 self.output.display(),
                 folder.display()
+            )));
+        }
+        let is_own_table = self.output.with_file_name(MANIFEST).exists()
+            && self.output.file_name().is_some_and(|name| report::TABLES.iter().any(|table| name == *table));
+        if is_own_table {
+            bail!(BadInput(format!(
+                "-o {}: that is one of a result folder's own tables; choose another name",
+                self.output.display()
             )));
         }
         write_atomically(&self.output, &bytes)?;

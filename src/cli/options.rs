@@ -125,7 +125,8 @@ impl RunOptions {
         let ending = work(&mut session)?;
         let results = session.close(&ending)?;
 
-        output::print(&format!("{}\nResults: {}\n", report::printout(&results), folder.display()))?;
+        let (table, page) = (report::printout(&results), folder.join(report::PAGE));
+        output::print(&format!("{table}\nReport: {}\nResults: {}\n", page.display(), folder.display()))?;
         results.warnings().iter().for_each(|warning| output::complain("warning", warning));
         let how_to_finish = format!(
             "to finish, run the same command with --resume --out {}",

@@ -10,6 +10,7 @@ use super::figures::{Axis, Sweep, caption, panel_of, reading_notes};
 use super::plot::{Dot, Drawing, Figure, Flag, Frame, INK, Level, Line, Look, Panel, Rule, Scale, rounded};
 use super::results::{Results, Run, Summary, column_of_key};
 use super::tables::{Table, varied_columns};
+use super::words::figure;
 use crate::keys;
 use crate::measure::Status;
 
@@ -128,6 +129,7 @@ impl<'r> Comparison<'r> {
             _ => None,
         };
         let mut breaches: Vec<String> = self.pairs.iter().filter_map(breach).collect();
+        breaches.extend(self.sides.iter().flat_map(|side| side.results.damaged.clone()));
         if breaches.is_empty() && self.pairs.iter().all(|pair| pair.judge(tolerance) != Judgement::Within) {
             breaches.push("no point has a mean delay in both folders, so nothing could be judged".into());
         }
@@ -197,6 +199,17 @@ impl<'r> Comparison<'r> {
                 _ => format!("The largest difference in mean delay is {largest:+.2}%, at {}.", point.title()),
             });
         }
+        // A mean is over what arrived, so equal means can hide a loss.
+        let misses = self.pairs.iter().filter_map(|pair| {
+            let (a, b) = pair.both().filter(|_| pair.difference_pct().is_some())?;
+            Some(((b.number("missed_pct")? - a.number("missed_pct")?).abs(), a, b))
+        });
+        if let Some((_, a, b)) = misses.filter(|it| it.0 > 0.0).max_by(|a, b| a.0.total_cmp(&b.0)) {
+            let [in_a, in_b] = [a, b].map(|point| figure(point, "missed_pct"));
+            sentences.push(format!("Misses differ most at {}: {in_a}% in A and {in_b}% in B.", a.title()));
+        }
+        let unfinished = self.sides.iter().filter(|side| side.results.manifest.finished.is_none());
+        sentences.extend(unfinished.map(|side| format!("{} has not finished.", side.name)));
         sentences
     }
 

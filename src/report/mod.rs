@@ -10,7 +10,9 @@ mod picture;
 mod plot;
 mod requirement;
 mod results;
+mod settling;
 mod tables;
+mod words;
 mod workbook;
 mod worlds;
 
@@ -31,6 +33,11 @@ use crate::invalid::Invalid;
 use crate::store::{file_stem_for, write_atomically};
 
 pub(crate) const PAGE: &str = "report.html";
+const RUNS: &str = "runs.csv";
+const SUMMARY: &str = "summary.csv";
+const CLAIMS: &str = "claims.csv";
+const CAPACITY: &str = "capacity.csv";
+pub(crate) const TABLES: [&str; 4] = [RUNS, SUMMARY, CLAIMS, CAPACITY];
 
 /// Refuses what the experiment asks of its report and cannot have, before anything runs.
 pub(crate) fn validate(experiment: &Experiment) -> Result<(), Invalid> {
@@ -46,11 +53,11 @@ pub(crate) fn validate(experiment: &Experiment) -> Result<(), Invalid> {
 pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
     write_tables(folder, results)?;
     if let Some(table) = capacity::table(results) {
-        table.write_csv(&folder.join("capacity.csv"))?;
+        table.write_csv(&folder.join(CAPACITY))?;
     }
     let verdicts = claims::verdicts(results);
     if !verdicts.is_empty() {
-        claims::table(&verdicts).write_csv(&folder.join("claims.csv"))?;
+        claims::table(&verdicts).write_csv(&folder.join(CLAIMS))?;
     }
     let (layout, stem) = (Layout::of(results), file_stem_for(&results.manifest.name));
     let figure = layout.figure();

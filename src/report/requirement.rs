@@ -71,16 +71,30 @@ impl Requirement {
             && point.number(&self.column).is_some_and(|value| self.comparison.1(&value, &self.limit))
     }
 
+    /// Adds the measured columns that they name, so that a table shows what was asked about.
+    pub(super) fn add_columns<'q>(requirements: &'q [Self], names: &mut Vec<&'q str>) {
+        for name in requirements.iter().map(|requirement| requirement.column.as_str()) {
+            if columns::position(name).is_some() && !names.contains(&name) {
+                names.push(name);
+            }
+        }
+    }
+
+    /// What to say of a point that does not meet it, after the point's name.
+    pub(super) fn breach_by(&self, point: &Summary) -> String {
+        let found = match point.number(&self.column) {
+            _ if !has_figures(point) => format!("it is {}", point.status),
+            Some(value) => format!("it has {value}"),
+            None if self.column == "server_cpu_pct" => {
+                "that was not measured, which takes --engine live".into()
+            }
+            None => "that was not measured".into(),
+        };
+        format!("does not meet {self}: {found}")
+    }
+
     /// A sentence for each requirement that a point does not meet.
     pub fn breaches(results: &Results) -> Vec<String> {
-        let breach = |point: &Summary, requirement: &Self| {
-            let found = match point.number(&requirement.column) {
-                _ if !has_figures(point) => format!("it is {}", point.status),
-                Some(value) => format!("it has {value}"),
-                None => "that was not measured".into(),
-            };
-            format!("{} does not meet {requirement}: {found}", point.title())
-        };
         let requirements = Self::all_of(results);
         let pairs = results
             .summaries
@@ -88,7 +102,7 @@ impl Requirement {
             .flat_map(|point| requirements.iter().map(move |requirement| (point, requirement)));
         pairs
             .filter(|(point, requirement)| !requirement.is_met_by(point))
-            .map(|(point, requirement)| breach(point, requirement))
+            .map(|(point, requirement)| format!("{} {}", point.title(), requirement.breach_by(point)))
             .collect()
     }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::columns::{self, Cell, Sample};
 use crate::experiment::BadInput;
-use crate::measure::{Measurements, Status, ci95_half_width};
+use crate::measure::{Measurements, Second, Status, ci95_half_width};
 use crate::store::{Contents, Manifest, PointInfo, Record};
 use crate::units::Span;
 
@@ -19,6 +19,14 @@ pub(crate) fn column_of_key(key: &str) -> &str {
 pub(crate) struct Run {
     pub record: Record,
     pub(super) cells: Vec<Cell>,
+}
+
+impl Run {
+    /// The seconds of the measured window. Past it only the slowest deliveries are left.
+    pub(super) fn window(&self) -> &[Second] {
+        let seconds = &self.record.seconds;
+        &seconds[..seconds.iter().take_while(|second| second.server_busy.is_some()).count()]
+    }
 }
 
 /// A point, from its repeats' merged histograms.

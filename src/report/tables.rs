@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::columns::{COLUMNS, Cell};
+use super::requirement::Requirement;
 use super::results::{Results, Run, Summary, column_of_key, health_notes, point_cell};
 use crate::store::write_atomically;
 
@@ -51,6 +52,7 @@ impl Table {
             let fractional =
                 cells().filter_map(Cell::number).any(|number| number.fract() != 0.0) || name.ends_with("_ms");
             let show = |cell: &Cell| match cell {
+                Cell::Number(number) if *number > 0.0 && *number < 0.005 => "<0.01".into(),
                 Cell::Number(number) if fractional => format!("{number:.2}"),
                 Cell::Empty => "-".into(),
                 _ => cell.to_string().replace(char::is_control, " "),
@@ -111,7 +113,7 @@ pub(super) fn varied_columns(results: &Results) -> Vec<&str> {
 
 /// The few columns that fit a terminal.
 pub(super) fn brief(results: &Results) -> Table {
-    let measured = [
+    let mut measured = vec![
         "status",
         "mean_ms",
         "p99_ms",
@@ -119,7 +121,12 @@ pub(super) fn brief(results: &Results) -> Table {
         "via_server_pct",
         "server_datagrams_per_s",
         "server_cpu_pct",
+        "double_owned",
+        "objects_lost",
+        "trades_torn",
     ];
+    let requirements = Requirement::all_of(results);
+    Requirement::add_columns(&requirements, &mut measured);
     let has_values = |name: &&str| results.summaries.iter().any(|summary| summary.cell(name) != Cell::Empty);
     let columns: Vec<&str> =
         varied_columns(results).into_iter().chain(measured.into_iter().filter(has_values)).collect();
@@ -127,6 +134,6 @@ pub(super) fn brief(results: &Results) -> Table {
 }
 
 pub(crate) fn write_tables(folder: &Path, results: &Results) -> Result<()> {
-    runs(results).write_csv(&folder.join("runs.csv"))?;
-    summary(results).write_csv(&folder.join("summary.csv"))
+    runs(results).write_csv(&folder.join(super::RUNS))?;
+    summary(results).write_csv(&folder.join(super::SUMMARY))
 }

@@ -21,14 +21,14 @@ const LONGEST_TEXT: usize = 32_000;
 pub(crate) fn workbook(results: &Results) -> Result<Vec<u8>> {
     let verdicts = claims::verdicts(results);
     let mut book = Workbook::new();
+    if let Some(table) = capacity::table(results) {
+        book.push_worksheet(sheet("Capacity", &table)?);
+    }
     book.push_worksheet(sheet("Summary", &tables::summary(results))?);
     book.push_worksheet(chart_sheet(&Layout::of(results))?);
     book.push_worksheet(sheet("Runs", &tables::runs(results))?);
     if !verdicts.is_empty() {
         book.push_worksheet(sheet("Claims", &claims::table(&verdicts))?);
-    }
-    if let Some(table) = capacity::table(results) {
-        book.push_worksheet(sheet("Capacity", &table)?);
     }
     book.push_worksheet(sheet("About", &about(results))?);
     Ok(book.save_to_buffer()?)

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::capacity::capacities;
 use super::figures::{Layout, Series, name_of};
 use super::picture::{Picture, Still};
 use super::plot::Frame;
@@ -29,13 +30,20 @@ impl World {
     }
 }
 
-/// One for each series, the most telling first: of its last `ok` point that has both routes, if there is one.
+/// One for each series, the most telling first: of the size that a capacity search found, or else of its last `ok`
+/// point that has both routes, if there is one.
 pub(super) fn of(folder: &Path, layout: &Layout) -> Vec<World> {
+    let found = capacities(layout.results).unwrap_or_default();
+    let answers: Vec<usize> = found.iter().filter_map(|it| Some(it.best?.point.index)).collect();
     let world = |series: &Series| {
         let mut points: Vec<_> = series.points.iter().map(|(_, point)| *point).collect();
         let mixes_routes = |share: f64| share > 0.0 && share < 100.0;
         points.sort_by_key(|it| {
-            (it.status == Status::Ok, it.number("via_server_pct").is_some_and(mixes_routes))
+            (
+                answers.contains(&it.point.index),
+                it.status == Status::Ok,
+                it.number("via_server_pct").is_some_and(mixes_routes),
+            )
         });
         points.iter().rev().find_map(|point| {
             let picture = Picture::of(&read_scene(folder, point.point.index).ok()?)?;

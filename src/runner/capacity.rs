@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::cutoff::Cutoff;
 use super::engine::Job;
 use super::{Ending, Session};
-use crate::experiment::{BadInput, Experiment};
+use crate::experiment::{BadInput, Experiment, Point};
 use crate::measure::Status;
 use crate::report::Requirement;
 
@@ -42,7 +42,36 @@ impl Bracket {
     }
 }
 
+/// One point's search.
+struct Search {
+    /// The point's place in the experiment.
+    place: usize,
+    bracket: Bracket,
+    next: Option<u32>,
+}
+
+impl Search {
+    /// The point to run next, if the search goes on.
+    fn probe(&mut self, resized: impl Fn(u32) -> Result<Experiment, BadInput>) -> Option<Point> {
+        loop {
+            let peers = self.next?;
+            // A size can be out of reach, as when a trace has fewer tracks.
+            let Ok(mut resized) = resized(peers) else {
+                self.next = self.bracket.after(peers, false);
+                continue;
+            };
+            let mut point = resized.points.swap_remove(self.place);
+            point.index = self.place * PROBES_PER_SEARCH + peers as usize;
+            point.assignments.push(("peers".into(), peers.into()));
+            point.extra = false;
+            return Some(point);
+        }
+    }
+}
+
 /// Searches for each point of `experiment`, starting from its own size. `resized` loads it with other `peers`.
+///
+/// The searches take their steps together, so that the simulator has a run for every core.
 pub(crate) fn search_capacity(
     session: &mut Session,
     experiment: &Experiment,
@@ -50,33 +79,35 @@ pub(crate) fn search_capacity(
     resized: impl Fn(u32) -> Result<Experiment, BadInput>,
 ) -> Result<Ending> {
     let requirements = Requirement::all_of(&session.results);
-    for (search, start) in experiment.points.iter().enumerate() {
-        let mut bracket = Bracket::new(ceiling);
-        let mut next = Some(start.scenario.settings.peers.min(ceiling));
-        while let Some(peers) = next {
-            // A size can be out of reach, as when a trace has fewer tracks.
-            let Ok(mut resized) = resized(peers) else {
-                next = bracket.after(peers, false);
-                continue;
-            };
-            let mut point = resized.points.swap_remove(search);
-            point.index = search * PROBES_PER_SEARCH + peers as usize;
-            point.assignments.push(("peers".into(), peers.into()));
-            point.extra = false;
-            let repeats = (0..point.scenario.settings.repeats).map(|repeat| Job { point: &point, repeat });
-            let jobs: Vec<Job<'_>> = repeats.filter(|job| session.lacks(*job)).collect();
-            session.expect(jobs.iter().copied());
-            match session.run(&jobs, &Cutoff::never())? {
-                Ending::Complete => session.redraw()?,
-                ending => return Ok(ending),
-            }
+    let start = |(place, point): (usize, &Point)| Search {
+        place,
+        bracket: Bracket::new(ceiling),
+        next: Some(point.scenario.settings.peers.min(ceiling)),
+    };
+    let mut searches: Vec<Search> = experiment.points.iter().enumerate().map(start).collect();
+    loop {
+        let probes: Vec<(Point, &mut Search)> =
+            searches.iter_mut().filter_map(|search| Some((search.probe(&resized)?, search))).collect();
+        if probes.is_empty() {
+            return Ok(Ending::Complete);
+        }
+        let repeats = probes.iter().flat_map(|(point, _)| {
+            (0..point.scenario.settings.repeats).map(move |repeat| Job { point, repeat })
+        });
+        let jobs: Vec<Job<'_>> = repeats.filter(|job| session.lacks(*job)).collect();
+        session.expect(jobs.iter().copied());
+        match session.run(&jobs, &Cutoff::never())? {
+            Ending::Complete => session.redraw()?,
+            ending => return Ok(ending),
+        }
+        for (point, search) in probes {
             let probe = session.results.summary(point.index).expect("it has just been run");
             // A world too empty to deliver anything meets nothing, but the answer lies above it.
             let too_few = probe.status == Status::NoData && probe.number("expected") == Some(0.0);
-            next = bracket.after(peers, too_few || Requirement::obstacle(&requirements, probe).is_none());
+            let held = too_few || Requirement::obstacle(&requirements, probe).is_none();
+            search.next = search.bracket.after(point.scenario.settings.peers, held);
         }
     }
-    Ok(Ending::Complete)
 }
 
 #[cfg(test)]

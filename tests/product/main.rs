@@ -9,6 +9,7 @@ mod layers;
 mod live;
 mod own_schemes;
 mod processes;
+mod report_findings;
 mod report_fixture;
 mod report_readers;
 mod reports;

@@ -26,6 +26,7 @@ fn a_folder_of_format_1_is_read_by_report_export_and_compare() {
     sandbox.exits(0, "export old -o old.xlsx");
     sandbox.exits(2, "export old -o old.ods");
     sandbox.exits(2, "export old -o nowhere/old.csv");
+    sandbox.exits(2, "export old -o old/summary.csv --decimal-comma");
     sandbox.exits(0, "compare old old --tolerance-pct 0");
     for table in [sandbox.table("old/summary.csv"), sandbox.table("old.csv")] {
         assert_eq!(table.len(), stored.len());
@@ -61,6 +62,7 @@ fn a_damaged_record_is_named_and_the_other_runs_are_still_reported() {
     for command in ["report old", "export old -o old.csv", "compare old old"] {
         assert!(sandbox.exits(0, command).stderr.contains(&format!("{record} is damaged")));
     }
+    sandbox.exits(1, "compare old old --tolerance-pct 50");
     assert_eq!(sandbox.table("old/summary.csv").len(), points - 1);
     assert!(sandbox.read("old/report.html").contains("point-0001-repeat-000.json is damaged"));
 }

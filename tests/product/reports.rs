@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use crate::support::{Sandbox, number};
 
-const SMALL: &str = "warmup = \"1s\"\nduration = \"1s\"\npeers = 30\nworld.size = 1500\n";
+pub const SMALL: &str = "warmup = \"1s\"\nduration = \"1s\"\npeers = 30\nworld.size = 1500\n";
 
 /// A sandbox whose folder `out` holds the simulation of a small world with these further settings.
-fn simulated(settings: &str) -> Sandbox {
+pub fn simulated(settings: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("small.toml", format!("{SMALL}{settings}"));
     sandbox.exits(0, "run small.toml --engine sim --out out");
@@ -135,34 +135,6 @@ fn a_sweep_that_delivers_nothing_still_gets_a_figure_and_a_page_that_say_so() {
 }
 
 #[test]
-fn the_findings_name_the_only_scheme_that_keeps_up() {
-    let sandbox = simulated(
-        "server.cost_per_datagram = '700us'\nsweep = { scheme = ['p2p', 'server'], peers = [10, 60] }\nnetwork.uplink = 'unlimited'",
-    );
-    let page = sandbox.read("out/report.html");
-    for finding in [
-        "Only p2p keeps up at 60 peers",
-        "At 10 peers, beyond which no two keep up, p2p is the fastest",
-        "It saturates the server at 60 peers",
-    ] {
-        assert!(page.contains(finding), "{}", &page[..page.find("<svg").unwrap()]);
-    }
-}
-
-#[test]
-fn a_capacity_figure_shows_the_requirement_and_the_count_that_was_found() {
-    let sandbox = Sandbox::new();
-    sandbox.write("small.toml", format!("{SMALL}scheme = 'server'\nserver.cost_per_datagram = '1ms'"));
-    sandbox.exits(0, "capacity small.toml --require 'p99_ms < 100' --out out");
-    let peers = &sandbox.table("out/capacity.csv")[0]["max_peers"];
-    assert_shows(
-        &sandbox.read("out/small.svg"),
-        &["required: p99_ms &lt; 100", &format!("server holds {peers}")],
-    );
-    assert!(sandbox.read("out/report.html").contains(&format!("100 up to {peers} peers")));
-}
-
-#[test]
 fn unknown_claims_and_figure_columns_are_refused_before_anything_runs() {
     let sandbox = Sandbox::new();
     let cases = [
@@ -263,6 +235,14 @@ fn compare_does_not_judge_two_saturated_points_but_catches_a_collapse() {
     assert_eq!([&saturated["difference_pct"], &saturated["verdict"]], ["", "not judged: saturated"]);
     let complaint = sandbox.exits(1, "compare out busy --tolerance-pct 20").stderr;
     assert!(complaint.contains("ok in A and saturated-server in B"), "{complaint}");
+}
+
+#[test]
+fn compare_tells_of_misses_that_equal_means_would_hide() {
+    let sandbox = simulated("scheme = 'p2p'");
+    sandbox.exits(0, "run small.toml --engine sim --out lossy --set network.loss_pct=40");
+    let printed = sandbox.exits(0, "compare out lossy").stdout;
+    assert!(printed.contains("Misses differ most at p2p: 0% in A and "), "{printed}");
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn value_of(point: &Summary, column: &str) -> Cell {
 }
 
 /// Such as `250 peers` or `member_updates = batched`.
-fn in_words(column: &str, value: &Cell) -> String {
+pub(in crate::report) fn in_words(column: &str, value: &Cell) -> String {
     match column.splitn(3, '.').collect::<Vec<_>>()[..] {
         [POINT | "scheme"] => value.to_string(),
         // The scheme is named anyway.
@@ -83,7 +83,7 @@ fn in_words(column: &str, value: &Cell) -> String {
 }
 
 /// The point's scheme and its values in those of these columns that apply to it, such as `aop (250 peers)`.
-pub(super) fn name_by<'c>(point: &Summary, columns: impl Iterator<Item = &'c str>) -> String {
+pub(in crate::report) fn name_by<'c>(point: &Summary, columns: impl Iterator<Item = &'c str>) -> String {
     let values = columns.filter(|column| *column != "scheme").map(|column| (column, point.cell(column)));
     let words =
         values.filter(|(_, value)| *value != Cell::Empty).map(|(column, value)| in_words(column, &value));

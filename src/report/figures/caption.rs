@@ -7,6 +7,7 @@ use crate::report::claims::aop::is_calibrated;
 use crate::report::columns::Cell;
 use crate::report::plot::plain_number;
 use crate::report::results::{Results, Summary};
+use crate::report::words::listed;
 
 /// A key, the words around its value, and the values at which it plays no part.
 type Phrase = (&'static str, &'static str, &'static [&'static str]);
@@ -15,8 +16,8 @@ const WORKLOAD: &[Phrase] = &[
     ("peers", "{} peers", &[]),
     ("world.peers_per_km2", "{} peers per km²", &[]),
     ("world.size", "a world {} m square", &[]),
-    ("world.aoi_radius", "AoI {} m", &[]),
-    ("events.aoe_radius", "AoE {} m", &[]),
+    ("world.aoi_radius", "AoI radius {} m", &[]),
+    ("events.aoe_radius", "AoE radius {} m", &[]),
     ("events.rate", "{} events/s per peer", &[]),
     ("events.bytes", "{} bytes an event", &[]),
     ("in_aop_pct", "{}% inside the AoP", &[]),
@@ -24,10 +25,13 @@ const WORKLOAD: &[Phrase] = &[
     ("movement.model", "{} movement", &["static", "trace"]),
     ("movement.speed", "a speed of {} m/s", &[]),
     ("movement.hotspots.share_pct", "{}% in hotspots", &[]),
+    ("movement.hotspots.radius", "hotspots of radius {} m", &[]),
     ("movement.trace.file", "tracks from {}", &[]),
     ("churn.mean_session", "mean sessions of {}", &["off"]),
     ("churn.crash_pct", "{}% leaving by a crash", &["0"]),
     ("objects.count", "{} objects", &["0"]),
+    ("objects.update_rate", "{} object updates/s per peer", &["0"]),
+    ("objects.trade_rate", "{} trades/s per peer", &["0"]),
 ];
 const MODEL: &[Phrase] = &[
     ("network.latency_matrix.file", "delays from {}", &[]),
@@ -38,6 +42,19 @@ const MODEL: &[Phrase] = &[
     ("network.uplink", "{} uplinks", &[]),
     ("network.keepalive", "a keep-alive every {} on each link", &["off"]),
     ("server.cost_per_datagram", "{} of server time per datagram", &["0s"]),
+];
+
+/// Values that do not read well in their key's phrase.
+const IDIOMS: &[(&str, &str, &str)] = &[
+    ("events.placement", "in-aoi", "events within the sender's AoI"),
+    ("movement.model", "waypoint", "random waypoint movement"),
+    ("movement.model", "hotspots", "movement with hotspots"),
+];
+const SCHEME_NAMES: &[(&str, &str)] = &[
+    ("aop", "Areas of Propagation (AoP)"),
+    ("p2p", "full peer-to-peer"),
+    ("server", "client/server"),
+    ("vsm", "Voronoi State Management"),
 ];
 
 /// Whether another setting keeps this one from playing a part.
@@ -52,7 +69,7 @@ fn is_overruled(point: &Summary, key: &str) -> bool {
         }
         "network.uplink" => is_given("network.classes"),
         "movement.speed" => ["static", "trace"].contains(&model.as_str()),
-        "movement.hotspots.share_pct" => model != "hotspots",
+        "movement.hotspots.share_pct" | "movement.hotspots.radius" => model != "hotspots",
         "movement.trace.file" => model != "trace",
         _ => false,
     }
@@ -109,7 +126,8 @@ fn phrases(results: &Results, table: &[Phrase]) -> Vec<String> {
             results.summaries.iter().find(|point| point.pooled.is_some() && !is_overruled(point, key))?;
         let text = if key == "network.classes" { uplink_classes(point)? } else { typeset(&value) };
         let mark = if is_calibrated(results, key, &value.to_string()) { " (calibrated)" } else { "" };
-        Some(words.replace("{}", &text) + mark)
+        let idiom = IDIOMS.iter().find(|idiom| (idiom.0, idiom.1) == (key, &text));
+        Some(idiom.map_or_else(|| words.replace("{}", &text), |idiom| idiom.2.into()) + mark)
     };
     table.iter().filter_map(phrase).collect()
 }
@@ -151,6 +169,14 @@ pub(in crate::report) fn method(results: &Results) -> String {
         ""
     };
     format!("{engine}; {runs}{}.{scope}", window.into_iter().flatten().collect::<String>())
+}
+
+/// What the names of the built-in schemes stand for.
+pub(in crate::report) fn schemes(results: &Results) -> Option<String> {
+    let is_run = |name| results.summaries.iter().any(|point| point.cell("scheme") == Cell::text(name));
+    let run = SCHEME_NAMES.iter().filter(|(name, _)| is_run(name));
+    let meanings: Vec<String> = run.map(|(name, meaning)| format!("{name} is {meaning}")).collect();
+    (!meanings.is_empty()).then(|| format!("Here {}.", listed(meanings)))
 }
 
 /// The settings that all points share, a sentence for each kind.

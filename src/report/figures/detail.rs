@@ -2,7 +2,7 @@
 
 use crate::measure::{Delays, Second, Status};
 use crate::report::plot::{Dot, Line, Look, Panel, Scale, Trace};
-use crate::report::results::Summary;
+use crate::report::results::{Run, Summary};
 use crate::units::Span;
 
 /// A longer run is drawn in steps of several seconds.
@@ -72,16 +72,11 @@ pub(in crate::report) fn by_route(subjects: &[Subject]) -> Panel {
 /// `value` gives a second's value and its weight, for the mean over the repeats.
 fn over_time(subjects: &[Subject], value: impl Fn(&Second) -> Option<(f64, f64)>) -> (Scale, Vec<Line>) {
     let line = |subject: &Subject| {
-        let runs = || subject.point.runs.iter().map(|run| &run.record.seconds);
-        // Past the window only the slowest deliveries are left, which would look like a rise.
-        let in_window =
-            |seconds: &Vec<Second>| seconds.iter().take_while(|it| it.server_busy.is_some()).count();
-        let length = runs().map(in_window).max().unwrap_or(0);
+        let runs = || subject.point.runs.iter().map(Run::window);
+        let length = runs().map(<[Second]>::len).max().unwrap_or(0);
         let step = length.div_ceil(MOST_STEPS).max(1);
         let dot = |start: usize| {
-            let values = runs()
-                .flat_map(|seconds| seconds.iter().take(length).skip(start).take(step))
-                .filter_map(&value);
+            let values = runs().flat_map(|seconds| seconds.iter().skip(start).take(step)).filter_map(&value);
             let (sum, weights) =
                 values.fold((0.0, 0.0), |(sum, all), (it, weight)| (sum + it * weight, all + weight));
             (weights > 0.0).then(|| Dot::at(start as f64 + step as f64 / 2.0, sum / weights))

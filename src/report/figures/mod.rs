@@ -7,11 +7,11 @@ mod series;
 
 use toml::Table;
 
-pub(super) use self::axis::{Axis, name_of, quantity, title_of};
+pub(super) use self::axis::{Axis, in_words, name_by, name_of, quantity, title_of};
 pub(super) use self::series::{Series, Sweep, is_delay};
 use super::capacity::capacities;
 use super::columns::{self, COLUMNS};
-use super::plot::{Dash, Figure, Flag, Frame, INK, Level, Line, Look, Panel, Rule, Scale, plain_number};
+use super::plot::{Dash, Figure, Flag, Frame, INK, Level, Line, Look, Panel, Rule, Scale};
 use super::requirement::Requirement;
 use super::results::{Results, Summary, column_of_key};
 use crate::experiment::{Experiment, FigureSettings};
@@ -80,6 +80,7 @@ impl<'r> Layout<'r> {
 
     pub fn figure(&self) -> Figure {
         let mut notes = vec![caption::method(self.results)];
+        notes.extend(caption::schemes(self.results));
         let panels = match &self.results.summaries[..] {
             [point] if self.results.manifest.figure.y.is_none() => {
                 let look = self.sweep.all().next().map_or(Look::nth(0), |series| series.look);
@@ -190,13 +191,13 @@ impl<'r> Layout<'r> {
             });
         }
         let mut lines = self.sweep.lines(&self.axis, column);
-        for best in capacities(self.results).into_iter().flatten().filter_map(|found| found.best) {
-            let (Some(series), Some(peers)) = (self.sweep.series_of(best), best.number("peers")) else {
-                continue;
-            };
-            rules.push(Rule { label: String::new(), look: series.look, level: Level::X(peers) });
+        for found in capacities(self.results).into_iter().flatten() {
+            let Some(series) = self.sweep.series_of(&found.probes[0]) else { continue };
+            // Paler, so that it does not pass for the series' own steep rise.
+            let look = series.look.paler().paler();
+            rules.extend(found.peers().map(|x| Rule { label: String::new(), look, level: Level::X(x) }));
             for line in lines.iter_mut().filter(|line| line.label == series.label) {
-                line.label += &format!(" holds {}", plain_number(peers));
+                line.label += &format!(" {}", found.outcome());
             }
         }
         let mut panel = panel_of(column, &self.axis, lines, rules);
@@ -248,7 +249,7 @@ pub(super) fn reading_notes(panels: &[Panel]) -> impl Iterator<Item = &'static s
         ),
         (
             dots().any(|dot| dot.flag == Flag::LowerBound),
-            "A saturated point has no steady delay: its queue grows for as long as the run lasts.",
+            "A saturated point has no steady delay: its queue grows for as long as the run lasts, and what is still in it at the end counts as missed.",
         ),
         (
             dots().any(|dot| dot.flag == Flag::HarnessLimited),

@@ -1,10 +1,11 @@
 //! How far the results, and the harness that measured them, can be trusted.
 
-use super::findings::{counted, points};
 use crate::measure::Status;
-use crate::report::figures::caption;
+use crate::report::figures::{caption, name_of};
 use crate::report::plot::rounded;
 use crate::report::results::Results;
+use crate::report::settling::Settling;
+use crate::report::words::{counted, points};
 
 /// What to know before trusting the findings.
 pub(super) fn doubts(results: &Results) -> Vec<String> {
@@ -21,14 +22,27 @@ pub(super) fn doubts(results: &Results) -> Vec<String> {
     let damaged = counted(results.damaged.len() as f64, "record", "records");
     let others = [
         (caption::rests_on_calibration(results), "Where the schemes saturate is not a prediction: it follows from assumptions that were calibrated to the AoP paper.".into()),
-(!results.damaged.is_empty(), format!("{damaged} could not be read.")),
+        (!results.damaged.is_empty(), format!("{damaged} could not be read.")),
         (results.manifest.finished.is_none(), "The sweep has not finished, so points or runs may be missing.".into()),
         (
             caption::measuring_node_only(results),
             "The peers shared a LAN with no emulated delay, so delays and routes are those at the measuring node alone.".into(),
         ),
     ];
-    faults.chain(others.into_iter().filter(|(applies, _)| *applies).map(|(_, doubt)| doubt)).collect()
+    let others = others.into_iter().filter(|(applies, _)| *applies).map(|(_, doubt)| doubt);
+    faults.chain(unsettled(results)).chain(others).collect()
+}
+
+/// A capacity search says this for itself, of the probes that decided it.
+fn unsettled(results: &Results) -> Option<String> {
+    let swept = results.summaries.iter().filter(|_| results.manifest.capacity_ceiling.is_none());
+    let all: Vec<_> = swept.filter_map(|point| Some((point, Settling::of(point)?))).collect();
+    let (point, settling) = all.last()?;
+    Some(format!(
+        "At {}, the delay was still falling after the warm-up: {} has {settling}. Try a longer warmup.",
+        points(all.len()),
+        name_of(point)
+    ))
 }
 
 /// How far the harness itself can be trusted.

@@ -11,6 +11,7 @@ use anyhow::Result;
 use askama::Template;
 
 use self::table::Listing;
+use super::capacity::{Capacity, capacities};
 use super::claims::Verdict;
 use super::figures::detail::{self, Subject};
 use super::figures::{Layout, Series, caption, name_of};
@@ -30,6 +31,7 @@ const MOST_WARNINGS: usize = 50;
 struct Page<'r> {
     manifest: &'r Manifest,
     method: String,
+    schemes: Option<String>,
     findings: Vec<String>,
     charts: Vec<Chart>,
     caption: &'r str,
@@ -82,10 +84,12 @@ pub(super) fn render(
     let page = Page {
         manifest: &results.manifest,
         method: caption::method(results),
+        schemes: caption::schemes(results),
         findings: findings::of(layout, verdicts),
         charts: figure.panels.iter().cloned().map(Chart::of).collect(),
         caption: &figure.frame.caption,
-        close_ups: close_ups(layout),
+        close_ups: capacities(results)
+            .map_or_else(|| close_ups(layout), |found| deciding_probes(layout, &found)),
         worlds,
         worlds_caption: worlds::CAPTION,
         // Nothing in a label can then end the script element that holds it.
@@ -100,6 +104,28 @@ pub(super) fn render(
         experiment: fs::read_to_string(folder.join(EXPERIMENT)).unwrap_or_default(),
     };
     Ok(page.render()?)
+}
+
+/// For a capacity search: every series at the size that it holds, and then at the next that was tried.
+fn deciding_probes(Layout { sweep, .. }: &Layout, found: &[Capacity]) -> Vec<CloseUp> {
+    let subject = |point| Some(Subject { label: name_of(point), look: sweep.series_of(point)?.look, point });
+    let groups: [(&str, Vec<&Summary>); 2] = [
+        ("the largest size that passed", found.iter().filter_map(|it| it.best).collect()),
+        ("the smallest size that failed", found.iter().filter_map(|it| it.limit).collect()),
+    ];
+    let groups = groups.into_iter().filter(|(_, probes)| !probes.is_empty()).enumerate();
+    let close_ups = groups.map(|(index, (title, probes))| {
+        let subjects: Vec<Subject> = probes.into_iter().filter_map(subject).take(MOST_CURVES).collect();
+        CloseUp { title: title.into(), is_shown: index == 0, charts: detail_charts(&subjects) }
+    });
+    close_ups.collect()
+}
+
+fn detail_charts(subjects: &[Subject]) -> Vec<Chart> {
+    let panels = [detail::by_percentile, detail::by_route, detail::delay_over_time, detail::server_over_time];
+    // A server with no modelled cost has no load to show.
+    let has_height = |panel: &Panel| panel.heights().iter().any(|height| *height > 0.0);
+    panels.iter().map(|panel| panel(subjects)).filter(has_height).map(Chart::of).collect()
 }
 
 fn close_ups(layout: &Layout) -> Vec<CloseUp> {
@@ -124,7 +150,6 @@ fn close_ups(layout: &Layout) -> Vec<CloseUp> {
         |point: &Summary| point.number("via_server_pct").is_some_and(|share| share > 0.0 && share < 100.0);
     let merit = |index: &usize| (sound(&groups[*index]), groups[*index].iter().any(|it| mixed(it.point)));
     let shown = (0..groups.len()).max_by_key(merit);
-    let panels = [detail::by_percentile, detail::by_route, detail::delay_over_time, detail::server_over_time];
     let close_up = |(index, group): (usize, &Vec<Subject>)| CloseUp {
         title: match &group[..] {
             [only] => name_of(only.point),
@@ -132,13 +157,7 @@ fn close_ups(layout: &Layout) -> Vec<CloseUp> {
             _ => axis.describe(group[0].point),
         },
         is_shown: Some(index) == shown,
-        // A server with no modelled cost has no load to show.
-        charts: panels
-            .iter()
-            .map(|panel| panel(group))
-            .filter(|panel| panel.heights().iter().any(|height| *height > 0.0))
-            .map(Chart::of)
-            .collect(),
+        charts: detail_charts(group),
     };
     groups.iter().enumerate().map(close_up).collect()
 }

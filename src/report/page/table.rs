@@ -30,7 +30,10 @@ impl Listing {
         let (table, brief) = (tables::summary(results), tables::brief(results).header);
         let mut listing =
             Self { headings: Vec::new(), rows: table.rows.iter().map(|_| Vec::new()).collect() };
-        for (place, name) in table.header.iter().enumerate() {
+        // The main columns come first, so that a phone shows the delay.
+        let mut columns: Vec<_> = table.header.iter().enumerate().collect();
+        columns.sort_by_key(|(_, name)| brief.iter().position(|main| main == *name).unwrap_or(usize::MAX));
+        for (place, name) in columns {
             let cells = || table.rows.iter().map(|row| &row[place]);
             if cells().all(|cell| *cell == Cell::Empty) {
                 continue;

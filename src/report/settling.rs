@@ -1,0 +1,43 @@
+//! Whether a point's start-up reached into its measured window.
+
+use std::fmt;
+
+use super::plot::rounded;
+use super::results::Summary;
+use crate::measure::{Second, Status};
+
+/// The first second is this many times slower than the later ones, at least.
+const LEAST_EXCESS: f64 = 1.2;
+/// Means of fewer deliveries differ as much by chance.
+const FEWEST_DELIVERIES: u64 = 500;
+
+/// The mean delay in the window's first second and in its second half, where the first is clearly the longer.
+pub(super) struct Settling {
+    first_ms: f64,
+    later_ms: f64,
+}
+
+impl Settling {
+    pub fn of(point: &Summary) -> Option<Self> {
+        let windows = || point.runs.iter().map(|run| run.window());
+        let first_ms = mean_ms(windows().filter_map(<[Second]>::first))?;
+        let later_ms = mean_ms(windows().flat_map(|seconds| &seconds[seconds.len() / 2..]))?;
+        (point.status == Status::Ok && first_ms > later_ms * LEAST_EXCESS)
+            .then_some(Self { first_ms, later_ms })
+    }
+}
+
+fn mean_ms<'r>(seconds: impl Iterator<Item = &'r Second>) -> Option<f64> {
+    let (sum, count) = seconds.fold((0.0, 0), |(sum, count), second| {
+        let mean = second.mean.unwrap_or_default().as_millis_f64();
+        (sum + mean * second.deliveries as f64, count + second.deliveries)
+    });
+    (count >= FEWEST_DELIVERIES).then(|| sum / count as f64)
+}
+
+impl fmt::Display for Settling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [first, later] = [self.first_ms, self.later_ms].map(rounded);
+        write!(f, "a mean of {first} ms in the first second and {later} ms in the second half")
+    }
+}

@@ -1,0 +1,134 @@
+//! The sentences that open a report, and the answer of a capacity search. They must never mislead.
+
+use serde_json::{Value, json};
+
+use crate::reports::{SMALL, assert_shows, simulated};
+use crate::support::{Sandbox, number};
+
+/// The findings of the folder `out`, as plain text.
+fn findings(sandbox: &Sandbox) -> String {
+    let page = sandbox.read("out/report.html");
+    let list = page.split_once("Findings</h2>").unwrap().1.split_once("</ul>").unwrap().0;
+    list.replace("&#60;", "<").replace("&#39;", "'").replace('\u{a0}', " ")
+}
+
+#[track_caller]
+fn assert_finds(sandbox: &Sandbox, wanted: &[&str]) {
+    let all = findings(sandbox);
+    wanted.iter().for_each(|text| assert!(all.contains(text), "{text:?} is not in: {all}"));
+}
+
+/// A sandbox whose folder `out` holds a search in a small world, and what the search said on stderr.
+fn searched(code: i32, settings: &str, options: &str) -> (Sandbox, String) {
+    let sandbox = Sandbox::new();
+    sandbox.write("small.toml", format!("{SMALL}{settings}"));
+    let complaints = sandbox.exits(code, &format!("capacity small.toml --out out --quiet {options}")).stderr;
+    (sandbox, complaints)
+}
+
+#[test]
+fn the_findings_name_the_only_scheme_that_keeps_up_and_where_each_meets_the_requirement() {
+    let sandbox = Sandbox::new();
+    let settings = "server.cost_per_datagram = '700us'\nnetwork.uplink = 'unlimited'
+        sweep = { scheme = ['p2p', 'server'], peers = [8, 10, 60] }";
+    sandbox.write("small.toml", format!("{SMALL}{settings}"));
+    let printed = sandbox.exits(1, "run small.toml --engine sim --out out --require 'p90_ms < 90'").stdout;
+    assert!(printed.contains("p90_ms") && printed.contains("out/report.html"), "{printed}");
+    let wanted = [
+        "p90_ms < 90 is met at 5 of 6 points: by p2p throughout; by server up to 10 peers.",
+        "Only p2p keeps up at 60 peers",
+        "At 10 peers, beyond which no two keep up, p2p is the fastest",
+        "It saturates the server at 60 peers",
+    ];
+    assert_finds(&sandbox, &wanted);
+}
+
+#[test]
+fn schemes_are_ranked_within_one_world_and_every_tie_is_named() {
+    let sweep =
+        "sweep = { scheme = ['p2p', 'server'], events.rate = [1, 2, 3], network.delay = ['5ms', '50ms'] }";
+    let ranking =
+        "and 50 ms one way, p2p is the fastest, with a mean delay of 50 ms against 100 ms for server.";
+    assert_finds(&simulated(sweep), &[ranking]);
+    let tie = "network.delay = '0ms'\nnetwork.uplink = 'unlimited'\nsweep.scheme = ['aop', 'p2p', 'server']";
+    assert_finds(&simulated(tie), &["aop, p2p and server are the fastest and cannot be told apart"]);
+}
+
+#[test]
+fn a_series_that_ended_on_thin_uplinks_is_not_said_to_fail_on_thick_ones() {
+    let sandbox = simulated(
+        "stop_after_saturated = 1\nevents.placement = 'in-aoi'\nnetwork.burst_bytes = 1200
+        sweep = { scheme = ['p2p', 'server'], network.uplink = ['5kbit/s', '1Mbit/s'] }",
+    );
+    assert_finds(&sandbox, &["p2p saturates the peers' uplinks at 5 kbit/s uplinks"]);
+    assert_eq!(sandbox.table("out/summary.csv").len(), 3);
+    assert!(!findings(&sandbox).contains("Only"), "{}", findings(&sandbox));
+}
+
+#[test]
+fn the_findings_say_what_the_state_checker_found() {
+    assert!(!findings(&simulated("")).contains("state checker"));
+    let sandbox = simulated("scheme = 'server'\nobjects = { count = 20, update_rate = 1, trade_rate = 1 }");
+    let committed = &sandbox.table("out/summary.csv")[0]["trades_committed"];
+    let trades = format!("{committed} trades were committed");
+    assert_finds(&sandbox, &["the state checker found no object lost or owned twice", &trades]);
+
+    let path = "out/runs/point-0000-repeat-000.json";
+    let mut record: Value = serde_json::from_str(&sandbox.read(path)).unwrap();
+    for (fault, count) in [("objects_lost", 3), ("objects_lost_with_backup", 2), ("trades_torn", 1)] {
+        record["measurements"]["state"][fault] = json!(count);
+    }
+    sandbox.write(path, record.to_string());
+    sandbox.exits(0, "report out");
+    assert_finds(
+        &sandbox,
+        &["found 3 objects lost and 1 trade torn", "For 2 objects, the owner and its backup"],
+    );
+}
+
+#[test]
+fn a_lone_series_gives_its_cost_to_the_server() {
+    // Each peer reports its position four times a second.
+    let sandbox = simulated("scheme = 'p2p'\nsweep.peers = [20, 40]");
+    assert_finds(&sandbox, &["It costs the server 80 and 160 datagrams a second"]);
+}
+
+#[test]
+fn a_backlog_left_over_from_the_start_is_pointed_out() {
+    // Until the peers have their member lists, everything goes through the server.
+    let sandbox = Sandbox::new();
+    let run = "run fig4 --engine sim --set scheme=aop --set peers=450 --set repeats=1 --set duration=4s";
+    sandbox.exits(0, &format!("{run} --out out --set warmup=3s"));
+    assert_finds(&sandbox, &["still falling after the warm-up"]);
+    std::fs::remove_dir_all(sandbox.path("out")).unwrap();
+    sandbox.exits(0, &format!("{run} --out out --set warmup=6s"));
+    assert!(!findings(&sandbox).contains("still falling"));
+}
+
+#[test]
+fn a_capacity_report_shows_the_requirement_and_the_size_that_was_found() {
+    let (sandbox, _) =
+        searched(0, "scheme = 'server'\nserver.cost_per_datagram = '1ms'", "--require 'p99_ms < 100'");
+    let peers = &sandbox.table("out/capacity.csv")[0]["max_peers"];
+    let holds = format!("server holds {peers}");
+    assert_shows(&sandbox.read("out/small.svg"), &["required: p99_ms &lt; 100", &holds]);
+    assert_finds(&sandbox, &[&format!("With p99_ms < 100, {holds} peers."), "% of its modelled time"]);
+    let world = format!("<option>server ({peers} peers)</option>");
+    assert!(sandbox.read("out/report.html").contains(&world));
+}
+
+#[test]
+fn a_capacity_that_hides_misses_or_rests_on_few_deliveries_says_so() {
+    let (sandbox, complaints) = searched(
+        1,
+        "network.loss_pct = 30\nsweep.scheme = ['server', 'p2p']",
+        "--require 'p99_ms < 30' --max-peers 30",
+    );
+    assert!(number(&sandbox.table("out/capacity.csv")[1], "missed_pct") > 20.0);
+    let doubts =
+        ["At 30 peers, p2p misses", "may have passed by chance", "does not meet p99_ms < 30: it has 40"];
+    assert!(doubts.iter().all(|doubt| complaints.contains(doubt)), "{complaints}");
+    assert_finds(&sandbox, &doubts);
+    assert_finds(&sandbox, &["p2p holds at least 30 peers and server never passed"]);
+    assert_shows(&sandbox.read("out/small.svg"), &["p2p holds at least 30", "server never passed"]);
+}
