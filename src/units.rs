@@ -287,11 +287,6 @@ impl Bandwidth {
         self.0
     }
 
-    /// What sending `bytes` so many times a second takes, rounded up.
-    pub(crate) fn of_stream(bytes: u32, per_second: f64) -> Self {
-        Self((f64::from(bytes) * 8.0 * per_second).ceil() as u64)
-    }
-
     pub(crate) fn time_to_send(self, bytes: usize) -> Span {
         Span(bytes as u64 * 8 * NANOS_PER_SECOND / self.0)
     }

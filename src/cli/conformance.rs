@@ -12,6 +12,9 @@ use crate::registry::Registry;
 /// Small worlds with ample uplinks, so that only the scheme's logic is on trial.
 const COMMON: &str = "peers = 40\nduration = '4s'\nworld.size = 1500\nnetwork.uplink = '10Mbit/s'\nevents.placement = 'in-aoi'";
 
+/// Far more than these worlds need, even where every peer passes every update on to all others.
+const MAX_UNDER_WAY: usize = 250_000;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Demand {
     ExactlyOnce,
@@ -71,7 +74,7 @@ fn try_world(registry: &Registry, overrides: &[&str], demand: Demand) -> anyhow:
     let experiment =
         Experiment::load(Source { path: "conformance".into(), text: COMMON.into() }, &overrides, registry)?;
     let simulate = || {
-        sim::simulate(&experiment.points[0].scenario, 0, &AtomicBool::new(false))
+        sim::simulate_within(MAX_UNDER_WAY, &experiment.points[0].scenario, 0, &AtomicBool::new(false))
             .map(|output| output.measurements)
     };
     let (first, second) = (simulate()?, simulate()?);

@@ -1,9 +1,11 @@
 //! What is allowed, but is probably not what was meant.
 
+use super::settings::Settings;
 use super::{Experiment, Scenario};
 use crate::input::rounded;
 use crate::keys;
-use crate::workload::{Model, MovementSettings, Placement};
+use crate::units::Span;
+use crate::workload::{EventSettings, Model, MovementSettings, Placement};
 
 /// The keys that an AoP's size follows.
 const BUDGET_KEYS: [&str; 6] =
@@ -17,7 +19,12 @@ impl Experiment {
         });
         let of_points = self.points.iter().flat_map(|point| warnings_of(&point.scenario));
         let mut warnings = Vec::new();
-        for warning in of_files.chain(of_points).chain(self.cancelled_sweep()).chain(self.idle_keys()) {
+        for warning in of_files
+            .chain(of_points)
+            .chain(self.cancelled_sweep())
+            .chain(self.idle_keys())
+            .chain(self.idle_shares())
+        {
             if !warnings.contains(&warning) {
                 warnings.push(warning);
             }
@@ -57,6 +64,20 @@ impl Experiment {
             (given && !used).then(|| format!("movement.{key} has no effect unless movement.model is {names}"))
         })
     }
+
+    /// Shares of something that no point has.
+    fn idle_shares(&self) -> impl Iterator<Item = String> {
+        let usual = EventSettings::default().in_aop_pct;
+        let inside = self.any_point(|it| it.settings.events.in_aop_pct != usual)
+            && !self.any_point(|it| it.settings.events.placement == Placement::ByAop);
+        let crashes = self.any_point(|it| it.settings.churn.crash_pct > 0.0)
+            && !self.any_point(|it| it.settings.churn.mean_session.0.is_some() || it.replay.is_some());
+        let inside =
+            inside.then_some("events.in_aop_pct has no effect unless events.placement is \"by-aop\"");
+        let crashes =
+            crashes.then_some("churn.crash_pct has no effect without churn.mean_session or a trace");
+        inside.into_iter().chain(crashes).map(String::from)
+    }
 }
 
 fn warnings_of(scenario: &Scenario) -> Vec<String> {
@@ -69,5 +90,50 @@ fn warnings_of(scenario: &Scenario) -> Vec<String> {
             rounded(shortest.as_millis_f64())
         ));
     }
+    warnings.extend(short_phases(scenario));
+    warnings.extend(uncounted_sessions(scenario));
+    warnings.extend(overcrowding(scenario));
     warnings
+}
+
+/// Phases so short that the run itself causes misses.
+fn short_phases(scenario: &Scenario) -> impl Iterator<Item = String> {
+    let Settings { warmup, drain, network, .. } = &scenario.settings;
+    let two_hops =
+        (scenario.matrix.as_ref().map_or(network.delay, |matrix| matrix.median()) + network.jitter) * 2;
+    // Joining takes up to a quarter of the warm-up. Then all report, and the server answers.
+    let settling = (scenario.constants().position_period.min(Span::from_secs(1)) + two_hops) * 4 / 3;
+    let phases = [
+        ("warmup", *warmup, settling, "peers may not know each other yet when counting begins"),
+        ("drain", *drain, two_hops, "the last updates are still under way at the end"),
+    ];
+    phases.into_iter().filter(|(_, given, needed, _)| given < needed).map(|(key, given, needed, effect)| {
+        let needed = Span::from_millis(needed.as_nanos().div_ceil(1_000_000));
+        format!("with a {key} of {given}, {effect}, which counts as misses; give at least {needed}")
+    })
+}
+
+/// A pair counts only if both peers stay through a warm-up and a drain, which hides what churn costs.
+fn uncounted_sessions(scenario: &Scenario) -> Option<String> {
+    let Settings { warmup, drain, churn, .. } = &scenario.settings;
+    let session = churn.mean_session.0?;
+    let counted = libm::exp(-2.0 * (*warmup + *drain).as_secs_f64() / session.as_secs_f64());
+    (counted < 0.25).then(|| {
+        format!(
+            "with sessions of {session}, under a quarter of the deliveries count, and none of a newcomer's first {warmup}; shorten warmup and drain"
+        )
+    })
+}
+
+/// In a world of fixed size, the work grows with the square of the peers.
+fn overcrowding(scenario: &Scenario) -> Option<String> {
+    let (Settings { world, events, .. }, constants) = (&scenario.settings, scenario.constants());
+    let reach = (world.aoi_radius + events.aoe_radius).as_metres() / constants.world_size.as_metres();
+    let recipients = f64::from(constants.peers) * (std::f64::consts::PI * reach * reach).min(1.0);
+    (world.peers_per_km2.is_none() && recipients > 1000.0).then(|| {
+        format!(
+            "among {} peers an event has about {recipients:.0} recipients, so a run takes long; world.peers_per_km2 would hold the density",
+            constants.peers
+        )
+    })
 }

@@ -10,8 +10,22 @@ use super::{Numbers, Unreadable, counted, is_number, quoted, read_text};
 /// A header must come within this many rows, and the separator is chosen from as many lines.
 const HEAD_ROWS: usize = 100;
 const LONGEST_LINE_BYTES: usize = 1 << 20;
-/// What may follow a column's name, as in `x_m` or `RTT (ms)`.
-const UNITS: [&str; 9] = ["s", "sec", "seconds", "ms", "us", "ns", "m", "cm", "km"];
+/// What may follow a column's name, as in `x_m` or `RTT (ms)`, with its size in seconds or metres.
+const UNITS: [(&str, f64); 9] = [
+    ("s", 1.0),
+    ("sec", 1.0),
+    ("seconds", 1.0),
+    ("ms", 1e-3),
+    ("us", 1e-6),
+    ("ns", 1e-9),
+    ("m", 1.0),
+    ("cm", 0.01),
+    ("km", 1000.0),
+];
+
+fn size_of_unit(unit: &str) -> Option<f64> {
+    UNITS.iter().find(|(known, _)| unit.eq_ignore_ascii_case(known)).map(|(_, size)| *size)
+}
 
 pub(crate) struct Sheet<'p> {
     pub path: &'p Path,
@@ -184,7 +198,7 @@ impl Row<'_> {
             let with_unit = |cell: &str| {
                 let rest = cell.trim_start_matches('#').strip_prefix(&name).unwrap_or("?");
                 let unit = rest.trim_matches([' ', '_', '(', ')', '[', ']']);
-                rest.is_empty() || (unit.len() < rest.len() && UNITS.contains(&unit))
+                rest.is_empty() || (unit.len() < rest.len() && size_of_unit(unit).is_some())
             };
             let exact = found.contains(&name);
             let mut columns = (0..found.len())
@@ -199,6 +213,11 @@ impl Row<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// The seconds or metres in the unit that ends a column's name.
+    pub fn unit_of(&self, column: usize) -> Option<f64> {
+        size_of_unit(self.cell(column).trim_end_matches([')', ']']).rsplit_once([' ', '_', '(', '['])?.1)
     }
 
     /// Refuses a row whose cells may have slipped into other columns than those of `model`.

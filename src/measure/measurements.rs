@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::awareness::Awareness;
 use super::members::MemberCount;
 use super::{Delays, Health, StateTally};
+use crate::input::{counted, rounded};
 use crate::units::Span;
 
 /// A run's or a point's status. The first that applies is given.
@@ -97,6 +98,12 @@ pub(crate) struct Measurements {
     /// Expected deliveries that a growing queue held up.
     pub held_by_server: u64,
     pub held_by_uplinks: u64,
+    /// Those that any other queue held up, which is no saturation.
+    #[serde(default)]
+    pub held_by_steady_queues: u64,
+    /// Peers that sent over 1% more than their uplink's rate in the window, out of their burst allowance.
+    #[serde(default)]
+    pub overdrawn_uplinks: u64,
     /// Received plus sent, in the window.
     pub server_datagrams: u64,
     pub server_busy: Span,
@@ -143,6 +150,30 @@ impl Measurements {
         }
     }
 
+    /// What the status alone would hide.
+    pub fn caveats(&self) -> Vec<String> {
+        let (status, mut caveats) = (self.status(), Vec::new());
+        let held = self.held_by_server + self.held_by_uplinks + self.held_by_steady_queues;
+        if status == Status::Ok && held * 100 > self.expected {
+            caveats.push(format!(
+                "{}% of the expected deliveries waited over 100 ms in modelled queues, too few of them in growing ones for saturation: see p99_ms and missed_pct",
+                rounded(held as f64 * 100.0 / self.expected as f64)
+            ));
+        }
+        if status == Status::Ok && self.overdrawn_uplinks > 0 {
+            caveats.push(format!(
+                "{} carried more than the rate, out of network.burst_bytes: a longer duration may saturate",
+                counted(self.overdrawn_uplinks as usize, "uplink")
+            ));
+        }
+        if self.expected == 0 {
+            caveats.push(
+                "no counted event had a recipient: raise peers or duration, or where peers come and go, shorten warmup and drain".into(),
+            );
+        }
+        caveats
+    }
+
     /// What the harness adds to a delivery, on average.
     pub fn harness_lateness(&self) -> Option<Span> {
         Some(Span::from_secs_f64(
@@ -170,6 +201,8 @@ impl Measurements {
         self.negative_delays += other.negative_delays;
         self.held_by_server += other.held_by_server;
         self.held_by_uplinks += other.held_by_uplinks;
+        self.held_by_steady_queues += other.held_by_steady_queues;
+        self.overdrawn_uplinks += other.overdrawn_uplinks;
         self.server_datagrams += other.server_datagrams;
         self.server_busy += other.server_busy;
         self.server_cpu = self.server_cpu.zip(other.server_cpu).map(|(ours, theirs)| ours + theirs);
@@ -196,6 +229,7 @@ fn merge_optional<T: Clone>(ours: &mut Option<T>, theirs: &Option<T>, merge: fn(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::simulate;
 
     /// 1,000 expected deliveries of one hop, all made in `delay`, by a harness that is late by `lag`.
     fn run(delay: Span, lag: Span) -> Measurements {
@@ -212,6 +246,23 @@ mod tests {
         };
         assert_eq!([status(20, 1900), status(1, 400)], [Status::Ok; 2]);
         assert_eq!([status(20, 2100), status(1, 600)], [Status::HarnessLimited; 2]);
+    }
+
+    #[test]
+    fn what_the_status_hides_is_said() {
+        // Without a burst, 62 bytes take 124 ms at this rate, though the load is half of it.
+        let slow = "events.rate = 2\npositions.rate = 2\nnetwork = { uplink = '4kbit/s', burst_bytes = 0 }";
+        for (settings, status, caveat) in [
+            (slow, Status::Ok, "100% of the expected deliveries waited"),
+            ("network.uplink = '3.8kbit/s'", Status::Ok, "50 uplinks carried more"),
+            ("world.size = 1000000", Status::NoData, "no counted event had a recipient"),
+        ] {
+            let measured = simulate(&format!("scheme = 'server'\npeers = 50\n{settings}"));
+            let caveats = measured.caveats();
+            assert_eq!((measured.status(), caveats.len()), (status, 1), "{caveats:?}");
+            assert!(caveats[0].starts_with(caveat), "{caveats:?}");
+        }
+        assert!(simulate("peers = 50").caveats().is_empty());
     }
 
     #[test]

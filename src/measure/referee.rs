@@ -171,6 +171,7 @@ impl<'w> Referee<'w> {
             state: self.checker.and_then(Checker::finish),
             held_by_server,
             held_by_uplinks,
+            held_by_steady_queues: self.hold_ups.by_steady_queues(meters),
             server_datagrams: server.datagrams_offered(),
             server_busy: server.busy.iter().fold(Span::ZERO, |sum, busy| sum + *busy).min(window.duration),
             datagrams: meters.iter().map(|meter| meter.datagrams_sent).sum(),
@@ -182,8 +183,10 @@ impl<'w> Referee<'w> {
             measurements.uplink_bytes += bytes;
             measurements.peer_seconds += stay.as_secs_f64();
             if stay >= SHORTEST_RATED_STAY.min(window.duration) {
-                measurements.uplink_max_kbps =
-                    measurements.uplink_max_kbps.max(bytes as f64 * 8.0 / stay.as_millis_f64());
+                let kbps = bytes as f64 * 8.0 / stay.as_millis_f64();
+                measurements.uplink_max_kbps = measurements.uplink_max_kbps.max(kbps);
+                let overdrawn = kbps * 1000.0 > peer.uplink.as_bits_per_second() as f64 * 1.01;
+                measurements.overdrawn_uplinks += u64::from(overdrawn);
             }
         }
         RunOutput { measurements, seconds, log, scene: self.scene.map(SceneBuilder::finish) }

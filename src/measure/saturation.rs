@@ -54,6 +54,12 @@ impl HoldUps {
         self.holds.retain(|event, _| !is_over(*event));
     }
 
+    /// The deliveries held up by queues whose backlog did not grow.
+    pub fn by_steady_queues(&self, meters: &[Meter]) -> u64 {
+        let steady = self.blamed.iter().filter(|(holder, _)| !meters[holder.index()].backlog_grew());
+        steady.map(|(_, held)| held).sum()
+    }
+
     /// The deliveries held up by the server and by the uplinks, counting only queues whose backlog grew.
     pub fn by_growing_queues(&self, meters: &[Meter]) -> (u64, u64) {
         let growing = self.blamed.iter().filter(|(holder, _)| meters[holder.index()].backlog_grew());

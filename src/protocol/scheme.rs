@@ -103,14 +103,11 @@ impl Constants {
     /// How many peers an uplink can send each of its events to, after setting aside one copy of every
     /// event and position report for the server: `maxComm` in Algorithm 1, rounded down so that it holds.
     pub(crate) fn direct_budget(&self, uplink: Bandwidth) -> u32 {
-        let stream = |bytes, period: Span| {
-            Bandwidth::of_stream(bytes, 1.0 / period.as_secs_f64()).as_bits_per_second()
-        };
+        let stream = |bytes: u32, period: Span| f64::from(bytes) * 8.0 / period.as_secs_f64();
         let events = stream(self.event_bytes, self.event_period);
-        let spare = uplink
-            .as_bits_per_second()
-            .saturating_sub(events + stream(self.position_bytes, self.position_period));
-        u32::try_from(spare / events).unwrap_or(u32::MAX)
+        // Periods are whole nanoseconds, which must not cost a member where the uplink fits exactly.
+        let uplink = uplink.as_bits_per_second() as f64 * (1.0 + 1e-6);
+        ((uplink - events - stream(self.position_bytes, self.position_period)) / events) as u32
     }
 }
 
@@ -130,5 +127,24 @@ impl Constants {
             position_bytes: 62,
             keepalive: None,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_uplink_that_fits_exactly_keeps_its_last_member() {
+        let period = Span::from_secs_f64(1.0 / 30.0);
+        let constants = Constants {
+            event_period: period,
+            position_period: period,
+            event_bytes: 125,
+            position_bytes: 125,
+            ..Constants::of_the_paper()
+        };
+        let budget = |bits| constants.direct_budget(Bandwidth::from_bits_per_second(bits));
+        assert_eq!([300_000, 299_999, 1, u64::MAX].map(budget), [8, 7, 0, u32::MAX]);
     }
 }

@@ -124,7 +124,7 @@ pub(super) fn point_cell(point: &PointInfo, name: &str) -> Cell {
 }
 
 pub(super) fn health_notes(measured: &Measurements) -> Vec<String> {
-    let mut notes = Vec::new();
+    let mut notes = measured.caveats();
     if let Some(health) = measured.health.as_ref().filter(|_| measured.status() == Status::HarnessLimited) {
         let host = health.worst_host().map_or(String::new(), |host| {
             format!(", worst on host {} at {:.0}% CPU", host.name, host.cpu_pct)

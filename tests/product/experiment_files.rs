@@ -38,6 +38,27 @@ fn a_bad_file_is_refused_with_its_line_and_a_remedy() {
 }
 
 #[test]
+fn settings_that_would_mislead_are_warned_of() {
+    let sandbox = Sandbox::new();
+    for (text, warning) in [
+        ("drain = '0s'", "still under way at the end, which counts as misses; give at least 40ms"),
+        ("warmup = '200ms'", "when counting begins, which counts as misses; give at least 387ms"),
+        ("network.delay = '1500ms'\nwarmup = '5s'", "give at least 3s"),
+        ("churn.mean_session = '5s'", "under a quarter of the deliveries count"),
+        ("churn.crash_pct = 50", "churn.crash_pct has no effect"),
+        ("events.placement = 'in-aoi'\nsweep.events.in_aop_pct = [0, 50]", "in_aop_pct has no effect"),
+        ("peers = 100000", "about 1131 recipients"),
+    ] {
+        sandbox.write("x.toml", text);
+        let stderr = sandbox.exits(0, "check x.toml").stderr;
+        assert!(stderr.lines().count() == 1 && stderr.contains(warning), "{text}\n{stderr}");
+    }
+    for name in ["fig4", "fig5", "quick", "scale", "mobility", "crowd", "churn", "uplink", "loss"] {
+        assert_eq!(sandbox.exits(0, &format!("check {name}")).stderr, "", "{name}");
+    }
+}
+
+#[test]
 fn a_bad_override_is_blamed_and_not_the_file() {
     let refusal = Sandbox::new().exits(2, "check fig4 --set network.delay=soon").stderr;
     assert!(refusal.starts_with("error: --set network.delay=soon: "), "{refusal}");

@@ -82,6 +82,8 @@ fn the_conformance_check_can_fail() {
         ("double", "came twice"),
         ("oversize", "1200"),
         ("unseeded", "from one seed differ"),
+        ("undecodable", "cannot decode"),
+        ("multiply", "messages that multiply"),
     ] {
         let found = check_conformance::<faulty::Faulty>(&[&format!("schemes.faulty.fault={fault}")])
             .unwrap_err()

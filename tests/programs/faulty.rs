@@ -23,6 +23,8 @@ enum Fault {
     Oversize,
     EndlessTimers,
     Unseeded,
+    Undecodable,
+    Multiply,
 }
 
 /// The `[schemes.faulty]` table.
@@ -33,7 +35,14 @@ pub struct Faulty {
 
 /// A peer's AoI, an update, or bulk.
 #[derive(Serialize, Deserialize)]
-pub struct Message(Option<Circle>, Option<Update>, Vec<u8>);
+pub struct Message(Option<Circle>, Option<Update>, Vec<Bulk>);
+
+#[derive(Clone, Serialize, Deserialize)]
+enum Bulk {
+    Byte,
+    #[serde(skip_deserializing)]
+    OneWay,
+}
 
 impl Scheme for Faulty {
     const NAME: &'static str = "faulty";
@@ -56,15 +65,22 @@ impl Node<Faulty> for Peer {
         match (action, self.0) {
             (Action::Publish(_), Fault::Panic) if cx.id().index() == 3 => panic!("out of mana"),
             (Action::Publish(_), Fault::Oversize) if cx.id().index() == 3 => {
-                cx.send(NodeId::SERVER, &Message(None, None, vec![0; 1200]))
+                cx.send(NodeId::SERVER, &Message(None, None, vec![Bulk::Byte; 1200]))
             }
             (Action::Publish(_), Fault::EndlessTimers) if cx.id().index() == 3 => {
                 cx.set_timer(Span::ZERO, ())
             }
+            (Action::Publish(update), Fault::Undecodable) => {
+                cx.send(NodeId::SERVER, &Message(None, Some(update), vec![Bulk::OneWay]))
+            }
             (Action::Publish(update), Fault::Unseeded) => {
                 cx.send(
                     NodeId::SERVER,
-                    &Message(None, Some(update), vec![0; usize::from(RandomState::new().hash_one(0) as u8)]),
+                    &Message(
+                        None,
+                        Some(update),
+                        vec![Bulk::Byte; usize::from(RandomState::new().hash_one(0) as u8)],
+                    ),
                 );
             }
             (Action::Publish(update), _) => cx.send(NodeId::SERVER, &Message(None, Some(update), vec![])),
@@ -80,6 +96,9 @@ impl Node<Faulty> for Peer {
 
     fn on_message(&mut self, cx: &mut Context<Faulty>, _: NodeId, message: Message) {
         message.1.into_iter().for_each(|update| cx.deliver(update));
+        if self.0 == Fault::Multiply {
+            cx.send_to_each([NodeId::SERVER; 2], &message);
+        }
     }
 
     fn on_timer(&mut self, cx: &mut Context<Faulty>, (): ()) {

@@ -98,6 +98,10 @@ impl<T> Agenda<T> {
         Some(item)
     }
 
+    pub fn len(&self) -> usize {
+        self.in_order.len() + self.out_of_order.len()
+    }
+
     /// The next items, as far as they came in order.
     pub fn upcoming(&self) -> impl Iterator<Item = &T> {
         self.in_order.iter().map(|(_, item)| item)

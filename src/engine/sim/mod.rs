@@ -19,6 +19,9 @@ use crate::workload::Timeline;
 /// With no delay, nodes that answer each other for ever would never let time pass.
 const MAX_ARRIVALS_PER_INSTANT: u32 = 10_000_000;
 
+/// About 4 GB. Messages that multiply would otherwise take all memory, and the sweep with it.
+const MAX_UNDER_WAY: usize = 50_000_000;
+
 /// Stations are read this many at a time ahead of their turn, so that their cache misses overlap.
 const LOOKAHEAD: usize = 32;
 
@@ -28,8 +31,18 @@ pub(crate) fn simulate(
     repeat: u32,
     interrupted: &AtomicBool,
 ) -> Result<RunOutput, Stopped> {
+    simulate_within(MAX_UNDER_WAY, scenario, repeat, interrupted)
+}
+
+/// The same, for a run that fails with over `most_under_way` datagrams queued or in flight.
+pub(crate) fn simulate_within(
+    most_under_way: usize,
+    scenario: &Scenario,
+    repeat: u32,
+    interrupted: &AtomicBool,
+) -> Result<RunOutput, Stopped> {
     let stage = Stage::new(scenario, repeat);
-    match Simulation::new(&stage).and_then(|simulation| simulation.run(&stage, interrupted)) {
+    match Simulation::new(&stage, most_under_way).and_then(|simulation| simulation.run(&stage, interrupted)) {
         Ok(output) => output.ok_or(Stopped::Interrupted),
         Err(fault) => Err(Stopped::Failed(stage.blame(&fault))),
     }
@@ -57,10 +70,11 @@ struct Simulation<'w> {
     stations: Vec<Station>,
     ether: Ether<'w>,
     wake_ups: Agenda<NodeId>,
+    most_under_way: usize,
 }
 
 impl<'w> Simulation<'w> {
-    fn new(stage: &'w Stage<'_>) -> Result<Self, Fault> {
+    fn new(stage: &'w Stage<'_>, most_under_way: usize) -> Result<Self, Fault> {
         let referee = stage.referee();
         let station =
             |index| Station::new(&*stage.scenario.scheme, stage.station(NodeId::from_index(index), &referee));
@@ -69,6 +83,7 @@ impl<'w> Simulation<'w> {
             stations,
             ether: Ether { in_flight: Agenda::default(), referee },
             wake_ups: Agenda::default(),
+            most_under_way,
         })
     }
 
@@ -101,6 +116,9 @@ impl<'w> Simulation<'w> {
             } else if let Some(datagram) = self.ether.in_flight.pop_due(now) {
                 arrivals += 1;
                 if arrivals.is_multiple_of(LOOKAHEAD) {
+                    if self.ether.in_flight.len() > self.most_under_way {
+                        return Err(self.flooded_by(datagram.from));
+                    }
                     self.ether
                         .in_flight
                         .upcoming()
@@ -122,8 +140,27 @@ impl<'w> Simulation<'w> {
                 self.visit(node, |station, ether| station.wake(now, ether))?;
             }
         }
+        self.refuse_undecoded()?;
         let meters: Vec<_> = self.stations.into_iter().map(Station::into_meter).collect();
         Ok(Some(self.ether.referee.finish(&meters)))
+    }
+
+    #[cold]
+    fn flooded_by(&self, node: NodeId) -> Fault {
+        let misdeed = format!(
+            "and others have over {} datagrams under way; lighten the load, or look for messages that multiply",
+            self.most_under_way
+        );
+        Fault { node, misdeed }
+    }
+
+    /// No stranger can send here, so a datagram that does not decode is the scheme's own, and no loss to count.
+    fn refuse_undecoded(&self) -> Result<(), Fault> {
+        let Some(index) = self.stations.iter().position(|station| station.malformed() > 0) else {
+            return Ok(());
+        };
+        let misdeed = "got a message that postcard cannot decode, as happens with serde's tag, untagged and skip_serializing_if";
+        Err(Fault { node: NodeId::from_index(index), misdeed: misdeed.into() })
     }
 
     /// Runs one call on a station, and books its new deadline. A wake-up that is no longer due does nothing.

@@ -60,6 +60,13 @@ impl<'s> Layout<'s> {
         Ok(layout(header.unwrap_or(first), header.is_some(), [0, 1, 2]))
     }
 
+    /// A warning where the header names another unit than the one that is applied.
+    pub fn other_unit(&self, seconds_per_unit: f64) -> Option<String> {
+        self.model.unit_of(self.value).filter(|stated| *stated != seconds_per_unit)?;
+        let name = quoted(self.model.cell(self.value));
+        Some(format!("the unit in {name} is not applied; set network.latency_matrix.unit"))
+    }
+
     pub fn read(
         self,
         sheet: &Sheet<'_>,

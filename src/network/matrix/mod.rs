@@ -82,6 +82,7 @@ pub(crate) struct Matrix {
     /// One way, from each site to each. A site's delay to itself is the smallest in its row.
     rows: Vec<Vec<Span>>,
     shortest: Span,
+    median: Span,
     pub reading: Reading,
 }
 
@@ -93,7 +94,10 @@ impl Matrix {
         let legs = if settings.round_trip { 2.0 } else { 1.0 };
         let mut cells = Cells { numbers: sheet.numbers(), seconds_per_unit: settings.unit.seconds() / legs };
         let rows = match list::Layout::find(&sheet.head()?)? {
-            Some(layout) => layout.read(&sheet, &mut cells, &mut reading)?,
+            Some(layout) => {
+                reading.warnings.extend(layout.other_unit(settings.unit.seconds()));
+                layout.read(&sheet, &mut cells, &mut reading)?
+            }
             None => square::read(&sheet, &mut cells, &mut reading)?,
         };
         reading.warnings.extend(cells.numbers.doubt());
@@ -140,7 +144,7 @@ impl Matrix {
             let warning = format!("a median delay of {usual} ms one way is implausible; check the unit");
             reading.warnings.push(warning);
         }
-        Some(Self { rows, shortest, reading })
+        Some(Self { rows, shortest, median, reading })
     }
 
     pub fn sites(&self) -> usize {
@@ -149,6 +153,10 @@ impl Matrix {
 
     pub fn shortest(&self) -> Span {
         self.shortest
+    }
+
+    pub fn median(&self) -> Span {
+        self.median
     }
 
     /// The delays between at most `count` sites, drawn in a random order that does not depend on `count`.

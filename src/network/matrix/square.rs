@@ -37,7 +37,17 @@ pub(super) fn read(
     let labels = if shape.has_header || shape.has_labels { "with" } else { "without" };
     reading.facts.push(("form", format!("a square table {labels} labels")));
     reading.warnings.extend(Row::titles_skipped(&rows[..shape.first_row - usize::from(shape.has_header)]));
+    if !shape.has_header && !shape.has_labels && body.len() > 3 && counts_up(&body[0], 1) {
+        let warning =
+            "the first row counts up, but was read as delays; if it numbers the sites, empty its first cell";
+        reading.warnings.push(warning.into());
+    }
     delays.collect()
+}
+
+/// Whether the cells after the first `skip` are 0, 1, 2 and so on, or 1, 2, 3.
+fn counts_up(row: &Row<'_>, skip: usize) -> bool {
+    (0..=1).any(|start| row.cells().skip(skip).zip(start..).all(|(cell, n)| cell.parse() == Ok::<u32, _>(n)))
 }
 
 fn all_rows<'s>(sheet: &'s Sheet<'_>) -> Result<Vec<Row<'s>>, Unreadable> {
@@ -99,19 +109,16 @@ impl Shape {
 /// also starts alike in both directions, but its corner is like the rest of its diagonal.
 fn has_numbers_for_labels(rows: &[Row<'_>]) -> Option<bool> {
     let (top, body) = rows.split_first()?;
-    let counts_up = |skip: usize| {
-        (0..=1)
-            .any(|start| top.cells().skip(skip).zip(start..).all(|(cell, n)| cell.parse() == Ok::<u32, _>(n)))
-    };
     let same_labels = |skip: usize| top.cells().skip(skip).eq(body.iter().map(|row| row.cell(0)));
     let blank_diagonal = body.iter().zip(1..).all(|(row, column)| is_blank(row.cell(column)));
-    let odd_corner = is_label(top.cell(0)) || (is_blank(top.cell(0)) && (!blank_diagonal || counts_up(1)));
+    let odd_corner =
+        is_label(top.cell(0)) || (is_blank(top.cell(0)) && (!blank_diagonal || counts_up(top, 1)));
     if body.len() < 2 {
         None
     } else if same_labels(0) || (same_labels(1) && odd_corner) {
         Some(true)
     } else {
-        (top.width() == body.len() && counts_up(0)).then_some(false)
+        (top.width() == body.len() && counts_up(top, 0)).then_some(false)
     }
 }
 

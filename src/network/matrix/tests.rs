@@ -80,6 +80,13 @@ fn a_round_trip_is_halved_and_an_implausible_unit_is_warned_of() {
 }
 
 #[test]
+fn what_may_have_been_misread_is_warned_of() {
+    assert!(delays("from,to,rtt_us\na,b,900\nb,a,900").1.contains("\"rtt_us\" is not applied"));
+    assert!(read("from,to,rtt_us\na,b,9000\nb,a,9000", "unit = 'us'").unwrap().reading.warnings.is_empty());
+    assert!(delays("0,1,2,3\n1,0,10,20\n2,10,0,30\n3,20,30,0").1.contains("counts up"));
+}
+
+#[test]
 fn a_bad_matrix_is_refused_with_its_line_and_column() {
     for (text, wanted) in [
         ("0,1,2,3\n1,0,x,3\n1,2,0,3\n1,2,3,0", "line 2, column 3: \"x\" is not a number"),

@@ -1,12 +1,13 @@
 //! Where a table's rows begin, and which column is which.
 
-use super::settings::{Column, Columns};
+use super::settings::{Column, TraceSettings};
 use crate::input::{Row, Unreadable, quoted};
 
 const TIME_NAMES: &[&str] = &["time", "t", "timestamp", "ts", "seconds", "frame", "tick"];
 const ID_NAMES: &[&str] = &["id", "player", "player_id", "peer", "node", "avatar", "agent", "user", "name"];
 const X_NAMES: &[&str] = &["x", "pos_x", "position_x"];
 const Y_NAMES: &[&str] = &["y", "pos_y", "position_y"];
+const Z_NAMES: &[&str] = &["z", "pos_z", "position_z"];
 const REMEDY: &str =
     "set movement.trace.columns, as in { time = \"t\", id = 2, x = \"east\", y = \"north\" }";
 
@@ -43,7 +44,8 @@ pub(super) struct Layout<'s> {
 
 impl<'s> Layout<'s> {
     /// `head` is the file's first rows.
-    pub fn find(head: &[Row<'s>], columns: &Columns, in_folder: bool) -> Result<Self, Unreadable> {
+    pub fn find(head: &[Row<'s>], settings: &TraceSettings, in_folder: bool) -> Result<Self, Unreadable> {
+        let columns = settings.columns.clone().unwrap_or_default();
         let roles = [
             ("time", &columns.time, TIME_NAMES),
             ("id", &columns.id, ID_NAMES),
@@ -80,9 +82,32 @@ impl<'s> Layout<'s> {
             warnings.push(format!("the columns were taken in order, as {description}; to be sure, {REMEDY}"));
         }
         let (y, x) = (found[found.len() - 1], found[found.len() - 2]);
+        if let Some(header) = header {
+            warnings.extend(unapplied_unit(header, found[0], "seconds_per_unit", settings.seconds_per_unit));
+            warnings.extend(unapplied_unit(header, x, "metres_per_unit", settings.metres_per_unit));
+            warnings.extend(ignored_z(header, &found).filter(|_| columns.y.is_none()));
+        }
         let (id, first_line) = ((found.len() == 4).then(|| found[1]), model.line + usize::from(has_header));
         Ok(Self { time: found[0], id, x, y, first_line, model, description, warnings })
     }
+}
+
+/// A warning where a column's name has a unit, and `key` was left at 1.
+fn unapplied_unit(header: &Row<'_>, column: usize, key: &str, applied: f64) -> Option<String> {
+    let stated = header.unit_of(column).filter(|stated| applied == 1.0 && *stated != 1.0)?;
+    Some(format!(
+        "the unit in {} is not applied; set movement.trace.{key} = {stated}",
+        quoted(header.cell(column))
+    ))
+}
+
+/// In Unity and Godot the ground is x and z, and y is the height.
+fn ignored_z(header: &Row<'_>, used: &[usize]) -> Option<String> {
+    let z = header.column_named(Z_NAMES).ok()?.filter(|z| !used.contains(z))?;
+    let (y, z) = (quoted(header.cell(*used.last()?)), quoted(header.cell(z)));
+    Some(format!(
+        "{z} was taken to be the height, and is ignored; set movement.trace.columns.y to {z} if {y} is the height, and to {y} if not"
+    ))
 }
 
 /// The row that the table starts with, and whether that is a header.

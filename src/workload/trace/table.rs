@@ -24,8 +24,7 @@ pub(super) fn read(
         let sheet = Sheet::read(file)?;
         lines += sheet.lines.saturating_sub(1);
         limit_counts(whole, tracks.len(), lines)?;
-        let mut layout =
-            Layout::find(&sheet.head()?, &settings.columns.clone().unwrap_or_default(), in_folder)?;
+        let mut layout = Layout::find(&sheet.head()?, settings, in_folder)?;
         let mut found = read_rows(&sheet, &mut layout, settings.seconds_per_unit)?;
         if in_folder {
             start_at_zero(&mut found);

@@ -155,6 +155,13 @@ fn what_may_have_been_misread_is_warned_of() {
     assert_warns(&read("0\t1\t1,234\t0\n9\t1\t5\t0\n0\t2\t5\t0\n9\t2\t9\t0", ""), "separates thousands");
     assert_warns(&read(&CLEAN.replace("13,2", "13,2,4,6\n13,2.").replace(",2.,", ",x,"), ""), "single time");
     assert_warns(&read("0,Ann,0,0\n1,Ann,1,0\n2,ann,2,0\n3,ann,3,0", ""), "\"Ann\" and \"ann\"");
+    assert_warns(&read(&CLEAN.replace("time", "time_ms"), ""), "seconds_per_unit = 0.001");
+    assert_warns(&read(&CLEAN.replace('x', "X (cm)"), ""), "metres_per_unit = 0.01");
+    let spatial = "t,id,x,y,z\n0,1,0,2,0\n1,1,1,2,1\n0,2,5,2,5\n1,2,6,2,6";
+    assert_warns(&read(spatial, ""), "\"z\" was taken to be the height");
+    assert!(
+        ["'y'", "'z'"].iter().all(|y| read(spatial, &format!("columns.y = {y}")).reading.warnings.is_empty())
+    );
     assert_warns(&read(CLEAN, "seconds_per_unit = 0.001"), "implausible");
     assert_warns(&read(CLEAN, "metres_per_unit = 0.01"), "implausible");
 }
