@@ -24,7 +24,8 @@ impl Doctor {
         hosts.iter().try_for_each(|host| output::print(&format!("{host}\n")))?;
         faults.iter().try_for_each(|fault| output::print(&format!("fault: {fault}\n")))?;
         if faults.is_empty() {
-            output::print("No faults: login, binary, limits, clocks and UDP paths are in order.\n")?;
+            let checked = if self.cluster.is_some() { "login, binary, limits, clocks" } else { "limits" };
+            output::print(&format!("No faults: {checked} and UDP paths are in order.\n"))?;
         }
         Ok(ExitCode::from(u8::from(!faults.is_empty())))
     }

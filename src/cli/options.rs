@@ -120,6 +120,7 @@ impl RunOptions {
             }
         };
         manifest.machines = engine.machines();
+        manifest.real_distances = engine.has_real_distances();
         let writer = Writer::open(&folder, self.resume, manifest, &resolved)?;
         let mut session = Session::new(engine, writer, interrupted, self.quiet)?;
         let ending = work(&mut session)?;

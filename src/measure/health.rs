@@ -15,6 +15,8 @@ pub(crate) struct Health {
     /// `None` where the system does not count them.
     pub kernel_drops: Option<u64>,
     pub stray_datagrams: u64,
+    /// Really sent before the window closed, and never read.
+    pub lost_datagrams: u64,
     /// A bound on the error of any one-way delay.
     pub clock_error: Span,
     /// From the order to start the processes until all had their sockets, addresses and first cues.
@@ -44,6 +46,7 @@ impl Health {
         self.read_lag.merge(&other.read_lag);
         self.kernel_drops = self.kernel_drops.zip(other.kernel_drops).map(|(ours, theirs)| ours + theirs);
         self.stray_datagrams += other.stray_datagrams;
+        self.lost_datagrams += other.lost_datagrams;
         self.clock_error = self.clock_error.max(other.clock_error);
         self.ready_after = self.ready_after.max(other.ready_after);
         self.hosts.extend(other.hosts.iter().cloned());

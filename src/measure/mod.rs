@@ -3,6 +3,7 @@
 mod awareness;
 mod checker;
 mod delays;
+mod doubts;
 mod health;
 mod intervals;
 mod machine;

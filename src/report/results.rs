@@ -137,6 +137,7 @@ pub(super) fn health_notes(measured: &Measurements) -> Vec<String> {
             "the harness added {late:.2} ms a delivery and the kernel dropped {drops} datagrams{host}: stop other programs, add hosts, or raise live.peers_per_process"
         ));
     }
+    notes.extend(measured.network_doubts());
     if measured.negative_delays > 0 {
         notes.push(format!(
             "{} delays were negative and are recorded as 0: the hosts' clocks disagree",

@@ -50,6 +50,10 @@ impl Engine {
         }
     }
 
+    pub fn has_real_distances(&self) -> bool {
+        matches!(self, Self::Live(live) if live.has_real_distances())
+    }
+
     /// A run's share of the time, in seconds for a live run and in no unit for a simulated one.
     pub(super) fn weight(&self, scenario: &Scenario) -> f64 {
         match self {

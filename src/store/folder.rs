@@ -111,24 +111,10 @@ impl Writer {
             )));
         }
         let stored = read_manifest(folder).map_err(|error| BadInput(format!("{error:#}")))?;
-        let change = match first_difference(&Source::read(&folder.join(EXPERIMENT))?.parse()?, experiment) {
-            None if stored.capacity_ceiling.is_some() != manifest.capacity_ceiling.is_some() => {
-                "one of the two is a sweep and the other a capacity search".into()
-            }
-            None if stored.engine != manifest.engine => format!("it was run with --engine {}", stored.engine),
-            None => {
-                match manifest.inputs.iter().zip(&stored.inputs).find(|(now, then)| now.sha256 != then.sha256)
-                {
-                    Some((now, _)) => format!("{} has changed since the first run", now.original.display()),
-                    None => return Ok(()),
-                }
-            }
-            Some(change) => change,
-        };
-        Err(BadInput(format!(
-            "cannot resume {}: {change}; undo the change, or choose another --out",
-            folder.display()
-        )))
+        let change = first_difference(&Source::read(&folder.join(EXPERIMENT))?.parse()?, experiment);
+        change
+            .or_else(|| manifest.change_since(&stored))
+            .map_or(Ok(()), |change| Err(cannot_resume(folder, &change)))
     }
 
     /// Makes the folder, or with `resume` takes up the same experiment's. `experiment` is the resolved one.
@@ -139,7 +125,9 @@ impl Writer {
         let lock = lock(folder, true)?.expect("it was asked to make the file");
         // Another process may have come and gone between the check and the lock.
         match read_manifest(folder) {
-            Ok(stored) if resume => manifest.started = stored.started,
+            Ok(stored) if resume => {
+                manifest.resume(stored).map_err(|change| cannot_resume(folder, &change))?
+            }
             Ok(_) => bail!(BadInput(format!("{} is not empty; choose another --out", folder.display()))),
             Err(_) => {
                 manifest.inputs.iter().try_for_each(|input| copy_input(input, folder))?;
@@ -170,6 +158,13 @@ impl Writer {
         self.manifest.finished = Some(manifest::now());
         write_json(&self.folder.join(MANIFEST), &self.manifest)
     }
+}
+
+fn cannot_resume(folder: &Path, change: &str) -> BadInput {
+    BadInput(format!(
+        "cannot resume {}: {change}; undo the change, or choose another --out",
+        folder.display()
+    ))
 }
 
 fn copy_input(input: &InputCopy, folder: &Path) -> Result<()> {

@@ -18,6 +18,10 @@ pub(crate) struct Manifest {
     /// The program's own name and the cluster file, for the command that repeats the run.
     pub program: String,
     pub cluster: Option<String>,
+    /// Whether the cluster file has `emulate_delay = false`.
+    #[serde(default)]
+    pub real_distances: bool,
+    /// All that took part, before a `--resume` too.
     pub machines: Vec<Machine>,
     /// RFC 3339. A sweep that was cut short has no end.
     pub started: String,
@@ -45,6 +49,7 @@ impl Manifest {
             engine: engine.into(),
             program: program_name(),
             cluster: None,
+            real_distances: false,
             machines: Vec::new(),
             started: now(),
             finished: None,
@@ -56,6 +61,36 @@ impl Manifest {
             inputs: experiment.inputs.copies(),
             capacity_ceiling: None,
         }
+    }
+
+    /// Why this sweep's runs would not be of one kind with the stored ones, as far as is known before the start.
+    pub(super) fn change_since(&self, stored: &Self) -> Option<String> {
+        let mut inputs = self.inputs.iter().zip(&stored.inputs);
+        if stored.capacity_ceiling.is_some() != self.capacity_ceiling.is_some() {
+            Some("one of the two is a sweep and the other a capacity search".into())
+        } else if stored.engine != self.engine {
+            Some(format!("it was run with --engine {}", stored.engine))
+        } else if stored.program_version != self.program_version {
+            Some(format!("it was run with version {} of peerbench", stored.program_version))
+        } else if stored.cluster.is_some() != self.cluster.is_some() {
+            let option = stored.cluster.as_ref().map(|file| format!("with --cluster {file}"));
+            Some(format!("it was run {}", option.as_deref().unwrap_or("without --cluster")))
+        } else {
+            let (changed, _) = inputs.find(|(now, then)| now.sha256 != then.sha256)?;
+            Some(format!("{} has changed since the first run", changed.original.display()))
+        }
+    }
+
+    /// Takes over what the stored manifest knows of the earlier runs. A cluster's hosts may have changed.
+    pub(super) fn resume(&mut self, stored: Self) -> Result<(), String> {
+        if stored.real_distances != self.real_distances {
+            return Err(format!("it was run with emulate_delay = {}", self.real_distances));
+        }
+        let is_same = |a: &Machine, b: &Machine| (&a.name, &a.cpu, a.cores) == (&b.name, &b.cpu, b.cores);
+        self.machines.retain(|now| !stored.machines.iter().any(|then| is_same(now, then)));
+        self.machines.splice(..0, stored.machines);
+        self.started = stored.started;
+        Ok(())
     }
 }
 

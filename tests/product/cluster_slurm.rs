@@ -14,6 +14,28 @@ fn processes_by_host(cluster: &TestCluster, out: &str) -> Vec<String> {
     hosts.as_array().unwrap().iter().map(line).collect()
 }
 
+/// Their states, a line each.
+fn jobs(cluster: &TestCluster) -> String {
+    finish(&mut cluster.command("squeue --noheader --format=%T")).stdout
+}
+
+#[test]
+fn a_signal_while_a_node_is_awaited_leaves_no_job_in_the_queue() {
+    let Some(cluster) = TestCluster::of_slurm() else { return };
+    assert_eq!(finish(&mut cluster.command("scontrol update node=n2 state=drain reason=test")).code, 0);
+    for (signal, code) in [(Signal::SIGINT, Some(130)), (Signal::SIGKILL, None)] {
+        let mut sweep = Background::start(&cluster.sandbox, cluster.peerbench("run small.toml"));
+        wait_until(60, "n2 alone is awaited", || {
+            let jobs = jobs(&cluster);
+            jobs.contains("PENDING") && jobs.matches("RUNNING").count() == 2
+        });
+        sweep.signal(signal);
+        sweep.assert_exits(code);
+        assert_none_left_after(15, &cluster.sandbox);
+        wait_until(15, "the queue is empty", || jobs(&cluster).is_empty());
+    }
+}
+
 #[test]
 fn srun_alone_runs_the_listed_nodes_and_frees_them_even_after_a_kill() {
     let Some(cluster) = TestCluster::of_slurm() else { return };
@@ -23,11 +45,11 @@ fn srun_alone_runs_the_listed_nodes_and_frees_them_even_after_a_kill() {
         cluster.peerbench("run small.toml --set duration=1h --out killed"),
     );
     sweep.await_workers(13);
+    let steps = finish(&mut cluster.command("scontrol show step")).stdout;
+    assert_eq!(steps.matches(" CPUs=2 ").count(), 3, "each agent has all of its node's CPUs in {steps}");
     sweep.signal(Signal::SIGKILL);
     assert_none_left_after(15, &cluster.sandbox);
-    wait_until(15, "the queue is empty", || {
-        finish(&mut cluster.command("squeue --noheader")).stdout.is_empty()
-    });
+    wait_until(15, "the queue is empty", || jobs(&cluster).is_empty());
 
     cluster.exits(0, "run small.toml --out out");
     assert_agrees_with_simulator(&cluster.sandbox, "out");

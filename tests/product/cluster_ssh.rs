@@ -71,7 +71,8 @@ fn odd_names_options_and_paths_stay_data_and_the_binary_is_copied_once() {
 
 #[test]
 fn an_unknown_host_key_and_a_wrong_or_foreign_binary_are_refused_by_host_name() {
-    let Some(cluster) = TestCluster::on_loopback(2) else { return };
+    let Some(cluster) = TestCluster::on_loopback(3) else { return };
+    cluster.sandbox.write("hosts/blade3/.cache", "a file in place of the folder");
     let altered = [fs::read(env!("CARGO_BIN_EXE_peerbench")).unwrap(), vec![0]].concat();
     write_program(&cluster, "hosts/blade1/altered", altered);
     cluster.configure("blade1", "binary = '~/altered'");
@@ -86,6 +87,7 @@ fn an_unknown_host_key_and_a_wrong_or_foreign_binary_are_refused_by_host_name() 
     for complaint in [
         "host blade1: the binary ./altered differs from this one",
         "host blade2: the binary ./foreign did not run",
+        "host blade3: could not copy the binary to ./.cache/peerbench/",
         "host home: could not log in",
         "Host key verification failed",
     ] {
@@ -281,6 +283,31 @@ fn a_udp_path_that_is_cut_in_a_run_is_not_blamed_on_the_scheme() {
     cluster.on_host("home", &format!("nft '{rules}'"));
     sweep.assert_exits(Some(1));
     assert!(cluster.sandbox.table("out/runs.csv")[0]["note"].contains("UDP from blade1 to home"));
+}
+
+#[test]
+fn datagrams_that_the_real_network_loses_are_counted_exactly() {
+    let Some(cluster) = TestCluster::in_namespaces() else { return };
+    // The probes are larger, and pass.
+    let rules = "table ip wall { chain in { type filter hook input priority 0; \
+        udp length < 500 numgen inc mod 100000 < 7 drop; }; }";
+    cluster.on_host("home", &format!("nft '{rules}'"));
+    let warnings = cluster.exits(0, "run small.toml --set scheme=p2p --set drain=1s --out out").stderr;
+    assert!(warnings.contains("lost 7 datagrams"), "{warnings}");
+}
+
+#[test]
+fn resuming_allows_other_hosts_but_no_other_kind_of_network() {
+    let Some(cluster) = TestCluster::on_loopback(2) else { return };
+    let resume = "run small.toml --set warmup=0s --set drain=0s --out out --resume";
+    cluster.exits(0, resume);
+    assert!(cluster.sandbox.exits(2, resume).stderr.contains("it was run with --cluster hosts/cluster.toml"));
+    cluster.edit("cluster.toml", "[[hosts]]\nname = \"blade2\"\nroles = [\"peers\"]", "");
+    cluster.exits(0, resume);
+    let manifest = cluster.sandbox.read("out/manifest.json");
+    assert_eq!(["blade1", "blade2"].map(|host| manifest.matches(host).count()), [1, 1], "{manifest}");
+    cluster.edit("cluster.toml", "emulate_delay = true", "emulate_delay = false");
+    assert!(cluster.exits(2, resume).stderr.contains("it was run with emulate_delay = true"));
 }
 
 #[test]

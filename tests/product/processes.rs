@@ -114,6 +114,7 @@ pub fn assert_agrees_with_simulator(sandbox: &Sandbox, out: &str) -> Vec<Row> {
         for column in ["events", "expected", "missed", "duplicates", "unneeded"] {
             assert_eq!(live[column], simulated[column], "{column} in {live:?}");
         }
+        assert_eq!(health(sandbox, out, point)["lost_datagrams"], 0, "{live:?}");
         let millis = |host: &serde_json::Value| {
             humantime::parse_duration(host["lateness"].as_str().unwrap()).unwrap().as_secs_f64() * 1e3
         };

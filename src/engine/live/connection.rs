@@ -3,14 +3,16 @@
 use std::collections::VecDeque;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{MissedTickBehavior, timeout};
@@ -51,19 +53,21 @@ pub(super) async fn connect(board: Arc<Switchboard>, host: usize, orders: Unboun
 }
 
 async fn serve(
-    board: &Switchboard,
+    board: &Arc<Switchboard>,
     index: usize,
     orders: UnboundedReceiver<Order>,
 ) -> anyhow::Result<String> {
     let (launcher, host) = (board.cluster.launcher, &board.cluster.hosts[index]);
     let login = board.logins.acquire().await?;
     anyhow::ensure!(!board.closing.is_cancelled(), "closed");
-    let mut command = launch::command(&board.cluster, host, &board.binary)?;
-    let program = command.get_program().display().to_string();
+    // A slow Slurm must not hold up the other hosts' heartbeats.
+    let shared = board.clone();
+    let compose = move || launch::command(&shared.cluster, &shared.cluster.hosts[index], &shared.binary);
+    let mut command = tokio::task::spawn_blocking(compose).await??;
     // In a group of its own, Ctrl-C reaches the orchestrator alone, which then ends things in order.
     command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let child = Command::from(command).kill_on_drop(true).spawn();
-    let mut child = child.map_err(|error| anyhow::anyhow!("cannot run {program}: {error}"))?;
+    let mut child = child.map_err(|error| anyhow::anyhow!("cannot start a process: {error}"))?;
     let (Some(mut input), Some(output), Some(errors)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
@@ -86,10 +90,7 @@ async fn serve(
     };
     let ending = async {
         let refusal = board.closing.run_until_cancelled(conversation).await;
-        // Its input is closed by now, which an agent takes as the order to end.
-        let status = timeout(GRACE, child.wait()).await;
-        _ = child.kill().await;
-        (refusal, status.ok().and_then(Result::ok))
+        (refusal, end(&mut child).await)
     };
     // srun says that it is queued, which is worth seeing at once.
     let echo = || launcher == Launcher::Slurm || is_up.load(Ordering::Relaxed);
@@ -109,6 +110,19 @@ async fn serve(
     let details = if last_words.is_empty() { status } else { Some(Vec::from(last_words).join(" / ")) };
     let details = details.map_or(String::new(), |details| format!(" ({details})"));
     Ok(format!("{what}{details}{}{remedy}", if remedy.is_empty() { "" } else { "; " }))
+}
+
+/// Its input must be closed, which an agent takes as the order to end. Returns its status if that was enough.
+async fn end(child: &mut Child) -> Option<ExitStatus> {
+    if let Ok(status) = timeout(GRACE, child.wait()).await {
+        return status.ok();
+    }
+    // An srun that is killed outright leaves its job in the queue, and that job then holds a node for good.
+    let id = Pid::from_raw(child.id()? as i32);
+    _ = kill(id, Signal::SIGTERM).and_then(|()| kill(id, Signal::SIGCONT));
+    _ = timeout(GRACE, child.wait()).await;
+    _ = child.kill().await;
+    None
 }
 
 async fn read_notices(board: &Switchboard, host: usize, output: BufReader<ChildStdout>) -> String {

@@ -21,6 +21,7 @@ use crate::workload::{Cue, Window};
 /// The hidden subcommands.
 pub(super) const AGENT: &str = "__agent";
 pub(super) const WORKER: &str = "__worker";
+pub(super) const TETHER: &str = "__tether";
 /// An agent's first output is a line of this and its binary's hash. Frames follow.
 pub(super) const GREETING: &str = "peerbench-agent ";
 /// Either end of a connection gives the other up after this long without a frame.
@@ -166,8 +167,17 @@ pub(super) struct Totals {
     pub meters: Vec<(NodeId, Meter)>,
     pub strays: u64,
     pub kernel_drops: Option<u64>,
+    pub tally: Tally,
     /// The process's CPU time in each second of the window. The server's worker alone takes it.
     pub cpu: Vec<Span>,
+}
+
+/// The datagrams that were due before the window closed. All of them are sent before a run ends, so those that
+/// no worker has read by then are lost.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Tally {
+    pub sent: u64,
+    pub read: u64,
 }
 
 pub(super) fn codec() -> LengthDelimitedCodec {

@@ -1,15 +1,18 @@
 //! Starts an agent: here, over ssh or under srun. Where a host lacks the binary, it goes over the same connection.
 
+use std::ffi::OsString;
 use std::io;
-use std::process::Command;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
 use std::time::Duration;
 
+use nix::sys::signal::Signal;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::time::timeout;
 
 use super::cluster::{Cluster, Host, Launcher};
-use super::control::{AGENT, GREETING};
+use super::control::{AGENT, GREETING, TETHER};
 use super::{slurm, system};
 
 const WANTS_BINARY: &str = "peerbench-wants-binary";
@@ -45,22 +48,39 @@ impl Binary {
 /// for the sake of login shells other than sh.
 fn bootstrap() -> String {
     format!(
-        r#"cd 2>/dev/null; [ -z "$2" ] || [ -x "$1" ] || {{ mkdir -p "${{1%/*}}" && part=$(mktemp "$1.XXXXXX") || exit; echo {WANTS_BINARY}; head -c "$2" >"$part" && [ $(wc -c <"$part") -eq "$2" ] && chmod 755 "$part" && {{ ln "$part" "$1" 2>/dev/null || [ -x "$1" ] || mv -f "$part" "$1"; }}; rm -f "$part"; [ -f "$1" ] || exit; }}; echo {STARTING}; exec "$1" {AGENT} remote"#
+        r#"cd 2>/dev/null; [ -z "$2" ] || [ -x "$1" ] || {{ echo {WANTS_BINARY}; mkdir -p "${{1%/*}}" && part=$(mktemp "$1.XXXXXX") || exit; head -c "$2" >"$part" && [ $(wc -c <"$part") -eq "$2" ] && chmod 755 "$part" && {{ ln "$part" "$1" 2>/dev/null || [ -x "$1" ] || mv -f "$part" "$1"; }}; rm -f "$part"; [ -f "$1" ] || exit; }}; echo {STARTING}; exec "$1" {AGENT} remote"#
     )
 }
 
+/// A command for a program that ends with this process, even after a SIGKILL. Closing its input is not enough:
+/// an srun in the queue, or an ssh whose host is cut off, would stay.
+fn tethered(program: &str) -> io::Result<Command> {
+    let mut command = system::own_command(TETHER)?;
+    command.arg(program);
+    Ok(command)
+}
+
+/// The other end of [`tethered`]. It returns only if the program cannot be run.
+pub(super) fn become_tethered(mut line: impl Iterator<Item = OsString>) -> ExitCode {
+    system::die_with_parent(Signal::SIGTERM);
+    let program = line.next().unwrap_or_default();
+    eprintln!("cannot run {}: {}", program.display(), Command::new(&program).args(line).exec());
+    ExitCode::FAILURE
+}
+
+/// It may have to wait for Slurm.
 pub(super) fn command(cluster: &Cluster, host: &Host, binary: &Binary) -> io::Result<Command> {
     let size = if host.binary.is_some() { String::new() } else { binary.content.len().to_string() };
     let words = ["sh", "-c", &bootstrap(), "peerbench", &binary.path_on(host), &size].map(String::from);
     match cluster.launcher {
         Launcher::Local => system::own_command(AGENT),
         Launcher::Slurm => {
-            let mut srun = slurm::srun(&host.name, &cluster.slurm_options);
-            srun.arg("--").args(words);
+            let mut srun = tethered("srun")?;
+            srun.args(slurm::srun_arguments(&host.name, &cluster.slurm_options)).arg("--").args(words);
             Ok(srun)
         }
         Launcher::Ssh => {
-            let mut ssh = Command::new("ssh");
+            let mut ssh = tethered("ssh")?;
             // The first value of an option holds. BatchMode does not reach a jump host's ssh, but these variables do.
             ssh.env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
             ssh.args(["-o", "BatchMode=yes"]).args(&cluster.ssh_options).args([
@@ -133,18 +153,19 @@ fn refusal(step: Step, launcher: Launcher, host: &Host, binary: &Binary) -> Refu
         }
         (Step::LoggingIn, Launcher::Slurm) => (
             "srun started nothing".into(),
-            "check the node's name, slurm_options and work_dir; where the queue is long, use sbatch".into(),
+            "check the node's name and slurm_options; where the queue is long, use sbatch".into(),
         ),
         (Step::LoggingIn, _) => (
-            "could not log in and prepare work_dir".into(),
+            "could not log in".into(),
             format!(
-                "`ssh {}` must work with no prompt, so load a key and accept the host's key first",
+                "`ssh {}` must work with no prompt, which takes a host that is up, a loaded key and a known host key",
                 host.name
             ),
         ),
-        (Step::Copying, _) => {
-            (format!("could not copy the binary to {path}"), "free some space there, or set work_dir".into())
-        }
+        (Step::Copying, _) => (
+            format!("could not copy the binary to {path}"),
+            "set work_dir to a folder that can be written and has room".into(),
+        ),
         (Step::Starting, _) if host.binary.is_some() => (
             format!("the binary {path} did not run"),
             "put a copy of this very binary there, or remove the key `binary`".into(),

@@ -103,7 +103,7 @@ fn share_out(cluster: &Cluster, facts: &[&Facts], peers: usize) -> Result<Vec<us
     if peers > most {
         return Err(format!(
             "{peers} peers do not fit: there is room for {most}, by `max_peers`, `ports` and the limit of \
-            {MAX_SOCKETS_PER_HOST} sockets a host; add hosts, or use --engine sim"
+            {MAX_SOCKETS_PER_HOST} sockets a host; raise the first two, add hosts, or use --engine sim"
         ));
     }
     let mut shares = vec![0; facts.len()];

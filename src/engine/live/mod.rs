@@ -21,11 +21,13 @@ mod system;
 mod worker;
 
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 
 use self::cluster::Cluster;
+use self::control::{AGENT, TETHER, WORKER};
 use self::fleet::Fleet;
 use self::layout::Cast;
 use self::run::Run;
@@ -38,12 +40,15 @@ use crate::registry::Registry;
 /// `doctor` checks the limits for the paper's largest world.
 const DOCTORS_PEERS: u32 = 400;
 
-/// If this process was started as an agent or a worker, does that job and returns how it ended.
+/// If this process was started as an agent, a worker or a tether, does that job and returns how it ended.
 pub(crate) fn serve_if_asked(registry: &Registry) -> Option<ExitCode> {
     let mut arguments = std::env::args_os().skip(1);
-    let job = arguments.next().filter(|job| job == control::AGENT || job == control::WORKER)?;
+    let job = arguments.next().filter(|job| [AGENT, WORKER, TETHER].iter().any(|hidden| job == hidden))?;
+    if job == TETHER {
+        return Some(launch::become_tethered(arguments));
+    }
     system::take_own_name();
-    if job == control::WORKER {
+    if job == WORKER {
         return Some(worker::main(registry));
     }
     let served = agent::main(arguments.next().is_some()).inspect_err(|error| eprintln!("{error}"));
@@ -104,17 +109,23 @@ impl LiveEngine {
         self.machines.clone()
     }
 
+    /// Whether delays are the real network's alone.
+    pub fn has_real_distances(&self) -> bool {
+        !self.fleet.cluster().emulates_delay()
+    }
+
     pub fn run(&mut self, scenario: &Scenario, repeat: u32) -> Result<RunOutput, Stopped> {
         self.reconnect()?;
         let mut stage = Stage::new(scenario, repeat);
-        if !self.fleet.cluster().emulates_delay() {
+        if self.has_real_distances() {
             stage.network = stage.network.without_delay();
         }
         let output = Run::new(&mut self.fleet, &stage).and_then(Run::conduct);
         let dismissed = self.fleet.dismiss();
         let output = output?;
+        let lost = output.measurements.health.as_ref().map_or(0, |health| health.lost_datagrams);
         // A finished run is kept even if Ctrl-C comes now.
-        if dismissed.is_ok() && output.measurements.missed() > 0 && !self.fleet.is_local() {
+        if dismissed.is_ok() && output.measurements.missed() + lost > 0 && !self.fleet.is_local() {
             self.refuse_cut_paths()?;
         }
         self.reconnected.clear();
@@ -135,7 +146,12 @@ impl LiveEngine {
         let faults = match lost.iter().find(|host| !self.reconnected.insert(**host)) {
             Some(&host) => vec![format!("host {} was lost twice in a row", self.fleet.name(host))],
             None if lost.is_empty() => return Ok(()),
-            None => checks::faults(&mut self.fleet, [])?,
+            None => {
+                lost.iter().for_each(|&host| {
+                    _ = writeln!(std::io::stderr(), "{}: connecting again", self.fleet.name(host))
+                });
+                checks::faults(&mut self.fleet, [])?
+            }
         };
         if faults.is_empty() { Ok(()) } else { Err(Stopped::GaveUp(faults.join("\n"))) }
     }

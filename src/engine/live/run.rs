@@ -120,9 +120,7 @@ impl<'r> Run<'r> {
         let end = clock::monotonic();
         self.tell_all(&Instruction::Finish);
         self.await_all(Phase::Finished, LONGEST_LAST_FREEZE)?;
-        let loads = self
-            .fleet
-            .ask(|_| Order::ReadLoad, |it| if let Notice::Load(load) = it { Some(load) } else { None })?;
+        let loads = self.fleet.read_loads()?;
         self.fleet.ping()?;
         let health = Health { ready_after, clock_error: self.clock_error(end), ..self.pool_health(&loads) };
         Ok(self.finish(health))
@@ -260,16 +258,17 @@ impl<'r> Run<'r> {
         if silence <= patience {
             return Ok(());
         }
+        // If the whole host is silent, this fails with that better reason.
+        let load = &self.fleet.read_loads()?[worker.process.host];
         let what = format!(
-            "{} has been silent for {}s; it is frozen, or scheme {} is in an endless loop",
+            "{} has been silent for {}s, with the host at {:.0}% CPU; it is frozen or starved, or scheme {} is \
+            in an endless loop",
             worker.process.describe(),
             silence.as_secs(),
+            load.cpu_pct,
             self.stage.scenario.scheme.name()
         );
-        let failure = self.fleet.failure(worker.process.host, what);
-        // If the whole host is silent, that is the better reason.
-        self.fleet.ping()?;
-        Err(failure)
+        Err(self.fleet.failure(worker.process.host, what))
     }
 
     /// Takes in the next notice, if one comes in time.
@@ -329,7 +328,10 @@ impl<'r> Run<'r> {
     }
 
     fn pool_health(&self, loads: &[Load]) -> Health {
-        let mut pooled = Health { kernel_drops: Some(0), ..Health::default() };
+        let tallies = || self.workers.iter().flat_map(|worker| &worker.totals).map(|totals| totals.tally);
+        let sent: u64 = tallies().map(|tally| tally.sent).sum();
+        let lost_datagrams = sent.saturating_sub(tallies().map(|tally| tally.read).sum());
+        let mut pooled = Health { kernel_drops: Some(0), lost_datagrams, ..Health::default() };
         for (host, load) in loads.iter().enumerate() {
             let totals = || self.workers[self.crew(host)].iter().flat_map(|worker| &worker.totals);
             let kernel_drops: Option<u64> = totals().map(|totals| totals.kernel_drops).sum();

@@ -23,18 +23,30 @@ pub(super) fn allocated_nodes() -> Result<Vec<String>, String> {
     Ok(show("hostnames", &list)?.lines().map(String::from).collect())
 }
 
+/// The first of these fields that Slurm gives for a node.
+fn node_field(node: &str, prefixes: &[&str]) -> Result<Option<String>, String> {
+    let description = show("node", node)?;
+    let value = |prefix: &&str| description.split_whitespace().find_map(|field| field.strip_prefix(prefix));
+    Ok(prefixes.iter().find_map(value).map(String::from))
+}
+
 /// The name or address under which Slurm reaches a node.
 pub(super) fn node_address(node: &str) -> Result<String, String> {
-    let description = show("node", node)?;
-    let address = description.split_whitespace().find_map(|field| field.strip_prefix("NodeAddr="));
-    Ok(address.unwrap_or(node).into())
+    Ok(node_field(node, &["NodeAddr="])?.unwrap_or(node.into()))
 }
 
 /// One task on one node, with all the CPUs that the job has there.
-pub(super) fn srun(node: &str, options: &[String]) -> Command {
-    let mut command = Command::new("srun");
-    command.args(["--unbuffered", "--nodes=1", "--ntasks=1", "--job-name=peerbench"]);
-    command.args(if allocation().is_some() { &["--overlap", "--whole"][..] } else { &["--exclusive"] });
-    command.args(options).arg(format!("--nodelist={node}"));
-    command
+pub(super) fn srun_arguments(node: &str, options: &[String]) -> Vec<String> {
+    let mut arguments =
+        ["--unbuffered", "--nodes=1", "--ntasks=1", "--job-name=peerbench"].map(String::from).to_vec();
+    if allocation().is_some() {
+        arguments.extend(["--overlap".into(), "--whole".into()]);
+    } else {
+        // `--exclusive` takes the whole node, but binds the task to one CPU, and excludes `--whole`.
+        // Of a node that Slurm does not know, it is for srun to complain.
+        let cpus = node_field(node, &["CPUEfctv=", "CPUTot="]).unwrap_or_default();
+        arguments.push("--exclusive".into());
+        arguments.extend(cpus.map(|cpus| format!("--cpus-per-task={cpus}")));
+    }
+    [&arguments, options, &[format!("--nodelist={node}")]].concat()
 }

@@ -63,10 +63,9 @@ mod native {
         }
     }
 
-    /// Ends even a worker that is stopped or stuck. The signal follows the parent's thread, so the agent starts
-    /// workers from its main one.
-    pub fn die_with_parent() {
-        _ = prctl::set_pdeathsig(Signal::SIGKILL);
+    /// The signal comes when the parent's thread ends, so the parent must use one that lasts.
+    pub fn die_with_parent(signal: Signal) {
+        _ = prctl::set_pdeathsig(signal);
     }
 
     /// Root is exempt from the limit.
@@ -121,7 +120,7 @@ mod native {
 
     pub fn take_own_name() {}
 
-    pub fn die_with_parent() {}
+    pub fn die_with_parent(_: nix::sys::signal::Signal) {}
 
     pub fn raise_process_limit() -> u64 {
         u64::MAX

@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token};
+use nix::sys::signal::Signal;
 
 use self::line::Line;
 use self::sockets::{Arrival, Sockets};
@@ -46,7 +47,8 @@ enum Failure {
 }
 
 pub(super) fn main(registry: &Registry) -> ExitCode {
-    system::die_with_parent();
+    // This ends even a worker that is stopped or stuck.
+    system::die_with_parent(Signal::SIGKILL);
     let Ok(mut line) = Line::open() else { return ExitCode::FAILURE };
     let last_word = match Worker::prepare(&mut line, registry).and_then(Worker::run) {
         Ok(totals) => Report::Finished(totals),
@@ -94,7 +96,6 @@ struct Worker<'l> {
     settled: Time,
     listening: bool,
     cpu: CpuMeter,
-    strays: u64,
 }
 
 impl<'l> Worker<'l> {
@@ -107,9 +108,9 @@ impl<'l> Worker<'l> {
         let alarm = Alarm::new(poll.registry(), ALARM)?;
         let mut sockets = Sockets::bind(&brief, poll.registry())?;
         line.send(&Report::Bound(sockets.ports()?))?;
-        let Brief { stations, window, tag, report_period, report_phase, .. } = brief;
+        let Brief { stations, window, report_period, report_phase, .. } = brief;
         let is_server = stations.iter().any(|station| station.setup.id == NodeId::SERVER);
-        let mut troupe = Troupe::new(&*scheme, stations, tag)?;
+        let mut troupe = Troupe::new(&*scheme, stations)?;
         let clock = loop {
             match line.wait()? {
                 Instruction::Cues { cues, until } => troupe.cue(cues, until),
@@ -139,7 +140,6 @@ impl<'l> Worker<'l> {
             settled,
             listening: false,
             cpu: CpuMeter { due: if is_server { window.opens() } else { Time::NEVER }, readings: Vec::new() },
-            strays: 0,
         })
     }
 
@@ -160,8 +160,10 @@ impl<'l> Worker<'l> {
             has_mail = self.sleep(&mut events)?;
         }
         self.report()?;
+        self.sockets.read_out()?;
         Ok(Totals {
-            strays: self.strays + self.troupe.malformed(),
+            strays: self.sockets.strays + self.troupe.malformed(),
+            tally: self.sockets.tally,
             kernel_drops: self.sockets.kernel_drops(),
             cpu: self.cpu.readings.windows(2).map(|pair| pair[1] - pair[0]).collect(),
             meters: self.troupe.into_meters(),
@@ -181,7 +183,8 @@ impl<'l> Worker<'l> {
                 if self.window.contains(outgoing.due) {
                     self.progress.timer_lags.push(self.now - outgoing.due);
                 }
-                self.sockets.send(outgoing.station, outgoing.to, &outgoing.datagram);
+                let is_tallied = outgoing.due < self.window.closes();
+                self.sockets.send(outgoing.station, outgoing.to, &outgoing.frame, is_tallied);
             } else if self.troupe.next_work() <= self.now {
                 self.troupe.work()?;
             } else {
@@ -206,7 +209,7 @@ impl<'l> Worker<'l> {
                         emptied = true;
                         break;
                     }
-                    Arrival::Stray => self.strays += 1,
+                    Arrival::Stray => {}
                     Arrival::Datagram { from, waited } => self.receive(socket, from, waited)?,
                 }
             }
@@ -232,7 +235,7 @@ impl<'l> Worker<'l> {
     }
 
     fn report(&mut self) -> io::Result<()> {
-        let through = self.now.min(self.troupe.next_work()).min(self.troupe.cued_until());
+        let through = self.now.min(self.troupe.done_until());
         let observations = self.troupe.take_observations();
         let progress = Progress { through, observations, ..std::mem::take(&mut self.progress) };
         self.line.send(&Report::Progress(progress))?;

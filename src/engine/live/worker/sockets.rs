@@ -11,7 +11,7 @@ use nix::sys::time::{TimeVal, TimeValLike};
 use rustc_hash::FxHashMap;
 
 use crate::engine::live::clock;
-use crate::engine::live::control::{Brief, Tag};
+use crate::engine::live::control::{Brief, Tag, Tally};
 use crate::engine::live::system;
 use crate::ids::NodeId;
 use crate::protocol::{MAX_DATAGRAM_BYTES, TAG_BYTES};
@@ -19,6 +19,8 @@ use crate::units::Span;
 
 /// Asked for, so that a stalled process loses nothing. The system may grant less.
 const RECEIVE_BUFFER_BYTES: usize = 4 << 20;
+/// More than such a buffer holds, so that only a flood cuts the last reading short.
+const MOST_LAST_READS: usize = 20_000;
 
 /// What a socket held.
 pub(super) enum Arrival {
@@ -33,7 +35,8 @@ pub(super) enum Arrival {
 
 pub(super) struct Sockets {
     sockets: Vec<UdpSocket>,
-    tag: Tag,
+    /// The run's tag, and the variant of it that marks a datagram for the tally.
+    tags: [Tag; 2],
     addresses: Vec<SocketAddr>,
     nodes: FxHashMap<SocketAddr, NodeId>,
     /// The last datagram that was read. No datagram of a run fills it, since the limit counts the headers.
@@ -42,6 +45,9 @@ pub(super) struct Sockets {
     ancillary: Vec<u8>,
     dropped_on_arrival: Vec<u32>,
     refused: u64,
+    outgoing: Vec<u8>,
+    pub tally: Tally,
+    pub strays: u64,
 }
 
 impl Sockets {
@@ -57,7 +63,7 @@ impl Sockets {
         };
         Ok(Self {
             sockets: (0..brief.stations.len()).map(bind).collect::<io::Result<_>>()?,
-            tag: brief.tag,
+            tags: [brief.tag, brief.tag.map(|byte| !byte)],
             addresses: Vec::new(),
             nodes: FxHashMap::default(),
             buffer: Box::new([0; MAX_DATAGRAM_BYTES]),
@@ -65,6 +71,9 @@ impl Sockets {
             ancillary: nix::cmsg_space!(TimeVal, u32),
             dropped_on_arrival: vec![0; brief.stations.len()],
             refused: 0,
+            outgoing: Vec::new(),
+            tally: Tally::default(),
+            strays: 0,
         })
     }
 
@@ -77,10 +86,14 @@ impl Sockets {
         self.addresses = addresses;
     }
 
-    /// `datagram` starts with the tag. One that the kernel refuses counts as dropped by it.
-    pub fn send(&mut self, socket: usize, to: NodeId, datagram: &[u8]) {
-        self.refused +=
-            u64::from(self.sockets[socket].send_to(datagram, self.addresses[to.index()]).is_err());
+    /// A datagram that the kernel refuses counts as dropped by it.
+    pub fn send(&mut self, socket: usize, to: NodeId, frame: &[u8], is_tallied: bool) {
+        self.outgoing.clear();
+        self.outgoing.extend_from_slice(&self.tags[usize::from(is_tallied)]);
+        self.outgoing.extend_from_slice(frame);
+        let sent = self.sockets[socket].send_to(&self.outgoing, self.addresses[to.index()]);
+        self.refused += u64::from(sent.is_err());
+        self.tally.sent += u64::from(is_tallied);
     }
 
     pub fn read(&mut self, socket: usize) -> io::Result<Arrival> {
@@ -100,8 +113,26 @@ impl Sockets {
         }
         let sender = message.address.and_then(plain_address).and_then(|source| self.nodes.get(&source));
         self.length = message.bytes;
-        let is_ours = self.length < MAX_DATAGRAM_BYTES && self.buffer[..self.length].starts_with(&self.tag);
-        Ok(sender.filter(|_| is_ours).map_or(Arrival::Stray, |&from| Arrival::Datagram { from, waited }))
+        let [is_plain, is_tallied] = self.tags.map(|tag| self.buffer[..self.length].starts_with(&tag));
+        let Some(&from) = sender.filter(|_| self.length < MAX_DATAGRAM_BYTES && (is_plain || is_tallied))
+        else {
+            self.strays += 1;
+            return Ok(Arrival::Stray);
+        };
+        self.tally.read += u64::from(is_tallied);
+        Ok(Arrival::Datagram { from, waited })
+    }
+
+    /// Counts what still lies in the sockets at the end, so that it does not pass for lost.
+    pub fn read_out(&mut self) -> io::Result<()> {
+        for socket in 0..self.sockets.len() {
+            for _ in 0..MOST_LAST_READS {
+                if matches!(self.read(socket)?, Arrival::Nothing) {
+                    break;
+                }
+            }
+        }
+        Ok(())
     }
 
     pub fn frame(&self) -> &[u8] {

@@ -6,7 +6,6 @@ use std::collections::{BinaryHeap, VecDeque};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::engine::live::control::Tag;
 use crate::engine::station::{Fault, Sink, Station, StationSpec};
 use crate::ids::NodeId;
 use crate::network::Meter;
@@ -22,11 +21,11 @@ pub(super) struct Outgoing {
     sequence: u64,
     pub station: usize,
     pub to: NodeId,
-    pub datagram: SmallVec<[u8; 40]>,
+    pub frame: SmallVec<[u8; 40]>,
 }
 
+#[derive(Default)]
 struct Outbox {
-    tag: Tag,
     /// The station that is being called.
     station: usize,
     queued: u64,
@@ -36,15 +35,13 @@ struct Outbox {
 
 impl Sink for Outbox {
     fn send(&mut self, _: NodeId, to: NodeId, due: Time, frame: &[u8]) {
-        let mut datagram = SmallVec::from_slice(&self.tag);
-        datagram.extend_from_slice(frame);
         self.queued += 1;
         self.outgoing.push(Reverse(Outgoing {
             due,
             sequence: self.queued,
             station: self.station,
             to,
-            datagram,
+            frame: frame.into(),
         }));
     }
 
@@ -65,7 +62,7 @@ pub(super) struct Troupe {
 }
 
 impl Troupe {
-    pub fn new(scheme: &dyn Blueprint, specs: Vec<StationSpec>, tag: Tag) -> Result<Self, Fault> {
+    pub fn new(scheme: &dyn Blueprint, specs: Vec<StationSpec>) -> Result<Self, Fault> {
         let station = |spec: StationSpec| Ok((spec.setup.id, Station::new(scheme, spec)?));
         Ok(Self {
             shortest_delay: specs.iter().map(|spec| spec.link.shortest_delay()).min().unwrap_or_default(),
@@ -74,13 +71,7 @@ impl Troupe {
             cues: VecDeque::new(),
             cued_until: Time::START,
             wake_ups: BinaryHeap::new(),
-            outbox: Outbox {
-                tag,
-                station: 0,
-                queued: 0,
-                outgoing: BinaryHeap::new(),
-                observations: Vec::new(),
-            },
+            outbox: Outbox::default(),
         })
     }
 
@@ -103,8 +94,16 @@ impl Troupe {
     /// When the process must next be awake. An action or a timer can wait until its first datagram could be
     /// due, which saves it a wake-up of its own.
     pub fn next_send(&self) -> Time {
-        let queued = self.outbox.outgoing.peek().map_or(Time::NEVER, |outgoing| outgoing.0.due);
-        queued.min(self.next_work() + self.shortest_delay)
+        self.next_queued().min(self.next_work() + self.shortest_delay)
+    }
+
+    fn next_queued(&self) -> Time {
+        self.outbox.outgoing.peek().map_or(Time::NEVER, |outgoing| outgoing.0.due)
+    }
+
+    /// All that was due before this has been run and sent.
+    pub fn done_until(&self) -> Time {
+        self.next_queued().min(self.next_work()).min(self.cued_until)
     }
 
     /// Runs the next action or timer as of the time when it was due.
