@@ -13,7 +13,7 @@ server.cost_per_datagram = '100us'
 churn = { mean_session = '60s', crash_pct = 50 }
 
 [sweep]
-scheme = ['aop', 'p2p', 'server']
+scheme = ['aop', 'p2p', 'server', 'vsm']
 movement.model = ['static', 'waypoint', 'hotspots']
 ";
 
