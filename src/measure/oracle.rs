@@ -1,7 +1,10 @@
 //! The delivery oracle. It works out from the true world who should get each event, and shares no
 //! filtering code with any scheme.
 
-use rustc_hash::FxHashSet;
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::geometry::Circle;
 use crate::ids::{EventId, NodeId};
@@ -30,7 +33,8 @@ pub(super) enum Verdict {
 /// Keeps only the pairs that are still owed, so that its memory does not grow with the run.
 pub(super) struct Oracle<'w> {
     workload: &'w Workload,
-    owed: FxHashSet<Pair>,
+    /// By event, since its copies mostly arrive together and then cost one cache miss.
+    owed: FxHashMap<EventId, SmallVec<[NodeId; 12]>>,
     pub events: u64,
     pub expected: u64,
 }
@@ -41,7 +45,7 @@ fn interest_meets_effect(aoi_radius: Length, effect: Circle, distance_squared: u
 
 impl<'w> Oracle<'w> {
     pub fn new(workload: &'w Workload) -> Self {
-        Self { workload, owed: FxHashSet::default(), events: 0, expected: 0 }
+        Self { workload, owed: FxHashMap::default(), events: 0, expected: 0 }
     }
 
     /// A peer that has just come, or is about to go, can be expected neither to reach nor to be reached.
@@ -62,15 +66,31 @@ impl<'w> Oracle<'w> {
             return;
         }
         let reach = self.workload.constants.max_aoi_radius + effect.radius;
+        let mut receivers = SmallVec::new();
         census.for_each_within(time, effect.centre, reach, |peer| {
             if peer.id != event.source
                 && interest_meets_effect(peer.aoi_radius, effect, peer.distance_squared)
                 && self.is_settled_in(peer.id, time)
             {
-                self.owed.insert((event, peer.id));
-                self.expected += 1;
+                receivers.push(peer.id);
             }
         });
+        self.expected += receivers.len() as u64;
+        if !receivers.is_empty() {
+            self.owed.insert(event, receivers);
+        }
+    }
+
+    /// Returns whether the pair was owed.
+    #[inline]
+    fn strike_off(&mut self, event: EventId, receiver: NodeId) -> bool {
+        let Entry::Occupied(mut owed) = self.owed.entry(event) else { return false };
+        let Some(place) = owed.get().iter().position(|&peer| peer == receiver) else { return false };
+        owed.get_mut().swap_remove(place);
+        if owed.get().is_empty() {
+            owed.remove();
+        }
+        true
     }
 
     #[inline]
@@ -80,7 +100,7 @@ impl<'w> Oracle<'w> {
         if !self.workload.window.contains(scheduled) || now - scheduled > HORIZON {
             return Verdict::Uncounted;
         }
-        if self.owed.remove(&(event, receiver)) {
+        if self.strike_off(event, receiver) {
             return Verdict::First { scheduled };
         }
         if receiver == NodeId::SERVER || receiver == event.source {
@@ -105,6 +125,7 @@ impl<'w> Oracle<'w> {
     /// Stops waiting for the events scheduled before `time`, and returns their missed pairs.
     pub fn give_up_before(&mut self, time: Time) -> impl Iterator<Item = Pair> {
         let workload = self.workload;
-        self.owed.extract_if(move |(event, _)| workload.scheduled_time(*event) < time)
+        let overdue = self.owed.extract_if(move |event, _| workload.scheduled_time(*event) < time);
+        overdue.flat_map(|(event, receivers)| receivers.into_iter().map(move |receiver| (event, receiver)))
     }
 }
