@@ -166,6 +166,15 @@ impl Measurements {
                 counted(self.overdrawn_uplinks as usize, "uplink")
             ));
         }
+        if self.awareness.as_ref().is_some_and(|it| it.aggregated_by_server * 2 > it.aggregated) {
+            caveats.push("the server did most of the aggregating, for want of capable peers: see server_aggregated_pct".into());
+        }
+        if let Some(setbacks) = self.state.as_ref().map(StateTally::setbacks).filter(|it| !it.is_empty()) {
+            caveats.push(format!(
+                "{}: unless loss or crashes explain it, try a longer warmup, longer time-outs or lower rates",
+                setbacks.join(" and ")
+            ));
+        }
         if self.expected == 0 {
             caveats.push(
                 "no counted event had a recipient: raise peers or duration, or where peers come and go, shorten warmup and drain".into(),

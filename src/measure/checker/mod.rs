@@ -13,7 +13,7 @@ use crate::protocol::{Change, Event, Fact, LedgerId, Name, Object, ObjectId, Tra
 use crate::units::{Span, Time};
 use crate::workload::Workload;
 
-/// An owner and its backup that go within this of each other have failed together.
+/// An owner and its backup have failed together if they go within this, or the run's longest recovery.
 const ONE_RECOVERY: Span = Span::from_secs(3);
 /// The last events get at least this long before a run can end.
 const LEAST_QUIET: Span = Span::from_secs(2);
@@ -38,6 +38,20 @@ pub(crate) struct StateTally {
 }
 
 impl StateTally {
+    /// The shares of the trades and of the updates that came to nothing, where over a tenth did.
+    pub(super) fn setbacks(&self) -> Vec<String> {
+        let shares = [
+            (self.trades_aborted, self.trades_aborted + self.trades_committed, "trades were aborted"),
+            (
+                self.updates.saturating_sub(self.updates_applied),
+                self.updates,
+                "object updates were not applied",
+            ),
+        ];
+        let large = shares.into_iter().filter(|(part, whole, _)| part * 10 > *whole);
+        large.map(|(part, whole, fate)| format!("{}% of the {fate}", part * 100 / whole)).collect()
+    }
+
     pub(crate) fn merge(&mut self, other: &Self) {
         self.double_owned += other.double_owned;
         self.objects_lost += other.objects_lost;
@@ -163,6 +177,7 @@ impl Checker {
 
     fn on_commit(&mut self, now: Time, holder: (NodeId, LedgerId), object: Object) {
         let (id, is_wanted) = (object.id, self.is_wanted(object.id, now));
+        let is_in_custody = self.is_in_custody(holder);
         let history = self.objects.entry(id).or_default();
         for (gone, _) in history.holders.extract_if(.., |it| self.departures[it.0.index()].0 < now) {
             if is_wanted && self.departures[gone.index()].1 {
@@ -170,6 +185,9 @@ impl Checker {
             }
         }
         if !history.holders.contains(&holder) {
+            let is_rolled_back =
+                history.versions.back().is_some_and(|latest| latest.version > object.version);
+            history.has_forked |= is_rolled_back && is_in_custody;
             history.holders.push(holder);
         }
         if history.whereabouts.first() != Some(&holder.1) {
@@ -206,20 +224,30 @@ impl Checker {
             && id.player().is_none_or(|player| self.departures[player.index()].0 > time)
     }
 
-    /// How many nodes that stay to the end own it.
-    fn owners(&self, history: &History) -> usize {
-        history.holders.iter().filter(|holder| self.departures[holder.0.index()].0 > self.latest_end).count()
+    /// The holders that stay to the end.
+    fn owners(&self, history: &History) -> impl Iterator<Item = (NodeId, LedgerId)> {
+        history.holders.iter().copied().filter(|holder| self.departures[holder.0.index()].0 > self.latest_end)
+    }
+
+    /// An owner that the gateway has replaced may not have heard of it yet. Only what it commits can do harm.
+    fn is_in_custody(&self, (node, ledger): (NodeId, LedgerId)) -> bool {
+        self.custody.get(&ledger).is_none_or(|[owner, _]| *owner == node)
+    }
+
+    fn recoveries(&self) -> impl Iterator<Item = Span> {
+        self.recovered.iter().map(|(node, time)| *time - self.departures[node.index()].0)
     }
 
     fn review(&mut self, id: ObjectId) {
-        let is_open = self.is_wanted(id, self.latest_end) && self.owners(&self.objects[&id]) != 1;
+        let is_open = self.is_wanted(id, self.latest_end) && self.owners(&self.objects[&id]).count() != 1;
         set_member(&mut self.unsettled_objects, id, is_open);
     }
 
     fn failed_with_backup(&self, ledger: &LedgerId) -> bool {
         self.custody.get(ledger).is_some_and(|pair| {
             let [owner, backup] = pair.map(|node| self.departures[node.index()].0);
-            owner.max(backup) <= (owner.min(backup) + ONE_RECOVERY).min(self.latest_end)
+            let one_recovery = self.recoveries().fold(ONE_RECOVERY, Span::max);
+            owner.max(backup) <= (owner.min(backup) + one_recovery).min(self.latest_end)
         })
     }
 
@@ -234,10 +262,11 @@ impl Checker {
     pub fn finish(self) -> Option<StateTally> {
         let mut tally = StateTally { updates: self.updates, ..StateTally::default() };
         for (&id, history) in &self.objects {
-            let (is_wanted, owners) = (self.is_wanted(id, self.latest_end), self.owners(history));
-            tally.double_owned += u64::from(history.has_forked || is_wanted && owners > 1);
+            let is_wanted = self.is_wanted(id, self.latest_end);
+            let rightful = self.owners(history).filter(|owner| self.is_in_custody(*owner)).count();
+            tally.double_owned += u64::from(history.has_forked || is_wanted && rightful > 1);
             tally.updates_applied += history.versions.back().map_or(0, |it| it.int(Name::Uses) as u64);
-            if is_wanted && owners == 0 {
+            if is_wanted && self.owners(history).next().is_none() {
                 tally.objects_lost += 1;
                 let with_backup = history.whereabouts.iter().any(|it| self.failed_with_backup(it));
                 tally.objects_lost_with_backup += u64::from(with_backup);
@@ -251,9 +280,7 @@ impl Checker {
                 _ => &mut tally.trades_torn,
             } += 1;
         }
-        for (node, time) in &self.recovered {
-            tally.recovery.record(*time - self.departures[node.index()].0);
-        }
+        self.recoveries().for_each(|recovery| tally.recovery.record(recovery));
         self.has_heard.then_some(tally)
     }
 }

@@ -34,6 +34,20 @@ fn two_contents_for_one_version_are_a_double_owner_and_a_handover_is_not() {
 }
 
 #[test]
+fn a_new_owner_must_not_go_back_to_an_older_version() {
+    let fresh = Fact::Holds(Object::item(ObjectId::Placed(1), Point::default()));
+    let facts = [(0, 1, fresh.clone()), (1, 1, item(1)), (100, 1, Fact::Crashed), (1600, 2, fresh)];
+    assert_eq!(judge(facts).double_owned, 1);
+}
+
+#[test]
+fn an_owner_that_the_gateway_has_replaced_counts_only_by_what_it_commits() {
+    let replaced = [(0, 1, item(1)), (1, 1, Fact::KeptBy([peer(2), peer(3)])), (2, 2, item(1))];
+    assert_eq!(judge(replaced.clone()).double_owned, 0);
+    assert_eq!(judge(replaced.into_iter().chain([(3, 1, item(2))])).double_owned, 1);
+}
+
+#[test]
 fn a_loss_is_put_down_to_the_backup_only_if_that_went_within_one_recovery() {
     for (backup_crash, with_backup) in [(3000, 1), (3200, 0)] {
         let crashes = [(100, 1, Fact::Crashed), (backup_crash, 2, Fact::Crashed)];

@@ -12,6 +12,7 @@ use crate::report::plot::rounded;
 use crate::report::results::{Results, Summary};
 
 const AGGREGATORS: &str = "schemes.vsm.aggregators";
+const OBJECT_KEYS: [&str; 3] = ["objects.count", "objects.update_rate", "objects.trade_rate"];
 
 #[rustfmt::skip]
 pub(super) const CLAIMS: &[Claim] = &[
@@ -58,8 +59,9 @@ fn takes_three_hops(results: &Results) -> Result<Finding, Gap> {
     let shares = shares.collect::<Result<Vec<_>, Gap>>()?;
     let (least, point) = shares.iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are points");
     let evidence = format!(
-        "over {} points at least {least:.1}% of deliveries take at most three hops ({}); the rule is 90%",
+        "at the worst of {} points, {}% of deliveries take at most three hops ({}); the rule is 90%",
         shares.len(),
+        (least * 10.0).floor() / 10.0,
         point.title()
     );
     Ok(Finding { holds: *least >= 90.0, evidence })
@@ -89,19 +91,18 @@ fn scales(results: &Results) -> Result<Finding, Gap> {
 fn aggregators_carry_crowds(results: &Results) -> Result<Finding, Gap> {
     let relief = |without: &Summary| {
         let with = counterpart(results, without, AGGREGATORS, "true")?;
-        let by_server = with.number("server_aggregated_pct");
+        let (by_server, missed) = (with.number("server_aggregated_pct"), measured(with, "missed_pct")?);
         let evidence = format!(
-            "{} is {} ({}, {:.2}% missed, {} by the server), and {} without ({})",
+            "{} is {} ({}, {missed:.2}% missed, {} by the server), and {} without ({})",
             with.title().replace(&format!(", {AGGREGATORS} true"), ""),
             with.status,
             delay_of(with),
-            measured(with, "missed_pct")?,
             by_server.map_or("none aggregated".into(), |share| format!("{share:.1}% aggregated")),
             without.status,
             delay_of(without)
         );
         Ok(Finding {
-            holds: with.status == Status::Ok && by_server.is_some_and(|share| share <= 10.0),
+            holds: with.status == Status::Ok && missed <= 1.0 && by_server.is_some_and(|share| share <= 10.0),
             evidence,
         })
     };
@@ -109,13 +110,18 @@ fn aggregators_carry_crowds(results: &Results) -> Result<Finding, Gap> {
     let overwhelming = without.into_iter().filter(|point| point.status.is_saturated());
     match overwhelming.map(relief).collect::<Result<Vec<_>, Gap>>()? {
         parts if parts.is_empty() => Err(Gap("no crowd saturates an uplink without aggregators".into())),
-        parts => Ok(every(parts, "the rule is ok with aggregators, and at most 10% by the server")),
+        parts => Ok(every(
+            parts,
+            "the rule is ok with aggregators, at most 1% missed and at most 10% by the server",
+        )),
     }
 }
 
 fn state_survives(results: &Results) -> Result<Finding, Gap> {
     let mut state = StateTally::default();
-    for point in points_with(results, "objects", |point| point.number("objects.count") > Some(0.0))? {
+    let has_objects = |point: &Summary| OBJECT_KEYS.iter().any(|key| point.number(key) > Some(0.0));
+    let points = points_with(results, "objects", has_objects)?;
+    for point in &points {
         let tally = point.pooled.as_ref().and_then(|pooled| pooled.state.as_ref());
         state.merge(tally.ok_or_else(|| Gap(format!("the objects of {} were not checked", point.title())))?);
     }
@@ -128,8 +134,13 @@ fn state_survives(results: &Results) -> Result<Finding, Gap> {
         None if holds => return Err(Gap("no owner of an object crashed and was recovered from".into())),
         None => "no recovery".into(),
     };
+    let crashing = points.iter().filter(|point| point.number("recovery_p99_ms").is_some());
+    let aggregators = match crashing.filter_map(|point| point.number("aggregators_max")).fold(0.0, f64::max) {
+        0.0 => "no aggregators, so that only arbitrators failed".into(),
+        most => format!("up to {most} aggregators"),
+    };
     let evidence = format!(
-        "with {recovery} and {} committed trades, {} objects were owned twice, {} trades torn and {lost_alone} objects lost to a single failure; the rule is none of each. Where an owner and its backup failed together, {} objects were lost and {} trades left in doubt",
+        "with {aggregators}, {recovery} and {} committed trades, {} objects were owned twice, {} trades torn and {lost_alone} objects lost to a single failure; the rule is none of each. Where an owner and its backup failed together, {} objects were lost and {} trades left in doubt",
         state.trades_committed,
         state.double_owned,
         state.trades_torn,

@@ -91,6 +91,7 @@ fn v3_needs_peers_to_carry_every_crowd_that_saturates_without_them() {
     let aggregated = |peers| [("schemes.vsm.aggregators", "true"), ("peers", peers)];
     assert_verdict("v3", CROWD, &[], |_| {}, YES);
     assert_verdict("v3", CROWD, &aggregated("300"), saturate, NO);
+    assert_verdict("v3", CROWD, &aggregated("300"), |run| run.expected = 102, NO);
     assert_verdict(
         "v3",
         CROWD,

@@ -100,6 +100,8 @@ pub(crate) struct Offer {
     pub nonce: Nonce,
     pub objects: Vec<(ObjectId, Point)>,
     pub expires: Time,
+    /// They are avatars of players that are not heard of, for the server to keep.
+    pub parks: bool,
 }
 
 /// From one ledger to another, about a trade or a transfer.

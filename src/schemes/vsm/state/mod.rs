@@ -142,7 +142,8 @@ impl Steward {
     fn on_offer(&mut self, office: &mut Office<'_, '_>, from: NodeId, offer: Offer) {
         let mut parts: BTreeMap<NodeId, Vec<(ObjectId, Point)>> = BTreeMap::new();
         for &(id, spot) in offer.objects.iter().filter(|_| office.now() < offer.expires) {
-            parts.entry(office.next_hop(id, spot)).or_default().push((id, spot));
+            let next = if offer.parks { NodeId::SERVER } else { office.next_hop(id, spot) };
+            parts.entry(next).or_default().push((id, spot));
         }
         for (next, objects) in parts {
             let part = Offer { objects, ..offer };

@@ -13,15 +13,16 @@ impl Ledger {
         if office.now() >= request.expires {
             return;
         }
-        let is_trade = matches!(request.wish, Wish::Lock { .. } | Wish::Event(Event::Trade(_)));
+        let must_wait = match request.wish {
+            Wish::Event(Event::Trade(trade)) => self.is_buying(office, trade.buyer),
+            Wish::Lock { trade, .. } => self.is_selling(trade.seller),
+            Wish::Event(_) => false,
+        };
         match request.wish.target() {
             Some(target) if !self.holds(target) => {
                 return office.send(office.me(), StateMessage::Request(request));
             }
-            // A lock covers money and goods, so other events need not queue behind it.
-            Some(target) if is_trade && !self.is_free(office, target) => {
-                return self.inbox.push(Input::Request(request));
-            }
+            Some(_) if must_wait => return self.inbox.push(Input::Request(request)),
             _ => {}
         }
         match request.wish {
@@ -51,16 +52,22 @@ impl Ledger {
         }
     }
 
-    pub(super) fn is_locked(&self, office: &Office<'_, '_>, player: NodeId) -> bool {
-        self.proposals.iter().any(|(trade, _)| trade.buyer == player)
-            || self.book.deals.iter().any(|((_, role), deal)| match (role, &deal.terms) {
-                (Role::Participant, Terms::Trade(trade)) => trade.seller == player,
-                // A decision is final, unless it may yet be undone.
-                (Role::Coordinator, Terms::Trade(trade)) => {
-                    trade.buyer == player && office.policy.undo_on_timeout
-                }
-                (_, Terms::Transfer { .. }) => false,
-            })
+    /// A purchase locks money, and a sale goods. With one lock for both, buyers would wait for each other in rings.
+    pub(super) fn is_buying(&self, office: &Office<'_, '_>, player: NodeId) -> bool {
+        // A decision is final, unless it may yet be undone.
+        let mut undoable = self.trades_as(Role::Coordinator).filter(|_| office.policy.undo_on_timeout);
+        self.proposals.iter().any(|(trade, _)| trade.buyer == player) || undoable.any(|it| it.buyer == player)
+    }
+
+    pub(super) fn is_selling(&self, player: NodeId) -> bool {
+        self.trades_as(Role::Participant).any(|trade| trade.seller == player)
+    }
+
+    fn trades_as(&self, role: Role) -> impl Iterator<Item = Trade> {
+        self.book.deals.iter().filter_map(move |(key, deal)| match deal.terms {
+            Terms::Trade(trade) if key.1 == role => Some(trade),
+            _ => None,
+        })
     }
 
     /// Moves the NPCs, and clears away what an earlier batch has destroyed.

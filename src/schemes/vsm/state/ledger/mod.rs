@@ -163,9 +163,10 @@ impl Ledger {
         }
     }
 
-    /// Whether it may enter a trade or leave the ledger: it is not locked, and its version is committed.
+    /// Whether it may leave the ledger: it is not locked, and its version is committed.
     fn is_free(&self, office: &Office<'_, '_>, id: ObjectId) -> bool {
-        !self.draft.touched.contains_key(&id) && id.player().is_none_or(|it| !self.is_locked(office, it))
+        let is_locked = |player| self.is_buying(office, player) || self.is_selling(player);
+        !self.draft.touched.contains_key(&id) && !id.player().is_some_and(is_locked)
     }
 
     /// The backup has the batch, so it has happened.

@@ -29,6 +29,7 @@ pub(super) enum Stage {
 impl Ledger {
     pub fn found(office: &mut Office<'_, '_>, id: LedgerId, avatar: Option<Object>) -> Self {
         let mut book = Book::default();
+        avatar.iter().for_each(|avatar| office.cx.record(id, Fact::Expects(avatar.id)));
         book.objects.extend(avatar.map(|avatar| (avatar.id, avatar)));
         let mut ledger = Self::new(office.now(), Custody::founding(id), book, Origin::Founded);
         if office.me() == NodeId::SERVER {

@@ -78,6 +78,35 @@ fn two_peers_and_a_world_of_many_objects_lose_nothing() {
 }
 
 #[test]
+fn busy_traders_do_not_lock_each_other_out() {
+    let tally = tally(
+        &format!("duration = '5s'{}", VILLAGE.replace("trade_rate = 0.5", "trade_rate = 3")),
+        Vec::new(),
+    );
+    assert_eq!(harm(&tally), [0; 4]);
+    assert!(tally.trades_aborted * 9 < tally.trades_committed, "{tally:?}");
+}
+
+#[test]
+fn a_slow_network_delays_transfers_and_its_aborted_trades_are_warned_of() {
+    let slow = VILLAGE.replace("speed = 15", "speed = 2");
+    let (measurements, _) = run(&format!("duration = '30s'\nnetwork.delay = '300ms'{slow}"), Vec::new());
+    assert!(measurements.caveats().concat().contains("% of the trades were aborted"));
+    let tally = measurements.state.unwrap();
+    assert_eq!(harm(&tally), [0; 4]);
+    assert!(percent(tally.updates_applied, tally.updates) >= 80.0, "{tally:?}");
+}
+
+#[test]
+fn a_player_that_is_long_silent_keeps_its_avatar() {
+    let mishap = Mishap::Silence(Span::from_secs(15));
+    let trap = Trap { after: at(2500), step: Step::Ask(Deal::Trade), moment: Moment::BeforeSending, mishap };
+    let (measurements, plot) = run(&format!("duration = '20s'{VILLAGE}"), vec![trap]);
+    assert!(plot.traps.is_empty());
+    assert_eq!(harm(&measurements.state.unwrap()), [0; 4]);
+}
+
+#[test]
 fn one_crash_or_silence_at_any_step_does_no_harm() {
     for step in Step::all() {
         for moment in MOMENTS.into_iter().filter(|&it| (step, it) != (Step::Swap, Moment::OnArrival)) {
