@@ -21,7 +21,7 @@ Examples:
 
 Points are matched by their swept keys. A saturated point has no mean, so it is shown and not judged, unless the \
 other side kept up and is faster by more than the tolerance. A failed, empty or damaged point is beyond any \
-tolerance.";
+tolerance, and so is a sweep that has not finished.";
 
 /// Shows how two result folders differ, point by point, as a table and a figure
 #[derive(Args)]
@@ -58,6 +58,9 @@ impl Compare {
         let out = self.out.unwrap_or_else(|| new_folder("compare"));
         if out.join(MANIFEST).exists() {
             bail!(BadInput(format!("{} is a result folder; choose another --out", out.display())));
+        }
+        if Comparison::is_saved_in(&out) {
+            bail!(BadInput(format!("{} holds a comparison already; choose another --out", out.display())));
         }
         fs::create_dir_all(&out)
             .map_err(|error| BadInput(format!("cannot make {}: {error}", out.display())))?;

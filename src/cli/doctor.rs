@@ -20,12 +20,12 @@ pub(super) struct Doctor {
 
 impl Doctor {
     pub fn execute(self) -> Result<ExitCode> {
-        let Diagnosis { hosts, faults } = live::diagnose(self.cluster.as_deref(), signals::watch()?)?;
+        let Diagnosis { hosts, faults, peers } = live::diagnose(self.cluster.as_deref(), signals::watch()?)?;
         hosts.iter().try_for_each(|host| output::print(&format!("{host}\n")))?;
         faults.iter().try_for_each(|fault| output::print(&format!("fault: {fault}\n")))?;
         if faults.is_empty() {
             let checked = if self.cluster.is_some() { "login, binary, limits, clocks" } else { "limits" };
-            output::print(&format!("No faults: {checked} and UDP paths are in order.\n"))?;
+            output::print(&format!("No faults: {checked} and UDP paths are in order for {peers} peers.\n"))?;
         }
         Ok(ExitCode::from(u8::from(!faults.is_empty())))
     }

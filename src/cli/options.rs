@@ -10,6 +10,7 @@ use clap::{Args, ValueEnum};
 use super::{output, signals};
 use crate::engine::live::LiveEngine;
 use crate::experiment::{BadInput, Experiment, Source};
+use crate::input;
 use crate::measure::Status;
 use crate::registry::Registry;
 use crate::report::{self, Requirement, Results};
@@ -102,13 +103,15 @@ impl RunOptions {
             ));
         }
         let mut manifest = Manifest::new(experiment, if kind == EngineKind::Live { "live" } else { "sim" });
+        manifest.program_sha256 = input::digest(&std::env::current_exe()?).ok();
         manifest.capacity_ceiling = capacity_ceiling;
         manifest.cluster = self.cluster.as_ref().map(|path| path.display().to_string());
         let (folder, resolved) =
             (self.out.clone().unwrap_or_else(|| new_folder(&manifest.name)), experiment.resolved(registry));
         Writer::check(&folder, self.resume, &manifest, &resolved)?;
 
-        experiment.warnings().iter().for_each(|warning| output::complain("warning", warning));
+        let forewarned = manifest.warnings.clone();
+        forewarned.iter().for_each(|warning| output::complain("warning", warning));
         let interrupted = signals::watch()?;
         let engine = match kind {
             EngineKind::Sim => {
@@ -120,7 +123,7 @@ impl RunOptions {
             }
         };
         manifest.machines = engine.machines();
-        manifest.real_distances = engine.has_real_distances();
+        manifest.far_hosts = engine.far_hosts();
         let writer = Writer::open(&folder, self.resume, manifest, &resolved)?;
         let mut session = Session::new(engine, writer, interrupted, self.quiet)?;
         let ending = work(&mut session)?;
@@ -128,7 +131,9 @@ impl RunOptions {
 
         let (table, page) = (report::printout(&results), folder.join(report::PAGE));
         output::print(&format!("{table}\nReport: {}\nResults: {}\n", page.display(), folder.display()))?;
-        results.warnings().iter().for_each(|warning| output::complain("warning", warning));
+        for warning in results.warnings().iter().filter(|warning| !forewarned.contains(warning)) {
+            output::complain("warning", warning);
+        }
         let how_to_finish = format!(
             "to finish, run the same command with --resume --out {}",
             shlex::try_quote(&folder.to_string_lossy())?
@@ -141,7 +146,8 @@ impl RunOptions {
                 Err(ExitCode::from(signals::INTERRUPTED_EXIT))
             }
             Ending::Complete | Ending::GaveUp => {
-                output::complain("error", &format!("a run failed; {how_to_finish}"));
+                let rest = if matches!(ending, Ending::GaveUp) { ", and the sweep gave up" } else { "" };
+                output::complain("error", &format!("a run failed{rest}; {how_to_finish}"));
                 Err(ExitCode::FAILURE)
             }
         })

@@ -62,7 +62,11 @@ impl Source {
         self.text.parse().map_err(|error: toml::de::Error| {
             let line = error.span().map_or(1, |span| self.line_at(span.start));
             let quoted: String = self.text.lines().nth(line - 1).unwrap_or_default().trim().chars().take(100).collect();
-            let remedy = "TOML has `key = value` lines, with texts and units in straight quotes, as in delay = \"20ms\"";
+            let remedy = if quoted.contains('\\') {
+                "a backslash starts an escape between double quotes, so write a path with forward slashes"
+            } else {
+                "TOML has `key = value` lines, with texts and units in straight quotes, as in delay = \"20ms\""
+            };
             BadInput(format!("{}:{line}: {} in `{}`; {remedy}", self.path.display(), error.message(), quoted.escape_debug().to_string().replace("\\\"", "\"")))
         })
     }

@@ -33,7 +33,9 @@ impl Capacity<'_> {
 
     /// Such as `holds 266`, or `holds at least 5,000` where the search ended before the scheme did.
     pub fn outcome(&self) -> String {
-        let is_the_limit = |next: &Summary| next.status == Status::Ok || next.status.is_saturated();
+        let is_the_limit = |next: &Summary| {
+            next.status == Status::Ok && Settling::of(next).is_none() || next.status.is_saturated()
+        };
         match self.peers().map(plain_number) {
             None => "never passed".into(),
             Some(peers) if self.is_finished && self.limit.is_some_and(is_the_limit) => {
@@ -74,6 +76,12 @@ impl Capacity<'_> {
             let deliveries = counted(delivered, "delivery", "deliveries");
             doubts.push(format!(
                 "{} made only {deliveries}, so it may have passed by chance. Raise duration or repeats",
+                at(best)
+            ));
+        }
+        if best.pooled.as_ref().is_some_and(|pooled| pooled.overdrawn_uplinks > 0) {
+            doubts.push(format!(
+                "{} sends more than some uplinks' rate, out of their burst allowance. It may hold fewer over a longer duration",
                 at(best)
             ));
         }

@@ -151,6 +151,7 @@ pub(crate) const COLUMNS: &[Column] = &[
     column("datagrams", "Datagrams", |it| count(it.pooled.datagrams)),
     column("timer_lag_p99_ms", "99th percentile of timer lag (ms)", |it| millis(it.health()?.timer_lag.percentile(99.0))),
     column("kernel_drops", "Datagrams dropped by the kernel", |it| count(it.health()?.kernel_drops?)),
+    column("lost_datagrams", "Datagrams lost by the real network", |it| count(it.health()?.lost_datagrams)),
     column("stray_datagrams", "Stray datagrams", |it| count(it.health()?.stray_datagrams)),
     column("clock_error_ms", "Bound on clock error (ms)", |it| Some(it.health()?.clock_error.as_millis_f64())),
     column("wall_s", "Wall time (s)", |it| Some(it.wall.as_secs_f64())),

@@ -8,11 +8,12 @@ use serde_json::Value;
 use super::columns::Cell;
 use super::figures::{Axis, Sweep, caption, panel_of, reading_notes};
 use super::plot::{Dot, Drawing, Figure, Flag, Frame, INK, Level, Line, Look, Panel, Rule, Scale, rounded};
-use super::results::{Results, Run, Summary, column_of_key};
+use super::results::{Results, Summary, column_of_key};
 use super::tables::{Table, varied_columns};
 use super::words::figure;
 use crate::keys;
-use crate::measure::Status;
+use crate::measure::{Delays, Status};
+use crate::units::Span;
 
 const STEM: &str = "comparison";
 /// The terminal leaves these to the CSV file.
@@ -53,10 +54,15 @@ impl<'r> Pair<'r> {
         self.0[0].zip(self.0[1])
     }
 
-    /// By how much B's mean is above A's, saturated or not.
+    /// By how much B's mean is above A's, saturated or not, over the repeats that both have.
     fn rise_pct(&self) -> Option<f64> {
         let (a, b) = self.both().filter(|(a, b)| a.status != Status::Failed && b.status != Status::Failed)?;
-        let (a, b) = (a.number("mean_ms")?, b.number("mean_ms")?);
+        let mean = |side: usize| {
+            let mut delays = Delays::default();
+            a.shared_runs(b).for_each(|runs| delays.merge(&runs[side].reported().delays()));
+            delays.mean().map(Span::as_millis_f64)
+        };
+        let (a, b) = (mean(0)?, mean(1)?);
         Some(if a == b { 0.0 } else { (b / a - 1.0) * 100.0 })
     }
 
@@ -69,12 +75,16 @@ impl<'r> Pair<'r> {
     /// Whether `events` and `expected` agree in every repeat that both finished.
     fn same_workload(&self) -> Option<bool> {
         let (a, b) = self.both()?;
-        let counts = |run: &Run| run.record.measurements.as_ref().map(|it| (it.events, it.expected));
-        let agrees = |ours: &Run| {
-            let theirs = b.runs.iter().find(|run| run.record.repeat == ours.record.repeat)?;
-            Some(counts(ours)? == counts(theirs)?)
-        };
-        a.runs.iter().filter_map(agrees).reduce(|all, one| all && one)
+        let agreements = a.shared_runs(b).map(|[a, b]| (a.events, a.expected) == (b.events, b.expected));
+        agreements.reduce(|all, one| all && one)
+    }
+
+    /// A column that names the point. It can differ where neither side sweeps it.
+    fn label(&self, name: &str) -> Cell {
+        match self.both().map(|(a, b)| (a.cell(name), b.cell(name))).filter(|(a, b)| a != b) {
+            Some((a, b)) => Cell::Text(format!("{a} in A, {b} in B")),
+            None => self.either().cell(name),
+        }
     }
 
     fn judge(&self, tolerance_pct: f64) -> Judgement {
@@ -130,6 +140,7 @@ impl<'r> Comparison<'r> {
         };
         let mut breaches: Vec<String> = self.pairs.iter().filter_map(breach).collect();
         breaches.extend(self.sides.iter().flat_map(|side| side.results.damaged.clone()));
+        breaches.extend(self.unfinished());
         if breaches.is_empty() && self.pairs.iter().all(|pair| pair.judge(tolerance) != Judgement::Within) {
             breaches.push("no point has a mean delay in both folders, so nothing could be judged".into());
         }
@@ -147,7 +158,7 @@ impl<'r> Comparison<'r> {
         header.extend(further.iter().flat_map(sided));
         let row = |pair: &Pair| {
             let sided = |name: &&str| pair.0.map(|point| point.map_or(Cell::Empty, |point| point.cell(name)));
-            let mut row: Vec<Cell> = names.iter().map(|name| pair.either().cell(name)).collect();
+            let mut row: Vec<Cell> = names.iter().map(|name| pair.label(name)).collect();
             row.extend(["status", "mean_ms"].iter().flat_map(sided));
             row.push(Cell::measured(pair.difference_pct()));
             row.push(
@@ -180,7 +191,7 @@ impl<'r> Comparison<'r> {
         }
         if self.pairs.iter().filter_map(Pair::both).any(|(a, b)| a.runs.len() != b.runs.len()) {
             sentences.push(
-                "Each repeat is a world of its own, so means over unequal repeats also differ by chance."
+                "Each repeat is a world of its own, so differences are over the repeats that both have."
                     .into(),
             );
         }
@@ -208,13 +219,22 @@ impl<'r> Comparison<'r> {
             let [in_a, in_b] = [a, b].map(|point| figure(point, "missed_pct"));
             sentences.push(format!("Misses differ most at {}: {in_a}% in A and {in_b}% in B.", a.title()));
         }
-        let unfinished = self.sides.iter().filter(|side| side.results.manifest.finished.is_none());
-        sentences.extend(unfinished.map(|side| format!("{} has not finished.", side.name)));
+        sentences.extend(self.unfinished().map(|sentence| sentence + "."));
         sentences
+    }
+
+    fn unfinished(&self) -> impl Iterator<Item = String> {
+        let sides = self.sides.iter().filter(|side| side.results.manifest.finished.is_none());
+        sides.map(|side| format!("{} has not finished", side.name))
     }
 
     pub fn printout(&self) -> String {
         format!("{}\n{}\n", self.table(&[]).aligned(), self.sentences().join("\n"))
+    }
+
+    /// Whether the folder has a file that [`save`](Self::save) would replace.
+    pub fn is_saved_in(folder: &Path) -> bool {
+        ["csv", "png", "svg"].iter().any(|extension| folder.join(STEM).with_extension(extension).exists())
     }
 
     /// Writes comparison.csv, .png and .svg.

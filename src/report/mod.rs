@@ -74,7 +74,14 @@ pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
 
 /// The results as a terminal shows them.
 pub(crate) fn printout(results: &Results) -> String {
-    let table = capacity::table(results).unwrap_or_else(|| tables::brief(results)).aligned();
+    let saturates = results.summaries.iter().any(|summary| summary.status.is_saturated());
+    let table = match capacity::table(results) {
+        Some(table) => table.aligned(),
+        None if saturates => {
+            tables::brief(results).aligned() + "A saturated point's delays are lower bounds.\n"
+        }
+        None => tables::brief(results).aligned(),
+    };
     match claims::printout(&claims::verdicts(results)) {
         verdicts if verdicts.is_empty() => table,
         verdicts => format!("{table}\n{verdicts}"),

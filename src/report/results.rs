@@ -92,6 +92,14 @@ impl Summary {
         )
     }
 
+    /// The repeats that both points finished, each in the same world: ours, and then theirs.
+    pub fn shared_runs<'r>(&'r self, other: &'r Self) -> impl Iterator<Item = [&'r Measurements; 2]> {
+        self.runs.iter().filter_map(|ours| {
+            let theirs = other.runs.iter().find(|run| run.record.repeat == ours.record.repeat)?;
+            Some([ours.record.measurements.as_ref()?, theirs.record.measurements.as_ref()?])
+        })
+    }
+
     /// Why it failed, and what to know before trusting it.
     pub fn notes(&self) -> Vec<String> {
         let mut notes: Vec<String> = self.runs.iter().filter_map(|run| run.record.failure.clone()).collect();
@@ -198,11 +206,11 @@ impl Results {
         always.into_iter().chain(swept.filter(|name| !always.contains(name) && *name != "repeats")).collect()
     }
 
-    /// Damaged records, failed runs and doubts about the harness's health.
+    /// Doubts about the experiment, damaged records, failed runs and doubts about the harness's health.
     pub fn warnings(&self) -> Vec<String> {
         let notes = self.summaries.iter().flat_map(|summary| {
             summary.notes().into_iter().map(|note| format!("{}: {note}", summary.title()))
         });
-        self.damaged.iter().cloned().chain(notes).collect()
+        self.manifest.warnings.iter().chain(&self.damaged).cloned().chain(notes).collect()
     }
 }

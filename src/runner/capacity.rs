@@ -55,12 +55,12 @@ impl Search {
     fn probe(&mut self, resized: impl Fn(u32) -> Result<Experiment, BadInput>) -> Option<Point> {
         loop {
             let peers = self.next?;
-            // A size can be out of reach, as when a trace has fewer tracks.
-            let Ok(mut resized) = resized(peers) else {
+            // A size can be out of reach, as when fewer of a trace's tracks begin within the run.
+            let point = resized(peers).ok().map(|mut resized| resized.points.swap_remove(self.place));
+            let Some(mut point) = point.filter(|point| point.scenario.constants().peers == peers) else {
                 self.next = self.bracket.after(peers, false);
                 continue;
             };
-            let mut point = resized.points.swap_remove(self.place);
             point.index = self.place * PROBES_PER_SEARCH + peers as usize;
             point.assignments.push(("peers".into(), peers.into()));
             point.extra = false;

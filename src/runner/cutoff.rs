@@ -28,8 +28,13 @@ impl Cutoff {
                 && !b.extra
                 && a.assignments.iter().zip(&b.assignments).all(|(a, b)| a.0 == x || a.1 == b.1)
         };
-        let predecessors =
-            |point: &Point| (0..point.index).filter(|earlier| in_series(&points[*earlier], point)).collect();
+        // A saturated size says nothing of a smaller one that is listed after it.
+        let is_no_larger = |a: &Point, b: &Point| a.scenario.settings.peers <= b.scenario.settings.peers;
+        let predecessors = |point: &Point| {
+            let earlier =
+                points[..point.index].iter().filter(|it| in_series(it, point) && is_no_larger(it, point));
+            earlier.map(|earlier| earlier.index).collect()
+        };
         Self {
             limit: limit as usize,
             predecessors: points.iter().map(predecessors).collect(),

@@ -50,8 +50,8 @@ impl Engine {
         }
     }
 
-    pub fn has_real_distances(&self) -> bool {
-        matches!(self, Self::Live(live) if live.has_real_distances())
+    pub fn far_hosts(&self) -> Option<[String; 2]> {
+        if let Self::Live(live) = self { live.far_hosts() } else { None }
     }
 
     /// A run's share of the time, in seconds for a live run and in no unit for a simulated one.

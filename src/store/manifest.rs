@@ -7,6 +7,8 @@ use crate::measure::Machine;
 
 /// The version of the folder's format. Every later release must read this one.
 pub(super) const FORMAT: u32 = 1;
+const MIXED_BUILDS: &str =
+    "it was resumed with another build of the program; if a scheme has changed, its runs are not of one kind";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -18,9 +20,15 @@ pub(crate) struct Manifest {
     /// The program's own name and the cluster file, for the command that repeats the run.
     pub program: String,
     pub cluster: Option<String>,
-    /// Whether the cluster file has `emulate_delay = false`.
+    /// With `emulate_delay = false`, the hosts of the server and of the measuring node, whose distances are measured.
     #[serde(default)]
-    pub real_distances: bool,
+    pub far_hosts: Option<[String; 2]>,
+    /// Of the binary that made the latest runs.
+    #[serde(default)]
+    pub program_sha256: Option<String>,
+    /// About the experiment's settings and files.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// All that took part, before a `--resume` too.
     pub machines: Vec<Machine>,
     /// RFC 3339. A sweep that was cut short has no end.
@@ -49,7 +57,9 @@ impl Manifest {
             engine: engine.into(),
             program: program_name(),
             cluster: None,
-            real_distances: false,
+            far_hosts: None,
+            program_sha256: None,
+            warnings: experiment.warnings(),
             machines: Vec::new(),
             started: now(),
             finished: None,
@@ -83,8 +93,17 @@ impl Manifest {
 
     /// Takes over what the stored manifest knows of the earlier runs. A cluster's hosts may have changed.
     pub(super) fn resume(&mut self, stored: Self) -> Result<(), String> {
-        if stored.real_distances != self.real_distances {
-            return Err(format!("it was run with emulate_delay = {}", self.real_distances));
+        if stored.far_hosts != self.far_hosts {
+            return Err(match stored.far_hosts {
+                None => "it was run with emulate_delay = true".into(),
+                Some([server, measuring]) => format!(
+                    "it was run with emulate_delay = false, the server on {server} and the measuring node on {measuring}"
+                ),
+            });
+        }
+        if stored.program_sha256 != self.program_sha256 || stored.warnings.iter().any(|it| it == MIXED_BUILDS)
+        {
+            self.warnings.push(MIXED_BUILDS.into());
         }
         let is_same = |a: &Machine, b: &Machine| (&a.name, &a.cpu, a.cores) == (&b.name, &b.cpu, b.cores);
         self.machines.retain(|now| !stored.machines.iter().any(|then| is_same(now, then)));

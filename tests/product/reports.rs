@@ -238,6 +238,32 @@ fn compare_does_not_judge_two_saturated_points_but_catches_a_collapse() {
 }
 
 #[test]
+fn compare_judges_the_shared_repeats_and_passes_no_unfinished_sweep() {
+    let sandbox = simulated("repeats = 3\n");
+    sandbox.exits(0, "run small.toml --engine sim --out once --set repeats=1");
+    sandbox.exits(0, "compare out once --tolerance-pct 0 --out change");
+    assert!(sandbox.exits(2, "compare out once --out change").stderr.contains("holds a comparison"));
+    let mut manifest: serde_json::Value = serde_json::from_str(&sandbox.read("once/manifest.json")).unwrap();
+    manifest["finished"].take();
+    sandbox.write("once/manifest.json", manifest.to_string());
+    assert!(sandbox.exits(1, "compare out once --tolerance-pct 5").stderr.contains("once has not finished"));
+}
+
+#[test]
+fn the_page_keeps_the_experiments_warnings_and_tells_of_a_resume_by_another_build() {
+    let sandbox = simulated("drain = '10ms'\n");
+    let manifest = sandbox.read("out/manifest.json");
+    sandbox.write("out/manifest.json", manifest.replace("\"program_sha256\"", "\"forgotten\""));
+    for _ in 0..2 {
+        let complaints = sandbox.exits(0, "run small.toml --engine sim --out out --resume").stderr;
+        for warning in ["with a drain of 10ms", "resumed with another build"] {
+            assert_eq!(complaints.matches(warning).count(), 1, "{complaints}");
+            assert!(sandbox.read("out/report.html").contains(warning));
+        }
+    }
+}
+
+#[test]
 fn compare_tells_of_misses_that_equal_means_would_hide() {
     let sandbox = simulated("scheme = 'p2p'");
     sandbox.exits(0, "run small.toml --engine sim --out lossy --set network.loss_pct=40");

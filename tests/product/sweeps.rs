@@ -46,6 +46,15 @@ fn fig4_has_the_same_tables_under_any_number_of_jobs_and_ends_each_saturated_ser
 }
 
 #[test]
+fn saturated_sizes_do_not_cut_off_the_smaller_ones_after_them() {
+    let sandbox = Sandbox::new();
+    let series = "--set scheme=p2p --set repeats=1 --set 'sweep.peers=[200,150,50]'";
+    sandbox.exits(0, &format!("run fig4 --engine sim --out out {series}"));
+    let statuses: Vec<_> = sandbox.table("out/summary.csv").iter().map(|row| row["status"].clone()).collect();
+    assert_eq!(statuses, ["saturated-uplink", "saturated-uplink", "ok"]);
+}
+
+#[test]
 fn the_stored_experiment_repeats_the_run() {
     let sandbox = Sandbox::new();
     sandbox.exits(

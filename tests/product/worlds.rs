@@ -206,3 +206,12 @@ fn bad_or_absurd_worlds_are_refused_before_anything_starts() {
         assert!(stderr.contains(wanted) && !sandbox.path("out").exists(), "{stderr}");
     }
 }
+
+#[test]
+fn a_capacity_counts_only_the_tracks_that_begin_within_the_run() {
+    let sandbox = Sandbox::new();
+    sandbox.write("walk.csv", walkers(6) + "500,late,0,0\n501,late,1,0\n600,later,0,0\n");
+    sandbox.write("e.toml", "movement = { model = 'trace', trace.file = 'walk.csv' }");
+    sandbox.exits(0, "capacity e.toml --out out");
+    assert_eq!(sandbox.table("out/capacity.csv")[0]["max_peers"], "6");
+}

@@ -124,6 +124,9 @@ impl Cluster {
                 network.delay to each datagram, or false where the server and the measuring node really are far away";
             return Err(Invalid::new("emulate_delay", reason));
         }
+        if self.launcher == Launcher::Ssh && !self.slurm_options.is_empty() {
+            return Err(Invalid::new("slurm_options", "they have no effect unless launcher = \"slurm\""));
+        }
         if self.hosts.is_empty() && self.launcher == Launcher::Slurm {
             let nodes = slurm::allocated_nodes().map_err(|reason| Invalid::new("hosts", reason))?;
             self.hosts = nodes.into_iter().map(|name| Host { name, ..Host::default() }).collect();
@@ -160,6 +163,12 @@ impl Cluster {
         }
         if host.roles.is_empty() {
             return refuse("roles", "empty; give any of \"peers\", \"server\" and \"measuring-node\"");
+        }
+        if host.work_dir.starts_with("$HOME") {
+            return refuse(
+                "work_dir",
+                "variables are not expanded; a relative path starts in the home folder",
+            );
         }
         if host.max_peers == Some(0) {
             return refuse("max_peers", "give 1 or more, or take \"peers\" out of the roles");

@@ -86,6 +86,8 @@ pub(super) fn command(cluster: &Cluster, host: &Host, binary: &Binary) -> io::Re
             ssh.args(["-o", "BatchMode=yes"]).args(&cluster.ssh_options).args([
                 "-o",
                 "ConnectTimeout=10",
+                "-o",
+                "RemoteCommand=none",
                 "-T",
             ]);
             let line = shlex::try_join(words.iter().map(String::as_str)).map_err(io::Error::other)?;

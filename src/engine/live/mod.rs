@@ -26,7 +26,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 
-use self::cluster::Cluster;
+use self::cluster::{Cluster, Role};
 use self::control::{AGENT, TETHER, WORKER};
 use self::fleet::Fleet;
 use self::layout::Cast;
@@ -65,6 +65,8 @@ pub(crate) struct Diagnosis {
     pub hosts: Vec<String>,
     /// Each with its remedy.
     pub faults: Vec<String>,
+    /// How many the limits were checked for.
+    pub peers: u32,
 }
 
 pub(crate) fn diagnose(
@@ -75,7 +77,7 @@ pub(crate) fn diagnose(
     let peers = fleet.cluster().most_peers().min(DOCTORS_PEERS as usize) as u32;
     let faults = checks::faults(&mut fleet, [Cast::without_churn(peers, None)])?;
     let hosts = fleet.hosts_up().into_iter().map(|host| checks::describe(&fleet, host)).collect();
-    Ok(Diagnosis { hosts, faults })
+    Ok(Diagnosis { hosts, faults, peers })
 }
 
 /// Holds an agent on each host for a whole sweep. Dropping it ends them.
@@ -109,15 +111,17 @@ impl LiveEngine {
         self.machines.clone()
     }
 
-    /// Whether delays are the real network's alone.
-    pub fn has_real_distances(&self) -> bool {
-        !self.fleet.cluster().emulates_delay()
+    /// Where delays are the real network's alone, the hosts of the server and of the measuring node.
+    pub fn far_hosts(&self) -> Option<[String; 2]> {
+        let cluster = self.fleet.cluster();
+        let name = |role| cluster.hosts[cluster.host_of(role)].name.clone();
+        (!cluster.emulates_delay()).then(|| [Role::Server, Role::MeasuringNode].map(name))
     }
 
     pub fn run(&mut self, scenario: &Scenario, repeat: u32) -> Result<RunOutput, Stopped> {
         self.reconnect()?;
         let mut stage = Stage::new(scenario, repeat);
-        if self.has_real_distances() {
+        if !self.fleet.cluster().emulates_delay() {
             stage.network = stage.network.without_delay();
         }
         let output = Run::new(&mut self.fleet, &stage).and_then(Run::conduct);

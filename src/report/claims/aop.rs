@@ -4,6 +4,7 @@ use super::{Basis, Claim, Finding, Gap, claim, delay_of, every, measured, of_sch
 use crate::measure::Status;
 use crate::report::plot::rounded;
 use crate::report::results::{Results, Summary};
+use crate::report::words::listed;
 
 /// The paper draws these solid, dashed and dotted.
 pub(in crate::report) const SCHEMES: [&str; 3] = ["aop", "server", "p2p"];
@@ -11,10 +12,29 @@ pub(in crate::report) const SCHEMES: [&str; 3] = ["aop", "server", "p2p"];
 const KEEPALIVE: &str = "network.keepalive";
 const SERVER_COST: &str = "server.cost_per_datagram";
 
-/// Whether this value was fitted to the paper, and the experiment judges the paper with it.
+const FITTED: [(&str, &str); 2] = [(KEEPALIVE, "1s"), (SERVER_COST, "190us")];
+
+/// Whether this value was fitted to the paper, and is no coincidence: the experiment judges the paper, or has
+/// the fitted server.
 pub(in crate::report) fn is_calibrated(results: &Results, key: &str, value: &str) -> bool {
-    [(KEEPALIVE, "1s"), (SERVER_COST, "190us")].contains(&(key, value))
-        && CLAIMS.iter().any(|claim| results.manifest.claims.iter().any(|name| name == claim.name))
+    let has_fitted_server = |point: &Summary| point.cell(SERVER_COST).to_string() == FITTED[1].1;
+    FITTED.contains(&(key, value))
+        && (results.summaries.iter().any(has_fitted_server)
+            || CLAIMS.iter().any(|claim| results.manifest.claims.iter().any(|name| name == claim.name)))
+}
+
+/// What to add to a verdict's evidence where the world is not of the paper's kind.
+pub(super) fn departures(results: &Results) -> Option<String> {
+    let as_in_the_paper = [
+        ("movement.model", "static", "movement"),
+        ("churn.mean_session", "off", "churn"),
+        ("network.loss_pct", "0", "loss"),
+        ("network.latency_matrix.file", "", "a latency matrix"),
+    ];
+    let departs =
+        |key, value: &str| results.summaries.iter().any(|point| point.cell(key).to_string() != value);
+    let found: Vec<_> = as_in_the_paper.iter().filter(|it| departs(it.0, it.1)).map(|it| it.2).collect();
+    (!found.is_empty()).then(|| format!(". Unlike the paper's, this world has {}", listed(found)))
 }
 
 #[rustfmt::skip]

@@ -88,7 +88,9 @@ pub(super) fn verdicts(results: &Results) -> Vec<Verdict> {
     let verdict = |claim: &Claim| {
         let (verdict, evidence) = match (claim.judge)(results) {
             Ok(Finding { holds, evidence }) => {
-                (if holds { "reproduced" } else { "not-reproduced" }, evidence)
+                let is_aops = aop::CLAIMS.iter().any(|it| it.name == claim.name);
+                let departures = aop::departures(results).filter(|_| is_aops).unwrap_or_default();
+                (if holds { "reproduced" } else { "not-reproduced" }, evidence + &departures)
             }
             Err(Gap(reason)) => ("inconclusive", reason),
         };

@@ -62,6 +62,8 @@ fn is_overruled(point: &Summary, key: &str) -> bool {
     let is_given = |other| point.point.setting(other).is_some();
     let model = point.cell("movement.model").to_string();
     match key {
+        // Tracks come and go, and some may begin after the run.
+        "peers" => model == "trace",
         "world.size" => is_given("world.peers_per_km2"),
         "network.delay" => {
             is_given("network.latency_matrix")

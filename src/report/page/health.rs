@@ -20,8 +20,9 @@ pub(super) fn doubts(results: &Results) -> Vec<String> {
         .filter(|(count, _)| *count > 0)
         .map(|(count, fault)| format!("{} {fault}.", points(*count)));
     let damaged = counted(results.damaged.len() as f64, "record", "records");
+    let saturates = results.summaries.iter().any(|point| point.status.is_saturated());
     let others = [
-        (caption::rests_on_calibration(results), "Where the schemes saturate is not a prediction: it follows from assumptions that were calibrated to the AoP paper.".into()),
+        (saturates && caption::rests_on_calibration(results), "Where the schemes saturate is not a prediction: it follows from assumptions that were calibrated to the AoP paper.".into()),
         (!results.damaged.is_empty(), format!("{damaged} could not be read.")),
         (results.manifest.finished.is_none(), "The sweep has not finished, so points or runs may be missing.".into()),
         (

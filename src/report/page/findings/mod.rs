@@ -56,7 +56,10 @@ fn course(Layout { axis, sweep, .. }: &Layout, Series { label, points, .. }: &Se
         [f64::min, f64::max].map(|pick| means().reduce(pick).map(rounded).unwrap_or_default());
     let delays = match sound[..] {
         [] => None,
-        [only] => Some(format!("{least} ms{}, with 99% within {} ms", at(only), figure(only, "p99_ms"))),
+        [only] => {
+            let of = if only.number("missed") > Some(0.0) { " of what arrived" } else { "" };
+            Some(format!("{least} ms{}, with 99%{of} within {} ms", at(only), figure(only, "p99_ms")))
+        }
         [first, .., last] if least == most => {
             Some(format!("{least} ms from {} to {}", axis.describe(first), axis.describe(last)))
         }

@@ -1,6 +1,6 @@
 //! Which design comes out ahead in a sweep.
 
-use crate::measure::Status;
+use crate::measure::{Measurements, Status, ci95_half_width};
 use crate::report::claims::delay_of;
 use crate::report::figures::{Layout, Series, in_words, name_by};
 use crate::report::results::Summary;
@@ -22,8 +22,12 @@ fn mean(point: &Summary) -> f64 {
     point.number("mean_ms").unwrap_or(f64::INFINITY)
 }
 
+/// Rivals meet the same world in each repeat, so the noise is that of their differences.
 fn is_told_apart(faster: &Summary, slower: &Summary) -> bool {
-    let noise: f64 = [faster, slower].iter().filter_map(|point| point.number("mean_ci95_ms")).sum();
+    let mean_of = |run: &Measurements| Some(run.reported().delays().mean()?.as_millis_f64());
+    let leads: Vec<f64> =
+        slower.shared_runs(faster).filter_map(|[a, b]| Some(mean_of(a)? - mean_of(b)?)).collect();
+    let noise = ci95_half_width(&leads).unwrap_or(0.0);
     mean(slower) - mean(faster) > noise.max(mean(faster) * LEAST_LEAD)
 }
 
