@@ -156,9 +156,9 @@ fn gateway_stays_light(results: &Results) -> Result<Finding, Gap> {
         let (ours, theirs) =
             (measured(point, "server_datagrams_per_s")?, measured(server, "server_datagrams_per_s")?);
         let evidence = format!(
-            "{:.1}% with sessions of {} ({} against {} a second)",
+            "{:.1}% for {} ({} against {} a second)",
             ours / theirs * 100.0,
-            point.cell("churn.mean_session"),
+            point.title(),
             rounded(ours),
             rounded(theirs)
         );
