@@ -9,6 +9,7 @@ use toml::Value;
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct LiveSettings {
     pub peers_per_process: PeersPerProcess,
+    pub keep_cores_awake: bool,
 }
 
 /// A number, or `None` for `"auto"`.

@@ -142,7 +142,7 @@ pub(super) fn health_notes(measured: &Measurements) -> Vec<String> {
             health.kernel_drops.unwrap_or(0),
         );
         notes.push(format!(
-            "the harness added {late:.2} ms a delivery and the kernel dropped {drops} datagrams{host}: stop other programs, add hosts, or raise live.peers_per_process"
+            "the harness added {late:.2} ms a delivery and the kernel dropped {drops} datagrams{host}: stop other programs, add hosts, raise live.peers_per_process, or on a virtual machine set live.keep_cores_awake"
         ));
     }
     notes.extend(measured.network_doubts());

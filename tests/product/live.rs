@@ -59,6 +59,34 @@ fn a_run_longer_than_the_first_batch_of_cues_is_fed_to_its_end() {
 }
 
 #[test]
+fn cores_are_kept_awake_at_idle_priority_and_only_in_the_runs_that_ask() {
+    if !has_proc() {
+        return;
+    }
+    const SCHED_IDLE: &str = "5";
+    let sandbox = sandbox_with("sweep.live.keep_cores_awake = [true, false]");
+    let sweep = start(&sandbox, "--set duration=1h");
+    let tasks = format!("/proc/{}/task", sweep.process("__agent"));
+    let policies = || -> Vec<String> {
+        let stats = fs::read_dir(&tasks)
+            .unwrap()
+            .filter_map(|task| fs::read_to_string(task.ok()?.path().join("stat")).ok());
+        stats
+            .filter(|stat| stat.contains("(keep-awake)"))
+            .map(|stat| stat.split(' ').nth(40).unwrap().into())
+            .collect()
+    };
+    let cores = std::thread::available_parallelism().unwrap().get();
+    wait_until(60, "each core has an idle thread", || {
+        policies().iter().filter(|policy| *policy == SCHED_IDLE).count() >= cores
+    });
+    kill(sweep.process("peer-7"), Signal::SIGKILL).unwrap();
+    wait_until(60, "the first run is stored", || sandbox.path("out/runs.csv").exists());
+    sweep.await_workers(11);
+    wait_until(60, "the threads have ended", || policies().is_empty());
+}
+
+#[test]
 fn a_run_without_deliveries_has_no_data() {
     let sandbox = sandbox_with("network.loss_pct = 100");
     sandbox.exits(0, "run small.toml --out out --set warmup=0s --set drain=0s");

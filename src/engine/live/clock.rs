@@ -29,6 +29,10 @@ pub(super) fn process_cpu() -> Span {
     span(read(ClockId::CLOCK_PROCESS_CPUTIME_ID))
 }
 
+pub(super) fn thread_cpu() -> Span {
+    span(read(ClockId::CLOCK_THREAD_CPUTIME_ID))
+}
+
 /// Zero for a negative difference.
 pub(super) fn span(nanos: Nanos) -> Span {
     Span::from_nanos(nanos.max(0) as u64)

@@ -42,6 +42,8 @@ pub(super) enum Order {
     /// An encoded [`Instruction`] for each worker.
     TellEach(Vec<Bytes>),
     TellAll(Bytes),
+    /// Until the workers are dismissed.
+    KeepCoresAwake,
     StartMeteringLoad,
     ReadLoad,
     /// Asks for the host's own address on the way to this one.

@@ -115,6 +115,9 @@ impl<'r> Run<'r> {
         self.introduce();
         self.await_all(Phase::Ready, LONGEST_FREEZE)?;
         let ready_after = hired.elapsed().into();
+        if self.stage.scenario.settings.live.keep_cores_awake {
+            self.fleet.hosts().for_each(|host| self.fleet.send(host, Order::KeepCoresAwake));
+        }
         self.fleet.ping()?;
         self.play()?;
         let end = clock::monotonic();

@@ -43,12 +43,16 @@ mod native {
 
     use mio::unix::SourceFd;
     use mio::{Interest, Registry, Token};
+    use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
     use nix::sys::prctl;
     use nix::sys::signal::Signal;
     use nix::sys::socket::{ControlMessageOwned, setsockopt, sockopt};
     use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
+    use nix::unistd::Pid;
+    use thread_priority::{NormalThreadSchedulePolicy, ThreadPriority, ThreadSchedulePolicy};
 
     pub const COUNTS_DROPS: bool = true;
+    const THIS_THREAD: Pid = Pid::from_raw(0);
 
     /// Still this binary if a build replaces the file in the middle of a sweep.
     pub fn own_binary() -> io::Result<PathBuf> {
@@ -72,6 +76,25 @@ mod native {
     pub fn raise_process_limit() -> u64 {
         let limit = super::raise_limit(nix::sys::resource::Resource::RLIMIT_NPROC);
         if nix::unistd::geteuid().is_root() { u64::MAX } else { limit }
+    }
+
+    pub fn allowed_cores() -> io::Result<Vec<usize>> {
+        let allowed = sched_getaffinity(THIS_THREAD)?;
+        Ok((0..CpuSet::count()).filter(|core| allowed.is_set(*core) == Ok(true)).collect())
+    }
+
+    /// Ties this thread to a core, and lets any other thread take that core from it.
+    pub fn run_only_when_idle(core: usize) -> io::Result<()> {
+        let mut only = CpuSet::new();
+        only.set(core)?;
+        sched_setaffinity(THIS_THREAD, &only)?;
+        let idle = ThreadSchedulePolicy::Normal(NormalThreadSchedulePolicy::Idle);
+        thread_priority::set_thread_priority_and_policy(
+            thread_priority::thread_native_id(),
+            ThreadPriority::Min,
+            idle,
+        )
+        .map_err(io::Error::other)
     }
 
     pub fn count_drops(socket: &UdpSocket) -> io::Result<()> {
@@ -124,6 +147,14 @@ mod native {
 
     pub fn raise_process_limit() -> u64 {
         u64::MAX
+    }
+
+    pub fn allowed_cores() -> io::Result<Vec<usize>> {
+        Err(io::Error::other("that needs Linux"))
+    }
+
+    pub fn run_only_when_idle(_: usize) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 
     pub fn count_drops(_: &std::net::UdpSocket) -> io::Result<()> {

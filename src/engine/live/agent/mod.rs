@@ -3,6 +3,7 @@
 
 mod crew;
 mod probe;
+mod vigil;
 
 use std::collections::VecDeque;
 use std::io;
@@ -19,6 +20,7 @@ use tokio_util::codec::{FramedRead, FramedWrite};
 
 use self::crew::Crew;
 use self::probe::Probe;
+use self::vigil::Vigil;
 use super::control::{self, Facts, GREETING, LONGEST_SILENCE, Load, Notice, Order};
 use super::{clock, system};
 use crate::measure::Machine;
@@ -65,6 +67,7 @@ async fn serve() -> io::Result<()> {
         probe: None,
         probing: JoinSet::new(),
         load: System::new(),
+        vigil: None,
     };
     agent.notify(Notice::Hello(facts()));
     let mut orders = FramedRead::new(tokio::io::stdin(), control::codec());
@@ -106,6 +109,7 @@ struct Agent {
     probe: Option<Probe>,
     probing: JoinSet<io::Result<()>>,
     load: System,
+    vigil: Option<Vigil>,
 }
 
 impl Agent {
@@ -121,12 +125,20 @@ impl Agent {
             Order::Hire(workers) => self.to_hire = workers.into(),
             Order::TellEach(frames) => self.crew.tell(frames),
             Order::TellAll(frame) => self.crew.tell(std::iter::repeat(frame)),
-            Order::StartMeteringLoad => self.load.refresh_cpu_usage(),
+            Order::KeepCoresAwake => {
+                let refused = |error| {
+                    io::Error::other(format!(
+                        "cannot keep the cores awake: {error}; set live.keep_cores_awake = false"
+                    ))
+                };
+                self.vigil = Some(Vigil::begin().map_err(refused)?);
+            }
+            Order::StartMeteringLoad => _ = self.read_cpu_pct(),
             Order::ReadLoad => {
-                self.load.refresh_cpu_usage();
+                let cpu_pct = self.read_cpu_pct();
                 self.load.refresh_memory();
                 self.notify(Notice::Load(Load {
-                    cpu_pct: self.load.global_cpu_usage().into(),
+                    cpu_pct,
                     memory_used_bytes: self.load.used_memory(),
                     worker_pss_bytes: self.crew.mean_pss_bytes(),
                 }));
@@ -144,12 +156,20 @@ impl Agent {
             }
             Order::Dismiss => {
                 (self.crew, self.probe, self.probing) = (Crew::new(), None, JoinSet::new());
+                self.vigil = None;
                 self.to_hire.clear();
                 self.gathered.clear();
                 self.notify(Notice::Dismissed);
             }
         }
         Ok(())
+    }
+
+    /// The host's load since the last reading, less what only keeps the cores awake.
+    fn read_cpu_pct(&mut self) -> f64 {
+        self.load.refresh_cpu_usage();
+        let spent = self.vigil.as_mut().map_or(0.0, Vigil::read_cores_spent);
+        (f64::from(self.load.global_cpu_usage()) - 100.0 * spent / self.load.cpus().len() as f64).max(0.0)
     }
 
     fn hire_next(&mut self) {
