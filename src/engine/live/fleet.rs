@@ -154,6 +154,10 @@ impl Fleet {
         }
     }
 
+    pub fn send_to_all(&self, order: impl Fn() -> Order) {
+        self.hosts().for_each(|host| self.send(host, order()));
+    }
+
     /// The next notice, or `None` at the deadline. A lost host and an agent's trouble are errors.
     pub fn next(&mut self, deadline: Instant) -> Result<Option<(usize, Notice)>, Stopped> {
         loop {

@@ -116,7 +116,7 @@ impl<'r> Run<'r> {
         self.await_all(Phase::Ready, LONGEST_FREEZE)?;
         let ready_after = hired.elapsed().into();
         if self.stage.scenario.settings.live.keep_cores_awake {
-            self.fleet.hosts().for_each(|host| self.fleet.send(host, Order::KeepCoresAwake));
+            self.fleet.send_to_all(|| Order::KeepCoresAwake);
         }
         self.fleet.ping()?;
         self.play()?;
@@ -136,9 +136,7 @@ impl<'r> Run<'r> {
     }
 
     fn tell_all(&self, instruction: &Instruction) {
-        self.fleet
-            .hosts()
-            .for_each(|host| self.fleet.send(host, Order::TellAll(control::encode(instruction))));
+        self.fleet.send_to_all(|| Order::TellAll(control::encode(instruction)));
     }
 
     fn hire(&self) {
@@ -223,7 +221,7 @@ impl<'r> Run<'r> {
         loop {
             let now = self.now();
             if opening.take_if(|opens| *opens <= now).is_some() {
-                self.fleet.hosts().for_each(|host| self.fleet.send(host, Order::StartMeteringLoad));
+                self.fleet.send_to_all(|| Order::StartMeteringLoad);
             }
             if now >= next_feeding {
                 next_feeding = now + FEEDING_PERIOD;
