@@ -1,61 +1,12 @@
 //! The server, which the paper's algorithms call the coordinator.
 
-use super::Family;
+use super::client::Client;
 use super::directory::Directory;
-use super::message::{Member, MemberList, Message, Timer, Version};
+use super::message::{AopScheme, Member, MemberList, Message, Timer, Version};
+use super::objects::ObjectStore;
 use super::rules::{MemberUpdates, Rules};
-use super::vault::{Audience, Vault};
-use crate::geometry::Circle;
-use crate::ids::NodeId;
-use crate::protocol::{Action, Constants, Context, Node, PositionReport, Update};
-use crate::units::{Length, Span, Time};
-
-/// A replaced list is kept this long after the peer has reported a newer one, for updates that were overtaken.
-const LIST_GRACE: Span = Span::from_secs(21);
-/// A peer that never reports a newer list cannot make the history grow without end.
-const MAX_LISTS: usize = 1024;
-
-/// A member list that an update under way may still name.
-struct SentList {
-    version: Version,
-    members: Vec<NodeId>,
-    /// When the peer was first seen to have a newer one.
-    outdated: Time,
-}
-
-/// What the server knows of one peer. It outlives the peer's presence, since versions must not start again.
-#[derive(Default)]
-struct Client {
-    /// `None` for a peer that has left or fallen silent.
-    latest: Option<Member>,
-    budget: u32,
-    reported_list: Version,
-    /// Counted in refreshes, not by the clock, so that a server that stalls forgets no one.
-    silent_refreshes: u32,
-    has_timer: bool,
-    /// Oldest first.
-    lists: Vec<SentList>,
-    area: Option<Circle>,
-    /// The peers that have this one as a member, where moves are forwarded.
-    watchers: Vec<NodeId>,
-}
-
-impl Client {
-    fn members(&self) -> &[NodeId] {
-        self.lists.last().map_or(&[], |list| &list.members)
-    }
-
-    fn version(&self) -> Version {
-        self.lists.last().map_or(0, |list| list.version)
-    }
-
-    fn prune_lists(&mut self, now: Time) {
-        let in_use = self.lists.iter().position(|list| list.version == self.reported_list).unwrap_or(0);
-        self.lists[..in_use].iter_mut().for_each(|list| list.outdated = list.outdated.min(now));
-        let expired = self.lists.iter().take_while(|list| list.outdated + LIST_GRACE < now).count();
-        self.lists.drain(..expired.max(self.lists.len().saturating_sub(MAX_LISTS)));
-    }
-}
+use crate::protocol::{Event, Fact, LedgerId, Object};
+use crate::{Action, Circle, Constants, Context, Length, Node, NodeId, Point, PositionReport, Update};
 
 pub(super) struct Coordinator {
     rules: Rules,
@@ -63,7 +14,7 @@ pub(super) struct Coordinator {
     /// By node index.
     clients: Vec<Client>,
     recipients: Vec<NodeId>,
-    vault: Vault,
+    objects: ObjectStore,
 }
 
 impl Coordinator {
@@ -73,7 +24,7 @@ impl Coordinator {
             directory: Directory::new(constants),
             clients: Vec::new(),
             recipients: Vec::new(),
-            vault: Vault::default(),
+            objects: ObjectStore::default(),
         }
     }
 
@@ -88,7 +39,7 @@ impl Coordinator {
         self.rules.peers_move() && self.rules.member_updates == MemberUpdates::EachMove
     }
 
-    fn on_report<S: Family>(&mut self, cx: &mut Context<'_, S>, reported: Member, report: PositionReport) {
+    fn on_report<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, reported: Member, report: PositionReport) {
         let rules = self.rules;
         let client = &mut self.clients[reported.id.index()];
         client.silent_refreshes = 0;
@@ -115,15 +66,14 @@ impl Coordinator {
 
     /// Delivers an update to every interested peer that its sender has not seen to. That includes the members
     /// whose AoI sticks out of the AoP, where the sender served no one.
-    fn relay<S: Family>(&mut self, cx: &mut Context<'_, S>, update: Update, served: Option<Version>) {
-        let lists =
-            served.and(self.clients.get(update.source().index())).map_or(&[][..], |client| &client.lists);
-        let served =
-            lists.iter().rfind(|list| Some(list.version) == served).map_or(&[][..], |list| &list.members);
+    fn relay<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, update: Update, served: Option<Version>) {
+        let served = match (served, self.clients.get(update.source().index())) {
+            (Some(version), Some(sender)) => sender.members_in(version),
+            _ => &[],
+        };
         let (now, effect, rules) = (cx.now(), update.effect(), self.rules);
         let stalest = rules.stalest_at_server();
-        let reach =
-            effect.grown_by(rules.max_interest_radius + rules.drift(Time::NEVER, Time::START, stalest));
+        let reach = effect.grown_by(rules.max_interest_radius + rules.drift_in(stalest));
         self.directory.for_each_about(reach, |peer| {
             if peer.may_want(effect, rules.drift(now, peer.seen(), stalest))
                 && peer.id != update.source()
@@ -135,30 +85,35 @@ impl Coordinator {
         cx.send_to_each(self.recipients.drain(..), &Message::Deliver(update));
     }
 
-    fn refresh<S: Family>(&mut self, cx: &mut Context<'_, S>, id: NodeId) {
+    fn refresh<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, id: NodeId) {
         let rules = self.rules;
         let client = &mut self.clients[id.index()];
         client.silent_refreshes += 1;
-        let silent = client.silent_refreshes > 2
-            && rules.refresh * u64::from(client.silent_refreshes - 1) >= rules.longest_silence();
-        let Some(peer) = client.latest.filter(|_| !silent) else {
+        let Some(peer) = client.latest.filter(|_| !client.is_silent(&rules)) else {
             client.has_timer = false;
             return self.forget(id);
         };
         // Peers join in a bunch. A random first interval spreads their refreshes over the period.
         let next = if client.area.is_none() { cx.rng().span_below(rules.refresh) } else { rules.refresh };
         cx.set_timer(next, Timer::Refresh(id));
-        let last_area = client.area.replace(Circle::new(peer.position(), Length::ZERO));
         if client.budget == 0 {
-            return;
+            client.area = Some(Circle::new(peer.position(), Length::ZERO));
+        } else {
+            self.update_aop(cx, id, peer.position());
         }
-        let guess = last_area.map_or(rules.max_interest_radius * 3, |area| area.radius);
-        let (area, members) = self.directory.nearest(id, peer.position(), client.budget as usize, guess);
-        client.area = Some(area);
+    }
+
+    /// Runs Algorithm 1 for a peer, and sends it the result if that is news.
+    fn update_aop<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, id: NodeId, centre: Point) {
+        let rules = self.rules;
+        let client = &mut self.clients[id.index()];
+        let guess = client.area.map_or(rules.max_interest_radius * 3, |area| area.radius);
+        let (area, members) = self.directory.nearest(id, centre, client.budget as usize, guess);
+        let same_area = client.area.replace(area) == Some(area);
         client.prune_lists(cx.now());
         let same_members = members.iter().map(|member| &member.id).eq(client.members());
         // Where peers move, an unchanged list is news too: it says that no one else has come in.
-        if same_members && last_area == Some(area) && !rules.peers_move() {
+        if same_members && same_area && !rules.peers_move() {
             return;
         }
         if !same_members {
@@ -179,23 +134,32 @@ impl Coordinator {
                 self.clients[new.index()].watchers.push(id);
             }
         }
-        let client = &mut self.clients[id.index()];
-        client.lists.push(SentList {
-            version: client.version().wrapping_add(1),
-            members,
-            outdated: Time::NEVER,
-        });
+        self.clients[id.index()].push_list(members);
     }
 
-    fn in_vault<S: Family>(
-        &mut self,
-        cx: &mut Context<'_, S>,
-        work: impl FnOnce(&mut Vault, &mut Context<'_, S>),
-    ) {
-        work(&mut self.vault, cx);
-        let position_of = &|id: NodeId| Some(self.clients.get(id.index())?.latest?.position());
-        let max_aoi_radius = self.rules.max_interest_radius;
-        self.vault.commit(cx, &Audience { directory: &self.directory, max_aoi_radius, position_of });
+    fn on_object_event<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, event: Event) {
+        self.objects.process(cx, event);
+        self.commit_objects(cx);
+    }
+
+    /// Commits the objects that have changed, and sends each to the peers that see it.
+    fn commit_objects<S: AopScheme>(&mut self, cx: &mut Context<'_, S>) {
+        while let Some(object) = self.objects.pop_changed() {
+            let position = self.position_of(&object);
+            self.directory.for_each_about(Circle::new(position, self.rules.max_interest_radius), |peer| {
+                if peer.interest.covers(position) {
+                    self.recipients.push(peer.id);
+                }
+            });
+            cx.send_to_each(self.recipients.drain(..), &Message::Changed(Box::new(object.clone())));
+            cx.record(LedgerId::SERVER, Fact::Holds(object));
+        }
+    }
+
+    /// An avatar is where its player last reported.
+    fn position_of(&self, object: &Object) -> Point {
+        let player = object.id.player().and_then(|id| self.clients.get(id.index())?.latest);
+        player.map_or(object.position, |player| player.position())
     }
 
     fn forget(&mut self, id: NodeId) {
@@ -206,10 +170,10 @@ impl Coordinator {
     }
 }
 
-impl<S: Family> Node<S> for Coordinator {
+impl<S: AopScheme> Node<S> for Coordinator {
     fn on_action(&mut self, cx: &mut Context<'_, S>, action: Action) {
         if let Action::Object(event) = action {
-            self.in_vault(cx, |vault, cx| vault.process(cx, *event.0));
+            self.on_object_event(cx, *event.0);
         }
     }
 
@@ -222,15 +186,18 @@ impl<S: Family> Node<S> for Coordinator {
             }
             Message::Relay { update, served } => self.relay(cx, update, served),
             Message::Leave => self.forget(from),
-            Message::Object(event) => self.in_vault(cx, |vault, cx| vault.process(cx, *event)),
-            Message::Shown(_) | Message::Deliver(_) | Message::Members(_) | Message::Moved { .. } => {}
+            Message::Object(event) => self.on_object_event(cx, *event),
+            Message::Changed(_) | Message::Deliver(_) | Message::Members(_) | Message::Moved { .. } => {}
         }
     }
 
     fn on_timer(&mut self, cx: &mut Context<'_, S>, timer: Timer) {
         match timer {
             Timer::Refresh(id) => self.refresh(cx, id),
-            Timer::Roam(npc) => self.in_vault(cx, |vault, cx| vault.roam(cx, npc)),
+            Timer::Roam(npc) => {
+                self.objects.roam(cx, npc);
+                self.commit_objects(cx);
+            }
         }
     }
 

@@ -1,49 +1,46 @@
 //! The server's index of reported positions, and Algorithm 1.
 
 use super::message::Member;
-use crate::geometry::{Circle, Point};
-use crate::ids::NodeId;
-use crate::protocol::Constants;
-use crate::units::Length;
+use crate::{Circle, Constants, Length, NodeId, Point};
 
 /// A grid, since peers move far more often than a tree likes to be changed.
 pub(super) struct Directory {
-    cell_cm: u32,
+    square_cm: u32,
     columns: u32,
-    cells: Vec<Vec<Member>>,
+    squares: Vec<Vec<Member>>,
     diagonal: Length,
-    /// Reused by [`nearest`](Self::nearest).
+    /// With their squared distances. Reused by [`nearest`](Self::nearest).
     candidates: Vec<(u64, Member)>,
 }
 
 impl Directory {
     pub fn new(constants: &Constants) -> Self {
         let side = constants.world_size.as_cm();
-        // Twice an event's reach, so that filtering looks at four cells, unless most would then be empty.
+        // Twice an event's reach, so that filtering looks at four squares, unless most would then be empty.
         let reach = (constants.max_aoi_radius + constants.aoe_radius).as_cm();
-        let cell_cm = reach.saturating_mul(2).max(side / constants.peers.isqrt()).max(1);
-        let columns = side / cell_cm + 1;
-        let cells = vec![Vec::new(); (columns * columns) as usize];
-        Self { cell_cm, columns, cells, diagonal: constants.world_size * 2, candidates: Vec::new() }
+        let square_cm = reach.saturating_mul(2).max(side / constants.peers.isqrt()).max(1);
+        let columns = side / square_cm + 1;
+        let squares = vec![Vec::new(); (columns * columns) as usize];
+        Self { square_cm, columns, squares, diagonal: constants.world_size * 2, candidates: Vec::new() }
     }
 
     fn column(&self, coordinate: i64) -> u32 {
-        (coordinate.clamp(0, u32::MAX.into()) as u32 / self.cell_cm).min(self.columns - 1)
+        (coordinate.clamp(0, u32::MAX.into()) as u32 / self.square_cm).min(self.columns - 1)
     }
 
-    fn cell(&mut self, position: Point) -> &mut Vec<Member> {
+    fn square(&mut self, position: Point) -> &mut Vec<Member> {
         let index = self.column(position.y_cm().into()) * self.columns + self.column(position.x_cm().into());
-        &mut self.cells[index as usize]
+        &mut self.squares[index as usize]
     }
 
     pub fn insert(&mut self, member: Member) {
-        self.cell(member.position()).push(member);
+        self.square(member.position()).push(member);
     }
 
     pub fn remove(&mut self, member: &Member) {
-        let cell = self.cell(member.position());
-        if let Some(place) = cell.iter().position(|other| other.id == member.id) {
-            cell.swap_remove(place);
+        let square = self.square(member.position());
+        if let Some(place) = square.iter().position(|other| other.id == member.id) {
+            square.swap_remove(place);
         }
     }
 
@@ -54,8 +51,13 @@ impl Directory {
         let span =
             |middle: i32| (self.column(i64::from(middle) - radius), self.column(i64::from(middle) + radius));
         let ((left, right), (bottom, top)) = (span(disc.centre.x_cm()), span(disc.centre.y_cm()));
-        for row in (bottom..=top).map(|row| row * self.columns) {
-            self.cells[(row + left) as usize..=(row + right) as usize].iter().flatten().for_each(&mut visit);
+        for row in bottom..=top {
+            let first = row * self.columns;
+            for square in &self.squares[(first + left) as usize..=(first + right) as usize] {
+                for member in square {
+                    visit(member);
+                }
+            }
         }
     }
 
@@ -67,6 +69,21 @@ impl Directory {
         budget: usize,
         guess: Length,
     ) -> (Circle, Vec<Member>) {
+        self.gather_candidates(peer, centre, budget, guess);
+        let candidates = &mut self.candidates;
+        if candidates.len() > budget {
+            // The tie rule: the AoP stays a circle if no member is as far away as the first peer left out.
+            let first_left_out = candidates.select_nth_unstable_by_key(budget, |candidate| candidate.0).1.0;
+            candidates.retain(|candidate| candidate.0 < first_left_out);
+        }
+        let farthest = candidates.iter().map(|candidate| candidate.0).max().unwrap_or(0);
+        let mut members: Vec<Member> = candidates.iter().map(|candidate| candidate.1).collect();
+        members.sort_unstable_by_key(|member| member.id);
+        (Circle::new(centre, Length::from_cm(farthest.isqrt() as u32)), members)
+    }
+
+    /// Widens the search until it has found more than `budget` other peers, or all of them.
+    fn gather_candidates(&mut self, peer: NodeId, centre: Point, budget: usize, guess: Length) {
         let mut candidates = std::mem::take(&mut self.candidates);
         let mut reach = guess.max(Length::from_cm(100));
         loop {
@@ -82,15 +99,6 @@ impl Directory {
                 break;
             }
         }
-        if candidates.len() > budget {
-            // The tie rule: the AoP stays a circle if no member is as far away as the first peer left out.
-            let first_left_out = candidates.select_nth_unstable_by_key(budget, |candidate| candidate.0).1.0;
-            candidates.retain(|candidate| candidate.0 < first_left_out);
-        }
-        let farthest = candidates.iter().map(|candidate| candidate.0).max().unwrap_or(0);
-        let mut members: Vec<Member> = candidates.iter().map(|candidate| candidate.1).collect();
-        members.sort_unstable_by_key(|member| member.id);
         self.candidates = candidates;
-        (Circle::new(centre, Length::from_cm(farthest.isqrt() as u32)), members)
     }
 }

@@ -2,10 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::{Circle, Point};
-use crate::ids::NodeId;
-use crate::protocol::{Event, Object, ObjectId, PositionReport, Update};
-use crate::units::{Length, Span, Time};
+use crate::protocol::{Event, Object, ObjectId};
+use crate::{Circle, Length, NodeId, Point, PositionReport, Scheme, Span, Time, Update};
 
 /// Numbers one peer's member lists. It wraps, and only equality matters.
 pub(super) type Version = u16;
@@ -37,7 +35,7 @@ pub(crate) enum Message {
     /// Peer to server.
     Object(Box<Event>),
     /// Server to the peers that see an object that has changed.
-    Shown(Box<Object>),
+    Changed(Box<Object>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +43,9 @@ pub(crate) enum Timer {
     Refresh(NodeId),
     Roam(ObjectId),
 }
+
+/// Any of the three schemes that speak this protocol.
+pub(super) trait AopScheme: Scheme<Message = Message, Timer = Timer> {}
 
 /// The result of Algorithm 1.
 #[derive(Serialize, Deserialize)]

@@ -1,24 +1,26 @@
 //! Areas of Propagation (Sueselbeck, Schiele, Seitz and Becker, ICCCN 2009), and its two baselines. As in the
 //! paper, all three are one protocol with different rules for who is in a peer's AoP.
+//!
+//! Read `rules` and `message` first, then `peer` (Algorithm 2) and `coordinator`, the server. The server
+//! keeps a `client` for each peer, their positions in the `directory` (Algorithm 1), and the `objects`.
 
+mod client;
 mod coordinator;
 mod directory;
 mod message;
+mod objects;
 mod peer;
 mod rules;
 #[cfg(test)]
 mod tests;
-mod vault;
 
 use serde::{Deserialize, Serialize};
 
 use self::coordinator::Coordinator;
-use self::message::{Message, Timer};
+use self::message::{AopScheme, Message, Timer};
 use self::peer::Peer;
 use self::rules::{MemberUpdates, Membership, Rules};
-use crate::invalid::Invalid;
-use crate::protocol::{Node, Scheme, Setup};
-use crate::units::Span;
+use crate::{Invalid, Node, Scheme, Setup, Span};
 
 /// The `[schemes.aop]` and `[schemes.p2p]` tables.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -49,10 +51,7 @@ pub(crate) struct PeerToPeer(Parameters);
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct ClientServer;
 
-/// The schemes that speak this protocol.
-trait Family: Scheme<Message = Message, Timer = Timer> {}
-
-macro_rules! family_member {
+macro_rules! impl_scheme {
     ($scheme:ident, $name:literal, $membership:expr, $parameters:expr) => {
         impl $scheme {
             fn rules(&self, setup: &Setup) -> Rules {
@@ -62,7 +61,7 @@ macro_rules! family_member {
             }
         }
 
-        impl Family for $scheme {}
+        impl AopScheme for $scheme {}
 
         impl Scheme for $scheme {
             const NAME: &'static str = $name;
@@ -88,6 +87,6 @@ macro_rules! family_member {
     };
 }
 
-family_member!(Aop, "aop", Membership::Nearest, |scheme| scheme.0);
-family_member!(PeerToPeer, "p2p", Membership::Everyone, |scheme| scheme.0);
-family_member!(ClientServer, "server", Membership::NoOne, |_| Parameters::default());
+impl_scheme!(Aop, "aop", Membership::Nearest, |scheme| scheme.0);
+impl_scheme!(PeerToPeer, "p2p", Membership::Everyone, |scheme| scheme.0);
+impl_scheme!(ClientServer, "server", Membership::NoOne, |_| Parameters::default());

@@ -1,13 +1,10 @@
 //! A peer, and Algorithm 2.
 
-use super::Family;
-use super::message::{Member, MemberList, Message};
+use super::message::{AopScheme, Member, MemberList, Message};
 use super::rules::{Membership, Rules};
-use super::vault::Vault;
-use crate::geometry::Circle;
-use crate::ids::NodeId;
-use crate::protocol::{Action, Context, Node, PositionReport, Setup, Shape, ShapeKind, Update};
-use crate::units::{Length, Time};
+use crate::{
+    Action, Circle, Context, Length, Node, NodeId, PositionReport, Setup, Shape, ShapeKind, Time, Update,
+};
 
 /// Who must deliver an update: the paper's three cases.
 #[derive(Debug, PartialEq)]
@@ -48,7 +45,7 @@ impl Peer {
         }
     }
 
-    fn publish<S: Family>(&self, cx: &mut Context<'_, S>, update: Update) {
+    fn publish<S: AopScheme>(&self, cx: &mut Context<'_, S>, update: Update) {
         let (now, effect) = (cx.now(), update.effect());
         let route = self.route(now, effect);
         let served = self.aop.as_ref().filter(|_| route != Route::ViaServer);
@@ -88,7 +85,7 @@ impl Peer {
     }
 }
 
-impl<S: Family> Node<S> for Peer {
+impl<S: AopScheme> Node<S> for Peer {
     fn on_action(&mut self, cx: &mut Context<'_, S>, action: Action) {
         if matches!(action, Action::Join(_)) {
             cx.note_members(0);
@@ -100,7 +97,10 @@ impl<S: Family> Node<S> for Peer {
             }
             Action::Publish(update) => self.publish(cx, update),
             Action::Leave => cx.send(NodeId::SERVER, &Message::Leave),
-            Action::Object(event) => Vault::submit(cx, event.0),
+            Action::Object(event) if event.0.is_critical() => {
+                cx.send_reliable(NodeId::SERVER, &Message::Object(event.0))
+            }
+            Action::Object(event) => cx.send(NodeId::SERVER, &Message::Object(event.0)),
             Action::Start => {}
         }
     }
@@ -117,7 +117,7 @@ impl<S: Family> Node<S> for Peer {
             }
             Message::Moved { member, report } => self.on_moved(member, report),
             Message::Report { .. } | Message::Leave | Message::Relay { .. } => {}
-            Message::Object(_) | Message::Shown(_) => {}
+            Message::Object(_) | Message::Changed(_) => {}
         }
     }
 

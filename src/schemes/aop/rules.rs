@@ -2,9 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::invalid::Invalid;
-use crate::protocol::{Constants, Setup};
-use crate::units::{Length, Span, Speed, Time};
+use crate::{Constants, Invalid, Length, Setup, Span, Speed, Time};
 
 /// What a position's two hops, to the server and on to a peer, are assumed to take at most.
 const TRANSIT: Span = Span::from_millis(500);
@@ -88,11 +86,17 @@ impl Rules {
     /// How far a peer can be from where it was at `seen`.
     #[inline]
     pub fn drift(&self, now: Time, seen: Time, stalest: Span) -> Length {
+        self.drift_in((now - seen).min(stalest))
+    }
+
+    /// How far a peer can get in this time.
+    #[inline]
+    pub fn drift_in(&self, span: Span) -> Length {
         if !self.peers_move() {
             return Length::ZERO;
         }
         let rounding = Length::from_cm(2);
-        self.top_speed * (now - seen).min(stalest) + rounding
+        self.top_speed * span + rounding
     }
 
     fn members(&self, setup: &Setup) -> u32 {

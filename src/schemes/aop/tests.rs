@@ -151,7 +151,9 @@ impl Bench {
     /// Peers that have reported these positions and got their lists.
     fn settled(constants: &Constants, budget: u64, peers: &[(Point, Length)]) -> Self {
         let mut bench = Self::new(constants, budget, &peers.iter().map(|peer| peer.1).collect::<Vec<_>>());
-        (1..).zip(peers).for_each(|(node, peer)| bench.report(node, peer.0));
+        for (node, peer) in (1..).zip(peers) {
+            bench.report(node, peer.0);
+        }
         bench.flush();
         bench.refresh();
         bench.flush();
