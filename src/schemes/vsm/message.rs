@@ -51,3 +51,9 @@ pub(crate) enum Timer {
     Survey,
     Bucket,
 }
+
+impl From<StateMessage> for Message {
+    fn from(message: StateMessage) -> Self {
+        Self::State(Box::new(message))
+    }
+}

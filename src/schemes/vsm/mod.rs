@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use self::message::{Message, Timer};
 use self::node::Participant;
 use self::rules::Rules;
-use self::state::Policy;
+use self::state::ObjectParameters;
 use crate::invalid::Invalid;
 use crate::protocol::{Context, Node, Scheme, Setup};
 use crate::units::{Bandwidth, Span};
@@ -38,7 +38,7 @@ pub(crate) struct Vsm {
     capable_uplink: Bandwidth,
     overload_pct: f64,
     underload_pct: f64,
-    objects: Policy,
+    objects: ObjectParameters,
 }
 
 impl Default for Vsm {
@@ -50,7 +50,7 @@ impl Default for Vsm {
             capable_uplink: Bandwidth::from_bits_per_second(2_000_000),
             overload_pct: 70.0,
             underload_pct: 30.0,
-            objects: Policy::default(),
+            objects: ObjectParameters::default(),
         }
     }
 }

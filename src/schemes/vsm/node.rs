@@ -7,7 +7,7 @@ use super::message::{Message, Timer};
 use super::overlay::{Contact, Overlay, Site, SiteId};
 use super::peer::Peer;
 use super::rules::{Rules, TICK};
-use super::state::{Office, Policy, Steward};
+use super::state::{ObjectParameters, StateContext, StateManager};
 use super::{Cx, Vsm};
 use crate::geometry::Point;
 use crate::ids::NodeId;
@@ -34,9 +34,9 @@ pub(super) struct Participant {
     /// Once it has joined.
     peer: Option<Peer>,
     gateway: Option<Box<Gateway>>,
-    policy: Policy,
+    policy: ObjectParameters,
     /// In a world with objects.
-    steward: Option<Box<Steward>>,
+    state: Option<Box<StateManager>>,
 }
 
 impl Participant {
@@ -57,7 +57,7 @@ impl Participant {
             deputy: Deputy::default(),
             peer: None,
             policy: scheme.objects,
-            steward: None,
+            state: None,
             gateway: (setup.id == NodeId::SERVER).then(|| Box::new(Gateway::new(world, scheme.virtual_grid))),
         }
     }
@@ -66,12 +66,22 @@ impl Participant {
         self.peer.as_ref()?.aggregator()
     }
 
-    fn in_office(&mut self, cx: &mut Cx<'_>, work: impl FnOnce(&mut Steward, &mut Office<'_, '_>)) {
-        let (aggregator, deputy, loopback) = (self.my_aggregator(), self.aggregator.deputy(), Vec::new());
-        let Self { overlay, rules, policy, steward: Some(steward), .. } = self else { return };
-        let mut office = Office { cx, overlay, rules, policy, aggregator, deputy, loopback };
-        work(steward, &mut office);
-        steward.follow_up(&mut office);
+    fn in_office(&mut self, cx: &mut Cx<'_>, work: impl FnOnce(&mut StateManager, &mut StateContext<'_>)) {
+        let (aggregator, backup_aggregator) = (self.my_aggregator(), self.aggregator.deputy());
+        let Self { overlay, rules, policy, state: Some(state), .. } = self else { return };
+        let mut office = StateContext {
+            now: cx.now(),
+            id: cx.id(),
+            runtime: cx,
+            overlay,
+            rules,
+            parameters: policy,
+            aggregator,
+            backup_aggregator,
+            loopback: Vec::new(),
+        };
+        work(state, &mut office);
+        state.follow_up(&mut office);
     }
 
     /// One greedy step towards the arbitrator of `spot`, or `None` if that is this node.
@@ -150,12 +160,12 @@ impl Participant {
         }
         self.aggregator.on_tick(cx, &mut self.overlay, load);
         self.deputy.on_tick(cx);
-        self.in_office(cx, Steward::on_tick);
+        self.in_office(cx, StateManager::on_tick);
     }
 
     fn on_leave(&mut self, cx: &mut Cx<'_>) {
         self.process_bucket(cx);
-        self.in_office(cx, Steward::on_leave);
+        self.in_office(cx, StateManager::on_leave);
         self.aggregator.abdicate(cx, &self.overlay);
         self.overlay.leave(cx);
         cx.send_to_each(self.my_aggregator(), &Message::Leave(Vec::new()));
@@ -213,7 +223,7 @@ impl Participant {
         if self.overlay.has_changed() && !std::mem::replace(&mut self.survey_is_booked, true) {
             cx.set_timer(SURVEY_DELAY, Timer::Survey);
         }
-        if self.aggregator.has_news() || self.steward.as_ref().is_some_and(|steward| steward.has_news()) {
+        if self.aggregator.has_news() || self.state.as_ref().is_some_and(|state| state.waits_for_bucket()) {
             self.bucket.open(cx, &self.rules);
         }
     }
@@ -239,8 +249,8 @@ impl Node<Vsm> for Participant {
             Action::Publish(update) => self.route_event(cx, self.id, update, self.rules.most_hops),
             Action::Leave => self.on_leave(cx),
             Action::Object(event) => {
-                self.steward.get_or_insert_default();
-                self.in_office(cx, |steward, office| steward.on_event(office, *event.0));
+                self.state.get_or_insert_default();
+                self.in_office(cx, |state, office| state.on_event(office, *event.0));
             }
         }
         self.follow_up(cx);
@@ -262,8 +272,8 @@ impl Node<Vsm> for Participant {
                 }
             }
             Message::State(message) => {
-                self.steward.get_or_insert_default();
-                self.in_office(cx, |steward, office| steward.on_message(office, from, *message));
+                self.state.get_or_insert_default();
+                self.in_office(cx, |state, office| state.on_message(office, from, *message));
             }
             // A ward has no part in the overlay, and only says who has its cell.
             Message::Inquire(_) if self.my_aggregator().is_some() => {
@@ -290,7 +300,7 @@ impl Node<Vsm> for Participant {
             }
             Timer::Bucket => {
                 self.bucket.on_timer();
-                self.in_office(cx, Steward::on_bucket);
+                self.in_office(cx, StateManager::on_bucket);
                 self.process_bucket(cx);
                 if self.aggregator.serve_wards(cx, &self.overlay) {
                     self.overlay.announce(cx);

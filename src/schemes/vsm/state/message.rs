@@ -2,54 +2,43 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::book::{Edit, Terms};
-use super::custody::Custody;
-use crate::geometry::Point;
+use super::contents::{Edit, Role, Terms, Transaction};
+use super::nonce::Nonce;
+use super::ownership::Ownership;
 use crate::protocol::{Event, LedgerId, Object, ObjectId, Trade};
-use crate::random::Rng;
-use crate::units::{Span, Time};
+use crate::{Point, Span, Time};
 
 /// An event may wait this long for its object to arrive, or to be unlocked.
 const EVENT_LIFETIME: Span = Span::from_secs(3);
 /// So many of the largest objects fit into a datagram.
 pub(super) const OBJECTS_PER_DATAGRAM: usize = 10;
 
-/// Tells one offer, deal or change of backup from the others, without a counter that must survive a crash.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Nonce(u32);
-
-impl Nonce {
-    pub fn draw(rng: &mut Rng) -> Self {
-        Self(rng.below(1 << u32::BITS) as u32)
-    }
-}
-
 #[derive(Serialize, Deserialize)]
 pub(crate) enum StateMessage {
     Request(Request),
     Offer(Offer),
-    Letter(Letter),
+    Transaction(TransactionMessage),
     /// New versions, each with where it is seen.
-    Shown(Vec<(Object, Point)>),
-    ToBackup(Custody, ToBackup),
-    ToOwner(Custody, ToOwner),
+    Versions(Vec<(Object, Point)>),
+    ToBackup(Ownership, ToBackup),
+    ToOwner(Ownership, ToOwner),
     /// To the gateway: compare and swap. A ledger that goes to no one is retired.
     Swap {
-        from: Custody,
-        to: Option<Custody>,
+        from: Ownership,
+        to: Option<Ownership>,
     },
     /// To the gateway, about a ledger that has stopped answering.
     Locate(LedgerId),
     /// The gateway's answer to both.
-    Entry(LedgerId, Option<Custody>),
+    Entry(LedgerId, Option<Ownership>),
 }
 
 impl StateMessage {
     /// The others are repeated by their sender, or are not worth it.
     pub(super) fn is_reliable(&self) -> bool {
         match self {
-            Self::Request(Request { wish: Wish::Event(event), .. }) => event.is_critical(),
-            Self::Request(Request { wish: Wish::Lock { .. }, .. }) => true,
+            Self::Request(Request { operation: Operation::Event(event), .. }) => event.is_critical(),
+            Self::Request(Request { operation: Operation::Lock { .. }, .. }) => true,
             Self::ToBackup(_, message) => matches!(message, ToBackup::Batch { .. }),
             _ => false,
         }
@@ -59,27 +48,27 @@ impl StateMessage {
 /// On its greedy way to the owner of an object.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Request {
-    pub wish: Wish,
+    pub operation: Operation,
     pub expires: Time,
 }
 
 impl Request {
     pub fn of(now: Time, event: Event) -> Self {
-        Self { wish: Wish::Event(event), expires: now + EVENT_LIFETIME }
+        Self { operation: Operation::Event(event), expires: now + EVENT_LIFETIME }
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Wish {
+pub(crate) enum Operation {
     Event(Event),
     /// From the buyer's ledger, for the seller's avatar.
     Lock {
         trade: Trade,
-        coordinator: Custody,
+        coordinator: Ownership,
     },
 }
 
-impl Wish {
+impl Operation {
     /// The object that must be at hand. A creation needs none.
     pub fn target(&self) -> Option<ObjectId> {
         match self {
@@ -96,25 +85,25 @@ impl Wish {
 /// "These objects of mine are in your cell." It binds no one, and is split on its greedy way.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Offer {
-    pub coordinator: Custody,
+    pub coordinator: Ownership,
     pub nonce: Nonce,
     pub objects: Vec<(ObjectId, Point)>,
     pub expires: Time,
     /// They are avatars of players that are not heard of, for the server to keep.
-    pub parks: bool,
+    pub is_orphaned: bool,
 }
 
 /// From one ledger to another, about a trade or a transfer.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Letter {
-    pub from: Custody,
-    pub to: Custody,
-    pub deal: Nonce,
-    pub word: Word,
+pub(crate) struct TransactionMessage {
+    pub from: Ownership,
+    pub to: Ownership,
+    pub id: Nonce,
+    pub phase: Phase,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Word {
+pub(crate) enum Phase {
     /// The participant has promised, and its backup knows.
     Ready(Terms),
     /// The coordinator has decided, and its backup knows. With the objects of which the participant has no replica.
@@ -123,16 +112,27 @@ pub(crate) enum Word {
     Done,
 }
 
+impl Phase {
+    /// What the side with this role says while the transaction is open.
+    pub fn announcing(transaction: &Transaction, role: Role) -> Self {
+        let terms = transaction.terms.clone();
+        match role {
+            Role::Participant => Self::Ready(terms),
+            Role::Coordinator => Self::Commit(terms, transaction.payload.clone()),
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) enum ToBackup {
-    /// Batch 0 is the whole book.
+    /// Batch 0 holds all of the ledger's contents.
     Batch {
         number: u32,
         edits: Vec<Edit>,
     },
-    Pulse,
+    Heartbeat,
     /// The owner leaves.
-    Abdicate,
+    Leaving,
     /// The copy is not, or no longer, the one that counts.
     Discard,
 }
@@ -140,7 +140,7 @@ pub(crate) enum ToBackup {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum ToOwner {
     /// The backup has everything up to this batch.
-    Kept(u32),
+    Ack(u32),
     /// The backup leaves.
-    Resign,
+    Leaving,
 }

@@ -2,45 +2,46 @@
 
 use std::collections::BTreeMap;
 
+use super::context::StateContext;
 use super::message::{OBJECTS_PER_DATAGRAM, StateMessage};
-use super::office::Office;
-use crate::geometry::Point;
-use crate::ids::NodeId;
 use crate::protocol::{Object, ObjectId};
-use crate::units::{Span, Time};
+use crate::{NodeId, Point, Span, Time};
 
 /// A replica that is not refreshed for this long is dropped.
 const LIFETIME: Span = Span::from_secs(30);
 
-type Audience = BTreeMap<NodeId, Vec<(Object, Point)>>;
+/// New versions for each recipient, each with where it is seen.
+type Outbox = BTreeMap<NodeId, Vec<(Object, Point)>>;
 
-/// Sends committed versions to the arbitrators that see them, and to this node for its own player and wards.
-pub(super) fn show<'o>(office: &mut Office<'_, '_>, objects: impl Iterator<Item = &'o Object>) {
-    let mut audience = Audience::new();
+/// Sends committed versions to the arbitrators that see them, and to this node for its own player and clients.
+pub(super) fn send_versions<'o>(cx: &mut StateContext<'_>, objects: impl Iterator<Item = &'o Object>) {
+    let mut outbox = Outbox::new();
     for object in objects {
-        let spot = office.spot_of(object);
-        for to in office.watchers(spot).chain([office.me()]) {
-            let seen = audience.entry(to).or_default();
-            if seen.last().is_none_or(|last| last.0.id != object.id) {
-                seen.push((object.clone(), spot));
+        let position = cx.position_of(object);
+        for to in cx.arbitrators_seeing(position).chain([cx.id()]) {
+            let versions = outbox.entry(to).or_default();
+            if versions.last().is_none_or(|last| last.0.id != object.id) {
+                versions.push((object.clone(), position));
             }
         }
     }
-    send(office, audience);
+    send(cx, outbox);
 }
 
-fn send(office: &mut Office<'_, '_>, audience: Audience) {
-    for (to, seen) in audience {
-        seen.chunks(OBJECTS_PER_DATAGRAM).for_each(|part| office.send(to, StateMessage::Shown(part.into())));
+fn send(cx: &mut StateContext<'_>, outbox: Outbox) {
+    for (to, versions) in outbox {
+        for part in versions.chunks(OBJECTS_PER_DATAGRAM) {
+            cx.send(to, StateMessage::Versions(part.into()));
+        }
     }
 }
 
 #[derive(Default)]
 pub(super) struct Replicas {
-    /// With when each was shown.
+    /// With when each came.
     objects: BTreeMap<ObjectId, (Object, Time)>,
     /// Until the end of the bucket.
-    for_wards: Audience,
+    for_clients: Outbox,
 }
 
 impl Replicas {
@@ -48,27 +49,27 @@ impl Replicas {
         self.objects.get(&id).map(|(object, _)| object)
     }
 
-    pub fn on_shown(&mut self, office: &Office<'_, '_>, seen: Vec<(Object, Point)>) {
-        for (object, spot) in seen {
+    pub fn on_versions(&mut self, cx: &StateContext<'_>, versions: Vec<(Object, Point)>) {
+        for (object, position) in versions {
             if self.get(object.id).is_some_and(|known| known.version >= object.version) {
                 continue;
             }
-            for ward in office.wards_seeing(spot) {
-                self.for_wards.entry(ward).or_default().push((object.clone(), spot));
+            for client in cx.clients_seeing(position) {
+                self.for_clients.entry(client).or_default().push((object.clone(), position));
             }
-            self.objects.insert(object.id, (object, office.now()));
+            self.objects.insert(object.id, (object, cx.now()));
         }
     }
 
-    pub fn has_news_for_wards(&self) -> bool {
-        !self.for_wards.is_empty()
+    pub fn waits_for_bucket(&self) -> bool {
+        !self.for_clients.is_empty()
     }
 
-    pub fn serve_wards(&mut self, office: &mut Office<'_, '_>) {
-        send(office, std::mem::take(&mut self.for_wards));
+    pub fn serve_clients(&mut self, cx: &mut StateContext<'_>) {
+        send(cx, std::mem::take(&mut self.for_clients));
     }
 
     pub fn expire(&mut self, now: Time) {
-        self.objects.retain(|_, (_, shown)| now - *shown < LIFETIME);
+        self.objects.retain(|_, (_, received)| now - *received < LIFETIME);
     }
 }

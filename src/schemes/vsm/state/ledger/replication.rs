@@ -1,204 +1,197 @@
-//! The owner's side of keeping a backup. Founding a ledger, replacing its backup and taking it over are one
-//! procedure: copy the book to a new backup, then have the gateway swap the custody.
+//! The owner's side of keeping a backup. Creating a ledger, replacing its backup and taking it over are one
+//! procedure: copy the contents to a new backup, then have the gateway swap the ownership.
 
-use super::{Ledger, Origin};
-use crate::ids::NodeId;
+use super::Ledger;
+use super::status::{Origin, Status};
+use crate::NodeId;
 use crate::protocol::{Fact, LedgerId, Object};
-use crate::schemes::vsm::state::book::{Book, Edit};
-use crate::schemes::vsm::state::custody::Custody;
-use crate::schemes::vsm::state::message::{Nonce, StateMessage, ToBackup, ToOwner};
-use crate::schemes::vsm::state::office::Office;
+use crate::schemes::vsm::state::contents::{Contents, Edit};
+use crate::schemes::vsm::state::context::StateContext;
+use crate::schemes::vsm::state::message::{StateMessage, ToBackup, ToOwner};
+use crate::schemes::vsm::state::nonce::Nonce;
+use crate::schemes::vsm::state::ownership::Ownership;
 
 /// A claim on a copy that the gateway has never heard of is dropped after so many time-outs.
 const TIMEOUTS_PER_CLAIM: u64 = 10;
 
-/// Only an open ledger changes.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Stage {
-    Open,
-    /// A batch is on its way to the backup.
-    Syncing,
-    /// It has no one to ask to be its backup.
-    Seeking,
-    Copying(Custody),
-    Swapping(Option<Custody>),
-    /// Retired, or another node's.
-    Gone,
-}
-
 impl Ledger {
-    pub fn found(office: &mut Office<'_, '_>, id: LedgerId, avatar: Option<Object>) -> Self {
-        let mut book = Book::default();
-        avatar.iter().for_each(|avatar| office.cx.record(id, Fact::Expects(avatar.id)));
-        book.objects.extend(avatar.map(|avatar| (avatar.id, avatar)));
-        let mut ledger = Self::new(office.now(), Custody::founding(id), book, Origin::Founded);
-        if office.me() == NodeId::SERVER {
-            ledger.stage = Stage::Open;
+    pub fn create(cx: &mut StateContext<'_>, id: LedgerId, avatar: Option<Object>) -> Self {
+        let mut contents = Contents::default();
+        if let Some(avatar) = avatar {
+            cx.record(id, Fact::Expects(avatar.id));
+            contents.objects.insert(avatar.id, avatar);
+        }
+        let mut ledger = Self::new(cx.now(), Ownership::initial(id), contents, Origin::Created);
+        if cx.id() == NodeId::SERVER {
+            ledger.status = Status::Open;
         } else {
             // A newcomer gets time to meet its neighbours before it falls back on the server.
-            ledger.gives_up_at = office.now() + office.policy.takeover_after;
-            ledger.seek_backup(office);
+            ledger.backup_deadline = cx.now() + cx.parameters.takeover_after;
+            ledger.seek_backup(cx);
         }
         ledger
     }
 
-    /// The backup's bid for a ledger whose owner is silent. It answers that owner no more.
-    pub fn claim(office: &mut Office<'_, '_>, custody: Custody, book: Book) -> Self {
-        let mut ledger = Self::new(office.now(), custody, book, Origin::Claimed(office.now()));
-        ledger.suspects.push(custody.owner);
-        ledger.seek_backup(office);
+    /// The backup's claim to a ledger whose owner is silent. It answers that owner no more.
+    pub fn claim(cx: &mut StateContext<'_>, ownership: Ownership, contents: Contents) -> Self {
+        let mut ledger = Self::new(cx.now(), ownership, contents, Origin::Claimed(cx.now()));
+        ledger.suspected_nodes.push(ownership.owner);
+        ledger.seek_backup(cx);
         ledger
     }
 
     pub(super) fn is_retiring(&self) -> bool {
-        self.stage == Stage::Swapping(None)
+        self.status == Status::Swapping(None)
     }
 
     pub fn is_gone(&self) -> bool {
-        self.stage == Stage::Gone
+        self.status == Status::Gone
     }
 
-    fn candidate(&self) -> Option<Custody> {
-        match self.stage {
-            Stage::Copying(next) | Stage::Swapping(Some(next)) => Some(next),
+    fn candidate(&self) -> Option<Ownership> {
+        match self.status {
+            Status::Copying(next) | Status::Swapping(Some(next)) => Some(next),
             _ => None,
         }
     }
 
-    /// Whether the copy that is kept under this custody counts, or may come to.
-    pub fn has_use_for(&self, custody: Custody) -> bool {
-        self.custody == custody && !self.is_claim() || self.candidate() == Some(custody)
+    /// Whether the copy that is kept under this ownership counts, or may come to.
+    pub fn has_use_for(&self, ownership: Ownership) -> bool {
+        self.ownership == ownership && !self.is_claim() || self.candidate() == Some(ownership)
     }
 
-    pub fn tell_backups(&self, office: &mut Office<'_, '_>, message: fn() -> ToBackup) {
-        let me = office.me();
-        for custody in self.candidate().into_iter().chain([self.custody]).filter(|it| it.backup != me) {
-            office.send(custody.backup, StateMessage::ToBackup(custody, message()));
+    pub fn tell_backups(&self, cx: &mut StateContext<'_>, message: fn() -> ToBackup) {
+        let me = cx.id();
+        for ownership in self.candidate().into_iter().chain([self.ownership]).filter(|it| it.backup != me) {
+            cx.send(ownership.backup, StateMessage::ToBackup(ownership, message()));
         }
     }
 
-    fn ship(&mut self, office: &mut Office<'_, '_>, custody: Custody, number: u32, edits: Vec<Edit>) {
-        office.send(custody.backup, StateMessage::ToBackup(custody, ToBackup::Batch { number, edits }));
-        self.renew_patience(office);
+    fn send_edits(&mut self, cx: &mut StateContext<'_>, ownership: Ownership, number: u32, edits: Vec<Edit>) {
+        cx.send(ownership.backup, StateMessage::ToBackup(ownership, ToBackup::Batch { number, edits }));
+        self.extend_timeout(cx);
     }
 
     /// A long queue at this node's own uplink is not the backup's fault.
-    fn renew_patience(&mut self, office: &Office<'_, '_>) {
-        self.gives_up_at = office.now() + office.cx.backlog() + office.policy.takeover_after;
+    fn extend_timeout(&mut self, cx: &StateContext<'_>) {
+        self.backup_deadline = cx.now() + cx.backlog() + cx.parameters.takeover_after;
     }
 
-    pub(super) fn send_batch(&mut self, office: &mut Office<'_, '_>) {
-        if office.me() == NodeId::SERVER {
-            return self.commit(office);
+    pub(super) fn send_batch(&mut self, cx: &mut StateContext<'_>) {
+        if cx.id() == NodeId::SERVER {
+            return self.commit(cx);
         }
-        self.batch += 1;
-        self.stage = Stage::Syncing;
-        self.ship(office, self.custody, self.batch, self.draft.edits.clone());
+        self.batch_number += 1;
+        self.status = Status::Syncing;
+        self.send_edits(cx, self.ownership, self.batch_number, self.pending.edits.clone());
     }
 
-    fn seek_backup(&mut self, office: &mut Office<'_, '_>) {
-        let (me, attempt) = (office.me(), Nonce::draw(office.cx.rng()));
+    fn seek_backup(&mut self, cx: &mut StateContext<'_>) {
+        let (me, attempt) = (cx.id(), Nonce::draw(cx.rng()));
         if me == NodeId::SERVER {
-            return self.ask_gateway(office, Some(self.custody.next(me, me, attempt)));
+            return self.ask_gateway(cx, Some(self.ownership.next(me, me, attempt)));
         }
-        let last_resort = (office.now() >= self.gives_up_at).then_some(NodeId::SERVER);
-        self.stage = Stage::Seeking;
-        if let Some(backup) = office.pick_backup(&self.suspects).or(last_resort) {
-            let next = self.custody.next(me, backup, attempt);
-            self.stage = Stage::Copying(next);
-            self.ship(office, next, 0, self.book.as_edits());
+        let last_resort = (cx.now() >= self.backup_deadline).then_some(NodeId::SERVER);
+        self.status = Status::Seeking;
+        if let Some(backup) = cx.pick_backup(&self.suspected_nodes).or(last_resort) {
+            let next = self.ownership.next(me, backup, attempt);
+            self.status = Status::Copying(next);
+            self.send_edits(cx, next, 0, self.contents.as_edits());
         }
     }
 
-    fn replace_backup(&mut self, office: &mut Office<'_, '_>) {
-        self.suspects.push(self.candidate().unwrap_or(self.custody).backup);
-        self.gives_up_at = office.now();
-        self.seek_backup(office);
+    fn replace_backup(&mut self, cx: &mut StateContext<'_>) {
+        self.suspected_nodes.push(self.candidate().unwrap_or(self.ownership).backup);
+        self.backup_deadline = cx.now();
+        self.seek_backup(cx);
     }
 
-    fn ask_gateway(&mut self, office: &mut Office<'_, '_>, to: Option<Custody>) {
-        self.stage = Stage::Swapping(to);
-        if office.policy.fencing {
-            office.send(NodeId::SERVER, StateMessage::Swap { from: self.custody, to });
+    fn ask_gateway(&mut self, cx: &mut StateContext<'_>, to: Option<Ownership>) {
+        self.status = Status::Swapping(to);
+        if cx.parameters.fencing {
+            cx.send(NodeId::SERVER, StateMessage::Swap { from: self.ownership, to });
         } else {
-            office.send(office.me(), StateMessage::Entry(self.id(), to));
+            cx.send(cx.id(), StateMessage::Entry(self.id(), to));
         }
     }
 
-    pub fn on_tick(&mut self, office: &mut Office<'_, '_>) {
-        self.chores_are_due = true;
-        self.tell_backups(office, || ToBackup::Pulse);
-        let has_timed_out = office.me() != NodeId::SERVER && office.now() >= self.gives_up_at;
-        match self.stage {
-            Stage::Open | Stage::Syncing | Stage::Copying(_) if has_timed_out => self.replace_backup(office),
-            Stage::Seeking => self.seek_backup(office),
-            Stage::Swapping(to) => self.ask_gateway(office, to),
+    pub fn on_tick(&mut self, cx: &mut StateContext<'_>) {
+        self.tick_is_due = true;
+        self.tell_backups(cx, || ToBackup::Heartbeat);
+        let has_timed_out = cx.id() != NodeId::SERVER && cx.now() >= self.backup_deadline;
+        match self.status {
+            Status::Open | Status::Syncing | Status::Copying(_) if has_timed_out => self.replace_backup(cx),
+            Status::Seeking => self.seek_backup(cx),
+            Status::Swapping(to) => self.ask_gateway(cx, to),
             _ => {}
         }
     }
 
-    /// Retires an empty ledger, and moves a copy from the server to a peer, or to an aggregator's new deputy.
-    pub(super) fn review_custody(&mut self, office: &mut Office<'_, '_>) {
-        let is_on_server = office.me() == NodeId::SERVER;
-        if self.book.is_empty() && self.inbox.is_empty() && self.id() != LedgerId::SERVER {
-            return self.ask_gateway(office, None);
+    /// Retires an empty ledger, and moves a copy from the server to a peer, or to a new backup aggregator.
+    pub(super) fn review_ownership(&mut self, cx: &mut StateContext<'_>) {
+        let is_on_server = cx.id() == NodeId::SERVER;
+        if self.contents.is_empty() && self.inbox.is_empty() && self.id() != LedgerId::SERVER {
+            return self.ask_gateway(cx, None);
         }
-        let is_new_deputy = std::mem::replace(&mut self.last_deputy, office.deputy) != office.deputy;
-        let has_better = match office.deputy {
-            Some(deputy) => is_new_deputy && deputy != self.custody.backup,
-            None => self.custody.backup == NodeId::SERVER && office.pick_backup(&[]).is_some(),
+        let is_new =
+            std::mem::replace(&mut self.last_backup_aggregator, cx.backup_aggregator) != cx.backup_aggregator;
+        let has_better = match cx.backup_aggregator {
+            Some(backup) => is_new && backup != self.ownership.backup,
+            None => self.ownership.backup == NodeId::SERVER && cx.pick_backup(&[]).is_some(),
         };
         if has_better && !is_on_server {
-            self.seek_backup(office);
+            self.seek_backup(cx);
         }
     }
 
-    pub fn on_backup_message(&mut self, office: &mut Office<'_, '_>, custody: Custody, message: ToOwner) {
-        let is_current = custody == self.custody && matches!(self.stage, Stage::Open | Stage::Syncing);
-        let is_candidate = self.stage == Stage::Copying(custody);
+    pub fn on_backup_message(&mut self, cx: &mut StateContext<'_>, ownership: Ownership, message: ToOwner) {
+        let is_current = ownership == self.ownership && matches!(self.status, Status::Open | Status::Syncing);
+        let is_candidate = self.status == Status::Copying(ownership);
         match message {
-            ToOwner::Kept(_) if is_candidate => self.ask_gateway(office, Some(custody)),
-            ToOwner::Kept(batch) if is_current && batch == self.batch => {
-                self.renew_patience(office);
-                self.stage = Stage::Open;
-                self.commit(office);
+            ToOwner::Ack(_) if is_candidate => self.ask_gateway(cx, Some(ownership)),
+            ToOwner::Ack(batch) if is_current && batch == self.batch_number => {
+                self.extend_timeout(cx);
+                self.status = Status::Open;
+                self.commit(cx);
             }
-            ToOwner::Resign if is_current || is_candidate => self.replace_backup(office),
-            ToOwner::Kept(_) | ToOwner::Resign => {}
+            ToOwner::Leaving if is_current || is_candidate => self.replace_backup(cx),
+            ToOwner::Ack(_) | ToOwner::Leaving => {}
         }
     }
 
     /// Gives up, if the gateway's entry shows that the ledger has gone on without this node.
-    pub fn yield_to(&mut self, office: &mut Office<'_, '_>, entry: Option<Custody>) {
-        let patience = office.policy.takeover_after * TIMEOUTS_PER_CLAIM;
-        let is_hopeless = matches!(self.origin, Origin::Claimed(since) if office.now() - since > patience);
-        let is_overtaken = entry.is_none_or(|entry| {
-            let is_mine = entry == self.custody || self.candidate() == Some(entry);
-            !is_mine && (entry.epoch >= self.custody.epoch || is_hopeless)
-        });
-        if is_overtaken {
-            if !self.is_claim() {
-                office.cx.record(self.id(), Fact::Abandoned);
-            }
-            if self.is_retiring() && entry.is_none() {
-                self.tell_backups(office, || ToBackup::Discard);
-            }
-            self.stage = Stage::Gone;
+    pub fn give_up_if_replaced(&mut self, cx: &mut StateContext<'_>, entry: Option<Ownership>) {
+        if entry.is_some_and(|entry| !self.is_replaced_by(cx, entry)) {
+            return;
         }
+        if !self.is_claim() {
+            cx.record(self.id(), Fact::Abandoned);
+        }
+        if self.is_retiring() && entry.is_none() {
+            self.tell_backups(cx, || ToBackup::Discard);
+        }
+        self.status = Status::Gone;
+    }
+
+    fn is_replaced_by(&self, cx: &StateContext<'_>, entry: Ownership) -> bool {
+        let is_mine = entry == self.ownership || self.candidate() == Some(entry);
+        let timeout = cx.parameters.takeover_after * TIMEOUTS_PER_CLAIM;
+        let claim_has_expired = matches!(self.origin, Origin::Claimed(since) if cx.now() - since > timeout);
+        !is_mine && (entry.epoch >= self.ownership.epoch || claim_has_expired)
     }
 
     /// Carries on, if the gateway's entry is the one that was asked for.
-    pub fn accept(&mut self, office: &mut Office<'_, '_>, entry: Custody) {
-        if self.stage == Stage::Swapping(Some(entry)) {
-            self.stage = Stage::Open;
-            self.tell_backups(office, || ToBackup::Discard);
-            (self.custody, self.batch) = (entry, 0);
-            self.suspects.clear();
+    pub fn accept(&mut self, cx: &mut StateContext<'_>, entry: Ownership) {
+        if self.status == Status::Swapping(Some(entry)) {
+            self.status = Status::Open;
+            self.tell_backups(cx, || ToBackup::Discard);
+            (self.ownership, self.batch_number) = (entry, 0);
+            self.suspected_nodes.clear();
             if self.is_claim() {
-                self.origin = Origin::Adopted;
+                self.origin = Origin::TakenOver;
             }
-            self.renew_patience(office);
-            self.commit(office);
+            self.extend_timeout(cx);
+            self.commit(cx);
         }
     }
 }

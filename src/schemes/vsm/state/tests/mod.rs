@@ -1,8 +1,8 @@
-mod sabotage;
+mod faults;
 
 use std::sync::{Arc, Mutex};
 
-use self::sabotage::{Deal, Mishap, Moment, Plot, Sabotaged, Step, Trap};
+use self::faults::{Failure, Fault, FaultPlan, FaultyScheme, Kind, Moment, Step};
 use crate::measure::{Measurements, StateTally};
 use crate::random::{Rng, Seed};
 use crate::testing::{scenario, try_simulate};
@@ -15,7 +15,7 @@ events = { placement = 'in-aoi', rate = 1 }
 network.classes = [{ share_pct = 90, uplink = '256kbit/s' }, { share_pct = 10, uplink = '5Mbit/s' }]
 ";
 /// Fast movement among many objects makes for many transfers.
-const VILLAGE: &str = "
+const SMALL_WORLD: &str = "
 peers = 16
 world.size = 800
 movement = { model = 'waypoint', speed = 15 }
@@ -30,16 +30,16 @@ objects = { count = 60, update_rate = 1, trade_rate = 0.2 }
 ";
 const MOMENTS: [Moment; 3] = [Moment::BeforeSending, Moment::AfterSending, Moment::OnArrival];
 
-fn run(text: &str, traps: Vec<Trap>) -> (Measurements, Plot) {
+fn run(text: &str, faults: Vec<Fault>) -> (Measurements, FaultPlan) {
     let mut scenario = scenario(&format!("{WORLD}{text}"));
-    let plot = Arc::new(Mutex::new(Plot { traps, ..Plot::default() }));
-    scenario.scheme = Arc::new(Sabotaged { scheme: scenario.scheme, plot: plot.clone() });
+    let plan = Arc::new(Mutex::new(FaultPlan { faults, ..FaultPlan::default() }));
+    scenario.scheme = Arc::new(FaultyScheme { scheme: scenario.scheme, plan: plan.clone() });
     let measurements = try_simulate(&scenario).unwrap_or_else(|reason| panic!("{reason}\n{text}"));
-    (measurements, std::mem::take(&mut plot.lock().unwrap()))
+    (measurements, std::mem::take(&mut plan.lock().unwrap()))
 }
 
-fn tally(text: &str, traps: Vec<Trap>) -> StateTally {
-    run(text, traps).0.state.unwrap()
+fn tally(text: &str, faults: Vec<Fault>) -> StateTally {
+    run(text, faults).0.state.unwrap()
 }
 
 fn at(millis: u64) -> Time {
@@ -56,7 +56,7 @@ fn percent(part: u64, whole: u64) -> f64 {
 
 #[test]
 fn without_faults_nearly_every_trade_commits_and_every_update_is_applied() {
-    let (measurements, plot) = run(&format!("duration = '20s'{VILLAGE}"), Vec::new());
+    let (measurements, plan) = run(&format!("duration = '20s'{SMALL_WORLD}"), Vec::new());
     let tally = measurements.state.unwrap();
     assert_eq!(harm(&tally), [0; 4]);
     assert!(tally.trades_committed > 100, "{tally:?}");
@@ -65,8 +65,8 @@ fn without_faults_nearly_every_trade_commits_and_every_update_is_applied() {
         "{tally:?}"
     );
     assert!(percent(tally.updates_applied, tally.updates) >= 98.0, "{tally:?}");
-    assert!(plot.light_transfers > 10 && plot.whole_transfers > 10);
-    assert!(plot.shown_to.len() as u64 > tally.updates);
+    assert!(plan.light_transfers > 10 && plan.whole_transfers > 10);
+    assert!(plan.versions_sent_to.len() as u64 > tally.updates);
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn two_peers_and_a_world_of_many_objects_lose_nothing() {
 #[test]
 fn busy_traders_do_not_lock_each_other_out() {
     let tally = tally(
-        &format!("duration = '5s'{}", VILLAGE.replace("trade_rate = 0.5", "trade_rate = 3")),
+        &format!("duration = '5s'{}", SMALL_WORLD.replace("trade_rate = 0.5", "trade_rate = 3")),
         Vec::new(),
     );
     assert_eq!(harm(&tally), [0; 4]);
@@ -89,7 +89,7 @@ fn busy_traders_do_not_lock_each_other_out() {
 
 #[test]
 fn a_slow_network_delays_transfers_and_its_aborted_trades_are_warned_of() {
-    let slow = VILLAGE.replace("speed = 15", "speed = 2");
+    let slow = SMALL_WORLD.replace("speed = 15", "speed = 2");
     let (measurements, _) = run(&format!("duration = '30s'\nnetwork.delay = '300ms'{slow}"), Vec::new());
     assert!(measurements.caveats().concat().contains("% of the trades were aborted"));
     let tally = measurements.state.unwrap();
@@ -99,10 +99,11 @@ fn a_slow_network_delays_transfers_and_its_aborted_trades_are_warned_of() {
 
 #[test]
 fn a_player_that_is_long_silent_keeps_its_avatar() {
-    let mishap = Mishap::Silence(Span::from_secs(15));
-    let trap = Trap { after: at(2500), step: Step::Ask(Deal::Trade), moment: Moment::BeforeSending, mishap };
-    let (measurements, plot) = run(&format!("duration = '20s'{VILLAGE}"), vec![trap]);
-    assert!(plot.traps.is_empty());
+    let failure = Failure::Silence(Span::from_secs(15));
+    let fault =
+        Fault { after: at(2500), step: Step::Ask(Kind::Trade), moment: Moment::BeforeSending, failure };
+    let (measurements, plan) = run(&format!("duration = '20s'{SMALL_WORLD}"), vec![fault]);
+    assert!(plan.faults.is_empty());
     assert_eq!(harm(&measurements.state.unwrap()), [0; 4]);
 }
 
@@ -110,13 +111,13 @@ fn a_player_that_is_long_silent_keeps_its_avatar() {
 fn one_crash_or_silence_at_any_step_does_no_harm() {
     for step in Step::all() {
         for moment in MOMENTS.into_iter().filter(|&it| (step, it) != (Step::Swap, Moment::OnArrival)) {
-            for mishap in [Mishap::Crash, Mishap::Silence(Span::from_secs(2))] {
-                // Custody changes by itself only while peers join.
-                let after = if step.changes_custody() { at(500) } else { at(2500) };
-                let trap = Trap { after, step, moment, mishap };
-                let (measurements, plot) = run(&format!("duration = '2s'{VILLAGE}"), vec![trap]);
-                assert!(plot.traps.is_empty(), "{trap:?} never sprang");
-                assert_eq!(harm(&measurements.state.unwrap()), [0; 4], "{trap:?}");
+            for failure in [Failure::Crash, Failure::Silence(Span::from_secs(2))] {
+                // Ownership changes by itself only while peers join.
+                let after = if step.changes_ownership() { at(500) } else { at(2500) };
+                let fault = Fault { after, step, moment, failure };
+                let (measurements, plan) = run(&format!("duration = '2s'{SMALL_WORLD}"), vec![fault]);
+                assert!(plan.faults.is_empty(), "{fault:?} never struck");
+                assert_eq!(harm(&measurements.state.unwrap()), [0; 4], "{fault:?}");
             }
         }
     }
@@ -125,14 +126,14 @@ fn one_crash_or_silence_at_any_step_does_no_harm() {
 #[test]
 fn objects_survive_the_crash_of_an_aggregator() {
     // Once the crowd is under aggregators, only they trade with each other.
-    let trap = Trap {
+    let fault = Fault {
         after: at(7000),
-        step: Step::Commit(Deal::Trade),
+        step: Step::Commit(Kind::Trade),
         moment: Moment::BeforeSending,
-        mishap: Mishap::Crash,
+        failure: Failure::Crash,
     };
-    let (measurements, plot) = run(&format!("duration = '8s'{CROWD}"), vec![trap]);
-    assert!(plot.traps.is_empty() && measurements.awareness.unwrap().aggregated > 200);
+    let (measurements, plan) = run(&format!("duration = '8s'{CROWD}"), vec![fault]);
+    assert!(plan.faults.is_empty() && measurements.awareness.unwrap().aggregated > 200);
     let tally = measurements.state.unwrap();
     assert_eq!(harm(&tally), [0; 4]);
     assert!(tally.recovery.percentile(99.0).unwrap() < Span::from_secs(3));
@@ -140,11 +141,11 @@ fn objects_survive_the_crash_of_an_aggregator() {
 
 #[test]
 fn the_papers_time_out_tears_a_trade_whose_confirmation_is_lost() {
-    let mishap = Mishap::Silence(Span::from_millis(1));
-    let trap =
-        Trap { after: at(2000), step: Step::Commit(Deal::Trade), moment: Moment::BeforeSending, mishap };
-    let lost_confirmations = vec![Trap { step: Step::Done, ..trap }; 12];
-    let text = |undo| format!("duration = '4s'\nschemes.vsm.objects.undo_on_timeout = {undo}{VILLAGE}");
+    let failure = Failure::Silence(Span::from_millis(1));
+    let fault =
+        Fault { after: at(2000), step: Step::Commit(Kind::Trade), moment: Moment::BeforeSending, failure };
+    let lost_confirmations = vec![Fault { step: Step::Done, ..fault }; 12];
+    let text = |undo| format!("duration = '4s'\nschemes.vsm.objects.undo_on_timeout = {undo}{SMALL_WORLD}");
     assert_eq!(tally(&text(true), Vec::new()).trades_torn, 0);
     assert!(tally(&text(true), lost_confirmations.clone()).trades_torn > 0);
     assert_eq!(tally(&text(false), lost_confirmations).trades_torn, 0);
@@ -152,13 +153,13 @@ fn the_papers_time_out_tears_a_trade_whose_confirmation_is_lost() {
 
 #[test]
 fn without_fencing_a_node_that_seems_dead_becomes_a_second_owner() {
-    let mishap = Mishap::Silence(Span::from_secs(2));
-    let trap =
-        Trap { after: at(3000), step: Step::Ask(Deal::Transfer), moment: Moment::BeforeSending, mishap };
-    let text = |fencing| format!("duration = '6s'\nschemes.vsm.objects.fencing = {fencing}{VILLAGE}");
+    let failure = Failure::Silence(Span::from_secs(2));
+    let fault =
+        Fault { after: at(3000), step: Step::Ask(Kind::Transfer), moment: Moment::BeforeSending, failure };
+    let text = |fencing| format!("duration = '6s'\nschemes.vsm.objects.fencing = {fencing}{SMALL_WORLD}");
     assert_eq!(tally(&text(false), Vec::new()).double_owned, 0);
-    assert!(tally(&text(false), vec![trap]).double_owned > 0);
-    assert_eq!(tally(&text(true), vec![trap]).double_owned, 0);
+    assert!(tally(&text(false), vec![fault]).double_owned > 0);
+    assert_eq!(tally(&text(true), vec![fault]).double_owned, 0);
 }
 
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
@@ -170,25 +171,26 @@ fn is_calm(seed: u64) -> bool {
     seed.is_multiple_of(2)
 }
 
-fn ordeal(seed: u64) -> (String, Vec<Trap>) {
+fn random_faults(seed: u64) -> (String, Vec<Fault>) {
     let rng = &mut Seed::of_run(seed, 0).rng();
     let is_calm = is_calm(seed);
-    let steps: Vec<_> = Step::all().into_iter().filter(|step| !is_calm || !step.changes_custody()).collect();
-    let trap = |number: u64| {
+    let steps: Vec<_> =
+        Step::all().into_iter().filter(|step| !is_calm || !step.changes_ownership()).collect();
+    let fault = |number: u64| {
         let silence = Span::from_millis(500 + rng.below(2500));
-        Trap {
+        Fault {
             after: at(if is_calm { 2000 + 5000 * number } else { 2000 + rng.below(7000) }),
             step: pick(rng, &steps),
             moment: pick(rng, &MOMENTS),
-            mishap: pick(rng, &[Mishap::Crash, Mishap::Crash, Mishap::Silence(silence)]),
+            failure: pick(rng, &[Failure::Crash, Failure::Crash, Failure::Silence(silence)]),
         }
     };
-    let traps = (0..if is_calm { 2 } else { 4 }).map(trap).collect();
+    let faults = (0..if is_calm { 2 } else { 4 }).map(fault).collect();
     let (loss, jitter) = (pick(rng, &[1, 2, 5]), pick(rng, &[5, 10, 19]));
     let churn = if is_calm { "" } else { "churn = { mean_session = '60s', crash_pct = 70 }" };
-    let world = if seed % 20 < 2 { CROWD } else { VILLAGE };
+    let world = if seed % 20 < 2 { CROWD } else { SMALL_WORLD };
     let network = format!("network.loss_pct = {loss}\nnetwork.jitter = '{jitter}ms'");
-    (format!("seed = {seed}\nduration = '8s'\n{network}\n{churn}{world}"), traps)
+    (format!("seed = {seed}\nduration = '8s'\n{network}\n{churn}{world}"), faults)
 }
 
 /// `PEERBENCH_SEEDS=0..1000` runs others than the first few.
@@ -198,8 +200,8 @@ fn seeded_faults_never_tear_a_trade_or_double_an_owner() {
     let (first, end) = seeds.split_once("..").expect("a range, such as 0..1000");
     let (mut pooled, mut failures) = (StateTally::default(), Vec::new());
     for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
-        let (text, traps) = ordeal(seed);
-        let tally = tally(&text, traps);
+        let (text, faults) = random_faults(seed);
+        let tally = tally(&text, faults);
         let excused =
             if is_calm(seed) { [0; 2] } else { [tally.objects_lost_with_backup, tally.trades_in_doubt] };
         // A second fault can strike during a recovery, and prolong it.

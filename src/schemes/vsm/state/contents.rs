@@ -1,14 +1,14 @@
-//! What an owner and its backup both keep: objects, and the deals that are under way for them.
+//! What an owner and its backup both keep: objects, and the transactions that are under way for them.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::custody::Custody;
-use super::message::Nonce;
+use super::nonce::Nonce;
+use super::ownership::Ownership;
 use crate::protocol::{Object, ObjectId, Trade};
 
-/// The buyer's ledger coordinates a trade, and the giver's a transfer.
+/// The buyer's ledger coordinates a trade, and the old owner's a transfer.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Role {
     Coordinator,
@@ -16,7 +16,7 @@ pub(crate) enum Role {
 }
 
 /// One ledger can have both roles in a trade.
-pub(super) type DealKey = (Nonce, Role);
+pub(super) type TransactionKey = (Nonce, Role);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Terms {
@@ -30,44 +30,45 @@ pub(crate) enum Terms {
 
 /// A participant's promise, or a coordinator's decision to commit. A refusal needs no record.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Deal {
-    pub counterpart: Custody,
+pub(crate) struct Transaction {
+    pub counterpart: Ownership,
     pub terms: Terms,
     /// The participant's replicas, or the objects that the coordinator must send whole.
-    pub cargo: Vec<Object>,
+    pub payload: Vec<Object>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Edit {
     Put(Object),
     Remove(ObjectId),
-    Open(DealKey, Deal),
-    Close(DealKey),
+    Open(TransactionKey, Transaction),
+    Close(TransactionKey),
 }
 
 #[derive(Default)]
-pub(super) struct Book {
+pub(super) struct Contents {
     pub objects: BTreeMap<ObjectId, Object>,
-    pub deals: BTreeMap<DealKey, Deal>,
+    pub transactions: BTreeMap<TransactionKey, Transaction>,
 }
 
-impl Book {
+impl Contents {
     pub fn apply(&mut self, edit: Edit) {
         match edit {
             Edit::Put(object) => _ = self.objects.insert(object.id, object),
             Edit::Remove(id) => _ = self.objects.remove(&id),
-            Edit::Open(key, deal) => _ = self.deals.insert(key, deal),
-            Edit::Close(key) => _ = self.deals.remove(&key),
+            Edit::Open(key, transaction) => _ = self.transactions.insert(key, transaction),
+            Edit::Close(key) => _ = self.transactions.remove(&key),
         }
     }
 
-    /// The edits that make an empty book into this one.
+    /// The edits that make empty contents into these.
     pub fn as_edits(&self) -> Vec<Edit> {
-        let deals = self.deals.iter().map(|(key, deal)| Edit::Open(*key, deal.clone()));
-        self.objects.values().cloned().map(Edit::Put).chain(deals).collect()
+        let transactions =
+            self.transactions.iter().map(|(key, transaction)| Edit::Open(*key, transaction.clone()));
+        self.objects.values().cloned().map(Edit::Put).chain(transactions).collect()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.objects.is_empty() && self.deals.is_empty()
+        self.objects.is_empty() && self.transactions.is_empty()
     }
 }

@@ -13,25 +13,25 @@ use crate::protocol::{
 use crate::random::Seed;
 use crate::registry::Blueprint;
 use crate::schemes::vsm::message::Message;
-use crate::schemes::vsm::state::book::{Edit, Role, Terms};
-use crate::schemes::vsm::state::message::{Request, StateMessage, ToBackup, Wish, Word};
+use crate::schemes::vsm::state::contents::{Edit, Role, Terms};
+use crate::schemes::vsm::state::message::{Operation, Phase, Request, StateMessage, ToBackup};
 use crate::units::{Span, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Deal {
+pub enum Kind {
     Trade,
     Transfer,
 }
 
-/// The messages of a deal in their order, then those of a change of custody.
+/// The messages of a transaction in their order, then those of a change of ownership.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
-    Ask(Deal),
-    BackUpPromise(Deal),
-    Ready(Deal),
-    BackUpDecision(Deal),
-    Commit(Deal),
-    BackUpCompletion(Deal),
+    Ask(Kind),
+    BackUpPromise(Kind),
+    Ready(Kind),
+    BackUpDecision(Kind),
+    Commit(Kind),
+    BackUpCompletion(Kind),
     Done,
     Copy,
     Swap,
@@ -39,7 +39,7 @@ pub enum Step {
 
 impl Step {
     pub fn all() -> Vec<Self> {
-        let of_deals = [
+        let of_transactions = [
             Self::Ask,
             Self::BackUpPromise,
             Self::Ready,
@@ -47,32 +47,35 @@ impl Step {
             Self::Commit,
             Self::BackUpCompletion,
         ];
-        let of_deals = of_deals.into_iter().flat_map(|step| [step(Deal::Trade), step(Deal::Transfer)]);
-        of_deals.chain([Self::Done, Self::Copy, Self::Swap]).collect()
+        let of_transactions =
+            of_transactions.into_iter().flat_map(|step| [step(Kind::Trade), step(Kind::Transfer)]);
+        of_transactions.chain([Self::Done, Self::Copy, Self::Swap]).collect()
     }
 
-    pub fn changes_custody(self) -> bool {
+    pub fn changes_ownership(self) -> bool {
         matches!(self, Self::Copy | Self::Swap)
     }
 
     fn of(message: &StateMessage) -> Option<Self> {
-        let deal =
-            |terms: &Terms| if matches!(terms, Terms::Trade(_)) { Deal::Trade } else { Deal::Transfer };
+        let kind =
+            |terms: &Terms| if matches!(terms, Terms::Trade(_)) { Kind::Trade } else { Kind::Transfer };
         match message {
-            StateMessage::Request(Request { wish: Wish::Lock { .. }, .. }) => Some(Self::Ask(Deal::Trade)),
-            StateMessage::Offer(_) => Some(Self::Ask(Deal::Transfer)),
-            StateMessage::Letter(letter) => match &letter.word {
-                Word::Ready(terms) => Some(Self::Ready(deal(terms))),
-                Word::Commit(terms, _) => Some(Self::Commit(deal(terms))),
-                Word::Done => Some(Self::Done),
-                Word::Abort => None,
+            StateMessage::Request(Request { operation: Operation::Lock { .. }, .. }) => {
+                Some(Self::Ask(Kind::Trade))
+            }
+            StateMessage::Offer(_) => Some(Self::Ask(Kind::Transfer)),
+            StateMessage::Transaction(message) => match &message.phase {
+                Phase::Ready(terms) => Some(Self::Ready(kind(terms))),
+                Phase::Commit(terms, _) => Some(Self::Commit(kind(terms))),
+                Phase::Done => Some(Self::Done),
+                Phase::Abort => None,
             },
             StateMessage::ToBackup(_, ToBackup::Batch { number: 0, .. }) => Some(Self::Copy),
             StateMessage::ToBackup(_, ToBackup::Batch { edits, .. }) => match edits.as_slice() {
-                [.., Edit::Open((_, Role::Participant), it)] => Some(Self::BackUpPromise(deal(&it.terms))),
-                [.., Edit::Open((_, Role::Coordinator), it)] => Some(Self::BackUpDecision(deal(&it.terms))),
+                [.., Edit::Open((_, Role::Participant), it)] => Some(Self::BackUpPromise(kind(&it.terms))),
+                [.., Edit::Open((_, Role::Coordinator), it)] => Some(Self::BackUpDecision(kind(&it.terms))),
                 [Edit::Close((_, Role::Participant)), Edit::Put(object), ..] => {
-                    Some(Self::BackUpCompletion(object.id.player().map_or(Deal::Transfer, |_| Deal::Trade)))
+                    Some(Self::BackUpCompletion(object.id.player().map_or(Kind::Transfer, |_| Kind::Trade)))
                 }
                 _ => None,
             },
@@ -90,7 +93,7 @@ pub enum Moment {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Mishap {
+pub enum Failure {
     Crash,
     /// Nothing gets in or out for so long.
     Silence(Span),
@@ -98,30 +101,30 @@ pub enum Mishap {
 
 /// Strikes the first peer that reaches the step after a time.
 #[derive(Clone, Copy, Debug)]
-pub struct Trap {
+pub struct Fault {
     pub after: Time,
     pub step: Step,
     pub moment: Moment,
-    pub mishap: Mishap,
+    pub failure: Failure,
 }
 
 #[derive(Default)]
-pub struct Plot {
-    /// Those that have not sprung.
-    pub traps: Vec<Trap>,
+pub struct FaultPlan {
+    /// Those that have not struck.
+    pub faults: Vec<Fault>,
     /// Objects that changed hands without being sent, and with it.
     pub light_transfers: usize,
     pub whole_transfers: usize,
     /// The nodes that were sent a new version of an object, once for each datagram.
-    pub shown_to: Vec<NodeId>,
+    pub versions_sent_to: Vec<NodeId>,
 }
 
-pub struct Sabotaged {
+pub struct FaultyScheme {
     pub scheme: Arc<dyn Blueprint>,
-    pub plot: Arc<Mutex<Plot>>,
+    pub plan: Arc<Mutex<FaultPlan>>,
 }
 
-impl Blueprint for Sabotaged {
+impl Blueprint for FaultyScheme {
     fn name(&self) -> &'static str {
         self.scheme.name()
     }
@@ -139,29 +142,29 @@ impl Blueprint for Sabotaged {
     }
 
     fn host(&self, setup: &Setup, seed: Seed) -> Box<dyn Endpoint> {
-        let fate = Fate { id: setup.id, plot: self.plot.clone(), down: Time::NEVER..Time::NEVER };
-        Box::new(Victim { endpoint: self.scheme.host(setup, seed), fate })
+        let faults = NodeFaults { id: setup.id, plan: self.plan.clone(), down: Time::NEVER..Time::NEVER };
+        Box::new(FaultyEndpoint { endpoint: self.scheme.host(setup, seed), faults })
     }
 }
 
-struct Fate {
+struct NodeFaults {
     id: NodeId,
-    plot: Arc<Mutex<Plot>>,
+    plan: Arc<Mutex<FaultPlan>>,
     down: Range<Time>,
 }
 
-impl Fate {
+impl NodeFaults {
     fn has_crashed(&self) -> bool {
         self.down.start != Time::NEVER && self.down.end == Time::NEVER
     }
 
-    fn meet(&mut self, now: Time, step: Option<Step>, moment: Moment, port: &mut dyn Port) {
-        let traps = &mut self.plot.lock().unwrap().traps;
-        let is_due = |it: &Trap| now >= it.after && Some(it.step) == step && it.moment == moment;
+    fn strike_if_due(&mut self, now: Time, step: Option<Step>, moment: Moment, port: &mut dyn Port) {
+        let faults = &mut self.plan.lock().unwrap().faults;
+        let is_due = |it: &Fault| now >= it.after && Some(it.step) == step && it.moment == moment;
         let is_spared = self.id == NodeId::SERVER || self.down.start != Time::NEVER;
-        match traps.iter().position(is_due).filter(|_| !is_spared).map(|at| traps.remove(at).mishap) {
-            Some(Mishap::Silence(span)) => self.down = now..now + span,
-            Some(Mishap::Crash) => {
+        match faults.iter().position(is_due).filter(|_| !is_spared).map(|at| faults.remove(at).failure) {
+            Some(Failure::Silence(span)) => self.down = now..now + span,
+            Some(Failure::Crash) => {
                 self.down = now..Time::NEVER;
                 port.observe(Observation::State(Box::new((LedgerId::SERVER, Fact::Crashed))));
             }
@@ -170,13 +173,13 @@ impl Fate {
     }
 
     fn count(&self, to: NodeId, message: &StateMessage) {
-        let mut plot = self.plot.lock().unwrap();
+        let mut plan = self.plan.lock().unwrap();
         match message {
-            StateMessage::Shown(_) => plot.shown_to.push(to),
-            StateMessage::Letter(letter) => {
-                if let Word::Commit(Terms::Transfer { objects, .. }, whole) = &letter.word {
-                    plot.light_transfers += objects.len() - whole.len();
-                    plot.whole_transfers += whole.len();
+            StateMessage::Versions(_) => plan.versions_sent_to.push(to),
+            StateMessage::Transaction(message) => {
+                if let Phase::Commit(Terms::Transfer { objects, .. }, whole) = &message.phase {
+                    plan.light_transfers += objects.len() - whole.len();
+                    plan.whole_transfers += whole.len();
                 }
             }
             _ => {}
@@ -188,24 +191,24 @@ fn state_message(frame: &[u8]) -> Option<Box<StateMessage>> {
     if let Message::State(message) = peek(frame)? { Some(message) } else { None }
 }
 
-struct Victim {
+struct FaultyEndpoint {
     endpoint: Box<dyn Endpoint>,
-    fate: Fate,
+    faults: NodeFaults,
 }
 
-struct Tap<'a> {
+struct FaultyPort<'a> {
     now: Time,
-    fate: &'a mut Fate,
+    faults: &'a mut NodeFaults,
     port: &'a mut dyn Port,
 }
 
-impl Port for Tap<'_> {
+impl Port for FaultyPort<'_> {
     fn transmit(&mut self, to: NodeId, frame: &[u8], updates: &[EventId]) -> Time {
-        let step = state_message(frame).inspect(|it| self.fate.count(to, it)).and_then(|it| Step::of(&it));
-        self.fate.meet(self.now, step, Moment::BeforeSending, self.port);
-        let is_up = !self.fate.down.contains(&self.now);
+        let step = state_message(frame).inspect(|it| self.faults.count(to, it)).and_then(|it| Step::of(&it));
+        self.faults.strike_if_due(self.now, step, Moment::BeforeSending, self.port);
+        let is_up = !self.faults.down.contains(&self.now);
         let leaves = if is_up { self.port.transmit(to, frame, updates) } else { self.now };
-        self.fate.meet(self.now, step, Moment::AfterSending, self.port);
+        self.faults.strike_if_due(self.now, step, Moment::AfterSending, self.port);
         leaves
     }
 
@@ -214,7 +217,7 @@ impl Port for Tap<'_> {
     }
 
     fn observe(&mut self, observation: Observation) {
-        if !self.fate.has_crashed() {
+        if !self.faults.has_crashed() {
             self.port.observe(observation);
         }
     }
@@ -228,21 +231,21 @@ impl Port for Tap<'_> {
     }
 }
 
-impl Victim {
+impl FaultyEndpoint {
     fn call(
         &mut self,
         now: Time,
         port: &mut dyn Port,
         work: impl FnOnce(&mut dyn Endpoint, &mut dyn Port) -> Result<Time, HostError>,
     ) -> Result<Time, HostError> {
-        if !self.fate.has_crashed() {
-            work(&mut *self.endpoint, &mut Tap { now, fate: &mut self.fate, port })?;
+        if !self.faults.has_crashed() {
+            work(&mut *self.endpoint, &mut FaultyPort { now, faults: &mut self.faults, port })?;
         }
         Ok(self.deadline())
     }
 }
 
-impl Endpoint for Victim {
+impl Endpoint for FaultyEndpoint {
     fn act(&mut self, now: Time, action: Action, port: &mut dyn Port) -> Result<Time, HostError> {
         self.call(now, port, |endpoint, port| endpoint.act(now, action, port))
     }
@@ -254,8 +257,13 @@ impl Endpoint for Victim {
         frame: &[u8],
         port: &mut dyn Port,
     ) -> Result<Time, HostError> {
-        self.fate.meet(now, state_message(frame).and_then(|it| Step::of(&it)), Moment::OnArrival, port);
-        if self.fate.down.contains(&now) {
+        self.faults.strike_if_due(
+            now,
+            state_message(frame).and_then(|it| Step::of(&it)),
+            Moment::OnArrival,
+            port,
+        );
+        if self.faults.down.contains(&now) {
             return Ok(self.deadline());
         }
         self.call(now, port, |endpoint, port| endpoint.receive(now, from, frame, port))
@@ -266,11 +274,11 @@ impl Endpoint for Victim {
     }
 
     fn deadline(&self) -> Time {
-        if self.fate.has_crashed() { Time::NEVER } else { self.endpoint.deadline() }
+        if self.faults.has_crashed() { Time::NEVER } else { self.endpoint.deadline() }
     }
 
     fn observe(&self) -> Option<View> {
-        self.endpoint.observe().filter(|_| !self.fate.has_crashed())
+        self.endpoint.observe().filter(|_| !self.faults.has_crashed())
     }
 
     fn shapes(&self) -> Vec<Shape> {

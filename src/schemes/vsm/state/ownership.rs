@@ -4,24 +4,24 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::message::Nonce;
-use crate::ids::NodeId;
+use super::nonce::Nonce;
+use crate::NodeId;
 use crate::protocol::LedgerId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Custody {
+pub(crate) struct Ownership {
     pub ledger: LedgerId,
     /// One more with each take-over and each change of backup.
     pub epoch: u32,
     pub owner: NodeId,
-    /// The owner itself while a ledger is being founded, and on the server, which does not fail.
+    /// The owner itself while a ledger is being created, and on the server, which does not fail.
     pub backup: NodeId,
     /// A backup that is tried twice must not mistake the first copy for the second.
     attempt: Nonce,
 }
 
-impl Custody {
-    pub fn founding(ledger: LedgerId) -> Self {
+impl Ownership {
+    pub fn initial(ledger: LedgerId) -> Self {
         Self { ledger, epoch: 0, owner: ledger.founder, backup: ledger.founder, attempt: Nonce::default() }
     }
 
@@ -29,7 +29,7 @@ impl Custody {
         Self { ledger: self.ledger, epoch: self.epoch + 1, owner, backup, attempt }
     }
 
-    /// Whether it is that custody, or a later one of the same ledger.
+    /// Whether it is that ownership, or a later one of the same ledger.
     pub fn is_at_least(self, other: Self) -> bool {
         self.ledger == other.ledger && self.epoch >= other.epoch
     }
@@ -37,15 +37,15 @@ impl Custody {
 
 /// The gateway's entry for each ledger. A retired one has `None`.
 #[derive(Default)]
-pub(super) struct Register(BTreeMap<LedgerId, Option<Custody>>);
+pub(super) struct OwnerRegistry(BTreeMap<LedgerId, Option<Ownership>>);
 
-impl Register {
-    pub fn entry(&self, ledger: LedgerId) -> Option<Custody> {
-        self.0.get(&ledger).copied().unwrap_or(Some(Custody::founding(ledger)))
+impl OwnerRegistry {
+    pub fn entry(&self, ledger: LedgerId) -> Option<Ownership> {
+        self.0.get(&ledger).copied().unwrap_or(Some(Ownership::initial(ledger)))
     }
 
     /// Returns whether `from` was the entry, and so has been replaced.
-    pub fn swap(&mut self, from: Custody, to: Option<Custody>) -> bool {
+    pub fn swap(&mut self, from: Ownership, to: Option<Ownership>) -> bool {
         let is_current = self.entry(from.ledger) == Some(from);
         if is_current {
             self.0.insert(from.ledger, to);

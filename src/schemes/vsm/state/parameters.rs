@@ -2,12 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::invalid::Invalid;
-use crate::units::Span;
+use crate::{Invalid, Span};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Policy {
+pub(crate) struct ObjectParameters {
     /// An owner and its backup give each other up after so long a silence.
     pub takeover_after: Span,
     pub trade_timeout: Span,
@@ -17,14 +16,14 @@ pub(crate) struct Policy {
     pub undo_on_timeout: bool,
 }
 
-impl Default for Policy {
+impl Default for ObjectParameters {
     fn default() -> Self {
         let second = Span::from_secs(1);
         Self { takeover_after: second, trade_timeout: second, fencing: true, undo_on_timeout: false }
     }
 }
 
-impl Policy {
+impl ObjectParameters {
     pub fn validate(&self) -> Result<(), Invalid> {
         let allowed = Span::from_millis(500)..=Span::from_secs(5);
         Invalid::unless_within("schemes.vsm.objects.takeover_after", self.takeover_after, allowed.clone())?;
