@@ -1,12 +1,10 @@
 //! Time buckets: events wait at their arbitrator for the end of the bucket, and leave together as updates.
 
-use super::Cx;
 use super::message::{Message, Timer};
 use super::overlay::Overlay;
+use super::parameters::Cx;
 use super::rules::Rules;
-use crate::ids::NodeId;
-use crate::protocol::Update;
-use crate::units::Span;
+use crate::{NodeId, Span, Update};
 
 #[derive(Default)]
 pub(super) struct Bucket {
@@ -24,11 +22,13 @@ impl Bucket {
 
     /// Sees to it that the current bucket is closed. One with nothing to do costs no wake-up.
     pub fn open(&mut self, cx: &mut Cx<'_>, rules: &Rules) {
-        if !std::mem::replace(&mut self.is_open, true) {
-            let phase = *self.phase.get_or_insert_with(|| cx.rng().span_below(rules.bucket));
-            let elapsed = (cx.now().since_start() + phase).as_nanos().checked_rem(rules.bucket.as_nanos());
-            cx.set_timer(rules.bucket - Span::from_nanos(elapsed.unwrap_or(0)), Timer::Bucket);
+        if self.is_open {
+            return;
         }
+        self.is_open = true;
+        let phase = *self.phase.get_or_insert_with(|| cx.rng().span_below(rules.bucket));
+        let elapsed = (cx.now().since_start() + phase).as_nanos().checked_rem(rules.bucket.as_nanos());
+        cx.set_timer(rules.bucket - Span::from_nanos(elapsed.unwrap_or(0)), Timer::Bucket);
     }
 
     pub fn on_timer(&mut self) {
@@ -40,14 +40,19 @@ impl Bucket {
         let (now, updates) = (cx.now(), std::mem::take(&mut self.events));
         let mut copies: Vec<(NodeId, usize)> = Vec::new();
         for (index, update) in updates.iter().enumerate() {
-            copies.extend(overlay.hosts_seeing(now, update.effect(), update.source()).map(|to| (to, index)));
+            copies.extend(
+                overlay.arbitrators_seeing(now, update.effect(), update.source()).map(|to| (to, index)),
+            );
         }
         copies.sort_unstable();
         copies.dedup();
         let per_datagram = Rules::ROOM_BYTES / rules.update_bytes;
-        for datagram in copies.chunk_by(|a, b| a.0 == b.0).flat_map(|copies| copies.chunks(per_datagram)) {
-            let contents = datagram.iter().map(|copy| updates[copy.1]).collect();
-            cx.send(datagram[0].0, &Message::Updates(contents));
+        for for_one_node in copies.chunk_by(|a, b| a.0 == b.0) {
+            let (to, _) = for_one_node[0];
+            for datagram in for_one_node.chunks(per_datagram) {
+                let contents = datagram.iter().map(|&(_, index)| updates[index]).collect();
+                cx.send(to, &Message::Updates(contents));
+            }
         }
         updates
     }

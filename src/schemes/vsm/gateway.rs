@@ -1,13 +1,10 @@
-//! The server's part as the entry point, and as the host of the virtual peers.
+//! The server's part: it is where peers join, and it runs the virtual peers.
 
 use std::collections::VecDeque;
 
-use super::aggregation::Posts;
+use super::aggregation::SphereRegistry;
 use super::overlay::{Contact, Overlay, Site, SiteId};
-use crate::geometry::Point;
-use crate::ids::NodeId;
-use crate::protocol::PositionReport;
-use crate::units::{Length, Span, Time};
+use crate::{Length, Point, PositionReport, Span, Time};
 
 /// For this long a newcomer is taken to be alive and near where it joined.
 const RECENT: Span = Span::from_secs(2);
@@ -15,8 +12,8 @@ const MOST_RECENT: usize = 4096;
 
 pub(super) struct Gateway {
     virtual_peers: Vec<Point>,
-    newcomers: VecDeque<(Time, NodeId, Point)>,
-    pub posts: Posts,
+    newcomers: VecDeque<(Time, Contact)>,
+    pub spheres: SphereRegistry,
 }
 
 impl Gateway {
@@ -25,7 +22,7 @@ impl Gateway {
             |strip: u32| (u64::from(world.as_cm()) * u64::from(2 * strip + 1) / u64::from(2 * grid)) as i32;
         let place = |number| Point::from_cm(middle(number % grid), middle(number / grid));
         let virtual_peers = (0..grid * grid).map(place).collect();
-        Self { virtual_peers, newcomers: VecDeque::new(), posts: Posts::default() }
+        Self { virtual_peers, newcomers: VecDeque::new(), spheres: SphereRegistry::default() }
     }
 
     pub fn report_virtual_peers(&self, now: Time, overlay: &mut Overlay) {
@@ -35,18 +32,16 @@ impl Gateway {
         }
     }
 
-    /// Notes a newcomer, and returns the nearest of those just before it, with its place. When many join at
-    /// once, starting each walk there keeps them from all passing the few neighbours of the virtual peers.
-    pub fn admit(&mut self, now: Time, newcomer: &Contact) -> Option<(NodeId, Point)> {
-        while self.newcomers.front().is_some_and(|it| now - it.0 > RECENT)
-            || self.newcomers.len() > MOST_RECENT
-        {
+    /// Notes a newcomer, and returns the nearest of those just before it. When many join at once, starting
+    /// each walk there keeps them from all passing the few neighbours of the virtual peers.
+    pub fn admit(&mut self, now: Time, newcomer: &Contact) -> Option<Contact> {
+        let has_expired = |(joined, _): &(Time, Contact)| now - *joined > RECENT;
+        while self.newcomers.front().is_some_and(has_expired) || self.newcomers.len() > MOST_RECENT {
             self.newcomers.pop_front();
         }
-        let spot = newcomer.position();
-        let nearest =
-            self.newcomers.iter().min_by_key(|it| it.2.distance_squared(spot)).map(|it| (it.1, it.2));
-        self.newcomers.push_back((now, newcomer.host, spot));
+        let earlier = self.newcomers.iter().map(|(_, contact)| contact);
+        let nearest = earlier.min_by_key(|it| it.position().distance_squared(newcomer.position())).copied();
+        self.newcomers.push_back((now, *newcomer));
         nearest
     }
 }

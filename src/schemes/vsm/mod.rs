@@ -1,5 +1,12 @@
 //! Voronoi State Management (Hu, Chang and Jiang, NIME 2008), on a Voronoi overlay network. docs/vsm.md
 //! says where it departs from the paper.
+//!
+//! Read in this order. Each step uses only those before it.
+//!
+//! 1. `rules`, then `overlay`: cells and neighbours.
+//! 2. `aggregation`, which balances load, and `state`, which keeps objects. Neither knows of the other.
+//! 3. `parameters` and `message`, which put those parts' settings and messages together.
+//! 4. The roles `arbitrator`, `peer` and `gateway`, and `node`, which hands each call to a part or a role.
 
 mod aggregation;
 mod arbitrator;
@@ -7,53 +14,22 @@ mod gateway;
 mod message;
 mod node;
 mod overlay;
+mod parameters;
 mod peer;
 mod rules;
 mod state;
 #[cfg(test)]
 mod tests;
 
-use serde::{Deserialize, Serialize};
-
+use self::aggregation::AggregationScheme;
 use self::message::{Message, Timer};
-use self::node::Participant;
-use self::rules::Rules;
-use self::state::ObjectParameters;
-use crate::invalid::Invalid;
-use crate::protocol::{Context, Node, Scheme, Setup};
-use crate::units::{Bandwidth, Span};
+use self::node::VsmNode;
+use self::overlay::OverlayScheme;
+pub(crate) use self::parameters::Vsm;
+use crate::{Bandwidth, Invalid, Node, Scheme, Setup, Span};
 
-type Cx<'a> = Context<'a, Vsm>;
-
-/// The `[schemes.vsm]` table.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Vsm {
-    /// How often an arbitrator processes the events that have reached it.
-    bucket: Span,
-    /// The server's virtual peers stand on a square grid with this many to a side.
-    virtual_grid: u32,
-    aggregators: bool,
-    /// The least uplink with which a peer can be an aggregator.
-    capable_uplink: Bandwidth,
-    overload_pct: f64,
-    underload_pct: f64,
-    objects: ObjectParameters,
-}
-
-impl Default for Vsm {
-    fn default() -> Self {
-        Self {
-            bucket: Span::from_millis(100),
-            virtual_grid: 2,
-            aggregators: true,
-            capable_uplink: Bandwidth::from_bits_per_second(2_000_000),
-            overload_pct: 70.0,
-            underload_pct: 30.0,
-            objects: ObjectParameters::default(),
-        }
-    }
-}
+impl OverlayScheme for Vsm {}
+impl AggregationScheme for Vsm {}
 
 impl Scheme for Vsm {
     const NAME: &'static str = "vsm";
@@ -61,11 +37,11 @@ impl Scheme for Vsm {
     type Timer = Timer;
 
     fn peer(&self, setup: &Setup) -> Box<dyn Node<Self>> {
-        Box::new(Participant::new(self, setup))
+        Box::new(VsmNode::new(self, setup))
     }
 
     fn server(&self, setup: &Setup) -> Box<dyn Node<Self>> {
-        Box::new(Participant::new(self, setup))
+        Box::new(VsmNode::new(self, setup))
     }
 
     fn validate(&self, _setup: &Setup) -> Result<(), Invalid> {
@@ -77,13 +53,14 @@ impl Scheme for Vsm {
     }
 
     fn describe(&self, setup: &Setup) -> Vec<(String, String)> {
-        let rules = Rules::new(self, setup);
+        let rules = self.rules(setup);
         let mut facts = vec![
             ("virtual peers".into(), self.virtual_grid.pow(2).to_string()),
             ("neighbours".into(), format!("within {} of the cell", setup.aoi_radius + rules.margin())),
         ];
         if self.aggregators && setup.uplink != Bandwidth::UNLIMITED {
-            let neighbours = rules.overload / rules.load_of_neighbours(1, setup.uplink);
+            let load_rules = self.load_rules(setup);
+            let neighbours = load_rules.overload / load_rules.load_of_neighbours(1, setup.uplink);
             facts.push(("overload".into(), format!("from about {neighbours:.0} neighbours")));
         }
         facts

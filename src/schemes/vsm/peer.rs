@@ -1,94 +1,129 @@
-//! The role that every user node has: it joins, moves its avatar, and shows updates to its player.
+//! The role that every user node has: it joins, moves its avatar, and delivers updates to its player.
 
 use std::collections::VecDeque;
 
-use super::Cx;
-use super::aggregation::{ToAggregator, ToGateway, Wardship};
+use super::aggregation::{Client, ToAggregator, ToClient};
 use super::message::Message;
-use super::overlay::{Overlay, Site, SiteId};
-use super::rules::{Rules, TICK};
-use crate::geometry::Point;
-use crate::ids::{EventId, NodeId};
-use crate::protocol::Update;
-use crate::units::{Bandwidth, Span, Time};
+use super::overlay::{Contact, Overlay, Site};
+use super::parameters::Cx;
+use super::rules::TICK;
+use crate::{Bandwidth, EventId, NodeId, Point, Span, Time, Update};
 
-/// While a cell changes hands, an update can come by both ways for this long.
-const HANDOVER: Span = Span::from_secs(3);
-/// A shorter overload, such as that of joining, is borne unless it fills the queue.
-const LASTING_OVERLOAD: Span = Span::from_millis(500);
+const REJOIN_PERIOD: Span = Span::from_millis(500);
 
 pub(super) struct Peer {
     pub avatar: Site,
-    pub uplink: Bandwidth,
+    pub client: Client,
+    /// Whether it can be an aggregator.
+    capable: bool,
     reported: Time,
-    pub wardship: Option<Wardship>,
-    overloaded_since: Option<Time>,
-    handover_ends: Time,
-    /// What it was shown lately, oldest first.
-    shown: VecDeque<(EventId, Time)>,
+    next_rejoin: Time,
+    /// What it has delivered lately, oldest first.
+    delivered: VecDeque<(EventId, Time)>,
 }
 
 impl Peer {
-    pub fn new(now: Time, avatar: Site, uplink: Bandwidth) -> Self {
-        let (wardship, overloaded_since, handover_ends, shown) = Default::default();
-        Self { avatar, uplink, reported: now, wardship, overloaded_since, handover_ends, shown }
+    pub fn join(
+        cx: &mut Cx<'_>,
+        overlay: &mut Overlay,
+        avatar: Site,
+        uplink: Bandwidth,
+        capable: bool,
+    ) -> Self {
+        let now = cx.now();
+        let client = Client::new(uplink);
+        let mut peer =
+            Self { avatar, client, capable, reported: now, next_rejoin: now, delivered: VecDeque::new() };
+        overlay.place(now, avatar);
+        peer.send_join(cx, &avatar, true);
+        peer
     }
 
-    /// The other node that arbitrates for it.
-    pub fn aggregator(&self) -> Option<NodeId> {
-        self.wardship.as_ref().map(|wardship| wardship.aggregator)
+    /// Every piece of an overlay has a site nearest to the world's corner, and that one keeps joining. This
+    /// repeats a lost join, and mends a split of any cause, at a cost that does not grow with the peers.
+    fn stay_joined(&mut self, cx: &mut Cx<'_>, overlay: &Overlay) {
+        if cx.now() >= self.next_rejoin
+            && let Some((site, arbitrator)) = overlay.nearest(cx.now(), Point::default(), |_, _| true)
+            && arbitrator == cx.id()
+        {
+            self.send_join(cx, site, false);
+        }
+    }
+
+    fn send_join(&mut self, cx: &mut Cx<'_>, site: &Site, first_try: bool) {
+        let newcomer = Contact::new(site, cx.id());
+        cx.send(NodeId::SERVER, &Message::Join { newcomer, capable: self.capable, first_try });
+        self.next_rejoin = cx.now() + cx.backlog() + REJOIN_PERIOD;
     }
 
     pub fn report(&mut self, cx: &mut Cx<'_>, overlay: &mut Overlay) {
         self.reported = cx.now();
-        if let Some(aggregator) = self.aggregator() {
-            cx.send(aggregator, &Message::ToAggregator(ToAggregator::Report(self.avatar)));
+        if let Some(aggregator) = self.client.aggregator() {
+            cx.send(aggregator, &ToAggregator::Report(self.avatar).into());
         } else {
             overlay.place(cx.now(), self.avatar);
             overlay.announce(cx);
         }
     }
 
-    pub fn show(&mut self, cx: &mut Cx<'_>, update: Update) {
-        let is_repeat = cx.now() < self.handover_ends && self.shown.iter().any(|it| it.0 == update.id());
-        if update.source() != cx.id() && !is_repeat {
-            self.shown.push_back((update.id(), cx.now()));
+    pub fn deliver(&mut self, cx: &mut Cx<'_>, update: Update) {
+        let is_duplicate =
+            self.client.is_in_handover(cx.now()) && self.delivered.iter().any(|&(id, _)| id == update.id());
+        if update.source() != cx.id() && !is_duplicate {
+            self.delivered.push_back((update.id(), cx.now()));
             cx.deliver(update);
         }
     }
 
-    pub fn begin_handover(&mut self, now: Time) {
-        self.handover_ends = now + HANDOVER;
-    }
-
     pub fn on_tick(&mut self, cx: &mut Cx<'_>, overlay: &mut Overlay) {
         let now = cx.now();
-        self.watch_aggregator(cx, overlay);
+        self.client.on_tick(cx, overlay, &self.avatar);
         if now - self.reported >= TICK {
             self.report(cx, overlay);
         }
-        while self.shown.front().is_some_and(|shown| now - shown.1 > HANDOVER) {
-            self.shown.pop_front();
+        while self.delivered.front().is_some_and(|&(_, time)| now - time > Client::DUPLICATE_WINDOW) {
+            self.delivered.pop_front();
+        }
+        self.stay_joined(cx, overlay);
+    }
+
+    pub fn on_client_message(
+        &mut self,
+        cx: &mut Cx<'_>,
+        overlay: &mut Overlay,
+        from: NodeId,
+        message: ToClient,
+    ) {
+        match message {
+            ToClient::Invite { sphere, centre } => {
+                if self.client.accepts(cx.now(), &self.avatar, from, centre) {
+                    self.client.attach(cx, overlay, &self.avatar, from, sphere, centre);
+                }
+            }
+            ToClient::Bucket { updates, sites } => {
+                for update in updates {
+                    self.deliver(cx, update);
+                }
+                self.client.on_bucket(cx.now(), from, sites);
+            }
+            ToClient::Outside => self.client.on_outside(cx, &self.avatar, from),
+            ToClient::TookOver(predecessor) => {
+                if self.client.on_takeover(cx, from, predecessor) {
+                    self.report(cx, overlay);
+                }
+            }
         }
     }
 
-    /// Asks for an aggregator if the uplink has been overloaded for a while, and the neighbours are the cause.
-    pub fn weigh_load(&mut self, cx: &mut Cx<'_>, rules: &Rules, overlay: &Overlay, load: f64) {
-        let crowding = rules.load_of_neighbours(overlay.needs_of(self.avatar.id), self.uplink);
-        if load <= rules.overload || crowding <= rules.underload {
-            self.overloaded_since = None;
-        } else if cx.now() - *self.overloaded_since.get_or_insert(cx.now()) >= LASTING_OVERLOAD
-            || load > 1.0 && crowding > 1.0
-        {
-            cx.send(NodeId::SERVER, &Message::ToGateway(ToGateway::Overloaded(self.avatar.position())));
-        }
+    /// Its site with its aggregator, if it has one.
+    pub fn contact_via_aggregator(&self) -> Option<Contact> {
+        Some(Contact::new(&self.avatar, self.client.aggregator()?))
     }
 
     /// The peers that it knows of, whether from the overlay or from its aggregator.
     pub fn neighbours<'a>(&'a self, overlay: &'a Overlay) -> impl Iterator<Item = (NodeId, Point)> {
-        let told = self.wardship.iter().flat_map(Wardship::sightings);
-        let sites = overlay.sites().map(|(site, _)| site).chain(told);
+        let sites = overlay.sites().map(|(site, _)| site).chain(self.client.sites());
         let others = sites.filter(|site| site.id != self.avatar.id);
-        others.filter_map(|site| Some((SiteId::peer(site.id)?, site.position())))
+        others.filter_map(|site| Some((site.id.peer()?, site.position())))
     }
 }

@@ -1,145 +1,184 @@
-//! One sphere of control: whom it invites, how its radius follows the room, and when it has served its time.
+//! One sphere of control: whom it invites, how its radius follows the room, and when it should dissolve.
 
-use super::{Appointment, DEPUTY_PATIENCE, PostId, ToDeputy, ToGateway, ToWard};
-use crate::geometry::{Circle, Point};
-use crate::ids::NodeId;
-use crate::schemes::vsm::Cx;
-use crate::schemes::vsm::message::Message;
+use super::load::LoadRules;
+use super::message::{
+    AggregationScheme, Assignment, BACKUP_TIMEOUT, SphereId, SphereStatus, ToBackupAggregator, ToClient,
+    ToGateway,
+};
 use crate::schemes::vsm::overlay::{Overlay, SiteId};
-use crate::schemes::vsm::rules::Rules;
-use crate::units::{Length, Span, Time};
+use crate::{Circle, Context, Length, NodeId, Point, Span, Time};
 
 /// A sphere dissolves after this long an underload.
 const LASTING_UNDERLOAD: Span = Span::from_secs(2);
 /// A peer that has not come is invited again after this long.
-const REMINDER: Span = Span::from_millis(1500);
-/// So many of the wards of other aggregators are invited in a tick, while there is twice the room.
-const RIVALS_WARDS: usize = 2;
+const INVITATION_TIMEOUT: Span = Span::from_millis(1500);
+/// So many of the clients of other aggregators are invited in a tick, while there is twice the room.
+const OTHERS_CLIENTS_PER_TICK: usize = 2;
 const GROWTH: f64 = 1.15;
 
-/// The radius with which a sphere would have `spot` just inside its rim.
-pub(super) fn reach_for(sphere: Circle, spot: Point) -> Length {
-    sphere.centre.distance(spot) + Length::from_cm(1)
+/// The radius with which a sphere would have `position` just inside its rim.
+pub(super) fn radius_to_reach(area: Circle, position: Point) -> Length {
+    area.centre.distance(position) + Length::from_cm(1)
+}
+
+/// A peer that the gateway has sent here and that has not come yet. The aggregator may not know it.
+struct ReferredPeer {
+    id: NodeId,
+    position: Point,
+    since: Time,
+}
+
+/// Ordered by distance from the centre.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    distance: Length,
+    /// `None` for a client, which needs no invitation.
+    peer: Option<NodeId>,
 }
 
 pub(super) struct Sphere {
-    pub post: PostId,
+    pub id: SphereId,
     pub area: Circle,
-    pub deputy: Option<NodeId>,
-    deputy_heard: Time,
-    /// The peers that the gateway has sent here and that have not come yet. The aggregator may not know them.
-    referred: Vec<(NodeId, Point, Time)>,
+    pub backup: Option<NodeId>,
+    backup_heard: Time,
+    referred: Vec<ReferredPeer>,
     invited: Vec<(NodeId, Time)>,
     /// How many more it can take once those invited have come. Unknown until the first has.
-    vacancies: Option<u32>,
+    room: Option<u32>,
     last_needed: Time,
 }
 
 impl Sphere {
-    pub fn new(now: Time, terms: Appointment) -> Self {
+    pub fn new(now: Time, assignment: Assignment) -> Self {
         Self {
-            post: terms.post,
-            area: terms.sphere,
-            deputy: terms.deputy,
-            deputy_heard: now,
+            id: assignment.sphere,
+            area: assignment.area,
+            backup: assignment.backup,
+            backup_heard: now,
             referred: Vec::new(),
             invited: Vec::new(),
-            vacancies: None,
+            room: None,
             last_needed: now,
         }
     }
 
-    pub fn on_deputy(&mut self, now: Time, deputy: Option<NodeId>) {
-        (self.deputy, self.deputy_heard) = (deputy, now);
+    pub fn set_backup(&mut self, now: Time, backup: Option<NodeId>) {
+        (self.backup, self.backup_heard) = (backup, now);
     }
 
-    pub fn on_referral(&mut self, now: Time, peer: NodeId, spot: Point) {
-        self.area.radius = self.area.radius.max(reach_for(self.area, spot));
-        self.referred.retain(|referred| referred.0 != peer);
-        self.referred.push((peer, spot, now));
-        self.invited.retain(|invited| invited.0 != peer);
+    pub fn on_referral(&mut self, now: Time, peer: NodeId, position: Point) {
+        self.area.radius = self.area.radius.max(radius_to_reach(self.area, position));
+        self.referred.retain(|referred| referred.id != peer);
+        self.referred.push(ReferredPeer { id: peer, position, since: now });
+        self.invited.retain(|&(invited, _)| invited != peer);
     }
 
-    /// Returns whether the sphere has been waiting for its first ward.
-    pub fn on_enlisted(&mut self, ward: NodeId) -> bool {
-        self.referred.retain(|referred| referred.0 != ward);
-        self.vacancies.is_none()
+    /// Returns whether the sphere has been waiting for its first client.
+    pub fn on_attached(&mut self, client: NodeId) -> bool {
+        self.referred.retain(|referred| referred.id != client);
+        self.room.is_none()
     }
 
-    pub fn tell_deputy(&self, cx: &mut Cx<'_>, message: fn(PostId) -> ToDeputy) {
-        cx.send_to_each(self.deputy, &Message::ToDeputy(message(self.post)));
+    pub fn tell_backup(
+        &self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        message: fn(SphereId) -> ToBackupAggregator,
+    ) {
+        if let Some(backup) = self.backup {
+            cx.send(backup, &message(self.id).into());
+        }
     }
 
-    pub fn tell_gateway(&self, cx: &mut Cx<'_>) {
-        let silent_deputy = self.deputy.filter(|_| cx.now() - self.deputy_heard > DEPUTY_PATIENCE);
-        let status = ToGateway::Status {
-            post: self.post,
-            radius: self.area.radius,
-            vacancies: self.vacancies,
-            silent_deputy,
+    pub fn tell_gateway(&self, cx: &mut Context<'_, impl AggregationScheme>) {
+        let silent_backup = self.backup.filter(|_| cx.now() - self.backup_heard > BACKUP_TIMEOUT);
+        let status =
+            SphereStatus { sphere: self.id, radius: self.area.radius, room: self.room, silent_backup };
+        cx.send(NodeId::SERVER, &ToGateway::Status(status).into());
+    }
+
+    /// Shrinks until it holds no more than its `clients` and `room` others, and invites those others.
+    pub fn fill(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        overlay: &Overlay,
+        clients: &[Point],
+        room: Option<isize>,
+    ) {
+        self.expire(cx.now(), overlay);
+        let referred = self.referred.iter().filter(|referred| self.area.covers(referred.position));
+        let referred: Vec<_> = referred.map(|it| self.candidate(it.position, Some(it.id))).collect();
+        let Some(room) = room else {
+            return self.invite(cx, &referred, usize::MAX);
         };
-        cx.send(NodeId::SERVER, &Message::ToGateway(status));
+        let (mut candidates, mut others_clients) = self.peers_inside(cx.id(), overlay);
+        candidates.extend(referred);
+        candidates.extend(clients.iter().map(|&position| self.candidate(position, None)));
+        candidates.sort_unstable();
+
+        let capacity = clients.len().saturating_add_signed(room);
+        if let Some(first_left_out) = candidates.get(capacity) {
+            self.area.radius = self.area.radius.min(first_left_out.distance - Length::from_cm(1));
+        }
+        candidates.truncate(capacity);
+        let room_left = capacity - candidates.len();
+        self.room = Some(u32::try_from(room_left).unwrap_or(u32::MAX));
+
+        self.invite(cx, &candidates, usize::MAX);
+        if room_left >= OTHERS_CLIENTS_PER_TICK * 2 {
+            others_clients.sort_unstable();
+            self.invite(cx, &others_clients, OTHERS_CLIENTS_PER_TICK);
+        }
     }
 
-    /// Shrinks until it holds no more than its `wards` and `room` others, and invites those others.
-    pub fn fill(&mut self, cx: &mut Cx<'_>, overlay: &Overlay, wards: Vec<Point>, room: Option<isize>) {
-        let (now, me, area) = (cx.now(), cx.id(), self.area);
-        self.invited.retain(|invited| now - invited.1 < REMINDER);
-        let is_ward = |peer| overlay.is_own(SiteId::of_peer(peer));
-        self.referred.retain(|referred| now - referred.2 < REMINDER * 2 && !is_ward(referred.0));
-        let distance = |place| area.centre.distance(place);
-        // Those without an aggregator, those with another, and the wards as `None`.
-        let (mut guests, mut rivals_wards) = (Vec::new(), Vec::new());
-        for (site, host) in overlay.sites().filter(|(site, host)| *host != me && area.covers(site.position()))
-        {
+    fn expire(&mut self, now: Time, overlay: &Overlay) {
+        self.invited.retain(|&(_, since)| now - since < INVITATION_TIMEOUT);
+        let is_client = |peer| overlay.is_own(SiteId::of_peer(peer));
+        self.referred.retain(|it| now - it.since < INVITATION_TIMEOUT * 2 && !is_client(it.id));
+    }
+
+    fn candidate(&self, position: Point, peer: Option<NodeId>) -> Candidate {
+        Candidate { distance: self.area.centre.distance(position), peer }
+    }
+
+    /// Those without an aggregator, and those with another. Referred peers are left out.
+    fn peers_inside(&self, me: NodeId, overlay: &Overlay) -> (Vec<Candidate>, Vec<Candidate>) {
+        let (mut unattached, mut others_clients) = (Vec::new(), Vec::new());
+        for (site, arbitrator) in overlay.sites() {
+            if arbitrator == me || !self.area.covers(site.position()) {
+                continue;
+            }
             let Some(peer) = site.id.peer() else { continue };
-            if peer != me && self.referred.iter().all(|referred| referred.0 != peer) {
-                let list = if host == peer { &mut guests } else { &mut rivals_wards };
-                list.push((distance(site.position()), Some(peer)));
+            if peer != me && self.referred.iter().all(|referred| referred.id != peer) {
+                let list = if arbitrator == peer { &mut unattached } else { &mut others_clients };
+                list.push(self.candidate(site.position(), Some(peer)));
             }
         }
-        let referred = self.referred.iter().filter(|referred| area.covers(referred.1));
-        let Some(room) = room else {
-            let founders: Vec<_> = referred.map(|referred| referred.0).collect();
-            return self.invite(cx, founders.into_iter(), usize::MAX);
-        };
-        guests.extend(referred.map(|referred| (distance(referred.1), Some(referred.0))));
-        guests.extend(wards.iter().map(|&ward| (distance(ward), None)));
-        guests.sort_unstable();
-        let capacity = wards.len().saturating_add_signed(room);
-        if let Some(&(first_left_out, _)) = guests.get(capacity) {
-            self.area.radius = area.radius.min(first_left_out - Length::from_cm(1));
-        }
-        let vacancies = capacity.saturating_sub(guests.len());
-        self.vacancies = Some(u32::try_from(vacancies).unwrap_or(u32::MAX));
-        self.invite(cx, guests.iter().take(capacity).filter_map(|guest| guest.1), usize::MAX);
-        if vacancies >= RIVALS_WARDS * 2 {
-            rivals_wards.sort_unstable();
-            self.invite(cx, rivals_wards.iter().filter_map(|guest| guest.1), RIVALS_WARDS);
-        }
+        (unattached, others_clients)
     }
 
     /// Invites the first `most` that hold no invitation.
-    fn invite(&mut self, cx: &mut Cx<'_>, guests: impl Iterator<Item = NodeId>, most: usize) {
-        let (now, is_new) = (cx.now(), |guest: &NodeId| self.invited.iter().all(|it| it.0 != *guest));
-        let guests: Vec<_> = guests.filter(is_new).take(most).collect();
-        self.invited.extend(guests.iter().map(|&guest| (guest, now)));
-        cx.send_to_each(
-            guests,
-            &Message::ToWard(ToWard::Invite { post: self.post, centre: self.area.centre }),
-        );
+    fn invite(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        candidates: &[Candidate],
+        most: usize,
+    ) {
+        let is_new = |peer: &NodeId| self.invited.iter().all(|(invited, _)| invited != peer);
+        let peers: Vec<_> = candidates.iter().filter_map(|it| it.peer).filter(is_new).take(most).collect();
+        self.invited.extend(peers.iter().map(|&peer| (peer, cx.now())));
+        cx.send_to_each(peers, &ToClient::Invite { sphere: self.id, centre: self.area.centre }.into());
     }
 
-    /// Grows if it has vacancies, and its `farthest` ward shows that the crowd reaches the rim.
-    pub fn grow(&mut self, rules: &Rules, farthest: Length) {
-        if self.vacancies > Some(0) && farthest * 3 >= self.area.radius * 2 {
+    /// Grows if it has room, and its `farthest` client shows that the crowd reaches the rim.
+    pub fn grow(&mut self, rules: &LoadRules, farthest: Length) {
+        if self.room > Some(0) && farthest * 3 >= self.area.radius * 2 {
             let grown = Length::from_metres(self.area.radius.as_metres() * GROWTH + 1.0);
             self.area.radius = grown.min(rules.largest_sphere);
         }
     }
 
-    /// Notes whether its wards need it, and returns whether it should dissolve.
-    pub fn is_spent(&mut self, now: Time, is_needed: bool) -> bool {
+    /// Notes whether its clients need it, and returns whether it has been underloaded for too long.
+    pub fn should_dissolve(&mut self, now: Time, is_needed: bool) -> bool {
         if is_needed {
             self.last_needed = now;
         }

@@ -3,9 +3,8 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::SiteId;
-use crate::geometry::{Circle, Point};
-use crate::units::Length;
+use super::site::SiteId;
+use crate::{Circle, Length, Point};
 
 /// An open cell ends this far from its site, in centimetres: ten times the side of the largest world.
 const HORIZON: f64 = 1e9;
@@ -42,7 +41,7 @@ impl Border {
     }
 }
 
-/// The points `p`, relative to the site, with `normal · p <= limit`.
+/// The vectors `p` with `normal · p <= limit`.
 #[derive(Clone, Copy)]
 struct HalfPlane {
     normal: Vector,
@@ -52,6 +51,22 @@ struct HalfPlane {
 impl HalfPlane {
     fn excludes(self, point: Vector) -> bool {
         dot(self.normal, point) - self.limit > NEGLIGIBLE * self.normal.0.abs().max(self.normal.1.abs())
+    }
+
+    /// The corners of the part of a polygon that lies inside.
+    fn clip_outline(self, corners: &[Vector]) -> Vec<Vector> {
+        let mut inside = Vec::new();
+        for (&from, &to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
+            let (before, after) = (dot(self.normal, from) - self.limit, dot(self.normal, to) - self.limit);
+            if before <= 0.0 {
+                inside.push(from);
+            }
+            if before * after < 0.0 {
+                let share = before / (before - after);
+                inside.push((from.0 + share * (to.0 - from.0), from.1 + share * (to.1 - from.1)));
+            }
+        }
+        inside
     }
 
     /// Corners always come from two exact lines, so rounding does not add up from cut to cut.
@@ -154,20 +169,11 @@ impl Cell {
     /// The corners of the part that lies in a world of this size.
     pub fn outline(&self, world: Length) -> Vec<Point> {
         let side = f64::from(world.as_cm());
-        let mut corners: Vec<Vector> = self.sides.iter().map(|it| offset(Point::default(), it.1.0)).collect();
-        for (normal, limit) in
-            [((1.0, 0.0), side), ((0.0, 1.0), side), ((-1.0, 0.0), 0.0), ((0.0, -1.0), 0.0)]
-        {
-            let mut inside = Vec::new();
-            for (&from, &to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
-                let (before, after) = (dot(normal, from) - limit, dot(normal, to) - limit);
-                inside.extend((before <= 0.0).then_some(from));
-                if before * after < 0.0 {
-                    let share = before / (before - after);
-                    inside.push((from.0 + share * (to.0 - from.0), from.1 + share * (to.1 - from.1)));
-                }
-            }
-            corners = inside;
+        let world_edges = [((1.0, 0.0), side), ((0.0, 1.0), side), ((-1.0, 0.0), 0.0), ((0.0, -1.0), 0.0)];
+        let mut corners: Vec<Vector> =
+            self.sides.iter().map(|(_, border)| offset(Point::default(), border.0)).collect();
+        for (normal, limit) in world_edges {
+            corners = HalfPlane { normal, limit }.clip_outline(&corners);
         }
         corners.into_iter().map(|(x, y)| Point::from_cm(x.round() as i32, y.round() as i32)).collect()
     }

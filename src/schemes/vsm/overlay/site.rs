@@ -1,11 +1,9 @@
-//! The points from which the Voronoi diagram is drawn.
+//! The sites from which the Voronoi diagram is drawn.
 
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::{Circle, Point};
-use crate::ids::NodeId;
-use crate::protocol::PositionReport;
-use crate::units::{Length, Span, Time};
+use crate::schemes::vsm::rules::Rules;
+use crate::{Circle, Length, NodeId, Point, PositionReport, Span, Time};
 
 /// Names a peer or a virtual peer, whichever node arbitrates for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -44,10 +42,17 @@ impl Site {
         Circle::new(self.position(), self.aoi_radius)
     }
 
-    /// Orders sites by their claim to a spot. The id settles ties, such as those of coincident sites.
+    /// Whether its AoI can have met the effect when the event happened, a short while before `now`.
     #[inline]
-    pub fn rank(&self, spot: Point) -> (u64, SiteId) {
-        (self.position().distance_squared(spot), self.id)
+    pub fn may_see(&self, rules: &Rules, effect: Circle, now: Time) -> bool {
+        let drift = rules.drift(now - self.report.time());
+        self.id.peer().is_some() && self.interest().grown_by(drift).intersects(effect)
+    }
+
+    /// Orders sites by their claim to a position. The id settles ties, such as those of coincident sites.
+    #[inline]
+    pub fn rank(&self, position: Point) -> (u64, SiteId) {
+        (self.position().distance_squared(position), self.id)
     }
 }
 
@@ -55,15 +60,15 @@ impl Site {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Contact {
     pub id: SiteId,
-    pub host: NodeId,
+    pub arbitrator: NodeId,
     interest: Circle,
     seen_ms: u32,
 }
 
 impl Contact {
-    pub fn new(site: &Site, host: NodeId) -> Self {
+    pub fn new(site: &Site, arbitrator: NodeId) -> Self {
         let seen_ms = site.report.time().since_start().as_millis_f64() as u32;
-        Self { id: site.id, host, interest: site.interest(), seen_ms }
+        Self { id: site.id, arbitrator, interest: site.interest(), seen_ms }
     }
 
     pub fn position(&self) -> Point {

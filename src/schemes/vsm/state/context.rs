@@ -104,7 +104,7 @@ impl StateContext<'_> {
     /// The arbitrator that has lately reported this player.
     pub(super) fn reported_arbitrator(&self, player: NodeId) -> Option<NodeId> {
         let site = SiteId::of_peer(player);
-        self.overlay.contacts(self.now).find(|contact| contact.id == site).map(|contact| contact.host)
+        self.overlay.contacts(self.now).find(|contact| contact.id == site).map(|contact| contact.arbitrator)
     }
 
     /// Avatars move by the overlay's position reports, not by events.
@@ -115,14 +115,14 @@ impl StateContext<'_> {
 
     /// The other arbitrators with a peer that sees the position, some of them twice.
     pub(super) fn arbitrators_seeing(&self, position: Point) -> impl Iterator<Item = NodeId> {
-        self.overlay.hosts_seeing(self.now, Circle::new(position, Length::ZERO), NodeId::SERVER)
+        self.overlay.arbitrators_seeing(self.now, Circle::new(position, Length::ZERO), NodeId::SERVER)
     }
 
     /// This node's clients that see the position.
     pub(super) fn clients_seeing(&self, position: Point) -> impl Iterator<Item = NodeId> {
         let effect = Circle::new(position, Length::ZERO);
         let own = self.overlay.sites().take_while(|(_, arbitrator)| *arbitrator == self.id);
-        let seeing = own.filter(move |(site, _)| self.rules.may_see(site, effect, self.now));
+        let seeing = own.filter(move |(site, _)| site.may_see(self.rules, effect, self.now));
         seeing.filter_map(|(site, _)| site.id.peer()).filter(|&peer| peer != self.id)
     }
 
@@ -132,7 +132,7 @@ impl StateContext<'_> {
             return Some(backup);
         }
         let is_fit = |node: &NodeId| *node != self.id && *node != NodeId::SERVER && !avoid.contains(node);
-        let neighbours = self.overlay.contacts(self.now).map(|contact| contact.host);
+        let neighbours = self.overlay.contacts(self.now).map(|contact| contact.arbitrator);
         let candidates: Vec<_> = neighbours.chain(self.aggregator).filter(is_fit).collect();
         let choice = self.rng().below(candidates.len() as u64);
         candidates.get(choice as usize).copied()

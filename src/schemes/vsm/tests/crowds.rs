@@ -53,26 +53,27 @@ fn aggregators_dissolve_when_the_crowd_has_left() {
     assert!(trial.seconds.last().unwrap().values().all(|view| aggregator_of(view).is_none()));
 }
 
-/// The busiest aggregator goes 0.3 s into the window. Its wards would wait for it until 2.3 s.
-fn assert_deputy_takes_over(crashes: bool, by_second: usize, most_missed_pct: f64) {
+/// The busiest aggregator goes 0.3 s into the window. Its clients would wait for it until 2.3 s.
+fn assert_backup_takes_over(crashes: bool, by_second: usize, most_missed_pct: f64) {
     let exit = Exit { after: Span::from_millis(300), crashes };
     let trial = run_with(&format!("{CROWD}\nduration = '4s'"), Some(exit));
-    let ((gone, wards), later) = (busiest_aggregator(&trial.seconds[0]), &trial.seconds[by_second]);
+    let ((gone, clients), later) = (busiest_aggregator(&trial.seconds[0]), &trial.seconds[by_second]);
     assert!(later.values().all(|view| aggregator_of(view) != Some(gone)));
-    let is_newly_in_office = |node: NodeId| trial.seconds[0][&node].aggregation.unwrap().spheres == 0;
-    let inherited = wards.iter().filter(|ward| aggregator_of(&later[ward]).is_some_and(is_newly_in_office));
+    let is_new_aggregator = |node: NodeId| trial.seconds[0][&node].aggregation.unwrap().spheres == 0;
+    let inherited =
+        clients.iter().filter(|client| aggregator_of(&later[client]).is_some_and(is_new_aggregator));
     // Other spheres may have won some of them meanwhile.
-    assert!(inherited.count() * 2 > wards.len(), "of {wards:?}");
-    assert!(wards.iter().all(|ward| aggregator_of(&later[ward]).is_some()));
+    assert!(inherited.count() * 2 > clients.len(), "of {clients:?}");
+    assert!(clients.iter().all(|client| aggregator_of(&later[client]).is_some()));
     assert!(trial.missed_pct() <= most_missed_pct, "{}% missed", trial.missed_pct());
 }
 
 #[test]
-fn the_deputy_takes_over_from_an_aggregator_that_crashes() {
-    assert_deputy_takes_over(true, 2, 25.0);
+fn the_backup_takes_over_from_an_aggregator_that_crashes() {
+    assert_backup_takes_over(true, 2, 25.0);
 }
 
 #[test]
-fn the_deputy_takes_over_at_once_from_an_aggregator_that_leaves() {
-    assert_deputy_takes_over(false, 1, 6.0);
+fn the_backup_takes_over_at_once_from_an_aggregator_that_leaves() {
+    assert_backup_takes_over(false, 1, 6.0);
 }

@@ -1,4 +1,4 @@
-//! Each node draws only its own cell, from hearsay. Together they must come to the true diagram.
+//! Each node draws only its own cell, from what it is told. Together they must come to the true diagram.
 
 use std::collections::BTreeSet;
 use std::io::Write;

@@ -43,15 +43,15 @@ pub fn aggregator_of(view: &View) -> Option<NodeId> {
     view.aggregation?.under
 }
 
-/// The aggregator with the most wards, and those wards.
+/// The aggregator with the most clients, and those clients.
 pub fn busiest_aggregator(views: &Views) -> (NodeId, Vec<NodeId>) {
-    let mut wards: BTreeMap<NodeId, Vec<NodeId>> = BTreeMap::new();
+    let mut clients: BTreeMap<NodeId, Vec<NodeId>> = BTreeMap::new();
     for (&peer, view) in views {
         aggregator_of(view)
             .into_iter()
-            .for_each(|aggregator| wards.entry(aggregator).or_default().push(peer));
+            .for_each(|aggregator| clients.entry(aggregator).or_default().push(peer));
     }
-    wards.into_iter().max_by_key(|(_, wards)| wards.len()).expect("there is an aggregator")
+    clients.into_iter().max_by_key(|(_, clients)| clients.len()).expect("there is an aggregator")
 }
 
 /// The busiest aggregator goes, this long after the window has opened.

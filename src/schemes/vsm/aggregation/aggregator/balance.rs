@@ -1,110 +1,121 @@
-//! How many wards an aggregator takes, and how it gets rid of those that it cannot keep.
+//! How many clients an aggregator takes, and how it gets rid of those that it cannot keep.
 //!
 //! It goes by a forecast. Measured load comes half a second late, by when a crowd has filled its queues.
 
-use super::{Aggregator, Ward};
-use crate::ids::NodeId;
-use crate::schemes::vsm::Cx;
-use crate::schemes::vsm::aggregation::{PostId, Replica, ToDeputy, ToGateway, ToWard};
-use crate::schemes::vsm::message::Message;
+use super::{Aggregator, AttachedClient};
+use crate::schemes::vsm::aggregation::message::{
+    AggregationScheme, Snapshot, SphereId, ToBackupAggregator, ToClient, ToGateway,
+};
 use crate::schemes::vsm::overlay::{Contact, Overlay};
-use crate::units::Span;
+use crate::{Context, NodeId, Span, Time};
 
 /// Spheres are filled to this share of the overload threshold.
 const TARGET_LOAD: f64 = 0.9;
-/// A ward outside the sphere that cannot cope alone gets this long to find another aggregator.
-const NOTICE: Span = Span::from_secs(3);
+/// A client outside the sphere that cannot cope alone gets this long to find another aggregator.
+const RELOCATION_TIMEOUT: Span = Span::from_secs(3);
 
 impl Aggregator {
-    /// The share of this node's uplink that its wards should take.
+    /// The share of this node's uplink that its clients should take.
     fn forecast(&self, overlay: &Overlay) -> f64 {
-        let price = |ward: &Ward| self.rules.load_of_ward(overlay.needs_of(ward.site.id), self.uplink);
-        self.wards.values().map(price).sum()
+        let neighbour_counts = self.clients.values().map(|client| overlay.neighbour_count(client.site.id));
+        neighbour_counts.map(|count| self.load_rules.load_of_client(count, self.uplink)).sum()
     }
 
     pub(super) fn note_load(&mut self, overlay: &Overlay, load: f64) {
-        self.surprises.rotate_right(1);
-        self.surprises[0] = (load - self.forecast(overlay)).max(0.0);
+        self.forecast_errors.rotate_right(1);
+        self.forecast_errors[0] = (load - self.forecast(overlay)).max(0.0);
     }
 
-    /// How many more wards it can take, or too many it has. Without a ward it knows nothing of their price.
+    /// How many more clients it can take, or too many it has. Without a client it knows nothing of their cost.
     fn room(&self, overlay: &Overlay) -> Option<isize> {
-        let (wards, forecast) = (self.wards.len() as f64, self.forecast(overlay));
+        if self.clients.is_empty() {
+            return None;
+        }
+        let (clients, forecast) = (self.clients.len() as f64, self.forecast(overlay));
         // Only what lasts counts. Until a crowd is gathered, each of its peers costs a datagram a bucket.
-        let load = forecast + self.surprises.into_iter().fold(f64::INFINITY, f64::min);
-        let spare = TARGET_LOAD * self.rules.overload - load;
-        (wards > 0.0).then(|| match load > self.rules.overload {
-            true => (wards * spare / load).floor() as isize,
-            false => (wards * spare / forecast).max(0.0) as isize,
-        })
+        let load = forecast + self.forecast_errors.into_iter().fold(f64::INFINITY, f64::min);
+        let spare = TARGET_LOAD * self.load_rules.overload - load;
+        if load > self.load_rules.overload {
+            Some((clients * spare / load).floor() as isize)
+        } else {
+            Some((clients * spare / forecast).max(0.0) as isize)
+        }
     }
 
     /// Fits a sphere to the room, and invites the peers inside.
-    pub(super) fn fill(&mut self, cx: &mut Cx<'_>, overlay: &Overlay, at: usize) {
-        let wards = self.wards_of(self.spheres[at].post).map(|(_, ward)| ward.site.position()).collect();
+    pub(super) fn fill(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        overlay: &Overlay,
+        at: usize,
+    ) {
+        let clients: Vec<_> =
+            self.clients_in(self.spheres[at].id).map(|(_, client)| client.site.position()).collect();
         let room = self.room(overlay);
-        self.spheres[at].fill(cx, overlay, wards, room);
+        self.spheres[at].fill(cx, overlay, &clients, room);
     }
 
-    fn load_alone(&self, overlay: &Overlay, ward: &Ward) -> f64 {
-        self.rules.load_of_neighbours(overlay.needs_of(ward.site.id), ward.uplink)
+    fn load_alone(&self, overlay: &Overlay, client: &AttachedClient) -> f64 {
+        self.load_rules.load_of_neighbours(overlay.neighbour_count(client.site.id), client.uplink)
     }
 
-    /// Dissolves a sphere or lets it grow, and brings the gateway and the deputy up to date.
-    pub(super) fn review(&mut self, cx: &mut Cx<'_>, overlay: &mut Overlay, at: usize) {
-        let (now, post, centre) = (cx.now(), self.spheres[at].post, self.spheres[at].area.centre);
-        let wards = || self.wards_of(post).map(|(_, ward)| ward);
-        let is_needed =
-            wards().map(|ward| self.load_alone(overlay, ward) - self.rules.underload).sum::<f64>() > 0.0;
-        let farthest = wards().map(|ward| centre.distance(ward.site.position())).max();
-        let sphere = &mut self.spheres[at];
-        if sphere.is_spent(now, is_needed) {
-            cx.send(NodeId::SERVER, &Message::ToGateway(ToGateway::Dissolved(post)));
-            return self.dissolve(cx, overlay, post);
+    /// Whether a sphere's clients, on average, would be more than underloaded on their own.
+    fn is_needed(&self, overlay: &Overlay, sphere: SphereId) -> bool {
+        let loads = self.clients_in(sphere).map(|(_, client)| self.load_alone(overlay, client));
+        loads.map(|load| load - self.load_rules.underload).sum::<f64>() > 0.0
+    }
+
+    /// Dissolves a sphere or lets it grow, and brings the gateway and the backup up to date.
+    pub(super) fn review(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        overlay: &mut Overlay,
+        at: usize,
+    ) {
+        let (id, centre) = (self.spheres[at].id, self.spheres[at].area.centre);
+        let is_needed = self.is_needed(overlay, id);
+        if self.spheres[at].should_dissolve(cx.now(), is_needed) {
+            cx.send(NodeId::SERVER, &ToGateway::Dissolved(id).into());
+            return self.dissolve(cx, overlay, id);
         }
-        if let Some(farthest) = farthest.filter(|_| is_needed) {
-            sphere.grow(&self.rules, farthest);
+        let farthest = self.clients_in(id).map(|(_, client)| centre.distance(client.site.position())).max();
+        if is_needed && let Some(farthest) = farthest {
+            self.spheres[at].grow(&self.load_rules, farthest);
         }
-        sphere.tell_gateway(cx);
+        self.spheres[at].tell_gateway(cx);
         self.shed(cx, overlay, at);
-        if let Some(deputy) = self.spheres[at].deputy {
-            cx.send_reliable(
-                deputy,
-                &Message::ToDeputy(ToDeputy::Copy(post, self.replica(cx, overlay, post))),
-            );
+        if let Some(backup) = self.spheres[at].backup {
+            let snapshot = self.snapshot(cx.now(), cx.id(), overlay, id);
+            cx.send_reliable(backup, &ToBackupAggregator::Snapshot(id, snapshot).into());
         }
     }
 
-    /// Lets the wards outside a sphere go. Those in a crowd stay until another aggregator takes them: on
+    /// Lets the clients outside a sphere go. Those in a crowd stay until another aggregator takes them: on
     /// their own they would cost every aggregator around a datagram a bucket, so that those shed more still.
-    fn shed(&mut self, cx: &mut Cx<'_>, overlay: &mut Overlay, at: usize) {
-        let (now, post, area) = (cx.now(), self.spheres[at].post, self.spheres[at].area);
+    fn shed(&mut self, cx: &mut Context<'_, impl AggregationScheme>, overlay: &mut Overlay, at: usize) {
+        let (now, id, area) = (cx.now(), self.spheres[at].id, self.spheres[at].area);
         // The buffer keeps a peer on the rim from going in and out.
         let kept = if self.room(overlay) < Some(0) { area } else { area.grown_by(self.rules.buffer) };
-        for ward in
-            self.wards.values_mut().filter(|ward| kept.covers(ward.site.position()) && ward.post == post)
-        {
-            ward.inside = now;
+        for client in self.clients.values_mut() {
+            if client.sphere == id && kept.covers(client.site.position()) {
+                client.inside = now;
+            }
         }
-        let outside = self.wards_of(post).filter(|(_, ward)| ward.inside < now);
-        let can_go =
-            |ward: &Ward| self.load_alone(overlay, ward) <= self.rules.overload || now - ward.inside > NOTICE;
-        for (peer, can_go) in outside.map(|(peer, ward)| (peer, can_go(ward))).collect::<Vec<_>>() {
-            if can_go {
+        for peer in self.clients_where(|client| client.sphere == id && client.inside < now) {
+            let client = &self.clients[&peer];
+            let copes_alone = self.load_alone(overlay, client) <= self.load_rules.overload;
+            if copes_alone || now - client.inside > RELOCATION_TIMEOUT {
                 self.release(cx, overlay, peer, Some(peer));
             } else {
-                cx.send(peer, &Message::ToWard(ToWard::Notice));
+                cx.send(peer, &ToClient::Outside.into());
             }
         }
     }
 
-    fn replica(&self, cx: &Cx<'_>, overlay: &Overlay, post: PostId) -> Replica {
-        Replica {
-            wards: self
-                .wards_of(post)
-                .map(|(id, ward)| (Contact::new(&ward.site, id), ward.uplink))
-                .collect(),
-            neighbours: overlay.contacts(cx.now()).filter(|contact| contact.host != cx.id()).collect(),
-        }
+    fn snapshot(&self, now: Time, me: NodeId, overlay: &Overlay, sphere: SphereId) -> Snapshot {
+        let clients =
+            self.clients_in(sphere).map(|(id, client)| (Contact::new(&client.site, id), client.uplink));
+        let neighbours = overlay.contacts(now).filter(|contact| contact.arbitrator != me);
+        Snapshot { clients: clients.collect(), neighbours: neighbours.collect() }
     }
 }

@@ -1,25 +1,27 @@
 //! A node that arbitrates for the peers in its spheres. A peer seldom has more than one; the server can.
+//!
+//! This file has how spheres and clients come and go. `balance` decides how many, and `serve` keeps them told.
 
 mod balance;
+mod serve;
 
 use std::collections::BTreeMap;
 
+use super::load::LoadRules;
+use super::message::{
+    AggregationScheme, Assignment, AttachRequest, CLIENT_TIMEOUT, Referral, Snapshot, SphereId, ToAggregator,
+    ToBackupAggregator, ToClient,
+};
 use super::sphere::Sphere;
-use super::{Appointment, Enlistment, PATIENCE, PostId, Referral, Replica, ToAggregator, ToDeputy, ToWard};
-use crate::geometry::Circle;
-use crate::ids::NodeId;
-use crate::protocol::Update;
-use crate::schemes::vsm::Cx;
-use crate::schemes::vsm::message::Message;
 use crate::schemes::vsm::overlay::{Contact, Overlay, Site, SiteId};
-use crate::schemes::vsm::rules::{Rules, TICK};
-use crate::units::{Bandwidth, Span, Time};
+use crate::schemes::vsm::rules::Rules;
+use crate::{Bandwidth, Circle, Context, NodeId, Span, Time, Update};
 
-/// A former ward is served for this long, while arbitrators learn who has its cell.
-const AFTERCARE: Span = Span::from_secs(1);
+/// A former client is served for this long, while arbitrators learn who has its cell.
+const HANDOVER_GRACE: Span = Span::from_secs(1);
 
-struct Ward {
-    post: PostId,
+struct AttachedClient {
+    sphere: SphereId,
     site: Site,
     uplink: Bandwidth,
     heard: Time,
@@ -28,15 +30,21 @@ struct Ward {
     inside: Time,
 }
 
+struct FormerClient {
+    id: NodeId,
+    site: Site,
+    until: Time,
+}
+
 pub(crate) struct Aggregator {
     rules: Rules,
+    load_rules: LoadRules,
     uplink: Bandwidth,
     /// By how much its load was above the forecast, in each reading of the last three seconds.
-    surprises: [f64; 6],
+    forecast_errors: [f64; 6],
     spheres: Vec<Sphere>,
-    wards: BTreeMap<NodeId, Ward>,
-    /// With when each is forgotten.
-    former_wards: Vec<(NodeId, Site, Time)>,
+    clients: BTreeMap<NodeId, AttachedClient>,
+    former_clients: Vec<FormerClient>,
     /// Waiting for the end of the bucket.
     updates: Vec<Update>,
     has_news: bool,
@@ -44,12 +52,22 @@ pub(crate) struct Aggregator {
 }
 
 impl Aggregator {
-    pub fn new(rules: Rules, uplink: Bandwidth) -> Self {
-        let (spheres, wards, former_wards, updates, last_bucket, surprises) = Default::default();
-        Self { rules, uplink, surprises, spheres, wards, former_wards, updates, has_news: false, last_bucket }
+    pub fn new(rules: Rules, load_rules: LoadRules, uplink: Bandwidth) -> Self {
+        Self {
+            rules,
+            load_rules,
+            uplink,
+            forecast_errors: Default::default(),
+            spheres: Vec::new(),
+            clients: BTreeMap::new(),
+            former_clients: Vec::new(),
+            updates: Vec::new(),
+            has_news: false,
+            last_bucket: Time::START,
+        }
     }
 
-    pub fn is_in_office(&self) -> bool {
+    pub fn is_active(&self) -> bool {
         !self.spheres.is_empty()
     }
 
@@ -57,224 +75,218 @@ impl Aggregator {
         self.spheres.iter().map(|sphere| sphere.area)
     }
 
-    pub fn deputy(&self) -> Option<NodeId> {
-        self.spheres.first()?.deputy
+    pub fn backup(&self) -> Option<NodeId> {
+        self.spheres.first()?.backup
     }
 
-    /// Whether wards are waiting for the end of the bucket.
-    pub fn has_news(&self) -> bool {
-        self.has_news
+    fn sphere_mut(&mut self, id: SphereId) -> Option<&mut Sphere> {
+        self.spheres.iter_mut().find(|sphere| sphere.id == id)
     }
 
-    fn sphere_mut(&mut self, post: PostId) -> Option<&mut Sphere> {
-        self.spheres.iter_mut().find(|sphere| sphere.post == post)
+    fn clients_in(&self, sphere: SphereId) -> impl Iterator<Item = (NodeId, &AttachedClient)> {
+        self.clients
+            .iter()
+            .filter(move |(_, client)| client.sphere == sphere)
+            .map(|(&id, client)| (id, client))
     }
 
-    fn wards_of(&self, post: PostId) -> impl Iterator<Item = (NodeId, &Ward)> {
-        self.wards.iter().filter(move |(_, ward)| ward.post == post).map(|(&id, ward)| (id, ward))
+    fn clients_where(&self, wanted: impl Fn(&AttachedClient) -> bool) -> Vec<NodeId> {
+        self.clients.iter().filter(|(_, client)| wanted(client)).map(|(&id, _)| id).collect()
     }
 
-    /// `inheritance` is the last aggregator with the copy of its sphere, if this node was the deputy.
-    pub fn take_office(
+    /// `backed_up` is the last aggregator with the snapshot of its sphere, if this node was the backup.
+    pub fn on_assignment(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_, impl AggregationScheme>,
         overlay: &mut Overlay,
-        terms: Appointment,
-        inheritance: Option<(NodeId, Replica)>,
+        assignment: Assignment,
+        backed_up: Option<(NodeId, Snapshot)>,
     ) {
-        let (now, me) = (cx.now(), cx.id());
-        if let Some(sphere) = self.sphere_mut(terms.post) {
-            return sphere.on_deputy(now, terms.deputy);
+        if let Some(sphere) = self.sphere_mut(assignment.sphere) {
+            return sphere.set_backup(cx.now(), assignment.backup);
         }
-        let mut sphere = Sphere::new(now, terms);
-        if !self.is_in_office() {
-            self.surprises = Default::default();
+        if !self.is_active() {
+            self.forecast_errors = Default::default();
         }
-        if let Some((predecessor, replica)) = inheritance {
-            for (ward, uplink) in replica.wards.into_iter().filter(|(ward, _)| ward.host != me) {
-                self.adopt(now, overlay, terms.post, ward, uplink);
-                cx.send_reliable(ward.host, &Message::ToWard(ToWard::Succeed(predecessor)));
-            }
-            overlay.learn(now, &replica.neighbours);
-            overlay.survey(cx);
-        } else {
-            sphere.on_referral(now, terms.founder, terms.sphere.centre);
+        let mut sphere = Sphere::new(cx.now(), assignment);
+        match backed_up {
+            Some((predecessor, snapshot)) => self.take_over(cx, overlay, sphere.id, predecessor, snapshot),
+            None => sphere.on_referral(cx.now(), assignment.requester, assignment.area.centre),
         }
         self.spheres.push(sphere);
-        self.fill_at_once(cx, overlay, terms.post);
+        self.fill_at_once(cx, overlay, assignment.sphere);
     }
 
-    pub fn on_referral(&mut self, cx: &mut Cx<'_>, overlay: &Overlay, referral: Referral) {
-        let Referral { post, peer, spot } = referral;
-        let Some(sphere) = self.sphere_mut(post) else { return };
-        sphere.on_referral(cx.now(), peer, spot);
-        if let Some(ward) = self.wards.get_mut(&peer) {
-            ward.post = post;
+    fn take_over(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        overlay: &mut Overlay,
+        sphere: SphereId,
+        predecessor: NodeId,
+        snapshot: Snapshot,
+    ) {
+        for (client, uplink) in snapshot.clients {
+            if client.arbitrator != cx.id() {
+                self.add_client(cx.now(), overlay, sphere, client, uplink);
+                cx.send_reliable(client.arbitrator, &ToClient::TookOver(predecessor).into());
+            }
         }
-        self.fill_at_once(cx, overlay, post);
+        overlay.learn(cx.now(), &snapshot.neighbours);
+        overlay.redraw(cx);
+    }
+
+    pub fn on_referral(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        overlay: &Overlay,
+        referral: Referral,
+    ) {
+        let Some(sphere) = self.sphere_mut(referral.sphere) else { return };
+        sphere.on_referral(cx.now(), referral.peer, referral.position);
+        if let Some(client) = self.clients.get_mut(&referral.peer) {
+            client.sphere = referral.sphere;
+        }
+        self.fill_at_once(cx, overlay, referral.sphere);
     }
 
     /// Overloaded peers wait for this, and so does the gateway, to know whether they need another sphere.
-    fn fill_at_once(&mut self, cx: &mut Cx<'_>, overlay: &Overlay, post: PostId) {
-        if let Some(at) = self.spheres.iter().position(|sphere| sphere.post == post) {
+    fn fill_at_once(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        overlay: &Overlay,
+        id: SphereId,
+    ) {
+        if let Some(at) = self.spheres.iter().position(|sphere| sphere.id == id) {
             self.fill(cx, overlay, at);
             self.spheres[at].tell_gateway(cx);
         }
     }
 
-    fn adopt(&mut self, now: Time, overlay: &mut Overlay, post: PostId, ward: Contact, uplink: Bandwidth) {
-        overlay.place(now, ward.site());
-        self.former_wards.retain(|former| former.0 != ward.host);
-        self.wards.insert(
-            ward.host,
-            Ward { post, site: ward.site(), uplink, heard: now, served: Time::START, inside: now },
-        );
+    /// A client's contact names the peer itself as its arbitrator.
+    fn add_client(
+        &mut self,
+        now: Time,
+        overlay: &mut Overlay,
+        sphere: SphereId,
+        contact: Contact,
+        uplink: Bandwidth,
+    ) {
+        let (peer, site) = (contact.arbitrator, contact.site());
+        overlay.place(now, site);
+        self.former_clients.retain(|former| former.id != peer);
+        let client = AttachedClient { sphere, site, uplink, heard: now, served: Time::START, inside: now };
+        self.clients.insert(peer, client);
         self.has_news = true;
     }
 
-    pub fn enlist(&mut self, cx: &mut Cx<'_>, overlay: &mut Overlay, enlistment: Enlistment) {
-        let Enlistment { post, ward, uplink, neighbours } = enlistment;
-        let Some(sphere) = self.sphere_mut(post) else {
-            return entrust(cx, ward.host, ward.id, neighbours);
+    pub fn on_attach(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        overlay: &mut Overlay,
+        request: AttachRequest,
+    ) {
+        let AttachRequest { sphere: id, client, uplink, neighbours } = request;
+        let Some(sphere) = self.sphere_mut(id) else {
+            return send_hand_over(cx, client.arbitrator, client.id, neighbours);
         };
-        let is_first = sphere.on_enlisted(ward.host);
-        self.adopt(cx.now(), overlay, post, ward, uplink);
-        overlay.inherit(cx.now(), ward.id, &neighbours);
+        let is_first = sphere.on_attached(client.arbitrator);
+        self.add_client(cx.now(), overlay, id, client, uplink);
+        overlay.take_over(cx.now(), client.id, &neighbours);
         if is_first {
-            overlay.survey(cx);
-            self.fill_at_once(cx, overlay, post);
+            overlay.redraw(cx);
+            self.fill_at_once(cx, overlay, id);
         }
     }
 
     pub fn on_report(&mut self, now: Time, overlay: &mut Overlay, from: NodeId, site: Site) {
-        if let Some(ward) = self.wards.get_mut(&from).filter(|it| it.site.report.time() <= site.report.time())
-        {
-            (ward.site, ward.heard) = (site, now);
+        let Some(client) = self.clients.get_mut(&from) else { return };
+        if client.site.report.time() <= site.report.time() {
+            (client.site, client.heard) = (site, now);
             overlay.place(now, site);
             self.has_news = true;
         }
     }
 
-    pub fn on_echo(&mut self, now: Time, post: PostId, from: NodeId) {
-        if let Some(sphere) = self.sphere_mut(post).filter(|sphere| sphere.deputy == Some(from)) {
-            sphere.on_deputy(now, Some(from));
+    pub fn on_heartbeat_ack(&mut self, now: Time, id: SphereId, from: NodeId) {
+        if let Some(sphere) = self.sphere_mut(id).filter(|sphere| sphere.backup == Some(from)) {
+            sphere.set_backup(now, Some(from));
         }
     }
 
-    /// Gives a ward's cell to `successor`. There is none for a ward that is gone.
+    /// Gives a client's cell to `successor`. There is none for a client that is gone.
     pub fn release(
         &mut self,
-        cx: &mut Cx<'_>,
+        cx: &mut Context<'_, impl AggregationScheme>,
         overlay: &mut Overlay,
         peer: NodeId,
         successor: Option<NodeId>,
     ) {
-        let Some(ward) = self.wards.remove(&peer) else { return };
-        let neighbours = overlay.hand_over(cx.now(), ward.site.id, successor);
+        let Some(AttachedClient { site, .. }) = self.clients.remove(&peer) else { return };
+        let neighbours = overlay.hand_over(cx.now(), site.id, successor);
         if let Some(successor) = successor {
-            entrust(cx, successor, ward.site.id, neighbours);
-            self.former_wards.push((peer, ward.site, cx.now() + AFTERCARE));
+            send_hand_over(cx, successor, site.id, neighbours);
+            self.former_clients.push(FormerClient { id: peer, site, until: cx.now() + HANDOVER_GRACE });
         }
     }
 
-    fn release_each(&mut self, cx: &mut Cx<'_>, overlay: &mut Overlay, goes: impl Fn(&Ward) -> bool) {
-        let going: Vec<_> = self.wards.iter().filter(|(_, ward)| goes(ward)).map(|(&id, _)| id).collect();
-        going.into_iter().for_each(|peer| self.release(cx, overlay, peer, Some(peer)));
+    pub fn dissolve(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        overlay: &mut Overlay,
+        id: SphereId,
+    ) {
+        for peer in self.clients_where(|client| client.sphere == id) {
+            self.release(cx, overlay, peer, Some(peer));
+        }
+        self.spheres.retain(|sphere| sphere.id != id);
     }
 
-    pub fn dissolve(&mut self, cx: &mut Cx<'_>, overlay: &mut Overlay, post: PostId) {
-        self.release_each(cx, overlay, |ward| ward.post == post);
-        self.spheres.retain(|sphere| sphere.post != post);
-    }
-
-    /// Leaves the spheres to their deputies.
-    pub fn abdicate(&mut self, cx: &mut Cx<'_>, overlay: &Overlay) {
-        self.serve_wards(cx, overlay);
-        self.spheres.iter().for_each(|sphere| sphere.tell_deputy(cx, ToDeputy::Abdicate));
+    /// Leaves the spheres to their backups.
+    pub fn leave(&mut self, cx: &mut Context<'_, impl AggregationScheme>, overlay: &Overlay) {
+        self.serve_clients(cx, overlay);
+        for sphere in &self.spheres {
+            sphere.tell_backup(cx, ToBackupAggregator::Leaving);
+        }
     }
 
     /// `load` is a new reading, on about every other tick.
-    pub fn on_tick(&mut self, cx: &mut Cx<'_>, overlay: &mut Overlay, load: Option<f64>) {
+    pub fn on_tick(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        overlay: &mut Overlay,
+        load: Option<f64>,
+    ) {
         let now = cx.now();
-        self.former_wards.retain(|former| former.2 > now);
-        if !self.is_in_office() {
+        self.former_clients.retain(|former| former.until > now);
+        if !self.is_active() {
             return;
         }
-        let silent: Vec<_> =
-            self.wards.iter().filter(|it| now - it.1.heard >= PATIENCE).map(|it| *it.0).collect();
-        silent.into_iter().for_each(|peer| self.release(cx, overlay, peer, None));
-        self.wards.keys().for_each(|&ward| cx.hold_link(ward));
+        for silent in self.clients_where(|client| now - client.heard >= CLIENT_TIMEOUT) {
+            self.release(cx, overlay, silent, None);
+        }
+        for &client in self.clients.keys() {
+            cx.hold_link(client);
+        }
         if let Some(load) = load {
             self.note_load(overlay, load);
         }
+        // Backwards, since a review can dissolve its sphere.
         for at in (0..self.spheres.len()).rev() {
-            self.spheres[at].tell_deputy(cx, ToDeputy::Pulse);
+            self.spheres[at].tell_backup(cx, ToBackupAggregator::Heartbeat);
             self.fill(cx, overlay, at);
             if load.is_some() {
                 self.review(cx, overlay, at);
             }
         }
-        self.has_news |= !self.wards.is_empty();
-    }
-
-    /// Keeps updates for the end of the bucket. Returns whether there is anyone to keep them for.
-    pub fn relay(&mut self, updates: &[Update]) -> bool {
-        let has_wards = !self.wards.is_empty() || !self.former_wards.is_empty();
-        if has_wards && !updates.is_empty() {
-            self.updates.extend(updates);
-            self.has_news = true;
-        }
-        has_wards
-    }
-
-    /// Sends each ward what it sees of this bucket, in one datagram if that holds it. Returns whether
-    /// anything had happened.
-    pub fn serve_wards(&mut self, cx: &mut Cx<'_>, overlay: &Overlay) -> bool {
-        if !std::mem::take(&mut self.has_news) {
-            return false;
-        }
-        let (now, rules, updates) = (cx.now(), &self.rules, std::mem::take(&mut self.updates));
-        let since = std::mem::replace(&mut self.last_bucket, now);
-        let moved: Vec<Site> =
-            overlay.reported_after(since).filter(|it| it.id.peer().is_some()).copied().collect();
-        let seen_by = |peer: NodeId, site: &Site| -> Vec<Update> {
-            let is_seen = |it: &&Update| it.source() != peer && rules.may_see(site, it.effect(), now);
-            updates.iter().filter(is_seen).copied().collect()
-        };
-        for (&peer, ward) in &mut self.wards {
-            let view = ward.site.interest().grown_by(rules.buffer);
-            let in_view = moved.iter().filter(|site| site.id != ward.site.id && view.covers(site.position()));
-            let (updates, sightings) = (seen_by(peer, &ward.site), in_view.copied().collect::<Vec<_>>());
-            if !updates.is_empty() || !sightings.is_empty() || now - ward.served >= TICK {
-                send_bucket(cx, rules, peer, &updates, &sightings);
-                ward.served = now;
-            }
-        }
-        for (peer, site, _) in &self.former_wards {
-            let updates = seen_by(*peer, site);
-            if !updates.is_empty() {
-                send_bucket(cx, rules, *peer, &updates, &[]);
-            }
-        }
-        true
+        self.has_news |= !self.clients.is_empty();
     }
 }
 
-fn entrust(cx: &mut Cx<'_>, successor: NodeId, site: SiteId, neighbours: Vec<Contact>) {
-    cx.send_reliable(successor, &Message::ToAggregator(ToAggregator::Entrust { site, neighbours }));
-}
-
-fn send_bucket(cx: &mut Cx<'_>, rules: &Rules, ward: NodeId, mut updates: &[Update], mut sightings: &[Site]) {
-    loop {
-        let (first_updates, first_sightings);
-        (first_updates, updates) =
-            updates.split_at(updates.len().min(Rules::ROOM_BYTES / rules.update_bytes));
-        let room = Rules::ROOM_BYTES - first_updates.len() * rules.update_bytes;
-        (first_sightings, sightings) = sightings.split_at(sightings.len().min(room / rules.site_bytes));
-        let bucket = ToWard::Bucket { updates: first_updates.into(), sightings: first_sightings.into() };
-        cx.send(ward, &Message::ToWard(bucket));
-        if updates.is_empty() && sightings.is_empty() {
-            return;
-        }
-    }
+fn send_hand_over(
+    cx: &mut Context<'_, impl AggregationScheme>,
+    successor: NodeId,
+    site: SiteId,
+    neighbours: Vec<Contact>,
+) {
+    cx.send_reliable(successor, &ToAggregator::HandOver { site, neighbours }.into());
 }

@@ -1,0 +1,194 @@
+//! A peer's side. Once attached to an aggregator, it talks to no one else, and knows what it is told.
+
+use std::collections::BTreeMap;
+
+use super::load::LoadRules;
+use super::message::{AggregationScheme, AttachRequest, CLIENT_TIMEOUT, SphereId, ToAggregator, ToGateway};
+use crate::schemes::vsm::overlay::{Contact, FORGET_AFTER, Overlay, Site, SiteId};
+use crate::{Bandwidth, Context, NodeId, Point, Span, Time};
+
+/// While a cell changes hands, an update can come by both ways for this long.
+const HANDOVER: Span = Span::from_secs(3);
+/// A shorter overload, such as that of joining, is borne unless it fills the queue.
+const LASTING_OVERLOAD: Span = Span::from_millis(500);
+/// A client is told twice a second that it is outside, for as long as it is.
+const OUTSIDE_TIMEOUT: Span = Span::from_secs(1);
+
+struct Attachment {
+    aggregator: NodeId,
+    centre: Point,
+    expires: Time,
+    /// Until then it follows any invitation.
+    outside_until: Time,
+    /// With when each was last told.
+    sites: BTreeMap<SiteId, (Site, Time)>,
+}
+
+/// Every peer has one. In its methods, `avatar` is the peer's own site.
+pub(crate) struct Client {
+    uplink: Bandwidth,
+    attachment: Option<Attachment>,
+    overloaded_since: Option<Time>,
+    handover_ends: Time,
+}
+
+impl Client {
+    /// How long after one copy of an update a second can come.
+    pub const DUPLICATE_WINDOW: Span = HANDOVER;
+
+    pub fn new(uplink: Bandwidth) -> Self {
+        Self { uplink, attachment: None, overloaded_since: None, handover_ends: Time::START }
+    }
+
+    /// The other node that arbitrates for it.
+    pub fn aggregator(&self) -> Option<NodeId> {
+        self.attachment.as_ref().map(|attachment| attachment.aggregator)
+    }
+
+    /// The sites that its aggregator has told it of.
+    pub fn sites(&self) -> impl Iterator<Item = &Site> {
+        self.attachment.iter().flat_map(|attachment| attachment.sites.values()).map(|(site, _)| site)
+    }
+
+    pub fn is_in_handover(&self, now: Time) -> bool {
+        now < self.handover_ends
+    }
+
+    fn attachment_to(&mut self, aggregator: NodeId) -> Option<&mut Attachment> {
+        self.attachment.as_mut().filter(|attachment| attachment.aggregator == aggregator)
+    }
+
+    /// Asks for an aggregator if the uplink has been overloaded for a while, and the neighbours are the cause.
+    pub fn on_load(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        rules: &LoadRules,
+        overlay: &Overlay,
+        avatar: &Site,
+        load: f64,
+    ) {
+        let from_neighbours = rules.load_of_neighbours(overlay.neighbour_count(avatar.id), self.uplink);
+        if load <= rules.overload || from_neighbours <= rules.underload {
+            self.overloaded_since = None;
+            return;
+        }
+        let since = *self.overloaded_since.get_or_insert(cx.now());
+        let fills_queue = load > 1.0 && from_neighbours > 1.0;
+        if cx.now() - since >= LASTING_OVERLOAD || fills_queue {
+            cx.send(NodeId::SERVER, &ToGateway::Overloaded(avatar.position()).into());
+        }
+    }
+
+    /// Of several spheres, a peer joins the one with the nearest centre.
+    pub fn accepts(&self, now: Time, avatar: &Site, from: NodeId, centre: Point) -> bool {
+        let Some(current) = &self.attachment else { return true };
+        let here = avatar.position();
+        let is_nearer = centre.distance_squared(here) < current.centre.distance_squared(here);
+        current.aggregator != from && (now < current.outside_until || is_nearer)
+    }
+
+    pub fn attach(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        overlay: &mut Overlay,
+        avatar: &Site,
+        aggregator: NodeId,
+        sphere: SphereId,
+        centre: Point,
+    ) {
+        let now = cx.now();
+        let sites = match self.attachment.take() {
+            Some(former) => {
+                send_detach(cx, former.aggregator, aggregator);
+                former.sites
+            }
+            None => overlay.sites().map(|(site, _)| (site.id, (*site, now))).collect(),
+        };
+        let neighbours = overlay.hand_over(now, avatar.id, Some(aggregator));
+        let client = Contact::new(avatar, cx.id());
+        let request = AttachRequest { sphere, client, uplink: self.uplink, neighbours };
+        cx.send_reliable(aggregator, &ToAggregator::Attach(request).into());
+        // An overloaded peer's request waits behind all that it has queued.
+        let leaves = now + cx.backlog();
+        let expires = leaves + CLIENT_TIMEOUT;
+        self.attachment = Some(Attachment { aggregator, centre, expires, outside_until: now, sites });
+        self.handover_ends = leaves + HANDOVER;
+    }
+
+    pub fn on_bucket(&mut self, now: Time, from: NodeId, sites: Vec<Site>) {
+        if let Some(attachment) = self.attachment_to(from) {
+            attachment.expires = now + CLIENT_TIMEOUT;
+            attachment.sites.extend(sites.into_iter().map(|site| (site.id, (site, now))));
+        }
+    }
+
+    pub fn on_outside(&mut self, cx: &mut Context<'_, impl AggregationScheme>, avatar: &Site, from: NodeId) {
+        if let Some(attachment) = self.attachment_to(from) {
+            attachment.outside_until = cx.now() + OUTSIDE_TIMEOUT;
+            cx.send(NodeId::SERVER, &ToGateway::Relocate(avatar.position()).into());
+        }
+    }
+
+    /// Returns whether it follows the new aggregator. It does not if it has moved on since the snapshot.
+    pub fn on_takeover(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        from: NodeId,
+        predecessor: NodeId,
+    ) -> bool {
+        match &mut self.attachment {
+            Some(attachment) if [predecessor, from].contains(&attachment.aggregator) => {
+                attachment.aggregator = from;
+                attachment.expires = cx.now() + CLIENT_TIMEOUT;
+                self.handover_ends = cx.now() + HANDOVER;
+                true
+            }
+            _ => {
+                let successor = self.aggregator().unwrap_or(cx.id());
+                send_detach(cx, from, successor);
+                false
+            }
+        }
+    }
+
+    /// Takes its cell back, if `aggregator` has it.
+    pub fn on_released(&mut self, now: Time, overlay: &mut Overlay, avatar: &Site, aggregator: NodeId) {
+        if self.aggregator() == Some(aggregator) {
+            self.attachment = None;
+            self.handover_ends = now + HANDOVER;
+            overlay.place(now, *avatar);
+        }
+    }
+
+    /// Takes its cell back without waiting to be released.
+    pub fn detach(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        overlay: &mut Overlay,
+        avatar: &Site,
+    ) {
+        if let Some(aggregator) = self.aggregator() {
+            send_detach(cx, aggregator, cx.id());
+            self.on_released(cx.now(), overlay, avatar, aggregator);
+        }
+    }
+
+    pub fn on_tick(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        overlay: &mut Overlay,
+        avatar: &Site,
+    ) {
+        let Some(attachment) = &mut self.attachment else { return };
+        if cx.now() >= attachment.expires {
+            return self.detach(cx, overlay, avatar);
+        }
+        // A site ages only while the aggregator is heard: its silence says nothing about the site.
+        let last_heard = cx.now().min(attachment.expires - CLIENT_TIMEOUT);
+        attachment.sites.retain(|_, (_, told)| last_heard - *told < FORGET_AFTER);
+    }
+}
+
+fn send_detach(cx: &mut Context<'_, impl AggregationScheme>, aggregator: NodeId, successor: NodeId) {
+    cx.send_reliable(aggregator, &ToAggregator::Detach { successor }.into());
+}

@@ -1,0 +1,50 @@
+//! The scheme's type, which is its table of parameters.
+
+use serde::{Deserialize, Serialize};
+
+use super::aggregation::LoadRules;
+use super::rules::Rules;
+use super::state::ObjectParameters;
+use crate::{Bandwidth, Context, Setup, Span};
+
+pub(super) type Cx<'a> = Context<'a, Vsm>;
+
+/// The `[schemes.vsm]` table.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Vsm {
+    /// How often an arbitrator processes the events that have reached it.
+    pub(super) bucket: Span,
+    /// The server's virtual peers stand on a square grid with this many to a side.
+    pub(super) virtual_grid: u32,
+    pub(super) aggregators: bool,
+    /// The least uplink with which a peer can be an aggregator.
+    pub(super) capable_uplink: Bandwidth,
+    pub(super) overload_pct: f64,
+    pub(super) underload_pct: f64,
+    pub(super) objects: ObjectParameters,
+}
+
+impl Default for Vsm {
+    fn default() -> Self {
+        Self {
+            bucket: Span::from_millis(100),
+            virtual_grid: 2,
+            aggregators: true,
+            capable_uplink: Bandwidth::from_bits_per_second(2_000_000),
+            overload_pct: 70.0,
+            underload_pct: 30.0,
+            objects: ObjectParameters::default(),
+        }
+    }
+}
+
+impl Vsm {
+    pub(super) fn rules(&self, setup: &Setup) -> Rules {
+        Rules::new(self.bucket, &setup.constants)
+    }
+
+    pub(super) fn load_rules(&self, setup: &Setup) -> LoadRules {
+        LoadRules::new(self.overload_pct, self.underload_pct, &setup.constants)
+    }
+}
