@@ -37,7 +37,7 @@ impl VsmNode {
             peer.client.on_released(now, &mut self.overlay, &peer.avatar, from);
         }
         if self.my_aggregator().is_none() {
-            self.overlay.take_over(now, site, neighbours);
+            self.overlay.accept_hand_over(now, site, neighbours);
         }
     }
 

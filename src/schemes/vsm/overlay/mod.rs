@@ -86,7 +86,7 @@ impl Overlay {
         own.chain(self.remote.iter().filter(move |it| it.first_hand && it.heard > time).map(|it| &it.site))
     }
 
-    /// The sites that this node has lately heard of at first hand.
+    /// The sites that this node may recommend: its own, and those lately heard of at first hand.
     pub fn contacts(&self, now: Time) -> impl Iterator<Item = Contact> {
         let own = self.own.iter().map(|own| Contact::new(&own.site, self.me));
         own.chain(self.remote.iter().filter(move |remote| remote.is_responsive(now)).map(RemoteSite::contact))
@@ -160,7 +160,7 @@ impl Overlay {
     }
 
     /// The other end of [`hand_over`](Self::hand_over).
-    pub fn take_over(&mut self, now: Time, id: SiteId, neighbours: &[Contact]) {
+    pub fn accept_hand_over(&mut self, now: Time, id: SiteId, neighbours: &[Contact]) {
         let me = self.me;
         for contact in neighbours.iter().filter(|contact| contact.arbitrator != me) {
             if self.remote_index(contact.id).is_err() {

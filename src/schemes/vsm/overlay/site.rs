@@ -1,4 +1,4 @@
-//! The sites from which the Voronoi diagram is drawn.
+//! The positions from which the Voronoi diagram is drawn.
 
 use serde::{Deserialize, Serialize};
 

@@ -191,7 +191,7 @@ impl Aggregator {
         };
         let is_first = sphere.on_attached(client.arbitrator);
         self.add_client(cx.now(), overlay, id, client, uplink);
-        overlay.take_over(cx.now(), client.id, &neighbours);
+        overlay.accept_hand_over(cx.now(), client.id, &neighbours);
         if is_first {
             overlay.redraw(cx);
             self.fill_at_once(cx, overlay, id);
