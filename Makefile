@@ -8,7 +8,7 @@ PEERBENCH = $(CARGO) run --release --locked --quiet --bin peerbench --
 export ENGINE REPEATS CLUSTER OUT
 OPTIONS = $${ENGINE:+--engine="$$ENGINE"} $${REPEATS:+--set=repeats="$$REPEATS"} $${CLUSTER:+--cluster="$$CLUSTER"} $(ARGS)
 
-.PHONY: bench build reproduce-fig4 reproduce-fig5 reproduce-vsm static test
+.PHONY: bench build reproduce-fig4 reproduce-fig5 reproduce-vsm sensitivity static test
 
 build:
 	$(CARGO) build --release --locked
@@ -22,6 +22,21 @@ reproduce-vsm: build
 	for name in vsm-scale vsm-crowd vsm-churn shootout; do \
 		$(PEERBENCH) run $$name $(OPTIONS) $${OUT:+--out="$$OUT/$$name"} || exit; \
 	done
+
+# Each assumption in turn, around its value in Figures 4 and 5.
+ASSUMPTIONS = \
+	'network.burst_bytes=[0,62,250,750,1500,3000,6000]' \
+	'network.keepalive=[500ms,800ms,950ms,1s,1050ms,1200ms,2s]' \
+	'server.cost_per_datagram=[100us,150us,160us,190us,210us,220us,300us]' \
+	'network.delay=[2ms,5ms,10ms,20ms,50ms,100ms,200ms]' \
+	'seed=[1,2,3,4,5,6,7]'
+sensitivity: build
+	@out=$${OUT:-results/sensitivity-$$(date +%Y%m%d-%H%M%S)}; set --; \
+	for axis in $(ASSUMPTIONS); do for name in fig4 fig5; do \
+		folder="$$out/$$name-$${axis%%=*}"; set -- "$$@" "$$folder"; echo "$$name: $$axis" >&2; \
+		$(PEERBENCH) run $$name --engine sim --quiet --set "sweep.$$axis" --out "$$folder" $(ARGS) >/dev/null || exit; \
+	done; done; \
+	$(PEERBENCH) sensitivity "$$@" --out "$$out"
 
 # A binary that needs no libraries, for hosts with an older Linux. Naming the target keeps the flag from build scripts.
 TARGET = $(shell rustc --print host-tuple)

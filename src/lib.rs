@@ -24,7 +24,9 @@ mod schemes;
 mod store;
 #[cfg(test)]
 mod testing;
+mod threads;
 mod units;
+mod words;
 mod workload;
 
 pub use cli::{Harness, Nonconformance, check_conformance};

@@ -30,5 +30,10 @@ pub fn simulate(text: &str) -> Measurements {
 }
 
 pub fn mean_ms(measurements: &Measurements) -> f64 {
-    measurements.all.delays().mean().expect("something was delivered").as_millis_f64()
+    measurements.deliveries.all.delays().mean().expect("something was delivered").as_millis_f64()
+}
+
+/// What the column `note` would say.
+pub fn notes(measurements: &Measurements) -> Vec<String> {
+    crate::report::notes::of(measurements).into_iter().map(|note| note.text).collect()
 }

@@ -65,7 +65,8 @@ fn mean_gap_pct(live: &Row, sim: &Row) -> Result<f64> {
 /// Both figures in full, which takes about 23 minutes. With halting cores, the gap would measure the hypervisor.
 pub fn measure_figures(scorecard: &mut Scorecard) -> Result<()> {
     for (name, minutes) in [("fig4", 20.0), ("fig5", 6.0)] {
-        let (live, sim) = on_both_engines(name, &format!("{name} --set live.keep_cores_awake=true"))?;
+        let (live, sim) =
+            on_both_engines(name, &format!("{name} --set repeats=3 --set live.keep_cores_awake=true"))?;
         scorecard.add(
             &format!("`{name}` live, 3 repeats"),
             live.seconds / 60.0,

@@ -9,12 +9,12 @@ use clap::Args;
 use super::options::ExperimentOptions;
 use super::output;
 use crate::experiment::{Experiment, Point};
-use crate::input::counted;
 use crate::registry::Registry;
 use crate::report::title;
 use crate::runner::expected_live_time;
 use crate::store::PointInfo;
 use crate::units::Span;
+use crate::words::several;
 use crate::workload::Replay;
 
 /// Validates an experiment, and prints what its files hold, its points, derived values and expected time
@@ -81,7 +81,7 @@ fn expected_time(experiment: &Experiment) -> String {
     format!(
         "{}: {}, {}, {about} {time} on real processes\n",
         experiment.outline.name,
-        counted(experiment.points.len(), "point"),
-        counted(runs as usize, "run")
+        several(experiment.points.len(), "point"),
+        several(runs as usize, "run")
     )
 }

@@ -1,18 +1,14 @@
 //! `peerbench compare`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::Args;
 
-use super::options::new_folder;
+use super::folders::{make_output_folder, read_and_warn};
 use super::output;
-use super::report::read_and_warn;
-use crate::experiment::BadInput;
 use crate::report::{Comparison, Side};
-use crate::store::MANIFEST;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,19 +48,10 @@ impl Compare {
         let is_alike = self.a.file_name() == self.b.file_name();
         let side = |folder: &Path| {
             let name = folder.file_name().filter(|_| !is_alike).unwrap_or(folder.as_os_str());
-            read_and_warn(folder).map(|results| Side { name: name.to_string_lossy().into(), results })
+            read_and_warn(folder, true).map(|results| Side { name: name.to_string_lossy().into(), results })
         };
         let sides = [side(&self.a)?, side(&self.b)?];
-        let out = self.out.unwrap_or_else(|| new_folder("compare"));
-        if out.join(MANIFEST).exists() {
-            bail!(BadInput(format!("{} is a result folder; choose another --out", out.display())));
-        }
-        if Comparison::is_saved_in(&out) {
-            bail!(BadInput(format!("{} holds a comparison already; choose another --out", out.display())));
-        }
-        fs::create_dir_all(&out)
-            .map_err(|error| BadInput(format!("cannot make {}: {error}", out.display())))?;
-
+        let out = make_output_folder(self.out, "compare", &Comparison::files())?;
         let comparison = Comparison::new(&sides, self.tolerance_pct);
         comparison.save(&out)?;
         output::print(&format!("{}\nComparison: {}\n", comparison.printout(), out.display()))?;

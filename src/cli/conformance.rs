@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use crate::engine::sim;
 use crate::experiment::{Experiment, Source};
-use crate::measure::Measurements;
+use crate::measure::DeliveryTally;
 use crate::protocol::Scheme;
 use crate::registry::Registry;
 
@@ -78,8 +78,8 @@ fn try_world(registry: &Registry, overrides: &[&str], demand: Demand) -> anyhow:
             .map(|output| output.measurements)
     };
     let (first, second) = (simulate()?, simulate()?);
-    let Measurements { expected, duplicates, .. } = first;
-    let missed = first.missed();
+    let DeliveryTally { expected, duplicates, .. } = first.deliveries;
+    let missed = first.deliveries.missed();
     let holds = if demand == Demand::ExactlyOnce { missed + duplicates == 0 } else { missed * 2 <= expected };
     anyhow::ensure!(
         holds,

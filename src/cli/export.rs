@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use clap::Args;
 
-use super::report::read_and_warn;
+use super::folders::read_and_warn;
 use crate::experiment::BadInput;
 use crate::report;
 use crate::store::{MANIFEST, write_atomically};
@@ -36,7 +36,7 @@ pub(super) struct Export {
 
 impl Export {
     pub fn execute(self) -> Result<ExitCode> {
-        let results = read_and_warn(&self.folder)?;
+        let results = read_and_warn(&self.folder, true)?;
         let extension = self.output.extension().unwrap_or_default().to_ascii_lowercase();
         let bytes = match extension.to_str() {
             Some("csv") if self.runs => report::runs(&results).to_csv(self.decimal_comma)?,

@@ -6,6 +6,7 @@ mod compare;
 mod conformance;
 mod doctor;
 mod export;
+mod folders;
 mod harness;
 mod init;
 mod options;
@@ -13,6 +14,7 @@ mod output;
 mod report;
 mod run;
 pub(crate) mod schemes;
+mod sensitivity;
 mod signals;
 
 use std::process::ExitCode;
@@ -50,6 +52,7 @@ enum Command {
     Export(export::Export),
     Compare(compare::Compare),
     Capacity(capacity::Capacity),
+    Sensitivity(sensitivity::Sensitivity),
     Doctor(doctor::Doctor),
     /// Prints a shell's completions
     #[command(
@@ -70,6 +73,7 @@ impl Command {
             Self::Export(export) => export.execute(),
             Self::Compare(compare) => compare.execute(),
             Self::Capacity(capacity) => capacity.execute(registry),
+            Self::Sensitivity(sensitivity) => sensitivity.execute(),
             Self::Doctor(doctor) => doctor.execute(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

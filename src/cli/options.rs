@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 
+use super::folders::new_folder;
 use super::{output, signals};
 use crate::engine::live::LiveEngine;
 use crate::experiment::{BadInput, Experiment, Source};
@@ -15,7 +16,8 @@ use crate::measure::Status;
 use crate::registry::Registry;
 use crate::report::{self, Requirement, Results};
 use crate::runner::{Ending, Engine, Session};
-use crate::store::{Manifest, Writer, file_stem_for};
+use crate::store::{Manifest, Writer};
+use crate::threads;
 
 #[derive(Args)]
 pub(super) struct ExperimentOptions {
@@ -110,12 +112,17 @@ impl RunOptions {
             (self.out.clone().unwrap_or_else(|| new_folder(&manifest.name)), experiment.resolved(registry));
         Writer::check(&folder, self.resume, &manifest, &resolved)?;
 
-        let forewarned = manifest.warnings.clone();
+        let mut forewarned = manifest.warnings.clone();
         forewarned.iter().for_each(|warning| output::complain("warning", warning));
         let interrupted = signals::watch()?;
         let engine = match kind {
             EngineKind::Sim => {
-                Engine::Sim { threads: self.jobs.map_or_else(std::thread::available_parallelism, Ok)?.get() }
+                let jobs = self.jobs.map_or_else(std::thread::available_parallelism, Ok)?.get();
+                let runs = experiment.points.len().min(jobs);
+                // One more draws the progress bar.
+                threads::ensure_room_for(runs + 1)
+                    .map_err(|error| BadInput(format!("{error}, or lower --jobs")))?;
+                Engine::Sim { threads: jobs }
             }
             EngineKind::Live => {
                 let scenarios: Vec<_> = experiment.points.iter().map(|point| &point.scenario).collect();
@@ -126,11 +133,17 @@ impl RunOptions {
         manifest.far_hosts = engine.far_hosts();
         let writer = Writer::open(&folder, self.resume, manifest, &resolved)?;
         let mut session = Session::new(engine, writer, interrupted, self.quiet)?;
+        for warning in session.prepare()? {
+            output::complain("warning", &warning);
+            forewarned.push(warning);
+        }
         let ending = work(&mut session)?;
         let results = session.close(&ending)?;
 
         let (table, page) = (report::printout(&results), folder.join(report::PAGE));
-        output::print(&format!("{table}\nReport: {}\nResults: {}\n", page.display(), folder.display()))?;
+        if !results.summaries.is_empty() {
+            output::print(&format!("{table}\nReport: {}\nResults: {}\n", page.display(), folder.display()))?;
+        }
         for warning in results.warnings().iter().filter(|warning| !forewarned.contains(warning)) {
             output::complain("warning", warning);
         }
@@ -152,13 +165,4 @@ impl RunOptions {
             }
         })
     }
-}
-
-/// A folder under results/ that does not exist yet.
-pub(super) fn new_folder(name: &str) -> PathBuf {
-    let name =
-        format!("results/{}-{}", file_stem_for(name), jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"));
-    let candidates = (1..)
-        .map(|number| PathBuf::from(if number == 1 { name.clone() } else { format!("{name}-{number}") }));
-    candidates.into_iter().find(|folder| !folder.exists()).unwrap_or_default()
 }

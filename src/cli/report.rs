@@ -1,14 +1,15 @@
 //! `peerbench report`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
 
+use super::folders::read_and_warn;
 use super::output;
-use crate::experiment::BadInput;
-use crate::report::{self, Results};
+use crate::report;
+use crate::store::keep_fuller_report;
 
 /// Rebuilds a result folder's tables, figures and report.html from its stored runs
 #[derive(Args)]
@@ -21,17 +22,13 @@ pub(super) struct Report {
 
 impl Report {
     pub fn execute(self) -> Result<ExitCode> {
-        let results = read_and_warn(&self.folder)?;
+        let results = read_and_warn(&self.folder, true)?;
+        if let Some(kept) = keep_fuller_report(&self.folder, results.run_count())? {
+            output::complain("warning", &kept);
+        }
         report::publish(&self.folder, &results)?;
         let page = self.folder.join(report::PAGE);
         output::print(&format!("{}\nReport: {}\n", report::printout(&results), page.display()))?;
         Ok(ExitCode::SUCCESS)
     }
-}
-
-/// Reads a folder, and tells of damaged records and doubtful runs.
-pub(super) fn read_and_warn(folder: &Path) -> Result<Results, BadInput> {
-    let results = Results::read(folder)?;
-    results.warnings().iter().for_each(|warning| output::complain("warning", warning));
-    Ok(results)
 }

@@ -33,6 +33,9 @@ impl Run {
             run_sweep(session, &experiment)
         })?;
         Ok(finished.map_or_else(std::convert::identity, |results| {
+            for warning in Requirement::hollow_passes(&results) {
+                output::complain("warning", &warning);
+            }
             let breaches = Requirement::breaches(&results);
             breaches.iter().for_each(|breach| output::complain("not met", breach));
             ExitCode::from(u8::from(!breaches.is_empty()))

@@ -5,6 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::experiment::BadInput;
+use crate::threads;
+
 pub(super) const INTERRUPTED_EXIT: u8 = 130;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
@@ -16,7 +19,7 @@ pub(super) fn watch() -> Result<&'static AtomicBool> {
         let _entered = runtime.enter();
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
     };
-    std::thread::spawn(move || {
+    let watch = move || {
         loop {
             runtime.block_on(async {
                 tokio::select! {
@@ -28,6 +31,7 @@ pub(super) fn watch() -> Result<&'static AtomicBool> {
                 std::process::exit(INTERRUPTED_EXIT.into());
             }
         }
-    });
+    };
+    threads::spawn("signals", watch).map_err(|error| BadInput(error.to_string()))?;
     Ok(&INTERRUPTED)
 }

@@ -5,23 +5,21 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde::{Deserialize, Serialize};
 
-use crate::ids::{EventId, NodeId};
+use crate::ids::NodeId;
 use crate::measure::Storyboard;
 use crate::network::{Link, LinkSpec, Meter};
-use crate::protocol::{Action, Endpoint, HEADER_BYTES, HostError, Observation, Port, Setup};
+use crate::protocol::{Action, Arrival, CallError, Datagram, Endpoint, Observation, Port, Setup};
 use crate::random::Seed;
 use crate::registry::Blueprint;
 use crate::units::{Span, Time};
 use crate::workload::Window;
 
-/// An update that waits longer than this in a modelled queue counts towards saturation.
-const LONG_WAIT: Span = Span::from_millis(100);
 const VIEW_PERIOD: Span = Span::from_secs(1);
 
 /// Where a station's output goes.
 pub(crate) trait Sink {
-    /// The frame should reach `to` at `arrival`.
-    fn send(&mut self, from: NodeId, to: NodeId, arrival: Time, frame: &[u8]);
+    /// The datagram should arrive at `due`.
+    fn send(&mut self, from: NodeId, due: Time, datagram: Datagram<'_>);
     fn observe(&mut self, now: Time, node: NodeId, observation: Observation);
 }
 
@@ -124,7 +122,7 @@ impl Station {
         std::hint::black_box((
             link.backlog(Time::START),
             link.meter.bytes_sent,
-            link.meter.datagrams_offered(),
+            link.meter.datagrams_offered,
         ));
     }
 
@@ -133,8 +131,16 @@ impl Station {
         self.malformed
     }
 
-    pub fn into_meter(self) -> Meter {
-        self.outside.link.meter
+    /// Ends the run for this node, and reports the updates that it still owes others.
+    pub fn close(self, now: Time, sink: &mut impl Sink) -> Meter {
+        let closing = self.endpoint.close();
+        if self.present.contains(&now) {
+            for (event, to) in closing.unacknowledged {
+                sink.observe(now, self.outside.id, Observation::UnderWay { event, to });
+            }
+        }
+        let (sent_to_peers, sent_without_link) = (closing.sent_to_peers, closing.sent_without_link);
+        Meter { sent_to_peers, sent_without_link, ..self.outside.link.meter }
     }
 
     #[inline]
@@ -146,32 +152,21 @@ impl Station {
         if matches!(action, Action::Leave) {
             self.present.end = now;
         }
-        self.call(now, false, sink, |endpoint, port| endpoint.act(now, action, port))
+        self.call(now, sink, |endpoint, port| endpoint.act(now, action, port))
     }
 
-    /// `frame` is the datagram without the run's tag.
     #[inline]
-    pub fn receive(
-        &mut self,
-        now: Time,
-        from: NodeId,
-        frame: &[u8],
-        sink: &mut impl Sink,
-    ) -> Result<(), Fault> {
+    pub fn receive(&mut self, now: Time, arrival: Arrival<'_>, sink: &mut impl Sink) -> Result<(), Fault> {
         if !self.present.contains(&now) {
             return Ok(());
         }
         // Only the server pays for what it receives.
-        let is_server = self.outside.id == NodeId::SERVER;
-        let served = if is_server {
-            self.outside.link.enqueue_incoming(now, frame.len() + HEADER_BYTES)
-        } else {
-            Some(now)
-        };
-        let Some(served) = served.filter(|_| !frame.is_empty()) else { return Ok(()) };
-        self.call(now, served - now > LONG_WAIT, sink, |endpoint, port| {
-            endpoint.receive(now, from, frame, port)
-        })
+        let is_dropped =
+            self.outside.id == NodeId::SERVER && self.outside.link.enqueue_incoming(now).is_none();
+        if is_dropped || arrival.frame.is_empty() {
+            return Ok(());
+        }
+        self.call(now, sink, |endpoint, port| endpoint.receive(now, arrival, port))
     }
 
     #[inline]
@@ -179,16 +174,15 @@ impl Station {
         if self.deadline() > now {
             return Ok(());
         }
-        self.call(now, false, sink, |endpoint, port| endpoint.wake(now, port))
+        self.call(now, sink, |endpoint, port| endpoint.wake(now, port))
     }
 
     #[inline]
     fn call<S: Sink>(
         &mut self,
         now: Time,
-        arrival_held: bool,
         sink: &mut S,
-        work: impl FnOnce(&mut dyn Endpoint, &mut dyn Port) -> Result<Time, HostError>,
+        work: impl FnOnce(&mut dyn Endpoint, &mut dyn Port) -> Result<Time, CallError>,
     ) -> Result<(), Fault> {
         let node = self.outside.id;
         let outcome = catch_unwind(AssertUnwindSafe(|| {
@@ -196,17 +190,16 @@ impl Station {
             if now >= self.next_sample {
                 self.sample(now, sink);
             }
-            let mut call =
-                Call { now, arrival_held, unknown_receiver: None, outside: &mut self.outside, sink };
+            let mut call = Call { now, unknown_receiver: None, outside: &mut self.outside, sink };
             let outcome = work(&mut *self.endpoint, &mut call);
             call.unknown_receiver.map_or(outcome, |to| {
-                Err(HostError::Fault(format!("sent to {to}, which is no node of this run")))
+                Err(CallError::Fault(format!("sent to {to}, which is no node of this run")))
             })
         }));
         match outcome.map_err(|panic| Fault::of_panic(node, panic))? {
             Ok(deadline) => self.deadline = deadline,
-            Err(HostError::Malformed) => self.malformed += 1,
-            Err(HostError::Fault(misdeed)) => return Err(Fault { node, misdeed }),
+            Err(CallError::Malformed) => self.malformed += 1,
+            Err(CallError::Fault(misdeed)) => return Err(Fault { node, misdeed }),
         }
         Ok(())
     }
@@ -216,11 +209,8 @@ impl Station {
     fn sample(&mut self, now: Time, sink: &mut impl Sink) {
         let (id, has_joined) = (self.outside.id, now > self.present.start);
         if now >= self.next_view {
-            if has_joined
-                && now < self.views_end
-                && let Some(view) = self.endpoint.observe()
-            {
-                sink.observe(now, id, Observation::View(view));
+            if has_joined && now < self.views_end {
+                sink.observe(now, id, Observation::View(self.endpoint.observe()));
             }
             self.next_view += VIEW_PERIOD * ((now - self.next_view).as_nanos() / VIEW_PERIOD.as_nanos() + 1);
         }
@@ -237,43 +227,34 @@ impl Station {
 
 struct Call<'a, S> {
     now: Time,
-    /// Whether the datagram that is being handled waits long in the server's queue.
-    arrival_held: bool,
+
     unknown_receiver: Option<NodeId>,
     outside: &'a mut Outside,
     sink: &'a mut S,
 }
 
-impl<S: Sink> Call<'_, S> {
-    #[cold]
-    fn report_held(&mut self, updates: &[EventId], to: NodeId) {
-        updates.iter().for_each(|&event| self.observe(Observation::Held { event, to }));
-    }
-}
-
 impl<S: Sink> Port for Call<'_, S> {
-    fn transmit(&mut self, to: NodeId, frame: &[u8], updates: &[EventId]) -> Time {
+    fn transmit(&mut self, datagram: Datagram<'_>) -> Time {
+        let to = datagram.to;
         if to.index() >= self.outside.nodes as usize {
             self.unknown_receiver = Some(to);
             return self.now;
         }
-        let leaves = self.outside.link.enqueue_outgoing(self.now, frame.len() + HEADER_BYTES);
-        if leaves.is_none_or(|leaves| leaves - self.now > LONG_WAIT) {
-            self.report_held(updates, to);
+        let Some(leaves) = self.outside.link.enqueue_outgoing(self.now, datagram.wire_bytes) else {
+            return self.now + self.backlog();
+        };
+        if leaves >= self.outside.crashes_at {
+            return leaves;
         }
-        let Some(leaves) = leaves else { return self.now + self.backlog() };
-        if leaves < self.outside.crashes_at
-            && let Some(flight) = self.outside.link.flight(to)
-        {
-            self.sink.send(self.outside.id, to, leaves + flight, frame);
+        match self.outside.link.flight(to) {
+            Some(flight) => self.sink.send(self.outside.id, leaves + flight, datagram),
+            None => {
+                for update in datagram.updates {
+                    self.observe(Observation::Lost { event: update.id, to });
+                }
+            }
         }
         leaves
-    }
-
-    fn received(&mut self, updates: &[EventId]) {
-        if self.arrival_held {
-            self.report_held(updates, self.outside.id);
-        }
     }
 
     fn observe(&mut self, observation: Observation) {

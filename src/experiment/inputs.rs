@@ -15,7 +15,7 @@ use crate::workload::{MAX_WAYPOINTS, Trace, TraceSettings};
 const TRACE_FILE: &str = "movement.trace.file";
 const MATRIX_FILE: &str = "network.latency_matrix.file";
 /// Where a result folder keeps its copies.
-const COPIES: &str = "inputs";
+pub(crate) const COPIES: &str = "inputs";
 /// What all of an experiment's files may take in memory together.
 const MAX_BYTES_HELD: usize = 3 * MAX_WAYPOINTS * 16;
 
@@ -39,6 +39,11 @@ pub(super) fn rename_files_at(key: &str, value: &mut Value, rename: &impl Fn(&st
         }
         _ => {}
     }
+}
+
+/// The label of a result folder's copy, from its path in that folder.
+pub(super) fn label_of_copy(copy: &str) -> String {
+    Path::new(copy).strip_prefix(COPIES).map_or(copy.into(), |label| label.to_string_lossy().into())
 }
 
 /// A file or folder that was read, as a manifest lists it.

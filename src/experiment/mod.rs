@@ -3,14 +3,16 @@
 mod inputs;
 mod live;
 mod load;
+mod plan;
 mod scenario;
 mod settings;
 mod source;
 mod sweep;
 mod warnings;
 
-pub(crate) use inputs::InputCopy;
+pub(crate) use inputs::{COPIES, InputCopy};
 pub(crate) use load::{Experiment, Point};
+pub(crate) use plan::Plan;
 pub(crate) use scenario::Scenario;
-pub(crate) use settings::FigureSettings;
+pub(crate) use settings::{FigureSettings, Settings};
 pub(crate) use source::{BUILT_IN, BadInput, Source};

@@ -13,7 +13,7 @@ use crate::workload::{
 };
 
 pub(super) const MAX_PEERS: u32 = 1_000_000;
-const MAX_REPEATS: u32 = 1000;
+pub(super) const MAX_REPEATS: u32 = 1000;
 const LONGEST_PHASE: Span = Span::from_secs(24 * 3600);
 
 /// The keys that describe one point. Any of them can be swept.
@@ -101,6 +101,10 @@ pub(crate) struct Outline {
     pub require: Vec<String>,
     pub claims: Vec<String>,
     pub stop_after_saturated: Option<u32>,
+    /// Whether each extra point is run for every value of the axes that it does not set itself.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub extra_points_follow_sweep: bool,
+    pub small_worlds: Option<SmallWorlds>,
     pub sweep: Table,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub extra_points: Vec<Table>,
@@ -108,8 +112,31 @@ pub(crate) struct Outline {
 }
 
 impl Outline {
-    pub const KEYS: [&str; 7] =
-        ["name", "require", "claims", "stop_after_saturated", "sweep", "extra_points", "figure"];
+    pub const KEYS: [&str; 9] = [
+        "name",
+        "require",
+        "claims",
+        "stop_after_saturated",
+        "extra_points_follow_sweep",
+        "small_worlds",
+        "sweep",
+        "extra_points",
+        "figure",
+    ];
+
+    /// How often a sweep runs the point with these settings.
+    pub fn repeats_at(&self, settings: &Settings, is_simulated: bool) -> u32 {
+        let small = self.small_worlds.filter(|small| is_simulated && settings.peers < small.below_peers);
+        settings.repeats.max(small.map_or(0, |small| small.simulated_repeats))
+    }
+}
+
+/// Small worlds differ most from each other, and cost the simulator least.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SmallWorlds {
+    pub below_peers: u32,
+    pub simulated_repeats: u32,
 }
 
 /// Column names. What is left out is chosen from the sweep.

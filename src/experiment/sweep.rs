@@ -44,6 +44,9 @@ pub(super) fn apply_override(file: &mut Table, argument: &str) -> Result<String,
         },
         None => {
             axes.retain(|(axis, _)| axis != key);
+            if key == "repeats" {
+                file.remove("small_worlds");
+            }
             let flat = keys::flatten(&Table::from_iter([(key.to_owned(), value)]));
             flat.into_iter().for_each(|(key, value)| assign(file, &key, value));
         }

@@ -2,9 +2,9 @@
 
 use super::settings::Settings;
 use super::{Experiment, Scenario};
-use crate::input::rounded;
 use crate::keys;
 use crate::units::Span;
+use crate::words::significant;
 use crate::workload::{EventSettings, Model, MovementSettings, Placement};
 
 /// The keys that an AoP's size follows.
@@ -87,7 +87,7 @@ fn warnings_of(scenario: &Scenario) -> Vec<String> {
     {
         warnings.push(format!(
             "network.jitter is {jitter}, and some sites are only {} ms apart; their jitter is cut to their delay",
-            rounded(shortest.as_millis_f64())
+            significant(shortest.as_millis_f64())
         ));
     }
     warnings.extend(short_phases(scenario));

@@ -108,15 +108,3 @@ pub(crate) fn quoted(text: &str) -> String {
     let start: String = text.chars().take(60).collect();
     format!("{start:?}{}", if start.len() < text.len() { "..." } else { "" })
 }
-
-/// A number with three significant digits, or all those before its point.
-pub(crate) fn rounded(number: f64) -> String {
-    let decimals = if number == 0.0 { 0.0 } else { 2.0 - libm::log10(number.abs()).floor() };
-    let text = format!("{number:.*}", decimals.clamp(0.0, 12.0) as usize);
-    if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').into() } else { text }
-}
-
-/// As in "1 row" and "2 rows".
-pub(crate) fn counted(count: usize, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
-}

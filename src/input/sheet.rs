@@ -5,7 +5,8 @@ use std::path::Path;
 
 use csv::{ReaderBuilder, StringRecord};
 
-use super::{Numbers, Unreadable, counted, is_number, quoted, read_text};
+use super::{Numbers, Unreadable, is_number, quoted, read_text};
+use crate::words::several;
 
 /// A header must come within this many rows, and the separator is chosen from as many lines.
 const HEAD_ROWS: usize = 100;
@@ -226,7 +227,7 @@ impl Row<'_> {
         if self.len() == model.len() || (self.len() >= model.width() && self.width() <= model.len()) {
             return Ok(());
         }
-        let (cells, line, wanted) = (counted(self.len(), "cell"), model.line, model.width());
+        let (cells, line, wanted) = (several(self.len(), "cell"), model.line, model.width());
         let hint = if self.len() > wanted { "; quote a cell with the separator in it" } else { "" };
         Err(self.refuse(
             self.len().min(wanted),

@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::column::{Better, Column, Reading, Statistic, Tally, Unit, percent, ratio};
+use crate::geometry::Point;
 use crate::ids::NodeId;
 use crate::protocol::{Aggregation, View};
-use crate::units::Time;
+use crate::units::{Length, Time};
 use crate::workload::{Census, Workload};
 
 /// Pooled over peers and samples.
@@ -17,6 +19,9 @@ pub(crate) struct Awareness {
     pub known: u64,
     /// The errors of the positions that it had for them, in sum.
     pub drift_m: f64,
+    /// The peers that it showed, and those of them that had left the world or were far outside its AoI.
+    pub shown: u64,
+    pub ghosts: u64,
     /// The aggregators in each second of the window; of several repeats, the most. Empty for a scheme that
     /// has no such thing.
     pub aggregators: Vec<u32>,
@@ -26,48 +31,115 @@ pub(crate) struct Awareness {
 }
 
 impl Awareness {
-    pub(super) fn sample(
-        &mut self,
-        workload: &Workload,
-        census: &mut Census<'_>,
-        now: Time,
-        node: NodeId,
-        view: &View,
-    ) {
-        if let Some(Aggregation { spheres, under }) = view.aggregation {
-            *self.aggregators_in((now - workload.window.opens()).as_secs_f64() as usize) += spheres;
-            self.aggregated += u64::from(under.is_some());
-            self.aggregated_by_server += u64::from(under == Some(NodeId::SERVER));
-        }
-        if node == NodeId::SERVER {
-            return;
-        }
-        let peer = workload.peer(node);
-        census.for_each_within(now, peer.track.position(now), peer.aoi_radius, |other| {
-            if other.id != node {
-                self.neighbours += 1;
-                if let Some((_, believed)) = view.neighbours.iter().find(|(id, _)| *id == other.id) {
-                    self.known += 1;
-                    self.drift_m += believed.distance(other.position).as_metres();
-                }
-            }
-        });
-    }
-
     fn aggregators_in(&mut self, second: usize) -> &mut u32 {
         self.aggregators.resize(self.aggregators.len().max(second + 1), 0);
         &mut self.aggregators[second]
     }
+}
 
-    pub(super) fn merge(&mut self, other: &Self) {
+impl Tally for Awareness {
+    #[rustfmt::skip]
+    const COLUMNS: &[Reading<Self>] = &[
+        (Column::share("neighbour_consistency_pct", "Neighbour consistency (%)").better(Better::Higher), |it| percent(it.known, it.neighbours)),
+        (Column::mean("drift_m", "Drift of known positions (m)"), |it| ratio(it.drift_m, it.known as f64)),
+        (Column::share("ghost_pct", "Ghosts among the shown peers (%)"), |it| percent(it.ghosts, it.shown)),
+        (Column::new("aggregators_max", "Most aggregators at one time", Unit::Amount, Statistic::Rank), |it| it.aggregators.iter().max().map(|&most| most.into())),
+        (Column::share("server_aggregated_pct", "Aggregated by the server (%)"), |it| percent(it.aggregated_by_server, it.aggregated)),
+    ];
+
+    fn merge(&mut self, other: &Self) {
         self.neighbours += other.neighbours;
         self.known += other.known;
         self.drift_m += other.drift_m;
+        self.shown += other.shown;
+        self.ghosts += other.ghosts;
         for (second, &theirs) in other.aggregators.iter().enumerate() {
             let ours = self.aggregators_in(second);
             *ours = theirs.max(*ours);
         }
         self.aggregated += other.aggregated;
         self.aggregated_by_server += other.aggregated_by_server;
+    }
+}
+
+/// Holds the nodes' views against the true world. A peer that shows nothing knows nothing.
+pub(super) struct ViewSampler<'w> {
+    workload: &'w Workload,
+    /// `None` until any node has shown a view, since most schemes never do.
+    pub tally: Option<Awareness>,
+    /// How often each node has shown nothing until then, by index.
+    blanks: Vec<u32>,
+}
+
+impl<'w> ViewSampler<'w> {
+    pub fn new(workload: &'w Workload) -> Self {
+        Self { workload, tally: None, blanks: vec![0; workload.nodes()] }
+    }
+
+    pub fn sample(&mut self, census: &mut Census<'_>, now: Time, node: NodeId, view: Option<View>) {
+        if view.is_none() && self.tally.is_none() {
+            self.blanks[node.index()] += 1;
+            return;
+        }
+        let (view, workload) = (view.unwrap_or_default(), self.workload);
+        let tally = self.tally.get_or_insert_with(|| count_blanks(workload, census, now, &self.blanks));
+        if let Some(Aggregation { spheres, under }) = view.aggregation {
+            *tally.aggregators_in((now - workload.window.opens()).as_secs_f64() as usize) += spheres;
+            tally.aggregated += u64::from(under.is_some());
+            tally.aggregated_by_server += u64::from(under == Some(NodeId::SERVER));
+        }
+        if node == NodeId::SERVER {
+            return;
+        }
+        for_each_neighbour(workload, census, now, node, |neighbour, position| {
+            tally.neighbours += 1;
+            if let Some((_, believed)) = view.neighbours.iter().find(|(id, _)| *id == neighbour) {
+                tally.known += 1;
+                tally.drift_m += believed.distance(position).as_metres();
+            }
+        });
+        count_ghosts(tally, workload, now, node, &view);
+    }
+}
+
+fn for_each_neighbour(
+    workload: &Workload,
+    census: &mut Census<'_>,
+    now: Time,
+    node: NodeId,
+    mut visit: impl FnMut(NodeId, Point),
+) {
+    let peer = workload.peer(node);
+    census.for_each_within(now, peer.track.position(now), peer.aoi_radius, |other| {
+        if other.id != node {
+            visit(other.id, other.position);
+        }
+    });
+}
+
+/// The samples from before the first view count with the neighbours that each peer has now.
+fn count_blanks(workload: &Workload, census: &mut Census<'_>, now: Time, blanks: &[u32]) -> Awareness {
+    let mut tally = Awareness::default();
+    for (id, _) in workload.peers().filter(|(id, _)| blanks[id.index()] > 0) {
+        for_each_neighbour(workload, census, now, id, |_, _| {
+            tally.neighbours += u64::from(blanks[id.index()])
+        });
+    }
+    tally
+}
+
+/// A peer that is rightly known to be outside the AoI is not on the screen, and counts neither way.
+fn count_ghosts(tally: &mut Awareness, workload: &Workload, now: Time, node: NodeId, view: &View) {
+    let viewer = workload.peer(node);
+    let distance = |position: Point| viewer.track.position(now).distance(position);
+    let far = viewer.aoi_radius + Length::from_cm(viewer.aoi_radius.as_cm() / 2);
+    for &(id, believed) in view.neighbours.iter().filter(|(id, _)| *id != node) {
+        let peer = (1..workload.nodes()).contains(&id.index()).then(|| workload.peer(id));
+        let truly =
+            peer.filter(|peer| peer.session.covers(now, now)).map(|it| distance(it.track.position(now)));
+        if truly.is_none_or(|truly| truly.min(distance(believed)) <= viewer.aoi_radius) {
+            tally.shown += 1;
+            tally.ghosts += u64::from(truly.is_none_or(|truly| truly > far));
+        }
     }
 }

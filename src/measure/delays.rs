@@ -36,6 +36,13 @@ impl Delays {
         self.sum_ns += delay.as_nanos() as f64;
     }
 
+    pub fn record_many(&mut self, delay: Span, count: u64) {
+        if count > 0 {
+            self.histogram.record_n(delay.as_nanos(), count).expect("the histogram grows");
+            self.sum_ns += delay.as_nanos() as f64 * count as f64;
+        }
+    }
+
     pub fn merge(&mut self, other: &Self) {
         self.histogram.add(&other.histogram).expect("the histogram grows");
         self.sum_ns += other.sum_ns;

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Delays;
+use super::column::{Column, Reading, Statistic, Tally, Unit, both, count, millis};
+use super::delays::Delays;
 use crate::units::Span;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,6 +32,8 @@ pub(crate) struct HostLoad {
     pub name: String,
     /// Of all its cores.
     pub cpu_pct: f64,
+    /// The share of their time that a hypervisor gave to other guests, where the system tells it.
+    pub steal_pct: Option<f64>,
     pub memory_used_bytes: u64,
     /// Its own mean lateness in sending plus that in reading.
     pub lateness: Span,
@@ -40,16 +43,32 @@ pub(crate) struct HostLoad {
     pub worker_pss_bytes: Option<u64>,
 }
 
-impl Health {
-    pub fn merge(&mut self, other: &Self) {
+impl Tally for Health {
+    #[rustfmt::skip]
+    const COLUMNS: &[Reading<Self>] = &[
+        (Column::time("timer_lag_p99_ms", "99th percentile of timer lag (ms)").live_only(), |it| millis(it.timer_lag.percentile(99.0))),
+        (Column::new("steal_pct", "Steal time of the worst host (%)", Unit::Percent, Statistic::Rank).live_only(), |it| it.steal_pct()),
+        (Column::count("kernel_drops", "Datagrams dropped by the kernel").live_only(), |it| count(it.kernel_drops?)),
+        (Column::count("lost_datagrams", "Datagrams lost by the real network").live_only(), |it| count(it.lost_datagrams)),
+        (Column::count("stray_datagrams", "Stray datagrams").live_only(), |it| count(it.stray_datagrams)),
+        (Column::time("clock_error_ms", "Bound on clock error (ms)").live_only(), |it| millis(Some(it.clock_error))),
+    ];
+
+    fn merge(&mut self, other: &Self) {
         self.timer_lag.merge(&other.timer_lag);
         self.read_lag.merge(&other.read_lag);
-        self.kernel_drops = self.kernel_drops.zip(other.kernel_drops).map(|(ours, theirs)| ours + theirs);
+        self.kernel_drops = both(self.kernel_drops, other.kernel_drops);
         self.stray_datagrams += other.stray_datagrams;
         self.lost_datagrams += other.lost_datagrams;
         self.clock_error = self.clock_error.max(other.clock_error);
         self.ready_after = self.ready_after.max(other.ready_after);
         self.hosts.extend(other.hosts.iter().cloned());
+    }
+}
+
+impl Health {
+    pub fn steal_pct(&self) -> Option<f64> {
+        self.hosts.iter().filter_map(|host| host.steal_pct).reduce(f64::max)
     }
 
     /// What the harness adds to one hop, on average.

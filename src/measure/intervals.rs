@@ -8,7 +8,7 @@ use hdrhistogram::serialization::interval_log::{IntervalLogWriterBuilder, Tag};
 use serde::{Deserialize, Serialize};
 
 use super::Delays;
-use super::measurements::Deliveries;
+use super::deliveries::{Deliveries, Lateness};
 use crate::ids::NodeId;
 use crate::protocol::Delivery;
 use crate::units::{Span, Time};
@@ -42,6 +42,8 @@ pub(super) struct Intervals {
     pub measuring_node: Deliveries,
     pub seconds: Vec<Second>,
     pub log: Vec<u8>,
+    /// Of all deliveries and of the measuring node's, in a live run.
+    pub lateness: Option<[Lateness; 2]>,
 }
 
 impl Intervals {
@@ -55,6 +57,7 @@ impl Intervals {
             measuring_node: Deliveries::default(),
             seconds: Vec::new(),
             log: LOG_HEAD.into(),
+            lateness: None,
         }
     }
 
@@ -72,6 +75,12 @@ impl Intervals {
         record(&mut self.current);
         if receiver == NodeId::MEASURING {
             record(&mut self.current_measuring);
+        }
+        if let Some(lateness) = &mut self.lateness {
+            for parts in &mut lateness[..=usize::from(receiver == NodeId::MEASURING)] {
+                parts.added.record(delivery.lateness.min(delay));
+                parts.rest.record(delay - delivery.lateness);
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::column::{Better, Column, Reading, Tally, ratio};
 use crate::ids::NodeId;
 use crate::units::Time;
 use crate::workload::Workload;
@@ -11,6 +12,18 @@ use crate::workload::Workload;
 pub(crate) struct MemberCount {
     pub peers: u64,
     pub members: u64,
+}
+
+impl Tally for MemberCount {
+    const COLUMNS: &[Reading<Self>] =
+        &[(Column::mean("aop_members_mean", "Mean AoP size (members)").better(Better::Neither), |it| {
+            ratio(it.members as f64, it.peers as f64)
+        })];
+
+    fn merge(&mut self, other: &Self) {
+        self.peers += other.peers;
+        self.members += other.members;
+    }
 }
 
 /// Each node's latest count, by index.

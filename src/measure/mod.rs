@@ -2,25 +2,36 @@
 
 mod awareness;
 mod checker;
+mod column;
 mod delays;
-mod doubts;
+mod deliveries;
 mod health;
 mod intervals;
+mod load;
 mod machine;
 mod measurements;
 mod members;
+mod misses;
 mod oracle;
 mod referee;
-mod saturation;
+
 mod scene;
 mod statistics;
+mod status;
 
-pub(crate) use checker::StateTally;
+pub(crate) use checker::{DOUBLE_FAILURE_WINDOW, StateTally};
+pub(crate) use column::{Better, Column, Receivers, Statistic, Tally, Unit};
 pub(crate) use delays::Delays;
+pub(crate) use deliveries::DeliveryTally;
+#[cfg(test)]
+pub(crate) use deliveries::{Deliveries, Lateness};
 pub(crate) use health::{Health, HostLoad};
 pub(crate) use intervals::Second;
+pub(crate) use load::{Load, Overload, Resource};
 pub(crate) use machine::Machine;
-pub(crate) use measurements::{Measurements, Status};
+pub(crate) use measurements::Measurements;
+pub(crate) use oracle::HORIZON;
 pub(crate) use referee::{Referee, RunOutput};
 pub(crate) use scene::{Frame, SampleEvent, Scene, Storyboard};
 pub(crate) use statistics::ci95_half_width;
+pub(crate) use status::{Status, is_moved};

@@ -13,7 +13,7 @@ use crate::units::{Length, Span, Time};
 use crate::workload::{Census, Workload};
 
 /// A delivery later than this is a miss. Two full queues hold a datagram for two minutes.
-pub(super) const HORIZON: Span = Span::from_secs(180);
+pub(crate) const HORIZON: Span = Span::from_secs(180);
 
 /// An event and a peer that should get it.
 pub(super) type Pair = (EventId, NodeId);
@@ -116,6 +116,10 @@ impl<'w> Oracle<'w> {
         } else {
             Verdict::Unneeded
         }
+    }
+
+    pub fn is_owed(&self, event: EventId) -> bool {
+        self.owed.contains_key(&event)
     }
 
     pub fn is_owed_anything(&self) -> bool {

@@ -1,14 +1,16 @@
 //! Takes a run's cues and observations, in order of time, and turns them into its measurements.
 
-use super::awareness::Awareness;
+use super::awareness::ViewSampler;
 use super::checker::Checker;
+use super::deliveries::{Deliveries, DeliveryTally};
 use super::intervals::Intervals;
+use super::load::Load;
 use super::members::MemberLists;
+use super::misses::MissCauses;
 use super::oracle::{HORIZON, Oracle, Verdict};
-use super::saturation::HoldUps;
 use super::scene::SceneBuilder;
 use super::{Measurements, Scene, Second};
-use crate::ids::NodeId;
+use crate::ids::{EventId, NodeId};
 use crate::network::Meter;
 use crate::protocol::{Action, Delivery, Observation};
 use crate::units::{Span, Time};
@@ -16,8 +18,7 @@ use crate::workload::{Census, Cue, Workload};
 
 /// A drain ends early only after this long without a counted copy, so that late second copies are seen.
 const LEAST_QUIET: Span = Span::from_millis(100);
-/// A shorter stay says nothing about a peer's uplink rate.
-const SHORTEST_RATED_STAY: Span = Span::from_secs(2);
+
 const TIDYING_PERIOD: Span = Span::from_secs(30);
 
 /// All that an engine returns of a finished run.
@@ -34,11 +35,12 @@ pub(crate) struct Referee<'w> {
     census: Census<'w>,
     oracle: Oracle<'w>,
     checker: Option<Checker>,
-    hold_ups: HoldUps,
+    miss_causes: MissCauses,
+    views: ViewSampler<'w>,
     intervals: Intervals,
     member_lists: MemberLists,
     scene: Option<SceneBuilder<'w>>,
-    measurements: Measurements,
+    deliveries: DeliveryTally,
     quiet: Span,
     last_counted_copy: Time,
     next_tidying: Time,
@@ -52,15 +54,26 @@ impl<'w> Referee<'w> {
             census: Census::new(workload),
             oracle: Oracle::new(workload),
             checker: workload.has_objects().then(|| Checker::new(workload)),
-            hold_ups: HoldUps::default(),
+            miss_causes: MissCauses::default(),
+            views: ViewSampler::new(workload),
             member_lists: MemberLists::default(),
             intervals: Intervals::new(workload.window.opens()),
             scene: with_scene.then(|| SceneBuilder::new(workload)),
-            measurements: Measurements { window: workload.window.duration, ..Measurements::default() },
+            deliveries: DeliveryTally::default(),
             quiet: LEAST_QUIET.max(longest_delay * 3),
             last_counted_copy: Time::START,
             next_tidying: Time::START + HORIZON,
         }
+    }
+
+    /// Also splits each delay into the harness's lateness and the rest.
+    pub fn measuring_lateness(mut self) -> Self {
+        self.intervals.lateness = Some(Default::default());
+        self
+    }
+
+    pub fn is_owed_anything(&self) -> bool {
+        self.oracle.is_owed_anything()
     }
 
     /// Whether this node's shapes are wanted for the picture.
@@ -88,23 +101,23 @@ impl<'w> Referee<'w> {
     #[inline]
     pub fn on_observation(&mut self, now: Time, node: NodeId, observation: Observation) {
         match observation {
-            // The quiet spell for objects is no longer drain for events.
-            Observation::Delivered(_) if self.checker.is_some() && now >= self.workload.window.drained() => {}
+            // The run may go on for the objects' sake, but the drain is over.
+            Observation::Delivered(delivery) if now >= self.workload.window.drained() => {
+                self.on_under_way(delivery.event, node);
+            }
             Observation::Delivered(delivery) => self.on_delivery(now, node, &delivery),
             Observation::State(state) => {
                 if let Some(checker) = &mut self.checker {
                     checker.on_fact(now, node, state.0, state.1);
                 }
             }
-            Observation::Held { event, to } => {
-                if self.workload.window.contains(self.workload.scheduled_time(event)) {
-                    self.hold_ups.on_held(node, event, to);
+            Observation::Lost { event, to } => {
+                if self.oracle.is_owed(event) {
+                    self.miss_causes.on_lost(event, to);
                 }
             }
-            Observation::View(view) => {
-                let awareness = self.measurements.awareness.get_or_insert_with(Awareness::default);
-                awareness.sample(self.workload, &mut self.census, now, node, &view);
-            }
+            Observation::UnderWay { event, to } => self.on_under_way(event, to),
+            Observation::View(view) => self.views.sample(&mut self.census, now, node, view),
             Observation::Members(count) => self.member_lists.note(self.workload, now, node, count),
             Observation::Shapes(shapes) => {
                 if let Some(scene) = &mut self.scene {
@@ -114,16 +127,23 @@ impl<'w> Referee<'w> {
         }
     }
 
+    fn on_under_way(&mut self, event: EventId, to: NodeId) {
+        if self.oracle.is_owed(event) {
+            self.miss_causes.on_under_way(event, to);
+        }
+    }
+
     #[inline]
     fn on_delivery(&mut self, now: Time, receiver: NodeId, delivery: &Delivery) {
+        self.miss_causes.on_delivered(delivery);
         match self.oracle.judge(now, receiver, delivery) {
             Verdict::Uncounted => return,
-            Verdict::Duplicate => self.measurements.duplicates += 1,
-            Verdict::Unneeded => self.measurements.unneeded += 1,
+            Verdict::Duplicate => self.deliveries.duplicates += 1,
+            Verdict::Unneeded => self.deliveries.unneeded += 1,
             Verdict::First { scheduled } => {
-                self.measurements.negative_delays += u64::from(now < scheduled);
+                self.deliveries.negative_delays += u64::from(now < scheduled);
                 self.intervals.record(now, receiver, delivery, now - scheduled);
-                self.hold_ups.on_delivered(receiver, delivery);
+
                 if let Some(scene) = &mut self.scene {
                     scene.on_delivered(receiver, delivery);
                 }
@@ -146,8 +166,10 @@ impl<'w> Referee<'w> {
     }
 
     fn give_up_before(&mut self, time: Time) {
-        self.oracle.give_up_before(time).for_each(|pair| self.hold_ups.on_missed(pair));
-        self.hold_ups.forget(|event| self.workload.scheduled_time(event) < time);
+        for pair in self.oracle.give_up_before(time) {
+            self.miss_causes.on_missed(pair);
+        }
+        self.miss_causes.forget(|event| self.workload.scheduled_time(event) < time);
     }
 
     /// `meters` holds each node's, by index.
@@ -155,40 +177,29 @@ impl<'w> Referee<'w> {
         let window = self.workload.window;
         self.give_up_before(Time::NEVER);
         self.intervals.close_until(window.closes());
-        let Intervals { all, measuring_node, mut seconds, log, .. } = self.intervals;
+        let Intervals { all, measuring_node, mut seconds, log, lateness, .. } = self.intervals;
         let server = &meters[NodeId::SERVER.index()];
         let window_seconds = window.duration.as_nanos().div_ceil(1_000_000_000) as usize;
         for (index, second) in seconds.iter_mut().enumerate().take(window_seconds) {
             second.server_busy = Some(server.busy.get(index).copied().unwrap_or_default());
         }
-        let (held_by_server, held_by_uplinks) = self.hold_ups.by_growing_queues(meters);
-        let mut measurements = Measurements {
+        let [of_all, of_measuring_node] = lateness.map_or([None, None], |both| both.map(Some));
+        let deliveries = DeliveryTally {
             events: self.oracle.events,
             expected: self.oracle.expected,
-            all,
-            measuring_node,
-            aop_members: self.member_lists.count(self.workload),
-            state: self.checker.and_then(Checker::finish),
-            held_by_server,
-            held_by_uplinks,
-            held_by_steady_queues: self.hold_ups.by_steady_queues(meters),
-            server_datagrams: server.datagrams_offered(),
-            server_busy: server.busy.iter().fold(Span::ZERO, |sum, busy| sum + *busy).min(window.duration),
-            datagrams: meters.iter().map(|meter| meter.datagrams_sent).sum(),
-            ..self.measurements
+            all: Deliveries { lateness: of_all, ..all },
+            measuring_node: Deliveries { lateness: of_measuring_node, ..measuring_node },
+            known_misses: Some(self.miss_causes.known),
+            ..self.deliveries
         };
-        for (id, peer) in self.workload.peers() {
-            let stay = peer.session.departure.min(window.closes()) - peer.session.arrival.max(window.opens());
-            let bytes = meters[id.index()].bytes_passed;
-            measurements.uplink_bytes += bytes;
-            measurements.peer_seconds += stay.as_secs_f64();
-            if stay >= SHORTEST_RATED_STAY.min(window.duration) {
-                let kbps = bytes as f64 * 8.0 / stay.as_millis_f64();
-                measurements.uplink_max_kbps = measurements.uplink_max_kbps.max(kbps);
-                let overdrawn = kbps * 1000.0 > peer.uplink.as_bits_per_second() as f64 * 1.01;
-                measurements.overdrawn_uplinks += u64::from(overdrawn);
-            }
-        }
+        let measurements = Measurements {
+            deliveries,
+            load: Load::of(self.workload, meters),
+            aop_members: self.member_lists.count(self.workload),
+            health: None,
+            awareness: self.views.tally,
+            state: self.checker.and_then(Checker::finish),
+        };
         RunOutput { measurements, seconds, log, scene: self.scene.map(SceneBuilder::finish) }
     }
 }

@@ -102,16 +102,18 @@ impl Link {
     /// Queues a datagram that has arrived at the server, which may handle it at once, since what it sends in
     /// answer queues behind it.
     #[inline]
-    pub fn enqueue_incoming(&mut self, now: Time, bytes: usize) -> Option<Time> {
-        self.enqueue(now, bytes)
+    pub fn enqueue_incoming(&mut self, now: Time) -> Option<Time> {
+        self.enqueue(now, 0)
     }
 
     #[inline]
     fn enqueue(&mut self, now: Time, bytes: usize) -> Option<Time> {
-        let through = self.spec.queue.admit(now, bytes);
+        let work = self.spec.queue.cost(bytes);
+        self.meter.link.note(self.window, now, &self.spec.queue, work);
+        let through = self.spec.queue.admit(now, work);
         self.meter.note(self.window, now, through, bytes);
         if let Some(done) = through.filter(|_| self.at_server) {
-            self.meter.note_service(self.window, done, self.spec.queue.cost(bytes));
+            self.meter.note_service(self.window, done, work);
         }
         through
     }

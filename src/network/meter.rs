@@ -1,12 +1,12 @@
-//! What passed through one node's queue.
+//! What passed through one node's queues.
 
 use serde::{Deserialize, Serialize};
 
+use super::queue::Queue;
 use crate::units::{Span, Time};
 use crate::workload::Window;
 
-/// A smaller rise of the mean wait is noise, not growth.
-const LEAST_GROWTH: Span = Span::from_millis(10);
+pub(crate) const LONG_WAIT: Span = Span::from_millis(100);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Meter {
@@ -14,14 +14,20 @@ pub(crate) struct Meter {
     pub datagrams_sent: u64,
     pub bytes_sent: u64,
     /// The datagrams that came to the queue in the window: for the server, those received as well as those sent.
-    offered: [u64; 3],
-    /// How long those of each third of the window waited, in sum.
-    waited: [Span; 3],
-    overflowed: bool,
+    pub datagrams_offered: u64,
+    /// Those of them that waited longer than [`LONG_WAIT`].
+    pub long_waits: u64,
     /// The bytes that got through in the window.
     pub bytes_passed: u64,
+    /// On a peer's uplink, or on the server's FIFO.
+    pub link: Demand,
+    /// On the node's processor.
+    pub computing: Demand,
     /// The server's modelled service time in each second of the window.
     pub busy: Vec<Span>,
+    /// Where keep-alives are on, the messages to other peers, and those of them over no link that was held.
+    pub sent_to_peers: u64,
+    pub sent_without_link: u64,
 }
 
 impl Meter {
@@ -29,13 +35,8 @@ impl Meter {
     #[inline]
     pub(super) fn note(&mut self, window: Window, now: Time, through: Option<Time>, bytes: usize) {
         if window.contains(now) {
-            let thrice = (now - window.opens()) * 3;
-            let third = usize::from(thrice >= window.duration) + usize::from(thrice >= window.duration * 2);
-            self.offered[third] += 1;
-            match through {
-                Some(through) => self.waited[third] += through - now,
-                None => self.overflowed = true,
-            }
+            self.datagrams_offered += 1;
+            self.long_waits += u64::from(through.is_none_or(|through| through - now > LONG_WAIT));
         }
         if through.is_some_and(|through| window.contains(through)) {
             self.bytes_passed += bytes as u64;
@@ -52,15 +53,49 @@ impl Meter {
             self.busy[second] += service;
         }
     }
+}
 
-    pub fn datagrams_offered(&self) -> u64 {
-        self.offered.iter().sum()
+/// What one queue was asked to do, as time.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Demand {
+    /// The work that came in the window, whether it was done, is waiting or was dropped.
+    pub offered: Span,
+    /// What was left of the burst allowance when the window opened.
+    pub allowance: Span,
+    /// The last spell without rest that began before the window closed, to the end of the work that it had by then.
+    busy_since: Time,
+    busy_until: Time,
+}
+
+impl Demand {
+    /// Notes work that `queue` is about to be given.
+    #[inline]
+    pub(super) fn note(&mut self, window: Window, now: Time, queue: &Queue, work: Span) {
+        if now >= window.closes() {
+            return;
+        }
+        if queue.rests_from() <= now {
+            self.busy_since = now;
+        }
+        self.busy_until = queue.rests_from().max(now) + work;
+        if now >= window.opens() {
+            if self.offered == Span::ZERO {
+                self.allowance = queue.allowance(window.opens());
+            }
+            self.offered += work;
+        }
     }
 
-    /// Whether the backlog grew through the window: the mean wait rose from third to third, or hit the limit.
-    pub fn backlog_grew(&self) -> bool {
-        let [first, second, third] = [0, 1, 2].map(|third| self.waited[third] / self.offered[third].max(1));
-        let least = LEAST_GROWTH.max(first / 20);
-        self.overflowed || (first <= second + LEAST_GROWTH && second < third && third - first > least)
+    pub fn busy_for(&self) -> Span {
+        self.busy_until - self.busy_since
+    }
+
+    /// For a queue that fell so far behind that it saw only the work that came until `reached`. The rest of the
+    /// window is taken to be like its last busy spell.
+    pub(super) fn extrapolate(&mut self, window: Window, reached: Time) {
+        let seen = (reached - self.busy_since).max(Span::from_millis(1));
+        let unseen = window.closes() - reached.max(window.opens());
+        self.offered +=
+            Span::from_secs_f64(unseen.as_secs_f64() * self.busy_for().as_secs_f64() / seen.as_secs_f64());
     }
 }

@@ -3,10 +3,12 @@
 mod link;
 mod matrix;
 mod meter;
+mod processor;
 mod queue;
 mod settings;
 
 pub(crate) use link::{Link, LinkSpec, Network};
 pub(crate) use matrix::{Matrix, MatrixSettings};
-pub(crate) use meter::Meter;
+pub(crate) use meter::{Demand, LONG_WAIT, Meter};
+pub(crate) use processor::Processor;
 pub(crate) use settings::{NetworkSettings, ServerSettings};

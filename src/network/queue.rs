@@ -51,14 +51,28 @@ impl Queue {
         (self.paid_until - self.credit) - now
     }
 
-    /// When a datagram that comes now is through, or `None` if the queue is full.
+    /// From then on it is empty, and its burst allowance is whole.
     #[inline]
-    pub fn admit(&mut self, now: Time, bytes: usize) -> Option<Time> {
-        if self.backlog(now) >= LONGEST_BACKLOG {
-            return None;
-        }
-        self.paid_until = self.paid_until.max(now) + self.cost(bytes);
-        Some(now.max(self.paid_until - self.credit))
+    pub fn rests_from(&self) -> Time {
+        self.paid_until
+    }
+
+    /// What is left of its burst allowance at that time, if nothing more comes.
+    pub fn allowance(&self, time: Time) -> Span {
+        self.credit - (self.paid_until - time)
+    }
+
+    /// When work that comes now is through, or `None` if the queue is full.
+    #[inline]
+    pub fn admit(&mut self, now: Time, work: Span) -> Option<Time> {
+        (self.backlog(now) < LONGEST_BACKLOG).then(|| self.add(now, work))
+    }
+
+    /// The same, however full it is.
+    #[inline]
+    pub fn add(&mut self, now: Time, work: Span) -> Time {
+        self.paid_until = self.paid_until.max(now) + work;
+        now.max(self.paid_until - self.credit)
     }
 }
 
@@ -74,7 +88,7 @@ mod tests {
     #[test]
     fn a_bucket_passes_its_burst_at_once_and_the_rest_at_its_rate() {
         let (mut bucket, now) = (bucket(), Time::START + Span::from_secs(100));
-        let waits: Vec<Span> = (0..415).map(|_| bucket.admit(now, 100).unwrap() - now).collect();
+        let waits: Vec<Span> = (0..415).map(|_| bucket.admit(now, bucket.cost(100)).unwrap() - now).collect();
         assert_eq!(waits[..15], [Span::ZERO; 15]);
         assert_eq!(waits[15], Span::from_millis(25));
         assert_eq!(waits[414], Span::from_secs(10), "40,000 bytes past the burst, at 4,000 a second");
@@ -84,21 +98,21 @@ mod tests {
     fn a_bucket_under_double_load_passes_its_rate() {
         let mut bucket = bucket();
         let end = Time::START + Span::from_secs(50);
-        let offered =
-            (0..4000).map(|n| bucket.admit(Time::START + Span::from_nanos(n * 12_500_000), 100).unwrap());
+        let offered = (0..4000)
+            .map(|n| bucket.admit(Time::START + Span::from_nanos(n * 12_500_000), bucket.cost(100)).unwrap());
         assert_eq!(offered.filter(|left| *left <= end).count() * 100, 50 * 4000 + 1500);
     }
 
     #[test]
     fn an_unlimited_uplink_never_waits() {
         let mut uplink = Queue::token_bucket(Bandwidth::UNLIMITED, 0);
-        assert!((0..100_000).all(|_| uplink.admit(Time::START, 1200) == Some(Time::START)));
+        assert!((0..100_000).all(|_| uplink.admit(Time::START, uplink.cost(1200)) == Some(Time::START)));
     }
 
     #[test]
     fn a_queue_drops_only_past_a_minute_of_backlog() {
         let mut fifo = Queue::fifo(Span::from_secs(1));
-        assert_eq!((0..100).filter_map(|_| fifo.admit(Time::START, 62)).count(), 60);
+        assert_eq!((0..100).filter_map(|_| fifo.admit(Time::START, fifo.cost(62))).count(), 60);
     }
 
     #[test]
@@ -109,7 +123,7 @@ mod tests {
             let (mut waited, arrivals) = (Span::ZERO, 1_000_000);
             for _ in 0..arrivals {
                 now += rng.exponential(Span::from_secs_f64(service.as_secs_f64() / load));
-                waited += fifo.admit(now, 62).unwrap() - now - service;
+                waited += fifo.admit(now, fifo.cost(62)).unwrap() - now - service;
             }
             let theory = load * service.as_secs_f64() / (2.0 * (1.0 - load));
             let measured = waited.as_secs_f64() / f64::from(arrivals);

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::host::Port;
 use super::keepalive::Keepalives;
+use super::port::Port;
 use super::reliable::Channel;
-use super::wire::{Encoder, HEADER_BYTES, MAX_DATAGRAM_BYTES, Scratch};
+use super::wire::{Datagram, Encoder, MAX_DATAGRAM_BYTES, Scratch};
 use super::{Delivery, Fact, LedgerId, Observation, Scheme, Update};
 use crate::ids::NodeId;
 use crate::random::Rng;
@@ -34,6 +34,13 @@ pub(super) struct Services<Timer> {
 }
 
 impl<Timer: Ord> Services<Timer> {
+    #[inline]
+    fn note_message(&mut self, to: NodeId) {
+        if let Some(keepalives) = &mut self.keepalives {
+            keepalives.note_message(to);
+        }
+    }
+
     pub fn update_deadline(&mut self) {
         let timer = self.timers.peek().map(|timer| timer.0.0);
         let retry = self.channel.as_ref().map(|channel| channel.deadline());
@@ -74,9 +81,10 @@ impl<S: Scheme> Context<'_, S> {
     /// Sends each node its own datagram with this message, which is encoded only once.
     pub fn send_to_each(&mut self, nodes: impl IntoIterator<Item = NodeId>, message: &S::Message) {
         let mut nodes = nodes.into_iter().peekable();
-        if nodes.peek().is_some() && self.encode_within(message, MAX_DATAGRAM_BYTES) {
+        if nodes.peek().is_some() && self.encode_within(message, MAX_DATAGRAM_BYTES).is_some() {
             for to in nodes {
-                self.port.transmit(to, &self.scratch.frame, &self.scratch.updates);
+                self.services.note_message(to);
+                self.port.transmit(self.scratch.datagram(to));
             }
         }
     }
@@ -85,21 +93,18 @@ impl<S: Scheme> Context<'_, S> {
     /// messages to `to`. Each fragment is acknowledged. After ten tries without an answer, which take 6 to 10
     /// seconds, the node hears [`Node::on_unreachable`](super::Node::on_unreachable).
     pub fn send_reliable(&mut self, to: NodeId, message: &S::Message) {
-        if self.encode_within(message, MAX_MESSAGE_BYTES) {
-            let Scratch { frame, updates } = &*self.scratch;
-            let body = &frame[1..];
+        if self.encode_within(message, MAX_MESSAGE_BYTES).is_some() {
+            self.services.note_message(to);
             let channel = self.services.channel.get_or_insert_default();
-            channel.send(to, body, updates, &mut |to, frame: &[u8], updates: &[_]| {
-                self.port.transmit(to, frame, updates)
-            });
+            channel
+                .send(self.scratch.message(to), &mut |datagram: Datagram<'_>| self.port.transmit(datagram));
             self.services.update_deadline();
         }
     }
 
     /// The size of the datagram that [`send`](Self::send) would make of this message, headers and padding included.
     pub fn datagram_bytes(&mut self, message: &S::Message) -> usize {
-        self.encode_within(message, usize::MAX);
-        self.scratch.frame.len() + HEADER_BYTES
+        self.encode_within(message, usize::MAX).unwrap_or_default()
     }
 
     /// How long a datagram sent now would wait in this node's own queue.
@@ -119,7 +124,8 @@ impl<S: Scheme> Context<'_, S> {
         self.services.deadline = self.services.deadline.min(self.now + after);
     }
 
-    /// Declares a direct link to another peer. Where `network.keepalive` is on, the host keeps it alive.
+    /// Declares a direct link to another peer. Where `network.keepalive` is on, the host keeps it alive,
+    /// and a scheme that sends to peers without holding links to them gets a warning.
     pub fn hold_link(&mut self, peer: NodeId) {
         if let Some(keepalives) = &mut self.services.keepalives {
             keepalives.hold(peer);
@@ -142,8 +148,13 @@ impl<S: Scheme> Context<'_, S> {
 
     /// Hands an update to this peer's player. The oracle decides whether it was wanted.
     pub fn deliver(&mut self, update: Update) {
-        let Update { id: event, effect, hops, via_server } = update;
-        self.port.observe(Observation::Delivered(Delivery { event, effect, hops, via_server }));
+        let Update { id: event, effect, hops, via_server, .. } = update;
+        if hops == 0 && event.source != self.id() {
+            let fault = "delivered an update that no datagram brought it; nodes must share no memory";
+            self.services.fault.get_or_insert(fault.into());
+        }
+        let lateness = update.lateness();
+        self.port.observe(Observation::Delivered(Delivery { event, effect, hops, via_server, lateness }));
     }
 
     pub(crate) fn note_members(&mut self, count: usize) {
@@ -155,21 +166,20 @@ impl<S: Scheme> Context<'_, S> {
         self.port.observe(Observation::State(Box::new((ledger, fact))));
     }
 
+    /// Returns its size as one datagram, unless it breaks a rule.
     #[inline]
-    fn encode_within(&mut self, message: &S::Message, limit: usize) -> bool {
-        let encoded = self.services.encoder.encode(message, self.scratch);
-        let bytes = self.scratch.frame.len() + HEADER_BYTES;
-        let fault = match encoded {
-            Ok(()) if bytes <= limit => return true,
-            Ok(()) if limit == MAX_DATAGRAM_BYTES => {
+    fn encode_within(&mut self, message: &S::Message, limit: usize) -> Option<usize> {
+        let fault = match self.services.encoder.encode(message, self.scratch) {
+            Ok(bytes) if bytes <= limit => return Some(bytes),
+            Ok(bytes) if limit == MAX_DATAGRAM_BYTES => {
                 format!(
                     "sent a datagram of {bytes} bytes, and the limit is {limit}; send_reliable splits large messages"
                 )
             }
-            Ok(()) => format!("sent a reliable message of {bytes} bytes, and the limit is {limit}"),
+            Ok(bytes) => format!("sent a reliable message of {bytes} bytes, and the limit is {limit}"),
             Err(error) => format!("sent a message that postcard cannot encode: {error}"),
         };
         self.services.fault.get_or_insert(fault.into());
-        false
+        None
     }
 }

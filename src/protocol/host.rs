@@ -6,51 +6,15 @@ use std::collections::BinaryHeap;
 
 use super::context::Services;
 use super::keepalive::Keepalives;
-use super::wire::{self, Encoder, Head, Scratch};
-use super::{Action, Context, Node, Observation, Scheme, Setup, Shape, View};
-use crate::ids::{EventId, NodeId};
+use super::port::{Arrival, CallError, Closing, Endpoint, Port};
+use super::wire::{Datagram, Encoder, Head, Scratch};
+use super::{Action, Context, Node, Scheme, Setup, Shape, View};
+use crate::ids::NodeId;
 use crate::random::{Purpose, Seed};
 use crate::units::{Span, Time};
 
 /// A node that is woken more often than this within a millisecond will never let time pass.
 const MAX_TIMERS_PER_MILLISECOND: u32 = 100_000;
-
-/// The outside of a host.
-pub(crate) trait Port {
-    /// Queues a frame that holds these updates, and returns when it leaves the node.
-    fn transmit(&mut self, to: NodeId, frame: &[u8], updates: &[EventId]) -> Time;
-    /// These updates were in the datagram that is being handled.
-    fn received(&mut self, updates: &[EventId]);
-    fn observe(&mut self, observation: Observation);
-    fn backlog(&self) -> Span;
-    fn bytes_sent(&self) -> u64;
-}
-
-#[derive(Debug)]
-pub(crate) enum HostError {
-    /// The datagram is none of this scheme's. No harm is done.
-    Malformed,
-    /// The node broke a rule, as in "sent a datagram of 2000 bytes".
-    Fault(String),
-}
-
-/// A hosted node of any scheme. Each call returns when the node next wants to be woken.
-pub(crate) trait Endpoint {
-    fn act(&mut self, now: Time, action: Action, port: &mut dyn Port) -> Result<Time, HostError>;
-    fn receive(
-        &mut self,
-        now: Time,
-        from: NodeId,
-        frame: &[u8],
-        port: &mut dyn Port,
-    ) -> Result<Time, HostError>;
-    /// Does all that is due by `now`.
-    fn wake(&mut self, now: Time, port: &mut dyn Port) -> Result<Time, HostError>;
-    /// What the last call returned.
-    fn deadline(&self) -> Time;
-    fn observe(&self) -> Option<View>;
-    fn shapes(&self) -> Vec<Shape>;
-}
 
 thread_local! {
     static SCRATCH: RefCell<Scratch> = RefCell::default();
@@ -92,13 +56,13 @@ impl<S: Scheme> Host<S> {
         &mut self,
         now: Time,
         port: &mut dyn Port,
-        work: impl FnOnce(&mut dyn Node<S>, &mut Context<'_, S>) -> Result<(), HostError>,
-    ) -> Result<Time, HostError> {
+        work: impl FnOnce(&mut dyn Node<S>, &mut Context<'_, S>) -> Result<(), CallError>,
+    ) -> Result<Time, CallError> {
         SCRATCH.with_borrow_mut(|scratch| {
             work(&mut *self.node, &mut Context { now, services: &mut self.services, scratch, port })
         })?;
         match self.services.fault.take() {
-            Some(fault) => Err(HostError::Fault(fault.into())),
+            Some(fault) => Err(CallError::Fault(fault.into())),
             None => Ok(self.services.deadline),
         }
     }
@@ -108,19 +72,16 @@ impl<S: Scheme> Host<S> {
 fn hand_over<S: Scheme>(
     node: &mut dyn Node<S>,
     cx: &mut Context<'_, S>,
-    from: NodeId,
-    body: &[u8],
-) -> Result<(), HostError> {
-    let message = wire::decode(body, &mut cx.scratch.updates).ok_or(HostError::Malformed)?;
-    if cx.services.id == NodeId::SERVER {
-        cx.port.received(&cx.scratch.updates);
-    }
-    node.on_message(cx, from, message);
+    arrival: Arrival<'_>,
+    message: &[u8],
+) -> Result<(), CallError> {
+    let message = cx.scratch.decode(message, arrival.lateness).ok_or(CallError::Malformed)?;
+    node.on_message(cx, arrival.from, message);
     Ok(())
 }
 
 impl<S: Scheme> Endpoint for Host<S> {
-    fn act(&mut self, now: Time, action: Action, port: &mut dyn Port) -> Result<Time, HostError> {
+    fn act(&mut self, now: Time, action: Action, port: &mut dyn Port) -> Result<Time, CallError> {
         if let (Action::Join(_), Some((period, phase))) = (&action, self.keepalive) {
             self.services.keepalives = Some(Box::new(Keepalives::new(period, now + phase)));
             self.services.update_deadline();
@@ -131,49 +92,44 @@ impl<S: Scheme> Endpoint for Host<S> {
         })
     }
 
-    fn receive(
-        &mut self,
-        now: Time,
-        from: NodeId,
-        frame: &[u8],
-        port: &mut dyn Port,
-    ) -> Result<Time, HostError> {
+    fn receive(&mut self, now: Time, arrival: Arrival<'_>, port: &mut dyn Port) -> Result<Time, CallError> {
+        let Arrival { from, frame, .. } = arrival;
         self.call(now, port, |node, cx| {
             if frame.is_empty() {
                 return Ok(());
             }
-            match postcard::take_from_bytes(frame).map_err(|_| HostError::Malformed)? {
-                (Head::Unreliable, body) => hand_over(node, cx, from, body),
+            match postcard::take_from_bytes(frame).map_err(|_| CallError::Malformed)? {
+                (Head::Unreliable, message) => hand_over(node, cx, arrival, message),
                 (Head::Ack { sequence }, _) => {
-                    cx.services.channel.as_mut().ok_or(HostError::Malformed)?.on_ack(now, from, sequence);
+                    cx.services.channel.as_mut().ok_or(CallError::Malformed)?.on_ack(now, from, sequence);
                     cx.services.update_deadline();
                     Ok(())
                 }
                 (Head::Fragment(head), bytes) => {
-                    let mut transmit = |to, frame: &[u8], updates: &[_]| cx.port.transmit(to, frame, updates);
+                    let mut transmit = |datagram: Datagram<'_>| cx.port.transmit(datagram);
                     let messages = cx.services.channel.get_or_insert_default().on_fragment(
                         from,
                         head,
                         bytes,
                         &mut transmit,
                     );
-                    messages.iter().try_for_each(|body| hand_over(node, cx, from, body))
+                    messages.iter().try_for_each(|message| hand_over(node, cx, arrival, message))
                 }
             }
         })
     }
 
-    fn wake(&mut self, now: Time, port: &mut dyn Port) -> Result<Time, HostError> {
+    fn wake(&mut self, now: Time, port: &mut dyn Port) -> Result<Time, CallError> {
         if now - self.recent_timers.0 >= Span::from_millis(1) {
             self.recent_timers = (now, 0);
         }
         let mut fired = self.recent_timers.1;
         let deadline = self.call(now, port, |node, cx| {
             while let Some(keepalives) = cx.services.keepalives.as_mut().filter(|it| it.deadline() <= now) {
-                keepalives.send_group(|to| _ = cx.port.transmit(to, &[], &[]));
+                keepalives.send_group(|to| _ = cx.port.transmit(Datagram::bare(to, &[])));
             }
             while let Some(channel) = cx.services.channel.as_mut().filter(|it| it.deadline() <= now) {
-                if let Some(given_up) = channel.retry(&mut |to, frame: &[u8], updates: &[_]| cx.port.transmit(to, frame, updates)) {
+                if let Some(given_up) = channel.retry(&mut |datagram: Datagram<'_>| cx.port.transmit(datagram)) {
                     node.on_unreachable(cx, given_up);
                 }
             }
@@ -182,7 +138,7 @@ impl<S: Scheme> Endpoint for Host<S> {
                 fired += 1;
                 if fired > MAX_TIMERS_PER_MILLISECOND {
                     let fault = format!("set over {MAX_TIMERS_PER_MILLISECOND} timers for one millisecond, so time cannot pass");
-                    return Err(HostError::Fault(fault));
+                    return Err(CallError::Fault(fault));
                 }
                 node.on_timer(cx, timer);
             }
@@ -203,5 +159,14 @@ impl<S: Scheme> Endpoint for Host<S> {
 
     fn shapes(&self) -> Vec<Shape> {
         self.node.shapes()
+    }
+
+    fn close(&self) -> Closing {
+        let Services { channel, keepalives, .. } = &self.services;
+        Closing {
+            unacknowledged: channel.iter().flat_map(|channel| channel.unacknowledged()).collect(),
+            sent_to_peers: keepalives.as_ref().map_or(0, |it| it.sent_to_peers),
+            sent_without_link: keepalives.as_ref().map_or(0, |it| it.sent_without_link),
+        }
     }
 }

@@ -16,11 +16,30 @@ pub(super) struct Keepalives {
     round: Vec<NodeId>,
     round_start: Time,
     next_group: usize,
+    /// The messages to other peers, and those of them over no held link.
+    pub sent_to_peers: u64,
+    pub sent_without_link: u64,
 }
 
 impl Keepalives {
     pub fn new(period: Span, first_round: Time) -> Self {
-        Self { period, links: Vec::new(), round: Vec::new(), round_start: first_round, next_group: 0 }
+        Self {
+            period,
+            links: Vec::new(),
+            round: Vec::new(),
+            round_start: first_round,
+            next_group: 0,
+            sent_to_peers: 0,
+            sent_without_link: 0,
+        }
+    }
+
+    #[inline]
+    pub fn note_message(&mut self, to: NodeId) {
+        if to != NodeId::SERVER {
+            self.sent_to_peers += 1;
+            self.sent_without_link += u64::from(self.links.binary_search(&to).is_err());
+        }
     }
 
     pub fn hold(&mut self, node: NodeId) {

@@ -5,17 +5,24 @@ use serde::{Deserialize, Serialize};
 use super::{Fact, LedgerId, Shape, View};
 use crate::geometry::Circle;
 use crate::ids::{EventId, NodeId};
+use crate::units::Span;
 
 /// One fact for the referee, which also gets the node and the time.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Observation {
     Delivered(Delivery),
-    /// A copy of the event, bound for `to`, has a long wait in this node's modelled queue, or was dropped there.
-    Held {
+    /// The modelled network has lost a copy of the event that was bound for `to`.
+    Lost {
         event: EventId,
         to: NodeId,
     },
-    View(View),
+    /// Such a copy was still queued or in flight when the run ended.
+    UnderWay {
+        event: EventId,
+        to: NodeId,
+    },
+    /// `None` from a peer that was asked and showed nothing.
+    View(Option<View>),
     Shapes(Vec<Shape>),
     /// The peer's AoP has so many members from now on.
     Members(u32),
@@ -29,4 +36,6 @@ pub(crate) struct Delivery {
     pub effect: Circle,
     pub hops: u8,
     pub via_server: bool,
+    /// The part of its delay that the live harness added.
+    pub lateness: Span,
 }

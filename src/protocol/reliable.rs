@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::wire::{self, FragmentHead, Head};
+use super::update::Update;
+use super::wire::{self, Datagram, FragmentHead, HEADER_BYTES, Head};
 use crate::ids::{EventId, NodeId};
 use crate::units::{Span, Time};
 
@@ -17,12 +18,16 @@ const LONGEST_BACKOFF: Span = Span::from_secs(1);
 /// A fragment is given up after it has been sent this often.
 const ATTEMPTS: u32 = 10;
 
-/// Puts a frame, with the updates in it, into the node's queue, and returns when it leaves.
-pub(super) trait Transmit: FnMut(NodeId, &[u8], &[EventId]) -> Time {}
-impl<F: FnMut(NodeId, &[u8], &[EventId]) -> Time> Transmit for F {}
+/// Puts a datagram into the node's queue, and returns when it leaves.
+pub(super) trait Transmit: FnMut(Datagram<'_>) -> Time {}
+impl<F: FnMut(Datagram<'_>) -> Time> Transmit for F {}
 
 struct Unacknowledged {
     bytes: Vec<u8>,
+    /// What those are charged.
+    wire_bytes: usize,
+    /// The message's, in its last fragment.
+    updates: Vec<Update>,
     last: bool,
     attempts: u32,
     left_at: Time,
@@ -59,23 +64,38 @@ impl Channel {
         self.retries.first().map_or(Time::NEVER, |retry| retry.0)
     }
 
-    pub fn send(&mut self, to: NodeId, message: &[u8], updates: &[EventId], transmit: &mut impl Transmit) {
-        let fragments = message.len().div_ceil(Head::MAX_FRAGMENT_BYTES).max(1);
-        let mut chunks = message.chunks(Head::MAX_FRAGMENT_BYTES);
-        for number in 1..=fragments {
+    /// Splits the message by what it is charged, and deals its real bytes evenly over those fragments.
+    pub fn send(&mut self, message: Datagram<'_>, transmit: &mut impl Transmit) {
+        let Datagram { to, frame, wire_bytes, updates } = message;
+        let fragments = wire_bytes.div_ceil(Head::MAX_FRAGMENT_BYTES).max(1);
+        let boundary = |number: usize| frame.len() * number / fragments;
+        for number in 0..fragments {
             let link = self.links.entry(to).or_default();
             let sequence = link.next_to_send;
             link.next_to_send += 1;
-            let bytes = chunks.next().unwrap_or_default().to_vec();
-            let last = number == fragments;
-            let fragment =
-                Unacknowledged { bytes, last, attempts: 0, left_at: Time::NEVER, retry_at: Time::NEVER };
+            let last = number + 1 == fragments;
+            let fragment = Unacknowledged {
+                bytes: frame[boundary(number)..boundary(number + 1)].to_vec(),
+                wire_bytes: (wire_bytes - number * Head::MAX_FRAGMENT_BYTES).min(Head::MAX_FRAGMENT_BYTES),
+                updates: if last { updates.to_vec() } else { Vec::new() },
+                last,
+                attempts: 0,
+                left_at: Time::NEVER,
+                retry_at: Time::NEVER,
+            };
             link.in_flight.insert(sequence, fragment);
-            self.transmit(to, sequence, if last { updates } else { &[] }, transmit);
+            self.transmit(to, sequence, transmit);
         }
     }
 
-    fn transmit(&mut self, to: NodeId, sequence: u32, updates: &[EventId], transmit: &mut impl Transmit) {
+    /// The updates that are still being repeated, each with its receiver.
+    pub fn unacknowledged(&self) -> impl Iterator<Item = (EventId, NodeId)> {
+        self.links.iter().flat_map(|(to, link)| {
+            link.in_flight.values().flat_map(|fragment| &fragment.updates).map(|update| (update.id, *to))
+        })
+    }
+
+    fn transmit(&mut self, to: NodeId, sequence: u32, transmit: &mut impl Transmit) {
         let link = self.links.get_mut(&to).expect("a fragment in flight has a link");
         let oldest = *link.in_flight.keys().next().expect("this fragment is in flight");
         let timeout = link.timeout(link.in_flight[&sequence].attempts + 1);
@@ -84,9 +104,11 @@ impl Channel {
             Head::Fragment(FragmentHead { sequence, backlog: sequence - oldest, last: fragment.last }),
             &mut self.frame,
         );
+        let wire_bytes = HEADER_BYTES + self.frame.len() + fragment.wire_bytes;
         self.frame.extend(&fragment.bytes);
         fragment.attempts += 1;
-        fragment.left_at = transmit(to, &self.frame, updates);
+        fragment.left_at =
+            transmit(Datagram { to, frame: &self.frame, wire_bytes, updates: &fragment.updates });
         // Counted from its departure, or a full uplink would fill itself with repeats.
         fragment.retry_at = fragment.left_at + timeout;
         self.retries.insert((fragment.retry_at, to, sequence));
@@ -97,7 +119,7 @@ impl Channel {
         let (_, to, sequence) = self.retries.pop_first()?;
         let link = self.links.get_mut(&to)?;
         if link.in_flight[&sequence].attempts < ATTEMPTS {
-            self.transmit(to, sequence, &[], transmit);
+            self.transmit(to, sequence, transmit);
             return None;
         }
         for (sequence, fragment) in std::mem::take(&mut link.in_flight) {
@@ -130,7 +152,7 @@ impl Channel {
         transmit: &mut impl Transmit,
     ) -> Vec<Vec<u8>> {
         write(Head::Ack { sequence: head.sequence }, &mut self.frame);
-        transmit(from, &self.frame, &[]);
+        transmit(Datagram::bare(from, &self.frame));
         let link = self.links.entry(from).or_default();
         let oldest = head.sequence.saturating_sub(head.backlog);
         if oldest > link.next_expected {
@@ -193,8 +215,8 @@ mod tests {
 
     impl Air {
         fn port(&mut self) -> impl Transmit {
-            |to, frame: &[u8], _: &[EventId]| {
-                assert!(frame.len() + wire::HEADER_BYTES <= wire::MAX_DATAGRAM_BYTES);
+            |Datagram { to, frame, wire_bytes, .. }: Datagram<'_>| {
+                assert!(wire_bytes <= wire::MAX_DATAGRAM_BYTES);
                 self.datagrams += 1;
                 if !self.rng.chance_pct(self.loss_pct) {
                     let delay = Span::from_millis(10) + self.rng.span_below(Span::from_millis(30));
@@ -218,7 +240,8 @@ mod tests {
         }
 
         fn send(&mut self, message: &[u8]) {
-            self.channels[0].send(RECEIVER, message, &[], &mut self.air.port());
+            let message = Datagram { wire_bytes: message.len(), ..Datagram::bare(RECEIVER, message) };
+            self.channels[0].send(message, &mut self.air.port());
         }
 
         fn settle(&mut self) {

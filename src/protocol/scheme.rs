@@ -1,12 +1,11 @@
-//! The two traits that a scheme implements, and what its nodes are told at birth.
+//! The two traits that a scheme implements.
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use super::{Action, Context, Shape, View};
+use super::{Action, Context, Setup, Shape, View};
 use crate::ids::NodeId;
 use crate::invalid::Invalid;
-use crate::units::{Bandwidth, Length, Span, Speed};
 
 /// A way to spread updates. The implementing type is its `[schemes.NAME]` table of parameters, and keys
 /// that an experiment leaves out come from [`Default`].
@@ -57,94 +56,5 @@ pub trait Node<S: Scheme> {
     /// What to draw for this node in the picture of the world.
     fn shapes(&self) -> Vec<Shape> {
         Vec::new()
-    }
-}
-
-/// What a node knows at birth: its own properties and the world's constants, but no other node's state.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Setup {
-    /// This node.
-    pub id: NodeId,
-    /// This node's uplink. The server's is unlimited.
-    pub uplink: Bandwidth,
-    /// The radius of this peer's area of interest. The server's is zero.
-    pub aoi_radius: Length,
-    /// What is the same for all nodes.
-    pub constants: Constants,
-}
-
-/// What a game's programmers know before anyone plays.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Constants {
-    /// How many peers the world is made for.
-    pub peers: u32,
-    /// The side of the square world.
-    pub world_size: Length,
-    /// No peer's area of interest has a larger radius.
-    pub max_aoi_radius: Length,
-    /// The radius of each event's area of effect.
-    pub aoe_radius: Length,
-    /// No peer moves faster. Zero in a static world.
-    pub top_speed: Speed,
-    /// The time between two of a peer's events.
-    pub event_period: Span,
-    /// The time between two of a peer's position reports.
-    pub position_period: Span,
-    /// The size on the wire of a datagram with one update, IP and UDP headers included.
-    pub event_bytes: u32,
-    /// The same for one position report.
-    pub position_bytes: u32,
-    pub(crate) keepalive: Option<Span>,
-}
-
-impl Constants {
-    /// How many peers an uplink can send each of its events to, after setting aside one copy of every
-    /// event and position report for the server: `maxComm` in Algorithm 1, rounded down so that it holds.
-    pub(crate) fn direct_budget(&self, uplink: Bandwidth) -> u32 {
-        let stream = |bytes: u32, period: Span| f64::from(bytes) * 8.0 / period.as_secs_f64();
-        let events = stream(self.event_bytes, self.event_period);
-        // Periods are whole nanoseconds, which must not cost a member where the uplink fits exactly.
-        let uplink = uplink.as_bits_per_second() as f64 * (1.0 + 1e-6);
-        ((uplink - events - stream(self.position_bytes, self.position_period)) / events) as u32
-    }
-}
-
-#[cfg(test)]
-impl Constants {
-    /// The AoP paper's world.
-    pub(crate) fn of_the_paper() -> Self {
-        Self {
-            peers: 250,
-            world_size: Length::from_metres(5000.0),
-            max_aoi_radius: Length::from_metres(200.0),
-            aoe_radius: Length::from_metres(100.0),
-            top_speed: Speed::ZERO,
-            event_period: Span::from_millis(250),
-            position_period: Span::from_millis(250),
-            event_bytes: 62,
-            position_bytes: 62,
-            keepalive: None,
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_uplink_that_fits_exactly_keeps_its_last_member() {
-        let period = Span::from_secs_f64(1.0 / 30.0);
-        let constants = Constants {
-            event_period: period,
-            position_period: period,
-            event_bytes: 125,
-            position_bytes: 125,
-            ..Constants::of_the_paper()
-        };
-        let budget = |bits| constants.direct_budget(Bandwidth::from_bits_per_second(bits));
-        assert_eq!([300_000, 299_999, 1, u64::MAX].map(budget), [8, 7, 0, u32::MAX]);
     }
 }

@@ -1,17 +1,18 @@
-//! The wire format: a run's tag, which the engine adds, then one frame. An empty frame is a keep-alive.
+//! Frames, which are what engines carry, and what each is charged on the modelled wire.
 //!
-//! A scheme's messages may hold updates anywhere, and serde passes no context down to them. So each update
-//! and position report announces itself through a thread-local while the host encodes or decodes.
-
-use std::cell::RefCell;
+//! A frame is a head and then a message, or a fragment of one. A message is its envelope of updates and then its
+//! body. An empty frame is a keep-alive. What only the harness needs, such as an update's lateness, is free.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Constants;
-use crate::ids::EventId;
+use super::setup::Constants;
+use super::update::{Access, Envelope, PLACE_BYTES, Update};
+use crate::geometry::Circle;
+use crate::ids::{EventId, NodeId};
+use crate::units::Span;
 
-/// The largest datagram, with all headers. [`Context::send_reliable`](super::Context::send_reliable) splits
+/// The largest datagram, with all headers. [`Context::send_reliable`](crate::Context::send_reliable) splits
 /// larger messages.
 pub const MAX_DATAGRAM_BYTES: usize = 1200;
 /// The run's tag.
@@ -20,6 +21,24 @@ pub(crate) const TAG_BYTES: usize = 4;
 pub(crate) const HEADER_BYTES: usize = 28 + TAG_BYTES;
 /// The least that `events.bytes` and `positions.bytes` can be and still hold the built-in schemes' headers.
 pub(crate) const MIN_PADDED_BYTES: u32 = 56;
+const MAX_HOPS: u8 = 127;
+
+/// A datagram on its way into a node's queue.
+#[derive(Clone, Copy)]
+pub(crate) struct Datagram<'a> {
+    pub to: NodeId,
+    pub frame: &'a [u8],
+    /// What the links are charged, headers and padding included.
+    pub wire_bytes: usize,
+    pub updates: &'a [Update],
+}
+
+impl<'a> Datagram<'a> {
+    /// One that holds no message, and is charged as it is.
+    pub(super) fn bare(to: NodeId, frame: &'a [u8]) -> Self {
+        Self { to, frame, wire_bytes: frame.len() + HEADER_BYTES, updates: &[] }
+    }
+}
 
 /// What a frame starts with. A message, or a part of one, follows all but `Ack`.
 #[derive(Serialize, Deserialize)]
@@ -38,76 +57,43 @@ pub(super) struct FragmentHead {
 }
 
 impl Head {
+    const UNRELIABLE_BYTES: usize = 1;
     const MAX_BYTES: usize = 12;
     pub const MAX_FRAGMENT_BYTES: usize = MAX_DATAGRAM_BYTES - HEADER_BYTES - Self::MAX_BYTES;
 }
 
-/// The buffers that all nodes on a thread share.
+/// The message that was last encoded or decoded. All nodes on a thread share these buffers.
 #[derive(Default)]
 pub(super) struct Scratch {
-    pub frame: Vec<u8>,
-    /// The updates in the message that was last encoded or decoded.
-    pub updates: Vec<EventId>,
+    /// As an unreliable datagram has it.
+    frame: Vec<u8>,
+    wire_bytes: usize,
+    body: Vec<u8>,
+    envelope: Envelope,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Mode {
-    Idle,
-    Encoding { at_server: bool },
-    Decoding,
+impl Scratch {
+    /// The encoded message as one unreliable datagram.
+    #[inline]
+    pub fn datagram(&self, to: NodeId) -> Datagram<'_> {
+        Datagram { to, frame: &self.frame, wire_bytes: self.wire_bytes, updates: &self.envelope.updates }
+    }
+
+    /// The same without a datagram's headers, for the reliable channel to split.
+    pub fn message(&self, to: NodeId) -> Datagram<'_> {
+        let wire_bytes = self.wire_bytes - HEADER_BYTES - Head::UNRELIABLE_BYTES;
+        Datagram { frame: &self.frame[Head::UNRELIABLE_BYTES..], wire_bytes, ..self.datagram(to) }
+    }
+
+    /// Decodes a message whose last datagram the harness made late by so much.
+    #[inline]
+    pub fn decode<M: DeserializeOwned>(&mut self, message: &[u8], lateness: Span) -> Option<M> {
+        let body = read_envelope(message, lateness, &mut self.envelope.updates)?;
+        self.envelope.lend(Access::Read, || postcard::from_bytes(body).ok())
+    }
 }
 
-struct Notes {
-    mode: Mode,
-    updates: Vec<EventId>,
-    positions: usize,
-}
-
-thread_local! {
-    static NOTES: RefCell<Notes> = const { RefCell::new(Notes { mode: Mode::Idle, updates: Vec::new(), positions: 0 }) };
-}
-
-/// Returns whether the server is the sender.
-pub(super) fn note_update_sent(id: EventId) -> bool {
-    NOTES.with_borrow_mut(|notes| {
-        let Mode::Encoding { at_server } = notes.mode else { return false };
-        notes.updates.push(id);
-        at_server
-    })
-}
-
-/// Returns whether it is the host that decodes.
-pub(super) fn note_update_received(id: EventId) -> bool {
-    NOTES.with_borrow_mut(|notes| {
-        let decoding = notes.mode == Mode::Decoding;
-        if decoding {
-            notes.updates.push(id);
-        }
-        decoding
-    })
-}
-
-pub(super) fn note_position_sent() {
-    NOTES.with_borrow_mut(|notes| notes.positions += 1);
-}
-
-/// Runs `work`, leaves the updates that it met in `updates`, and counts the position reports.
-#[inline]
-fn taking_notes<T>(mode: Mode, updates: &mut Vec<EventId>, work: impl FnOnce() -> T) -> (T, usize) {
-    NOTES.with_borrow_mut(|notes| {
-        notes.mode = mode;
-        notes.updates.clear();
-        notes.positions = 0;
-    });
-    let result = work();
-    NOTES.with_borrow_mut(|notes| {
-        notes.mode = Mode::Idle;
-        std::mem::swap(updates, &mut notes.updates);
-        (result, notes.positions)
-    })
-}
-
-/// Encodes and pads one node's messages.
+/// Encodes one node's messages, and works out their size on the wire.
 #[derive(Clone, Copy)]
 pub(super) struct Encoder {
     at_server: bool,
@@ -125,18 +111,57 @@ impl Encoder {
         }
     }
 
-    /// Leaves the whole frame of an unreliable message in `scratch`.
+    /// Leaves the message in `scratch`, and returns its size as one unreliable datagram.
     #[inline]
-    pub fn encode(self, message: &impl Serialize, scratch: &mut Scratch) -> postcard::Result<()> {
-        let Scratch { frame, updates } = scratch;
+    pub fn encode(self, message: &impl Serialize, scratch: &mut Scratch) -> postcard::Result<usize> {
+        let Scratch { frame, body, envelope, wire_bytes } = scratch;
+        body.clear();
+        envelope.updates.clear();
+        envelope.position_reports = 0;
+        envelope.lend(Access::Fill, || append(message, body))?;
+
         frame.clear();
-        let mode = Mode::Encoding { at_server: self.at_server };
-        let (result, positions) = taking_notes(mode, updates, || append(&(Head::Unreliable, message), frame));
-        let padded =
-            updates.len() * usize::from(self.update_bytes) + positions * usize::from(self.position_bytes);
-        frame.resize(padded.max(frame.len()), 0);
-        result
+        append(&(Head::Unreliable, envelope.updates.len()), frame)?;
+        let mut content = Head::UNRELIABLE_BYTES + body.len();
+        for update in &envelope.updates {
+            let start = frame.len();
+            let route = (update.hops + 1).min(MAX_HOPS) << 1 | u8::from(self.at_server || update.via_server);
+            append(&(update.id, update.effect, route), frame)?;
+            content += frame.len() - start - PLACE_BYTES;
+            append(&update.lateness_us, frame)?;
+        }
+        frame.extend_from_slice(body);
+
+        let padded = envelope.updates.len() * usize::from(self.update_bytes)
+            + envelope.position_reports * usize::from(self.position_bytes);
+        *wire_bytes = HEADER_BYTES + content.max(padded);
+        Ok(*wire_bytes)
     }
+}
+
+/// Fills `updates`, and returns the body that follows them.
+#[inline]
+fn read_envelope<'m>(message: &'m [u8], lateness: Span, updates: &mut Vec<Update>) -> Option<&'m [u8]> {
+    let added_us = u32::try_from((lateness.as_nanos() + 500) / 1000).unwrap_or(u32::MAX);
+    let (count, mut rest) = postcard::take_from_bytes::<usize>(message).ok()?;
+    updates.clear();
+    for _ in 0..count {
+        let ((id, effect, route, lateness_us), after) =
+            postcard::take_from_bytes::<(EventId, Circle, u8, u32)>(rest).ok()?;
+        let lateness_us = lateness_us.saturating_add(added_us);
+        updates.push(Update { id, effect, hops: route >> 1, via_server: route & 1 == 1, lateness_us });
+        rest = after;
+    }
+    Some(rest)
+}
+
+/// The updates in an unreliable datagram. Those of a reliable message stay with its sender until they arrive.
+pub(crate) fn updates_in(frame: &[u8]) -> Vec<Update> {
+    let mut updates = Vec::new();
+    if let Ok((Head::Unreliable, message)) = postcard::take_from_bytes(frame) {
+        read_envelope(message, Span::ZERO, &mut updates);
+    }
+    updates
 }
 
 struct Append<'a>(&'a mut Vec<u8>);
@@ -160,27 +185,20 @@ pub(super) fn append(value: &impl Serialize, frame: &mut Vec<u8>) -> postcard::R
     postcard::serialize_with_flavor(value, Append(frame))
 }
 
-/// Decodes a message, ignoring its padding.
-#[inline]
-pub(super) fn decode<M: DeserializeOwned>(body: &[u8], updates: &mut Vec<EventId>) -> Option<M> {
-    taking_notes(Mode::Decoding, updates, || postcard::from_bytes(body).ok()).0
-}
-
 /// The message in a frame, if all of it is there.
 #[cfg(test)]
 pub(crate) fn peek<M: DeserializeOwned>(frame: &[u8]) -> Option<M> {
     match postcard::take_from_bytes(frame).ok()? {
         (Head::Ack { .. }, _) => None,
-        (_, body) => postcard::from_bytes(body).ok(),
+        (_, message) => Scratch::default().decode(message, Span::ZERO),
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::geometry::{Circle, Point};
-    use crate::ids::NodeId;
-    use crate::protocol::{PositionReport, Update};
+    use crate::geometry::Point;
+    use crate::protocol::{Action, PositionReport};
     use crate::units::{Length, Time};
 
     fn update() -> Update {
@@ -188,33 +206,55 @@ mod tests {
         Update::new(EventId { source: NodeId::from_index(400), round: 52 }, effect)
     }
 
-    fn encoded(message: &impl Serialize, at_server: bool) -> Vec<u8> {
+    fn encoded(message: &impl Serialize, at_server: bool) -> Scratch {
         let mut scratch = Scratch::default();
         Encoder::new(&Constants::of_the_paper(), at_server).encode(message, &mut scratch).unwrap();
-        scratch.frame
+        scratch
+    }
+
+    fn hop<M: Serialize + DeserializeOwned>(message: M, at_server: bool, lateness: Span) -> M {
+        Scratch::default()
+            .decode(encoded(&message, at_server).message(NodeId::SERVER).frame, lateness)
+            .unwrap()
     }
 
     #[test]
     fn a_datagram_is_padded_for_each_update_and_report_in_it() {
         let report = PositionReport::new(Point::default(), Time::START);
-        assert_eq!(encoded(&(7u8, update()), false).len() + HEADER_BYTES, 62);
-        assert_eq!(encoded(&report, false).len() + HEADER_BYTES, 62);
-        assert_eq!(encoded(&([update(); 3], report), false).len() + HEADER_BYTES, 32 + 4 * 30);
+        assert_eq!(encoded(&(7u8, update()), false).wire_bytes, 62);
+        assert_eq!(encoded(&report, false).wire_bytes, 62);
+        assert_eq!(encoded(&([update(); 3], report), false).wire_bytes, 32 + 4 * 30);
     }
 
     #[test]
     fn each_sender_adds_a_hop_and_the_server_leaves_its_mark() {
-        let hop = |update: Update, at_server| {
-            decode::<Update>(&encoded(&update, at_server)[1..], &mut Vec::new()).unwrap()
-        };
-        let first = hop(update(), false);
+        let first = hop(update(), false, Span::ZERO);
         assert_eq!((first.hops, first.via_server), (1, false));
-        let third = hop(hop(first, true), false);
+        let third = hop(hop(first, true, Span::ZERO), false, Span::ZERO);
         assert_eq!((third.hops, third.via_server, third.effect), (3, true, update().effect));
     }
 
     #[test]
+    fn lateness_adds_up_along_an_updates_way_and_costs_no_byte() {
+        let late = hop(hop(update(), false, Span::from_secs(3)), true, Span::from_millis(2));
+        assert_eq!(late.lateness(), Span::from_millis(3002));
+        let size = |update| encoded(&(update, vec![0u8; 100]), false).wire_bytes;
+        assert_eq!(size(late), size(update()));
+    }
+
+    #[test]
+    fn an_update_inside_an_action_is_counted_like_any_other() {
+        assert_eq!(encoded(&Action::Publish(update()), false).wire_bytes, 62);
+        let Action::Publish(arrived) = hop(Action::Publish(update()), true, Span::ZERO) else { panic!() };
+        assert_eq!((arrived.hops, arrived.via_server), (1, true));
+    }
+
+    #[test]
     fn a_scheme_cannot_decode_an_update_of_its_own() {
-        assert!(postcard::from_bytes::<Update>(&encoded(&update(), false)[1..]).is_err());
+        let publish = 3u8;
+        let bytes = postcard::to_stdvec(&(publish, update().id, update().effect, 0u8)).unwrap();
+        assert!(postcard::from_bytes::<Action>(&bytes).is_err());
+        assert!(postcard::from_bytes::<Update>(&bytes[1..]).is_err());
+        assert!(postcard::from_bytes::<Update>(&encoded(&update(), false).body).is_err());
     }
 }

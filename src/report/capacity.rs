@@ -1,17 +1,14 @@
 //! What a capacity search found, worked out from its stored probes.
 
 use super::columns::Cell;
-use super::figures::name_by;
-use super::plot::plain_number;
+use super::naming::name_by;
 use super::requirement::Requirement;
-use super::results::{Results, Summary};
+use super::results::{FEWEST_DELIVERIES, Results, Summary};
 use super::settling::Settling;
 use super::tables::{Table, varied_columns};
-use super::words::{counted, figure};
-use crate::measure::Status;
 
-/// With fewer, a 99th percentile rests on under ten deliveries.
-const FEWEST_DELIVERIES: f64 = 1000.0;
+use crate::measure::Status;
+use crate::words::{counted, plain_number};
 
 /// One scheme's result, or one combination's where more is swept.
 pub(crate) struct Capacity<'r> {
@@ -23,7 +20,8 @@ pub(crate) struct Capacity<'r> {
     /// The probe after it, or the smallest that delivered anything where none met them.
     pub limit: Option<&'r Summary>,
     pub limited_by: String,
-    is_finished: bool,
+    /// Whether the scheme is known to fail at the next size.
+    is_exact: bool,
 }
 
 impl Capacity<'_> {
@@ -31,18 +29,12 @@ impl Capacity<'_> {
         self.best?.number("peers")
     }
 
-    /// Such as `holds 266`, or `holds at least 5,000` where the search ended before the scheme did.
-    pub fn outcome(&self) -> String {
-        let is_the_limit = |next: &Summary| {
-            next.status == Status::Ok && Settling::of(next).is_none() || next.status.is_saturated()
-        };
-        match self.peers().map(plain_number) {
-            None => "never passed".into(),
-            Some(peers) if self.is_finished && self.limit.is_some_and(is_the_limit) => {
-                format!("holds {peers}")
-            }
-            Some(peers) => format!("holds at least {peers}"),
-        }
+    /// Such as `holds 266 peers`, or `holds at least 5,000 peers with 2% missed` where the search ended before the
+    /// scheme did. `unit` follows the count.
+    pub fn outcome(&self, unit: &str) -> String {
+        let Some((best, peers)) = self.best.zip(self.peers()) else { return "never passed".into() };
+        let bound = if self.is_exact { "" } else { "at least " };
+        format!("holds {bound}{}{unit}{}", plain_number(peers), best.misses())
     }
 
     /// Why no size would do.
@@ -52,7 +44,7 @@ impl Capacity<'_> {
             Some(requirement) => requirement.breach_by(smallest),
             None => format!("is {}", smallest.status),
         };
-        let peers = figure(smallest, "peers");
+        let peers = smallest.figure("peers");
         format!(
             "{} meets the requirements at no size that was tried. At {peers} peers it {reason}",
             self.label
@@ -62,14 +54,13 @@ impl Capacity<'_> {
     /// What the count alone would hide.
     pub fn doubts(&self, requirements: &[Requirement]) -> Vec<String> {
         let Some(best) = self.best else { return Vec::new() };
-        let at = |probe| format!("At {} peers, {}", figure(probe, "peers"), self.label);
+        let at = |probe: &Summary| format!("At {} peers, {}", probe.figure("peers"), self.label);
         let mut doubts = Vec::new();
-        if best.number("missed") > Some(0.0) && !requirements.iter().any(|it| it.column.starts_with("missed"))
-        {
+        if best.number("missed") > Some(0.0) && !Requirement::limit_misses(requirements) {
             doubts.push(format!(
                 "{} misses {}% of its deliveries, which count in no delay. To limit that, also require 'missed_pct < 1' or the like",
                 at(best),
-                figure(best, "missed_pct")
+                best.figure("missed_pct")
             ));
         }
         if let Some(delivered) = best.number("delivered").filter(|count| *count < FEWEST_DELIVERIES) {
@@ -79,7 +70,7 @@ impl Capacity<'_> {
                 at(best)
             ));
         }
-        if best.pooled.as_ref().is_some_and(|pooled| pooled.overdrawn_uplinks > 0) {
+        if best.pooled.as_ref().is_some_and(|pooled| pooled.load.overdrawn_uplinks > 0) {
             doubts.push(format!(
                 "{} sends more than some uplinks' rate, out of their burst allowance. It may hold fewer over a longer duration",
                 at(best)
@@ -91,8 +82,18 @@ impl Capacity<'_> {
                 at(next)
             ));
         }
+        if let Some(next) = self.limit.filter(|next| may_pass(requirements, next)) {
+            let failed = requirements.iter().filter(|it| !it.is_met_by(next));
+            doubts.extend(failed.map(|it| format!("{} {}. It may hold more", at(next), it.breach_by(next))));
+        }
         doubts
     }
+}
+
+/// Whether a probe failed only through the way it was measured.
+fn may_pass(requirements: &[Requirement], probe: &Summary) -> bool {
+    requirements.iter().any(|it| !it.is_met_by(probe))
+        && requirements.iter().all(|it| it.is_met_by(probe) || it.may_be_met_by(probe))
 }
 
 /// The columns that tell one search from another.
@@ -117,7 +118,12 @@ pub(crate) fn capacities(results: &Results) -> Option<Vec<Capacity<'_>>> {
             None => "end of the search".into(),
         };
         let label = name_by(&probes[0], columns.iter().copied());
-        Capacity { label, probes, best, limit, limited_by, is_finished: results.manifest.finished.is_some() }
+        let is_the_limit = |next: &Summary| {
+            next.status.is_saturated()
+                || next.status == Status::Ok && Settling::of(next).is_none() && !may_pass(&requirements, next)
+        };
+        let is_exact = results.manifest.finished.is_some() && limit.is_some_and(is_the_limit);
+        Capacity { label, probes, best, limit, limited_by, is_exact }
     });
     Some(searches.collect())
 }

@@ -7,13 +7,13 @@ use serde_json::Value;
 
 use super::columns::Cell;
 use super::figures::{Axis, Sweep, caption, panel_of, reading_notes};
-use super::plot::{Dot, Drawing, Figure, Flag, Frame, INK, Level, Line, Look, Panel, Rule, Scale, rounded};
+use super::plot::{Dot, Drawing, Figure, Flag, Frame, INK, Level, Line, Look, Panel, Rule, Scale};
 use super::results::{Results, Summary, column_of_key};
 use super::tables::{Table, varied_columns};
-use super::words::figure;
 use crate::keys;
 use crate::measure::{Delays, Status};
 use crate::units::Span;
+use crate::words::rounded;
 
 const STEM: &str = "comparison";
 /// The terminal leaves these to the CSV file.
@@ -59,7 +59,9 @@ impl<'r> Pair<'r> {
         let (a, b) = self.both().filter(|(a, b)| a.status != Status::Failed && b.status != Status::Failed)?;
         let mean = |side: usize| {
             let mut delays = Delays::default();
-            a.shared_runs(b).for_each(|runs| delays.merge(&runs[side].reported().delays()));
+            for measured in a.shared_runs(b).filter_map(|runs| runs[side].record.measurements.as_ref()) {
+                delays.merge(&measured.deliveries.reported().delays());
+            }
             delays.mean().map(Span::as_millis_f64)
         };
         let (a, b) = (mean(0)?, mean(1)?);
@@ -75,7 +77,9 @@ impl<'r> Pair<'r> {
     /// Whether `events` and `expected` agree in every repeat that both finished.
     fn same_workload(&self) -> Option<bool> {
         let (a, b) = self.both()?;
-        let agreements = a.shared_runs(b).map(|[a, b]| (a.events, a.expected) == (b.events, b.expected));
+        let agreements = a
+            .shared_runs(b)
+            .map(|[a, b]| ["events", "expected"].iter().all(|it| a.number(it) == b.number(it)));
         agreements.reduce(|all, one| all && one)
     }
 
@@ -139,7 +143,7 @@ impl<'r> Comparison<'r> {
             _ => None,
         };
         let mut breaches: Vec<String> = self.pairs.iter().filter_map(breach).collect();
-        breaches.extend(self.sides.iter().flat_map(|side| side.results.damaged.clone()));
+        breaches.extend(self.sides.iter().flat_map(|side| side.results.left_out.clone()));
         breaches.extend(self.unfinished());
         if breaches.is_empty() && self.pairs.iter().all(|pair| pair.judge(tolerance) != Judgement::Within) {
             breaches.push("no point has a mean delay in both folders, so nothing could be judged".into());
@@ -216,7 +220,7 @@ impl<'r> Comparison<'r> {
             Some(((b.number("missed_pct")? - a.number("missed_pct")?).abs(), a, b))
         });
         if let Some((_, a, b)) = misses.filter(|it| it.0 > 0.0).max_by(|a, b| a.0.total_cmp(&b.0)) {
-            let [in_a, in_b] = [a, b].map(|point| figure(point, "missed_pct"));
+            let [in_a, in_b] = [a, b].map(|point| point.figure("missed_pct"));
             sentences.push(format!("Misses differ most at {}: {in_a}% in A and {in_b}% in B.", a.title()));
         }
         sentences.extend(self.unfinished().map(|sentence| sentence + "."));
@@ -232,9 +236,9 @@ impl<'r> Comparison<'r> {
         format!("{}\n{}\n", self.table(&[]).aligned(), self.sentences().join("\n"))
     }
 
-    /// Whether the folder has a file that [`save`](Self::save) would replace.
-    pub fn is_saved_in(folder: &Path) -> bool {
-        ["csv", "png", "svg"].iter().any(|extension| folder.join(STEM).with_extension(extension).exists())
+    /// The files that [`save`](Self::save) writes.
+    pub fn files() -> [String; 3] {
+        ["csv", "png", "svg"].map(|extension| format!("{STEM}.{extension}"))
     }
 
     /// Writes comparison.csv, .png and .svg.

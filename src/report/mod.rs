@@ -5,14 +5,17 @@ mod claims;
 mod columns;
 mod compare;
 mod figures;
+mod naming;
+pub(crate) mod notes;
 mod page;
 mod picture;
 mod plot;
 mod requirement;
 mod results;
+mod sensitivity;
 mod settling;
 mod tables;
-mod words;
+
 mod workbook;
 mod worlds;
 
@@ -26,18 +29,18 @@ use self::figures::Layout;
 use self::plot::Drawing;
 pub(crate) use self::requirement::Requirement;
 pub(crate) use self::results::{Results, title};
+pub(crate) use self::sensitivity::Sensitivity;
 pub(crate) use self::tables::{runs, summary, write_tables};
 pub(crate) use self::workbook::workbook;
 use crate::experiment::Experiment;
 use crate::invalid::Invalid;
-use crate::store::{file_stem_for, write_atomically};
+use crate::store::{RUNS_TABLE, file_stem_for, write_atomically};
 
 pub(crate) const PAGE: &str = "report.html";
-const RUNS: &str = "runs.csv";
-const SUMMARY: &str = "summary.csv";
+
 const CLAIMS: &str = "claims.csv";
 const CAPACITY: &str = "capacity.csv";
-pub(crate) const TABLES: [&str; 4] = [RUNS, SUMMARY, CLAIMS, CAPACITY];
+pub(crate) const TABLES: [&str; 4] = [RUNS_TABLE, tables::SUMMARY, CLAIMS, CAPACITY];
 
 /// Refuses what the experiment asks of its report and cannot have, before anything runs.
 pub(crate) fn validate(experiment: &Experiment) -> Result<(), Invalid> {

@@ -3,10 +3,15 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::columns::{self, COLUMNS};
+use super::columns::{self, Cell};
 use super::results::{Results, Summary};
 use crate::keys;
-use crate::measure::Status;
+use crate::measure::{DeliveryTally, HORIZON, Status};
+use crate::units::Span;
+use crate::words::{counted, listed, percentage, rounded};
+
+/// With a larger share missed, what arrived says too little of the whole.
+const MANY_MISSES_PCT: f64 = 1.0;
 
 type Comparison = (&'static str, fn(&f64, &f64) -> bool);
 
@@ -47,7 +52,7 @@ impl FromStr for Requirement {
             .ok_or_else(malformed)?;
         let column = column.trim();
         if columns::position(column).is_none() && !["peers", "in_aop_pct", "repeats"].contains(&column) {
-            return Err(keys::unknown("column", column, COLUMNS.iter().map(|column| column.name)));
+            return Err(keys::unknown("column", column, columns::names()));
         }
         Ok(Self { column: column.into(), comparison, limit })
     }
@@ -65,10 +70,44 @@ impl Requirement {
         results.manifest.require.iter().filter_map(|text| text.parse().ok()).collect()
     }
 
-    /// A failed, empty or saturated point meets nothing, and nor does an empty cell.
+    /// A failed, empty or saturated point meets nothing, and nor does an empty cell, or a delay that the
+    /// unfinished deliveries could take past the limit.
     pub fn is_met_by(&self, point: &Summary) -> bool {
-        has_figures(point)
-            && point.number(&self.column).is_some_and(|value| self.comparison.1(&value, &self.limit))
+        has_figures(point) && self.admits(point.number(&self.column)) && !self.is_open_at(point)
+    }
+
+    fn admits(&self, value: Option<f64>) -> bool {
+        value.is_some_and(|value| self.comparison.1(&value, &self.limit))
+    }
+
+    /// The required delay, had the point's deliveries been otherwise.
+    fn supposing(
+        &self,
+        point: &Summary,
+        otherwise: impl Fn(&DeliveryTally) -> Option<DeliveryTally>,
+    ) -> Option<f64> {
+        let pooled = point.pooled.as_ref().filter(|_| columns::is_delay(&self.column))?;
+        Cell::measured(otherwise(&pooled.deliveries)?.value(&self.column)).number()
+    }
+
+    /// Whether what arrived meets it, and what was still under way could change that.
+    fn is_open_at(&self, point: &Summary) -> bool {
+        let extreme = if self.comparison.0.starts_with('>') { Span::ZERO } else { HORIZON };
+        let supposed = self.supposing(point, |deliveries| deliveries.if_unfinished_took(extreme));
+        self.admits(point.number(&self.column)) && supposed.is_some() && !self.admits(supposed)
+    }
+
+    /// The point's value less the harness's lateness, where it fails only by that.
+    fn met_without_lateness(&self, point: &Summary) -> Option<f64> {
+        let without = self.supposing(point, DeliveryTally::without_lateness);
+        without.filter(|_| {
+            has_figures(point) && self.admits(without) && !self.admits(point.number(&self.column))
+        })
+    }
+
+    /// Whether the point fails it through the way it was measured, and might meet it in truth.
+    pub(super) fn may_be_met_by(&self, point: &Summary) -> bool {
+        has_figures(point) && self.is_open_at(point) || self.met_without_lateness(point).is_some()
     }
 
     /// Adds the measured columns that they name, so that a table shows what was asked about.
@@ -84,8 +123,18 @@ impl Requirement {
     pub(super) fn breach_by(&self, point: &Summary) -> String {
         let found = match point.number(&self.column) {
             _ if !has_figures(point) => format!("it is {}", point.status),
-            Some(value) => format!("it has {value}"),
-            None if self.column == "server_cpu_pct" => {
+            Some(value) if self.is_open_at(point) => format!(
+                "what arrived has {value}, but {} unfinished when the run ended, and could change that; raise drain",
+                counted(point.number("unfinished").unwrap_or_default(), "delivery was", "deliveries were")
+            ),
+            Some(value) => match self.met_without_lateness(point) {
+                Some(without) => format!(
+                    "it has {value}, and fails only by the harness's own lateness, without which it has {}",
+                    rounded(without)
+                ),
+                None => format!("it has {value}"),
+            },
+            None if columns::find(&self.column).is_some_and(|column| column.is_live_only) => {
                 "that was not measured, which takes --engine live".into()
             }
             None => "that was not measured".into(),
@@ -104,6 +153,31 @@ impl Requirement {
             .filter(|(point, requirement)| !requirement.is_met_by(point))
             .map(|(point, requirement)| format!("{} {}", point.title(), requirement.breach_by(point)))
             .collect()
+    }
+
+    /// Whether any of them puts a bound on the misses.
+    pub(super) fn limit_misses(requirements: &[Self]) -> bool {
+        let limits =
+            |it: &Self| ["missed", "missed_pct"].contains(&it.column.as_str()) && !it.admits(Some(f64::MAX));
+        requirements.iter().any(limits)
+    }
+
+    /// A sentence for each point that meets a requirement on its delay amid many misses.
+    pub fn hollow_passes(results: &Results) -> Vec<String> {
+        let requirements = Self::all_of(results);
+        let warning = |point: &Summary| {
+            let missed = point.number("missed_pct").filter(|share| *share > MANY_MISSES_PCT)?;
+            let met =
+                listed(requirements.iter().filter(|it| columns::is_delay(&it.column) && it.is_met_by(point)));
+            (!met.is_empty()).then(|| {
+                format!(
+                    "{} meets {met} only in what arrived: it misses {} of its deliveries. To limit that, also require 'missed_pct < 1' or the like",
+                    point.title(),
+                    percentage(missed)
+                )
+            })
+        };
+        results.summaries.iter().filter(|_| !Self::limit_misses(&requirements)).filter_map(warning).collect()
     }
 
     /// What keeps a point from meeting all of them: its status, or the first that it misses.

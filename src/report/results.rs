@@ -2,11 +2,18 @@
 
 use std::path::Path;
 
-use super::columns::{self, Cell, Sample};
+use super::columns::{self, Cell};
+use super::notes::{self, Kind, Note};
 use crate::experiment::BadInput;
-use crate::measure::{Measurements, Second, Status, ci95_half_width};
+use crate::measure::{Measurements, Second, Statistic, Status, ci95_half_width};
 use crate::store::{Contents, Manifest, PointInfo, Record};
 use crate::units::Span;
+use crate::words::{percentage, rounded, several};
+
+/// With fewer, a 99th percentile rests on under ten deliveries, and a mean on the luck of one world.
+pub(super) const FEWEST_DELIVERIES: f64 = 1000.0;
+/// The warnings name no more points whose tail the harness moved.
+const MOST_MOVED_TAILS: usize = 3;
 
 /// The key behind the column `in_aop_pct`. Every other point column is named by its dotted key.
 const IN_AOP_KEY: &str = "events.in_aop_pct";
@@ -22,6 +29,14 @@ pub(crate) struct Run {
 }
 
 impl Run {
+    pub(super) fn number(&self, column: &str) -> Option<f64> {
+        self.cells.get(columns::position(column)?)?.number()
+    }
+
+    pub(super) fn note(&self) -> Cell {
+        note_cell(self.record.failure.iter().cloned(), self.record.measurements.as_ref())
+    }
+
     /// The seconds of the measured window. Past it only the slowest deliveries are left.
     pub(super) fn window(&self) -> &[Second] {
         let seconds = &self.record.seconds;
@@ -41,23 +56,32 @@ pub(crate) struct Summary {
 }
 
 impl Summary {
-    fn new(runs: Vec<Run>) -> Self {
-        let mut finished = runs.iter().filter_map(|run| run.record.measurements.as_ref());
-        let pooled = finished.next().cloned().map(|mut pooled| {
-            finished.for_each(|other| pooled.merge(other));
-            pooled
-        });
-        let all_finished = runs.iter().all(|run| run.record.measurements.is_some());
-        let means =
-            runs.iter().filter_map(|run| run.cells.get(columns::position("mean_ms")?)?.number()).collect();
-        let wall = runs.iter().fold(Span::ZERO, |sum, run| sum + run.record.wall);
-        Self {
-            point: runs[0].record.point.clone(),
-            status: pooled.as_ref().filter(|_| all_finished).map_or(Status::Failed, Measurements::status),
-            cells: pooled.as_ref().map(|pooled| Sample::new(pooled, means, wall).cells()).unwrap_or_default(),
-            pooled,
-            runs,
+    fn new(point: PointInfo) -> Self {
+        Self { point, runs: Vec::new(), pooled: None, status: Status::Failed, cells: Vec::new() }
+    }
+
+    /// Adds a run, in place of an earlier attempt at it. Repeats are pooled in their order, whenever they come.
+    fn add(&mut self, run: Run) {
+        let mut unpooled = self.runs.len();
+        match self.runs.binary_search_by_key(&run.record.repeat, |known| known.record.repeat) {
+            Err(place) if place == self.runs.len() => self.runs.push(run),
+            place => {
+                self.runs.retain(|known| known.record.repeat != run.record.repeat);
+                self.runs.insert(place.unwrap_or_else(|place| place), run);
+                (self.pooled, unpooled) = (None, 0);
+            }
         }
+        for measured in self.runs[unpooled..].iter().filter_map(|run| run.record.measurements.as_ref()) {
+            match &mut self.pooled {
+                Some(pooled) => pooled.merge(measured),
+                None => self.pooled = Some(measured.clone()),
+            }
+        }
+        let all_finished = self.runs.iter().all(|run| run.record.measurements.is_some());
+        let wall = self.runs.iter().fold(Span::ZERO, |sum, run| sum + run.record.wall);
+        self.status =
+            self.pooled.as_ref().filter(|_| all_finished).map_or(Status::Failed, Measurements::status);
+        self.cells = self.pooled.as_ref().map(|pooled| columns::cells(pooled, wall)).unwrap_or_default();
     }
 
     /// The value of any column of summary.csv, or of any dotted key.
@@ -67,9 +91,7 @@ impl Summary {
             "repeats" => {
                 Cell::Number(self.runs.iter().filter(|run| run.record.measurements.is_some()).count() as f64)
             }
-            "note" => {
-                Some(self.notes().join("; ")).filter(|note| !note.is_empty()).map_or(Cell::Empty, Cell::Text)
-            }
+            "note" => note_cell(self.failures().into_iter(), self.pooled.as_ref()),
             _ => match columns::position(name) {
                 Some(place) => self.cells.get(place).cloned().unwrap_or_default(),
                 None => point_cell(&self.point, name),
@@ -84,28 +106,42 @@ impl Summary {
     /// Half the width of the 95% interval over the repeats, for a column that is a mean, a share or a rate.
     /// A pooled percentile or a total is no mean of the repeats' own.
     pub fn ci95(&self, name: &str) -> Option<f64> {
-        let is_mean =
-            name.split('_').any(|word| ["mean", "pct", "per"].contains(&word)) && name != "mean_ci95_ms";
-        let place = columns::position(name).filter(|_| is_mean)?;
-        ci95_half_width(
-            &self.runs.iter().filter_map(|run| run.cells.get(place)?.number()).collect::<Vec<_>>(),
-        )
+        columns::find(name).filter(|column| column.statistic == Statistic::Mean)?;
+        ci95_half_width(&self.runs.iter().filter_map(|run| run.number(name)).collect::<Vec<_>>())
+    }
+
+    /// Its value in a column, rounded.
+    pub(super) fn figure(&self, column: &str) -> String {
+        self.number(column).map(rounded).unwrap_or_default()
+    }
+
+    /// What must stand beside any praise of it, such as ` with 7% missed`. Empty where all arrived.
+    pub(super) fn misses(&self) -> String {
+        let missed = self.number("missed_pct").filter(|share| *share > 0.0);
+        missed.map_or(String::new(), |share| format!(" with {} missed", percentage(share)))
+    }
+
+    /// The mean delay in words, and the misses that are not in it. At a saturated point it is a lower bound.
+    pub(super) fn delay(&self) -> String {
+        let bound = if self.status.is_saturated() { "at least " } else { "" };
+        let mean =
+            self.number("mean_ms").map_or("no delay".into(), |mean| format!("{bound}{} ms", rounded(mean)));
+        mean + &self.misses()
     }
 
     /// The repeats that both points finished, each in the same world: ours, and then theirs.
-    pub fn shared_runs<'r>(&'r self, other: &'r Self) -> impl Iterator<Item = [&'r Measurements; 2]> {
+    pub fn shared_runs<'r>(&'r self, other: &'r Self) -> impl Iterator<Item = [&'r Run; 2]> {
         self.runs.iter().filter_map(|ours| {
             let theirs = other.runs.iter().find(|run| run.record.repeat == ours.record.repeat)?;
-            Some([ours.record.measurements.as_ref()?, theirs.record.measurements.as_ref()?])
+            Some([ours, theirs]).filter(|both| both.iter().all(|run| run.record.measurements.is_some()))
         })
     }
 
-    /// Why it failed, and what to know before trusting it.
-    pub fn notes(&self) -> Vec<String> {
-        let mut notes: Vec<String> = self.runs.iter().filter_map(|run| run.record.failure.clone()).collect();
-        notes.dedup();
-        notes.extend(self.pooled.iter().flat_map(health_notes));
-        notes
+    fn failures(&self) -> Vec<String> {
+        let mut failures: Vec<String> =
+            self.runs.iter().filter_map(|run| run.record.failure.clone()).collect();
+        failures.dedup();
+        failures
     }
 
     /// The point in a few words, such as `aop, peers 250`.
@@ -131,60 +167,49 @@ pub(super) fn point_cell(point: &PointInfo, name: &str) -> Cell {
     )
 }
 
-pub(super) fn health_notes(measured: &Measurements) -> Vec<String> {
-    let mut notes = measured.caveats();
-    if let Some(health) = measured.health.as_ref().filter(|_| measured.status() == Status::HarnessLimited) {
-        let host = health.worst_host().map_or(String::new(), |host| {
-            format!(", worst on host {} at {:.0}% CPU", host.name, host.cpu_pct)
-        });
-        let (late, drops) = (
-            measured.harness_lateness().unwrap_or_default().as_millis_f64(),
-            health.kernel_drops.unwrap_or(0),
-        );
-        notes.push(format!(
-            "the harness added {late:.2} ms a delivery and the kernel dropped {drops} datagrams{host}: stop other programs, add hosts, raise live.peers_per_process, or on a virtual machine set live.keep_cores_awake"
-        ));
-    }
-    notes.extend(measured.network_doubts());
-    if measured.negative_delays > 0 {
-        notes.push(format!(
-            "{} delays were negative and are recorded as 0: the hosts' clocks disagree",
-            measured.negative_delays
-        ));
-    }
-    notes
+/// Why runs failed, and what to know before trusting the rest.
+fn note_cell(failures: impl Iterator<Item = String>, measured: Option<&Measurements>) -> Cell {
+    let notes = measured.into_iter().flat_map(notes::of).map(|note| note.text);
+    let all: Vec<String> = failures.chain(notes).collect();
+    if all.is_empty() { Cell::Empty } else { Cell::Text(all.join("; ")) }
 }
 
 pub(crate) struct Results {
     pub manifest: Manifest,
     /// By the points' indices.
     pub summaries: Vec<Summary>,
-    /// A message for each record that could not be read.
-    pub damaged: Vec<String>,
+    /// A message for each run that is left out, because its record is damaged, missing or from elsewhere.
+    pub left_out: Vec<String>,
+    /// A message for each other file that the folder lacks.
+    pub lacking: Vec<String>,
 }
 
 impl Results {
     pub fn read(folder: &Path) -> Result<Self, BadInput> {
-        let Contents { manifest, records, damaged } = Contents::read(folder)?;
-        let mut results = Self { manifest, summaries: Vec::new(), damaged };
-        records.into_iter().for_each(|record| results.add(record));
+        let Contents { manifest, records, left_out, lacking } = Contents::read(folder)?;
+        let mut results = Self { left_out, lacking, ..Self::empty(manifest) };
+        for record in records {
+            results.add(record);
+        }
         Ok(results)
+    }
+
+    pub fn empty(manifest: Manifest) -> Self {
+        Self { manifest, summaries: Vec::new(), left_out: Vec::new(), lacking: Vec::new() }
+    }
+
+    pub fn run_count(&self) -> usize {
+        self.summaries.iter().map(|summary| summary.runs.len()).sum()
     }
 
     /// Adds a run, in place of an earlier attempt at it.
     pub fn add(&mut self, record: Record) {
-        let cells = record
-            .measurements
-            .as_ref()
-            .map(|measured| Sample::new(measured, Vec::new(), record.wall).cells());
-        let (place, mut runs) = match self.place_of(record.point.index) {
-            Ok(place) => (place, self.summaries.remove(place).runs),
-            Err(place) => (place, Vec::new()),
-        };
-        runs.retain(|run| run.record.repeat != record.repeat);
-        runs.push(Run { record, cells: cells.unwrap_or_default() });
-        runs.sort_by_key(|run| run.record.repeat);
-        self.summaries.insert(place, Summary::new(runs));
+        let cells = record.measurements.as_ref().map(|measured| columns::cells(measured, record.wall));
+        let place = self.place_of(record.point.index).unwrap_or_else(|place| {
+            self.summaries.insert(place, Summary::new(record.point.clone()));
+            place
+        });
+        self.summaries[place].add(Run { record, cells: cells.unwrap_or_default() });
     }
 
     fn place_of(&self, point: usize) -> Result<usize, usize> {
@@ -208,9 +233,26 @@ impl Results {
 
     /// Doubts about the experiment, damaged records, failed runs and doubts about the harness's health.
     pub fn warnings(&self) -> Vec<String> {
-        let notes = self.summaries.iter().flat_map(|summary| {
-            summary.notes().into_iter().map(|note| format!("{}: {note}", summary.title()))
-        });
-        self.manifest.warnings.iter().chain(&self.damaged).cloned().chain(notes).collect()
+        let mut warnings = [&self.manifest.warnings[..], &self.left_out, &self.lacking].concat();
+        let mut moved_tails = Vec::new();
+        for summary in &self.summaries {
+            let titled = |text: String| format!("{}: {text}", summary.title());
+            warnings.extend(summary.failures().into_iter().map(titled));
+            for Note { kind, text } in summary.pooled.iter().flat_map(notes::of) {
+                match kind {
+                    Kind::Detail => {}
+                    Kind::MovedTail => moved_tails.push(titled(text)),
+                    Kind::Doubt => warnings.push(titled(text)),
+                }
+            }
+        }
+        if moved_tails.len() > MOST_MOVED_TAILS {
+            let points = several(moved_tails.len(), "point");
+            moved_tails = vec![format!(
+                "at {points} the harness's own lateness raised a percentile by over a tenth: see the columns note, harness_p99_ms and steal_pct"
+            )];
+        }
+        warnings.extend(moved_tails);
+        warnings
     }
 }

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::plot::rounded;
 use super::results::Summary;
 use crate::measure::{Second, Status};
+use crate::words::rounded;
 
 /// The first second is this many times slower than the later ones, at least.
 const LEAST_EXCESS: f64 = 1.2;

@@ -4,10 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::columns::{COLUMNS, Cell};
+use super::columns::{self, COLUMNS, Cell};
 use super::requirement::Requirement;
-use super::results::{Results, Run, Summary, column_of_key, health_notes, point_cell};
-use crate::store::write_atomically;
+use super::results::{Results, Run, Summary, column_of_key, point_cell};
+use crate::measure::Unit;
+use crate::store::{RUNS_TABLE, write_atomically};
+
+pub(super) const SUMMARY: &str = "summary.csv";
 
 pub(crate) struct Table {
     pub header: Vec<String>,
@@ -50,7 +53,7 @@ impl Table {
         for (place, name) in self.header.iter().enumerate() {
             let cells = || self.rows.iter().map(|row| &row[place]);
             let fractional =
-                cells().filter_map(Cell::number).any(|number| number.fract() != 0.0) || name.ends_with("_ms");
+                cells().filter_map(Cell::number).any(|number| number.fract() != 0.0) || is_time(name);
             let show = |cell: &Cell| match cell {
                 Cell::Number(number) if *number > 0.0 && *number < 0.005 => "<0.01".into(),
                 Cell::Number(number) if fractional => format!("{number:.2}"),
@@ -68,6 +71,11 @@ impl Table {
     }
 }
 
+/// Times have decimals even where all are whole.
+pub(super) fn is_time(name: &str) -> bool {
+    columns::find(name).is_some_and(|column| column.unit == Unit::Milliseconds)
+}
+
 /// A spreadsheet would run a field that starts like a formula, unless an apostrophe comes first.
 fn kept_as_text(text: &str) -> String {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
@@ -75,7 +83,7 @@ fn kept_as_text(text: &str) -> String {
 }
 
 fn header<'r>(results: &'r Results, repeat: &'static str) -> Vec<&'r str> {
-    let measured = COLUMNS.iter().map(|column| column.name);
+    let measured = columns::names().map(|name| -> &'r str { name });
     results.point_columns().into_iter().chain([repeat, "status"]).chain(measured).chain(["note"]).collect()
 }
 
@@ -87,16 +95,13 @@ pub(crate) fn summary(results: &Results) -> Table {
 /// runs.csv.
 pub(crate) fn runs(results: &Results) -> Table {
     let point_columns = results.point_columns();
-    let row = |Run { record, cells }: &Run| {
-        let notes = record
-            .failure
-            .clone()
-            .or(record.measurements.as_ref().map(|measured| health_notes(measured).join("; ")));
+    let row = |run: &Run| {
+        let Run { record, cells } = run;
         let point = point_columns.iter().map(|name| point_cell(&record.point, name));
         point
             .chain([Cell::Number(record.repeat.into()), Cell::text(record.status())])
             .chain((0..COLUMNS.len()).map(|place| cells.get(place).cloned().unwrap_or_default()))
-            .chain([notes.filter(|notes| !notes.is_empty()).map_or(Cell::Empty, Cell::Text)])
+            .chain([run.note()])
             .collect()
     };
     let rows = results.summaries.iter().flat_map(|summary| &summary.runs).map(row).collect();
@@ -134,6 +139,6 @@ pub(super) fn brief(results: &Results) -> Table {
 }
 
 pub(crate) fn write_tables(folder: &Path, results: &Results) -> Result<()> {
-    runs(results).write_csv(&folder.join(super::RUNS))?;
-    summary(results).write_csv(&folder.join(super::SUMMARY))
+    runs(results).write_csv(&folder.join(RUNS_TABLE))?;
+    summary(results).write_csv(&folder.join(SUMMARY))
 }

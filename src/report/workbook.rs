@@ -7,7 +7,8 @@ use rust_xlsxwriter::{
 };
 
 use super::columns::Cell;
-use super::figures::{Layout, Series, caption, title_of};
+use super::figures::{Layout, Series, caption};
+use super::naming::title_of;
 use super::results::Results;
 use super::tables::{self, Table};
 use super::{capacity, claims};

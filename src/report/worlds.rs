@@ -6,7 +6,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::capacity::capacities;
-use super::figures::{Layout, Series, name_of};
+use super::figures::{Layout, Series};
+use super::naming::name_of;
 use super::picture::{Picture, Still};
 use super::plot::Frame;
 use crate::measure::Status;

@@ -8,9 +8,8 @@ use super::{Ending, Session};
 use crate::experiment::{BadInput, Experiment, Point};
 use crate::measure::Status;
 use crate::report::Requirement;
+use crate::store::PROBES_PER_SEARCH;
 
-/// A probe is numbered by its search and its peers, so that `--resume` finds it again.
-const PROBES_PER_SEARCH: usize = 10_000_000;
 const FEWEST_PEERS: u32 = 2;
 /// The search ends when it has the answer to within this share.
 const PRECISION_DIVISOR: u32 = 100;

@@ -50,7 +50,7 @@ impl Progress {
     pub fn finished(&mut self, record: &Record, weight: f64) {
         (self.runs_done, self.weight_done) = (self.runs_done + 1, self.weight_done + weight);
         self.skip(weight);
-        let mean = record.measurements.as_ref().and_then(|measured| measured.reported().delays().mean());
+        let mean = record.measurements.as_ref().and_then(|measured| measured.deliveries.mean());
         let detail =
             record.failure.clone().or(mean.map(|mean| format!("mean {:.1} ms", mean.as_millis_f64())));
         let detail = detail.map_or(String::new(), |detail| format!(", {detail}"));

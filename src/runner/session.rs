@@ -12,10 +12,13 @@ use super::progress::Progress;
 use crate::engine::Stopped;
 use crate::measure::RunOutput;
 use crate::report::{self, Results};
-use crate::store::{PointInfo, Record, Writer};
+use crate::store::{PointInfo, Record, Writer, keep_fuller_report};
 
 /// Simulated passes can end faster than their figures are worth drawing.
 const SHORTEST_REDRAW: Duration = Duration::from_secs(5);
+
+/// After writing tables that took over this long, a sweep runs for twenty times that before it writes them again.
+const QUICK_TABLES: Duration = Duration::from_millis(10);
 
 /// How a sweep or a search ended.
 pub(crate) enum Ending {
@@ -31,6 +34,8 @@ pub(crate) struct Session {
     interrupted: &'static AtomicBool,
     progress: Progress,
     last_drawn: Instant,
+    /// When the tables are worth writing again.
+    tables_due: Instant,
     pub(super) results: Results,
 }
 
@@ -41,11 +46,19 @@ impl Session {
         interrupted: &'static AtomicBool,
         quiet: bool,
     ) -> Result<Self> {
-        let mut results = Results::read(&writer.folder)?;
-        // A damaged record's run is missing, and so is run again.
-        results.damaged.clear();
-        let progress = Progress::new(quiet, engine.is_live());
-        Ok(Self { engine, writer, interrupted, progress, last_drawn: Instant::now(), results })
+        let results = Results::read(&writer.folder)?;
+        let (progress, now) = (Progress::new(quiet, engine.is_live()), Instant::now());
+        Ok(Self { engine, writer, interrupted, progress, last_drawn: now, tables_due: now, results })
+    }
+
+    /// What to tell the user before a resumed folder is written to.
+    pub fn prepare(&self) -> Result<Vec<String>> {
+        let kept = keep_fuller_report(&self.writer.folder, self.results.run_count())?;
+        Ok(self.results.left_out.iter().chain(&self.writer.unlocked).cloned().chain(kept).collect())
+    }
+
+    pub(super) fn is_live(&self) -> bool {
+        self.engine.is_live()
     }
 
     /// Whether the run is missing or failed.
@@ -60,7 +73,8 @@ impl Session {
 
     /// Runs and stores the jobs, leaving out those that come to lie past the end of their series.
     pub(super) fn run(&mut self, jobs: &[Job<'_>], cutoff: &Cutoff) -> Result<Ending> {
-        let Self { engine, writer, progress, results, interrupted, .. } = self;
+        let Self { engine, writer, progress, results, interrupted, tables_due, .. } = self;
+        let is_live = engine.is_live();
         let mut weights =
             jobs.iter().map(|job| engine.weight(&job.point.scenario)).collect::<Vec<_>>().into_iter();
         let wanted = |job: Job<'_>| !cutoff.is_past_the_end(job.point.index);
@@ -72,6 +86,7 @@ impl Session {
             };
             let gave_up = matches!(result, Err(Stopped::GaveUp(_)));
             let mut record = Record {
+                experiment_sha256: writer.manifest.experiment_sha256.clone(),
                 point: PointInfo::of(job.point),
                 repeat: job.repeat,
                 wall,
@@ -97,7 +112,13 @@ impl Session {
                 cutoff.note(job.point.index, job.repeat, record.status());
                 progress.finished(&record, weight);
                 results.add(record);
-                report::write_tables(&writer.folder, results)
+                let started = Instant::now();
+                if is_live || started >= *tables_due {
+                    report::write_tables(&writer.folder, results)?;
+                    let took = started.elapsed();
+                    *tables_due = if took > QUICK_TABLES { Instant::now() + took * 20 } else { started };
+                }
+                Ok(())
             });
             match tabled {
                 Ok(()) if !gave_up => ControlFlow::Continue(()),
@@ -121,10 +142,16 @@ impl Session {
         let Self { engine, mut writer, progress, mut results, .. } = self;
         drop((engine, progress));
         if matches!(ending, Ending::Complete) {
-            writer.finish()?;
+            writer.finish(results.run_count())?;
             results.manifest = writer.manifest.clone();
         }
-        report::publish(&writer.folder, &results)?;
+        // What the folder lacked at the start may have been run again.
+        if !results.left_out.is_empty() || !results.lacking.is_empty() {
+            results = Results::read(&writer.folder)?;
+        }
+        if !results.summaries.is_empty() {
+            report::publish(&writer.folder, &results)?;
+        }
         Ok(results)
     }
 }

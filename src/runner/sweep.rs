@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::cutoff::Cutoff;
 use super::engine::Job;
 use super::{Ending, Session};
-use crate::experiment::Experiment;
+use crate::experiment::{Experiment, Point};
 
 /// Runs every point once before any is repeated, so that a figure is there early and a slow drift of the
 /// machine spreads over all points.
@@ -14,12 +14,14 @@ pub(crate) fn run_sweep(session: &mut Session, experiment: &Experiment) -> Resul
     for run in session.results.summaries.iter().flat_map(|summary| &summary.runs) {
         cutoff.note(run.record.point.index, run.record.repeat, run.record.status());
     }
-    let passes = experiment.points.iter().map(|point| point.scenario.settings.repeats).max().unwrap_or(0);
+    let is_simulated = !session.is_live();
+    let repeats = |point: &Point| experiment.outline.repeats_at(&point.scenario.settings, is_simulated);
+    let passes = experiment.points.iter().map(repeats).max().unwrap_or(0);
     let missing = |session: &Session, repeat: u32| -> Vec<Job<'_>> {
         let points = experiment
             .points
             .iter()
-            .filter(|point| repeat < point.scenario.settings.repeats && !cutoff.is_past_the_end(point.index));
+            .filter(|point| repeat < repeats(point) && !cutoff.is_past_the_end(point.index));
         points.map(|point| Job { point, repeat }).filter(|job| session.lacks(*job)).collect()
     };
     for pass in 0..passes {

@@ -1,12 +1,18 @@
 //! manifest.json: what a folder holds, and all that a report needs to know of the experiment.
 
+use std::path::Path;
+
+use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
+
+use super::files::read_json;
 
 use crate::experiment::{Experiment, FigureSettings, InputCopy};
 use crate::measure::Machine;
 
+pub(crate) const MANIFEST: &str = "manifest.json";
 /// The version of the folder's format. Every later release must read this one.
-pub(super) const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const MIXED_BUILDS: &str =
     "it was resumed with another build of the program; if a scheme has changed, its runs are not of one kind";
 
@@ -45,6 +51,12 @@ pub(crate) struct Manifest {
     pub inputs: Vec<InputCopy>,
     /// For a capacity search, the most peers that it would try.
     pub capacity_ceiling: Option<u32>,
+    /// Of the engine, the experiment and its inputs. The folder's own records repeat it.
+    #[serde(default)]
+    pub experiment_sha256: Option<String>,
+    /// How many runs were stored when the sweep ended.
+    #[serde(default)]
+    pub runs: Option<usize>,
 }
 
 impl Manifest {
@@ -70,7 +82,26 @@ impl Manifest {
             figure: outline.figure,
             inputs: experiment.inputs.copies(),
             capacity_ceiling: None,
+            experiment_sha256: None,
+            runs: None,
         }
+    }
+
+    pub(super) fn read(folder: &Path) -> anyhow::Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let path = folder.join(MANIFEST);
+        if !path.exists() {
+            bail!("{} is no result folder: there is no {}", folder.display(), path.display());
+        }
+        let Version { format } = read_json(&path)?;
+        let has_format = format!("{} has format {format}", path.display());
+        if format > FORMAT {
+            bail!("{has_format}, and this peerbench reads up to {FORMAT}; install a newer one");
+        }
+        read_json(&path).context(has_format)
     }
 
     /// Why this sweep's runs would not be of one kind with the stored ones, as far as is known before the start.
@@ -109,6 +140,7 @@ impl Manifest {
         self.machines.retain(|now| !stored.machines.iter().any(|then| is_same(now, then)));
         self.machines.splice(..0, stored.machines);
         self.started = stored.started;
+        self.experiment_sha256 = stored.experiment_sha256.or(self.experiment_sha256.take());
         Ok(())
     }
 }

@@ -1,11 +1,15 @@
 //! The result folder. Stored runs are the truth: every table, figure and verdict is computed from them.
 
+mod contents;
 mod files;
-mod folder;
 mod manifest;
+mod membership;
+mod migration;
 mod record;
+mod writer;
 
+pub(crate) use contents::{Contents, EXPERIMENT, RUNS_TABLE, keep_fuller_report, read_scene};
 pub(crate) use files::{file_stem_for, write_atomically};
-pub(crate) use folder::{Contents, EXPERIMENT, MANIFEST, Writer, read_scene};
-pub(crate) use manifest::{Manifest, program_name};
-pub(crate) use record::{PointInfo, Record};
+pub(crate) use manifest::{MANIFEST, Manifest, program_name};
+pub(crate) use record::{PROBES_PER_SEARCH, PointInfo, Record};
+pub(crate) use writer::Writer;

@@ -7,6 +7,9 @@ use crate::experiment::Point;
 use crate::measure::{Measurements, Second, Status};
 use crate::units::Span;
 
+/// A capacity search numbers a probe by its search and its peers, so that `--resume` finds it again.
+pub(crate) const PROBES_PER_SEARCH: usize = 10_000_000;
+
 /// Which point a run belongs to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PointInfo {
@@ -38,6 +41,9 @@ impl PointInfo {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Record {
+    /// As in its folder's manifest.
+    #[serde(default)]
+    pub experiment_sha256: Option<String>,
     pub point: PointInfo,
     /// From 0.
     pub repeat: u32,

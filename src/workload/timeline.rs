@@ -8,7 +8,7 @@ use super::Workload;
 use super::objects::Play;
 use super::placement::Placer;
 use crate::ids::{EventId, NodeId};
-use crate::protocol::{Action, ObjectEvent, PositionReport, Update};
+use crate::protocol::{Action, FromWorkload, ObjectEvent, PositionReport, Update};
 use crate::units::{Span, Time};
 
 /// Peers that arrive together join over at most this long, each at its own moment.
@@ -19,6 +19,7 @@ const LONGEST_JOINING: Span = Span::from_secs(1);
 pub(crate) struct Cue {
     pub time: Time,
     pub node: NodeId,
+    #[serde(with = "FromWorkload")]
     pub action: Action,
 }
 

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may import only from those before it.
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 21] = [
+    "words",
     "units",
     "geometry",
     "ids",
@@ -12,6 +13,7 @@ const LAYERS: [&str; 19] = [
     "invalid",
     "keys",
     "input",
+    "threads",
     "protocol",
     "schemes",
     "workload",
@@ -59,6 +61,10 @@ fn each_layer_imports_only_from_those_beneath_it() {
         }
         for rest in code.split("crate::").skip(1) {
             let imported = rest.split(|letter: char| !letter.is_alphanumeric()).next().unwrap();
+            // A scheme takes what is public from the crate's root, as a user's does.
+            if layer == "schemes" && !imported.starts_with(char::is_lowercase) {
+                continue;
+            }
             let barred = matches!(
                 (layer, imported),
                 ("report", "engine") | ("engine" | "report" | "measure" | "workload", "schemes")

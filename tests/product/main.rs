@@ -1,10 +1,12 @@
 //! The product as users meet it, through its binary. One test binary links faster than many.
 
+mod claims;
 mod cluster_slurm;
 mod cluster_ssh;
 mod clusters;
 mod experiment_files;
 mod golden;
+mod lateness;
 mod layers;
 mod live;
 mod own_schemes;
@@ -13,6 +15,8 @@ mod report_findings;
 mod report_fixture;
 mod report_readers;
 mod reports;
+mod stored_results;
 mod support;
 mod sweeps;
+mod verdicts;
 mod worlds;

@@ -13,7 +13,7 @@ use peerbench::check_conformance;
 
 use crate::support::{Outcome, Sandbox, finish, number};
 
-fn run_example(sandbox: &Sandbox, name: &str, arguments: &str) -> Outcome {
+pub fn run_example(sandbox: &Sandbox, name: &str, arguments: &str) -> Outcome {
     let program = Path::new(env!("CARGO_BIN_EXE_peerbench")).with_file_name("examples").join(name);
     assert!(program.exists(), "{} is missing; `cargo build --examples` makes it", program.display());
     finish(&mut sandbox.command_of(&program, arguments))
@@ -84,6 +84,7 @@ fn the_conformance_check_can_fail() {
         ("unseeded", "from one seed differ"),
         ("undecodable", "cannot decode"),
         ("multiply", "messages that multiply"),
+        ("shares-memory", "no datagram brought it"),
     ] {
         let found = check_conformance::<faulty::Faulty>(&[&format!("schemes.faulty.fault={fault}")])
             .unwrap_err()

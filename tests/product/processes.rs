@@ -81,11 +81,16 @@ impl Background {
         fs::read_to_string(self.folder.join("stderr")).unwrap()
     }
 
-    /// `None` is death by a signal.
+    /// Its exit code, or `None` for death by a signal.
+    #[track_caller]
+    pub fn wait(&mut self) -> Option<i32> {
+        wait_until(90, "peerbench has ended", || self.child.try_wait().unwrap().is_some());
+        self.child.wait().unwrap().code()
+    }
+
     #[track_caller]
     pub fn assert_exits(&mut self, code: Option<i32>) {
-        wait_until(90, "peerbench has ended", || self.child.try_wait().unwrap().is_some());
-        assert_eq!(self.child.wait().unwrap().code(), code, "{}", self.stderr());
+        assert_eq!(self.wait(), code, "{}", self.stderr());
     }
 }
 

@@ -129,6 +129,6 @@ fn a_capacity_that_hides_misses_or_rests_on_few_deliveries_says_so() {
         ["At 30 peers, p2p misses", "may have passed by chance", "does not meet p99_ms < 30: it has 40"];
     assert!(doubts.iter().all(|doubt| complaints.contains(doubt)), "{complaints}");
     assert_finds(&sandbox, &doubts);
-    assert_finds(&sandbox, &["p2p holds at least 30 peers and server never passed"]);
+    assert_finds(&sandbox, &["p2p holds at least 30 peers with 42.2% missed and server never passed"]);
     assert_shows(&sandbox.read("out/small.svg"), &["p2p holds at least 30", "server never passed"]);
 }

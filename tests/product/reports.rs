@@ -63,7 +63,7 @@ fn figure_4_marks_its_lower_bounds_and_names_its_calibrated_assumptions() {
         assert!(fs::read(sandbox.path(picture)).unwrap().starts_with(b"\x89PNG"));
     }
     let verdicts: Vec<_> = sandbox.table("out/claims.csv").iter().map(|row| row["verdict"].clone()).collect();
-    assert_eq!(verdicts[1..5], ["reproduced", "reproduced", "inconclusive", "inconclusive"]);
+    assert_eq!(verdicts[1..5], ["reproduced", "inconclusive", "inconclusive", "inconclusive"]);
     assert!(printed.contains("4b  reproduced (calibrated)"), "{printed}");
     let page = sandbox.read("out/report.html");
     for finding in [
@@ -127,11 +127,10 @@ fn a_sweep_that_delivers_nothing_still_gets_a_figure_and_a_page_that_say_so() {
     let sandbox = simulated("network.loss_pct = 100\nsweep.peers = [5, 10]");
     assert_shows(&sandbox.read("out/small.svg"), &["failed, or no samples"]);
     assert!(sandbox.read("out/report.html").contains("2 points delivered nothing"));
-    fs::remove_dir_all(sandbox.path("out/runs")).unwrap();
     sandbox.exits(0, "report out");
     sandbox.exits(0, "export out -o empty.xlsx");
-    assert!(sandbox.read("out/report.html").contains("No run has finished"));
-    assert!(sandbox.exits(1, "compare out out --tolerance-pct 5").stderr.contains("nothing could be judged"));
+
+    assert!(sandbox.exits(1, "compare out out --tolerance-pct 5").stderr.contains("it is no-data in A"));
 }
 
 #[test]

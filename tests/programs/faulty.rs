@@ -1,13 +1,25 @@
 //! A harness with a client/server scheme that misbehaves on request, for the tests of the oracle and the host.
 
+#[path = "mesh.rs"]
+mod mesh;
+
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
 
+use nix::time::ClockId;
 use peerbench::{Action, Circle, Context, Harness, Node, NodeId, Scheme, Setup, Span, Update};
 use serde::{Deserialize, Serialize};
 
 fn main() -> std::process::ExitCode {
-    Harness::new().scheme::<Faulty>().main()
+    Harness::new().scheme::<Faulty>().scheme::<mesh::Mesh>().main()
+}
+
+const TICK: Span = Span::from_millis(33);
+
+thread_local! {
+    static SHARED: Cell<Option<Update>> = const { Cell::new(None) };
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -25,12 +37,17 @@ enum Fault {
     Unseeded,
     Undecodable,
     Multiply,
+    SharesMemory,
+    /// In these two the server takes `work` at each tick.
+    Computes,
+    Sleeps,
 }
 
 /// The `[schemes.faulty]` table.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Faulty {
     fault: Fault,
+    work: Span,
 }
 
 /// A peer's AoI, an update, or bulk.
@@ -54,7 +71,7 @@ impl Scheme for Faulty {
     }
 
     fn server(&self, _: &Setup) -> Box<dyn Node<Self>> {
-        Box::new(Server(self.fault, BTreeMap::new()))
+        Box::new(Server(self.fault, BTreeMap::new(), self.work.into()))
     }
 }
 
@@ -69,6 +86,9 @@ impl Node<Faulty> for Peer {
             }
             (Action::Publish(_), Fault::EndlessTimers) if cx.id().index() == 3 => {
                 cx.set_timer(Span::ZERO, ())
+            }
+            (Action::Publish(update), Fault::SharesMemory) => {
+                cx.deliver(SHARED.replace(Some(update)).unwrap_or(update))
             }
             (Action::Publish(update), Fault::Undecodable) => {
                 cx.send(NodeId::SERVER, &Message(None, Some(update), vec![Bulk::OneWay]))
@@ -106,10 +126,24 @@ impl Node<Faulty> for Peer {
     }
 }
 
-struct Server(Fault, BTreeMap<NodeId, Circle>);
+struct Server(Fault, BTreeMap<NodeId, Circle>, Duration);
 
 impl Node<Faulty> for Server {
-    fn on_action(&mut self, _: &mut Context<Faulty>, _: Action) {}
+    fn on_action(&mut self, cx: &mut Context<Faulty>, _: Action) {
+        if !self.2.is_zero() {
+            cx.set_timer(TICK, ());
+        }
+    }
+
+    fn on_timer(&mut self, cx: &mut Context<Faulty>, (): ()) {
+        cx.set_timer(TICK, ());
+        if self.0 == Fault::Sleeps {
+            return std::thread::sleep(self.2);
+        }
+        let spent = || Duration::from(ClockId::CLOCK_THREAD_CPUTIME_ID.now().unwrap());
+        let until = spent() + self.2;
+        while spent() < until {}
+    }
 
     fn on_message(&mut self, cx: &mut Context<Faulty>, from: NodeId, message: Message) {
         self.1.extend(message.0.map(|interest| (from, interest)));

@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use nix::time::ClockId;
 use serde::{Deserialize, Serialize};
 
-use crate::units::Span;
+use crate::units::{Span, Time};
 
 /// A reading of some clock, or the difference of two, which may be negative.
 pub(super) type Nanos = i64;
@@ -55,6 +55,11 @@ impl ClockMap {
     pub fn reference_at(self, host: Nanos) -> Nanos {
         let elapsed = host - self.host;
         self.reference + elapsed + (elapsed as f64 * self.drift) as Nanos
+    }
+
+    /// The present, where the reference is the run's time.
+    pub fn run_time(self) -> Time {
+        Time::START + span(self.reference_at(monotonic()))
     }
 
     pub fn host_at(self, reference: Nanos) -> Nanos {

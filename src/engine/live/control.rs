@@ -69,7 +69,7 @@ pub(super) enum Notice {
         wall: Nanos,
     },
     Workers(Vec<(usize, WorkerNews)>),
-    Load(Load),
+    Load(HostReading),
     Source(Option<IpAddr>),
     ProbeOpen {
         listens_on: u16,
@@ -96,8 +96,9 @@ pub(super) struct Facts {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Load {
+pub(super) struct HostReading {
     pub cpu_pct: f64,
+    pub steal_pct: Option<f64>,
     pub memory_used_bytes: u64,
     pub worker_pss_bytes: Option<u64>,
 }
@@ -118,6 +119,8 @@ pub(super) struct Brief {
     pub parameters: String,
     pub stations: Vec<StationSpec>,
     pub window: Window,
+    /// No run goes on past this.
+    pub ends: Time,
     pub tag: Tag,
     pub binding: Binding,
     /// How many of the host's sockets belong to earlier workers.
@@ -169,7 +172,7 @@ pub(super) struct Totals {
     pub meters: Vec<(NodeId, Meter)>,
     pub strays: u64,
     pub kernel_drops: Option<u64>,
-    pub tally: Tally,
+    pub counts: Counts,
     /// The process's CPU time in each second of the window. The server's worker alone takes it.
     pub cpu: Vec<Span>,
 }
@@ -177,7 +180,7 @@ pub(super) struct Totals {
 /// The datagrams that were due before the window closed. All of them are sent before a run ends, so those that
 /// no worker has read by then are lost.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Tally {
+pub(super) struct Counts {
     pub sent: u64,
     pub read: u64,
 }

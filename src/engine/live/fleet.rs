@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::clock::{self, ClockMap};
 use super::cluster::{ClockSource, Cluster, Launcher};
 use super::connection::{self, Event, Switchboard};
-use super::control::{Facts, Load, Notice, Order};
+use super::control::{Facts, HostReading, Notice, Order};
 use super::launch::Binary;
 use super::ports::Binding;
 use super::sync::{HostClock, Ping};
@@ -232,7 +232,7 @@ impl Fleet {
     }
 
     /// Of each host that is up, since it was last told to start metering.
-    pub fn read_loads(&mut self) -> Result<Vec<Load>, Stopped> {
+    pub fn read_loads(&mut self) -> Result<Vec<HostReading>, Stopped> {
         self.ask(
             |_| Order::ReadLoad,
             |notice| if let Notice::Load(load) = notice { Some(load) } else { None },

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::ids::NodeId;
-use crate::measure::Referee;
+use crate::measure::{Referee, RunOutput};
+use crate::network::Meter;
 use crate::protocol::Observation;
 use crate::units::Time;
 use crate::workload::{Cue, Workload};
@@ -57,13 +58,25 @@ impl<'w> Ledger<'w> {
             }
         }
     }
+
+    /// What came after the end still tells which updates were under way.
+    pub fn finish(mut self, meters: &[Meter]) -> RunOutput {
+        for (time, node, observation) in self.observations.into_values() {
+            if matches!(
+                observation,
+                Observation::Delivered(_) | Observation::Lost { .. } | Observation::UnderWay { .. }
+            ) {
+                self.referee.on_observation(time.max(self.workload.window.drained()), node, observation);
+            }
+        }
+        self.referee.finish(meters)
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::engine::stage::Stage;
-    use crate::network::Meter;
     use crate::protocol::{Action, Delivery};
     use crate::testing::scenario;
     use crate::units::Span;
@@ -76,15 +89,20 @@ mod tests {
         let mut ledger = Ledger::new(&stage.workload, stage.referee());
         for cue in Timeline::new(&stage.workload) {
             if let Action::Publish(update) = &cue.action {
-                let delivery =
-                    Delivery { event: update.id, effect: update.effect, hops: 1, via_server: false };
+                let delivery = Delivery {
+                    event: update.id,
+                    effect: update.effect,
+                    hops: 1,
+                    via_server: false,
+                    lateness: Span::ZERO,
+                };
                 let other = NodeId::from_index(3 - cue.node.index());
                 ledger.enter(cue.time - Span::from_millis(2), other, Observation::Delivered(delivery));
             }
             ledger.enter_cue(cue);
         }
         assert!(ledger.settle(Time::NEVER));
-        let measured = ledger.referee.finish(&vec![Meter::default(); 3]).measurements;
+        let measured = ledger.finish(&vec![Meter::default(); 3]).measurements.deliveries;
         assert_eq!((measured.expected, measured.missed(), measured.negative_delays), (8, 0, 8));
     }
 }

@@ -36,9 +36,12 @@ use super::stage::Stage;
 use crate::experiment::{BadInput, Scenario};
 use crate::measure::{Machine, RunOutput};
 use crate::registry::Registry;
+use crate::threads;
 
 /// `doctor` checks the limits for the paper's largest world.
 const DOCTORS_PEERS: u32 = 400;
+/// What the orchestrator and a local agent need before they can check any limit themselves.
+const LEAST_THREADS: usize = 12;
 
 /// If this process was started as an agent, a worker or a tether, does that job and returns how it ended.
 pub(crate) fn serve_if_asked(registry: &Registry) -> Option<ExitCode> {
@@ -56,6 +59,7 @@ pub(crate) fn serve_if_asked(registry: &Registry) -> Option<ExitCode> {
 }
 
 fn fleet_of(cluster: Option<&Path>, interrupted: &'static AtomicBool) -> anyhow::Result<Fleet> {
+    threads::ensure_room_for(LEAST_THREADS).map_err(|error| BadInput(error.to_string()))?;
     Ok(Fleet::new(cluster.map_or(Ok(Cluster::local()), Cluster::read)?, interrupted)?)
 }
 
@@ -129,7 +133,7 @@ impl LiveEngine {
         let output = output?;
         let lost = output.measurements.health.as_ref().map_or(0, |health| health.lost_datagrams);
         // A finished run is kept even if Ctrl-C comes now.
-        if dismissed.is_ok() && output.measurements.missed() + lost > 0 && !self.fleet.is_local() {
+        if dismissed.is_ok() && output.measurements.deliveries.missed() + lost > 0 && !self.fleet.is_local() {
             self.refuse_cut_paths()?;
         }
         self.reconnected.clear();

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::checks;
 use super::clock::{self, Nanos};
 use super::control::{
-    self, Brief, Instruction, Load, Notice, Order, Progress, Report, Tag, Totals, WorkerNews,
+    self, Brief, HostReading, Instruction, Notice, Order, Progress, Report, Tag, Totals, WorkerNews,
 };
 use super::fleet::Fleet;
 use super::layout::{Cast, Process};
@@ -15,7 +15,7 @@ use super::ledger::Ledger;
 use super::sync::one_way_bound;
 use crate::engine::Stopped;
 use crate::engine::stage::Stage;
-use crate::measure::{Health, HostLoad, RunOutput};
+use crate::measure::{Health, HostLoad, RunOutput, Tally};
 use crate::network::Meter;
 use crate::units::{Span, Time};
 use crate::workload::Timeline;
@@ -94,7 +94,7 @@ impl<'r> Run<'r> {
         }
         Ok(Self {
             timeline: Timeline::new(&stage.workload).peekable(),
-            ledger: Ledger::new(&stage.workload, stage.referee()),
+            ledger: Ledger::new(&stage.workload, stage.referee().measuring_lateness()),
             health: fleet.hosts().map(|_| Health::default()).collect(),
             fleet,
             stage,
@@ -155,6 +155,7 @@ impl<'r> Run<'r> {
                         .map(|id| self.stage.station(*id, &self.ledger.referee))
                         .collect(),
                     window: self.stage.workload.window,
+                    ends: self.stage.workload.ends(),
                     tag,
                     binding: self.fleet.member(host).binding,
                     first_socket,
@@ -328,8 +329,8 @@ impl<'r> Run<'r> {
         clock::span(one_way_bound(&errors))
     }
 
-    fn pool_health(&self, loads: &[Load]) -> Health {
-        let tallies = || self.workers.iter().flat_map(|worker| &worker.totals).map(|totals| totals.tally);
+    fn pool_health(&self, loads: &[HostReading]) -> Health {
+        let tallies = || self.workers.iter().flat_map(|worker| &worker.totals).map(|totals| totals.counts);
         let sent: u64 = tallies().map(|tally| tally.sent).sum();
         let lost_datagrams = sent.saturating_sub(tallies().map(|tally| tally.read).sum());
         let mut pooled = Health { kernel_drops: Some(0), lost_datagrams, ..Health::default() };
@@ -342,6 +343,7 @@ impl<'r> Run<'r> {
                 hosts: vec![HostLoad {
                     name: self.fleet.name(host).into(),
                     cpu_pct: load.cpu_pct,
+                    steal_pct: load.steal_pct,
                     memory_used_bytes: load.memory_used_bytes,
                     lateness: self.health[host].lateness_per_hop(),
                     kernel_drops: kernel_drops.unwrap_or(0),
@@ -360,10 +362,10 @@ impl<'r> Run<'r> {
             totals.meters.into_iter().for_each(|(node, meter)| meters[node.index()] = meter);
             server_cpu.extend(totals.cpu);
         }
-        let mut output = self.ledger.referee.finish(&meters);
+        let mut output = self.ledger.finish(&meters);
         output.seconds.iter_mut().zip(&server_cpu).for_each(|(second, cpu)| second.server_cpu = Some(*cpu));
-        output.measurements.server_cpu = server_cpu.into_iter().reduce(|sum, cpu| sum + cpu);
-        output.measurements.measuring_node_only = !self.fleet.cluster().emulates_delay();
+        output.measurements.load.server_cpu = server_cpu.into_iter().reduce(|sum, cpu| sum + cpu);
+        output.measurements.deliveries.measuring_node_only = !self.fleet.cluster().emulates_delay();
         output.measurements.health = Some(health);
         output
     }

@@ -26,6 +26,30 @@ pub(super) fn own_command(subcommand: &str) -> io::Result<Command> {
     Ok(command)
 }
 
+/// The time of all cores since the host started.
+#[derive(Clone, Copy)]
+pub(super) struct Ticks {
+    all: u64,
+    /// What a hypervisor gave to other guests, though this one had work.
+    stolen: u64,
+}
+
+impl Ticks {
+    pub fn steal_pct_since(self, earlier: Self) -> Option<f64> {
+        let all = self.all.checked_sub(earlier.all).filter(|all| *all > 0)?;
+        Some(self.stolen.saturating_sub(earlier.stolen) as f64 * 100.0 / all as f64)
+    }
+}
+
+/// `None` where there is no /proc.
+pub(super) fn ticks() -> Option<Ticks> {
+    let statistics = std::fs::read_to_string("/proc/stat").ok()?;
+    // user, nice, system, idle, iowait, irq, softirq and steal.
+    let fields = statistics.split_whitespace().skip(1).take(8);
+    let ticks: Vec<u64> = fields.map(|field| field.parse().ok()).collect::<Option<_>>()?;
+    Some(Ticks { all: ticks.iter().sum(), stolen: *ticks.get(7)? })
+}
+
 /// Names a binary by its content.
 pub(super) fn content_hash(binary: &[u8]) -> String {
     Sha256::digest(binary)[..12].iter().map(|byte| format!("{byte:02x}")).collect()
@@ -45,7 +69,9 @@ mod native {
     use mio::{Interest, Registry, Token};
     use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
     use nix::sys::prctl;
-    use nix::sys::signal::Signal;
+    use nix::sys::resource::{UsageWho, getrusage};
+    use nix::sys::signal::{SigSet, Signal};
+    use nix::sys::signalfd::{SfdFlags, SignalFd};
     use nix::sys::socket::{ControlMessageOwned, setsockopt, sockopt};
     use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
     use nix::unistd::Pid;
@@ -112,6 +138,28 @@ mod native {
         Some(kilobytes.trim().parse::<u64>().ok()? * 1024)
     }
 
+    /// How often this thread has given up its core, or been stopped.
+    pub fn times_blocked() -> i64 {
+        getrusage(UsageWho::RUSAGE_THREAD).map_or(0, |usage| usage.voluntary_context_switches())
+    }
+
+    /// Sees the SIGCONT that follows each stop of this process.
+    pub struct StopWatcher(SignalFd);
+
+    impl StopWatcher {
+        /// Must come before the process has a second thread.
+        pub fn new() -> io::Result<Self> {
+            let signals = SigSet::from(Signal::SIGCONT);
+            signals.thread_block()?;
+            Ok(Self(SignalFd::with_flags(&signals, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)?))
+        }
+
+        /// Since it was last asked.
+        pub fn was_stopped(&self) -> bool {
+            self.0.read_signal().is_ok_and(|signal| signal.is_some())
+        }
+    }
+
     /// Ends a poll on time. A poll's own timeout is rounded up to a millisecond.
     pub struct Alarm(TimerFd);
 
@@ -167,6 +215,22 @@ mod native {
 
     pub fn pss_bytes(_: u32) -> Option<u64> {
         None
+    }
+
+    pub fn times_blocked() -> i64 {
+        0
+    }
+
+    pub struct StopWatcher;
+
+    impl StopWatcher {
+        pub fn new() -> io::Result<Self> {
+            Ok(Self)
+        }
+
+        pub fn was_stopped(&self) -> bool {
+            false
+        }
     }
 
     pub struct Alarm;

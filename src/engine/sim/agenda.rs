@@ -8,14 +8,14 @@ use smallvec::SmallVec;
 use crate::ids::NodeId;
 use crate::units::Time;
 
-pub(super) struct Datagram {
+pub(super) struct InFlight {
     pub from: NodeId,
     pub to: NodeId,
     /// An event of the paper's size needs no allocation.
     frame: SmallVec<[u8; 32]>,
 }
 
-impl Datagram {
+impl InFlight {
     #[inline]
     pub fn new(from: NodeId, to: NodeId, frame: &[u8]) -> Self {
         Self { from, to, frame: SmallVec::from_slice(frame) }
@@ -100,6 +100,11 @@ impl<T> Agenda<T> {
 
     pub fn len(&self) -> usize {
         self.in_order.len() + self.out_of_order.len()
+    }
+
+    /// All items, in no order.
+    pub fn into_items(self) -> impl Iterator<Item = T> {
+        self.in_order.into_iter().map(|(_, item)| item).chain(self.shelf.into_iter().flatten())
     }
 
     /// The next items, as far as they came in order.

@@ -5,15 +5,15 @@ mod agenda;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use self::agenda::{Agenda, Datagram};
+use self::agenda::{Agenda, InFlight};
 use super::Stopped;
 use super::stage::Stage;
 use super::station::{Fault, Sink, Station};
 use crate::experiment::Scenario;
 use crate::ids::NodeId;
 use crate::measure::{Referee, RunOutput};
-use crate::protocol::Observation;
-use crate::units::Time;
+use crate::protocol::{Arrival, Datagram, Observation, updates_in};
+use crate::units::{Span, Time};
 use crate::workload::Timeline;
 
 /// With no delay, nodes that answer each other for ever would never let time pass.
@@ -50,14 +50,14 @@ pub(crate) fn simulate_within(
 
 /// Everything outside the stations.
 struct Ether<'w> {
-    in_flight: Agenda<Datagram>,
+    in_flight: Agenda<InFlight>,
     referee: Referee<'w>,
 }
 
 impl Sink for Ether<'_> {
     #[inline]
-    fn send(&mut self, from: NodeId, to: NodeId, arrival: Time, frame: &[u8]) {
-        self.in_flight.push(arrival, Datagram::new(from, to, frame));
+    fn send(&mut self, from: NodeId, due: Time, datagram: Datagram<'_>) {
+        self.in_flight.push(due, InFlight::new(from, datagram.to, datagram.frame));
     }
 
     #[inline]
@@ -92,7 +92,7 @@ impl<'w> Simulation<'w> {
         let mut timeline = Timeline::new(&stage.workload);
         let (mut cues, mut arrivals) = (VecDeque::new(), 0usize);
         let (mut instant, mut arrivals_this_instant) = (Time::START, 0);
-        loop {
+        let end = loop {
             if cues.is_empty() {
                 cues.extend(timeline.by_ref().take(LOOKAHEAD));
                 for station in cues.iter().map(|cue| &self.stations[cue.node.index()]) {
@@ -103,7 +103,7 @@ impl<'w> Simulation<'w> {
             let cue_due = cues.front().map_or(Time::NEVER, |cue| cue.time);
             let now = cue_due.min(self.ether.in_flight.due()).min(self.wake_ups.due());
             if self.ether.referee.is_done(now) {
-                break;
+                break now.min(stage.workload.ends());
             }
             if interrupted.load(Ordering::Relaxed) {
                 return Ok(None);
@@ -133,16 +133,29 @@ impl<'w> Simulation<'w> {
                         misdeed: "keeps sending at one instant, so time cannot pass".into(),
                     });
                 }
-                self.visit(datagram.to, |station, ether| {
-                    station.receive(now, datagram.from, datagram.frame(), ether)
-                })?;
+                let arrival = Arrival { from: datagram.from, frame: datagram.frame(), lateness: Span::ZERO };
+                self.visit(datagram.to, |station, ether| station.receive(now, arrival, ether))?;
             } else if let Some(node) = self.wake_ups.pop_due(now) {
                 self.visit(node, |station, ether| station.wake(now, ether))?;
             }
-        }
+        };
         self.refuse_undecoded()?;
-        let meters: Vec<_> = self.stations.into_iter().map(Station::into_meter).collect();
-        Ok(Some(self.ether.referee.finish(&meters)))
+        Ok(Some(self.finish(end)))
+    }
+
+    fn finish(self, end: Time) -> RunOutput {
+        let Self { stations, mut ether, .. } = self;
+        let meters: Vec<_> = stations.into_iter().map(|station| station.close(end, &mut ether)).collect();
+        let Ether { in_flight, mut referee } = ether;
+        if referee.is_owed_anything() {
+            for datagram in in_flight.into_items() {
+                for update in updates_in(datagram.frame()) {
+                    let under_way = Observation::UnderWay { event: update.id, to: datagram.to };
+                    referee.on_observation(end, datagram.from, under_way);
+                }
+            }
+        }
+        referee.finish(&meters)
     }
 
     #[cold]

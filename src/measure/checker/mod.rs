@@ -7,14 +7,15 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::Delays;
+use super::column::{Better, Column, Reading, Tally, count, millis, percent};
+use super::delays::Delays;
 use crate::ids::NodeId;
 use crate::protocol::{Change, Event, Fact, LedgerId, Name, Object, ObjectId, Trade};
 use crate::units::{Span, Time};
 use crate::workload::Workload;
 
-/// An owner and its backup have failed together if they go within this, or the run's longest recovery.
-const ONE_RECOVERY: Span = Span::from_secs(3);
+/// An owner and its backup have failed together if both crash within this.
+pub(crate) const DOUBLE_FAILURE_WINDOW: Span = Span::from_secs(3);
 /// The last events get at least this long before a run can end.
 const LEAST_QUIET: Span = Span::from_secs(2);
 /// So many of an object's versions are kept, to hold a lagging second owner's against.
@@ -37,22 +38,21 @@ pub(crate) struct StateTally {
     pub recovery: Delays,
 }
 
-impl StateTally {
-    /// The shares of the trades and of the updates that came to nothing, where over a tenth did.
-    pub(super) fn setbacks(&self) -> Vec<String> {
-        let shares = [
-            (self.trades_aborted, self.trades_aborted + self.trades_committed, "trades were aborted"),
-            (
-                self.updates.saturating_sub(self.updates_applied),
-                self.updates,
-                "object updates were not applied",
-            ),
-        ];
-        let large = shares.into_iter().filter(|(part, whole, _)| part * 10 > *whole);
-        large.map(|(part, whole, fate)| format!("{}% of the {fate}", part * 100 / whole)).collect()
-    }
+impl Tally for StateTally {
+    #[rustfmt::skip]
+    const COLUMNS: &[Reading<Self>] = &[
+        (Column::count("double_owned", "Objects owned twice"), |it| count(it.double_owned)),
+        (Column::count("objects_lost", "Objects lost"), |it| count(it.objects_lost)),
+        (Column::count("objects_lost_with_backup", "Objects lost with owner and backup"), |it| count(it.objects_lost_with_backup)),
+        (Column::count("trades_committed", "Trades committed").better(Better::Higher), |it| count(it.trades_committed)),
+        (Column::count("trades_aborted", "Trades aborted"), |it| count(it.trades_aborted)),
+        (Column::count("trades_torn", "Trades torn"), |it| count(it.trades_torn)),
+        (Column::count("trades_in_doubt", "Trades in doubt"), |it| count(it.trades_in_doubt)),
+        (Column::time("recovery_p99_ms", "Recovery, 99th percentile (ms)"), |it| millis(it.recovery.percentile(99.0))),
+        (Column::share("updates_applied_pct", "Object updates applied (%)").better(Better::Higher), |it| percent(it.updates_applied, it.updates)),
+    ];
 
-    pub(crate) fn merge(&mut self, other: &Self) {
+    fn merge(&mut self, other: &Self) {
         self.double_owned += other.double_owned;
         self.objects_lost += other.objects_lost;
         self.objects_lost_with_backup += other.objects_lost_with_backup;
@@ -245,9 +245,10 @@ impl Checker {
 
     fn failed_with_backup(&self, ledger: &LedgerId) -> bool {
         self.custody.get(ledger).is_some_and(|pair| {
-            let [owner, backup] = pair.map(|node| self.departures[node.index()].0);
-            let one_recovery = self.recoveries().fold(ONE_RECOVERY, Span::max);
-            owner.max(backup) <= (owner.min(backup) + one_recovery).min(self.latest_end)
+            let [(owner, owner_crashes), (backup, backup_crashes)] =
+                pair.map(|node| self.departures[node.index()]);
+            let together = (owner.min(backup) + DOUBLE_FAILURE_WINDOW).min(self.latest_end);
+            owner_crashes && backup_crashes && owner.max(backup) <= together
         })
     }
 

@@ -48,13 +48,33 @@ fn an_owner_that_the_gateway_has_replaced_counts_only_by_what_it_commits() {
 }
 
 #[test]
-fn a_loss_is_put_down_to_the_backup_only_if_that_went_within_one_recovery() {
+fn a_loss_is_put_down_to_the_backup_only_if_that_crashed_within_the_window() {
     for (backup_crash, with_backup) in [(3000, 1), (3200, 0)] {
         let crashes = [(100, 1, Fact::Crashed), (backup_crash, 2, Fact::Crashed)];
         let tally =
             judge([(0, 1, Fact::KeptBy([peer(1), peer(2)])), (0, 1, item(1))].into_iter().chain(crashes));
         assert_eq!((tally.objects_lost, tally.objects_lost_with_backup), (1, with_backup));
     }
+}
+
+#[test]
+fn neither_a_slow_recovery_nor_a_clean_leave_excuses_a_loss() {
+    let kept = [(0, 1, Fact::KeptBy([peer(1), peer(2)])), (0, 1, item(1))];
+    let other = || Fact::Holds(Object::item(ObjectId::Placed(2), Point::default()));
+    let slow = [
+        (0, 3, other()),
+        (50, 3, Fact::Crashed),
+        (100, 1, Fact::Crashed),
+        (4000, 2, Fact::Crashed),
+        (6000, 4, other()),
+    ];
+    let tally = judge(kept.into_iter().chain(slow));
+    assert_eq!((tally.objects_lost, tally.objects_lost_with_backup, tally.recovery.count()), (1, 0, 1));
+
+    let leavers =
+        "scheme = 'vsm'\nnetwork.uplink = '1Mbit/s'\nchurn = { mean_session = '2s', crash_pct = 0 }";
+    let tally = simulate(&format!("{WORLD}{OBJECTS}{leavers}")).state.unwrap();
+    assert_eq!((tally.objects_lost_with_backup, tally.trades_in_doubt), (0, 0));
 }
 
 #[test]
@@ -89,7 +109,10 @@ fn the_server_held_baseline_applies_everything_and_leaves_the_events_as_they_wer
         let world = format!("scheme = '{scheme}'\n{WORLD}");
         let (plain, with_objects) = (simulate(&world), simulate(&format!("{world}{OBJECTS}")));
         assert!(plain.state.is_none());
-        assert_eq!((plain.events, plain.expected), (with_objects.events, with_objects.expected));
+        assert_eq!(
+            (plain.deliveries.events, plain.deliveries.expected),
+            (with_objects.deliveries.events, with_objects.deliveries.expected)
+        );
         let tally = with_objects.state.unwrap();
         assert!(tally.trades_committed > 20 && tally.updates > 100, "{tally:?}");
         assert_eq!(tally.updates_applied, tally.updates);

@@ -10,9 +10,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::input::{self, Numbers, Reading, Row, Sheet, Unreadable, counted, rounded};
+use crate::input::{self, Numbers, Reading, Row, Sheet, Unreadable};
 use crate::random::Rng;
 use crate::units::Span;
+use crate::words::{several, significant};
 
 const MAX_MIB: u64 = 256;
 /// A run's copy of the delays then takes 72 MB.
@@ -127,7 +128,8 @@ impl Matrix {
         for (site, row) in rows.iter_mut().enumerate() {
             row[site] = row.iter().copied().filter(|delay| *delay > Span::ZERO).min()?;
         }
-        let [least, usual, most] = [shortest, median, longest].map(|delay| rounded(delay.as_millis_f64()));
+        let [least, usual, most] =
+            [shortest, median, longest].map(|delay| significant(delay.as_millis_f64()));
         reading.facts.extend([
             ("sites", sites.to_string()),
             ("one-way delay", format!("median {usual} ms, from {least} to {most} ms")),
@@ -136,7 +138,7 @@ impl Matrix {
         if gaps > 0 {
             reading.warnings.push(format!(
                 "{} empty or zero: {} took the reverse direction's value, and {unknown} the median",
-                counted(gaps, "cell") + if gaps == 1 { " is" } else { " are" },
+                several(gaps, "cell") + if gaps == 1 { " is" } else { " are" },
                 gaps - unknown
             ));
         }

@@ -1,8 +1,9 @@
 //! A matrix as a square table, with or without labels. A row holds the delays from one site.
 
 use super::{Cells, MAX_SITES, too_many_sites};
-use crate::input::{Reading, Row, Sheet, Unreadable, counted, is_number, quoted};
+use crate::input::{Reading, Row, Sheet, Unreadable, is_number, quoted};
 use crate::units::Span;
+use crate::words::several;
 
 /// What people put on the diagonal.
 pub(super) fn is_blank(cell: &str) -> bool {
@@ -95,8 +96,8 @@ impl Shape {
             let found = if odd.len() < width { odd.len() } else { odd.width() };
             let reason = format!(
                 "this row has {} and the table has {}; it must be square, with no totals or notes",
-                counted(found - usize::from(has_labels), "delay"),
-                counted(body.len(), "row")
+                several(found - usize::from(has_labels), "delay"),
+                several(body.len(), "row")
             );
             return Err(odd.refuse(found.min(width), reason));
         }

@@ -1,164 +1,137 @@
 //! Verdicts on the papers' claims, computed from the stored runs. A paper has a file and a line in `PAPERS`.
 
 pub(super) mod aop;
+mod claim;
+mod estimate;
+mod selection;
 #[cfg(test)]
 mod tests;
 mod vsm;
 
+use self::claim::{Basis, Claim, Finding, Paper};
+use self::selection::{Gap, Selection};
 use super::columns::Cell;
-use super::plot::rounded;
+use super::naming::in_words;
 use super::results::{Results, Summary};
 use super::tables::Table;
 use crate::invalid::Invalid;
 use crate::keys;
-use crate::measure::Status;
+use crate::words::listed;
 
-const PAPERS: &[&[Claim]] = &[aop::CLAIMS, vsm::CLAIMS];
+const PAPERS: [&Paper; 2] = [&aop::PAPER, &vsm::PAPER];
 
-struct Claim {
-    name: &'static str,
-    /// What the paper says.
-    statement: &'static str,
-    basis: Basis,
-    judge: fn(&Results) -> Result<Finding, Gap>,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Outcome {
+    Reproduced,
+    NotReproduced,
+    Inconclusive,
 }
 
-const fn claim(
-    name: &'static str,
-    statement: &'static str,
-    basis: Basis,
-    judge: fn(&Results) -> Result<Finding, Gap>,
-) -> Claim {
-    Claim { name, statement, basis, judge }
-}
+impl Outcome {
+    pub const ALL: [Self; 3] = [Self::Reproduced, Self::NotReproduced, Self::Inconclusive];
 
-/// How much a verdict is worth.
-#[derive(Clone, Copy)]
-enum Basis {
-    /// This key was fitted to the claim. Where it is switched off, the verdict is a prediction.
-    Calibrated(&'static str),
-    ByConstruction,
-    Predicted,
-}
-
-struct Finding {
-    holds: bool,
-    /// The figures that decided it, and the rule.
-    evidence: String,
-}
-
-/// Holds where every part does.
-fn every(parts: Vec<Finding>, rule: &str) -> Finding {
-    let evidence: Vec<&str> = parts.iter().map(|part| part.evidence.as_str()).collect();
-    Finding {
-        holds: parts.iter().all(|part| part.holds),
-        evidence: format!("{}; {rule}", evidence.join("; ")),
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reproduced => "reproduced",
+            Self::NotReproduced => "not-reproduced",
+            Self::Inconclusive => "inconclusive",
+        }
     }
 }
-
-/// Why the runs cannot decide a claim.
-struct Gap(String);
 
 pub(super) struct Verdict {
     pub claim: &'static str,
     pub statement: &'static str,
-    pub verdict: &'static str,
+    /// Of the swept keys that the claim does not range over, by their columns.
+    pub values: Vec<(String, Cell)>,
+    pub outcome: Outcome,
     pub basis: &'static str,
     pub evidence: String,
 }
 
-fn all() -> impl Iterator<Item = &'static Claim> {
-    PAPERS.iter().copied().flatten()
+impl Verdict {
+    /// Its values in words.
+    pub fn setting(&self) -> String {
+        listed(self.values.iter().map(|(column, value)| in_words(column, value)))
+    }
+}
+
+fn all() -> impl Iterator<Item = (&'static Paper, &'static Claim)> {
+    PAPERS.into_iter().flat_map(|paper| paper.claims.iter().map(move |claim| (paper, claim)))
 }
 
 pub(super) fn validate(names: &[String]) -> Result<(), Invalid> {
-    match names.iter().find(|name| all().all(|claim| claim.name != *name)) {
-        Some(name) => {
-            Err(Invalid::new("claims", keys::unknown("claim", name, all().map(|claim| claim.name))))
-        }
+    let known = || all().map(|(_, claim)| claim.name);
+    match names.iter().find(|name| known().all(|known| known != *name)) {
+        Some(name) => Err(Invalid::new("claims", keys::unknown("claim", name, known()))),
         None => Ok(()),
     }
 }
 
-/// On each claim that the experiment lists.
+/// On each claim that the experiment lists, for each value of the swept keys that it does not range over.
 pub(super) fn verdicts(results: &Results) -> Vec<Verdict> {
     // A capacity search does not visit the points that the claims are about.
     let listed = results.manifest.claims.iter().filter(|_| results.manifest.capacity_ceiling.is_none());
-    let listed = listed.filter_map(|name| all().find(|claim| claim.name == name));
-    let verdict = |claim: &Claim| {
-        let (verdict, evidence) = match (claim.judge)(results) {
-            Ok(Finding { holds, evidence }) => {
-                let is_aops = aop::CLAIMS.iter().any(|it| it.name == claim.name);
-                let departures = aop::departures(results).filter(|_| is_aops).unwrap_or_default();
-                (if holds { "reproduced" } else { "not-reproduced" }, evidence + &departures)
-            }
-            Err(Gap(reason)) => ("inconclusive", reason),
-        };
-        let is_off = |key| {
-            let is_off_at = |point: &Summary| ["off", "0s"].contains(&point.cell(key).to_string().as_str());
-            !results.summaries.is_empty() && results.summaries.iter().all(is_off_at)
-        };
-        let basis = match claim.basis {
-            Basis::Calibrated(key) if !is_off(key) => "calibrated",
-            Basis::ByConstruction => "by-construction",
-            Basis::Calibrated(_) | Basis::Predicted => "predicted",
-        };
-        Verdict { claim: claim.name, statement: claim.statement, verdict, basis, evidence }
+    let listed = listed.filter_map(|name| all().find(|(_, claim)| claim.name == name));
+    let for_each_value = |(paper, claim): (&'static Paper, &'static Claim)| {
+        Selection::split(results, claim.ranges_over)
+            .into_iter()
+            .map(move |points| judge(paper, claim, points))
     };
-    listed.map(verdict).collect()
+    listed.flat_map(for_each_value).collect()
+}
+
+fn judge(paper: &Paper, claim: &Claim, points: Selection<'_>) -> Verdict {
+    let (outcome, evidence) = match (claim.judge)(&points) {
+        Ok(Finding { holds, evidence }) => {
+            let evidence = evidence + &(paper.aside)(&points).unwrap_or_default();
+            match holds {
+                Some(true) => (Outcome::Reproduced, evidence),
+                Some(false) => (Outcome::NotReproduced, evidence),
+                None => {
+                    (Outcome::Inconclusive, format!("the samples cannot tell, so raise repeats: {evidence}"))
+                }
+            }
+        }
+        Err(Gap(reason)) => (Outcome::Inconclusive, reason),
+    };
+    let anywhere = |holds: &dyn Fn(&Summary) -> bool| points.all().any(holds);
+    let is_on = |key| anywhere(&|point| !["off", "0s"].contains(&point.cell(key).to_string().as_str()));
+    let basis = match claim.basis {
+        Basis::Calibrated(key) if is_on(key) => "calibrated",
+        Basis::ByConstruction(key, value) if anywhere(&|point| point.cell(key) == Cell::text(value)) => {
+            "by-construction"
+        }
+        _ => "predicted",
+    };
+    Verdict { claim: claim.name, statement: claim.statement, values: points.values, outcome, basis, evidence }
 }
 
 /// claims.csv.
 pub(super) fn table(verdicts: &[Verdict]) -> Table {
-    let row =
-        |it: &Verdict| [it.claim, it.statement, it.verdict, it.basis, &it.evidence].map(Cell::text).into();
-    let header = ["claim", "statement", "verdict", "basis", "evidence"];
-    Table { header: header.map(String::from).into(), rows: verdicts.iter().map(row).collect() }
+    let mut header: Vec<String> =
+        ["claim", "statement", "verdict", "basis", "evidence"].map(String::from).into();
+    let fixed = header.len();
+    for (column, _) in verdicts.iter().flat_map(|verdict| &verdict.values) {
+        if !header.contains(column) {
+            header.push(column.clone());
+        }
+    }
+    let row = |it: &Verdict| {
+        let value =
+            |name: &String| it.values.iter().find(|(column, _)| column == name).map(|it| it.1.clone());
+        let texts = [it.claim, it.statement, it.outcome.name(), it.basis, &it.evidence].map(Cell::text);
+        texts.into_iter().chain(header[fixed..].iter().map(|name| value(name).unwrap_or_default())).collect()
+    };
+    Table { rows: verdicts.iter().map(row).collect(), header }
 }
 
 /// For a terminal.
 pub(super) fn printout(verdicts: &[Verdict]) -> String {
-    let lines = |Verdict { claim, statement, verdict, basis, evidence }: &Verdict| {
-        format!("{claim}  {verdict} ({basis}): {statement}\n    {evidence}\n")
+    let lines = |it: &Verdict| {
+        let setting = if it.values.is_empty() { String::new() } else { format!(" with {}", it.setting()) };
+        let Verdict { claim, statement, basis, evidence, .. } = it;
+        format!("{claim}  {} ({basis}){setting}: {statement}\n    {evidence}\n", it.outcome.name())
     };
     verdicts.iter().map(lines).collect()
-}
-
-fn of_scheme<'r>(results: &'r Results, scheme: &str) -> impl Iterator<Item = &'r Summary> + use<'r> {
-    let scheme = Cell::text(scheme);
-    results.summaries.iter().filter(move |point| point.cell("scheme") == scheme)
-}
-
-/// The scheme's only point with this value in this column, if its figures can be trusted.
-fn point_at<'r>(results: &'r Results, scheme: &str, column: &str, value: f64) -> Result<&'r Summary, Gap> {
-    let found = of_scheme(results, scheme).filter(|point| point.number(column) == Some(value));
-    only(found, &format!("{scheme} with {column} {value}"))
-}
-
-/// The one candidate, if its figures can be trusted. `wanted` says what was looked for.
-fn only<'r>(mut candidates: impl Iterator<Item = &'r Summary>, wanted: &str) -> Result<&'r Summary, Gap> {
-    match (candidates.next(), candidates.next()) {
-        (Some(point), None) => trusted(point),
-        (None, _) => Err(Gap(format!("there is no run of {wanted}"))),
-        _ => Err(Gap(format!("several points are {wanted}, and the claim needs one"))),
-    }
-}
-
-/// Saturation is a result. A failed, empty or harness-limited point is none.
-fn trusted(point: &Summary) -> Result<&Summary, Gap> {
-    if point.status == Status::Ok || point.status.is_saturated() {
-        Ok(point)
-    } else {
-        Err(Gap(format!("{} is {}", point.title(), point.status)))
-    }
-}
-
-fn measured(point: &Summary, column: &str) -> Result<f64, Gap> {
-    point.number(column).ok_or_else(|| Gap(format!("{column} was not measured for {}", point.title())))
-}
-
-/// The mean delay in words. At a saturated point it is a lower bound.
-pub(super) fn delay_of(point: &Summary) -> String {
-    let bound = if point.status.is_saturated() { "at least " } else { "" };
-    point.number("mean_ms").map_or("no delay".into(), |mean| format!("{bound}{} ms", rounded(mean)))
 }

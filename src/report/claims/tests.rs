@@ -1,16 +1,16 @@
 //! Each claim of the AoP paper, on made-up measurements that make it come out each way.
 
-use super::verdicts;
+use super::{Outcome, verdicts};
 use crate::cli::schemes::built_in;
 use crate::experiment::{Experiment, Source};
-use crate::measure::{Health, Measurements};
+use crate::measure::{Health, Measurements, Overload, Resource};
 use crate::report::Results;
 use crate::store::{Manifest, PointInfo, Record};
 use crate::units::Span;
 
-pub(super) const YES: &str = "reproduced";
-pub(super) const NO: &str = "not-reproduced";
-pub(super) const OPEN: &str = "inconclusive";
+pub(super) const YES: Outcome = Outcome::Reproduced;
+pub(super) const NO: Outcome = Outcome::NotReproduced;
+pub(super) const OPEN: Outcome = Outcome::Inconclusive;
 
 /// What became of a point. A number is its mean delay in milliseconds.
 #[derive(Clone, Copy)]
@@ -18,25 +18,46 @@ enum Fate {
     Steady(f64),
     Saturated(f64),
     MissesOne(f64),
-    TakesCpuPct(u64),
+    /// A mean that rests on ten deliveries.
+    Thin(f64),
+    /// Two repeats, with these means.
+    Varies(f64, f64),
+    /// Two repeats, with these shares of a core.
+    TakesCpuPct(u64, u64),
     HarnessLimited,
     Failed,
     NotRun,
 }
 use Fate::*;
 
-fn measure(fate: Fate) -> Measurements {
-    let mut measured = Measurements { expected: 1, window: Span::from_secs(1), ..Measurements::default() };
-    let mean_ms = if let Steady(mean) | Saturated(mean) | MissesOne(mean) = fate { mean } else { 40.0 };
-    measured.all.direct.record(Span::from_secs_f64(mean_ms / 1e3));
+pub(super) fn saturate(measured: &mut Measurements) {
+    measured.load.overloads = vec![Overload { resource: Resource::Uplink, queues: 1, load: None }];
+}
+
+fn measure(fate: Fate) -> Vec<Measurements> {
+    let run = |mean_ms: f64, count| {
+        let mut measured = Measurements::default();
+        (measured.deliveries.expected, measured.load.window) = (count, Span::from_secs(1));
+        measured.deliveries.all.direct.record_many(Span::from_secs_f64(mean_ms / 1e3), count);
+        measured
+    };
+    let mut runs = match fate {
+        Steady(mean) | Saturated(mean) | MissesOne(mean) => vec![run(mean, 1000)],
+        Thin(mean) => vec![run(mean, 10)],
+        Varies(first, second) => vec![run(first, 1000), run(second, 1000)],
+        _ => vec![run(40.0, 1000); 2],
+    };
     match fate {
-        Saturated(_) => measured.held_by_server = 1,
-        MissesOne(_) => measured.expected = 2,
-        TakesCpuPct(share) => measured.server_cpu = Some(Span::from_millis(share * 10)),
-        HarnessLimited => measured.health = Some(Health { kernel_drops: Some(9), ..Health::default() }),
+        Saturated(_) => saturate(&mut runs[0]),
+        MissesOne(_) => runs[0].deliveries.expected += 1,
+        TakesCpuPct(first, second) => {
+            (runs[0].load.server_cpu, runs[1].load.server_cpu) =
+                (Some(Span::from_millis(first * 10)), Some(Span::from_millis(second * 10)));
+        }
+        HarnessLimited => runs[0].health = Some(Health { kernel_drops: Some(9), ..Health::default() }),
         _ => {}
     }
-    measured
+    runs
 }
 
 /// Results that bear the paper out, by scheme and by peers (Figure 4) or share inside (Figure 5).
@@ -53,36 +74,42 @@ fn as_the_paper_says(figure: char, scheme: &str, x: u32) -> Fate {
     }
 }
 
-/// The experiment's results if `outcome` is what became of each point: not run, failed, or measured.
-pub(super) fn made_up(text: &str, outcome: impl Fn(&PointInfo) -> Option<Option<Measurements>>) -> Results {
+/// The experiment's results if `outcome` is what became of each of each point's repeats: failed, or measured.
+pub(super) fn made_up(text: &str, outcome: impl Fn(&PointInfo) -> Vec<Option<Measurements>>) -> Results {
     let experiment =
         Experiment::load(Source { path: "test.toml".into(), text: text.into() }, &[], &built_in()).unwrap();
     let manifest = Manifest::new(&experiment, "sim");
-    let mut results = Results { manifest, summaries: Vec::new(), damaged: Vec::new() };
+    let mut results = Results::empty(manifest);
     for point in experiment.points.iter().map(PointInfo::of) {
-        let Some(measurements) = outcome(&point) else { continue };
-        let failure = measurements.is_none().then(|| "it broke".into());
-        results.add(Record {
-            point,
-            repeat: 0,
-            wall: Span::ZERO,
-            failure,
-            measurements,
-            seconds: Vec::new(),
-        });
+        for (repeat, measurements) in (0..).zip(outcome(&point)) {
+            let failure = measurements.is_none().then(|| "it broke".into());
+            results.add(Record {
+                experiment_sha256: None,
+                point: point.clone(),
+                repeat,
+                wall: Span::ZERO,
+                failure,
+                measurements,
+                seconds: Vec::new(),
+            });
+        }
     }
     results
 }
 
 fn results(text: &str, figure: char, changes: &[(&str, u32, Fate)]) -> Results {
     made_up(text, |point| {
-        let x = point.setting(if figure == '4' { "peers" } else { "events.in_aop_pct" })?.as_f64()? as u32;
-        let scheme = point.setting("scheme")?.as_str()?;
+        let x = point
+            .setting(if figure == '4' { "peers" } else { "events.in_aop_pct" })
+            .unwrap()
+            .as_f64()
+            .unwrap() as u32;
+        let scheme = point.setting("scheme").unwrap().as_str().unwrap();
         let changed = changes.iter().find(|change| (change.0, change.1) == (scheme, x));
         match changed.map_or(as_the_paper_says(figure, scheme, x), |it| it.2) {
-            NotRun => None,
-            Failed => Some(None),
-            fate => Some(Some(measure(fate))),
+            NotRun => vec![],
+            Failed => vec![None],
+            fate => measure(fate).into_iter().map(Some).collect(),
         }
     })
 }
@@ -91,17 +118,17 @@ const FIG4: &str = include_str!("../../../experiments/fig4.toml");
 const FIG5: &str = include_str!("../../../experiments/fig5.toml");
 
 #[track_caller]
-fn assert_verdict(claim: &str, changes: &[(&str, u32, Fate)], expected: &str) {
+fn assert_verdict(claim: &str, changes: &[(&str, u32, Fate)], expected: Outcome) {
     let figure = claim.chars().next().unwrap();
     let all = verdicts(&results(if figure == '4' { FIG4 } else { FIG5 }, figure, changes));
     let found = all.iter().find(|verdict| verdict.claim == claim).unwrap();
-    assert_eq!(found.verdict, expected, "{claim}: {}", found.evidence);
+    assert_eq!(found.outcome, expected, "{claim}: {}", found.evidence);
 }
 
 #[test]
 fn results_like_the_papers_reproduce_its_claims() {
     ["4a", "4b", "4c", "4d", "4e", "4f", "5a", "5b"].iter().for_each(|claim| assert_verdict(claim, &[], YES));
-    assert_verdict("5c", &[("aop", 0, TakesCpuPct(25)), ("server", 0, TakesCpuPct(20))], YES);
+    assert_verdict("5c", &[("aop", 0, TakesCpuPct(25, 35)), ("server", 0, TakesCpuPct(20, 30))], YES);
 }
 
 #[test]
@@ -118,7 +145,8 @@ fn one_point_beyond_its_rule_refutes_each_claim() {
     assert_verdict("4f", &[("server", 250, Steady(50.9))], NO);
     assert_verdict("5a", &[("aop", 0, Steady(42.1))], NO);
     assert_verdict("5b", &[("aop", 60, Steady(32.0))], NO);
-    assert_verdict("5c", &[("aop", 0, TakesCpuPct(26)), ("server", 0, TakesCpuPct(20))], NO);
+    assert_verdict("5c", &[("aop", 0, TakesCpuPct(28, 28)), ("server", 0, TakesCpuPct(20, 20))], NO);
+    assert_verdict("5c", &[("aop", 0, TakesCpuPct(19, 19)), ("server", 0, TakesCpuPct(20, 20))], NO);
 }
 
 #[test]
@@ -137,7 +165,7 @@ fn a_needed_point_that_is_missing_failed_or_harness_limited_leaves_its_claim_ope
     ];
     for (claim, scheme, x) in needs {
         for fate in [NotRun, Failed, HarnessLimited] {
-            assert_verdict(claim, &[(scheme, x, fate), ("aop", 0, TakesCpuPct(1))], OPEN);
+            assert_verdict(claim, &[(scheme, x, fate), ("aop", 0, TakesCpuPct(1, 1))], OPEN);
         }
     }
     assert_verdict("5c", &[], OPEN);
@@ -159,6 +187,27 @@ fn a_series_that_was_cut_short_has_not_held_the_sizes_it_never_ran() {
 fn a_lower_bound_never_shows_that_its_own_side_is_faster() {
     assert_verdict("4c", &[("aop", 400, Saturated(500.0))], OPEN);
     assert_verdict("4c", &[("aop", 100, Saturated(500.0))], NO);
+}
+
+#[test]
+fn samples_that_cannot_tell_leave_a_claim_open() {
+    for claim in ["4a", "4c"] {
+        assert_verdict(claim, &[("aop", 10, Thin(35.0))], OPEN);
+        assert_verdict(claim, &[("aop", 10, Varies(30.0, 40.0))], OPEN);
+        assert_verdict(claim, &[("aop", 10, Varies(35.0, 35.1))], NO);
+    }
+    assert_verdict("4a", &[("aop", 10, Thin(35.0)), ("aop", 25, Steady(35.0))], NO);
+    assert_verdict("5c", &[("aop", 0, TakesCpuPct(24, 26)), ("server", 0, TakesCpuPct(20, 20))], OPEN);
+}
+
+#[test]
+fn a_verdict_is_by_construction_only_where_events_are_placed_by_aop() {
+    let bases = |text: &str, figure| {
+        verdicts(&results(text, figure, &[])).iter().map(|it| it.basis).collect::<Vec<_>>()
+    };
+    assert_eq!(bases(FIG4, '4')[2], "by-construction");
+    assert_eq!(bases(FIG5, '5'), ["by-construction", "by-construction", "predicted"]);
+    assert_eq!(bases(&FIG4.replace("in_aop_pct = 80", "placement = 'in-aoi'"), '4')[2], "predicted");
 }
 
 #[test]

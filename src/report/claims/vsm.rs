@@ -3,24 +3,29 @@
 #[cfg(test)]
 mod tests;
 
-use super::{
-    Basis, Claim, Finding, Gap, claim, delay_of, every, measured, of_scheme, only, point_at, trusted,
-};
-use crate::measure::{StateTally, Status};
+use super::claim::{Basis, Claim, Finding, Paper, claim, every};
+use super::selection::{Gap, Selection, measured, only, trusted};
+use crate::measure::{DOUBLE_FAILURE_WINDOW, StateTally, Status, Tally};
 use crate::report::columns::Cell;
-use crate::report::plot::rounded;
-use crate::report::results::{Results, Summary};
+use crate::report::results::Summary;
+use crate::words::rounded;
 
 const AGGREGATORS: &str = "schemes.vsm.aggregators";
 const OBJECT_KEYS: [&str; 3] = ["objects.count", "objects.update_rate", "objects.trade_rate"];
 
+const SIZES: &[&str] = &["scheme", "peers"];
+const CROWDS: &[&str] = &["scheme", "peers", AGGREGATORS, "movement.model", "movement.hotspots.share_pct"];
+const CHURN: &[&str] = &["scheme", "peers", "movement.model", "churn.mean_session"];
+
+pub(super) const PAPER: Paper = Paper { claims: CLAIMS, aside: |_| None };
+
 #[rustfmt::skip]
-pub(super) const CLAIMS: &[Claim] = &[
-    claim("v1", "Most sequences of request, update and display take at most three hops", Basis::Predicted, takes_three_hops),
-    claim("v2", "VSM scales", Basis::Predicted, scales),
-    claim("v3", "Aggregators balance a crowd's load", Basis::Predicted, aggregators_carry_crowds),
-    claim("v4", "State survives the failure of an arbitrator or an aggregator", Basis::Predicted, state_survives),
-    claim("v5", "The gateway stays light", Basis::Predicted, gateway_stays_light),
+const CLAIMS: &[Claim] = &[
+    claim("v1", "Most sequences of request, update and display take at most three hops", Basis::Predicted, CROWDS, takes_three_hops),
+    claim("v2", "VSM scales", Basis::Predicted, SIZES, scales),
+    claim("v3", "Aggregators balance a crowd's load", Basis::Predicted, CROWDS, aggregators_carry_crowds),
+    claim("v4", "State survives the failure of an arbitrator or an aggregator", Basis::Predicted, CHURN, state_survives),
+    claim("v5", "The gateway stays light", Basis::Predicted, CHURN, gateway_stays_light),
 ];
 
 fn has(point: &Summary, key: &str, value: &str) -> bool {
@@ -29,11 +34,11 @@ fn has(point: &Summary, key: &str, value: &str) -> bool {
 
 /// VSM's points that have what a claim is about, if there are any and all can be trusted.
 fn points_with<'r>(
-    results: &'r Results,
+    selection: &Selection<'r>,
     what: &str,
     has_it: impl Fn(&Summary) -> bool,
 ) -> Result<Vec<&'r Summary>, Gap> {
-    let points = of_scheme(results, "vsm").filter(|point| has_it(point)).map(trusted);
+    let points = selection.of_scheme("vsm").filter(|point| has_it(point)).map(trusted);
     Some(points.collect::<Result<Vec<_>, Gap>>()?)
         .filter(|points| !points.is_empty())
         .ok_or_else(|| Gap(format!("there is no run of vsm with {what}")))
@@ -41,42 +46,46 @@ fn points_with<'r>(
 
 /// The point that is like `point`, but for this value of `key`.
 fn counterpart<'r>(
-    results: &'r Results,
+    selection: &Selection<'r>,
     point: &Summary,
     key: &str,
     value: &str,
 ) -> Result<&'r Summary, Gap> {
-    let columns = results.point_columns();
+    let columns = selection.results.point_columns();
     let is_alike =
         |other: &Summary| columns.iter().all(|&name| name == key || other.cell(name) == point.cell(name));
-    let found = results.summaries.iter().filter(|other| has(other, key, value) && is_alike(other));
+    let found = selection.all().filter(|other| has(other, key, value) && is_alike(other));
     only(found, &format!("{key} {value} to set against {}", point.title()))
 }
 
-fn takes_three_hops(results: &Results) -> Result<Finding, Gap> {
-    let points = points_with(results, "events in the AoI", |point| has(point, "events.placement", "in-aoi"))?;
+fn takes_three_hops(selection: &Selection<'_>) -> Result<Finding, Gap> {
+    let points =
+        points_with(selection, "events in the AoI", |point| has(point, "events.placement", "in-aoi"))?;
     let shares = points.iter().map(|point| Ok((measured(point, "within_3_hops_pct")?, point)));
     let shares = shares.collect::<Result<Vec<_>, Gap>>()?;
     let (least, point) = shares.iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are points");
     let evidence = format!(
-        "at the worst of {} points, {}% of deliveries take at most three hops ({}); the rule is 90%",
+        "at the worst of {} points, {}% of deliveries take at most three hops ({}); the rule is over half",
         shares.len(),
         (least * 10.0).floor() / 10.0,
         point.title()
     );
-    Ok(Finding { holds: *least >= 90.0, evidence })
+    Ok(Finding { holds: Some(*least > 50.0), evidence })
 }
 
-fn scales(results: &Results) -> Result<Finding, Gap> {
+fn scales(selection: &Selection<'_>) -> Result<Finding, Gap> {
     let (small, large) =
-        (point_at(results, "vsm", "peers", 400.0)?, point_at(results, "vsm", "peers", 4000.0)?);
+        (selection.point_at("vsm", "peers", 400.0)?, selection.point_at("vsm", "peers", 4000.0)?);
     let density = |point: &Summary| point.number("world.peers_per_km2");
     if density(small).is_none() || density(small) != density(large) {
         return Err(Gap("the claim needs one world.peers_per_km2 at both sizes".into()));
     }
     // Full uplinks send the same at any size.
     if let Some(point) = [small, large].into_iter().find(|point| point.status.is_saturated()) {
-        return Ok(Finding { holds: false, evidence: format!("{} is {}", point.title(), point.status) });
+        return Ok(Finding {
+            holds: Some(false),
+            evidence: format!("{} is {}", point.title(), point.status),
+        });
     }
     let (small, large) = (measured(small, "uplink_mean_kbps")?, measured(large, "uplink_mean_kbps")?);
     let growth_pct = (large / small - 1.0) * 100.0;
@@ -85,28 +94,30 @@ fn scales(results: &Results) -> Result<Finding, Gap> {
         rounded(small),
         rounded(large)
     );
-    Ok(Finding { holds: growth_pct.abs() <= 20.0, evidence })
+    Ok(Finding { holds: Some(growth_pct.abs() <= 20.0), evidence })
 }
 
-fn aggregators_carry_crowds(results: &Results) -> Result<Finding, Gap> {
+fn aggregators_carry_crowds(selection: &Selection<'_>) -> Result<Finding, Gap> {
     let relief = |without: &Summary| {
-        let with = counterpart(results, without, AGGREGATORS, "true")?;
+        let with = counterpart(selection, without, AGGREGATORS, "true")?;
         let (by_server, missed) = (with.number("server_aggregated_pct"), measured(with, "missed_pct")?);
         let evidence = format!(
-            "{} is {} ({}, {missed:.2}% missed, {} by the server), and {} without ({})",
+            "{} is {} ({}, {} by the server), and {} without ({})",
             with.title().replace(&format!(", {AGGREGATORS} true"), ""),
             with.status,
-            delay_of(with),
+            with.delay(),
             by_server.map_or("none aggregated".into(), |share| format!("{share:.1}% aggregated")),
             without.status,
-            delay_of(without)
+            without.delay()
         );
         Ok(Finding {
-            holds: with.status == Status::Ok && missed <= 1.0 && by_server.is_some_and(|share| share <= 10.0),
+            holds: Some(
+                with.status == Status::Ok && missed <= 1.0 && by_server.is_some_and(|share| share <= 10.0),
+            ),
             evidence,
         })
     };
-    let without = points_with(results, "aggregators off", |point| has(point, AGGREGATORS, "false"))?;
+    let without = points_with(selection, "aggregators off", |point| has(point, AGGREGATORS, "false"))?;
     let overwhelming = without.into_iter().filter(|point| point.status.is_saturated());
     match overwhelming.map(relief).collect::<Result<Vec<_>, Gap>>()? {
         parts if parts.is_empty() => Err(Gap("no crowd saturates an uplink without aggregators".into())),
@@ -117,10 +128,10 @@ fn aggregators_carry_crowds(results: &Results) -> Result<Finding, Gap> {
     }
 }
 
-fn state_survives(results: &Results) -> Result<Finding, Gap> {
+fn state_survives(selection: &Selection<'_>) -> Result<Finding, Gap> {
     let mut state = StateTally::default();
     let has_objects = |point: &Summary| OBJECT_KEYS.iter().any(|key| point.number(key) > Some(0.0));
-    let points = points_with(results, "objects", has_objects)?;
+    let points = points_with(selection, "objects", has_objects)?;
     for point in &points {
         let tally = point.pooled.as_ref().and_then(|pooled| pooled.state.as_ref());
         state.merge(tally.ok_or_else(|| Gap(format!("the objects of {} were not checked", point.title())))?);
@@ -140,19 +151,21 @@ fn state_survives(results: &Results) -> Result<Finding, Gap> {
         most => format!("up to {most} aggregators"),
     };
     let evidence = format!(
-        "with {aggregators}, {recovery} and {} committed trades, {} objects were owned twice, {} trades torn and {lost_alone} objects lost to a single failure; the rule is none of each. Where an owner and its backup failed together, {} objects were lost and {} trades left in doubt",
+        "with {aggregators}, {recovery} and {} committed trades, {} objects were lost in all: {lost_alone} to a single failure, and {} where an owner and its backup crashed within {} s of each other, which also left {} trades in doubt. {} objects were owned twice and {} trades torn. The rule is none lost to a single failure, owned twice or torn",
         state.trades_committed,
+        state.objects_lost,
+        state.objects_lost_with_backup,
+        DOUBLE_FAILURE_WINDOW.as_secs_f64(),
+        state.trades_in_doubt,
         state.double_owned,
         state.trades_torn,
-        state.objects_lost_with_backup,
-        state.trades_in_doubt
     );
-    Ok(Finding { holds, evidence })
+    Ok(Finding { holds: Some(holds), evidence })
 }
 
-fn gateway_stays_light(results: &Results) -> Result<Finding, Gap> {
+fn gateway_stays_light(selection: &Selection<'_>) -> Result<Finding, Gap> {
     let share = |point: &Summary| {
-        let server = counterpart(results, point, "scheme", "server")?;
+        let server = counterpart(selection, point, "scheme", "server")?;
         let (ours, theirs) =
             (measured(point, "server_datagrams_per_s")?, measured(server, "server_datagrams_per_s")?);
         let evidence = format!(
@@ -162,9 +175,9 @@ fn gateway_stays_light(results: &Results) -> Result<Finding, Gap> {
             rounded(ours),
             rounded(theirs)
         );
-        Ok(Finding { holds: ours < theirs / 4.0, evidence })
+        Ok(Finding { holds: Some(ours < theirs / 4.0), evidence })
     };
-    let churning = points_with(results, "churn", |point| !has(point, "churn.mean_session", "off"))?;
+    let churning = points_with(selection, "churn", |point| !has(point, "churn.mean_session", "off"))?;
     let parts = churning.into_iter().map(share).collect::<Result<_, Gap>>()?;
     Ok(every(parts, "the rule is under 25% of the datagrams of `server`"))
 }

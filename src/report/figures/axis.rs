@@ -1,101 +1,10 @@
 //! Which column goes along the bottom of a figure, and where its values lie.
 
-use super::caption;
 use crate::experiment::FigureSettings;
-use crate::report::columns::{self, COLUMNS, Cell};
+use crate::report::columns::{self, Cell};
+use crate::report::naming::{POINT, distinct, in_words, quantity, title_of, value_of};
 use crate::report::plot::{Scale, Trace};
 use crate::report::results::{Summary, column_of_key};
-use crate::units::{Bandwidth, Span};
-
-/// Stands for a column where nothing is swept: each point then goes by its title.
-const POINT: &str = "";
-
-/// Keys that have a plain number need their unit here.
-const KEY_TITLES: &[(&str, &str)] = &[
-    (POINT, ""),
-    ("scheme", "Scheme"),
-    ("peers", "Number of peers"),
-    ("in_aop_pct", "Events inside the AoP (%)"),
-    ("world.size", "Side of the world (m)"),
-    ("world.peers_per_km2", "Peers per km²"),
-    ("world.aoi_radius", "AoI radius (m)"),
-    ("world.aoi_spread_pct", "Spread of AoI radii (± %)"),
-    ("events.rate", "Events per peer per second"),
-    ("events.bytes", "Size of an event (bytes)"),
-    ("events.aoe_radius", "AoE radius (m)"),
-    ("positions.rate", "Position reports per peer per second"),
-    ("positions.bytes", "Size of a position report (bytes)"),
-    ("network.delay", "One-way delay"),
-    ("network.jitter", "Jitter"),
-    ("network.loss_pct", "Datagram loss (%)"),
-    ("network.uplink", "Peer uplink"),
-    ("network.keepalive", "Keep-alive period"),
-    ("server.cost_per_datagram", "Server time per datagram"),
-    ("movement.model", "Movement"),
-    ("movement.speed", "Speed (m/s)"),
-    ("movement.hotspots.share_pct", "Peers in hotspots (%)"),
-    ("movement.hotspots.radius", "Radius of a hotspot (m)"),
-    ("movement.hotspots.count", "Number of hotspots"),
-    ("churn.mean_session", "Mean session"),
-    ("churn.crash_pct", "Departures that are crashes (%)"),
-    ("objects.count", "Number of objects"),
-    ("objects.update_rate", "Object updates per peer per second"),
-    ("objects.trade_rate", "Trades per peer per second"),
-];
-
-/// With its unit, where the column's values are plain numbers.
-pub(in crate::report) fn title_of(column: &str) -> &str {
-    let measured = columns::position(column).map(|place| COLUMNS[place].label);
-    measured.or(KEY_TITLES.iter().find(|(key, _)| *key == column).map(|(_, title)| *title)).unwrap_or(column)
-}
-
-/// A number, or a duration in milliseconds, or a bandwidth in kbit/s; and that unit.
-pub(in crate::report) fn quantity(cell: &Cell) -> Option<(f64, &'static str)> {
-    let Cell::Text(text) = cell else { return Some((cell.number()?, "")) };
-    let limited = text.parse::<Bandwidth>().ok().filter(|rate| *rate != Bandwidth::UNLIMITED);
-    let rate = limited.map(|rate| (rate.as_bits_per_second() as f64 / 1e3, "kbit/s"));
-    rate.or(text.parse::<Span>().ok().map(|span| (span.as_millis_f64(), "ms")))
-}
-
-/// A column's values, in the order in which they first come.
-pub(in crate::report) fn distinct(points: &[&Summary], column: &str) -> Vec<Cell> {
-    let mut seen = Vec::new();
-    for cell in points.iter().map(|point| value_of(point, column)) {
-        if !seen.contains(&cell) {
-            seen.push(cell);
-        }
-    }
-    seen
-}
-
-fn value_of(point: &Summary, column: &str) -> Cell {
-    if column == POINT { Cell::Text(name_of(point)) } else { point.cell(column) }
-}
-
-/// Such as `250 peers` or `member_updates = batched`.
-pub(in crate::report) fn in_words(column: &str, value: &Cell) -> String {
-    match column.splitn(3, '.').collect::<Vec<_>>()[..] {
-        [POINT | "scheme"] => value.to_string(),
-        // The scheme is named anyway.
-        ["schemes", _, parameter] => format!("{parameter} = {value}"),
-        _ => caption::phrase_for(column, value).unwrap_or_else(|| format!("{column} = {value}")),
-    }
-}
-
-/// The point's scheme and its values in those of these columns that apply to it, such as `aop (250 peers)`.
-pub(in crate::report) fn name_by<'c>(point: &Summary, columns: impl Iterator<Item = &'c str>) -> String {
-    let values = columns.filter(|column| *column != "scheme").map(|column| (column, point.cell(column)));
-    let words =
-        values.filter(|(_, value)| *value != Cell::Empty).map(|(column, value)| in_words(column, &value));
-    match words.collect::<Vec<_>>().join(", ") {
-        words if words.is_empty() => point.cell("scheme").to_string(),
-        words => format!("{} ({words})", point.cell("scheme")),
-    }
-}
-
-pub(in crate::report) fn name_of(point: &Summary) -> String {
-    name_by(point, point.point.assigned.iter().map(|key| column_of_key(key)))
-}
 
 pub(in crate::report) struct Axis {
     pub column: String,

@@ -2,47 +2,12 @@
 
 use serde_json::Value;
 
-use super::axis::{distinct, quantity};
 use crate::report::claims::aop::is_calibrated;
 use crate::report::columns::Cell;
-use crate::report::plot::plain_number;
+use crate::report::naming::{MODEL, Phrase, WORKLOAD, distinct, typeset};
+
 use crate::report::results::{Results, Summary};
-use crate::report::words::listed;
-
-/// A key, the words around its value, and the values at which it plays no part.
-type Phrase = (&'static str, &'static str, &'static [&'static str]);
-
-const WORKLOAD: &[Phrase] = &[
-    ("peers", "{} peers", &[]),
-    ("world.peers_per_km2", "{} peers per km²", &[]),
-    ("world.size", "a world {} m square", &[]),
-    ("world.aoi_radius", "AoI radius {} m", &[]),
-    ("events.aoe_radius", "AoE radius {} m", &[]),
-    ("events.rate", "{} events/s per peer", &[]),
-    ("events.bytes", "{} bytes an event", &[]),
-    ("in_aop_pct", "{}% inside the AoP", &[]),
-    ("events.placement", "events placed {}", &["by-aop"]),
-    ("movement.model", "{} movement", &["static", "trace"]),
-    ("movement.speed", "a speed of {} m/s", &[]),
-    ("movement.hotspots.share_pct", "{}% in hotspots", &[]),
-    ("movement.hotspots.radius", "hotspots of radius {} m", &[]),
-    ("movement.trace.file", "tracks from {}", &[]),
-    ("churn.mean_session", "mean sessions of {}", &["off"]),
-    ("churn.crash_pct", "{}% leaving by a crash", &["0"]),
-    ("objects.count", "{} objects", &["0"]),
-    ("objects.update_rate", "{} object updates/s per peer", &["0"]),
-    ("objects.trade_rate", "{} trades/s per peer", &["0"]),
-];
-const MODEL: &[Phrase] = &[
-    ("network.latency_matrix.file", "delays from {}", &[]),
-    ("network.delay", "{} one way", &[]),
-    ("network.jitter", "± {} jitter", &["0s"]),
-    ("network.loss_pct", "{}% loss", &["0"]),
-    ("network.classes", "uplinks of {}", &[]),
-    ("network.uplink", "{} uplinks", &[]),
-    ("network.keepalive", "a keep-alive every {} on each link", &["off"]),
-    ("server.cost_per_datagram", "{} of server time per datagram", &["0s"]),
-];
+use crate::words::listed;
 
 /// Values that do not read well in their key's phrase.
 const IDIOMS: &[(&str, &str, &str)] = &[
@@ -67,9 +32,12 @@ fn is_overruled(point: &Summary, key: &str) -> bool {
         "world.size" => is_given("world.peers_per_km2"),
         "network.delay" => {
             is_given("network.latency_matrix")
-                || point.pooled.as_ref().is_some_and(|it| it.measuring_node_only)
+                || point.pooled.as_ref().is_some_and(|it| it.deliveries.measuring_node_only)
         }
         "network.uplink" => is_given("network.classes"),
+        "network.burst_bytes" => {
+            !is_given("network.classes") && point.cell("network.uplink") == Cell::text("unlimited")
+        }
         "movement.speed" => ["static", "trace"].contains(&model.as_str()),
         "movement.hotspots.share_pct" | "movement.hotspots.radius" => model != "hotspots",
         "movement.trace.file" => model != "trace",
@@ -82,19 +50,6 @@ fn shared(results: &Results, column: &str) -> Option<Cell> {
     let points: Vec<&Summary> = results.summaries.iter().collect();
     let [value] = <[Cell; 1]>::try_from(distinct(&points, column)).ok()?;
     Some(value).filter(|value| *value != Cell::Empty)
-}
-
-/// `190us` as `190 µs`, `1500ms` as `1.5 s`, and `5000` as `5,000`.
-fn typeset(value: &Cell) -> String {
-    let (number, unit) = match quantity(value) {
-        None => return value.to_string(),
-        Some((number, "")) => return plain_number(number),
-        Some((ms, "ms")) if ms >= 1e3 => (ms / 1e3, "s"),
-        Some((ms, "ms")) if ms < 1.0 && ms > 0.0 => (ms * 1e3, "µs"),
-        Some((kbps, "kbit/s")) if kbps >= 1e3 => (kbps / 1e3, "Mbit/s"),
-        Some(quantity) => quantity,
-    };
-    format!("{}\u{a0}{unit}", plain_number(number))
 }
 
 /// Such as `256 kbit/s (90%) and 5 Mbit/s (10%)`.
@@ -113,12 +68,6 @@ fn uplink_classes(point: &Summary) -> Option<String> {
             .collect::<Vec<_>>()
             .join(" and "),
     )
-}
-
-/// A setting in words, if there are any for it.
-pub(super) fn phrase_for(key: &str, value: &Cell) -> Option<String> {
-    let (_, words, _) = WORKLOAD.iter().chain(MODEL).find(|phrase| phrase.0 == key)?;
-    (*value != Cell::text("off")).then(|| words.replace("{}", &typeset(value)))
 }
 
 fn phrases(results: &Results, table: &[Phrase]) -> Vec<String> {
@@ -146,7 +95,7 @@ pub(in crate::report) fn measuring_node_only(results: &Results) -> bool {
         .summaries
         .iter()
         .filter_map(|point| point.pooled.as_ref())
-        .any(|pooled| pooled.measuring_node_only)
+        .any(|pooled| pooled.deliveries.measuring_node_only)
 }
 
 /// The engine and the repeats.
@@ -189,7 +138,7 @@ pub(in crate::report) fn assumptions(results: &Results) -> Vec<String> {
         sentences.map(|(kind, parts)| format!("{kind}: {}.", parts.join(", "))).collect();
     if rests_on_calibration(results) {
         sentences.push(
-            "Calibrated values are not in the AoP paper: they were fitted to the overloads that it reports, and apply to all schemes alike.".into(),
+            "Calibrated values are not in the AoP paper: they were fitted to the overloads that it reports, and apply to all schemes alike. The burst allowance is assumed: without it, keep-alives hold up direct updates, and AoP is no faster than the server.".into(),
         );
     }
     sentences

@@ -49,14 +49,18 @@ fn places(lines: &[Line]) -> Vec<f64> {
 }
 
 pub(in crate::report) fn by_percentile(subjects: &[Subject]) -> Panel {
-    let line = |it: &Subject| Some(it.curve(distribution(&it.point.pooled.as_ref()?.reported().delays())));
+    let line = |it: &Subject| {
+        Some(it.curve(distribution(&it.point.pooled.as_ref()?.deliveries.reported().delays())))
+    };
     percentile_panel("Delay by percentile", subjects.iter().filter_map(line).collect())
 }
 
 pub(in crate::report) fn by_route(subjects: &[Subject]) -> Panel {
     let mut lines = Vec::new();
     for subject in subjects {
-        let Some(all) = subject.point.pooled.as_ref().map(|pooled| pooled.reported()) else { continue };
+        let Some(all) = subject.point.pooled.as_ref().map(|pooled| pooled.deliveries.reported()) else {
+            continue;
+        };
         let second = if all.direct.count() > 0 { subject.look.variant(1) } else { subject.look };
         for (route, delays, look) in
             [("direct", &all.direct, subject.look), ("via server", &all.via_server, second)]
@@ -91,8 +95,9 @@ fn over_time(subjects: &[Subject], value: impl Fn(&Second) -> Option<(f64, f64)>
 pub(in crate::report) fn delay_over_time(subjects: &[Subject]) -> Panel {
     let (x, lines) =
         over_time(subjects, |second| Some((second.mean?.as_millis_f64(), second.deliveries as f64)));
-    let is_partial =
-        subjects.iter().any(|it| it.point.pooled.as_ref().is_some_and(|it| it.measuring_node_only));
+    let is_partial = subjects
+        .iter()
+        .any(|it| it.point.pooled.as_ref().is_some_and(|it| it.deliveries.measuring_node_only));
     let title = if is_partial { "Delay over time, LAN peers included" } else { "Delay over time" };
     Panel::new(title, x, lines, Vec::new(), |values| Scale::of_delays("Mean delay (ms)", values))
 }

@@ -7,17 +7,19 @@ mod series;
 
 use toml::Table;
 
-pub(super) use self::axis::{Axis, in_words, name_by, name_of, quantity, title_of};
-pub(super) use self::series::{Series, Sweep, is_delay};
+pub(super) use self::axis::Axis;
+pub(super) use self::series::{Series, Sweep};
 use super::capacity::capacities;
-use super::columns::{self, COLUMNS};
+use super::columns;
+use super::naming::{name_of, title_of};
 use super::plot::{Dash, Figure, Flag, Frame, INK, Level, Line, Look, Panel, Rule, Scale};
 use super::requirement::Requirement;
 use super::results::{Results, Summary, column_of_key};
 use crate::experiment::{Experiment, FigureSettings};
 use crate::invalid::Invalid;
 use crate::keys;
-use crate::measure::Status;
+use crate::measure::{Receivers, Statistic, Status, Unit};
+use crate::words::percentage;
 
 const MOST_PANELS: usize = 8;
 /// More lines than this cannot be told apart.
@@ -25,7 +27,7 @@ const MOST_SERIES: usize = 18;
 
 pub(super) fn validate(experiment: &Experiment) -> Result<(), Invalid> {
     let FigureSettings { x, y, series } = &experiment.outline.figure;
-    let measured = || COLUMNS.iter().map(|column| column.name);
+    let measured = || columns::names().map(|name| -> &str { name });
     if let Some(name) = y.iter().flatten().find(|name| columns::position(name).is_none()) {
         return Err(Invalid::new("figure.y", keys::unknown("column", name, measured())));
     }
@@ -92,6 +94,7 @@ impl<'r> Layout<'r> {
         if self.results.manifest.capacity_ceiling.is_some() {
             notes.push("Markers are the sizes that the search tried, and an upright line is the largest that passed.".into());
         }
+        notes.extend(self.misses());
         notes.extend(reading_notes(&panels).map(String::from));
         for Series { label, points, .. } in &self.sweep.references {
             if let status @ (Status::Failed | Status::NoData) = points[0].1.status {
@@ -110,6 +113,18 @@ impl<'r> Layout<'r> {
         };
         let frame = Frame { title, caption: notes.join(" ") };
         Figure { frame, panels }
+    }
+
+    /// A delay is of what arrived, so a curve alone can flatter a scheme that drops.
+    fn misses(&self) -> Option<String> {
+        let sound = self.results.summaries.iter().filter(|point| point.status == Status::Ok);
+        let shares = sound.filter_map(|point| Some((point.number("missed_pct")?, point)));
+        let (share, worst) = shares.filter(|(share, _)| *share > 0.0).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        Some(format!(
+            "Delays are of what arrived: of the points that kept up, {} misses most, {}.",
+            name_of(worst),
+            percentage(share)
+        ))
     }
 
     /// A column for each panel. One with no value gives way to another, and `notes` says so.
@@ -131,6 +146,7 @@ impl<'r> Layout<'r> {
                 if required.is_empty() {
                     required.push(usual[0].into());
                 }
+                required.extend(misses.then(|| usual[1].into()));
                 [required, vec![usual[2].into()]].concat()
             }
             (None, Some(chosen)) => chosen.clone(),
@@ -161,10 +177,16 @@ impl<'r> Layout<'r> {
         if columns.is_empty() { vec![usual[0].into()] } else { columns }
     }
 
-    /// A delay over all peers and the same at the measuring node share a scale.
+    /// Delays of one kind share a scale, such as the means over all peers and at the measuring node.
     fn panels(&self, columns: &[String]) -> Vec<Panel> {
         let mut panels: Vec<Panel> = columns.iter().map(|column| self.panel(column)).collect();
-        let kinds = || columns.iter().map(|column| column.trim_start_matches("measuring_"));
+        let kinds = || {
+            columns.iter().map(|name| match columns::find(name).filter(|column| column.delay_of.is_some()) {
+                Some(delay) if delay.statistic == Statistic::Mean => "mean delays",
+                Some(_) => "percentiles of delay",
+                None => name,
+            })
+        };
         let heights: Vec<_> = kinds().zip(panels.iter().map(Panel::heights)).collect();
         for ((panel, column), kind) in panels.iter_mut().zip(columns).zip(kinds()) {
             let alike = heights.iter().filter(|(other, _)| *other == kind).flat_map(|(_, heights)| heights);
@@ -197,13 +219,13 @@ impl<'r> Layout<'r> {
             let look = series.look.paler().paler();
             rules.extend(found.peers().map(|x| Rule { label: String::new(), look, level: Level::X(x) }));
             for line in lines.iter_mut().filter(|line| line.label == series.label) {
-                line.label += &format!(" {}", found.outcome());
+                line.label += &format!(" {}", found.outcome(""));
             }
         }
         let mut panel = panel_of(column, &self.axis, lines, rules);
-        if column.starts_with("measuring_") && column != "measuring_samples" {
+        if receivers_of(column) == Some(Receivers::MeasuringNode) {
             panel.counts = self.least_samples();
-        } else if column.ends_with("_ms") && caption::measuring_node_only(self.results) {
+        } else if columns::is_delay(column) && caption::measuring_node_only(self.results) {
             panel.title += ", measuring node only";
         }
         panel
@@ -225,16 +247,17 @@ pub(super) fn panel_of(column: &str, axis: &Axis, lines: Vec<Line>, rules: Vec<R
     Panel::new(title, axis.scale.clone(), lines, rules, |values| scale_of(column, values))
 }
 
+fn receivers_of(column: &str) -> Option<Receivers> {
+    columns::find(column)?.delay_of
+}
+
 fn scale_of(column: &str, values: &[f64]) -> Scale {
     // The heading says what is shown, and a long label would not fit along the axis.
-    let label = if column.starts_with("measuring_") && column.ends_with("_ms") {
-        "Delay (ms)"
-    } else {
-        title_of(column)
-    };
-    match column.rsplit('_').next() {
-        Some("pct") => Scale::from_zero(label, values),
-        Some("ms") => Scale::of_delays(label, values),
+    let label =
+        if receivers_of(column) == Some(Receivers::MeasuringNode) { "Delay (ms)" } else { title_of(column) };
+    match columns::find(column).map(|column| column.unit) {
+        Some(Unit::Percent) => Scale::from_zero(label, values),
+        Some(Unit::Milliseconds) => Scale::of_delays(label, values),
         _ => Scale::of_amounts(label, values),
     }
 }

@@ -1,9 +1,10 @@
 //! A sweep's points, grouped into the lines of a figure.
 
-use super::axis::{Axis, distinct, name_by, name_of};
+use super::axis::Axis;
 use crate::measure::Status;
 use crate::report::claims::aop::SCHEMES;
-use crate::report::columns::Cell;
+use crate::report::columns::{Cell, is_delay};
+use crate::report::naming::{distinct, name_by, name_of};
 use crate::report::plot::{Dot, Flag, Level, Line, Look, Rule};
 use crate::report::results::Summary;
 
@@ -122,12 +123,6 @@ impl<'r> Sweep<'r> {
         };
         self.references.iter().filter_map(rule).collect()
     }
-}
-
-/// Whether the column is a delivery's delay, which in a saturated run grows with the run's length.
-pub(in crate::report) fn is_delay(column: &str) -> bool {
-    ["mean_ms", "p50_ms", "p90_ms", "p99_ms", "p999_ms", "max_ms"]
-        .contains(&column.trim_start_matches("measuring_"))
 }
 
 fn dot(x: f64, point: &Summary, column: &str) -> Dot {

@@ -1,11 +1,11 @@
 //! How far the results, and the harness that measured them, can be trusted.
 
 use crate::measure::Status;
-use crate::report::figures::{caption, name_of};
-use crate::report::plot::rounded;
+use crate::report::figures::caption;
+use crate::report::naming::name_of;
 use crate::report::results::Results;
 use crate::report::settling::Settling;
-use crate::report::words::{counted, points};
+use crate::words::{counted, rounded, several};
 
 /// What to know before trusting the findings.
 pub(super) fn doubts(results: &Results) -> Vec<String> {
@@ -18,12 +18,12 @@ pub(super) fn doubts(results: &Results) -> Vec<String> {
     let faults = faults
         .iter()
         .filter(|(count, _)| *count > 0)
-        .map(|(count, fault)| format!("{} {fault}.", points(*count)));
-    let damaged = counted(results.damaged.len() as f64, "record", "records");
+        .map(|(count, fault)| format!("{} {fault}.", several(*count, "point")));
+
     let saturates = results.summaries.iter().any(|point| point.status.is_saturated());
     let others = [
         (saturates && caption::rests_on_calibration(results), "Where the schemes saturate is not a prediction: it follows from assumptions that were calibrated to the AoP paper.".into()),
-        (!results.damaged.is_empty(), format!("{damaged} could not be read.")),
+        (!results.left_out.is_empty(), "Some runs are left out: their records are damaged, missing or from elsewhere.".into()),
         (results.manifest.finished.is_none(), "The sweep has not finished, so points or runs may be missing.".into()),
         (
             caption::measuring_node_only(results),
@@ -41,7 +41,7 @@ fn unsettled(results: &Results) -> Option<String> {
     let (point, settling) = all.last()?;
     Some(format!(
         "At {}, the delay was still falling after the warm-up: {} has {settling}. Try a longer warmup.",
-        points(all.len()),
+        several(all.len(), "point"),
         name_of(point)
     ))
 }
@@ -49,8 +49,7 @@ fn unsettled(results: &Results) -> Option<String> {
 /// How far the harness itself can be trusted.
 pub(super) fn of(results: &Results) -> String {
     let values = |column| results.summaries.iter().filter_map(move |point| point.number(column));
-    let lateness =
-        results.summaries.iter().filter_map(|point| point.pooled.as_ref()?.harness_lateness()).max();
+    let lateness = results.summaries.iter().filter_map(|point| point.pooled.as_ref()?.mean_lateness()).max();
     let Some(lateness) = lateness else {
         let is_simulated = results.manifest.engine == "sim";
         return if is_simulated {
@@ -62,8 +61,13 @@ pub(super) fn of(results: &Results) -> String {
     };
     let worst = |column| rounded(values(column).fold(0.0, f64::max));
     let drops = values("kernel_drops").reduce(|a, b| a + b);
+    let most = |column| values(column).reduce(f64::max).map(rounded);
+    let tail = most("harness_p99_ms")
+        .map_or(String::new(), |ms| format!(" It added at most {ms} ms to 99% of a point's deliveries."));
+    let steal = most("steal_pct")
+        .map_or(String::new(), |share| format!(" A hypervisor took up to {share}% of a host's time."));
     format!(
-        "At worst, the harness added {} ms to a point's mean delay, and 99% of its sends were within {} ms of their time.{} {}, and {} from elsewhere.",
+        "At worst, the harness added {} ms to a point's mean delay, and 99% of its sends were within {} ms of their time.{tail}{steal}{} {}, and {} from elsewhere.",
         rounded(lateness.as_millis_f64()),
         worst("timer_lag_p99_ms"),
         match worst("clock_error_ms").as_str() {

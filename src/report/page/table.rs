@@ -1,10 +1,10 @@
 //! summary.csv, as the page shows and sorts it.
 
-use crate::report::columns::{self, Cell};
-use crate::report::figures::{is_delay, quantity, title_of};
-use crate::report::plot::plain_number;
+use crate::report::columns::{self, Cell, is_delay};
+use crate::report::naming::{quantity, title_of};
 use crate::report::results::Results;
 use crate::report::tables;
+use crate::words::plain_number;
 
 pub(super) struct Listing {
     pub headings: Vec<Heading>,
@@ -40,7 +40,7 @@ impl Listing {
             }
             let is_text = cells().any(|cell| matches!(cell, Cell::Text(_)));
             let is_fractional = columns::position(name).is_some()
-                && (name.ends_with("_ms") || cells().filter_map(Cell::number).any(|it| it.fract() != 0.0));
+                && (tables::is_time(name) || cells().filter_map(Cell::number).any(|it| it.fract() != 0.0));
             let class = [(is_text, "text"), (!brief.contains(name), "more"), (name == "note", "note")];
             let class: Vec<&str> = class.into_iter().filter(|(applies, _)| *applies).map(|it| it.1).collect();
             let class = class.join(" ");

@@ -5,11 +5,12 @@ mod still;
 use serde::Serialize;
 
 pub(super) use self::still::Still;
-use super::plot::{Look, rounded};
+use super::plot::Look;
 use crate::geometry::{Circle, Point};
 use crate::measure::{Frame, SampleEvent, Scene};
 use crate::protocol::{Outline, Shape, ShapeKind};
 use crate::units::Time;
+use crate::words::rounded;
 
 /// Marks are in whole units, so many to the overview's side, which keeps the page small.
 const SIDE: f64 = 10_000.0;

@@ -19,7 +19,7 @@ pub(super) use self::look::{Dash, Look};
 pub(super) use self::panel::{Dot, Flag, Level, Line, Panel, Rule, Trace};
 pub(super) use self::pen::{Align, INK, MUTED, Pen, Spot, Type};
 use self::raster::Raster;
-pub(super) use self::scale::{Scale, plain_number, rounded};
+pub(super) use self::scale::Scale;
 pub(super) use self::sheet::{Figure, Frame};
 use crate::store::write_atomically;
 

@@ -3,7 +3,8 @@
 use plotters::prelude::{ChartBuilder, Color, DrawingBackend, RGBColor, Ranged};
 
 use super::pen::{IN_MEMORY, LINE_WIDTH};
-use super::{Align, Dash, INK, Look, MUTED, Pen, Scale, Spot, Type, plain_number, rounded};
+use super::{Align, Dash, INK, Look, MUTED, Pen, Scale, Spot, Type};
+use crate::words::{plain_number, rounded};
 
 pub(super) const WIDTH: f64 = 1000.0;
 pub(super) const HEIGHT: f64 = 760.0;

@@ -6,6 +6,7 @@ use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, Value
 use plotters::coord::types::RangedCoordf64;
 
 use super::Type;
+use crate::words::plain_number;
 
 #[derive(Clone, Debug)]
 pub(in crate::report) struct Scale {
@@ -159,22 +160,6 @@ impl ValueFormatter<f64> for Scale {
     fn format_ext(&self, value: &f64) -> String {
         self.ticks.iter().find(|tick| tick.0 == *value).map(|tick| tick.1.clone()).unwrap_or_default()
     }
-}
-
-/// A number for people to read: no exponent, no trailing zeros, and commas between thousands.
-pub(in crate::report) fn plain_number(value: f64) -> String {
-    let digits = format!("{:.6}", value.abs());
-    let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
-    let thousands = whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect::<Vec<_>>();
-    let text = format!("{}.{fraction}", thousands.join(","));
-    let text = text.trim_end_matches('0').trim_end_matches('.');
-    if value < 0.0 && text != "0" { format!("−{text}") } else { text.into() }
-}
-
-/// To three significant digits, or to a whole number if that has more.
-pub(in crate::report) fn rounded(value: f64) -> String {
-    let decimals = (2.0 - libm::log10(value.abs()).floor()).clamp(0.0, 6.0);
-    plain_number((value * libm::exp10(decimals)).round() / libm::exp10(decimals))
 }
 
 #[cfg(test)]

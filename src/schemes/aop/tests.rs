@@ -13,6 +13,7 @@ use crate::geometry::{Circle, Point};
 use crate::ids::{EventId, NodeId};
 use crate::measure::Status;
 use crate::protocol::{Action, Constants, Endpoint, Host, Observation, Port, PositionReport, Update};
+use crate::protocol::{Arrival, Datagram};
 use crate::random::Seed;
 use crate::testing::{mean_ms, simulate};
 use crate::units::{Bandwidth, Length, Speed, Time};
@@ -83,12 +84,12 @@ struct Wires {
 }
 
 impl Port for Wires {
-    fn transmit(&mut self, to: NodeId, frame: &[u8], _: &[EventId]) -> Time {
+    fn transmit(&mut self, Datagram { to, frame, .. }: Datagram<'_>) -> Time {
         self.under_way.push_back((self.caller, to, frame.into()));
         // So late that nothing is ever repeated.
         Time::START + Span::from_secs(1000)
     }
-    fn received(&mut self, _: &[EventId]) {}
+
     fn observe(&mut self, observation: Observation) {
         if let Observation::Delivered(delivery) = observation {
             self.delivered.push((delivery.event, self.caller));
@@ -136,7 +137,11 @@ impl Bench {
         while let Some((from, to, frame)) = self.wires.under_way.pop_front() {
             self.wires.caller = to.index();
             self.hosts[to.index()]
-                .receive(self.now, NodeId::from_index(from), &frame, &mut self.wires)
+                .receive(
+                    self.now,
+                    Arrival { from: NodeId::from_index(from), frame: &frame, lateness: Span::ZERO },
+                    &mut self.wires,
+                )
                 .unwrap();
         }
     }
@@ -277,10 +282,10 @@ proptest! {
             ))
         });
         for run in &runs {
-            prop_assert_eq!((run.missed(), run.duplicates, run.unneeded), (0, 0, 0));
-            prop_assert_eq!((run.events, run.expected), (peers as u64 * rate as u64 * 2, runs[0].expected));
+            prop_assert_eq!((run.deliveries.missed(), run.deliveries.duplicates, run.deliveries.unneeded), (0, 0, 0));
+            prop_assert_eq!((run.deliveries.events, run.deliveries.expected), (peers as u64 * rate as u64 * 2, runs[0].deliveries.expected));
         }
-        prop_assert_eq!((runs[1].all.direct.count(), runs[2].all.via_server.count()), (0, 0));
+        prop_assert_eq!((runs[1].deliveries.all.direct.count(), runs[2].deliveries.all.via_server.count()), (0, 0));
     }
 }
 
@@ -288,7 +293,7 @@ proptest! {
 fn delay_is_one_hop_inside_the_aop_and_two_outside() {
     for inside_pct in [0.0, 40.0, 100.0] {
         let run = simulate(&format!("peers = 100\nnetwork.delay = '35ms'\nevents.in_aop_pct = {inside_pct}"));
-        let via_server = run.all.via_server.count() as f64 / run.all.count() as f64;
+        let via_server = run.deliveries.all.via_server.count() as f64 / run.deliveries.all.count() as f64;
         assert!((via_server - (1.0 - inside_pct / 100.0)).abs() < 0.05, "{via_server} at {inside_pct}%");
         assert!((mean_ms(&run) - 35.0 * (1.0 + via_server)).abs() < 1e-3);
     }
@@ -300,10 +305,10 @@ fn recipients_and_server_load_follow_from_geometry() {
     // The chance that two uniform points of a unit square are within r of each other.
     let r: f64 = 300.0 / 5000.0;
     let recipients = 299.0 * (std::f64::consts::PI * r * r - 8.0 / 3.0 * r.powi(3) + r.powi(4) / 2.0);
-    assert!((run.expected as f64 / run.events as f64 / recipients - 1.0).abs() < 0.03);
+    assert!((run.deliveries.expected as f64 / run.deliveries.events as f64 / recipients - 1.0).abs() < 0.03);
     let reports = 300 * 4 * 10;
     assert!(
-        run.server_datagrams.abs_diff(reports + run.events + run.expected) < 100,
+        run.load.server_datagrams.abs_diff(reports + run.deliveries.events + run.deliveries.expected) < 100,
         "only the window's edges differ"
     );
 }
@@ -313,9 +318,9 @@ fn the_server_saturates_where_its_offered_load_passes_one() {
     for (cost_us, status) in [(500, Status::Ok), (900, Status::SaturatedServer)] {
         let run =
             simulate(&format!("scheme = 'server'\npeers = 100\nserver.cost_per_datagram = '{cost_us}us'"));
-        let load = run.server_datagrams as f64 / 10.0 * f64::from(cost_us) * 1e-6;
+        let load = run.load.server_datagrams as f64 / 10.0 * f64::from(cost_us) * 1e-6;
         assert_eq!((run.status(), load > 1.0), (status, status.is_saturated()));
-        assert!((run.server_busy.as_secs_f64() / 10.0 - load.min(1.0)).abs() < 0.01);
+        assert!((run.load.server_busy.as_secs_f64() / 10.0 - load.min(1.0)).abs() < 0.01);
     }
 }
 
@@ -325,9 +330,9 @@ fn keepalives_fill_only_the_uplinks_of_a_full_mesh() {
     // 59 links take 37.8 kbit/s, and 14 take 9.
     let (mesh, aop) = (run("p2p"), run("aop"));
     assert_eq!((mesh.status(), aop.status()), (Status::SaturatedUplink, Status::Ok));
-    assert!((mesh.uplink_max_kbps - 32.0).abs() < 0.3);
+    assert!((mesh.load.uplink_max_kbps - 32.0).abs() < 0.3);
     let without = simulate("peers = 60");
-    assert_eq!(aop.uplink_bytes - without.uplink_bytes, 60 * 14 * 25 * 32);
+    assert_eq!(aop.load.uplink_bytes - without.load.uplink_bytes, 60 * 14 * 25 * 32);
 }
 
 #[test]

@@ -18,8 +18,9 @@ use self::settings::Format;
 pub(crate) use self::settings::TraceSettings;
 use self::speeds::Speeds;
 use crate::geometry::Point;
-use crate::input::{self, Reading, Unreadable, counted, quoted, rounded};
+use crate::input::{self, Reading, Unreadable, quoted};
 use crate::units::{Length, Span, Speed, Time};
+use crate::words::{several, significant};
 
 const MAX_MIB: u64 = 1024;
 /// Each takes 16 bytes, and 24 more while it is read.
@@ -102,11 +103,11 @@ impl Trace {
         if tracks.len() - fleeting < 2 {
             return Err(format!(
                 "it has {}, {fleeting} of them with a single time; a run needs two that last for a while",
-                counted(tracks.len(), "track")
+                several(tracks.len(), "track")
             ));
         }
         if let Some(first) = tracks.iter().find(|track| !lasts(track)) {
-            let (tracks, name) = (counted(fleeting, "track"), quoted(&first.name));
+            let (tracks, name) = (several(fleeting, "track"), quoted(&first.name));
             reading
                 .warnings
                 .push(format!("{tracks} with a single time will never be in the world, such as {name}"));
@@ -135,10 +136,10 @@ impl Trace {
         let speeds = Speeds::of(&tracks, metres_per_unit);
         let rows = tracks.iter().map(|track| track.samples.len()).sum();
         reading.facts.extend([
-            ("tracks", format!("{}, with {}", tracks.len(), counted(rows, "position"))),
-            ("time span", format!("{} s", rounded(end - start))),
-            ("longest gap", format!("{} s between two positions", rounded(speeds.longest_leg_seconds))),
-            ("extent", format!("{} by {} m", rounded(width), rounded(height))),
+            ("tracks", format!("{}, with {}", tracks.len(), several(rows, "position"))),
+            ("time span", format!("{} s", significant(end - start))),
+            ("longest gap", format!("{} s between two positions", significant(speeds.longest_leg_seconds))),
+            ("extent", format!("{} by {} m", significant(width), significant(height))),
         ]);
         speeds.describe(&mut reading);
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::{Recording, Trace};
 use crate::geometry::Point;
-use crate::input::{quoted, rounded};
+use crate::input::quoted;
 use crate::invalid::Invalid;
 use crate::units::{Length, Span, Speed, Time};
+use crate::words::significant;
 use crate::workload::Window;
 use crate::workload::track::Track;
 
@@ -95,7 +96,7 @@ impl Replay {
         let present: f64 = playing.iter().map(|it| counted_stay(it, self.window).as_secs_f64()).sum();
         format!(
             "{} at once on average, measured at track {}",
-            rounded(present / self.window.duration.as_secs_f64()),
+            significant(present / self.window.duration.as_secs_f64()),
             quoted(&self.recording(0).name)
         )
     }
@@ -132,5 +133,5 @@ fn counted_stay(recording: &Recording, window: Window) -> Span {
 }
 
 fn seconds(time: Time) -> String {
-    rounded(time.since_start().as_secs_f64())
+    significant(time.since_start().as_secs_f64()).to_string()
 }

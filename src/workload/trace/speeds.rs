@@ -4,8 +4,9 @@
 //! no game plans for that, so jumps are set aside. They stay in the tracks, and what they cost is measured.
 
 use super::RawTrack;
-use crate::input::{Reading, counted, rounded};
+use crate::input::Reading;
 use crate::units::Speed;
+use crate::words::{several, significant};
 use crate::workload::movement::HIGHEST_SPEED;
 
 /// A jump is this many times faster than nine legs in ten, and faster than [`SLOWEST_JUMP`].
@@ -51,7 +52,7 @@ impl Speeds {
         let Some(median) = self.median else {
             return reading.facts.push(("speeds", "no one moves".into()));
         };
-        let (usual, top) = (rounded(median), rounded(self.top.as_metres_per_second()));
+        let (usual, top) = (significant(median), significant(self.top.as_metres_per_second()));
         reading.facts.push(("speeds", format!("median {usual} m/s while moving, top {top} m/s")));
         if !PLAUSIBLE.contains(&median) {
             reading.warnings.push(format!(
@@ -61,7 +62,7 @@ impl Speeds {
         if self.jumps > 0 {
             reading.warnings.push(format!(
                 "{} at an implausible speed will be replayed, but schemes allow for only {top} m/s and may miss deliveries there; movement.trace.top_speed changes that",
-                counted(self.jumps, "jump")
+                several(self.jumps, "jump")
             ));
         }
     }

@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use super::clock::Clock;
 use super::columns::Layout;
 use super::{RawTrack, Sample, TraceSettings, limit_counts};
-use crate::input::{Reading, Sheet, Unreadable, counted, lookalikes, plain_id, quoted};
+use crate::input::{Reading, Sheet, Unreadable, lookalikes, plain_id, quoted};
+use crate::words::several;
 
 /// A folder's files tend to share their faults.
 const MAX_WARNINGS: usize = 5;
@@ -41,7 +42,7 @@ pub(super) fn read(
     reading.warnings.extend(warnings.into_iter().take(MAX_WARNINGS));
     reading
         .warnings
-        .extend((unsaid > 0).then(|| format!("the other files have {}", counted(unsaid, "warning"))));
+        .extend((unsaid > 0).then(|| format!("the other files have {}", several(unsaid, "warning"))));
     Ok(tracks)
 }
 
@@ -87,7 +88,7 @@ fn read_rows(
     }
     let overruled: usize = tracks.iter_mut().map(|track| put_in_order(&mut track.samples)).sum();
     layout.warnings.extend((overruled > 0).then(|| {
-        let rows = counted(overruled, "row");
+        let rows = several(overruled, "row");
         format!("{rows} gave way to a later row with the same id and time but another position")
     }));
     Ok(tracks)

@@ -21,7 +21,7 @@ use tokio_util::codec::{FramedRead, FramedWrite};
 use self::crew::Crew;
 use self::probe::Probe;
 use self::vigil::Vigil;
-use super::control::{self, Facts, GREETING, LONGEST_SILENCE, Load, Notice, Order};
+use super::control::{self, Facts, GREETING, HostReading, LONGEST_SILENCE, Notice, Order};
 use super::{clock, system};
 use crate::measure::Machine;
 
@@ -67,6 +67,7 @@ async fn serve() -> io::Result<()> {
         probe: None,
         probing: JoinSet::new(),
         load: System::new(),
+        ticks: None,
         vigil: None,
     };
     agent.notify(Notice::Hello(facts()));
@@ -109,6 +110,8 @@ struct Agent {
     probe: Option<Probe>,
     probing: JoinSet<io::Result<()>>,
     load: System,
+    /// When the metering began.
+    ticks: Option<system::Ticks>,
     vigil: Option<Vigil>,
 }
 
@@ -133,12 +136,18 @@ impl Agent {
                 };
                 self.vigil = Some(Vigil::begin().map_err(refused)?);
             }
-            Order::StartMeteringLoad => _ = self.read_cpu_pct(),
+            Order::StartMeteringLoad => {
+                self.read_cpu_pct();
+                self.ticks = system::ticks();
+            }
             Order::ReadLoad => {
                 let cpu_pct = self.read_cpu_pct();
                 self.load.refresh_memory();
-                self.notify(Notice::Load(Load {
+                self.notify(Notice::Load(HostReading {
                     cpu_pct,
+                    steal_pct: system::ticks()
+                        .zip(self.ticks)
+                        .and_then(|(now, then)| now.steal_pct_since(then)),
                     memory_used_bytes: self.load.used_memory(),
                     worker_pss_bytes: self.crew.mean_pss_bytes(),
                 }));

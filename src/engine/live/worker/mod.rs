@@ -4,8 +4,11 @@
 //! and to report.
 
 mod line;
+mod nodes;
+mod packet;
+mod sender;
 mod sockets;
-mod troupe;
+mod stopwatch;
 
 use std::collections::VecDeque;
 use std::io;
@@ -17,23 +20,30 @@ use mio::{Events, Interest, Poll, Token};
 use nix::sys::signal::Signal;
 
 use self::line::Line;
-use self::sockets::{Arrival, Sockets};
-use self::troupe::Troupe;
+use self::nodes::Nodes;
+use self::sender::SharedSender;
+use self::sockets::{Read, Sockets};
+use self::stopwatch::Stopwatch;
 use super::clock::{self, ClockMap};
-use super::control::{Brief, Instruction, Progress, Report, Totals};
+use super::control::{Brief, Counts, Instruction, Progress, Report, Totals};
 use super::system::{self, Alarm};
 use crate::engine::station::Fault;
 use crate::ids::NodeId;
+use crate::protocol::Observation;
 use crate::registry::Registry;
 use crate::units::{Span, Time};
 use crate::workload::Window;
 
 const ALARM: Token = Token(usize::MAX - 1);
 const LINE: Token = Token(usize::MAX - 2);
-/// A worker that is behind still reports after this much catching up.
-const LONGEST_SPURT: Span = Span::from_millis(100);
-/// One socket cannot keep the others waiting for more reads than this.
-const READS_PER_TURN: usize = 64;
+/// A worker that is behind still reads and reports after this much catching up.
+const LONGEST_CATCH_UP: Span = Span::from_millis(10);
+/// More than a socket's buffer holds, so that only a flood cuts a turn short.
+const READS_PER_TURN: usize = 20_000;
+/// About 100 MB. Past it, datagrams stay in the sockets, and the kernel drops them.
+const MOST_WAITING: usize = 1_000_000;
+/// A call that computes this long would make other datagrams late.
+const LONG_CALL: Span = Span::from_millis(1);
 /// Most runs can end this soon after the window. From then on reports come often, and orders are heard at once.
 const SETTLING: Span = Span::from_millis(150);
 const LAST_REPORTS_PERIOD: Span = Span::from_millis(100);
@@ -84,7 +94,9 @@ struct Worker<'l> {
     sockets: Sockets,
     /// The sockets that may hold more.
     readable: VecDeque<usize>,
-    troupe: Troupe,
+    sender: SharedSender,
+    nodes: Nodes,
+    stopwatch: Stopwatch,
     window: Window,
     clock: ClockMap,
     /// The last reading of the run's time. It never goes back, whatever a new clock map says.
@@ -108,20 +120,23 @@ impl<'l> Worker<'l> {
         let alarm = Alarm::new(poll.registry(), ALARM)?;
         let mut sockets = Sockets::bind(&brief, poll.registry())?;
         line.send(&Report::Bound(sockets.ports()?))?;
+        let (sender, stopwatch) = (SharedSender::new(sockets.sockets.clone(), &brief), Stopwatch::new()?);
         let Brief { stations, window, report_period, report_phase, .. } = brief;
         let is_server = stations.iter().any(|station| station.setup.id == NodeId::SERVER);
-        let mut troupe = Troupe::new(&*scheme, stations)?;
+        let mut nodes = Nodes::new(&*scheme, stations)?;
         let clock = loop {
             match line.wait()? {
-                Instruction::Cues { cues, until } => troupe.cue(cues, until),
+                Instruction::Cues { cues, until } => nodes.cue(cues, until),
                 Instruction::Addresses(addresses) => {
-                    sockets.learn(addresses);
+                    sockets.learn(&addresses);
+                    sender.lock().addresses = addresses;
                     line.send(&Report::Ready)?;
                 }
                 Instruction::Clock(clock) => break clock,
                 Instruction::Finish => return Err(io::Error::other("told to finish before the start").into()),
             }
         };
+        sender.lock().clock = clock;
         let phase_in = |period: Span| Span::from_secs_f64(period.as_secs_f64() * report_phase);
         let settled = window.closes() + SETTLING + phase_in(LAST_REPORTS_PERIOD / 2);
         Ok(Self {
@@ -130,7 +145,9 @@ impl<'l> Worker<'l> {
             alarm,
             sockets,
             readable: VecDeque::new(),
-            troupe,
+            sender,
+            nodes,
+            stopwatch,
             window,
             clock,
             now: Time::START,
@@ -147,11 +164,12 @@ impl<'l> Worker<'l> {
         let mut events = Events::with_capacity(256);
         let mut has_mail = false;
         loop {
+            let read_until = self.read_clock();
             self.read_sockets()?;
             self.catch_up()?;
             self.cpu.read_if_due(self.now, self.window);
             if self.now >= self.next_report {
-                self.report()?;
+                self.report(read_until)?;
                 has_mail = true;
             }
             if has_mail && self.is_told_to_finish()? {
@@ -159,85 +177,98 @@ impl<'l> Worker<'l> {
             }
             has_mail = self.sleep(&mut events)?;
         }
-        self.report()?;
-        self.sockets.read_out()?;
+        self.finish()
+    }
+
+    fn finish(mut self) -> Result<Totals, Failure> {
+        // What still lies in the sockets must not pass for lost.
+        self.readable = (0..self.sockets.sockets.len()).collect();
+        self.read_sockets()?;
+        let (strays, unsent) =
+            (self.sockets.strays + self.nodes.malformed(), self.sender.lock().take_unsent());
+        let meters = self.nodes.close(self.now, unsent);
+        self.progress.observations.append(&mut self.nodes.output.observations);
+        self.report(self.now)?;
+        let sender = self.sender.lock();
         Ok(Totals {
-            strays: self.sockets.strays + self.troupe.malformed(),
-            tally: self.sockets.tally,
-            kernel_drops: self.sockets.kernel_drops(),
+            meters,
+            strays,
+            counts: Counts { sent: sender.tallied, read: self.sockets.tallied },
+            kernel_drops: self.sockets.drops().map(|drops| drops + sender.refused),
             cpu: self.cpu.readings.windows(2).map(|pair| pair[1] - pair[0]).collect(),
-            meters: self.troupe.into_meters(),
         })
     }
 
     fn read_clock(&mut self) -> Time {
-        self.now = self.now.max(Time::START + clock::span(self.clock.reference_at(clock::monotonic())));
+        self.now = self.now.max(self.clock.run_time());
         self.now
     }
 
-    /// Runs and sends all that is due. Returns whether the stations have reached the present.
-    fn catch_up(&mut self) -> Result<bool, Fault> {
-        let give_up = self.read_clock() + LONGEST_SPURT;
-        while self.now < give_up {
-            if let Some(outgoing) = self.troupe.pop_due(self.now) {
-                if self.window.contains(outgoing.due) {
-                    self.progress.timer_lags.push(self.now - outgoing.due);
-                }
-                let is_tallied = outgoing.due < self.window.closes();
-                self.sockets.send(outgoing.station, outgoing.to, &outgoing.frame, is_tallied);
-            } else if self.troupe.next_work() <= self.now {
-                self.troupe.work()?;
-            } else {
-                return Ok(self.now < self.troupe.cued_until());
-            }
-            self.read_clock();
-        }
-        Ok(false)
-    }
-
-    /// Gives each readable socket a turn. A station gets a datagram only once all earlier work is done.
-    fn read_sockets(&mut self) -> Result<(), Failure> {
+    /// Gives each readable socket a turn.
+    fn read_sockets(&mut self) -> io::Result<()> {
         for _ in 0..self.readable.len() {
-            let socket = self.readable[0];
-            let mut emptied = false;
-            for _ in 0..READS_PER_TURN {
-                if !self.catch_up()? {
-                    return Ok(());
-                }
-                match self.sockets.read(socket)? {
-                    Arrival::Nothing => {
-                        emptied = true;
-                        break;
-                    }
-                    Arrival::Stray => {}
-                    Arrival::Datagram { from, waited } => self.receive(socket, from, waited)?,
-                }
-            }
-            if emptied {
-                self.readable.pop_front();
-            } else {
-                self.readable.rotate_left(1);
+            let Some(socket) = self.readable.pop_front() else { break };
+            if !self.empty_socket(socket)? {
+                self.readable.push_back(socket);
             }
         }
         Ok(())
     }
 
-    fn receive(&mut self, socket: usize, from: NodeId, waited: Span) -> Result<(), Fault> {
-        // Read anew, since the datagram may have come after the last reading.
-        let now = self.read_clock();
-        while self.troupe.next_work() <= now {
-            self.troupe.work()?;
+    /// Returns whether it got to the end.
+    fn empty_socket(&mut self, socket: usize) -> io::Result<bool> {
+        for _ in 0..READS_PER_TURN.min(MOST_WAITING.saturating_sub(self.nodes.waiting_datagrams())) {
+            match self.sockets.read(socket, self.clock)? {
+                Read::Nothing => return Ok(true),
+                Read::Stray => {}
+                Read::Datagram(incoming) => self.nodes.queue(incoming),
+            }
         }
-        if self.window.contains(now - waited) {
-            self.progress.read_lags.push(waited);
-        }
-        self.troupe.receive(socket, now, from, self.sockets.frame())
+        Ok(false)
     }
 
-    fn report(&mut self) -> io::Result<()> {
-        let through = self.now.min(self.troupe.done_until());
-        let observations = self.troupe.take_observations();
-        let progress = Progress { through, observations, ..std::mem::take(&mut self.progress) };
+    /// Sends all that is due, and makes the calls that were due when the sockets were read.
+    fn catch_up(&mut self) -> Result<(), Failure> {
+        let until = self.read_clock();
+        loop {
+            self.sender.lock().send_due();
+            if self.nodes.next_call() > until || self.read_clock() >= until + LONGEST_CATCH_UP {
+                return Ok(());
+            }
+            self.call()?;
+        }
+    }
+
+    fn call(&mut self) -> Result<(), Failure> {
+        let (call, computing) = self.stopwatch.time(|| self.nodes.call());
+        let call = call?;
+        let done = self.nodes.charge(call, computing);
+        // A player sees an update only when the process really gets to it.
+        let lateness = if call.is_arrival { self.read_clock() - done } else { Span::ZERO };
+        if call.is_arrival && self.window.contains(call.due) {
+            self.progress.read_lags.push(lateness);
+        }
+        for (mut time, node, mut observation) in self.nodes.output.observations.drain(..) {
+            if let Observation::Delivered(delivery) = &mut observation {
+                time += lateness;
+                delivery.lateness += lateness;
+            }
+            self.progress.observations.push((time, node, observation));
+        }
+        self.sender.queue(&mut self.nodes.output.datagrams);
+        if computing >= LONG_CALL {
+            self.nodes.shortest_delay = Span::ZERO;
+            self.sender.start_thread()?;
+        }
+        Ok(())
+    }
+
+    fn report(&mut self, read_until: Time) -> io::Result<()> {
+        let mut sender = self.sender.lock();
+        let through = self.nodes.settle(read_until).min(sender.next_due());
+        let timer_lags = std::mem::take(&mut sender.timer_lags);
+        drop(sender);
+        let progress = Progress { through, timer_lags, ..std::mem::take(&mut self.progress) };
         self.line.send(&Report::Progress(progress))?;
         if self.now < self.settled {
             self.next_report = self.settled.min(self.now.max(self.next_report + self.report_period));
@@ -258,9 +289,9 @@ impl<'l> Worker<'l> {
     fn is_told_to_finish(&mut self) -> io::Result<bool> {
         while let Some(instruction) = self.line.poll()? {
             match instruction {
-                Instruction::Cues { cues, until } => self.troupe.cue(cues, until),
-                Instruction::Clock(clock) => self.clock = clock,
-                Instruction::Addresses(addresses) => self.sockets.learn(addresses),
+                Instruction::Cues { cues, until } => self.nodes.cue(cues, until),
+                Instruction::Clock(clock) => (self.clock, self.sender.lock().clock) = (clock, clock),
+                Instruction::Addresses(_) => {}
                 Instruction::Finish => return Ok(true),
             }
         }
@@ -269,16 +300,21 @@ impl<'l> Worker<'l> {
 
     /// Waits until there is something to do. Returns whether an instruction has come.
     fn sleep(&mut self, events: &mut Events) -> io::Result<bool> {
-        let deadline = self.troupe.next_send().min(self.next_report).min(self.cpu.due);
+        self.stopwatch.note_sleep();
+        let deadline =
+            self.nodes.deadline().min(self.sender.lock().next_due()).min(self.next_report).min(self.cpu.due);
         let wait = clock::span(self.clock.host_at(clock::nanos(deadline.since_start())) - clock::monotonic());
-        let can_read = !self.readable.is_empty() && self.now < self.troupe.cued_until();
+        let can_read = !self.readable.is_empty() && self.nodes.waiting_datagrams() < MOST_WAITING;
         let timeout = if can_read || wait == Span::ZERO {
             Some(Duration::ZERO)
         } else {
             self.alarm.set(wait.into())?
         };
         match self.poll.poll(events, timeout) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => return Ok(false),
+            // As after a stop. What came meanwhile must be read before any timer fires.
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {
+                self.poll.poll(events, Some(Duration::ZERO))?
+            }
             outcome => outcome?,
         }
         let tokens = || events.iter().map(|event| event.token());

@@ -1,8 +1,9 @@
-//! A worker's UDP sockets, one for each of its nodes.
+//! A worker's UDP sockets, one for each of its nodes, and reading from them.
 
 use std::io::{self, IoSliceMut};
 use std::net::{SocketAddr, UdpSocket};
 use std::os::fd::AsRawFd;
+use std::sync::Arc;
 
 use mio::unix::SourceFd;
 use mio::{Interest, Registry, Token};
@@ -10,43 +11,36 @@ use nix::sys::socket::{ControlMessageOwned, MsgFlags, SockaddrStorage, recvmsg, 
 use nix::sys::time::{TimeVal, TimeValLike};
 use rustc_hash::FxHashMap;
 
-use crate::engine::live::clock;
-use crate::engine::live::control::{Brief, Tag, Tally};
+use super::nodes::Incoming;
+use super::packet::Packet;
+use crate::engine::live::clock::{self, ClockMap};
+use crate::engine::live::control::{Brief, Tag};
 use crate::engine::live::system;
 use crate::ids::NodeId;
-use crate::protocol::{MAX_DATAGRAM_BYTES, TAG_BYTES};
+
 use crate::units::Span;
 
 /// Asked for, so that a stalled process loses nothing. The system may grant less.
 const RECEIVE_BUFFER_BYTES: usize = 4 << 20;
-/// More than such a buffer holds, so that only a flood cuts the last reading short.
-const MOST_LAST_READS: usize = 20_000;
+/// UDP carries no more.
+const LARGEST_PACKET_BYTES: usize = 1 << 16;
 
 /// What a socket held.
-pub(super) enum Arrival {
+pub(super) enum Read {
     Nothing,
     Stray,
-    /// Its frame is in [`Sockets::frame`].
-    Datagram {
-        from: NodeId,
-        waited: Span,
-    },
+    Datagram(Incoming),
 }
 
 pub(super) struct Sockets {
-    sockets: Vec<UdpSocket>,
-    /// The run's tag, and the variant of it that marks a datagram for the tally.
-    tags: [Tag; 2],
-    addresses: Vec<SocketAddr>,
+    pub sockets: Arc<[UdpSocket]>,
+    tag: Tag,
     nodes: FxHashMap<SocketAddr, NodeId>,
-    /// The last datagram that was read. No datagram of a run fills it, since the limit counts the headers.
-    buffer: Box<[u8; MAX_DATAGRAM_BYTES]>,
-    length: usize,
+    buffer: Vec<u8>,
     ancillary: Vec<u8>,
     dropped_on_arrival: Vec<u32>,
-    refused: u64,
-    outgoing: Vec<u8>,
-    pub tally: Tally,
+    read: u64,
+    pub tallied: u64,
     pub strays: u64,
 }
 
@@ -63,16 +57,13 @@ impl Sockets {
         };
         Ok(Self {
             sockets: (0..brief.stations.len()).map(bind).collect::<io::Result<_>>()?,
-            tags: [brief.tag, brief.tag.map(|byte| !byte)],
-            addresses: Vec::new(),
+            tag: brief.tag,
             nodes: FxHashMap::default(),
-            buffer: Box::new([0; MAX_DATAGRAM_BYTES]),
-            length: 0,
+            buffer: vec![0; LARGEST_PACKET_BYTES],
             ancillary: nix::cmsg_space!(TimeVal, u32),
             dropped_on_arrival: vec![0; brief.stations.len()],
-            refused: 0,
-            outgoing: Vec::new(),
-            tally: Tally::default(),
+            read: 0,
+            tallied: 0,
             strays: 0,
         })
     }
@@ -81,29 +72,18 @@ impl Sockets {
         self.sockets.iter().map(|socket| Ok(socket.local_addr()?.port())).collect()
     }
 
-    pub fn learn(&mut self, addresses: Vec<SocketAddr>) {
+    pub fn learn(&mut self, addresses: &[SocketAddr]) {
         self.nodes = addresses.iter().copied().zip((0..).map(NodeId::from_index)).collect();
-        self.addresses = addresses;
     }
 
-    /// A datagram that the kernel refuses counts as dropped by it.
-    pub fn send(&mut self, socket: usize, to: NodeId, frame: &[u8], is_tallied: bool) {
-        self.outgoing.clear();
-        self.outgoing.extend_from_slice(&self.tags[usize::from(is_tallied)]);
-        self.outgoing.extend_from_slice(frame);
-        let sent = self.sockets[socket].send_to(&self.outgoing, self.addresses[to.index()]);
-        self.refused += u64::from(sent.is_err());
-        self.tally.sent += u64::from(is_tallied);
-    }
-
-    pub fn read(&mut self, socket: usize) -> io::Result<Arrival> {
+    pub fn read(&mut self, socket: usize, clock: ClockMap) -> io::Result<Read> {
         let mut parts = [IoSliceMut::new(&mut self.buffer[..])];
         let (descriptor, ancillary) = (self.sockets[socket].as_raw_fd(), Some(&mut self.ancillary[..]));
         let message = match recvmsg::<SockaddrStorage>(descriptor, &mut parts, ancillary, MsgFlags::empty()) {
-            Err(nix::Error::EAGAIN) => return Ok(Arrival::Nothing),
+            Err(nix::Error::EAGAIN) => return Ok(Read::Nothing),
             message => message?,
         };
-        let mut waited = Span::ZERO;
+        let (now, mut waited) = (clock.run_time(), Span::ZERO);
         for note in message.cmsgs()? {
             if let ControlMessageOwned::ScmTimestamp(came) = note {
                 waited = clock::span(clock::wall() - came.num_nanoseconds());
@@ -112,36 +92,20 @@ impl Sockets {
             }
         }
         let sender = message.address.and_then(plain_address).and_then(|source| self.nodes.get(&source));
-        self.length = message.bytes;
-        let [is_plain, is_tallied] = self.tags.map(|tag| self.buffer[..self.length].starts_with(&tag));
-        let Some(&from) = sender.filter(|_| self.length < MAX_DATAGRAM_BYTES && (is_plain || is_tallied))
-        else {
+        let length = message.bytes;
+        let Some((&from, packet)) = sender.zip(Packet::read(self.tag, &self.buffer[..length])) else {
             self.strays += 1;
-            return Ok(Arrival::Stray);
+            return Ok(Read::Stray);
         };
-        self.tally.read += u64::from(is_tallied);
-        Ok(Arrival::Datagram { from, waited })
+        self.read += 1;
+        self.tallied += u64::from(packet.is_tallied);
+        let (came, lateness, frame) = (now - waited, packet.lateness, packet.frame.into());
+        Ok(Read::Datagram(Incoming { came, sequence: self.read, node: socket, from, lateness, frame }))
     }
 
-    /// Counts what still lies in the sockets at the end, so that it does not pass for lost.
-    pub fn read_out(&mut self) -> io::Result<()> {
-        for socket in 0..self.sockets.len() {
-            for _ in 0..MOST_LAST_READS {
-                if matches!(self.read(socket)?, Arrival::Nothing) {
-                    break;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    pub fn frame(&self) -> &[u8] {
-        &self.buffer[TAG_BYTES..self.length]
-    }
-
-    pub fn kernel_drops(&self) -> Option<u64> {
-        let on_arrival: u64 = self.dropped_on_arrival.iter().copied().map(u64::from).sum();
-        system::COUNTS_DROPS.then_some(on_arrival + self.refused)
+    /// Those that a full socket dropped before a later one came.
+    pub fn drops(&self) -> Option<u64> {
+        system::COUNTS_DROPS.then(|| self.dropped_on_arrival.iter().copied().map(u64::from).sum())
     }
 }
 

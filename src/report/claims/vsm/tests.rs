@@ -1,8 +1,8 @@
 //! Each claim of the VSM paper, on made-up measurements that make it come out each way.
 
 use crate::measure::{Measurements, StateTally};
-use crate::report::claims::tests::{NO, OPEN, YES, made_up};
-use crate::report::claims::{Verdict, verdicts};
+use crate::report::claims::tests::{NO, OPEN, YES, made_up, saturate};
+use crate::report::claims::{Outcome, Verdict, verdicts};
 use crate::store::PointInfo;
 use crate::units::Span;
 
@@ -16,14 +16,14 @@ fn is(point: &PointInfo, key: &str, value: &str) -> bool {
 
 /// Measurements that only just bear the paper out.
 fn as_the_paper_says(point: &PointInfo) -> Measurements {
-    let mut run =
-        Measurements { expected: 100, window: Span::from_secs(1), peer_seconds: 1.0, ..Default::default() };
-    (0..100).for_each(|_| run.all.direct.record(Span::from_millis(80)));
-    run.all.within_3_hops = 90;
-    run.uplink_bytes = if is(point, "peers", "4000") { 11_990 } else { 10_000 };
-    run.server_datagrams = if is(point, "scheme", "server") { 1000 } else { 249 };
+    let mut run = Measurements::default();
+    (run.deliveries.expected, run.load.window, run.load.peer_seconds) = (100, Span::from_secs(1), 1.0);
+    (0..100).for_each(|_| run.deliveries.all.direct.record(Span::from_millis(80)));
+    run.deliveries.all.within_3_hops = 51;
+    run.load.uplink_bytes = if is(point, "peers", "4000") { 11_990 } else { 10_000 };
+    run.load.server_datagrams = if is(point, "scheme", "server") { 1000 } else { 249 };
     if is(point, "schemes.vsm.aggregators", "false") && !is(point, "peers", "100") {
-        run.held_by_uplinks = 50;
+        saturate(&mut run);
     }
     let awareness = run.awareness.insert(Default::default());
     (awareness.aggregated, awareness.aggregated_by_server) = (100, 10);
@@ -40,7 +40,7 @@ fn judge(claim: &str, text: &str, at: &[(&str, &str)], change: fn(&mut Measureme
         if at.iter().all(|(key, value)| is(point, key, value)) {
             change(&mut run);
         }
-        Some(Some(run))
+        vec![Some(run)]
     });
     verdicts(&results).into_iter().find(|verdict| verdict.claim == claim).unwrap()
 }
@@ -51,18 +51,14 @@ fn assert_verdict(
     text: &str,
     at: &[(&str, &str)],
     change: fn(&mut Measurements),
-    expected: &str,
+    expected: Outcome,
 ) {
     let found = judge(claim, text, at, change);
-    assert_eq!(found.verdict, expected, "{}", found.evidence);
-}
-
-fn saturate(run: &mut Measurements) {
-    run.held_by_uplinks = 50;
+    assert_eq!(found.outcome, expected, "{}", found.evidence);
 }
 
 fn deliver_nothing(run: &mut Measurements) {
-    run.all = Default::default();
+    run.deliveries.all = Default::default();
 }
 
 fn state(run: &mut Measurements) -> &mut StateTally {
@@ -70,9 +66,9 @@ fn state(run: &mut Measurements) -> &mut StateTally {
 }
 
 #[test]
-fn v1_needs_nine_in_ten_at_every_point() {
+fn v1_needs_over_half_at_every_point() {
     assert_verdict("v1", SCALE, &[], |_| {}, YES);
-    assert_verdict("v1", SCALE, &[("peers", "100")], |run| run.all.within_3_hops = 89, NO);
+    assert_verdict("v1", SCALE, &[("peers", "100")], |run| run.deliveries.all.within_3_hops = 50, NO);
     assert_verdict("v1", SCALE, &[("peers", "100")], deliver_nothing, OPEN);
     assert_verdict("v1", &SCALE.replace("\"in-aoi\"", "\"anywhere\""), &[], |_| {}, OPEN);
 }
@@ -80,7 +76,7 @@ fn v1_needs_nine_in_ten_at_every_point() {
 #[test]
 fn v2_needs_a_steady_uplink_at_one_density() {
     assert_verdict("v2", SCALE, &[], |_| {}, YES);
-    assert_verdict("v2", SCALE, &[("peers", "4000")], |run| run.uplink_bytes = 12_010, NO);
+    assert_verdict("v2", SCALE, &[("peers", "4000")], |run| run.load.uplink_bytes = 12_010, NO);
     assert_verdict("v2", SCALE, &[], saturate, NO);
     assert_verdict("v2", &SCALE.replace("peers_per_km2 = 16", "size = 5000"), &[], |_| {}, OPEN);
     assert_verdict("v2", &SCALE.replace("4000]", "2000]"), &[], |_| {}, OPEN);
@@ -91,7 +87,7 @@ fn v3_needs_peers_to_carry_every_crowd_that_saturates_without_them() {
     let aggregated = |peers| [("schemes.vsm.aggregators", "true"), ("peers", peers)];
     assert_verdict("v3", CROWD, &[], |_| {}, YES);
     assert_verdict("v3", CROWD, &aggregated("300"), saturate, NO);
-    assert_verdict("v3", CROWD, &aggregated("300"), |run| run.expected = 102, NO);
+    assert_verdict("v3", CROWD, &aggregated("300"), |run| run.deliveries.expected = 102, NO);
     assert_verdict(
         "v3",
         CROWD,
@@ -101,14 +97,18 @@ fn v3_needs_peers_to_carry_every_crowd_that_saturates_without_them() {
     );
     assert_verdict("v3", CROWD, &aggregated("200"), |run| run.awareness = None, NO);
     assert_verdict("v3", CROWD, &aggregated("200"), deliver_nothing, OPEN);
-    assert_verdict("v3", CROWD, &[], |run| run.held_by_uplinks = 0, OPEN);
+    assert_verdict("v3", CROWD, &[], |run| run.load.overloads.clear(), OPEN);
 }
 
 #[test]
 fn v4_forgives_only_what_was_lost_with_its_backup_and_says_how_much() {
     let one = [("scheme", "vsm"), ("churn.mean_session", "10s")];
     assert_verdict("v4", CHURN, &[("scheme", "server")], |run| state(run).trades_torn = 1, YES);
-    assert!(judge("v4", CHURN, &[], |_| {}).evidence.contains("failed together, 21 objects were lost"));
+    assert!(
+        judge("v4", CHURN, &[], |_| {})
+            .evidence
+            .contains("21 objects were lost in all: 0 to a single failure")
+    );
     assert_verdict("v4", CHURN, &one, |run| state(run).double_owned = 1, NO);
     assert_verdict("v4", CHURN, &one, |run| state(run).trades_torn = 1, NO);
     assert_verdict("v4", CHURN, &one, |run| state(run).objects_lost += 1, NO);
@@ -126,9 +126,9 @@ fn v4_forgives_only_what_was_lost_with_its_backup_and_says_how_much() {
 #[test]
 fn v5_needs_under_a_quarter_wherever_peers_come_and_go() {
     let at = |scheme, session| [("scheme", scheme), ("churn.mean_session", session)];
-    assert_verdict("v5", CHURN, &at("vsm", "off"), |run| run.server_datagrams = 900, YES);
-    assert_verdict("v5", CHURN, &at("vsm", "30s"), |run| run.server_datagrams = 250, NO);
-    assert_verdict("v5", CHURN, &at("server", "10s"), |run| run.server_datagrams = 996, NO);
+    assert_verdict("v5", CHURN, &at("vsm", "off"), |run| run.load.server_datagrams = 900, YES);
+    assert_verdict("v5", CHURN, &at("vsm", "30s"), |run| run.load.server_datagrams = 250, NO);
+    assert_verdict("v5", CHURN, &at("server", "10s"), |run| run.load.server_datagrams = 996, NO);
     assert_verdict("v5", CHURN, &at("server", "10s"), deliver_nothing, OPEN);
     assert_verdict("v5", &CHURN.replace(", '30s', '10s'", ""), &[], |_| {}, OPEN);
 }

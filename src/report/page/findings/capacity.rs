@@ -1,13 +1,12 @@
 //! What a capacity search found.
 
-use super::{MOST_SERIES, bottleneck};
+use super::series::{MOST_SERIES, bottleneck};
 use crate::measure::Status;
 use crate::report::capacity::Capacity;
-use crate::report::claims::delay_of;
-use crate::report::figures::is_delay;
+use crate::report::columns::is_delay;
 use crate::report::requirement::Requirement;
 use crate::report::results::{Results, Summary};
-use crate::report::words::{figure, listed};
+use crate::words::listed;
 
 /// The answer in one sentence, and then each search, the largest first.
 pub(super) fn of(results: &Results, mut found: Vec<Capacity>) -> Vec<String> {
@@ -19,8 +18,7 @@ pub(super) fn of(results: &Results, mut found: Vec<Capacity>) -> Vec<String> {
     } else {
         format!("With {}", listed(&requirements))
     };
-    let holdings =
-        found.iter().map(|it| format!("{} {}{}", it.label, it.outcome(), it.best.map_or("", |_| " peers")));
+    let holdings = found.iter().map(|it| format!("{} {}", it.label, it.outcome(" peers")));
     let mut findings = vec![format!("{goal}, {}.", listed(holdings))];
     for capacity in &found {
         findings.push(match capacity.best {
@@ -36,17 +34,17 @@ fn at_its_largest(capacity: &Capacity, best: &Summary, requirements: &[Requireme
     let mut columns: Vec<&str> = requirements.iter().map(|it| it.column.as_str()).collect();
     columns.retain(|column| is_delay(column) && *column != "mean_ms");
     columns.dedup();
-    let required = columns.iter().map(|column| format!("a {column} of {}", figure(best, column)));
-    let delays = listed([format!("a mean delay of {}", delay_of(best))].into_iter().chain(required));
+    let required = columns.iter().map(|column| format!("a {column} of {}", best.figure(column)));
+    let delays = listed([format!("a mean delay of {}", best.delay())].into_iter().chain(required));
 
     let share = |column, of| {
-        best.number(column).filter(|share| *share > 0.0).map(|_| format!("{}% of {of}", figure(best, column)))
+        best.number(column).filter(|share| *share > 0.0).map(|_| format!("{}% of {of}", best.figure(column)))
     };
-    let traffic = format!("{} datagrams a second", figure(best, "server_datagrams_per_s"));
+    let traffic = format!("{} datagrams a second", best.figure("server_datagrams_per_s"));
     let costs =
         [Some(traffic), share("server_busy_pct", "its modelled time"), share("server_cpu_pct", "a core")];
 
-    let limit = match capacity.limit.map(|next| (next, figure(next, "peers"))) {
+    let limit = match capacity.limit.map(|next| (next, next.figure("peers"))) {
         None => "The search went no higher".into(),
         Some((next, peers)) => match next.status {
             Status::Ok => format!("At {peers} peers it no longer meets {}", capacity.limited_by),
@@ -58,7 +56,7 @@ fn at_its_largest(capacity: &Capacity, best: &Summary, requirements: &[Requireme
     };
     format!(
         "At {} peers, {} has {delays}. It costs the server {}. {limit}.",
-        figure(best, "peers"),
+        best.figure("peers"),
         capacity.label,
         listed(costs.into_iter().flatten())
     )

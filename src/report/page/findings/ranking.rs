@@ -1,10 +1,11 @@
 //! Which design comes out ahead in a sweep.
 
-use crate::measure::{Measurements, Status, ci95_half_width};
-use crate::report::claims::delay_of;
-use crate::report::figures::{Layout, Series, in_words, name_by};
+use crate::measure::{Status, ci95_half_width};
+
+use crate::report::figures::{Layout, Series};
+use crate::report::naming::{in_words, name_by};
 use crate::report::results::Summary;
-use crate::report::words::{figure, listed};
+use crate::words::listed;
 
 /// Means that are closer than this share are not told apart.
 const LEAST_LEAD: f64 = 0.02;
@@ -24,9 +25,10 @@ fn mean(point: &Summary) -> f64 {
 
 /// Rivals meet the same world in each repeat, so the noise is that of their differences.
 fn is_told_apart(faster: &Summary, slower: &Summary) -> bool {
-    let mean_of = |run: &Measurements| Some(run.reported().delays().mean()?.as_millis_f64());
-    let leads: Vec<f64> =
-        slower.shared_runs(faster).filter_map(|[a, b]| Some(mean_of(a)? - mean_of(b)?)).collect();
+    let leads: Vec<f64> = slower
+        .shared_runs(faster)
+        .filter_map(|[a, b]| Some(a.number("mean_ms")? - b.number("mean_ms")?))
+        .collect();
     let noise = ci95_half_width(&leads).unwrap_or(0.0);
     mean(slower) - mean(faster) > noise.max(mean(faster) * LEAST_LEAD)
 }
@@ -72,25 +74,19 @@ pub(super) fn contest(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
         format!(
             "{} is the fastest, with a mean delay of {} against {} for {}",
             name(&winner),
-            delay_of(winner),
-            delay_of(named[1]),
+            winner.delay(),
+            named[1].delay(),
             name(&named[1])
         )
     } else {
         format!(
             "{} are the fastest and cannot be told apart, at {}",
             listed(named.iter().map(name)),
-            listed(named.iter().map(|point| delay_of(point)))
+            listed(named.iter().map(|point| point.delay()))
         )
     };
-    let each = |column, unit| listed(named.iter().map(|point| figure(point, column) + unit));
-    let misses = if named.iter().any(|point| point.number("missed") > Some(0.0)) {
-        format!(" They miss {} of their deliveries.", each("missed_pct", "%"))
-    } else {
-        String::new()
-    };
-    let traffic = each("server_datagrams_per_s", "");
-    Some(format!("{setting}, {outcome}. They cost the server {traffic} datagrams a second.{misses}"))
+    let traffic = listed(named.iter().map(|point| point.figure("server_datagrams_per_s")));
+    Some(format!("{setting}, {outcome}. They cost the server {traffic} datagrams a second."))
 }
 
 /// The one series that keeps up where all the others have saturated.
@@ -107,15 +103,11 @@ pub(super) fn survivor(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
     let others = sweep.series.iter().filter(has_given_up).count();
     let is_alone = others > 0 && others + 1 == sweep.series.len() && sweep.references.is_empty();
     (axis.is_ordered && is_alone).then(|| {
-        let misses = match figure(point, "missed_pct").as_str() {
-            "0" => String::new(),
-            share => format!(", but it misses {share}% of its deliveries"),
-        };
         format!(
-            "Only {} keeps up at {}, with a mean delay of {}{misses}.",
+            "Only {} keeps up at {}, with a mean delay of {}.",
             winner.label,
             axis.describe(point),
-            delay_of(point)
+            point.delay()
         )
     })
 }

@@ -25,7 +25,7 @@ fn assert_served(trial: &Trial) {
     assert!(trial.missed_pct() <= 0.5, "{}% missed", trial.missed_pct());
     assert!(trial.p99_ms() <= 400.0, "p99 {} ms", trial.p99_ms());
     assert!(trial.consistency_pct() >= 99.0, "{}% known", trial.consistency_pct());
-    assert_eq!(trial.measured.duplicates, 0);
+    assert_eq!(trial.measured.deliveries.duplicates, 0);
 }
 
 #[test]

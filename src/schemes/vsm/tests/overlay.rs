@@ -26,8 +26,11 @@ fn true_neighbours(sites: &BTreeSet<Point>) -> BTreeSet<(Point, Point)> {
 #[track_caller]
 fn assert_exact(trial: &Trial, peers: usize) {
     let Trial { measured, seconds } = trial;
-    assert!(measured.expected > 0);
-    assert_eq!((measured.missed(), measured.duplicates, measured.unneeded), (0, 0, 0));
+    assert!(measured.deliveries.expected > 0);
+    assert_eq!(
+        (measured.deliveries.missed(), measured.deliveries.duplicates, measured.deliveries.unneeded),
+        (0, 0, 0)
+    );
     let views = seconds.last().unwrap();
     assert_eq!(views.len(), peers + 1);
     let sites = views.values().flat_map(|view| &view.enclosing).map(|pair| pair.0).collect();
@@ -96,7 +99,7 @@ fn walking_peers_know_their_neighbours() {
     let trial = run(&format!("peers = 400\n{WALKING}"));
     assert!(trial.consistency_pct() >= 99.5, "{}", trial.consistency_pct());
     assert!(trial.missed_pct() <= 0.5, "{}", trial.missed_pct());
-    assert_eq!(trial.measured.duplicates, 0);
+    assert_eq!(trial.measured.deliveries.duplicates, 0);
 }
 
 #[test]
@@ -121,7 +124,7 @@ fn a_peers_uplink_does_not_grow_with_the_world() {
     let bytes_per_second = |peers| {
         let world = "world.peers_per_km2 = 16\nwarmup = '4s'\nduration = '1s'\nmovement.model = 'waypoint'";
         let measured = run(&format!("peers = {peers}\n{world}")).measured;
-        measured.uplink_bytes as f64 / measured.peer_seconds
+        measured.load.uplink_bytes as f64 / measured.load.peer_seconds
     };
     let growth = bytes_per_second(1000) / bytes_per_second(250);
     assert!((0.8..=1.2).contains(&growth), "{growth}");

@@ -6,7 +6,7 @@ use crate::engine::stage::Stage;
 use crate::engine::station::{Sink, Station};
 use crate::ids::NodeId;
 use crate::measure::{Measurements, Referee};
-use crate::protocol::{Action, Observation, View};
+use crate::protocol::{Action, Arrival, Datagram, Observation, View};
 use crate::testing::scenario;
 use crate::units::{Span, Time};
 use crate::workload::Timeline;
@@ -25,8 +25,8 @@ pub struct Trial {
 
 impl Trial {
     pub fn missed_pct(&self) -> f64 {
-        assert!(self.measured.expected > 0);
-        self.measured.missed() as f64 * 100.0 / self.measured.expected as f64
+        assert!(self.measured.deliveries.expected > 0);
+        self.measured.deliveries.missed() as f64 * 100.0 / self.measured.deliveries.expected as f64
     }
 
     pub fn consistency_pct(&self) -> f64 {
@@ -35,7 +35,7 @@ impl Trial {
     }
 
     pub fn p99_ms(&self) -> f64 {
-        self.measured.all.delays().percentile(99.0).unwrap().as_millis_f64()
+        self.measured.deliveries.all.delays().percentile(99.0).unwrap().as_millis_f64()
     }
 }
 
@@ -83,12 +83,12 @@ impl Ether<'_> {
 }
 
 impl Sink for Ether<'_> {
-    fn send(&mut self, from: NodeId, to: NodeId, arrival: Time, frame: &[u8]) {
+    fn send(&mut self, from: NodeId, arrival: Time, Datagram { to, frame, .. }: Datagram<'_>) {
         self.book(arrival, to, Call::Receive(from, frame.into()));
     }
 
     fn observe(&mut self, now: Time, node: NodeId, observation: Observation) {
-        if let Observation::View(view) = &observation {
+        if let Observation::View(Some(view)) = &observation {
             let second = (now - self.opens).as_secs_f64() as usize;
             self.seconds.resize_with(second + 1, Views::new);
             self.seconds[second].insert(node, view.clone());
@@ -136,7 +136,9 @@ pub fn run_with(settings: &str, mut exit: Option<Exit>) -> Trial {
         let deadline = station.deadline();
         match call {
             Call::Act(action) => station.act(now, action, &mut ether),
-            Call::Receive(from, frame) => station.receive(now, from, &frame, &mut ether),
+            Call::Receive(from, frame) => {
+                station.receive(now, Arrival { from, frame: &frame, lateness: Span::ZERO }, &mut ether)
+            }
             Call::Wake => station.wake(now, &mut ether),
         }
         .unwrap();
@@ -144,6 +146,6 @@ pub fn run_with(settings: &str, mut exit: Option<Exit>) -> Trial {
             ether.book(station.deadline(), node, Call::Wake);
         }
     }
-    let meters: Vec<_> = stations.into_iter().map(Station::into_meter).collect();
+    let meters: Vec<_> = stations.into_iter().map(|station| station.close(Time::NEVER, &mut ether)).collect();
     Trial { measured: ether.referee.finish(&meters).measurements, seconds: ether.seconds }
 }

@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex};
 
 use toml::Table;
 
-use crate::ids::{EventId, NodeId};
+use crate::ids::NodeId;
 use crate::invalid::Invalid;
 use crate::protocol::{
-    Action, Endpoint, Fact, HostError, LedgerId, Observation, Port, Setup, Shape, View, peek,
+    Action, CallError, Endpoint, Fact, LedgerId, Observation, Port, Setup, Shape, View, peek,
 };
+use crate::protocol::{Arrival, Closing, Datagram};
 use crate::random::Seed;
 use crate::registry::Blueprint;
 use crate::schemes::vsm::message::Message;
@@ -203,17 +204,14 @@ struct FaultyPort<'a> {
 }
 
 impl Port for FaultyPort<'_> {
-    fn transmit(&mut self, to: NodeId, frame: &[u8], updates: &[EventId]) -> Time {
+    fn transmit(&mut self, datagram: Datagram<'_>) -> Time {
+        let Datagram { to, frame, .. } = datagram;
         let step = state_message(frame).inspect(|it| self.faults.count(to, it)).and_then(|it| Step::of(&it));
         self.faults.strike_if_due(self.now, step, Moment::BeforeSending, self.port);
         let is_up = !self.faults.down.contains(&self.now);
-        let leaves = if is_up { self.port.transmit(to, frame, updates) } else { self.now };
+        let leaves = if is_up { self.port.transmit(datagram) } else { self.now };
         self.faults.strike_if_due(self.now, step, Moment::AfterSending, self.port);
         leaves
-    }
-
-    fn received(&mut self, updates: &[EventId]) {
-        self.port.received(updates);
     }
 
     fn observe(&mut self, observation: Observation) {
@@ -236,8 +234,8 @@ impl FaultyEndpoint {
         &mut self,
         now: Time,
         port: &mut dyn Port,
-        work: impl FnOnce(&mut dyn Endpoint, &mut dyn Port) -> Result<Time, HostError>,
-    ) -> Result<Time, HostError> {
+        work: impl FnOnce(&mut dyn Endpoint, &mut dyn Port) -> Result<Time, CallError>,
+    ) -> Result<Time, CallError> {
         if !self.faults.has_crashed() {
             work(&mut *self.endpoint, &mut FaultyPort { now, faults: &mut self.faults, port })?;
         }
@@ -246,17 +244,12 @@ impl FaultyEndpoint {
 }
 
 impl Endpoint for FaultyEndpoint {
-    fn act(&mut self, now: Time, action: Action, port: &mut dyn Port) -> Result<Time, HostError> {
+    fn act(&mut self, now: Time, action: Action, port: &mut dyn Port) -> Result<Time, CallError> {
         self.call(now, port, |endpoint, port| endpoint.act(now, action, port))
     }
 
-    fn receive(
-        &mut self,
-        now: Time,
-        from: NodeId,
-        frame: &[u8],
-        port: &mut dyn Port,
-    ) -> Result<Time, HostError> {
+    fn receive(&mut self, now: Time, arrival: Arrival<'_>, port: &mut dyn Port) -> Result<Time, CallError> {
+        let frame = arrival.frame;
         self.faults.strike_if_due(
             now,
             state_message(frame).and_then(|it| Step::of(&it)),
@@ -266,10 +259,10 @@ impl Endpoint for FaultyEndpoint {
         if self.faults.down.contains(&now) {
             return Ok(self.deadline());
         }
-        self.call(now, port, |endpoint, port| endpoint.receive(now, from, frame, port))
+        self.call(now, port, |endpoint, port| endpoint.receive(now, arrival, port))
     }
 
-    fn wake(&mut self, now: Time, port: &mut dyn Port) -> Result<Time, HostError> {
+    fn wake(&mut self, now: Time, port: &mut dyn Port) -> Result<Time, CallError> {
         self.call(now, port, |endpoint, port| endpoint.wake(now, port))
     }
 
@@ -279,6 +272,10 @@ impl Endpoint for FaultyEndpoint {
 
     fn observe(&self) -> Option<View> {
         self.endpoint.observe().filter(|_| !self.faults.has_crashed())
+    }
+
+    fn close(&self) -> Closing {
+        self.endpoint.close()
     }
 
     fn shapes(&self) -> Vec<Shape> {

@@ -3,9 +3,9 @@ mod faults;
 use std::sync::{Arc, Mutex};
 
 use self::faults::{Failure, Fault, FaultPlan, FaultyScheme, Kind, Moment, Step};
-use crate::measure::{Measurements, StateTally};
+use crate::measure::{Measurements, StateTally, Tally};
 use crate::random::{Rng, Seed};
-use crate::testing::{scenario, try_simulate};
+use crate::testing::{notes, scenario, try_simulate};
 use crate::units::{Span, Time};
 
 const WORLD: &str = "
@@ -91,7 +91,7 @@ fn busy_traders_do_not_lock_each_other_out() {
 fn a_slow_network_delays_transfers_and_its_aborted_trades_are_warned_of() {
     let slow = SMALL_WORLD.replace("speed = 15", "speed = 2");
     let (measurements, _) = run(&format!("duration = '30s'\nnetwork.delay = '300ms'{slow}"), Vec::new());
-    assert!(measurements.caveats().concat().contains("% of the trades were aborted"));
+    assert!(notes(&measurements).concat().contains("% of the trades were aborted"));
     let tally = measurements.state.unwrap();
     assert_eq!(harm(&tally), [0; 4]);
     assert!(percent(tally.updates_applied, tally.updates) >= 80.0, "{tally:?}");

@@ -1,93 +1,30 @@
-//! Making, resuming and reading a result folder.
+//! Making, resuming and filling a result folder.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
 use toml::Table;
 
-use super::manifest::{self, FORMAT};
-use super::{Manifest, Record, record, write_atomically};
-use crate::experiment::{BadInput, InputCopy, Source};
+use super::contents::{EXPERIMENT, RUNS};
+use super::files::{is_partial, write_atomically};
+use super::manifest::{self, MANIFEST, Manifest};
+use super::record::{self, Record};
+use crate::experiment::{BadInput, COPIES, InputCopy, Source};
 use crate::input::files_at;
 use crate::keys;
 use crate::measure::Scene;
 
-pub(crate) const MANIFEST: &str = "manifest.json";
-pub(crate) const EXPERIMENT: &str = "experiment.toml";
-const RUNS: &str = "runs";
 const LOCK: &str = ".lock";
-
-/// What a folder holds.
-pub(crate) struct Contents {
-    pub manifest: Manifest,
-    /// By point, then by repeat.
-    pub records: Vec<Record>,
-    /// A message for each record that could not be read, which names its file.
-    pub damaged: Vec<String>,
-}
-
-impl Contents {
-    pub fn read(folder: &Path) -> Result<Self, BadInput> {
-        let manifest = read_manifest(folder).map_err(|error| BadInput(format!("{error:#}")))?;
-        let (mut records, mut damaged) = (Vec::<Record>::new(), Vec::new());
-        let mut paths: Vec<PathBuf> = fs::read_dir(folder.join(RUNS))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect();
-        paths.sort();
-        for path in paths.iter().filter(|path| is_record(path)) {
-            match read_json(path) {
-                Ok(record) => records.push(record),
-                Err(error) => damaged.push(format!("{error:#}")),
-            }
-        }
-        Ok(Self { manifest, records, damaged })
-    }
-}
-
-fn is_record(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with("point-") && name.split_once('.').is_some_and(|(_, extension)| extension == "json")
-}
-
-/// The picture of a point's first repeat.
-pub(crate) fn read_scene(folder: &Path, point: usize) -> Result<Scene> {
-    read_json(&folder.join(RUNS).join(record::file_name(point, 0, "scene.json")))
-}
-
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    serde_json::from_slice(&bytes).with_context(|| format!("{} is damaged", path.display()))
-}
-
-fn read_manifest(folder: &Path) -> Result<Manifest> {
-    #[derive(Deserialize)]
-    struct Version {
-        format: u32,
-    }
-    let path = folder.join(MANIFEST);
-    if !path.exists() {
-        bail!("{} is no result folder: there is no {}", folder.display(), path.display());
-    }
-    let Version { format } = read_json(&path)?;
-    if format > FORMAT {
-        bail!(
-            "{} has format {format}, and this peerbench reads up to {FORMAT}; install a newer one",
-            path.display()
-        );
-    }
-    read_json(&path)
-}
 
 /// The one process that writes a folder.
 pub(crate) struct Writer {
     pub folder: PathBuf,
     pub manifest: Manifest,
+    /// Why nothing keeps a second writer out, where the file system has no locks.
+    pub unlocked: Option<String>,
     /// The system releases it however this process ends.
     _lock: File,
 }
@@ -100,17 +37,19 @@ impl Writer {
         manifest: &Manifest,
         experiment: &Table,
     ) -> Result<(), BadInput> {
+        if let Ok(file) = File::options().append(true).open(folder.join(LOCK)) {
+            lock(&file, folder)?;
+        }
         if is_vacant(folder)? {
             return Ok(());
         }
-        lock(folder, false)?;
         if !resume {
             return Err(BadInput(format!(
                 "{} is not empty; choose another --out, or add --resume to finish its sweep",
                 folder.display()
             )));
         }
-        let stored = read_manifest(folder).map_err(|error| BadInput(format!("{error:#}")))?;
+        let stored = Manifest::read(folder).map_err(|error| BadInput(format!("{error:#}")))?;
         let change = first_difference(&Source::read(&folder.join(EXPERIMENT))?.parse()?, experiment);
         change
             .or_else(|| manifest.change_since(&stored))
@@ -122,22 +61,26 @@ impl Writer {
         fs::create_dir_all(folder)
             .map_err(|error| BadInput(format!("cannot make {}: {error}", folder.display())))?;
         Self::check(folder, resume, &manifest, experiment)?;
-        let lock = lock(folder, true)?.expect("it was asked to make the file");
+        let lock_file = File::options().append(true).create(true).open(folder.join(LOCK));
+        let lock_file =
+            lock_file.map_err(|error| BadInput(format!("cannot write in {}: {error}", folder.display())))?;
+        let unlocked = lock(&lock_file, folder)?;
+        let text = toml::to_string(experiment)?;
+        manifest.experiment_sha256 = Some(fingerprint(&manifest, &text));
         // Another process may have come and gone between the check and the lock.
-        match read_manifest(folder) {
+        match Manifest::read(folder) {
             Ok(stored) if resume => {
                 manifest.resume(stored).map_err(|change| cannot_resume(folder, &change))?
             }
             Ok(_) => bail!(BadInput(format!("{} is not empty; choose another --out", folder.display()))),
-            Err(_) => {
-                manifest.inputs.iter().try_for_each(|input| copy_input(input, folder))?;
-                write_atomically(&folder.join(EXPERIMENT), toml::to_string(experiment)?.as_bytes())?;
-            }
+            Err(_) => manifest.inputs.iter().try_for_each(|input| copy_input(input, folder))?,
         }
+        remove_partial_files(folder)?;
+        write_atomically(&folder.join(EXPERIMENT), text.as_bytes())?;
         write_json(&folder.join(MANIFEST), &manifest)?;
         fs::create_dir_all(folder.join(RUNS))
             .with_context(|| format!("cannot make {}", folder.join(RUNS).display()))?;
-        Ok(Self { folder: folder.into(), manifest, _lock: lock })
+        Ok(Self { folder: folder.into(), manifest, unlocked, _lock: lock_file })
     }
 
     /// The record goes last, so that one that exists has its log and its picture.
@@ -154,8 +97,8 @@ impl Writer {
         write_json(&path("json"), record)
     }
 
-    pub fn finish(&mut self) -> Result<()> {
-        self.manifest.finished = Some(manifest::now());
+    pub fn finish(&mut self, runs: usize) -> Result<()> {
+        (self.manifest.finished, self.manifest.runs) = (Some(manifest::now()), Some(runs));
         write_json(&self.folder.join(MANIFEST), &self.manifest)
     }
 }
@@ -167,8 +110,31 @@ fn cannot_resume(folder: &Path, change: &str) -> BadInput {
     ))
 }
 
+fn fingerprint(manifest: &Manifest, experiment: &str) -> String {
+    let mut hash = Sha256::new_with_prefix(experiment).chain_update(&manifest.engine);
+    hash.update([u8::from(manifest.capacity_ceiling.is_some())]);
+    for input in &manifest.inputs {
+        hash.update(&input.sha256);
+    }
+    hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn remove_partial_files(folder: &Path) -> Result<()> {
+    for entry in [folder.into(), folder.join(RUNS)].iter().flat_map(fs::read_dir).flatten() {
+        let path = entry?.path();
+        if is_partial(&path) {
+            fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+        }
+    }
+    Ok(())
+}
+
 fn copy_input(input: &InputCopy, folder: &Path) -> Result<()> {
     let copy = folder.join(&input.copy);
+    // Copying a file onto itself would empty it.
+    if copy.canonicalize().is_ok_and(|copy| copy == input.original) {
+        return Ok(());
+    }
     for file in files_at(&input.original)? {
         let target = if file == input.original {
             copy.clone()
@@ -186,33 +152,39 @@ fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     write_atomically(path, (serde_json::to_string_pretty(value)? + "\n").as_bytes())
 }
 
+/// Whether it holds nothing, or only what a writer makes before its manifest.
 fn is_vacant(folder: &Path) -> Result<bool, BadInput> {
+    let is_unfinished_start = |path: &Path| {
+        folder.join(LOCK).exists()
+            && (is_partial(path) || [LOCK, COPIES, EXPERIMENT].iter().any(|it| path.ends_with(it)))
+    };
     match fs::read_dir(folder) {
-        Ok(entries) => Ok(entries.flatten().all(|entry| entry.file_name() == LOCK)),
+        Ok(entries) => Ok(entries.flatten().all(|entry| is_unfinished_start(&entry.path()))),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(true),
         Err(error) => Err(BadInput(format!("cannot use {} as a result folder: {error}", folder.display()))),
     }
 }
 
-/// `None` where there is no lock file and none was to be made.
-fn lock(folder: &Path, make: bool) -> Result<Option<File>, BadInput> {
-    let refuse = |error| BadInput(format!("cannot write in {}: {error}", folder.display()));
-    let file = match File::options().append(true).create(make).open(folder.join(LOCK)) {
-        Err(error) if !make && error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
-        opened => opened.map_err(refuse)?,
-    };
+/// Returns a warning where the file system cannot lock, as on some cluster mounts.
+fn lock(file: &File, folder: &Path) -> Result<Option<String>, BadInput> {
     match file.try_lock() {
-        Ok(()) => Ok(Some(file)),
+        Ok(()) => Ok(None),
         Err(TryLockError::WouldBlock) => Err(BadInput(format!(
             "another peerbench is writing {}; wait for it, or choose another --out",
             folder.display()
         ))),
-        Err(TryLockError::Error(error)) => Err(refuse(error)),
+        Err(TryLockError::Error(error)) => Ok(Some(format!(
+            "the file system of {} cannot lock ({error}), so see to it that no second peerbench writes there",
+            folder.display()
+        ))),
     }
 }
 
 fn first_difference(stored: &Table, wanted: &Table) -> Option<String> {
-    let (stored, wanted) = (keys::flatten(stored), keys::flatten(wanted));
+    let mut wanted = wanted.clone();
+    // It only adds repeats, and a built-in experiment may have gained it since.
+    wanted.retain(|key, _| key != "small_worlds" || stored.contains_key(key));
+    let (stored, wanted) = (keys::flatten(stored), keys::flatten(&wanted));
     let show = |entries: &[(String, toml::Value)], key: &str| {
         entries.iter().find(|entry| entry.0 == key).map_or("not set".into(), |entry| entry.1.to_string())
     };

@@ -1,0 +1,152 @@
+//! An experiment's points as its text lays them out, before any scheme is built or any input is read.
+
+use std::path::Path;
+
+use toml::Table;
+
+use super::inputs;
+use super::settings::{MAX_REPEATS, Outline, Settings};
+use super::source::{BadInput, Source};
+use super::sweep::{self, Assignments, Axis};
+use crate::invalid::Invalid;
+use crate::keys;
+
+const LONGEST_NAME: usize = 100;
+
+pub(crate) struct Plan {
+    pub outline: Outline,
+    pub(super) axes: Vec<Axis>,
+    /// The settings that the points start from, as they were written, but with paths from the current folder.
+    pub(super) base: Table,
+    pub(super) points: Vec<PlannedPoint>,
+    pub(super) origin: Origin,
+}
+
+pub(super) struct PlannedPoint {
+    pub assignments: Assignments,
+    /// Its table's place among the `[[extra_points]]`.
+    pub extra: Option<usize>,
+}
+
+/// Where each key came from.
+pub(super) struct Origin {
+    source: Source,
+    /// Each `--set` key, with its whole argument.
+    overrides: Vec<(String, String)>,
+}
+
+impl Origin {
+    /// `place` is the table, if any, whose value of the key wins over the file's top level.
+    pub fn locate(&self, place: &str, invalid: &Invalid) -> BadInput {
+        let concerns = |key: &str| {
+            let key = key.strip_prefix("sweep.").filter(|_| !invalid.key.starts_with("sweep")).unwrap_or(key);
+            let is_under = |inner: &str, outer: &str| {
+                inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+            };
+            is_under(key, &invalid.key) || is_under(&invalid.key, key)
+        };
+        match self.overrides.iter().rfind(|(key, _)| concerns(key)) {
+            Some((_, argument)) => BadInput(format!("--set {argument}: {}", invalid.reason)),
+            None => self.source.locate_under(&[place, ""], invalid),
+        }
+    }
+}
+
+impl Plan {
+    /// `overrides` are the arguments of `--set`.
+    pub(super) fn new(source: Source, overrides: &[String]) -> Result<Self, BadInput> {
+        let mut base = source.parse()?;
+        let folder = source.path.parent().unwrap_or(Path::new(""));
+        inputs::rename_files(&mut base, &|file| folder.join(file).to_string_lossy().into());
+        let overrides = overrides
+            .iter()
+            .map(|argument| Ok((sweep::apply_override(&mut base, argument)?, argument.clone())));
+        let origin = Origin { overrides: overrides.collect::<Result<_, BadInput>>()?, source };
+        let at_top = |invalid| origin.locate("", &invalid);
+
+        refuse_unknown_top_level_keys(&base).map_err(at_top)?;
+        let outline: Table = Outline::KEYS.iter().filter_map(|key| base.remove_entry(*key)).collect();
+        let mut outline: Outline = keys::deserialize("", outline.into()).map_err(at_top)?;
+        if outline.name.is_empty() {
+            outline.name = origin.source.path.file_stem().unwrap_or_default().to_string_lossy().into();
+        }
+        validate_outline(&outline).map_err(at_top)?;
+        keys::deserialize::<Settings>("", base.clone().into()).map_err(at_top)?;
+
+        let axes = sweep::axes(&outline.sweep).map_err(at_top)?;
+        let points = lay_out(&outline, &axes).map_err(at_top)?;
+        Ok(Self { outline, axes, base, points, origin })
+    }
+
+    /// That of a result folder's experiment.toml, whose input files then go by their labels.
+    pub fn of_stored(path: &Path) -> Result<Self, BadInput> {
+        let mut plan = Self::new(Source { path: "experiment.toml".into(), ..Source::read(path)? }, &[])?;
+        inputs::rename_files(&mut plan.base, &inputs::label_of_copy);
+        for (key, value) in plan.points.iter_mut().flat_map(|point| &mut point.assignments) {
+            inputs::rename_files_at(key, value, &inputs::label_of_copy);
+        }
+        Ok(plan)
+    }
+
+    /// A point's settings, as far as they are written.
+    pub(super) fn table_of(&self, point: &PlannedPoint) -> Result<Table, Invalid> {
+        let mut table = self.base.clone();
+        for (key, value) in &point.assignments {
+            if Outline::KEYS.contains(&key.split('.').next().unwrap_or_default()) {
+                return Err(Invalid::new(
+                    key,
+                    "this describes the whole experiment and cannot differ between points; move it above the first [table]",
+                ));
+            }
+            sweep::assign(&mut table, key, value.clone());
+        }
+        Ok(table)
+    }
+
+    pub fn settings_of(&self, point: usize) -> Option<Settings> {
+        keys::deserialize("", self.table_of(self.points.get(point)?).ok()?.into()).ok()
+    }
+}
+
+/// The product of the axes, and then the extra points.
+fn lay_out(outline: &Outline, axes: &[Axis]) -> Result<Vec<PlannedPoint>, Invalid> {
+    let swept = sweep::product(axes, 0)?.into_iter();
+    let mut points: Vec<_> = swept.map(|assignments| PlannedPoint { assignments, extra: None }).collect();
+    for (place, own) in outline.extra_points.iter().map(keys::flatten).enumerate() {
+        let is_followed =
+            |axis: &&Axis| outline.extra_points_follow_sweep && own.iter().all(|(key, _)| *key != axis.key);
+        let followed: Vec<Axis> = axes.iter().filter(is_followed).cloned().collect();
+        for values in sweep::product(&followed, points.len())? {
+            points.push(PlannedPoint { assignments: [own.clone(), values].concat(), extra: Some(place) });
+        }
+    }
+    Ok(points)
+}
+
+/// The top level has the keys of two structs, and a hint should draw on both.
+fn refuse_unknown_top_level_keys(file: &Table) -> Result<(), Invalid> {
+    let defaults = Table::try_from(Settings::default()).expect("settings are TOML");
+    let known: Vec<&str> = defaults.keys().map(String::as_str).chain(Outline::KEYS).collect();
+    let Some(key) = file.keys().find(|key| !known.contains(&key.as_str())) else { return Ok(()) };
+    let nested =
+        keys::flatten(&defaults).into_iter().find(|(nested, _)| nested.ends_with(&format!(".{key}")));
+    Err(Invalid::new(
+        key,
+        match nested {
+            Some((nested, _)) => format!("unknown key {key:?}; did you mean {nested:?}?"),
+            None => keys::unknown("key", key, known),
+        },
+    ))
+}
+
+fn validate_outline(outline: &Outline) -> Result<(), Invalid> {
+    if outline.name.chars().count() > LONGEST_NAME || outline.name.contains(char::is_control) {
+        return Err(Invalid::new("name", format!("give one line of at most {LONGEST_NAME} characters")));
+    }
+    if let Some(small) = outline.small_worlds {
+        Invalid::unless_within("small_worlds.simulated_repeats", small.simulated_repeats, 1..=MAX_REPEATS)?;
+    }
+    outline.stop_after_saturated.map_or(Ok(()), |count| {
+        Invalid::unless_within("stop_after_saturated", count, 1..=sweep::MAX_POINTS as u32)
+    })
+}

@@ -1,0 +1,201 @@
+//! What arrived, when, and what did not.
+
+use serde::{Deserialize, Serialize};
+
+use super::column::Receivers::{All, MeasuringNode};
+use super::column::{Better, Column, Reading, Statistic, Tally, Unit, both, count, millis, percent};
+use super::delays::Delays;
+use super::statistics::ci95_half_width;
+use crate::units::Span;
+
+/// First deliveries of counted events to peers that wanted them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Deliveries {
+    pub direct: Delays,
+    pub via_server: Delays,
+    /// Summed over the deliveries.
+    pub hops: u64,
+    pub within_3_hops: u64,
+    /// Live only.
+    #[serde(default)]
+    pub lateness: Option<Lateness>,
+}
+
+/// Each delay in two parts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Lateness {
+    /// By the machine or the harness, on all hops.
+    pub added: Delays,
+    pub rest: Delays,
+}
+
+impl Deliveries {
+    pub fn count(&self) -> u64 {
+        self.direct.count() + self.via_server.count()
+    }
+
+    /// Both routes together.
+    pub fn delays(&self) -> Delays {
+        let mut delays = self.direct.clone();
+        delays.merge(&self.via_server);
+        delays
+    }
+
+    pub fn hops_mean(&self) -> Option<f64> {
+        (self.count() > 0).then(|| self.hops as f64 / self.count() as f64)
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
+        self.direct.merge(&other.direct);
+        self.via_server.merge(&other.via_server);
+        self.hops += other.hops;
+        self.within_3_hops += other.within_3_hops;
+        self.lateness = self.lateness.take().zip(other.lateness.as_ref()).map(|(mut ours, theirs)| {
+            ours.added.merge(&theirs.added);
+            ours.rest.merge(&theirs.rest);
+            ours
+        });
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.direct.clear();
+        self.via_server.clear();
+        (self.hops, self.within_3_hops) = (0, 0);
+    }
+}
+
+/// The misses whose cause the harness saw.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct KnownMisses {
+    /// A copy that could have brought them was still queued or in flight when the run ended.
+    pub unfinished: u64,
+    pub unfinished_at_measuring_node: u64,
+    /// The modelled network lost such a copy.
+    pub lost: u64,
+}
+
+impl std::ops::Add for KnownMisses {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            unfinished: self.unfinished + other.unfinished,
+            unfinished_at_measuring_node: self.unfinished_at_measuring_node
+                + other.unfinished_at_measuring_node,
+            lost: self.lost + other.lost,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct DeliveryTally {
+    pub events: u64,
+    pub expected: u64,
+    pub duplicates: u64,
+    pub unneeded: u64,
+    pub all: Deliveries,
+    pub measuring_node: Deliveries,
+    /// Whether the peers shared a LAN with no emulated delay, so that only the measuring node's delays count.
+    pub measuring_node_only: bool,
+    /// Deliveries that seemed to come before their event, through a clock's error. They are recorded as 0.
+    pub negative_delays: u64,
+    /// Format 1 does not have them.
+    #[serde(default)]
+    pub known_misses: Option<KnownMisses>,
+    /// Of each repeat, once there are several.
+    #[serde(skip)]
+    pub(super) means_ms: Vec<f64>,
+}
+
+impl DeliveryTally {
+    /// The deliveries that fill the delay and route columns.
+    pub fn reported(&self) -> &Deliveries {
+        if self.measuring_node_only { &self.measuring_node } else { &self.all }
+    }
+
+    pub fn missed(&self) -> u64 {
+        self.expected.saturating_sub(self.all.count())
+    }
+
+    pub fn mean(&self) -> Option<Span> {
+        self.reported().delays().mean()
+    }
+
+    /// As runs.csv has it, so that a user gets the same interval from that file.
+    fn tabled_mean_ms(&self) -> Option<f64> {
+        format!("{:.4}", millis(self.mean())?).parse().ok()
+    }
+
+    fn percentile_ms(&self, percent: f64) -> Option<f64> {
+        millis(self.reported().delays().percentile(percent))
+    }
+
+    /// The delays, had each unfinished delivery arrived after so long. `None` where there is none.
+    pub fn if_unfinished_took(&self, delay: Span) -> Option<Self> {
+        let known = self.known_misses.filter(|known| known.unfinished > 0)?;
+        let mut supposed = self.clone();
+        supposed.all.direct.record_many(delay, known.unfinished);
+        supposed.measuring_node.direct.record_many(delay, known.unfinished_at_measuring_node);
+        Some(supposed)
+    }
+
+    /// The delays of a live run, less what the harness added to each.
+    pub fn without_lateness(&self) -> Option<Self> {
+        let rest = |deliveries: &Deliveries| {
+            Some(Deliveries { direct: deliveries.lateness.as_ref()?.rest.clone(), ..Deliveries::default() })
+        };
+        Some(Self { all: rest(&self.all)?, measuring_node: rest(&self.measuring_node)?, ..self.clone() })
+    }
+
+    pub fn value(&self, column: &str) -> Option<f64> {
+        let (_, value) = Self::COLUMNS.iter().find(|(known, _)| known.name == column)?;
+        value(self)
+    }
+}
+
+const fn mean_delay(name: &'static str, label: &'static str) -> Column {
+    Column::new(name, label, Unit::Milliseconds, Statistic::Mean)
+}
+
+impl Tally for DeliveryTally {
+    #[rustfmt::skip]
+    const COLUMNS: &[Reading<Self>] = &[
+        (Column::count("events", "Events").better(Better::Neither), |it| count(it.events)),
+        (Column::count("expected", "Expected deliveries").better(Better::Neither), |it| count(it.expected)),
+        (Column::count("delivered", "Deliveries").better(Better::Higher), |it| count(it.all.count())),
+        (Column::count("missed", "Missed deliveries"), |it| count(it.missed())),
+        (Column::share("missed_pct", "Missed deliveries (%)"), |it| percent(it.missed(), it.expected)),
+        (Column::count("unfinished", "Deliveries still under way at the end"), |it| count(it.known_misses?.unfinished)),
+        (Column::count("duplicates", "Duplicate copies"), |it| count(it.duplicates)),
+        (Column::count("unneeded", "Unneeded copies"), |it| count(it.unneeded)),
+        (Column::share("via_server_pct", "Via the server (%)").better(Better::Neither), |it| percent(it.reported().via_server.count(), it.reported().count())),
+        (Column::mean("hops_mean", "Mean hops"), |it| it.reported().hops_mean()),
+        (Column::share("within_3_hops_pct", "Within three hops (%)").better(Better::Higher), |it| percent(it.reported().within_3_hops, it.reported().count())),
+        (mean_delay("mean_ms", "Mean delay (ms)").delay_of(All), |it| millis(it.mean())),
+        (Column::time("p50_ms", "Median delay (ms)").delay_of(All), |it| it.percentile_ms(50.0)),
+        (Column::time("p90_ms", "90th percentile of delay (ms)").delay_of(All), |it| it.percentile_ms(90.0)),
+        (Column::time("p99_ms", "99th percentile of delay (ms)").delay_of(All), |it| it.percentile_ms(99.0)),
+        (Column::time("p999_ms", "99.9th percentile of delay (ms)").delay_of(All), |it| it.percentile_ms(99.9)),
+        (Column::time("max_ms", "Longest delay (ms)").delay_of(All), |it| it.percentile_ms(100.0)),
+        (Column::time("mean_ci95_ms", "95% interval of the mean (± ms)"), |it| ci95_half_width(&it.means_ms)),
+        (Column::count("measuring_samples", "Samples at the measuring node").better(Better::Neither), |it| count(it.measuring_node.count())),
+        (mean_delay("measuring_mean_ms", "Mean delay at the measuring node (ms)").delay_of(MeasuringNode), |it| millis(it.measuring_node.delays().mean())),
+        (Column::time("measuring_p99_ms", "99th percentile at the measuring node (ms)").delay_of(MeasuringNode), |it| millis(it.measuring_node.delays().percentile(99.0))),
+        (Column::time("harness_p99_ms", "99th percentile of the harness's lateness (ms)").live_only(), |it| millis(it.reported().lateness.as_ref()?.added.percentile(99.0))),
+    ];
+
+    fn merge(&mut self, other: &Self) {
+        if self.means_ms.is_empty() {
+            self.means_ms.extend(self.tabled_mean_ms());
+        }
+        self.means_ms.extend(other.tabled_mean_ms());
+        self.events += other.events;
+        self.expected += other.expected;
+        self.duplicates += other.duplicates;
+        self.unneeded += other.unneeded;
+        self.all.merge(&other.all);
+        self.measuring_node.merge(&other.measuring_node);
+        self.negative_delays += other.negative_delays;
+        self.known_misses = both(self.known_misses, other.known_misses);
+    }
+}

@@ -1,0 +1,79 @@
+//! The one place where a run's or a point's status is decided.
+
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use super::load::Resource;
+use super::measurements::Measurements;
+use crate::units::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Failed,
+    HarnessLimited,
+    SaturatedServer,
+    SaturatedUplink,
+    SaturatedPeer,
+    NoData,
+    Ok,
+}
+
+impl Status {
+    pub fn is_saturated(self) -> bool {
+        matches!(self, Self::SaturatedServer | Self::SaturatedUplink | Self::SaturatedPeer)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Failed => "failed",
+            Self::HarnessLimited => "harness-limited",
+            Self::SaturatedServer => "saturated-server",
+            Self::SaturatedUplink => "saturated-uplink",
+            Self::SaturatedPeer => "saturated-peer",
+            Self::NoData => "no-data",
+            Self::Ok => "ok",
+        })
+    }
+}
+
+/// Whether the harness has moved a delay: by over a tenth, and by more than its timers can resolve.
+pub(crate) fn is_moved(delay: Span, added: Span) -> bool {
+    added > delay / 10 && added > Span::from_nanos(500_000)
+}
+
+impl Measurements {
+    pub fn status(&self) -> Status {
+        match self.load.overloads.first().map(|overload| overload.resource) {
+            // It could not keep up on an idle machine either, and it starves the harness.
+            Some(Resource::ServerProcessor) => Status::SaturatedServer,
+            _ if self.is_harness_limited() => Status::HarnessLimited,
+            Some(Resource::ServerQueue) => Status::SaturatedServer,
+            Some(Resource::Uplink) => Status::SaturatedUplink,
+            Some(Resource::PeerProcessor) => Status::SaturatedPeer,
+            None if self.deliveries.reported().count() == 0 => Status::NoData,
+            None => Status::Ok,
+        }
+    }
+
+    /// What the harness added to a delivery, on average. Where no delivery tells, its datagrams' lag does.
+    pub fn mean_lateness(&self) -> Option<Span> {
+        let (health, reported) = (self.health.as_ref()?, self.deliveries.reported());
+        let by_datagram = || {
+            Span::from_secs_f64(health.lateness_per_hop().as_secs_f64() * reported.hops_mean().unwrap_or(1.0))
+        };
+        Some(
+            reported.lateness.as_ref().and_then(|lateness| lateness.added.mean()).unwrap_or_else(by_datagram),
+        )
+    }
+
+    fn is_harness_limited(&self) -> bool {
+        let Some((health, lateness)) = self.health.as_ref().zip(self.mean_lateness()) else { return false };
+        // Where nothing arrived, only a harness that is far behind can be the reason.
+        let delay = self.deliveries.mean().unwrap_or(self.load.window);
+        is_moved(delay, lateness) || health.kernel_drops.unwrap_or(0) * 1000 > self.load.datagrams
+    }
+}

@@ -1,0 +1,159 @@
+//! What the host counts in a scheme's messages: updates and position reports.
+//!
+//! An update travels in the envelope of its message, which the host writes. The message itself holds only the
+//! update's place in that envelope. serde passes no context down, so the host lends it through a thread-local.
+
+use std::cell::RefCell;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+use crate::geometry::{Circle, Point};
+use crate::ids::{EventId, NodeId};
+use crate::units::{Span, Time};
+
+/// What stands for an update in a message.
+type Place = [u8; 2];
+pub(super) const PLACE_BYTES: usize = size_of::<Place>();
+
+/// News of one event. Only [`Action::Publish`](crate::Action::Publish) makes one, so a node can deliver only what
+/// has reached it.
+///
+/// A datagram is padded to `events.bytes` for each update in it, and the host counts the update's hops.
+#[derive(Clone, Copy, Debug)]
+pub struct Update {
+    pub(crate) id: EventId,
+    pub(crate) effect: Circle,
+    pub(crate) hops: u8,
+    pub(crate) via_server: bool,
+    /// What the live harness's own lateness has added on its way so far.
+    pub(crate) lateness_us: u32,
+}
+
+impl Update {
+    pub(crate) fn new(id: EventId, effect: Circle) -> Self {
+        Self { id, effect, hops: 0, via_server: false, lateness_us: 0 }
+    }
+
+    /// The event's name, the same in all copies.
+    pub fn id(&self) -> EventId {
+        self.id
+    }
+
+    /// The peer that caused the event.
+    pub fn source(&self) -> NodeId {
+        self.id.source
+    }
+
+    /// The event's area of effect.
+    pub fn effect(&self) -> Circle {
+        self.effect
+    }
+
+    pub(crate) fn lateness(&self) -> Span {
+        Span::from_nanos(u64::from(self.lateness_us) * 1000)
+    }
+}
+
+/// Lateness is the harness's, and must not change what a scheme does.
+impl PartialEq for Update {
+    fn eq(&self, other: &Self) -> bool {
+        (self.id, self.effect, self.hops, self.via_server)
+            == (other.id, other.effect, other.hops, other.via_server)
+    }
+}
+
+impl Eq for Update {}
+
+/// What one message holds.
+#[derive(Default)]
+pub(super) struct Envelope {
+    pub updates: Vec<Update>,
+    pub position_reports: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    Fill,
+    Read,
+}
+
+thread_local! {
+    static LENT: RefCell<(Option<Access>, Envelope)> =
+        const { RefCell::new((None, Envelope { updates: Vec::new(), position_reports: 0 })) };
+}
+
+impl Envelope {
+    /// Lets the updates that `work` serialises or deserialises reach this envelope.
+    #[inline]
+    pub fn lend<T>(&mut self, access: Access, work: impl FnOnce() -> T) -> T {
+        let mut swap = |access| {
+            LENT.with_borrow_mut(|lent| {
+                lent.0 = access;
+                std::mem::swap(self, &mut lent.1);
+            });
+        };
+        swap(Some(access));
+        let result = work();
+        swap(None);
+        result
+    }
+}
+
+impl Serialize for Update {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let place = LENT.with_borrow_mut(|(access, envelope)| {
+            (*access == Some(Access::Fill)).then(|| {
+                envelope.updates.push(*self);
+                envelope.updates.len() - 1
+            })
+        });
+        match place.map(u16::try_from) {
+            Some(Ok(place)) => place.to_le_bytes().serialize(serializer),
+            Some(Err(_)) => Err(ser::Error::custom("a message can hold 65,536 updates")),
+            // As for a log. Nothing reads this back.
+            None => (self.id, self.effect, self.hops).serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Update {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let place = usize::from(u16::from_le_bytes(Place::deserialize(deserializer)?));
+        LENT.with_borrow(|(access, envelope)| {
+            let update = envelope.updates.get(place).filter(|_| *access == Some(Access::Read));
+            update
+                .copied()
+                .ok_or_else(|| de::Error::custom("only a datagram that has arrived holds an update"))
+        })
+    }
+}
+
+/// Where a peer was, and when. A datagram is padded to `positions.bytes` for each report in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub struct PositionReport {
+    position: Point,
+    millis: u32,
+}
+
+impl PositionReport {
+    pub(crate) fn new(position: Point, time: Time) -> Self {
+        Self { position, millis: (time.since_start().as_nanos() / 1_000_000) as u32 }
+    }
+
+    /// Where the peer was.
+    pub fn position(&self) -> Point {
+        self.position
+    }
+
+    /// When it was there, rounded down to a millisecond.
+    pub fn time(&self) -> Time {
+        Time::START + Span::from_millis(self.millis.into())
+    }
+}
+
+impl Serialize for PositionReport {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        LENT.with_borrow_mut(|(_, envelope)| envelope.position_reports += 1);
+        (self.position, self.millis).serialize(serializer)
+    }
+}

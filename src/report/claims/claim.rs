@@ -1,0 +1,63 @@
+//! What a claim is, and what judging one gives.
+
+use super::selection::{Gap, Selection};
+
+pub(super) struct Paper {
+    pub claims: &'static [Claim],
+    /// What to add to the evidence of each.
+    pub aside: fn(&Selection<'_>) -> Option<String>,
+}
+
+pub(super) struct Claim {
+    pub name: &'static str,
+    /// What the paper says.
+    pub statement: &'static str,
+    pub basis: Basis,
+    /// The columns whose values it judges together. Each value of any other swept key gets its own verdict.
+    pub ranges_over: &'static [&'static str],
+    pub judge: Judge,
+}
+
+type Judge = fn(&Selection<'_>) -> Result<Finding, Gap>;
+
+pub(super) const fn claim(
+    name: &'static str,
+    statement: &'static str,
+    basis: Basis,
+    ranges_over: &'static [&'static str],
+    judge: Judge,
+) -> Claim {
+    Claim { name, statement, basis, ranges_over, judge }
+}
+
+/// How much a verdict is worth. Where its key is otherwise, the verdict is a prediction.
+#[derive(Clone, Copy)]
+pub(super) enum Basis {
+    /// This key was fitted to the claim, unless it is switched off.
+    Calibrated(&'static str),
+    /// It follows from how the workload is made, where this key has this value.
+    ByConstruction(&'static str, &'static str),
+    Predicted,
+}
+
+pub(super) struct Finding {
+    /// `None` where the samples cannot tell.
+    pub holds: Option<bool>,
+    /// The figures that decided it, and the rule.
+    pub evidence: String,
+}
+
+/// One part that fails decides, whatever the others.
+pub(super) fn all_hold(parts: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
+    let parts: Vec<_> = parts.into_iter().collect();
+    if parts.contains(&Some(false)) { Some(false) } else { (!parts.contains(&None)).then_some(true) }
+}
+
+/// Holds where every part does.
+pub(super) fn every(parts: Vec<Finding>, rule: &str) -> Finding {
+    let evidence: Vec<&str> = parts.iter().map(|part| part.evidence.as_str()).collect();
+    Finding {
+        holds: all_hold(parts.iter().map(|part| part.holds)),
+        evidence: format!("{}; {rule}", evidence.join("; ")),
+    }
+}

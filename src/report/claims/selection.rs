@@ -1,0 +1,91 @@
+//! The points on which one verdict is judged.
+
+use crate::measure::Status;
+use crate::report::columns::Cell;
+use crate::report::naming::distinct;
+use crate::report::results::{Results, Summary, column_of_key};
+
+/// Why the runs cannot decide a claim.
+pub(super) struct Gap(pub String);
+
+pub(super) struct Selection<'r> {
+    pub results: &'r Results,
+    /// What its points have in common.
+    pub values: Vec<(String, Cell)>,
+    points: Vec<&'r Summary>,
+}
+
+impl<'r> Selection<'r> {
+    /// One for each combination of the values of the swept keys, other than these.
+    pub fn split(results: &'r Results, ranges_over: &[&str]) -> Vec<Self> {
+        let swept: Vec<&Summary> = results.summaries.iter().filter(|point| !point.point.extra).collect();
+        let axes =
+            swept.first().into_iter().flat_map(|point| &point.point.assigned).map(|key| column_of_key(key));
+        let mut selections =
+            vec![Self { results, values: Vec::new(), points: results.summaries.iter().collect() }];
+        for column in axes.filter(|column| !ranges_over.contains(column) && *column != "repeats") {
+            let mut values = distinct(&swept, column);
+            values.retain(|value| *value != Cell::Empty);
+            if !values.is_empty() {
+                selections = selections
+                    .iter()
+                    .flat_map(|it| values.iter().map(|value| it.with(column, value)))
+                    .collect();
+            }
+        }
+        selections
+    }
+
+    /// A point to which the key does not apply goes with every value, but only once.
+    fn with(&self, column: &str, value: &Cell) -> Self {
+        let mut points: Vec<&Summary> = Vec::new();
+        for &point in &self.points {
+            let is_new = || points.iter().all(|known| known.point.settings != point.point.settings);
+            if point.cell(column) == *value || point.cell(column) == Cell::Empty && is_new() {
+                points.push(point);
+            }
+        }
+        let values = self.values.iter().cloned().chain([(column.into(), value.clone())]).collect();
+        Self { results: self.results, values, points }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &'r Summary> {
+        self.points.iter().copied()
+    }
+
+    pub fn of_scheme(&self, scheme: &str) -> impl Iterator<Item = &'r Summary> + use<'_, 'r> {
+        let scheme = Cell::text(scheme);
+        self.all().filter(move |point| point.cell("scheme") == scheme)
+    }
+
+    /// The scheme's only point with this value in this column, if its figures can be trusted.
+    pub fn point_at(&self, scheme: &str, column: &str, value: f64) -> Result<&'r Summary, Gap> {
+        let found = self.of_scheme(scheme).filter(|point| point.number(column) == Some(value));
+        only(found, &format!("{scheme} with {column} {value}"))
+    }
+}
+
+/// The one candidate, if its figures can be trusted. `wanted` says what was looked for.
+pub(super) fn only<'r>(
+    mut candidates: impl Iterator<Item = &'r Summary>,
+    wanted: &str,
+) -> Result<&'r Summary, Gap> {
+    match (candidates.next(), candidates.next()) {
+        (Some(point), None) => trusted(point),
+        (None, _) => Err(Gap(format!("there is no run of {wanted}"))),
+        _ => Err(Gap(format!("several points are {wanted}, and the claim needs one"))),
+    }
+}
+
+/// Saturation is a result. A failed, empty or harness-limited point is none.
+pub(super) fn trusted(point: &Summary) -> Result<&Summary, Gap> {
+    if point.status == Status::Ok || point.status.is_saturated() {
+        Ok(point)
+    } else {
+        Err(Gap(format!("{} is {}", point.title(), point.status)))
+    }
+}
+
+pub(super) fn measured(point: &Summary, column: &str) -> Result<f64, Gap> {
+    point.number(column).ok_or_else(|| Gap(format!("{column} was not measured for {}", point.title())))
+}

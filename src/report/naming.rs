@@ -1,0 +1,154 @@
+//! What settings, columns and points are called in figures and sentences.
+
+use super::columns::{self, Cell};
+use super::results::{Summary, column_of_key};
+use crate::units::{Bandwidth, Span};
+use crate::words::plain_number;
+
+/// Stands for a column where nothing is swept: each point then goes by its title.
+pub(super) const POINT: &str = "";
+
+/// Keys that have a plain number need their unit here.
+const KEY_TITLES: &[(&str, &str)] = &[
+    (POINT, ""),
+    ("scheme", "Scheme"),
+    ("peers", "Number of peers"),
+    ("seed", "Seed"),
+    ("in_aop_pct", "Events inside the AoP (%)"),
+    ("world.size", "Side of the world (m)"),
+    ("world.peers_per_km2", "Peers per km²"),
+    ("world.aoi_radius", "AoI radius (m)"),
+    ("world.aoi_spread_pct", "Spread of AoI radii (± %)"),
+    ("events.rate", "Events per peer per second"),
+    ("events.bytes", "Size of an event (bytes)"),
+    ("events.aoe_radius", "AoE radius (m)"),
+    ("positions.rate", "Position reports per peer per second"),
+    ("positions.bytes", "Size of a position report (bytes)"),
+    ("network.delay", "One-way delay"),
+    ("network.jitter", "Jitter"),
+    ("network.loss_pct", "Datagram loss (%)"),
+    ("network.uplink", "Peer uplink"),
+    ("network.burst_bytes", "Burst allowance (bytes)"),
+    ("network.keepalive", "Keep-alive period"),
+    ("server.cost_per_datagram", "Server time per datagram"),
+    ("movement.model", "Movement"),
+    ("movement.speed", "Speed (m/s)"),
+    ("movement.hotspots.share_pct", "Peers in hotspots (%)"),
+    ("movement.hotspots.radius", "Radius of a hotspot (m)"),
+    ("movement.hotspots.count", "Number of hotspots"),
+    ("churn.mean_session", "Mean session"),
+    ("churn.crash_pct", "Departures that are crashes (%)"),
+    ("objects.count", "Number of objects"),
+    ("objects.update_rate", "Object updates per peer per second"),
+    ("objects.trade_rate", "Trades per peer per second"),
+];
+
+/// With its unit, where the column's values are plain numbers.
+pub(super) fn title_of(column: &str) -> &str {
+    let measured = columns::find(column).map(|column| &*column.label);
+    measured.or(KEY_TITLES.iter().find(|(key, _)| *key == column).map(|(_, title)| *title)).unwrap_or(column)
+}
+
+/// A number, or a duration in milliseconds, or a bandwidth in kbit/s; and that unit.
+pub(super) fn quantity(cell: &Cell) -> Option<(f64, &'static str)> {
+    let Cell::Text(text) = cell else { return Some((cell.number()?, "")) };
+    let limited = text.parse::<Bandwidth>().ok().filter(|rate| *rate != Bandwidth::UNLIMITED);
+    let rate = limited.map(|rate| (rate.as_bits_per_second() as f64 / 1e3, "kbit/s"));
+    rate.or(text.parse::<Span>().ok().map(|span| (span.as_millis_f64(), "ms")))
+}
+
+/// A column's values, in the order in which they first come.
+pub(super) fn distinct(points: &[&Summary], column: &str) -> Vec<Cell> {
+    let mut seen = Vec::new();
+    for cell in points.iter().map(|point| value_of(point, column)) {
+        if !seen.contains(&cell) {
+            seen.push(cell);
+        }
+    }
+    seen
+}
+
+pub(super) fn value_of(point: &Summary, column: &str) -> Cell {
+    if column == POINT { Cell::Text(name_of(point)) } else { point.cell(column) }
+}
+
+/// Such as `250 peers` or `member_updates = batched`.
+pub(super) fn in_words(column: &str, value: &Cell) -> String {
+    match column.splitn(3, '.').collect::<Vec<_>>()[..] {
+        [POINT | "scheme"] => value.to_string(),
+        ["seed"] => format!("seed {value}"),
+        // The scheme is named anyway.
+        ["schemes", _, parameter] => format!("{parameter} = {value}"),
+        _ => phrase_for(column, value).unwrap_or_else(|| format!("{column} = {value}")),
+    }
+}
+
+/// The point's scheme and its values in those of these columns that apply to it, such as `aop (250 peers)`.
+pub(super) fn name_by<'c>(point: &Summary, columns: impl Iterator<Item = &'c str>) -> String {
+    let values = columns.filter(|column| *column != "scheme").map(|column| (column, point.cell(column)));
+    let words =
+        values.filter(|(_, value)| *value != Cell::Empty).map(|(column, value)| in_words(column, &value));
+    match words.collect::<Vec<_>>().join(", ") {
+        words if words.is_empty() => point.cell("scheme").to_string(),
+        words => format!("{} ({words})", point.cell("scheme")),
+    }
+}
+
+pub(super) fn name_of(point: &Summary) -> String {
+    name_by(point, point.point.assigned.iter().map(|key| column_of_key(key)))
+}
+
+/// A key, the words around its value, and the values at which it plays no part.
+pub(super) type Phrase = (&'static str, &'static str, &'static [&'static str]);
+
+pub(super) const WORKLOAD: &[Phrase] = &[
+    ("peers", "{} peers", &[]),
+    ("world.peers_per_km2", "{} peers per km²", &[]),
+    ("world.size", "a world {} m square", &[]),
+    ("world.aoi_radius", "AoI radius {} m", &[]),
+    ("events.aoe_radius", "AoE radius {} m", &[]),
+    ("events.rate", "{} events/s per peer", &[]),
+    ("events.bytes", "{} bytes an event", &[]),
+    ("in_aop_pct", "{}% inside the AoP", &[]),
+    ("events.placement", "events placed {}", &["by-aop"]),
+    ("movement.model", "{} movement", &["static", "trace"]),
+    ("movement.speed", "a speed of {} m/s", &[]),
+    ("movement.hotspots.share_pct", "{}% in hotspots", &[]),
+    ("movement.hotspots.radius", "hotspots of radius {} m", &[]),
+    ("movement.trace.file", "tracks from {}", &[]),
+    ("churn.mean_session", "mean sessions of {}", &["off"]),
+    ("churn.crash_pct", "{}% leaving by a crash", &["0"]),
+    ("objects.count", "{} objects", &["0"]),
+    ("objects.update_rate", "{} object updates/s per peer", &["0"]),
+    ("objects.trade_rate", "{} trades/s per peer", &["0"]),
+];
+pub(super) const MODEL: &[Phrase] = &[
+    ("network.latency_matrix.file", "delays from {}", &[]),
+    ("network.delay", "{} one way", &[]),
+    ("network.jitter", "± {} jitter", &["0s"]),
+    ("network.loss_pct", "{}% loss", &["0"]),
+    ("network.classes", "uplinks of {}", &[]),
+    ("network.uplink", "{} uplinks", &[]),
+    ("network.burst_bytes", "a burst allowance of {} bytes", &[]),
+    ("network.keepalive", "a keep-alive every {} on each link", &["off"]),
+    ("server.cost_per_datagram", "{} of server time per datagram", &["0s"]),
+];
+
+/// `190us` as `190 µs`, `1500ms` as `1.5 s`, and `5000` as `5,000`.
+pub(super) fn typeset(value: &Cell) -> String {
+    let (number, unit) = match quantity(value) {
+        None => return value.to_string(),
+        Some((number, "")) => return plain_number(number),
+        Some((ms, "ms")) if ms >= 1e3 => (ms / 1e3, "s"),
+        Some((ms, "ms")) if ms < 1.0 && ms > 0.0 => (ms * 1e3, "µs"),
+        Some((kbps, "kbit/s")) if kbps >= 1e3 => (kbps / 1e3, "Mbit/s"),
+        Some(quantity) => quantity,
+    };
+    format!("{}\u{a0}{unit}", plain_number(number))
+}
+
+/// A setting in words, if there are any for it.
+fn phrase_for(key: &str, value: &Cell) -> Option<String> {
+    let (_, words, _) = WORKLOAD.iter().chain(MODEL).find(|phrase| phrase.0 == key)?;
+    (*value != Cell::text("off")).then(|| words.replace("{}", &typeset(value)))
+}

@@ -1,0 +1,112 @@
+//! What a sweep's series do from end to end.
+
+use crate::measure::Status;
+use crate::report::figures::{Layout, Series};
+use crate::report::requirement::Requirement;
+use crate::report::results::Summary;
+use crate::words::{listed, rounded, several};
+
+pub(super) const MOST_SERIES: usize = 8;
+
+pub(super) fn bottleneck(status: Status) -> &'static str {
+    match status {
+        Status::SaturatedServer => "the server",
+        Status::SaturatedPeer => "the peers' processors",
+        _ => "the peers' uplinks",
+    }
+}
+
+/// One series from end to end.
+pub(super) fn course(Layout { axis, sweep, .. }: &Layout, Series { label, points, .. }: &Series) -> String {
+    let with = |status| points.iter().map(|it| it.1).filter(|it| it.status == status).collect::<Vec<_>>();
+    // A reference holds all along the axis, and has no place on it.
+    let has_place = sweep.series.iter().any(|it| it.label == *label) && !axis.names_the_scheme();
+    let at = |point| if has_place { format!(" at {}", axis.describe(point)) } else { String::new() };
+    let sound = with(Status::Ok);
+    let means = || sound.iter().filter_map(|point| point.number("mean_ms"));
+    let [least, most] =
+        [f64::min, f64::max].map(|pick| means().reduce(pick).map(rounded).unwrap_or_default());
+    let delays = match sound[..] {
+        [] => None,
+        [only] => {
+            let of = if only.number("missed") > Some(0.0) { " of what arrived" } else { "" };
+            Some(format!("{least} ms{}, with 99%{of} within {} ms", at(only), only.figure("p99_ms")))
+        }
+        [first, .., last] if least == most => {
+            Some(format!("{least} ms from {} to {}", axis.describe(first), axis.describe(last)))
+        }
+        [first, .., last] => {
+            let ends = [first, last].map(|point| point.figure("mean_ms"));
+            let is_within_ends = ends.contains(&least) && ends.contains(&most);
+            let range =
+                if is_within_ends { String::new() } else { format!(" ({least} to {most} ms in all)") };
+            Some(format!("{} ms{} and {} ms{}{range}", ends[0], at(first), ends[1], at(last)))
+        }
+    };
+    let saturation = |status| match with(status)[..] {
+        [] => None,
+        [only] => Some(format!("saturates {}{}", bottleneck(status), at(only))),
+        [first, other] => Some(format!("saturates {}{} and{}", bottleneck(status), at(first), at(other))),
+        ref all @ [first, .., last] => Some(format!(
+            "saturates {} at {} points, from {} to {}",
+            bottleneck(status),
+            all.len(),
+            axis.describe(first),
+            axis.describe(last)
+        )),
+    };
+    let delays = delays.map(|delays| format!("has a mean delay of {delays}"));
+    // Where there are rivals, the ranking gives the server's cost.
+    let cost =
+        sound.first().zip(sound.last()).filter(|_| has_place && sweep.series.len() == 1).map(|ends| match [
+            ends.0, ends.1,
+        ]
+        .map(|point| point.figure("server_datagrams_per_s"))
+        {
+            [first, last] if first == last => format!("costs the server {first} datagrams a second"),
+            [first, last] => {
+                format!("costs the server {first} and {last} datagrams a second at these two ends")
+            }
+        });
+    let clauses = [
+        delays,
+        cost,
+        saturation(Status::SaturatedUplink),
+        saturation(Status::SaturatedPeer),
+        saturation(Status::SaturatedServer),
+    ];
+    match clauses.into_iter().flatten().collect::<Vec<_>>().join(". It ") {
+        clauses if clauses.is_empty() => format!("{label} has no point that can be trusted."),
+        clauses => format!("{label} {clauses}."),
+    }
+}
+
+/// Where each series meets all the requirements at once.
+pub(super) fn requirements(Layout { results, axis, sweep, .. }: &Layout) -> Option<String> {
+    let required = Some(Requirement::all_of(results)).filter(|required| !required.is_empty())?;
+    let meets = |point: &Summary| required.iter().all(|requirement| requirement.is_met_by(point));
+    let reach = |Series { label, points: all, .. }: &Series| {
+        let met: Vec<&Summary> = all.iter().map(|it| it.1).filter(|point| meets(point)).collect();
+        let are_the_first = axis.is_ordered && all[..met.len()].iter().all(|it| meets(it.1));
+        let places = match met[..] {
+            [] => return None,
+            [_] if all.len() == 1 => return Some(label.clone()),
+            _ if met.len() == all.len() => "throughout".into(),
+            [_, .., last] if are_the_first => format!("up to {}", axis.describe(last)),
+            [_] | [_, _] => format!("at {}", listed(met.iter().map(|point| axis.describe(point)))),
+            _ => format!("at {} of its {}", met.len(), several(all.len(), "point")),
+        };
+        Some(format!("{label} {places}"))
+    };
+    let subject = match &required[..] {
+        [only] => format!("The requirement {only} is"),
+        all => format!("The requirements {} are", listed(all)),
+    };
+    let reaches: Vec<String> = sweep.all().take(MOST_SERIES).filter_map(reach).collect();
+    Some(format!(
+        "{subject} met at {} of {}{}.",
+        results.summaries.iter().filter(|point| meets(point)).count(),
+        several(results.summaries.len(), "point"),
+        if reaches.is_empty() { String::new() } else { format!(": by {}", reaches.join("; by ")) }
+    ))
+}

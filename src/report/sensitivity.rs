@@ -1,0 +1,214 @@
+//! In which range of each swept assumption each claim holds.
+
+use std::path::Path;
+
+use anyhow::Result;
+use plotters::prelude::{Color, DrawingBackend, RGBColor};
+
+use super::claims::{Outcome, Verdict, verdicts};
+use super::columns::Cell;
+use super::figures::caption;
+use super::naming::{quantity, title_of, typeset};
+use super::plot::{Align, Drawing, Frame, INK, Look, MUTED, Pen, Spot, Type};
+use super::results::Results;
+use super::tables::Table;
+use crate::experiment::BadInput;
+use crate::words::listed;
+
+const STEM: &str = "sensitivity";
+const BLOCK_WIDTH: f64 = 1000.0;
+const ROW: f64 = 44.0;
+const LABELS_WIDTH: f64 = 90.0;
+const LEGEND_HEIGHT: f64 = 60.0;
+
+/// One key, with a row of verdicts for each claim.
+struct Assumption {
+    key: String,
+    /// In rising order, where they have one.
+    values: Vec<Cell>,
+    verdicts: Vec<Verdict>,
+}
+
+impl Assumption {
+    fn outcome(&self, claim: &str, value: &Cell) -> Option<Outcome> {
+        let found = self.verdicts.iter().find(|it| it.claim == claim && it.values[0].1 == *value);
+        found.map(|verdict| verdict.outcome)
+    }
+
+    /// The values with this outcome, such as `0 to 62, 3,000`.
+    fn ranges(&self, claim: &str, outcome: Outcome) -> Cell {
+        let stretches = self.values.split(|value| self.outcome(claim, value) != Some(outcome));
+        let range = |stretch: &[Cell]| match stretch {
+            [] => None,
+            [only] => Some(only.to_string()),
+            [first, .., last] => Some(format!("{first} to {last}")),
+        };
+        let ranges: Vec<String> = stretches.filter_map(range).collect();
+        if ranges.is_empty() { Cell::Empty } else { Cell::Text(ranges.join(", ")) }
+    }
+}
+
+pub(crate) struct Sensitivity {
+    claims: Vec<(&'static str, &'static str)>,
+    assumptions: Vec<Assumption>,
+    frame: Frame,
+}
+
+impl Sensitivity {
+    /// Each folder, given with its name, must sweep one key that its claims do not range over.
+    pub fn of(folders: &[(String, Results)]) -> Result<Self, BadInput> {
+        let (mut claims, mut assumptions) = (Vec::new(), Vec::<Assumption>::new());
+        for (name, results) in folders {
+            let verdicts = verdicts(results);
+            if verdicts.is_empty() || verdicts.iter().any(|verdict| verdict.values.len() != 1) {
+                return Err(BadInput(format!(
+                    "{name} must list claims, and sweep exactly one key that they do not range over, as with --set 'sweep.seed=[1,2,3]'"
+                )));
+            }
+            for verdict in verdicts {
+                if !claims.contains(&(verdict.claim, verdict.statement)) {
+                    claims.push((verdict.claim, verdict.statement));
+                }
+                let (key, value) = verdict.values[0].clone();
+                let place = assumptions.iter().position(|known| known.key == key).unwrap_or_else(|| {
+                    assumptions.push(Assumption { key, values: Vec::new(), verdicts: Vec::new() });
+                    assumptions.len() - 1
+                });
+                let assumption = &mut assumptions[place];
+                if assumption.outcome(verdict.claim, &value).is_some() {
+                    let (claim, setting) = (verdict.claim, verdict.setting());
+                    return Err(BadInput(format!(
+                        "{name} judges {claim} with {setting} a second time; leave one folder out"
+                    )));
+                }
+                if !assumption.values.contains(&value) {
+                    assumption.values.push(value);
+                }
+                assumption.verdicts.push(verdict);
+            }
+        }
+        // A value such as "off" has no size, and goes last.
+        let size = |value: &Cell| quantity(value).map_or(f64::INFINITY, |(size, _)| size);
+        for assumption in &mut assumptions {
+            assumption.values.sort_by(|a, b| size(a).total_cmp(&size(b)));
+        }
+        claims.sort_unstable();
+        let frame = frame(folders, &claims);
+        Ok(Self { claims, assumptions, frame })
+    }
+
+    fn table(&self) -> Table {
+        let mut rows = Vec::new();
+        for (claim, _) in &self.claims {
+            for assumption in
+                self.assumptions.iter().filter(|it| it.verdicts.iter().any(|it| it.claim == *claim))
+            {
+                let ranges = Outcome::ALL.map(|outcome| assumption.ranges(claim, outcome));
+                rows.push(
+                    [Cell::text(claim), Cell::text(&assumption.key)].into_iter().chain(ranges).collect(),
+                );
+            }
+        }
+        Table {
+            header: ["claim", "key", "reproduced", "not_reproduced", "inconclusive"].map(String::from).into(),
+            rows,
+        }
+    }
+
+    pub fn printout(&self) -> String {
+        self.table().aligned()
+    }
+
+    /// The files that [`save`](Self::save) writes.
+    pub fn files() -> [String; 3] {
+        ["csv", "png", "svg"].map(|extension| format!("{STEM}.{extension}"))
+    }
+
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        self.table().write_csv(&folder.join(format!("{STEM}.csv")))?;
+        Drawing::save(self, folder, STEM)
+    }
+
+    fn block_height(&self) -> f64 {
+        (self.claims.len() as f64 + 3.0) * ROW
+    }
+
+    fn content(&self) -> (f64, f64) {
+        let rows = self.assumptions.len().div_ceil(2) as f64;
+        (self.assumptions.len().min(2) as f64 * BLOCK_WIDTH, LEGEND_HEIGHT + rows * self.block_height())
+    }
+
+    fn draw_block<B: DrawingBackend>(&self, pen: &Pen<B>, assumption: &Assumption, (left, top): Spot) {
+        let (left, room) = (left + Frame::MARGIN, BLOCK_WIDTH - 2.0 * Frame::MARGIN - LABELS_WIDTH);
+        let title = Type::HEADING.fit(title_of(&assumption.key), room);
+        pen.text(&title, (left, top + ROW / 2.0), Align::Left, Type::HEADING);
+        let step = room / assumption.values.len() as f64;
+        let across = |place: usize| left + LABELS_WIDTH + (place as f64 + 0.5) * step;
+        for (place, value) in assumption.values.iter().enumerate() {
+            let label = Type::SMALL.fit(&typeset(value), step - 4.0);
+            pen.text(&label, (across(place), top + 1.5 * ROW), Align::Center, Type::SMALL);
+        }
+        for (row, (claim, _)) in self.claims.iter().enumerate() {
+            let y = top + (row as f64 + 2.5) * ROW;
+            pen.text(claim, (left + 10.0, y), Align::Left, Type::LABEL);
+            for (place, value) in assumption.values.iter().enumerate() {
+                if let Some(outcome) = assumption.outcome(claim, value) {
+                    draw_outcome(pen, (across(place), y), step - 4.0, outcome);
+                }
+            }
+        }
+    }
+}
+
+fn frame(folders: &[(String, Results)], claims: &[(&str, &str)]) -> Frame {
+    let mut methods: Vec<String> =
+        folders.iter().map(|(_, it)| format!("{}: {}", it.manifest.name, caption::method(it))).collect();
+    methods.sort();
+    methods.dedup();
+    let statements = listed(claims.iter().map(|(claim, statement)| format!("{claim}, \"{statement}\"")));
+    let caption = format!(
+        "Each block varies one key, and leaves the others as their experiment has them. Columns are the values that were run, evenly spaced. {} The claims are {statements}.",
+        methods.join(" ")
+    );
+    Frame { title: "Where each claim holds".into(), caption }
+}
+
+/// A tile with a sign, so that it reads without colour too.
+fn draw_outcome<B: DrawingBackend>(pen: &Pen<B>, (x, y): Spot, width: f64, outcome: Outcome) {
+    let colour: RGBColor = match outcome {
+        Outcome::Reproduced => Look::nth(0).colour,
+        Outcome::NotReproduced => Look::nth(1).colour,
+        Outcome::Inconclusive => MUTED,
+    };
+    let (dx, dy) = (width / 2.0, ROW / 2.0 - 2.0);
+    let opacity = if outcome == Outcome::Inconclusive { 0.08 } else { 0.3 };
+    pen.fill(&[(x - dx, y - dy), (x + dx, y - dy), (x + dx, y + dy), (x - dx, y + dy)], colour.mix(opacity));
+    match outcome {
+        Outcome::Reproduced => pen.stroke(&[(x - 10.0, y), (x - 3.0, y + 8.0), (x + 10.0, y - 9.0)], INK, 3),
+        Outcome::NotReproduced => {
+            for dy in [8.0, -8.0] {
+                pen.stroke(&[(x - 8.0, y - dy), (x + 8.0, y + dy)], INK, 3);
+            }
+        }
+        Outcome::Inconclusive => pen.text("?", (x, y + 2.0), Align::Center, Type::NOTE),
+    }
+}
+
+impl Drawing for Sensitivity {
+    fn size(&self) -> (u32, u32) {
+        self.frame.around(self.content())
+    }
+
+    fn draw<B: DrawingBackend>(&self, pen: &Pen<B>) {
+        self.frame.draw(pen, self.content());
+        for (place, outcome) in Outcome::ALL.into_iter().enumerate() {
+            let (x, y) = (Frame::MARGIN + 30.0 + place as f64 * 310.0, self.frame.above() + ROW / 2.0);
+            draw_outcome(pen, (x, y), 60.0, outcome);
+            pen.text(&outcome.name().replace('-', " "), (x + 44.0, y + 2.0), Align::Left, Type::LABEL);
+        }
+        for (place, assumption) in self.assumptions.iter().enumerate() {
+            let top = self.frame.above() + LEGEND_HEIGHT + (place / 2) as f64 * self.block_height();
+            self.draw_block(pen, assumption, ((place % 2) as f64 * BLOCK_WIDTH, top));
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Reading a result folder, and finding what it lacks.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::files::{read_json, write_atomically};
+use super::manifest::Manifest;
+use super::record::{Record, file_name};
+use super::{membership, migration};
+use crate::experiment::{BadInput, Plan};
+use crate::measure::Scene;
+use crate::words::{listed, several};
+
+pub(crate) const EXPERIMENT: &str = "experiment.toml";
+pub(crate) const RUNS_TABLE: &str = "runs.csv";
+pub(super) const RUNS: &str = "runs";
+const MOST_FILES_NAMED: usize = 5;
+
+pub(crate) struct Contents {
+    pub manifest: Manifest,
+    /// By point, then by repeat.
+    pub records: Vec<Record>,
+    /// A message for each run that is not among them, which names its file where it can.
+    pub left_out: Vec<String>,
+    /// The same for the other files that the folder should have.
+    pub lacking: Vec<String>,
+}
+
+impl Contents {
+    pub fn read(folder: &Path) -> Result<Self, BadInput> {
+        let manifest = Manifest::read(folder).map_err(|error| BadInput(format!("{error:#}")))?;
+        // Before the records, since a sweep that is still going on stores a run before it lists it.
+        let had = tabled_runs(folder).max(manifest.runs.unwrap_or(0));
+        let entries = fs::read_dir(folder.join(RUNS)).into_iter().flatten().flatten();
+        let names: BTreeSet<String> =
+            entries.map(|entry| entry.file_name().to_string_lossy().into()).collect();
+
+        let mut contents = Self { manifest, records: Vec::new(), left_out: Vec::new(), lacking: Vec::new() };
+        let plan = Plan::of_stored(&folder.join(EXPERIMENT));
+        if let Err(error) = &plan {
+            contents
+                .lacking
+                .push(format!("records from elsewhere cannot be told from the folder's own: {error}"));
+        }
+        for name in names.iter().filter(|name| stem_of(name, "json").is_some()) {
+            match contents.read_record(&folder.join(RUNS).join(name), plan.as_ref().ok()) {
+                Ok(record) => contents.records.push(record),
+                Err(error) => contents.left_out.push(format!("{error:#}")),
+            }
+        }
+        contents.records.sort_by_key(|record| (record.point.index, record.repeat));
+        contents.note_missing_files(folder, &names, had);
+        Ok(contents)
+    }
+
+    fn read_record(&self, path: &Path, plan: Option<&Plan>) -> Result<Record> {
+        let mut json: Value = read_json(path)?;
+        migration::upgrade(&mut json);
+        let record: Record =
+            serde_json::from_value(json).with_context(|| format!("{} is damaged", path.display()))?;
+        let own_name = file_name(record.point.index, record.repeat, "json");
+        let objection = if !path.ends_with(&own_name) {
+            Some(format!("it holds the run that {own_name} is for"))
+        } else if record.experiment_sha256.is_some()
+            && record.experiment_sha256 == self.manifest.experiment_sha256
+        {
+            None
+        } else {
+            plan.and_then(|plan| membership::objection(&record, &self.manifest, plan))
+        };
+        match objection {
+            Some(reason) => {
+                anyhow::bail!("{} does not belong to this folder, and is left out: {reason}", path.display())
+            }
+            None => Ok(record),
+        }
+    }
+
+    fn note_missing_files(&mut self, folder: &Path, names: &BTreeSet<String>, had: usize) {
+        let lacks = |name: &String| !names.contains(name);
+        let of_logs =
+            names.iter().filter_map(|name| stem_of(name, "hlog")).map(|stem| format!("{stem}.json"));
+        if self.records.len() + self.left_out.len() < had {
+            let known = named(of_logs.filter(lacks).collect())
+                .map_or(String::new(), |files| format!("; it lacks {files}"));
+            let (runs, found) = (folder.join(RUNS), self.records.len() + self.left_out.len());
+            self.left_out.push(format!(
+                "{} has records of only {found} of the folder's {}{known}",
+                runs.display(),
+                several(had, "run")
+            ));
+        }
+        let finished = self.records.iter().filter(|record| record.measurements.is_some());
+        let companions = finished.flat_map(|record| {
+            let extensions = if record.repeat == 0 { &["hlog", "scene.json"][..] } else { &["hlog"] };
+            extensions.iter().map(|extension| file_name(record.point.index, record.repeat, extension))
+        });
+        if let Some(files) = named(companions.filter(lacks).collect()) {
+            self.lacking.push(format!(
+                "{} lacks {files}; the tables do not depend on that",
+                folder.join(RUNS).display()
+            ));
+        }
+    }
+}
+
+fn stem_of<'n>(name: &'n str, extension: &str) -> Option<&'n str> {
+    name.split_once('.')
+        .filter(|(stem, rest)| stem.starts_with("point-") && *rest == extension)
+        .map(|it| it.0)
+}
+
+fn named(mut files: Vec<String>) -> Option<String> {
+    if files.len() > MOST_FILES_NAMED {
+        let more = files.split_off(MOST_FILES_NAMED).len();
+        files.push(format!("{more} more"));
+    }
+    (!files.is_empty()).then(|| listed(files))
+}
+
+/// How many runs the folder's tables and figures were made from.
+fn tabled_runs(folder: &Path) -> usize {
+    csv::Reader::from_path(folder.join(RUNS_TABLE)).map_or(0, |table| table.into_byte_records().count())
+}
+
+/// Where tables and figures are about to be made from fewer runs than the present ones, keeps a copy of those.
+/// Returns what to tell the user.
+pub(crate) fn keep_fuller_report(folder: &Path, runs: usize) -> Result<Option<String>> {
+    let had = tabled_runs(folder);
+    if had <= runs {
+        return Ok(None);
+    }
+    let copy = folder.join(format!("report-of-{had}-runs"));
+    fs::create_dir_all(&copy).with_context(|| format!("cannot make {}", copy.display()))?;
+    for entry in fs::read_dir(folder)? {
+        let (name, path) = entry.map(|entry| (entry.file_name(), entry.path()))?;
+        if path.extension().is_some_and(|it| ["csv", "png", "svg", "html"].iter().any(|kind| it == *kind)) {
+            write_atomically(&copy.join(name), &fs::read(&path)?)?;
+        }
+    }
+    Ok(Some(format!(
+        "the tables and figures were made from {}, and only {runs} can be read now; the earlier ones are kept in {}",
+        several(had, "run"),
+        copy.display()
+    )))
+}
+
+/// The picture of a point's first repeat.
+pub(crate) fn read_scene(folder: &Path, point: usize) -> Result<Scene> {
+    read_json(&folder.join(RUNS).join(file_name(point, 0, "scene.json")))
+}

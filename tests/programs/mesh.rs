@@ -1,0 +1,80 @@
+//! A full mesh that tries each way of escaping the count.
+
+use std::collections::BTreeMap;
+
+use peerbench::{Action, Context, Node, NodeId, Point, Scheme, Setup, View};
+use serde::{Deserialize, Serialize};
+
+/// The `[schemes.mesh]` table.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Mesh {
+    holds_links: bool,
+    shows: Shows,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Shows {
+    #[default]
+    Truth,
+    /// Only a peer with an even number shows anything.
+    Half,
+    /// Every peer that it has heard of, right beside itself.
+    Ghosts,
+}
+
+impl Scheme for Mesh {
+    const NAME: &'static str = "mesh";
+    /// It passes its player's actions on as they are.
+    type Message = Action;
+    type Timer = ();
+
+    fn peer(&self, setup: &Setup) -> Box<dyn Node<Self>> {
+        Box::new(Peer { scheme: *self, setup: setup.clone(), positions: BTreeMap::new() })
+    }
+
+    fn server(&self, setup: &Setup) -> Box<dyn Node<Self>> {
+        self.peer(setup)
+    }
+}
+
+struct Peer {
+    scheme: Mesh,
+    setup: Setup,
+    positions: BTreeMap<NodeId, Point>,
+}
+
+impl Node<Mesh> for Peer {
+    fn on_action(&mut self, cx: &mut Context<Mesh>, action: Action) {
+        let own = cx.id();
+        if let Action::Join(report) | Action::Move(report) = action {
+            self.positions.insert(own, report.position());
+            cx.send(NodeId::SERVER, &action);
+        }
+        // Ids are serialisable, so a scheme can count them off.
+        let ids = (1..=self.setup.constants.peers).map(|index| serde_json::from_value(index.into()).unwrap());
+        let others: Vec<NodeId> = ids.filter(|id| *id != own && own != NodeId::SERVER).collect();
+        if self.scheme.holds_links {
+            cx.hold_only_links(others.iter().copied());
+        }
+        cx.send_to_each(others, &action);
+    }
+
+    fn on_message(&mut self, cx: &mut Context<Mesh>, from: NodeId, action: Action) {
+        match action {
+            Action::Join(report) | Action::Move(report) => _ = self.positions.insert(from, report.position()),
+            Action::Publish(update) => cx.deliver(update),
+            _ => {}
+        }
+    }
+
+    fn observe(&self) -> Option<View> {
+        let own = *self.positions.get(&self.setup.id)?;
+        let known = self.positions.iter().map(|(id, position)| (*id, *position));
+        match self.scheme.shows {
+            Shows::Half if self.setup.id.index() % 2 == 1 => None,
+            Shows::Truth | Shows::Half => Some(View::of_neighbours(known)),
+            Shows::Ghosts => Some(View::of_neighbours(known.map(|(id, _)| (id, own)))),
+        }
+    }
+}
