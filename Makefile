@@ -33,8 +33,9 @@ ASSUMPTIONS = \
 sensitivity: build
 	@out=$${OUT:-results/sensitivity-$$(date +%Y%m%d-%H%M%S)}; set --; \
 	for axis in $(ASSUMPTIONS); do for name in fig4 fig5; do \
+		fewer=; [ $$name = fig5 ] || fewer=--set=small_worlds.simulated_repeats=50; \
 		folder="$$out/$$name-$${axis%%=*}"; set -- "$$@" "$$folder"; echo "$$name: $$axis" >&2; \
-		$(PEERBENCH) run $$name --engine sim --quiet --set "sweep.$$axis" --out "$$folder" $(ARGS) >/dev/null || exit; \
+		$(PEERBENCH) run $$name --engine sim --quiet --set "sweep.$$axis" $$fewer --out "$$folder" $(ARGS) >/dev/null || exit; \
 	done; done; \
 	$(PEERBENCH) sensitivity "$$@" --out "$$out"
 

@@ -167,7 +167,7 @@ fn frame(folders: &[(String, Results)], claims: &[(&str, &str)]) -> Frame {
     methods.dedup();
     let statements = listed(claims.iter().map(|(claim, statement)| format!("{claim}, \"{statement}\"")));
     let caption = format!(
-        "Each block varies one key, and leaves the others as their experiment has them. Columns are the values that were run, evenly spaced. {} The claims are {statements}.",
+        "Each block varies one key, and leaves the others as their experiment has them. Columns are the values that were run, evenly spaced. Each folder's claims.csv says why a verdict is inconclusive. {} The claims are {statements}.",
         methods.join(" ")
     );
     Frame { title: "Where each claim holds".into(), caption }

@@ -56,10 +56,10 @@ fn departures(points: &Selection<'_>) -> Option<String> {
     (!found.is_empty()).then(|| format!(". Unlike the paper's, this world has {}", listed(found)))
 }
 
-/// Where keep-alives share AoP's uplinks, its delay rests on the burst allowance.
+/// Without a burst allowance, each direct copy waits its turn on a thin uplink.
 fn assumed_burst(aop: &Summary) -> String {
-    match aop.cell(KEEPALIVE).to_string().as_str() {
-        "off" => String::new(),
+    match aop.cell("network.uplink").to_string().as_str() {
+        "unlimited" => String::new(),
         _ => {
             format!(". It rests on the assumed burst allowance of {} bytes", aop.cell("network.burst_bytes"))
         }
@@ -128,8 +128,10 @@ fn p2p_collapses(points: &Selection<'_>) -> Result<Finding, Gap> {
             )));
         }
         let point = points.point_at("p2p", "peers", peers)?;
-        let holds = Estimate::of_mean(points, point)?.is_at_least(least_ms);
-        Ok(Finding { holds, evidence: format!("at {peers} peers it takes {}", point.delay()) })
+        let mean = Estimate::of_mean(points, point)?;
+        let bound = if point.status.is_saturated() { "at least " } else { "" };
+        let evidence = format!("at {peers} peers it takes {bound}{mean} ms{}", point.misses());
+        Ok(Finding { holds: mean.is_at_least(least_ms), evidence })
     };
     let first = above(120.0, 300.0)?;
     let next = sizes(points).into_iter().find(|peers| *peers > 120.0);

@@ -138,7 +138,7 @@ pub(in crate::report) fn assumptions(results: &Results) -> Vec<String> {
         sentences.map(|(kind, parts)| format!("{kind}: {}.", parts.join(", "))).collect();
     if rests_on_calibration(results) {
         sentences.push(
-            "Calibrated values are not in the AoP paper: they were fitted to the overloads that it reports, and apply to all schemes alike. The burst allowance is assumed: without it, keep-alives hold up direct updates, and AoP is no faster than the server.".into(),
+            "Calibrated values are not in the AoP paper: they were fitted to the overloads that it reports, and apply to all schemes alike. The burst allowance is assumed: without it, each direct copy waits its turn on the uplink, and AoP is no faster than the server.".into(),
         );
     }
     sentences
