@@ -5,18 +5,17 @@ use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=experiments");
-    let mut names = Vec::new();
+    let mut files = Vec::new();
     for entry in fs::read_dir("experiments")? {
-        names.extend(
-            entry?.file_name().to_str().and_then(|name| name.strip_suffix(".toml")).map(String::from),
-        );
+        let name = entry?.file_name().to_string_lossy().into_owned();
+        if name.ends_with(".toml") || name.ends_with(".py") {
+            files.push(name);
+        }
     }
-    names.sort();
-    let entry = |name: &String| {
-        format!(
-            r#"("{name}", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/experiments/{name}.toml"))),"#
-        )
+    files.sort_by_key(|file| file.rsplit_once('.').map(|(stem, _)| stem.to_owned()));
+    let entry = |file: &String| {
+        format!(r#"("{file}", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/experiments/{file}"))),"#)
     };
-    let list = format!("&[{}]", names.iter().map(entry).collect::<String>());
+    let list = format!("&[{}]", files.iter().map(entry).collect::<String>());
     fs::write(Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join("experiments.rs"), list)
 }

@@ -14,7 +14,8 @@ impl NodeId {
     /// The peer whose own deliveries fill the `measuring_*` columns.
     pub(crate) const MEASURING: Self = Self(1);
 
-    pub(crate) const fn from_index(index: usize) -> Self {
+    /// The node with this [`index`](Self::index).
+    pub const fn from_index(index: usize) -> Self {
         Self(index as u32)
     }
 

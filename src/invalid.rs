@@ -18,7 +18,7 @@ impl Invalid {
     }
 
     /// Refuses a value outside `allowed`, and so `nan` as well.
-    pub(crate) fn unless_within<T: PartialOrd + Display>(
+    pub fn unless_within<T: PartialOrd + Display>(
         key: &str,
         value: T,
         allowed: RangeInclusive<T>,

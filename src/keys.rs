@@ -60,7 +60,9 @@ pub(crate) fn flatten(table: &Table) -> Vec<(String, Value)> {
 }
 
 pub(crate) fn overlay(base: &mut Table, top: &Table) {
-    flatten(top).into_iter().for_each(|(key, value)| set(base, &key, value));
+    for (key, value) in flatten(top) {
+        set(base, &key, value);
+    }
 }
 
 /// Reads the value at `prefix`, refusing keys that `T` does not have.

@@ -15,6 +15,9 @@ mod invalid;
 mod keys;
 mod measure;
 mod network;
+pub mod objects;
+mod os;
+mod programs;
 mod protocol;
 mod random;
 mod registry;
@@ -24,7 +27,7 @@ mod schemes;
 mod store;
 #[cfg(test)]
 mod testing;
-mod threads;
+
 mod units;
 mod words;
 mod workload;
@@ -33,9 +36,10 @@ pub use cli::{Harness, Nonconformance, check_conformance};
 pub use geometry::{Circle, Point};
 pub use ids::{EventId, NodeId};
 pub use invalid::Invalid;
+pub use objects::ObjectEvent;
 pub use protocol::{
-    Action, Constants, Context, MAX_DATAGRAM_BYTES, Node, ObjectEvent, PositionReport, Scheme, Setup, Shape,
-    ShapeKind, Update, View,
+    Action, Constants, Context, HEADER_BYTES, MAX_DATAGRAM_BYTES, Merge, Metric, Node, PositionReport,
+    Scheme, Setup, Shape, ShapeKind, Update, View,
 };
 pub use random::Rng;
 pub use units::{Bandwidth, Length, Span, Speed, Time};

@@ -2,31 +2,73 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 use crate::invalid::Invalid;
 use crate::keys;
-use crate::protocol::{Endpoint, Host, Scheme, Setup};
+use crate::programs::Program;
+use crate::protocol::{Constants, Endpoint, Metric, NodeRuntime, Scheme, Setup};
 use crate::random::Seed;
 
-/// A scheme with its parameters filled in.
-pub(crate) trait Blueprint: Send + Sync {
-    fn name(&self) -> &'static str;
-    /// With every default.
-    fn parameters(&self) -> Table;
+/// A scheme of any type or language, with its parameters filled in.
+pub(crate) trait AnyScheme: Send + Sync {
+    fn name(&self) -> &str;
+    fn title(&self) -> &'static str;
+    fn metrics(&self) -> Vec<Metric>;
     fn validate(&self, setup: &Setup) -> Result<(), Invalid>;
     fn describe(&self, setup: &Setup) -> Vec<(String, String)>;
-    fn host(&self, setup: &Setup, seed: Seed) -> Box<dyn Endpoint>;
+    fn spec(&self) -> SchemeSpec;
+    /// Makes it ready for one run in this process, or says why it cannot be.
+    fn start(self: Arc<Self>, constants: &Constants) -> Result<Box<dyn NodeFactory>, String>;
 }
 
-impl<S: Scheme> Blueprint for S {
-    fn name(&self) -> &'static str {
+/// Makes one run's nodes.
+pub(crate) trait NodeFactory {
+    fn node(&self, setup: &Setup, seed: Seed) -> Box<dyn Endpoint>;
+
+    /// The process that does the nodes' work, where it is not this one.
+    fn process_id(&self) -> Option<u32> {
+        None
+    }
+}
+
+/// All that another process of this binary needs to have the same scheme.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum SchemeSpec {
+    /// With every default.
+    Registered {
+        name: String,
+        parameters: Table,
+    },
+    Program(Program),
+}
+
+impl SchemeSpec {
+    pub fn build(self, registry: &Registry) -> Result<Arc<dyn AnyScheme>, Invalid> {
+        match self {
+            Self::Registered { name, parameters } => registry.build("scheme", &name, &parameters),
+            Self::Program(program) => Ok(Arc::new(program)),
+        }
+    }
+}
+
+fn parameters_of(scheme: &impl Serialize) -> Table {
+    // A scheme that is a unit struct has no table.
+    Table::try_from(scheme).unwrap_or_default()
+}
+
+impl<S: Scheme> AnyScheme for S {
+    fn name(&self) -> &str {
         S::NAME
     }
 
-    fn parameters(&self) -> Table {
-        // A scheme that is a unit struct has no table.
-        Table::try_from(self).unwrap_or_default()
+    fn title(&self) -> &'static str {
+        S::TITLE
+    }
+
+    fn metrics(&self) -> Vec<Metric> {
+        Scheme::metrics(self)
     }
 
     fn validate(&self, setup: &Setup) -> Result<(), Invalid> {
@@ -37,18 +79,68 @@ impl<S: Scheme> Blueprint for S {
         Scheme::describe(self, setup)
     }
 
-    fn host(&self, setup: &Setup, seed: Seed) -> Box<dyn Endpoint> {
-        Box::new(Host::new(self, setup, seed))
+    fn spec(&self) -> SchemeSpec {
+        SchemeSpec::Registered { name: S::NAME.into(), parameters: parameters_of(self) }
+    }
+
+    fn start(self: Arc<Self>, _: &Constants) -> Result<Box<dyn NodeFactory>, String> {
+        Ok(Box::new(self))
     }
 }
 
-type Constructor = fn(&Table) -> Result<Arc<dyn Blueprint>, Invalid>;
+impl<S: Scheme> NodeFactory for Arc<S> {
+    fn node(&self, setup: &Setup, seed: Seed) -> Box<dyn Endpoint> {
+        Box::new(NodeRuntime::of(&**self, setup, seed))
+    }
+}
 
-fn construct<S: Scheme>(given: &Table) -> Result<Arc<dyn Blueprint>, Invalid> {
+impl AnyScheme for Program {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn title(&self) -> &'static str {
+        ""
+    }
+
+    fn metrics(&self) -> Vec<Metric> {
+        self.settings.declared_metrics()
+    }
+
+    fn validate(&self, _: &Setup) -> Result<(), Invalid> {
+        Ok(())
+    }
+
+    fn describe(&self, _: &Setup) -> Vec<(String, String)> {
+        vec![("program".into(), self.settings.command_line())]
+    }
+
+    fn spec(&self) -> SchemeSpec {
+        SchemeSpec::Program(self.clone())
+    }
+
+    fn start(self: Arc<Self>, constants: &Constants) -> Result<Box<dyn NodeFactory>, String> {
+        Ok(Box::new(self.launch(constants)?))
+    }
+}
+
+impl NodeFactory for crate::programs::Running {
+    fn node(&self, setup: &Setup, seed: Seed) -> Box<dyn Endpoint> {
+        Box::new(NodeRuntime::of(self, setup, seed))
+    }
+
+    fn process_id(&self) -> Option<u32> {
+        Some(self.id())
+    }
+}
+
+type Constructor = fn(&Table) -> Result<Arc<dyn AnyScheme>, Invalid>;
+
+fn construct<S: Scheme>(given: &Table) -> Result<Arc<dyn AnyScheme>, Invalid> {
     if given.is_empty() {
         return Ok(Arc::new(S::default()));
     }
-    let mut parameters = S::default().parameters();
+    let mut parameters = parameters_of(&S::default());
     let prefix = format!("schemes.{}", S::NAME);
     if let Some(key) = given.keys().next().filter(|_| Table::try_from(S::default()).is_err()) {
         return Err(Invalid::new(format!("{prefix}.{key}"), "this scheme has no parameters; remove the key"));
@@ -74,8 +166,13 @@ impl Registry {
         self.schemes.iter().map(|(name, _)| *name)
     }
 
+    /// Each scheme with its default parameters, in the order in which they were added.
+    pub fn defaults(&self) -> impl Iterator<Item = Arc<dyn AnyScheme>> {
+        self.schemes.iter().filter_map(|(_, construct)| construct(&Table::new()).ok())
+    }
+
     /// The scheme with the `given` parameters over its defaults. An unknown name is blamed on `key`.
-    pub fn build(&self, key: &str, name: &str, given: &Table) -> Result<Arc<dyn Blueprint>, Invalid> {
+    pub fn build(&self, key: &str, name: &str, given: &Table) -> Result<Arc<dyn AnyScheme>, Invalid> {
         match self.schemes.iter().find(|(known, _)| *known == name) {
             Some((_, construct)) => construct(given),
             None => Err(Invalid::new(key, keys::unknown("scheme", name, self.names()))),

@@ -22,12 +22,12 @@ enum Event {
 }
 
 #[derive(Default)]
-struct Agenda {
+struct EventQueue {
     events: BinaryHeap<Reverse<(u64, u64, Event)>>,
     scheduled: u64,
 }
 
-impl Agenda {
+impl EventQueue {
     fn schedule(&mut self, time_ns: u64, event: Event) {
         self.scheduled += 1;
         self.events.push(Reverse((time_ns, self.scheduled, event)));
@@ -49,7 +49,7 @@ fn target(id: u64, copy: u64, peers: u64) -> usize {
 
 /// Returns the number of hops.
 pub fn relay(peers: u64, seconds: u64) -> u64 {
-    let (mut agenda, mut hops) = (Agenda::default(), 0);
+    let (mut agenda, mut hops) = (EventQueue::default(), 0);
     let (mut uplinks, mut downlinks) = (vec![0; peers as usize], vec![0; peers as usize]);
     for peer in 0..peers {
         agenda.schedule(peer * PERIOD_NS / peers, Event::Tick { peer: peer as u32, round: 0 });

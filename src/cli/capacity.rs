@@ -40,7 +40,7 @@ impl Capacity {
             (self.options.experiment.source()?, self.options.experiment.overrides.clone());
         self.options.experiment.overrides.push(format!("peers={start}"));
         let mut experiment = self.options.load(registry)?;
-        experiment.outline.figure = FigureSettings::default();
+        experiment.overall.figure = FigureSettings::default();
 
         let resized = |peers| {
             Experiment::load(
@@ -56,7 +56,9 @@ impl Capacity {
             let requirements = Requirement::all_of(&results);
             let found = capacities(&results).unwrap_or_default();
             for capacity in &found {
-                capacity.doubts(&requirements).iter().for_each(|doubt| output::complain("warning", doubt));
+                for doubt in capacity.doubts(&requirements).iter() {
+                    output::complain("warning", doubt);
+                }
                 if capacity.best.is_none() {
                     output::complain("not met", &capacity.shortfall(&requirements));
                 }

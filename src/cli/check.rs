@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::options::ExperimentOptions;
 use super::output;
-use crate::experiment::{Experiment, Point};
+use crate::experiment::{Experiment, SweepPoint};
 use crate::registry::Registry;
 use crate::report::title;
 use crate::runner::expected_live_time;
@@ -34,7 +34,9 @@ impl Check {
             points(&experiment),
             expected_time(&experiment)
         ))?;
-        experiment.warnings().iter().for_each(|warning| output::complain("warning", warning));
+        for warning in experiment.warnings().iter().chain(&experiment.doubts) {
+            output::complain("warning", warning);
+        }
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -57,7 +59,7 @@ fn points(experiment: &Experiment) -> String {
         .collect()
 }
 
-fn derived(point: &Point) -> String {
+fn derived(point: &SweepPoint) -> String {
     let (scenario, constants) = (&point.scenario, point.scenario.constants());
     let mut parts = vec![format!("{} peers in a world of {}", constants.peers, constants.world_size)];
     parts.extend(scenario.replay.as_ref().map(Replay::summary));
@@ -70,17 +72,17 @@ fn derived(point: &Point) -> String {
 }
 
 fn expected_time(experiment: &Experiment) -> String {
-    let repeats = |point: &Point| u64::from(point.scenario.settings.repeats);
+    let repeats = |point: &SweepPoint| u64::from(point.scenario.settings.repeats);
     let runs: u64 = experiment.points.iter().map(repeats).sum();
     let time = experiment
         .points
         .iter()
         .fold(Span::ZERO, |sum, point| sum + expected_live_time(&point.scenario) * repeats(point));
     let time = humantime::format_duration(Duration::from_secs(time.as_secs_f64().ceil() as u64));
-    let about = if experiment.outline.stop_after_saturated.is_some() { "at most" } else { "about" };
+    let about = if experiment.overall.stop_after_saturated.is_some() { "at most" } else { "about" };
     format!(
         "{}: {}, {}, {about} {time} on real processes\n",
-        experiment.outline.name,
+        experiment.overall.name,
         several(experiment.points.len(), "point"),
         several(runs as usize, "run")
     )

@@ -56,7 +56,9 @@ impl Compare {
         comparison.save(&out)?;
         output::print(&format!("{}\nComparison: {}\n", comparison.printout(), out.display()))?;
         let breaches = comparison.breaches();
-        breaches.iter().for_each(|breach| output::complain("not met", breach));
+        for breach in breaches.iter() {
+            output::complain("not met", breach);
+        }
         Ok(ExitCode::from(u8::from(!breaches.is_empty())))
     }
 }

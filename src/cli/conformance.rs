@@ -1,13 +1,14 @@
-//! A check of a user's scheme, for the user's own tests.
+//! The conformance check, for a user's own tests and for `peerbench conform`.
 
 use std::fmt;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::engine::sim;
-use crate::experiment::{Experiment, Source};
+use crate::engine::{Stopped, sim};
+use crate::experiment::{Experiment, Scenario, Source};
 use crate::measure::DeliveryTally;
 use crate::protocol::Scheme;
 use crate::registry::Registry;
+use crate::units::Span;
 
 /// Small worlds with ample uplinks, so that only the scheme's logic is on trial.
 const COMMON: &str = "peers = 40\nduration = '4s'\nworld.size = 1500\nnetwork.uplink = '10Mbit/s'\nevents.placement = 'in-aoi'";
@@ -16,12 +17,12 @@ const COMMON: &str = "peers = 40\nduration = '4s'\nworld.size = 1500\nnetwork.up
 const MAX_UNDER_WAY: usize = 250_000;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Demand {
+pub(super) enum Demand {
     ExactlyOnce,
     MostArrive,
 }
 
-const WORLDS: [(&str, Demand, &[&str]); 9] = [
+pub(super) const WORLDS: [(&str, Demand, &[&str]); 9] = [
     ("static peers", Demand::ExactlyOnce, &[]),
     ("two peers", Demand::ExactlyOnce, &["peers=2", "world.size=200"]),
     ("peers on top of each other", Demand::ExactlyOnce, &["peers=12", "world.size=1"]),
@@ -54,29 +55,71 @@ impl std::error::Error for Nonconformance {}
 /// Simulates a scheme in nine small worlds. `overrides` are as for `--set`, such as `"schemes.zones.size=500"`.
 ///
 /// Among static peers, without loss, every interested peer must get each update exactly once. With movement,
-/// loss or churn, at least half of the updates must arrive. No node may panic or break a rule of the host,
+/// loss or churn, at least half of the updates must arrive. No node may panic or break a rule of the harness,
 /// and two runs from one seed must be alike. Unneeded copies are a cost, not a fault.
 pub fn check_conformance<S: Scheme>(overrides: &[&str]) -> Result<(), Nonconformance> {
     let registry = Registry::default().with::<S>();
     let scheme = format!("scheme={}", S::NAME);
-    let faults = WORLDS.iter().filter_map(|&(world, demand, settings)| {
-        let overrides = [&[scheme.as_str()], settings, overrides].concat();
-        let fault = try_world(&registry, &overrides, demand).err()?;
-        Some(format!("with {world}: {fault}"))
-    });
-    Some(faults.collect::<Vec<_>>())
-        .filter(|faults| !faults.is_empty())
-        .map_or(Ok(()), |faults| Err(Nonconformance(faults)))
+    let world = |settings: &[&str]| load(&registry, &[&[scheme.as_str()], settings, overrides].concat());
+    let faults = faults_in_worlds(world, &AtomicBool::new(false));
+    if faults.is_empty() { Ok(()) } else { Err(Nonconformance(faults)) }
 }
 
-fn try_world(registry: &Registry, overrides: &[&str], demand: Demand) -> anyhow::Result<()> {
-    let overrides: Vec<String> = overrides.iter().map(|text| text.to_string()).collect();
-    let experiment =
-        Experiment::load(Source { path: "conformance".into(), text: COMMON.into() }, &overrides, registry)?;
-    let simulate = || {
-        sim::simulate_within(MAX_UNDER_WAY, &experiment.points[0].scenario, 0, &AtomicBool::new(false))
-            .map(|output| output.measurements)
+/// The same for a point's scheme, with that point's events and position reports. `None` if it is interrupted.
+pub(super) fn faults_at_rates_of(
+    point: &Scenario,
+    registry: &Registry,
+    interrupted: &AtomicBool,
+) -> Option<Vec<String>> {
+    let (events, positions, constants) =
+        (&point.settings.events, &point.settings.positions, point.constants());
+    // Room for a server's or a relay's copies, and time for at least two events and reports.
+    let bits = (events.rate * f64::from(events.bytes) + positions.rate * f64::from(positions.bytes)) * 8.0;
+    let rates = [
+        format!("events = {{ rate = {}, bytes = {} }}", events.rate, events.bytes),
+        format!("positions = {{ rate = {}, bytes = {} }}", positions.rate, positions.bytes),
+        format!("network.uplink = {}bit/s", (bits * 2500.0).max(1e7).round()),
+        format!("warmup = {}", (constants.position_period * 2).max(Span::from_secs(3))),
+        format!("duration = {}", (constants.event_period * 2).max(Span::from_secs(4))),
+    ];
+    let world = |settings: &[&str]| {
+        let rates = rates.iter().map(String::as_str);
+        let world = load(registry, &settings.iter().copied().chain(rates).collect::<Vec<_>>())?;
+        for peer in world.typical_peers() {
+            point.scheme.validate(&peer)?;
+        }
+        Ok(Scenario { scheme: point.scheme.clone(), ..world })
     };
+    Some(faults_in_worlds(world, interrupted)).filter(|_| !interrupted.load(Ordering::Relaxed))
+}
+
+fn load(registry: &Registry, overrides: &[&str]) -> anyhow::Result<Scenario> {
+    let overrides: Vec<String> = overrides.iter().map(|text| text.to_string()).collect();
+    let source = Source { path: "conformance".into(), text: COMMON.into() };
+    Ok(Experiment::load(source, &overrides, registry)?.points.swap_remove(0).scenario)
+}
+
+fn faults_in_worlds(
+    world: impl Fn(&[&str]) -> anyhow::Result<Scenario>,
+    interrupted: &AtomicBool,
+) -> Vec<String> {
+    let mut faults = Vec::new();
+    for (name, demand, settings) in WORLDS {
+        let Err(fault) = world(settings).and_then(|world| try_world(&world, demand, interrupted)) else {
+            continue;
+        };
+        faults.push(format!("with {name}: {fault}"));
+        // A run that breaks off in the plainest world would do so in all.
+        if fault.is::<Stopped>() && settings.is_empty() {
+            break;
+        }
+    }
+    faults
+}
+
+fn try_world(world: &Scenario, demand: Demand, interrupted: &AtomicBool) -> anyhow::Result<()> {
+    let simulate =
+        || sim::simulate_within(MAX_UNDER_WAY, world, 0, interrupted).map(|output| output.measurements);
     let (first, second) = (simulate()?, simulate()?);
     let DeliveryTally { expected, duplicates, .. } = first.deliveries;
     let missed = first.deliveries.missed();
@@ -87,7 +130,7 @@ fn try_world(registry: &Registry, overrides: &[&str], demand: Demand) -> anyhow:
     );
     anyhow::ensure!(
         serde_json::to_value(first)? == serde_json::to_value(second)?,
-        "two runs from one seed differ; take randomness from Context::rng and time from Context::now, and do not iterate over a HashMap"
+        "two runs from one seed differ; take randomness and time only from the harness, and do not iterate over a HashMap or the like"
     );
     Ok(())
 }

@@ -21,8 +21,12 @@ pub(super) struct Doctor {
 impl Doctor {
     pub fn execute(self) -> Result<ExitCode> {
         let Diagnosis { hosts, faults, peers } = live::diagnose(self.cluster.as_deref(), signals::watch()?)?;
-        hosts.iter().try_for_each(|host| output::print(&format!("{host}\n")))?;
-        faults.iter().try_for_each(|fault| output::print(&format!("fault: {fault}\n")))?;
+        for host in &hosts {
+            output::print(&format!("{host}\n"))?;
+        }
+        for fault in &faults {
+            output::print(&format!("fault: {fault}\n"))?;
+        }
         if faults.is_empty() {
             let checked = if self.cluster.is_some() { "login, binary, limits, clocks" } else { "limits" };
             output::print(&format!("No faults: {checked} and UDP paths are in order for {peers} peers.\n"))?;

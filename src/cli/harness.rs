@@ -4,9 +4,11 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use super::{Cli, output, schemes, signals};
+use super::commands::Cli;
+use super::{output, schemes, signals};
 use crate::engine::{Stopped, live};
 use crate::experiment::BadInput;
+use crate::os;
 use crate::protocol::Scheme;
 use crate::registry::Registry;
 
@@ -41,6 +43,9 @@ impl Harness {
 
     /// Reads the command line and does what it says.
     pub fn main(self) -> ExitCode {
+        if std::env::args_os().nth(1).is_some_and(|job| job == os::GUARD) {
+            return os::guard();
+        }
         if let Some(code) = live::serve_if_asked(&self.registry) {
             return code;
         }

@@ -1,19 +1,27 @@
 //! `peerbench init`.
 
 use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
 
 use super::output;
-use crate::experiment::{BUILT_IN, BadInput};
+use crate::experiment::{BadInput, BuiltIn};
 use crate::keys;
+use crate::words::listed;
+
+const EXAMPLES: &str = "\
+Examples:
+  peerbench init
+  peerbench init fig4 && peerbench run fig4.toml
+  peerbench init python                   a scheme of your own, with its experiment";
 
 /// Writes a commented copy of a built-in experiment, or lists them
 #[derive(Args)]
-#[command(after_help = "Examples:\n  peerbench init\n  peerbench init fig4 && peerbench run fig4.toml")]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Init {
     /// The experiment to write to NAME.toml
     name: Option<String>,
@@ -31,27 +39,25 @@ impl Init {
 
 /// Each file's first line describes it.
 fn list() -> String {
-    let width = BUILT_IN.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    let line = |(name, text): &(&str, &str)| {
+    let width = BuiltIn::names().map(str::len).max().unwrap_or(0);
+    let line = |BuiltIn { name, text }| {
         format!("{name:width$}  {}\n", text.lines().next().unwrap_or_default().trim_start_matches("# "))
     };
-    BUILT_IN.iter().map(line).collect()
+    BuiltIn::all().map(line).collect()
 }
 
 fn write(name: &str) -> Result<String, BadInput> {
-    let Some((_, text)) = BUILT_IN.iter().find(|(known, _)| *known == name) else {
-        return Err(BadInput(keys::unknown(
-            "built-in experiment",
-            name,
-            BUILT_IN.iter().map(|(name, _)| *name),
-        )));
-    };
-    let path = format!("{name}.toml");
-    match File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())) {
-        Ok(()) => Ok(format!("Wrote {path}\n")),
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            Err(BadInput(format!("{path} exists already; rename or remove it first")))
-        }
-        Err(error) => Err(BadInput(format!("cannot write {path}: {error}"))),
+    let experiment = BuiltIn::named(name)
+        .ok_or_else(|| BadInput(keys::unknown("built-in experiment", name, BuiltIn::names())))?;
+    let own = format!("{name}.toml");
+    let mut files = vec![(own.as_str(), experiment.text)];
+    files.extend(experiment.companions().map(|(path, text)| -> (&str, &str) { (path, text) }));
+    if let Some((path, _)) = files.iter().find(|(path, _)| Path::new(path).exists()) {
+        return Err(BadInput(format!("{path} exists already; rename or remove it first")));
     }
+    for (path, text) in &files {
+        let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
+        written.map_err(|error| BadInput(format!("cannot write {path}: {error}")))?;
+    }
+    Ok(format!("Wrote {}\n", listed(files.iter().map(|(path, _)| path))))
 }

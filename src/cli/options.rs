@@ -13,11 +13,11 @@ use crate::engine::live::LiveEngine;
 use crate::experiment::{BadInput, Experiment, Source};
 use crate::input;
 use crate::measure::Status;
+use crate::os;
 use crate::registry::Registry;
 use crate::report::{self, Requirement, Results};
 use crate::runner::{Ending, Engine, Session};
 use crate::store::{Manifest, Writer};
-use crate::threads;
 
 #[derive(Args)]
 pub(super) struct ExperimentOptions {
@@ -34,8 +34,21 @@ impl ExperimentOptions {
     }
 
     pub fn load(&self, registry: &Registry) -> Result<Experiment, BadInput> {
-        let experiment = Experiment::load(self.source()?, &self.overrides, registry)?;
-        report::validate(&experiment).map_err(|invalid| experiment.locate(&invalid))?;
+        self.load_requiring(&[], registry)
+    }
+
+    /// With these requirements added to the experiment's own.
+    fn load_requiring(&self, added: &[Requirement], registry: &Registry) -> Result<Experiment, BadInput> {
+        let mut experiment = Experiment::load(self.source()?, &self.overrides, registry)?;
+        let mut warnings = report::validate(&experiment).map_err(|invalid| experiment.locate(&invalid))?;
+        for requirement in added.iter().map(Requirement::to_string) {
+            if !experiment.overall.require.contains(&requirement) {
+                experiment.overall.require.push(requirement.clone());
+            }
+            warnings = report::validate(&experiment)
+                .map_err(|invalid| BadInput(format!("--require '{requirement}': {}", invalid.reason)))?;
+        }
+        experiment.doubts = warnings;
         Ok(experiment)
     }
 }
@@ -78,13 +91,7 @@ pub(super) struct RunOptions {
 impl RunOptions {
     /// The experiment with `--require` added to its own requirements.
     pub fn load(&self, registry: &Registry) -> Result<Experiment, BadInput> {
-        let mut experiment = self.experiment.load(registry)?;
-        for requirement in self.require.iter().map(Requirement::to_string) {
-            if !experiment.outline.require.contains(&requirement) {
-                experiment.outline.require.push(requirement);
-            }
-        }
-        Ok(experiment)
+        self.experiment.load_requiring(&self.require, registry)
     }
 
     /// Opens the engine and the folder, has `work` fill it, and prints the results.
@@ -113,14 +120,16 @@ impl RunOptions {
         Writer::check(&folder, self.resume, &manifest, &resolved)?;
 
         let mut forewarned = manifest.warnings.clone();
-        forewarned.iter().for_each(|warning| output::complain("warning", warning));
+        for warning in forewarned.iter().chain(&experiment.doubts) {
+            output::complain("warning", warning);
+        }
         let interrupted = signals::watch()?;
         let engine = match kind {
             EngineKind::Sim => {
                 let jobs = self.jobs.map_or_else(std::thread::available_parallelism, Ok)?.get();
                 let runs = experiment.points.len().min(jobs);
                 // One more draws the progress bar.
-                threads::ensure_room_for(runs + 1)
+                os::ensure_room_for_threads(runs + 1)
                     .map_err(|error| BadInput(format!("{error}, or lower --jobs")))?;
                 Engine::Sim { threads: jobs }
             }

@@ -37,7 +37,9 @@ impl Run {
                 output::complain("warning", &warning);
             }
             let breaches = Requirement::breaches(&results);
-            breaches.iter().for_each(|breach| output::complain("not met", breach));
+            for breach in breaches.iter() {
+                output::complain("not met", breach);
+            }
             ExitCode::from(u8::from(!breaches.is_empty()))
         }))
     }

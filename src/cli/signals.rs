@@ -6,7 +6,7 @@ use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::experiment::BadInput;
-use crate::threads;
+use crate::os;
 
 pub(super) const INTERRUPTED_EXIT: u8 = 130;
 
@@ -32,6 +32,6 @@ pub(super) fn watch() -> Result<&'static AtomicBool> {
             }
         }
     };
-    threads::spawn("signals", watch).map_err(|error| BadInput(error.to_string()))?;
+    os::spawn_thread("signals", watch).map_err(|error| BadInput(error.to_string()))?;
     Ok(&INTERRUPTED)
 }

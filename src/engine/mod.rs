@@ -1,19 +1,9 @@
 //! Two engines that drive the same stations: a deterministic simulator, and real processes over UDP.
 
 pub(crate) mod live;
+pub(crate) mod run_setup;
 pub(crate) mod sim;
-pub(crate) mod stage;
 pub(crate) mod station;
+mod stopped;
 
-/// Why a run did not finish.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Stopped {
-    /// The run is stored as `failed`, with this reason, and the sweep goes on.
-    #[error("{0}")]
-    Failed(String),
-    /// The same, but no further run can start either.
-    #[error("{0}")]
-    GaveUp(String),
-    #[error("interrupted")]
-    Interrupted,
-}
+pub(crate) use stopped::Stopped;

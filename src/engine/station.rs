@@ -1,16 +1,17 @@
-//! One node as both engines see it: the hosted scheme behind its modelled link.
+//! One node as both engines see it: its runtime behind its modelled link.
 
 use std::any::Any;
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde::{Deserialize, Serialize};
 
 use crate::ids::NodeId;
-use crate::measure::Storyboard;
-use crate::network::{Link, LinkSpec, Meter};
-use crate::protocol::{Action, Arrival, CallError, Datagram, Endpoint, Observation, Port, Setup};
+use crate::measure::FrameTimes;
+use crate::network::{Link, LinkSpec, Meter, Processor};
+use crate::protocol::{Action, Arrival, CallError, Datagram, Delivery, Endpoint, Observation, Port, Setup};
 use crate::random::Seed;
-use crate::registry::Blueprint;
+use crate::registry::NodeFactory;
 use crate::units::{Span, Time};
 use crate::workload::Window;
 
@@ -35,32 +36,66 @@ pub(crate) struct StationSpec {
     /// From then on it hears nothing, and what is still in its uplink is lost.
     pub crashes_at: Time,
     /// When to ask for its shapes, if at all.
-    pub storyboard: Option<Storyboard>,
+    pub frame_times: Option<FrameTimes>,
 }
 
 /// A node panicked or broke a rule, which fails the run.
 #[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
-#[error("{node} {misdeed}")]
+#[error("{node} {what}")]
 pub(crate) struct Fault {
     pub node: NodeId,
-    pub misdeed: String,
+    pub what: String,
 }
 
-impl Fault {
-    fn of_panic(node: NodeId, panic: Box<dyn Any + Send>) -> Self {
-        let text =
-            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Self { node, misdeed: format!("panicked: {}", text.unwrap_or("no message")) }
+impl From<(NodeId, String)> for Fault {
+    fn from((node, what): (NodeId, String)) -> Self {
+        Self { node, what }
     }
 }
 
-/// The part of a station that its host can reach.
+impl Fault {
+    pub fn at_start(node: NodeId, reason: &str) -> Self {
+        Self { node, what: format!("could not start: {reason}") }
+    }
+
+    fn of_panic(node: NodeId, panic: Box<dyn Any + Send>) -> Self {
+        let text =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Self { node, what: format!("panicked: {}", text.unwrap_or("no message")) }
+    }
+}
+
+/// A peer that has been charged CPU time.
+struct Charged {
+    processor: Processor,
+    /// Each with the time at which the processor gets to it.
+    deliveries: VecDeque<(Time, Delivery)>,
+}
+
+/// The part of a station that its node can reach.
 #[repr(C)]
 struct Outside {
     id: NodeId,
     nodes: u32,
     crashes_at: Time,
+    charged: Option<Box<Charged>>,
     link: Link,
+}
+
+impl Outside {
+    /// When the node has done the computing that it has been charged by `now`.
+    #[inline]
+    fn ready_at(&self, now: Time) -> Time {
+        self.charged.as_ref().map_or(now, |charged| charged.processor.free_at().max(now))
+    }
+
+    #[inline]
+    fn next_delivery(&self) -> Time {
+        self.charged
+            .as_ref()
+            .and_then(|charged| charged.deliveries.front())
+            .map_or(Time::NEVER, |next| next.0)
+    }
 }
 
 /// Calls must come in order of time.
@@ -79,28 +114,39 @@ pub(crate) struct Station {
     next_view: Time,
     views_end: Time,
     next_shapes: Time,
-    storyboard: Option<Storyboard>,
+    frame_times: Option<FrameTimes>,
 }
 
 impl Station {
-    pub fn new(scheme: &dyn Blueprint, spec: StationSpec) -> Result<Self, Fault> {
-        let StationSpec { setup, link, window, seed, nodes, crashes_at, storyboard } = spec;
+    pub fn new(factory: &dyn NodeFactory, spec: StationSpec) -> Result<Self, Fault> {
+        let StationSpec { setup, link, window, seed, nodes, crashes_at, frame_times } = spec;
         let id = setup.id;
-        let endpoint = catch_unwind(AssertUnwindSafe(|| scheme.host(&setup, seed)))
+        let endpoint = catch_unwind(AssertUnwindSafe(|| factory.node(&setup, seed)))
             .map_err(|panic| Fault::of_panic(id, panic))?;
         Ok(Self {
             endpoint,
-            outside: Outside { id, nodes: nodes as u32, link: Link::new(link, window, id, seed), crashes_at },
+            outside: Outside {
+                id,
+                nodes: nodes as u32,
+                link: Link::new(link, window, id, seed),
+                crashes_at,
+                charged: None,
+            },
             present: Time::NEVER..crashes_at,
             deadline: Time::NEVER,
             malformed: 0,
             next_sample: window.opens(),
             next_view: window.opens(),
             views_end: window.closes(),
-            next_shapes: storyboard
-                .map_or(Time::NEVER, |storyboard| storyboard.next_after(Time::START).min(window.closes())),
-            storyboard,
+            next_shapes: frame_times
+                .map_or(Time::NEVER, |frame_times| frame_times.next_after(Time::START).min(window.closes())),
+            frame_times,
         })
+    }
+
+    #[inline]
+    pub fn is_present(&self, now: Time) -> bool {
+        self.present.contains(&now)
     }
 
     /// When [`wake`](Self::wake) should next be called.
@@ -109,7 +155,7 @@ impl Station {
         if self.deadline < self.present.end { self.deadline } else { Time::NEVER }
     }
 
-    /// Reads a little of the station and its host, to bring them into the cache.
+    /// Reads a little of the station and its runtime, to bring them into the cache.
     #[inline]
     pub fn warm(&self) {
         std::hint::black_box(self.endpoint.deadline());
@@ -133,20 +179,23 @@ impl Station {
 
     /// Ends the run for this node, and reports the updates that it still owes others.
     pub fn close(self, now: Time, sink: &mut impl Sink) -> Meter {
-        let closing = self.endpoint.close();
-        if self.present.contains(&now) {
-            for (event, to) in closing.unacknowledged {
-                sink.observe(now, self.outside.id, Observation::UnderWay { event, to });
-            }
+        let (closing, Outside { id, charged, link, .. }) = (self.endpoint.close(), self.outside);
+        let (mut meter, mut under_way) = (link.meter, closing.unacknowledged);
+        (meter.sent_to_peers, meter.sent_without_link) = (closing.sent_to_peers, closing.sent_without_link);
+        if let Some(Charged { processor, deliveries }) = charged.map(|charged| *charged) {
+            meter.computing.push(processor.into_demand());
+            under_way.extend(deliveries.iter().map(|(_, delivery)| (delivery.event, id)));
         }
-        let (sent_to_peers, sent_without_link) = (closing.sent_to_peers, closing.sent_without_link);
-        Meter { sent_to_peers, sent_without_link, ..self.outside.link.meter }
+        for (event, to) in under_way.into_iter().filter(|_| self.present.contains(&now)) {
+            sink.observe(now, id, Observation::UnderWay { event, to });
+        }
+        meter
     }
 
     #[inline]
     pub fn act(&mut self, now: Time, action: Action, sink: &mut impl Sink) -> Result<(), Fault> {
         self.present.start = self.present.start.min(now);
-        if !self.present.contains(&now) {
+        if !self.is_present(now) {
             return Ok(());
         }
         if matches!(action, Action::Leave) {
@@ -157,7 +206,7 @@ impl Station {
 
     #[inline]
     pub fn receive(&mut self, now: Time, arrival: Arrival<'_>, sink: &mut impl Sink) -> Result<(), Fault> {
-        if !self.present.contains(&now) {
+        if !self.is_present(now) {
             return Ok(());
         }
         // Only the server pays for what it receives.
@@ -173,6 +222,12 @@ impl Station {
     pub fn wake(&mut self, now: Time, sink: &mut impl Sink) -> Result<(), Fault> {
         if self.deadline() > now {
             return Ok(());
+        }
+        while self.outside.next_delivery() <= now
+            && let Some((_, delivery)) =
+                self.outside.charged.as_mut().and_then(|it| it.deliveries.pop_front())
+        {
+            sink.observe(now, self.outside.id, Observation::Delivered(delivery));
         }
         self.call(now, sink, |endpoint, port| endpoint.wake(now, port))
     }
@@ -197,9 +252,9 @@ impl Station {
             })
         }));
         match outcome.map_err(|panic| Fault::of_panic(node, panic))? {
-            Ok(deadline) => self.deadline = deadline,
+            Ok(deadline) => self.deadline = deadline.min(self.outside.next_delivery()),
             Err(CallError::Malformed) => self.malformed += 1,
-            Err(CallError::Fault(misdeed)) => return Err(Fault { node, misdeed }),
+            Err(CallError::Fault(what)) => return Err(Fault { node, what }),
         }
         Ok(())
     }
@@ -214,12 +269,12 @@ impl Station {
             }
             self.next_view += VIEW_PERIOD * ((now - self.next_view).as_nanos() / VIEW_PERIOD.as_nanos() + 1);
         }
-        if let Some(storyboard) = self.storyboard.filter(|_| now >= self.next_shapes) {
+        if let Some(frame_times) = self.frame_times.filter(|_| now >= self.next_shapes) {
             let shapes = self.endpoint.shapes();
             if !shapes.is_empty() {
                 sink.observe(now, id, Observation::Shapes(shapes));
             }
-            self.next_shapes = storyboard.next_after(now);
+            self.next_shapes = frame_times.next_after(now);
         }
         self.next_sample = self.next_view.min(self.next_shapes);
     }
@@ -240,7 +295,9 @@ impl<S: Sink> Port for Call<'_, S> {
             self.unknown_receiver = Some(to);
             return self.now;
         }
-        let Some(leaves) = self.outside.link.enqueue_outgoing(self.now, datagram.wire_bytes) else {
+        let Some(leaves) =
+            self.outside.link.enqueue_outgoing(self.outside.ready_at(self.now), datagram.wire_bytes)
+        else {
             return self.now + self.backlog();
         };
         if leaves >= self.outside.crashes_at {
@@ -258,11 +315,27 @@ impl<S: Sink> Port for Call<'_, S> {
     }
 
     fn observe(&mut self, observation: Observation) {
-        self.sink.observe(self.now, self.outside.id, observation);
+        match (&mut self.outside.charged, observation) {
+            (Some(charged), Observation::Delivered(delivery)) if charged.processor.free_at() > self.now => {
+                charged.deliveries.push_back((charged.processor.free_at(), delivery));
+            }
+            (_, observation) => self.sink.observe(self.now, self.outside.id, observation),
+        }
+    }
+
+    fn charge(&mut self, time: Span) {
+        let Outside { id, charged, link, .. } = &mut *self.outside;
+        if *id == NodeId::SERVER {
+            return link.charge(self.now, time);
+        }
+        let fresh =
+            || Box::new(Charged { processor: Processor::new(link.window()), deliveries: VecDeque::new() });
+        charged.get_or_insert_with(fresh).processor.run(self.now, time);
     }
 
     fn backlog(&self) -> Span {
-        self.outside.link.backlog(self.now)
+        let ready = self.outside.ready_at(self.now);
+        (ready - self.now) + self.outside.link.backlog(ready)
     }
 
     fn bytes_sent(&self) -> u64 {

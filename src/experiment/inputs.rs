@@ -1,4 +1,4 @@
-//! The traces and matrices that an experiment names. Each is read once, whatever the number of points.
+//! The traces, matrices and program files that an experiment names. Each is read once, whatever the number of points.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,28 +10,37 @@ use crate::input::{self, Reading, Unreadable};
 use crate::invalid::Invalid;
 use crate::keys;
 use crate::network::{Matrix, MatrixSettings};
+use crate::programs::ProgramSettings;
 use crate::workload::{MAX_WAYPOINTS, Trace, TraceSettings};
 
 const TRACE_FILE: &str = "movement.trace.file";
 const MATRIX_FILE: &str = "network.latency_matrix.file";
 /// Where a result folder keeps its copies.
 pub(crate) const COPIES: &str = "inputs";
+/// Each run sends them to every host.
+const MAX_PROGRAM_MIB: u64 = 256;
 /// What all of an experiment's files may take in memory together.
 const MAX_BYTES_HELD: usize = 3 * MAX_WAYPOINTS * 16;
 
 /// Changes every file name in an experiment's table, in its sweep and its extra points too.
 pub(super) fn rename_files(table: &mut Table, rename: &impl Fn(&str) -> String) {
-    table.iter_mut().for_each(|(key, value)| rename_files_at(key, value, rename));
+    for (key, value) in table.iter_mut() {
+        rename_files_at(key, value, rename);
+    }
 }
 
 pub(super) fn rename_files_at(key: &str, value: &mut Value, rename: &impl Fn(&str) -> String) {
     match value {
         Value::Table(table) => {
-            table
-                .iter_mut()
-                .for_each(|(inner, value)| rename_files_at(&keys::join(key, inner), value, rename));
+            for (inner, value) in table.iter_mut() {
+                rename_files_at(&keys::join(key, inner), value, rename);
+            }
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| rename_files_at(key, item, rename)),
+        Value::Array(items) => {
+            for item in items {
+                rename_files_at(key, item, rename);
+            }
+        }
         Value::String(file)
             if !file.is_empty() && (key.ends_with(TRACE_FILE) || key.ends_with(MATRIX_FILE)) =>
         {
@@ -39,6 +48,11 @@ pub(super) fn rename_files_at(key: &str, value: &mut Value, rename: &impl Fn(&st
         }
         _ => {}
     }
+}
+
+/// Where a result folder keeps a program's files.
+pub(super) fn folder_of_copies(program: &str) -> String {
+    format!("{COPIES}/programs/{program}")
 }
 
 /// The label of a result folder's copy, from its path in that folder.
@@ -69,9 +83,35 @@ pub(crate) struct Inputs {
     matrices: Vec<(MatrixSettings, Arc<Matrix>)>,
     files: Vec<File>,
     bytes_held: usize,
+    /// The experiment file's.
+    folder: PathBuf,
+    program_files: Vec<InputCopy>,
 }
 
 impl Inputs {
+    pub(super) fn beside(experiment: &Path) -> Self {
+        Self { folder: experiment.parent().unwrap_or(Path::new("")).into(), ..Self::default() }
+    }
+
+    /// Notes a program's files, and returns its folder.
+    pub(super) fn program(&mut self, name: &str, settings: &ProgramSettings) -> Result<PathBuf, Invalid> {
+        let named = Path::new(".").join(&self.folder).join(settings.folder.as_deref().unwrap_or(""));
+        let refuse =
+            |key: &str, error: Unreadable| Invalid::new(format!("programs.{name}.{key}"), error.to_string());
+        let folder =
+            named.canonicalize().map_err(|error| refuse("folder", Unreadable::cannot_read(&named, error)))?;
+        let files: Vec<PathBuf> = settings.files.iter().map(|file| folder.join(file)).collect();
+        input::limit_size(&folder, &files, MAX_PROGRAM_MIB).map_err(|error| refuse("files", error))?;
+        for (file, original) in settings.files.iter().zip(files) {
+            let copy = format!("{}/{}", folder_of_copies(name), file.trim_start_matches("./"));
+            if self.program_files.iter().all(|known| known.copy != copy) {
+                let sha256 = input::digest(&original).map_err(|error| refuse("files", error))?;
+                self.program_files.push(InputCopy { copy, sha256, original });
+            }
+        }
+        Ok(folder)
+    }
+
     pub(super) fn trace(&mut self, settings: &TraceSettings) -> Result<Arc<Trace>, Invalid> {
         settings.validate()?;
         let mut settings = settings.clone();
@@ -146,7 +186,8 @@ impl Inputs {
             let (sha256, original) = (file.sha256.clone(), file.path.clone());
             Some(InputCopy { copy: self.copy_of(&file.named)?, sha256, original })
         };
-        let mut copies: Vec<_> = self.files.iter().filter_map(copy).collect();
+        let mut copies: Vec<_> =
+            self.files.iter().filter_map(copy).chain(self.program_files.iter().cloned()).collect();
         copies.sort_by(|a, b| a.copy.cmp(&b.copy));
         copies.dedup();
         copies

@@ -1,17 +1,20 @@
 //! Reads a whole experiment, and checks every point of it before anything runs.
 
+use std::sync::Arc;
+
 use toml::{Table, Value};
 
 use super::inputs::{self, Inputs};
 use super::plan::{Origin, Plan, PlannedPoint};
-use super::settings::{Outline, Settings};
+use super::settings::{Overall, Settings};
 use super::sweep::{Assignments, Axis, REPLACEMENTS};
 use super::{BadInput, Scenario, Source};
 use crate::invalid::Invalid;
 use crate::keys;
-use crate::registry::Registry;
+use crate::protocol::Metric;
+use crate::registry::{AnyScheme, Registry, SchemeSpec};
 
-pub(crate) struct Point {
+pub(crate) struct SweepPoint {
     pub index: usize,
     /// The swept keys' values here, or an extra point's own keys.
     pub assignments: Assignments,
@@ -20,23 +23,31 @@ pub(crate) struct Point {
     pub scenario: Scenario,
 }
 
-impl Point {
+impl SweepPoint {
     /// A path would make the same point look different from another folder, or in a result folder's copy.
     fn label_files(&mut self, inputs: &Inputs) {
         let label = |file: &str| inputs.label(file).unwrap_or(file.into());
-        self.assignments.iter_mut().for_each(|(key, value)| inputs::rename_files_at(key, value, &label));
+        for (key, value) in self.assignments.iter_mut() {
+            inputs::rename_files_at(key, value, &label);
+        }
         let Settings { movement, network, .. } = &mut self.scenario.settings;
         let trace = movement.trace.iter_mut().map(|trace| &mut trace.file);
         let matrix = network.latency_matrix.iter_mut().map(|matrix| &mut matrix.file);
-        trace.chain(matrix).for_each(|file| *file = label(file));
+        for file in trace.chain(matrix) {
+            *file = label(file);
+        }
     }
 }
 
 pub(crate) struct Experiment {
-    pub outline: Outline,
+    pub overall: Overall,
     pub axes: Vec<Axis>,
-    pub points: Vec<Point>,
+    pub points: Vec<SweepPoint>,
     pub inputs: Inputs,
+    /// Warnings that the run itself will settle, and that are not stored.
+    pub doubts: Vec<String>,
+    /// Every scheme that this binary has, with its defaults.
+    registered: Vec<Arc<dyn AnyScheme>>,
     /// The settings that the points start from, as they were written, but with paths from the current folder.
     pub(super) base: Table,
     origin: Origin,
@@ -45,7 +56,8 @@ pub(crate) struct Experiment {
 impl Experiment {
     /// `overrides` are the arguments of `--set`.
     pub fn load(source: Source, overrides: &[String], registry: &Registry) -> Result<Self, BadInput> {
-        let (plan, mut inputs) = (Plan::new(source, overrides)?, Inputs::default());
+        let plan = Plan::new(source, overrides)?;
+        let mut inputs = Inputs::beside(&plan.origin.source.path);
         let mut points = Vec::new();
         for (index, planned @ PlannedPoint { assignments, extra }) in plan.points.iter().enumerate() {
             let place = extra.map_or("sweep".into(), |number| format!("extra_points[{number}]"));
@@ -54,18 +66,54 @@ impl Experiment {
                 Scenario::new(keys::deserialize("", table.into())?, peers_given, &mut inputs, registry)
             });
             let scenario = scenario.map_err(|invalid| plan.origin.locate(&place, &invalid))?;
-            points.push(Point { index, assignments: assignments.clone(), extra: extra.is_some(), scenario });
+            points.push(SweepPoint {
+                index,
+                assignments: assignments.clone(),
+                extra: extra.is_some(),
+                scenario,
+            });
         }
         for point in &mut points {
             point.label_files(&inputs);
         }
-        let Plan { outline, axes, base, origin, .. } = plan;
-        Ok(Self { points, outline, axes, inputs, base, origin })
+        let Plan { overall, axes, base, origin, .. } = plan;
+        Ok(Self {
+            points,
+            overall,
+            axes,
+            inputs,
+            doubts: Vec::new(),
+            registered: registry.defaults().collect(),
+            base,
+            origin,
+        })
     }
 
     /// Says where a key that a later check refuses was given.
     pub fn locate(&self, invalid: &Invalid) -> BadInput {
         self.origin.locate("sweep", invalid)
+    }
+
+    /// The names and titles of the schemes that this binary has.
+    pub fn scheme_titles(&self) -> Vec<(String, String)> {
+        self.registered.iter().map(|scheme| (scheme.name().into(), scheme.title().into())).collect()
+    }
+
+    /// Those that any scheme declares, whether it runs here or not, so that tables always have the same columns.
+    pub fn metrics(&self) -> Vec<Metric> {
+        let mut metrics: Vec<Metric> = Vec::new();
+        let schemes = self.registered.iter().chain(self.points.iter().map(|point| &point.scenario.scheme));
+        for metric in schemes.flat_map(|scheme| scheme.metrics()) {
+            if metrics.iter().all(|known| known.name != metric.name) {
+                metrics.push(metric);
+            }
+        }
+        metrics
+    }
+
+    /// Whether a program runs, which can report metrics without declaring them.
+    pub fn has_program(&self) -> bool {
+        self.points.iter().any(|point| !point.scenario.settings.programs.is_empty())
     }
 
     /// The keys that differ between points: the axes, then those of the extra points.
@@ -85,11 +133,19 @@ impl Experiment {
             keys::deserialize("", self.base.clone().into()).expect("it was checked on loading");
         for name in self.points.iter().map(|point| point.scenario.scheme.name()) {
             let given = settings.schemes.get(name).and_then(Value::as_table).cloned().unwrap_or_default();
-            if let Ok(scheme) = registry.build("scheme", name, &given) {
-                settings.schemes.insert(name.into(), scheme.parameters().into());
+            if let Ok(SchemeSpec::Registered { name, parameters }) =
+                registry.build("scheme", name, &given).map(|it| it.spec())
+            {
+                settings.schemes.insert(name, parameters.into());
             }
         }
-        let mut resolved = Table::from_iter([("name".to_owned(), self.outline.name.clone().into())]);
+        for point in &self.points {
+            for (name, _) in point.scenario.settings.programs.iter().filter(|(_, it)| !it.files.is_empty()) {
+                settings.programs.entry(name.clone()).or_default().folder =
+                    Some(inputs::folder_of_copies(name));
+            }
+        }
+        let mut resolved = Table::from_iter([("name".to_owned(), self.overall.name.clone().into())]);
         resolved.extend(Table::try_from(settings).expect("settings are TOML"));
         if !self.base.contains_key("peers") && self.points.iter().any(|point| point.scenario.replay.is_some())
         {
@@ -100,13 +156,13 @@ impl Experiment {
                 keys::remove(&mut resolved, replaced);
             }
         }
-        resolved.extend(Table::try_from(&self.outline).expect("an outline is TOML"));
+        resolved.extend(Table::try_from(&self.overall).expect("an overall is TOML"));
         // Where it has no effect it is left out, so that a folder from before the key can be resumed.
         if self
             .points
             .iter()
             .filter(|point| point.extra)
-            .zip(&self.outline.extra_points)
+            .zip(&self.overall.extra_points)
             .all(|(point, own)| point.assignments.len() == keys::flatten(own).len())
         {
             resolved.remove("extra_points_follow_sweep");

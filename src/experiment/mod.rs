@@ -1,5 +1,6 @@
 //! The experiment file: its keys, its sweep, and errors that say where and what to mend.
 
+mod built_in;
 mod inputs;
 mod live;
 mod load;
@@ -10,9 +11,10 @@ mod source;
 mod sweep;
 mod warnings;
 
+pub(crate) use built_in::BuiltIn;
 pub(crate) use inputs::{COPIES, InputCopy};
-pub(crate) use load::{Experiment, Point};
+pub(crate) use load::{Experiment, SweepPoint};
 pub(crate) use plan::Plan;
 pub(crate) use scenario::Scenario;
 pub(crate) use settings::{FigureSettings, Settings};
-pub(crate) use source::{BUILT_IN, BadInput, Source};
+pub(crate) use source::{BadInput, Source};

@@ -5,7 +5,7 @@ use std::path::Path;
 use toml::Table;
 
 use super::inputs;
-use super::settings::{MAX_REPEATS, Outline, Settings};
+use super::settings::{MAX_REPEATS, Overall, Settings};
 use super::source::{BadInput, Source};
 use super::sweep::{self, Assignments, Axis};
 use crate::invalid::Invalid;
@@ -14,7 +14,7 @@ use crate::keys;
 const LONGEST_NAME: usize = 100;
 
 pub(crate) struct Plan {
-    pub outline: Outline,
+    pub overall: Overall,
     pub(super) axes: Vec<Axis>,
     /// The settings that the points start from, as they were written, but with paths from the current folder.
     pub(super) base: Table,
@@ -30,7 +30,7 @@ pub(super) struct PlannedPoint {
 
 /// Where each key came from.
 pub(super) struct Origin {
-    source: Source,
+    pub source: Source,
     /// Each `--set` key, with its whole argument.
     overrides: Vec<(String, String)>,
 }
@@ -65,17 +65,17 @@ impl Plan {
         let at_top = |invalid| origin.locate("", &invalid);
 
         refuse_unknown_top_level_keys(&base).map_err(at_top)?;
-        let outline: Table = Outline::KEYS.iter().filter_map(|key| base.remove_entry(*key)).collect();
-        let mut outline: Outline = keys::deserialize("", outline.into()).map_err(at_top)?;
-        if outline.name.is_empty() {
-            outline.name = origin.source.path.file_stem().unwrap_or_default().to_string_lossy().into();
+        let overall: Table = Overall::KEYS.iter().filter_map(|key| base.remove_entry(*key)).collect();
+        let mut overall: Overall = keys::deserialize("", overall.into()).map_err(at_top)?;
+        if overall.name.is_empty() {
+            overall.name = origin.source.path.file_stem().unwrap_or_default().to_string_lossy().into();
         }
-        validate_outline(&outline).map_err(at_top)?;
+        validate_overall(&overall).map_err(at_top)?;
         keys::deserialize::<Settings>("", base.clone().into()).map_err(at_top)?;
 
-        let axes = sweep::axes(&outline.sweep).map_err(at_top)?;
-        let points = lay_out(&outline, &axes).map_err(at_top)?;
-        Ok(Self { outline, axes, base, points, origin })
+        let axes = sweep::axes(&overall.sweep).map_err(at_top)?;
+        let points = lay_out(&overall, &axes).map_err(at_top)?;
+        Ok(Self { overall, axes, base, points, origin })
     }
 
     /// That of a result folder's experiment.toml, whose input files then go by their labels.
@@ -92,10 +92,16 @@ impl Plan {
     pub(super) fn table_of(&self, point: &PlannedPoint) -> Result<Table, Invalid> {
         let mut table = self.base.clone();
         for (key, value) in &point.assignments {
-            if Outline::KEYS.contains(&key.split('.').next().unwrap_or_default()) {
+            if Overall::KEYS.contains(&key.split('.').next().unwrap_or_default()) {
                 return Err(Invalid::new(
                     key,
                     "this describes the whole experiment and cannot differ between points; move it above the first [table]",
+                ));
+            }
+            if key.starts_with("programs.") && key.split('.').nth(2) == Some("folder") {
+                return Err(Invalid::new(
+                    key,
+                    "a program has one folder; give each folder a program of its own, and sweep scheme",
                 ));
             }
             sweep::assign(&mut table, key, value.clone());
@@ -109,12 +115,12 @@ impl Plan {
 }
 
 /// The product of the axes, and then the extra points.
-fn lay_out(outline: &Outline, axes: &[Axis]) -> Result<Vec<PlannedPoint>, Invalid> {
+fn lay_out(overall: &Overall, axes: &[Axis]) -> Result<Vec<PlannedPoint>, Invalid> {
     let swept = sweep::product(axes, 0)?.into_iter();
     let mut points: Vec<_> = swept.map(|assignments| PlannedPoint { assignments, extra: None }).collect();
-    for (place, own) in outline.extra_points.iter().map(keys::flatten).enumerate() {
+    for (place, own) in overall.extra_points.iter().map(keys::flatten).enumerate() {
         let is_followed =
-            |axis: &&Axis| outline.extra_points_follow_sweep && own.iter().all(|(key, _)| *key != axis.key);
+            |axis: &&Axis| overall.extra_points_follow_sweep && own.iter().all(|(key, _)| *key != axis.key);
         let followed: Vec<Axis> = axes.iter().filter(is_followed).cloned().collect();
         for values in sweep::product(&followed, points.len())? {
             points.push(PlannedPoint { assignments: [own.clone(), values].concat(), extra: Some(place) });
@@ -126,7 +132,8 @@ fn lay_out(outline: &Outline, axes: &[Axis]) -> Result<Vec<PlannedPoint>, Invali
 /// The top level has the keys of two structs, and a hint should draw on both.
 fn refuse_unknown_top_level_keys(file: &Table) -> Result<(), Invalid> {
     let defaults = Table::try_from(Settings::default()).expect("settings are TOML");
-    let known: Vec<&str> = defaults.keys().map(String::as_str).chain(Outline::KEYS).collect();
+    let known: Vec<&str> =
+        defaults.keys().map(String::as_str).chain(["programs"]).chain(Overall::KEYS).collect();
     let Some(key) = file.keys().find(|key| !known.contains(&key.as_str())) else { return Ok(()) };
     let nested =
         keys::flatten(&defaults).into_iter().find(|(nested, _)| nested.ends_with(&format!(".{key}")));
@@ -139,14 +146,14 @@ fn refuse_unknown_top_level_keys(file: &Table) -> Result<(), Invalid> {
     ))
 }
 
-fn validate_outline(outline: &Outline) -> Result<(), Invalid> {
-    if outline.name.chars().count() > LONGEST_NAME || outline.name.contains(char::is_control) {
+fn validate_overall(overall: &Overall) -> Result<(), Invalid> {
+    if overall.name.chars().count() > LONGEST_NAME || overall.name.contains(char::is_control) {
         return Err(Invalid::new("name", format!("give one line of at most {LONGEST_NAME} characters")));
     }
-    if let Some(small) = outline.small_worlds {
+    if let Some(small) = overall.small_worlds {
         Invalid::unless_within("small_worlds.simulated_repeats", small.simulated_repeats, 1..=MAX_REPEATS)?;
     }
-    outline.stop_after_saturated.map_or(Ok(()), |count| {
+    overall.stop_after_saturated.map_or(Ok(()), |count| {
         Invalid::unless_within("stop_after_saturated", count, 1..=sweep::MAX_POINTS as u32)
     })
 }

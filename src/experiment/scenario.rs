@@ -7,18 +7,20 @@ use super::settings::Settings;
 use crate::ids::NodeId;
 use crate::invalid::Invalid;
 use crate::keys;
+use crate::measure::{MAX_METRICS, objection_to_metric};
 use crate::network::{Matrix, Network};
+use crate::programs::Program;
 use crate::protocol::{Constants, Setup};
 use crate::random::Seed;
-use crate::registry::{Blueprint, Registry};
+use crate::registry::{AnyScheme, Registry, SchemeSpec};
 use crate::units::Span;
-use crate::workload::{Model, Plan, Replay, Workload};
+use crate::workload::{Model, Replay, Workload, WorkloadSpec};
 
 #[derive(Clone)]
 pub(crate) struct Scenario {
     /// Its `schemes` table holds this point's scheme alone, with every default.
     pub settings: Settings,
-    pub scheme: Arc<dyn Blueprint>,
+    pub scheme: Arc<dyn AnyScheme>,
     pub replay: Option<Replay>,
     pub matrix: Option<Arc<Matrix>>,
 }
@@ -47,9 +49,7 @@ impl Scenario {
             let key = format!("schemes.{name}");
             registry.build(&key, name, &keys::deserialize(&key, parameters.clone())?)?;
         }
-        let parameters = settings.schemes.get(&settings.scheme).and_then(|table| table.as_table()).cloned();
-        let scheme = registry.build("scheme", &settings.scheme, &parameters.unwrap_or_default())?;
-        settings.schemes = [(settings.scheme.clone(), scheme.parameters().into())].into_iter().collect();
+        let scheme = own_scheme(&mut settings, inputs, registry)?;
         let scenario = Self { settings, scheme, replay, matrix };
         scenario.typical_peers().iter().try_for_each(|peer| scenario.scheme.validate(peer))?;
         Ok(scenario)
@@ -86,7 +86,7 @@ impl Scenario {
         let Settings { world, events, movement, churn, network, seed, .. } = &self.settings;
         let (constants, window, uplinks) = (self.constants(), self.settings.window(), network.uplinks());
         Workload::new(
-            Plan {
+            WorkloadSpec {
                 constants,
                 window,
                 world,
@@ -107,5 +107,58 @@ impl Scenario {
         let Some(matrix) = &self.matrix else { return uniform };
         let most_nodes = if churn.mean_session.0.is_some() { usize::MAX } else { *peers as usize + 1 };
         uniform.with_matrix(matrix, most_nodes, Seed::of_run(*seed, repeat))
+    }
+}
+
+/// Builds the point's scheme, and leaves only its table in the settings.
+fn own_scheme(
+    settings: &mut Settings,
+    inputs: &mut Inputs,
+    registry: &Registry,
+) -> Result<Arc<dyn AnyScheme>, Invalid> {
+    for (name, program) in &settings.programs {
+        program.validate(name)?;
+        if registry.names().any(|taken| taken == name) {
+            return Err(Invalid::new(
+                format!("programs.{name}"),
+                "a scheme has this name already; choose another",
+            ));
+        }
+    }
+    let name = settings.scheme.clone();
+    let scheme: Arc<dyn AnyScheme> = match settings.programs.get(&name) {
+        Some(program) => Arc::new(Program {
+            folder: inputs.program(&name, program)?,
+            name: name.clone(),
+            settings: program.clone(),
+        }),
+        None if registry.names().all(|known| known != name) => {
+            let known = registry
+                .names()
+                .map(|name| -> &str { name })
+                .chain(settings.programs.keys().map(String::as_str));
+            return Err(Invalid::new("scheme", keys::unknown("scheme", &name, known)));
+        }
+        None => {
+            let parameters = settings.schemes.get(&name).and_then(|table| table.as_table()).cloned();
+            registry.build("scheme", &name, &parameters.unwrap_or_default())?
+        }
+    };
+    settings.keep_own_program();
+    settings.schemes.clear();
+    let key = match scheme.spec() {
+        SchemeSpec::Registered { name, parameters } => {
+            settings.schemes.insert(name, parameters.into());
+            "scheme".into()
+        }
+        SchemeSpec::Program(_) => format!("programs.{name}.metrics"),
+    };
+    let metrics = scheme.metrics();
+    Invalid::unless_within(&key, metrics.len(), 0..=MAX_METRICS)?;
+    match metrics.iter().find_map(|metric| Some((&metric.name, objection_to_metric(&metric.name)?))) {
+        Some((metric, reason)) => {
+            Err(Invalid::new(key, format!("{name} cannot call a metric {metric:?}: {reason}")))
+        }
+        None => Ok(scheme),
     }
 }

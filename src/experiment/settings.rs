@@ -1,11 +1,14 @@
 //! The keys of an experiment file, with their defaults and limits.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
 use super::live::LiveSettings;
 use crate::invalid::Invalid;
 use crate::network::{NetworkSettings, ServerSettings};
+use crate::programs::ProgramSettings;
 use crate::units::Span;
 use crate::workload::{
     ChurnSettings, EventSettings, Model, MovementSettings, ObjectSettings, PositionSettings, Window,
@@ -37,6 +40,8 @@ pub(crate) struct Settings {
     pub objects: ObjectSettings,
     /// Each scheme's own table.
     pub schemes: Table,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub programs: BTreeMap<String, ProgramSettings>,
     pub live: LiveSettings,
 }
 
@@ -59,6 +64,7 @@ impl Default for Settings {
             churn: Default::default(),
             objects: Default::default(),
             schemes: Table::new(),
+            programs: BTreeMap::new(),
             live: Default::default(),
         }
     }
@@ -67,6 +73,14 @@ impl Default for Settings {
 impl Settings {
     pub fn window(&self) -> Window {
         Window { warmup: self.warmup, duration: self.duration, drain: self.drain }
+    }
+
+    /// Keeps only the point's own program, without its folder, which a result folder's copy has elsewhere.
+    pub fn keep_own_program(&mut self) {
+        self.programs.retain(|name, _| *name == self.scheme);
+        for program in self.programs.values_mut() {
+            program.folder = None;
+        }
     }
 
     pub(super) fn validate(&self) -> Result<(), Invalid> {
@@ -96,7 +110,7 @@ impl Settings {
 /// The keys that describe the experiment as a whole.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Outline {
+pub(crate) struct Overall {
     pub name: String,
     pub require: Vec<String>,
     pub claims: Vec<String>,
@@ -111,7 +125,7 @@ pub(crate) struct Outline {
     pub figure: FigureSettings,
 }
 
-impl Outline {
+impl Overall {
     pub const KEYS: [&str; 9] = [
         "name",
         "require",

@@ -6,13 +6,11 @@ use std::path::{Path, PathBuf};
 use toml::Table;
 use toml::de::{DeTable, DeValue};
 
+use super::built_in::BuiltIn;
 use crate::invalid::Invalid;
 use crate::keys;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
-
-/// The names and texts of the files in experiments/.
-pub(crate) const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/experiments.rs"));
 
 /// Input that is refused before anything has started.
 #[derive(Debug, thiserror::Error)]
@@ -30,12 +28,17 @@ impl Source {
     /// The file at this path, or else the built-in experiment of this name.
     pub fn of_experiment(path: &Path) -> Result<Self, BadInput> {
         let name = path.to_string_lossy();
-        match BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
-            Some((name, text)) if !path.is_file() => {
-                Ok(Self { path: format!("{name}.toml").into(), text: (*text).into() })
+        match BuiltIn::named(&name) {
+            Some(built_in) if !path.is_file() => {
+                match built_in.companions().find(|it| !Path::new(it.0).exists()) {
+                    Some((file, _)) => {
+                        Err(BadInput(format!("{name} needs {file}; `peerbench init {name}` writes both")))
+                    }
+                    None => Ok(Self { path: format!("{name}.toml").into(), text: built_in.text.into() }),
+                }
             }
             None if !path.exists() && path.extension().is_none() => {
-                let names = BUILT_IN.iter().map(|(name, _)| *name);
+                let names = BuiltIn::names();
                 Err(BadInput(format!(
                     "there is no file {name}, and it is an {}",
                     keys::unknown("built-in experiment", &name, names)

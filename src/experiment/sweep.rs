@@ -48,7 +48,9 @@ pub(super) fn apply_override(file: &mut Table, argument: &str) -> Result<String,
                 file.remove("small_worlds");
             }
             let flat = keys::flatten(&Table::from_iter([(key.to_owned(), value)]));
-            flat.into_iter().for_each(|(key, value)| assign(file, &key, value));
+            for (key, value) in flat {
+                assign(file, &key, value);
+            }
         }
     }
     if file.get("sweep").is_none_or(Value::is_table) && key != "sweep" && !key.starts_with("sweep[") {

@@ -1,13 +1,13 @@
-//! How well peers know their surroundings, and how many need an aggregator for it.
+//! How well peers know their surroundings.
 
 use serde::{Deserialize, Serialize};
 
-use super::column::{Better, Column, Reading, Statistic, Tally, Unit, percent, ratio};
+use super::column::{Better, Column, Reading, Tally, percent, ratio};
 use crate::geometry::Point;
 use crate::ids::NodeId;
-use crate::protocol::{Aggregation, View};
+use crate::protocol::View;
 use crate::units::{Length, Time};
-use crate::workload::{Census, Workload};
+use crate::workload::{SpatialIndex, Workload};
 
 /// Pooled over peers and samples.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,19 +22,6 @@ pub(crate) struct Awareness {
     /// The peers that it showed, and those of them that had left the world or were far outside its AoI.
     pub shown: u64,
     pub ghosts: u64,
-    /// The aggregators in each second of the window; of several repeats, the most. Empty for a scheme that
-    /// has no such thing.
-    pub aggregators: Vec<u32>,
-    /// The sampled peers that were under an aggregator, and those of them whose aggregator was the server.
-    pub aggregated: u64,
-    pub aggregated_by_server: u64,
-}
-
-impl Awareness {
-    fn aggregators_in(&mut self, second: usize) -> &mut u32 {
-        self.aggregators.resize(self.aggregators.len().max(second + 1), 0);
-        &mut self.aggregators[second]
-    }
 }
 
 impl Tally for Awareness {
@@ -43,8 +30,7 @@ impl Tally for Awareness {
         (Column::share("neighbour_consistency_pct", "Neighbour consistency (%)").better(Better::Higher), |it| percent(it.known, it.neighbours)),
         (Column::mean("drift_m", "Drift of known positions (m)"), |it| ratio(it.drift_m, it.known as f64)),
         (Column::share("ghost_pct", "Ghosts among the shown peers (%)"), |it| percent(it.ghosts, it.shown)),
-        (Column::new("aggregators_max", "Most aggregators at one time", Unit::Amount, Statistic::Rank), |it| it.aggregators.iter().max().map(|&most| most.into())),
-        (Column::share("server_aggregated_pct", "Aggregated by the server (%)"), |it| percent(it.aggregated_by_server, it.aggregated)),
+
     ];
 
     fn merge(&mut self, other: &Self) {
@@ -53,12 +39,6 @@ impl Tally for Awareness {
         self.drift_m += other.drift_m;
         self.shown += other.shown;
         self.ghosts += other.ghosts;
-        for (second, &theirs) in other.aggregators.iter().enumerate() {
-            let ours = self.aggregators_in(second);
-            *ours = theirs.max(*ours);
-        }
-        self.aggregated += other.aggregated;
-        self.aggregated_by_server += other.aggregated_by_server;
     }
 }
 
@@ -76,22 +56,18 @@ impl<'w> ViewSampler<'w> {
         Self { workload, tally: None, blanks: vec![0; workload.nodes()] }
     }
 
-    pub fn sample(&mut self, census: &mut Census<'_>, now: Time, node: NodeId, view: Option<View>) {
+    pub fn sample(&mut self, peer_index: &mut SpatialIndex<'_>, now: Time, node: NodeId, view: Option<View>) {
         if view.is_none() && self.tally.is_none() {
             self.blanks[node.index()] += 1;
             return;
         }
         let (view, workload) = (view.unwrap_or_default(), self.workload);
-        let tally = self.tally.get_or_insert_with(|| count_blanks(workload, census, now, &self.blanks));
-        if let Some(Aggregation { spheres, under }) = view.aggregation {
-            *tally.aggregators_in((now - workload.window.opens()).as_secs_f64() as usize) += spheres;
-            tally.aggregated += u64::from(under.is_some());
-            tally.aggregated_by_server += u64::from(under == Some(NodeId::SERVER));
-        }
+        let tally = self.tally.get_or_insert_with(|| count_blanks(workload, peer_index, now, &self.blanks));
+
         if node == NodeId::SERVER {
             return;
         }
-        for_each_neighbour(workload, census, now, node, |neighbour, position| {
+        for_each_neighbour(workload, peer_index, now, node, |neighbour, position| {
             tally.neighbours += 1;
             if let Some((_, believed)) = view.neighbours.iter().find(|(id, _)| *id == neighbour) {
                 tally.known += 1;
@@ -104,13 +80,13 @@ impl<'w> ViewSampler<'w> {
 
 fn for_each_neighbour(
     workload: &Workload,
-    census: &mut Census<'_>,
+    peer_index: &mut SpatialIndex<'_>,
     now: Time,
     node: NodeId,
     mut visit: impl FnMut(NodeId, Point),
 ) {
     let peer = workload.peer(node);
-    census.for_each_within(now, peer.track.position(now), peer.aoi_radius, |other| {
+    peer_index.for_each_within(now, peer.track.position(now), peer.aoi_radius, |other| {
         if other.id != node {
             visit(other.id, other.position);
         }
@@ -118,10 +94,15 @@ fn for_each_neighbour(
 }
 
 /// The samples from before the first view count with the neighbours that each peer has now.
-fn count_blanks(workload: &Workload, census: &mut Census<'_>, now: Time, blanks: &[u32]) -> Awareness {
+fn count_blanks(
+    workload: &Workload,
+    peer_index: &mut SpatialIndex<'_>,
+    now: Time,
+    blanks: &[u32],
+) -> Awareness {
     let mut tally = Awareness::default();
     for (id, _) in workload.peers().filter(|(id, _)| blanks[id.index()] > 0) {
-        for_each_neighbour(workload, census, now, id, |_, _| {
+        for_each_neighbour(workload, peer_index, now, id, |_, _| {
             tally.neighbours += u64::from(blanks[id.index()])
         });
     }

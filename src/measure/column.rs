@@ -47,13 +47,24 @@ pub(crate) struct Column {
     /// For a delay of deliveries. Saturation makes it a lower bound, and misses are not in it.
     pub delay_of: Option<Receivers>,
     pub is_live_only: bool,
+    /// By a scheme, with no check by the harness.
+    pub is_self_reported: bool,
 }
 
 impl Column {
     /// Lower is better, unless said otherwise.
     pub const fn new(name: &'static str, label: &'static str, unit: Unit, statistic: Statistic) -> Self {
         let (name, label) = (Cow::Borrowed(name), Cow::Borrowed(label));
-        Self { name, label, unit, statistic, better: Better::Lower, delay_of: None, is_live_only: false }
+        Self {
+            name,
+            label,
+            unit,
+            statistic,
+            better: Better::Lower,
+            delay_of: None,
+            is_live_only: false,
+            is_self_reported: false,
+        }
     }
 
     pub const fn count(name: &'static str, label: &'static str) -> Self {

@@ -91,7 +91,9 @@ mod tests {
 
     fn of(delays: impl IntoIterator<Item = Span>) -> Delays {
         let mut recorded = Delays::default();
-        delays.into_iter().for_each(|delay| recorded.record(delay));
+        for delay in delays {
+            recorded.record(delay);
+        }
         recorded
     }
 

@@ -20,7 +20,7 @@ pub(crate) struct Health {
     pub lost_datagrams: u64,
     /// A bound on the error of any one-way delay.
     pub clock_error: Span,
-    /// From the order to start the processes until all had their sockets, addresses and first cues.
+    /// From the order to start the processes until all had their sockets, addresses and first actions.
     pub ready_after: Span,
     pub hosts: Vec<HostLoad>,
 }

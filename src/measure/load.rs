@@ -82,7 +82,9 @@ impl Load {
             ..Self::default()
         };
         load.rate(Resource::ServerQueue, server.link, window.duration, window);
-        load.rate(Resource::ServerProcessor, server.computing, window.duration, window);
+        for demand in &server.computing {
+            load.rate(Resource::ServerProcessor, *demand, window.duration, window);
+        }
         for (id, peer) in workload.peers() {
             let meter = &meters[id.index()];
             let stay = peer.session.departure.min(window.closes()) - peer.session.arrival.max(window.opens());
@@ -94,7 +96,9 @@ impl Load {
                 let is_overdrawn = kbps * 1000.0 > peer.uplink.as_bits_per_second() as f64 * 1.01;
                 load.overdrawn_uplinks += u64::from(is_overdrawn);
                 load.rate(Resource::Uplink, meter.link, stay, window);
-                load.rate(Resource::PeerProcessor, meter.computing, stay, window);
+                for demand in &meter.computing {
+                    load.rate(Resource::PeerProcessor, *demand, stay, window);
+                }
             }
         }
         load

@@ -8,7 +8,23 @@ use super::column::{Column, Tally, merge_optional};
 use super::deliveries::DeliveryTally;
 use super::health::Health;
 use super::load::Load;
-use super::members::MemberCount;
+use super::metrics::Metrics;
+
+/// The columns and the plain keys that no instrument has.
+const OTHER_NAMES: [&str; 12] = [
+    "scheme",
+    "peers",
+    "in_aop_pct",
+    "repeat",
+    "repeats",
+    "status",
+    "note",
+    "wall_s",
+    "seed",
+    "warmup",
+    "duration",
+    "drain",
+];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Measurements {
@@ -16,8 +32,7 @@ pub(crate) struct Measurements {
     pub deliveries: DeliveryTally,
     #[serde(flatten)]
     pub load: Load,
-    #[serde(default)]
-    pub aop_members: MemberCount,
+
     /// Live only.
     pub health: Option<Health>,
     /// For schemes whose nodes show a view.
@@ -25,6 +40,7 @@ pub(crate) struct Measurements {
     /// For runs with objects, by schemes that keep them.
     #[serde(default)]
     pub state: Option<StateTally>,
+    pub metrics: Metrics,
 }
 
 /// Each of an instrument's columns, with its value.
@@ -40,7 +56,6 @@ impl Measurements {
         [
             read(Some(&self.deliveries)),
             read(Some(&self.load)),
-            read(Some(&self.aop_members)),
             read(self.health.as_ref()),
             read(self.awareness.as_ref()),
             read(self.state.as_ref()),
@@ -52,9 +67,21 @@ impl Measurements {
     pub fn merge(&mut self, other: &Self) {
         self.deliveries.merge(&other.deliveries);
         self.load.merge(&other.load);
-        self.aop_members.merge(&other.aop_members);
+        self.metrics.merge(&other.metrics);
         merge_optional(&mut self.health, &other.health, Health::merge);
         merge_optional(&mut self.awareness, &other.awareness, Awareness::merge);
         merge_optional(&mut self.state, &other.state, StateTally::merge);
     }
+}
+
+/// Why a scheme cannot give a metric this name.
+pub(crate) fn objection_to_metric(name: &str) -> Option<String> {
+    let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '_';
+    if !name.starts_with(|it: char| it.is_ascii_lowercase()) || !name.chars().all(is_plain) || name.len() > 64
+    {
+        return Some("a name is a lower-case letter and up to 63 more, digits or underscores".into());
+    }
+    let is_measured = Measurements::default().readings().iter().any(|(column, _)| column.name == name);
+    (is_measured || OTHER_NAMES.contains(&name))
+        .then(|| "peerbench has a column or a key of that name".into())
 }

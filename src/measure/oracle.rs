@@ -10,7 +10,7 @@ use crate::geometry::Circle;
 use crate::ids::{EventId, NodeId};
 use crate::protocol::Delivery;
 use crate::units::{Length, Span, Time};
-use crate::workload::{Census, Workload};
+use crate::workload::{SpatialIndex, Workload};
 
 /// A delivery later than this is a miss. Two full queues hold a datagram for two minutes.
 pub(crate) const HORIZON: Span = Span::from_secs(180);
@@ -57,7 +57,13 @@ impl<'w> Oracle<'w> {
     }
 
     #[inline]
-    pub fn on_event(&mut self, census: &mut Census<'_>, time: Time, event: EventId, effect: Circle) {
+    pub fn on_event(
+        &mut self,
+        peer_index: &mut SpatialIndex<'_>,
+        time: Time,
+        event: EventId,
+        effect: Circle,
+    ) {
         if !self.workload.window.contains(time) {
             return;
         }
@@ -67,7 +73,7 @@ impl<'w> Oracle<'w> {
         }
         let reach = self.workload.constants.max_aoi_radius + effect.radius;
         let mut receivers = SmallVec::new();
-        census.for_each_within(time, effect.centre, reach, |peer| {
+        peer_index.for_each_within(time, effect.centre, reach, |peer| {
             if peer.id != event.source
                 && interest_meets_effect(peer.aoi_radius, effect, peer.distance_squared)
                 && self.is_settled_in(peer.id, time)

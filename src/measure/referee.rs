@@ -1,20 +1,21 @@
-//! Takes a run's cues and observations, in order of time, and turns them into its measurements.
+//! Takes a run's actions and observations, in order of time, and turns them into its measurements.
 
 use super::awareness::ViewSampler;
 use super::checker::Checker;
 use super::deliveries::{Deliveries, DeliveryTally};
 use super::intervals::Intervals;
 use super::load::Load;
-use super::members::MemberLists;
+use super::measurements::objection_to_metric;
+use super::metrics::MetricRecorder;
 use super::misses::MissCauses;
 use super::oracle::{HORIZON, Oracle, Verdict};
 use super::scene::SceneBuilder;
 use super::{Measurements, Scene, Second};
 use crate::ids::{EventId, NodeId};
 use crate::network::Meter;
-use crate::protocol::{Action, Delivery, Observation};
+use crate::protocol::{Action, Delivery, Metric, Observation};
 use crate::units::{Span, Time};
-use crate::workload::{Census, Cue, Workload};
+use crate::workload::{ScheduledAction, SpatialIndex, Workload};
 
 /// A drain ends early only after this long without a counted copy, so that late second copies are seen.
 const LEAST_QUIET: Span = Span::from_millis(100);
@@ -32,13 +33,13 @@ pub(crate) struct RunOutput {
 
 pub(crate) struct Referee<'w> {
     workload: &'w Workload,
-    census: Census<'w>,
+    peer_index: SpatialIndex<'w>,
     oracle: Oracle<'w>,
     checker: Option<Checker>,
     miss_causes: MissCauses,
     views: ViewSampler<'w>,
     intervals: Intervals,
-    member_lists: MemberLists,
+    metrics: MetricRecorder<'w>,
     scene: Option<SceneBuilder<'w>>,
     deliveries: DeliveryTally,
     quiet: Span,
@@ -48,15 +49,15 @@ pub(crate) struct Referee<'w> {
 
 impl<'w> Referee<'w> {
     /// `longest_delay` is the network's, for one hop.
-    pub fn new(workload: &'w Workload, longest_delay: Span, with_scene: bool) -> Self {
+    pub fn new(workload: &'w Workload, metrics: Vec<Metric>, longest_delay: Span, with_scene: bool) -> Self {
         Self {
             workload,
-            census: Census::new(workload),
+            peer_index: SpatialIndex::new(workload),
             oracle: Oracle::new(workload),
             checker: workload.has_objects().then(|| Checker::new(workload)),
             miss_causes: MissCauses::default(),
             views: ViewSampler::new(workload),
-            member_lists: MemberLists::default(),
+            metrics: MetricRecorder::new(workload, metrics, objection_to_metric),
             intervals: Intervals::new(workload.window.opens()),
             scene: with_scene.then(|| SceneBuilder::new(workload)),
             deliveries: DeliveryTally::default(),
@@ -82,22 +83,22 @@ impl<'w> Referee<'w> {
     }
 
     #[inline]
-    pub fn on_cue(&mut self, cue: &Cue) {
-        if let Action::Publish(update) = &cue.action {
-            self.oracle.on_event(&mut self.census, cue.time, update.id, update.effect);
+    pub fn on_action(&mut self, scheduled: &ScheduledAction) {
+        if let Action::Publish(update) = &scheduled.action {
+            self.oracle.on_event(&mut self.peer_index, scheduled.time, update.id, update.effect);
             if let Some(scene) = &mut self.scene {
-                scene.on_event(cue.time, update.id, update.effect);
+                scene.on_event(scheduled.time, update.id, update.effect);
             }
-            if cue.time >= self.next_tidying {
-                self.give_up_before(cue.time - HORIZON);
-                self.next_tidying = cue.time + TIDYING_PERIOD;
+            if scheduled.time >= self.next_tidying {
+                self.give_up_before(scheduled.time - HORIZON);
+                self.next_tidying = scheduled.time + TIDYING_PERIOD;
             }
-        } else if let (Action::Object(event), Some(checker)) = (&cue.action, &mut self.checker) {
+        } else if let (Action::Object(event), Some(checker)) = (&scheduled.action, &mut self.checker) {
             checker.on_event(&event.0);
         }
     }
 
-    /// A delivery must come after its event's cue, even where a wrong clock gives it an earlier time.
+    /// A delivery must come after its event's publishing, even where a wrong clock gives it an earlier time.
     #[inline]
     pub fn on_observation(&mut self, now: Time, node: NodeId, observation: Observation) {
         match observation {
@@ -108,7 +109,12 @@ impl<'w> Referee<'w> {
             Observation::Delivered(delivery) => self.on_delivery(now, node, &delivery),
             Observation::State(state) => {
                 if let Some(checker) = &mut self.checker {
-                    checker.on_fact(now, node, state.0, state.1);
+                    checker.on_report(now, node, state.0, state.1);
+                }
+            }
+            Observation::Crashed => {
+                if let Some(checker) = &mut self.checker {
+                    checker.on_crash(now, node);
                 }
             }
             Observation::Lost { event, to } => {
@@ -117,8 +123,13 @@ impl<'w> Referee<'w> {
                 }
             }
             Observation::UnderWay { event, to } => self.on_under_way(event, to),
-            Observation::View(view) => self.views.sample(&mut self.census, now, node, view),
-            Observation::Members(count) => self.member_lists.note(self.workload, now, node, count),
+            Observation::View(view) => {
+                for (name, value) in view.iter().flat_map(|view| &view.metrics) {
+                    self.metrics.record(now, node, name, *value);
+                }
+                self.views.sample(&mut self.peer_index, now, node, view);
+            }
+            Observation::Metric(name, value) => self.metrics.record(now, node, &name, value),
             Observation::Shapes(shapes) => {
                 if let Some(scene) = &mut self.scene {
                     scene.on_shapes(now, node, shapes);
@@ -172,8 +183,11 @@ impl<'w> Referee<'w> {
         self.miss_causes.forget(|event| self.workload.scheduled_time(event) < time);
     }
 
-    /// `meters` holds each node's, by index.
-    pub fn finish(mut self, meters: &[Meter]) -> RunOutput {
+    /// `meters` holds each node's, by index. An error is a node, and the rule that it broke.
+    pub fn finish(mut self, meters: &[Meter]) -> Result<RunOutput, (NodeId, String)> {
+        if let Some(refusal) = self.metrics.refusal {
+            return Err(refusal);
+        }
         let window = self.workload.window;
         self.give_up_before(Time::NEVER);
         self.intervals.close_until(window.closes());
@@ -195,11 +209,11 @@ impl<'w> Referee<'w> {
         let measurements = Measurements {
             deliveries,
             load: Load::of(self.workload, meters),
-            aop_members: self.member_lists.count(self.workload),
+            metrics: self.metrics.finish(),
             health: None,
             awareness: self.views.tally,
             state: self.checker.and_then(Checker::finish),
         };
-        RunOutput { measurements, seconds, log, scene: self.scene.map(SceneBuilder::finish) }
+        Ok(RunOutput { measurements, seconds, log, scene: self.scene.map(SceneBuilder::finish) })
     }
 }

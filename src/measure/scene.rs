@@ -44,13 +44,13 @@ pub(crate) struct SampleEvent {
 
 /// When the frames are taken.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Storyboard {
+pub(crate) struct FrameTimes {
     first: Time,
     step: Span,
     frames: u64,
 }
 
-impl Storyboard {
+impl FrameTimes {
     pub fn of(workload: &Workload) -> Self {
         let window = workload.window;
         if workload.is_frozen() {
@@ -74,7 +74,7 @@ impl Storyboard {
 
 pub(super) struct SceneBuilder<'w> {
     workload: &'w Workload,
-    storyboard: Storyboard,
+    frame_times: FrameTimes,
     /// Whether each node is in the picture.
     shown: Vec<bool>,
     /// Every so many of the focus's events is a sample.
@@ -84,12 +84,12 @@ pub(super) struct SceneBuilder<'w> {
 
 impl<'w> SceneBuilder<'w> {
     pub fn new(workload: &'w Workload) -> Self {
-        let (storyboard, focus) = (Storyboard::of(workload), NodeId::MEASURING);
-        let centre = workload.peer(focus).track.position(storyboard.first);
-        let distance = |node| workload.peer(node).track.position(storyboard.first).distance_squared(centre);
+        let (frame_times, focus) = (FrameTimes::of(workload), NodeId::MEASURING);
+        let centre = workload.peer(focus).track.position(frame_times.first);
+        let distance = |node| workload.peer(node).track.position(frame_times.first).distance_squared(centre);
         let mut distances: Vec<u64> = workload
             .peers()
-            .filter(|(_, peer)| peer.session.covers(storyboard.first, storyboard.first))
+            .filter(|(_, peer)| peer.session.covers(frame_times.first, frame_times.first))
             .map(|(id, _)| distance(id))
             .collect();
         let limit = if distances.len() > MOST_PEERS {
@@ -100,7 +100,7 @@ impl<'w> SceneBuilder<'w> {
         let shown: Vec<bool> =
             [true].into_iter().chain(workload.peers().map(|(id, _)| distance(id) <= limit)).collect();
         let frame = |index| {
-            let time = storyboard.first + storyboard.step * index;
+            let time = frame_times.first + frame_times.step * index;
             let present =
                 workload.peers().filter(|(id, peer)| shown[id.index()] && peer.session.covers(time, time));
             Frame {
@@ -113,13 +113,13 @@ impl<'w> SceneBuilder<'w> {
             world_size: workload.constants.world_size,
             focus,
             focus_aoi_radius: workload.peer(focus).aoi_radius,
-            frames: (0..storyboard.frames).map(frame).collect(),
+            frames: (0..frame_times.frames).map(frame).collect(),
             events: Vec::new(),
         };
         let events = workload.window.duration.as_nanos() / workload.constants.event_period.as_nanos();
         Self {
             workload,
-            storyboard,
+            frame_times,
             shown,
             event_stride: events.div_ceil(MOST_EVENTS as u64).max(1) as u32,
             scene,
@@ -158,7 +158,7 @@ impl<'w> SceneBuilder<'w> {
 
     pub fn on_shapes(&mut self, now: Time, node: NodeId, shapes: Vec<Shape>) {
         let focus = self.scene.focus;
-        if let Some(frame) = self.scene.frames.get_mut(self.storyboard.frame_at(now) as usize) {
+        if let Some(frame) = self.scene.frames.get_mut(self.frame_times.frame_at(now) as usize) {
             frame
                 .shapes
                 .extend(shapes.into_iter().filter(|shape| shape.kind != ShapeKind::Own || node == focus));

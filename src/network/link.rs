@@ -118,6 +118,16 @@ impl Link {
         through
     }
 
+    /// Gives the server's FIFO work that is no datagram.
+    pub fn charge(&mut self, now: Time, work: Span) {
+        self.meter.link.note(self.window, now, &self.spec.queue, work);
+        self.meter.note_service(self.window, self.spec.queue.add(now, work), work);
+    }
+
+    pub fn window(&self) -> Window {
+        self.window
+    }
+
     /// How long a datagram that has left takes to reach `to`, or `None` if it is lost.
     #[inline]
     pub fn flight(&mut self, to: NodeId) -> Option<Span> {

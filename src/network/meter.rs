@@ -21,8 +21,8 @@ pub(crate) struct Meter {
     pub bytes_passed: u64,
     /// On a peer's uplink, or on the server's FIFO.
     pub link: Demand,
-    /// On the node's processor.
-    pub computing: Demand,
+    /// On its processor: the time that a peer was charged, and the time that a live node really took.
+    pub computing: Vec<Demand>,
     /// The server's modelled service time in each second of the window.
     pub busy: Vec<Span>,
     /// Where keep-alives are on, the messages to other peers, and those of them over no link that was held.

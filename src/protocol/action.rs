@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::objects::ObjectEvent;
 use super::update::{PositionReport, Update};
+use crate::objects::ObjectEvent;
 
 /// Something that a node is asked to do. Later releases may add actions, which a scheme can ignore.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -70,13 +70,17 @@ impl Keepalives {
     }
 
     /// Calls `send` for each link of the group that is due.
-    pub fn send_group(&mut self, send: impl FnMut(NodeId)) {
+    pub fn send_group(&mut self, mut send: impl FnMut(NodeId)) {
         if self.next_group == 0 {
             self.round.clone_from(&self.links);
         }
         let boundary = |group: usize| self.round.len() * group / self.groups();
         let group = &self.round[boundary(self.next_group)..boundary(self.next_group + 1)];
-        group.iter().copied().filter(|node| self.links.binary_search(node).is_ok()).for_each(send);
+        for &node in group {
+            if self.links.binary_search(&node).is_ok() {
+                send(node);
+            }
+        }
         self.next_group += 1;
         if self.next_group == self.groups() {
             self.next_group = 0;

@@ -1,10 +1,13 @@
 //! What the harness learns from a node while it runs.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Fact, LedgerId, Shape, View};
+use super::view::{Shape, View};
 use crate::geometry::Circle;
 use crate::ids::{EventId, NodeId};
+use crate::objects::{GroupId, Report};
 use crate::units::Span;
 
 /// One fact for the referee, which also gets the node and the time.
@@ -24,9 +27,10 @@ pub(crate) enum Observation {
     /// `None` from a peer that was asked and showed nothing.
     View(Option<View>),
     Shapes(Vec<Shape>),
-    /// The peer's AoP has so many members from now on.
-    Members(u32),
-    State(Box<(LedgerId, Fact)>),
+    Metric(Cow<'static, str>, f64),
+    State(Box<(GroupId, Report)>),
+    /// It has crashed, though the workload has it stay.
+    Crashed,
 }
 
 /// An update that a peer handed to its player.

@@ -1,4 +1,4 @@
-//! The two sides of the line between a hosted node and an engine.
+//! The two sides of the line between a node and an engine.
 
 use super::action::Action;
 use super::observation::Observation;
@@ -12,6 +12,8 @@ pub(crate) trait Port {
     /// Queues a datagram, and returns when it leaves the node.
     fn transmit(&mut self, datagram: Datagram<'_>) -> Time;
     fn observe(&mut self, observation: Observation);
+    /// Spends modelled CPU time.
+    fn charge(&mut self, time: Span);
     fn backlog(&self) -> Span;
     fn bytes_sent(&self) -> u64;
 }

@@ -279,7 +279,9 @@ mod tests {
         for seed in 0..20 {
             let mut pair = Pair::new(10.0, seed);
             let messages: Vec<Vec<u8>> = (0..30u8).map(|n| vec![n; usize::from(n) * 150]).collect();
-            messages.iter().for_each(|message| pair.send(message));
+            for message in messages.iter() {
+                pair.send(message);
+            }
             pair.settle();
             assert_eq!(pair.received, messages, "seed {seed}");
         }

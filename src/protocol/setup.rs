@@ -45,12 +45,12 @@ pub struct Constants {
 }
 
 impl Constants {
-    /// How many peers an uplink can send each of its events to, after setting aside one copy of every
-    /// event and position report for the server: `maxComm` in Algorithm 1, rounded down so that it holds.
-    pub(crate) fn direct_budget(&self, uplink: Bandwidth) -> u32 {
+    /// How many further copies of each of its events a peer can send over this uplink, after one copy of every
+    /// event and position report.
+    pub fn spare_event_copies(&self, uplink: Bandwidth) -> u32 {
         let stream = |bytes: u32, period: Span| f64::from(bytes) * 8.0 / period.as_secs_f64();
         let events = stream(self.event_bytes, self.event_period);
-        // Periods are whole nanoseconds, which must not cost a member where the uplink fits exactly.
+        // Periods are whole nanoseconds, which must not cost a copy where the uplink fits exactly.
         let uplink = uplink.as_bits_per_second() as f64 * (1.0 + 1e-6);
         ((uplink - events - stream(self.position_bytes, self.position_period)) / events) as u32
     }
@@ -80,7 +80,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_uplink_that_fits_exactly_keeps_its_last_member() {
+    fn an_uplink_that_fits_exactly_keeps_its_last_copy() {
         let period = Span::from_secs_f64(1.0 / 30.0);
         let constants = Constants {
             event_period: period,
@@ -89,7 +89,7 @@ mod tests {
             position_bytes: 125,
             ..Constants::of_the_paper()
         };
-        let budget = |bits| constants.direct_budget(Bandwidth::from_bits_per_second(bits));
+        let budget = |bits| constants.spare_event_copies(Bandwidth::from_bits_per_second(bits));
         assert_eq!([300_000, 299_999, 1, u64::MAX].map(budget), [8, 7, 0, u32::MAX]);
     }
 }

@@ -1,7 +1,7 @@
-//! What the host counts in a scheme's messages: updates and position reports.
+//! What the harness counts in a scheme's messages: updates and position reports.
 //!
-//! An update travels in the envelope of its message, which the host writes. The message itself holds only the
-//! update's place in that envelope. serde passes no context down, so the host lends it through a thread-local.
+//! An update travels in the envelope of its message, which the harness writes. The message itself holds only the
+//! update's place in that envelope. serde passes no context down, so the harness lends it through a thread-local.
 
 use std::cell::RefCell;
 
@@ -18,7 +18,7 @@ pub(super) const PLACE_BYTES: usize = size_of::<Place>();
 /// News of one event. Only [`Action::Publish`](crate::Action::Publish) makes one, so a node can deliver only what
 /// has reached it.
 ///
-/// A datagram is padded to `events.bytes` for each update in it, and the host counts the update's hops.
+/// A datagram is padded to `events.bytes` for each update in it, and the harness counts the update's hops.
 #[derive(Clone, Copy, Debug)]
 pub struct Update {
     pub(crate) id: EventId,
@@ -136,7 +136,8 @@ pub struct PositionReport {
 }
 
 impl PositionReport {
-    pub(crate) fn new(position: Point, time: Time) -> Self {
+    /// A report of this position at this time.
+    pub fn new(position: Point, time: Time) -> Self {
         Self { position, millis: (time.since_start().as_nanos() / 1_000_000) as u32 }
     }
 

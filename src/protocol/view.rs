@@ -1,5 +1,7 @@
 //! What a node shows of itself, to the measurements and to the picture of the world.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::{Circle, Point};
@@ -10,28 +12,21 @@ use crate::ids::NodeId;
 pub struct View {
     /// The peers that it knows, and where it thinks they are.
     pub(crate) neighbours: Vec<(NodeId, Point)>,
-    /// For schemes with aggregators.
-    pub(crate) aggregation: Option<Aggregation>,
-    /// Each of its Voronoi sites with each of that site's enclosing neighbours.
-    #[cfg(test)]
-    #[serde(skip)]
-    pub(crate) enclosing: Vec<(Point, Point)>,
-}
-
-/// A node's part in balancing load.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Aggregation {
-    /// How many aggregators it runs.
-    pub spheres: u32,
-    /// The node that aggregates it.
-    pub under: Option<NodeId>,
+    pub(crate) metrics: Vec<(Cow<'static, str>, f64)>,
 }
 
 impl View {
     /// The view of a peer that knows these peers at these positions. It fills the columns
-    /// `neighbour_consistency_pct` and `drift_m`.
+    /// `neighbour_consistency_pct`, `drift_m` and `ghost_pct`.
     pub fn of_neighbours(neighbours: impl IntoIterator<Item = (NodeId, Point)>) -> Self {
         Self { neighbours: neighbours.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Adds a sample of one of the scheme's [`metrics`](crate::Scheme::metrics).
+    #[must_use]
+    pub fn with_metric(mut self, name: impl Into<Cow<'static, str>>, value: f64) -> Self {
+        self.metrics.push((name.into(), value));
+        self
     }
 }
 
@@ -40,12 +35,12 @@ impl View {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ShapeKind {
-    /// An area that every peer has and that overlaps the others', such as an AoP. Only the measuring node's
+    /// An area that every peer has and that overlaps the others'. Only the measuring node's
     /// is drawn.
     Own,
     /// A part of a tiling, such as a Voronoi cell or a zone. All are drawn, faintly.
     Cell,
-    /// Something rare, such as an aggregator's sphere. All are drawn, boldly.
+    /// Something rare, such as a leader's region. All are drawn, boldly.
     Highlight,
 }
 

@@ -17,8 +17,8 @@ use crate::units::Span;
 pub const MAX_DATAGRAM_BYTES: usize = 1200;
 /// The run's tag.
 pub(crate) const TAG_BYTES: usize = 4;
-/// What a datagram has besides its frame: IPv4, UDP and the tag.
-pub(crate) const HEADER_BYTES: usize = 28 + TAG_BYTES;
+/// What each datagram is charged besides its message: IPv4, UDP and a tag for the run.
+pub const HEADER_BYTES: usize = 28 + TAG_BYTES;
 /// The least that `events.bytes` and `positions.bytes` can be and still hold the built-in schemes' headers.
 pub(crate) const MIN_PADDED_BYTES: u32 = 56;
 const MAX_HOPS: u8 = 127;
@@ -79,6 +79,10 @@ impl Scratch {
         Datagram { to, frame: &self.frame, wire_bytes: self.wire_bytes, updates: &self.envelope.updates }
     }
 
+    pub fn real_bytes(&self) -> usize {
+        self.frame.len()
+    }
+
     /// The same without a datagram's headers, for the reliable channel to split.
     pub fn message(&self, to: NodeId) -> Datagram<'_> {
         let wire_bytes = self.wire_bytes - HEADER_BYTES - Head::UNRELIABLE_BYTES;
@@ -113,7 +117,12 @@ impl Encoder {
 
     /// Leaves the message in `scratch`, and returns its size as one unreliable datagram.
     #[inline]
-    pub fn encode(self, message: &impl Serialize, scratch: &mut Scratch) -> postcard::Result<usize> {
+    pub fn encode(
+        self,
+        message: &impl Serialize,
+        declared_bytes: Option<usize>,
+        scratch: &mut Scratch,
+    ) -> postcard::Result<usize> {
         let Scratch { frame, body, envelope, wire_bytes } = scratch;
         body.clear();
         envelope.updates.clear();
@@ -122,19 +131,23 @@ impl Encoder {
 
         frame.clear();
         append(&(Head::Unreliable, envelope.updates.len()), frame)?;
-        let mut content = Head::UNRELIABLE_BYTES + body.len();
+        let mut update_bytes = 0;
         for update in &envelope.updates {
             let start = frame.len();
             let route = (update.hops + 1).min(MAX_HOPS) << 1 | u8::from(self.at_server || update.via_server);
             append(&(update.id, update.effect, route), frame)?;
-            content += frame.len() - start - PLACE_BYTES;
+            update_bytes += frame.len() - start;
             append(&update.lateness_us, frame)?;
         }
         frame.extend_from_slice(body);
 
-        let padded = envelope.updates.len() * usize::from(self.update_bytes)
-            + envelope.position_reports * usize::from(self.position_bytes);
-        *wire_bytes = HEADER_BYTES + content.max(padded);
+        let (updates, reports) = (envelope.updates.len(), envelope.position_reports);
+        let (content, reports) = match declared_bytes {
+            Some(declared) => (declared.max(Head::UNRELIABLE_BYTES), 0),
+            None => (Head::UNRELIABLE_BYTES + body.len().saturating_sub(updates * PLACE_BYTES), reports),
+        };
+        let padded = updates * usize::from(self.update_bytes) + reports * usize::from(self.position_bytes);
+        *wire_bytes = padded.max(content.saturating_add(update_bytes)).saturating_add(HEADER_BYTES);
         Ok(*wire_bytes)
     }
 }
@@ -208,7 +221,7 @@ mod tests {
 
     fn encoded(message: &impl Serialize, at_server: bool) -> Scratch {
         let mut scratch = Scratch::default();
-        Encoder::new(&Constants::of_the_paper(), at_server).encode(message, &mut scratch).unwrap();
+        Encoder::new(&Constants::of_the_paper(), at_server).encode(message, None, &mut scratch).unwrap();
         scratch
     }
 
@@ -224,6 +237,20 @@ mod tests {
         assert_eq!(encoded(&(7u8, update()), false).wire_bytes, 62);
         assert_eq!(encoded(&report, false).wire_bytes, 62);
         assert_eq!(encoded(&([update(); 3], report), false).wire_bytes, 32 + 4 * 30);
+    }
+
+    #[test]
+    fn a_declared_size_replaces_the_body_and_leaves_each_update_its_cost() {
+        let size = |updates: usize, declared| {
+            let message =
+                (vec![update(); updates], PositionReport::new(Point::default(), Time::START), vec![0u8; 900]);
+            Encoder::new(&Constants::of_the_paper(), false).encode(
+                &message,
+                Some(declared),
+                &mut Scratch::default(),
+            )
+        };
+        assert_eq!([size(0, 12), size(0, 1000), size(3, 12)], [Ok(44), Ok(1032), Ok(32 + 3 * 30)]);
     }
 
     #[test]

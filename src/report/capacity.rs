@@ -1,6 +1,6 @@
 //! What a capacity search found, worked out from its stored probes.
 
-use super::columns::Cell;
+use super::columns::Field;
 use super::naming::name_by;
 use super::requirement::Requirement;
 use super::results::{FEWEST_DELIVERIES, Results, Summary};
@@ -105,7 +105,7 @@ fn search_columns(results: &Results) -> Vec<&str> {
 pub(crate) fn capacities(results: &Results) -> Option<Vec<Capacity<'_>>> {
     let ceiling = f64::from(results.manifest.capacity_ceiling?);
     let (requirements, columns) = (Requirement::all_of(results), search_columns(results));
-    let same_search = |a: &Summary, b: &Summary| columns.iter().all(|name| a.cell(name) == b.cell(name));
+    let same_search = |a: &Summary, b: &Summary| columns.iter().all(|name| a.field(name) == b.field(name));
     let searches = results.summaries.chunk_by(same_search).map(|probes| {
         let best = probes.iter().rposition(|probe| Requirement::obstacle(&requirements, probe).is_none());
         // The smallest worlds deliver nothing, which says nothing about what limits a scheme.
@@ -143,11 +143,11 @@ pub(super) fn table(results: &Results) -> Option<Table> {
     let requirements = Requirement::all_of(results);
     Requirement::add_columns(&requirements, &mut at_capacity);
     let row = |Capacity { probes, best, limited_by, .. }: Capacity<'_>| {
-        let at_best = |name: &str| best.map_or(Cell::Empty, |best| best.cell(name));
-        let verdict = [probes[0].cell("scheme"), at_best("peers"), Cell::Text(limited_by)];
+        let at_best = |name: &str| best.map_or(Field::Empty, |best| best.field(name));
+        let verdict = [probes[0].field("scheme"), at_best("peers"), Field::Text(limited_by)];
         verdict
             .into_iter()
-            .chain(others.iter().map(|name| probes[0].cell(name)))
+            .chain(others.iter().map(|name| probes[0].field(name)))
             .chain(at_capacity.iter().copied().map(at_best))
             .collect()
     };

@@ -1,4 +1,4 @@
-//! The measured columns of runs.csv and summary.csv, and their cells.
+//! The measured columns of runs.csv and summary.csv, and their fields.
 
 use std::fmt;
 use std::sync::LazyLock;
@@ -12,14 +12,14 @@ use crate::units::Span;
 static WALL_TIME: Column = Column::count("wall_s", "Wall time (s)");
 
 /// The instruments' columns, and then the run's own.
-pub(super) static COLUMNS: LazyLock<Vec<&Column>> = LazyLock::new(|| {
+static COLUMNS: LazyLock<Vec<&Column>> = LazyLock::new(|| {
     Measurements::default().readings().into_iter().map(|(column, _)| column).chain([&WALL_TIME]).collect()
 });
 
 /// In the order of [`COLUMNS`].
-pub(super) fn cells(measured: &Measurements, wall: Span) -> Vec<Cell> {
+pub(super) fn fields(measured: &Measurements, wall: Span) -> Vec<Field> {
     let values = measured.readings().into_iter().map(|(_, value)| value);
-    values.chain([Some(wall.as_secs_f64())]).map(Cell::measured).collect()
+    values.chain([Some(wall.as_secs_f64())]).map(Field::measured).collect()
 }
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
@@ -43,14 +43,14 @@ pub(super) fn is_delay(name: &str) -> bool {
 
 /// One value of a table. What was not measured is empty, never 0.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) enum Cell {
+pub(crate) enum Field {
     #[default]
     Empty,
     Text(String),
     Number(f64),
 }
 
-impl Cell {
+impl Field {
     pub fn number(&self) -> Option<f64> {
         if let Self::Number(number) = self { Some(*number) } else { None }
     }
@@ -82,7 +82,7 @@ impl Cell {
     }
 }
 
-impl fmt::Display for Cell {
+impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Empty => Ok(()),

@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::columns::Cell;
+use super::columns::{self, Field};
 use super::figures::{Axis, Sweep, caption, panel_of, reading_notes};
-use super::plot::{Dot, Drawing, Figure, Flag, Frame, INK, Level, Line, Look, Panel, Rule, Scale};
+use super::plot::{Dot, Drawing, Figure, Flag, INK, Level, Line, Panel, Rule, Scale, Style, Titles};
 use super::results::{Results, Summary, column_of_key};
 use super::tables::{Table, varied_columns};
 use crate::keys;
@@ -84,10 +84,10 @@ impl<'r> Pair<'r> {
     }
 
     /// A column that names the point. It can differ where neither side sweeps it.
-    fn label(&self, name: &str) -> Cell {
-        match self.both().map(|(a, b)| (a.cell(name), b.cell(name))).filter(|(a, b)| a != b) {
-            Some((a, b)) => Cell::Text(format!("{a} in A, {b} in B")),
-            None => self.either().cell(name),
+    fn label(&self, name: &str) -> Field {
+        match self.both().map(|(a, b)| (a.field(name), b.field(name))).filter(|(a, b)| a != b) {
+            Some((a, b)) => Field::Text(format!("{a} in A, {b} in B")),
+            None => self.either().field(name),
         }
     }
 
@@ -122,7 +122,7 @@ impl<'r> Comparison<'r> {
         {
             keys.push("peers");
         }
-        let keyed = |point: &'r Summary| (keys.iter().map(|key| point.cell(key)).collect::<Vec<_>>(), point);
+        let keyed = |point: &'r Summary| (keys.iter().map(|key| point.field(key)).collect::<Vec<_>>(), point);
         let mut unmatched: Vec<_> = sides[1].results.summaries.iter().map(keyed).collect();
         let pair = |(key, a)| {
             let place = unmatched.iter().position(|(other, _)| *other == key);
@@ -161,22 +161,51 @@ impl<'r> Comparison<'r> {
         header.extend(self.tolerance_pct.map(|_| "verdict".into()));
         header.extend(further.iter().flat_map(sided));
         let row = |pair: &Pair| {
-            let sided = |name: &&str| pair.0.map(|point| point.map_or(Cell::Empty, |point| point.cell(name)));
-            let mut row: Vec<Cell> = names.iter().map(|name| pair.label(name)).collect();
+            let sided =
+                |name: &&str| pair.0.map(|point| point.map_or(Field::Empty, |point| point.field(name)));
+            let mut row: Vec<Field> = names.iter().map(|name| pair.label(name)).collect();
             row.extend(["status", "mean_ms"].iter().flat_map(sided));
-            row.push(Cell::measured(pair.difference_pct()));
+            row.push(Field::measured(pair.difference_pct()));
             row.push(
-                pair.same_workload().map_or(Cell::Empty, |same| Cell::text(if same { "yes" } else { "no" })),
+                pair.same_workload()
+                    .map_or(Field::Empty, |same| Field::text(if same { "yes" } else { "no" })),
             );
             row.extend(self.tolerance_pct.map(|tolerance| match pair.judge(tolerance) {
-                Judgement::Within => Cell::text("within"),
-                Judgement::Beyond(_) => Cell::text("beyond"),
-                Judgement::NotJudged(reason) => Cell::text(format!("not judged: {reason}")),
+                Judgement::Within => Field::text("within"),
+                Judgement::Beyond(_) => Field::text("beyond"),
+                Judgement::NotJudged(reason) => Field::text(format!("not judged: {reason}")),
             }));
             row.extend(further.iter().flat_map(sided));
             row
         };
         Table { rows: self.pairs.iter().map(row).collect(), header }
+    }
+
+    /// The self-reported metrics for which any point has a value.
+    fn metrics(&self) -> Vec<&'r str> {
+        let mut metrics = Vec::new();
+        for Side { results, .. } in self.sides {
+            let has_value = |name: &&str| results.summaries.iter().any(|point| point.number(name).is_some());
+            metrics.extend(results.metric_names().into_iter().filter(has_value));
+        }
+        metrics.sort_unstable();
+        metrics.dedup();
+        metrics
+    }
+
+    /// Where a metric differs most.
+    fn metric_change(&self, name: &str) -> Option<String> {
+        let changes = self.pairs.iter().filter_map(|pair| {
+            let (a, b) = pair.both()?;
+            Some(((b.number(name)? - a.number(name)?).abs(), a, b))
+        });
+        let (_, a, b) = changes.filter(|it| it.0 > 0.0).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        Some(format!(
+            "The self-reported {name} differs most at {}: {} in A and {} in B.",
+            a.title(),
+            a.figure(name),
+            b.figure(name)
+        ))
     }
 
     /// Who is who, what differs, and how far apart they are.
@@ -223,6 +252,7 @@ impl<'r> Comparison<'r> {
             let [in_a, in_b] = [a, b].map(|point| point.figure("missed_pct"));
             sentences.push(format!("Misses differ most at {}: {in_a}% in A and {in_b}% in B.", a.title()));
         }
+        sentences.extend(self.metrics().into_iter().filter_map(|name| self.metric_change(name)));
         sentences.extend(self.unfinished().map(|sentence| sentence + "."));
         sentences
     }
@@ -243,29 +273,33 @@ impl<'r> Comparison<'r> {
 
     /// Writes comparison.csv, .png and .svg.
     pub fn save(&self, folder: &Path) -> Result<()> {
-        self.table(&FURTHER_COLUMNS).write_csv(&folder.join(format!("{STEM}.csv")))?;
+        self.table(&[&FURTHER_COLUMNS[..], &self.metrics()].concat())
+            .write_csv(&folder.join(format!("{STEM}.csv")))?;
         self.figure().save(folder, STEM)
     }
 
     fn figure(&self) -> Figure {
         let points = self.sides.each_ref().map(|side| side.results.summaries.iter().collect::<Vec<_>>());
         let axis = Axis::choose(&points.concat(), &self.sides[0].results.manifest.figure);
-        let sweeps = points.each_ref().map(|points| Sweep::of(&axis, points));
+        let sweeps = [0, 1].map(|side| Sweep::of(&axis, &points[side], &self.sides[side].results.manifest));
         let (mut lines, mut rules) = (Vec::new(), Vec::new());
         for (sweep, letter) in sweeps.iter().zip(["A", "B"]) {
-            let look = |look: Look| if letter == "B" { look.variant(1).paler() } else { look };
+            let style = |style: Style| if letter == "B" { style.variant(1).paler() } else { style };
             let label =
                 |label: &str| if label.is_empty() { letter.into() } else { format!("{letter}: {label}") };
-            let restyled = |it: Line| Line { label: label(&it.label), look: look(it.look), ..it };
+            let restyled = |it: Line| Line { label: label(&it.label), style: style(it.style), ..it };
             lines.extend(sweep.lines(&axis, "mean_ms").into_iter().map(restyled));
-            let restyled = |it: Rule| Rule { label: label(&it.label), look: look(it.look), ..it };
+            let restyled = |it: Rule| Rule { label: label(&it.label), style: style(it.style), ..it };
             rules.extend(sweep.rules("mean_ms").into_iter().map(restyled));
         }
-        let panels = vec![panel_of("mean_ms", &axis, lines, rules), self.differences(&axis, &sweeps[0])];
+        let panels = vec![
+            panel_of(columns::find("mean_ms").expect("it is a column"), &axis, lines, rules),
+            self.differences(&axis, &sweeps[0]),
+        ];
         let notes = self.sentences().into_iter().chain(reading_notes(&panels).map(String::from));
         let [a, b] = self.sides;
         let title = format!("{} (A) against {} (B)", a.name, b.name);
-        Figure { frame: Frame { title, caption: notes.collect::<Vec<_>>().join(" ") }, panels }
+        Figure { titles: Titles { title, caption: notes.collect::<Vec<_>>().join(" ") }, panels }
     }
 
     fn differences(&self, axis: &Axis, sweep: &Sweep) -> Panel {
@@ -278,14 +312,14 @@ impl<'r> Comparison<'r> {
         };
         let lines = sweep.series.iter().map(|series| Line {
             label: String::new(),
-            look: series.look,
+            style: series.style,
             trace: axis.trace(),
             dots: series.points.iter().filter_map(dot).collect(),
         });
         let bounds =
             self.tolerance_pct.into_iter().flat_map(|tolerance| [tolerance, -tolerance]).map(|bound| Rule {
                 label: format!("tolerance, ± {}%", rounded(bound.abs())),
-                look: Look { colour: INK, ..Look::nth(1) },
+                style: Style { colour: INK, ..Style::nth(1) },
                 level: Level::Y(bound),
             });
         let scale = |values: &[f64]| Scale::around_zero("B against A (%)", values);
@@ -307,7 +341,7 @@ fn note_changes(key: &str, a: &Value, b: &Value, changes: &mut Vec<(String, Stri
         }
     } else if a != b && changes.iter().all(|(noted, _)| noted != key) {
         let [a, b] =
-            [a, b].map(|it| if it.is_null() { Cell::text("unset") } else { Cell::of_setting(Some(it)) });
+            [a, b].map(|it| if it.is_null() { Field::text("unset") } else { Field::of_setting(Some(it)) });
         changes.push((key.into(), format!("{key} goes from {a} to {b}")));
     }
 }

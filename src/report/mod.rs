@@ -16,6 +16,7 @@ mod sensitivity;
 mod settling;
 mod tables;
 
+mod validation;
 mod workbook;
 mod worlds;
 
@@ -31,9 +32,9 @@ pub(crate) use self::requirement::Requirement;
 pub(crate) use self::results::{Results, title};
 pub(crate) use self::sensitivity::Sensitivity;
 pub(crate) use self::tables::{runs, summary, write_tables};
+pub(crate) use self::validation::validate;
 pub(crate) use self::workbook::workbook;
-use crate::experiment::Experiment;
-use crate::invalid::Invalid;
+
 use crate::store::{RUNS_TABLE, file_stem_for, write_atomically};
 
 pub(crate) const PAGE: &str = "report.html";
@@ -41,16 +42,6 @@ pub(crate) const PAGE: &str = "report.html";
 const CLAIMS: &str = "claims.csv";
 const CAPACITY: &str = "capacity.csv";
 pub(crate) const TABLES: [&str; 4] = [RUNS_TABLE, tables::SUMMARY, CLAIMS, CAPACITY];
-
-/// Refuses what the experiment asks of its report and cannot have, before anything runs.
-pub(crate) fn validate(experiment: &Experiment) -> Result<(), Invalid> {
-    let parse = |text: &String| {
-        text.parse::<Requirement>().map(drop).map_err(|reason| Invalid::new("require", reason))
-    };
-    experiment.outline.require.iter().try_for_each(parse)?;
-    claims::validate(&experiment.outline.claims)?;
-    figures::validate(experiment)
-}
 
 /// Writes everything in the folder that follows from its runs.
 pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
@@ -78,13 +69,11 @@ pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
 /// The results as a terminal shows them.
 pub(crate) fn printout(results: &Results) -> String {
     let saturates = results.summaries.iter().any(|summary| summary.status.is_saturated());
-    let table = match capacity::table(results) {
-        Some(table) => table.aligned(),
-        None if saturates => {
-            tables::brief(results).aligned() + "A saturated point's delays are lower bounds.\n"
-        }
-        None => tables::brief(results).aligned(),
-    };
+    let search = capacity::table(results);
+    let bounds =
+        if saturates && search.is_none() { "A saturated point's delays are lower bounds.\n" } else { "" };
+    let table = search.unwrap_or_else(|| tables::brief(results));
+    let table = format!("{}{bounds}{}", table.aligned(), table.footnote(results));
     match claims::printout(&claims::verdicts(results)) {
         verdicts if verdicts.is_empty() => table,
         verdicts => format!("{table}\n{verdicts}"),

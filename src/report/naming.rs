@@ -1,6 +1,6 @@
 //! What settings, columns and points are called in figures and sentences.
 
-use super::columns::{self, Cell};
+use super::columns::{self, Field};
 use super::results::{Summary, column_of_key};
 use crate::units::{Bandwidth, Span};
 use crate::words::plain_number;
@@ -50,30 +50,30 @@ pub(super) fn title_of(column: &str) -> &str {
 }
 
 /// A number, or a duration in milliseconds, or a bandwidth in kbit/s; and that unit.
-pub(super) fn quantity(cell: &Cell) -> Option<(f64, &'static str)> {
-    let Cell::Text(text) = cell else { return Some((cell.number()?, "")) };
+pub(super) fn quantity(field: &Field) -> Option<(f64, &'static str)> {
+    let Field::Text(text) = field else { return Some((field.number()?, "")) };
     let limited = text.parse::<Bandwidth>().ok().filter(|rate| *rate != Bandwidth::UNLIMITED);
     let rate = limited.map(|rate| (rate.as_bits_per_second() as f64 / 1e3, "kbit/s"));
     rate.or(text.parse::<Span>().ok().map(|span| (span.as_millis_f64(), "ms")))
 }
 
 /// A column's values, in the order in which they first come.
-pub(super) fn distinct(points: &[&Summary], column: &str) -> Vec<Cell> {
+pub(super) fn distinct(points: &[&Summary], column: &str) -> Vec<Field> {
     let mut seen = Vec::new();
-    for cell in points.iter().map(|point| value_of(point, column)) {
-        if !seen.contains(&cell) {
-            seen.push(cell);
+    for field in points.iter().map(|point| value_of(point, column)) {
+        if !seen.contains(&field) {
+            seen.push(field);
         }
     }
     seen
 }
 
-pub(super) fn value_of(point: &Summary, column: &str) -> Cell {
-    if column == POINT { Cell::Text(name_of(point)) } else { point.cell(column) }
+pub(super) fn value_of(point: &Summary, column: &str) -> Field {
+    if column == POINT { Field::Text(name_of(point)) } else { point.field(column) }
 }
 
 /// Such as `250 peers` or `member_updates = batched`.
-pub(super) fn in_words(column: &str, value: &Cell) -> String {
+pub(super) fn in_words(column: &str, value: &Field) -> String {
     match column.splitn(3, '.').collect::<Vec<_>>()[..] {
         [POINT | "scheme"] => value.to_string(),
         ["seed"] => format!("seed {value}"),
@@ -85,12 +85,12 @@ pub(super) fn in_words(column: &str, value: &Cell) -> String {
 
 /// The point's scheme and its values in those of these columns that apply to it, such as `aop (250 peers)`.
 pub(super) fn name_by<'c>(point: &Summary, columns: impl Iterator<Item = &'c str>) -> String {
-    let values = columns.filter(|column| *column != "scheme").map(|column| (column, point.cell(column)));
+    let values = columns.filter(|column| *column != "scheme").map(|column| (column, point.field(column)));
     let words =
-        values.filter(|(_, value)| *value != Cell::Empty).map(|(column, value)| in_words(column, &value));
+        values.filter(|(_, value)| *value != Field::Empty).map(|(column, value)| in_words(column, &value));
     match words.collect::<Vec<_>>().join(", ") {
-        words if words.is_empty() => point.cell("scheme").to_string(),
-        words => format!("{} ({words})", point.cell("scheme")),
+        words if words.is_empty() => point.field("scheme").to_string(),
+        words => format!("{} ({words})", point.field("scheme")),
     }
 }
 
@@ -135,7 +135,7 @@ pub(super) const MODEL: &[Phrase] = &[
 ];
 
 /// `190us` as `190 µs`, `1500ms` as `1.5 s`, and `5000` as `5,000`.
-pub(super) fn typeset(value: &Cell) -> String {
+pub(super) fn typeset(value: &Field) -> String {
     let (number, unit) = match quantity(value) {
         None => return value.to_string(),
         Some((number, "")) => return plain_number(number),
@@ -148,7 +148,7 @@ pub(super) fn typeset(value: &Cell) -> String {
 }
 
 /// A setting in words, if there are any for it.
-fn phrase_for(key: &str, value: &Cell) -> Option<String> {
+fn phrase_for(key: &str, value: &Field) -> Option<String> {
     let (_, words, _) = WORKLOAD.iter().chain(MODEL).find(|phrase| phrase.0 == key)?;
-    (*value != Cell::text("off")).then(|| words.replace("{}", &typeset(value)))
+    (*value != Field::text("off")).then(|| words.replace("{}", &typeset(value)))
 }

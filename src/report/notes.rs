@@ -1,6 +1,8 @@
 //! What a run's or a point's status would hide, in words.
 
-use crate::measure::{DeliveryTally, Load, Measurements, Overload, Resource, StateTally, Status, is_moved};
+use crate::measure::{
+    DeliveryTally, Load, Measurements, MetricTally, Overload, Resource, StateTally, Status, is_moved,
+};
 use crate::network::LONG_WAIT;
 use crate::units::Span;
 use crate::words::{counted, listed, rounded, share};
@@ -31,7 +33,13 @@ pub(crate) fn of(measured: &Measurements) -> Vec<Note> {
         (Kind::Doubt, load(&measured.load, status)),
         (
             Kind::Doubt,
-            aggregation(measured).into_iter().chain(measured.state.iter().flat_map(state)).collect(),
+            measured
+                .metrics
+                .0
+                .iter()
+                .filter_map(self_reported)
+                .chain(measured.state.iter().flat_map(state))
+                .collect(),
         ),
         (Kind::Doubt, harness(measured, status)),
         (Kind::MovedTail, moved_tail(measured, status).into_iter().collect()),
@@ -104,18 +112,16 @@ fn load(load: &Load, status: Status) -> Vec<String> {
     // Greetings and farewells need no link.
     if load.sent_without_link * 10 > load.sent_to_peers {
         notes.push(format!(
-            "{} of its messages between peers went over no held link, and so paid no keep-alives: a fair comparison needs hold_link",
+            "{} of its messages between peers went over no held link, and so paid no keep-alives: for a fair comparison, declare its links",
             share(load.sent_without_link, load.sent_to_peers)
         ));
     }
     notes
 }
 
-fn aggregation(measured: &Measurements) -> Option<String> {
-    measured.awareness.as_ref().filter(|it| it.aggregated_by_server * 2 > it.aggregated)?;
-    Some(
-        "the server did most of the aggregating, for want of capable peers: see server_aggregated_pct".into(),
-    )
+fn self_reported(tally: &MetricTally) -> Option<String> {
+    let (limit, warning) = tally.metric.warn_above.as_ref()?;
+    (tally.value()? > *limit).then(|| format!("{warning}: see {}", tally.metric.name))
 }
 
 /// What the state checker counts as harm: a column, and what one and many of it are called.

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::columns::{self, Cell};
+use super::columns::{self, Field};
 use super::results::{Results, Summary};
-use crate::keys;
+
 use crate::measure::{DeliveryTally, HORIZON, Status};
 use crate::units::Span;
 use crate::words::{counted, listed, percentage, rounded};
@@ -50,10 +50,7 @@ impl FromStr for Requirement {
             .ok()
             .filter(|limit: &f64| limit.is_finite())
             .ok_or_else(malformed)?;
-        let column = column.trim();
-        if columns::position(column).is_none() && !["peers", "in_aop_pct", "repeats"].contains(&column) {
-            return Err(keys::unknown("column", column, columns::names()));
-        }
+        let column = Some(column.trim()).filter(|name| !name.is_empty()).ok_or_else(malformed)?;
         Ok(Self { column: column.into(), comparison, limit })
     }
 }
@@ -65,12 +62,15 @@ impl fmt::Display for Requirement {
 }
 
 impl Requirement {
+    /// What a requirement can name besides the measured columns.
+    pub(super) const SETTINGS: [&str; 3] = ["peers", "in_aop_pct", "repeats"];
+
     /// Those that the results were run under.
     pub fn all_of(results: &Results) -> Vec<Self> {
         results.manifest.require.iter().filter_map(|text| text.parse().ok()).collect()
     }
 
-    /// A failed, empty or saturated point meets nothing, and nor does an empty cell, or a delay that the
+    /// A failed, empty or saturated point meets nothing, and nor does an empty field, or a delay that the
     /// unfinished deliveries could take past the limit.
     pub fn is_met_by(&self, point: &Summary) -> bool {
         has_figures(point) && self.admits(point.number(&self.column)) && !self.is_open_at(point)
@@ -87,7 +87,7 @@ impl Requirement {
         otherwise: impl Fn(&DeliveryTally) -> Option<DeliveryTally>,
     ) -> Option<f64> {
         let pooled = point.pooled.as_ref().filter(|_| columns::is_delay(&self.column))?;
-        Cell::measured(otherwise(&pooled.deliveries)?.value(&self.column)).number()
+        Field::measured(otherwise(&pooled.deliveries)?.value(&self.column)).number()
     }
 
     /// Whether what arrived meets it, and what was still under way could change that.
@@ -113,7 +113,7 @@ impl Requirement {
     /// Adds the measured columns that they name, so that a table shows what was asked about.
     pub(super) fn add_columns<'q>(requirements: &'q [Self], names: &mut Vec<&'q str>) {
         for name in requirements.iter().map(|requirement| requirement.column.as_str()) {
-            if columns::position(name).is_some() && !names.contains(&name) {
+            if !Self::SETTINGS.contains(&name) && !names.contains(&name) {
                 names.push(name);
             }
         }

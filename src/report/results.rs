@@ -1,11 +1,12 @@
 //! A folder's runs, pooled by point.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::columns::{self, Cell};
+use super::columns::{self, Field};
 use super::notes::{self, Kind, Note};
 use crate::experiment::BadInput;
-use crate::measure::{Measurements, Second, Statistic, Status, ci95_half_width};
+use crate::measure::{Column, Measurements, Second, Statistic, Status, ci95_half_width};
 use crate::store::{Contents, Manifest, PointInfo, Record};
 use crate::units::Span;
 use crate::words::{percentage, rounded, several};
@@ -25,16 +26,16 @@ pub(crate) fn column_of_key(key: &str) -> &str {
 
 pub(crate) struct Run {
     pub record: Record,
-    pub(super) cells: Vec<Cell>,
+    fields: Vec<Field>,
 }
 
 impl Run {
     pub(super) fn number(&self, column: &str) -> Option<f64> {
-        self.cells.get(columns::position(column)?)?.number()
+        measured_field(&self.fields, self.record.measurements.as_ref(), column)?.number()
     }
 
-    pub(super) fn note(&self) -> Cell {
-        note_cell(self.record.failure.iter().cloned(), self.record.measurements.as_ref())
+    pub(super) fn note(&self) -> Field {
+        note_field(self.record.failure.iter().cloned(), self.record.measurements.as_ref())
     }
 
     /// The seconds of the measured window. Past it only the slowest deliveries are left.
@@ -52,12 +53,12 @@ pub(crate) struct Summary {
     /// Of the runs that finished.
     pub pooled: Option<Measurements>,
     pub status: Status,
-    pub(super) cells: Vec<Cell>,
+    pub(super) fields: Vec<Field>,
 }
 
 impl Summary {
     fn new(point: PointInfo) -> Self {
-        Self { point, runs: Vec::new(), pooled: None, status: Status::Failed, cells: Vec::new() }
+        Self { point, runs: Vec::new(), pooled: None, status: Status::Failed, fields: Vec::new() }
     }
 
     /// Adds a run, in place of an earlier attempt at it. Repeats are pooled in their order, whenever they come.
@@ -81,32 +82,36 @@ impl Summary {
         let wall = self.runs.iter().fold(Span::ZERO, |sum, run| sum + run.record.wall);
         self.status =
             self.pooled.as_ref().filter(|_| all_finished).map_or(Status::Failed, Measurements::status);
-        self.cells = self.pooled.as_ref().map(|pooled| columns::cells(pooled, wall)).unwrap_or_default();
+        self.fields = self.pooled.as_ref().map(|pooled| columns::fields(pooled, wall)).unwrap_or_default();
     }
 
     /// The value of any column of summary.csv, or of any dotted key.
-    pub fn cell(&self, name: &str) -> Cell {
+    pub fn field(&self, name: &str) -> Field {
         match name {
-            "status" => Cell::text(self.status),
+            "status" => Field::text(self.status),
             "repeats" => {
-                Cell::Number(self.runs.iter().filter(|run| run.record.measurements.is_some()).count() as f64)
+                Field::Number(self.runs.iter().filter(|run| run.record.measurements.is_some()).count() as f64)
             }
-            "note" => note_cell(self.failures().into_iter(), self.pooled.as_ref()),
-            _ => match columns::position(name) {
-                Some(place) => self.cells.get(place).cloned().unwrap_or_default(),
-                None => point_cell(&self.point, name),
-            },
+            "note" => note_field(self.failures().into_iter(), self.pooled.as_ref()),
+            _ => measured_field(&self.fields, self.pooled.as_ref(), name)
+                .unwrap_or_else(|| point_field(&self.point, name)),
         }
     }
 
+    /// One of the harness's columns, or one of this point's metrics.
+    pub(super) fn column(&self, name: &str) -> Option<Column> {
+        let own = || self.pooled.as_ref()?.metrics.0.iter().find(|tally| tally.metric.name == name);
+        columns::find(name).cloned().or_else(|| Some(Column::of_metric(&own()?.metric)))
+    }
+
     pub fn number(&self, name: &str) -> Option<f64> {
-        self.cell(name).number()
+        self.field(name).number()
     }
 
     /// Half the width of the 95% interval over the repeats, for a column that is a mean, a share or a rate.
     /// A pooled percentile or a total is no mean of the repeats' own.
     pub fn ci95(&self, name: &str) -> Option<f64> {
-        columns::find(name).filter(|column| column.statistic == Statistic::Mean)?;
+        self.column(name).filter(|column| column.statistic == Statistic::Mean)?;
         ci95_half_width(&self.runs.iter().filter_map(|run| run.number(name)).collect::<Vec<_>>())
     }
 
@@ -152,26 +157,34 @@ impl Summary {
 
 pub(crate) fn title(point: &PointInfo) -> String {
     let keys = point.assigned.iter().filter(|key| *key != "scheme").map(|key| column_of_key(key));
-    let values = keys.map(|name| format!(", {name} {}", point_cell(point, name)));
-    format!("{}{}", point_cell(point, "scheme"), values.collect::<String>())
+    let values = keys.map(|name| format!(", {name} {}", point_field(point, name)));
+    format!("{}{}", point_field(point, "scheme"), values.collect::<String>())
 }
 
-pub(super) fn point_cell(point: &PointInfo, name: &str) -> Cell {
+pub(super) fn point_field(point: &PointInfo, name: &str) -> Field {
     if column_of_key(name) != "in_aop_pct" {
-        return Cell::of_setting(point.setting(name));
+        return Field::of_setting(point.setting(name));
     }
     // The share plays no part in the other placements.
     let applies = point.setting("events.placement").is_some_and(|placement| placement == "by-aop");
-    Cell::of_setting(
+    Field::of_setting(
         point.setting(IN_AOP_KEY).filter(|_| applies || point.assigned.iter().any(|key| key == IN_AOP_KEY)),
     )
 }
 
+/// `fields` are those of the harness's own columns.
+fn measured_field(fields: &[Field], measured: Option<&Measurements>, name: &str) -> Option<Field> {
+    match columns::position(name) {
+        Some(place) => fields.get(place).cloned(),
+        None => Some(Field::measured(Some(measured?.metrics.value(name)?))),
+    }
+}
+
 /// Why runs failed, and what to know before trusting the rest.
-fn note_cell(failures: impl Iterator<Item = String>, measured: Option<&Measurements>) -> Cell {
+fn note_field(failures: impl Iterator<Item = String>, measured: Option<&Measurements>) -> Field {
     let notes = measured.into_iter().flat_map(notes::of).map(|note| note.text);
     let all: Vec<String> = failures.chain(notes).collect();
-    if all.is_empty() { Cell::Empty } else { Cell::Text(all.join("; ")) }
+    if all.is_empty() { Field::Empty } else { Field::Text(all.join("; ")) }
 }
 
 pub(crate) struct Results {
@@ -204,12 +217,12 @@ impl Results {
 
     /// Adds a run, in place of an earlier attempt at it.
     pub fn add(&mut self, record: Record) {
-        let cells = record.measurements.as_ref().map(|measured| columns::cells(measured, record.wall));
+        let fields = record.measurements.as_ref().map(|measured| columns::fields(measured, record.wall));
         let place = self.place_of(record.point.index).unwrap_or_else(|place| {
             self.summaries.insert(place, Summary::new(record.point.clone()));
             place
         });
-        self.summaries[place].add(Run { record, cells: cells.unwrap_or_default() });
+        self.summaries[place].add(Run { record, fields: fields.unwrap_or_default() });
     }
 
     fn place_of(&self, point: usize) -> Result<usize, usize> {
@@ -222,6 +235,22 @@ impl Results {
 
     pub fn record(&self, point: usize, repeat: u32) -> Option<&Record> {
         self.summary(point)?.runs.iter().map(|run| &run.record).find(|record| record.repeat == repeat)
+    }
+
+    /// The declared metrics, and then any others.
+    pub(super) fn metric_names(&self) -> Vec<&str> {
+        let mut names: Vec<&str> = self.manifest.metrics.iter().map(|metric| metric.name.as_str()).collect();
+        let tallies =
+            self.summaries.iter().flat_map(|point| &point.pooled).flat_map(|pooled| &pooled.metrics.0);
+        let others: BTreeSet<&str> =
+            tallies.map(|it| it.metric.name.as_str()).filter(|it| !names.contains(it)).collect();
+        names.extend(others);
+        names
+    }
+
+    /// A measured column, or a metric that some point has.
+    pub(super) fn column(&self, name: &str) -> Option<Column> {
+        self.summaries.iter().find_map(|point| point.column(name))
     }
 
     /// The columns that name a point: the three that every table has, then every other swept key.

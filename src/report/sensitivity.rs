@@ -6,10 +6,10 @@ use anyhow::Result;
 use plotters::prelude::{Color, DrawingBackend, RGBColor};
 
 use super::claims::{Outcome, Verdict, verdicts};
-use super::columns::Cell;
+use super::columns::Field;
 use super::figures::caption;
 use super::naming::{quantity, title_of, typeset};
-use super::plot::{Align, Drawing, Frame, INK, Look, MUTED, Pen, Spot, Type};
+use super::plot::{Align, Drawing, INK, MUTED, Pen, Pixel, Style, Titles, Type};
 use super::results::Results;
 use super::tables::Table;
 use crate::experiment::BadInput;
@@ -25,33 +25,33 @@ const LEGEND_HEIGHT: f64 = 60.0;
 struct Assumption {
     key: String,
     /// In rising order, where they have one.
-    values: Vec<Cell>,
+    values: Vec<Field>,
     verdicts: Vec<Verdict>,
 }
 
 impl Assumption {
-    fn outcome(&self, claim: &str, value: &Cell) -> Option<Outcome> {
+    fn outcome(&self, claim: &str, value: &Field) -> Option<Outcome> {
         let found = self.verdicts.iter().find(|it| it.claim == claim && it.values[0].1 == *value);
         found.map(|verdict| verdict.outcome)
     }
 
     /// The values with this outcome, such as `0 to 62, 3,000`.
-    fn ranges(&self, claim: &str, outcome: Outcome) -> Cell {
+    fn ranges(&self, claim: &str, outcome: Outcome) -> Field {
         let stretches = self.values.split(|value| self.outcome(claim, value) != Some(outcome));
-        let range = |stretch: &[Cell]| match stretch {
+        let range = |stretch: &[Field]| match stretch {
             [] => None,
             [only] => Some(only.to_string()),
             [first, .., last] => Some(format!("{first} to {last}")),
         };
         let ranges: Vec<String> = stretches.filter_map(range).collect();
-        if ranges.is_empty() { Cell::Empty } else { Cell::Text(ranges.join(", ")) }
+        if ranges.is_empty() { Field::Empty } else { Field::Text(ranges.join(", ")) }
     }
 }
 
 pub(crate) struct Sensitivity {
     claims: Vec<(&'static str, &'static str)>,
     assumptions: Vec<Assumption>,
-    frame: Frame,
+    titles: Titles,
 }
 
 impl Sensitivity {
@@ -88,13 +88,13 @@ impl Sensitivity {
             }
         }
         // A value such as "off" has no size, and goes last.
-        let size = |value: &Cell| quantity(value).map_or(f64::INFINITY, |(size, _)| size);
+        let size = |value: &Field| quantity(value).map_or(f64::INFINITY, |(size, _)| size);
         for assumption in &mut assumptions {
             assumption.values.sort_by(|a, b| size(a).total_cmp(&size(b)));
         }
         claims.sort_unstable();
-        let frame = frame(folders, &claims);
-        Ok(Self { claims, assumptions, frame })
+        let titles = titles(folders, &claims);
+        Ok(Self { claims, assumptions, titles })
     }
 
     fn table(&self) -> Table {
@@ -105,7 +105,7 @@ impl Sensitivity {
             {
                 let ranges = Outcome::ALL.map(|outcome| assumption.ranges(claim, outcome));
                 rows.push(
-                    [Cell::text(claim), Cell::text(&assumption.key)].into_iter().chain(ranges).collect(),
+                    [Field::text(claim), Field::text(&assumption.key)].into_iter().chain(ranges).collect(),
                 );
             }
         }
@@ -138,8 +138,8 @@ impl Sensitivity {
         (self.assumptions.len().min(2) as f64 * BLOCK_WIDTH, LEGEND_HEIGHT + rows * self.block_height())
     }
 
-    fn draw_block<B: DrawingBackend>(&self, pen: &Pen<B>, assumption: &Assumption, (left, top): Spot) {
-        let (left, room) = (left + Frame::MARGIN, BLOCK_WIDTH - 2.0 * Frame::MARGIN - LABELS_WIDTH);
+    fn draw_block<B: DrawingBackend>(&self, pen: &Pen<B>, assumption: &Assumption, (left, top): Pixel) {
+        let (left, room) = (left + Titles::MARGIN, BLOCK_WIDTH - 2.0 * Titles::MARGIN - LABELS_WIDTH);
         let title = Type::HEADING.fit(title_of(&assumption.key), room);
         pen.text(&title, (left, top + ROW / 2.0), Align::Left, Type::HEADING);
         let step = room / assumption.values.len() as f64;
@@ -160,7 +160,7 @@ impl Sensitivity {
     }
 }
 
-fn frame(folders: &[(String, Results)], claims: &[(&str, &str)]) -> Frame {
+fn titles(folders: &[(String, Results)], claims: &[(&str, &str)]) -> Titles {
     let mut methods: Vec<String> =
         folders.iter().map(|(_, it)| format!("{}: {}", it.manifest.name, caption::method(it))).collect();
     methods.sort();
@@ -170,14 +170,14 @@ fn frame(folders: &[(String, Results)], claims: &[(&str, &str)]) -> Frame {
         "Each block varies one key, and leaves the others as their experiment has them. Columns are the values that were run, evenly spaced. Each folder's claims.csv says why a verdict is inconclusive. {} The claims are {statements}.",
         methods.join(" ")
     );
-    Frame { title: "Where each claim holds".into(), caption }
+    Titles { title: "Where each claim holds".into(), caption }
 }
 
 /// A tile with a sign, so that it reads without colour too.
-fn draw_outcome<B: DrawingBackend>(pen: &Pen<B>, (x, y): Spot, width: f64, outcome: Outcome) {
+fn draw_outcome<B: DrawingBackend>(pen: &Pen<B>, (x, y): Pixel, width: f64, outcome: Outcome) {
     let colour: RGBColor = match outcome {
-        Outcome::Reproduced => Look::nth(0).colour,
-        Outcome::NotReproduced => Look::nth(1).colour,
+        Outcome::Reproduced => Style::nth(0).colour,
+        Outcome::NotReproduced => Style::nth(1).colour,
         Outcome::Inconclusive => MUTED,
     };
     let (dx, dy) = (width / 2.0, ROW / 2.0 - 2.0);
@@ -196,18 +196,18 @@ fn draw_outcome<B: DrawingBackend>(pen: &Pen<B>, (x, y): Spot, width: f64, outco
 
 impl Drawing for Sensitivity {
     fn size(&self) -> (u32, u32) {
-        self.frame.around(self.content())
+        self.titles.around(self.content())
     }
 
     fn draw<B: DrawingBackend>(&self, pen: &Pen<B>) {
-        self.frame.draw(pen, self.content());
+        self.titles.draw(pen, self.content());
         for (place, outcome) in Outcome::ALL.into_iter().enumerate() {
-            let (x, y) = (Frame::MARGIN + 30.0 + place as f64 * 310.0, self.frame.above() + ROW / 2.0);
+            let (x, y) = (Titles::MARGIN + 30.0 + place as f64 * 310.0, self.titles.above() + ROW / 2.0);
             draw_outcome(pen, (x, y), 60.0, outcome);
             pen.text(&outcome.name().replace('-', " "), (x + 44.0, y + 2.0), Align::Left, Type::LABEL);
         }
         for (place, assumption) in self.assumptions.iter().enumerate() {
-            let top = self.frame.above() + LEGEND_HEIGHT + (place / 2) as f64 * self.block_height();
+            let top = self.titles.above() + LEGEND_HEIGHT + (place / 2) as f64 * self.block_height();
             self.draw_block(pen, assumption, ((place % 2) as f64 * BLOCK_WIDTH, top));
         }
     }

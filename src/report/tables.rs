@@ -4,23 +4,24 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::columns::{self, COLUMNS, Cell};
+use super::columns::{self, Field};
 use super::requirement::Requirement;
-use super::results::{Results, Run, Summary, column_of_key, point_cell};
+use super::results::{Results, Run, Summary, column_of_key, point_field};
 use crate::measure::Unit;
 use crate::store::{RUNS_TABLE, write_atomically};
+use crate::words::listed;
 
 pub(super) const SUMMARY: &str = "summary.csv";
 
 pub(crate) struct Table {
     pub header: Vec<String>,
-    pub rows: Vec<Vec<Cell>>,
+    pub rows: Vec<Vec<Field>>,
 }
 
 impl Table {
     /// A row for each point.
     pub fn of_summaries<'r>(summaries: impl IntoIterator<Item = &'r Summary>, columns: &[&str]) -> Self {
-        let row = |summary: &Summary| columns.iter().map(|name| summary.cell(name)).collect();
+        let row = |summary: &Summary| columns.iter().map(|name| summary.field(name)).collect();
         Self {
             header: columns.iter().map(|name| name.to_string()).collect(),
             rows: summaries.into_iter().map(row).collect(),
@@ -34,10 +35,10 @@ impl Table {
             .from_writer(Vec::new());
         csv.write_record(self.header.iter().map(|name| kept_as_text(name)))?;
         for row in &self.rows {
-            csv.write_record(row.iter().map(|cell| match cell {
-                Cell::Text(text) => kept_as_text(text),
-                Cell::Number(_) if decimal_comma => cell.to_string().replace('.', ","),
-                _ => cell.to_string(),
+            csv.write_record(row.iter().map(|field| match field {
+                Field::Text(text) => kept_as_text(text),
+                Field::Number(_) if decimal_comma => field.to_string().replace('.', ","),
+                _ => field.to_string(),
             }))?;
         }
         Ok(csv.into_inner()?)
@@ -47,22 +48,32 @@ impl Table {
         write_atomically(path, &self.to_csv(false)?)
     }
 
+    /// A line that names its self-reported columns, if it has any.
+    pub fn footnote(&self, results: &Results) -> String {
+        let metrics =
+            self.header.iter().filter(|name| results.column(name).is_some_and(|it| it.is_self_reported));
+        match listed(metrics) {
+            metrics if metrics.is_empty() => metrics,
+            metrics => format!("Self-reported, and not checked by the harness: {metrics}.\n"),
+        }
+    }
+
     /// Text to the left, numbers to the right, and fractions with two decimals.
     pub fn aligned(&self) -> String {
         let mut lines = vec![String::new(); self.rows.len() + 1];
         for (place, name) in self.header.iter().enumerate() {
-            let cells = || self.rows.iter().map(|row| &row[place]);
+            let fields = || self.rows.iter().map(|row| &row[place]);
             let fractional =
-                cells().filter_map(Cell::number).any(|number| number.fract() != 0.0) || is_time(name);
-            let show = |cell: &Cell| match cell {
-                Cell::Number(number) if *number > 0.0 && *number < 0.005 => "<0.01".into(),
-                Cell::Number(number) if fractional => format!("{number:.2}"),
-                Cell::Empty => "-".into(),
-                _ => cell.to_string().replace(char::is_control, " "),
+                fields().filter_map(Field::number).any(|number| number.fract() != 0.0) || is_time(name);
+            let show = |field: &Field| match field {
+                Field::Number(number) if *number > 0.0 && *number < 0.005 => "<0.01".into(),
+                Field::Number(number) if fractional => format!("{number:.2}"),
+                Field::Empty => "-".into(),
+                _ => field.to_string().replace(char::is_control, " "),
             };
-            let texts: Vec<String> = [name.clone()].into_iter().chain(cells().map(show)).collect();
+            let texts: Vec<String> = [name.clone()].into_iter().chain(fields().map(show)).collect();
             let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0);
-            let is_text = cells().any(|cell| matches!(cell, Cell::Text(_)));
+            let is_text = fields().any(|field| matches!(field, Field::Text(_)));
             for (line, text) in lines.iter_mut().zip(texts) {
                 *line += &if is_text { format!("{text:<width$}  ") } else { format!("{text:>width$}  ") };
             }
@@ -82,8 +93,12 @@ fn kept_as_text(text: &str) -> String {
     if is_formula { format!("'{text}") } else { text.into() }
 }
 
+fn measured_names(results: &Results) -> Vec<&str> {
+    columns::names().map(|name| -> &str { name }).chain(results.metric_names()).collect()
+}
+
 fn header<'r>(results: &'r Results, repeat: &'static str) -> Vec<&'r str> {
-    let measured = columns::names().map(|name| -> &'r str { name });
+    let measured = measured_names(results);
     results.point_columns().into_iter().chain([repeat, "status"]).chain(measured).chain(["note"]).collect()
 }
 
@@ -94,13 +109,13 @@ pub(crate) fn summary(results: &Results) -> Table {
 
 /// runs.csv.
 pub(crate) fn runs(results: &Results) -> Table {
-    let point_columns = results.point_columns();
+    let (point_columns, measured) = (results.point_columns(), measured_names(results));
     let row = |run: &Run| {
-        let Run { record, cells } = run;
-        let point = point_columns.iter().map(|name| point_cell(&record.point, name));
+        let record = &run.record;
+        let point = point_columns.iter().map(|name| point_field(&record.point, name));
         point
-            .chain([Cell::Number(record.repeat.into()), Cell::text(record.status())])
-            .chain((0..COLUMNS.len()).map(|place| cells.get(place).cloned().unwrap_or_default()))
+            .chain([Field::Number(record.repeat.into()), Field::text(record.status())])
+            .chain(measured.iter().map(|name| run.number(name).map_or(Field::Empty, Field::Number)))
             .chain([run.note()])
             .collect()
     };
@@ -132,7 +147,16 @@ pub(super) fn brief(results: &Results) -> Table {
     ];
     let requirements = Requirement::all_of(results);
     Requirement::add_columns(&requirements, &mut measured);
-    let has_values = |name: &&str| results.summaries.iter().any(|summary| summary.cell(name) != Cell::Empty);
+    let is_drawn = |name: &&str| results.manifest.figure.y.iter().flatten().any(|drawn| drawn == name);
+    measured.extend(
+        results
+            .metric_names()
+            .into_iter()
+            .filter(|name| is_drawn(name) && !measured.contains(name))
+            .collect::<Vec<_>>(),
+    );
+    let has_values =
+        |name: &&str| results.summaries.iter().any(|summary| summary.field(name) != Field::Empty);
     let columns: Vec<&str> =
         varied_columns(results).into_iter().chain(measured.into_iter().filter(has_values)).collect();
     Table::of_summaries(&results.summaries, &columns)

@@ -6,7 +6,7 @@ use rust_xlsxwriter::{
     ChartType, Color, Format, Workbook, Worksheet,
 };
 
-use super::columns::Cell;
+use super::columns::Field;
 use super::figures::{Layout, Series, caption};
 use super::naming::title_of;
 use super::results::Results;
@@ -16,7 +16,7 @@ use crate::measure::Status;
 
 const CHART_SHEET: &str = "Chart";
 const CHARTED: &str = "mean_ms";
-/// A cell holds 32,767 characters.
+/// A field holds 32,767 characters.
 const LONGEST_TEXT: usize = 32_000;
 
 pub(crate) fn workbook(results: &Results) -> Result<Vec<u8>> {
@@ -40,14 +40,14 @@ fn sheet(name: &str, table: &Table) -> Result<Worksheet> {
     let mut sheet = Worksheet::new();
     let heading = Format::new().set_bold().set_background_color(Color::RGB(0xEC_EF_F2));
     sheet.set_name(name)?.set_freeze_panes(1, 0)?.write_row_with_format(0, 0, &table.header, &heading)?;
-    for (row, cells) in (1..).zip(&table.rows) {
-        for (column, cell) in (0..).zip(cells) {
-            match cell {
-                Cell::Empty => continue,
-                Cell::Text(text) => {
+    for (row, fields) in (1..).zip(&table.rows) {
+        for (column, field) in (0..).zip(fields) {
+            match field {
+                Field::Empty => continue,
+                Field::Text(text) => {
                     sheet.write_string(row, column, text.chars().take(LONGEST_TEXT).collect::<String>())?
                 }
-                Cell::Number(number) => sheet.write_number(row, column, *number)?,
+                Field::Number(number) => sheet.write_number(row, column, *number)?,
             };
         }
     }
@@ -66,7 +66,7 @@ fn about(results: &Results) -> Table {
     let assumptions = caption::assumptions(results).into_iter().map(|sentence| ("assumptions", sentence));
     let warnings = results.warnings().into_iter().map(|warning| ("warning", warning));
     let facts = facts.into_iter().chain(assumptions).chain(warnings);
-    let rows = facts.map(|(name, fact)| vec![Cell::text(name), Cell::Text(fact)]).collect();
+    let rows = facts.map(|(name, fact)| vec![Field::text(name), Field::Text(fact)]).collect();
     Table { header: vec!["about".into(), "value".into()], rows }
 }
 
@@ -79,12 +79,12 @@ fn chart_sheet(Layout { axis, sweep, .. }: &Layout) -> Result<Worksheet> {
             sweep.series.iter().map(|series| point_at(series, place).map(|index| series.points[index].1));
         let points: Vec<_> = swept.chain(sweep.references.iter().map(|it| Some(it.points[0].1))).collect();
         let x = match points.iter().flatten().next() {
-            Some(point) if axis.scale.is_named => Cell::text(axis.value(point)),
-            _ => Cell::Number(place),
+            Some(point) if axis.scale.is_named => Field::text(axis.value(point)),
+            _ => Field::Number(place),
         };
         // A chart cannot mark a lower bound, so it would pass for a mean.
         let values =
-            points.iter().map(|point| point.filter(|it| it.status == Status::Ok).map(|it| it.cell(CHARTED)));
+            points.iter().map(|point| point.filter(|it| it.status == Status::Ok).map(|it| it.field(CHARTED)));
         [x].into_iter().chain(values.map(Option::unwrap_or_default)).collect()
     };
     let header = [axis.scale.title.clone()].into_iter().chain(sweep.all().map(|series| series.label.clone()));
@@ -96,13 +96,13 @@ fn chart_sheet(Layout { axis, sweep, .. }: &Layout) -> Result<Worksheet> {
 
     let kind = if axis.scale.is_named { ChartType::Column } else { ChartType::ScatterStraightWithMarkers };
     let mut chart = Chart::new(kind);
-    let cells = |column: u16| (CHART_SHEET, 1, column, places.len() as u32, column);
+    let fields = |column: u16| (CHART_SHEET, 1, column, places.len() as u32, column);
     for (column, series) in (1..).zip(sweep.all()) {
-        let [red, green, blue] = series.look.rgb();
+        let [red, green, blue] = series.style.rgb();
         let colour = Color::RGB(u32::from_be_bytes([0, red, green, blue]));
         // Names go by reference, since the library would read a text such as "=A1" as a formula.
         let drawn = chart.add_series().set_name((CHART_SHEET, 0, column));
-        drawn.set_categories(cells(0)).set_values(cells(column));
+        drawn.set_categories(fields(0)).set_values(fields(column));
         if axis.scale.is_named {
             drawn.set_format(ChartSolidFill::new().set_color(colour));
         } else {

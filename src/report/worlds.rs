@@ -9,11 +9,11 @@ use super::capacity::capacities;
 use super::figures::{Layout, Series};
 use super::naming::name_of;
 use super::picture::{Picture, Still};
-use super::plot::Frame;
+use super::plot::Titles;
 use crate::measure::Status;
 use crate::store::read_scene;
 
-/// A moving world with cells takes most of a megabyte in the page.
+/// A moving world with fields takes most of a megabyte in the page.
 const MOST_WORLDS: usize = 4;
 pub(super) const CAPTION: &str = "True positions in the first run, the scheme's areas as its nodes see them, and some \
     of the measuring node's events: a circle is an event's AoE, with a line to each peer that got it. Of a large \
@@ -27,7 +27,10 @@ pub(super) struct World {
 
 impl World {
     pub fn still(&self) -> Still<'_> {
-        Still { frame: Frame { title: self.title.clone(), caption: CAPTION.into() }, picture: &self.picture }
+        Still {
+            titles: Titles { title: self.title.clone(), caption: CAPTION.into() },
+            picture: &self.picture,
+        }
     }
 }
 

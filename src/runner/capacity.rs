@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::cutoff::Cutoff;
 use super::engine::Job;
 use super::{Ending, Session};
-use crate::experiment::{BadInput, Experiment, Point};
+use crate::experiment::{BadInput, Experiment, SweepPoint};
 use crate::measure::Status;
 use crate::report::Requirement;
 use crate::store::PROBES_PER_SEARCH;
@@ -51,7 +51,7 @@ struct Search {
 
 impl Search {
     /// The point to run next, if the search goes on.
-    fn probe(&mut self, resized: impl Fn(u32) -> Result<Experiment, BadInput>) -> Option<Point> {
+    fn probe(&mut self, resized: impl Fn(u32) -> Result<Experiment, BadInput>) -> Option<SweepPoint> {
         loop {
             let peers = self.next?;
             // A size can be out of reach, as when fewer of a trace's tracks begin within the run.
@@ -78,14 +78,14 @@ pub(crate) fn search_capacity(
     resized: impl Fn(u32) -> Result<Experiment, BadInput>,
 ) -> Result<Ending> {
     let requirements = Requirement::all_of(&session.results);
-    let start = |(place, point): (usize, &Point)| Search {
+    let start = |(place, point): (usize, &SweepPoint)| Search {
         place,
         bracket: Bracket::new(ceiling),
         next: Some(point.scenario.settings.peers.min(ceiling)),
     };
     let mut searches: Vec<Search> = experiment.points.iter().enumerate().map(start).collect();
     loop {
-        let probes: Vec<(Point, &mut Search)> =
+        let probes: Vec<(SweepPoint, &mut Search)> =
             searches.iter_mut().filter_map(|search| Some((search.probe(&resized)?, search))).collect();
         if probes.is_empty() {
             return Ok(Ending::Complete);

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::experiment::{Experiment, Point};
+use crate::experiment::{Experiment, SweepPoint};
 use crate::measure::Status;
 
 /// A series is the points that differ only in the figure's x axis. First repeats alone decide where it ends.
@@ -19,18 +19,19 @@ impl Cutoff {
     }
 
     pub fn of(experiment: &Experiment) -> Self {
-        let (Some(limit), Some(x)) = (experiment.outline.stop_after_saturated, x_axis(experiment)) else {
+        let (Some(limit), Some(x)) = (experiment.overall.stop_after_saturated, x_axis(experiment)) else {
             return Self::never();
         };
         let points = &experiment.points;
-        let in_series = |a: &Point, b: &Point| {
+        let in_series = |a: &SweepPoint, b: &SweepPoint| {
             !a.extra
                 && !b.extra
                 && a.assignments.iter().zip(&b.assignments).all(|(a, b)| a.0 == x || a.1 == b.1)
         };
         // A saturated size says nothing of a smaller one that is listed after it.
-        let is_no_larger = |a: &Point, b: &Point| a.scenario.settings.peers <= b.scenario.settings.peers;
-        let predecessors = |point: &Point| {
+        let is_no_larger =
+            |a: &SweepPoint, b: &SweepPoint| a.scenario.settings.peers <= b.scenario.settings.peers;
+        let predecessors = |point: &SweepPoint| {
             let earlier =
                 points[..point.index].iter().filter(|it| in_series(it, point) && is_no_larger(it, point));
             earlier.map(|earlier| earlier.index).collect()
@@ -57,6 +58,6 @@ impl Cutoff {
 fn x_axis(experiment: &Experiment) -> Option<&str> {
     let keys = || experiment.axes.iter().map(|axis| axis.key.as_str());
     let named = |name: &str| keys().find(|key| *key == name || key.strip_prefix("events.") == Some(name));
-    let chosen = experiment.outline.figure.x.as_deref().and_then(named);
+    let chosen = experiment.overall.figure.x.as_deref().and_then(named);
     chosen.or(named("peers")).or(keys().rfind(|key| *key != "scheme"))
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use crate::engine::live::LiveEngine;
 use crate::engine::{Stopped, sim};
-use crate::experiment::{Point, Scenario};
+use crate::experiment::{Scenario, SweepPoint};
 use crate::measure::{Machine, RunOutput};
 use crate::units::Span;
 
@@ -21,7 +21,7 @@ pub(crate) fn expected_live_time(scenario: &Scenario) -> Span {
 
 #[derive(Clone, Copy)]
 pub(super) struct Job<'p> {
-    pub point: &'p Point,
+    pub point: &'p SweepPoint,
     pub repeat: u32,
 }
 

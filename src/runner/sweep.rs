@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::cutoff::Cutoff;
 use super::engine::Job;
 use super::{Ending, Session};
-use crate::experiment::{Experiment, Point};
+use crate::experiment::{Experiment, SweepPoint};
 
 /// Runs every point once before any is repeated, so that a figure is there early and a slow drift of the
 /// machine spreads over all points.
@@ -15,7 +15,7 @@ pub(crate) fn run_sweep(session: &mut Session, experiment: &Experiment) -> Resul
         cutoff.note(run.record.point.index, run.record.repeat, run.record.status());
     }
     let is_simulated = !session.is_live();
-    let repeats = |point: &Point| experiment.outline.repeats_at(&point.scenario.settings, is_simulated);
+    let repeats = |point: &SweepPoint| experiment.overall.repeats_at(&point.scenario.settings, is_simulated);
     let passes = experiment.points.iter().map(repeats).max().unwrap_or(0);
     let missing = |session: &Session, repeat: u32| -> Vec<Job<'_>> {
         let points = experiment

@@ -59,7 +59,7 @@ impl Contents {
 
     fn read_record(&self, path: &Path, plan: Option<&Plan>) -> Result<Record> {
         let mut json: Value = read_json(path)?;
-        migration::upgrade(&mut json);
+        migration::upgrade_record(&mut json);
         let record: Record =
             serde_json::from_value(json).with_context(|| format!("{} is damaged", path.display()))?;
         let own_name = file_name(record.point.index, record.repeat, "json");

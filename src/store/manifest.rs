@@ -6,9 +6,11 @@ use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 
 use super::files::read_json;
+use super::migration;
 
 use crate::experiment::{Experiment, FigureSettings, InputCopy};
 use crate::measure::Machine;
+use crate::protocol::Metric;
 
 pub(crate) const MANIFEST: &str = "manifest.json";
 /// The version of the folder's format. Every later release must read this one.
@@ -57,15 +59,19 @@ pub(crate) struct Manifest {
     /// How many runs were stored when the sweep ended.
     #[serde(default)]
     pub runs: Option<usize>,
+    /// The names and titles of the program's schemes, in their order.
+    pub schemes: Vec<(String, String)>,
+    /// Those that schemes declare.
+    pub metrics: Vec<Metric>,
 }
 
 impl Manifest {
     pub fn new(experiment: &Experiment, engine: &str) -> Self {
-        let outline = experiment.outline.clone();
+        let overall = experiment.overall.clone();
         Self {
             format: FORMAT,
             program_version: env!("CARGO_PKG_VERSION").into(),
-            name: outline.name,
+            name: overall.name,
             engine: engine.into(),
             program: program_name(),
             cluster: None,
@@ -76,14 +82,16 @@ impl Manifest {
             started: now(),
             finished: None,
             swept: experiment.swept_keys(),
-            require: outline.require,
-            claims: outline.claims,
-            stop_after_saturated: outline.stop_after_saturated,
-            figure: outline.figure,
+            require: overall.require,
+            claims: overall.claims,
+            stop_after_saturated: overall.stop_after_saturated,
+            figure: overall.figure,
             inputs: experiment.inputs.copies(),
             capacity_ceiling: None,
             experiment_sha256: None,
             runs: None,
+            schemes: experiment.scheme_titles(),
+            metrics: experiment.metrics(),
         }
     }
 
@@ -101,7 +109,9 @@ impl Manifest {
         if format > FORMAT {
             bail!("{has_format}, and this peerbench reads up to {FORMAT}; install a newer one");
         }
-        read_json(&path).context(has_format)
+        let mut json = read_json(&path)?;
+        migration::upgrade_manifest(&mut json);
+        serde_json::from_value(json).with_context(|| format!("{has_format}, but is damaged"))
     }
 
     /// Why this sweep's runs would not be of one kind with the stored ones, as far as is known before the start.

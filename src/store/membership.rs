@@ -33,10 +33,11 @@ pub(super) fn objection(record: &Record, manifest: &Manifest, plan: &Plan) -> Op
     } else {
         planned.movement.trace = None;
     }
-    if record.repeat >= plan.outline.repeats_at(&planned, !is_live) {
+    if record.repeat >= plan.overall.repeats_at(&planned, !is_live) {
         return Some(format!("the experiment has no repeat {}", record.repeat));
     }
     planned.repeats = recorded.repeats;
+    planned.keep_own_program();
     planned.schemes.retain(|name, _| name == planned.scheme);
     let [planned, recorded] =
         [planned, recorded].map(|it| serde_json::to_value(it).expect("settings are JSON"));

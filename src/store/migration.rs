@@ -1,15 +1,57 @@
-//! Brings a record of an earlier format up to the current one. The stored file is never changed.
+//! Brings what an earlier format stored up to the current one, as it is read. Format 1 knew the built-in schemes.
 
 use serde_json::{Value, json};
 
-use crate::measure::{Overload, Resource};
+use crate::measure::{MetricTally, Overload, Resource};
+use crate::protocol::{Merge, Metric};
 use crate::units::Span;
 
+pub(super) fn upgrade_manifest(manifest: &mut Value) {
+    if let Some(manifest) = manifest.as_object_mut() {
+        let schemes = [
+            ("aop", "Areas of Propagation (AoP)"),
+            ("server", "client/server"),
+            ("p2p", "full peer-to-peer"),
+            ("vsm", "Voronoi State Management"),
+        ];
+        manifest.entry("schemes").or_insert(json!(schemes));
+        manifest.entry("metrics").or_insert(json!(metrics_of_format_1()));
+    }
+}
+
+fn metrics_of_format_1() -> [Metric; 3] {
+    let for_want_of_peers = "the server did most of the aggregating, for want of capable peers";
+    [
+        Metric::new("aop_members_mean", Merge::Last).label("Mean AoP size").unit("members"),
+        Metric::new("aggregators_max", Merge::Peak).label("Most aggregators at one time"),
+        Metric::new("server_aggregated_pct", Merge::Mean)
+            .label("Aggregated by the server")
+            .unit("%")
+            .warn_above(50.0, for_want_of_peers),
+    ]
+}
+
+fn tallies_of_format_1(measured: &Value) -> [MetricTally; 3] {
+    let number = |pointer: &str| measured.pointer(pointer).and_then(Value::as_u64).unwrap_or(0);
+    let seconds = measured.pointer("/awareness/aggregators").and_then(Value::as_array).into_iter().flatten();
+    let [members, aggregators, by_server] = metrics_of_format_1();
+    let mean = |metric, sum: u64, count| MetricTally { metric, sum: sum as f64, count, most: None };
+    [
+        mean(members, number("/aop_members/members"), number("/aop_members/peers")),
+        MetricTally { most: seconds.filter_map(Value::as_f64).reduce(f64::max), ..mean(aggregators, 0, 0) },
+        mean(by_server, number("/awareness/aggregated_by_server") * 100, number("/awareness/aggregated")),
+    ]
+}
+
 /// A resumed folder holds records of several formats, so each is known by its own fields.
-pub(super) fn upgrade(record: &mut Value) {
+pub(super) fn upgrade_record(record: &mut Value) {
     let cost = record.pointer("/point/settings/server/cost_per_datagram").and_then(span).unwrap_or_default();
-    if let Some(measured) = record.get_mut("measurements").filter(|it| it.get("held_by_server").is_some()) {
+    let Some(measured) = record.get_mut("measurements").filter(|it| it.is_object()) else { return };
+    if measured.get("overloads").is_none() {
         measured["overloads"] = json!(overloads_of_format_1(measured, cost));
+    }
+    if measured.get("metrics").is_none() {
+        measured["metrics"] = json!(tallies_of_format_1(measured));
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::experiment::Point;
+use crate::experiment::SweepPoint;
 use crate::measure::{Measurements, Second, Status};
 use crate::units::Span;
 
@@ -22,7 +22,7 @@ pub(crate) struct PointInfo {
 }
 
 impl PointInfo {
-    pub fn of(point: &Point) -> Self {
+    pub fn of(point: &SweepPoint) -> Self {
         Self {
             index: point.index,
             extra: point.extra,

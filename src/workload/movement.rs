@@ -2,16 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::placement::{anywhere, within};
+use super::TraceSettings;
+use super::sampling::{anywhere, within};
+use super::settings::{HIGHEST_SPEED, MAX_WAYPOINTS};
 use super::track::Track;
-use super::{MAX_WAYPOINTS, TraceSettings};
 use crate::geometry::{Circle, Point};
 use crate::invalid::Invalid;
 use crate::random::{Purpose, Rng, Seed};
 use crate::units::{Length, Span, SpanOrOff, Speed, Time};
 
-/// In metres a second.
-pub(super) const HIGHEST_SPEED: f64 = 1000.0;
 /// Shorter legs are stretched to this.
 const SHORTEST_LEG: Span = Span::from_millis(1);
 
@@ -107,12 +106,12 @@ pub(super) struct Mover<'s> {
     settings: &'s MovementSettings,
     world: Length,
     /// The hotspot that draws each slot's peers, if one does.
-    haunts: Vec<Option<Circle>>,
+    hotspots: Vec<Option<Circle>>,
 }
 
 impl<'s> Mover<'s> {
     pub fn new(settings: &'s MovementSettings, world: Length, slots: usize, seed: Seed) -> Self {
-        let mut haunts = vec![None; slots];
+        let mut hotspots = vec![None; slots];
         if settings.model == Model::Hotspots {
             let HotspotSettings { count, radius, share_pct, .. } = settings.hotspots;
             // Hotspots keep clear of the edge, so that a crowd has its whole disc.
@@ -126,23 +125,23 @@ impl<'s> Mover<'s> {
             for (rank, slot) in
                 seed.stream(Purpose::Crowd, 0).permutation(slots).into_iter().take(crowd).enumerate()
             {
-                haunts[slot] = Some(spot(rank % count as usize));
+                hotspots[slot] = Some(spot(rank % count as usize));
             }
         }
-        Self { settings, world, haunts }
+        Self { settings, world, hotspots }
     }
 
     pub fn track(&self, slot: usize, from: Time, until: Time, rng: &mut Rng) -> Track {
         let HotspotSettings { gathered, disperse_at, .. } = self.settings.hotspots;
         let dispersal = disperse_at.0.map_or(Time::NEVER, |after| Time::START + after);
-        let haunt = self.haunts[slot].filter(|_| from < dispersal);
-        let start = match haunt {
+        let hotspot = self.hotspots[slot].filter(|_| from < dispersal);
+        let start = match hotspot {
             Some(disc) if gathered => within(disc, self.world, rng),
             _ => anywhere(self.world, rng),
         };
         let mut track = Track::starting(from, start);
         if self.settings.top_speed() > Speed::ZERO {
-            if let Some(disc) = haunt {
+            if let Some(disc) = hotspot {
                 self.wander(&mut track, until.min(dispersal), || within(disc, self.world, rng));
             }
             self.wander(&mut track, until, || anywhere(self.world, rng));

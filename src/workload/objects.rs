@@ -1,15 +1,13 @@
-//! The `[objects]` table, and the players' events for objects.
+//! The players' events for objects.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Census, Workload, placement};
+use super::{SpatialIndex, Workload, sampling};
 use crate::geometry::Point;
 use crate::ids::NodeId;
-use crate::invalid::Invalid;
-use crate::protocol::{Change, Event, Object, ObjectId, Script, Trade};
+
+use crate::objects::{Change, Event, Object, ObjectId, Script, Trade};
 use crate::random::{Purpose, Rng};
 use crate::units::{Span, Time};
 
@@ -19,24 +17,8 @@ const OBJECTS_PER_NPC: u32 = 10;
 const UPDATES_PER_ITEM: u32 = 10;
 const HIGHEST_PRICE: u64 = 10;
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct ObjectSettings {
-    pub count: u32,
-    pub update_rate: f64,
-    pub trade_rate: f64,
-}
-
-impl ObjectSettings {
-    pub fn validate(&self) -> Result<(), Invalid> {
-        Invalid::unless_within("objects.count", self.count, 0..=100_000)?;
-        Invalid::unless_within("objects.update_rate", self.update_rate, 0.0..=100.0)?;
-        Invalid::unless_within("objects.trade_rate", self.trade_rate, 0.0..=100.0)
-    }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Deed {
+enum Activity {
     Place(u32),
     Appear,
     Update,
@@ -51,17 +33,17 @@ struct Player {
 }
 
 /// The events for objects, in order of time. Players act only within the counted window.
-pub(super) struct Play<'w> {
+pub(super) struct ObjectEvents<'w> {
     workload: &'w Workload,
-    census: Census<'w>,
+    peer_index: SpatialIndex<'w>,
     /// Where each placed object starts, with its number, sorted.
     homes: Vec<(Point, u32)>,
     /// By node index.
     players: Vec<Player>,
-    agenda: BinaryHeap<Reverse<(Time, NodeId, Deed)>>,
+    upcoming: BinaryHeap<Reverse<(Time, NodeId, Activity)>>,
 }
 
-impl<'w> Play<'w> {
+impl<'w> ObjectEvents<'w> {
     pub fn new(workload: &'w Workload) -> Self {
         let placed = 0..workload.objects.count;
         let mut homes: Vec<_> = placed.clone().map(|number| (home(workload, number), number)).collect();
@@ -70,49 +52,49 @@ impl<'w> Play<'w> {
         let player = |index| Player { rng: rng(index), updates: 0, trades: 0, made: None };
         Self {
             workload,
-            census: Census::new(workload),
+            peer_index: SpatialIndex::new(workload),
             homes,
             players: (0..workload.nodes()).map(player).collect(),
-            agenda: placed
-                .map(|number| Reverse((Time::START, NodeId::SERVER, Deed::Place(number))))
+            upcoming: placed
+                .map(|number| Reverse((Time::START, NodeId::SERVER, Activity::Place(number))))
                 .collect(),
         }
     }
 
     pub fn due(&self) -> Time {
-        self.agenda.peek().map_or(Time::NEVER, |next| next.0.0)
+        self.upcoming.peek().map_or(Time::NEVER, |next| next.0.0)
     }
 
     pub fn on_join(&mut self, time: Time, node: NodeId) {
-        self.agenda.push(Reverse((time, node, Deed::Appear)));
+        self.upcoming.push(Reverse((time, node, Activity::Appear)));
         let start = time.max(self.workload.window.opens());
-        self.book(start, node, Deed::Update);
-        self.book(start, node, Deed::Trade);
+        self.book(start, node, Activity::Update);
+        self.book(start, node, Activity::Trade);
     }
 
     /// Updates and trades are Poisson processes.
-    fn book(&mut self, after: Time, node: NodeId, deed: Deed) {
+    fn book(&mut self, after: Time, node: NodeId, activity: Activity) {
         let Workload { objects, window, .. } = self.workload;
-        let rate = if deed == Deed::Trade { objects.trade_rate } else { objects.update_rate };
+        let rate = if activity == Activity::Trade { objects.trade_rate } else { objects.update_rate };
         if rate > 0.0 {
             let time = after + self.players[node.index()].rng.exponential(Span::from_secs_f64(1.0 / rate));
             if time < window.closes().min(self.workload.peer(node).session.departure) {
-                self.agenda.push(Reverse((time, node, deed)));
+                self.upcoming.push(Reverse((time, node, activity)));
             }
         }
     }
 
     /// The event that is due. A trade with no one in sight is none.
     pub fn advance(&mut self) -> Option<(NodeId, Event)> {
-        let Reverse((time, node, deed)) = self.agenda.pop()?;
+        let Reverse((time, node, activity)) = self.upcoming.pop()?;
         let position = || self.workload.peer(node).track.position(time);
-        let event = match deed {
-            Deed::Place(number) => return Some((node, Event::Create(self.placed(number)))),
-            Deed::Appear => return Some((node, Event::Create(Object::avatar(node, position())))),
-            Deed::Update => Some(self.update(node, position())),
-            Deed::Trade => self.trade(time, node, position()),
+        let event = match activity {
+            Activity::Place(number) => return Some((node, Event::Create(self.placed(number)))),
+            Activity::Appear => return Some((node, Event::Create(Object::avatar(node, position())))),
+            Activity::Update => Some(self.update(node, position())),
+            Activity::Trade => self.trade(time, node, position()),
         };
-        self.book(time, node, deed);
+        self.book(time, node, activity);
         Some((node, event?))
     }
 
@@ -151,7 +133,7 @@ impl<'w> Play<'w> {
 
     fn trade(&mut self, time: Time, buyer: NodeId, here: Point) -> Option<Event> {
         let mut near = Vec::new();
-        self.census.for_each_within(time, here, self.workload.peer(buyer).aoi_radius, |peer| {
+        self.peer_index.for_each_within(time, here, self.workload.peer(buyer).aoi_radius, |peer| {
             near.extend((peer.id != buyer).then_some(peer.id));
         });
         near.sort_unstable();
@@ -165,5 +147,5 @@ impl<'w> Play<'w> {
 
 fn home(workload: &Workload, number: u32) -> Point {
     let mut rng = workload.seed.stream(Purpose::Objects, number as usize);
-    placement::anywhere(workload.constants.world_size, &mut rng)
+    sampling::anywhere(workload.constants.world_size, &mut rng)
 }

@@ -1,50 +1,17 @@
-//! Where events happen, and uniform points in the shapes that this needs.
+//! Where events happen.
 
+use super::sampling::{anywhere, beyond, within};
 use super::settings::Placement;
-use super::{Census, Workload};
+use super::{SpatialIndex, Workload};
 use crate::geometry::{Circle, Point};
 use crate::ids::{EventId, NodeId};
-use crate::random::{Purpose, Rng};
+use crate::random::Purpose;
 use crate::units::{Length, Time};
-
-/// A region that this many uniform points all miss is too small to matter.
-const MAX_DRAWS: usize = 10_000;
-
-pub(super) fn anywhere(world: Length, rng: &mut Rng) -> Point {
-    let mut coordinate = || rng.below(u64::from(world.as_cm()) + 1) as i32;
-    Point::from_cm(coordinate(), coordinate())
-}
-
-/// A uniform point in the part of the disc that lies in the world, as its centre must.
-pub(super) fn within(disc: Circle, world: Length, rng: &mut Rng) -> Point {
-    let mut coordinate = |centre: i32| {
-        let low = (centre as u32).saturating_sub(disc.radius.as_cm());
-        let high = (centre as u32).saturating_add(disc.radius.as_cm()).min(world.as_cm());
-        (low + rng.below(u64::from(high - low) + 1) as u32) as i32
-    };
-    loop {
-        let point = Point::from_cm(coordinate(disc.centre.x_cm()), coordinate(disc.centre.y_cm()));
-        if disc.covers(point) {
-            return point;
-        }
-    }
-}
-
-/// A uniform point of the world outside the disc, or anywhere if the disc covers the world.
-fn beyond(disc: Circle, world: Length, rng: &mut Rng) -> Point {
-    let side = world.as_cm() as i32;
-    let far_edge = |centre: i32| if centre < side / 2 { side } else { 0 };
-    let far_corner = Point::from_cm(far_edge(disc.centre.x_cm()), far_edge(disc.centre.y_cm()));
-    if disc.covers(far_corner) {
-        return anywhere(world, rng);
-    }
-    (0..MAX_DRAWS).map(|_| anywhere(world, rng)).find(|point| !disc.covers(*point)).unwrap_or(far_corner)
-}
 
 /// Places events, in order of time.
 pub(super) struct Placer<'w> {
     workload: &'w Workload,
-    census: Census<'w>,
+    peer_index: SpatialIndex<'w>,
     /// Each node's AoP radius when it was last worked out.
     radii: Vec<Option<Length>>,
     distances: Vec<u64>,
@@ -54,7 +21,7 @@ impl<'w> Placer<'w> {
     pub fn new(workload: &'w Workload) -> Self {
         Self {
             workload,
-            census: Census::new(workload),
+            peer_index: SpatialIndex::new(workload),
             radii: vec![None; workload.nodes()],
             distances: Vec::new(),
         }
@@ -93,12 +60,12 @@ impl<'w> Placer<'w> {
         if let Some(radius) = known.filter(|_| workload.is_frozen()) {
             return radius;
         }
-        let budget = workload.constants.direct_budget(workload.peer(node).uplink) as usize;
+        let budget = workload.constants.spare_event_copies(workload.peer(node).uplink) as usize;
         let mut reach = known.unwrap_or(workload.constants.max_aoi_radius * 3).max(Length::from_cm(100));
         loop {
             reach = reach + Length::from_cm(reach.as_cm() / 4);
             self.distances.clear();
-            self.census.for_each_within(time, spot, reach, |other| {
+            self.peer_index.for_each_within(time, spot, reach, |other| {
                 if other.id != node {
                     self.distances.push(other.distance_squared);
                 }

@@ -13,7 +13,7 @@ use crate::units::{Bandwidth, Length, Span, Time};
 const LONGEST_QUIET_SPELL: Span = Span::from_secs(8);
 
 /// What a workload is made from.
-pub(crate) struct Plan<'s> {
+pub(crate) struct WorkloadSpec<'s> {
     pub constants: Constants,
     pub window: Window,
     pub world: &'s WorldSettings,
@@ -51,8 +51,9 @@ pub(crate) struct Workload {
 }
 
 impl Workload {
-    pub fn new(plan: Plan<'_>, seed: Seed) -> Self {
-        let Plan { constants, window, world, events, movement, replay, churn, objects, uplinks } = plan;
+    pub fn new(plan: WorkloadSpec<'_>, seed: Seed) -> Self {
+        let WorkloadSpec { constants, window, world, events, movement, replay, churn, objects, uplinks } =
+            plan;
         let slots = constants.peers as usize;
         let mover = Mover::new(movement, constants.world_size, slots, seed);
         let uplinks = deal_uplinks(&uplinks, slots, seed);

@@ -1,4 +1,4 @@
-//! The `[world]`, `[events]`, `[positions]` and `[churn]` tables.
+//! The `[world]`, `[events]`, `[positions]`, `[churn]` and `[objects]` tables.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,6 +6,11 @@ use crate::invalid::Invalid;
 use crate::protocol::{MAX_DATAGRAM_BYTES, MIN_PADDED_BYTES};
 use crate::units::{Length, Span, SpanOrOff};
 
+/// In metres a second.
+pub(super) const HIGHEST_SPEED: f64 = 1000.0;
+
+/// Each takes 16 bytes, and 24 more while it is read.
+pub(crate) const MAX_WAYPOINTS: usize = 20_000_000;
 const MAX_NEWCOMERS: f64 = 1e6;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -155,5 +160,21 @@ impl ChurnSettings {
             )),
             _ => Ok(()),
         }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ObjectSettings {
+    pub count: u32,
+    pub update_rate: f64,
+    pub trade_rate: f64,
+}
+
+impl ObjectSettings {
+    pub fn validate(&self) -> Result<(), Invalid> {
+        Invalid::unless_within("objects.count", self.count, 0..=100_000)?;
+        Invalid::unless_within("objects.update_rate", self.update_rate, 0.0..=100.0)?;
+        Invalid::unless_within("objects.trade_rate", self.trade_rate, 0.0..=100.0)
     }
 }

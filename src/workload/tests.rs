@@ -1,7 +1,7 @@
 //! The true world against geometry and probability. Tolerances are about four standard deviations.
 
-use super::placement::{anywhere, within};
-use super::{Census, Timeline, Workload};
+use super::sampling::{anywhere, within};
+use super::{SpatialIndex, Timeline, Workload};
 use crate::geometry::{Circle, Point};
 use crate::ids::NodeId;
 use crate::protocol::Action;
@@ -22,8 +22,8 @@ fn at(millis: u64) -> Time {
 
 /// Each event's time, sender and centre.
 fn events(workload: &Workload) -> Vec<(Time, NodeId, Point)> {
-    let event = |cue: super::Cue| match cue.action {
-        Action::Publish(update) => Some((cue.time, cue.node, update.effect().centre)),
+    let event = |scheduled: super::ScheduledAction| match scheduled.action {
+        Action::Publish(update) => Some((scheduled.time, scheduled.node, update.effect().centre)),
         _ => None,
     };
     Timeline::new(workload).filter_map(event).collect()
@@ -32,7 +32,9 @@ fn events(workload: &Workload) -> Vec<(Time, NodeId, Point)> {
 #[track_caller]
 fn assert_even(cells: usize, cell_of_each: impl Iterator<Item = usize>) {
     let mut counts = vec![0.0f64; cells];
-    cell_of_each.for_each(|cell| counts[cell] += 1.0);
+    for cell in cell_of_each {
+        counts[cell] += 1.0;
+    }
     let mean = counts.iter().sum::<f64>() / cells as f64;
     assert!(
         mean > 100.0 && counts.iter().all(|count| (count - mean).abs() < 4.0 * mean.sqrt()),
@@ -103,7 +105,7 @@ fn every_scheme_meets_the_same_events_and_every_repeat_other_ones() {
 #[test]
 fn the_census_agrees_with_asking_every_peer_while_they_move_come_and_go() {
     let world = workload(RESTLESS);
-    let (mut census, mut rng, mut sightings) = (Census::new(&world), Seed::of_run(2, 0).rng(), 0);
+    let (mut peer_index, mut rng, mut sightings) = (SpatialIndex::new(&world), Seed::of_run(2, 0).rng(), 0);
     for step in 0..3000 {
         // Mostly onwards, and sometimes back.
         let time = at(step * 5) - Span::from_millis(if step % 97 == 0 { 1500 } else { 0 });
@@ -112,7 +114,8 @@ fn the_census_agrees_with_asking_every_peer_while_they_move_come_and_go() {
             Length::from_cm(rng.below(60_000) as u32),
         );
         let mut found = Vec::new();
-        census.for_each_within(time, disc.centre, disc.radius, |peer| found.push((peer.id, peer.position)));
+        peer_index
+            .for_each_within(time, disc.centre, disc.radius, |peer| found.push((peer.id, peer.position)));
         found.sort_unstable();
         let present =
             world.peers().filter(|(_, peer)| (peer.session.arrival..peer.session.departure).contains(&time));
@@ -146,8 +149,9 @@ fn each_uplink_class_gets_its_share_and_with_it_its_aop_size() {
     );
     for time in [at(0), at(12_000)] {
         let present = || world.peers().filter(|(_, peer)| peer.session.covers(time, time));
-        let with =
-            |members| present().filter(|(_, it)| world.constants.direct_budget(it.uplink) == members).count();
+        let with = |members| {
+            present().filter(|(_, it)| world.constants.spare_event_copies(it.uplink) == members).count()
+        };
         assert_eq!([with(2), with(30)], [175, 25]);
     }
 }
@@ -169,13 +173,13 @@ fn peers_go_at_their_rate_and_each_is_replaced_at_once() {
 #[test]
 fn a_peer_acts_only_during_its_stay_and_a_crash_says_no_goodbye() {
     let (world, mut goodbyes) = (workload(RESTLESS), 0);
-    for cue in Timeline::new(&world).filter(|cue| cue.node != NodeId::SERVER) {
-        let session = world.peer(cue.node).session;
-        if matches!(cue.action, Action::Leave) {
-            assert!(cue.time == session.departure && !session.crashes);
+    for scheduled in Timeline::new(&world).filter(|scheduled| scheduled.node != NodeId::SERVER) {
+        let session = world.peer(scheduled.node).session;
+        if matches!(scheduled.action, Action::Leave) {
+            assert!(scheduled.time == session.departure && !session.crashes);
             goodbyes += 1;
         } else {
-            assert!(session.covers(cue.time, cue.time));
+            assert!(session.covers(scheduled.time, scheduled.time));
         }
     }
     assert!(goodbyes > 100);

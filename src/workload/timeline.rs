@@ -5,10 +5,11 @@ use std::cmp::Reverse;
 use serde::{Deserialize, Serialize};
 
 use super::Workload;
-use super::objects::Play;
+use super::objects::ObjectEvents;
 use super::placement::Placer;
 use crate::ids::{EventId, NodeId};
-use crate::protocol::{Action, FromWorkload, ObjectEvent, PositionReport, Update};
+use crate::objects::ObjectEvent;
+use crate::protocol::{Action, FromWorkload, PositionReport, Update};
 use crate::units::{Span, Time};
 
 /// Peers that arrive together join over at most this long, each at its own moment.
@@ -16,7 +17,7 @@ const LONGEST_JOINING: Span = Span::from_secs(1);
 
 /// An action, with when and where it is due.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Cue {
+pub(crate) struct ScheduledAction {
     pub time: Time,
     pub node: NodeId,
     #[serde(with = "FromWorkload")]
@@ -58,7 +59,7 @@ enum Change {
     Join,
 }
 
-/// The cues of a whole run, to the end of its drain. In the quiet spell that follows where there are
+/// The actions of a whole run, to the end of its drain. In the quiet spell that follows where there are
 /// objects, peers stand still and only report their positions.
 pub(crate) struct Timeline<'w> {
     workload: &'w Workload,
@@ -69,7 +70,7 @@ pub(crate) struct Timeline<'w> {
     occupants: Vec<Option<NodeId>>,
     positions: Ticker,
     events: Ticker,
-    play: Option<Box<Play<'w>>>,
+    objects: Option<Box<ObjectEvents<'w>>>,
 }
 
 impl<'w> Timeline<'w> {
@@ -98,7 +99,7 @@ impl<'w> Timeline<'w> {
             occupants: vec![None; workload.event_phases.len()],
             positions: Ticker::new(&workload.position_phases, constants.position_period),
             events: Ticker::new(&workload.event_phases, constants.event_period),
-            play: workload.has_objects().then(|| Box::new(Play::new(workload))),
+            objects: workload.has_objects().then(|| Box::new(ObjectEvents::new(workload))),
         }
     }
 
@@ -116,8 +117,8 @@ impl<'w> Timeline<'w> {
         }
         let peer = self.workload.peer(node);
         self.occupants[peer.slot] = (change == Change::Join).then_some(node);
-        if let Some(play) = self.play.as_mut().filter(|_| change == Change::Join) {
-            play.on_join(time, node);
+        if let Some(objects) = self.objects.as_mut().filter(|_| change == Change::Join) {
+            objects.on_join(time, node);
         }
         match change {
             Change::Join => Some((node, Action::Join(self.report(node, time)))),
@@ -139,13 +140,13 @@ impl<'w> Timeline<'w> {
 }
 
 impl Iterator for Timeline<'_> {
-    type Item = Cue;
+    type Item = ScheduledAction;
 
-    fn next(&mut self) -> Option<Cue> {
+    fn next(&mut self) -> Option<ScheduledAction> {
         loop {
             let change_due = self.changes.last().map_or(Time::NEVER, |change| change.0);
-            let play_due = self.play.as_ref().map_or(Time::NEVER, |play| play.due());
-            let time = change_due.min(play_due).min(self.positions.due).min(self.events.due);
+            let objects_due = self.objects.as_ref().map_or(Time::NEVER, |objects| objects.due());
+            let time = change_due.min(objects_due).min(self.positions.due).min(self.events.due);
             if time >= self.workload.ends() {
                 return None;
             }
@@ -154,14 +155,14 @@ impl Iterator for Timeline<'_> {
                 self.next_move(time)
             } else if time == change_due {
                 self.next_change()
-            } else if time == play_due {
-                let next = self.play.as_mut()?.advance();
+            } else if time == objects_due {
+                let next = self.objects.as_mut()?.advance();
                 next.map(|(node, event)| (node, Action::Object(ObjectEvent(Box::new(event)))))
             } else {
                 self.next_event(time)
             };
             if let Some((node, action)) = next {
-                return Some(Cue { time, node, action });
+                return Some(ScheduledAction { time, node, action });
             }
         }
     }

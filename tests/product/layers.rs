@@ -1,10 +1,11 @@
 //! The architecture's rules, checked on the source.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may import only from those before it.
-const LAYERS: [&str; 21] = [
+const LAYERS: [&str; 23] = [
     "words",
     "units",
     "geometry",
@@ -13,12 +14,14 @@ const LAYERS: [&str; 21] = [
     "invalid",
     "keys",
     "input",
-    "threads",
+    "os",
+    "objects",
     "protocol",
     "schemes",
     "workload",
     "network",
     "measure",
+    "programs",
     "registry",
     "experiment",
     "engine",
@@ -87,4 +90,84 @@ fn each_layer_imports_only_from_those_beneath_it() {
         assert!(!(has_io && ["protocol", "schemes"].contains(&layer)), "{} does I/O", path.display());
     }
     assert!(imports > 100);
+}
+
+/// The paths of one `use` tree, each as its parts.
+fn use_paths(tree: &str) -> Vec<Vec<String>> {
+    let (mut paths, mut open, mut current) = (Vec::new(), vec![Vec::new()], Vec::new());
+    for token in
+        tree.replace('{', " { ").replace('}', " , } ").replace(',', " , ").split_whitespace().chain([","])
+    {
+        match token {
+            "{" => open.push([open.last().unwrap().clone(), std::mem::take(&mut current)].concat()),
+            "}" => drop(open.pop()),
+            "," if current.is_empty() => {}
+            "," => paths.push([open.last().unwrap().clone(), std::mem::take(&mut current)].concat()),
+            _ => current.extend(token.split("::").filter(|part| !part.is_empty()).map(String::from)),
+        }
+    }
+    paths
+}
+
+/// Each module's imports, with whether it exports them again.
+type Imports = BTreeMap<Vec<String>, Vec<(bool, Vec<String>)>>;
+
+fn imports(root: &Path) -> Imports {
+    let mut all = Imports::new();
+    for (path, code) in sources(root, root) {
+        let parts =
+            path.with_extension("").iter().map(|it| it.to_str().unwrap().to_owned()).collect::<Vec<_>>();
+        let module = parts.into_iter().filter(|part| !["mod", "lib"].contains(&part.as_str())).collect();
+        let uses = all.entry(module).or_default();
+        for statement in code.split(';') {
+            let Some((before, tree)) = statement.split_once("use ") else { continue };
+            let visibility = before.lines().last().unwrap_or_default();
+            if visibility.is_empty() || before.ends_with('\n') || visibility.starts_with("pub") {
+                let exports = visibility.starts_with("pub") && !before.ends_with('\n');
+                uses.extend(use_paths(tree).into_iter().map(|path| (exports, path)));
+            }
+        }
+    }
+    all
+}
+
+/// The module that defines what `path` names, seen from `module`.
+fn definer(all: &Imports, module: &[String], path: &[String]) -> Option<Vec<String>> {
+    let mut here = module.to_vec();
+    for (place, part) in path.iter().enumerate() {
+        match part.as_str() {
+            "crate" => here.clear(),
+            "super" => drop(here.pop()),
+            "self" => {}
+            _ if all.contains_key(&[&here[..], &path[place..=place]].concat()) => here.push(part.clone()),
+            _ if place == 0 => return None,
+            _ => {
+                let export = all[&here].iter().find(|(exports, path)| *exports && path.last() == Some(part));
+                return export.map_or(Some(here.clone()), |(_, path)| definer(all, &here, path));
+            }
+        }
+    }
+    Some(here)
+}
+
+#[test]
+fn no_files_import_each_other_in_a_circle() {
+    let all = imports(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+    let mut needs: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for (module, uses) in &all {
+        let definers = uses.iter().filter(|it| !it.0).filter_map(|(_, path)| definer(&all, module, path));
+        needs.insert(module.clone(), definers.filter(|other| other != module).collect());
+    }
+    assert!(needs.values().map(BTreeSet::len).sum::<usize>() > 500);
+    // What is left when no file can be taken from either end lies on a circle.
+    loop {
+        let before = needs.clone();
+        needs.retain(|module, needed| {
+            needed.iter().any(|it| before.contains_key(it)) && before.values().any(|it| it.contains(module))
+        });
+        if needs.len() == before.len() {
+            break;
+        }
+    }
+    assert_eq!(needs.keys().map(|module| module.join("::")).collect::<Vec<_>>(), [""; 0]);
 }

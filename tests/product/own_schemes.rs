@@ -46,12 +46,11 @@ fn a_broken_node_fails_only_its_own_run(engine: &str) {
     let sandbox = Sandbox::new();
     assert_eq!(faulty_sweep(&sandbox, engine, "['panic', 'oversize', 'endless-timers', 'none']").code, 1);
     let rows = sandbox.table("out/summary.csv");
-    for (row, misdeed) in
-        rows.iter().zip(["panicked: out of mana", "the limit is 1200", "so time cannot pass"])
+    for (row, what) in rows.iter().zip(["panicked: out of mana", "the limit is 1200", "so time cannot pass"])
     {
         assert_eq!([&row["status"], &row["mean_ms"]], ["failed", ""]);
         assert!(
-            ["scheme faulty", "peer 3", "seed 77", misdeed].iter().all(|part| row["note"].contains(part)),
+            ["scheme faulty", "peer 3", "seed 77", what].iter().all(|part| row["note"].contains(part)),
             "{row:?}"
         );
     }
@@ -139,4 +138,24 @@ fn zones_delivers_the_same_on_real_processes_as_in_the_simulator() {
     });
     assert!(counts[0][0] > 100.0);
     assert_eq!(counts, [[counts[0][0], 0.0, 0.0, 0.0]; 2]);
+}
+
+#[test]
+fn the_built_in_schemes_need_only_the_public_items() {
+    let outcome = run_example(&Sandbox::new(), "built_in_schemes", "");
+    assert_eq!(outcome.code, 0, "{outcome:?}");
+}
+
+#[test]
+fn a_users_scheme_keeps_objects_and_is_judged_by_the_state_checker() {
+    let sandbox = Sandbox::new();
+    let experiment = "scheme = 'vault'\npeers = 12\nduration = '3s'\nworld.size = 300\nnetwork.uplink = '1Mbit/s'
+        objects = { count = 20, update_rate = 2, trade_rate = 1 }\nsweep.schemes.vault.pays_sellers = [true, false]";
+    sandbox.write("e.toml", experiment);
+    assert_eq!(run_example(&sandbox, "faulty", "run e.toml --engine sim --out out").code, 0);
+    let [honest, cheat] = <[_; 2]>::try_from(sandbox.table("out/summary.csv")).unwrap();
+    let found = |row| ["trades_committed", "trades_torn", "objects_lost"].map(|column| number(row, column));
+    let trades = number(&honest, "trades_committed");
+    assert!(trades > 10.0 && honest["updates_applied_pct"] == "100", "{honest:?}");
+    assert_eq!([found(&honest), found(&cheat)], [[trades, 0.0, 0.0], [0.0, trades, 0.0]]);
 }

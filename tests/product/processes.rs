@@ -39,7 +39,9 @@ pub fn processes(folder: &Path, argument: &str) -> Vec<Pid> {
 pub fn assert_none_left_after(seconds: u64, sandbox: &Sandbox) {
     // ssh and srun both have the argument `--`.
     wait_until(seconds, "no process is left", || {
-        ["__worker", "__agent", "--"].iter().all(|argument| processes(&sandbox.path(""), argument).is_empty())
+        ["__worker", "__agent", "__guard", "--"]
+            .iter()
+            .all(|argument| processes(&sandbox.path(""), argument).is_empty())
     });
 }
 

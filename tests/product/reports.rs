@@ -66,11 +66,9 @@ fn figure_4_marks_its_lower_bounds_and_names_its_calibrated_assumptions() {
     assert_eq!(verdicts[1..5], ["reproduced", "inconclusive", "inconclusive", "inconclusive"]);
     assert!(printed.contains("4b  reproduced (calibrated)"), "{printed}");
     let page = sandbox.read("out/report.html");
-    for finding in [
-        "uplinks at 120 peers and at 150 peers",
-        "At 150 peers, aop is the fastest",
-        "calibrated to the AoP paper",
-    ] {
+    for finding in
+        ["uplinks at 120 peers and at 150 peers", "At 150 peers, aop is the fastest", "calibrated to a paper"]
+    {
         assert!(page.contains(finding), "{}", &page[..page.find("<svg").unwrap()]);
     }
 }

@@ -1,7 +1,9 @@
-//! A harness with a client/server scheme that misbehaves on request, for the tests of the oracle and the host.
+//! A harness with a client/server scheme that misbehaves on request, for the tests of the oracle and the runtime.
 
 #[path = "mesh.rs"]
 mod mesh;
+#[path = "vault.rs"]
+mod vault;
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -13,7 +15,7 @@ use peerbench::{Action, Circle, Context, Harness, Node, NodeId, Scheme, Setup, S
 use serde::{Deserialize, Serialize};
 
 fn main() -> std::process::ExitCode {
-    Harness::new().scheme::<Faulty>().scheme::<mesh::Mesh>().main()
+    Harness::new().scheme::<Faulty>().scheme::<mesh::Mesh>().scheme::<vault::Vault>().main()
 }
 
 const TICK: Span = Span::from_millis(33);
@@ -115,7 +117,9 @@ impl Node<Faulty> for Peer {
     }
 
     fn on_message(&mut self, cx: &mut Context<Faulty>, _: NodeId, message: Message) {
-        message.1.into_iter().for_each(|update| cx.deliver(update));
+        if let Some(update) = message.1 {
+            cx.deliver(update);
+        }
         if self.0 == Fault::Multiply {
             cx.send_to_each([NodeId::SERVER; 2], &message);
         }

@@ -51,8 +51,7 @@ impl Node<Mesh> for Peer {
             self.positions.insert(own, report.position());
             cx.send(NodeId::SERVER, &action);
         }
-        // Ids are serialisable, so a scheme can count them off.
-        let ids = (1..=self.setup.constants.peers).map(|index| serde_json::from_value(index.into()).unwrap());
+        let ids = (1..=self.setup.constants.peers as usize).map(NodeId::from_index);
         let others: Vec<NodeId> = ids.filter(|id| *id != own && own != NodeId::SERVER).collect();
         if self.scheme.holds_links {
             cx.hold_only_links(others.iter().copied());

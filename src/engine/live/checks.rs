@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use super::clock::{self, Nanos};
 use super::cluster::ClockSource;
-use super::control::{Notice, Order};
+use super::control::{Notice, Order, fresh_tag};
 use super::fleet::Fleet;
-use super::layout::{Cast, Process, lay_out};
-use super::run::fresh_tag;
+use super::layout::{PeerSlots, Process, lay_out};
+
 use crate::engine::Stopped;
 
 const PROBING: Duration = Duration::from_secs(2);
@@ -20,11 +20,11 @@ const MOST_DISAGREEMENT: Nanos = 1_000_000;
 /// Connects all hosts that are down. Returns every fault that it finds, each with its remedy.
 pub(super) fn faults(
     fleet: &mut Fleet,
-    casts: impl IntoIterator<Item = Cast>,
+    worlds: impl IntoIterator<Item = PeerSlots>,
 ) -> Result<Vec<String>, Stopped> {
     let mut faults = fleet.connect()?;
     if faults.is_empty() {
-        faults.extend(casts.into_iter().find_map(|cast| place(fleet, cast).err()));
+        faults.extend(worlds.into_iter().find_map(|peers| place(fleet, peers).err()));
     }
     let mut check_network = || {
         fleet.leave_loopback()?;
@@ -41,15 +41,15 @@ pub(super) fn faults(
 }
 
 /// All hosts must be up.
-pub(super) fn place(fleet: &Fleet, cast: Cast) -> Result<Vec<Process>, String> {
-    let facts: Vec<_> = fleet.hosts().map(|host| &fleet.member(host).facts).collect();
-    lay_out(fleet.cluster(), &facts, cast)
+pub(super) fn place(fleet: &Fleet, peers: PeerSlots) -> Result<Vec<Process>, String> {
+    let facts: Vec<_> = fleet.hosts().map(|host| &fleet.connected(host).facts).collect();
+    lay_out(fleet.cluster(), &facts, peers)
 }
 
 fn untrustworthy_clocks(fleet: &Fleet) -> Vec<String> {
     let hosts = fleet.hosts_up();
     let complaint = |&host: &usize| {
-        let ping = |host| fleet.member(host).clock.best_recent();
+        let ping = |host| fleet.connected(host).clock.best_recent();
         let apart = ping(host).refutes(fleet.clock_map(host)) - ping(hosts[0]).uncertainty();
         (apart > MOST_DISAGREEMENT).then(|| {
             format!(
@@ -68,7 +68,7 @@ fn untrustworthy_clocks(fleet: &Fleet) -> Vec<String> {
 /// Sends probes from each host that is up to each, itself included.
 pub(super) fn blocked_paths(fleet: &mut Fleet) -> Result<Vec<String>, Stopped> {
     let blocked = probe(fleet);
-    fleet.dismiss()?;
+    fleet.stop_workers()?;
     let mut blocked = blocked?;
     if blocked.len() > MOST_PATHS_NAMED {
         let more = blocked.split_off(MOST_PATHS_NAMED).len();
@@ -80,7 +80,7 @@ pub(super) fn blocked_paths(fleet: &mut Fleet) -> Result<Vec<String>, Stopped> {
 fn probe(fleet: &mut Fleet) -> Result<Vec<String>, Stopped> {
     let (hosts, tag) = (fleet.hosts_up(), fresh_tag());
     let ports = fleet.ask(
-        |member| Order::OpenProbe(member.binding),
+        |connected| Order::OpenProbe(connected.binding),
         |notice| match notice {
             Notice::ProbeOpen { listens_on, sends_from } => Some((listens_on, sends_from)),
             _ => None,
@@ -123,7 +123,7 @@ fn probe(fleet: &mut Fleet) -> Result<Vec<String>, Stopped> {
 }
 
 fn cure(fleet: &Fleet, from: usize, to: usize) -> String {
-    let (sender, receiver, name) = (fleet.member(from), fleet.member(to), fleet.name(to));
+    let (sender, receiver, name) = (fleet.connected(from), fleet.connected(to), fleet.name(to));
     if sender.binding.address.is_ipv4() != receiver.address.is_ipv4() {
         return "one has IPv4 and the other IPv6, so set `address` on all hosts to one kind".into();
     }
@@ -141,19 +141,19 @@ fn cure(fleet: &Fleet, from: usize, to: usize) -> String {
 
 /// One line on a host that is up.
 pub(super) fn describe(fleet: &Fleet, host: usize) -> String {
-    let member = fleet.member(host);
-    let machine = &member.facts.machine;
+    let connected = fleet.connected(host);
+    let machine = &connected.facts.machine;
     let mut line = format!(
         "{}: {}, {} cores, {:.1} GiB, {} open files, UDP on {}",
         machine.name,
         machine.system,
         machine.cores,
         machine.memory_bytes as f64 / f64::from(1 << 30),
-        member.facts.open_files,
-        member.address,
+        connected.facts.open_files,
+        connected.address,
     );
     if !fleet.is_local() {
-        let uncertainty = clock::span(member.clock.best_recent().uncertainty());
+        let uncertainty = clock::span(connected.clock.best_recent().uncertainty());
         line += &format!(", clock known to {:.2} ms", uncertainty.as_millis_f64());
     }
     line

@@ -29,7 +29,7 @@ const HEARTBEAT: Duration = Duration::from_millis(200);
 const GRACE: Duration = Duration::from_millis(1500);
 const LAST_WORDS: usize = 4;
 
-pub(super) enum Event {
+pub(super) enum ConnectionEvent {
     /// With the time when it was read.
     Notice(Notice, Nanos),
     /// Why. It is the connection's last event.
@@ -37,32 +37,32 @@ pub(super) enum Event {
 }
 
 /// What all connections share.
-pub(super) struct Switchboard {
+pub(super) struct Shared {
     pub cluster: Cluster,
     pub binary: Binary,
     /// sshd refuses logins when too many are under way, as on a jump host.
     pub logins: Semaphore,
-    pub events: mpsc::Sender<(usize, Event)>,
+    pub events: mpsc::Sender<(usize, ConnectionEvent)>,
     pub closing: CancellationToken,
 }
 
-/// Starts the host's agent, and serves it until it is lost or the switchboard closes.
-pub(super) async fn connect(board: Arc<Switchboard>, host: usize, orders: UnboundedReceiver<Order>) {
-    let reason = serve(&board, host, orders).await.unwrap_or_else(|error| error.to_string());
-    _ = board.events.send((host, Event::Lost(reason)));
+/// Starts the host's agent, and serves it until it is lost or the fleet closes.
+pub(super) async fn connect(shared: Arc<Shared>, host: usize, orders: UnboundedReceiver<Order>) {
+    let reason = serve(&shared, host, orders).await.unwrap_or_else(|error| error.to_string());
+    _ = shared.events.send((host, ConnectionEvent::Lost(reason)));
 }
 
 async fn serve(
-    board: &Arc<Switchboard>,
+    shared: &Arc<Shared>,
     index: usize,
     orders: UnboundedReceiver<Order>,
 ) -> anyhow::Result<String> {
-    let (launcher, host) = (board.cluster.launcher, &board.cluster.hosts[index]);
-    let login = board.logins.acquire().await?;
-    anyhow::ensure!(!board.closing.is_cancelled(), "closed");
+    let (launcher, host) = (shared.cluster.launcher, &shared.cluster.hosts[index]);
+    let login = shared.logins.acquire().await?;
+    anyhow::ensure!(!shared.closing.is_cancelled(), "closed");
     // A slow Slurm must not hold up the other hosts' heartbeats.
-    let shared = board.clone();
-    let compose = move || launch::command(&shared.cluster, &shared.cluster.hosts[index], &shared.binary);
+    let own = shared.clone();
+    let compose = move || launch::command(&own.cluster, &own.cluster.hosts[index], &own.binary);
     let mut command = tokio::task::spawn_blocking(compose).await??;
     // In a group of its own, Ctrl-C reaches the orchestrator alone, which then ends things in order.
     command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -77,19 +77,19 @@ async fn serve(
     let conversation = async {
         let mut output = BufReader::new(output);
         if let Err(refusal) =
-            launch::handshake((&mut input, &mut output), launcher, host, &board.binary).await
+            launch::handshake((&mut input, &mut output), launcher, host, &shared.binary).await
         {
             return refusal;
         }
         drop(login);
         is_up.store(true, Ordering::Relaxed);
         tokio::select! {
-            what = read_notices(board, index, output) => Refusal { what, remedy: String::new() },
+            what = read_notices(shared, index, output) => Refusal { what, remedy: String::new() },
             never = write_orders(input, orders) => never,
         }
     };
     let ending = async {
-        let refusal = board.closing.run_until_cancelled(conversation).await;
+        let refusal = shared.closing.run_until_cancelled(conversation).await;
         (refusal, end(&mut child).await)
     };
     // srun says that it is queued, which is worth seeing at once.
@@ -125,7 +125,7 @@ async fn end(child: &mut Child) -> Option<ExitStatus> {
     None
 }
 
-async fn read_notices(board: &Switchboard, host: usize, output: BufReader<ChildStdout>) -> String {
+async fn read_notices(shared: &Shared, host: usize, output: BufReader<ChildStdout>) -> String {
     let mut frames = FramedRead::new(output, control::codec());
     loop {
         let frame = match timeout(LONGEST_SILENCE.into(), frames.next()).await {
@@ -135,7 +135,7 @@ async fn read_notices(board: &Switchboard, host: usize, output: BufReader<ChildS
         };
         let read = clock::monotonic();
         match frame.and_then(|frame| control::decode(&frame)) {
-            Ok(notice) => _ = board.events.send((host, Event::Notice(notice, read))),
+            Ok(notice) => _ = shared.events.send((host, ConnectionEvent::Notice(notice, read))),
             Err(error) => return format!("the connection to its agent broke: {error}"),
         }
     }

@@ -1,6 +1,7 @@
 //! What the orchestrator, the agents and the workers say to each other. All run the same binary, so the
 //! messages need no versions.
 
+use std::hash::{BuildHasher, RandomState};
 use std::net::{IpAddr, SocketAddr};
 
 use bytes::Bytes;
@@ -16,7 +17,7 @@ use crate::measure::Machine;
 use crate::network::Meter;
 use crate::protocol::{Observation, TAG_BYTES};
 use crate::units::{Span, Time};
-use crate::workload::{Cue, Window};
+use crate::workload::{ScheduledAction, Window};
 
 /// The hidden subcommands.
 pub(super) const AGENT: &str = "__agent";
@@ -30,6 +31,11 @@ pub(super) const LONGEST_SILENCE: Span = Span::from_secs(8);
 /// What each datagram of a run starts with.
 pub(super) type Tag = [u8; TAG_BYTES];
 
+/// Differs from run to run whatever the seed, so that a datagram of another run is a stray.
+pub(super) fn fresh_tag() -> Tag {
+    (RandomState::new().hash_one(()) as u32).to_le_bytes()
+}
+
 /// From the orchestrator to an agent.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Order {
@@ -37,12 +43,14 @@ pub(super) enum Order {
     Ping {
         sent: Nanos,
     },
-    /// Starts a worker for each label, and hands it the encoded [`Brief`]. They are numbered from 0.
-    Hire(Vec<(String, Bytes)>),
+    /// Has the next workers run in a folder with these files.
+    Files(Vec<ProgramFile>),
+    /// Starts a worker for each label, and hands it the encoded [`WorkerSpec`]. They are numbered from 0.
+    StartWorkers(Vec<(String, Bytes)>),
     /// An encoded [`Instruction`] for each worker.
     TellEach(Vec<Bytes>),
     TellAll(Bytes),
-    /// Until the workers are dismissed.
+    /// Until the workers are stopped.
     KeepCoresAwake,
     StartMeteringLoad,
     ReadLoad,
@@ -56,13 +64,20 @@ pub(super) enum Order {
         targets: Vec<SocketAddr>,
     },
     /// Ends all workers and the probe.
-    Dismiss,
+    StopWorkers,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct ProgramFile {
+    pub path: String,
+    pub mode: u32,
+    pub content: Bytes,
 }
 
 /// From an agent to the orchestrator.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Notice {
-    Hello(Facts),
+    Hello(HostFacts),
     Pong {
         sent: Nanos,
         read: Nanos,
@@ -81,12 +96,12 @@ pub(super) enum Notice {
     },
     /// An order could not be carried out.
     Trouble(String),
-    Dismissed,
+    WorkersStopped,
 }
 
 /// What an agent finds on its host.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Facts {
+pub(super) struct HostFacts {
     pub machine: Machine,
     /// The limits, raised as far as they go.
     pub open_files: u64,
@@ -105,7 +120,7 @@ pub(super) struct HostReading {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum WorkerNews {
-    /// An encoded [`Report`].
+    /// An encoded [`WorkerMessage`].
     Said(Bytes),
     /// How, as in "signal: 9 (SIGKILL)".
     Ended(String),
@@ -113,10 +128,9 @@ pub(super) enum WorkerNews {
 
 /// The first thing that a worker reads.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Brief {
+pub(super) struct WorkerSpec {
+    /// Its `SchemeSpec` as JSON, since postcard cannot hold a table.
     pub scheme: String,
-    /// The scheme's table, as TOML.
-    pub parameters: String,
     pub stations: Vec<StationSpec>,
     pub window: Window,
     /// No run goes on past this.
@@ -135,9 +149,9 @@ pub(super) struct Brief {
 pub(super) enum Instruction {
     /// Every node's, by index.
     Addresses(Vec<SocketAddr>),
-    /// The worker's next cues: all that are due before `until`.
-    Cues {
-        cues: Vec<Cue>,
+    /// The worker's next actions: all that are due before `until`.
+    Actions {
+        actions: Vec<ScheduledAction>,
         until: Time,
     },
     /// Maps the host's clock to the run's time. The first one starts the run.
@@ -147,8 +161,8 @@ pub(super) enum Instruction {
 
 /// From a worker to the orchestrator.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Report {
-    /// Its stations' ports, in the order of the brief.
+pub(super) enum WorkerMessage {
+    /// Its stations' ports, in the order of the spec.
     Bound(Vec<u16>),
     Ready,
     Progress(Progress),

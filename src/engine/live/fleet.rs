@@ -14,8 +14,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::clock::{self, ClockMap};
 use super::cluster::{ClockSource, Cluster, Launcher};
-use super::connection::{self, Event, Switchboard};
-use super::control::{Facts, HostReading, Notice, Order};
+use super::connection::{self, ConnectionEvent, Shared};
+use super::control::{HostFacts, HostReading, Notice, Order};
 use super::launch::Binary;
 use super::ports::Binding;
 use super::sync::{HostClock, Ping};
@@ -25,15 +25,15 @@ use crate::engine::Stopped;
 /// sshd's default MaxStartups begins to refuse at 10.
 const LOGINS_AT_ONCE: usize = 6;
 /// How often a wait looks for Ctrl-C.
-const GLANCE: Duration = Duration::from_millis(100);
+const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// A living agent answers any order well within this.
 const LONGEST_ANSWER: Duration = Duration::from_secs(30);
 /// A burst of pings ends after so many, or after this long.
 const BURST: (usize, Duration) = (30, Duration::from_millis(100));
 
 /// A host whose agent has said hello.
-pub(super) struct Member {
-    pub facts: Facts,
+pub(super) struct ConnectedHost {
+    pub facts: HostFacts,
     /// Where other hosts send to.
     pub address: IpAddr,
     pub binding: Binding,
@@ -41,18 +41,18 @@ pub(super) struct Member {
 }
 
 #[derive(Default)]
-struct Seat {
+struct HostState {
     /// `None` while there is no connection.
     orders: Option<UnboundedSender<Order>>,
-    member: Option<Member>,
+    connected: Option<ConnectedHost>,
 }
 
 pub(super) struct Fleet {
     runtime: Runtime,
-    board: Arc<Switchboard>,
+    shared: Arc<Shared>,
     connections: JoinSet<()>,
-    events: mpsc::Receiver<(usize, Event)>,
-    seats: Vec<Seat>,
+    events: mpsc::Receiver<(usize, ConnectionEvent)>,
+    states: Vec<HostState>,
     interrupted: &'static AtomicBool,
 }
 
@@ -61,8 +61,8 @@ impl Fleet {
     pub fn new(cluster: Cluster, interrupted: &'static AtomicBool) -> std::io::Result<Self> {
         system::raise_limit(Resource::RLIMIT_NOFILE);
         let (sender, events) = mpsc::channel();
-        let seats = cluster.hosts.iter().map(|_| Seat::default()).collect();
-        let board = Switchboard {
+        let states = cluster.hosts.iter().map(|_| HostState::default()).collect();
+        let shared = Shared {
             binary: if cluster.launcher == Launcher::Local { Binary::default() } else { Binary::own()? },
             cluster,
             logins: Semaphore::new(LOGINS_AT_ONCE),
@@ -70,15 +70,22 @@ impl Fleet {
             closing: CancellationToken::new(),
         };
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        Ok(Self { runtime, board: Arc::new(board), connections: JoinSet::new(), events, seats, interrupted })
+        Ok(Self {
+            runtime,
+            shared: Arc::new(shared),
+            connections: JoinSet::new(),
+            events,
+            states,
+            interrupted,
+        })
     }
 
     pub fn cluster(&self) -> &Cluster {
-        &self.board.cluster
+        &self.shared.cluster
     }
 
     pub fn hosts(&self) -> std::ops::Range<usize> {
-        0..self.seats.len()
+        0..self.states.len()
     }
 
     pub fn name(&self, host: usize) -> &str {
@@ -86,7 +93,7 @@ impl Fleet {
     }
 
     pub fn is_up(&self, host: usize) -> bool {
-        self.seats[host].member.is_some()
+        self.states[host].connected.is_some()
     }
 
     pub fn hosts_up(&self) -> Vec<usize> {
@@ -94,12 +101,12 @@ impl Fleet {
     }
 
     /// Panics unless the host is up. The loss of one ends whatever was under way with an error.
-    pub fn member(&self, host: usize) -> &Member {
-        self.seats[host].member.as_ref().expect("the host is up")
+    pub fn connected(&self, host: usize) -> &ConnectedHost {
+        self.states[host].connected.as_ref().expect("the host is up")
     }
 
     pub fn clock_mut(&mut self, host: usize) -> &mut HostClock {
-        &mut self.seats[host].member.as_mut().expect("the host is up").clock
+        &mut self.states[host].connected.as_mut().expect("the host is up").clock
     }
 
     /// A run's failure on one host.
@@ -109,15 +116,15 @@ impl Fleet {
 
     /// Connects each host that is not up. Returns a complaint for each that stays down.
     pub fn connect(&mut self) -> Result<Vec<String>, Stopped> {
-        for (host, seat) in self.seats.iter_mut().enumerate().filter(|(_, seat)| seat.orders.is_none()) {
+        for (host, state) in self.states.iter_mut().enumerate().filter(|(_, state)| state.orders.is_none()) {
             let (orders, unsent) = unbounded_channel();
-            seat.orders = Some(orders);
+            state.orders = Some(orders);
             self.connections
-                .spawn_on(connection::connect(self.board.clone(), host, unsent), self.runtime.handle());
+                .spawn_on(connection::connect(self.shared.clone(), host, unsent), self.runtime.handle());
         }
         let mut complaints = Vec::new();
-        while self.seats.iter().any(|seat| seat.orders.is_some() && seat.member.is_none()) {
-            match self.next(Instant::now() + GLANCE) {
+        while self.states.iter().any(|state| state.orders.is_some() && state.connected.is_none()) {
+            match self.next(Instant::now() + POLL_PERIOD) {
                 Err(Stopped::Failed(complaint)) => complaints.push(complaint),
                 outcome => drop(outcome?),
             }
@@ -129,7 +136,7 @@ impl Fleet {
     /// A host that was reached on loopback, as one's own machine is, needs another address for the other hosts.
     pub fn leave_loopback(&mut self) -> Result<(), Stopped> {
         let hosts = self.hosts_up();
-        let Some(outer) = hosts.iter().map(|host| self.member(*host).address).find(|it| !it.is_loopback())
+        let Some(outer) = hosts.iter().map(|host| self.connected(*host).address).find(|it| !it.is_loopback())
         else {
             return Ok(());
         };
@@ -138,24 +145,27 @@ impl Fleet {
             |notice| if let Notice::Source(source) = notice { Some(source) } else { None },
         )?;
         for (index, source) in hosts.into_iter().zip(sources) {
-            let host = &self.board.cluster.hosts[index];
-            if let (Some(member), Some(source), None) = (&mut self.seats[index].member, source, &host.address)
-                && member.address.is_loopback()
+            let host = &self.shared.cluster.hosts[index];
+            if let (Some(connected), Some(source), None) =
+                (&mut self.states[index].connected, source, &host.address)
+                && connected.address.is_loopback()
             {
-                (member.address, member.binding.address) = (source, host.bind.unwrap_or(source));
+                (connected.address, connected.binding.address) = (source, host.bind.unwrap_or(source));
             }
         }
         Ok(())
     }
 
     pub fn send(&self, host: usize, order: Order) {
-        if let Some(orders) = &self.seats[host].orders {
+        if let Some(orders) = &self.states[host].orders {
             _ = orders.send(order);
         }
     }
 
     pub fn send_to_all(&self, order: impl Fn() -> Order) {
-        self.hosts().for_each(|host| self.send(host, order()));
+        for host in self.hosts() {
+            self.send(host, order());
+        }
     }
 
     /// The next notice, or `None` at the deadline. A lost host and an agent's trouble are errors.
@@ -164,7 +174,10 @@ impl Fleet {
             if self.interrupted.load(Ordering::Relaxed) {
                 return Err(Stopped::Interrupted);
             }
-            match self.events.recv_timeout(deadline.saturating_duration_since(Instant::now()).min(GLANCE)) {
+            match self
+                .events
+                .recv_timeout(deadline.saturating_duration_since(Instant::now()).min(POLL_PERIOD))
+            {
                 Ok((host, event)) => return self.take_in(host, event).map(|notice| Some((host, notice))),
                 Err(_) if Instant::now() >= deadline => return Ok(None),
                 Err(_) => {}
@@ -172,33 +185,33 @@ impl Fleet {
         }
     }
 
-    fn take_in(&mut self, host: usize, event: Event) -> Result<Notice, Stopped> {
+    fn take_in(&mut self, host: usize, event: ConnectionEvent) -> Result<Notice, Stopped> {
         let (notice, answered) = match event {
-            Event::Notice(Notice::Trouble(trouble), _) => return Err(self.failure(host, trouble)),
-            Event::Notice(notice, read) => (notice, read),
-            Event::Lost(reason) => {
-                self.seats[host] = Seat::default();
+            ConnectionEvent::Notice(Notice::Trouble(trouble), _) => return Err(self.failure(host, trouble)),
+            ConnectionEvent::Notice(notice, read) => (notice, read),
+            ConnectionEvent::Lost(reason) => {
+                self.states[host] = HostState::default();
                 return Err(self.failure(host, reason));
             }
         };
-        match (&notice, &mut self.seats[host].member) {
+        match (&notice, &mut self.states[host].connected) {
             (Notice::Hello(facts), _) => {
-                let member = self.admit(host, facts.clone());
-                if member.is_err() {
-                    self.seats[host] = Seat::default();
+                let connected = self.admit(host, facts.clone());
+                if connected.is_err() {
+                    self.states[host] = HostState::default();
                 }
-                self.seats[host].member = Some(member.map_err(|reason| self.failure(host, reason))?);
+                self.states[host].connected = Some(connected.map_err(|reason| self.failure(host, reason))?);
             }
-            (&Notice::Pong { sent, read, wall }, Some(member)) => {
-                member.clock.add(Ping { sent, read, answered });
-                member.clock.wall_offset = wall - read;
+            (&Notice::Pong { sent, read, wall }, Some(connected)) => {
+                connected.clock.add(Ping { sent, read, answered });
+                connected.clock.wall_offset = wall - read;
             }
             _ => {}
         }
         Ok(notice)
     }
 
-    fn admit(&self, index: usize, mut facts: Facts) -> Result<Member, String> {
+    fn admit(&self, index: usize, mut facts: HostFacts) -> Result<ConnectedHost, String> {
         let host = &self.cluster().hosts[index];
         facts.machine.name.clone_from(&host.name);
         let name = match (&host.address, self.cluster().launcher) {
@@ -210,17 +223,19 @@ impl Fleet {
             (name.trim(), 0).to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
         let address = found.ok_or(format!("cannot resolve {name:?}; set `address` to an IP address"))?.ip();
         let binding = Binding { address: host.bind.unwrap_or(address), ports: host.ports };
-        Ok(Member { facts, address, binding, clock: HostClock::default() })
+        Ok(ConnectedHost { facts, address, binding, clock: HostClock::default() })
     }
 
     /// Gives each host that is up an order, and waits for the notice that `answer` picks from each.
     pub fn ask<T>(
         &mut self,
-        order: impl Fn(&Member) -> Order,
+        order: impl Fn(&ConnectedHost) -> Order,
         answer: impl Fn(Notice) -> Option<T>,
     ) -> Result<Vec<T>, Stopped> {
         let asked = self.hosts_up();
-        asked.iter().for_each(|&host| self.send(host, order(self.member(host))));
+        for &host in asked.iter() {
+            self.send(host, order(self.connected(host)));
+        }
         let mut answers: Vec<Option<T>> = self.hosts().map(|_| None).collect();
         let deadline = Instant::now() + LONGEST_ANSWER;
         while let Some(&awaited) = asked.iter().find(|host| answers[**host].is_none()) {
@@ -240,13 +255,15 @@ impl Fleet {
     }
 
     /// Ends all workers and probes, and passes over all that they still had to say.
-    pub fn dismiss(&mut self) -> Result<(), Stopped> {
+    pub fn stop_workers(&mut self) -> Result<(), Stopped> {
         let mut awaited = self.hosts_up();
-        awaited.iter().for_each(|&host| self.send(host, Order::Dismiss));
+        for &host in awaited.iter() {
+            self.send(host, Order::StopWorkers);
+        }
         let deadline = Instant::now() + LONGEST_ANSWER;
         while let Some(&first) = awaited.first() {
             match self.next(deadline) {
-                Ok(Some((host, Notice::Dismissed))) => awaited.retain(|other| *other != host),
+                Ok(Some((host, Notice::WorkersStopped))) => awaited.retain(|other| *other != host),
                 Ok(Some(_)) => {}
                 Ok(None) => {
                     return Err(Stopped::GaveUp(self.failure(first, "its workers do not end").to_string()));
@@ -260,10 +277,12 @@ impl Fleet {
 
     /// Takes a burst of pings from each host, one after the other's answer.
     pub fn ping(&mut self) -> Result<(), Stopped> {
-        let (began, mut counts) = (Instant::now(), vec![0; self.seats.len()]);
+        let (began, mut counts) = (Instant::now(), vec![0; self.states.len()]);
         let since = clock::monotonic();
         let mut awaited = self.hosts_up();
-        awaited.iter().for_each(|&host| self.send(host, Order::Ping { sent: 0 }));
+        for &host in awaited.iter() {
+            self.send(host, Order::Ping { sent: 0 });
+        }
         while let Some(&first) = awaited.first() {
             let next = self
                 .next(began + LONGEST_ANSWER)?
@@ -293,11 +312,11 @@ impl Fleet {
         if self.is_local() {
             return ClockMap::default();
         }
-        let clock = &self.member(host).clock;
+        let clock = &self.connected(host).clock;
         match self.cluster().clock {
             ClockSource::Estimate => clock.estimate(),
             ClockSource::System => {
-                let first = &self.member(self.hosts_up()[0]).clock;
+                let first = &self.connected(self.hosts_up()[0]).clock;
                 let map = first.estimate();
                 ClockMap { host: map.host + first.wall_offset - clock.wall_offset, ..map }
             }
@@ -306,7 +325,7 @@ impl Fleet {
 
     /// Where a sender on host `from` must send to reach this port of host `to`.
     pub fn route(&self, from: usize, to: usize, port: u16) -> SocketAddr {
-        let Member { address, binding, .. } = self.member(to);
+        let ConnectedHost { address, binding, .. } = self.connected(to);
         // A forwarded address need not work from the inside.
         let is_direct = from == to && !binding.address.is_unspecified();
         SocketAddr::new(if is_direct { binding.address } else { *address }, port)
@@ -315,7 +334,7 @@ impl Fleet {
 
 impl Drop for Fleet {
     fn drop(&mut self) {
-        self.board.closing.cancel();
+        self.shared.closing.cancel();
         self.runtime.block_on(async { while self.connections.join_next().await.is_some() {} });
     }
 }

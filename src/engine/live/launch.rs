@@ -31,7 +31,7 @@ pub(super) struct Binary {
 
 impl Binary {
     pub fn own() -> io::Result<Self> {
-        let content = std::fs::read(system::own_binary()?)?;
+        let content = std::fs::read(crate::os::own_binary()?)?;
         Ok(Self { hash: system::content_hash(&content), content })
     }
 
@@ -55,7 +55,7 @@ fn bootstrap() -> String {
 /// A command for a program that ends with this process, even after a SIGKILL. Closing its input is not enough:
 /// an srun in the queue, or an ssh whose host is cut off, would stay.
 fn tethered(program: &str) -> io::Result<Command> {
-    let mut command = system::own_command(TETHER)?;
+    let mut command = crate::os::own_command(TETHER)?;
     command.arg(program);
     Ok(command)
 }
@@ -73,7 +73,7 @@ pub(super) fn command(cluster: &Cluster, host: &Host, binary: &Binary) -> io::Re
     let size = if host.binary.is_some() { String::new() } else { binary.content.len().to_string() };
     let words = ["sh", "-c", &bootstrap(), "peerbench", &binary.path_on(host), &size].map(String::from);
     match cluster.launcher {
-        Launcher::Local => system::own_command(AGENT),
+        Launcher::Local => crate::os::own_command(AGENT),
         Launcher::Slurm => {
             let mut srun = tethered("srun")?;
             srun.args(slurm::srun_arguments(&host.name, &cluster.slurm_options)).arg("--").args(words);

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::num::NonZeroU32;
 
 use super::cluster::{Cluster, Host, Role};
-use super::control::Facts;
+use super::control::HostFacts;
 use crate::ids::NodeId;
 
 /// Up to this many peers on a host, each gets a process of its own by default.
@@ -41,16 +41,22 @@ impl Process {
 }
 
 /// What there is to place.
-pub(super) struct Cast {
+pub(super) struct PeerSlots {
     /// For each slot, the peers that fill it in turn. The first slot is the measuring node's.
     pub slots: Vec<Vec<NodeId>>,
     pub peers_per_process: Option<NonZeroU32>,
+    /// Where each process brings an interpreter with it, one for each peer would be too many.
+    pub always_packs: bool,
 }
 
 /// The processes in order of their hosts, or which limit is in the way. `facts` has each host's.
-pub(super) fn lay_out(cluster: &Cluster, facts: &[&Facts], cast: Cast) -> Result<Vec<Process>, String> {
-    let shares = share_out(cluster, facts, cast.slots.len())?;
-    let mut slots = cast.slots.into_iter();
+pub(super) fn lay_out(
+    cluster: &Cluster,
+    facts: &[&HostFacts],
+    peers: PeerSlots,
+) -> Result<Vec<Process>, String> {
+    let shares = share_out(cluster, facts, peers.slots.len())?;
+    let mut slots = peers.slots.into_iter();
     let mut measuring = slots.next();
     let mut all = Vec::new();
     for (host, share) in shares.into_iter().enumerate() {
@@ -61,14 +67,14 @@ pub(super) fn lay_out(cluster: &Cluster, facts: &[&Facts], cast: Cast) -> Result
         groups.extend(measuring.take_if(|_| host == cluster.host_of(Role::MeasuringNode)));
         let unpacked = share + usize::from(host == cluster.host_of(Role::MeasuringNode)) <= MOST_UNPACKED;
         let own: Vec<_> = slots.by_ref().take(share).collect();
-        let per_process = match cast.peers_per_process {
+        let per_process = match peers.peers_per_process {
             Some(number) => number.get() as usize,
-            None if unpacked => 1,
+            None if unpacked && !peers.always_packs => 1,
             None => {
                 let sockets: usize = own.iter().map(Vec::len).sum();
                 // Half of the limit, since some slots have more newcomers than others.
                 let fewest = sockets.div_ceil((open_files(facts[host]) / 2).max(1));
-                share.div_ceil(facts[host].machine.cores.max(fewest))
+                share.div_ceil(facts[host].machine.cores.max(fewest)).max(1)
             }
         };
         groups.extend(own.chunks(per_process).map(<[_]>::concat));
@@ -83,13 +89,13 @@ fn ports_of(host: &Host) -> usize {
     host.ports.map_or(MAX_SOCKETS_PER_HOST, |ports| ports.count().min(MAX_SOCKETS_PER_HOST))
 }
 
-fn open_files(facts: &Facts) -> usize {
+fn open_files(facts: &HostFacts) -> usize {
     usize::try_from(facts.open_files).unwrap_or(usize::MAX)
 }
 
 /// How many peers each host gets besides the measuring node: in proportion to its cores, up to its `max_peers`
 /// and its ports.
-fn share_out(cluster: &Cluster, facts: &[&Facts], peers: usize) -> Result<Vec<usize>, String> {
+fn share_out(cluster: &Cluster, facts: &[&HostFacts], peers: usize) -> Result<Vec<usize>, String> {
     let room = |index: usize| {
         let host = &cluster.hosts[index];
         let (measuring, server) =
@@ -123,7 +129,12 @@ fn share_out(cluster: &Cluster, facts: &[&Facts], peers: usize) -> Result<Vec<us
     Ok(shares)
 }
 
-fn check_limits(cluster: &Cluster, host: usize, facts: &Facts, groups: &[Vec<NodeId>]) -> Result<(), String> {
+fn check_limits(
+    cluster: &Cluster,
+    host: usize,
+    facts: &HostFacts,
+    groups: &[Vec<NodeId>],
+) -> Result<(), String> {
     let (processes, sockets) = (groups.len(), groups.iter().map(Vec::len).sum::<usize>());
     let ports = ports_of(&cluster.hosts[host]);
     let files = groups.iter().map(Vec::len).fold(processes, usize::max) + SPARE;
@@ -154,12 +165,13 @@ fn check_limits(cluster: &Cluster, host: usize, facts: &Facts, groups: &[Vec<Nod
     }
 }
 
-impl Cast {
+impl PeerSlots {
     /// A world in which no peer is replaced.
     pub fn without_churn(peers: u32, peers_per_process: Option<NonZeroU32>) -> Self {
         Self {
             slots: (1..=peers as usize).map(|index| vec![NodeId::from_index(index)]).collect(),
             peers_per_process,
+            always_packs: false,
         }
     }
 }
@@ -170,14 +182,14 @@ mod tests {
     use crate::engine::live::cluster::tests::parse;
     use crate::measure::Machine;
 
-    fn facts(cores: usize, open_files: u64) -> Facts {
+    fn facts(cores: usize, open_files: u64) -> HostFacts {
         let machine = Machine { cores, ..Machine::this_one("") };
-        Facts { machine, open_files, processes: u64::MAX, ssh_address: None }
+        HostFacts { machine, open_files, processes: u64::MAX, ssh_address: None }
     }
 
     fn local(peers: u32, open_files: u64) -> Result<Vec<usize>, String> {
         let processes =
-            lay_out(&Cluster::local(), &[&facts(2, open_files)], Cast::without_churn(peers, None))?;
+            lay_out(&Cluster::local(), &[&facts(2, open_files)], PeerSlots::without_churn(peers, None))?;
         Ok(processes.iter().map(|process| process.nodes.len()).collect())
     }
 

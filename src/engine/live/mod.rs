@@ -12,9 +12,9 @@ mod control;
 mod fleet;
 mod launch;
 mod layout;
-mod ledger;
 mod ports;
 mod run;
+mod sequencer;
 mod slurm;
 mod sync;
 mod system;
@@ -29,14 +29,14 @@ use std::sync::atomic::AtomicBool;
 use self::cluster::{Cluster, Role};
 use self::control::{AGENT, TETHER, WORKER};
 use self::fleet::Fleet;
-use self::layout::Cast;
+use self::layout::PeerSlots;
 use self::run::Run;
 use super::Stopped;
-use super::stage::Stage;
+use super::run_setup::RunSetup;
 use crate::experiment::{BadInput, Scenario};
 use crate::measure::{Machine, RunOutput};
+use crate::os;
 use crate::registry::Registry;
-use crate::threads;
 
 /// `doctor` checks the limits for the paper's largest world.
 const DOCTORS_PEERS: u32 = 400;
@@ -59,7 +59,7 @@ pub(crate) fn serve_if_asked(registry: &Registry) -> Option<ExitCode> {
 }
 
 fn fleet_of(cluster: Option<&Path>, interrupted: &'static AtomicBool) -> anyhow::Result<Fleet> {
-    threads::ensure_room_for(LEAST_THREADS).map_err(|error| BadInput(error.to_string()))?;
+    os::ensure_room_for_threads(LEAST_THREADS).map_err(|error| BadInput(error.to_string()))?;
     Ok(Fleet::new(cluster.map_or(Ok(Cluster::local()), Cluster::read)?, interrupted)?)
 }
 
@@ -79,7 +79,7 @@ pub(crate) fn diagnose(
 ) -> anyhow::Result<Diagnosis> {
     let mut fleet = fleet_of(cluster, interrupted)?;
     let peers = fleet.cluster().most_peers().min(DOCTORS_PEERS as usize) as u32;
-    let faults = checks::faults(&mut fleet, [Cast::without_churn(peers, None)])?;
+    let faults = checks::faults(&mut fleet, [PeerSlots::without_churn(peers, None)])?;
     let hosts = fleet.hosts_up().into_iter().map(|host| checks::describe(&fleet, host)).collect();
     Ok(Diagnosis { hosts, faults, peers })
 }
@@ -102,12 +102,12 @@ impl LiveEngine {
         let mut fleet = fleet_of(cluster, interrupted)?;
         let sizes: BTreeSet<_> =
             scenarios.iter().map(|it| (it.settings.peers, it.settings.live.peers_per_process.0)).collect();
-        let casts = sizes.into_iter().rev().map(|(peers, packing)| Cast::without_churn(peers, packing));
-        let faults = checks::faults(&mut fleet, casts)?;
+        let worlds = sizes.into_iter().rev().map(|(peers, packing)| PeerSlots::without_churn(peers, packing));
+        let faults = checks::faults(&mut fleet, worlds)?;
         if !faults.is_empty() {
             return Err(BadInput(faults.join("\n")).into());
         }
-        let machines = fleet.hosts().map(|host| fleet.member(host).facts.machine.clone()).collect();
+        let machines = fleet.hosts().map(|host| fleet.connected(host).facts.machine.clone()).collect();
         Ok(Self { fleet, machines, reconnected: BTreeSet::new() })
     }
 
@@ -124,16 +124,16 @@ impl LiveEngine {
 
     pub fn run(&mut self, scenario: &Scenario, repeat: u32) -> Result<RunOutput, Stopped> {
         self.reconnect()?;
-        let mut stage = Stage::new(scenario, repeat);
+        let mut setup = RunSetup::new(scenario, repeat);
         if !self.fleet.cluster().emulates_delay() {
-            stage.network = stage.network.without_delay();
+            setup.network = setup.network.without_delay();
         }
-        let output = Run::new(&mut self.fleet, &stage).and_then(Run::conduct);
-        let dismissed = self.fleet.dismiss();
+        let output = Run::new(&mut self.fleet, &setup).and_then(Run::execute);
+        let stopped = self.fleet.stop_workers();
         let output = output?;
         let lost = output.measurements.health.as_ref().map_or(0, |health| health.lost_datagrams);
         // A finished run is kept even if Ctrl-C comes now.
-        if dismissed.is_ok() && output.measurements.deliveries.missed() + lost > 0 && !self.fleet.is_local() {
+        if stopped.is_ok() && output.measurements.deliveries.missed() + lost > 0 && !self.fleet.is_local() {
             self.refuse_cut_paths()?;
         }
         self.reconnected.clear();
@@ -149,15 +149,15 @@ impl LiveEngine {
     /// Gives each lost host one more chance.
     fn reconnect(&mut self) -> Result<(), Stopped> {
         // This also learns of a loss between two runs.
-        self.fleet.dismiss()?;
+        self.fleet.stop_workers()?;
         let lost: Vec<usize> = self.fleet.hosts().filter(|host| !self.fleet.is_up(*host)).collect();
         let faults = match lost.iter().find(|host| !self.reconnected.insert(**host)) {
             Some(&host) => vec![format!("host {} was lost twice in a row", self.fleet.name(host))],
             None if lost.is_empty() => return Ok(()),
             None => {
-                lost.iter().for_each(|&host| {
-                    _ = writeln!(std::io::stderr(), "{}: connecting again", self.fleet.name(host))
-                });
+                for &host in lost.iter() {
+                    _ = writeln!(std::io::stderr(), "{}: connecting again", self.fleet.name(host));
+                }
                 checks::faults(&mut self.fleet, [])?
             }
         };

@@ -1,26 +1,30 @@
-//! Conducts one run: starts the workers, feeds them their cues and the time, and collects what they saw.
+//! Executes one run: starts the workers, feeds them their actions and the time, and collects what they saw.
 
-use std::hash::{BuildHasher, RandomState};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
 use std::iter::Peekable;
 use std::time::{Duration, Instant};
 
 use super::checks;
 use super::clock::{self, Nanos};
 use super::control::{
-    self, Brief, HostReading, Instruction, Notice, Order, Progress, Report, Tag, Totals, WorkerNews,
+    self, HostReading, Instruction, Notice, Order, ProgramFile, Progress, Totals, WorkerMessage, WorkerNews,
+    WorkerSpec,
 };
 use super::fleet::Fleet;
-use super::layout::{Cast, Process};
-use super::ledger::Ledger;
+use super::layout::{PeerSlots, Process};
+use super::sequencer::Sequencer;
 use super::sync::one_way_bound;
 use crate::engine::Stopped;
-use crate::engine::stage::Stage;
+use crate::engine::run_setup::RunSetup;
 use crate::measure::{Health, HostLoad, RunOutput, Tally};
 use crate::network::Meter;
+use crate::registry::SchemeSpec;
 use crate::units::{Span, Time};
 use crate::workload::Timeline;
 
-/// Workers hold their cues this far ahead, so that a stall of the orchestrator costs nothing.
+/// Workers hold their actions this far ahead, so that a stall of the orchestrator costs nothing.
 const LOOKAHEAD: Span = Span::from_secs(5);
 const FEEDING_PERIOD: Span = Span::from_secs(1);
 /// Reports come about this often, but no worker's further apart than the feeding period.
@@ -32,16 +36,11 @@ const LEAD: (Span, Span) = (Span::from_millis(10), Span::from_nanos(100_000));
 const LONGEST_FREEZE: Duration = Duration::from_secs(60);
 /// The same where nothing else is left to wait for.
 const LONGEST_LAST_FREEZE: Duration = Duration::from_secs(8);
-const GLANCE: Duration = Duration::from_millis(250);
-
-/// Differs from run to run whatever the seed, so that a datagram of another run is a stray.
-pub(super) fn fresh_tag() -> Tag {
-    (RandomState::new().hash_one(()) as u32).to_le_bytes()
-}
+const POLL_PERIOD: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Phase {
-    Hired,
+    Started,
     Bound,
     Ready,
     Finished,
@@ -57,13 +56,13 @@ struct Worker {
 
 pub(super) struct Run<'r> {
     fleet: &'r mut Fleet,
-    stage: &'r Stage<'r>,
+    setup: &'r RunSetup<'r>,
     timeline: Peekable<Timeline<'r>>,
-    ledger: Ledger<'r>,
+    sequencer: Sequencer<'r>,
     /// In order of their hosts.
     workers: Vec<Worker>,
     /// Each node's worker and port.
-    homes: Vec<(usize, u16)>,
+    locations: Vec<(usize, u16)>,
     /// Each host's own.
     health: Vec<Health>,
     /// On the orchestrator's clock.
@@ -71,66 +70,73 @@ pub(super) struct Run<'r> {
 }
 
 impl<'r> Run<'r> {
-    pub fn new(fleet: &'r mut Fleet, stage: &'r Stage<'r>) -> Result<Self, Stopped> {
+    pub fn new(fleet: &'r mut Fleet, setup: &'r RunSetup<'r>) -> Result<Self, Stopped> {
         let mut slots: Vec<Vec<_>> = Vec::new();
-        for (id, peer) in stage.workload.peers() {
+        for (id, peer) in setup.workload.peers() {
             slots.resize(slots.len().max(peer.slot + 1), Vec::new());
             slots[peer.slot].push(id);
         }
         slots.retain(|slot| !slot.is_empty());
-        let cast = Cast { slots, peers_per_process: stage.scenario.settings.live.peers_per_process.0 };
-        let mut homes = vec![(0, 0); stage.workload.nodes()];
+        let is_program = matches!(setup.scenario.scheme.spec(), SchemeSpec::Program(_));
+        let peers = PeerSlots {
+            slots,
+            peers_per_process: setup.scenario.settings.live.peers_per_process.0,
+            always_packs: is_program,
+        };
+        let mut locations = vec![(0, 0); setup.workload.nodes()];
         let mut workers = Vec::new();
-        for process in checks::place(fleet, cast).map_err(Stopped::Failed)? {
-            process.nodes.iter().for_each(|node| homes[node.index()].0 = workers.len());
+        for process in checks::place(fleet, peers).map_err(Stopped::Failed)? {
+            for node in process.nodes.iter() {
+                locations[node.index()].0 = workers.len();
+            }
             let last_heard = Instant::now();
             workers.push(Worker {
                 process,
-                phase: Phase::Hired,
+                phase: Phase::Started,
                 last_heard,
                 through: Time::START,
                 totals: None,
             });
         }
         Ok(Self {
-            timeline: Timeline::new(&stage.workload).peekable(),
-            ledger: Ledger::new(&stage.workload, stage.referee().measuring_lateness()),
+            timeline: Timeline::new(&setup.workload).peekable(),
+            sequencer: Sequencer::new(&setup.workload, setup.referee().measuring_lateness()),
             health: fleet.hosts().map(|_| Health::default()).collect(),
             fleet,
-            stage,
+            setup,
             workers,
-            homes,
+            locations,
             start: 0,
         })
     }
 
-    pub fn conduct(mut self) -> Result<RunOutput, Stopped> {
+    pub fn execute(mut self) -> Result<RunOutput, Stopped> {
         for host in self.fleet.hosts() {
             self.fleet.clock_mut(host).begin_run(clock::monotonic());
         }
-        let hired = Instant::now();
-        self.hire();
+        let started = Instant::now();
+        self.start_workers(&self.hand_out_scheme()?);
         self.await_all(Phase::Bound, LONGEST_FREEZE)?;
         self.feed(Time::START + LOOKAHEAD);
-        self.introduce();
+        self.send_addresses();
         self.await_all(Phase::Ready, LONGEST_FREEZE)?;
-        let ready_after = hired.elapsed().into();
-        if self.stage.scenario.settings.live.keep_cores_awake {
+        let ready_after = started.elapsed().into();
+        if self.setup.scenario.settings.live.keep_cores_awake {
             self.fleet.send_to_all(|| Order::KeepCoresAwake);
         }
         self.fleet.ping()?;
-        self.play()?;
+        self.supervise()?;
         let end = clock::monotonic();
         self.tell_all(&Instruction::Finish);
         self.await_all(Phase::Finished, LONGEST_LAST_FREEZE)?;
         let loads = self.fleet.read_loads()?;
         self.fleet.ping()?;
         let health = Health { ready_after, clock_error: self.clock_error(end), ..self.pool_health(&loads) };
-        Ok(self.finish(health))
+        self.finish(health)
     }
 
     /// The indices of a host's workers.
-    fn crew(&self, host: usize) -> std::ops::Range<usize> {
+    fn workers_of(&self, host: usize) -> std::ops::Range<usize> {
         let first_of = |host| self.workers.partition_point(|worker| worker.process.host < host);
         first_of(host)..first_of(host + 1)
     }
@@ -139,63 +145,85 @@ impl<'r> Run<'r> {
         self.fleet.send_to_all(|| Order::TellAll(control::encode(instruction)));
     }
 
-    fn hire(&self) {
-        let (scheme, tag) = (&self.stage.scenario.scheme, fresh_tag());
-        let parameters = scheme.parameters().to_string();
+    /// Copies a program's files to remote hosts. Returns the scheme as the workers are to be told it.
+    fn hand_out_scheme(&self) -> Result<String, Stopped> {
+        let mut spec = self.setup.scenario.scheme.spec();
+        if let SchemeSpec::Program(program) = &mut spec
+            && !self.fleet.is_local()
+            && !program.settings.files.is_empty()
+        {
+            let folder = std::mem::replace(&mut program.folder, ".".into());
+            let read = |path: &String| {
+                let file = folder.join(path);
+                let found =
+                    fs::metadata(&file).and_then(|metadata| Ok((metadata.mode(), fs::read(&file)?.into())));
+                let (mode, content) = found
+                    .map_err(|error| Stopped::Failed(format!("cannot read {}: {error}", file.display())))?;
+                Ok(ProgramFile { path: path.clone(), mode: mode & 0o777, content })
+            };
+            let files = program.settings.files.iter().map(read).collect::<Result<Vec<_>, Stopped>>()?;
+            self.fleet.send_to_all(|| Order::Files(files.clone()));
+        }
+        serde_json::to_string(&spec).map_err(|error| Stopped::Failed(error.to_string()))
+    }
+
+    fn start_workers(&self, scheme: &str) {
+        let tag = control::fresh_tag();
         for host in self.fleet.hosts() {
-            let crew = &self.workers[self.crew(host)];
+            let own = &self.workers[self.workers_of(host)];
             let mut first_socket = 0;
-            let brief = |(number, Worker { process, .. }): (usize, &Worker)| {
-                let brief = Brief {
-                    scheme: scheme.name().into(),
-                    parameters: parameters.clone(),
+            let spec = |(number, Worker { process, .. }): (usize, &Worker)| {
+                let spec = WorkerSpec {
+                    scheme: scheme.into(),
                     stations: process
                         .nodes
                         .iter()
-                        .map(|id| self.stage.station(*id, &self.ledger.referee))
+                        .map(|id| self.setup.station(*id, &self.sequencer.referee))
                         .collect(),
-                    window: self.stage.workload.window,
-                    ends: self.stage.workload.ends(),
+                    window: self.setup.workload.window,
+                    ends: self.setup.workload.ends(),
                     tag,
-                    binding: self.fleet.member(host).binding,
+                    binding: self.fleet.connected(host).binding,
                     first_socket,
                     report_period: (REPORT_SPACING * self.workers.len() as u64)
                         .clamp(SHORTEST_REPORT_PERIOD, FEEDING_PERIOD),
-                    report_phase: number as f64 / crew.len() as f64,
+                    report_phase: number as f64 / own.len() as f64,
                 };
                 first_socket += process.nodes.len();
-                (process.label(), control::encode(&brief))
+                (process.label(), control::encode(&spec))
             };
-            self.fleet.send(host, Order::Hire(crew.iter().enumerate().map(brief).collect()));
+            self.fleet.send(host, Order::StartWorkers(own.iter().enumerate().map(spec).collect()));
         }
     }
 
     /// Tells all workers every node's address.
-    fn introduce(&self) {
+    fn send_addresses(&self) {
         for host in self.fleet.hosts() {
             let address = |&(worker, port): &(usize, u16)| {
                 self.fleet.route(host, self.workers[worker].process.host, port)
             };
-            let addresses = Instruction::Addresses(self.homes.iter().map(address).collect());
+            let addresses = Instruction::Addresses(self.locations.iter().map(address).collect());
             self.fleet.send(host, Order::TellAll(control::encode(&addresses)));
         }
     }
 
-    /// Hands out the cues that are due before `until`.
+    /// Hands out the actions that are due before `until`.
     fn feed(&mut self, until: Time) {
         let mut batches = vec![Vec::new(); self.workers.len()];
-        while let Some(cue) = self.timeline.next_if(|cue| cue.time < until) {
-            batches[self.homes[cue.node.index()].0].push(cue.clone());
-            self.ledger.enter_cue(cue);
+        while let Some(scheduled) = self.timeline.next_if(|scheduled| scheduled.time < until) {
+            batches[self.locations[scheduled.node.index()].0].push(scheduled.clone());
+            self.sequencer.enter_action(scheduled);
         }
-        let mut frames = batches.into_iter().map(|cues| control::encode(&Instruction::Cues { cues, until }));
+        let mut frames =
+            batches.into_iter().map(|actions| control::encode(&Instruction::Actions { actions, until }));
         for host in self.fleet.hosts() {
-            self.fleet.send(host, Order::TellEach(frames.by_ref().take(self.crew(host).len()).collect()));
+            self.fleet
+                .send(host, Order::TellEach(frames.by_ref().take(self.workers_of(host).len()).collect()));
         }
     }
 
     /// Gives the workers the latest map of their host's clock.
-    fn steer(&mut self) {
+    fn send_clocks(&mut self) {
         for host in self.fleet.hosts() {
             let map = self.fleet.clock_map(host);
             self.fleet.clock_mut(host).note_steering(clock::monotonic(), map);
@@ -209,16 +237,16 @@ impl<'r> Run<'r> {
     }
 
     /// From the start until the referee is done.
-    fn play(&mut self) -> Result<(), Stopped> {
+    fn supervise(&mut self) -> Result<(), Stopped> {
         let lead = |host| {
-            let round_trip = clock::span(2 * self.fleet.member(host).clock.best_recent().uncertainty());
-            LEAD.0 + LEAD.1 * self.crew(host).len() as u64 + round_trip
+            let round_trip = clock::span(2 * self.fleet.connected(host).clock.best_recent().uncertainty());
+            LEAD.0 + LEAD.1 * self.workers_of(host).len() as u64 + round_trip
         };
         self.start =
             clock::monotonic() + clock::nanos(self.fleet.hosts().map(lead).max().unwrap_or_default());
-        self.steer();
+        self.send_clocks();
         let mut next_feeding = Time::START + FEEDING_PERIOD;
-        let mut opening = Some(self.stage.workload.window.opens());
+        let mut opening = Some(self.setup.workload.window.opens());
         loop {
             let now = self.now();
             if opening.take_if(|opens| *opens <= now).is_some() {
@@ -228,15 +256,16 @@ impl<'r> Run<'r> {
                 next_feeding = now + FEEDING_PERIOD;
                 self.feed(now + LOOKAHEAD);
                 if !self.fleet.is_local() {
-                    self.steer();
+                    self.send_clocks();
                 }
             }
             self.listen(Duration::from(next_feeding.min(opening.unwrap_or(Time::NEVER)) - now))?;
             let through = self.workers.iter().map(|worker| worker.through).min().unwrap_or(Time::NEVER);
-            if self.ledger.settle(through) {
+            if self.sequencer.settle(through) {
                 return Ok(());
             }
-            let is_overdue = now >= self.stage.workload.window.drained() && self.ledger.referee.is_done(now);
+            let is_overdue =
+                now >= self.setup.workload.window.drained() && self.sequencer.referee.is_done(now);
             self.refuse_frozen(
                 Phase::Finished,
                 if is_overdue { LONGEST_LAST_FREEZE } else { LONGEST_FREEZE },
@@ -246,7 +275,7 @@ impl<'r> Run<'r> {
 
     fn await_all(&mut self, phase: Phase, patience: Duration) -> Result<(), Stopped> {
         while self.workers.iter().any(|worker| worker.phase < phase) {
-            self.listen(GLANCE)?;
+            self.listen(POLL_PERIOD)?;
             self.refuse_frozen(phase, patience)?;
         }
         Ok(())
@@ -268,7 +297,7 @@ impl<'r> Run<'r> {
             worker.process.describe(),
             silence.as_secs(),
             load.cpu_pct,
-            self.stage.scenario.scheme.name()
+            self.setup.scenario.scheme.name()
         );
         Err(self.fleet.failure(worker.process.host, what))
     }
@@ -278,43 +307,48 @@ impl<'r> Run<'r> {
         let Some((host, Notice::Workers(news))) = self.fleet.next(Instant::now() + wait)? else {
             return Ok(());
         };
-        let first = self.crew(host).start;
+        let first = self.workers_of(host).start;
         for (number, news) in news {
             let report = match news {
                 WorkerNews::Said(frame) => {
                     control::decode(&frame).map_err(|error| self.fleet.failure(host, error))?
                 }
-                WorkerNews::Ended(how) => Report::Trouble(format!("it died ({how})")),
+                WorkerNews::Ended(how) => WorkerMessage::Trouble(format!("it died ({how})")),
             };
             self.take_in(first + number, report)?;
         }
         Ok(())
     }
 
-    fn take_in(&mut self, index: usize, report: Report) -> Result<(), Stopped> {
+    fn take_in(&mut self, index: usize, report: WorkerMessage) -> Result<(), Stopped> {
         let worker = &mut self.workers[index];
         let host = worker.process.host;
         worker.last_heard = Instant::now();
         match report {
-            Report::Bound(ports) => {
+            WorkerMessage::Bound(ports) => {
                 worker.phase = Phase::Bound;
-                worker
-                    .process
-                    .nodes
-                    .iter()
-                    .zip(ports)
-                    .for_each(|(node, port)| self.homes[node.index()].1 = port);
+                for (node, port) in worker.process.nodes.iter().zip(ports) {
+                    self.locations[node.index()].1 = port;
+                }
             }
-            Report::Ready => worker.phase = Phase::Ready,
-            Report::Progress(Progress { through, observations, timer_lags, read_lags }) => {
+            WorkerMessage::Ready => worker.phase = Phase::Ready,
+            WorkerMessage::Progress(Progress { through, observations, timer_lags, read_lags }) => {
                 worker.through = through;
-                observations.into_iter().for_each(|(time, node, seen)| self.ledger.enter(time, node, seen));
-                timer_lags.into_iter().for_each(|lag| self.health[host].timer_lag.record(lag));
-                read_lags.into_iter().for_each(|lag| self.health[host].read_lag.record(lag));
+                for (time, node, seen) in observations {
+                    self.sequencer.enter(time, node, seen);
+                }
+                for lag in timer_lags {
+                    self.health[host].timer_lag.record(lag);
+                }
+                for lag in read_lags {
+                    self.health[host].read_lag.record(lag);
+                }
             }
-            Report::Finished(totals) => (worker.phase, worker.totals) = (Phase::Finished, Some(totals)),
-            Report::Fault(fault) => return Err(Stopped::Failed(self.stage.blame(&fault))),
-            Report::Trouble(trouble) => {
+            WorkerMessage::Finished(totals) => {
+                (worker.phase, worker.totals) = (Phase::Finished, Some(totals))
+            }
+            WorkerMessage::Fault(fault) => return Err(Stopped::Failed(self.setup.blame(&fault))),
+            WorkerMessage::Trouble(trouble) => {
                 return Err(self.fleet.failure(host, format!("{}: {trouble}", worker.process.describe())));
             }
         }
@@ -322,10 +356,10 @@ impl<'r> Run<'r> {
     }
 
     fn clock_error(&self, end: Nanos) -> Span {
-        let opens = end.min(self.start + clock::nanos(self.stage.workload.window.warmup));
-        let in_use = self.fleet.hosts().filter(|host| !self.crew(*host).is_empty());
+        let opens = end.min(self.start + clock::nanos(self.setup.workload.window.warmup));
+        let in_use = self.fleet.hosts().filter(|host| !self.workers_of(*host).is_empty());
         let errors: Vec<_> =
-            in_use.map(|host| self.fleet.member(host).clock.error(self.start, opens, end)).collect();
+            in_use.map(|host| self.fleet.connected(host).clock.error(self.start, opens, end)).collect();
         clock::span(one_way_bound(&errors))
     }
 
@@ -335,7 +369,7 @@ impl<'r> Run<'r> {
         let lost_datagrams = sent.saturating_sub(tallies().map(|tally| tally.read).sum());
         let mut pooled = Health { kernel_drops: Some(0), lost_datagrams, ..Health::default() };
         for (host, load) in loads.iter().enumerate() {
-            let totals = || self.workers[self.crew(host)].iter().flat_map(|worker| &worker.totals);
+            let totals = || self.workers[self.workers_of(host)].iter().flat_map(|worker| &worker.totals);
             let kernel_drops: Option<u64> = totals().map(|totals| totals.kernel_drops).sum();
             pooled.merge(&Health {
                 kernel_drops,
@@ -347,7 +381,7 @@ impl<'r> Run<'r> {
                     memory_used_bytes: load.memory_used_bytes,
                     lateness: self.health[host].lateness_per_hop(),
                     kernel_drops: kernel_drops.unwrap_or(0),
-                    processes: self.crew(host).len(),
+                    processes: self.workers_of(host).len(),
                     worker_pss_bytes: load.worker_pss_bytes,
                 }],
                 ..self.health[host].clone()
@@ -356,17 +390,24 @@ impl<'r> Run<'r> {
         pooled
     }
 
-    fn finish(self, health: Health) -> RunOutput {
-        let (mut meters, mut server_cpu) = (vec![Meter::default(); self.homes.len()], Vec::new());
+    fn finish(self, health: Health) -> Result<RunOutput, Stopped> {
+        let (mut meters, mut server_cpu) = (vec![Meter::default(); self.locations.len()], Vec::new());
         for totals in self.workers.into_iter().flat_map(|worker| worker.totals) {
-            totals.meters.into_iter().for_each(|(node, meter)| meters[node.index()] = meter);
+            for (node, meter) in totals.meters {
+                meters[node.index()] = meter;
+            }
             server_cpu.extend(totals.cpu);
         }
-        let mut output = self.ledger.finish(&meters);
-        output.seconds.iter_mut().zip(&server_cpu).for_each(|(second, cpu)| second.server_cpu = Some(*cpu));
+        let mut output = self
+            .sequencer
+            .finish(&meters)
+            .map_err(|refusal| Stopped::Failed(self.setup.blame(&refusal.into())))?;
+        for (second, cpu) in output.seconds.iter_mut().zip(&server_cpu) {
+            second.server_cpu = Some(*cpu);
+        }
         output.measurements.load.server_cpu = server_cpu.into_iter().reduce(|sum, cpu| sum + cpu);
         output.measurements.deliveries.measuring_node_only = !self.fleet.cluster().emulates_delay();
         output.measurements.health = Some(health);
-        output
+        Ok(output)
     }
 }

@@ -1,10 +1,6 @@
 //! What depends on the operating system. Linux has all of it; elsewhere timers are coarser, and drops and
 //! PSS are not counted.
 
-use std::io;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
-
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use sha2::{Digest, Sha256};
 
@@ -17,13 +13,6 @@ pub(super) fn raise_limit(resource: Resource) -> u64 {
     let Ok((soft, hard)) = getrlimit(resource) else { return u64::MAX };
     let granted = |wanted: &u64| *wanted > soft && setrlimit(resource, *wanted, hard).is_ok();
     [hard, OPEN_MAX].into_iter().find(granted).unwrap_or(soft)
-}
-
-/// Runs this binary with a hidden subcommand.
-pub(super) fn own_command(subcommand: &str) -> io::Result<Command> {
-    let mut command = Command::new(own_binary()?);
-    command.arg0(std::env::args_os().next().unwrap_or_default()).arg(subcommand);
-    Ok(command)
 }
 
 /// The time of all cores since the host started.
@@ -70,7 +59,7 @@ mod native {
     use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
     use nix::sys::prctl;
     use nix::sys::resource::{UsageWho, getrusage};
-    use nix::sys::signal::{SigSet, Signal};
+    use nix::sys::signal::Signal;
     use nix::sys::signalfd::{SfdFlags, SignalFd};
     use nix::sys::socket::{ControlMessageOwned, setsockopt, sockopt};
     use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
@@ -79,11 +68,6 @@ mod native {
 
     pub const COUNTS_DROPS: bool = true;
     const THIS_THREAD: Pid = Pid::from_raw(0);
-
-    /// Still this binary if a build replaces the file in the middle of a sweep.
-    pub fn own_binary() -> io::Result<PathBuf> {
-        Ok("/proc/self/exe".into())
-    }
 
     /// Shows the program's name in `ps`, and not `exe`.
     pub fn take_own_name() {
@@ -143,20 +127,20 @@ mod native {
         getrusage(UsageWho::RUSAGE_THREAD).map_or(0, |usage| usage.voluntary_context_switches())
     }
 
-    /// Sees the SIGCONT that follows each stop of this process.
+    /// Sees the signal that follows each stop of this process, or of a child.
     pub struct StopWatcher(SignalFd);
 
     impl StopWatcher {
-        /// Must come before the process has a second thread.
+        /// Any other thread must block both signals too, and any later child would inherit that.
         pub fn new() -> io::Result<Self> {
-            let signals = SigSet::from(Signal::SIGCONT);
+            let signals = Signal::SIGCONT | Signal::SIGCHLD;
             signals.thread_block()?;
             Ok(Self(SignalFd::with_flags(&signals, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)?))
         }
 
         /// Since it was last asked.
         pub fn was_stopped(&self) -> bool {
-            self.0.read_signal().is_ok_and(|signal| signal.is_some())
+            std::iter::from_fn(|| self.0.read_signal().ok()?).count() > 0
         }
     }
 
@@ -184,10 +168,6 @@ mod native {
     use std::time::Duration;
 
     pub const COUNTS_DROPS: bool = false;
-
-    pub fn own_binary() -> io::Result<std::path::PathBuf> {
-        std::env::current_exe()
-    }
 
     pub fn take_own_name() {}
 

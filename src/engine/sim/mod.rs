@@ -1,20 +1,23 @@
 //! The discrete-event simulator. Its events have a total order, so a run depends on its seed alone.
 
-mod agenda;
+mod event_queue;
+#[cfg(test)]
+mod strikes;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use self::agenda::{Agenda, InFlight};
+use self::event_queue::{EventQueue, InFlight};
 use super::Stopped;
-use super::stage::Stage;
+use super::run_setup::RunSetup;
 use super::station::{Fault, Sink, Station};
 use crate::experiment::Scenario;
 use crate::ids::NodeId;
 use crate::measure::{Referee, RunOutput};
 use crate::protocol::{Arrival, Datagram, Observation, updates_in};
+use crate::registry::NodeFactory;
 use crate::units::{Span, Time};
-use crate::workload::Timeline;
+use crate::workload::{ScheduledAction, Timeline};
 
 /// With no delay, nodes that answer each other for ever would never let time pass.
 const MAX_ARRIVALS_PER_INSTANT: u32 = 10_000_000;
@@ -41,20 +44,28 @@ pub(crate) fn simulate_within(
     repeat: u32,
     interrupted: &AtomicBool,
 ) -> Result<RunOutput, Stopped> {
-    let stage = Stage::new(scenario, repeat);
-    match Simulation::new(&stage, most_under_way).and_then(|simulation| simulation.run(&stage, interrupted)) {
-        Ok(output) => output.ok_or(Stopped::Interrupted),
-        Err(fault) => Err(Stopped::Failed(stage.blame(&fault))),
-    }
+    let setup = RunSetup::new(scenario, repeat);
+    let run = || {
+        let factory = scenario.scheme.clone().start(&setup.workload.constants);
+        let factory = factory.map_err(|reason| Fault::at_start(NodeId::SERVER, &reason))?;
+        let mut simulation = Simulation { most_under_way, ..Simulation::new(&setup, &*factory)? };
+        simulation.run_until(Time::NEVER, interrupted)?;
+        if interrupted.load(Ordering::Relaxed) && simulation.end.is_none() {
+            Ok(None)
+        } else {
+            simulation.finish().map(Some)
+        }
+    };
+    run().map_err(|fault| Stopped::Failed(setup.blame(&fault)))?.ok_or(Stopped::Interrupted)
 }
 
 /// Everything outside the stations.
-struct Ether<'w> {
-    in_flight: Agenda<InFlight>,
+struct Surroundings<'w> {
+    in_flight: EventQueue<InFlight>,
     referee: Referee<'w>,
 }
 
-impl Sink for Ether<'_> {
+impl Sink for Surroundings<'_> {
     #[inline]
     fn send(&mut self, from: NodeId, due: Time, datagram: Datagram<'_>) {
         self.in_flight.push(due, InFlight::new(from, datagram.to, datagram.frame));
@@ -66,87 +77,108 @@ impl Sink for Ether<'_> {
     }
 }
 
-struct Simulation<'w> {
+pub(crate) struct Simulation<'w> {
+    timeline: Timeline<'w>,
+    /// The next few from the timeline.
+    actions: VecDeque<ScheduledAction>,
+    /// No run goes on past this.
+    latest_end: Time,
+    /// Once the referee has called it.
+    end: Option<Time>,
     stations: Vec<Station>,
-    ether: Ether<'w>,
-    wake_ups: Agenda<NodeId>,
+    surroundings: Surroundings<'w>,
+    wake_ups: EventQueue<NodeId>,
     most_under_way: usize,
 }
 
 impl<'w> Simulation<'w> {
-    fn new(stage: &'w Stage<'_>, most_under_way: usize) -> Result<Self, Fault> {
-        let referee = stage.referee();
-        let station =
-            |index| Station::new(&*stage.scenario.scheme, stage.station(NodeId::from_index(index), &referee));
-        let stations = (0..stage.workload.nodes()).map(station).collect::<Result<_, _>>()?;
+    pub fn new(setup: &'w RunSetup<'_>, factory: &dyn NodeFactory) -> Result<Self, Fault> {
+        let referee = setup.referee();
+        let station = |index| Station::new(factory, setup.station(NodeId::from_index(index), &referee));
+        let stations = (0..setup.workload.nodes()).map(station).collect::<Result<_, _>>()?;
         Ok(Self {
+            timeline: Timeline::new(&setup.workload),
+            actions: VecDeque::new(),
+            latest_end: setup.workload.ends(),
+            end: None,
             stations,
-            ether: Ether { in_flight: Agenda::default(), referee },
-            wake_ups: Agenda::default(),
-            most_under_way,
+            surroundings: Surroundings { in_flight: EventQueue::default(), referee },
+            wake_ups: EventQueue::default(),
+            most_under_way: MAX_UNDER_WAY,
         })
     }
 
-    /// At one instant, actions come first, then arrivals, then timers; each kind in the order of its scheduling.
-    fn run(mut self, stage: &Stage<'_>, interrupted: &AtomicBool) -> Result<Option<RunOutput>, Fault> {
-        let mut timeline = Timeline::new(&stage.workload);
-        let (mut cues, mut arrivals) = (VecDeque::new(), 0usize);
+    /// Does all that is due before `until`, unless the run ends first or is interrupted. At one instant, actions come
+    /// first, then arrivals, then timers; each kind in the order of its scheduling.
+    fn run_until(&mut self, until: Time, interrupted: &AtomicBool) -> Result<(), Fault> {
+        let mut arrivals = 0usize;
         let (mut instant, mut arrivals_this_instant) = (Time::START, 0);
-        let end = loop {
-            if cues.is_empty() {
-                cues.extend(timeline.by_ref().take(LOOKAHEAD));
-                for station in cues.iter().map(|cue| &self.stations[cue.node.index()]) {
-                    station.warm();
-                    station.warm_link();
-                }
+        loop {
+            if self.actions.is_empty() {
+                self.take_actions();
             }
-            let cue_due = cues.front().map_or(Time::NEVER, |cue| cue.time);
-            let now = cue_due.min(self.ether.in_flight.due()).min(self.wake_ups.due());
-            if self.ether.referee.is_done(now) {
-                break now.min(stage.workload.ends());
+            let action_due = self.actions.front().map_or(Time::NEVER, |scheduled| scheduled.time);
+            let now = action_due.min(self.surroundings.in_flight.due()).min(self.wake_ups.due());
+            if self.surroundings.referee.is_done(now) {
+                self.end = Some(now.min(self.latest_end));
+                return Ok(());
             }
-            if interrupted.load(Ordering::Relaxed) {
-                return Ok(None);
+            if now >= until || interrupted.load(Ordering::Relaxed) {
+                return Ok(());
             }
-            if cue_due == now
-                && let Some(cue) = cues.pop_front()
+            if action_due == now
+                && let Some(scheduled) = self.actions.pop_front()
             {
-                self.ether.referee.on_cue(&cue);
-                self.visit(cue.node, |station, ether| station.act(now, cue.action, ether))?;
-            } else if let Some(datagram) = self.ether.in_flight.pop_due(now) {
+                self.surroundings.referee.on_action(&scheduled);
+                self.visit(scheduled.node, |station, surroundings| {
+                    station.act(now, scheduled.action, surroundings)
+                })?;
+            } else if let Some(datagram) = self.surroundings.in_flight.pop_due(now) {
                 arrivals += 1;
                 if arrivals.is_multiple_of(LOOKAHEAD) {
-                    if self.ether.in_flight.len() > self.most_under_way {
-                        return Err(self.flooded_by(datagram.from));
-                    }
-                    self.ether
-                        .in_flight
-                        .upcoming()
-                        .take(LOOKAHEAD)
-                        .for_each(|next| self.stations[next.to.index()].warm());
+                    self.look_ahead(datagram.from)?;
                 }
                 arrivals_this_instant = if now == instant { arrivals_this_instant + 1 } else { 0 };
                 instant = now;
                 if arrivals_this_instant > MAX_ARRIVALS_PER_INSTANT {
                     return Err(Fault {
                         node: datagram.from,
-                        misdeed: "keeps sending at one instant, so time cannot pass".into(),
+                        what: "keeps sending at one instant, so time cannot pass".into(),
                     });
                 }
                 let arrival = Arrival { from: datagram.from, frame: datagram.frame(), lateness: Span::ZERO };
-                self.visit(datagram.to, |station, ether| station.receive(now, arrival, ether))?;
+                self.visit(datagram.to, |station, surroundings| station.receive(now, arrival, surroundings))?;
             } else if let Some(node) = self.wake_ups.pop_due(now) {
-                self.visit(node, |station, ether| station.wake(now, ether))?;
+                self.visit(node, |station, surroundings| station.wake(now, surroundings))?;
             }
-        };
-        self.refuse_undecoded()?;
-        Ok(Some(self.finish(end)))
+        }
     }
 
-    fn finish(self, end: Time) -> RunOutput {
-        let Self { stations, mut ether, .. } = self;
-        let meters: Vec<_> = stations.into_iter().map(|station| station.close(end, &mut ether)).collect();
-        let Ether { in_flight, mut referee } = ether;
+    fn take_actions(&mut self) {
+        self.actions.extend(self.timeline.by_ref().take(LOOKAHEAD));
+        for station in self.actions.iter().map(|scheduled| &self.stations[scheduled.node.index()]) {
+            station.warm();
+            station.warm_link();
+        }
+    }
+
+    fn look_ahead(&self, sender: NodeId) -> Result<(), Fault> {
+        if self.surroundings.in_flight.len() > self.most_under_way {
+            return Err(self.flooded_by(sender));
+        }
+        for next in self.surroundings.in_flight.upcoming().take(LOOKAHEAD) {
+            self.stations[next.to.index()].warm();
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<RunOutput, Fault> {
+        self.refuse_undecoded()?;
+        let end = self.end.unwrap_or(self.latest_end);
+        let Self { stations, mut surroundings, .. } = self;
+        let meters: Vec<_> =
+            stations.into_iter().map(|station| station.close(end, &mut surroundings)).collect();
+        let Surroundings { in_flight, mut referee } = surroundings;
         if referee.is_owed_anything() {
             for datagram in in_flight.into_items() {
                 for update in updates_in(datagram.frame()) {
@@ -155,16 +187,16 @@ impl<'w> Simulation<'w> {
                 }
             }
         }
-        referee.finish(&meters)
+        Ok(referee.finish(&meters)?)
     }
 
     #[cold]
     fn flooded_by(&self, node: NodeId) -> Fault {
-        let misdeed = format!(
+        let what = format!(
             "and others have over {} datagrams under way; lighten the load, or look for messages that multiply",
             self.most_under_way
         );
-        Fault { node, misdeed }
+        Fault { node, what }
     }
 
     /// No stranger can send here, so a datagram that does not decode is the scheme's own, and no loss to count.
@@ -172,8 +204,8 @@ impl<'w> Simulation<'w> {
         let Some(index) = self.stations.iter().position(|station| station.malformed() > 0) else {
             return Ok(());
         };
-        let misdeed = "got a message that postcard cannot decode, as happens with serde's tag, untagged and skip_serializing_if";
-        Err(Fault { node: NodeId::from_index(index), misdeed: misdeed.into() })
+        let what = "got a message that postcard cannot decode, as happens with serde's tag, untagged and skip_serializing_if";
+        Err(Fault { node: NodeId::from_index(index), what: what.into() })
     }
 
     /// Runs one call on a station, and books its new deadline. A wake-up that is no longer due does nothing.
@@ -181,11 +213,11 @@ impl<'w> Simulation<'w> {
     fn visit(
         &mut self,
         node: NodeId,
-        call: impl FnOnce(&mut Station, &mut Ether<'w>) -> Result<(), Fault>,
+        call: impl FnOnce(&mut Station, &mut Surroundings<'w>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let station = &mut self.stations[node.index()];
         let booked = station.deadline();
-        call(station, &mut self.ether)?;
+        call(station, &mut self.surroundings)?;
         if station.deadline() != booked && station.deadline() != Time::NEVER {
             self.wake_ups.push(station.deadline(), node);
         }

@@ -1,16 +1,18 @@
 //! The state checker. Nodes say which versions they commit; it works out what that did to the world.
 
+mod history;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use self::history::{History, TradeSide};
 use super::column::{Better, Column, Reading, Tally, count, millis, percent};
 use super::delays::Delays;
 use crate::ids::NodeId;
-use crate::protocol::{Change, Event, Fact, LedgerId, Name, Object, ObjectId, Trade};
+use crate::objects::{Attribute, Change, Event, GroupId, Object, ObjectId, Report, Trade};
 use crate::units::{Span, Time};
 use crate::workload::Workload;
 
@@ -18,8 +20,6 @@ use crate::workload::Workload;
 pub(crate) const DOUBLE_FAILURE_WINDOW: Span = Span::from_secs(3);
 /// The last events get at least this long before a run can end.
 const LEAST_QUIET: Span = Span::from_secs(2);
-/// So many of an object's versions are kept, to hold a lagging second owner's against.
-const VERSIONS_KEPT: usize = 32;
 
 /// The checker's findings, in a form that pools over repeats.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -66,22 +66,11 @@ impl Tally for StateTally {
     }
 }
 
-#[derive(Default)]
-struct History {
-    /// Oldest first.
-    versions: VecDeque<Object>,
-    /// Those that have not let go of it, dead or alive.
-    holders: Vec<(NodeId, LedgerId)>,
-    /// The ledger that last had it, and then those that expected it since.
-    whereabouts: Vec<LedgerId>,
-    has_forked: bool,
-}
-
-/// What a trade did to the purses of the buyer and of the seller, and in which ledgers.
+/// What a trade did to the purses of the buyer and of the seller, and in which groups.
 #[derive(Default)]
 struct Outcome {
     gains: [(i64, i64); 2],
-    ledgers: Vec<LedgerId>,
+    groups: Vec<GroupId>,
 }
 
 impl Outcome {
@@ -101,8 +90,8 @@ pub(super) struct Checker {
     departures: Vec<(Time, bool)>,
     objects: BTreeMap<ObjectId, History>,
     trades: BTreeMap<Trade, Outcome>,
-    /// Each ledger's latest owner and backup.
-    custody: BTreeMap<LedgerId, [NodeId; 2]>,
+    /// Each group's latest owner and backup.
+    keepers: BTreeMap<GroupId, [NodeId; 2]>,
     /// For each crashed node, when the last of its objects had an owner again.
     recovered: BTreeMap<NodeId, Time>,
     unsettled_objects: BTreeSet<ObjectId>,
@@ -121,7 +110,7 @@ impl Checker {
             departures: [(Time::NEVER, false)].into_iter().chain(peers).collect(),
             objects: BTreeMap::new(),
             trades: BTreeMap::new(),
-            custody: BTreeMap::new(),
+            keepers: BTreeMap::new(),
             recovered: BTreeMap::new(),
             unsettled_objects: BTreeSet::new(),
             unsettled_trades: BTreeSet::new(),
@@ -149,20 +138,31 @@ impl Checker {
         }
     }
 
-    pub fn on_fact(&mut self, now: Time, node: NodeId, ledger: LedgerId, fact: Fact) {
+    pub fn on_report(&mut self, now: Time, node: NodeId, group: GroupId, report: Report) {
         self.has_heard = true;
-        match fact {
-            Fact::Holds(object) => self.on_commit(now, (node, ledger), object),
-            Fact::Released(id) => self.release(id, (node, ledger)),
-            Fact::Expects(id) => self.objects.entry(id).or_default().whereabouts.push(ledger),
-            Fact::KeptBy(pair) => _ = self.custody.insert(ledger, pair),
-            Fact::Abandoned => self.held_by(node).into_iter().for_each(|id| self.release(id, (node, ledger))),
-            #[cfg(test)]
-            Fact::Crashed => {
-                self.departures[node.index()] = (now, true);
-                self.objects.keys().copied().collect::<Vec<_>>().into_iter().for_each(|id| self.review(id));
+        match report {
+            Report::Holds(object) => self.on_commit(now, (node, group), object),
+            Report::Released(id) => self.release(id, (node, group)),
+            Report::Expects(id) => self.objects.entry(id).or_default().groups.push(group),
+            Report::KeptBy(pair) => _ = self.keepers.insert(group, pair),
+            Report::Abandoned => {
+                for id in self.held_by(node) {
+                    self.release(id, (node, group));
+                }
             }
         }
+    }
+
+    pub fn on_crash(&mut self, now: Time, node: NodeId) {
+        self.departures[node.index()] = (now, true);
+        for id in self.objects.keys().copied().collect::<Vec<_>>() {
+            self.review(id);
+        }
+    }
+
+    /// When a node goes, and whether it crashes. A scheme can name one that was never there.
+    fn departure(&self, node: NodeId) -> (Time, bool) {
+        self.departures.get(node.index()).copied().unwrap_or((Time::START, false))
     }
 
     fn held_by(&self, node: NodeId) -> Vec<ObjectId> {
@@ -170,68 +170,64 @@ impl Checker {
         held.map(|(id, _)| *id).collect()
     }
 
-    fn release(&mut self, id: ObjectId, holder: (NodeId, LedgerId)) {
+    fn release(&mut self, id: ObjectId, holder: (NodeId, GroupId)) {
         self.objects.entry(id).or_default().holders.retain(|it| *it != holder);
         self.review(id);
     }
 
-    fn on_commit(&mut self, now: Time, holder: (NodeId, LedgerId), object: Object) {
-        let (id, is_wanted) = (object.id, self.is_wanted(object.id, now));
-        let is_in_custody = self.is_in_custody(holder);
+    fn on_commit(&mut self, now: Time, holder: (NodeId, GroupId), object: Object) {
+        let id = object.id;
+        self.note_recovery(now, id);
+        let is_rightful = self.is_rightful_owner(holder);
         let history = self.objects.entry(id).or_default();
-        for (gone, _) in history.holders.extract_if(.., |it| self.departures[it.0.index()].0 < now) {
+        history.note_holder(holder, &object, is_rightful);
+        if history.has_version(&object) {
+            history.compare(&object);
+        } else {
+            let trade = history.trade_in(&object);
+            history.add(object);
+            if let Some(side) = trade {
+                self.note_trade(side, holder.1);
+            }
+        }
+        self.review(id);
+    }
+
+    /// The object has an owner again, so the holders that have gone are done with it.
+    fn note_recovery(&mut self, now: Time, id: ObjectId) {
+        let is_wanted = self.is_wanted(id, now);
+        let holders = &mut self.objects.entry(id).or_default().holders;
+        for (gone, _) in holders.extract_if(.., |it| self.departures[it.0.index()].0 < now) {
             if is_wanted && self.departures[gone.index()].1 {
                 self.recovered.insert(gone, now);
             }
         }
-        if !history.holders.contains(&holder) {
-            let is_rolled_back =
-                history.versions.back().is_some_and(|latest| latest.version > object.version);
-            history.has_forked |= is_rolled_back && is_in_custody;
-            history.holders.push(holder);
-        }
-        if history.whereabouts.first() != Some(&holder.1) {
-            history.whereabouts = vec![holder.1];
-        }
-        match history.versions.back() {
-            Some(latest) if latest.version >= object.version => {
-                let twin = history.versions.iter().find(|known| known.version == object.version);
-                history.has_forked |= twin.is_some_and(|twin| *twin != object);
-            }
-            latest => {
-                if let (Some(latest), Some(trade)) = (latest, object.last_trade) {
-                    let (before, after) = (latest.purse(), object.purse());
-                    let outcome = self.trades.entry(trade).or_default();
-                    let gain = &mut outcome.gains[usize::from(id.player() != Some(trade.buyer))];
-                    *gain = (gain.0 + after.0 - before.0, gain.1 + after.1 - before.1);
-                    outcome.ledgers.extend((before != after).then_some(holder.1));
-                    let is_open = !outcome.is_void() && !outcome.is_whole(trade);
-                    set_member(&mut self.unsettled_trades, trade, is_open);
-                }
-                if history.versions.len() == VERSIONS_KEPT {
-                    history.versions.pop_front();
-                }
-                history.versions.push_back(object);
-            }
-        }
-        self.review(id);
+    }
+
+    fn note_trade(&mut self, TradeSide { trade, is_seller, gain }: TradeSide, group: GroupId) {
+        let outcome = self.trades.entry(trade).or_default();
+        let total = &mut outcome.gains[usize::from(is_seller)];
+        *total = (total.0 + gain.0, total.1 + gain.1);
+        outcome.groups.extend((gain != (0, 0)).then_some(group));
+        let is_open = !outcome.is_void() && !outcome.is_whole(trade);
+        set_member(&mut self.unsettled_trades, trade, is_open);
     }
 
     /// Whether the object should have an owner at that time.
     fn is_wanted(&self, id: ObjectId, time: Time) -> bool {
         let latest = self.objects.get(&id).and_then(|history| history.versions.back());
         !latest.is_some_and(|latest| latest.is_destroyed)
-            && id.player().is_none_or(|player| self.departures[player.index()].0 > time)
+            && id.player().is_none_or(|player| self.departure(player).0 > time)
     }
 
     /// The holders that stay to the end.
-    fn owners(&self, history: &History) -> impl Iterator<Item = (NodeId, LedgerId)> {
+    fn owners(&self, history: &History) -> impl Iterator<Item = (NodeId, GroupId)> {
         history.holders.iter().copied().filter(|holder| self.departures[holder.0.index()].0 > self.latest_end)
     }
 
-    /// An owner that the gateway has replaced may not have heard of it yet. Only what it commits can do harm.
-    fn is_in_custody(&self, (node, ledger): (NodeId, LedgerId)) -> bool {
-        self.custody.get(&ledger).is_none_or(|[owner, _]| *owner == node)
+    /// An owner that has been replaced may not have heard of it yet. Only what it commits can do harm.
+    fn is_rightful_owner(&self, (node, group): (NodeId, GroupId)) -> bool {
+        self.keepers.get(&group).is_none_or(|[owner, _]| *owner == node)
     }
 
     fn recoveries(&self) -> impl Iterator<Item = Span> {
@@ -243,10 +239,9 @@ impl Checker {
         set_member(&mut self.unsettled_objects, id, is_open);
     }
 
-    fn failed_with_backup(&self, ledger: &LedgerId) -> bool {
-        self.custody.get(ledger).is_some_and(|pair| {
-            let [(owner, owner_crashes), (backup, backup_crashes)] =
-                pair.map(|node| self.departures[node.index()]);
+    fn failed_with_backup(&self, group: &GroupId) -> bool {
+        self.keepers.get(group).is_some_and(|pair| {
+            let [(owner, owner_crashes), (backup, backup_crashes)] = pair.map(|node| self.departure(node));
             let together = (owner.min(backup) + DOUBLE_FAILURE_WINDOW).min(self.latest_end);
             owner_crashes && backup_crashes && owner.max(backup) <= together
         })
@@ -255,21 +250,20 @@ impl Checker {
     fn is_in_doubt(&self, trade: Trade, outcome: &Outcome) -> bool {
         let avatars = [trade.buyer, trade.seller].map(|side| self.objects.get(&ObjectId::Avatar(side)));
         let waiting = avatars.into_iter().zip(outcome.gains).filter(|(_, gain)| *gain == (0, 0));
-        let waiting: Vec<_> = waiting.filter_map(|(avatar, _)| avatar?.whereabouts.first()).collect();
-        waiting.len() == 1
-            && waiting.into_iter().chain(&outcome.ledgers).any(|it| self.failed_with_backup(it))
+        let waiting: Vec<_> = waiting.filter_map(|(avatar, _)| avatar?.groups.first()).collect();
+        waiting.len() == 1 && waiting.into_iter().chain(&outcome.groups).any(|it| self.failed_with_backup(it))
     }
 
     pub fn finish(self) -> Option<StateTally> {
         let mut tally = StateTally { updates: self.updates, ..StateTally::default() };
         for (&id, history) in &self.objects {
             let is_wanted = self.is_wanted(id, self.latest_end);
-            let rightful = self.owners(history).filter(|owner| self.is_in_custody(*owner)).count();
+            let rightful = self.owners(history).filter(|owner| self.is_rightful_owner(*owner)).count();
             tally.double_owned += u64::from(history.has_forked || is_wanted && rightful > 1);
-            tally.updates_applied += history.versions.back().map_or(0, |it| it.int(Name::Uses) as u64);
+            tally.updates_applied += history.versions.back().map_or(0, |it| it.int(Attribute::Uses) as u64);
             if is_wanted && self.owners(history).next().is_none() {
                 tally.objects_lost += 1;
-                let with_backup = history.whereabouts.iter().any(|it| self.failed_with_backup(it));
+                let with_backup = history.groups.iter().any(|it| self.failed_with_backup(it));
                 tally.objects_lost_with_backup += u64::from(with_backup);
             }
         }
@@ -281,7 +275,9 @@ impl Checker {
                 _ => &mut tally.trades_torn,
             } += 1;
         }
-        self.recoveries().for_each(|recovery| tally.recovery.record(recovery));
+        for recovery in self.recoveries() {
+            tally.recovery.record(recovery);
+        }
         self.has_heard.then_some(tally)
     }
 }

@@ -5,29 +5,36 @@ use crate::testing::{scenario, simulate};
 const WORLD: &str = "peers = 12\nduration = '4s'\nworld.size = 500\nevents.rate = 1\n";
 const OBJECTS: &str = "objects = { count = 30, update_rate = 4, trade_rate = 1 }\n";
 
+/// Stands for a crash among the reports, since no test here abandons anything.
+const CRASHED: Report = Report::Abandoned;
+
 fn peer(index: usize) -> NodeId {
     NodeId::from_index(index)
 }
 
 /// The findings after these facts, each with its millisecond and its node.
-fn judge(facts: impl IntoIterator<Item = (u64, usize, Fact)>) -> StateTally {
+fn judge(facts: impl IntoIterator<Item = (u64, usize, Report)>) -> StateTally {
     let mut checker = Checker::new(&scenario(&format!("{WORLD}{OBJECTS}")).workload(0));
     for (millis, node, fact) in facts {
-        let ledger = LedgerId { founder: peer(node), generation: 0 };
-        checker.on_fact(Time::START + Span::from_millis(millis), peer(node), ledger, fact);
+        let group = GroupId { founder: peer(node), generation: 0 };
+        let now = Time::START + Span::from_millis(millis);
+        match fact {
+            Report::Abandoned => checker.on_crash(now, peer(node)),
+            report => checker.on_report(now, peer(node), group, report),
+        }
     }
     checker.finish().unwrap()
 }
 
-fn item(wear: u8) -> Fact {
+fn item(wear: u8) -> Report {
     let mut item = Object::item(ObjectId::Placed(1), Point::default());
     item.apply(Change::Use { wear });
-    Fact::Holds(item)
+    Report::Holds(item)
 }
 
 #[test]
 fn two_contents_for_one_version_are_a_double_owner_and_a_handover_is_not() {
-    let released = || Fact::Released(ObjectId::Placed(1));
+    let released = || Report::Released(ObjectId::Placed(1));
     assert_eq!(judge([(0, 1, item(1)), (1, 1, released()), (2, 2, item(1))]).double_owned, 0);
     assert_eq!(judge([(0, 1, item(1)), (1, 1, released()), (2, 2, item(2))]).double_owned, 1);
     assert_eq!(judge([(0, 1, item(1)), (2, 2, item(1))]).double_owned, 1);
@@ -35,14 +42,14 @@ fn two_contents_for_one_version_are_a_double_owner_and_a_handover_is_not() {
 
 #[test]
 fn a_new_owner_must_not_go_back_to_an_older_version() {
-    let fresh = Fact::Holds(Object::item(ObjectId::Placed(1), Point::default()));
-    let facts = [(0, 1, fresh.clone()), (1, 1, item(1)), (100, 1, Fact::Crashed), (1600, 2, fresh)];
+    let fresh = Report::Holds(Object::item(ObjectId::Placed(1), Point::default()));
+    let facts = [(0, 1, fresh.clone()), (1, 1, item(1)), (100, 1, CRASHED), (1600, 2, fresh)];
     assert_eq!(judge(facts).double_owned, 1);
 }
 
 #[test]
 fn an_owner_that_the_gateway_has_replaced_counts_only_by_what_it_commits() {
-    let replaced = [(0, 1, item(1)), (1, 1, Fact::KeptBy([peer(2), peer(3)])), (2, 2, item(1))];
+    let replaced = [(0, 1, item(1)), (1, 1, Report::KeptBy([peer(2), peer(3)])), (2, 2, item(1))];
     assert_eq!(judge(replaced.clone()).double_owned, 0);
     assert_eq!(judge(replaced.into_iter().chain([(3, 1, item(2))])).double_owned, 1);
 }
@@ -50,24 +57,18 @@ fn an_owner_that_the_gateway_has_replaced_counts_only_by_what_it_commits() {
 #[test]
 fn a_loss_is_put_down_to_the_backup_only_if_that_crashed_within_the_window() {
     for (backup_crash, with_backup) in [(3000, 1), (3200, 0)] {
-        let crashes = [(100, 1, Fact::Crashed), (backup_crash, 2, Fact::Crashed)];
+        let crashes = [(100, 1, CRASHED), (backup_crash, 2, CRASHED)];
         let tally =
-            judge([(0, 1, Fact::KeptBy([peer(1), peer(2)])), (0, 1, item(1))].into_iter().chain(crashes));
+            judge([(0, 1, Report::KeptBy([peer(1), peer(2)])), (0, 1, item(1))].into_iter().chain(crashes));
         assert_eq!((tally.objects_lost, tally.objects_lost_with_backup), (1, with_backup));
     }
 }
 
 #[test]
 fn neither_a_slow_recovery_nor_a_clean_leave_excuses_a_loss() {
-    let kept = [(0, 1, Fact::KeptBy([peer(1), peer(2)])), (0, 1, item(1))];
-    let other = || Fact::Holds(Object::item(ObjectId::Placed(2), Point::default()));
-    let slow = [
-        (0, 3, other()),
-        (50, 3, Fact::Crashed),
-        (100, 1, Fact::Crashed),
-        (4000, 2, Fact::Crashed),
-        (6000, 4, other()),
-    ];
+    let kept = [(0, 1, Report::KeptBy([peer(1), peer(2)])), (0, 1, item(1))];
+    let other = || Report::Holds(Object::item(ObjectId::Placed(2), Point::default()));
+    let slow = [(0, 3, other()), (50, 3, CRASHED), (100, 1, CRASHED), (4000, 2, CRASHED), (6000, 4, other())];
     let tally = judge(kept.into_iter().chain(slow));
     assert_eq!((tally.objects_lost, tally.objects_lost_with_backup, tally.recovery.count()), (1, 0, 1));
 
@@ -79,7 +80,7 @@ fn neither_a_slow_recovery_nor_a_clean_leave_excuses_a_loss() {
 
 #[test]
 fn recovery_runs_from_the_crash_to_the_next_owner() {
-    let tally = judge([(0, 1, item(1)), (100, 1, Fact::Crashed), (1600, 2, item(1))]);
+    let tally = judge([(0, 1, item(1)), (100, 1, CRASHED), (1600, 2, item(1))]);
     assert_eq!((tally.objects_lost, tally.recovery.mean()), (0, Some(Span::from_millis(1500))));
 }
 
@@ -88,10 +89,10 @@ fn a_trade_is_judged_by_what_it_did_to_both_purses() {
     let trade = Trade { buyer: peer(1), seller: peer(2), serial: 1, price: 3 };
     let side = |node, signs: &[i64]| {
         let mut avatar = Object::avatar(peer(node), Point::default());
-        let mut facts = vec![(0, node, Fact::Holds(avatar.clone()))];
+        let mut facts = vec![(0, node, Report::Holds(avatar.clone()))];
         for &sign in signs {
             avatar.settle(trade, sign);
-            facts.push((0, node, Fact::Holds(avatar.clone())));
+            facts.push((0, node, Report::Holds(avatar.clone())));
         }
         facts
     };

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Cells, MAX_SITES, square, too_many_sites};
+use super::cells::{Cells, MAX_SITES, too_many_sites};
+use super::square;
 use crate::input::{Reading, Row, Sheet, Unreadable, is_number, lookalikes, plain_id, quoted};
 use crate::units::Span;
 
@@ -92,7 +93,9 @@ impl<'s> Layout<'s> {
                 return Err(row.refuse(self.value, reason));
             }
         }
-        delays.iter_mut().for_each(|row| row.resize(sites.len(), Span::ZERO));
+        for row in delays.iter_mut() {
+            row.resize(sites.len(), Span::ZERO);
+        }
         reading.facts.push(("form", "a list of from, to and value".into()));
         let mut names: Vec<&str> = sites.keys().map(String::as_str).collect();
         names.sort_unstable();

@@ -1,5 +1,6 @@
 //! Measured delays between sites, from a square table or a `from,to,value` list.
 
+mod cells;
 mod list;
 mod square;
 #[cfg(test)]
@@ -10,15 +11,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::input::{self, Numbers, Reading, Row, Sheet, Unreadable};
+use self::cells::Cells;
+use crate::input::{self, Reading, Sheet, Unreadable};
 use crate::random::Rng;
 use crate::units::Span;
 use crate::words::{several, significant};
 
 const MAX_MIB: u64 = 256;
-/// A run's copy of the delays then takes 72 MB.
-const MAX_SITES: usize = 3000;
-const LONGEST_DELAY: Span = Span::from_secs(24 * 3600);
+
 /// A median one-way delay outside this suggests a wrong unit.
 const PLAUSIBLE: std::ops::RangeInclusive<Span> = Span::from_nanos(500_000)..=Span::from_secs(1);
 
@@ -54,27 +54,6 @@ impl Unit {
             Self::Ms => 1e-3,
             Self::Us => 1e-6,
             Self::Ns => 1e-9,
-        }
-    }
-}
-
-/// Reads a file's cells as one-way delays, with zero for a gap.
-struct Cells {
-    numbers: Numbers,
-    seconds_per_unit: f64,
-}
-
-impl Cells {
-    fn delay(&mut self, row: &Row<'_>, column: usize) -> Result<Span, Unreadable> {
-        if row.cell(column).is_empty() {
-            return Ok(Span::ZERO);
-        }
-        let refuse = |why| row.refuse(column, format!("{why}, or leave the cell empty"));
-        let value = self.numbers.read(row.cell(column)).map_err(refuse)?;
-        match Span::from_secs_f64(value * self.seconds_per_unit) {
-            _ if value < 0.0 => Err(refuse("a delay cannot be negative; mend it".into())),
-            delay if delay > LONGEST_DELAY => Err(refuse("this is over a day; check the unit".into())),
-            delay => Ok(delay),
         }
     }
 }
@@ -167,8 +146,4 @@ impl Matrix {
         sites.truncate(count);
         sites.iter().map(|from| sites.iter().map(|to| self.rows[*from][*to]).collect()).collect()
     }
-}
-
-fn too_many_sites(row: &Row<'_>) -> Unreadable {
-    row.refuse(0, format!("there are more sites than the limit of {MAX_SITES}; give a part of them"))
 }

@@ -1,6 +1,6 @@
 //! A matrix as a square table, with or without labels. A row holds the delays from one site.
 
-use super::{Cells, MAX_SITES, too_many_sites};
+use super::cells::{Cells, MAX_SITES, too_many_sites};
 use crate::input::{Reading, Row, Sheet, Unreadable, is_number, quoted};
 use crate::units::Span;
 use crate::words::several;

@@ -1,5 +1,6 @@
 //! Both forms, as people save them.
 
+use super::cells::MAX_SITES;
 use super::*;
 
 fn read(text: &str, keys: &str) -> Result<Matrix, String> {

@@ -7,8 +7,7 @@ use crate::measure::Status;
 use crate::report::results::{Results, Summary};
 use crate::words::{listed, rounded};
 
-/// The paper draws these solid, dashed and dotted.
-pub(in crate::report) const SCHEMES: [&str; 3] = ["aop", "server", "p2p"];
+const SCHEMES: [&str; 3] = ["aop", "server", "p2p"];
 
 const KEEPALIVE: &str = "network.keepalive";
 const SERVER_COST: &str = "server.cost_per_datagram";
@@ -19,7 +18,7 @@ const PLACED: Basis = Basis::ByConstruction("events.placement", "by-aop");
 const FIGURE_4: &[&str] = &["scheme", "peers"];
 const FIGURE_5: &[&str] = &["scheme", "in_aop_pct"];
 
-pub(super) const PAPER: Paper = Paper { claims: CLAIMS, aside: departures };
+pub(super) const PAPER: Paper = Paper { claims: CLAIMS, aside: departures, calibration };
 
 #[rustfmt::skip]
 const CLAIMS: &[Claim] = &[
@@ -34,13 +33,16 @@ const CLAIMS: &[Claim] = &[
     claim("5c", "Computing AoPs adds about 5% server CPU", Basis::Predicted, FIGURE_5, aops_cost_five_points),
 ];
 
-/// Whether this value was fitted to the paper, and is no coincidence: the experiment judges the paper, or has
+/// A fitted value is no coincidence where the experiment judges the paper, or has
 /// the fitted server.
-pub(in crate::report) fn is_calibrated(results: &Results, key: &str, value: &str) -> bool {
-    let has_fitted_server = |point: &Summary| point.cell(SERVER_COST).to_string() == FITTED[1].1;
-    FITTED.contains(&(key, value))
+fn calibration(results: &Results, key: &str, value: &str) -> Option<&'static str> {
+    let has_fitted_server = |point: &Summary| point.field(SERVER_COST).to_string() == FITTED[1].1;
+    let is_fitted = FITTED.contains(&(key, value))
         && (results.summaries.iter().any(has_fitted_server)
-            || CLAIMS.iter().any(|claim| results.manifest.claims.iter().any(|name| name == claim.name)))
+            || CLAIMS.iter().any(|claim| results.manifest.claims.iter().any(|name| name == claim.name)));
+    is_fitted.then_some(
+        "Calibrated values are not in the AoP paper: they were fitted to the overloads that it reports, and apply to all schemes alike. The burst allowance is assumed: without it, each direct copy waits its turn on the uplink, and AoP is no faster than the server.",
+    )
 }
 
 /// What to add to a verdict's evidence where the world is not of the paper's kind.
@@ -51,17 +53,17 @@ fn departures(points: &Selection<'_>) -> Option<String> {
         ("network.loss_pct", "0", "loss"),
         ("network.latency_matrix.file", "", "a latency matrix"),
     ];
-    let departs = |key, value: &str| points.all().any(|point| point.cell(key).to_string() != value);
+    let departs = |key, value: &str| points.all().any(|point| point.field(key).to_string() != value);
     let found: Vec<_> = as_in_the_paper.iter().filter(|it| departs(it.0, it.1)).map(|it| it.2).collect();
     (!found.is_empty()).then(|| format!(". Unlike the paper's, this world has {}", listed(found)))
 }
 
 /// Without a burst allowance, each direct copy waits its turn on a thin uplink.
 fn assumed_burst(aop: &Summary) -> String {
-    match aop.cell("network.uplink").to_string().as_str() {
+    match aop.field("network.uplink").to_string().as_str() {
         "unlimited" => String::new(),
         _ => {
-            format!(". It rests on the assumed burst allowance of {} bytes", aop.cell("network.burst_bytes"))
+            format!(". It rests on the assumed burst allowance of {} bytes", aop.field("network.burst_bytes"))
         }
     }
 }
@@ -101,7 +103,7 @@ fn steady(point: &Summary) -> Result<&Summary, Gap> {
 }
 
 fn status_of(point: &Summary) -> String {
-    format!("{} at {} peers ({})", point.status, point.cell("peers"), point.delay())
+    format!("{} at {} peers ({})", point.status, point.field("peers"), point.delay())
 }
 
 fn p2p_leads_when_small(points: &Selection<'_>) -> Result<Finding, Gap> {
@@ -160,7 +162,7 @@ fn aop_beats_the_server(points: &Selection<'_>) -> Result<Finding, Gap> {
         "it holds at {} of {} sizes; at the worst, {} peers, AoP takes {} and the server {}, a ratio of {ratio}; the rule is at most {MOST}{}",
         ratios.iter().filter(|(ratio, ..)| ratio.is_at_most(MOST) == Some(true)).count(),
         ratios.len(),
-        aop.cell("peers"),
+        aop.field("peers"),
         aop.delay(),
         server.delay(),
         assumed_burst(aop)
@@ -213,9 +215,9 @@ fn delay_grows(points: &Selection<'_>) -> Result<Finding, Gap> {
 /// AoP with no events inside, and the server on the same events where it ran on several.
 fn with_none_inside<'r>(points: &Selection<'r>) -> Result<(&'r Summary, &'r Summary), Gap> {
     let aop = points.point_at("aop", "in_aop_pct", 0.0)?;
-    let servers = || points.of_scheme("server").filter(|point| point.cell("peers") == aop.cell("peers"));
+    let servers = || points.of_scheme("server").filter(|point| point.field("peers") == aop.field("peers"));
     let same_events = |point: &&Summary| servers().count() == 1 || point.number("in_aop_pct") == Some(0.0);
-    Ok((aop, only(servers().filter(same_events), &format!("server with peers {}", aop.cell("peers")))?))
+    Ok((aop, only(servers().filter(same_events), &format!("server with peers {}", aop.field("peers")))?))
 }
 
 fn aop_falls_back(points: &Selection<'_>) -> Result<Finding, Gap> {
@@ -239,7 +241,7 @@ fn delay_falls(points: &Selection<'_>) -> Result<Finding, Gap> {
         |step: &[&Summary]| Ok(Estimate::of_ratio(points, step[1], step[0])?.is_at_most(1f64.next_down()));
     let holds = all_hold(series.windows(2).map(falls).collect::<Result<Vec<_>, Gap>>()?);
     let steps: Vec<_> =
-        series.iter().map(|it| format!("{} at {}% inside", it.delay(), it.cell("in_aop_pct"))).collect();
+        series.iter().map(|it| format!("{} at {}% inside", it.delay(), it.field("in_aop_pct"))).collect();
     Ok(Finding { holds, evidence: steps.join(", ") + &assumed_burst(series[0]) })
 }
 

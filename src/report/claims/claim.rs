@@ -1,11 +1,14 @@
 //! What a claim is, and what judging one gives.
 
 use super::selection::{Gap, Selection};
+use crate::report::results::Results;
 
 pub(super) struct Paper {
     pub claims: &'static [Claim],
     /// What to add to the evidence of each.
     pub aside: fn(&Selection<'_>) -> Option<String>,
+    /// What a caption says of a key with this value, if that was fitted to the paper.
+    pub calibration: fn(&Results, &str, &str) -> Option<&'static str>,
 }
 
 pub(super) struct Claim {

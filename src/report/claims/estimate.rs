@@ -36,7 +36,7 @@ impl Estimate {
     fn possible_mean(points: &Selection<'_>, point: &Summary) -> Result<Self, Gap> {
         let value = measured(point, "mean_ms")?;
         let mut estimate = Self { value, low: value, high: value };
-        for pooled in points.of_scheme(&point.cell("scheme").to_string()).filter_map(|it| it.pooled.as_ref())
+        for pooled in points.of_scheme(&point.field("scheme").to_string()).filter_map(|it| it.pooled.as_ref())
         {
             let delays = pooled.deliveries.reported().delays();
             for extreme in [0.0, 100.0].into_iter().filter_map(|percent| delays.percentile(percent)) {

@@ -1,6 +1,6 @@
 //! Verdicts on the papers' claims, computed from the stored runs. A paper has a file and a line in `PAPERS`.
 
-pub(super) mod aop;
+mod aop;
 mod claim;
 mod estimate;
 mod selection;
@@ -10,7 +10,7 @@ mod vsm;
 
 use self::claim::{Basis, Claim, Finding, Paper};
 use self::selection::{Gap, Selection};
-use super::columns::Cell;
+use super::columns::Field;
 use super::naming::in_words;
 use super::results::{Results, Summary};
 use super::tables::Table;
@@ -43,7 +43,7 @@ pub(super) struct Verdict {
     pub claim: &'static str,
     pub statement: &'static str,
     /// Of the swept keys that the claim does not range over, by their columns.
-    pub values: Vec<(String, Cell)>,
+    pub values: Vec<(String, Field)>,
     pub outcome: Outcome,
     pub basis: &'static str,
     pub evidence: String,
@@ -66,6 +66,11 @@ pub(super) fn validate(names: &[String]) -> Result<(), Invalid> {
         Some(name) => Err(Invalid::new("claims", keys::unknown("claim", name, known()))),
         None => Ok(()),
     }
+}
+
+/// What a caption says of a key with this value, if that was fitted to any paper.
+pub(super) fn calibration(results: &Results, key: &str, value: &str) -> Option<&'static str> {
+    PAPERS.iter().find_map(|paper| (paper.calibration)(results, key, value))
 }
 
 /// On each claim that the experiment lists, for each value of the swept keys that it does not range over.
@@ -96,10 +101,10 @@ fn judge(paper: &Paper, claim: &Claim, points: Selection<'_>) -> Verdict {
         Err(Gap(reason)) => (Outcome::Inconclusive, reason),
     };
     let anywhere = |holds: &dyn Fn(&Summary) -> bool| points.all().any(holds);
-    let is_on = |key| anywhere(&|point| !["off", "0s"].contains(&point.cell(key).to_string().as_str()));
+    let is_on = |key| anywhere(&|point| !["off", "0s"].contains(&point.field(key).to_string().as_str()));
     let basis = match claim.basis {
         Basis::Calibrated(key) if is_on(key) => "calibrated",
-        Basis::ByConstruction(key, value) if anywhere(&|point| point.cell(key) == Cell::text(value)) => {
+        Basis::ByConstruction(key, value) if anywhere(&|point| point.field(key) == Field::text(value)) => {
             "by-construction"
         }
         _ => "predicted",
@@ -120,7 +125,7 @@ pub(super) fn table(verdicts: &[Verdict]) -> Table {
     let row = |it: &Verdict| {
         let value =
             |name: &String| it.values.iter().find(|(column, _)| column == name).map(|it| it.1.clone());
-        let texts = [it.claim, it.statement, it.outcome.name(), it.basis, &it.evidence].map(Cell::text);
+        let texts = [it.claim, it.statement, it.outcome.name(), it.basis, &it.evidence].map(Field::text);
         texts.into_iter().chain(header[fixed..].iter().map(|name| value(name).unwrap_or_default())).collect()
     };
     Table { rows: verdicts.iter().map(row).collect(), header }

@@ -1,7 +1,7 @@
 //! The points on which one verdict is judged.
 
 use crate::measure::Status;
-use crate::report::columns::Cell;
+use crate::report::columns::Field;
 use crate::report::naming::distinct;
 use crate::report::results::{Results, Summary, column_of_key};
 
@@ -11,7 +11,7 @@ pub(super) struct Gap(pub String);
 pub(super) struct Selection<'r> {
     pub results: &'r Results,
     /// What its points have in common.
-    pub values: Vec<(String, Cell)>,
+    pub values: Vec<(String, Field)>,
     points: Vec<&'r Summary>,
 }
 
@@ -25,7 +25,7 @@ impl<'r> Selection<'r> {
             vec![Self { results, values: Vec::new(), points: results.summaries.iter().collect() }];
         for column in axes.filter(|column| !ranges_over.contains(column) && *column != "repeats") {
             let mut values = distinct(&swept, column);
-            values.retain(|value| *value != Cell::Empty);
+            values.retain(|value| *value != Field::Empty);
             if !values.is_empty() {
                 selections = selections
                     .iter()
@@ -37,11 +37,11 @@ impl<'r> Selection<'r> {
     }
 
     /// A point to which the key does not apply goes with every value, but only once.
-    fn with(&self, column: &str, value: &Cell) -> Self {
+    fn with(&self, column: &str, value: &Field) -> Self {
         let mut points: Vec<&Summary> = Vec::new();
         for &point in &self.points {
             let is_new = || points.iter().all(|known| known.point.settings != point.point.settings);
-            if point.cell(column) == *value || point.cell(column) == Cell::Empty && is_new() {
+            if point.field(column) == *value || point.field(column) == Field::Empty && is_new() {
                 points.push(point);
             }
         }
@@ -54,8 +54,8 @@ impl<'r> Selection<'r> {
     }
 
     pub fn of_scheme(&self, scheme: &str) -> impl Iterator<Item = &'r Summary> + use<'_, 'r> {
-        let scheme = Cell::text(scheme);
-        self.all().filter(move |point| point.cell("scheme") == scheme)
+        let scheme = Field::text(scheme);
+        self.all().filter(move |point| point.field("scheme") == scheme)
     }
 
     /// The scheme's only point with this value in this column, if its figures can be trusted.

@@ -127,7 +127,9 @@ fn assert_verdict(claim: &str, changes: &[(&str, u32, Fate)], expected: Outcome)
 
 #[test]
 fn results_like_the_papers_reproduce_its_claims() {
-    ["4a", "4b", "4c", "4d", "4e", "4f", "5a", "5b"].iter().for_each(|claim| assert_verdict(claim, &[], YES));
+    for claim in ["4a", "4b", "4c", "4d", "4e", "4f", "5a", "5b"].iter() {
+        assert_verdict(claim, &[], YES);
+    }
     assert_verdict("5c", &[("aop", 0, TakesCpuPct(25, 35)), ("server", 0, TakesCpuPct(20, 30))], YES);
 }
 

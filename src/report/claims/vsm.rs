@@ -6,7 +6,7 @@ mod tests;
 use super::claim::{Basis, Claim, Finding, Paper, claim, every};
 use super::selection::{Gap, Selection, measured, only, trusted};
 use crate::measure::{DOUBLE_FAILURE_WINDOW, StateTally, Status, Tally};
-use crate::report::columns::Cell;
+use crate::report::columns::Field;
 use crate::report::results::Summary;
 use crate::words::rounded;
 
@@ -17,7 +17,7 @@ const SIZES: &[&str] = &["scheme", "peers"];
 const CROWDS: &[&str] = &["scheme", "peers", AGGREGATORS, "movement.model", "movement.hotspots.share_pct"];
 const CHURN: &[&str] = &["scheme", "peers", "movement.model", "churn.mean_session"];
 
-pub(super) const PAPER: Paper = Paper { claims: CLAIMS, aside: |_| None };
+pub(super) const PAPER: Paper = Paper { claims: CLAIMS, aside: |_| None, calibration: |_, _, _| None };
 
 #[rustfmt::skip]
 const CLAIMS: &[Claim] = &[
@@ -29,7 +29,7 @@ const CLAIMS: &[Claim] = &[
 ];
 
 fn has(point: &Summary, key: &str, value: &str) -> bool {
-    point.cell(key) == Cell::text(value)
+    point.field(key) == Field::text(value)
 }
 
 /// VSM's points that have what a claim is about, if there are any and all can be trusted.
@@ -53,7 +53,7 @@ fn counterpart<'r>(
 ) -> Result<&'r Summary, Gap> {
     let columns = selection.results.point_columns();
     let is_alike =
-        |other: &Summary| columns.iter().all(|&name| name == key || other.cell(name) == point.cell(name));
+        |other: &Summary| columns.iter().all(|&name| name == key || other.field(name) == point.field(name));
     let found = selection.all().filter(|other| has(other, key, value) && is_alike(other));
     only(found, &format!("{key} {value} to set against {}", point.title()))
 }

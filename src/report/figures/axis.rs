@@ -1,7 +1,7 @@
 //! Which column goes along the bottom of a figure, and where its values lie.
 
 use crate::experiment::FigureSettings;
-use crate::report::columns::{self, Cell};
+use crate::report::columns::Field;
 use crate::report::naming::{POINT, distinct, in_words, quantity, title_of, value_of};
 use crate::report::plot::{Scale, Trace};
 use crate::report::results::{Summary, column_of_key};
@@ -12,9 +12,10 @@ pub(in crate::report) struct Axis {
     pub series_columns: Vec<String>,
     /// Whether a line between neighbouring values means anything.
     pub is_ordered: bool,
+    pub is_measured: bool,
     pub scale: Scale,
     /// The values, where they go by name.
-    names: Vec<Cell>,
+    names: Vec<Field>,
     /// What the quantities are divided by, to be in the unit of the title.
     divisor: f64,
 }
@@ -46,7 +47,8 @@ impl Axis {
         let along = varied.iter().copied().max_by_key(merit).unwrap_or(POINT);
         varied.retain(|column| *column != along && distinct(&swept, column).len() > 1);
         varied.sort_by_key(|column| (Some(*column) != wanted_series, *column != "scheme"));
-        let column = wanted_x.filter(|name| columns::position(name).is_some()).unwrap_or(along);
+        let column =
+            wanted_x.filter(|name| all.iter().any(|point| point.column(name).is_some())).unwrap_or(along);
         let mut axis = Self::along(column, if along == POINT { all } else { &swept });
         axis.series_columns = varied.into_iter().map(String::from).collect();
         if !axis.names.is_empty() {
@@ -63,14 +65,25 @@ impl Axis {
 
     fn along(column: &str, points: &[&Summary]) -> Self {
         let mut values = distinct(points, column);
-        values.retain(|value| *value != Cell::Empty);
+        values.retain(|value| *value != Field::Empty);
         let quantities: Vec<_> = values.iter().filter_map(quantity).filter(|_| column != "seed").collect();
         let is_ordered = !quantities.is_empty();
+        let measured = points.iter().find_map(|point| point.column(column));
+        let (is_measured, title) =
+            (measured.is_some(), measured.as_ref().map_or(title_of(column), |it| &it.label));
         let (column, series_columns) = (column.to_owned(), Vec::new());
         if quantities.len() < values.len() {
-            let names: Vec<String> = values.iter().map(Cell::to_string).collect();
-            let scale = Scale::of_names(title_of(&column), &names);
-            return Self { column, series_columns, is_ordered, scale, names: values, divisor: 1.0 };
+            let names: Vec<String> = values.iter().map(Field::to_string).collect();
+            let scale = Scale::of_names(title, &names);
+            return Self {
+                column,
+                series_columns,
+                is_ordered,
+                is_measured,
+                scale,
+                names: values,
+                divisor: 1.0,
+            };
         }
         let most = quantities.iter().map(|(number, _)| *number).fold(0.0, f64::max);
         let (divisor, unit) = match quantities.first().map_or("", |(_, unit)| unit) {
@@ -81,8 +94,8 @@ impl Axis {
             _ => (1.0, ""),
         };
         let numbers: Vec<f64> = quantities.iter().map(|(number, _)| number / divisor).collect();
-        let scale = Scale::of_settings(&format!("{}{unit}", title_of(&column)), &numbers);
-        Self { column, series_columns, is_ordered, scale, names: Vec::new(), divisor }
+        let scale = Scale::of_settings(&format!("{title}{unit}"), &numbers);
+        Self { column, series_columns, is_ordered, is_measured, scale, names: Vec::new(), divisor }
     }
 
     /// Whether an extra point differs from a point of the sweep in nothing but its place along this axis.
@@ -90,22 +103,18 @@ impl Axis {
         let assigned = || extra.point.assigned.iter().map(|key| column_of_key(key));
         let others = || assigned().chain(self.series_columns.iter().map(String::as_str));
         let matches =
-            |point: &&Summary| others().all(|it| it == self.column || point.cell(it) == extra.cell(it));
+            |point: &&Summary| others().all(|it| it == self.column || point.field(it) == extra.field(it));
         self.column == POINT
             || assigned().any(|column| column == self.column)
                 && swept.iter().any(matches)
                 && self.place(extra).is_some()
     }
 
-    pub fn is_measured(&self) -> bool {
-        columns::position(&self.column).is_some()
-    }
-
     pub fn trace(&self) -> Trace {
         if self.is_ordered { Trace::JoinedMarkers } else { Trace::Markers }
     }
 
-    pub fn value(&self, point: &Summary) -> Cell {
+    pub fn value(&self, point: &Summary) -> Field {
         value_of(point, &self.column)
     }
 

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::report::claims::aop::is_calibrated;
-use crate::report::columns::Cell;
+use crate::report::claims::calibration;
+use crate::report::columns::Field;
 use crate::report::naming::{MODEL, Phrase, WORKLOAD, distinct, typeset};
 
 use crate::report::results::{Results, Summary};
@@ -15,17 +15,11 @@ const IDIOMS: &[(&str, &str, &str)] = &[
     ("movement.model", "waypoint", "random waypoint movement"),
     ("movement.model", "hotspots", "movement with hotspots"),
 ];
-const SCHEME_NAMES: &[(&str, &str)] = &[
-    ("aop", "Areas of Propagation (AoP)"),
-    ("p2p", "full peer-to-peer"),
-    ("server", "client/server"),
-    ("vsm", "Voronoi State Management"),
-];
 
 /// Whether another setting keeps this one from playing a part.
 fn is_overruled(point: &Summary, key: &str) -> bool {
     let is_given = |other| point.point.setting(other).is_some();
-    let model = point.cell("movement.model").to_string();
+    let model = point.field("movement.model").to_string();
     match key {
         // Tracks come and go, and some may begin after the run.
         "peers" => model == "trace",
@@ -36,7 +30,7 @@ fn is_overruled(point: &Summary, key: &str) -> bool {
         }
         "network.uplink" => is_given("network.classes"),
         "network.burst_bytes" => {
-            !is_given("network.classes") && point.cell("network.uplink") == Cell::text("unlimited")
+            !is_given("network.classes") && point.field("network.uplink") == Field::text("unlimited")
         }
         "movement.speed" => ["static", "trace"].contains(&model.as_str()),
         "movement.hotspots.share_pct" | "movement.hotspots.radius" => model != "hotspots",
@@ -46,16 +40,16 @@ fn is_overruled(point: &Summary, key: &str) -> bool {
 }
 
 /// The value that a column has at every point.
-fn shared(results: &Results, column: &str) -> Option<Cell> {
+fn shared(results: &Results, column: &str) -> Option<Field> {
     let points: Vec<&Summary> = results.summaries.iter().collect();
-    let [value] = <[Cell; 1]>::try_from(distinct(&points, column)).ok()?;
-    Some(value).filter(|value| *value != Cell::Empty)
+    let [value] = <[Field; 1]>::try_from(distinct(&points, column)).ok()?;
+    Some(value).filter(|value| *value != Field::Empty)
 }
 
 /// Such as `256 kbit/s (90%) and 5 Mbit/s (10%)`.
 fn uplink_classes(point: &Summary) -> Option<String> {
     let class = |class: &Value| {
-        let [uplink, share] = ["uplink", "share_pct"].map(|key| typeset(&Cell::of_setting(class.get(key))));
+        let [uplink, share] = ["uplink", "share_pct"].map(|key| typeset(&Field::of_setting(class.get(key))));
         format!("{uplink} ({share}%)")
     };
     Some(
@@ -76,18 +70,16 @@ fn phrases(results: &Results, table: &[Phrase]) -> Vec<String> {
         let point =
             results.summaries.iter().find(|point| point.pooled.is_some() && !is_overruled(point, key))?;
         let text = if key == "network.classes" { uplink_classes(point)? } else { typeset(&value) };
-        let mark = if is_calibrated(results, key, &value.to_string()) { " (calibrated)" } else { "" };
+        let mark = if calibration(results, key, &value.to_string()).is_some() { " (calibrated)" } else { "" };
         let idiom = IDIOMS.iter().find(|idiom| (idiom.0, idiom.1) == (key, &text));
         Some(idiom.map_or_else(|| words.replace("{}", &text), |idiom| idiom.2.into()) + mark)
     };
     table.iter().filter_map(phrase).collect()
 }
 
-/// Whether any assumption was fitted to a paper.
-pub(in crate::report) fn rests_on_calibration(results: &Results) -> bool {
-    MODEL
-        .iter()
-        .any(|(key, ..)| shared(results, key).is_some_and(|it| is_calibrated(results, key, &it.to_string())))
+/// What to say of the assumptions that were fitted to a paper, if there are any.
+pub(in crate::report) fn calibration_remark(results: &Results) -> Option<&'static str> {
+    MODEL.iter().find_map(|(key, ..)| calibration(results, key, &shared(results, key)?.to_string()))
 }
 
 pub(in crate::report) fn measuring_node_only(results: &Results) -> bool {
@@ -122,10 +114,10 @@ pub(in crate::report) fn method(results: &Results) -> String {
     format!("{engine}; {runs}{}.{scope}", window.into_iter().flatten().collect::<String>())
 }
 
-/// What the names of the built-in schemes stand for.
+/// What the names of the schemes stand for.
 pub(in crate::report) fn schemes(results: &Results) -> Option<String> {
-    let is_run = |name| results.summaries.iter().any(|point| point.cell("scheme") == Cell::text(name));
-    let run = SCHEME_NAMES.iter().filter(|(name, _)| is_run(name));
+    let is_run = |name| results.summaries.iter().any(|point| point.field("scheme") == Field::text(name));
+    let run = results.manifest.schemes.iter().filter(|(name, title)| is_run(name) && !title.is_empty());
     let meanings: Vec<String> = run.map(|(name, meaning)| format!("{name} is {meaning}")).collect();
     (!meanings.is_empty()).then(|| format!("Here {}.", listed(meanings)))
 }
@@ -136,10 +128,6 @@ pub(in crate::report) fn assumptions(results: &Results) -> Vec<String> {
     let sentences = kinds.iter().filter(|(_, parts)| !parts.is_empty());
     let mut sentences: Vec<_> =
         sentences.map(|(kind, parts)| format!("{kind}: {}.", parts.join(", "))).collect();
-    if rests_on_calibration(results) {
-        sentences.push(
-            "Calibrated values are not in the AoP paper: they were fitted to the overloads that it reports, and apply to all schemes alike. The burst allowance is assumed: without it, each direct copy waits its turn on the uplink, and AoP is no faster than the server.".into(),
-        );
-    }
+    sentences.extend(calibration_remark(results).map(String::from));
     sentences
 }

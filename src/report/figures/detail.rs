@@ -1,7 +1,7 @@
 //! Panels that look inside single points: their distributions and their course over time.
 
 use crate::measure::{Delays, Second, Status};
-use crate::report::plot::{Dot, Line, Look, Panel, Scale, Trace};
+use crate::report::plot::{Dot, Line, Panel, Scale, Style, Trace};
 use crate::report::results::{Run, Summary};
 use crate::units::Span;
 
@@ -12,7 +12,7 @@ const STEPS_PER_NINE: f64 = 20.0;
 /// A point as it is drawn.
 pub(in crate::report) struct Subject<'r> {
     pub label: String,
-    pub look: Look,
+    pub style: Style,
     pub point: &'r Summary,
 }
 
@@ -22,7 +22,7 @@ impl Subject<'_> {
             Status::Ok => self.label.clone(),
             status => format!("{} ({status})", self.label),
         };
-        Line { label, look: self.look, trace: Trace::Curve, dots }
+        Line { label, style: self.style, trace: Trace::Curve, dots }
     }
 }
 
@@ -61,13 +61,13 @@ pub(in crate::report) fn by_route(subjects: &[Subject]) -> Panel {
         let Some(all) = subject.point.pooled.as_ref().map(|pooled| pooled.deliveries.reported()) else {
             continue;
         };
-        let second = if all.direct.count() > 0 { subject.look.variant(1) } else { subject.look };
-        for (route, delays, look) in
-            [("direct", &all.direct, subject.look), ("via server", &all.via_server, second)]
+        let second = if all.direct.count() > 0 { subject.style.variant(1) } else { subject.style };
+        for (route, delays, style) in
+            [("direct", &all.direct, subject.style), ("via server", &all.via_server, second)]
         {
             let share = delays.count() as f64 * 100.0 / all.count() as f64;
             let label = format!("{}: {share:.0}% {route}", subject.label);
-            lines.push(Line { label, look, ..subject.curve(distribution(delays)) });
+            lines.push(Line { label, style, ..subject.curve(distribution(delays)) });
         }
     }
     percentile_panel("Direct against via the server", lines)

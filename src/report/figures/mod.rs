@@ -5,58 +5,23 @@ pub(super) mod caption;
 pub(super) mod detail;
 mod series;
 
-use toml::Table;
-
 pub(super) use self::axis::Axis;
 pub(super) use self::series::{Series, Sweep};
 use super::capacity::capacities;
 use super::columns;
-use super::naming::{name_of, title_of};
-use super::plot::{Dash, Figure, Flag, Frame, INK, Level, Line, Look, Panel, Rule, Scale};
+use super::naming::name_of;
+use super::plot::{Dash, Figure, Flag, INK, Level, Line, Panel, Rule, Scale, Style, Titles};
 use super::requirement::Requirement;
-use super::results::{Results, Summary, column_of_key};
-use crate::experiment::{Experiment, FigureSettings};
-use crate::invalid::Invalid;
-use crate::keys;
-use crate::measure::{Receivers, Statistic, Status, Unit};
+use super::results::{Results, Summary};
+use crate::experiment::FigureSettings;
+
+use crate::measure::{Column, Receivers, Statistic, Status, Unit};
+use crate::protocol::{Merge, Metric};
 use crate::words::percentage;
 
-const MOST_PANELS: usize = 8;
+pub(super) const MOST_PANELS: usize = 8;
 /// More lines than this cannot be told apart.
 const MOST_SERIES: usize = 18;
-
-pub(super) fn validate(experiment: &Experiment) -> Result<(), Invalid> {
-    let FigureSettings { x, y, series } = &experiment.outline.figure;
-    let measured = || columns::names().map(|name| -> &str { name });
-    if let Some(name) = y.iter().flatten().find(|name| columns::position(name).is_none()) {
-        return Err(Invalid::new("figure.y", keys::unknown("column", name, measured())));
-    }
-    if y.as_ref().is_some_and(|names| !(1..=MOST_PANELS).contains(&names.len())) {
-        return Err(Invalid::new("figure.y", format!("list 1 to {MOST_PANELS} columns, one for each panel")));
-    }
-    // Any key will do, since --set may have taken the one that the file names out of the sweep.
-    let settings = experiment.points.first().and_then(|point| Table::try_from(&point.scenario.settings).ok());
-    let (settings, swept) = (settings.unwrap_or_default(), experiment.swept_keys());
-    let swept = || swept.iter().map(|key| column_of_key(key));
-    let is_key = |name: &str| {
-        name == "in_aop_pct"
-            || swept().any(|it| it == name)
-            || keys::get(&settings, name).is_some_and(|it| !it.is_table())
-    };
-    if let Some(name) = x.as_ref().filter(|name| !is_key(name) && columns::position(name).is_none()) {
-        return Err(Invalid::new("figure.x", keys::unknown("column", name, swept().chain(measured()))));
-    }
-    match series {
-        Some(name) if !is_key(name) => {
-            Err(Invalid::new("figure.series", keys::unknown("swept key", name, swept())))
-        }
-        Some(name) if x.as_deref().map(column_of_key) == Some(column_of_key(name)) => Err(Invalid::new(
-            "figure.series",
-            format!("{name:?} is already figure.x; name another swept key"),
-        )),
-        _ => Ok(()),
-    }
-}
 
 /// The results as a figure lays them out.
 pub(super) struct Layout<'r> {
@@ -73,7 +38,7 @@ impl<'r> Layout<'r> {
         let search = FigureSettings { x: Some("peers".into()), ..FigureSettings::default() };
         let is_search = results.manifest.capacity_ceiling.is_some();
         let axis = Axis::choose(&points, if is_search { &search } else { &results.manifest.figure });
-        let mut sweep = Sweep::of(&axis, &points);
+        let mut sweep = Sweep::of(&axis, &points, &results.manifest);
         let all = sweep.all().count();
         sweep.series.truncate(MOST_SERIES);
         sweep.references.truncate(MOST_SERIES);
@@ -85,8 +50,8 @@ impl<'r> Layout<'r> {
         notes.extend(caption::schemes(self.results));
         let panels = match &self.results.summaries[..] {
             [point] if self.results.manifest.figure.y.is_none() => {
-                let look = self.sweep.all().next().map_or(Look::nth(0), |series| series.look);
-                let subjects = [detail::Subject { label: name_of(point), look, point }];
+                let style = self.sweep.all().next().map_or(Style::nth(0), |series| series.style);
+                let subjects = [detail::Subject { label: name_of(point), style, point }];
                 vec![detail::by_percentile(&subjects), detail::delay_over_time(&subjects)]
             }
             _ => self.panels(&self.columns(&mut notes)),
@@ -111,8 +76,8 @@ impl<'r> Layout<'r> {
         } else {
             name.clone()
         };
-        let frame = Frame { title, caption: notes.join(" ") };
-        Figure { frame, panels }
+        let titles = Titles { title, caption: notes.join(" ") };
+        Figure { titles, panels }
     }
 
     /// A delay is of what arrived, so a curve alone can flatter a scheme that drops.
@@ -142,7 +107,7 @@ impl<'r> Layout<'r> {
             (Some(_), _) => {
                 let required = Requirement::all_of(self.results).into_iter().map(|it| it.column);
                 let mut required: Vec<String> =
-                    required.filter(|it| columns::position(it).is_some()).collect();
+                    required.filter(|it| !Requirement::SETTINGS.contains(&it.as_str())).collect();
                 if required.is_empty() {
                     required.push(usual[0].into());
                 }
@@ -190,9 +155,14 @@ impl<'r> Layout<'r> {
         let heights: Vec<_> = kinds().zip(panels.iter().map(Panel::heights)).collect();
         for ((panel, column), kind) in panels.iter_mut().zip(columns).zip(kinds()) {
             let alike = heights.iter().filter(|(other, _)| *other == kind).flat_map(|(_, heights)| heights);
-            panel.y = scale_of(column, &alike.copied().collect::<Vec<_>>());
+            panel.y = scale_of(&self.column(column), &alike.copied().collect::<Vec<_>>());
         }
         panels
+    }
+
+    /// A name that no point has is a metric that was never reported.
+    fn column(&self, name: &str) -> Column {
+        self.results.column(name).unwrap_or_else(|| Column::of_metric(&Metric::new(name, Merge::Mean)))
     }
 
     fn panel(&self, column: &str) -> Panel {
@@ -205,10 +175,10 @@ impl<'r> Layout<'r> {
         for requirement in
             Requirement::all_of(self.results).iter().filter(|it| it.column == column && is_near(it.limit))
         {
-            let look = Look { colour: INK, dash: Dash::DASHED, ..Look::nth(0) };
+            let style = Style { colour: INK, dash: Dash::DASHED, ..Style::nth(0) };
             rules.push(Rule {
                 label: format!("required: {requirement}"),
-                look,
+                style,
                 level: Level::Y(requirement.limit),
             });
         }
@@ -216,14 +186,14 @@ impl<'r> Layout<'r> {
         for found in capacities(self.results).into_iter().flatten() {
             let Some(series) = self.sweep.series_of(&found.probes[0]) else { continue };
             // Paler, so that it does not pass for the series' own steep rise.
-            let look = series.look.paler().paler();
-            rules.extend(found.peers().map(|x| Rule { label: String::new(), look, level: Level::X(x) }));
+            let style = series.style.paler().paler();
+            rules.extend(found.peers().map(|x| Rule { label: String::new(), style, level: Level::X(x) }));
             for line in lines.iter_mut().filter(|line| line.label == series.label) {
                 line.label += &format!(" {}", found.outcome(""));
             }
         }
-        let mut panel = panel_of(column, &self.axis, lines, rules);
-        if receivers_of(column) == Some(Receivers::MeasuringNode) {
+        let mut panel = panel_of(&self.column(column), &self.axis, lines, rules);
+        if self.column(column).delay_of == Some(Receivers::MeasuringNode) {
             panel.counts = self.least_samples();
         } else if columns::is_delay(column) && caption::measuring_node_only(self.results) {
             panel.title += ", measuring node only";
@@ -242,23 +212,21 @@ impl<'r> Layout<'r> {
     }
 }
 
-pub(super) fn panel_of(column: &str, axis: &Axis, lines: Vec<Line>, rules: Vec<Rule>) -> Panel {
-    let title = title_of(column).split(" (").next().unwrap_or_default();
+pub(super) fn panel_of(column: &Column, axis: &Axis, lines: Vec<Line>, rules: Vec<Rule>) -> Panel {
+    let title = column.label.split(" (").next().unwrap_or_default();
     Panel::new(title, axis.scale.clone(), lines, rules, |values| scale_of(column, values))
 }
 
-fn receivers_of(column: &str) -> Option<Receivers> {
-    columns::find(column)?.delay_of
-}
-
-fn scale_of(column: &str, values: &[f64]) -> Scale {
+fn scale_of(column: &Column, values: &[f64]) -> Scale {
     // The heading says what is shown, and a long label would not fit along the axis.
-    let label =
-        if receivers_of(column) == Some(Receivers::MeasuringNode) { "Delay (ms)" } else { title_of(column) };
-    match columns::find(column).map(|column| column.unit) {
-        Some(Unit::Percent) => Scale::from_zero(label, values),
-        Some(Unit::Milliseconds) => Scale::of_delays(label, values),
-        _ => Scale::of_amounts(label, values),
+    let label = match column.delay_of {
+        Some(Receivers::MeasuringNode) => "Delay (ms)".into(),
+        _ => column.label.replace(", self-reported", ""),
+    };
+    match column.unit {
+        Unit::Percent => Scale::from_zero(&label, values),
+        Unit::Milliseconds => Scale::of_delays(&label, values),
+        Unit::Amount => Scale::of_amounts(&label, values),
     }
 }
 

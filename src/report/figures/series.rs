@@ -2,15 +2,15 @@
 
 use super::axis::Axis;
 use crate::measure::Status;
-use crate::report::claims::aop::SCHEMES;
-use crate::report::columns::{Cell, is_delay};
+use crate::report::columns::{Field, is_delay};
 use crate::report::naming::{distinct, name_by, name_of};
-use crate::report::plot::{Dot, Flag, Level, Line, Look, Rule};
+use crate::report::plot::{Dot, Flag, Level, Line, Rule, Style};
 use crate::report::results::Summary;
+use crate::store::Manifest;
 
 pub(in crate::report) struct Series<'r> {
     pub label: String,
-    pub look: Look,
+    pub style: Style,
     /// Each with its place, from left to right.
     pub points: Vec<(f64, &'r Summary)>,
 }
@@ -21,27 +21,30 @@ pub(in crate::report) struct Sweep<'r> {
     pub references: Vec<Series<'r>>,
 }
 
-/// Each scheme's look. It follows from the name, so it is the same in every figure, unless two would be alike.
-fn looks_of(schemes: Vec<Cell>) -> Vec<(Cell, Look)> {
-    let mut taken: Vec<usize> = (0..SCHEMES.len()).collect();
-    let look = |scheme: Cell| {
+/// Each scheme's style. It follows from the name, so it is the same in every figure, unless two would be alike.
+/// The first three that the program has are solid, dashed and dotted.
+fn styles_of(schemes: Vec<Field>, registered: &[&str]) -> Vec<(Field, Style)> {
+    let first_three = &registered[..registered.len().min(3)];
+    let mut taken: Vec<usize> = (0..first_three.len()).collect();
+    let style = |scheme: Field| {
         let name = scheme.to_string();
-        let index = SCHEMES.iter().position(|known| *known == name).unwrap_or_else(|| {
-            let spare = Look::COLOURS - SCHEMES.len();
+        let index = first_three.iter().position(|known| *known == name).unwrap_or_else(|| {
+            let spare = Style::COLOURS - first_three.len();
             let first = name.bytes().map(usize::from).sum::<usize>() + 2;
-            let preferred = (first..first + spare).map(|turn| SCHEMES.len() + turn % spare);
-            preferred.chain(Look::COLOURS..).find(|index| !taken.contains(index)).unwrap_or_default()
+            let preferred = (first..first + spare).map(|turn| first_three.len() + turn % spare);
+            preferred.chain(Style::COLOURS..).find(|index| !taken.contains(index)).unwrap_or_default()
         });
         taken.push(index);
-        (scheme, Look::nth(index))
+        (scheme, Style::nth(index))
     };
-    schemes.into_iter().map(look).collect()
+    schemes.into_iter().map(style).collect()
 }
 
 impl<'r> Sweep<'r> {
-    pub fn of(axis: &Axis, all: &[&'r Summary]) -> Self {
+    pub fn of(axis: &Axis, all: &[&'r Summary], manifest: &Manifest) -> Self {
+        let registered: Vec<&str> = manifest.schemes.iter().map(|(name, _)| name.as_str()).collect();
         let swept: Vec<&Summary> = all.iter().copied().filter(|point| !point.point.extra).collect();
-        let looks = looks_of(distinct(all, "scheme"));
+        let styles = styles_of(distinct(all, "scheme"), &registered);
         let mut sweep = Self { series: Vec::new(), references: Vec::new() };
         for &point in all {
             let stands_alone = point.point.extra && !axis.continues(point, &swept);
@@ -51,25 +54,28 @@ impl<'r> Sweep<'r> {
                 name_by(point, axis.series_columns.iter().map(String::as_str))
             };
             // A scheme to which the swept key does not apply is the same all along it.
-            let is_reference = stands_alone || !axis.is_measured() && axis.place(point).is_none();
+            let is_reference = stands_alone || !axis.is_measured && axis.place(point).is_none();
             let Some(place) = axis.place(point).or(is_reference.then_some(0.0)) else { continue };
             let group = if is_reference { &mut sweep.references } else { &mut sweep.series };
             if let Some(series) = group.iter_mut().find(|series| series.label == label) {
                 // For the same reason, a sweep can hold one point several times.
-                if axis.is_measured() || series.points.iter().all(|(x, _)| *x != place) {
+                if axis.is_measured || series.points.iter().all(|(x, _)| *x != place) {
                     series.points.push((place, point));
                 }
                 continue;
             }
-            let scheme = point.cell("scheme");
-            let own = looks.iter().find(|(name, _)| *name == scheme).map_or(Look::nth(0), |(_, look)| *look);
-            let siblings = sweep.all().filter(|series| series.points[0].1.cell("scheme") == scheme).count();
+            let scheme = point.field("scheme");
+            let own =
+                styles.iter().find(|(name, _)| *name == scheme).map_or(Style::nth(0), |(_, style)| *style);
+            let siblings = sweep.all().filter(|series| series.points[0].1.field("scheme") == scheme).count();
             // With one scheme in the figure, its variants can have colours of their own.
-            let look = if looks.len() == 1 { own.nth_after(siblings) } else { own.variant(siblings) };
+            let style = if styles.len() == 1 { own.nth_after(siblings) } else { own.variant(siblings) };
             let group = if is_reference { &mut sweep.references } else { &mut sweep.series };
-            group.push(Series { label, look, points: vec![(place, point)] });
+            group.push(Series { label, style, points: vec![(place, point)] });
         }
-        sweep.series.iter_mut().for_each(|series| series.points.sort_by(|a, b| a.0.total_cmp(&b.0)));
+        for series in sweep.series.iter_mut() {
+            series.points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        }
         sweep
     }
 
@@ -97,7 +103,7 @@ impl<'r> Sweep<'r> {
             } else {
                 series.label.clone()
             },
-            look: series.look,
+            style: series.style,
             trace: axis.trace(),
             dots: series.points.iter().map(|(x, point)| dot(*x, point, column)).collect(),
         };
@@ -112,14 +118,14 @@ impl<'r> Sweep<'r> {
     }
 
     pub fn rules(&self, column: &str) -> Vec<Rule> {
-        let rule = |Series { label, look, points }: &Series| {
+        let rule = |Series { label, style, points }: &Series| {
             let point = points[0].1;
             let doubt = match point.status {
                 Status::Ok => String::new(),
                 status => format!(", {status}"),
             };
             let level = Level::Y(dot(0.0, point, column).y?);
-            Some(Rule { label: format!("reference: {label}{doubt}"), look: *look, level })
+            Some(Rule { label: format!("reference: {label}{doubt}"), style: *style, level })
         };
         self.references.iter().filter_map(rule).collect()
     }
@@ -142,15 +148,18 @@ mod tests {
     use super::*;
     use crate::report::plot::Dash;
 
-    fn looks<const N: usize>(schemes: [&str; N]) -> Vec<Look> {
-        looks_of(schemes.map(Cell::text).into()).into_iter().map(|(_, look)| look).collect()
+    fn styles<const N: usize>(schemes: [&str; N]) -> Vec<Style> {
+        styles_of(schemes.map(Field::text).into(), &["aop", "server", "p2p", "vsm"])
+            .into_iter()
+            .map(|(_, style)| style)
+            .collect()
     }
 
     #[test]
     fn a_scheme_keeps_its_look_in_any_company_and_shares_it_with_none() {
-        let all = looks(["p2p", "vsm", "server", "aop", "zones", "a", "e", "i"]);
+        let all = styles(["p2p", "vsm", "server", "aop", "zones", "a", "e", "i"]);
         assert_eq!([all[3].dash, all[0].dash, all[2].dash], [Dash::SOLID, Dash::DOTTED, Dash::DASHED]);
-        assert_eq!(looks(["zones", "aop", "vsm"]), [all[4], all[3], all[1]]);
-        assert!(all.iter().enumerate().all(|(place, look)| !all[..place].contains(look)));
+        assert_eq!(styles(["zones", "aop", "vsm"]), [all[4], all[3], all[1]]);
+        assert!(all.iter().enumerate().all(|(place, style)| !all[..place].contains(style)));
     }
 }

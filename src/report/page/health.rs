@@ -22,7 +22,7 @@ pub(super) fn doubts(results: &Results) -> Vec<String> {
 
     let saturates = results.summaries.iter().any(|point| point.status.is_saturated());
     let others = [
-        (saturates && caption::rests_on_calibration(results), "Where the schemes saturate is not a prediction: it follows from assumptions that were calibrated to the AoP paper.".into()),
+        (saturates && caption::calibration_remark(results).is_some(), "Where the schemes saturate is not a prediction: it follows from assumptions that were calibrated to a paper.".into()),
         (!results.left_out.is_empty(), "Some runs are left out: their records are damaged, missing or from elsewhere.".into()),
         (results.manifest.finished.is_none(), "The sweep has not finished, so points or runs may be missing.".into()),
         (

@@ -88,7 +88,7 @@ pub(super) fn render(
         schemes: caption::schemes(results),
         findings: findings::of(layout, verdicts),
         charts: figure.panels.iter().cloned().map(Chart::of).collect(),
-        caption: &figure.frame.caption,
+        caption: &figure.titles.caption,
         close_ups: capacities(results)
             .map_or_else(|| close_ups(layout), |found| deciding_probes(layout, &found)),
         worlds,
@@ -109,7 +109,8 @@ pub(super) fn render(
 
 /// For a capacity search: every series at the size that it holds, and then at the next that was tried.
 fn deciding_probes(Layout { sweep, .. }: &Layout, found: &[Capacity]) -> Vec<CloseUp> {
-    let subject = |point| Some(Subject { label: name_of(point), look: sweep.series_of(point)?.look, point });
+    let subject =
+        |point| Some(Subject { label: name_of(point), style: sweep.series_of(point)?.style, point });
     let groups: [(&str, Vec<&Summary>); 2] = [
         ("the largest size that passed", found.iter().filter_map(|it| it.best).collect()),
         ("the smallest size that failed", found.iter().filter_map(|it| it.limit).collect()),
@@ -137,7 +138,7 @@ fn close_ups(layout: &Layout) -> Vec<CloseUp> {
     places = places.iter().rev().step_by(places.len().div_ceil(MOST_PLACES).max(1)).rev().copied().collect();
     let subjects_at = |place: Option<f64>| {
         let subject =
-            |series: &Series<'_>, point| Subject { label: series.label.clone(), look: series.look, point };
+            |series: &Series<'_>, point| Subject { label: series.label.clone(), style: series.style, point };
         let swept = sweep.series.iter().filter_map(|series| {
             let (_, point) = series.points.iter().find(|(x, _)| place.is_none_or(|place| place == *x))?;
             Some(subject(series, *point))

@@ -1,6 +1,6 @@
 //! summary.csv, as the page shows and sorts it.
 
-use crate::report::columns::{self, Cell, is_delay};
+use crate::report::columns::{Field, is_delay};
 use crate::report::naming::{quantity, title_of};
 use crate::report::results::Results;
 use crate::report::tables;
@@ -34,31 +34,35 @@ impl Listing {
         let mut columns: Vec<_> = table.header.iter().enumerate().collect();
         columns.sort_by_key(|(_, name)| brief.iter().position(|main| main == *name).unwrap_or(usize::MAX));
         for (place, name) in columns {
-            let cells = || table.rows.iter().map(|row| &row[place]);
-            if cells().all(|cell| *cell == Cell::Empty) {
+            let fields = || table.rows.iter().map(|row| &row[place]);
+            if fields().all(|field| *field == Field::Empty) {
                 continue;
             }
-            let is_text = cells().any(|cell| matches!(cell, Cell::Text(_)));
-            let is_fractional = columns::position(name).is_some()
-                && (tables::is_time(name) || cells().filter_map(Cell::number).any(|it| it.fract() != 0.0));
+            let is_text = fields().any(|field| matches!(field, Field::Text(_)));
+            let column = results.column(name);
+            let is_fractional = column.is_some()
+                && (tables::is_time(name) || fields().filter_map(Field::number).any(|it| it.fract() != 0.0));
             let class = [(is_text, "text"), (!brief.contains(name), "more"), (name == "note", "note")];
             let class: Vec<&str> = class.into_iter().filter(|(applies, _)| *applies).map(|it| it.1).collect();
             let class = class.join(" ");
-            for ((row, cell), point) in listing.rows.iter_mut().zip(cells()).zip(&results.summaries) {
-                let text = match cell {
-                    Cell::Number(number) if point.status.is_saturated() && is_delay(name) => {
+            for ((row, field), point) in listing.rows.iter_mut().zip(fields()).zip(&results.summaries) {
+                let text = match field {
+                    Field::Number(number) if point.status.is_saturated() && is_delay(name) => {
                         format!("≥ {}", with_two_decimals(*number))
                     }
-                    Cell::Number(number) if is_fractional => with_two_decimals(*number),
-                    Cell::Number(number) => plain_number(*number),
-                    _ => cell.to_string(),
+                    Field::Number(number) if is_fractional => with_two_decimals(*number),
+                    Field::Number(number) => plain_number(*number),
+                    _ => field.to_string(),
                 };
-                let order = quantity(cell).map(|(number, _)| number);
+                let order = quantity(field).map(|(number, _)| number);
                 let order = order.filter(|number| text.replace(',', "").parse() != Ok(*number));
                 let class = if name == "status" { format!("{class} status {text}") } else { class.clone() };
                 row.push(Entry { text, order, class });
             }
-            listing.headings.push(Heading { name: name.clone(), meaning: title_of(name).into(), class });
+            let mark =
+                if column.as_ref().is_some_and(|it| it.is_self_reported) { " (self-reported)" } else { "" };
+            let meaning = column.map_or(title_of(name).into(), |column| column.label.into());
+            listing.headings.push(Heading { name: format!("{name}{mark}"), meaning, class });
         }
         listing
     }

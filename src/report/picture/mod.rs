@@ -5,7 +5,7 @@ mod still;
 use serde::Serialize;
 
 pub(super) use self::still::Still;
-use super::plot::Look;
+use super::plot::Style;
 use crate::geometry::{Circle, Point};
 use crate::measure::{Frame, SampleEvent, Scene};
 use crate::protocol::{Outline, Shape, ShapeKind};
@@ -96,7 +96,7 @@ impl Window {
 /// What a layer shows, in the order of drawing.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Subject<'s> {
-    Cell(&'s str),
+    Field(&'s str),
     Own(&'s str),
     Highlight(&'s str),
     Interest,
@@ -109,16 +109,16 @@ enum Subject<'s> {
 impl<'s> Subject<'s> {
     fn of(shape: &'s Shape) -> Self {
         match shape.kind {
-            ShapeKind::Cell => Self::Cell(&shape.label),
+            ShapeKind::Cell => Self::Field(&shape.label),
             ShapeKind::Own => Self::Own(&shape.label),
             ShapeKind::Highlight => Self::Highlight(&shape.label),
         }
     }
 
     fn layer(&self) -> Layer {
-        let palette = |index| Look::nth(index).rgb();
+        let palette = |index| Style::nth(index).rgb();
         let (label, colour, fill_opacity, line_width, dot_radius) = match self {
-            Self::Cell(label) => (label.to_string(), [0xB4, 0xBB, 0xC4], 0.0, 1.5, 0.0),
+            Self::Field(label) => (label.to_string(), [0xB4, 0xBB, 0xC4], 0.0, 1.5, 0.0),
             Self::Own(label) => (format!("its {label}"), palette(2), 0.07, 4.0, 0.0),
             Self::Highlight(label) => (label.to_string(), palette(3), 0.07, 4.0, 0.0),
             Self::Interest => ("its AoI".into(), palette(4), 0.06, 3.0, 0.0),

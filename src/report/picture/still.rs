@@ -1,11 +1,11 @@
-//! The picture's middle frame, for a PNG: the overview beside the close-up.
+//! The picture's middle titles, for a PNG: the overview beside the close-up.
 
 use std::f64::consts::TAU;
 
 use plotters::prelude::{Color, DrawingBackend, RGBColor};
 
 use super::{Layer, Marks, Picture, SIDE, Xy};
-use crate::report::plot::{Align, Drawing, Frame, MUTED, Pen, Spot, Type};
+use crate::report::plot::{Align, Drawing, MUTED, Pen, Pixel, Titles, Type};
 
 const VIEW: f64 = 940.0;
 const WIDTH: f64 = 2000.0;
@@ -13,7 +13,7 @@ const LEGEND_COLUMNS: usize = 3;
 const LEGEND_ROW: f64 = 44.0;
 
 pub(in crate::report) struct Still<'p> {
-    pub frame: Frame,
+    pub titles: Titles,
     pub picture: &'p Picture,
 }
 
@@ -25,25 +25,27 @@ impl Still<'_> {
 
 impl Drawing for Still<'_> {
     fn size(&self) -> (u32, u32) {
-        self.frame.around(self.content())
+        self.titles.around(self.content())
     }
 
     fn draw<B: DrawingBackend>(&self, pen: &Pen<B>) {
         let Picture { layers, frames, overview_title, close_up_title, close_up_side, .. } = self.picture;
-        let (moment, top) = (&frames[frames.len() / 2], self.frame.above() + 50.0);
-        self.frame.draw(pen, self.content());
-        let overview = View { corner: (Frame::MARGIN, top), centre: [SIDE as i32 / 2; 2], side: SIDE };
+        let (moment, top) = (&frames[frames.len() / 2], self.titles.above() + 50.0);
+        self.titles.draw(pen, self.content());
+        let overview = View { corner: (Titles::MARGIN, top), centre: [SIDE as i32 / 2; 2], side: SIDE };
         let close_up =
-            View { corner: (WIDTH / 2.0 + Frame::MARGIN, top), centre: moment.centre, side: *close_up_side };
+            View { corner: (WIDTH / 2.0 + Titles::MARGIN, top), centre: moment.centre, side: *close_up_side };
         for (view, title) in [(overview, overview_title), (close_up, close_up_title)] {
             let (left, right, bottom) = (view.corner.0, view.corner.0 + VIEW, top + VIEW);
             pen.text(title, (left, top - 26.0), Align::Left, Type::HEADING);
-            layers.iter().zip(&moment.marks).for_each(|(layer, marks)| view.draw(pen, layer, marks));
+            for (layer, marks) in layers.iter().zip(&moment.marks) {
+                view.draw(pen, layer, marks);
+            }
             pen.stroke(&[(left, top), (right, top), (right, bottom), (left, bottom), (left, top)], MUTED, 2);
         }
-        let column = (WIDTH - 2.0 * Frame::MARGIN) / LEGEND_COLUMNS as f64;
+        let column = (WIDTH - 2.0 * Titles::MARGIN) / LEGEND_COLUMNS as f64;
         for (index, layer) in layers.iter().rev().enumerate() {
-            let x = Frame::MARGIN + 16.0 + column * (index % LEGEND_COLUMNS) as f64;
+            let x = Titles::MARGIN + 16.0 + column * (index % LEGEND_COLUMNS) as f64;
             let y = top + VIEW + 46.0 + LEGEND_ROW * (index / LEGEND_COLUMNS) as f64;
             if layer.line_width > 0.0 {
                 pen.disc((x, y), 15.0, layer.ink().mix(layer.fill_opacity));
@@ -68,24 +70,24 @@ impl Layer {
 
 /// A square on the sheet, and the part of the picture that it shows.
 struct View {
-    corner: Spot,
+    corner: Pixel,
     centre: Xy,
     side: f64,
 }
 
 impl View {
-    fn spot(&self, [x, y]: Xy) -> Spot {
+    fn spot(&self, [x, y]: Xy) -> Pixel {
         let along =
             |value: i32, centre: i32| ((f64::from(value) - f64::from(centre)) / self.side + 0.5) * VIEW;
         (self.corner.0 + along(x, self.centre[0]), self.corner.1 + along(y, self.centre[1]))
     }
 
-    fn clamped(&self, (x, y): Spot) -> Spot {
+    fn clamped(&self, (x, y): Pixel) -> Pixel {
         let (left, top) = self.corner;
         (x.clamp(left, left + VIEW), y.clamp(top, top + VIEW))
     }
 
-    fn holds(&self, spot: Spot) -> bool {
+    fn holds(&self, spot: Pixel) -> bool {
         self.clamped(spot) == spot
     }
 
@@ -111,17 +113,19 @@ impl View {
             circles.chain(marks.paths.iter().map(|path| path.iter().map(|xy| self.spot(*xy)).collect()))
         {
             if layer.fill_opacity > 0.0 && path.len() > 2 {
-                let inside: Vec<Spot> = path.iter().map(|spot| self.clamped(*spot)).collect();
+                let inside: Vec<Pixel> = path.iter().map(|spot| self.clamped(*spot)).collect();
                 pen.fill(&inside, layer.ink().mix(layer.fill_opacity));
             }
-            let mut pieces: Vec<Vec<Spot>> = Vec::new();
+            let mut pieces: Vec<Vec<Pixel>> = Vec::new();
             for [from, to] in path.windows(2).filter_map(|ends| self.clipped(ends[0], ends[1])) {
                 match pieces.last_mut() {
                     Some(piece) if piece.last() == Some(&from) => piece.push(to),
                     _ => pieces.push(vec![from, to]),
                 }
             }
-            pieces.iter().for_each(|piece| pen.stroke(piece, layer.ink(), width));
+            for piece in pieces.iter() {
+                pen.stroke(piece, layer.ink(), width);
+            }
         }
         for spot in marks.dots.iter().map(|xy| self.spot(*xy)).filter(|spot| self.holds(*spot)) {
             pen.disc(spot, layer.dot_radius, layer.ink());
@@ -129,7 +133,7 @@ impl View {
     }
 
     /// The part of a segment that lies in the square, by Liang and Barsky's method.
-    fn clipped(&self, from: Spot, to: Spot) -> Option<[Spot; 2]> {
+    fn clipped(&self, from: Pixel, to: Pixel) -> Option<[Pixel; 2]> {
         let (mut enters, mut leaves) = (0.0f64, 1.0f64);
         for (from, to, edge) in [(from.0, to.0, self.corner.0), (from.1, to.1, self.corner.1)] {
             let [one, other] = [edge, edge + VIEW].map(|edge| (edge - from) / (to - from));

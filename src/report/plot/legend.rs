@@ -6,13 +6,13 @@ use plotters::prelude::DrawingBackend;
 
 use super::panel::draw_flagged;
 use super::pen::LINE_WIDTH;
-use super::{Align, Flag, Look, MUTED, Panel, Pen, Spot, Trace, Type};
+use super::{Align, Flag, MUTED, Panel, Pen, Pixel, Style, Trace, Type};
 
 const ROW: f64 = 46.0;
 const GAP: f64 = 44.0;
 
 enum Sample {
-    Line { look: Look, with_marker: bool },
+    Line { style: Style, with_marker: bool },
     Flag(Flag),
 }
 
@@ -24,18 +24,18 @@ impl Sample {
 
 pub(super) struct Legend {
     /// Each at its place, from the legend's top left corner.
-    entries: Vec<(Spot, Sample, String)>,
+    entries: Vec<(Pixel, Sample, String)>,
 }
 
 impl Legend {
     pub fn of(panels: &[Panel], room: f64) -> Self {
         let lines = || panels.iter().flat_map(|panel| &panel.lines);
         let named_lines = lines().map(|line| {
-            (Sample::Line { look: line.look, with_marker: line.trace != Trace::Curve }, line.label.as_str())
+            (Sample::Line { style: line.style, with_marker: line.trace != Trace::Curve }, line.label.as_str())
         });
         let rules = panels.iter().flat_map(|panel| &panel.rules);
         let rules =
-            rules.map(|rule| (Sample::Line { look: rule.look, with_marker: false }, rule.label.as_str()));
+            rules.map(|rule| (Sample::Line { style: rule.style, with_marker: false }, rule.label.as_str()));
         let mut flags: BTreeSet<Flag> = lines().flat_map(|line| &line.dots).map(|dot| dot.flag).collect();
         if flags.contains(&Flag::LowerBound) {
             flags.remove(&Flag::Saturated);
@@ -60,19 +60,19 @@ impl Legend {
         self.entries.last().map_or(0.0, |((_, y), ..)| y + ROW / 2.0 + 10.0)
     }
 
-    pub fn draw<B: DrawingBackend>(&self, pen: &Pen<B>, (left, top): Spot) {
+    pub fn draw<B: DrawingBackend>(&self, pen: &Pen<B>, (left, top): Pixel) {
         for ((x, y), sample, label) in &self.entries {
             let (x, y) = (left + x, top + y);
             match *sample {
-                Sample::Line { look, with_marker } => {
-                    pen.dashed(&[(x, y), (x + 78.0, y)], look.colour, look.dash, LINE_WIDTH);
+                Sample::Line { style, with_marker } => {
+                    pen.dashed(&[(x, y), (x + 78.0, y)], style.colour, style.dash, LINE_WIDTH);
                     if with_marker {
-                        pen.marker((x + 39.0, y), look, false);
+                        pen.marker((x + 39.0, y), style, false);
                     }
                 }
                 Sample::Flag(flag) => {
                     let y = if flag == Flag::LowerBound { y + 10.0 } else { y };
-                    draw_flagged(pen, (x + 20.0, y), Look { colour: MUTED, ..Look::nth(0) }, flag);
+                    draw_flagged(pen, (x + 20.0, y), Style { colour: MUTED, ..Style::nth(0) }, flag);
                 }
             }
             pen.text(label, (x + sample.width(), y + 2.0), Align::Left, Type::LABEL);

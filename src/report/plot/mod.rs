@@ -2,12 +2,12 @@
 
 mod font;
 mod legend;
-mod look;
 mod panel;
 mod pen;
 mod raster;
 mod scale;
 mod sheet;
+mod style;
 
 use std::path::Path;
 
@@ -15,12 +15,12 @@ use anyhow::Result;
 use plotters::prelude::{DrawingBackend, IntoDrawingArea, SVGBackend, WHITE};
 use tiny_skia::Pixmap;
 
-pub(super) use self::look::{Dash, Look};
 pub(super) use self::panel::{Dot, Flag, Level, Line, Panel, Rule, Trace};
-pub(super) use self::pen::{Align, INK, MUTED, Pen, Spot, Type};
+pub(super) use self::pen::{Align, INK, MUTED, Pen, Type};
 use self::raster::Raster;
 pub(super) use self::scale::Scale;
-pub(super) use self::sheet::{Figure, Frame};
+pub(super) use self::sheet::{Figure, Titles};
+pub(super) use self::style::{Dash, Pixel, Style};
 use crate::store::write_atomically;
 
 /// Something that draws itself. A unit is a pixel of the PNG, which is about 300 dpi across a printed page.

@@ -3,7 +3,7 @@
 use plotters::prelude::{ChartBuilder, Color, DrawingBackend, RGBColor, Ranged};
 
 use super::pen::{IN_MEMORY, LINE_WIDTH};
-use super::{Align, Dash, INK, Look, MUTED, Pen, Scale, Spot, Type};
+use super::{Align, Dash, INK, MUTED, Pen, Pixel, Scale, Style, Type};
 use crate::words::{plain_number, rounded};
 
 pub(super) const WIDTH: f64 = 1000.0;
@@ -53,7 +53,7 @@ pub(in crate::report) enum Trace {
 #[derive(Clone, Debug)]
 pub(in crate::report) struct Line {
     pub label: String,
-    pub look: Look,
+    pub style: Style,
     pub trace: Trace,
     /// From left to right.
     pub dots: Vec<Dot>,
@@ -69,7 +69,7 @@ pub(in crate::report) enum Level {
 #[derive(Clone, Debug)]
 pub(in crate::report) struct Rule {
     pub label: String,
-    pub look: Look,
+    pub style: Style,
     pub level: Level,
 }
 
@@ -121,7 +121,7 @@ impl Panel {
     }
 
     /// `under_counts` leaves room for numbers of samples, so that panels side by side line up.
-    pub(super) fn draw<B: DrawingBackend>(&self, pen: &Pen<B>, (left, top): Spot, under_counts: bool) {
+    pub(super) fn draw<B: DrawingBackend>(&self, pen: &Pen<B>, (left, top): Pixel, under_counts: bool) {
         let plot = Plot {
             left: left + 92.0 + self.y.widest_label().max(40.0),
             right: left + WIDTH - 40.0,
@@ -137,11 +137,11 @@ impl Panel {
                 Level::X(x) => [plot.top, plot.bottom].map(|y| (self.across(&plot, x), y)),
                 Level::Y(y) => [plot.left, plot.right].map(|x| (x, self.up(&plot, y))),
             };
-            pen.dashed(&ends, rule.look.colour, rule.look.dash, LINE_WIDTH - 1);
+            pen.dashed(&ends, rule.style.colour, rule.style.dash, LINE_WIDTH - 1);
         }
         // Solid lines go underneath, where they show through the gaps of any that coincide with them.
         let mut lines: Vec<_> = self.lines.iter().enumerate().collect();
-        lines.sort_by_key(|(_, line)| line.look.dash != Dash::SOLID);
+        lines.sort_by_key(|(_, line)| line.style.dash != Dash::SOLID);
         for (index, line) in lines {
             self.draw_line(pen, &plot, line, index);
         }
@@ -199,7 +199,7 @@ impl Panel {
     }
 
     /// Where a dot of the line with this index goes. Dots that would hide each other stand side by side.
-    fn spot(&self, plot: &Plot, index: usize, dot: &Dot) -> Spot {
+    fn spot(&self, plot: &Plot, index: usize, dot: &Dot) -> Pixel {
         let aside = |room: f64| {
             let here = |lines: &[Line]| {
                 lines.iter().filter(|line| line.dots.iter().any(|it| it.x == dot.x)).count() as f64
@@ -216,10 +216,10 @@ impl Panel {
     }
 
     fn draw_line<B: DrawingBackend>(&self, pen: &Pen<B>, plot: &Plot, line: &Line, index: usize) {
-        let colour = line.look.colour;
+        let colour = line.style.colour;
         for run in line.dots.split(|dot| dot.y.is_none()).filter(|_| line.trace != Trace::Markers) {
-            let path: Vec<Spot> = run.iter().map(|dot| self.spot(plot, index, dot)).collect();
-            pen.dashed(&path, colour, line.look.dash, LINE_WIDTH);
+            let path: Vec<Pixel> = run.iter().map(|dot| self.spot(plot, index, dot)).collect();
+            pen.dashed(&path, colour, line.style.dash, LINE_WIDTH);
         }
         let has_room_for_values = self.lines.iter().map(|line| line.dots.len()).sum::<usize>() <= MOST_VALUES;
         for dot in line.dots.iter().filter(|_| line.trace != Trace::Curve || line.dots.len() == 1) {
@@ -238,24 +238,25 @@ impl Panel {
                     pen.stroke(&[(x - 8.0, y), (x + 8.0, y)], colour, 2);
                 }
             }
-            draw_flagged(pen, (x, y), line.look, dot.flag);
+            draw_flagged(pen, (x, y), line.style, dot.flag);
         }
     }
 }
 
-pub(super) fn draw_flagged<B: DrawingBackend>(pen: &Pen<B>, (x, y): Spot, look: Look, flag: Flag) {
+pub(super) fn draw_flagged<B: DrawingBackend>(pen: &Pen<B>, (x, y): Pixel, style: Style, flag: Flag) {
     match flag {
         Flag::Sound | Flag::Saturated => {}
         Flag::LowerBound => {
-            pen.stroke(&[(x, y), (x, y - 26.0)], look.colour, 3);
-            pen.fill(&[(x - 8.0, y - 24.0), (x + 8.0, y - 24.0), (x, y - 38.0)], look.colour);
+            pen.stroke(&[(x, y), (x, y - 26.0)], style.colour, 3);
+            pen.fill(&[(x - 8.0, y - 24.0), (x + 8.0, y - 24.0), (x, y - 38.0)], style.colour);
         }
         Flag::HarnessLimited => pen.ring((x, y), 19.0, MUTED, 3),
         Flag::Missing => {
-            return [9.0, -9.0]
-                .iter()
-                .for_each(|dy| pen.stroke(&[(x - 9.0, y - dy), (x + 9.0, y + dy)], look.colour, 4));
+            for dy in [9.0, -9.0] {
+                pen.stroke(&[(x - 9.0, y - dy), (x + 9.0, y + dy)], style.colour, 4);
+            }
+            return;
         }
     }
-    pen.marker((x, y), look, flag != Flag::Sound);
+    pen.marker((x, y), style, flag != Flag::Sound);
 }

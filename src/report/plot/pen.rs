@@ -7,7 +7,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::font;
-use super::look::{Dash, Look, Marker};
+use super::style::{Dash, Marker, Pixel, Style};
 
 pub(super) const IN_MEMORY: &str = "drawing in memory cannot fail";
 pub(in crate::report) const INK: RGBColor = RGBColor(0x1B, 0x1F, 0x24);
@@ -15,8 +15,6 @@ pub(in crate::report) const MUTED: RGBColor = RGBColor(0x55, 0x5D, 0x68);
 pub(super) const LINE_WIDTH: u32 = 4;
 const MARKER_RADIUS: f64 = 9.0;
 
-/// A place on the sheet, from its top left corner.
-pub(in crate::report) type Spot = (f64, f64);
 pub(in crate::report) type Align = HPos;
 
 /// A size, weight and colour of text.
@@ -73,17 +71,17 @@ impl Type {
 
 pub(in crate::report) struct Pen<B: DrawingBackend>(pub(super) DrawingArea<B, Shift>);
 
-fn pixel((x, y): Spot) -> (i32, i32) {
+fn pixel((x, y): Pixel) -> (i32, i32) {
     (x.round() as i32, y.round() as i32)
 }
 
-fn pixels(spots: &[Spot]) -> Vec<(i32, i32)> {
+fn pixels(spots: &[Pixel]) -> Vec<(i32, i32)> {
     spots.iter().copied().map(pixel).collect()
 }
 
 impl<B: DrawingBackend> Pen<B> {
     /// `at` is half-way up the small letters.
-    pub fn text(&self, text: &str, at: Spot, align: Align, kind: Type) {
+    pub fn text(&self, text: &str, at: Pixel, align: Align, kind: Type) {
         // XML has no way to write a control character.
         let text = text.replace(char::is_control, " ");
         self.0
@@ -91,30 +89,32 @@ impl<B: DrawingBackend> Pen<B> {
             .expect(IN_MEMORY);
     }
 
-    pub fn stroke(&self, path: &[Spot], colour: impl Color, width: u32) {
+    pub fn stroke(&self, path: &[Pixel], colour: impl Color, width: u32) {
         self.0.draw(&PathElement::new(pixels(path), colour.stroke_width(width))).expect(IN_MEMORY);
     }
 
-    pub fn fill(&self, corners: &[Spot], colour: impl Color) {
+    pub fn fill(&self, corners: &[Pixel], colour: impl Color) {
         self.0.draw(&Polygon::new(pixels(corners), colour.filled())).expect(IN_MEMORY);
     }
 
-    pub fn disc(&self, centre: Spot, radius: f64, colour: impl Color) {
+    pub fn disc(&self, centre: Pixel, radius: f64, colour: impl Color) {
         self.0.draw(&Circle::new(pixel(centre), radius.round() as u32, colour.filled())).expect(IN_MEMORY);
     }
 
-    pub fn ring(&self, centre: Spot, radius: f64, colour: impl Color, width: u32) {
+    pub fn ring(&self, centre: Pixel, radius: f64, colour: impl Color, width: u32) {
         let ring = Circle::new(pixel(centre), radius.round() as u32, colour.stroke_width(width));
         self.0.draw(&ring).expect(IN_MEMORY);
     }
 
-    pub fn dashed(&self, path: &[Spot], colour: impl Color + Copy, dash: Dash, width: u32) {
-        dash.cut(path).iter().for_each(|piece| self.stroke(piece, colour, width));
+    pub fn dashed(&self, path: &[Pixel], colour: impl Color + Copy, dash: Dash, width: u32) {
+        for piece in dash.cut(path).iter() {
+            self.stroke(piece, colour, width);
+        }
     }
 
-    pub(super) fn marker(&self, (x, y): Spot, look: Look, hollow: bool) {
+    pub(super) fn marker(&self, (x, y): Pixel, style: Style, hollow: bool) {
         let shape = |radius: f64, colour: RGBColor| {
-            let (corners, turn, stretch) = match look.marker {
+            let (corners, turn, stretch) = match style.marker {
                 Marker::Circle => return self.disc((x, y), radius, colour),
                 Marker::Square => (4, 0.125, 1.25),
                 Marker::Diamond => (4, 0.0, 1.3),
@@ -128,7 +128,7 @@ impl<B: DrawingBackend> Pen<B> {
             };
             self.fill(&(0..corners).map(corner).collect::<Vec<_>>(), colour);
         };
-        shape(MARKER_RADIUS + if hollow { 1.5 } else { 0.0 }, look.colour);
+        shape(MARKER_RADIUS + if hollow { 1.5 } else { 0.0 }, style.colour);
         if hollow {
             shape(MARKER_RADIUS - 2.5, WHITE);
         }

@@ -10,12 +10,12 @@ const CAPTION_LINE: f64 = 34.0;
 
 /// The title above a drawing and the caption below it. Either may be empty.
 #[derive(Clone, Debug, Default)]
-pub(in crate::report) struct Frame {
+pub(in crate::report) struct Titles {
     pub title: String,
     pub caption: String,
 }
 
-impl Frame {
+impl Titles {
     pub const MARGIN: f64 = 30.0;
 
     pub fn above(&self) -> f64 {
@@ -51,14 +51,14 @@ impl Frame {
 
 #[derive(Clone, Debug)]
 pub(in crate::report) struct Figure {
-    pub frame: Frame,
+    pub titles: Titles,
     pub panels: Vec<Panel>,
 }
 
 impl Figure {
     /// One panel with its legend, for a page that sets titles and captions itself.
     pub fn bare(panel: Panel) -> Self {
-        Self { frame: Frame::default(), panels: vec![panel] }
+        Self { titles: Titles::default(), panels: vec![panel] }
     }
 
     fn columns(&self) -> usize {
@@ -66,7 +66,7 @@ impl Figure {
     }
 
     fn legend(&self) -> Legend {
-        Legend::of(&self.panels, self.columns() as f64 * WIDTH - 2.0 * Frame::MARGIN)
+        Legend::of(&self.panels, self.columns() as f64 * WIDTH - 2.0 * Titles::MARGIN)
     }
 
     fn content(&self) -> (f64, f64) {
@@ -77,15 +77,15 @@ impl Figure {
 
 impl Drawing for Figure {
     fn size(&self) -> (u32, u32) {
-        self.frame.around(self.content())
+        self.titles.around(self.content())
     }
 
     fn draw<B: DrawingBackend>(&self, pen: &Pen<B>) {
         let legend = self.legend();
-        self.frame.draw(pen, self.content());
-        legend.draw(pen, (Frame::MARGIN, self.frame.above()));
+        self.titles.draw(pen, self.content());
+        legend.draw(pen, (Titles::MARGIN, self.titles.above()));
         for (row, panels) in self.panels.chunks(self.columns()).enumerate() {
-            let top = self.frame.above() + legend.height() + row as f64 * (HEIGHT + 20.0);
+            let top = self.titles.above() + legend.height() + row as f64 * (HEIGHT + 20.0);
             let under_counts = panels.iter().any(|panel| !panel.counts.is_empty());
             for (column, panel) in panels.iter().enumerate() {
                 panel.draw(pen, (column as f64 * WIDTH, top), under_counts);

@@ -5,7 +5,7 @@ use super::directory::Directory;
 use super::message::{AopScheme, Member, MemberList, Message, Timer, Version};
 use super::objects::ObjectStore;
 use super::rules::{MemberUpdates, Rules};
-use crate::protocol::{Event, Fact, LedgerId, Object};
+use crate::objects::{Event, GroupId, Object, Report};
 use crate::{Action, Circle, Constants, Context, Length, Node, NodeId, Point, PositionReport, Update};
 
 pub(super) struct Coordinator {
@@ -152,7 +152,7 @@ impl Coordinator {
                 }
             });
             cx.send_to_each(self.recipients.drain(..), &Message::Changed(Box::new(object.clone())));
-            cx.record(LedgerId::SERVER, Fact::Holds(object));
+            cx.report_objects(GroupId::SERVER, Report::Holds(object));
         }
     }
 
@@ -173,7 +173,7 @@ impl Coordinator {
 impl<S: AopScheme> Node<S> for Coordinator {
     fn on_action(&mut self, cx: &mut Context<'_, S>, action: Action) {
         if let Action::Object(event) = action {
-            self.on_object_event(cx, *event.0);
+            self.on_object_event(cx, event.into_event());
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::{Event, Object, ObjectId};
+use crate::objects::{Event, Object, ObjectId};
 use crate::{Circle, Length, NodeId, Point, PositionReport, Scheme, Span, Time, Update};
 
 /// Numbers one peer's member lists. It wraps, and only equality matters.

@@ -20,7 +20,7 @@ use self::coordinator::Coordinator;
 use self::message::{AopScheme, Message, Timer};
 use self::peer::Peer;
 use self::rules::{MemberUpdates, Membership, Rules};
-use crate::{Invalid, Node, Scheme, Setup, Span};
+use crate::{Invalid, Merge, Metric, Node, Scheme, Setup, Span};
 
 /// The `[schemes.aop]` and `[schemes.p2p]` tables.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -52,7 +52,7 @@ pub(crate) struct PeerToPeer(Parameters);
 pub(crate) struct ClientServer;
 
 macro_rules! impl_scheme {
-    ($scheme:ident, $name:literal, $membership:expr, $parameters:expr) => {
+    ($scheme:ident, $name:literal, $title:literal, $membership:expr, $parameters:expr) => {
         impl $scheme {
             fn rules(&self, setup: &Setup) -> Rules {
                 let parameters: fn(&Self) -> Parameters = $parameters;
@@ -65,6 +65,7 @@ macro_rules! impl_scheme {
 
         impl Scheme for $scheme {
             const NAME: &'static str = $name;
+            const TITLE: &'static str = $title;
             type Message = Message;
             type Timer = Timer;
 
@@ -74,6 +75,10 @@ macro_rules! impl_scheme {
 
             fn server(&self, setup: &Setup) -> Box<dyn Node<Self>> {
                 Box::new(Coordinator::new(self.rules(setup), &setup.constants))
+            }
+
+            fn metrics(&self) -> Vec<Metric> {
+                vec![Metric::new(peer::MEMBERS, Merge::Last).label("Mean AoP size").unit("members")]
             }
 
             fn validate(&self, setup: &Setup) -> Result<(), Invalid> {
@@ -87,6 +92,6 @@ macro_rules! impl_scheme {
     };
 }
 
-impl_scheme!(Aop, "aop", Membership::Nearest, |scheme| scheme.0);
-impl_scheme!(PeerToPeer, "p2p", Membership::Everyone, |scheme| scheme.0);
-impl_scheme!(ClientServer, "server", Membership::NoOne, |_| Parameters::default());
+impl_scheme!(Aop, "aop", "Areas of Propagation (AoP)", Membership::Nearest, |scheme| scheme.0);
+impl_scheme!(PeerToPeer, "p2p", "full peer-to-peer", Membership::Everyone, |scheme| scheme.0);
+impl_scheme!(ClientServer, "server", "client/server", Membership::NoOne, |_| Parameters::default());

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::message::{AopScheme, Timer};
 use crate::Context;
-use crate::protocol::{Event, NPC_PERIOD, Object, ObjectId, Trade};
+use crate::objects::{Event, NPC_PERIOD, Object, ObjectId, Trade};
 
 #[derive(Default)]
 pub(super) struct ObjectStore {
@@ -26,7 +26,7 @@ impl ObjectStore {
     }
 
     fn create<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, object: Object) {
-        if object.script.is_some() {
+        if object.is_npc() {
             let phase = cx.rng().span_below(NPC_PERIOD);
             cx.set_timer(phase, Timer::Roam(object.id));
         }

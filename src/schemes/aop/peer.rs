@@ -6,6 +6,9 @@ use crate::{
     Action, Circle, Context, Length, Node, NodeId, PositionReport, Setup, Shape, ShapeKind, Time, Update,
 };
 
+/// The metric of how many members its AoP has.
+pub(super) const MEMBERS: &str = "aop_members_mean";
+
 /// Who must deliver an update: the paper's three cases.
 #[derive(Debug, PartialEq)]
 pub(super) enum Route {
@@ -88,7 +91,7 @@ impl Peer {
 impl<S: AopScheme> Node<S> for Peer {
     fn on_action(&mut self, cx: &mut Context<'_, S>, action: Action) {
         if matches!(action, Action::Join(_)) {
-            cx.note_members(0);
+            cx.metric(MEMBERS, 0.0);
         }
         match action {
             Action::Join(report) | Action::Move(report) => {
@@ -97,11 +100,13 @@ impl<S: AopScheme> Node<S> for Peer {
             }
             Action::Publish(update) => self.publish(cx, update),
             Action::Leave => cx.send(NodeId::SERVER, &Message::Leave),
-            Action::Object(event) if event.0.is_critical() => {
-                cx.send_reliable(NodeId::SERVER, &Message::Object(event.0))
-            }
-            Action::Object(event) => cx.send(NodeId::SERVER, &Message::Object(event.0)),
-            Action::Start => {}
+            Action::Object(event) => match event.into_event() {
+                event if event.is_critical() => {
+                    cx.send_reliable(NodeId::SERVER, &Message::Object(event.into()))
+                }
+                event => cx.send(NodeId::SERVER, &Message::Object(event.into())),
+            },
+            _ => {}
         }
     }
 
@@ -111,7 +116,7 @@ impl<S: AopScheme> Node<S> for Peer {
             Message::Members(list) => {
                 cx.hold_only_links(list.members.iter().map(|member| member.id));
                 if list.members.len() != self.aop.as_ref().map_or(0, |aop| aop.members.len()) {
-                    cx.note_members(list.members.len());
+                    cx.metric(MEMBERS, list.members.len() as f64);
                 }
                 self.adopt(list);
             }

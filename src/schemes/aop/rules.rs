@@ -56,7 +56,7 @@ impl Rules {
     /// The most members that this peer's AoP may have.
     pub fn budget(&self, setup: &Setup) -> u32 {
         match self.membership {
-            Membership::Nearest => setup.constants.direct_budget(setup.uplink),
+            Membership::Nearest => setup.constants.spare_event_copies(setup.uplink),
             Membership::Everyone => u32::MAX,
             Membership::NoOne => 0,
         }

@@ -12,7 +12,7 @@ use super::*;
 use crate::geometry::{Circle, Point};
 use crate::ids::{EventId, NodeId};
 use crate::measure::Status;
-use crate::protocol::{Action, Constants, Endpoint, Host, Observation, Port, PositionReport, Update};
+use crate::protocol::{Action, Constants, Endpoint, NodeRuntime, Observation, Port, PositionReport, Update};
 use crate::protocol::{Arrival, Datagram};
 use crate::random::Seed;
 use crate::testing::{mean_ms, simulate};
@@ -42,7 +42,7 @@ fn small_world() -> Constants {
 
 #[test]
 fn the_papers_uplink_has_room_for_14_members() {
-    let budget = |uplink: &str| Constants::of_the_paper().direct_budget(uplink.parse().unwrap());
+    let budget = |uplink: &str| Constants::of_the_paper().spare_event_copies(uplink.parse().unwrap());
     assert_eq!(["32kbit/s", "6kbit/s", "5.9kbit/s", "1kbit/s"].map(budget), [14, 1, 0, 0]);
 }
 
@@ -71,7 +71,7 @@ fn algorithm_2_tells_its_three_cases_apart_to_the_centimetre() {
 
 /// Hosts on a network where the test decides what arrives when.
 struct Bench {
-    hosts: Vec<Host<Aop>>,
+    hosts: Vec<NodeRuntime<Aop>>,
     wires: Wires,
     now: Time,
 }
@@ -95,6 +95,7 @@ impl Port for Wires {
             self.delivered.push((delivery.event, self.caller));
         }
     }
+    fn charge(&mut self, _: Span) {}
     fn backlog(&self) -> Span {
         Span::ZERO
     }
@@ -107,7 +108,7 @@ impl Bench {
     fn new(constants: &Constants, budget: u64, radii: &[Length]) -> Self {
         let radii = [Length::ZERO].into_iter().chain(radii.iter().copied()).enumerate();
         let hosts = radii.map(|(index, radius)| {
-            Host::new(&Aop::default(), &setup(index, budget, radius, constants), Seed::of_run(1, 0))
+            NodeRuntime::of(&Aop::default(), &setup(index, budget, radius, constants), Seed::of_run(1, 0))
         });
         Self { hosts: hosts.collect(), wires: Wires::default(), now: Time::START }
     }

@@ -26,13 +26,14 @@ use self::message::{Message, Timer};
 use self::node::VsmNode;
 use self::overlay::OverlayScheme;
 pub(crate) use self::parameters::Vsm;
-use crate::{Bandwidth, Invalid, Node, Scheme, Setup, Span};
+use crate::{Bandwidth, Invalid, Merge, Metric, Node, Scheme, Setup, Span};
 
 impl OverlayScheme for Vsm {}
 impl AggregationScheme for Vsm {}
 
 impl Scheme for Vsm {
     const NAME: &'static str = "vsm";
+    const TITLE: &'static str = "Voronoi State Management";
     type Message = Message;
     type Timer = Timer;
 
@@ -42,6 +43,17 @@ impl Scheme for Vsm {
 
     fn server(&self, setup: &Setup) -> Box<dyn Node<Self>> {
         Box::new(VsmNode::new(self, setup))
+    }
+
+    fn metrics(&self) -> Vec<Metric> {
+        let for_want_of_peers = "the server did most of the aggregating, for want of capable peers";
+        vec![
+            Metric::new(node::AGGREGATORS, Merge::Peak).label("Most aggregators at one time"),
+            Metric::new(node::BY_SERVER, Merge::Mean)
+                .label("Aggregated by the server")
+                .unit("%")
+                .warn_above(50.0, for_want_of_peers),
+        ]
     }
 
     fn validate(&self, _setup: &Setup) -> Result<(), Invalid> {

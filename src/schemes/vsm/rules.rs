@@ -1,6 +1,6 @@
 //! What follows from the time bucket and the world's constants, for all parts alike.
 
-use crate::protocol::HEADER_BYTES;
+use crate::HEADER_BYTES;
 use crate::{Constants, Length, MAX_DATAGRAM_BYTES, Span, Speed};
 
 /// How often a node redraws its cells and checks its time-outs. No site stays unreported for two of them.

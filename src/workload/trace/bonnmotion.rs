@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{RawTrack, Sample, limit_counts, statements};
+use super::raw::{RawTrack, Sample, limit_counts, statements};
 use crate::input::{self, Numbers, Unreadable};
 
 pub(super) fn read(path: &Path, seconds_per_unit: f64) -> Result<Vec<RawTrack>, Unreadable> {

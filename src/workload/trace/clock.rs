@@ -3,7 +3,7 @@
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
-use super::RawTrack;
+use super::raw::RawTrack;
 use crate::input::{Numbers, quoted};
 
 const DAY: f64 = 86_400.0;
@@ -69,7 +69,9 @@ impl Clock {
         let overnight = morning.zip(evening).is_some_and(|(morning, evening)| evening - morning > DAY / 2.0);
         if overnight {
             let samples = tracks.iter_mut().flat_map(|track| &mut track.samples);
-            samples.filter(|sample| sample.time < DAY / 2.0).for_each(|sample| sample.time += DAY);
+            for sample in samples.filter(|sample| sample.time < DAY / 2.0) {
+                sample.time += DAY;
+            }
         }
         overnight
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{RawTrack, Sample, limit_counts, statements};
+use super::raw::{RawTrack, Sample, limit_counts, statements};
 use crate::input::{self, Numbers, Unreadable, quoted};
 
 const FORMS: &str = "write `$node_(0) set X_ 1.5` or `$ns_ at 2 \"$node_(0) setdest 10 20 1.5\"`";
@@ -67,7 +67,9 @@ pub(super) fn read(path: &Path, seconds_per_unit: f64) -> Result<Vec<RawTrack>, 
             return Err(Unreadable::at(path, script.first_line, 1, reason));
         };
         let mut samples = follow(Sample { time: 0.0, x, y }, script.orders);
-        samples.iter_mut().for_each(|sample| sample.time *= seconds_per_unit);
+        for sample in samples.iter_mut() {
+            sample.time *= seconds_per_unit;
+        }
         Ok(RawTrack { name: node.to_string(), samples, stays: true })
     };
     scripts.into_iter().map(track).collect()

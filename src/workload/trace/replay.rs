@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::{Recording, Trace};
+use super::recorded::{Recording, Trace};
 use crate::geometry::Point;
 use crate::input::quoted;
 use crate::invalid::Invalid;
@@ -86,7 +86,9 @@ impl Replay {
         };
         let needed = waypoints.partition_point(|waypoint| waypoint.0 < self.window.drained()) + 1;
         let mut track = Track::starting(waypoints[0].0, shifted(waypoints[0].1));
-        waypoints.iter().take(needed).skip(1).for_each(|&(time, point)| track.push(time, shifted(point)));
+        for &(time, point) in waypoints.iter().take(needed).skip(1) {
+            track.push(time, shifted(point));
+        }
         track
     }
 

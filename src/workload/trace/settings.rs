@@ -5,7 +5,7 @@ use toml::Value;
 
 use crate::invalid::Invalid;
 use crate::units::Speed;
-use crate::workload::movement::HIGHEST_SPEED;
+use crate::workload::settings::HIGHEST_SPEED;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

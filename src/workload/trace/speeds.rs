@@ -3,11 +3,11 @@
 //! Schemes size their margins by the top speed. One respawn would make it enormous for the whole run, and
 //! no game plans for that, so jumps are set aside. They stay in the tracks, and what they cost is measured.
 
-use super::RawTrack;
+use super::raw::RawTrack;
 use crate::input::Reading;
 use crate::units::Speed;
 use crate::words::{several, significant};
-use crate::workload::movement::HIGHEST_SPEED;
+use crate::workload::settings::HIGHEST_SPEED;
 
 /// A jump is this many times faster than nine legs in ten, and faster than [`SLOWEST_JUMP`].
 const JUMP_FACTOR: f64 = 10.0;

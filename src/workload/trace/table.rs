@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
+use super::TraceSettings;
 use super::clock::Clock;
 use super::columns::Layout;
-use super::{RawTrack, Sample, TraceSettings, limit_counts};
+use super::raw::{RawTrack, Sample, limit_counts};
 use crate::input::{Reading, Sheet, Unreadable, lookalikes, plain_id, quoted};
 use crate::words::several;
 
@@ -30,7 +31,9 @@ pub(super) fn read(
         if in_folder {
             start_at_zero(&mut found);
             let name = quoted(&file.file_name().unwrap_or_default().to_string_lossy());
-            layout.warnings.iter_mut().for_each(|warning| *warning = format!("in {name}, {warning}"));
+            for warning in layout.warnings.iter_mut() {
+                *warning = format!("in {name}, {warning}");
+            }
         }
         if tracks.is_empty() {
             reading.facts.push(("columns", layout.description));
@@ -111,5 +114,7 @@ fn put_in_order(samples: &mut Vec<Sample>) -> usize {
 
 fn start_at_zero(tracks: &mut [RawTrack]) {
     let start = tracks.iter().map(|track| track.samples[0].time).fold(f64::MAX, f64::min);
-    tracks.iter_mut().flat_map(|track| &mut track.samples).for_each(|sample| sample.time -= start);
+    for sample in tracks.iter_mut().flat_map(|track| &mut track.samples) {
+        sample.time -= start;
+    }
 }

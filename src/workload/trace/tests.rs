@@ -3,6 +3,8 @@
 use std::fs;
 
 use super::*;
+use crate::geometry::Point;
+use crate::units::{Length, Span, Time};
 use crate::workload::Window;
 
 /// Each track's name, with its milliseconds and centimetres.
@@ -11,7 +13,9 @@ type Paths = Vec<(String, Vec<(u64, i32, i32)>)>;
 /// Reads these files, or their folder if there are several, with these keys of `[movement.trace]`.
 fn read_files(files: &[(&str, &str)], keys: &str) -> Result<Trace, String> {
     let folder = tempfile::tempdir().unwrap();
-    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+    for (name, text) in files.iter() {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
     let path = if let [(name, _)] = files { folder.path().join(name) } else { folder.path().into() };
     let settings = TraceSettings { file: path.to_string_lossy().into(), ..toml::from_str(keys).unwrap() };
     Trace::read(&settings).map_err(|error| error.to_string())

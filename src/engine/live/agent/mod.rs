@@ -1,9 +1,9 @@
 //! The agent: one process on each host for the whole sweep. It starts and ends the host's workers, and passes
 //! messages between them and the orchestrator, which is on its standard input and output.
 
-mod crew;
 mod probe;
-mod vigil;
+mod spinners;
+mod workers;
 
 use std::collections::VecDeque;
 use std::io;
@@ -18,10 +18,10 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::codec::{FramedRead, FramedWrite};
 
-use self::crew::Crew;
 use self::probe::Probe;
-use self::vigil::Vigil;
-use super::control::{self, Facts, GREETING, HostReading, LONGEST_SILENCE, Notice, Order};
+use self::spinners::Spinners;
+use self::workers::Workers;
+use super::control::{self, GREETING, HostFacts, HostReading, LONGEST_SILENCE, Notice, Order};
 use super::{clock, system};
 use crate::measure::Machine;
 
@@ -30,8 +30,11 @@ const GATHERING: Duration = Duration::from_millis(10);
 
 /// Serves until the orchestrator closes the connection or falls silent. A remote agent names its binary.
 pub(super) fn main(is_remote: bool) -> io::Result<()> {
-    let hash =
-        if is_remote { system::content_hash(&std::fs::read(system::own_binary()?)?) } else { String::new() };
+    let hash = if is_remote {
+        system::content_hash(&std::fs::read(crate::os::own_binary()?)?)
+    } else {
+        String::new()
+    };
     println!("{GREETING}{hash}");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(serve());
@@ -40,8 +43,8 @@ pub(super) fn main(is_remote: bool) -> io::Result<()> {
     outcome
 }
 
-fn facts() -> Facts {
-    Facts {
+fn facts() -> HostFacts {
+    HostFacts {
         machine: Machine::this_one(""),
         open_files: system::raise_limit(Resource::RLIMIT_NOFILE),
         processes: system::raise_process_limit(),
@@ -61,14 +64,14 @@ async fn serve() -> io::Result<()> {
     tokio::spawn(write_notices(unwritten));
     let mut agent = Agent {
         notices,
-        crew: Crew::new(),
-        to_hire: VecDeque::new(),
+        workers: Workers::new(),
+        to_start: VecDeque::new(),
         gathered: Vec::new(),
         probe: None,
         probing: JoinSet::new(),
         load: System::new(),
         ticks: None,
-        vigil: None,
+        spinners: None,
     };
     agent.notify(Notice::Hello(facts()));
     let mut orders = FramedRead::new(tokio::io::stdin(), control::codec());
@@ -78,7 +81,7 @@ async fn serve() -> io::Result<()> {
             biased;
             frame = orders.next() => {
                 let Some(frame) = frame else { return Ok(()) };
-                if let Err(error) = agent.obey(control::decode(&frame?)?) {
+                if let Err(error) = agent.carry_out(control::decode(&frame?)?) {
                     agent.notify(Notice::Trouble(error.to_string()));
                 }
                 last_order = Instant::now();
@@ -90,29 +93,29 @@ async fn serve() -> io::Result<()> {
                 let gathered = std::mem::take(&mut agent.gathered);
                 agent.notify(Notice::Workers(gathered));
             }
-            news = agent.crew.listen() => {
+            news = agent.workers.listen() => {
                 if agent.gathered.is_empty() {
                     pass_on = Instant::now() + GATHERING;
                 }
                 agent.gathered.push(news);
             }
             // One at a time, so that pings are answered meanwhile.
-            () = tokio::task::yield_now(), if !agent.to_hire.is_empty() => agent.hire_next(),
+            () = tokio::task::yield_now(), if !agent.to_start.is_empty() => agent.start_next(),
         }
     }
 }
 
 struct Agent {
     notices: UnboundedSender<Notice>,
-    crew: Crew,
-    to_hire: VecDeque<(String, Bytes)>,
+    workers: Workers,
+    to_start: VecDeque<(String, Bytes)>,
     gathered: Vec<(usize, control::WorkerNews)>,
     probe: Option<Probe>,
     probing: JoinSet<io::Result<()>>,
     load: System,
     /// When the metering began.
     ticks: Option<system::Ticks>,
-    vigil: Option<Vigil>,
+    spinners: Option<Spinners>,
 }
 
 impl Agent {
@@ -120,21 +123,27 @@ impl Agent {
         _ = self.notices.send(notice);
     }
 
-    fn obey(&mut self, order: Order) -> io::Result<()> {
+    fn carry_out(&mut self, order: Order) -> io::Result<()> {
         match order {
             Order::Ping { sent } => {
                 self.notify(Notice::Pong { sent, read: clock::monotonic(), wall: clock::wall() })
             }
-            Order::Hire(workers) => self.to_hire = workers.into(),
-            Order::TellEach(frames) => self.crew.tell(frames),
-            Order::TellAll(frame) => self.crew.tell(std::iter::repeat(frame)),
+            Order::Files(files) => self.workers.lay_out(&files).map_err(|error| {
+                io::Error::other(format!(
+                    "cannot store the program's files in {}: {error}; set TMPDIR there",
+                    std::env::temp_dir().display()
+                ))
+            })?,
+            Order::StartWorkers(workers) => self.to_start = workers.into(),
+            Order::TellEach(frames) => self.workers.tell(frames),
+            Order::TellAll(frame) => self.workers.tell(std::iter::repeat(frame)),
             Order::KeepCoresAwake => {
                 let refused = |error| {
                     io::Error::other(format!(
                         "cannot keep the cores awake: {error}; set live.keep_cores_awake = false"
                     ))
                 };
-                self.vigil = Some(Vigil::begin().map_err(refused)?);
+                self.spinners = Some(Spinners::begin().map_err(refused)?);
             }
             Order::StartMeteringLoad => {
                 self.read_cpu_pct();
@@ -149,7 +158,7 @@ impl Agent {
                         .zip(self.ticks)
                         .and_then(|(now, then)| now.steal_pct_since(then)),
                     memory_used_bytes: self.load.used_memory(),
-                    worker_pss_bytes: self.crew.mean_pss_bytes(),
+                    worker_pss_bytes: self.workers.mean_pss_bytes(),
                 }));
             }
             Order::FindSource(towards) => self.notify(Notice::Source(probe::source_address(towards).ok())),
@@ -163,12 +172,12 @@ impl Agent {
                     self.probing.spawn(probe.run(tag, from, targets, self.notices.clone()));
                 }
             }
-            Order::Dismiss => {
-                (self.crew, self.probe, self.probing) = (Crew::new(), None, JoinSet::new());
-                self.vigil = None;
-                self.to_hire.clear();
+            Order::StopWorkers => {
+                (self.workers, self.probe, self.probing) = (Workers::new(), None, JoinSet::new());
+                self.spinners = None;
+                self.to_start.clear();
                 self.gathered.clear();
-                self.notify(Notice::Dismissed);
+                self.notify(Notice::WorkersStopped);
             }
         }
         Ok(())
@@ -177,15 +186,15 @@ impl Agent {
     /// The host's load since the last reading, less what only keeps the cores awake.
     fn read_cpu_pct(&mut self) -> f64 {
         self.load.refresh_cpu_usage();
-        let spent = self.vigil.as_mut().map_or(0.0, Vigil::read_cores_spent);
+        let spent = self.spinners.as_mut().map_or(0.0, Spinners::read_cores_spent);
         (f64::from(self.load.global_cpu_usage()) - 100.0 * spent / self.load.cpus().len() as f64).max(0.0)
     }
 
-    fn hire_next(&mut self) {
-        if let Some((label, brief)) = self.to_hire.pop_front()
-            && let Err(error) = self.crew.hire(&label, brief)
+    fn start_next(&mut self) {
+        if let Some((label, spec)) = self.to_start.pop_front()
+            && let Err(error) = self.workers.start(&label, spec)
         {
-            self.to_hire.clear();
+            self.to_start.clear();
             let remedy = "raise `ulimit -u`, or pack the peers with live.peers_per_process";
             self.notify(Notice::Trouble(format!("cannot start a process for {label}: {error}; {remedy}")));
         }

@@ -55,7 +55,7 @@ impl Probe {
                 _ = ticks.tick() => {
                     rounds += 1;
                     // A probe that cannot be sent shows as one that was not heard.
-                    targets.iter().for_each(|target| _ = self.sender.send_to(&probe, target));
+                    for target in targets.iter() { _ = self.sender.send_to(&probe, target); }
                 }
                 arrival = listener.recv_from(&mut buffer) => {
                     let (length, source) = arrival?;

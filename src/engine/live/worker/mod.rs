@@ -3,7 +3,7 @@
 //! Wake-ups are what limits a host, so a worker has one thread and one timer, and wakes only to send, to read
 //! and to report.
 
-mod line;
+mod control_socket;
 mod nodes;
 mod packet;
 mod sender;
@@ -19,23 +19,23 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token};
 use nix::sys::signal::Signal;
 
-use self::line::Line;
+use self::control_socket::ControlSocket;
 use self::nodes::Nodes;
 use self::sender::SharedSender;
 use self::sockets::{Read, Sockets};
 use self::stopwatch::Stopwatch;
 use super::clock::{self, ClockMap};
-use super::control::{Brief, Counts, Instruction, Progress, Report, Totals};
+use super::control::{Counts, Instruction, Progress, Totals, WorkerMessage, WorkerSpec};
 use super::system::{self, Alarm};
 use crate::engine::station::Fault;
 use crate::ids::NodeId;
 use crate::protocol::Observation;
-use crate::registry::Registry;
+use crate::registry::{Registry, SchemeSpec};
 use crate::units::{Span, Time};
 use crate::workload::Window;
 
 const ALARM: Token = Token(usize::MAX - 1);
-const LINE: Token = Token(usize::MAX - 2);
+const CONTROL: Token = Token(usize::MAX - 2);
 /// A worker that is behind still reads and reports after this much catching up.
 const LONGEST_CATCH_UP: Span = Span::from_millis(10);
 /// More than a socket's buffer holds, so that only a flood cuts a turn short.
@@ -59,15 +59,15 @@ enum Failure {
 pub(super) fn main(registry: &Registry) -> ExitCode {
     // This ends even a worker that is stopped or stuck.
     system::die_with_parent(Signal::SIGKILL);
-    let Ok(mut line) = Line::open() else { return ExitCode::FAILURE };
-    let last_word = match Worker::prepare(&mut line, registry).and_then(Worker::run) {
-        Ok(totals) => Report::Finished(totals),
-        Err(Failure::Node(fault)) => Report::Fault(fault),
-        Err(Failure::System(error)) => Report::Trouble(error.to_string()),
+    let Ok(mut control) = ControlSocket::open() else { return ExitCode::FAILURE };
+    let last_word = match Worker::prepare(&mut control, registry).and_then(Worker::run) {
+        Ok(totals) => WorkerMessage::Finished(totals),
+        Err(Failure::Node(fault)) => WorkerMessage::Fault(fault),
+        Err(Failure::System(error)) => WorkerMessage::Trouble(error.to_string()),
     };
     // The agent ends a worker, so one that ends by itself has died.
-    _ = line.send(&last_word);
-    while line.wait::<Instruction>().is_ok() {}
+    _ = control.send(&last_word);
+    while control.wait::<Instruction>().is_ok() {}
     ExitCode::FAILURE
 }
 
@@ -88,7 +88,7 @@ impl CpuMeter {
 }
 
 struct Worker<'l> {
-    line: &'l mut Line,
+    control: &'l mut ControlSocket,
     poll: Poll,
     alarm: Alarm,
     sockets: Sockets,
@@ -112,25 +112,28 @@ struct Worker<'l> {
 
 impl<'l> Worker<'l> {
     /// Does all that comes before the start.
-    fn prepare(line: &'l mut Line, registry: &Registry) -> Result<Self, Failure> {
-        let brief: Brief = line.wait()?;
-        let parameters = brief.parameters.parse().map_err(io::Error::other)?;
-        let scheme = registry.build("scheme", &brief.scheme, &parameters).map_err(io::Error::other)?;
+    fn prepare(control: &'l mut ControlSocket, registry: &Registry) -> Result<Self, Failure> {
+        let spec: WorkerSpec = control.wait()?;
+        let scheme = serde_json::from_str::<SchemeSpec>(&spec.scheme).map_err(io::Error::other)?;
+        let scheme = scheme.build(registry).map_err(io::Error::other)?;
         let poll = Poll::new()?;
         let alarm = Alarm::new(poll.registry(), ALARM)?;
-        let mut sockets = Sockets::bind(&brief, poll.registry())?;
-        line.send(&Report::Bound(sockets.ports()?))?;
-        let (sender, stopwatch) = (SharedSender::new(sockets.sockets.clone(), &brief), Stopwatch::new()?);
-        let Brief { stations, window, report_period, report_phase, .. } = brief;
+        let mut sockets = Sockets::bind(&spec, poll.registry())?;
+        control.send(&WorkerMessage::Bound(sockets.ports()?))?;
+        let sender = SharedSender::new(sockets.sockets.clone(), &spec);
+        let WorkerSpec { stations, window, report_period, report_phase, .. } = spec;
         let is_server = stations.iter().any(|station| station.setup.id == NodeId::SERVER);
-        let mut nodes = Nodes::new(&*scheme, stations)?;
+        let first = &stations[0].setup;
+        let factory = scheme.start(&first.constants).map_err(|reason| Fault::at_start(first.id, &reason))?;
+        let (mut nodes, stopwatch) =
+            (Nodes::new(&*factory, stations)?, Stopwatch::new(factory.process_id())?);
         let clock = loop {
-            match line.wait()? {
-                Instruction::Cues { cues, until } => nodes.cue(cues, until),
+            match control.wait()? {
+                Instruction::Actions { actions, until } => nodes.schedule(actions, until),
                 Instruction::Addresses(addresses) => {
                     sockets.learn(&addresses);
                     sender.lock().addresses = addresses;
-                    line.send(&Report::Ready)?;
+                    control.send(&WorkerMessage::Ready)?;
                 }
                 Instruction::Clock(clock) => break clock,
                 Instruction::Finish => return Err(io::Error::other("told to finish before the start").into()),
@@ -140,7 +143,7 @@ impl<'l> Worker<'l> {
         let phase_in = |period: Span| Span::from_secs_f64(period.as_secs_f64() * report_phase);
         let settled = window.closes() + SETTLING + phase_in(LAST_REPORTS_PERIOD / 2);
         Ok(Self {
-            line,
+            control,
             poll,
             alarm,
             sockets,
@@ -269,7 +272,7 @@ impl<'l> Worker<'l> {
         let timer_lags = std::mem::take(&mut sender.timer_lags);
         drop(sender);
         let progress = Progress { through, timer_lags, ..std::mem::take(&mut self.progress) };
-        self.line.send(&Report::Progress(progress))?;
+        self.control.send(&WorkerMessage::Progress(progress))?;
         if self.now < self.settled {
             self.next_report = self.settled.min(self.now.max(self.next_report + self.report_period));
             return Ok(());
@@ -277,8 +280,8 @@ impl<'l> Worker<'l> {
         self.next_report = self.now + LAST_REPORTS_PERIOD;
         if !std::mem::replace(&mut self.listening, true) {
             self.poll.registry().register(
-                &mut SourceFd(&self.line.descriptor()),
-                LINE,
+                &mut SourceFd(&self.control.descriptor()),
+                CONTROL,
                 Interest::READABLE,
             )?;
         }
@@ -287,9 +290,9 @@ impl<'l> Worker<'l> {
 
     /// Takes in all instructions that have come.
     fn is_told_to_finish(&mut self) -> io::Result<bool> {
-        while let Some(instruction) = self.line.poll()? {
+        while let Some(instruction) = self.control.poll()? {
             match instruction {
-                Instruction::Cues { cues, until } => self.nodes.cue(cues, until),
+                Instruction::Actions { actions, until } => self.nodes.schedule(actions, until),
                 Instruction::Clock(clock) => (self.clock, self.sender.lock().clock) = (clock, clock),
                 Instruction::Addresses(_) => {}
                 Instruction::Finish => return Ok(true),
@@ -318,7 +321,7 @@ impl<'l> Worker<'l> {
             outcome => outcome?,
         }
         let tokens = || events.iter().map(|event| event.token());
-        self.readable.extend(tokens().filter(|token| ![ALARM, LINE].contains(token)).map(|token| token.0));
-        Ok(tokens().any(|token| token == LINE))
+        self.readable.extend(tokens().filter(|token| ![ALARM, CONTROL].contains(token)).map(|token| token.0));
+        Ok(tokens().any(|token| token == CONTROL))
     }
 }

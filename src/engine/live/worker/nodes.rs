@@ -8,14 +8,14 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use rustc_hash::FxHashMap;
 
-use super::sender::{Frame, Outgoing};
+use super::sender::{FrameBytes, Outgoing};
 use crate::engine::station::{Fault, Sink, Station, StationSpec};
 use crate::ids::{EventId, NodeId};
 use crate::network::{Meter, Processor};
 use crate::protocol::{Action, Arrival, Datagram, Observation, updates_in};
-use crate::registry::Blueprint;
+use crate::registry::NodeFactory;
 use crate::units::{Span, Time};
-use crate::workload::Cue;
+use crate::workload::ScheduledAction;
 
 /// A datagram that has been read, and waits for its node.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +27,7 @@ pub(super) struct Incoming {
     pub from: NodeId,
     /// How late it was sent.
     pub lateness: Span,
-    pub frame: Frame,
+    pub frame: FrameBytes,
 }
 
 /// What the last call sent and observed.
@@ -67,9 +67,9 @@ struct LiveNode {
 pub(super) struct Nodes {
     nodes: Vec<LiveNode>,
     indices: FxHashMap<NodeId, usize>,
-    cues: VecDeque<Cue>,
-    /// Later cues have not come yet.
-    cued_until: Time,
+    actions: VecDeque<ScheduledAction>,
+    /// Later actions have not come yet.
+    scheduled_until: Time,
     wake_ups: BinaryHeap<Reverse<(Time, usize)>>,
     incoming: BinaryHeap<Reverse<Incoming>>,
     /// The orchestrator has been told that nothing more happens before this.
@@ -80,17 +80,17 @@ pub(super) struct Nodes {
 }
 
 impl Nodes {
-    pub fn new(scheme: &dyn Blueprint, specs: Vec<StationSpec>) -> Result<Self, Fault> {
+    pub fn new(factory: &dyn NodeFactory, specs: Vec<StationSpec>) -> Result<Self, Fault> {
         let node = |spec: StationSpec| {
             let (id, processor) = (spec.setup.id, Processor::new(spec.window));
-            Ok(LiveNode { id, processor, station: Station::new(scheme, spec)? })
+            Station::new(factory, spec).map(|station| LiveNode { id, processor, station })
         };
         Ok(Self {
             shortest_delay: specs.iter().map(|spec| spec.link.shortest_delay()).min().unwrap_or_default(),
             indices: specs.iter().map(|spec| spec.setup.id).zip(0..).collect(),
             nodes: specs.into_iter().map(node).collect::<Result<_, _>>()?,
-            cues: VecDeque::new(),
-            cued_until: Time::START,
+            actions: VecDeque::new(),
+            scheduled_until: Time::START,
             wake_ups: BinaryHeap::new(),
             incoming: BinaryHeap::new(),
             reported_until: Time::START,
@@ -98,9 +98,9 @@ impl Nodes {
         })
     }
 
-    pub fn cue(&mut self, cues: Vec<Cue>, until: Time) {
-        self.cues.extend(cues);
-        self.cued_until = until;
+    pub fn schedule(&mut self, actions: Vec<ScheduledAction>, until: Time) {
+        self.actions.extend(actions);
+        self.scheduled_until = until;
     }
 
     pub fn queue(&mut self, incoming: Incoming) {
@@ -113,41 +113,42 @@ impl Nodes {
 
     /// The next action's, arrival's and timer's times.
     fn heads(&self) -> [Time; 3] {
-        let cue = self.cues.front().map(|cue| cue.time);
+        let scheduled = self.actions.front().map(|scheduled| scheduled.time);
         let (arrival, wake_up) =
             (self.incoming.peek().map(|it| it.0.came), self.wake_ups.peek().map(|it| it.0.0));
-        // Nothing is due past the cues that have come.
-        [cue, arrival, wake_up].map(|due| due.filter(|due| *due < self.cued_until).unwrap_or(Time::NEVER))
+        // Nothing is due past the actions that have come.
+        [scheduled, arrival, wake_up]
+            .map(|due| due.filter(|due| *due < self.scheduled_until).unwrap_or(Time::NEVER))
     }
 
     pub fn next_call(&self) -> Time {
-        let [cue, arrival, wake_up] = self.heads();
-        cue.min(arrival).min(wake_up)
+        let [scheduled, arrival, wake_up] = self.heads();
+        scheduled.min(arrival).min(wake_up)
     }
 
     /// The latest time for the next call. An action or a timer can wait until its first datagram could be due,
     /// which saves the process a wake-up.
     pub fn deadline(&self) -> Time {
-        let [cue, arrival, wake_up] = self.heads();
-        arrival.min(cue.min(wake_up) + self.shortest_delay)
+        let [scheduled, arrival, wake_up] = self.heads();
+        arrival.min(scheduled.min(wake_up) + self.shortest_delay)
     }
 
     /// Promises that no later call has an effect before the returned time, which is at most `latest`.
     pub fn settle(&mut self, latest: Time) -> Time {
         let all_busy_until = self.nodes.iter().map(|node| node.processor.free_at()).min().unwrap_or_default();
-        let next = self.next_call().min(self.cued_until);
+        let next = self.next_call().min(self.scheduled_until);
         self.reported_until = self.reported_until.max(next.min(latest));
         next.max(all_busy_until).min(latest)
     }
 
     /// Makes the next call, and leaves what it did in `output`.
     pub fn call(&mut self) -> Result<Call, Fault> {
-        let ([cue_due, arrival_due, _], due) = (self.heads(), self.next_call());
-        if cue_due == due
-            && let Some(cue) = self.cues.pop_front()
+        let ([action_due, arrival_due, _], due) = (self.heads(), self.next_call());
+        if action_due == due
+            && let Some(scheduled) = self.actions.pop_front()
         {
-            let call = Call { node: self.indices[&cue.node], due, is_arrival: false };
-            return self.visit(call, |station, output| station.act(due, cue.action, output));
+            let call = Call { node: self.indices[&scheduled.node], due, is_arrival: false };
+            return self.visit(call, |station, output| station.act(due, scheduled.action, output));
         }
         if arrival_due == due
             && let Some(Reverse(Incoming { came, node, from, lateness, frame, .. })) = self.incoming.pop()
@@ -206,9 +207,9 @@ impl Nodes {
     /// Ends the run. Leaves in `output` the updates that wait here or in `unsent`, and returns the meters.
     pub fn close(&mut self, now: Time, unsent: Vec<Outgoing>) -> Vec<(NodeId, Meter)> {
         let mut waiting: Vec<(EventId, NodeId)> = Vec::new();
-        for cue in &self.cues {
-            if let Action::Publish(update) = &cue.action {
-                waiting.push((update.id, cue.node));
+        for scheduled in &self.actions {
+            if let Action::Publish(update) = &scheduled.action {
+                waiting.push((update.id, scheduled.node));
             }
         }
         let unread = self.incoming.iter().map(|Reverse(it)| (&it.frame, self.nodes[it.node].id));
@@ -218,8 +219,10 @@ impl Nodes {
         for (event, to) in waiting {
             self.output.observe(now, to, Observation::UnderWay { event, to });
         }
-        let meter = |LiveNode { id, station, processor }| {
-            (id, Meter { computing: processor.into_demand(), ..station.close(now, &mut self.output) })
+        let meter = |LiveNode { id, station, processor }: LiveNode| {
+            let mut meter = station.close(now, &mut self.output);
+            meter.computing.push(processor.into_demand());
+            (id, meter)
         };
         self.nodes.drain(..).map(meter).collect()
     }

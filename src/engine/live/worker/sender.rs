@@ -10,13 +10,13 @@ use smallvec::SmallVec;
 
 use super::packet;
 use crate::engine::live::clock::ClockMap;
-use crate::engine::live::control::{Brief, Tag};
+use crate::engine::live::control::{Tag, WorkerSpec};
 use crate::ids::NodeId;
 use crate::units::{Span, Time};
 use crate::workload::Window;
 
 /// An event of the paper's size needs no allocation.
-pub(super) type Frame = SmallVec<[u8; 40]>;
+pub(super) type FrameBytes = SmallVec<[u8; 40]>;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Outgoing {
@@ -25,7 +25,7 @@ pub(super) struct Outgoing {
     pub socket: usize,
     pub to: NodeId,
     pub wire_bytes: usize,
-    pub frame: Frame,
+    pub frame: FrameBytes,
 }
 
 pub(super) struct Sender {
@@ -93,12 +93,12 @@ pub(super) struct SharedSender {
 const NOT_POISONED: &str = "sending does not panic";
 
 impl SharedSender {
-    pub fn new(sockets: Arc<[UdpSocket]>, brief: &Brief) -> Self {
+    pub fn new(sockets: Arc<[UdpSocket]>, spec: &WorkerSpec) -> Self {
         let sender = Sender {
             sockets,
-            tag: brief.tag,
-            window: brief.window,
-            ends: brief.ends,
+            tag: spec.tag,
+            window: spec.window,
+            ends: spec.ends,
             queue: BinaryHeap::new(),
             buffer: Vec::new(),
             addresses: Vec::new(),
@@ -136,6 +136,6 @@ impl SharedSender {
                 sender = shared.1.wait_timeout(sender, wait.into()).expect(NOT_POISONED).0;
             }
         };
-        crate::threads::spawn("sender", send_for_ever)
+        crate::os::spawn_thread("sender", send_for_ever)
     }
 }

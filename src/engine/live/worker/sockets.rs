@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::nodes::Incoming;
 use super::packet::Packet;
 use crate::engine::live::clock::{self, ClockMap};
-use crate::engine::live::control::{Brief, Tag};
+use crate::engine::live::control::{Tag, WorkerSpec};
 use crate::engine::live::system;
 use crate::ids::NodeId;
 
@@ -46,9 +46,9 @@ pub(super) struct Sockets {
 
 impl Sockets {
     /// Each socket's token is its index.
-    pub fn bind(brief: &Brief, registry: &Registry) -> io::Result<Self> {
+    pub fn bind(spec: &WorkerSpec, registry: &Registry) -> io::Result<Self> {
         let bind = |index| {
-            let socket = brief.binding.bind(brief.first_socket + index)?;
+            let socket = spec.binding.bind(spec.first_socket + index)?;
             _ = setsockopt(&socket, sockopt::RcvBuf, &RECEIVE_BUFFER_BYTES);
             setsockopt(&socket, sockopt::ReceiveTimestamp, &true)?;
             system::count_drops(&socket)?;
@@ -56,12 +56,12 @@ impl Sockets {
             Ok(socket)
         };
         Ok(Self {
-            sockets: (0..brief.stations.len()).map(bind).collect::<io::Result<_>>()?,
-            tag: brief.tag,
+            sockets: (0..spec.stations.len()).map(bind).collect::<io::Result<_>>()?,
+            tag: spec.tag,
             nodes: FxHashMap::default(),
             buffer: vec![0; LARGEST_PACKET_BYTES],
             ancillary: nix::cmsg_space!(TimeVal, u32),
-            dropped_on_arrival: vec![0; brief.stations.len()],
+            dropped_on_arrival: vec![0; spec.stations.len()],
             read: 0,
             tallied: 0,
             strays: 0,

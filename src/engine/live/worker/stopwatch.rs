@@ -1,6 +1,8 @@
 //! Tells how much of a call's time was the node's own, and not the machine's.
 
+use std::fs::File;
 use std::io;
+use std::os::unix::fs::FileExt;
 
 use crate::engine::live::clock::{self, Nanos};
 use crate::engine::live::system::{self, StopWatcher};
@@ -14,34 +16,47 @@ struct Reading {
     at: Nanos,
     cpu: Span,
     times_blocked: i64,
-}
-
-impl Reading {
-    fn take() -> Self {
-        Self { times_blocked: system::times_blocked(), cpu: clock::thread_cpu(), at: clock::monotonic() }
-    }
+    waited_for_core: Span,
 }
 
 pub(super) struct Stopwatch {
     /// Taken since the thread last slept.
     recent: Option<Reading>,
     stops: StopWatcher,
+    /// Where a program does the work, the scheduler's statistics of it and of this process.
+    statistics: Vec<File>,
 }
 
 impl Stopwatch {
-    pub fn new() -> io::Result<Self> {
-        Ok(Self { recent: None, stops: StopWatcher::new()? })
+    pub fn new(program: Option<u32>) -> io::Result<Self> {
+        let processes = program.into_iter().flat_map(|id| [id, std::process::id()]);
+        let statistics = processes.flat_map(|id| File::open(format!("/proc/{id}/schedstat"))).collect();
+        Ok(Self { recent: None, stops: StopWatcher::new()?, statistics })
+    }
+
+    fn read(&self) -> Reading {
+        let waited_ns = |file: &File| {
+            let mut text = [0; 64];
+            let length = file.read_at(&mut text, 0).ok()?;
+            str::from_utf8(&text[..length]).ok()?.split(' ').nth(1)?.parse::<u64>().ok()
+        };
+        Reading {
+            waited_for_core: Span::from_nanos(self.statistics.iter().filter_map(waited_ns).sum()),
+            times_blocked: system::times_blocked(),
+            cpu: clock::thread_cpu(),
+            at: clock::monotonic(),
+        }
     }
 
     pub fn note_sleep(&mut self) {
         self.recent = None;
     }
 
-    /// A node's own time is its CPU time, or all that passed if it chose to block. Time in which the process
+    /// A node's own time is its CPU time, or all that passed if it chose to block, as on its program. Time in which the process
     /// was stopped, or waited for a core, is not.
     pub fn time<T>(&mut self, call: impl FnOnce() -> T) -> (T, Span) {
         let before =
-            self.recent.filter(|it| clock::monotonic() - it.at < BRIEF).unwrap_or_else(Reading::take);
+            self.recent.filter(|it| clock::monotonic() - it.at < BRIEF).unwrap_or_else(|| self.read());
         self.recent = Some(before);
         let started = clock::monotonic();
         let result = call();
@@ -49,9 +64,13 @@ impl Stopwatch {
         if elapsed < BRIEF {
             return (result, clock::span(elapsed));
         }
-        let after = *self.recent.insert(Reading::take());
+        let after = *self.recent.insert(self.read());
         let chose_to_block = after.times_blocked > before.times_blocked && !self.stops.was_stopped();
-        let own = if chose_to_block { clock::span(elapsed) } else { after.cpu - before.cpu };
+        let own = if chose_to_block {
+            clock::span(elapsed) - (after.waited_for_core - before.waited_for_core)
+        } else {
+            after.cpu - before.cpu
+        };
         (result, own.min(clock::span(elapsed)))
     }
 }

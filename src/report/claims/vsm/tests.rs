@@ -1,6 +1,7 @@
 //! Each claim of the VSM paper, on made-up measurements that make it come out each way.
 
-use crate::measure::{Measurements, StateTally};
+use crate::measure::{Measurements, MetricTally, StateTally};
+use crate::protocol::{Merge, Metric};
 use crate::report::claims::tests::{NO, OPEN, YES, made_up, saturate};
 use crate::report::claims::{Outcome, Verdict, verdicts};
 use crate::store::PointInfo;
@@ -18,15 +19,17 @@ fn is(point: &PointInfo, key: &str, value: &str) -> bool {
 fn as_the_paper_says(point: &PointInfo) -> Measurements {
     let mut run = Measurements::default();
     (run.deliveries.expected, run.load.window, run.load.peer_seconds) = (100, Span::from_secs(1), 1.0);
-    (0..100).for_each(|_| run.deliveries.all.direct.record(Span::from_millis(80)));
+    for _ in 0..100 {
+        run.deliveries.all.direct.record(Span::from_millis(80));
+    }
     run.deliveries.all.within_3_hops = 51;
     run.load.uplink_bytes = if is(point, "peers", "4000") { 11_990 } else { 10_000 };
     run.load.server_datagrams = if is(point, "scheme", "server") { 1000 } else { 249 };
     if is(point, "schemes.vsm.aggregators", "false") && !is(point, "peers", "100") {
         saturate(&mut run);
     }
-    let awareness = run.awareness.insert(Default::default());
-    (awareness.aggregated, awareness.aggregated_by_server) = (100, 10);
+    let metric = Metric::new("server_aggregated_pct", Merge::Mean);
+    run.metrics.0.push(MetricTally { metric, sum: 1000.0, count: 100, most: None });
     let state =
         run.state.insert(StateTally { objects_lost: 7, objects_lost_with_backup: 7, ..Default::default() });
     state.recovery.record(Span::from_secs(2));
@@ -88,14 +91,8 @@ fn v3_needs_peers_to_carry_every_crowd_that_saturates_without_them() {
     assert_verdict("v3", CROWD, &[], |_| {}, YES);
     assert_verdict("v3", CROWD, &aggregated("300"), saturate, NO);
     assert_verdict("v3", CROWD, &aggregated("300"), |run| run.deliveries.expected = 102, NO);
-    assert_verdict(
-        "v3",
-        CROWD,
-        &aggregated("200"),
-        |run| run.awareness.as_mut().unwrap().aggregated = 99,
-        NO,
-    );
-    assert_verdict("v3", CROWD, &aggregated("200"), |run| run.awareness = None, NO);
+    assert_verdict("v3", CROWD, &aggregated("200"), |run| run.metrics.0[0].count = 99, NO);
+    assert_verdict("v3", CROWD, &aggregated("200"), |run| run.metrics.0.clear(), NO);
     assert_verdict("v3", CROWD, &aggregated("200"), deliver_nothing, OPEN);
     assert_verdict("v3", CROWD, &[], |run| run.load.overloads.clear(), OPEN);
 }

@@ -43,7 +43,7 @@ pub(super) fn contest(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
     let mut all: Vec<(f64, &Summary)> = sweep.series.iter().flat_map(|it| it.points.clone()).collect();
     all.sort_by(|a, b| a.0.total_cmp(&b.0));
     let rivals_of = |point: &Summary| -> Vec<&Summary> {
-        let is_rival = |other: &&Summary| worlds.iter().all(|it| other.cell(it) == point.cell(it));
+        let is_rival = |other: &&Summary| worlds.iter().all(|it| other.field(it) == point.field(it));
         all.iter().map(|(_, other)| *other).filter(is_rival).collect()
     };
     let has_choice = |rivals: &Vec<&Summary>| rivals.iter().filter(|it| it.status == Status::Ok).count() > 1;
@@ -52,7 +52,7 @@ pub(super) fn contest(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
     field.sort_by(|a, b| mean(a).total_cmp(&mean(b)));
     let winner = field[0];
 
-    let world = listed(worlds.iter().map(|column| in_words(column, &winner.cell(column))));
+    let world = listed(worlds.iter().map(|column| in_words(column, &winner.field(column))));
     let beyond = || all.iter().filter(|(x, _)| Some(*x) > axis.place(winner)).map(|(_, point)| *point);
     let is_last_to_keep_up =
         axis.is_ordered && beyond().any(|it| it.status.is_saturated()) && !beyond().any(is_in_doubt);

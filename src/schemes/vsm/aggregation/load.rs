@@ -1,6 +1,6 @@
 //! Load, as a share of an uplink: measured, and forecast from the number of neighbours.
 
-use crate::protocol::HEADER_BYTES;
+use crate::HEADER_BYTES;
 use crate::schemes::vsm::rules::TICK;
 use crate::{Bandwidth, Constants, Length, Span, Time};
 

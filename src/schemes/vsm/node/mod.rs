@@ -1,5 +1,7 @@
 //! One node, and which of its parts each action, message and timer is for.
 
+#[cfg(test)]
+pub(super) mod inspection;
 mod roles;
 mod routing;
 
@@ -12,8 +14,12 @@ use super::parameters::{Cx, Vsm};
 use super::peer::Peer;
 use super::rules::{Rules, TICK};
 use super::state::{ObjectParameters, StateContext, StateManager};
-use crate::protocol::Aggregation;
+
 use crate::{Action, Bandwidth, Length, Node, NodeId, PositionReport, Setup, Shape, ShapeKind, Span, View};
+
+/// The names of its metrics.
+pub(super) const AGGREGATORS: &str = "aggregators_max";
+pub(super) const BY_SERVER: &str = "server_aggregated_pct";
 
 /// News of sites is gathered for this long before the cells are redrawn.
 const REDRAW_DELAY: Span = Span::from_millis(15);
@@ -186,8 +192,10 @@ impl Node<Vsm> for VsmNode {
             Action::Leave => self.leave(cx),
             Action::Object(event) => {
                 self.state.get_or_insert_default();
-                self.with_state(cx, |state, cx| state.on_event(cx, *event.0));
+                self.with_state(cx, |state, cx| state.on_event(cx, event.into_event()));
             }
+            #[allow(unreachable_patterns, reason = "outside this crate, Action is open")]
+            _ => {}
         }
         self.set_timers(cx);
     }
@@ -241,14 +249,13 @@ impl Node<Vsm> for VsmNode {
     }
 
     fn observe(&self) -> Option<View> {
-        let mut view = View::of_neighbours(self.peer.iter().flat_map(|peer| peer.neighbours(&self.overlay)));
-        view.aggregation = Some(Aggregation {
-            spheres: self.aggregator.spheres().count() as u32,
-            under: self.my_aggregator(),
-        });
-        #[cfg(test)]
-        view.enclosing.extend(self.overlay.enclosing());
-        Some(view)
+        let view = View::of_neighbours(self.peer.iter().flat_map(|peer| peer.neighbours(&self.overlay)))
+            .with_metric(AGGREGATORS, self.aggregator.spheres().count() as f64);
+        Some(match self.my_aggregator() {
+            Some(NodeId::SERVER) => view.with_metric(BY_SERVER, 100.0),
+            Some(_) => view.with_metric(BY_SERVER, 0.0),
+            None => view,
+        })
     }
 
     fn shapes(&self) -> Vec<Shape> {

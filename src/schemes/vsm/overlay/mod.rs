@@ -8,6 +8,8 @@ mod announce;
 mod cell;
 mod discovery;
 mod entries;
+#[cfg(test)]
+mod inspection;
 mod links;
 mod message;
 mod site;
@@ -291,12 +293,5 @@ impl Overlay {
     /// The cells of this node's sites, for the picture.
     pub fn outlines(&self, world: Length) -> impl Iterator<Item = Vec<Point>> {
         self.own.iter().map(move |own| own.cell.outline(world)).filter(|corners| !corners.is_empty())
-    }
-
-    /// Each of this node's sites with each of its enclosing neighbours.
-    #[cfg(test)]
-    pub fn enclosing(&self) -> Vec<(Point, Point)> {
-        let pairs = self.own.iter().flat_map(|own| own.cell.borders().map(move |it| (own.site, it.0)));
-        pairs.filter_map(|(site, across)| Some((site.position(), self.site(across)?.position()))).collect()
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::nonce::Nonce;
 use super::ownership::Ownership;
-use crate::protocol::{Object, ObjectId, Trade};
+use crate::objects::{Object, ObjectId, Trade};
 
 /// The buyer's ledger coordinates a trade, and the old owner's a transfer.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

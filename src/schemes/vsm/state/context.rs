@@ -2,7 +2,7 @@
 
 use super::message::StateMessage;
 use super::parameters::ObjectParameters;
-use crate::protocol::{Fact, LedgerId, Object, ObjectId};
+use crate::objects::{GroupId, Object, ObjectId, Report};
 use crate::schemes::vsm::overlay::{Overlay, SiteId};
 use crate::schemes::vsm::rules::Rules;
 use crate::{Circle, Context, Length, NodeId, Point, Rng, Scheme, Span, Time};
@@ -12,7 +12,7 @@ pub(crate) trait Runtime {
     fn send(&mut self, to: NodeId, message: StateMessage);
     fn backlog(&self) -> Span;
     fn rng(&mut self) -> &mut Rng;
-    fn record(&mut self, ledger: LedgerId, fact: Fact);
+    fn record(&mut self, ledger: GroupId, report: Report);
 }
 
 impl<S: Scheme<Message: From<StateMessage>>> Runtime for Context<'_, S> {
@@ -32,8 +32,8 @@ impl<S: Scheme<Message: From<StateMessage>>> Runtime for Context<'_, S> {
         Context::rng(self)
     }
 
-    fn record(&mut self, ledger: LedgerId, fact: Fact) {
-        Context::record(self, ledger, fact);
+    fn record(&mut self, ledger: GroupId, report: Report) {
+        Context::report_objects(self, ledger, report);
     }
 }
 
@@ -70,8 +70,8 @@ impl StateContext<'_> {
         self.runtime.rng()
     }
 
-    pub(super) fn record(&mut self, ledger: LedgerId, fact: Fact) {
-        self.runtime.record(ledger, fact);
+    pub(super) fn record(&mut self, ledger: GroupId, report: Report) {
+        self.runtime.record(ledger, report);
     }
 
     pub(super) fn send(&mut self, to: NodeId, message: StateMessage) {

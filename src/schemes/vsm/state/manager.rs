@@ -8,7 +8,7 @@ use super::ledger::{Input, Ledger};
 use super::message::{Offer, Operation, Request, StateMessage, ToBackup};
 use super::ownership::{OwnerRegistry, Ownership};
 use super::replicas::Replicas;
-use crate::protocol::{Event, Fact, LedgerId, Object, ObjectId};
+use crate::objects::{Event, GroupId, Object, ObjectId, Report};
 use crate::{NodeId, Point};
 
 /// One node's part in keeping the objects. A node that has never heard of one has none.
@@ -67,16 +67,16 @@ impl StateManager {
     fn on_swap(&mut self, cx: &mut StateContext<'_>, from: NodeId, old: Ownership, new: Option<Ownership>) {
         let is_swapped = self.registry.swap(old, new);
         if is_swapped && let Some(new) = new {
-            cx.record(old.ledger, Fact::KeptBy([new.owner, new.backup]));
+            cx.record(old.ledger, Report::KeptBy([new.owner, new.backup]));
         }
         self.send_entry(cx, from, old.ledger);
     }
 
-    fn send_entry(&self, cx: &mut StateContext<'_>, to: NodeId, id: LedgerId) {
+    fn send_entry(&self, cx: &mut StateContext<'_>, to: NodeId, id: GroupId) {
         cx.send(to, StateMessage::Entry(id, self.registry.entry(id)));
     }
 
-    fn on_entry(&mut self, cx: &mut StateContext<'_>, id: LedgerId, entry: Option<Ownership>) {
+    fn on_entry(&mut self, cx: &mut StateContext<'_>, id: GroupId, entry: Option<Ownership>) {
         // A node can be a replaced owner and the next one at once, and must stop being the first before it goes on.
         for ledger in self.ledgers.iter_mut().filter(|ledger| ledger.id() == id) {
             ledger.give_up_if_replaced(cx, entry);
@@ -91,7 +91,7 @@ impl StateManager {
     }
 
     fn create_ledger(&mut self, cx: &mut StateContext<'_>, avatar: Option<Object>) -> &mut Ledger {
-        let id = LedgerId { founder: cx.id(), generation: self.ledgers_created };
+        let id = GroupId { founder: cx.id(), generation: self.ledgers_created };
         self.ledgers_created += 1;
         let at = self.ledgers.len();
         self.ledgers.push(Ledger::create(cx, id, avatar));

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::contents::{Edit, Role, Terms, Transaction};
 use super::nonce::Nonce;
 use super::ownership::Ownership;
-use crate::protocol::{Event, LedgerId, Object, ObjectId, Trade};
+use crate::objects::{Event, GroupId, Object, ObjectId, Trade};
 use crate::{Point, Span, Time};
 
 /// An event may wait this long for its object to arrive, or to be unlocked.
@@ -28,9 +28,9 @@ pub(crate) enum StateMessage {
         to: Option<Ownership>,
     },
     /// To the gateway, about a ledger that has stopped answering.
-    Locate(LedgerId),
+    Locate(GroupId),
     /// The gateway's answer to both.
-    Entry(LedgerId, Option<Ownership>),
+    Entry(GroupId, Option<Ownership>),
 }
 
 impl StateMessage {

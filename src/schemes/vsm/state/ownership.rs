@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::nonce::Nonce;
 use crate::NodeId;
-use crate::protocol::LedgerId;
+use crate::objects::GroupId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Ownership {
-    pub ledger: LedgerId,
+    pub ledger: GroupId,
     /// One more with each take-over and each change of backup.
     pub epoch: u32,
     pub owner: NodeId,
@@ -21,7 +21,7 @@ pub(crate) struct Ownership {
 }
 
 impl Ownership {
-    pub fn initial(ledger: LedgerId) -> Self {
+    pub fn initial(ledger: GroupId) -> Self {
         Self { ledger, epoch: 0, owner: ledger.founder, backup: ledger.founder, attempt: Nonce::default() }
     }
 
@@ -37,10 +37,10 @@ impl Ownership {
 
 /// The gateway's entry for each ledger. A retired one has `None`.
 #[derive(Default)]
-pub(super) struct OwnerRegistry(BTreeMap<LedgerId, Option<Ownership>>);
+pub(super) struct OwnerRegistry(BTreeMap<GroupId, Option<Ownership>>);
 
 impl OwnerRegistry {
-    pub fn entry(&self, ledger: LedgerId) -> Option<Ownership> {
+    pub fn entry(&self, ledger: GroupId) -> Option<Ownership> {
         self.0.get(&ledger).copied().unwrap_or(Some(Ownership::initial(ledger)))
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::context::StateContext;
 use super::message::{OBJECTS_PER_DATAGRAM, StateMessage};
-use crate::protocol::{Object, ObjectId};
+use crate::objects::{Object, ObjectId};
 use crate::{NodeId, Point, Span, Time};
 
 /// A replica that is not refreshed for this long is dropped.

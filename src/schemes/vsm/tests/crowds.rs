@@ -1,6 +1,6 @@
 //! Aggregators come, carry a crowd, survive their own failure, and go.
 
-use super::rig::{Exit, Trial, aggregator_of, busiest_aggregator, run, run_with};
+use super::trial::{Exit, Trial, busiest_aggregator, run, run_with};
 use crate::ids::NodeId;
 use crate::measure::Status;
 use crate::units::Span;
@@ -10,13 +10,12 @@ const CROWD: &str =
     "peers = 100\nwarmup = '7s'\nworld = { size = 700, aoi_radius = 20 }\nevents.aoe_radius = 10
 movement.model = 'hotspots'\nmovement.hotspots.share_pct = 80\nmovement.hotspots.radius = 12";
 
-fn aggregators(trial: &Trial) -> &[u32] {
-    &trial.measured.awareness.as_ref().unwrap().aggregators
+fn aggregators(trial: &Trial) -> Vec<usize> {
+    trial.seconds.iter().map(|views| views.values().map(|view| view.spheres).sum()).collect()
 }
 
 fn by_server_pct(trial: &Trial) -> f64 {
-    let awareness = trial.measured.awareness.as_ref().unwrap();
-    awareness.aggregated_by_server as f64 * 100.0 / awareness.aggregated as f64
+    trial.measured.metrics.value("server_aggregated_pct").unwrap()
 }
 
 #[track_caller]
@@ -42,6 +41,9 @@ fn the_server_aggregates_where_no_peer_can() {
     let trial = run(&format!("{CROWD}\nduration = '2s'\nschemes.vsm.capable_uplink = '1Gbit/s'"));
     assert_served(&trial);
     assert_eq!(by_server_pct(&trial), 100.0);
+    assert!(
+        crate::testing::notes(&trial.measured).concat().contains("the server did most of the aggregating")
+    );
 }
 
 #[test]
@@ -50,7 +52,7 @@ fn aggregators_dissolve_when_the_crowd_has_left() {
         run(&format!("{CROWD}\nduration = '28s'\nmovement.speed = 10\nmovement.hotspots.disperse_at = '3s'"));
     let counts = aggregators(&trial);
     assert!(counts[0] > 0 && counts.last() == Some(&0), "{counts:?}");
-    assert!(trial.seconds.last().unwrap().values().all(|view| aggregator_of(view).is_none()));
+    assert!(trial.seconds.last().unwrap().values().all(|view| view.aggregator.is_none()));
 }
 
 /// The busiest aggregator goes 0.3 s into the window. Its clients would wait for it until 2.3 s.
@@ -58,13 +60,12 @@ fn assert_backup_takes_over(crashes: bool, by_second: usize, most_missed_pct: f6
     let exit = Exit { after: Span::from_millis(300), crashes };
     let trial = run_with(&format!("{CROWD}\nduration = '4s'"), Some(exit));
     let ((gone, clients), later) = (busiest_aggregator(&trial.seconds[0]), &trial.seconds[by_second]);
-    assert!(later.values().all(|view| aggregator_of(view) != Some(gone)));
-    let is_new_aggregator = |node: NodeId| trial.seconds[0][&node].aggregation.unwrap().spheres == 0;
-    let inherited =
-        clients.iter().filter(|client| aggregator_of(&later[client]).is_some_and(is_new_aggregator));
+    assert!(later.values().all(|view| view.aggregator != Some(gone)));
+    let is_new_aggregator = |node: NodeId| trial.seconds[0][&node].spheres == 0;
+    let inherited = clients.iter().filter(|client| later[client].aggregator.is_some_and(is_new_aggregator));
     // Other spheres may have won some of them meanwhile.
     assert!(inherited.count() * 2 > clients.len(), "of {clients:?}");
-    assert!(clients.iter().all(|client| aggregator_of(&later[client]).is_some()));
+    assert!(clients.iter().all(|client| later[client].aggregator.is_some()));
     assert!(trial.missed_pct() <= most_missed_pct, "{}% missed", trial.missed_pct());
 }
 

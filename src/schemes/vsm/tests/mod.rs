@@ -2,7 +2,7 @@
 
 mod crowds;
 mod overlay;
-mod rig;
+mod trial;
 
 use super::Vsm;
 use crate::cli::check_conformance;

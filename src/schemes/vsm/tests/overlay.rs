@@ -5,7 +5,7 @@ use std::io::Write;
 
 use spade::{DelaunayTriangulation, Point2, Triangulation};
 
-use super::rig::{Trial, Views, run};
+use super::trial::{Trial, Views, run};
 use crate::geometry::Point;
 use crate::ids::NodeId;
 
@@ -89,7 +89,7 @@ fn is_in_one_piece(views: &Views) -> bool {
     let (mut reached, mut frontier) = (BTreeSet::from([NodeId::MEASURING]), vec![NodeId::MEASURING]);
     while let Some(peer) = frontier.pop() {
         let neighbours = views.get(&peer).into_iter().flat_map(|view| &view.neighbours);
-        frontier.extend(neighbours.map(|it| it.0).filter(|&neighbour| reached.insert(neighbour)));
+        frontier.extend(neighbours.copied().filter(|&neighbour| reached.insert(neighbour)));
     }
     views.keys().all(|node| *node == NodeId::SERVER || reached.contains(node))
 }

@@ -3,7 +3,7 @@
 use super::Ledger;
 use super::input::Input;
 use crate::NodeId;
-use crate::protocol::{Event, NPC_PERIOD, ObjectId, Trade};
+use crate::objects::{Event, NPC_PERIOD, ObjectId, Trade};
 use crate::schemes::vsm::state::contents::{Edit, Role, Terms};
 use crate::schemes::vsm::state::context::StateContext;
 use crate::schemes::vsm::state::message::{Operation, Request, StateMessage};

@@ -1,6 +1,6 @@
 //! What waits for a ledger while a batch is under way.
 
-use crate::protocol::{LedgerId, Object};
+use crate::objects::{GroupId, Object};
 use crate::schemes::vsm::state::message::{Offer, Request, TransactionMessage};
 
 pub(crate) enum Input {
@@ -9,5 +9,5 @@ pub(crate) enum Input {
     Offer(Offer, Vec<Object>),
     Transaction(TransactionMessage),
     /// The gateway says that this ledger has gone, with all its transactions settled.
-    Retired(LedgerId),
+    Retired(GroupId),
 }

@@ -19,7 +19,7 @@ use super::context::StateContext;
 use super::message::StateMessage;
 use super::ownership::Ownership;
 use super::replicas::send_versions;
-use crate::protocol::{Fact, LedgerId, Object, ObjectId, Trade};
+use crate::objects::{GroupId, Object, ObjectId, Report, Trade};
 use crate::{NodeId, Time};
 
 /// The batch that the backup does not have yet.
@@ -74,7 +74,7 @@ impl Ledger {
         }
     }
 
-    pub fn id(&self) -> LedgerId {
+    pub fn id(&self) -> GroupId {
         self.ownership.ledger
     }
 
@@ -173,14 +173,14 @@ impl Ledger {
     /// Tells the checker of a committed edit.
     fn record(&self, cx: &mut StateContext<'_>, edit: Edit) {
         match edit {
-            Edit::Put(object) => cx.record(self.id(), Fact::Holds(object)),
-            Edit::Remove(id) => cx.record(self.id(), Fact::Released(id)),
+            Edit::Put(object) => cx.record(self.id(), Report::Holds(object)),
+            Edit::Remove(id) => cx.record(self.id(), Report::Released(id)),
             Edit::Open(
                 (_, Role::Participant),
                 Transaction { terms: Terms::Transfer { objects, .. }, .. },
             ) => {
                 for (id, _) in objects {
-                    cx.record(self.id(), Fact::Expects(id));
+                    cx.record(self.id(), Report::Expects(id));
                 }
             }
             Edit::Open(..) | Edit::Close(_) => {}

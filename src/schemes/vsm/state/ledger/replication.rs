@@ -4,7 +4,7 @@
 use super::Ledger;
 use super::status::{Origin, Status};
 use crate::NodeId;
-use crate::protocol::{Fact, LedgerId, Object};
+use crate::objects::{GroupId, Object, Report};
 use crate::schemes::vsm::state::contents::{Contents, Edit};
 use crate::schemes::vsm::state::context::StateContext;
 use crate::schemes::vsm::state::message::{StateMessage, ToBackup, ToOwner};
@@ -15,10 +15,10 @@ use crate::schemes::vsm::state::ownership::Ownership;
 const TIMEOUTS_PER_CLAIM: u64 = 10;
 
 impl Ledger {
-    pub fn create(cx: &mut StateContext<'_>, id: LedgerId, avatar: Option<Object>) -> Self {
+    pub fn create(cx: &mut StateContext<'_>, id: GroupId, avatar: Option<Object>) -> Self {
         let mut contents = Contents::default();
         if let Some(avatar) = avatar {
-            cx.record(id, Fact::Expects(avatar.id));
+            cx.record(id, Report::Expects(avatar.id));
             contents.objects.insert(avatar.id, avatar);
         }
         let mut ledger = Self::new(cx.now(), Ownership::initial(id), contents, Origin::Created);
@@ -130,7 +130,7 @@ impl Ledger {
     /// Retires an empty ledger, and moves a copy from the server to a peer, or to a new backup aggregator.
     pub(super) fn review_ownership(&mut self, cx: &mut StateContext<'_>) {
         let is_on_server = cx.id() == NodeId::SERVER;
-        if self.contents.is_empty() && self.inbox.is_empty() && self.id() != LedgerId::SERVER {
+        if self.contents.is_empty() && self.inbox.is_empty() && self.id() != GroupId::SERVER {
             return self.ask_gateway(cx, None);
         }
         let is_new =
@@ -165,7 +165,7 @@ impl Ledger {
             return;
         }
         if !self.is_claim() {
-            cx.record(self.id(), Fact::Abandoned);
+            cx.record(self.id(), Report::Abandoned);
         }
         if self.is_retiring() && entry.is_none() {
             self.tell_backups(cx, || ToBackup::Discard);

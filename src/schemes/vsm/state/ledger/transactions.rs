@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::Ledger;
 use super::input::Input;
 use super::timers::Retry;
-use crate::protocol::{LedgerId, Object, ObjectId};
+use crate::objects::{GroupId, Object, ObjectId};
 use crate::schemes::vsm::state::contents::{Edit, Role, Terms, Transaction, TransactionKey};
 use crate::schemes::vsm::state::context::StateContext;
 use crate::schemes::vsm::state::message::{Phase, StateMessage, TransactionMessage};
@@ -146,7 +146,7 @@ impl Ledger {
     }
 
     /// Notes who has another ledger now.
-    pub fn on_located(&mut self, now: Time, ledger: LedgerId, entry: Option<Ownership>) {
+    pub fn on_located(&mut self, now: Time, ledger: GroupId, entry: Option<Ownership>) {
         for retry in self.retries.values_mut().filter(|retry| retry.to.ledger == ledger) {
             match entry {
                 Some(entry) if entry.epoch > retry.to.epoch => (retry.to, retry.due) = (entry, now),
@@ -157,7 +157,7 @@ impl Ledger {
     }
 
     /// A ledger retires only without transactions. So it decided none of these promises, and has done all these decisions.
-    pub(super) fn on_retired(&mut self, ledger: LedgerId) {
+    pub(super) fn on_retired(&mut self, ledger: GroupId) {
         let theirs = self
             .contents
             .transactions

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Ledger;
 use super::status::Origin;
 use super::timers::{Misplaced, OFFER_PERIOD, STANDING_OFFERS};
-use crate::protocol::{Object, ObjectId};
+use crate::objects::{Object, ObjectId};
 use crate::schemes::vsm::state::contents::{Edit, Terms};
 use crate::schemes::vsm::state::context::StateContext;
 use crate::schemes::vsm::state::message::{OBJECTS_PER_DATAGRAM, Offer, StateMessage};

@@ -3,16 +3,11 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use toml::Table;
-
 use crate::ids::NodeId;
-use crate::invalid::Invalid;
-use crate::protocol::{
-    Action, CallError, Endpoint, Fact, LedgerId, Observation, Port, Setup, Shape, View, peek,
-};
+use crate::protocol::{Action, CallError, Endpoint, Observation, Port, Setup, Shape, View, peek};
 use crate::protocol::{Arrival, Closing, Datagram};
 use crate::random::Seed;
-use crate::registry::Blueprint;
+use crate::registry::NodeFactory;
 use crate::schemes::vsm::message::Message;
 use crate::schemes::vsm::state::contents::{Edit, Role, Terms};
 use crate::schemes::vsm::state::message::{Operation, Phase, Request, StateMessage, ToBackup};
@@ -120,31 +115,15 @@ pub struct FaultPlan {
     pub versions_sent_to: Vec<NodeId>,
 }
 
-pub struct FaultyScheme {
-    pub scheme: Arc<dyn Blueprint>,
+pub struct FaultyNodes {
+    pub nodes: Box<dyn NodeFactory>,
     pub plan: Arc<Mutex<FaultPlan>>,
 }
 
-impl Blueprint for FaultyScheme {
-    fn name(&self) -> &'static str {
-        self.scheme.name()
-    }
-
-    fn parameters(&self) -> Table {
-        self.scheme.parameters()
-    }
-
-    fn validate(&self, setup: &Setup) -> Result<(), Invalid> {
-        self.scheme.validate(setup)
-    }
-
-    fn describe(&self, setup: &Setup) -> Vec<(String, String)> {
-        self.scheme.describe(setup)
-    }
-
-    fn host(&self, setup: &Setup, seed: Seed) -> Box<dyn Endpoint> {
+impl NodeFactory for FaultyNodes {
+    fn node(&self, setup: &Setup, seed: Seed) -> Box<dyn Endpoint> {
         let faults = NodeFaults { id: setup.id, plan: self.plan.clone(), down: Time::NEVER..Time::NEVER };
-        Box::new(FaultyEndpoint { endpoint: self.scheme.host(setup, seed), faults })
+        Box::new(FaultyEndpoint { endpoint: self.nodes.node(setup, seed), faults })
     }
 }
 
@@ -167,7 +146,7 @@ impl NodeFaults {
             Some(Failure::Silence(span)) => self.down = now..now + span,
             Some(Failure::Crash) => {
                 self.down = now..Time::NEVER;
-                port.observe(Observation::State(Box::new((LedgerId::SERVER, Fact::Crashed))));
+                port.observe(Observation::Crashed);
             }
             None => {}
         }
@@ -218,6 +197,10 @@ impl Port for FaultyPort<'_> {
         if !self.faults.has_crashed() {
             self.port.observe(observation);
         }
+    }
+
+    fn charge(&mut self, time: Span) {
+        self.port.charge(time);
     }
 
     fn backlog(&self) -> Span {

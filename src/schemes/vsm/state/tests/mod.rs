@@ -2,10 +2,12 @@ mod faults;
 
 use std::sync::{Arc, Mutex};
 
-use self::faults::{Failure, Fault, FaultPlan, FaultyScheme, Kind, Moment, Step};
+use self::faults::{Failure, Fault, FaultPlan, FaultyNodes, Kind, Moment, Step};
+use crate::engine::run_setup::RunSetup;
+use crate::engine::sim::Simulation;
 use crate::measure::{Measurements, StateTally, Tally};
 use crate::random::{Rng, Seed};
-use crate::testing::{notes, scenario, try_simulate};
+use crate::testing::{notes, scenario};
 use crate::units::{Span, Time};
 
 const WORLD: &str = "
@@ -31,10 +33,12 @@ objects = { count = 60, update_rate = 1, trade_rate = 0.2 }
 const MOMENTS: [Moment; 3] = [Moment::BeforeSending, Moment::AfterSending, Moment::OnArrival];
 
 fn run(text: &str, faults: Vec<Fault>) -> (Measurements, FaultPlan) {
-    let mut scenario = scenario(&format!("{WORLD}{text}"));
+    let scenario = scenario(&format!("{WORLD}{text}"));
     let plan = Arc::new(Mutex::new(FaultPlan { faults, ..FaultPlan::default() }));
-    scenario.scheme = Arc::new(FaultyScheme { scheme: scenario.scheme, plan: plan.clone() });
-    let measurements = try_simulate(&scenario).unwrap_or_else(|reason| panic!("{reason}\n{text}"));
+    let nodes = scenario.scheme.clone().start(&scenario.constants()).unwrap();
+    let setup = RunSetup::new(&scenario, 0);
+    let measurements =
+        Simulation::new(&setup, &FaultyNodes { nodes, plan: plan.clone() }).unwrap().run_to_end();
     (measurements, std::mem::take(&mut plan.lock().unwrap()))
 }
 
@@ -133,7 +137,14 @@ fn objects_survive_the_crash_of_an_aggregator() {
         failure: Failure::Crash,
     };
     let (measurements, plan) = run(&format!("duration = '8s'{CROWD}"), vec![fault]);
-    assert!(plan.faults.is_empty() && measurements.awareness.unwrap().aggregated > 200);
+    assert!(
+        plan.faults.is_empty()
+            && measurements
+                .metrics
+                .0
+                .iter()
+                .any(|it| it.metric.name == "server_aggregated_pct" && it.count > 200)
+    );
     let tally = measurements.state.unwrap();
     assert_eq!(harm(&tally), [0; 4]);
     assert!(tally.recovery.percentile(99.0).unwrap() < Span::from_secs(3));

@@ -34,22 +34,22 @@ type Rank = (Time, u64);
 ///
 /// With one delay for all, items mostly come in order already. Those go in a plain queue, and only the rest
 /// pay for a heap.
-pub(super) struct Agenda<T> {
+pub(super) struct EventQueue<T> {
     in_order: VecDeque<(Rank, T)>,
     out_of_order: BinaryHeap<Reverse<(Rank, u32)>>,
     /// The heap's items, which stay put while it sifts.
-    shelf: Vec<Option<T>>,
+    slots: Vec<Option<T>>,
     free_places: Vec<u32>,
     pushed: u64,
     due: Time,
 }
 
-impl<T> Default for Agenda<T> {
+impl<T> Default for EventQueue<T> {
     fn default() -> Self {
         Self {
             in_order: VecDeque::new(),
             out_of_order: BinaryHeap::new(),
-            shelf: Vec::new(),
+            slots: Vec::new(),
             free_places: Vec::new(),
             pushed: 0,
             due: Time::NEVER,
@@ -57,7 +57,7 @@ impl<T> Default for Agenda<T> {
     }
 }
 
-impl<T> Agenda<T> {
+impl<T> EventQueue<T> {
     #[inline]
     pub fn due(&self) -> Time {
         self.due
@@ -73,10 +73,10 @@ impl<T> Agenda<T> {
             return;
         }
         let place = self.free_places.pop().unwrap_or_else(|| {
-            self.shelf.push(None);
-            self.shelf.len() as u32 - 1
+            self.slots.push(None);
+            self.slots.len() as u32 - 1
         });
-        self.shelf[place as usize] = Some(item);
+        self.slots[place as usize] = Some(item);
         self.out_of_order.push(Reverse((rank, place)));
     }
 
@@ -91,7 +91,7 @@ impl<T> Agenda<T> {
         } else {
             let Reverse((_, place)) = self.out_of_order.pop()?;
             self.free_places.push(place);
-            self.shelf[place as usize].take()?
+            self.slots[place as usize].take()?
         };
         let (queued, heaped) = self.heads();
         self.due = queued.0.min(heaped.0);
@@ -104,7 +104,7 @@ impl<T> Agenda<T> {
 
     /// All items, in no order.
     pub fn into_items(self) -> impl Iterator<Item = T> {
-        self.in_order.into_iter().map(|(_, item)| item).chain(self.shelf.into_iter().flatten())
+        self.in_order.into_iter().map(|(_, item)| item).chain(self.slots.into_iter().flatten())
     }
 
     /// The next items, as far as they came in order.
@@ -130,16 +130,16 @@ mod tests {
 
     #[test]
     fn items_come_out_by_time_and_then_in_the_order_they_went_in() {
-        let (mut agenda, mut rng) = (Agenda::default(), Seed::of_run(3, 0).rng());
+        let (mut queue, mut rng) = (EventQueue::default(), Seed::of_run(3, 0).rng());
         let (mut now, mut pushed, mut popped) = (Time::START, Vec::new(), Vec::new());
         for number in 0..5000 {
             let time = now + Span::from_nanos(1 + rng.below(20));
-            agenda.push(time, (time, number));
+            queue.push(time, (time, number));
             pushed.push((time, number));
             now += Span::from_nanos(rng.below(2));
-            popped.extend(std::iter::from_fn(|| agenda.pop_due(now)));
+            popped.extend(std::iter::from_fn(|| queue.pop_due(now)));
         }
-        popped.extend(std::iter::from_fn(|| agenda.pop_due(Time::NEVER)));
+        popped.extend(std::iter::from_fn(|| queue.pop_due(Time::NEVER)));
         pushed.sort();
         assert_eq!(popped, pushed);
     }

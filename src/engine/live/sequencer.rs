@@ -1,4 +1,4 @@
-//! Puts the workers' observations and the cues in order of time, and feeds them to the referee.
+//! Puts the workers' observations and the actions in order of time, and feeds them to the referee.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -7,24 +7,24 @@ use crate::measure::{Referee, RunOutput};
 use crate::network::Meter;
 use crate::protocol::Observation;
 use crate::units::Time;
-use crate::workload::{Cue, Workload};
+use crate::workload::{ScheduledAction, Workload};
 
-pub(super) struct Ledger<'w> {
+pub(super) struct Sequencer<'w> {
     workload: &'w Workload,
     pub referee: Referee<'w>,
-    cues: VecDeque<Cue>,
+    actions: VecDeque<ScheduledAction>,
     /// By when each takes its turn, and then by order of arrival.
     observations: BTreeMap<(Time, u64), (Time, NodeId, Observation)>,
     entered: u64,
 }
 
-impl<'w> Ledger<'w> {
+impl<'w> Sequencer<'w> {
     pub fn new(workload: &'w Workload, referee: Referee<'w>) -> Self {
-        Self { workload, referee, cues: VecDeque::new(), observations: BTreeMap::new(), entered: 0 }
+        Self { workload, referee, actions: VecDeque::new(), observations: BTreeMap::new(), entered: 0 }
     }
 
-    pub fn enter_cue(&mut self, cue: Cue) {
-        self.cues.push_back(cue);
+    pub fn enter_action(&mut self, scheduled: ScheduledAction) {
+        self.actions.push_back(scheduled);
     }
 
     pub fn enter(&mut self, time: Time, node: NodeId, observation: Observation) {
@@ -40,19 +40,19 @@ impl<'w> Ledger<'w> {
     /// Judges all from before `through`, of which nothing more can come. Returns whether the run is over.
     pub fn settle(&mut self, through: Time) -> bool {
         loop {
-            let cue_due = self.cues.front().map_or(Time::NEVER, |cue| cue.time);
+            let action_due = self.actions.front().map_or(Time::NEVER, |scheduled| scheduled.time);
             let turn = self.observations.first_key_value().map_or(Time::NEVER, |((turn, _), _)| *turn);
-            let now = cue_due.min(turn).min(through);
+            let now = action_due.min(turn).min(through);
             if self.referee.is_done(now) {
                 return true;
             }
             if now == through {
                 return false;
             }
-            if now == cue_due
-                && let Some(cue) = self.cues.pop_front()
+            if now == action_due
+                && let Some(scheduled) = self.actions.pop_front()
             {
-                self.referee.on_cue(&cue);
+                self.referee.on_action(&scheduled);
             } else if let Some((_, (time, node, observation))) = self.observations.pop_first() {
                 self.referee.on_observation(time, node, observation);
             }
@@ -60,7 +60,7 @@ impl<'w> Ledger<'w> {
     }
 
     /// What came after the end still tells which updates were under way.
-    pub fn finish(mut self, meters: &[Meter]) -> RunOutput {
+    pub fn finish(mut self, meters: &[Meter]) -> Result<RunOutput, (NodeId, String)> {
         for (time, node, observation) in self.observations.into_values() {
             if matches!(
                 observation,
@@ -76,7 +76,7 @@ impl<'w> Ledger<'w> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::stage::Stage;
+    use crate::engine::run_setup::RunSetup;
     use crate::protocol::{Action, Delivery};
     use crate::testing::scenario;
     use crate::units::Span;
@@ -85,10 +85,10 @@ mod tests {
     #[test]
     fn a_delivery_dated_before_its_event_is_counted_as_delivered_and_as_negative() {
         let scenario = scenario("peers = 2\nduration = '1s'\nworld.size = 100");
-        let stage = Stage::new(&scenario, 0);
-        let mut ledger = Ledger::new(&stage.workload, stage.referee());
-        for cue in Timeline::new(&stage.workload) {
-            if let Action::Publish(update) = &cue.action {
+        let setup = RunSetup::new(&scenario, 0);
+        let mut sequencer = Sequencer::new(&setup.workload, setup.referee());
+        for scheduled in Timeline::new(&setup.workload) {
+            if let Action::Publish(update) = &scheduled.action {
                 let delivery = Delivery {
                     event: update.id,
                     effect: update.effect,
@@ -96,13 +96,17 @@ mod tests {
                     via_server: false,
                     lateness: Span::ZERO,
                 };
-                let other = NodeId::from_index(3 - cue.node.index());
-                ledger.enter(cue.time - Span::from_millis(2), other, Observation::Delivered(delivery));
+                let other = NodeId::from_index(3 - scheduled.node.index());
+                sequencer.enter(
+                    scheduled.time - Span::from_millis(2),
+                    other,
+                    Observation::Delivered(delivery),
+                );
             }
-            ledger.enter_cue(cue);
+            sequencer.enter_action(scheduled);
         }
-        assert!(ledger.settle(Time::NEVER));
-        let measured = ledger.finish(&vec![Meter::default(); 3]).measurements.deliveries;
+        assert!(sequencer.settle(Time::NEVER));
+        let measured = sequencer.finish(&vec![Meter::default(); 3]).unwrap().measurements.deliveries;
         assert_eq!((measured.expected, measured.missed(), measured.negative_delays), (8, 0, 8));
     }
 }

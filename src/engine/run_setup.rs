@@ -3,27 +3,32 @@
 use super::station::{Fault, StationSpec};
 use crate::experiment::Scenario;
 use crate::ids::NodeId;
-use crate::measure::{Referee, Storyboard};
+use crate::measure::{FrameTimes, Referee};
 use crate::network::Network;
 use crate::units::Time;
 use crate::workload::Workload;
 
 /// The world and the network of one repeat of one point.
-pub(crate) struct Stage<'s> {
+pub(crate) struct RunSetup<'s> {
     pub scenario: &'s Scenario,
     pub repeat: u32,
     pub workload: Workload,
     pub network: Network,
 }
 
-impl<'s> Stage<'s> {
+impl<'s> RunSetup<'s> {
     pub fn new(scenario: &'s Scenario, repeat: u32) -> Self {
         Self { scenario, repeat, workload: scenario.workload(repeat), network: scenario.network(repeat) }
     }
 
     /// Only a point's first repeat is pictured.
     pub fn referee(&self) -> Referee<'_> {
-        Referee::new(&self.workload, self.network.longest_delay(), self.repeat == 0)
+        Referee::new(
+            &self.workload,
+            self.scenario.scheme.metrics(),
+            self.network.longest_delay(),
+            self.repeat == 0,
+        )
     }
 
     pub fn station(&self, id: NodeId, referee: &Referee<'_>) -> StationSpec {
@@ -38,7 +43,7 @@ impl<'s> Stage<'s> {
             seed: workload.seed,
             nodes: workload.nodes(),
             crashes_at: crash.map_or(Time::NEVER, |session| session.departure),
-            storyboard: referee.wants_shapes_of(id).then(|| Storyboard::of(workload)),
+            frame_times: referee.wants_shapes_of(id).then(|| FrameTimes::of(workload)),
         }
     }
 

@@ -4,11 +4,14 @@ use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::context::Services;
+use super::action::Action;
 use super::keepalive::Keepalives;
 use super::port::{Arrival, CallError, Closing, Endpoint, Port};
+use super::scheme::{Context, Node, Scheme};
+use super::services::Services;
+use super::setup::Setup;
+use super::view::{Shape, View};
 use super::wire::{Datagram, Encoder, Head, Scratch};
-use super::{Action, Context, Node, Scheme, Setup, Shape, View};
 use crate::ids::NodeId;
 use crate::random::{Purpose, Seed};
 use crate::units::{Span, Time};
@@ -21,7 +24,7 @@ thread_local! {
 }
 
 #[repr(C, align(64))]
-pub(crate) struct Host<S: Scheme> {
+pub(crate) struct NodeRuntime<S: Scheme> {
     node: Box<dyn Node<S>>,
     services: Services<S::Timer>,
     /// The length of the keep-alive period and this peer's phase in it, until it joins.
@@ -30,12 +33,20 @@ pub(crate) struct Host<S: Scheme> {
     recent_timers: (Time, u32),
 }
 
-impl<S: Scheme> Host<S> {
-    pub fn new(scheme: &S, setup: &Setup, seed: Seed) -> Self {
+impl<S: Scheme> NodeRuntime<S> {
+    pub fn of(scheme: &S, setup: &Setup, seed: Seed) -> Self {
+        Self::new(
+            if setup.id == NodeId::SERVER { scheme.server(setup) } else { scheme.peer(setup) },
+            setup,
+            seed,
+        )
+    }
+
+    pub fn new(node: Box<dyn Node<S>>, setup: &Setup, seed: Seed) -> Self {
         let (id, at_server) = (setup.id, setup.id == NodeId::SERVER);
         let phase = |period| seed.stream(Purpose::Keepalive, id.index()).span_below(period);
         Self {
-            node: if at_server { scheme.server(setup) } else { scheme.peer(setup) },
+            node,
             services: Services {
                 id,
                 rng: seed.stream(Purpose::Scheme, id.index()),
@@ -80,7 +91,7 @@ fn hand_over<S: Scheme>(
     Ok(())
 }
 
-impl<S: Scheme> Endpoint for Host<S> {
+impl<S: Scheme> Endpoint for NodeRuntime<S> {
     fn act(&mut self, now: Time, action: Action, port: &mut dyn Port) -> Result<Time, CallError> {
         if let (Action::Join(_), Some((period, phase))) = (&action, self.keepalive) {
             self.services.keepalives = Some(Box::new(Keepalives::new(period, now + phase)));
@@ -133,7 +144,7 @@ impl<S: Scheme> Endpoint for Host<S> {
                     node.on_unreachable(cx, given_up);
                 }
             }
-            while let Some(&Reverse((_, timer))) = cx.services.timers.peek().filter(|timer| timer.0.0 <= now) {
+            while cx.services.fault.is_none() && let Some(&Reverse((_, timer))) = cx.services.timers.peek().filter(|timer| timer.0.0 <= now) {
                 cx.services.timers.pop();
                 fired += 1;
                 if fired > MAX_TIMERS_PER_MILLISECOND {

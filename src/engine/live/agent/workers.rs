@@ -1,17 +1,20 @@
 //! An agent's worker processes.
 
+use std::fs::{self, Permissions};
 use std::io;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Child;
 
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
+use tempfile::TempDir;
 use tokio::net::UnixStream;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 use tokio_util::codec::{FramedRead, FramedWrite};
 
-use crate::engine::live::control::{self, WORKER, WorkerNews};
+use crate::engine::live::control::{self, ProgramFile, WORKER, WorkerNews};
 use crate::engine::live::system;
 
 /// Reading a process's PSS takes the kernel a while, so it is read of no more workers than this.
@@ -21,28 +24,44 @@ const PSS_SAMPLES: usize = 16;
 pub(super) type Heard = (usize, Option<Bytes>);
 
 /// Dropping it kills them all.
-pub(super) struct Crew {
-    workers: Vec<(Child, UnboundedSender<Bytes>)>,
+pub(super) struct Workers {
+    children: Vec<(Child, UnboundedSender<Bytes>)>,
     tasks: JoinSet<()>,
     heard: (UnboundedSender<Heard>, UnboundedReceiver<Heard>),
+    /// Where they run, if not here.
+    folder: Option<TempDir>,
 }
 
-impl Crew {
+impl Workers {
     pub fn new() -> Self {
-        Self { workers: Vec::new(), tasks: JoinSet::new(), heard: unbounded_channel() }
+        Self { children: Vec::new(), tasks: JoinSet::new(), heard: unbounded_channel(), folder: None }
+    }
+
+    pub fn lay_out(&mut self, files: &[ProgramFile]) -> io::Result<()> {
+        let folder = self.folder.insert(TempDir::with_prefix("peerbench-")?).path();
+        for ProgramFile { path, mode, content } in files {
+            let path = folder.join(path);
+            fs::create_dir_all(path.parent().unwrap_or(folder))?;
+            fs::write(&path, content)?;
+            fs::set_permissions(&path, Permissions::from_mode(*mode))?;
+        }
+        Ok(())
     }
 
     /// The label is there to be seen in `ps`.
-    pub fn hire(&mut self, label: &str, brief: Bytes) -> io::Result<()> {
+    pub fn start(&mut self, label: &str, spec: Bytes) -> io::Result<()> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let (reader, writer) = UnixStream::from_std(ours)?.into_split();
-        let mut command = system::own_command(WORKER)?;
+        let mut command = crate::os::own_command(WORKER)?;
+        if let Some(folder) = &self.folder {
+            command.current_dir(folder.path());
+        }
         let child = command.arg(label).stdin(OwnedFd::from(theirs)).stdout(io::stderr()).spawn()?;
-        let (number, heard) = (self.workers.len(), self.heard.0.clone());
+        let (number, heard) = (self.children.len(), self.heard.0.clone());
         let (mailbox, mut mail) = unbounded_channel();
-        _ = mailbox.send(brief);
-        self.workers.push((child, mailbox));
+        _ = mailbox.send(spec);
+        self.children.push((child, mailbox));
         // Each worker has its own writer, so that a frozen one holds up no other.
         self.tasks.spawn(async move {
             let mut writer = FramedWrite::new(writer, control::codec());
@@ -62,13 +81,15 @@ impl Crew {
 
     /// Hands the workers one frame each, in their order.
     pub fn tell(&self, frames: impl IntoIterator<Item = Bytes>) {
-        self.workers.iter().zip(frames).for_each(|((_, mailbox), frame)| _ = mailbox.send(frame));
+        for ((_, mailbox), frame) in self.children.iter().zip(frames) {
+            _ = mailbox.send(frame);
+        }
     }
 
     pub async fn listen(&mut self) -> (usize, WorkerNews) {
-        let (number, frame) = self.heard.1.recv().await.expect("the crew holds a sender");
+        let (number, frame) = self.heard.1.recv().await.expect("it holds a sender");
         let Some(frame) = frame else {
-            let (child, _) = &mut self.workers[number];
+            let (child, _) = &mut self.children[number];
             _ = child.kill();
             let how = child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
             return (number, WorkerNews::Ended(how));
@@ -77,15 +98,19 @@ impl Crew {
     }
 
     pub fn mean_pss_bytes(&self) -> Option<u64> {
-        let sampled = self.workers.iter().rev().step_by(self.workers.len().div_ceil(PSS_SAMPLES).max(1));
+        let sampled = self.children.iter().rev().step_by(self.children.len().div_ceil(PSS_SAMPLES).max(1));
         let sizes: Vec<u64> = sampled.filter_map(|(child, _)| system::pss_bytes(child.id())).collect();
         sizes.iter().sum::<u64>().checked_div(sizes.len() as u64)
     }
 }
 
-impl Drop for Crew {
+impl Drop for Workers {
     fn drop(&mut self) {
-        self.workers.iter_mut().for_each(|(child, _)| _ = child.kill());
-        self.workers.iter_mut().for_each(|(child, _)| _ = child.wait());
+        for (child, _) in self.children.iter_mut() {
+            _ = child.kill();
+        }
+        for (child, _) in self.children.iter_mut() {
+            _ = child.wait();
+        }
     }
 }

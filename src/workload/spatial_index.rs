@@ -10,7 +10,7 @@ const GRID_LIFE: Span = Span::from_secs(1);
 
 /// A peer that a query found.
 #[derive(Clone, Copy)]
-pub(crate) struct Sighting {
+pub(crate) struct NearbyPeer {
     pub id: NodeId,
     pub position: Point,
     pub aoi_radius: Length,
@@ -25,7 +25,7 @@ struct Entry {
 }
 
 /// Range queries on true positions: exact at any time, and quick when asked in order of time.
-pub(crate) struct Census<'w> {
+pub(crate) struct SpatialIndex<'w> {
     workload: &'w Workload,
     cell_cm: u32,
     columns: u32,
@@ -37,7 +37,7 @@ pub(crate) struct Census<'w> {
     cell_starts: Vec<u32>,
 }
 
-impl<'w> Census<'w> {
+impl<'w> SpatialIndex<'w> {
     pub fn new(workload: &'w Workload) -> Self {
         let constants = &workload.constants;
         let side = constants.world_size.as_cm();
@@ -63,7 +63,7 @@ impl<'w> Census<'w> {
         time: Time,
         centre: Point,
         reach: Length,
-        mut visit: impl FnMut(Sighting),
+        mut visit: impl FnMut(NearbyPeer),
     ) {
         if !self.valid.contains(&time) {
             self.rebuild(time);
@@ -92,7 +92,7 @@ impl<'w> Census<'w> {
                 }
                 let distance_squared = centre.distance_squared(position);
                 if distance_squared <= reach.squared() {
-                    visit(Sighting { id, position, aoi_radius, distance_squared });
+                    visit(NearbyPeer { id, position, aoi_radius, distance_squared });
                 }
             }
         }

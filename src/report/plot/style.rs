@@ -2,7 +2,8 @@
 
 use plotters::style::RGBColor;
 
-use super::Spot;
+/// A place on the sheet, from its top left corner.
+pub(in crate::report) type Pixel = (f64, f64);
 
 /// Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. Their yellow is
 /// too faint for a line.
@@ -27,14 +28,14 @@ const MARKERS: [Marker; 6] =
     [Marker::Circle, Marker::Square, Marker::Triangle, Marker::Diamond, Marker::Wedge, Marker::Pentagon];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::report) struct Look {
+pub(in crate::report) struct Style {
     pub colour: RGBColor,
     pub dash: Dash,
     pub marker: Marker,
 }
 
-impl Look {
-    /// How many looks there are before a colour comes again.
+impl Style {
+    /// How many styles there are before a colour comes again.
     pub const COLOURS: usize = COLOURS.len();
 
     /// The first three are solid, dashed and dotted. No two of the first 42 are alike.
@@ -44,15 +45,15 @@ impl Look {
     }
 
     /// The same colour with another dash and marker, and paler once those have run out. The first variants
-    /// keep clear of the first three looks.
+    /// keep clear of the first three styles.
     pub fn variant(self, number: usize) -> Self {
         let steps = [0, 3, 4, 5, 1, 2][number % MARKERS.len()];
         let form = MARKERS.iter().position(|marker| *marker == self.marker).unwrap_or(0);
-        let look = Self { colour: self.colour, ..Self::nth(form + steps) };
-        (0..number / MARKERS.len()).fold(look, |look, _| look.paler())
+        let style = Self { colour: self.colour, ..Self::nth(form + steps) };
+        (0..number / MARKERS.len()).fold(style, |style, _| style.paler())
     }
 
-    /// The look so many steps on, in colour too.
+    /// The style so many steps on, in colour too.
     pub fn nth_after(self, steps: usize) -> Self {
         Self::nth(COLOURS.iter().position(|colour| *colour == self.colour).unwrap_or(0) + steps)
     }
@@ -87,7 +88,7 @@ impl Dash {
     pub const DOTTED: Self = Self(&[5.0, 7.0]);
 
     /// The inked pieces of a path.
-    pub(super) fn cut(self, path: &[Spot]) -> Vec<Vec<Spot>> {
+    pub(super) fn cut(self, path: &[Pixel]) -> Vec<Vec<Pixel>> {
         let Some((&start, rest)) = path.split_first() else { return Vec::new() };
         let (mut pieces, mut from, mut left) = (vec![vec![start]], start, self.0[0]);
         for &to in rest {

@@ -1,4 +1,4 @@
-//! Shared game state: objects, the events that change them, the game's logic, and what a node tells the checker.
+//! Objects, the events that change them, and the game's rules.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,17 +8,21 @@ use crate::random::{Purpose, Seed};
 use crate::units::{Span, Time};
 
 /// How often an NPC takes a step.
-pub(crate) const NPC_PERIOD: Span = Span::from_secs(1);
+pub const NPC_PERIOD: Span = Span::from_secs(1);
 /// An NPC stays within this many centimetres of its home, in each direction.
 const ROAMING_CM: i32 = 1500;
 /// An NPC drops an item, and picks it up again, once in so many steps.
 const STEPS_PER_DROP: i64 = 10;
 
+/// Names one object of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum ObjectId {
+#[non_exhaustive]
+pub enum ObjectId {
+    /// A player's own, with its money and goods.
     Avatar(NodeId),
     /// One of `objects.count`.
     Placed(u32),
+    /// By this player, as its so-manyth.
     MadeBy(NodeId, u32),
     /// By the NPC with this number, at this step.
     DroppedBy(u32, u32),
@@ -31,9 +35,10 @@ impl ObjectId {
     }
 }
 
-/// An attribute's name.
+/// What an object can have.
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Name {
+pub(crate) enum Attribute {
     Title,
     Grade,
     Wear,
@@ -62,68 +67,74 @@ pub(crate) struct Script {
 
 /// The buyer pays the price for one of the seller's goods.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Trade {
+#[non_exhaustive]
+pub struct Trade {
+    /// The player that asked for it.
     pub buyer: NodeId,
+    /// Another player in its AoI.
     pub seller: NodeId,
-    pub serial: u32,
-    pub price: u8,
+    pub(crate) serial: u32,
+    pub(crate) price: u8,
 }
 
 impl Trade {
     /// The money and the goods that it gives this side.
-    pub fn gain_of(self, side: NodeId) -> (i64, i64) {
+    pub(crate) fn gain_of(self, side: NodeId) -> (i64, i64) {
         let price = i64::from(self.price);
         if side == self.buyer { (-price, 1) } else { (price, -1) }
     }
 }
 
+/// An avatar, an item or an NPC. Only an [`Event::Create`] brings one into being.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Object {
+pub struct Object {
+    /// The same in all its versions.
     pub id: ObjectId,
     /// One more with each change.
     pub version: u32,
+    /// Where it lies. An avatar's is where its owner last put it.
     pub position: Point,
-    attributes: Vec<(Name, Value)>,
-    pub script: Option<Script>,
+    attributes: Vec<(Attribute, Value)>,
+    pub(crate) script: Option<Script>,
     /// The trade that last changed its money and goods.
-    pub last_trade: Option<Trade>,
+    pub(crate) last_trade: Option<Trade>,
     /// Its last version says so, for a backup must be able to tell a destroyed object from a lost one.
     pub is_destroyed: bool,
 }
 
 impl Object {
-    fn new(id: ObjectId, position: Point, title: &str, mut attributes: Vec<(Name, Value)>) -> Self {
-        attributes.push((Name::Title, Value::Text(title.into())));
+    fn new(id: ObjectId, position: Point, title: &str, mut attributes: Vec<(Attribute, Value)>) -> Self {
+        attributes.push((Attribute::Title, Value::Text(title.into())));
         Self { id, version: 0, position, attributes, script: None, last_trade: None, is_destroyed: false }
     }
 
-    pub fn avatar(player: NodeId, position: Point) -> Self {
-        let purse = vec![(Name::Money, Value::Int(5000)), (Name::Goods, Value::Int(1000))];
+    pub(crate) fn avatar(player: NodeId, position: Point) -> Self {
+        let purse = vec![(Attribute::Money, Value::Int(5000)), (Attribute::Goods, Value::Int(1000))];
         Self::new(ObjectId::Avatar(player), position, "hero", purse)
     }
 
-    pub fn item(id: ObjectId, position: Point) -> Self {
+    pub(crate) fn item(id: ObjectId, position: Point) -> Self {
         Self::new(
             id,
             position,
             "item",
-            vec![(Name::Grade, Value::Char('A')), (Name::Wear, Value::Float(0.0))],
+            vec![(Attribute::Grade, Value::Char('A')), (Attribute::Wear, Value::Float(0.0))],
         )
     }
 
-    pub fn npc(id: ObjectId, script: Script) -> Self {
+    pub(crate) fn npc(id: ObjectId, script: Script) -> Self {
         Self { script: Some(script), ..Self::new(id, script.home, "npc", Vec::new()) }
     }
 
     /// Zero where it has no such whole number.
-    pub fn int(&self, name: Name) -> i64 {
+    pub(crate) fn int(&self, name: Attribute) -> i64 {
         match self.attributes.iter().find(|attribute| attribute.0 == name) {
             Some((_, Value::Int(value))) => *value,
             _ => 0,
         }
     }
 
-    fn add(&mut self, name: Name, amount: i64) {
+    fn add(&mut self, name: Attribute, amount: i64) {
         let sum = Value::Int(self.int(name) + amount);
         match self.attributes.iter_mut().find(|attribute| attribute.0 == name) {
             Some(attribute) => attribute.1 = sum,
@@ -131,18 +142,19 @@ impl Object {
         }
     }
 
-    pub fn purse(&self) -> (i64, i64) {
-        (self.int(Name::Money), self.int(Name::Goods))
+    pub(crate) fn purse(&self) -> (i64, i64) {
+        (self.int(Attribute::Money), self.int(Attribute::Goods))
     }
 
+    /// Makes the next version.
     pub fn apply(&mut self, change: Change) {
         self.version += 1;
         match change {
             Change::Destroy => self.is_destroyed = true,
             Change::Use { wear } => {
-                self.add(Name::Uses, 1);
+                self.add(Attribute::Uses, 1);
                 if let Some((_, Value::Float(worn))) =
-                    self.attributes.iter_mut().find(|it| it.0 == Name::Wear)
+                    self.attributes.iter_mut().find(|it| it.0 == Attribute::Wear)
                 {
                     *worn += f32::from(wear) / 256.0;
                 }
@@ -150,6 +162,7 @@ impl Object {
         }
     }
 
+    /// Whether this avatar has what its side of the trade takes.
     pub fn can_afford(&self, trade: Trade) -> bool {
         let (money, goods) = self.purse();
         self.id
@@ -161,12 +174,18 @@ impl Object {
     /// Applies this avatar's side of the trade, or with a `sign` of -1 takes it back.
     pub fn settle(&mut self, trade: Trade, sign: i64) {
         let Some((money, goods)) = self.id.player().map(|side| trade.gain_of(side)) else { return };
-        self.add(Name::Money, money * sign);
-        self.add(Name::Goods, goods * sign);
+        self.add(Attribute::Money, money * sign);
+        self.add(Attribute::Goods, goods * sign);
         self.last_trade = Some(trade);
         self.version += 1;
     }
 
+    /// Whether its owner must call [`roam`](Self::roam) every [`NPC_PERIOD`], for as long as it is roaming.
+    pub fn is_npc(&self) -> bool {
+        self.script.is_some()
+    }
+
+    /// Whether it is an NPC that still has steps to take.
     pub fn is_roaming(&self, now: Time) -> bool {
         !self.is_destroyed && self.script.is_some_and(|script| now < script.until)
     }
@@ -181,9 +200,9 @@ impl Object {
             };
             Point::from_cm(near(script.home.x_cm()), near(script.home.y_cm()))
         };
-        self.add(Name::Steps, 1);
+        self.add(Attribute::Steps, 1);
         self.version += 1;
-        let step = self.int(Name::Steps);
+        let step = self.int(Attribute::Steps);
         self.position = place(step);
         let dropped = step - (step - 1) % STEPS_PER_DROP;
         let (target, spot) = (ObjectId::DroppedBy(number, dropped as u32), place(dropped));
@@ -195,21 +214,34 @@ impl Object {
     }
 }
 
+/// What can happen to one object.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Change {
-    Use { wear: u8 },
+#[non_exhaustive]
+pub enum Change {
+    /// A player uses it.
+    Use {
+        /// In 256ths.
+        wear: u8,
+    },
+    /// It leaves the world.
     Destroy,
 }
 
+/// What a player or an NPC does to the objects.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Event {
+pub enum Event {
+    /// This object enters the world.
     Create(Object),
-    /// `spot` is about where the target is.
+    /// The target's owner should [`apply`](Object::apply) the change.
     Change {
+        /// The object.
         target: ObjectId,
+        /// About where it is.
         spot: Point,
+        /// What happens to it.
         change: Change,
     },
+    /// Both avatars should [`settle`](Object::settle) it, or neither.
     Trade(Trade),
 }
 
@@ -220,34 +252,13 @@ impl Event {
     }
 }
 
-/// An event of the `[objects]` workload. Only the built-in schemes can open it; others ignore it.
+/// An event of the `[objects]` workload, as an [`Action`](crate::Action) holds it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ObjectEvent(pub(crate) Box<Event>);
 
-/// Names a set of objects that one node owns, and that fail over together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct LedgerId {
-    pub founder: NodeId,
-    pub generation: u32,
-}
-
-impl LedgerId {
-    pub const SERVER: Self = Self { founder: NodeId::SERVER, generation: 0 };
-}
-
-/// What a node has done with one of its ledgers. It says so once it regards it as final.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Fact {
-    /// It owns the object, and has committed this version.
-    Holds(Object),
-    Released(ObjectId),
-    /// It has agreed to take the object.
-    Expects(ObjectId),
-    /// The gateway has made these its owner and its backup.
-    KeptBy([NodeId; 2]),
-    /// It owns nothing in this ledger any more.
-    Abandoned,
-    /// A crash that the workload does not know of.
-    #[cfg(test)]
-    Crashed,
+impl ObjectEvent {
+    /// What is to happen.
+    pub fn into_event(self) -> Event {
+        *self.0
+    }
 }

@@ -17,12 +17,12 @@ fn refusal(error: &io::Error) -> io::Error {
     ))
 }
 
-pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+pub(crate) fn spawn_thread(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     Builder::new().name(name.into()).spawn(work).map(drop).map_err(|error| refusal(&error))
 }
 
 /// Refuses where so many more cannot run at once. The libraries that start them later would panic.
-pub(crate) fn ensure_room_for(count: usize) -> io::Result<()> {
+pub(crate) fn ensure_room_for_threads(count: usize) -> io::Result<()> {
     let gate = Arc::new(RwLock::new(()));
     let closed = gate.write();
     let start = |_| {

@@ -10,7 +10,7 @@ use std::time::Instant;
 use crate::engine::live::{clock, system};
 
 /// A thread on each core that runs only while nothing else would. Dropping it ends them.
-pub(super) struct Vigil {
+pub(super) struct Spinners {
     shared: Arc<Shared>,
     last_reading: Instant,
 }
@@ -21,11 +21,11 @@ struct Shared {
     spent_nanos: AtomicU64,
 }
 
-impl Vigil {
+impl Spinners {
     pub fn begin() -> io::Result<Self> {
-        let vigil = Self { shared: Arc::default(), last_reading: Instant::now() };
+        let spinners = Self { shared: Arc::default(), last_reading: Instant::now() };
         for core in system::allowed_cores()? {
-            let (shared, (report, outcome)) = (Arc::clone(&vigil.shared), mpsc::channel());
+            let (shared, (report, outcome)) = (Arc::clone(&spinners.shared), mpsc::channel());
             thread::Builder::new().name("keep-awake".into()).spawn(move || {
                 let settled = system::run_only_when_idle(core);
                 let may_spin = settled.is_ok();
@@ -36,7 +36,7 @@ impl Vigil {
             })?;
             outcome.recv().map_err(io::Error::other)??;
         }
-        Ok(vigil)
+        Ok(spinners)
     }
 
     /// How many cores' worth of time it has spent since the last reading.
@@ -46,7 +46,7 @@ impl Vigil {
     }
 }
 
-impl Drop for Vigil {
+impl Drop for Spinners {
     fn drop(&mut self) {
         self.shared.is_over.store(true, Relaxed);
     }

@@ -1,4 +1,4 @@
-//! A worker's line to its agent. It is a socket on standard input, which leaves a scheme free to print.
+//! A worker's socket to its agent. It is on standard input, which leaves a scheme free to print.
 
 use std::io::{self, Write};
 use std::os::fd::{AsFd, AsRawFd, RawFd};
@@ -10,15 +10,15 @@ use nix::sys::socket::{MsgFlags, recv};
 use serde::de::DeserializeOwned;
 use tokio_util::codec::{Decoder, Encoder, LengthDelimitedCodec};
 
-use crate::engine::live::control::{self, Report};
+use crate::engine::live::control::{self, WorkerMessage};
 
-pub(super) struct Line {
+pub(super) struct ControlSocket {
     stream: UnixStream,
     codec: LengthDelimitedCodec,
     unread: BytesMut,
 }
 
-impl Line {
+impl ControlSocket {
     pub fn open() -> io::Result<Self> {
         let stream = io::stdin().as_fd().try_clone_to_owned()?.into();
         Ok(Self { stream, codec: control::codec(), unread: BytesMut::new() })
@@ -28,7 +28,7 @@ impl Line {
         self.stream.as_raw_fd()
     }
 
-    pub fn send(&mut self, report: &Report) -> io::Result<()> {
+    pub fn send(&mut self, report: &WorkerMessage) -> io::Result<()> {
         let mut frame = BytesMut::new();
         self.codec.encode(control::encode(report), &mut frame)?;
         self.stream.write_all(&frame)

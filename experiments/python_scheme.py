@@ -1,0 +1,198 @@
+"""A scheme for peerbench: a server that passes each update on to the peers that can see it.
+
+Edit `Peer` and `Server` at the end. What comes before them speaks peerbench's line protocol, and can stay as it is.
+Times are microseconds, lengths are centimetres, and the server is node 0. `print` goes to the log.
+"""
+
+from __future__ import annotations
+
+import json
+import random
+import sys
+from collections.abc import Iterable
+from typing import Any, TypedDict
+
+SERVER = 0
+
+
+class Update(TypedDict):
+    """News of one event, which happened in the disc of `radius` around (x, y)."""
+
+    id: int
+    source: int
+    x: int
+    y: int
+    radius: int
+
+
+class Node:
+    """One peer or the server. Override the `on_` methods, and share nothing between nodes."""
+
+    params: dict[str, Any]
+    """The experiment's `params`."""
+    constants: dict[str, int]
+    """peers, world_size, max_aoi_radius, aoe_radius, top_speed, event_bytes, position_bytes and the two periods."""
+    id: int
+    now: int
+    random: random.Random
+    """This node's own stream. Any other source of chance keeps runs from repeating."""
+    _effects: list[dict[str, Any]]
+
+    def on_start(self) -> None:
+        """The run begins. Only the server gets this."""
+
+    def on_join(self, x: int, y: int, aoi_radius: int) -> None:
+        """The peer enters the world. It should get every update whose disc meets its area of interest."""
+
+    def on_move(self, x: int, y: int) -> None:
+        """It is time to report the peer's position, whether or not it has changed."""
+
+    def on_publish(self, update: Update) -> None:
+        """The peer has caused an event."""
+
+    def on_leave(self) -> None:
+        """The peer leaves, and may send once more. One that crashes is not told."""
+
+    def on_message(self, sender: int, body: Any, updates: list[Update]) -> None:
+        """A message has arrived."""
+
+    def on_timer(self, tag: Any) -> None:
+        """A timer is due."""
+
+    def on_unreachable(self, peer: int) -> None:
+        """Reliable messages to this node have been given up."""
+
+    def send(
+        self,
+        to: Iterable[int],
+        body: Any = None,
+        updates: Iterable[Update] = (),
+        reliable: bool = False,
+        size: int | None = None,
+    ) -> None:
+        """Sends each node a message. `size` is the body's bytes on a real wire, by default those of its JSON."""
+        ids = [update["id"] for update in updates]
+        effect = {"type": "send", "to": list(to), "body": body, "updates": ids, "reliable": reliable, "bytes": size}
+        self._effects.append(effect)
+
+    def deliver(self, update: Update) -> None:
+        """Hands an update to this peer's player. This is what is measured."""
+        self._effects.append({"type": "deliver", "id": update["id"]})
+
+    def set_timer(self, after: int, tag: Any = None) -> None:
+        self._effects.append({"type": "timer", "after": after, "tag": tag})
+
+    def show(self, peer: int, x: int, y: int, time: int) -> None:
+        """This peer's player sees another at (x, y), where it was at `time`."""
+        self._effects.append({"type": "show", "peer": peer, "x": x, "y": y, "time": time})
+
+    def hide(self, peer: int) -> None:
+        self._effects.append({"type": "hide", "peer": peer})
+
+    def metric(self, name: str, value: float) -> None:
+        """Reports a value for a column of your own."""
+        self._effects.append({"type": "metric", "name": name, "value": value})
+
+    def hold_links(self, peers: Iterable[int]) -> None:
+        """Names all the peers that this one keeps a direct link to. Each costs keep-alives, where those are on."""
+        self._effects.append({"type": "links", "peers": list(peers)})
+
+    def charge(self, time: int) -> None:
+        """Spends modelled CPU time. What follows waits for it."""
+        self._effects.append({"type": "charge", "time": time})
+
+
+def _call(node: Node, line: dict[str, Any]) -> None:
+    kind = line["type"]
+    if kind == "message":
+        node.on_message(line["from"], line["body"], line["updates"])
+    elif kind == "move":
+        node.on_move(line["x"], line["y"])
+    elif kind == "publish":
+        node.on_publish(line["update"])
+    elif kind == "timer":
+        node.on_timer(line["tag"])
+    elif kind == "join":
+        node.on_join(line["x"], line["y"], line["aoi_radius"])
+    elif kind == "start":
+        node.on_start()
+    elif kind == "leave":
+        node.on_leave()
+    elif kind == "unreachable":
+        node.on_unreachable(line["peer"])
+
+
+def run(peer: type[Node], server: type[Node]) -> None:
+    """Answers each line from peerbench with one line of effects, until the input ends."""
+    answers, sys.stdout = sys.stdout, sys.stderr
+    decode, encode = json.JSONDecoder().raw_decode, json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+    nodes: dict[int, Node] = {}
+    for text in sys.stdin:
+        line = decode(text)[0]
+        effects: list[dict[str, Any]] = []
+        if line["type"] == "init":
+            Node.params, Node.constants = line["params"], line["constants"]
+        elif line["type"] in ("start", "join"):
+            node = nodes[line["node"]] = server() if line["node"] == SERVER else peer()
+            node.id, node.random = line["node"], random.Random(line["seed"])
+        if (called := nodes.get(line.get("node"))) is not None:
+            called.now, called._effects = line["now"], effects
+            _call(called, line)
+        answers.write(encode(effects) + "\n" if effects else "[]\n")
+        answers.flush()
+
+
+# The scheme.
+
+HEADER_BYTES = 32
+
+
+class Peer(Node):
+    def on_join(self, x: int, y: int, aoi_radius: int) -> None:
+        self.aoi_radius = aoi_radius
+        self.on_move(x, y)
+
+    def on_move(self, x: int, y: int) -> None:
+        # As large as the position report of a built-in scheme.
+        self.send([SERVER], [x, y, self.aoi_radius], size=self.constants["position_bytes"] - HEADER_BYTES)
+
+    def on_publish(self, update: Update) -> None:
+        self.send([SERVER], updates=[update])
+
+    def on_leave(self) -> None:
+        self.send([SERVER], "bye")
+
+    def on_message(self, sender: int, body: Any, updates: list[Update]) -> None:
+        for update in updates:
+            self.deliver(update)
+
+
+class Server(Node):
+    def on_start(self) -> None:
+        self.areas: dict[int, list[int]] = {}
+        # A peer has moved on since its last report.
+        self.margin = self.params.get("margin_m", 0) * 100 + self.constants["top_speed"] * 0.75
+
+    def on_message(self, sender: int, body: Any, updates: list[Update]) -> None:
+        if body == "bye":
+            self.areas.pop(sender, None)
+        elif body is not None:
+            self.areas[sender] = body
+        for update in updates:
+            recipients = self.who_sees(update)
+            self.metric("recipients", len(recipients))
+            self.send(recipients, updates=[update])
+
+    def who_sees(self, update: Update) -> list[int]:
+        at_x, at_y, reach = update["x"], update["y"], update["radius"] + self.margin
+        return [
+            peer
+            for peer, (x, y, radius) in self.areas.items()
+            if abs(x - at_x) <= radius + reach
+            and (x - at_x) ** 2 + (y - at_y) ** 2 <= (radius + reach) ** 2
+            and peer != update["source"]
+        ]
+
+
+if __name__ == "__main__":
+    run(Peer, Server)

@@ -1,0 +1,36 @@
+//! What a node tells the state checker.
+
+use serde::{Deserialize, Serialize};
+
+use super::object::{Object, ObjectId};
+use crate::ids::NodeId;
+
+/// Names a set of objects that one node owns, and that are lost or survive together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct GroupId {
+    /// The node that began it, and owns it until a [`Report::KeptBy`] says otherwise.
+    pub founder: NodeId,
+    /// Tells that node's groups apart.
+    pub generation: u32,
+}
+
+impl GroupId {
+    /// All that a scheme needs whose server owns every object.
+    pub const SERVER: Self = Self { founder: NodeId::SERVER, generation: 0 };
+}
+
+/// What a node has done with one of its groups. It says so once it regards it as final.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Report {
+    /// It owns the object, and has committed this version.
+    Holds(Object),
+    /// It has handed the object on.
+    Released(ObjectId),
+    /// It has agreed to take the object.
+    Expects(ObjectId),
+    /// These are now the group's owner and its backup.
+    KeptBy([NodeId; 2]),
+    /// It owns nothing any more.
+    Abandoned,
+}

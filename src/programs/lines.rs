@@ -1,0 +1,171 @@
+//! The lines that a node program is sent, and the effects that it answers with.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use toml::Table;
+
+use crate::geometry::Point;
+use crate::ids::{EventId, NodeId};
+use crate::keys;
+use crate::protocol::{Constants, Update};
+use crate::units::{Span, Time};
+
+const PROTOCOL: u32 = 1;
+/// An update's id is its source, and then its round in so many bits. That stays below 2^53.
+const ROUND_BITS: u32 = 28;
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub(super) enum Request<'a> {
+    Init { protocol: u32, params: &'a Table, constants: WorldConstants },
+    Start { node: NodeId, now: u64, seed: u64 },
+    Join { node: NodeId, now: u64, x: i32, y: i32, aoi_radius: u32, uplink: Option<u64>, seed: u64 },
+    Move { node: NodeId, now: u64, x: i32, y: i32 },
+    Publish { node: NodeId, now: u64, update: UpdateLine },
+    Leave { node: NodeId, now: u64 },
+    Message { node: NodeId, now: u64, from: NodeId, body: &'a RawValue, updates: Vec<UpdateLine> },
+    Timer { node: NodeId, now: u64, tag: &'a RawValue },
+    Unreachable { node: NodeId, now: u64, peer: NodeId },
+}
+
+impl<'a> Request<'a> {
+    pub fn init(params: &'a Table, constants: &Constants) -> Self {
+        let constants = WorldConstants {
+            peers: constants.peers,
+            world_size: constants.world_size.as_cm(),
+            max_aoi_radius: constants.max_aoi_radius.as_cm(),
+            aoe_radius: constants.aoe_radius.as_cm(),
+            top_speed: (constants.top_speed.as_metres_per_second() * 100.0).ceil() as u64,
+            event_bytes: constants.event_bytes,
+            position_bytes: constants.position_bytes,
+            event_period: constants.event_period.as_nanos() / 1000,
+            position_period: constants.position_period.as_nanos() / 1000,
+        };
+        Self::Init { protocol: PROTOCOL, params, constants }
+    }
+}
+
+/// In centimetres and microseconds.
+#[derive(Serialize)]
+pub(super) struct WorldConstants {
+    peers: u32,
+    world_size: u32,
+    max_aoi_radius: u32,
+    aoe_radius: u32,
+    top_speed: u64,
+    event_bytes: u32,
+    position_bytes: u32,
+    event_period: u64,
+    position_period: u64,
+}
+
+#[derive(Serialize)]
+pub(super) struct UpdateLine {
+    pub id: u64,
+    source: NodeId,
+    x: i32,
+    y: i32,
+    radius: u32,
+}
+
+impl UpdateLine {
+    pub fn of(update: &Update) -> Self {
+        let (EventId { source, round }, effect) = (update.id(), update.effect());
+        let id = (source.index() as u64) << ROUND_BITS | u64::from(round);
+        Self { id, source, x: effect.centre.x_cm(), y: effect.centre.y_cm(), radius: effect.radius.as_cm() }
+    }
+}
+
+pub(super) fn microseconds(time: Time) -> u64 {
+    time.since_start().as_nanos() / 1000
+}
+
+pub(super) enum Effect {
+    Send { to: Vec<NodeId>, body: Box<RawValue>, updates: Vec<u64>, reliable: bool, bytes: usize },
+    Timer { after: Span, tag: Box<RawValue> },
+    Deliver { id: u64 },
+    Show { peer: NodeId, position: Point },
+    Hide { peer: NodeId },
+    Metric { name: String, value: f64 },
+    Links { peers: Vec<NodeId> },
+    Charge { time: Span },
+}
+
+const EFFECTS: [&str; 8] = ["send", "timer", "deliver", "show", "hide", "metric", "links", "charge"];
+
+/// The fields of all effects together, since serde cannot keep raw JSON inside a tagged enum.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an effect, which is an object with a \"type\"")]
+struct Fields {
+    r#type: String,
+    to: Option<Vec<NodeId>>,
+    body: Option<Box<RawValue>>,
+    updates: Option<Vec<u64>>,
+    reliable: Option<bool>,
+    bytes: Option<u32>,
+    after: Option<f64>,
+    tag: Option<Box<RawValue>>,
+    id: Option<u64>,
+    peer: Option<NodeId>,
+    peers: Option<Vec<NodeId>>,
+    x: Option<f64>,
+    y: Option<f64>,
+    time: Option<f64>,
+    name: Option<String>,
+    value: Option<f64>,
+}
+
+impl Fields {
+    fn into_effect(self) -> Result<Effect, String> {
+        let kind = self.r#type.as_str();
+        let lacks = |field: &str| format!("a {kind:?} effect needs {field:?}");
+        let span = |micros: Option<f64>, field| match micros.ok_or_else(|| lacks(field))? {
+            micros @ 0.0.. => Ok(Span::from_nanos((micros * 1e3).round() as u64)),
+            micros => Err(format!("{field:?} is {micros}, and no time can be negative")),
+        };
+        let peer = || self.peer.ok_or_else(|| lacks("peer"));
+        Ok(match kind {
+            "send" => Effect::Send {
+                to: self.to.ok_or_else(|| lacks("to"))?,
+                bytes: self.bytes.map_or(self.body.as_ref().map_or(0, |it| it.get().len()), |it| it as usize),
+                body: self.body.unwrap_or_default(),
+                updates: self.updates.unwrap_or_default(),
+                reliable: self.reliable.unwrap_or(false),
+            },
+            "timer" => Effect::Timer { after: span(self.after, "after")?, tag: self.tag.unwrap_or_default() },
+            "deliver" => Effect::Deliver { id: self.id.ok_or_else(|| lacks("id"))? },
+            "show" => {
+                let (x, y) = (self.x.ok_or_else(|| lacks("x"))?, self.y.ok_or_else(|| lacks("y"))?);
+                Effect::Show { peer: peer()?, position: Point::from_cm(x.round() as i32, y.round() as i32) }
+            }
+            "hide" => Effect::Hide { peer: peer()? },
+            "metric" => Effect::Metric {
+                name: self.name.ok_or_else(|| lacks("name"))?,
+                value: self.value.ok_or_else(|| lacks("value"))?,
+            },
+            "links" => Effect::Links { peers: self.peers.ok_or_else(|| lacks("peers"))? },
+            "charge" => Effect::Charge { time: span(self.time, "time")? },
+            _ => return Err(keys::unknown("effect", kind, EFFECTS)),
+        })
+    }
+}
+
+/// What is wrong with an answer, and its likely cure.
+pub(super) struct Complaint {
+    pub what: String,
+    pub cure: &'static str,
+}
+
+pub(super) fn read_effects(line: &[u8]) -> Result<Vec<Effect>, Complaint> {
+    const SEE_THE_MANUAL: &str =
+        "answer each line with one array of effects, [] for none, as docs/programs.md lists them";
+    let all: Vec<Fields> = serde_json::from_slice(line).map_err(|error| match error.is_data() {
+        true => Complaint { what: format!("gave a wrong answer: {error}"), cure: SEE_THE_MANUAL },
+        false => Complaint {
+            what: format!("printed something that is not JSON: {error}"),
+            cure: "stdout is for answers alone, each on one line, so print all else to stderr",
+        },
+    })?;
+    let wrong = |reason| Complaint { what: format!("gave a wrong answer: {reason}"), cure: SEE_THE_MANUAL };
+    all.into_iter().map(|fields| fields.into_effect().map_err(wrong)).collect()
+}

@@ -1,0 +1,73 @@
+//! The `[programs.NAME]` table.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use toml::Table;
+
+use crate::invalid::Invalid;
+use crate::protocol::Metric;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ProgramSettings {
+    pub command: Vec<String>,
+    pub params: Table,
+    pub files: Vec<String>,
+    /// Where the command runs and the files are, from the experiment's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub metrics: BTreeMap<String, Metric>,
+}
+
+impl ProgramSettings {
+    pub fn validate(&self, name: &str) -> Result<(), Invalid> {
+        let refuse = |key: &str, reason: String| Err(Invalid::new(format!("programs.{name}{key}"), reason));
+        if name.is_empty() || !name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter)) {
+            return refuse("", "a program's name has only letters, digits, hyphens and underscores".into());
+        }
+        match &self.command[..] {
+            [] => return refuse(".command", r#"give its words, as in ["python3", "mine.py"]"#.into()),
+            [only] if only.contains(' ') && !only.contains('/') => {
+                let words: Vec<&str> = only.split_whitespace().collect();
+                return refuse(
+                    ".command",
+                    format!("no shell splits it, so give each word by itself: {words:?}"),
+                );
+            }
+            _ => {}
+        }
+        let stays_inside = |file: &&String| {
+            Path::new(file).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        };
+        match self.files.iter().find(|file| !stays_inside(file)) {
+            Some(file) => refuse(
+                ".files",
+                format!(
+                    "{file} is outside the program's folder; set `folder` to one that holds all its files"
+                ),
+            ),
+            None => Ok(()),
+        }
+    }
+
+    pub fn declared_metrics(&self) -> Vec<Metric> {
+        self.metrics.iter().map(|(name, metric)| Metric { name: name.clone(), ..metric.clone() }).collect()
+    }
+
+    /// For a message.
+    pub fn command_line(&self) -> String {
+        shlex::try_join(self.command.iter().map(String::as_str)).unwrap_or_else(|_| self.command.join(" "))
+    }
+}
+
+/// A program that is ready to be started.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Program {
+    pub name: String,
+    pub settings: ProgramSettings,
+    /// Where its command runs.
+    pub folder: PathBuf,
+}
