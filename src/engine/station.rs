@@ -77,8 +77,8 @@ struct Charged {
 struct Outside {
     id: NodeId,
     nodes: u32,
-    crashes_at: Time,
     charged: Option<Box<Charged>>,
+    crashes_at: Time,
     link: Link,
 }
 

@@ -45,7 +45,7 @@ impl Meter {
 
     #[inline]
     pub(super) fn note_service(&mut self, window: Window, done: Time, service: Span) {
-        if window.contains(done) {
+        if service > Span::ZERO && window.contains(done) {
             let second = ((done - window.opens()).as_nanos() / 1_000_000_000) as usize;
             if self.busy.len() <= second {
                 self.busy.resize(second + 1, Span::ZERO);

@@ -106,11 +106,13 @@ impl<S: Scheme> Endpoint for NodeRuntime<S> {
     fn receive(&mut self, now: Time, arrival: Arrival<'_>, port: &mut dyn Port) -> Result<Time, CallError> {
         let Arrival { from, frame, .. } = arrival;
         self.call(now, port, |node, cx| {
-            if frame.is_empty() {
-                return Ok(());
+            match frame {
+                [] => return Ok(()),
+                [Head::UNRELIABLE, message @ ..] => return hand_over(node, cx, arrival, message),
+                _ => {}
             }
             match postcard::take_from_bytes(frame).map_err(|_| CallError::Malformed)? {
-                (Head::Unreliable, message) => hand_over(node, cx, arrival, message),
+                (Head::Unreliable, _) => Err(CallError::Malformed),
                 (Head::Ack { sequence }, _) => {
                     cx.services.channel.as_mut().ok_or(CallError::Malformed)?.on_ack(now, from, sequence);
                     cx.services.update_deadline();

@@ -4,6 +4,7 @@
 //! update's place in that envelope. serde passes no context down, so the harness lends it through a thread-local.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
@@ -12,7 +13,7 @@ use crate::ids::{EventId, NodeId};
 use crate::units::{Span, Time};
 
 /// What stands for an update in a message.
-type Place = [u8; 2];
+type Place = (u8, u8);
 pub(super) const PLACE_BYTES: usize = size_of::<Place>();
 
 /// News of one event. Only [`Action::Publish`](crate::Action::Publish) makes one, so a node can deliver only what
@@ -78,8 +79,14 @@ pub(super) enum Access {
 }
 
 thread_local! {
-    static LENT: RefCell<(Option<Access>, Envelope)> =
-        const { RefCell::new((None, Envelope { updates: Vec::new(), position_reports: 0 })) };
+    /// Between loans it holds no memory, so it needs no destructor, which would cost each access a check.
+    static LENT: ManuallyDrop<RefCell<(Option<Access>, Envelope)>> =
+        const { ManuallyDrop::new(RefCell::new((None, Envelope { updates: Vec::new(), position_reports: 0 }))) };
+}
+
+#[inline(always)]
+fn with_lent<T>(work: impl FnOnce(&mut (Option<Access>, Envelope)) -> T) -> T {
+    LENT.with(|lent| work(&mut lent.borrow_mut()))
 }
 
 impl Envelope {
@@ -87,7 +94,7 @@ impl Envelope {
     #[inline]
     pub fn lend<T>(&mut self, access: Access, work: impl FnOnce() -> T) -> T {
         let mut swap = |access| {
-            LENT.with_borrow_mut(|lent| {
+            with_lent(|lent| {
                 lent.0 = access;
                 std::mem::swap(self, &mut lent.1);
             });
@@ -100,15 +107,16 @@ impl Envelope {
 }
 
 impl Serialize for Update {
+    #[inline]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let place = LENT.with_borrow_mut(|(access, envelope)| {
+        let place = with_lent(|(access, envelope)| {
             (*access == Some(Access::Fill)).then(|| {
                 envelope.updates.push(*self);
                 envelope.updates.len() - 1
             })
         });
         match place.map(u16::try_from) {
-            Some(Ok(place)) => place.to_le_bytes().serialize(serializer),
+            Some(Ok(place)) => Place::from(place.to_le_bytes()).serialize(serializer),
             Some(Err(_)) => Err(ser::Error::custom("a message can hold 65,536 updates")),
             // As for a log. Nothing reads this back.
             None => (self.id, self.effect, self.hops).serialize(serializer),
@@ -117,9 +125,10 @@ impl Serialize for Update {
 }
 
 impl<'de> Deserialize<'de> for Update {
+    #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let place = usize::from(u16::from_le_bytes(Place::deserialize(deserializer)?));
-        LENT.with_borrow(|(access, envelope)| {
+        let place = usize::from(u16::from_le_bytes(Place::deserialize(deserializer)?.into()));
+        with_lent(|(access, envelope)| {
             let update = envelope.updates.get(place).filter(|_| *access == Some(Access::Read));
             update
                 .copied()
@@ -153,8 +162,9 @@ impl PositionReport {
 }
 
 impl Serialize for PositionReport {
+    #[inline]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        LENT.with_borrow_mut(|(_, envelope)| envelope.position_reports += 1);
+        with_lent(|(_, envelope)| envelope.position_reports += 1);
         (self.position, self.millis).serialize(serializer)
     }
 }
