@@ -50,6 +50,6 @@ RUST_TEST_THREADS ?= 4
 test:
 	RUST_TEST_THREADS=$(RUST_TEST_THREADS) $(CARGO) test --locked
 
-# BENCH names the groups to run, of sim, live and figures. All three take half an hour.
+# BENCH names the groups to run, of sim, programs, live and figures. Together they take half an hour.
 bench:
 	$(CARGO) bench --locked --bench targets -- $(BENCH)

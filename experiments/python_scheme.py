@@ -14,6 +14,8 @@ from typing import Any, TypedDict
 
 SERVER = 0
 
+_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
 
 class Update(TypedDict):
     """News of one event, which happened in the disc of `radius` around (x, y)."""
@@ -36,7 +38,7 @@ class Node:
     now: int
     random: random.Random
     """This node's own stream. Any other source of chance keeps runs from repeating."""
-    _effects: list[dict[str, Any]]
+    _effects: list[str]
 
     def on_start(self) -> None:
         """The run begins. Only the server gets this."""
@@ -71,35 +73,40 @@ class Node:
         size: int | None = None,
     ) -> None:
         """Sends each node a message. `size` is the body's bytes on a real wire, by default those of its JSON."""
-        ids = [update["id"] for update in updates]
-        effect = {"type": "send", "to": list(to), "body": body, "updates": ids, "reliable": reliable, "bytes": size}
-        self._effects.append(effect)
+        effect = f'{{"type":"send","to":{list(to)}'
+        if body is not None:
+            effect += f',"body":{_json(body)}'
+        if updates:
+            effect += f',"updates":{[update["id"] for update in updates]}'
+        if reliable:
+            effect += ',"reliable":true'
+        self._effects.append(effect + "}" if size is None else f'{effect},"bytes":{size}}}')
 
     def deliver(self, update: Update) -> None:
         """Hands an update to this peer's player. This is what is measured."""
-        self._effects.append({"type": "deliver", "id": update["id"]})
+        self._effects.append(f'{{"type":"deliver","id":{update["id"]}}}')
 
     def set_timer(self, after: int, tag: Any = None) -> None:
-        self._effects.append({"type": "timer", "after": after, "tag": tag})
+        self._effects.append(_json({"type": "timer", "after": after, "tag": tag}))
 
     def show(self, peer: int, x: int, y: int, time: int) -> None:
         """This peer's player sees another at (x, y), where it was at `time`."""
-        self._effects.append({"type": "show", "peer": peer, "x": x, "y": y, "time": time})
+        self._effects.append(_json({"type": "show", "peer": peer, "x": x, "y": y, "time": time}))
 
     def hide(self, peer: int) -> None:
-        self._effects.append({"type": "hide", "peer": peer})
+        self._effects.append(_json({"type": "hide", "peer": peer}))
 
     def metric(self, name: str, value: float) -> None:
         """Reports a value for a column of your own."""
-        self._effects.append({"type": "metric", "name": name, "value": value})
+        self._effects.append(_json({"type": "metric", "name": name, "value": value}))
 
     def hold_links(self, peers: Iterable[int]) -> None:
         """Names all the peers that this one keeps a direct link to. Each costs keep-alives, where those are on."""
-        self._effects.append({"type": "links", "peers": list(peers)})
+        self._effects.append(_json({"type": "links", "peers": list(peers)}))
 
     def charge(self, time: int) -> None:
         """Spends modelled CPU time. What follows waits for it."""
-        self._effects.append({"type": "charge", "time": time})
+        self._effects.append(_json({"type": "charge", "time": time}))
 
 
 def _call(node: Node, line: dict[str, Any]) -> None:
@@ -124,12 +131,12 @@ def _call(node: Node, line: dict[str, Any]) -> None:
 
 def run(peer: type[Node], server: type[Node]) -> None:
     """Answers each line from peerbench with one line of effects, until the input ends."""
-    answers, sys.stdout = sys.stdout, sys.stderr
-    decode, encode = json.JSONDecoder().raw_decode, json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    decode = json.JSONDecoder().raw_decode
     nodes: dict[int, Node] = {}
-    for text in sys.stdin:
-        line = decode(text)[0]
-        effects: list[dict[str, Any]] = []
+    for text in sys.stdin.buffer:
+        line = decode(text.decode())[0]
+        effects: list[str] = []
         if line["type"] == "init":
             Node.params, Node.constants = line["params"], line["constants"]
         elif line["type"] in ("start", "join"):
@@ -138,7 +145,7 @@ def run(peer: type[Node], server: type[Node]) -> None:
         if (called := nodes.get(line.get("node"))) is not None:
             called.now, called._effects = line["now"], effects
             _call(called, line)
-        answers.write(encode(effects) + "\n" if effects else "[]\n")
+        answers.write(f"[{','.join(effects)}]\n".encode())
         answers.flush()
 
 

@@ -3,16 +3,16 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::program::{Finished, Row, number, peerbench};
+use crate::command::{Finished, Row, number, peerbench};
 use crate::scorecard::{Scorecard, Target};
 
 /// The same experiment on real processes and in the simulator, whose delays are the model's alone.
-fn on_both_engines(name: &str, arguments: &str) -> Result<(Finished, Finished)> {
+pub fn on_both_engines(name: &str, arguments: &str) -> Result<(Finished, Finished)> {
     let live = peerbench(name, &format!("run {arguments}"))?;
     Ok((live, peerbench(&format!("{name}-sim"), &format!("run {arguments} --engine sim"))?))
 }
 
-fn added(live: &Row, sim: &Row, column: &str) -> Result<f64> {
+pub fn added(live: &Row, sim: &Row, column: &str) -> Result<f64> {
     Ok(number(live, column)? - number(sim, column)?)
 }
 

@@ -2,9 +2,10 @@
 //!
 //! `cargo bench -- sim live figures` names the groups to run; all by default.
 
+mod command;
 mod heap;
 mod live;
-mod program;
+mod programs;
 mod scorecard;
 mod sim;
 
@@ -14,14 +15,18 @@ use self::scorecard::Scorecard;
 
 type Group = (&'static str, fn(&mut Scorecard) -> anyhow::Result<()>);
 
-const GROUPS: [Group; 3] =
-    [("sim", sim::measure), ("live", live::measure), ("figures", live::measure_figures)];
+const GROUPS: [Group; 4] = [
+    ("sim", sim::measure),
+    ("programs", programs::measure),
+    ("live", live::measure),
+    ("figures", live::measure_figures),
+];
 
 fn main() -> anyhow::Result<ExitCode> {
     let chosen: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     if let Some(unknown) = chosen.iter().find(|name| GROUPS.iter().all(|(group, _)| group != name)) {
-        anyhow::bail!("there is no group {unknown}; choose from sim, live and figures");
+        anyhow::bail!("there is no group {unknown}; choose from {}", GROUPS.map(|group| group.0).join(", "));
     }
     let mut scorecard = Scorecard::start();
     for (_, measure) in

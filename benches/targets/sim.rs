@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
+use crate::command::{Finished, number, peerbench, scratch};
 use crate::heap;
-use crate::program::{Finished, number, peerbench, scratch};
 use crate::scorecard::{Scorecard, Target};
 
 /// The three programs take turns this often, so that a noisy spell hits all alike.
@@ -106,7 +106,7 @@ fn millions_a_second(count_hops: impl FnOnce() -> Result<u64>) -> Result<f64> {
     Ok(count_hops()? as f64 / started.elapsed().as_secs_f64() / 1e6)
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
+pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }

@@ -13,7 +13,7 @@ Examples:
   peerbench run quick                     three schemes on real processes, in half a minute
   peerbench run fig4 --engine sim         Figure 4 of the AoP paper, in seconds
   peerbench init fig4                     write fig4.toml, to make it your own
-    peerbench init python                   write a scheme of your own, and its experiment
+  peerbench init python                   write a scheme of your own, and its experiment
   peerbench capacity fig4 --require 'p99_ms < 100'
 
 Exit codes: 0 done; 1 a run failed, or a requirement or tolerance was not met; 2 bad input; 130 interrupted.";

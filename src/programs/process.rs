@@ -20,6 +20,8 @@ const LONGEST_START: Duration = Duration::from_secs(12);
 const LONGEST_ANSWER: Duration = Duration::from_secs(6);
 /// How long a program gets to end by itself, and its last words to come through.
 const GRACE: Duration = Duration::from_millis(500);
+/// Going to sleep and being woken would take longer than most answers do.
+const QUICK_ANSWER: Duration = Duration::from_micros(100);
 const MAX_LINE_BYTES: usize = 16 << 20;
 const LOG_LINES_KEPT: usize = 8;
 /// A line is shown up to here.
@@ -63,7 +65,9 @@ impl Process {
         else {
             unreachable!("all three are piped")
         };
-        fcntl(&input, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(|errno| cannot_start(errno.into()))?;
+        for pipe in [input.as_fd(), output.as_fd()] {
+            fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(|errno| cannot_start(errno.into()))?;
+        }
         let log = Arc::default();
         let (name, shared) = (program.name.clone(), Arc::clone(&log));
         spawn_thread("program-log", move || pass_on(errors, &name, &shared))
@@ -113,11 +117,20 @@ impl Process {
     }
 
     fn read_answer(&mut self, deadline: Instant) -> io::Result<()> {
+        let awake_until = Instant::now() + QUICK_ANSWER;
         while self.answer.len() <= MAX_LINE_BYTES {
-            wait_for(self.output.as_fd(), PollFlags::POLLIN, deadline)?;
-            let read = match self.output.read(&mut self.chunk)? {
-                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-                length => &self.chunk[..length],
+            let read = match self.output.read(&mut self.chunk) {
+                Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
+                Ok(length) => &self.chunk[..length],
+                Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
+                Err(_) if Instant::now() < awake_until => {
+                    std::thread::yield_now();
+                    continue;
+                }
+                Err(_) => {
+                    wait_for(self.output.as_fd(), PollFlags::POLLIN, deadline)?;
+                    continue;
+                }
             };
             self.answer.extend_from_slice(read);
             if read.contains(&b'\n') {

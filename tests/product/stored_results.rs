@@ -19,23 +19,40 @@ fn stored() -> Sandbox {
 fn a_folder_without_runs_is_refused_and_left_as_it_is() {
     let sandbox = stored();
     fs::remove_dir_all(sandbox.path("out/runs")).unwrap();
-    for (path, bytes) in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("results/reference/fig4")) {
-        sandbox.write(&format!("reference/{}", path.display()), bytes);
-    }
     let before = files(&sandbox.path(""));
-    for folder in ["out", "reference"] {
-        for command in [
-            "report DIR",
-            "export DIR -o x.csv",
-            "export DIR -o x.xlsx",
-            "compare DIR DIR",
-            "sensitivity DIR",
-        ] {
-            let refusal = sandbox.exits(2, &command.replace("DIR", folder));
-            assert!(refusal.stderr.contains("has no stored run"), "{refusal:?}");
-        }
+    for command in
+        ["report out", "export out -o x.csv", "export out -o x.xlsx", "compare out out", "sensitivity out"]
+    {
+        let refusal = sandbox.exits(2, command);
+        assert!(refusal.stderr.contains("has no stored run"), "{refusal:?}");
     }
     assert!(before == files(&sandbox.path("")));
+}
+
+#[test]
+fn the_reference_results_are_redrawn_with_the_same_verdicts() {
+    for name in ["fig4", "fig5"] {
+        let sandbox = Sandbox::new();
+        for (path, bytes) in
+            files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("results/reference").join(name))
+        {
+            sandbox.write(&format!("copy/{}", path.display()), bytes);
+        }
+        let verdicts = || {
+            let column = |table: &str, name: &str| {
+                sandbox.table(table).iter().map(|row| row[name].clone()).collect::<Vec<_>>()
+            };
+            [
+                column("copy/claims.csv", "verdict"),
+                column("copy/runs.csv", "status"),
+                column("copy/summary.csv", "mean_ms"),
+            ]
+        };
+        let before = verdicts();
+        std::fs::remove_file(sandbox.path("copy/claims.csv")).unwrap();
+        sandbox.exits(0, "report copy");
+        assert_eq!(verdicts(), before);
+    }
 }
 
 #[test]
