@@ -14,6 +14,7 @@ from typing import Any, TypedDict
 
 SERVER = 0
 
+_answers, sys.stdout = sys.stdout.buffer, sys.stderr
 _json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -36,6 +37,12 @@ class Node:
     """peers, world_size, max_aoi_radius, aoe_radius, top_speed, event_bytes, position_bytes and the two periods."""
     id: int
     now: int
+    uplink: int | None
+    """Bits a second, or None where it is unlimited."""
+    backlog: int
+    """In `on_timer`: how long a datagram that is sent now would wait in this node's queue."""
+    bytes_sent: int
+    """In `on_timer`: all that this node has sent, with headers, repeats and keep-alives."""
     random: random.Random
     """This node's own stream. Any other source of chance keeps runs from repeating."""
     _effects: list[str]
@@ -118,6 +125,7 @@ def _call(node: Node, line: dict[str, Any]) -> None:
     elif kind == "publish":
         node.on_publish(line["update"])
     elif kind == "timer":
+        node.backlog, node.bytes_sent = line["backlog"], line["bytes_sent"]
         node.on_timer(line["tag"])
     elif kind == "join":
         node.on_join(line["x"], line["y"], line["aoi_radius"])
@@ -131,7 +139,6 @@ def _call(node: Node, line: dict[str, Any]) -> None:
 
 def run(peer: type[Node], server: type[Node]) -> None:
     """Answers each line from peerbench with one line of effects, until the input ends."""
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
     decode = json.JSONDecoder().raw_decode
     nodes: dict[int, Node] = {}
     for text in sys.stdin.buffer:
@@ -141,12 +148,12 @@ def run(peer: type[Node], server: type[Node]) -> None:
             Node.params, Node.constants = line["params"], line["constants"]
         elif line["type"] in ("start", "join"):
             node = nodes[line["node"]] = server() if line["node"] == SERVER else peer()
-            node.id, node.random = line["node"], random.Random(line["seed"])
+            node.id, node.uplink, node.random = line["node"], line.get("uplink"), random.Random(line["seed"])
         if (called := nodes.get(line.get("node"))) is not None:
             called.now, called._effects = line["now"], effects
             _call(called, line)
-        answers.write(f"[{','.join(effects)}]\n".encode())
-        answers.flush()
+        _answers.write(f"[{','.join(effects)}]\n".encode())
+        _answers.flush()
 
 
 # The scheme.

@@ -7,6 +7,7 @@ use toml::{Table, Value};
 
 use crate::invalid::Invalid;
 use crate::keys;
+use crate::os::ProcessTree;
 use crate::programs::Program;
 use crate::protocol::{Constants, Endpoint, Metric, NodeRuntime, Scheme, Setup};
 use crate::random::Seed;
@@ -27,8 +28,8 @@ pub(crate) trait AnyScheme: Send + Sync {
 pub(crate) trait NodeFactory {
     fn node(&self, setup: &Setup, seed: Seed) -> Box<dyn Endpoint>;
 
-    /// The process that does the nodes' work, where it is not this one.
-    fn process_id(&self) -> Option<u32> {
+    /// The processes that do the nodes' work, where this one does not.
+    fn processes(&self) -> Option<ProcessTree> {
         None
     }
 }
@@ -129,8 +130,8 @@ impl NodeFactory for crate::programs::Running {
         Box::new(NodeRuntime::of(self, setup, seed))
     }
 
-    fn process_id(&self) -> Option<u32> {
-        Some(self.id())
+    fn processes(&self) -> Option<ProcessTree> {
+        Some(self.tree())
     }
 }
 

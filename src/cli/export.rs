@@ -9,7 +9,7 @@ use clap::Args;
 use super::folders::read_and_warn;
 use crate::experiment::BadInput;
 use crate::report;
-use crate::store::{MANIFEST, write_atomically};
+use crate::store::{MANIFEST, is_kept, write_atomically};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -56,9 +56,9 @@ impl Export {
         }
         let is_own_table = self.output.with_file_name(MANIFEST).exists()
             && self.output.file_name().is_some_and(|name| report::TABLES.iter().any(|table| name == *table));
-        if is_own_table {
+        if is_own_table || is_kept(&self.output) {
             bail!(BadInput(format!(
-                "-o {}: that is one of a result folder's own tables; choose another name",
+                "-o {}: that is one of a result folder's own files; choose another name",
                 self.output.display()
             )));
         }

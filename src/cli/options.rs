@@ -169,7 +169,12 @@ impl RunOptions {
             }
             Ending::Complete | Ending::GaveUp => {
                 let rest = if matches!(ending, Ending::GaveUp) { ", and the sweep gave up" } else { "" };
-                output::complain("error", &format!("a run failed{rest}; {how_to_finish}"));
+                let or_anew = if experiment.has_program() {
+                    ", or with another --out once you have changed a program's files"
+                } else {
+                    ""
+                };
+                output::complain("error", &format!("a run failed{rest}; {how_to_finish}{or_anew}"));
                 Err(ExitCode::FAILURE)
             }
         })

@@ -70,6 +70,16 @@ pub(crate) struct InputCopy {
     pub original: PathBuf,
 }
 
+impl InputCopy {
+    pub fn is_of_program(&self, name: &str) -> bool {
+        Path::new(&self.copy).starts_with(folder_of_copies(name))
+    }
+
+    pub fn has_changed(&self) -> bool {
+        !input::digest(&self.original).is_ok_and(|now| now == self.sha256)
+    }
+}
+
 struct File {
     named: String,
     /// Without links or `..`.

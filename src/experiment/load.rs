@@ -76,6 +76,7 @@ impl Experiment {
         for point in &mut points {
             point.label_files(&inputs);
         }
+        refuse_clashing_metrics(&points).map_err(|invalid| plan.origin.locate("", &invalid))?;
         let Plan { overall, axes, base, origin, .. } = plan;
         Ok(Self {
             points,
@@ -87,6 +88,10 @@ impl Experiment {
             base,
             origin,
         })
+    }
+
+    pub(super) fn base_settings(&self) -> Settings {
+        keys::deserialize("", self.base.clone().into()).expect("it was checked on loading")
     }
 
     /// Says where a key that a later check refuses was given.
@@ -103,7 +108,9 @@ impl Experiment {
     pub fn metrics(&self) -> Vec<Metric> {
         let mut metrics: Vec<Metric> = Vec::new();
         let schemes = self.registered.iter().chain(self.points.iter().map(|point| &point.scenario.scheme));
-        for metric in schemes.flat_map(|scheme| scheme.metrics()) {
+        let programs =
+            self.base_settings().programs.into_values().flat_map(|program| program.declared_metrics());
+        for metric in schemes.flat_map(|scheme| scheme.metrics()).chain(programs) {
             if metrics.iter().all(|known| known.name != metric.name) {
                 metrics.push(metric);
             }
@@ -129,8 +136,7 @@ impl Experiment {
 
     /// The experiment with every default and `--set` filled in. Running it repeats this one.
     pub fn resolved(&self, registry: &Registry) -> Table {
-        let mut settings: Settings =
-            keys::deserialize("", self.base.clone().into()).expect("it was checked on loading");
+        let mut settings = self.base_settings();
         for name in self.points.iter().map(|point| point.scenario.scheme.name()) {
             let given = settings.schemes.get(name).and_then(Value::as_table).cloned().unwrap_or_default();
             if let Ok(SchemeSpec::Registered { name, parameters }) =
@@ -172,4 +178,26 @@ impl Experiment {
         inputs::rename_files(&mut resolved, &|file| self.inputs.copy_of(file).unwrap_or(file.into()));
         resolved
     }
+}
+
+/// A column has one meaning.
+fn refuse_clashing_metrics(points: &[SweepPoint]) -> Result<(), Invalid> {
+    let mut declared: Vec<(&str, Metric)> = Vec::new();
+    for scheme in points.iter().map(|point| &point.scenario.scheme) {
+        for metric in scheme.metrics() {
+            match declared.iter().find(|(_, known)| known.name == metric.name) {
+                None => declared.push((scheme.name(), metric)),
+                Some((_, known)) if (known.merge, &known.unit) == (metric.merge, &metric.unit) => {}
+                Some((other, _)) => {
+                    let reason = format!(
+                        "{other} and {} declare the metric {:?} with another merge or unit; make them alike, or rename one",
+                        scheme.name(),
+                        metric.name
+                    );
+                    return Err(Invalid::new("scheme", reason));
+                }
+            }
+        }
+    }
+    Ok(())
 }

@@ -47,6 +47,12 @@ impl Scenario {
         let matrix = settings.network.latency_matrix.as_ref().map(|it| inputs.matrix(it)).transpose()?;
         for (name, parameters) in &settings.schemes {
             let key = format!("schemes.{name}");
+            if settings.programs.contains_key(name) {
+                return Err(Invalid::new(
+                    key,
+                    format!("a program's parameters go in programs.{name}.params"),
+                ));
+            }
             registry.build(&key, name, &keys::deserialize(&key, parameters.clone())?)?;
         }
         let scheme = own_scheme(&mut settings, inputs, registry)?;

@@ -22,6 +22,7 @@ impl Experiment {
         for warning in of_files
             .chain(of_points)
             .chain(self.cancelled_sweep())
+            .chain(self.unchosen_program())
             .chain(self.idle_keys())
             .chain(self.idle_shares())
         {
@@ -45,6 +46,15 @@ impl Experiment {
                 axis.key
             )
         })
+    }
+
+    fn unchosen_program(&self) -> Option<String> {
+        let is_chosen =
+            self.base.contains_key("scheme") || self.swept_keys().iter().any(|key| key == "scheme");
+        let name = self.base_settings().programs.into_keys().next().filter(|_| !is_chosen)?;
+        Some(format!(
+            "programs.{name} does not run unless you set scheme = {name:?}, above the first [table]"
+        ))
     }
 
     /// Keys that only count under a movement model that no point has.

@@ -131,8 +131,11 @@ impl DeliveryTally {
     }
 
     /// The delays, had each unfinished delivery arrived after so long. `None` where there is none.
-    pub fn if_unfinished_took(&self, delay: Span) -> Option<Self> {
-        let known = self.known_misses.filter(|known| known.unfinished > 0)?;
+    /// Where the causes of misses were not stored, any miss may be one, unless the network `is_lossy`.
+    pub fn if_unfinished_took(&self, delay: Span, is_lossy: bool) -> Option<Self> {
+        let unknown =
+            (!is_lossy).then(|| KnownMisses { unfinished: self.missed(), ..KnownMisses::default() });
+        let known = self.known_misses.or(unknown).filter(|known| known.unfinished > 0)?;
         let mut supposed = self.clone();
         supposed.all.direct.record_many(delay, known.unfinished);
         supposed.measuring_node.direct.record_many(delay, known.unfinished_at_measuring_node);

@@ -42,6 +42,9 @@ pub(crate) struct Load {
     /// Peers that sent over 1% more than their uplink's rate in the window, out of their burst allowance.
     #[serde(default)]
     pub overdrawn_uplinks: u64,
+    /// The most work that any queue had left from the warm-up.
+    #[serde(default)]
+    pub opening_backlog: Span,
     /// The datagrams that came to any modelled queue in the window, and those of them that waited long.
     #[serde(default)]
     pub queued: u64,
@@ -106,6 +109,7 @@ impl Load {
 
     /// Notes the queue if it was offered more than it can carry in its node's stay, whatever that work was.
     fn rate(&mut self, resource: Resource, demand: Demand, stay: Span, window: Window) {
+        self.opening_backlog = self.opening_backlog.max(demand.opening_backlog);
         let lasted = demand.busy_for() >= SHORTEST_OVERLOAD.min(window.closes().since_start() / 2);
         if demand.offered > stay + demand.allowance && lasted {
             let load = Some(demand.offered.as_secs_f64() / stay.as_secs_f64());
@@ -146,6 +150,7 @@ impl Tally for Load {
         }
         self.window += other.window;
         self.overdrawn_uplinks += other.overdrawn_uplinks;
+        self.opening_backlog = self.opening_backlog.max(other.opening_backlog);
         self.queued += other.queued;
         self.long_waits += other.long_waits;
         self.sent_to_peers += other.sent_to_peers;

@@ -9,6 +9,8 @@ use crate::units::Time;
 use crate::workload::Workload;
 
 pub(crate) const MAX_METRICS: usize = 64;
+/// No sum of such values overflows.
+const LARGEST_VALUE: f64 = 1e100;
 
 /// One metric's values, in a form that pools over repeats.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -122,7 +124,9 @@ impl<'w> MetricRecorder<'w> {
     pub fn record(&mut self, now: Time, node: NodeId, name: &str, value: f64) {
         let known = self.series.iter().position(|series| series.tally.metric.name == name);
         let refusal = match known {
-            _ if !value.is_finite() => Some(format!("its value is {value}")),
+            _ if !(0.0..=LARGEST_VALUE).contains(&value.abs()) => {
+                Some(format!("its value is {value:e}, and the limit is {LARGEST_VALUE:e}"))
+            }
             Some(_) => None,
             None if self.series.len() == MAX_METRICS => {
                 Some(format!("a scheme can have {MAX_METRICS} metrics"))

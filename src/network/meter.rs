@@ -62,6 +62,10 @@ pub(crate) struct Demand {
     pub offered: Span,
     /// What was left of the burst allowance when the window opened.
     pub allowance: Span,
+    /// How long work that came then had to wait.
+    pub opening_backlog: Span,
+    /// Whether anything has come in the window.
+    is_open: bool,
     /// The last spell without rest that began before the window closed, to the end of the work that it had by then.
     busy_since: Time,
     busy_until: Time,
@@ -79,8 +83,9 @@ impl Demand {
         }
         self.busy_until = queue.rests_from().max(now) + work;
         if now >= window.opens() {
-            if self.offered == Span::ZERO {
+            if !std::mem::replace(&mut self.is_open, true) {
                 self.allowance = queue.allowance(window.opens());
+                self.opening_backlog = queue.backlog(window.opens());
             }
             self.offered += work;
         }

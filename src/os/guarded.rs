@@ -1,72 +1,143 @@
-//! A user's process that cannot outlive this one, nor can its children.
+//! A user's process that cannot outlive this one, nor can its descendants.
 //!
-//! It joins the process group of a guard. The guard waits for the end of a pipe from this process, which comes
-//! however this process ends, and then kills the group.
+//! It is the child of a guard, which adopts whatever it leaves behind. The guard ends them all when that process ends,
+//! or this one does. It then exits as a shell would.
 
+use std::env::args_os;
+use std::fs::File;
 use std::io;
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, Command, ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::{Pid, getpgrp, getpid};
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::unistd::{Pid, dup2_stdin, dup2_stdout, getpid, getppid};
 
 use super::own_binary::own_command;
+use super::threads::spawn_thread;
+use super::tree::ProcessTree;
 
-/// The guard's hidden subcommand.
+/// The guard's hidden subcommand. Its parent's id and the user's command follow.
 pub(crate) const GUARD: &str = "__guard";
+/// The exit code where the command could not be started. The reason is then on stderr.
+pub(crate) const NOT_STARTED: u8 = 127;
+/// A signal's number is added to it.
+const KILLED: u8 = 128;
+const WATCHING_PERIOD: Duration = Duration::from_millis(100);
 
 pub(crate) fn guard() -> ExitCode {
-    _ = io::copy(&mut io::stdin(), &mut io::sink());
-    if getpgrp() == getpid() {
+    let words: Vec<_> = args_os().skip(2).collect();
+    let [parent, program, arguments @ ..] = &words[..] else { return ExitCode::FAILURE };
+    let parent = Pid::from_raw(parent.to_string_lossy().parse().unwrap_or(0));
+    let code = supervise(parent, Command::new(program).args(arguments)).unwrap_or_else(|error| {
+        let cure = match error.kind() {
+            io::ErrorKind::NotFound => "install it, or give its path, as in \"./mine\"",
+            io::ErrorKind::PermissionDenied => "make it executable, or name its interpreter first",
+            _ => "try the command there by hand",
+        };
+        let folder = std::env::current_dir().unwrap_or_default();
+        eprintln!("`{}` cannot be started in {}: {error}; {cure}", program.display(), folder.display());
+        NOT_STARTED
+    });
+    end_descendants(std::process::id());
+    ExitCode::from(code)
+}
+
+fn supervise(parent: Pid, command: &mut Command) -> io::Result<u8> {
+    #[cfg(target_os = "linux")]
+    nix::sys::prctl::set_child_subreaper(true)?;
+    let child = Pid::from_raw(command.spawn()?.id() as i32);
+    // The parent must see it when the process closes them.
+    let nothing = File::open("/dev/null")?;
+    dup2_stdin(&nothing).and_then(|()| dup2_stdout(&nothing))?;
+    spawn_thread("parent", move || {
+        while getppid() == parent {
+            std::thread::sleep(WATCHING_PERIOD);
+        }
+        end_descendants(std::process::id());
         _ = killpg(getpid(), Signal::SIGKILL);
+    })?;
+    loop {
+        match waitpid(None, Some(WaitPidFlag::WUNTRACED)) {
+            Ok(WaitStatus::Exited(id, code)) if id == child => return Ok(code as u8),
+            Ok(WaitStatus::Signaled(id, signal, _)) if id == child => return Ok(KILLED + signal as u8),
+            // A worker tells by this that the time was not the program's own.
+            Ok(WaitStatus::Stopped(..)) => _ = kill(parent, Signal::SIGCHLD),
+            Ok(_) | Err(nix::Error::EINTR) => {}
+            Err(errno) => return Err(errno.into()),
+        }
     }
-    ExitCode::FAILURE
+}
+
+/// In rounds, since one may start another meanwhile.
+fn end_descendants(root: u32) {
+    let mut tree = ProcessTree::below(root);
+    for _ in 0..1000 {
+        if tree.members().filter(|id| kill(Pid::from_raw(*id as i32), Signal::SIGKILL).is_ok()).count() == 0 {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+        tree.find_members();
+    }
 }
 
 /// Dropping it kills them all.
 pub(crate) struct Guarded {
-    pub process: Child,
-    guard: Child,
+    /// Its pipes are the user's process's.
+    pub guard: Child,
+    status: Option<ExitStatus>,
 }
 
 impl Guarded {
-    pub fn spawn(mut command: Command) -> io::Result<Self> {
-        let mut guard = own_command(GUARD)?;
-        let mut guard = guard
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()?;
-        match command.process_group(guard.id() as i32).spawn() {
-            Ok(process) => Ok(Self { process, guard }),
-            Err(error) => guard.wait().and(Err(error)),
+    /// What runs these words in this folder. Its environment and its pipes are passed on.
+    pub fn command(words: &[String], folder: &Path) -> io::Result<Command> {
+        if !folder.is_dir() {
+            let reason = format!("there is no folder {} on this host, so list its `files`", folder.display());
+            return Err(io::Error::other(reason));
         }
+        let mut command = own_command(GUARD)?;
+        command.arg(std::process::id().to_string()).args(words).current_dir(folder).process_group(0);
+        Ok(command)
     }
 
-    /// Its status, if it ends within this time.
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        Ok(Self { guard: command.spawn()?, status: None })
+    }
+
+    pub fn tree(&self) -> ProcessTree {
+        ProcessTree::below(self.guard.id())
+    }
+
+    /// The status of the user's process, if it ends within this time.
     pub fn wait_for(&mut self, patience: Duration) -> Option<ExitStatus> {
         let deadline = Instant::now() + patience;
         loop {
-            match self.process.try_wait() {
-                Ok(None) if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(1)),
-                status => return status.ok().flatten(),
+            self.status = self.guard.try_wait().ok().flatten();
+            if self.status.is_some() || Instant::now() >= deadline {
+                let signal = self.status?.code().map(|code| code - i32::from(KILLED));
+                return signal
+                    .filter(|number| (1..32).contains(number))
+                    .map(ExitStatus::from_raw)
+                    .or(self.status);
             }
+            std::thread::sleep(Duration::from_millis(1));
         }
     }
 
-    /// The guard is reaped only on drop, so the group's id cannot have gone to another.
     pub fn kill(&mut self) {
-        _ = killpg(Pid::from_raw(self.guard.id() as i32), Signal::SIGKILL);
-        _ = self.process.kill();
+        // Once the guard is reaped, its id may be another's.
+        if self.status.is_none() {
+            end_descendants(self.guard.id());
+            _ = killpg(Pid::from_raw(self.guard.id() as i32), Signal::SIGKILL);
+            self.status = self.guard.wait().ok();
+        }
     }
 }
 
 impl Drop for Guarded {
     fn drop(&mut self) {
         self.kill();
-        _ = self.process.wait();
-        _ = self.guard.wait();
     }
 }

@@ -24,7 +24,7 @@ pub(super) enum Request<'a> {
     Publish { node: NodeId, now: u64, update: UpdateLine },
     Leave { node: NodeId, now: u64 },
     Message { node: NodeId, now: u64, from: NodeId, body: &'a RawValue, updates: Vec<UpdateLine> },
-    Timer { node: NodeId, now: u64, tag: &'a RawValue },
+    Timer { node: NodeId, now: u64, tag: &'a RawValue, backlog: u64, bytes_sent: u64 },
     Unreachable { node: NodeId, now: u64, peer: NodeId },
 }
 

@@ -12,6 +12,7 @@ use super::process::Process;
 use super::settings::Program;
 use crate::geometry::Point;
 use crate::ids::NodeId;
+use crate::os::ProcessTree;
 use crate::protocol::{Action, Constants, Context, Node, Scheme, Setup, Update, View};
 use crate::units::{Bandwidth, Span, Time};
 
@@ -43,8 +44,8 @@ impl Running {
         self.process.as_ref().expect("it was launched").lock().expect("one thread calls it")
     }
 
-    pub fn id(&self) -> u32 {
-        self.process().id()
+    pub fn tree(&self) -> ProcessTree {
+        self.process().tree()
     }
 }
 
@@ -190,7 +191,11 @@ impl Node<Running> for ProgramNode {
 
     fn on_timer(&mut self, cx: &mut Cx<'_>, timer: u64) {
         let tag = self.tags.remove(&timer).unwrap_or_default();
-        self.call(cx, &Request::Timer { node: cx.id(), now: microseconds(cx.now()), tag: &tag });
+        let (backlog, bytes_sent) = (cx.backlog().as_nanos() / 1000, cx.bytes_sent());
+        self.call(
+            cx,
+            &Request::Timer { node: cx.id(), now: microseconds(cx.now()), tag: &tag, backlog, bytes_sent },
+        );
     }
 
     fn on_unreachable(&mut self, cx: &mut Cx<'_>, peer: NodeId) {

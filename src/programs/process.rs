@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{ChildStderr, ChildStdin, ChildStdout, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -13,7 +13,7 @@ use nix::sys::signal::SigSet;
 
 use super::lines::{Complaint, Effect, Request, read_effects};
 use super::settings::Program;
-use crate::os::{Guarded, spawn_thread};
+use crate::os::{Guarded, NOT_STARTED, ProcessTree, spawn_thread};
 
 /// An interpreter may be slow to start. Both limits end a run before the live engine takes a worker for frozen.
 const LONGEST_START: Duration = Duration::from_secs(12);
@@ -23,7 +23,8 @@ const GRACE: Duration = Duration::from_millis(500);
 /// Going to sleep and being woken would take longer than most answers do.
 const QUICK_ANSWER: Duration = Duration::from_micros(100);
 const MAX_LINE_BYTES: usize = 16 << 20;
-const LOG_LINES_KEPT: usize = 8;
+/// Node.js prints an error before its ten frames.
+const LOG_LINES_KEPT: usize = 20;
 /// A line is shown up to here.
 const LONGEST_QUOTE: usize = 300;
 
@@ -43,25 +44,15 @@ pub(super) struct Process {
 impl Process {
     pub fn spawn(program: &Program) -> Result<Self, String> {
         let command_line = program.settings.command_line();
-        let cannot_start = |error: io::Error| {
-            let folder = program.folder.display();
-            let cure = match error.kind() {
-                _ if !program.folder.is_dir() => {
-                    "that folder is not on this host, so list the program's `files`"
-                }
-                io::ErrorKind::NotFound => "install it, or give its path in `command`, as in \"./mine\"",
-                io::ErrorKind::PermissionDenied => "make it executable, or name its interpreter first",
-                _ => "try the command there by hand",
-            };
-            format!("`{command_line}` cannot be started in {folder}: {error}; {cure}")
-        };
-        let mut command = Command::new(&program.settings.command[0]);
+        let cannot_start = |error: io::Error| format!("`{command_line}` cannot be started: {error}");
+        let mut command =
+            Guarded::command(&program.settings.command, &program.folder).map_err(cannot_start)?;
         // Python's sets would otherwise have another order in each run.
-        command.args(&program.settings.command[1..]).current_dir(&program.folder).env("PYTHONHASHSEED", "0");
+        command.env("PYTHONHASHSEED", "0");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = Guarded::spawn(command).map_err(cannot_start)?;
+        let mut child = Guarded::spawn(&mut command).map_err(cannot_start)?;
         let (Some(input), Some(output), Some(errors)) =
-            (child.process.stdin.take(), child.process.stdout.take(), child.process.stderr.take())
+            (child.guard.stdin.take(), child.guard.stdout.take(), child.guard.stderr.take())
         else {
             unreachable!("all three are piped")
         };
@@ -76,8 +67,8 @@ impl Process {
         Ok(Self { command_line, input: Some(input), output, child, log, request, answer, chunk })
     }
 
-    pub fn id(&self) -> u32 {
-        self.child.process.id()
+    pub fn tree(&self) -> ProcessTree {
+        self.child.tree()
     }
 
     /// An error is the whole story, to follow the name of the node.
@@ -156,6 +147,9 @@ impl Process {
 
     fn ended(&mut self) -> Complaint {
         let what = match self.child.wait_for(GRACE) {
+            Some(status) if status.code() == Some(NOT_STARTED.into()) => {
+                return Complaint { what: "did not start".into(), cure: "mend `command`" };
+            }
             Some(status) => format!("ended ({status})"),
             None => "closed its input or output".into(),
         };

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use toml::Table;
+use toml::{Table, Value};
 
 use crate::invalid::Invalid;
+use crate::keys;
 use crate::protocol::Metric;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,7 +31,10 @@ impl ProgramSettings {
         }
         match &self.command[..] {
             [] => return refuse(".command", r#"give its words, as in ["python3", "mine.py"]"#.into()),
-            [only] if only.contains(' ') && !only.contains('/') => {
+            [only]
+                if only.contains(' ')
+                    && (!only.contains('/') || [" ./", " /", " -"].iter().any(|it| only.contains(it))) =>
+            {
                 let words: Vec<&str> = only.split_whitespace().collect();
                 return refuse(
                     ".command",
@@ -38,6 +42,12 @@ impl ProgramSettings {
                 );
             }
             _ => {}
+        }
+        if let Some((key, _)) = keys::flatten(&self.params).iter().find(|(_, value)| !is_json(value)) {
+            return refuse(
+                &format!(".params.{key}"),
+                "JSON has no inf, nan or date; give a number, or a text in quotes".into(),
+            );
         }
         let stays_inside = |file: &&String| {
             Path::new(file).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
@@ -60,6 +70,16 @@ impl ProgramSettings {
     /// For a message.
     pub fn command_line(&self) -> String {
         shlex::try_join(self.command.iter().map(String::as_str)).unwrap_or_else(|_| self.command.join(" "))
+    }
+}
+
+fn is_json(value: &Value) -> bool {
+    match value {
+        Value::Float(number) => number.is_finite(),
+        Value::Datetime(_) => false,
+        Value::Array(items) => items.iter().all(is_json),
+        Value::Table(table) => table.values().all(is_json),
+        _ => true,
     }
 }
 

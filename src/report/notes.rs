@@ -9,6 +9,8 @@ use crate::words::{counted, listed, rounded, share};
 
 /// With fewer deliveries, the 99.9th percentile is just the longest delay.
 const FEWEST_FOR_P999: u64 = 1000;
+/// A queue that is nearly full holds less by chance.
+const LONG_BACKLOG: Span = Span::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
@@ -96,6 +98,12 @@ fn misses(deliveries: &DeliveryTally, status: Status) -> Vec<String> {
 
 fn load(load: &Load, status: Status) -> Vec<String> {
     let mut notes = Vec::new();
+    if status == Status::Ok && load.opening_backlog > LONG_BACKLOG {
+        notes.push(format!(
+            "a queue began the window with {} s of work from the start, so the delays may be too high: raise warmup",
+            rounded(load.opening_backlog.as_secs_f64())
+        ));
+    }
     if status == Status::Ok && load.long_waits * 100 > load.queued {
         notes.push(format!(
             "{} of the datagrams waited over {} ms in modelled queues that carry their load on average: see p99_ms",

@@ -93,7 +93,8 @@ impl Requirement {
     /// Whether what arrived meets it, and what was still under way could change that.
     fn is_open_at(&self, point: &Summary) -> bool {
         let extreme = if self.comparison.0.starts_with('>') { Span::ZERO } else { HORIZON };
-        let supposed = self.supposing(point, |deliveries| deliveries.if_unfinished_took(extreme));
+        let is_lossy = point.number("network.loss_pct") > Some(0.0);
+        let supposed = self.supposing(point, |deliveries| deliveries.if_unfinished_took(extreme, is_lossy));
         self.admits(point.number(&self.column)) && supposed.is_some() && !self.admits(supposed)
     }
 
@@ -125,7 +126,10 @@ impl Requirement {
             _ if !has_figures(point) => format!("it is {}", point.status),
             Some(value) if self.is_open_at(point) => format!(
                 "what arrived has {value}, but {} unfinished when the run ended, and could change that; raise drain",
-                counted(point.number("unfinished").unwrap_or_default(), "delivery was", "deliveries were")
+                match point.number("unfinished") {
+                    Some(count) => counted(count, "delivery was", "deliveries were"),
+                    None => "its misses may have been".into(),
+                }
             ),
             Some(value) => match self.met_without_lateness(point) {
                 Some(without) => format!(
@@ -144,15 +148,24 @@ impl Requirement {
 
     /// A sentence for each requirement that a point does not meet.
     pub fn breaches(results: &Results) -> Vec<String> {
+        Self::breaches_where(results, |_, _| true)
+    }
+
+    fn breaches_where(results: &Results, applies: fn(&Self, &Summary) -> bool) -> Vec<String> {
         let requirements = Self::all_of(results);
         let pairs = results
             .summaries
             .iter()
             .flat_map(|point| requirements.iter().map(move |requirement| (point, requirement)));
         pairs
-            .filter(|(point, requirement)| !requirement.is_met_by(point))
+            .filter(|(point, requirement)| !requirement.is_met_by(point) && applies(requirement, point))
             .map(|(point, requirement)| format!("{} {}", point.title(), requirement.breach_by(point)))
             .collect()
+    }
+
+    /// The same for those alone that fail through the way they were measured.
+    pub(super) fn doubtful_breaches(results: &Results) -> Vec<String> {
+        Self::breaches_where(results, Self::may_be_met_by)
     }
 
     /// Whether any of them puts a bound on the misses.

@@ -10,9 +10,10 @@ use super::cutoff::Cutoff;
 use super::engine::{Engine, Job, Outcome};
 use super::progress::Progress;
 use crate::engine::Stopped;
+use crate::experiment::{InputCopy, Scenario};
 use crate::measure::RunOutput;
 use crate::report::{self, Results};
-use crate::store::{PointInfo, Record, Writer, keep_fuller_report};
+use crate::store::{LEFT_OUT, PointInfo, Record, Writer, keep_fuller_report};
 
 /// Simulated passes can end faster than their figures are worth drawing.
 const SHORTEST_REDRAW: Duration = Duration::from_secs(5);
@@ -54,7 +55,18 @@ impl Session {
     /// What to tell the user before a resumed folder is written to.
     pub fn prepare(&self) -> Result<Vec<String>> {
         let kept = keep_fuller_report(&self.writer.folder, self.results.run_count())?;
-        Ok(self.results.left_out.iter().chain(&self.writer.unlocked).cloned().chain(kept).collect())
+        let moved = (!self.results.left_out.is_empty()).then(|| {
+            format!("a record that is left out goes to a folder {LEFT_OUT}-N before its run is repeated")
+        });
+        Ok(self
+            .results
+            .left_out
+            .iter()
+            .chain(&self.writer.unlocked)
+            .cloned()
+            .chain(moved)
+            .chain(kept)
+            .collect())
     }
 
     pub(super) fn is_live(&self) -> bool {
@@ -84,6 +96,12 @@ impl Session {
                 progress.skip(weight);
                 return ControlFlow::Continue(());
             };
+            let result = ensure_unedited(&job.point.scenario, &writer.manifest.inputs).and(result);
+            if results.record(job.point.index, job.repeat).is_none()
+                && let Err(error) = writer.set_aside(job.point.index, job.repeat)
+            {
+                return ControlFlow::Break(Err(error));
+            }
             let gave_up = matches!(result, Err(Stopped::GaveUp(_)));
             let mut record = Record {
                 experiment_sha256: writer.manifest.experiment_sha256.clone(),
@@ -153,5 +171,15 @@ impl Session {
             report::publish(&writer.folder, &results)?;
         }
         Ok(results)
+    }
+}
+
+/// Each run starts a program anew from the user's own files, which must still be those that the folder keeps.
+fn ensure_unedited(scenario: &Scenario, inputs: &[InputCopy]) -> Result<(), Stopped> {
+    match inputs.iter().find(|input| input.is_of_program(scenario.scheme.name()) && input.has_changed()) {
+        Some(input) => {
+            Err(Stopped::GaveUp(format!("{} was changed during the sweep", input.original.display())))
+        }
+        None => Ok(()),
     }
 }

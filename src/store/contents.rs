@@ -8,16 +8,19 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::files::{read_json, write_atomically};
-use super::manifest::Manifest;
+use super::manifest::{MANIFEST, Manifest};
 use super::record::{Record, file_name};
 use super::{membership, migration};
-use crate::experiment::{BadInput, Plan};
+use crate::experiment::{BadInput, COPIES, Plan};
 use crate::measure::Scene;
 use crate::words::{listed, several};
 
 pub(crate) const EXPERIMENT: &str = "experiment.toml";
 pub(crate) const RUNS_TABLE: &str = "runs.csv";
 pub(super) const RUNS: &str = "runs";
+/// How the names of two kinds of folder begin, which keep what would otherwise be replaced.
+pub(crate) const LEFT_OUT: &str = "left-out";
+const EARLIER_REPORT: &str = "report-of";
 const MOST_FILES_NAMED: usize = 5;
 
 pub(crate) struct Contents {
@@ -41,13 +44,16 @@ impl Contents {
 
         let mut contents = Self { manifest, records: Vec::new(), left_out: Vec::new(), lacking: Vec::new() };
         let plan = Plan::of_stored(&folder.join(EXPERIMENT));
+        // The file may have been edited since the manifest was written.
+        let fingerprint =
+            contents.manifest.fingerprint(&fs::read_to_string(folder.join(EXPERIMENT)).unwrap_or_default());
         if let Err(error) = &plan {
             contents
                 .lacking
                 .push(format!("records from elsewhere cannot be told from the folder's own: {error}"));
         }
         for name in names.iter().filter(|name| stem_of(name, "json").is_some()) {
-            match contents.read_record(&folder.join(RUNS).join(name), plan.as_ref().ok()) {
+            match contents.read_record(&folder.join(RUNS).join(name), &fingerprint, plan.as_ref().ok()) {
                 Ok(record) => contents.records.push(record),
                 Err(error) => contents.left_out.push(format!("{error:#}")),
             }
@@ -57,7 +63,7 @@ impl Contents {
         Ok(contents)
     }
 
-    fn read_record(&self, path: &Path, plan: Option<&Plan>) -> Result<Record> {
+    fn read_record(&self, path: &Path, fingerprint: &str, plan: Option<&Plan>) -> Result<Record> {
         let mut json: Value = read_json(path)?;
         migration::upgrade_record(&mut json);
         let record: Record =
@@ -65,9 +71,7 @@ impl Contents {
         let own_name = file_name(record.point.index, record.repeat, "json");
         let objection = if !path.ends_with(&own_name) {
             Some(format!("it holds the run that {own_name} is for"))
-        } else if record.experiment_sha256.is_some()
-            && record.experiment_sha256 == self.manifest.experiment_sha256
-        {
+        } else if record.experiment_sha256.as_deref() == Some(fingerprint) {
             None
         } else {
             plan.and_then(|plan| membership::objection(&record, &self.manifest, plan))
@@ -134,7 +138,7 @@ pub(crate) fn keep_fuller_report(folder: &Path, runs: usize) -> Result<Option<St
     if had <= runs {
         return Ok(None);
     }
-    let copy = folder.join(format!("report-of-{had}-runs"));
+    let copy = folder.join(format!("{EARLIER_REPORT}-{had}-runs"));
     fs::create_dir_all(&copy).with_context(|| format!("cannot make {}", copy.display()))?;
     for entry in fs::read_dir(folder)? {
         let (name, path) = entry.map(|entry| (entry.file_name(), entry.path()))?;
@@ -147,6 +151,16 @@ pub(crate) fn keep_fuller_report(folder: &Path, runs: usize) -> Result<Option<St
         several(had, "run"),
         copy.display()
     )))
+}
+
+/// Whether a result folder keeps the file, among its inputs, its runs or what it has set aside.
+pub(crate) fn is_kept(file: &Path) -> bool {
+    let is_store = |inner: &Path| {
+        let name = inner.file_name().unwrap_or_default().to_string_lossy();
+        [COPIES, RUNS, LEFT_OUT, EARLIER_REPORT].iter().any(|start| name.starts_with(start))
+            && [MANIFEST, EXPERIMENT].iter().all(|own| inner.with_file_name(own).exists())
+    };
+    file.canonicalize().is_ok_and(|file| file.ancestors().skip(1).any(is_store))
 }
 
 /// The picture of a point's first repeat.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::files::read_json;
 use super::migration;
@@ -114,6 +115,16 @@ impl Manifest {
         serde_json::from_value(json).with_context(|| format!("{has_format}, but is damaged"))
     }
 
+    /// What `experiment_sha256` is for this text of experiment.toml.
+    pub(super) fn fingerprint(&self, experiment: &str) -> String {
+        let mut hash = Sha256::new_with_prefix(experiment).chain_update(&self.engine);
+        hash.update([u8::from(self.capacity_ceiling.is_some())]);
+        for input in &self.inputs {
+            hash.update(&input.sha256);
+        }
+        hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
     /// Why this sweep's runs would not be of one kind with the stored ones, as far as is known before the start.
     pub(super) fn change_since(&self, stored: &Self) -> Option<String> {
         let mut inputs = self.inputs.iter().zip(&stored.inputs);
@@ -150,7 +161,7 @@ impl Manifest {
         self.machines.retain(|now| !stored.machines.iter().any(|then| is_same(now, then)));
         self.machines.splice(..0, stored.machines);
         self.started = stored.started;
-        self.experiment_sha256 = stored.experiment_sha256.or(self.experiment_sha256.take());
+
         Ok(())
     }
 }

@@ -8,7 +8,9 @@ mod migration;
 mod record;
 mod writer;
 
-pub(crate) use contents::{Contents, EXPERIMENT, RUNS_TABLE, keep_fuller_report, read_scene};
+pub(crate) use contents::{
+    Contents, EXPERIMENT, LEFT_OUT, RUNS_TABLE, is_kept, keep_fuller_report, read_scene,
+};
 pub(crate) use files::{file_stem_for, write_atomically};
 pub(crate) use manifest::{MANIFEST, Manifest, program_name};
 pub(crate) use record::{PROBES_PER_SEARCH, PointInfo, Record};

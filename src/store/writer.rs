@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 use toml::Table;
 
-use super::contents::{EXPERIMENT, RUNS};
+use super::contents::{EXPERIMENT, LEFT_OUT, RUNS};
 use super::files::{is_partial, write_atomically};
 use super::manifest::{self, MANIFEST, Manifest};
 use super::record::{self, Record};
@@ -66,7 +65,7 @@ impl Writer {
             lock_file.map_err(|error| BadInput(format!("cannot write in {}: {error}", folder.display())))?;
         let unlocked = lock(&lock_file, folder)?;
         let text = toml::to_string(experiment)?;
-        manifest.experiment_sha256 = Some(fingerprint(&manifest, &text));
+        manifest.experiment_sha256 = Some(manifest.fingerprint(&text));
         // Another process may have come and gone between the check and the lock.
         match Manifest::read(folder) {
             Ok(stored) if resume => {
@@ -81,6 +80,24 @@ impl Writer {
         fs::create_dir_all(folder.join(RUNS))
             .with_context(|| format!("cannot make {}", folder.join(RUNS).display()))?;
         Ok(Self { folder: folder.into(), manifest, unlocked, _lock: lock_file })
+    }
+
+    /// Moves a run's files, if it has a record, out of the way of its next attempt.
+    pub fn set_aside(&self, point: usize, repeat: u32) -> Result<()> {
+        let names =
+            ["hlog", "scene.json", "json"].map(|extension| record::file_name(point, repeat, extension));
+        let runs = self.folder.join(RUNS);
+        if !runs.join(&names[2]).exists() {
+            return Ok(());
+        }
+        let mut places = (1..).map(|number| self.folder.join(format!("{LEFT_OUT}-{number}")));
+        let place = places.find(|place| !place.join(&names[2]).exists()).unwrap_or_default();
+        for name in names.iter().filter(|name| runs.join(name).exists()) {
+            fs::create_dir_all(&place)
+                .and_then(|()| fs::rename(runs.join(name), place.join(name)))
+                .with_context(|| format!("cannot move {name} to {}", place.display()))?;
+        }
+        Ok(())
     }
 
     /// The record goes last, so that one that exists has its log and its picture.
@@ -108,15 +125,6 @@ fn cannot_resume(folder: &Path, change: &str) -> BadInput {
         "cannot resume {}: {change}; undo the change, or choose another --out",
         folder.display()
     ))
-}
-
-fn fingerprint(manifest: &Manifest, experiment: &str) -> String {
-    let mut hash = Sha256::new_with_prefix(experiment).chain_update(&manifest.engine);
-    hash.update([u8::from(manifest.capacity_ceiling.is_some())]);
-    for input in &manifest.inputs {
-        hash.update(&input.sha256);
-    }
-    hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn remove_partial_files(folder: &Path) -> Result<()> {

@@ -124,7 +124,7 @@ fn conform_fails_a_program_that_drops_or_draws_its_own_chance() {
         ("self.deliver(update)", "self.id == 2 or self.deliver(update)", "were missed"),
         (
             "[SERVER], updates=[update]",
-            "[SERVER], 0, [update], size=random.randrange(500)",
+            "[SERVER], None, [update], size=random.randrange(500)",
             "from one seed differ",
         ),
     ] {
@@ -166,12 +166,13 @@ fn each_fails_only_its_own_run(engine: &str, cases: &[(&str, &[&str])]) {
 }
 
 const THE_LINE: &str = r#"It was sent `{"type":"publish""#;
-const QUICK_FAULTS: [(&str, &[&str]); 7] = [
+const QUICK_FAULTS: [(&str, &[&str]); 8] = [
     ("crash", &["exit status: 3", THE_LINE, "last words", "Likely cure"]),
     ("chatter", &["is not JSON", THE_LINE, "wrote `hello there`", "last words", "to stderr"]),
     ("long", &["over 16 MiB", THE_LINE, "last words", "newline"]),
     ("forged", &["12345, which never reached this node", THE_LINE, "last words", "\"updates\""]),
     ("misspelt", &["did you mean \"deliver\"", THE_LINE]),
+    ("huge", &["its value is 1e308"]),
     ("two-lines", &["more than one line"]),
     ("stranger", &["peer 999, which is no node"]),
 ];
@@ -225,4 +226,47 @@ fn a_missing_program_fails_its_run_and_only_a_run_starts_one() {
         sandbox.exits(0, command);
         assert!(!sandbox.path("started").exists() && !sandbox.path("sim/started").exists(), "{command}");
     }
+}
+
+#[test]
+fn a_program_that_is_edited_during_a_sweep_ends_it() {
+    let Some(sandbox) = with_the_python_scheme() else { return };
+    edit_scheme(
+        &sandbox,
+        "HEADER_BYTES = 32",
+        "HEADER_BYTES = 32\nprint('loaded')\nopen(__file__, 'a').write('#')",
+    );
+    let outcome = sandbox.exits(1, "run python.toml --engine sim --jobs 1 --out out");
+    assert!(outcome.stderr.contains("python_scheme.py was changed during the sweep"), "{outcome:?}");
+    assert!(
+        outcome.stderr.contains("mine: loaded") && outcome.stderr.contains("another --out"),
+        "{outcome:?}"
+    );
+}
+
+#[test]
+fn a_live_servers_cpu_includes_its_programs() {
+    let Some(sandbox) = with_the_python_scheme() else { return };
+    let spin = "import time; end = time.process_time() + 0.002\n            while time.process_time() < end: pass\n            recipients = self.who";
+    edit_scheme(&sandbox, "recipients = self.who", spin);
+    sandbox.exits(0, &format!("run {ONE_POINT} --out out"));
+    // A hundred events a second, at 2 ms each.
+    assert!(number(&sandbox.table("out/summary.csv")[0], "server_cpu_pct") > 15.0);
+}
+
+#[test]
+fn slips_in_a_programs_table_are_named() {
+    let sandbox = Sandbox::new();
+    let check = |code, text: &str| {
+        sandbox.write("e.toml", format!("programs.a.command = ['true']\n{text}"));
+        sandbox.exits(code, "check e.toml").stderr
+    };
+    assert!(check(0, "").contains("does not run unless you set scheme"));
+    assert_eq!(check(0, "scheme = 'server'\nprograms.a.metrics.queue = {}\nfigure.y = ['queue']"), "");
+    assert!(check(2, "schemes.a.size = 3").contains("programs.a.params"));
+    assert!(check(2, "programs.a.params.most = [inf]").contains("JSON has no inf"));
+    assert!(check(2, "programs.b.command = ['node ./b.js']").contains("no shell splits it"));
+    let clash = "sweep.scheme = ['a', 'b']\nprograms.a.metrics.queue.merge = 'max'
+        programs.b = { command = ['true'], metrics.queue.merge = 'sum' }";
+    assert!(check(2, clash).contains("another merge or unit"));
 }

@@ -208,3 +208,30 @@ fn a_low_limit_on_processes_is_named() {
         );
     }
 }
+
+#[test]
+fn resuming_an_edited_experiment_pools_nothing_of_the_old_one_and_keeps_its_records() {
+    let sandbox = stored();
+    let record = sandbox.read("out/runs/point-0004-repeat-000.json");
+    let edited = sandbox.read("out/experiment.toml").replace(r#"delay = "20ms""#, r#"delay = "80ms""#);
+    sandbox.write("out/experiment.toml", edited.replace("repeats = 2", "repeats = 3"));
+    let warnings = sandbox.exits(0, "run out/experiment.toml --engine sim --out out --resume").stderr;
+    assert!(
+        warnings.contains(r#"its network.delay is "20ms""#) && warnings.contains("left-out"),
+        "{warnings}"
+    );
+    assert_eq!(sandbox.table("out/summary.csv")[4]["mean_ms"], "160");
+    assert_eq!(sandbox.read("out/left-out-1/point-0004-repeat-000.json"), record);
+}
+
+#[test]
+fn an_export_replaces_nothing_that_a_folder_keeps() {
+    let sandbox = stored();
+    for kept in ["out/inputs/rtt.csv", "out/report-of-20-runs/summary.csv"] {
+        sandbox.write(kept, "kept");
+        sandbox.exits(2, &format!("export out -o {kept}"));
+        assert_eq!(sandbox.read(kept), "kept");
+    }
+    sandbox.write("out/mine/table.csv", "an earlier export");
+    sandbox.exits(0, "export out -o out/mine/table.csv");
+}

@@ -168,3 +168,26 @@ fn a_peer_that_shows_nothing_knows_nothing_and_ghosts_are_counted() {
     assert!(consistency[0] == 100.0 && (30.0..70.0).contains(&consistency[1]), "{consistency:?}");
     assert!(ghosts[0] == 0.0 && ghosts[2] > 50.0, "{ghosts:?}");
 }
+
+#[test]
+fn a_backlog_from_the_start_is_told_and_a_longer_warmup_mends_it() {
+    let sandbox = Sandbox::new();
+    let run = "run vsm-scale --engine sim --set repeats=1 --set peers=60 --set world.peers_per_km2=200 \
+        --set 'network.classes=[{share_pct=100,uplink=\"16kbit/s\"}]'";
+    assert!(sandbox.exits(0, &format!("{run} --out short")).stderr.contains("raise warmup"));
+    assert!(!sandbox.exits(0, &format!("{run} --set warmup=60s --out long")).stderr.contains("raise warmup"));
+}
+
+#[test]
+fn misses_of_unknown_cause_keep_a_delay_requirement_from_being_met() {
+    let sandbox = Sandbox::new();
+    let run = "run quick --engine sim --set scheme=server --set peers=100 --set network.delay=200ms --set drain=0s \
+        --require 'p99_ms < 500' --out out";
+    sandbox.exits(1, run);
+    assert!(sandbox.read("out/report.html").contains("unfinished when the run ended"));
+    let record = "out/runs/point-0000-repeat-000.json";
+    sandbox.write(record, sandbox.read(record).replace("known_misses", "not_stored"));
+    assert!(
+        sandbox.exits(1, &format!("{run} --resume")).stderr.contains("its misses may have been unfinished")
+    );
+}

@@ -11,7 +11,8 @@ for text in sys.stdin:
     answer = "[]"
     if line["type"] == "init":
         fault = line["params"]["fault"]
-        subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)", "grandchild"], stdout=subprocess.DEVNULL)
+        sleeper = [sys.executable, "-c", "import time; time.sleep(600)", "grandchild"]
+        subprocess.Popen(sleeper, stdout=subprocess.DEVNULL, start_new_session=True)
         if fault == "no-flush":
             print(answer)
             continue
@@ -26,6 +27,7 @@ for text in sys.stdin:
             "long": "x" * (17 << 20),
             "forged": '[{"type": "deliver", "id": 12345}]',
             "misspelt": '[{"type": "delivr", "id": 1}]',
+            "huge": '[{"type": "metric", "name": "big", "value": 1e308}]',
             "two-lines": "[]\n[]",
             "stranger": '[{"type": "send", "to": [999]}]',
         }[fault]

@@ -200,7 +200,10 @@ fn delay_grows(points: &Selection<'_>) -> Result<Finding, Gap> {
             let large = at_or_cut(points, scheme, peers)?;
             if large.status == Status::Ok {
                 let ratio = Estimate::of_ratio(points, large, small)?;
-                let evidence = format!("from 25 to {peers} peers, {scheme} takes {ratio} times as long");
+                let evidence = format!(
+                    "from 25 to {peers} peers, {scheme} takes {ratio} times as long{}",
+                    large.misses()
+                );
                 return Ok(Finding { holds: ratio.is_at_least(1.2), evidence });
             }
         }

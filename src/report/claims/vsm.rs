@@ -8,7 +8,7 @@ use super::selection::{Gap, Selection, measured, only, trusted};
 use crate::measure::{DOUBLE_FAILURE_WINDOW, StateTally, Status, Tally};
 use crate::report::columns::Field;
 use crate::report::results::Summary;
-use crate::words::rounded;
+use crate::words::{percentage, rounded};
 
 const AGGREGATORS: &str = "schemes.vsm.aggregators";
 const OBJECT_KEYS: [&str; 3] = ["objects.count", "objects.update_rate", "objects.trade_rate"];
@@ -17,7 +17,7 @@ const SIZES: &[&str] = &["scheme", "peers"];
 const CROWDS: &[&str] = &["scheme", "peers", AGGREGATORS, "movement.model", "movement.hotspots.share_pct"];
 const CHURN: &[&str] = &["scheme", "peers", "movement.model", "churn.mean_session"];
 
-pub(super) const PAPER: Paper = Paper { claims: CLAIMS, aside: |_| None, calibration: |_, _, _| None };
+pub(super) const PAPER: Paper = Paper { claims: CLAIMS, aside: misses, calibration: |_, _, _| None };
 
 #[rustfmt::skip]
 const CLAIMS: &[Claim] = &[
@@ -27,6 +27,14 @@ const CLAIMS: &[Claim] = &[
     claim("v4", "State survives the failure of an arbitrator or an aggregator", Basis::Predicted, CHURN, state_survives),
     claim("v5", "The gateway stays light", Basis::Predicted, CHURN, gateway_stays_light),
 ];
+
+/// No verdict may hide them.
+fn misses(selection: &Selection<'_>) -> Option<String> {
+    let kept_up = selection.of_scheme("vsm").filter(|point| point.status == Status::Ok);
+    let most = kept_up.filter_map(|point| point.number("missed_pct")).fold(0.0, f64::max);
+    (most > 0.0)
+        .then(|| format!(". Where it keeps up, vsm misses up to {} of its deliveries", percentage(most)))
+}
 
 fn has(point: &Summary, key: &str, value: &str) -> bool {
     point.field(key) == Field::text(value)
@@ -61,11 +69,13 @@ fn counterpart<'r>(
 fn takes_three_hops(selection: &Selection<'_>) -> Result<Finding, Gap> {
     let points =
         points_with(selection, "events in the AoI", |point| has(point, "events.placement", "in-aoi"))?;
-    let shares = points.iter().map(|point| Ok((measured(point, "within_3_hops_pct")?, point)));
+    let share =
+        |point| Ok(measured(point, "within_3_hops_pct")? * (1.0 - measured(point, "missed_pct")? / 100.0));
+    let shares = points.iter().map(|point| Ok((share(point)?, point)));
     let shares = shares.collect::<Result<Vec<_>, Gap>>()?;
     let (least, point) = shares.iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are points");
     let evidence = format!(
-        "at the worst of {} points, {}% of deliveries take at most three hops ({}); the rule is over half",
+        "at the worst of {} points, {}% of the expected deliveries arrive within three hops ({}); the rule is over half",
         shares.len(),
         (least * 10.0).floor() / 10.0,
         point.title()

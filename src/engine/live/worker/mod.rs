@@ -29,6 +29,7 @@ use super::control::{Counts, Instruction, Progress, Totals, WorkerMessage, Worke
 use super::system::{self, Alarm};
 use crate::engine::station::Fault;
 use crate::ids::NodeId;
+use crate::os::ProcessTree;
 use crate::protocol::Observation;
 use crate::registry::{Registry, SchemeSpec};
 use crate::units::{Span, Time};
@@ -75,12 +76,15 @@ pub(super) fn main(registry: &Registry) -> ExitCode {
 struct CpuMeter {
     due: Time,
     readings: Vec<Span>,
+    /// Its time counts too.
+    program: Option<ProcessTree>,
 }
 
 impl CpuMeter {
     fn read_if_due(&mut self, now: Time, window: Window) {
         while self.due <= now {
-            self.readings.push(clock::process_cpu());
+            self.readings
+                .push(clock::process_cpu() + self.program.as_mut().map_or(Span::ZERO, ProcessTree::cpu));
             let next = (self.due + Span::from_secs(1)).min(window.closes());
             self.due = if next > self.due { next } else { Time::NEVER };
         }
@@ -125,8 +129,8 @@ impl<'l> Worker<'l> {
         let is_server = stations.iter().any(|station| station.setup.id == NodeId::SERVER);
         let first = &stations[0].setup;
         let factory = scheme.start(&first.constants).map_err(|reason| Fault::at_start(first.id, &reason))?;
-        let (mut nodes, stopwatch) =
-            (Nodes::new(&*factory, stations)?, Stopwatch::new(factory.process_id())?);
+        let program = factory.processes();
+        let (mut nodes, stopwatch) = (Nodes::new(&*factory, stations)?, Stopwatch::new(program.as_ref())?);
         let clock = loop {
             match control.wait()? {
                 Instruction::Actions { actions, until } => nodes.schedule(actions, until),
@@ -159,7 +163,11 @@ impl<'l> Worker<'l> {
             next_report: settled.min(Time::START + phase_in(report_period)),
             settled,
             listening: false,
-            cpu: CpuMeter { due: if is_server { window.opens() } else { Time::NEVER }, readings: Vec::new() },
+            cpu: CpuMeter {
+                due: if is_server { window.opens() } else { Time::NEVER },
+                readings: Vec::new(),
+                program,
+            },
         })
     }
 

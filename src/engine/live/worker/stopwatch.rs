@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 
 use crate::engine::live::clock::{self, Nanos};
 use crate::engine::live::system::{self, StopWatcher};
+use crate::os::ProcessTree;
 use crate::units::Span;
 
 /// A shorter call is not worth two system calls, and is the node's own.
@@ -28,8 +29,8 @@ pub(super) struct Stopwatch {
 }
 
 impl Stopwatch {
-    pub fn new(program: Option<u32>) -> io::Result<Self> {
-        let processes = program.into_iter().flat_map(|id| [id, std::process::id()]);
+    pub fn new(program: Option<&ProcessTree>) -> io::Result<Self> {
+        let processes = program.into_iter().flat_map(|tree| tree.members().chain([std::process::id()]));
         let statistics = processes.flat_map(|id| File::open(format!("/proc/{id}/schedstat"))).collect();
         Ok(Self { recent: None, stops: StopWatcher::new()?, statistics })
     }

@@ -72,6 +72,7 @@ fn state(run: &mut Measurements) -> &mut StateTally {
 fn v1_needs_over_half_at_every_point() {
     assert_verdict("v1", SCALE, &[], |_| {}, YES);
     assert_verdict("v1", SCALE, &[("peers", "100")], |run| run.deliveries.all.within_3_hops = 50, NO);
+    assert_verdict("v1", SCALE, &[("peers", "100")], |run| run.deliveries.expected *= 2, NO);
     assert_verdict("v1", SCALE, &[("peers", "100")], deliver_nothing, OPEN);
     assert_verdict("v1", &SCALE.replace("\"in-aoi\"", "\"anywhere\""), &[], |_| {}, OPEN);
 }

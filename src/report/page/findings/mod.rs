@@ -31,7 +31,8 @@ pub(super) fn of(layout: &Layout, verdicts: &[Verdict]) -> Vec<String> {
 fn of_sweep(layout: &Layout) -> Vec<String> {
     let mut findings: Vec<String> = requirements(layout).into_iter().collect();
     let hollow_passes = Requirement::hollow_passes(layout.results).into_iter().take(MOST_SERIES);
-    findings.extend(hollow_passes.map(|warning| warning + "."));
+    let doubtful = Requirement::doubtful_breaches(layout.results).into_iter().take(MOST_SERIES);
+    findings.extend(doubtful.chain(hollow_passes).map(|warning| warning + "."));
     // The best of some series is not the best of all.
     if layout.left_out == 0 {
         findings.extend(ranking::survivor(layout).into_iter().chain(ranking::contest(layout)));

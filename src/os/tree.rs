@@ -1,0 +1,54 @@
+//! A process's descendants, and what they use.
+
+use rustc_hash::FxHashMap;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+
+use crate::units::Span;
+
+pub(crate) struct ProcessTree {
+    system: System,
+    root: Pid,
+    members: Vec<Pid>,
+    cpu_ms: FxHashMap<Pid, u64>,
+}
+
+impl ProcessTree {
+    pub fn below(root: u32) -> Self {
+        let (system, root) = (System::new(), Pid::from_u32(root));
+        let mut tree = Self { system, root, members: Vec::new(), cpu_ms: FxHashMap::default() };
+        tree.find_members();
+        tree
+    }
+
+    /// It reads every process of the host.
+    pub fn find_members(&mut self) {
+        self.system.refresh_processes_specifics(
+            ProcessesToUpdate::All,
+            true,
+            ProcessRefreshKind::nothing().without_tasks(),
+        );
+        let processes = self.system.processes();
+        let (mut found, mut searched) = (vec![self.root], 0);
+        while let Some(&parent) = found.get(searched) {
+            found.extend(processes.values().filter(|it| it.parent() == Some(parent)).map(|it| it.pid()));
+            searched += 1;
+        }
+        found.remove(0);
+        found.retain(|id| processes.get(id).is_some_and(|it| it.status() != ProcessStatus::Zombie));
+        self.members = found;
+    }
+
+    /// Those that were alive when it last looked.
+    pub fn members(&self) -> impl Iterator<Item = u32> {
+        self.members.iter().map(|id| id.as_u32())
+    }
+
+    /// Since they started. One that has ended counts as far as it was last seen.
+    pub fn cpu(&mut self) -> Span {
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu();
+        self.system.refresh_processes_specifics(ProcessesToUpdate::Some(&self.members), true, wanted);
+        let alive = self.members.iter().filter_map(|id| self.system.process(*id));
+        self.cpu_ms.extend(alive.map(|process| (process.pid(), process.accumulated_cpu_time())));
+        Span::from_millis(self.cpu_ms.values().sum())
+    }
+}
