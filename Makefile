@@ -1,5 +1,6 @@
 # make reproduce-fig4 [ENGINE=sim] [REPEATS=1] [CLUSTER=lab.toml] [OUT=folder] [ARGS='--set peers=100']
 # make reproduce-vsm takes the same, simulates unless ENGINE=live, and fills a folder in OUT for each experiment.
+# make compare-brokers takes them too, but for ENGINE.
 
 CARGO ?= cargo
 PEERBENCH = $(CARGO) run --release --locked --quiet --bin peerbench --
@@ -8,13 +9,16 @@ PEERBENCH = $(CARGO) run --release --locked --quiet --bin peerbench --
 export ENGINE REPEATS CLUSTER OUT
 OPTIONS = $${ENGINE:+--engine="$$ENGINE"} $${REPEATS:+--set=repeats="$$REPEATS"} $${CLUSTER:+--cluster="$$CLUSTER"} $(ARGS)
 
-.PHONY: bench build reproduce-fig4 reproduce-fig5 reproduce-vsm sensitivity static test
+.PHONY: bench build compare-brokers reproduce-fig4 reproduce-fig5 reproduce-vsm sensitivity static test
 
 build:
 	$(CARGO) build --release --locked
 
 reproduce-fig4 reproduce-fig5: reproduce-%: build
 	@$(PEERBENCH) run $* $(OPTIONS) $${OUT:+--out="$$OUT"}
+
+compare-brokers: build
+	@$(PEERBENCH) run brokers $(OPTIONS) $${OUT:+--out="$$OUT"}
 
 # A cluster is of use only to the live engine.
 reproduce-vsm: build
@@ -50,6 +54,6 @@ RUST_TEST_THREADS ?= 4
 test:
 	RUST_TEST_THREADS=$(RUST_TEST_THREADS) $(CARGO) test --locked
 
-# BENCH names the groups to run, of sim, programs, live and figures. Together they take half an hour.
+# BENCH names the groups to run, of sim, programs, live, brokers and figures. Together they take half an hour.
 bench:
 	$(CARGO) bench --locked --bench targets -- $(BENCH)

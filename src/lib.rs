@@ -25,6 +25,7 @@ mod report;
 mod runner;
 mod schemes;
 mod store;
+mod targets;
 #[cfg(test)]
 mod testing;
 

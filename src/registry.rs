@@ -8,16 +8,21 @@ use toml::{Table, Value};
 use crate::invalid::Invalid;
 use crate::keys;
 use crate::os::ProcessTree;
-use crate::programs::Program;
+use crate::programs::{Program, command_line};
 use crate::protocol::{Constants, Endpoint, Metric, NodeRuntime, Scheme, Setup};
 use crate::random::Seed;
+use crate::targets::Target;
 
-/// A scheme of any type or language, with its parameters filled in.
+/// A scheme of any type or language, or a real server, with its parameters filled in.
 pub(crate) trait AnyScheme: Send + Sync {
     fn name(&self) -> &str;
-    fn title(&self) -> &'static str;
+    fn title(&self) -> &'static str {
+        ""
+    }
     fn metrics(&self) -> Vec<Metric>;
-    fn validate(&self, setup: &Setup) -> Result<(), Invalid>;
+    fn validate(&self, _: &Setup) -> Result<(), Invalid> {
+        Ok(())
+    }
     fn describe(&self, setup: &Setup) -> Vec<(String, String)>;
     fn spec(&self) -> SchemeSpec;
     /// Makes it ready for one run in this process, or says why it cannot be.
@@ -43,6 +48,7 @@ pub(crate) enum SchemeSpec {
         parameters: Table,
     },
     Program(Program),
+    Target(Box<Target>),
 }
 
 impl SchemeSpec {
@@ -50,6 +56,7 @@ impl SchemeSpec {
         match self {
             Self::Registered { name, parameters } => registry.build("scheme", &name, &parameters),
             Self::Program(program) => Ok(Arc::new(program)),
+            Self::Target(target) => Ok(Arc::new(*target)),
         }
     }
 }
@@ -100,20 +107,12 @@ impl AnyScheme for Program {
         &self.name
     }
 
-    fn title(&self) -> &'static str {
-        ""
-    }
-
     fn metrics(&self) -> Vec<Metric> {
         self.settings.declared_metrics()
     }
 
-    fn validate(&self, _: &Setup) -> Result<(), Invalid> {
-        Ok(())
-    }
-
     fn describe(&self, _: &Setup) -> Vec<(String, String)> {
-        vec![("program".into(), self.settings.command_line())]
+        vec![("program".into(), command_line(&self.settings.command))]
     }
 
     fn spec(&self) -> SchemeSpec {
@@ -132,6 +131,28 @@ impl NodeFactory for crate::programs::Running {
 
     fn processes(&self) -> Option<ProcessTree> {
         Some(self.tree())
+    }
+}
+
+impl AnyScheme for Target {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn metrics(&self) -> Vec<Metric> {
+        self.settings.program().declared_metrics()
+    }
+
+    fn describe(&self, _: &Setup) -> Vec<(String, String)> {
+        Target::describe(self)
+    }
+
+    fn spec(&self) -> SchemeSpec {
+        SchemeSpec::Target(Box::new(self.clone()))
+    }
+
+    fn start(self: Arc<Self>, _: &Constants) -> Result<Box<dyn NodeFactory>, String> {
+        Err("a real server has no nodes to call".into())
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! `cargo bench -- sim live figures` names the groups to run; all by default.
 
+mod brokers;
 mod command;
 mod heap;
 mod live;
@@ -15,10 +16,11 @@ use self::scorecard::Scorecard;
 
 type Group = (&'static str, fn(&mut Scorecard) -> anyhow::Result<()>);
 
-const GROUPS: [Group; 4] = [
+const GROUPS: [Group; 5] = [
     ("sim", sim::measure),
     ("programs", programs::measure),
     ("live", live::measure),
+    ("brokers", brokers::measure),
     ("figures", live::measure_figures),
 ];
 

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::conformance::{WORLDS, faults_at_rates_of};
 use super::options::ExperimentOptions;
-use super::{output, signals};
+use super::{output, signals, targets};
 use crate::engine::Stopped;
 use crate::experiment::Scenario;
 use crate::registry::Registry;
@@ -39,6 +39,7 @@ fn subject(Scenario { settings, .. }: &Scenario) -> serde_json::Value {
 impl Conform {
     pub fn execute(self, registry: &Registry) -> Result<ExitCode> {
         let (experiment, interrupted) = (self.experiment.load(registry)?, signals::watch()?);
+        targets::refuse_to_simulate(&experiment, "`peerbench run` judges its deliveries")?;
         let (mut checked, mut all_conform) = (Vec::new(), true);
         for point in &experiment.points {
             if checked.contains(&subject(&point.scenario)) {

@@ -17,7 +17,9 @@ const EXAMPLES: &str = "\
 Examples:
   peerbench init
   peerbench init fig4 && peerbench run fig4.toml
-  peerbench init python                   a scheme of your own, with its experiment";
+  peerbench init python                   a scheme of your own, with its experiment
+  peerbench init brokers                  real servers, to copy for your own
+  peerbench init udp                      a real server with bots of its own";
 
 /// Writes a commented copy of a built-in experiment, or lists them
 #[derive(Args)]

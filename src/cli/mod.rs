@@ -18,6 +18,7 @@ mod run;
 pub(crate) mod schemes;
 mod sensitivity;
 mod signals;
+mod targets;
 
 pub use self::conformance::{Nonconformance, check_conformance};
 pub use self::harness::Harness;

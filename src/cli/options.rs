@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use super::folders::new_folder;
-use super::{output, signals};
+use super::{output, signals, targets};
 use crate::engine::live::LiveEngine;
 use crate::experiment::{BadInput, Experiment, Source};
 use crate::input;
@@ -55,7 +55,7 @@ impl ExperimentOptions {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(super) enum EngineKind {
-    /// Real processes over UDP
+    /// Real processes and sockets
     Live,
     /// The deterministic simulator
     Sim,
@@ -65,7 +65,7 @@ pub(super) enum EngineKind {
 pub(super) struct RunOptions {
     #[command(flatten)]
     pub experiment: ExperimentOptions,
-    /// What runs the peers [default: live for run, sim for capacity]
+    /// What runs the peers [default: live; for capacity, sim unless there is a target]
     #[arg(long)]
     engine: Option<EngineKind>,
     /// Spreads the peers over the hosts in this file
@@ -89,9 +89,19 @@ pub(super) struct RunOptions {
 }
 
 impl RunOptions {
-    /// The experiment with `--require` added to its own requirements.
-    pub fn load(&self, registry: &Registry) -> Result<Experiment, BadInput> {
-        self.experiment.load_requiring(&self.require, registry)
+    /// The experiment with `--require` added to its own requirements, and without the servers that are not installed.
+    pub fn load(&mut self, registry: &Registry) -> Result<Experiment, BadInput> {
+        let experiment = self.experiment.load_requiring(&self.require, registry)?;
+        if self.engine == Some(EngineKind::Sim) {
+            targets::refuse_to_simulate(&experiment, "drop --engine sim")?;
+        }
+        if self.cluster.is_none()
+            && let Some(narrowed) = targets::leave_out_missing(&experiment)?
+        {
+            self.experiment.overrides.push(narrowed);
+            return self.experiment.load_requiring(&self.require, registry);
+        }
+        Ok(experiment)
     }
 
     /// Opens the engine and the folder, has `work` fill it, and prints the results.
@@ -105,7 +115,9 @@ impl RunOptions {
         capacity_ceiling: Option<u32>,
         work: impl FnOnce(&mut Session) -> Result<Ending>,
     ) -> Result<Result<Results, ExitCode>> {
-        let kind = self.engine.or(self.cluster.as_ref().map(|_| EngineKind::Live)).unwrap_or(default_engine);
+        let needs_live = self.cluster.is_some() || experiment.targets().next().is_some();
+        let kind = self.engine.unwrap_or(if needs_live { EngineKind::Live } else { default_engine });
+        let exposed = targets::check_passwords(experiment, self.cluster.is_some())?;
         if kind == EngineKind::Sim && self.cluster.is_some() {
             anyhow::bail!(BadInput(
                 "the simulator runs on this machine alone; drop --cluster or --engine sim".into()
@@ -120,7 +132,7 @@ impl RunOptions {
         Writer::check(&folder, self.resume, &manifest, &resolved)?;
 
         let mut forewarned = manifest.warnings.clone();
-        for warning in forewarned.iter().chain(&experiment.doubts) {
+        for warning in forewarned.iter().chain(&experiment.doubts).chain(&exposed) {
             output::complain("warning", warning);
         }
         let interrupted = signals::watch()?;

@@ -27,7 +27,7 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub fn execute(self, registry: &Registry) -> Result<ExitCode> {
+    pub fn execute(mut self, registry: &Registry) -> Result<ExitCode> {
         let experiment = self.options.load(registry)?;
         let finished = self.options.execute(&experiment, registry, EngineKind::Live, None, |session| {
             run_sweep(session, &experiment)

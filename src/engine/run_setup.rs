@@ -3,9 +3,10 @@
 use super::station::{Fault, StationSpec};
 use crate::experiment::Scenario;
 use crate::ids::NodeId;
-use crate::measure::{FrameTimes, Referee};
+use crate::measure::{FrameTimes, Referee, TargetPath};
 use crate::network::Network;
-use crate::units::Time;
+use crate::targets::Transport;
+use crate::units::{Span, Time};
 use crate::workload::Workload;
 
 /// The world and the network of one repeat of one point.
@@ -23,12 +24,17 @@ impl<'s> RunSetup<'s> {
 
     /// Only a point's first repeat is pictured.
     pub fn referee(&self) -> Referee<'_> {
-        Referee::new(
-            &self.workload,
-            self.scenario.scheme.metrics(),
-            self.network.longest_delay(),
-            self.repeat == 0,
-        )
+        let (scenario, longest_delay) = (self.scenario, self.network.longest_delay());
+        let referee =
+            Referee::new(&self.workload, scenario.scheme.metrics(), longest_delay, self.repeat == 0);
+        let Some(target) = scenario.target() else { return referee };
+        let network = &scenario.settings.network;
+        let has_one_delay = network.jitter == Span::ZERO && scenario.matrix.is_none();
+        referee.watching_target(TargetPath {
+            longest_round_trip: longest_delay * 2,
+            loss_pct: network.loss_pct,
+            is_tcp_with_one_delay: target.settings.transport == Transport::Tcp && has_one_delay,
+        })
     }
 
     pub fn station(&self, id: NodeId, referee: &Referee<'_>) -> StationSpec {

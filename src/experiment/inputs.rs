@@ -103,11 +103,16 @@ impl Inputs {
         Self { folder: experiment.parent().unwrap_or(Path::new("")).into(), ..Self::default() }
     }
 
-    /// Notes a program's files, and returns its folder.
-    pub(super) fn program(&mut self, name: &str, settings: &ProgramSettings) -> Result<PathBuf, Invalid> {
+    /// Notes the files of a program or a target, and returns its folder.
+    pub(super) fn program(
+        &mut self,
+        table: &str,
+        name: &str,
+        settings: &ProgramSettings,
+    ) -> Result<PathBuf, Invalid> {
         let named = Path::new(".").join(&self.folder).join(settings.folder.as_deref().unwrap_or(""));
         let refuse =
-            |key: &str, error: Unreadable| Invalid::new(format!("programs.{name}.{key}"), error.to_string());
+            |key: &str, error: Unreadable| Invalid::new(format!("{table}.{name}.{key}"), error.to_string());
         let folder =
             named.canonicalize().map_err(|error| refuse("folder", Unreadable::cannot_read(&named, error)))?;
         let files: Vec<PathBuf> = settings.files.iter().map(|file| folder.join(file)).collect();

@@ -13,6 +13,7 @@ use crate::invalid::Invalid;
 use crate::keys;
 use crate::protocol::Metric;
 use crate::registry::{AnyScheme, Registry, SchemeSpec};
+use crate::targets::Target;
 
 pub(crate) struct SweepPoint {
     pub index: usize,
@@ -108,8 +109,8 @@ impl Experiment {
     pub fn metrics(&self) -> Vec<Metric> {
         let mut metrics: Vec<Metric> = Vec::new();
         let schemes = self.registered.iter().chain(self.points.iter().map(|point| &point.scenario.scheme));
-        let programs =
-            self.base_settings().programs.into_values().flat_map(|program| program.declared_metrics());
+        let base = self.base_settings();
+        let programs = base.all_programs().flat_map(|(.., program)| program.declared_metrics());
         for metric in schemes.flat_map(|scheme| scheme.metrics()).chain(programs) {
             if metrics.iter().all(|known| known.name != metric.name) {
                 metrics.push(metric);
@@ -120,7 +121,13 @@ impl Experiment {
 
     /// Whether a program runs, which can report metrics without declaring them.
     pub fn has_program(&self) -> bool {
-        self.points.iter().any(|point| !point.scenario.settings.programs.is_empty())
+        let mut programs = self.points.iter().flat_map(|point| point.scenario.settings.all_programs());
+        programs.any(|(.., program)| !program.command.is_empty())
+    }
+
+    /// That of each point that runs a real server.
+    pub fn targets(&self) -> impl Iterator<Item = Target> {
+        self.points.iter().filter_map(|point| point.scenario.target())
     }
 
     /// The keys that differ between points: the axes, then those of the extra points.
@@ -145,14 +152,17 @@ impl Experiment {
                 settings.schemes.insert(name, parameters.into());
             }
         }
-        for point in &self.points {
-            for (name, _) in point.scenario.settings.programs.iter().filter(|(_, it)| !it.files.is_empty()) {
-                settings.programs.entry(name.clone()).or_default().folder =
-                    Some(inputs::folder_of_copies(name));
-            }
-        }
         let mut resolved = Table::from_iter([("name".to_owned(), self.overall.name.clone().into())]);
         resolved.extend(Table::try_from(settings).expect("settings are TOML"));
+        for (table, name, program) in self.points.iter().flat_map(|it| it.scenario.settings.all_programs()) {
+            if !program.files.is_empty() {
+                keys::set(
+                    &mut resolved,
+                    &format!("{table}.{name}.folder"),
+                    inputs::folder_of_copies(name).into(),
+                );
+            }
+        }
         if !self.base.contains_key("peers") && self.points.iter().any(|point| point.scenario.replay.is_some())
         {
             resolved.remove("peers");

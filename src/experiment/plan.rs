@@ -98,10 +98,10 @@ impl Plan {
                     "this describes the whole experiment and cannot differ between points; move it above the first [table]",
                 ));
             }
-            if key.starts_with("programs.") && key.split('.').nth(2) == Some("folder") {
+            if let ["programs" | "targets", _, "folder"] = key.split('.').collect::<Vec<_>>()[..] {
                 return Err(Invalid::new(
                     key,
-                    "a program has one folder; give each folder a program of its own, and sweep scheme",
+                    "a program or a target has one folder; give each folder a table of its own, and sweep scheme",
                 ));
             }
             sweep::assign(&mut table, key, value.clone());
@@ -133,7 +133,7 @@ fn lay_out(overall: &Overall, axes: &[Axis]) -> Result<Vec<PlannedPoint>, Invali
 fn refuse_unknown_top_level_keys(file: &Table) -> Result<(), Invalid> {
     let defaults = Table::try_from(Settings::default()).expect("settings are TOML");
     let known: Vec<&str> =
-        defaults.keys().map(String::as_str).chain(["programs"]).chain(Overall::KEYS).collect();
+        defaults.keys().map(String::as_str).chain(["programs", "targets"]).chain(Overall::KEYS).collect();
     let Some(key) = file.keys().find(|key| !known.contains(&key.as_str())) else { return Ok(()) };
     let nested =
         keys::flatten(&defaults).into_iter().find(|(nested, _)| nested.ends_with(&format!(".{key}")));

@@ -9,10 +9,11 @@ use crate::invalid::Invalid;
 use crate::keys;
 use crate::measure::{MAX_METRICS, objection_to_metric};
 use crate::network::{Matrix, Network};
-use crate::programs::Program;
+use crate::programs::{Program, validate_words};
 use crate::protocol::{Constants, Setup};
 use crate::random::Seed;
 use crate::registry::{AnyScheme, Registry, SchemeSpec};
+use crate::targets::{Target, Transport};
 use crate::units::Span;
 use crate::workload::{Model, Replay, Workload, WorkloadSpec};
 
@@ -47,18 +48,32 @@ impl Scenario {
         let matrix = settings.network.latency_matrix.as_ref().map(|it| inputs.matrix(it)).transpose()?;
         for (name, parameters) in &settings.schemes {
             let key = format!("schemes.{name}");
-            if settings.programs.contains_key(name) {
-                return Err(Invalid::new(
-                    key,
-                    format!("a program's parameters go in programs.{name}.params"),
-                ));
+            if let Some((table, ..)) = settings.all_programs().find(|it| it.1 == name) {
+                return Err(Invalid::new(key, format!("its parameters go in {table}.{name}.params")));
             }
             registry.build(&key, name, &keys::deserialize(&key, parameters.clone())?)?;
         }
         let scheme = own_scheme(&mut settings, inputs, registry)?;
         let scenario = Self { settings, scheme, replay, matrix };
         scenario.typical_peers().iter().try_for_each(|peer| scenario.scheme.validate(peer))?;
+        scenario.target().map_or(Ok(()), |target| scenario.validate_for(&target))?;
         Ok(scenario)
+    }
+
+    /// The real server, if that is what it runs.
+    pub fn target(&self) -> Option<Target> {
+        if let SchemeSpec::Target(target) = self.scheme.spec() { Some(*target) } else { None }
+    }
+
+    fn validate_for(&self, target: &Target) -> Result<(), Invalid> {
+        if self.settings.network.loss_pct > 0.0 && target.settings.transport == Transport::Tcp {
+            let reason = format!(
+                "{} is reached over TCP, whose segments only the kernel can lose and send again; set this to 0, or use tc netem",
+                target.name
+            );
+            return Err(Invalid::new("network.loss_pct", reason));
+        }
+        target.validate_grid(&self.constants(), self.network(0).longest_delay())
     }
 
     pub fn constants(&self) -> Constants {
@@ -122,33 +137,33 @@ fn own_scheme(
     inputs: &mut Inputs,
     registry: &Registry,
 ) -> Result<Arc<dyn AnyScheme>, Invalid> {
-    for (name, program) in &settings.programs {
-        program.validate(name)?;
-        if registry.names().any(|taken| taken == name) {
+    let mut known: Vec<&str> = registry.names().collect();
+    for (table, name, _) in settings.all_programs() {
+        if known.contains(&name.as_str()) {
             return Err(Invalid::new(
-                format!("programs.{name}"),
+                format!("{table}.{name}"),
                 "a scheme has this name already; choose another",
             ));
         }
+        known.push(name);
     }
+    for (name, program) in &settings.programs {
+        program.validate("programs", name)?;
+        validate_words(&format!("programs.{name}.command"), &program.command)?;
+    }
+    settings.targets.iter().try_for_each(|(name, target)| target.validate(name))?;
     let name = settings.scheme.clone();
-    let scheme: Arc<dyn AnyScheme> = match settings.programs.get(&name) {
-        Some(program) => Arc::new(Program {
-            folder: inputs.program(&name, program)?,
-            name: name.clone(),
-            settings: program.clone(),
-        }),
-        None if registry.names().all(|known| known != name) => {
-            let known = registry
-                .names()
-                .map(|name| -> &str { name })
-                .chain(settings.programs.keys().map(String::as_str));
-            return Err(Invalid::new("scheme", keys::unknown("scheme", &name, known)));
-        }
-        None => {
-            let parameters = settings.schemes.get(&name).and_then(|table| table.as_table()).cloned();
-            registry.build("scheme", &name, &parameters.unwrap_or_default())?
-        }
+    let scheme: Arc<dyn AnyScheme> = if let Some(program) = settings.programs.get(&name) {
+        let folder = inputs.program("programs", &name, program)?;
+        Arc::new(Program { name: name.clone(), settings: program.clone(), folder })
+    } else if let Some(target) = settings.targets.get(&name) {
+        let folder = inputs.program("targets", &name, &target.program())?;
+        Arc::new(Target { name: name.clone(), settings: target.clone(), folder })
+    } else if known.contains(&name.as_str()) {
+        let parameters = settings.schemes.get(&name).and_then(|table| table.as_table()).cloned();
+        registry.build("scheme", &name, &parameters.unwrap_or_default())?
+    } else {
+        return Err(Invalid::new("scheme", keys::unknown("scheme", &name, known)));
     };
     settings.keep_own_program();
     settings.schemes.clear();
@@ -158,6 +173,7 @@ fn own_scheme(
             "scheme".into()
         }
         SchemeSpec::Program(_) => format!("programs.{name}.metrics"),
+        SchemeSpec::Target(_) => format!("targets.{name}.metrics"),
     };
     let metrics = scheme.metrics();
     Invalid::unless_within(&key, metrics.len(), 0..=MAX_METRICS)?;

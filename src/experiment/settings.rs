@@ -9,6 +9,7 @@ use super::live::LiveSettings;
 use crate::invalid::Invalid;
 use crate::network::{NetworkSettings, ServerSettings};
 use crate::programs::ProgramSettings;
+use crate::targets::TargetSettings;
 use crate::units::Span;
 use crate::workload::{
     ChurnSettings, EventSettings, Model, MovementSettings, ObjectSettings, PositionSettings, Window,
@@ -42,6 +43,8 @@ pub(crate) struct Settings {
     pub schemes: Table,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub programs: BTreeMap<String, ProgramSettings>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub targets: BTreeMap<String, TargetSettings>,
     pub live: LiveSettings,
 }
 
@@ -65,6 +68,7 @@ impl Default for Settings {
             objects: Default::default(),
             schemes: Table::new(),
             programs: BTreeMap::new(),
+            targets: BTreeMap::new(),
             live: Default::default(),
         }
     }
@@ -75,12 +79,22 @@ impl Settings {
         Window { warmup: self.warmup, duration: self.duration, drain: self.drain }
     }
 
-    /// Keeps only the point's own program, without its folder, which a result folder's copy has elsewhere.
+    /// Keeps only the point's own program or target, without its folder, which a result folder's copy has elsewhere.
     pub fn keep_own_program(&mut self) {
         self.programs.retain(|name, _| *name == self.scheme);
         for program in self.programs.values_mut() {
             program.folder = None;
         }
+        self.targets.retain(|name, _| *name == self.scheme);
+        for target in self.targets.values_mut() {
+            target.folder = None;
+        }
+    }
+
+    /// Those of the programs and of the targets, each with its table and its name.
+    pub fn all_programs(&self) -> impl Iterator<Item = (&'static str, &String, ProgramSettings)> {
+        let programs = self.programs.iter().map(|(name, program)| ("programs", name, program.clone()));
+        programs.chain(self.targets.iter().map(|(name, target)| ("targets", name, target.program())))
     }
 
     pub(super) fn validate(&self) -> Result<(), Invalid> {

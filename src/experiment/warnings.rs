@@ -51,10 +51,9 @@ impl Experiment {
     fn unchosen_program(&self) -> Option<String> {
         let is_chosen =
             self.base.contains_key("scheme") || self.swept_keys().iter().any(|key| key == "scheme");
-        let name = self.base_settings().programs.into_keys().next().filter(|_| !is_chosen)?;
-        Some(format!(
-            "programs.{name} does not run unless you set scheme = {name:?}, above the first [table]"
-        ))
+        let base = self.base_settings();
+        let (table, name, _) = base.all_programs().next().filter(|_| !is_chosen)?;
+        Some(format!("{table}.{name} does not run unless you set scheme = {name:?}, above the first [table]"))
     }
 
     /// Keys that only count under a movement model that no point has.

@@ -47,6 +47,8 @@ pub(crate) struct Column {
     /// For a delay of deliveries. Saturation makes it a lower bound, and misses are not in it.
     pub delay_of: Option<Receivers>,
     pub is_live_only: bool,
+    /// It cannot be known of a real server.
+    pub is_for_schemes_only: bool,
     /// By a scheme, with no check by the harness.
     pub is_self_reported: bool,
 }
@@ -63,6 +65,7 @@ impl Column {
             better: Better::Lower,
             delay_of: None,
             is_live_only: false,
+            is_for_schemes_only: false,
             is_self_reported: false,
         }
     }
@@ -96,6 +99,11 @@ impl Column {
 
     pub const fn live_only(mut self) -> Self {
         self.is_live_only = true;
+        self
+    }
+
+    pub const fn for_schemes_only(mut self) -> Self {
+        self.is_for_schemes_only = true;
         self
     }
 }

@@ -49,7 +49,7 @@ impl Tally for Health {
         (Column::time("timer_lag_p99_ms", "99th percentile of timer lag (ms)").live_only(), |it| millis(it.timer_lag.percentile(99.0))),
         (Column::new("steal_pct", "Steal time of the worst host (%)", Unit::Percent, Statistic::Rank).live_only(), |it| it.steal_pct()),
         (Column::count("kernel_drops", "Datagrams dropped by the kernel").live_only(), |it| count(it.kernel_drops?)),
-        (Column::count("lost_datagrams", "Datagrams lost by the real network").live_only(), |it| count(it.lost_datagrams)),
+        (Column::count("lost_datagrams", "Datagrams lost by the real network").live_only().for_schemes_only(), |it| count(it.lost_datagrams)),
         (Column::count("stray_datagrams", "Stray datagrams").live_only(), |it| count(it.stray_datagrams)),
         (Column::time("clock_error_ms", "Bound on clock error (ms)").live_only(), |it| millis(Some(it.clock_error))),
     ];

@@ -30,6 +30,9 @@ pub(crate) struct Second {
     pub server_busy: Option<Span>,
     /// The server process's real CPU time. Live only.
     pub server_cpu: Option<Span>,
+    /// A real server's, at the second's end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server_memory_bytes: Option<u64>,
 }
 
 /// Records deliveries that come in order of time.

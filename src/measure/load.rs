@@ -137,11 +137,11 @@ impl Tally for Load {
     #[rustfmt::skip]
     const COLUMNS: &[Reading<Self>] = &[
         (Column::share("server_cpu_pct", "Server CPU (% of one core)").live_only(), |it| it.share_of_window(it.server_cpu?)),
-        (Column::share("server_busy_pct", "Modelled server load (%)"), |it| it.share_of_window(it.server_busy)),
-        (Column::mean("server_datagrams_per_s", "Server datagrams per second"), |it| ratio(it.server_datagrams as f64, it.window.as_secs_f64())),
+        (Column::share("server_busy_pct", "Modelled server load (%)").for_schemes_only(), |it| it.share_of_window(it.server_busy)),
+        (Column::mean("server_datagrams_per_s", "Server datagrams per second").for_schemes_only(), |it| ratio(it.server_datagrams as f64, it.window.as_secs_f64())),
         (Column::mean("uplink_mean_kbps", "Mean peer uplink (kbit/s)"), |it| ratio(it.uplink_bytes as f64 * 8e-3, it.peer_seconds)),
         (Column::new("uplink_max_kbps", "Busiest peer uplink (kbit/s)", Unit::Amount, Statistic::Rank), |it| Some(it.uplink_max_kbps)),
-        (Column::count("datagrams", "Datagrams").better(Better::Neither), |it| count(it.datagrams)),
+        (Column::count("datagrams", "Datagrams").better(Better::Neither).for_schemes_only(), |it| count(it.datagrams)),
     ];
 
     fn merge(&mut self, other: &Self) {

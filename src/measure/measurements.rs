@@ -9,6 +9,7 @@ use super::deliveries::DeliveryTally;
 use super::health::Health;
 use super::load::Load;
 use super::metrics::Metrics;
+use super::target::TargetTally;
 
 /// The columns and the plain keys that no instrument has.
 const OTHER_NAMES: [&str; 12] = [
@@ -40,6 +41,9 @@ pub(crate) struct Measurements {
     /// For runs with objects, by schemes that keep them.
     #[serde(default)]
     pub state: Option<StateTally>,
+    /// For a real server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<TargetTally>,
     pub metrics: Metrics,
 }
 
@@ -53,14 +57,19 @@ fn read<T: Tally>(tally: Option<&T>) -> Readings {
 impl Measurements {
     /// Every column that the harness measures, in the order of the tables.
     pub fn readings(&self) -> Readings {
-        [
+        let mut readings = [
             read(Some(&self.deliveries)),
             read(Some(&self.load)),
             read(self.health.as_ref()),
             read(self.awareness.as_ref()),
             read(self.state.as_ref()),
+            read(self.target.as_ref()),
         ]
-        .concat()
+        .concat();
+        for (column, value) in &mut readings {
+            value.take_if(|_| column.is_for_schemes_only && self.target.is_some());
+        }
+        readings
     }
 
     /// Pools another repeat of the same point into this one.
@@ -71,6 +80,7 @@ impl Measurements {
         merge_optional(&mut self.health, &other.health, Health::merge);
         merge_optional(&mut self.awareness, &other.awareness, Awareness::merge);
         merge_optional(&mut self.state, &other.state, StateTally::merge);
+        merge_optional(&mut self.target, &other.target, TargetTally::merge);
     }
 }
 

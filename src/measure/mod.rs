@@ -18,6 +18,7 @@ mod referee;
 mod scene;
 mod statistics;
 mod status;
+mod target;
 
 pub(crate) use checker::{DOUBLE_FAILURE_WINDOW, StateTally};
 pub(crate) use column::{Better, Column, Receivers, Statistic, Tally, Unit};
@@ -36,3 +37,4 @@ pub(crate) use referee::{Referee, RunOutput};
 pub(crate) use scene::{Frame, FrameTimes, SampleEvent, Scene};
 pub(crate) use statistics::ci95_half_width;
 pub(crate) use status::{Status, is_moved};
+pub(crate) use target::{Incidents, Symptom, TargetPath, TargetTally};

@@ -10,10 +10,11 @@ use super::metrics::MetricRecorder;
 use super::misses::MissCauses;
 use super::oracle::{HORIZON, Oracle, Verdict};
 use super::scene::SceneBuilder;
+use super::target::{TargetPath, TargetWatch};
 use super::{Measurements, Scene, Second};
 use crate::ids::{EventId, NodeId};
 use crate::network::Meter;
-use crate::protocol::{Action, Delivery, Metric, Observation};
+use crate::protocol::{Action, Delivery, Metric, Observation, TargetNews};
 use crate::units::{Span, Time};
 use crate::workload::{ScheduledAction, SpatialIndex, Workload};
 
@@ -41,6 +42,7 @@ pub(crate) struct Referee<'w> {
     intervals: Intervals,
     metrics: MetricRecorder<'w>,
     scene: Option<SceneBuilder<'w>>,
+    target: Option<Box<TargetWatch<'w>>>,
     deliveries: DeliveryTally,
     quiet: Span,
     last_counted_copy: Time,
@@ -60,6 +62,7 @@ impl<'w> Referee<'w> {
             metrics: MetricRecorder::new(workload, metrics, objection_to_metric),
             intervals: Intervals::new(workload.window.opens()),
             scene: with_scene.then(|| SceneBuilder::new(workload)),
+            target: None,
             deliveries: DeliveryTally::default(),
             quiet: LEAST_QUIET.max(longest_delay * 3),
             last_counted_copy: Time::START,
@@ -70,6 +73,12 @@ impl<'w> Referee<'w> {
     /// Also splits each delay into the harness's lateness and the rest.
     pub fn measuring_lateness(mut self) -> Self {
         self.intervals.lateness = Some(Default::default());
+        self
+    }
+
+    /// For a real server at the end of this path.
+    pub fn watching_target(mut self, path: TargetPath) -> Self {
+        self.target = Some(Box::new(TargetWatch::new(self.workload, path)));
         self
     }
 
@@ -88,6 +97,9 @@ impl<'w> Referee<'w> {
             self.oracle.on_event(&mut self.peer_index, scheduled.time, update.id, update.effect);
             if let Some(scene) = &mut self.scene {
                 scene.on_event(scheduled.time, update.id, update.effect);
+            }
+            if let Some(target) = &mut self.target {
+                target.on_event(scheduled.time, update.id, update.effect, self.oracle.is_owed(update.id));
             }
             if scheduled.time >= self.next_tidying {
                 self.give_up_before(scheduled.time - HORIZON);
@@ -135,6 +147,14 @@ impl<'w> Referee<'w> {
                     scene.on_shapes(now, node, shapes);
                 }
             }
+            Observation::Target(news) => self.on_target_news(now, node, news),
+        }
+    }
+
+    #[inline(never)]
+    fn on_target_news(&mut self, now: Time, node: NodeId, news: TargetNews) {
+        if let Some(delivery) = self.target.as_mut().and_then(|target| target.on_news(now, news)) {
+            self.on_observation(now, node, Observation::Delivered(delivery));
         }
     }
 
@@ -176,8 +196,19 @@ impl<'w> Referee<'w> {
             && self.checker.as_ref().is_none_or(|checker| checker.is_done(now))
     }
 
+    /// Whether a real server has ended, or has long been silent. What the run still holds is then missed.
+    pub fn has_given_up(&self, now: Time) -> bool {
+        self.target.as_ref().is_some_and(|target| target.has_given_up(now))
+    }
+
     fn give_up_before(&mut self, time: Time) {
+        if let Some(target) = &mut self.target {
+            target.forget_before(time);
+        }
         for pair in self.oracle.give_up_before(time) {
+            if self.target.as_ref().is_some_and(|target| target.may_be_under_way(pair.0)) {
+                self.miss_causes.on_under_way(pair.0, pair.1);
+            }
             self.miss_causes.on_missed(pair);
         }
         self.miss_causes.forget(|event| self.workload.scheduled_time(event) < time);
@@ -198,7 +229,7 @@ impl<'w> Referee<'w> {
             second.server_busy = Some(server.busy.get(index).copied().unwrap_or_default());
         }
         let [of_all, of_measuring_node] = lateness.map_or([None, None], |both| both.map(Some));
-        let deliveries = DeliveryTally {
+        let mut deliveries = DeliveryTally {
             events: self.oracle.events,
             expected: self.oracle.expected,
             all: Deliveries { lateness: of_all, ..all },
@@ -207,6 +238,7 @@ impl<'w> Referee<'w> {
             ..self.deliveries
         };
         let measurements = Measurements {
+            target: self.target.map(|target| target.finish(&mut deliveries)),
             deliveries,
             load: Load::of(self.workload, meters),
             metrics: self.metrics.finish(),

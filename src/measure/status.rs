@@ -7,7 +7,11 @@ use std::fmt;
 
 use super::load::Resource;
 use super::measurements::Measurements;
+use super::target::Symptom;
 use crate::units::Span;
+
+/// Bots that are this late may be the cause of a far longer delay, since what they have not read holds up the rest.
+const LONGEST_BOT_LAG: Span = Span::from_millis(20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
@@ -47,16 +51,32 @@ pub(crate) fn is_moved(delay: Span, added: Span) -> bool {
 
 impl Measurements {
     pub fn status(&self) -> Status {
+        let symptoms = self.symptoms();
         match self.load.overloads.first().map(|overload| overload.resource) {
             // It could not keep up on an idle machine either, and it starves the harness.
             Some(Resource::ServerProcessor) => Status::SaturatedServer,
-            _ if self.is_harness_limited() => Status::HarnessLimited,
+            _ if matches!(symptoms[..], [Symptom::Crash { .. }]) => Status::SaturatedServer,
+            _ if self.is_harness_limited() || self.are_bots_behind() => Status::HarnessLimited,
+            _ if !symptoms.iter().all(Symptom::may_be_the_uplinks) => Status::SaturatedServer,
             Some(Resource::ServerQueue) => Status::SaturatedServer,
             Some(Resource::Uplink) => Status::SaturatedUplink,
             Some(Resource::PeerProcessor) => Status::SaturatedPeer,
+            None if !symptoms.is_empty() => Status::SaturatedServer,
             None if self.deliveries.reported().count() == 0 => Status::NoData,
             None => Status::Ok,
         }
+    }
+
+    /// The signs that a real server gave out.
+    pub fn symptoms(&self) -> Vec<Symptom<'_>> {
+        self.target.as_ref().map(|target| target.symptoms(&self.deliveries)).unwrap_or_default()
+    }
+
+    fn are_bots_behind(&self) -> bool {
+        let both = self.target.as_ref().zip(self.health.as_ref());
+        both.is_some_and(|(target, health)| {
+            target.bots_left_unread || health.lateness_per_hop() > LONGEST_BOT_LAG
+        })
     }
 
     /// What the harness added to a delivery, on average. Where no delivery tells, its datagrams' lag does.

@@ -71,6 +71,10 @@ impl LinkSpec {
     pub fn shortest_delay(&self) -> Span {
         self.delays.iter().copied().min().unwrap_or_default() - self.jitter
     }
+
+    pub fn longest_delay(&self) -> Span {
+        self.delays.iter().copied().max().unwrap_or_default() + self.jitter
+    }
 }
 
 pub(crate) struct Link {

@@ -126,6 +126,15 @@ impl Guarded {
         }
     }
 
+    /// Asks them all to end, and kills what is left after this time.
+    pub fn terminate(&mut self, patience: Duration) {
+        if self.status.is_none() {
+            self.tree().members().for_each(|id| _ = kill(Pid::from_raw(id as i32), Signal::SIGTERM));
+            self.wait_for(patience);
+        }
+        self.kill();
+    }
+
     pub fn kill(&mut self) {
         // Once the guard is reaped, its id may be another's.
         if self.status.is_none() {

@@ -1,11 +1,15 @@
-//! Threads and child processes.
+//! Threads, child processes, and what the system tells of them.
 
 mod guarded;
 mod own_binary;
+mod secret;
+mod socket_table;
 mod threads;
 mod tree;
 
 pub(crate) use guarded::{GUARD, Guarded, NOT_STARTED, guard};
 pub(crate) use own_binary::{own_binary, own_command};
+pub(crate) use secret::{Secret, without};
+pub(crate) use socket_table::socket_table;
 pub(crate) use threads::{ensure_room_for_threads, spawn_thread};
 pub(crate) use tree::ProcessTree;

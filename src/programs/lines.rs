@@ -1,4 +1,6 @@
-//! The lines that a node program is sent, and the effects that it answers with.
+//! The lines that a program is sent, and the effects that a node program answers with.
+
+use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -7,16 +9,19 @@ use toml::Table;
 use crate::geometry::Point;
 use crate::ids::{EventId, NodeId};
 use crate::keys;
-use crate::protocol::{Constants, Update};
-use crate::units::{Span, Time};
+use crate::protocol::{Action, Constants, Setup, Update};
+use crate::random::Rng;
+use crate::units::{Bandwidth, Span, Time};
 
 const PROTOCOL: u32 = 1;
 /// An update's id is its source, and then its round in so many bits. That stays below 2^53.
 const ROUND_BITS: u32 = 28;
+/// JSON's numbers are exact below this.
+const SEEDS: u64 = 1 << 53;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
-pub(super) enum Request<'a> {
+pub(crate) enum Request<'a> {
     Init { protocol: u32, params: &'a Table, constants: WorldConstants },
     Start { node: NodeId, now: u64, seed: u64 },
     Join { node: NodeId, now: u64, x: i32, y: i32, aoi_radius: u32, uplink: Option<u64>, seed: u64 },
@@ -26,6 +31,8 @@ pub(super) enum Request<'a> {
     Message { node: NodeId, now: u64, from: NodeId, body: &'a RawValue, updates: Vec<UpdateLine> },
     Timer { node: NodeId, now: u64, tag: &'a RawValue, backlog: u64, bytes_sent: u64 },
     Unreachable { node: NodeId, now: u64, peer: NodeId },
+    Connect { node: NodeId, host: IpAddr, port: u16, user: Option<&'a str> },
+    Ping { id: u64 },
 }
 
 impl<'a> Request<'a> {
@@ -43,11 +50,36 @@ impl<'a> Request<'a> {
         };
         Self::Init { protocol: PROTOCOL, params, constants }
     }
+
+    /// `None` for an action that programs do not get.
+    pub fn of_action(action: &Action, setup: &Setup, now: Time, rng: &mut Rng) -> Option<Self> {
+        let (node, now) = (setup.id, microseconds(now));
+        Some(match action {
+            Action::Start => Self::Start { node, now, seed: rng.below(SEEDS) },
+            Action::Join(report) => Self::Join {
+                node,
+                now,
+                x: report.position().x_cm(),
+                y: report.position().y_cm(),
+                aoi_radius: setup.aoi_radius.as_cm(),
+                uplink: Some(setup.uplink)
+                    .filter(|it| *it != Bandwidth::UNLIMITED)
+                    .map(Bandwidth::as_bits_per_second),
+                seed: rng.below(SEEDS),
+            },
+            Action::Move(report) => {
+                Self::Move { node, now, x: report.position().x_cm(), y: report.position().y_cm() }
+            }
+            Action::Publish(update) => Self::Publish { node, now, update: UpdateLine::of(update) },
+            Action::Leave => Self::Leave { node, now },
+            Action::Object(_) => return None,
+        })
+    }
 }
 
 /// In centimetres and microseconds.
 #[derive(Serialize)]
-pub(super) struct WorldConstants {
+pub(crate) struct WorldConstants {
     peers: u32,
     world_size: u32,
     max_aoi_radius: u32,
@@ -60,7 +92,7 @@ pub(super) struct WorldConstants {
 }
 
 #[derive(Serialize)]
-pub(super) struct UpdateLine {
+pub(crate) struct UpdateLine {
     pub id: u64,
     source: NodeId,
     x: i32,
@@ -74,6 +106,12 @@ impl UpdateLine {
         let id = (source.index() as u64) << ROUND_BITS | u64::from(round);
         Self { id, source, x: effect.centre.x_cm(), y: effect.centre.y_cm(), radius: effect.radius.as_cm() }
     }
+}
+
+/// The event behind an update's id, if a run with so many nodes can have it.
+pub(crate) fn event_of(id: u64, nodes: usize) -> Option<EventId> {
+    let (source, round) = ((id >> ROUND_BITS) as usize, (id % (1 << ROUND_BITS)) as u32);
+    (1..nodes).contains(&source).then(|| EventId { source: NodeId::from_index(source), round })
 }
 
 pub(super) fn microseconds(time: Time) -> u64 {
@@ -151,7 +189,7 @@ impl Fields {
 }
 
 /// What is wrong with an answer, and its likely cure.
-pub(super) struct Complaint {
+pub(crate) struct Complaint {
     pub what: String,
     pub cure: &'static str,
 }

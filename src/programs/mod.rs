@@ -1,12 +1,15 @@
-//! Node programs: schemes in any language, which speak JSON lines on their standard input and output.
+//! Programs in any language, which speak JSON lines on their standard input and output.
 //!
-//! `process` is one such process, `lines` is what it and the harness say, and `node` makes of that a scheme like
-//! any other. docs/programs.md is the contract.
+//! `child` is any such process, and `lines` is what it and the harness say. `process` calls a node program, and `node`
+//! makes of that a scheme like any other. docs/programs.md is the contract.
 
+mod child;
 mod lines;
 mod node;
 mod process;
 mod settings;
 
+pub(crate) use child::{Child, LONGEST_ANSWER, LONGEST_START, MAX_LINE_BYTES, quote};
+pub(crate) use lines::{Complaint, Request, event_of};
 pub(crate) use node::Running;
-pub(crate) use settings::{Program, ProgramSettings};
+pub(crate) use settings::{Program, ProgramSettings, command_line, validate_words};

@@ -14,12 +14,10 @@ use crate::geometry::Point;
 use crate::ids::NodeId;
 use crate::os::ProcessTree;
 use crate::protocol::{Action, Constants, Context, Node, Scheme, Setup, Update, View};
-use crate::units::{Bandwidth, Span, Time};
+use crate::units::{Span, Time};
 
 /// A node can use an update for at least this long, after which it would be a miss anyway.
 const UPDATE_LIFE: Span = Span::from_secs(180);
-/// JSON's numbers are exact below this.
-const SEEDS: u64 = 1 << 53;
 
 /// No experiment names it, so it is never made from parameters, and always has its process.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -159,28 +157,12 @@ impl ProgramNode {
 
 impl Node<Running> for ProgramNode {
     fn on_action(&mut self, cx: &mut Cx<'_>, action: Action) {
-        let (node, now) = (cx.id(), microseconds(cx.now()));
-        let request = match action {
-            Action::Start => Request::Start { node, now, seed: cx.rng().below(SEEDS) },
-            Action::Join(report) => Request::Join {
-                node,
-                now,
-                x: report.position().x_cm(),
-                y: report.position().y_cm(),
-                aoi_radius: self.setup.aoi_radius.as_cm(),
-                uplink: Some(self.setup.uplink)
-                    .filter(|it| *it != Bandwidth::UNLIMITED)
-                    .map(Bandwidth::as_bits_per_second),
-                seed: cx.rng().below(SEEDS),
-            },
-            Action::Move(report) => {
-                Request::Move { node, now, x: report.position().x_cm(), y: report.position().y_cm() }
-            }
-            Action::Publish(update) => Request::Publish { node, now, update: self.receive(cx.now(), update) },
-            Action::Leave => Request::Leave { node, now },
-            Action::Object(_) => return,
-        };
-        self.call(cx, &request);
+        if let Action::Publish(update) = action {
+            self.receive(cx.now(), update);
+        }
+        if let Some(request) = Request::of_action(&action, &self.setup, cx.now(), cx.rng()) {
+            self.call(cx, &request);
+        }
     }
 
     fn on_message(&mut self, cx: &mut Cx<'_>, from: NodeId, message: Message) {

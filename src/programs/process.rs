@@ -1,41 +1,21 @@
 //! One process of a node program, which answers each line with one line.
 
-use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::process::{ChildStderr, ChildStdin, ChildStdout, Stdio};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::signal::SigSet;
 
+use super::child::{Child, LONGEST_ANSWER, LONGEST_START, MAX_LINE_BYTES, quote};
 use super::lines::{Complaint, Effect, Request, read_effects};
 use super::settings::Program;
-use crate::os::{Guarded, NOT_STARTED, ProcessTree, spawn_thread};
+use crate::os::ProcessTree;
 
-/// An interpreter may be slow to start. Both limits end a run before the live engine takes a worker for frozen.
-const LONGEST_START: Duration = Duration::from_secs(12);
-const LONGEST_ANSWER: Duration = Duration::from_secs(6);
-/// How long a program gets to end by itself, and its last words to come through.
-const GRACE: Duration = Duration::from_millis(500);
 /// Going to sleep and being woken would take longer than most answers do.
 const QUICK_ANSWER: Duration = Duration::from_micros(100);
-const MAX_LINE_BYTES: usize = 16 << 20;
-/// Node.js prints an error before its ten frames.
-const LOG_LINES_KEPT: usize = 20;
-/// A line is shown up to here.
-const LONGEST_QUOTE: usize = 300;
 
 pub(super) struct Process {
-    command_line: String,
-    /// `None` once it has been told to end.
-    input: Option<ChildStdin>,
-    output: ChildStdout,
-    child: Guarded,
-    /// The end of its stderr. The thread that fills it holds the other reference until that closes.
-    log: Arc<Mutex<VecDeque<String>>>,
+    child: Child,
     request: Vec<u8>,
     answer: Vec<u8>,
     chunk: Box<[u8]>,
@@ -43,28 +23,8 @@ pub(super) struct Process {
 
 impl Process {
     pub fn spawn(program: &Program) -> Result<Self, String> {
-        let command_line = program.settings.command_line();
-        let cannot_start = |error: io::Error| format!("`{command_line}` cannot be started: {error}");
-        let mut command =
-            Guarded::command(&program.settings.command, &program.folder).map_err(cannot_start)?;
-        // Python's sets would otherwise have another order in each run.
-        command.env("PYTHONHASHSEED", "0");
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = Guarded::spawn(&mut command).map_err(cannot_start)?;
-        let (Some(input), Some(output), Some(errors)) =
-            (child.guard.stdin.take(), child.guard.stdout.take(), child.guard.stderr.take())
-        else {
-            unreachable!("all three are piped")
-        };
-        for pipe in [input.as_fd(), output.as_fd()] {
-            fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(|errno| cannot_start(errno.into()))?;
-        }
-        let log = Arc::default();
-        let (name, shared) = (program.name.clone(), Arc::clone(&log));
-        spawn_thread("program-log", move || pass_on(errors, &name, &shared))
-            .map_err(|error| error.to_string())?;
-        let (request, answer, chunk) = (Vec::new(), Vec::new(), vec![0; 1 << 16].into());
-        Ok(Self { command_line, input: Some(input), output, child, log, request, answer, chunk })
+        let child = Child::spawn(program, None)?;
+        Ok(Self { child, request: Vec::new(), answer: Vec::new(), chunk: vec![0; 1 << 16].into() })
     }
 
     pub fn tree(&self) -> ProcessTree {
@@ -86,7 +46,7 @@ impl Process {
         let deadline = Instant::now() + patience;
         match self.write_request(deadline).and_then(|()| self.read_answer(deadline)) {
             Ok(()) => self.check_answer(),
-            Err(error) if error.kind() != io::ErrorKind::TimedOut => Err(self.ended()),
+            Err(error) if error.kind() != io::ErrorKind::TimedOut => Err(self.child.ended()),
             Err(_) => Err(Complaint {
                 what: format!("did not answer within {} s", patience.as_secs()),
                 cure: "answer every line, `init` and unknown types too, end the answer with a newline and flush stdout; or else look for an endless loop",
@@ -95,7 +55,8 @@ impl Process {
     }
 
     fn write_request(&mut self, deadline: Instant) -> io::Result<()> {
-        let (mut rest, input) = (&self.request[..], self.input.as_mut().ok_or(io::ErrorKind::BrokenPipe)?);
+        let (mut rest, input) =
+            (&self.request[..], self.child.input.as_mut().ok_or(io::ErrorKind::BrokenPipe)?);
         while !rest.is_empty() {
             match input.write(rest) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
@@ -110,7 +71,7 @@ impl Process {
     fn read_answer(&mut self, deadline: Instant) -> io::Result<()> {
         let awake_until = Instant::now() + QUICK_ANSWER;
         while self.answer.len() <= MAX_LINE_BYTES {
-            let read = match self.output.read(&mut self.chunk) {
+            let read = match self.child.output.read(&mut self.chunk) {
                 Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
                 Ok(length) => &self.chunk[..length],
                 Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
@@ -119,7 +80,7 @@ impl Process {
                     continue;
                 }
                 Err(_) => {
-                    wait_for(self.output.as_fd(), PollFlags::POLLIN, deadline)?;
+                    wait_for(self.child.output.as_fd(), PollFlags::POLLIN, deadline)?;
                     continue;
                 }
             };
@@ -145,38 +106,13 @@ impl Process {
         Ok(())
     }
 
-    fn ended(&mut self) -> Complaint {
-        let what = match self.child.wait_for(GRACE) {
-            Some(status) if status.code() == Some(NOT_STARTED.into()) => {
-                return Complaint { what: "did not start".into(), cure: "mend `command`" };
-            }
-            Some(status) => format!("ended ({status})"),
-            None => "closed its input or output".into(),
-        };
-        Complaint { what, cure: "a program must go on answering until its input ends" }
-    }
-
     /// Ends it, and tells what went wrong with the last line.
     pub fn give_up(&mut self, Complaint { what, cure }: &Complaint) -> String {
-        self.child.kill();
-        let deadline = Instant::now() + GRACE;
-        while Arc::strong_count(&self.log) > 1 && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(5));
-        }
-        let mut story = format!("`{}` {what}. It was sent `{}`", self.command_line, quote(&self.request));
+        let mut what = format!("{what}. It was sent `{}`", quote(None, &self.request));
         if !self.answer.is_empty() {
-            story += &format!(", and wrote `{}`", quote(&self.answer));
+            what += &format!(", and wrote `{}`", quote(None, &self.answer));
         }
-        let log = Vec::from(self.log.lock().expect("the log is only filled").clone());
-        let log = if log.is_empty() { "is empty".into() } else { format!("ends: {}", log.join(" / ")) };
-        format!("{story}. Its stderr {log}. Likely cure: {cure}")
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.input = None;
-        self.child.wait_for(GRACE);
+        self.child.give_up(&Complaint { what, cure })
     }
 }
 
@@ -188,26 +124,5 @@ fn wait_for(descriptor: BorrowedFd<'_>, readiness: PollFlags, deadline: Instant)
             Err(nix::Error::EINTR) => {}
             ready => return Ok(ready.map(drop)?),
         }
-    }
-}
-
-fn quote(line: &[u8]) -> String {
-    let text = String::from_utf8_lossy(line[..line.len().min(LONGEST_QUOTE)].trim_ascii());
-    text.replace(char::is_control, " ") + if line.len() > LONGEST_QUOTE { "…" } else { "" }
-}
-
-/// Shows the program's log as it comes, and keeps its end.
-fn pass_on(errors: ChildStderr, name: &str, last: &Mutex<VecDeque<String>>) {
-    // Signals are for the thread that watches for them.
-    _ = SigSet::all().thread_block();
-    let (mut errors, mut line) = (BufReader::new(errors), Vec::new());
-    while errors.by_ref().take(1 << 16).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
-        _ = writeln!(io::stderr(), "{name}: {}", String::from_utf8_lossy(line.trim_ascii_end()));
-        let mut last = last.lock().expect("the log is only filled");
-        if last.len() == LOG_LINES_KEPT {
-            last.pop_front();
-        }
-        last.push_back(quote(&line));
-        line.clear();
     }
 }

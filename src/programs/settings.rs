@@ -24,24 +24,11 @@ pub(crate) struct ProgramSettings {
 }
 
 impl ProgramSettings {
-    pub fn validate(&self, name: &str) -> Result<(), Invalid> {
-        let refuse = |key: &str, reason: String| Err(Invalid::new(format!("programs.{name}{key}"), reason));
+    /// All but its command. `table` is `programs` or `targets`.
+    pub fn validate(&self, table: &str, name: &str) -> Result<(), Invalid> {
+        let refuse = |key: &str, reason: String| Err(Invalid::new(format!("{table}.{name}{key}"), reason));
         if name.is_empty() || !name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter)) {
-            return refuse("", "a program's name has only letters, digits, hyphens and underscores".into());
-        }
-        match &self.command[..] {
-            [] => return refuse(".command", r#"give its words, as in ["python3", "mine.py"]"#.into()),
-            [only]
-                if only.contains(' ')
-                    && (!only.contains('/') || [" ./", " /", " -"].iter().any(|it| only.contains(it))) =>
-            {
-                let words: Vec<&str> = only.split_whitespace().collect();
-                return refuse(
-                    ".command",
-                    format!("no shell splits it, so give each word by itself: {words:?}"),
-                );
-            }
-            _ => {}
+            return refuse("", "a name has only letters, digits, hyphens and underscores".into());
         }
         if let Some((key, _)) = keys::flatten(&self.params).iter().find(|(_, value)| !is_json(value)) {
             return refuse(
@@ -66,11 +53,26 @@ impl ProgramSettings {
     pub fn declared_metrics(&self) -> Vec<Metric> {
         self.metrics.iter().map(|(name, metric)| Metric { name: name.clone(), ..metric.clone() }).collect()
     }
+}
 
-    /// For a message.
-    pub fn command_line(&self) -> String {
-        shlex::try_join(self.command.iter().map(String::as_str)).unwrap_or_else(|_| self.command.join(" "))
+/// Of a command, which is the value of `key`.
+pub(crate) fn validate_words(key: &str, words: &[String]) -> Result<(), Invalid> {
+    match words {
+        [] => Err(Invalid::new(key, r#"give its words, as in ["python3", "mine.py"]"#)),
+        [only]
+            if only.contains(' ')
+                && (!only.contains('/') || [" ./", " /", " -"].iter().any(|it| only.contains(it))) =>
+        {
+            let words: Vec<&str> = only.split_whitespace().collect();
+            Err(Invalid::new(key, format!("no shell splits it, so give each word by itself: {words:?}")))
+        }
+        _ => Ok(()),
     }
+}
+
+/// For a message.
+pub(crate) fn command_line(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
 }
 
 fn is_json(value: &Value) -> bool {

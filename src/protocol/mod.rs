@@ -17,7 +17,7 @@ mod wire;
 pub use action::Action;
 pub(crate) use action::FromWorkload;
 pub use metric::{Merge, Metric};
-pub(crate) use observation::{Delivery, Observation};
+pub(crate) use observation::{Delivery, Observation, TargetNews};
 #[cfg(test)]
 pub(crate) use port::Closing;
 pub(crate) use port::{Arrival, CallError, Endpoint, Port};

@@ -31,6 +31,28 @@ pub(crate) enum Observation {
     State(Box<(GroupId, Report)>),
     /// It has crashed, though the workload has it stay.
     Crashed,
+    Target(TargetNews),
+}
+
+/// What a bot, or the process that watches a real server, has seen.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum TargetNews {
+    /// Each with the lateness that the harness or the bots added at this end.
+    Published {
+        event: EventId,
+        lateness: Span,
+    },
+    Received {
+        event: EventId,
+        lateness: Span,
+    },
+    Connected {
+        after: Span,
+    },
+    /// These three say why, or how.
+    Refused(String),
+    Disconnected(String),
+    ServerEnded(String),
 }
 
 /// An update that a peer handed to its player.

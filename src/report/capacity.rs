@@ -140,6 +140,9 @@ pub(super) fn table(results: &Results) -> Option<Table> {
         "server_cpu_pct",
         "uplink_mean_kbps",
     ];
+    if results.has_targets() {
+        at_capacity.extend(["server_memory_mb", "server_out_mbps", "bot_cpu_pct"]);
+    }
     let requirements = Requirement::all_of(results);
     Requirement::add_columns(&requirements, &mut at_capacity);
     let row = |Capacity { probes, best, limited_by, .. }: Capacity<'_>| {

@@ -15,6 +15,7 @@ mod results;
 mod sensitivity;
 mod settling;
 mod tables;
+mod target_notes;
 
 mod validation;
 mod workbook;

@@ -78,7 +78,9 @@ pub(super) fn in_words(column: &str, value: &Field) -> String {
         [POINT | "scheme"] => value.to_string(),
         ["seed"] => format!("seed {value}"),
         // The scheme is named anyway.
-        ["schemes", _, parameter] => format!("{parameter} = {value}"),
+        ["schemes" | "programs" | "targets", _, parameter] => {
+            format!("{} = {value}", parameter.trim_start_matches("params."))
+        }
         _ => phrase_for(column, value).unwrap_or_else(|| format!("{column} = {value}")),
     }
 }

@@ -1,5 +1,6 @@
 //! What a run's or a point's status would hide, in words.
 
+use super::target_notes;
 use crate::measure::{
     DeliveryTally, Load, Measurements, MetricTally, Overload, Resource, StateTally, Status, is_moved,
 };
@@ -29,7 +30,8 @@ pub(crate) struct Note {
 pub(crate) fn of(measured: &Measurements) -> Vec<Note> {
     let status = measured.status();
     let of_misses = if status.is_saturated() { Kind::Detail } else { Kind::Doubt };
-    let kinds: [(Kind, Vec<String>); 6] = [
+    let kinds: [(Kind, Vec<String>); 8] = [
+        (Kind::Doubt, target_notes::symptoms(measured)),
         (Kind::Detail, measured.load.overloads.iter().map(overload).collect()),
         (of_misses, misses(&measured.deliveries, status)),
         (Kind::Doubt, load(&measured.load, status)),
@@ -43,6 +45,7 @@ pub(crate) fn of(measured: &Measurements) -> Vec<Note> {
                 .chain(measured.state.iter().flat_map(state))
                 .collect(),
         ),
+        (Kind::Doubt, measured.target.iter().flat_map(|it| target_notes::doubts(measured, it)).collect()),
         (Kind::Doubt, harness(measured, status)),
         (Kind::MovedTail, moved_tail(measured, status).into_iter().collect()),
     ];
@@ -170,7 +173,7 @@ fn state(tally: &StateTally) -> Vec<String> {
 fn harness(measured: &Measurements, status: Status) -> Vec<String> {
     let Some(health) = &measured.health else { return Vec::new() };
     let mut notes = Vec::new();
-    if status == Status::HarnessLimited {
+    if status == Status::HarnessLimited && measured.target.is_none() {
         let tail = measured.deliveries.value("harness_p99_ms");
         let host = health
             .worst_host()

@@ -120,6 +120,19 @@ impl Summary {
         self.number(column).map(rounded).unwrap_or_default()
     }
 
+    /// Whether it ran a real server.
+    pub(super) fn is_target(&self) -> bool {
+        self.point.setting("targets").is_some()
+    }
+
+    /// The server's traffic: a figure, and its unit.
+    pub(super) fn traffic(&self) -> (String, &'static str) {
+        match self.is_target() {
+            true => (self.figure("server_out_mbps"), "Mbit/s of egress"),
+            false => (self.figure("server_datagrams_per_s"), "datagrams a second"),
+        }
+    }
+
     /// What must stand beside any praise of it, such as ` with 7% missed`. Empty where all arrived.
     pub(super) fn misses(&self) -> String {
         let missed = self.number("missed_pct").filter(|share| *share > 0.0);
@@ -209,6 +222,10 @@ impl Results {
 
     pub fn empty(manifest: Manifest) -> Self {
         Self { manifest, summaries: Vec::new(), left_out: Vec::new(), lacking: Vec::new() }
+    }
+
+    pub(super) fn has_targets(&self) -> bool {
+        self.summaries.iter().any(Summary::is_target)
     }
 
     pub fn run_count(&self) -> usize {

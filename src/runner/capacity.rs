@@ -104,7 +104,9 @@ pub(crate) fn search_capacity(
             // A world too empty to deliver anything meets nothing, but the answer lies above it.
             let too_few = probe.status == Status::NoData && probe.number("expected") == Some(0.0);
             let held = too_few || Requirement::obstacle(&requirements, probe).is_none();
-            search.next = search.bracket.after(point.scenario.settings.peers, held);
+            // Fewer bots will not mend a server that does not start, or a wrong password.
+            let is_hopeless = probe.status == Status::Failed && point.scenario.target().is_some();
+            search.next = search.bracket.after(point.scenario.settings.peers, held).filter(|_| !is_hopeless);
         }
     }
 }

@@ -28,12 +28,13 @@ pub(super) struct Job<'p> {
 pub(super) struct Outcome {
     pub result: Result<RunOutput, Stopped>,
     pub wall: Span,
+    pub server_log: Option<String>,
 }
 
 impl Outcome {
     fn of(run: impl FnOnce() -> Result<RunOutput, Stopped>) -> Self {
         let started = Instant::now();
-        Self { result: run(), wall: started.elapsed().into() }
+        Self { result: run(), wall: started.elapsed().into(), server_log: None }
     }
 }
 
@@ -86,7 +87,8 @@ impl Engine {
                 in_parallel(jobs, *threads, run, |job, outcome| accept(job, outcome.filter(|_| wanted(job))))
             }
             Self::Live(live) => jobs.iter().try_for_each(|&job| {
-                accept(job, wanted(job).then(|| Outcome::of(|| live.run(&job.point.scenario, job.repeat))))
+                let outcome = wanted(job).then(|| Outcome::of(|| live.run(&job.point.scenario, job.repeat)));
+                accept(job, outcome.map(|outcome| Outcome { server_log: live.server_log.take(), ..outcome }))
             }),
         }
     }

@@ -92,13 +92,18 @@ impl Session {
         let wanted = |job: Job<'_>| !cutoff.is_past_the_end(job.point.index);
         let flow = engine.run_all(jobs, interrupted, &wanted, |job, outcome| {
             let weight = weights.next().unwrap_or_default();
-            let Some(Outcome { result, wall }) = outcome else {
+            let Some(Outcome { result, wall, server_log }) = outcome else {
                 progress.skip(weight);
                 return ControlFlow::Continue(());
             };
             let result = ensure_unedited(&job.point.scenario, &writer.manifest.inputs).and(result);
             if results.record(job.point.index, job.repeat).is_none()
                 && let Err(error) = writer.set_aside(job.point.index, job.repeat)
+            {
+                return ControlFlow::Break(Err(error));
+            }
+            if let Some(Err(error)) =
+                server_log.map(|log| writer.store_server_log(job.point.index, job.repeat, &log))
             {
                 return ControlFlow::Break(Err(error));
             }

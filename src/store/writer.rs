@@ -84,8 +84,8 @@ impl Writer {
 
     /// Moves a run's files, if it has a record, out of the way of its next attempt.
     pub fn set_aside(&self, point: usize, repeat: u32) -> Result<()> {
-        let names =
-            ["hlog", "scene.json", "json"].map(|extension| record::file_name(point, repeat, extension));
+        let names = ["hlog", "scene.json", "json", "server.log"]
+            .map(|extension| record::file_name(point, repeat, extension));
         let runs = self.folder.join(RUNS);
         if !runs.join(&names[2]).exists() {
             return Ok(());
@@ -98,6 +98,13 @@ impl Writer {
                 .with_context(|| format!("cannot move {name} to {}", place.display()))?;
         }
         Ok(())
+    }
+
+    pub fn store_server_log(&self, point: usize, repeat: u32, log: &str) -> Result<()> {
+        write_atomically(
+            &self.folder.join(RUNS).join(record::file_name(point, repeat, "server.log")),
+            log.as_bytes(),
+        )
     }
 
     /// The record goes last, so that one that exists has its log and its picture.

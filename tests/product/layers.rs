@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may import only from those before it.
-const LAYERS: [&str; 23] = [
+const LAYERS: [&str; 24] = [
     "words",
     "units",
     "geometry",
@@ -22,6 +22,7 @@ const LAYERS: [&str; 23] = [
     "network",
     "measure",
     "programs",
+    "targets",
     "registry",
     "experiment",
     "engine",

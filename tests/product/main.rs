@@ -1,5 +1,7 @@
 //! The product as users meet it, through its binary. One test binary links faster than many.
 
+mod bot_programs;
+mod brokers;
 mod claims;
 mod cluster_slurm;
 mod cluster_ssh;
@@ -19,6 +21,8 @@ mod reports;
 mod stored_results;
 mod support;
 mod sweeps;
+mod target_faults;
+mod target_support;
 mod tutorial;
 mod verdicts;
 mod worlds;

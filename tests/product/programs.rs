@@ -18,13 +18,6 @@ fn with_the_python_scheme() -> Option<Sandbox> {
     Some(sandbox)
 }
 
-#[track_caller]
-fn edit_scheme(sandbox: &Sandbox, old: &str, new: &str) {
-    let text = sandbox.read("python_scheme.py");
-    assert_eq!(text.matches(old).count(), 1, "{old}");
-    sandbox.write("python_scheme.py", text.replace(old, new));
-}
-
 fn simulate(sandbox: &Sandbox, arguments: &str, out: &str) -> Row {
     sandbox.exits(0, &format!("run {ONE_POINT} --engine sim {arguments} --out {out}"));
     sandbox.table(&format!("{out}/summary.csv")).remove(0)
@@ -98,12 +91,16 @@ fn a_metric_works_in_tables_figures_requirements_and_comparisons() {
 fn charged_time_delays_and_then_saturates_and_a_declared_size_is_what_the_link_pays() {
     let Some(sandbox) = with_the_python_scheme() else { return };
     let plain = simulate(&sandbox, "", "plain");
-    edit_scheme(
-        &sandbox,
+    sandbox.edit(
+        "python_scheme.py",
         "recipients = self.who",
         "self.charge(self.params['server'])\n            recipients = self.who",
     );
-    edit_scheme(&sandbox, "self.deliver(update)", "self.charge(self.params['peer']); self.deliver(update)");
+    sandbox.edit(
+        "python_scheme.py",
+        "self.deliver(update)",
+        "self.charge(self.params['peer']); self.deliver(update)",
+    );
     let charging = |server: u32, peer: u32| {
         let params = format!("--set 'programs.mine.params={{server={server},peer={peer}}}'");
         simulate(&sandbox, &params, &format!("{server}-{peer}"))
@@ -113,7 +110,7 @@ fn charged_time_delays_and_then_saturates_and_a_declared_size_is_what_the_link_p
     assert_eq!(charging(20_000, 0)["status"], "saturated-server");
     assert_eq!(charging(0, 600_000)["status"], "saturated-peer");
 
-    edit_scheme(&sandbox, "size=self.constants[\"position_bytes\"] - HEADER_BYTES", "size=130");
+    sandbox.edit("python_scheme.py", "size=self.constants[\"position_bytes\"] - HEADER_BYTES", "size=130");
     let added = number(&charging(0, 0), "uplink_mean_kbps") - number(&plain, "uplink_mean_kbps");
     assert!((added - 4.0 * 100.0 * 8.0 / 1000.0).abs() < 0.01, "{added}");
 }
@@ -129,7 +126,7 @@ fn conform_fails_a_program_that_drops_or_draws_its_own_chance() {
         ),
     ] {
         let Some(sandbox) = with_the_python_scheme() else { return };
-        edit_scheme(&sandbox, old, new);
+        sandbox.edit("python_scheme.py", old, new);
         assert!(sandbox.exits(1, &format!("conform {ONE_POINT}")).stdout.contains(complaint));
     }
 }
@@ -231,8 +228,8 @@ fn a_missing_program_fails_its_run_and_only_a_run_starts_one() {
 #[test]
 fn a_program_that_is_edited_during_a_sweep_ends_it() {
     let Some(sandbox) = with_the_python_scheme() else { return };
-    edit_scheme(
-        &sandbox,
+    sandbox.edit(
+        "python_scheme.py",
         "HEADER_BYTES = 32",
         "HEADER_BYTES = 32\nprint('loaded')\nopen(__file__, 'a').write('#')",
     );
@@ -248,7 +245,7 @@ fn a_program_that_is_edited_during_a_sweep_ends_it() {
 fn a_live_servers_cpu_includes_its_programs() {
     let Some(sandbox) = with_the_python_scheme() else { return };
     let spin = "import time; end = time.process_time() + 0.002\n            while time.process_time() < end: pass\n            recipients = self.who";
-    edit_scheme(&sandbox, "recipients = self.who", spin);
+    sandbox.edit("python_scheme.py", "recipients = self.who", spin);
     sandbox.exits(0, &format!("run {ONE_POINT} --out out"));
     // A hundred events a second, at 2 ms each.
     assert!(number(&sandbox.table("out/summary.csv")[0], "server_cpu_pct") > 15.0);

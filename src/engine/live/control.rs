@@ -14,7 +14,8 @@ use super::ports::Binding;
 use crate::engine::station::{Fault, StationSpec};
 use crate::ids::NodeId;
 use crate::measure::Machine;
-use crate::network::Meter;
+use crate::network::{LinkSpec, Meter};
+use crate::os::Secret;
 use crate::protocol::{Observation, TAG_BYTES};
 use crate::units::{Span, Time};
 use crate::workload::{ScheduledAction, Window};
@@ -132,6 +133,9 @@ pub(super) struct WorkerSpec {
     /// Its `SchemeSpec` as JSON, since postcard cannot hold a table.
     pub scheme: String,
     pub stations: Vec<StationSpec>,
+    /// Bots model both directions, since a real server cannot.
+    pub server_link: LinkSpec,
+    pub password: Option<Secret>,
     pub window: Window,
     /// No run goes on past this.
     pub ends: Time,
@@ -169,6 +173,10 @@ pub(super) enum WorkerMessage {
     Finished(Totals),
     Fault(Fault),
     Trouble(String),
+    /// Whether any of its first bots got in, or why the first did not.
+    Connected(Result<(), String>),
+    ServerLog(String),
+    TargetFailed(String),
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -181,7 +189,7 @@ pub(super) struct Progress {
     pub read_lags: Vec<Span>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Totals {
     pub meters: Vec<(NodeId, Meter)>,
     pub strays: u64,
@@ -189,6 +197,19 @@ pub(super) struct Totals {
     pub counts: Counts,
     /// The process's CPU time in each second of the window. The server's worker alone takes it.
     pub cpu: Vec<Span>,
+    pub target: TargetTotals,
+}
+
+/// From the worker of a real server, or from one of its bots'.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct TargetTotals {
+    /// The server's, after each second of the window.
+    pub memory_bytes: Vec<u64>,
+    /// To the server and from it, in the window.
+    pub bytes_in: u64,
+    pub bytes_out: u64,
+    pub bot_cpu_pct: Option<f64>,
+    pub bots_left_unread: bool,
 }
 
 /// The datagrams that were due before the window closed. All of them are sent before a run ends, so those that

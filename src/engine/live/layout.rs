@@ -6,7 +6,9 @@ use std::num::NonZeroU32;
 
 use super::cluster::{Cluster, Host, Role};
 use super::control::HostFacts;
+use crate::experiment::Scenario;
 use crate::ids::NodeId;
+use crate::registry::SchemeSpec;
 
 /// Up to this many peers on a host, each gets a process of its own by default.
 const MOST_UNPACKED: usize = 400;
@@ -44,9 +46,30 @@ impl Process {
 pub(super) struct PeerSlots {
     /// For each slot, the peers that fill it in turn. The first slot is the measuring node's.
     pub slots: Vec<Vec<NodeId>>,
-    pub peers_per_process: Option<NonZeroU32>,
-    /// Where each process brings an interpreter with it, one for each peer would be too many.
-    pub always_packs: bool,
+    pub packing: Packing,
+}
+
+/// How a host's peers are dealt over processes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Packing {
+    /// A process each, unless that makes too many.
+    Auto,
+    /// Where each process brings an interpreter with it.
+    ByCores,
+    PeersPerProcess(NonZeroU32),
+    /// A real server's bots, with the measuring node among them.
+    Processes(u32),
+}
+
+impl Packing {
+    pub fn of(scenario: &Scenario) -> Self {
+        match (scenario.scheme.spec(), scenario.settings.live.peers_per_process.0) {
+            (SchemeSpec::Target(target), _) => Self::Processes(target.settings.processes),
+            (_, Some(number)) => Self::PeersPerProcess(number),
+            (SchemeSpec::Program(_), None) => Self::ByCores,
+            (SchemeSpec::Registered { .. }, None) => Self::Auto,
+        }
+    }
 }
 
 /// The processes in order of their hosts, or which limit is in the way. `facts` has each host's.
@@ -64,13 +87,18 @@ pub(super) fn lay_out(
         if host == cluster.host_of(Role::Server) {
             groups.push(vec![NodeId::SERVER]);
         }
-        groups.extend(measuring.take_if(|_| host == cluster.host_of(Role::MeasuringNode)));
-        let unpacked = share + usize::from(host == cluster.host_of(Role::MeasuringNode)) <= MOST_UNPACKED;
-        let own: Vec<_> = slots.by_ref().take(share).collect();
-        let per_process = match peers.peers_per_process {
-            Some(number) => number.get() as usize,
-            None if unpacked && !peers.always_packs => 1,
-            None => {
+        let measuring = measuring.take_if(|_| host == cluster.host_of(Role::MeasuringNode));
+        let unpacked = share + usize::from(measuring.is_some()) <= MOST_UNPACKED;
+        let mut own: Vec<_> = slots.by_ref().take(share).collect();
+        match peers.packing {
+            Packing::Processes(_) => own.extend(measuring),
+            _ => groups.extend(measuring),
+        }
+        let per_process = match peers.packing {
+            Packing::PeersPerProcess(number) => number.get() as usize,
+            Packing::Processes(number) => own.len().div_ceil(number as usize).max(1),
+            Packing::Auto if unpacked => 1,
+            Packing::Auto | Packing::ByCores => {
                 let sockets: usize = own.iter().map(Vec::len).sum();
                 // Half of the limit, since some slots have more newcomers than others.
                 let fewest = sockets.div_ceil((open_files(facts[host]) / 2).max(1));
@@ -138,7 +166,7 @@ fn check_limits(
     let (processes, sockets) = (groups.len(), groups.iter().map(Vec::len).sum::<usize>());
     let ports = ports_of(&cluster.hosts[host]);
     let files = groups.iter().map(Vec::len).fold(processes, usize::max) + SPARE;
-    let repack = "or change live.peers_per_process";
+    let repack = "or change live.peers_per_process, or a target's `processes`";
     if processes > MAX_PROCESSES_PER_HOST {
         Err(format!(
             "{processes} processes are over the limit of {MAX_PROCESSES_PER_HOST}; add hosts, {repack}"
@@ -167,12 +195,8 @@ fn check_limits(
 
 impl PeerSlots {
     /// A world in which no peer is replaced.
-    pub fn without_churn(peers: u32, peers_per_process: Option<NonZeroU32>) -> Self {
-        Self {
-            slots: (1..=peers as usize).map(|index| vec![NodeId::from_index(index)]).collect(),
-            peers_per_process,
-            always_packs: false,
-        }
+    pub fn without_churn(peers: u32, packing: Packing) -> Self {
+        Self { slots: (1..=peers as usize).map(|index| vec![NodeId::from_index(index)]).collect(), packing }
     }
 }
 
@@ -188,8 +212,11 @@ mod tests {
     }
 
     fn local(peers: u32, open_files: u64) -> Result<Vec<usize>, String> {
-        let processes =
-            lay_out(&Cluster::local(), &[&facts(2, open_files)], PeerSlots::without_churn(peers, None))?;
+        let processes = lay_out(
+            &Cluster::local(),
+            &[&facts(2, open_files)],
+            PeerSlots::without_churn(peers, Packing::Auto),
+        )?;
         Ok(processes.iter().map(|process| process.nodes.len()).collect())
     }
 

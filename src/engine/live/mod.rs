@@ -9,6 +9,7 @@ mod clock;
 mod cluster;
 mod connection;
 mod control;
+mod excerpt;
 mod fleet;
 mod launch;
 mod layout;
@@ -18,6 +19,7 @@ mod sequencer;
 mod slurm;
 mod sync;
 mod system;
+mod target_run;
 mod worker;
 
 use std::collections::BTreeSet;
@@ -29,8 +31,9 @@ use std::sync::atomic::AtomicBool;
 use self::cluster::{Cluster, Role};
 use self::control::{AGENT, TETHER, WORKER};
 use self::fleet::Fleet;
-use self::layout::PeerSlots;
+use self::layout::{Packing, PeerSlots};
 use self::run::Run;
+use self::target_run::TargetRun;
 use super::Stopped;
 use super::run_setup::RunSetup;
 use crate::experiment::{BadInput, Scenario};
@@ -79,7 +82,7 @@ pub(crate) fn diagnose(
 ) -> anyhow::Result<Diagnosis> {
     let mut fleet = fleet_of(cluster, interrupted)?;
     let peers = fleet.cluster().most_peers().min(DOCTORS_PEERS as usize) as u32;
-    let faults = checks::faults(&mut fleet, [PeerSlots::without_churn(peers, None)])?;
+    let faults = checks::faults(&mut fleet, [PeerSlots::without_churn(peers, Packing::Auto)])?;
     let hosts = fleet.hosts_up().into_iter().map(|host| checks::describe(&fleet, host)).collect();
     Ok(Diagnosis { hosts, faults, peers })
 }
@@ -90,6 +93,8 @@ pub(crate) struct LiveEngine {
     machines: Vec<Machine>,
     /// The hosts that were connected again since the last run that finished.
     reconnected: BTreeSet<usize>,
+    /// Of the last run, however it ended, if that started a real server.
+    pub server_log: Option<String>,
 }
 
 impl LiveEngine {
@@ -100,15 +105,14 @@ impl LiveEngine {
         interrupted: &'static AtomicBool,
     ) -> anyhow::Result<Self> {
         let mut fleet = fleet_of(cluster, interrupted)?;
-        let sizes: BTreeSet<_> =
-            scenarios.iter().map(|it| (it.settings.peers, it.settings.live.peers_per_process.0)).collect();
+        let sizes: BTreeSet<_> = scenarios.iter().map(|it| (it.settings.peers, Packing::of(it))).collect();
         let worlds = sizes.into_iter().rev().map(|(peers, packing)| PeerSlots::without_churn(peers, packing));
         let faults = checks::faults(&mut fleet, worlds)?;
         if !faults.is_empty() {
             return Err(BadInput(faults.join("\n")).into());
         }
         let machines = fleet.hosts().map(|host| fleet.connected(host).facts.machine.clone()).collect();
-        Ok(Self { fleet, machines, reconnected: BTreeSet::new() })
+        Ok(Self { fleet, machines, reconnected: BTreeSet::new(), server_log: None })
     }
 
     pub fn machines(&self) -> Vec<Machine> {
@@ -128,7 +132,9 @@ impl LiveEngine {
         if !self.fleet.cluster().emulates_delay() {
             setup.network = setup.network.without_delay();
         }
-        let output = Run::new(&mut self.fleet, &setup).and_then(Run::execute);
+        let mut target = TargetRun::of(&setup)?;
+        let output = Run::new(&mut self.fleet, &setup, target.as_mut()).and_then(Run::execute);
+        self.server_log = target.and_then(|target| Some(target.log?.to_string()));
         let stopped = self.fleet.stop_workers();
         let output = output?;
         let lost = output.measurements.health.as_ref().map_or(0, |health| health.lost_datagrams);

@@ -1,9 +1,17 @@
 //! Where a host's sockets are bound.
 
 use std::io;
-use std::net::{IpAddr, UdpSocket};
+use std::net::{IpAddr, SocketAddr, TcpListener, ToSocketAddrs, UdpSocket};
 
 use serde::{Deserialize, Serialize};
+
+const MOST_TRIES: usize = 100;
+
+/// A host and a port, with IPv4 preferred.
+pub(super) fn resolve(address: &str) -> Result<SocketAddr, String> {
+    let found = address.to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
+    found.ok_or_else(|| format!("cannot resolve {address:?}; mend `address`"))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -59,6 +67,18 @@ impl Binding {
             Some(ports) => format!("no UDP port in {} is free; widen `ports`", String::from(ports)),
             None => "no UDP port is free; use fewer peers or more hosts".into(),
         }))
+    }
+
+    /// One that both TCP and UDP have free, for a server that is about to start.
+    pub fn free_port(self) -> io::Result<u16> {
+        let mut nth = 0;
+        loop {
+            let address = self.bind(nth)?.local_addr()?;
+            match TcpListener::bind(address) {
+                Err(_) if nth < MOST_TRIES => nth += 1,
+                listener => return listener.map(|_| address.port()),
+            }
+        }
     }
 
     fn explain(self, error: &io::Error) -> io::Error {

@@ -8,16 +8,19 @@ use std::time::{Duration, Instant};
 
 use super::checks;
 use super::clock::{self, Nanos};
+use super::cluster::Role;
 use super::control::{
     self, HostReading, Instruction, Notice, Order, ProgramFile, Progress, Totals, WorkerMessage, WorkerNews,
     WorkerSpec,
 };
 use super::fleet::Fleet;
-use super::layout::{PeerSlots, Process};
+use super::layout::{Packing, PeerSlots, Process};
 use super::sequencer::Sequencer;
 use super::sync::one_way_bound;
+use super::target_run::TargetRun;
 use crate::engine::Stopped;
 use crate::engine::run_setup::RunSetup;
+use crate::ids::NodeId;
 use crate::measure::{Health, HostLoad, RunOutput, Tally};
 use crate::network::Meter;
 use crate::registry::SchemeSpec;
@@ -37,6 +40,8 @@ const LONGEST_FREEZE: Duration = Duration::from_secs(60);
 /// The same where nothing else is left to wait for.
 const LONGEST_LAST_FREEZE: Duration = Duration::from_secs(8);
 const POLL_PERIOD: Duration = Duration::from_millis(250);
+/// For what a real server logs of a failure.
+const LAST_WORDS: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Phase {
@@ -65,24 +70,24 @@ pub(super) struct Run<'r> {
     locations: Vec<(usize, u16)>,
     /// Each host's own.
     health: Vec<Health>,
+    target: Option<&'r mut TargetRun>,
     /// On the orchestrator's clock.
     start: Nanos,
 }
 
 impl<'r> Run<'r> {
-    pub fn new(fleet: &'r mut Fleet, setup: &'r RunSetup<'r>) -> Result<Self, Stopped> {
+    pub fn new(
+        fleet: &'r mut Fleet,
+        setup: &'r RunSetup<'r>,
+        target: Option<&'r mut TargetRun>,
+    ) -> Result<Self, Stopped> {
         let mut slots: Vec<Vec<_>> = Vec::new();
         for (id, peer) in setup.workload.peers() {
             slots.resize(slots.len().max(peer.slot + 1), Vec::new());
             slots[peer.slot].push(id);
         }
         slots.retain(|slot| !slot.is_empty());
-        let is_program = matches!(setup.scenario.scheme.spec(), SchemeSpec::Program(_));
-        let peers = PeerSlots {
-            slots,
-            peers_per_process: setup.scenario.settings.live.peers_per_process.0,
-            always_packs: is_program,
-        };
+        let peers = PeerSlots { slots, packing: Packing::of(setup.scenario) };
         let mut locations = vec![(0, 0); setup.workload.nodes()];
         let mut workers = Vec::new();
         for process in checks::place(fleet, peers).map_err(Stopped::Failed)? {
@@ -106,11 +111,26 @@ impl<'r> Run<'r> {
             setup,
             workers,
             locations,
+            target,
             start: 0,
         })
     }
 
     pub fn execute(mut self) -> Result<RunOutput, Stopped> {
+        match self.conduct() {
+            Ok((health, loads)) => self.finish(health, &loads),
+            Err(Stopped::Failed(failure)) if self.target.is_some() => {
+                let deadline = Instant::now() + LAST_WORDS;
+                while Instant::now() < deadline
+                    && !matches!(self.listen(LAST_WORDS / 4), Err(Stopped::Interrupted))
+                {}
+                Err(Stopped::Failed(self.target.map(|target| target.explain(&failure)).unwrap_or(failure)))
+            }
+            Err(stopped) => Err(stopped),
+        }
+    }
+
+    fn conduct(&mut self) -> Result<(Health, Vec<HostReading>), Stopped> {
         for host in self.fleet.hosts() {
             self.fleet.clock_mut(host).begin_run(clock::monotonic());
         }
@@ -120,6 +140,9 @@ impl<'r> Run<'r> {
         self.feed(Time::START + LOOKAHEAD);
         self.send_addresses();
         self.await_all(Phase::Ready, LONGEST_FREEZE)?;
+        if let Some(refusal) = self.target.as_ref().and_then(|target| target.refusal_of_all()) {
+            return Err(Stopped::Failed(refusal));
+        }
         let ready_after = started.elapsed().into();
         if self.setup.scenario.settings.live.keep_cores_awake {
             self.fleet.send_to_all(|| Order::KeepCoresAwake);
@@ -132,7 +155,7 @@ impl<'r> Run<'r> {
         let loads = self.fleet.read_loads()?;
         self.fleet.ping()?;
         let health = Health { ready_after, clock_error: self.clock_error(end), ..self.pool_health(&loads) };
-        self.finish(health)
+        Ok((health, loads))
     }
 
     /// The indices of a host's workers.
@@ -148,11 +171,15 @@ impl<'r> Run<'r> {
     /// Copies a program's files to remote hosts. Returns the scheme as the workers are to be told it.
     fn hand_out_scheme(&self) -> Result<String, Stopped> {
         let mut spec = self.setup.scenario.scheme.spec();
-        if let SchemeSpec::Program(program) = &mut spec
-            && !self.fleet.is_local()
-            && !program.settings.files.is_empty()
+        let own_files = match &mut spec {
+            SchemeSpec::Program(program) => Some((&program.settings.files, &mut program.folder)),
+            SchemeSpec::Target(target) => Some((&target.settings.files, &mut target.folder)),
+            SchemeSpec::Registered { .. } => None,
+        };
+        if let Some((files, folder)) =
+            own_files.filter(|(files, _)| !self.fleet.is_local() && !files.is_empty())
         {
-            let folder = std::mem::replace(&mut program.folder, ".".into());
+            let folder = std::mem::replace(folder, ".".into());
             let read = |path: &String| {
                 let file = folder.join(path);
                 let found =
@@ -161,7 +188,7 @@ impl<'r> Run<'r> {
                     .map_err(|error| Stopped::Failed(format!("cannot read {}: {error}", file.display())))?;
                 Ok(ProgramFile { path: path.clone(), mode: mode & 0o777, content })
             };
-            let files = program.settings.files.iter().map(read).collect::<Result<Vec<_>, Stopped>>()?;
+            let files = files.iter().map(read).collect::<Result<Vec<_>, Stopped>>()?;
             self.fleet.send_to_all(|| Order::Files(files.clone()));
         }
         serde_json::to_string(&spec).map_err(|error| Stopped::Failed(error.to_string()))
@@ -180,6 +207,8 @@ impl<'r> Run<'r> {
                         .iter()
                         .map(|id| self.setup.station(*id, &self.sequencer.referee))
                         .collect(),
+                    server_link: self.setup.network.link(&self.setup.workload.setup(NodeId::SERVER)),
+                    password: self.target.as_ref().and_then(|target| target.password.clone()),
                     window: self.setup.workload.window,
                     ends: self.setup.workload.ends(),
                     tag,
@@ -347,6 +376,14 @@ impl<'r> Run<'r> {
             WorkerMessage::Finished(totals) => {
                 (worker.phase, worker.totals) = (Phase::Finished, Some(totals))
             }
+            WorkerMessage::Connected(outcome) => {
+                self.target.iter_mut().for_each(|it| it.connections.push(outcome.clone()))
+            }
+            WorkerMessage::ServerLog(lines) => {
+                self.target.iter_mut().flat_map(|it| &mut it.log).for_each(|log| log.add(&lines))
+            }
+            WorkerMessage::TargetFailed(what) if self.fleet.is_local() => return Err(Stopped::Failed(what)),
+            WorkerMessage::TargetFailed(what) => return Err(self.fleet.failure(host, what)),
             WorkerMessage::Fault(fault) => return Err(Stopped::Failed(self.setup.blame(&fault))),
             WorkerMessage::Trouble(trouble) => {
                 return Err(self.fleet.failure(host, format!("{}: {trouble}", worker.process.describe())));
@@ -390,22 +427,30 @@ impl<'r> Run<'r> {
         pooled
     }
 
-    fn finish(self, health: Health) -> Result<RunOutput, Stopped> {
+    fn finish(self, health: Health, loads: &[HostReading]) -> Result<RunOutput, Stopped> {
+        let server_host = self.fleet.cluster().host_of(Role::Server);
+        let shared_host = Some(&loads[server_host]).filter(|_| self.workers_of(server_host).len() > 1);
+        let mut of_target = Vec::new();
         let (mut meters, mut server_cpu) = (vec![Meter::default(); self.locations.len()], Vec::new());
         for totals in self.workers.into_iter().flat_map(|worker| worker.totals) {
             for (node, meter) in totals.meters {
                 meters[node.index()] = meter;
             }
             server_cpu.extend(totals.cpu);
+            of_target.push(totals.target);
         }
         let mut output = self
             .sequencer
-            .finish(&meters)
+            .finish(self.timeline, &meters)
             .map_err(|refusal| Stopped::Failed(self.setup.blame(&refusal.into())))?;
         for (second, cpu) in output.seconds.iter_mut().zip(&server_cpu) {
             second.server_cpu = Some(*cpu);
         }
-        output.measurements.load.server_cpu = server_cpu.into_iter().reduce(|sum, cpu| sum + cpu);
+        // A run that was given up has no reading for its whole window.
+        let is_whole = Span::from_secs(server_cpu.len() as u64) >= self.setup.workload.window.duration;
+        output.measurements.load.server_cpu =
+            server_cpu.into_iter().reduce(|sum, cpu| sum + cpu).filter(|_| is_whole);
+        self.target.inspect(|target| target.complete(&mut output, &of_target, shared_host));
         output.measurements.deliveries.measuring_node_only = !self.fleet.cluster().emulates_delay();
         output.measurements.health = Some(health);
         Ok(output)

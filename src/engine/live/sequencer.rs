@@ -43,7 +43,7 @@ impl<'w> Sequencer<'w> {
             let action_due = self.actions.front().map_or(Time::NEVER, |scheduled| scheduled.time);
             let turn = self.observations.first_key_value().map_or(Time::NEVER, |((turn, _), _)| *turn);
             let now = action_due.min(turn).min(through);
-            if self.referee.is_done(now) {
+            if self.referee.is_done(now) || self.referee.has_given_up(now) {
                 return true;
             }
             if now == through {
@@ -59,8 +59,17 @@ impl<'w> Sequencer<'w> {
         }
     }
 
-    /// What came after the end still tells which updates were under way.
-    pub fn finish(mut self, meters: &[Meter]) -> Result<RunOutput, (NodeId, String)> {
+    /// What came after the end still tells which updates were under way. `unsent` are the actions that were never
+    /// handed out, of which some count where a run was given up.
+    pub fn finish(
+        mut self,
+        unsent: impl Iterator<Item = ScheduledAction>,
+        meters: &[Meter],
+    ) -> Result<RunOutput, (NodeId, String)> {
+        let closes = self.workload.window.closes();
+        for scheduled in self.actions.into_iter().chain(unsent).take_while(|it| it.time < closes) {
+            self.referee.on_action(&scheduled);
+        }
         for (time, node, observation) in self.observations.into_values() {
             if matches!(
                 observation,
@@ -106,7 +115,8 @@ mod tests {
             sequencer.enter_action(scheduled);
         }
         assert!(sequencer.settle(Time::NEVER));
-        let measured = sequencer.finish(&vec![Meter::default(); 3]).unwrap().measurements.deliveries;
+        let measured =
+            sequencer.finish([].into_iter(), &vec![Meter::default(); 3]).unwrap().measurements.deliveries;
         assert_eq!((measured.expected, measured.missed(), measured.negative_delays), (8, 0, 8));
     }
 }

@@ -32,6 +32,7 @@ fn is_overruled(point: &Summary, key: &str) -> bool {
         "network.burst_bytes" => {
             !is_given("network.classes") && point.field("network.uplink") == Field::text("unlimited")
         }
+        "network.keepalive" | "server.cost_per_datagram" => point.is_target(),
         "movement.speed" => ["static", "trace"].contains(&model.as_str()),
         "movement.hotspots.share_pct" | "movement.hotspots.radius" => model != "hotspots",
         "movement.trace.file" => model != "trace",
@@ -94,6 +95,8 @@ pub(in crate::report) fn measuring_node_only(results: &Results) -> bool {
 pub(in crate::report) fn method(results: &Results) -> String {
     let engine = match (results.manifest.engine.as_str(), &results.manifest.cluster) {
         ("sim", _) => "Simulated",
+        (_, None) if results.has_targets() => "Real servers and bots on one machine",
+        (_, Some(_)) if results.has_targets() => "Real servers and bots on a cluster",
         (_, None) => "Real processes over UDP on one machine",
         (_, Some(_)) => "Real processes over UDP on a cluster",
     };
@@ -118,7 +121,11 @@ pub(in crate::report) fn method(results: &Results) -> String {
 pub(in crate::report) fn schemes(results: &Results) -> Option<String> {
     let is_run = |name| results.summaries.iter().any(|point| point.field("scheme") == Field::text(name));
     let run = results.manifest.schemes.iter().filter(|(name, title)| is_run(name) && !title.is_empty());
-    let meanings: Vec<String> = run.map(|(name, meaning)| format!("{name} is {meaning}")).collect();
+    let mut meanings: Vec<String> = run.map(|(name, meaning)| format!("{name} is {meaning}")).collect();
+    // Beside a real server, a scheme could pass for one.
+    if results.has_targets() {
+        meanings.iter_mut().for_each(|meaning| *meaning += " (a model)");
+    }
     (!meanings.is_empty()).then(|| format!("Here {}.", listed(meanings)))
 }
 

@@ -58,7 +58,8 @@ pub(in crate::report) fn by_percentile(subjects: &[Subject]) -> Panel {
 pub(in crate::report) fn by_route(subjects: &[Subject]) -> Panel {
     let mut lines = Vec::new();
     for subject in subjects {
-        let Some(all) = subject.point.pooled.as_ref().map(|pooled| pooled.deliveries.reported()) else {
+        let pooled = subject.point.pooled.as_ref().filter(|_| !subject.point.is_target());
+        let Some(all) = pooled.map(|pooled| pooled.deliveries.reported()) else {
             continue;
         };
         let second = if all.direct.count() > 0 { subject.style.variant(1) } else { subject.style };
@@ -104,15 +105,28 @@ pub(in crate::report) fn delay_over_time(subjects: &[Subject]) -> Panel {
 
 /// The server's real CPU time, or its modelled load where there is none.
 pub(in crate::report) fn server_over_time(subjects: &[Subject]) -> Panel {
-    let panel = |title: &str, y: &str, time: fn(&Second) -> Option<Span>| {
-        let (x, lines) =
-            over_time(subjects, |second| Some((time(second)?.as_secs_f64().min(1.0) * 100.0, 1.0)));
-        Panel::new(title, x, lines, Vec::new(), |values| Scale::from_zero(y, values))
-    };
-    match panel("Server CPU over time", "Server CPU (% of one core)", |second| second.server_cpu) {
+    let percent = |time: Span| time.as_secs_f64() * 100.0;
+    let cpu = |second: &Second| second.server_cpu.map(percent);
+    match gauge_over_time(subjects, "Server CPU over time", "Server CPU (% of one core)", cpu) {
         real if real.is_empty() => {
-            panel("Modelled server load over time", "Modelled server load (%)", |it| it.server_busy)
+            let load = |second: &Second| Some(percent(second.server_busy?).min(100.0));
+            gauge_over_time(subjects, "Modelled server load over time", "Modelled server load (%)", load)
         }
         real => real,
     }
+}
+
+pub(in crate::report) fn memory_over_time(subjects: &[Subject]) -> Panel {
+    let megabytes = |second: &Second| Some(second.server_memory_bytes? as f64 / 1e6);
+    gauge_over_time(subjects, "Server memory over time", "Server memory (MB)", megabytes)
+}
+
+fn gauge_over_time(
+    subjects: &[Subject],
+    title: &str,
+    y: &str,
+    value: impl Fn(&Second) -> Option<f64>,
+) -> Panel {
+    let (x, lines) = over_time(subjects, |second| Some((value(second)?, 1.0)));
+    Panel::new(title, x, lines, Vec::new(), |values| Scale::from_zero(y, values))
 }

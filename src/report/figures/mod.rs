@@ -97,12 +97,13 @@ impl<'r> Layout<'r> {
         let Results { manifest, summaries, .. } = self.results;
         let is_measured = |column: &str| summaries.iter().any(|point| point.number(column).is_some());
         let misses = summaries.iter().any(|it| it.status == Status::Ok && it.number("missed") > Some(0.0));
-        let usual = [
-            "mean_ms",
-            if misses { "missed_pct" } else { "p99_ms" },
-            "server_datagrams_per_s",
-            "uplink_mean_kbps",
-        ];
+        let (delay, tail) = ("mean_ms", if misses { "missed_pct" } else { "p99_ms" });
+        let has_targets = self.results.has_targets();
+        let usual = match (has_targets, is_measured("server_cpu_pct")) {
+            (true, true) => [delay, tail, "server_cpu_pct", "server_out_mbps"],
+            (true, false) => [delay, tail, "server_out_mbps", "bot_cpu_pct"],
+            (false, _) => [delay, tail, "server_datagrams_per_s", "uplink_mean_kbps"],
+        };
         let wanted = match (manifest.capacity_ceiling, &manifest.figure.y) {
             (Some(_), _) => {
                 let required = Requirement::all_of(self.results).into_iter().map(|it| it.column);
@@ -121,7 +122,7 @@ impl<'r> Layout<'r> {
         for column in wanted.into_iter().take(MOST_PANELS) {
             let shown = match column.as_str() {
                 column if is_measured(column) || !is_measured("mean_ms") => column,
-                "server_cpu_pct" => {
+                "server_cpu_pct" if !has_targets => {
                     let is_modelled =
                         summaries.iter().any(|point| point.number("server_busy_pct") > Some(0.0));
                     let stand_in = if is_modelled { "server_busy_pct" } else { "server_datagrams_per_s" };
@@ -244,7 +245,7 @@ pub(super) fn reading_notes(panels: &[Panel]) -> impl Iterator<Item = &'static s
         ),
         (
             dots().any(|dot| dot.flag == Flag::HarnessLimited),
-            "At a harness-limited point the machine running the test, not the scheme, added delay or lost datagrams.",
+            "At a harness-limited point the machine running the test, not what is tested, added delay or lost datagrams.",
         ),
         (
             panels.iter().any(|panel| !panel.counts.is_empty()),

@@ -66,18 +66,21 @@ pub(super) fn of(results: &Results) -> String {
         .map_or(String::new(), |ms| format!(" It added at most {ms} ms to 99% of a point's deliveries."));
     let steal = most("steal_pct")
         .map_or(String::new(), |share| format!(" A hypervisor took up to {share}% of a host's time."));
+    let traffic = match most("bot_cpu_pct") {
+        Some(share) => format!("The busiest process of bots took {share}% of a core"),
+        None => drops.map_or("This system does not count dropped datagrams".into(), |drops| {
+            format!("The kernel dropped {}", counted(drops, "datagram", "datagrams"))
+        }),
+    };
+    let strays = values("stray_datagrams").fold(0.0, |a, b| a + b);
     format!(
-        "At worst, the harness added {} ms to a point's mean delay, and 99% of its sends were within {} ms of their time.{tail}{steal}{} {}, and {} from elsewhere.",
+        "At worst, the harness added {} ms to a point's mean delay, and 99% of its sends were within {} ms of their time.{tail}{steal}{} {traffic}, and {} from elsewhere.",
         rounded(lateness.as_millis_f64()),
         worst("timer_lag_p99_ms"),
         match worst("clock_error_ms").as_str() {
             "0" => String::new(),
             error => format!(" The hosts' clocks agreed within {error} ms."),
         },
-        drops.map_or("This system does not count dropped datagrams".into(), |drops| format!(
-            "The kernel dropped {}",
-            counted(drops, "datagram", "datagrams")
-        )),
-        counted(values("stray_datagrams").fold(0.0, |a, b| a + b), "stray one came", "stray ones came")
+        counted(strays, "stray message came", "stray messages came")
     )
 }

@@ -124,7 +124,13 @@ fn deciding_probes(Layout { sweep, .. }: &Layout, found: &[Capacity]) -> Vec<Clo
 }
 
 fn detail_charts(subjects: &[Subject]) -> Vec<Chart> {
-    let panels = [detail::by_percentile, detail::by_route, detail::delay_over_time, detail::server_over_time];
+    let panels = [
+        detail::by_percentile,
+        detail::by_route,
+        detail::delay_over_time,
+        detail::server_over_time,
+        detail::memory_over_time,
+    ];
     // A server with no modelled cost has no load to show.
     let has_height = |panel: &Panel| panel.heights().iter().any(|height| *height > 0.0);
     panels.iter().map(|panel| panel(subjects)).filter(has_height).map(Chart::of).collect()

@@ -1,7 +1,7 @@
 //! A worker's socket to its agent. It is on standard input, which leaves a scheme free to print.
 
 use std::io::{self, Write};
-use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 
 use bytes::BytesMut;
@@ -18,14 +18,16 @@ pub(super) struct ControlSocket {
     unread: BytesMut,
 }
 
+impl AsFd for ControlSocket {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.stream.as_fd()
+    }
+}
+
 impl ControlSocket {
     pub fn open() -> io::Result<Self> {
         let stream = io::stdin().as_fd().try_clone_to_owned()?.into();
         Ok(Self { stream, codec: control::codec(), unread: BytesMut::new() })
-    }
-
-    pub fn descriptor(&self) -> RawFd {
-        self.stream.as_raw_fd()
     }
 
     pub fn send(&mut self, report: &WorkerMessage) -> io::Result<()> {
@@ -48,7 +50,7 @@ impl ControlSocket {
             if let Some(frame) = self.codec.decode(&mut self.unread)? {
                 return control::decode(&frame).map(Some);
             }
-            match recv(self.descriptor(), &mut chunk, flags) {
+            match recv(self.stream.as_raw_fd(), &mut chunk, flags) {
                 Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
                 Ok(length) => self.unread.extend_from_slice(&chunk[..length]),
                 Err(Errno::EINTR) => {}

@@ -1,335 +1,51 @@
-//! A worker: one process that runs one or more nodes for one run.
-//!
-//! Wake-ups are what limits a host, so a worker has one thread and one timer, and wakes only to send, to read
-//! and to report.
+//! A worker: one process for one run. It runs some of a `scheme`'s nodes, or a real `server`, or some of its `bots`.
 
+mod bots;
 mod control_socket;
+mod cpu_meter;
+mod failure;
 mod nodes;
 mod packet;
+mod scheme;
 mod sender;
+mod server;
 mod sockets;
 mod stopwatch;
 
-use std::collections::VecDeque;
 use std::io;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use mio::unix::SourceFd;
-use mio::{Events, Interest, Poll, Token};
 use nix::sys::signal::Signal;
 
 use self::control_socket::ControlSocket;
-use self::nodes::Nodes;
-use self::sender::SharedSender;
-use self::sockets::{Read, Sockets};
-use self::stopwatch::Stopwatch;
-use super::clock::{self, ClockMap};
-use super::control::{Counts, Instruction, Progress, Totals, WorkerMessage, WorkerSpec};
-use super::system::{self, Alarm};
-use crate::engine::station::Fault;
+use self::failure::Failure;
+use super::control::{Instruction, Totals, WorkerMessage, WorkerSpec};
+use super::system;
 use crate::ids::NodeId;
-use crate::os::ProcessTree;
-use crate::protocol::Observation;
 use crate::registry::{Registry, SchemeSpec};
-use crate::units::{Span, Time};
-use crate::workload::Window;
-
-const ALARM: Token = Token(usize::MAX - 1);
-const CONTROL: Token = Token(usize::MAX - 2);
-/// A worker that is behind still reads and reports after this much catching up.
-const LONGEST_CATCH_UP: Span = Span::from_millis(10);
-/// More than a socket's buffer holds, so that only a flood cuts a turn short.
-const READS_PER_TURN: usize = 20_000;
-/// About 100 MB. Past it, datagrams stay in the sockets, and the kernel drops them.
-const MOST_WAITING: usize = 1_000_000;
-/// A call that computes this long would make other datagrams late.
-const LONG_CALL: Span = Span::from_millis(1);
-/// Most runs can end this soon after the window. From then on reports come often, and orders are heard at once.
-const SETTLING: Span = Span::from_millis(150);
-const LAST_REPORTS_PERIOD: Span = Span::from_millis(100);
-
-#[derive(Debug, thiserror::Error)]
-enum Failure {
-    #[error(transparent)]
-    Node(#[from] Fault),
-    #[error(transparent)]
-    System(#[from] io::Error),
-}
 
 pub(super) fn main(registry: &Registry) -> ExitCode {
     // This ends even a worker that is stopped or stuck.
     system::die_with_parent(Signal::SIGKILL);
     let Ok(mut control) = ControlSocket::open() else { return ExitCode::FAILURE };
-    let last_word = match Worker::prepare(&mut control, registry).and_then(Worker::run) {
-        Ok(totals) => WorkerMessage::Finished(totals),
-        Err(Failure::Node(fault)) => WorkerMessage::Fault(fault),
-        Err(Failure::System(error)) => WorkerMessage::Trouble(error.to_string()),
-    };
+    let last_word = serve(&mut control, registry).map_or_else(WorkerMessage::from, WorkerMessage::Finished);
     // The agent ends a worker, so one that ends by itself has died.
     _ = control.send(&last_word);
     while control.wait::<Instruction>().is_ok() {}
     ExitCode::FAILURE
 }
 
-/// Reads the process's CPU clock at each second of the window, and at its end.
-struct CpuMeter {
-    due: Time,
-    readings: Vec<Span>,
-    /// Its time counts too.
-    program: Option<ProcessTree>,
-}
-
-impl CpuMeter {
-    fn read_if_due(&mut self, now: Time, window: Window) {
-        while self.due <= now {
-            self.readings
-                .push(clock::process_cpu() + self.program.as_mut().map_or(Span::ZERO, ProcessTree::cpu));
-            let next = (self.due + Span::from_secs(1)).min(window.closes());
-            self.due = if next > self.due { next } else { Time::NEVER };
-        }
-    }
-}
-
-struct Worker<'l> {
-    control: &'l mut ControlSocket,
-    poll: Poll,
-    alarm: Alarm,
-    sockets: Sockets,
-    /// The sockets that may hold more.
-    readable: VecDeque<usize>,
-    sender: SharedSender,
-    nodes: Nodes,
-    stopwatch: Stopwatch,
-    window: Window,
-    clock: ClockMap,
-    /// The last reading of the run's time. It never goes back, whatever a new clock map says.
-    now: Time,
-    progress: Progress,
-    report_period: Span,
-    next_report: Time,
-    /// When this worker begins to report often. Until then an order does not wake it.
-    settled: Time,
-    listening: bool,
-    cpu: CpuMeter,
-}
-
-impl<'l> Worker<'l> {
-    /// Does all that comes before the start.
-    fn prepare(control: &'l mut ControlSocket, registry: &Registry) -> Result<Self, Failure> {
-        let spec: WorkerSpec = control.wait()?;
-        let scheme = serde_json::from_str::<SchemeSpec>(&spec.scheme).map_err(io::Error::other)?;
-        let scheme = scheme.build(registry).map_err(io::Error::other)?;
-        let poll = Poll::new()?;
-        let alarm = Alarm::new(poll.registry(), ALARM)?;
-        let mut sockets = Sockets::bind(&spec, poll.registry())?;
-        control.send(&WorkerMessage::Bound(sockets.ports()?))?;
-        let sender = SharedSender::new(sockets.sockets.clone(), &spec);
-        let WorkerSpec { stations, window, report_period, report_phase, .. } = spec;
-        let is_server = stations.iter().any(|station| station.setup.id == NodeId::SERVER);
-        let first = &stations[0].setup;
-        let factory = scheme.start(&first.constants).map_err(|reason| Fault::at_start(first.id, &reason))?;
-        let program = factory.processes();
-        let (mut nodes, stopwatch) = (Nodes::new(&*factory, stations)?, Stopwatch::new(program.as_ref())?);
-        let clock = loop {
-            match control.wait()? {
-                Instruction::Actions { actions, until } => nodes.schedule(actions, until),
-                Instruction::Addresses(addresses) => {
-                    sockets.learn(&addresses);
-                    sender.lock().addresses = addresses;
-                    control.send(&WorkerMessage::Ready)?;
-                }
-                Instruction::Clock(clock) => break clock,
-                Instruction::Finish => return Err(io::Error::other("told to finish before the start").into()),
+fn serve(control: &mut ControlSocket, registry: &Registry) -> Result<Totals, Failure> {
+    let spec: WorkerSpec = control.wait()?;
+    match serde_json::from_str(&spec.scheme).map_err(io::Error::other)? {
+        SchemeSpec::Target(mut target) => {
+            // A broker needs no folder, and a cluster's host need not have it.
+            if !target.folder.is_dir() && target.settings.files.is_empty() {
+                target.folder = ".".into();
             }
-        };
-        sender.lock().clock = clock;
-        let phase_in = |period: Span| Span::from_secs_f64(period.as_secs_f64() * report_phase);
-        let settled = window.closes() + SETTLING + phase_in(LAST_REPORTS_PERIOD / 2);
-        Ok(Self {
-            control,
-            poll,
-            alarm,
-            sockets,
-            readable: VecDeque::new(),
-            sender,
-            nodes,
-            stopwatch,
-            window,
-            clock,
-            now: Time::START,
-            progress: Progress::default(),
-            report_period,
-            next_report: settled.min(Time::START + phase_in(report_period)),
-            settled,
-            listening: false,
-            cpu: CpuMeter {
-                due: if is_server { window.opens() } else { Time::NEVER },
-                readings: Vec::new(),
-                program,
-            },
-        })
-    }
-
-    fn run(mut self) -> Result<Totals, Failure> {
-        let mut events = Events::with_capacity(256);
-        let mut has_mail = false;
-        loop {
-            let read_until = self.read_clock();
-            self.read_sockets()?;
-            self.catch_up()?;
-            self.cpu.read_if_due(self.now, self.window);
-            if self.now >= self.next_report {
-                self.report(read_until)?;
-                has_mail = true;
-            }
-            if has_mail && self.is_told_to_finish()? {
-                break;
-            }
-            has_mail = self.sleep(&mut events)?;
+            let serve = if spec.stations[0].setup.id == NodeId::SERVER { server::serve } else { bots::serve };
+            serve(control, &spec, &target)
         }
-        self.finish()
-    }
-
-    fn finish(mut self) -> Result<Totals, Failure> {
-        // What still lies in the sockets must not pass for lost.
-        self.readable = (0..self.sockets.sockets.len()).collect();
-        self.read_sockets()?;
-        let (strays, unsent) =
-            (self.sockets.strays + self.nodes.malformed(), self.sender.lock().take_unsent());
-        let meters = self.nodes.close(self.now, unsent);
-        self.progress.observations.append(&mut self.nodes.output.observations);
-        self.report(self.now)?;
-        let sender = self.sender.lock();
-        Ok(Totals {
-            meters,
-            strays,
-            counts: Counts { sent: sender.tallied, read: self.sockets.tallied },
-            kernel_drops: self.sockets.drops().map(|drops| drops + sender.refused),
-            cpu: self.cpu.readings.windows(2).map(|pair| pair[1] - pair[0]).collect(),
-        })
-    }
-
-    fn read_clock(&mut self) -> Time {
-        self.now = self.now.max(self.clock.run_time());
-        self.now
-    }
-
-    /// Gives each readable socket a turn.
-    fn read_sockets(&mut self) -> io::Result<()> {
-        for _ in 0..self.readable.len() {
-            let Some(socket) = self.readable.pop_front() else { break };
-            if !self.empty_socket(socket)? {
-                self.readable.push_back(socket);
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns whether it got to the end.
-    fn empty_socket(&mut self, socket: usize) -> io::Result<bool> {
-        for _ in 0..READS_PER_TURN.min(MOST_WAITING.saturating_sub(self.nodes.waiting_datagrams())) {
-            match self.sockets.read(socket, self.clock)? {
-                Read::Nothing => return Ok(true),
-                Read::Stray => {}
-                Read::Datagram(incoming) => self.nodes.queue(incoming),
-            }
-        }
-        Ok(false)
-    }
-
-    /// Sends all that is due, and makes the calls that were due when the sockets were read.
-    fn catch_up(&mut self) -> Result<(), Failure> {
-        let until = self.read_clock();
-        loop {
-            self.sender.lock().send_due();
-            if self.nodes.next_call() > until || self.read_clock() >= until + LONGEST_CATCH_UP {
-                return Ok(());
-            }
-            self.call()?;
-        }
-    }
-
-    fn call(&mut self) -> Result<(), Failure> {
-        let (call, computing) = self.stopwatch.time(|| self.nodes.call());
-        let call = call?;
-        let done = self.nodes.charge(call, computing);
-        // A player sees an update only when the process really gets to it.
-        let lateness = if call.is_arrival { self.read_clock() - done } else { Span::ZERO };
-        if call.is_arrival && self.window.contains(call.due) {
-            self.progress.read_lags.push(lateness);
-        }
-        for (mut time, node, mut observation) in self.nodes.output.observations.drain(..) {
-            if let Observation::Delivered(delivery) = &mut observation {
-                time += lateness;
-                delivery.lateness += lateness;
-            }
-            self.progress.observations.push((time, node, observation));
-        }
-        self.sender.queue(&mut self.nodes.output.datagrams);
-        if computing >= LONG_CALL {
-            self.nodes.shortest_delay = Span::ZERO;
-            self.sender.start_thread()?;
-        }
-        Ok(())
-    }
-
-    fn report(&mut self, read_until: Time) -> io::Result<()> {
-        let mut sender = self.sender.lock();
-        let through = self.nodes.settle(read_until).min(sender.next_due());
-        let timer_lags = std::mem::take(&mut sender.timer_lags);
-        drop(sender);
-        let progress = Progress { through, timer_lags, ..std::mem::take(&mut self.progress) };
-        self.control.send(&WorkerMessage::Progress(progress))?;
-        if self.now < self.settled {
-            self.next_report = self.settled.min(self.now.max(self.next_report + self.report_period));
-            return Ok(());
-        }
-        self.next_report = self.now + LAST_REPORTS_PERIOD;
-        if !std::mem::replace(&mut self.listening, true) {
-            self.poll.registry().register(
-                &mut SourceFd(&self.control.descriptor()),
-                CONTROL,
-                Interest::READABLE,
-            )?;
-        }
-        Ok(())
-    }
-
-    /// Takes in all instructions that have come.
-    fn is_told_to_finish(&mut self) -> io::Result<bool> {
-        while let Some(instruction) = self.control.poll()? {
-            match instruction {
-                Instruction::Actions { actions, until } => self.nodes.schedule(actions, until),
-                Instruction::Clock(clock) => (self.clock, self.sender.lock().clock) = (clock, clock),
-                Instruction::Addresses(_) => {}
-                Instruction::Finish => return Ok(true),
-            }
-        }
-        Ok(false)
-    }
-
-    /// Waits until there is something to do. Returns whether an instruction has come.
-    fn sleep(&mut self, events: &mut Events) -> io::Result<bool> {
-        self.stopwatch.note_sleep();
-        let deadline =
-            self.nodes.deadline().min(self.sender.lock().next_due()).min(self.next_report).min(self.cpu.due);
-        let wait = clock::span(self.clock.host_at(clock::nanos(deadline.since_start())) - clock::monotonic());
-        let can_read = !self.readable.is_empty() && self.nodes.waiting_datagrams() < MOST_WAITING;
-        let timeout = if can_read || wait == Span::ZERO {
-            Some(Duration::ZERO)
-        } else {
-            self.alarm.set(wait.into())?
-        };
-        match self.poll.poll(events, timeout) {
-            // As after a stop. What came meanwhile must be read before any timer fires.
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {
-                self.poll.poll(events, Some(Duration::ZERO))?
-            }
-            outcome => outcome?,
-        }
-        let tokens = || events.iter().map(|event| event.token());
-        self.readable.extend(tokens().filter(|token| ![ALARM, CONTROL].contains(token)).map(|token| token.0));
-        Ok(tokens().any(|token| token == CONTROL))
+        scheme => scheme::serve(control, spec, scheme.build(registry).map_err(io::Error::other)?),
     }
 }

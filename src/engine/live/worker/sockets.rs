@@ -109,7 +109,7 @@ impl Sockets {
     }
 }
 
-fn plain_address(address: SockaddrStorage) -> Option<SocketAddr> {
+pub(super) fn plain_address(address: SockaddrStorage) -> Option<SocketAddr> {
     let v4 = address.as_sockaddr_in().map(|v4| (v4.ip(), v4.port()).into());
     v4.or_else(|| address.as_sockaddr_in6().map(|v6| (v6.ip(), v6.port()).into()))
 }

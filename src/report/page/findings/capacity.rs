@@ -6,6 +6,7 @@ use crate::report::capacity::Capacity;
 use crate::report::columns::is_delay;
 use crate::report::requirement::Requirement;
 use crate::report::results::{Results, Summary};
+use crate::report::target_notes;
 use crate::words::listed;
 
 /// The answer in one sentence, and then each search, the largest first.
@@ -40,16 +41,24 @@ fn at_its_largest(capacity: &Capacity, best: &Summary, requirements: &[Requireme
     let share = |column, of| {
         best.number(column).filter(|share| *share > 0.0).map(|_| format!("{}% of {of}", best.figure(column)))
     };
-    let traffic = format!("{} datagrams a second", best.figure("server_datagrams_per_s"));
-    let costs =
-        [Some(traffic), share("server_busy_pct", "its modelled time"), share("server_cpu_pct", "a core")];
+    let (traffic, unit) = best.traffic();
+    let memory = best.number("server_memory_mb").map(|_| format!("{} MB", best.figure("server_memory_mb")));
+    let costs = [
+        Some(format!("{traffic} {unit}")),
+        share("server_busy_pct", "its modelled time"),
+        share("server_cpu_pct", "a core"),
+        memory,
+    ];
 
     let limit = match capacity.limit.map(|next| (next, next.figure("peers"))) {
         None => "The search went no higher".into(),
         Some((next, peers)) => match next.status {
             Status::Ok => format!("At {peers} peers it no longer meets {}", capacity.limited_by),
             status if status.is_saturated() => {
-                format!("At {peers} peers it saturates {}", bottleneck(status))
+                match next.pooled.iter().flat_map(target_notes::symptoms).next() {
+                    Some(symptom) => format!("At {peers} peers {symptom}"),
+                    None => format!("At {peers} peers it saturates {}", bottleneck(status)),
+                }
             }
             status => format!("At {peers} peers its status is {status}, so the scheme may hold more"),
         },

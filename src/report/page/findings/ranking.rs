@@ -12,7 +12,7 @@ const LEAST_LEAD: f64 = 0.02;
 
 /// Whether a column chooses a design, and not the world in which it is tried.
 fn is_design(column: &str) -> bool {
-    column == "scheme" || column.starts_with("schemes.")
+    ["scheme", "schemes", "programs", "targets"].contains(&column.split('.').next().unwrap_or_default())
 }
 
 fn is_in_doubt(point: &Summary) -> bool {
@@ -85,8 +85,11 @@ pub(super) fn contest(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
             listed(named.iter().map(|point| point.delay()))
         )
     };
-    let traffic = listed(named.iter().map(|point| point.figure("server_datagrams_per_s")));
-    Some(format!("{setting}, {outcome}. They cost the server {traffic} datagrams a second."))
+    let traffic: Vec<_> = named.iter().map(|point| point.traffic()).collect();
+    let traffic = traffic
+        .chunk_by(|a, b| a.1 == b.1)
+        .map(|alike| format!("{} {}", listed(alike.iter().map(|it| &it.0)), alike[0].1));
+    Some(format!("{setting}, {outcome}. They cost the server {}.", listed(traffic)))
 }
 
 /// The one series that keeps up where all the others have saturated.

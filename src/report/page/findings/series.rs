@@ -57,17 +57,11 @@ pub(super) fn course(Layout { axis, sweep, .. }: &Layout, Series { label, points
     };
     let delays = delays.map(|delays| format!("has a mean delay of {delays}"));
     // Where there are rivals, the ranking gives the server's cost.
-    let cost =
-        sound.first().zip(sound.last()).filter(|_| has_place && sweep.series.len() == 1).map(|ends| match [
-            ends.0, ends.1,
-        ]
-        .map(|point| point.figure("server_datagrams_per_s"))
-        {
-            [first, last] if first == last => format!("costs the server {first} datagrams a second"),
-            [first, last] => {
-                format!("costs the server {first} and {last} datagrams a second at these two ends")
-            }
-        });
+    let ends = sound.first().zip(sound.last()).filter(|_| has_place && sweep.series.len() == 1);
+    let cost = ends.map(|(first, last)| match (first.traffic(), last.traffic().0) {
+        ((first, unit), last) if first == last => format!("costs the server {first} {unit}"),
+        ((first, unit), last) => format!("costs the server {first} and {last} {unit} at these two ends"),
+    });
     let clauses = [
         delays,
         cost,

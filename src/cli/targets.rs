@@ -1,0 +1,54 @@
+//! What is settled about an experiment's real servers before anything runs.
+
+use super::output;
+use crate::experiment::{BadInput, Experiment};
+use crate::words::listed;
+
+/// Refuses to simulate one.
+pub(super) fn refuse_to_simulate(experiment: &Experiment, remedy: &str) -> Result<(), BadInput> {
+    experiment.targets().next().map_or(Ok(()), |target| {
+        Err(BadInput(format!(
+            "{} is a real server, which has its own clock and sockets, and so cannot be simulated; {remedy}",
+            target.name
+        )))
+    })
+}
+
+/// Says how to get the servers that this machine lacks, and returns the `--set` that leaves them out.
+pub(super) fn leave_out_missing(experiment: &Experiment) -> Result<Option<String>, BadInput> {
+    let (mut kept, mut missing) = (Vec::new(), Vec::new());
+    for scenario in experiment.points.iter().map(|point| &point.scenario) {
+        let (name, target) = (scenario.scheme.name(), scenario.target());
+        let (list, entry) = match target.as_ref().and_then(|target| target.missing_install()) {
+            Some(how) => (&mut missing, format!("{name} is not installed ({how})")),
+            None => (&mut kept, name.into()),
+        };
+        if !list.contains(&entry) {
+            list.push(entry);
+        }
+    }
+    if kept.is_empty() {
+        return Err(BadInput(listed(missing)));
+    }
+    for text in &missing {
+        output::complain("warning", &format!("{text}, and is left out"));
+    }
+    Ok((!missing.is_empty()).then(|| format!("sweep.scheme={}", toml::Value::from(kept))))
+}
+
+/// Refuses a password that is missing, and returns a warning for each that would leave a host.
+pub(super) fn check_passwords(experiment: &Experiment, has_cluster: bool) -> Result<Vec<String>, BadInput> {
+    let mut warnings = Vec::new();
+    for target in experiment.targets() {
+        let has_password = target.password().map_err(|invalid| experiment.locate(&invalid))?.is_some();
+        let unless = if target.settings.driver.is_some() { "" } else { ", unless its bots encrypt it" };
+        let warning = format!(
+            "the password of {} crosses the network unencrypted{unless}; use one that is for tests only, or a tunnel",
+            target.name
+        );
+        if has_password && (has_cluster || target.settings.is_remote()) && !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+    Ok(warnings)
+}

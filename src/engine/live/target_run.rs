@@ -1,0 +1,77 @@
+//! What the orchestrator keeps of a real server during one run.
+
+use super::control::{HostReading, TargetTotals};
+use super::excerpt::Excerpt;
+use crate::engine::Stopped;
+use crate::engine::run_setup::RunSetup;
+use crate::measure::RunOutput;
+use crate::os::Secret;
+use crate::programs::quote;
+use crate::targets::Target;
+
+/// Of its start, and again of its end.
+const MOST_LOG_BYTES: usize = 512 << 10;
+const LOG_LINES_QUOTED: usize = 5;
+
+pub(super) struct TargetRun {
+    name: String,
+    pub password: Option<Secret>,
+    /// `None` for a server that was running already.
+    pub log: Option<Excerpt>,
+    /// What each worker said of its first bots.
+    pub connections: Vec<Result<(), String>>,
+}
+
+impl TargetRun {
+    pub fn of(setup: &RunSetup<'_>) -> Result<Option<Self>, Stopped> {
+        let new = |target: Target| {
+            Ok(Self {
+                password: target.password().map_err(|invalid| Stopped::GaveUp(invalid.to_string()))?,
+                log: (!target.settings.start.is_empty()).then(|| Excerpt::new(MOST_LOG_BYTES)),
+                name: target.name,
+                connections: Vec::new(),
+            })
+        };
+        setup.scenario.target().map(new).transpose()
+    }
+
+    /// A server that lets in no one is set up wrongly. One that lets in some has met a limit.
+    pub fn refusal_of_all(&self) -> Option<String> {
+        let reason = self.connections.first()?.as_ref().err()?;
+        self.connections.iter().all(Result::is_err).then(|| format!("no bot could connect: {reason}"))
+    }
+
+    fn end_of_log(&self) -> Option<String> {
+        let log = self.log.as_ref()?.to_string();
+        let lines = log.lines().rev().filter(|line| !line.trim().is_empty()).take(LOG_LINES_QUOTED);
+        lines.map(|line| quote(None, line.as_bytes())).reduce(|later, line| format!("{line} / {later}"))
+    }
+
+    pub fn explain(&self, failure: &str) -> String {
+        let log = self.end_of_log().map_or(String::new(), |end| format!(". The server's log ends: {end}"));
+        format!("target {}: {failure}{log}", self.name)
+    }
+
+    /// `shared_host` is the server's, where it had bots too.
+    pub fn complete(
+        &self,
+        output: &mut RunOutput,
+        totals: &[TargetTotals],
+        shared_host: Option<&HostReading>,
+    ) {
+        let Some(tally) = &mut output.measurements.target else { return };
+        let memory = || totals.iter().flat_map(|it| it.memory_bytes.iter().copied());
+        for (second, bytes) in output.seconds.iter_mut().zip(memory()) {
+            second.server_memory_bytes = Some(bytes);
+        }
+        tally.memory_bytes = memory().max();
+        tally.bytes_in = totals.iter().map(|it| it.bytes_in).sum();
+        tally.bytes_out = totals.iter().map(|it| it.bytes_out).sum();
+        tally.bot_cpu_pct = totals.iter().filter_map(|it| it.bot_cpu_pct).reduce(f64::max);
+        tally.bots_left_unread = totals.iter().any(|it| it.bots_left_unread);
+        tally.shared_host_cpu_pct = shared_host.map(|host| host.cpu_pct);
+        if let Some(((_, how), end)) = tally.crash.as_mut().zip(self.end_of_log()) {
+            *how += &format!(", and its log ends: {end}");
+        }
+    }
+}

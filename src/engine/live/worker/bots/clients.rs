@@ -1,0 +1,43 @@
+//! What the built-in bots and a bot program have in common.
+
+use mio::event::Event;
+
+use super::roster::Roster;
+use crate::engine::live::worker::failure::Failure;
+use crate::os::ProcessTree;
+use crate::protocol::Action;
+use crate::units::{Span, Time};
+
+/// The connections of a worker's bots. They tell the roster what becomes of each.
+pub(super) trait Clients {
+    /// Whether bots can be asked to connect yet.
+    fn is_ready(&self) -> bool {
+        true
+    }
+
+    fn connect(&mut self, roster: &mut Roster, bot: usize) -> Result<(), Failure>;
+
+    /// The action is due at `time`, which may have passed.
+    fn act(&mut self, roster: &mut Roster, bot: usize, time: Time, action: &Action);
+
+    /// Ends its connection without a word.
+    fn cut(&mut self, roster: &mut Roster, bot: usize);
+
+    /// The worker has not looked at its sockets for `unwatched`.
+    fn on_ready(&mut self, roster: &mut Roster, event: &Event, unwatched: Span) -> Result<(), Failure>;
+
+    /// Does all that is due, and returns how long it is until there is more.
+    fn catch_up(&mut self, roster: &mut Roster) -> Result<Span, Failure>;
+
+    /// How long an action or a socket can wait with no harm, which saves wake-ups.
+    fn slack(&self) -> Span {
+        Span::ZERO
+    }
+
+    /// Those that run the bots, where this one does not.
+    fn processes(&self) -> Option<ProcessTree> {
+        None
+    }
+
+    fn finish(&mut self, _: &mut Roster) {}
+}

@@ -1,0 +1,189 @@
+//! A worker whose peers are bots of a real server.
+//!
+//! The `schedule` says when each does what, and the `roster` has their modelled links. Their `clients` are the built-in
+//! `drivers`, or a `program` behind a `relay`.
+
+mod agenda;
+mod clients;
+mod drivers;
+mod pings;
+mod program;
+mod relay;
+mod roster;
+mod schedule;
+mod sockets;
+mod unread;
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+use std::time::{Duration, Instant};
+
+use mio::unix::SourceFd;
+use mio::{Events, Interest, Poll, Token};
+
+use self::clients::Clients;
+use self::drivers::Drivers;
+use self::program::BotProgram;
+use self::roster::Roster;
+use self::schedule::Schedule;
+use super::control_socket::ControlSocket;
+use super::cpu_meter::CpuMeter;
+use super::failure::Failure;
+use crate::engine::live::clock;
+use crate::engine::live::control::{Instruction, Progress, TargetTotals, Totals, WorkerMessage, WorkerSpec};
+use crate::engine::live::ports::resolve;
+use crate::engine::live::system::Alarm;
+use crate::os::ProcessTree;
+use crate::targets::Target;
+use crate::units::{Span, Time};
+
+const ALARM: Token = Token(usize::MAX - 1);
+const CONTROL: Token = Token(usize::MAX - 2);
+/// Short, so that a report fits the socket to the agent, and never waits for it.
+const REPORT_PERIOD: Duration = Duration::from_millis(20);
+
+struct Bots<'w> {
+    control: &'w mut ControlSocket,
+    target: &'w Target,
+    poll: Poll,
+    alarm: Alarm,
+    roster: Roster,
+    schedule: Schedule,
+    clients: Box<dyn Clients>,
+    has_said_ready: bool,
+    /// When the last poll returned. All that had come by then has been read.
+    polled: (Instant, Time),
+    next_report: Instant,
+    own_cpu: CpuMeter,
+    program_cpu: CpuMeter,
+    program: Option<ProcessTree>,
+}
+
+pub(super) fn serve(
+    control: &mut ControlSocket,
+    spec: &WorkerSpec,
+    target: &Target,
+) -> Result<Totals, Failure> {
+    let poll = Poll::new()?;
+    poll.registry().register(&mut SourceFd(&control.as_fd().as_raw_fd()), CONTROL, Interest::READABLE)?;
+    let clients: Box<dyn Clients> = match Drivers::new(spec, &target.settings, poll.registry().try_clone()?) {
+        Some(drivers) => Box::new(drivers),
+        None => Box::new(BotProgram::start(spec, target, poll.registry().try_clone()?)?),
+    };
+    control.send(&WorkerMessage::Bound(Vec::new()))?;
+    let program = clients.processes();
+    let bots = Bots {
+        control,
+        target,
+        alarm: Alarm::new(poll.registry(), ALARM)?,
+        poll,
+        roster: Roster::new(spec, target.settings.transport),
+        schedule: Schedule::new(spec),
+        clients,
+        has_said_ready: false,
+        polled: (Instant::now(), Time::START),
+        next_report: Instant::now(),
+        own_cpu: CpuMeter::new(spec.window, true),
+        program_cpu: CpuMeter::new(spec.window, program.is_some()),
+        program,
+    };
+    bots.run()
+}
+
+impl Bots<'_> {
+    fn run(mut self) -> Result<Totals, Failure> {
+        let mut events = Events::with_capacity(self.roster.members.len() * 3 + 16);
+        let mut has_mail = true;
+        while !(has_mail && self.is_told_to_finish()?) {
+            if self.roster.server.is_some() && self.clients.is_ready() {
+                self.schedule.catch_up(&mut self.roster, &mut *self.clients)?;
+                self.say_if_ready()?;
+            }
+            let wait = self.clients.catch_up(&mut self.roster)?;
+            if Instant::now() >= self.next_report {
+                self.report()?;
+            }
+            has_mail = self.wait(&mut events, wait)?;
+        }
+        self.clients.finish(&mut self.roster);
+        self.report()?;
+        let bot_cpu_pct =
+            [&self.own_cpu, &self.program_cpu].into_iter().filter_map(CpuMeter::percent).reduce(f64::max);
+        Ok(Totals {
+            meters: self.roster.meters(),
+            strays: self.roster.strays,
+            target: TargetTotals { bot_cpu_pct, ..self.roster.totals },
+            ..Totals::default()
+        })
+    }
+
+    fn is_told_to_finish(&mut self) -> Result<bool, Failure> {
+        while let Some(instruction) = self.control.poll()? {
+            match instruction {
+                Instruction::Actions { actions, until } => self.schedule.add(&self.roster, actions, until),
+                Instruction::Addresses(all) => {
+                    let fixed = self.target.settings.address.as_deref().map(resolve);
+                    self.roster.server = Some(fixed.unwrap_or(Ok(all[0])).map_err(Failure::Target)?);
+                }
+                Instruction::Clock(clock) => self.roster.clock = Some(clock),
+                Instruction::Finish => return Ok(true),
+            }
+        }
+        Ok(false)
+    }
+
+    fn say_if_ready(&mut self) -> io::Result<()> {
+        if self.has_said_ready || !self.schedule.is_ready() {
+            return Ok(());
+        }
+        self.has_said_ready = true;
+        // A launcher has started its own children by now.
+        self.program.iter_mut().for_each(ProcessTree::find_members);
+        let outcome = if self.schedule.has_connected_any() {
+            Some(Ok(()))
+        } else {
+            self.roster.first_refusal.clone().map(Err)
+        };
+        outcome.map_or(Ok(()), |outcome| self.control.send(&WorkerMessage::Connected(outcome)))?;
+        self.control.send(&WorkerMessage::Ready)
+    }
+
+    fn report(&mut self) -> io::Result<()> {
+        self.next_report = Instant::now() + REPORT_PERIOD;
+        let through = self.polled.1.min(self.schedule.known_until);
+        self.control
+            .send(&WorkerMessage::Progress(Progress { through, ..std::mem::take(&mut self.roster.progress) }))
+    }
+
+    /// Waits until there is something to do, and reads the sockets. Returns whether an instruction has come.
+    fn wait(&mut self, events: &mut Events, longest: Span) -> Result<bool, Failure> {
+        let (now, slack) = (self.roster.now(), self.clients.slack());
+        let mut wait = longest.min(self.next_report.saturating_duration_since(Instant::now()).into());
+        if self.roster.clock.is_some() {
+            self.own_cpu.read_if_due(now, clock::process_cpu);
+            self.program_cpu.read_if_due(now, || self.program.as_mut().map_or(Span::ZERO, ProcessTree::cpu));
+            let due = (self.schedule.next_action() + slack * 10).min(self.own_cpu.due);
+            // The run's time stands still until its start.
+            wait = wait.min((due - now).max(Span::from_nanos(if now == Time::START { 100_000 } else { 0 })));
+        }
+        // A socket that wakes its reader costs the sender, which is the server, and the kernel dates what comes anyway.
+        if slack > Span::ZERO && events.iter().any(|event| event.token() != ALARM) {
+            std::thread::sleep(slack.into());
+            wait = Span::ZERO;
+        }
+        let timeout = if wait == Span::ZERO { Some(Duration::ZERO) } else { self.alarm.set(wait.into())? };
+        let began = Instant::now();
+        match self.poll.poll(events, timeout) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {
+                self.poll.poll(events, Some(Duration::ZERO))?
+            }
+            outcome => outcome?,
+        }
+        let watched = Span::from(began.elapsed()).min(wait);
+        let (last_poll, _) = std::mem::replace(&mut self.polled, (Instant::now(), self.roster.now()));
+        for event in events.iter().filter(|event| ![ALARM, CONTROL].contains(&event.token())) {
+            self.clients.on_ready(&mut self.roster, event, Span::from(last_poll.elapsed()) - watched)?;
+        }
+        Ok(events.iter().any(|event| event.token() == CONTROL))
+    }
+}

@@ -1,0 +1,269 @@
+//! Bots that are a user's program, which reaches the server through the relay.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
+
+use mio::event::Event;
+use mio::unix::SourceFd;
+use mio::{Interest, Registry, Token};
+
+use super::clients::Clients;
+use super::pings::Pings;
+use super::relay::Relay;
+use super::roster::{Direction, Roster};
+use crate::engine::live::control::WorkerSpec;
+use crate::engine::live::worker::failure::Failure;
+use crate::geometry::Point;
+use crate::ids::NodeId;
+use crate::os::ProcessTree;
+use crate::programs::{Child, Complaint, MAX_LINE_BYTES, Request, event_of, quote};
+use crate::protocol::{Action, Observation, TargetNews, View};
+use crate::random::{Purpose, Seed};
+use crate::targets::{BotLine, Target};
+use crate::units::{Span, Time};
+
+const PIPES: Token = Token(usize::MAX - 8);
+/// A program that is this far behind gets no more lines for now. Its lag has long shown.
+const MOST_UNSENT_BYTES: usize = 64 << 20;
+const VIEW_PERIOD: Span = Span::from_secs(1);
+
+#[derive(Clone, Default)]
+struct ProgramBot {
+    says_connected: bool,
+    has_joined: bool,
+    shown: BTreeMap<NodeId, Point>,
+}
+
+pub(super) struct BotProgram {
+    child: Child,
+    unsent: Vec<u8>,
+    unread: Vec<u8>,
+    pings: Pings,
+    relay: Relay,
+    bots: Vec<ProgramBot>,
+    user: Option<String>,
+    seed: Seed,
+    nodes: usize,
+    has_shown: bool,
+    next_views: Time,
+}
+
+impl BotProgram {
+    pub fn start(spec: &WorkerSpec, target: &Target, registry: Registry) -> Result<Self, Failure> {
+        let child = Child::spawn(&target.program(), spec.password.clone()).map_err(Failure::Target)?;
+        registry.register(&mut SourceFd(&child.output.as_raw_fd()), PIPES, Interest::READABLE)?;
+        if let Some(input) = &child.input {
+            registry.register(&mut SourceFd(&input.as_raw_fd()), PIPES, Interest::WRITABLE)?;
+        }
+        let first = &spec.stations[0];
+        let mut program = Self {
+            child,
+            unsent: Vec::new(),
+            unread: Vec::new(),
+            pings: Pings::new(),
+            relay: Relay::new(target.settings.transport, spec.stations.len(), registry)?,
+            bots: vec![ProgramBot::default(); spec.stations.len()],
+            user: target.settings.user.clone(),
+            seed: first.seed,
+            nodes: first.nodes,
+            has_shown: false,
+            next_views: spec.window.opens() + (VIEW_PERIOD.min(spec.window.duration) / 2),
+        };
+        tell(&mut program.unsent, &Request::init(&target.settings.params, &first.setup.constants));
+        Ok(program)
+    }
+
+    fn give_up(&mut self, complaint: &Complaint) -> Failure {
+        Failure::Target(format!("the bots' program {}", self.child.give_up(complaint)))
+    }
+
+    fn ended(&mut self) -> Failure {
+        let complaint = self.child.ended();
+        self.give_up(&complaint)
+    }
+
+    fn flush(&mut self) -> Result<(), Failure> {
+        while let Some(input) = self.child.input.as_mut().filter(|_| !self.unsent.is_empty()) {
+            match input.write(&self.unsent) {
+                Ok(written) => drop(self.unsent.drain(..written)),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                Err(_) => return Err(self.ended()),
+            }
+        }
+        Ok(())
+    }
+
+    fn read_lines(&mut self, roster: &mut Roster) -> Result<(), Failure> {
+        let (mut unread, room) = (std::mem::take(&mut self.unread), MAX_LINE_BYTES as u64 + 1);
+        // It stops at the end of what has come with an error, and otherwise at the end of the pipe or of the room.
+        let has_ended =
+            self.child.output.by_ref().take(room).read_to_end(&mut unread).is_ok_and(|it| (it as u64) < room);
+        let (now, whole) =
+            (roster.now(), unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+        for line in unread[..whole].split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty())
+        {
+            if let Err(Complaint { what, cure }) =
+                BotLine::read(line).and_then(|it| self.take_in(roster, now, it))
+            {
+                let what = crate::os::without(roster.password.as_ref(), what.as_bytes());
+                let what = format!("{what}: `{}`", quote(roster.password.as_ref(), line));
+                return Err(self.give_up(&Complaint { what, cure }));
+            }
+        }
+        unread.drain(..whole);
+        self.unread = unread;
+        if self.unread.len() > MAX_LINE_BYTES {
+            let cure = "end each line with a newline";
+            return Err(self.give_up(&Complaint { what: "wrote a line of over 16 MiB".into(), cure }));
+        }
+        if has_ended { Err(self.ended()) } else { Ok(()) }
+    }
+
+    fn take_in(&mut self, roster: &mut Roster, now: Time, line: BotLine) -> Result<(), Complaint> {
+        let bot = |node: NodeId| {
+            let cure = "give the \"node\" that its `connect` line had";
+            roster
+                .indices
+                .get(&node)
+                .copied()
+                .ok_or_else(|| Complaint { what: "spoke for a bot that it does not have".into(), cure })
+        };
+        match line {
+            BotLine::Pong { id } => self.pings.on_pong(id, &mut roster.progress.read_lags),
+            BotLine::Connected { node } => {
+                let bot = bot(node)?;
+                self.bots[bot].says_connected = true;
+                self.note_if_connected(roster, bot);
+            }
+            BotLine::Closed { node, reason } => roster.note_closed(bot(node)?, &reason),
+            BotLine::Deliver { node, id } => self.deliver(bot(node)?, roster, now, id)?,
+            BotLine::Show { node, peer, position } => {
+                self.bots[bot(node)?].shown.insert(peer, position);
+                self.has_shown = true;
+            }
+            BotLine::Hide { node, peer } => _ = self.bots[bot(node)?].shown.remove(&peer),
+            BotLine::Metric { node, name, value } => {
+                roster.observe(now, bot(node)?, Observation::Metric(name.into(), value))
+            }
+        }
+        Ok(())
+    }
+
+    /// The relay accepts a bot before it knows whether the server does.
+    fn note_if_connected(&self, roster: &mut Roster, bot: usize) {
+        if self.bots[bot].says_connected && self.relay.traffic[bot].has_reached_server {
+            roster.note_connected(bot);
+        }
+    }
+
+    fn deliver(&self, bot: usize, roster: &mut Roster, now: Time, id: u64) -> Result<(), Complaint> {
+        let event = event_of(id, self.nodes).ok_or_else(|| Complaint {
+            what: "delivered an update that no one has published".into(),
+            cure: "pass the \"id\" of the `publish` line's update on unchanged; it needs 53 bits",
+        })?;
+        let [up, down] =
+            [Direction::Up, Direction::Down].map(|it| self.relay.traffic[bot].lateness[it as usize]);
+        let down = down.ok_or_else(|| Complaint {
+            what: "delivered an update to a bot that has got nothing through its own connection".into(),
+            cure: "each bot must reach the server at the host and port of its own `connect` line",
+        })?;
+        // The relay cannot tell which bytes held the update, so the bot's latest stand for them.
+        roster.report(
+            now,
+            bot,
+            TargetNews::Received { event, lateness: self.pings.lag() + up.unwrap_or_default() + down },
+        );
+        Ok(())
+    }
+
+    fn sample_views(&mut self, roster: &mut Roster, now: Time) {
+        self.next_views =
+            Some(now + VIEW_PERIOD).filter(|next| roster.window.contains(*next)).unwrap_or(Time::NEVER);
+        for (index, bot) in self.bots.iter().enumerate().filter(|(_, bot)| bot.has_joined) {
+            let view =
+                self.has_shown.then(|| View::of_neighbours(bot.shown.iter().map(|(peer, at)| (*peer, *at))));
+            roster.observe(now, index, Observation::View(view));
+        }
+    }
+}
+
+fn tell(unsent: &mut Vec<u8>, request: &Request<'_>) {
+    if unsent.len() < MOST_UNSENT_BYTES {
+        serde_json::to_writer(&mut *unsent, request).expect("a request is JSON");
+        unsent.push(b'\n');
+    }
+}
+
+impl Clients for BotProgram {
+    fn is_ready(&self) -> bool {
+        self.pings.has_answered()
+    }
+
+    fn connect(&mut self, roster: &mut Roster, bot: usize) -> Result<(), Failure> {
+        let address = self.relay.open(bot, roster.server.expect("it is known by now"))?;
+        let (node, user) = (roster.members[bot].setup.id, self.user.as_deref());
+        tell(&mut self.unsent, &Request::Connect { node, host: address.ip(), port: address.port(), user });
+        Ok(())
+    }
+
+    fn act(&mut self, roster: &mut Roster, bot: usize, time: Time, action: &Action) {
+        let (setup, now) = (&roster.members[bot].setup, roster.now());
+        let rng = &mut self.seed.stream(Purpose::Scheme, setup.id.index());
+        Request::of_action(action, setup, time, rng).inspect(|request| tell(&mut self.unsent, request));
+        match action {
+            Action::Join(_) => self.bots[bot].has_joined = true,
+            Action::Leave => self.bots[bot] = ProgramBot::default(),
+            Action::Publish(update) => {
+                roster.report(now, bot, TargetNews::Published { event: update.id, lateness: now - time })
+            }
+            _ => {}
+        }
+    }
+
+    /// The program is told too, so that it frees the bot.
+    fn cut(&mut self, roster: &mut Roster, bot: usize) {
+        self.relay.close(bot);
+        if self.bots[bot].has_joined {
+            self.act(roster, bot, roster.now(), &Action::Leave);
+        }
+    }
+
+    fn on_ready(&mut self, roster: &mut Roster, event: &Event, _: Span) -> Result<(), Failure> {
+        if event.token() == PIPES {
+            return self.read_lines(roster);
+        }
+        if let Some(bot) = self.relay.on_ready(roster, event.token())? {
+            self.note_if_connected(roster, bot);
+        }
+        Ok(())
+    }
+
+    fn catch_up(&mut self, roster: &mut Roster) -> Result<Span, Failure> {
+        if let Some(patience) = self.pings.exceeded_patience() {
+            return Err(self.give_up(&Complaint {
+                what: format!("answered no ping within {} s", patience.as_secs()),
+                cure: "answer each `ping` with a `pong`, end it with a newline and flush stdout; or else look for a call that blocks",
+            }));
+        }
+        let now = roster.now();
+        let is_counted = now > Time::START && roster.window.contains(now);
+        while let Some(id) = self.pings.pop_due(is_counted) {
+            tell(&mut self.unsent, &Request::Ping { id });
+        }
+        roster.totals.bots_left_unread |= self.relay.unread.has_found() && is_counted;
+        if now >= self.next_views {
+            self.sample_views(roster, now);
+        }
+        self.flush()?;
+        Ok(self.pings.until_next().min(self.relay.catch_up(roster) - roster.now()))
+    }
+
+    fn processes(&self) -> Option<ProcessTree> {
+        Some(self.child.tree())
+    }
+
+    fn finish(&mut self, roster: &mut Roster) {
+        self.pings.on_pong(u64::MAX, &mut roster.progress.read_lags);
+    }
+}

@@ -1,0 +1,260 @@
+//! The modelled network between a bot program and its server. Each bot has a port of its own on loopback, and what
+//! comes to it, or back from the server, is held until it would have arrived.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use mio::net::{TcpListener, UdpSocket};
+use mio::{Interest, Registry, Token};
+use rustc_hash::FxHashMap;
+
+use super::agenda::Agenda;
+use super::roster::{Direction, Roster};
+use super::sockets::{MOST_PENDING_BYTES, Reader, Stream, ask_for_dates};
+use super::unread::UnreadWatch;
+use crate::targets::Transport;
+use crate::units::{Span, Time};
+
+const DIRECTIONS: [Direction; 2] = [Direction::Up, Direction::Down];
+
+/// Each pair is by the direction of what is read from it: the bot's side, and then the server's.
+enum Sockets {
+    Listener(TcpListener),
+    Streams { streams: [Stream; 2], is_paused: [bool; 2], has_ended: [bool; 2] },
+    Datagrams { sockets: [UdpSocket; 2], bot_address: Option<SocketAddr> },
+}
+
+struct Channel {
+    bot: usize,
+    sockets: Sockets,
+    /// By direction.
+    held_bytes: [usize; 2],
+}
+
+/// On a stream, no bytes stand for its end.
+struct Held {
+    channel: usize,
+    direction: Direction,
+    bytes: Vec<u8>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Traffic {
+    pub has_reached_server: bool,
+    /// How late the relay last passed something on, by direction. `None` where it has passed nothing.
+    pub lateness: [Option<Span>; 2],
+}
+
+pub(super) struct Relay {
+    transport: Transport,
+    registry: Registry,
+    reader: Reader,
+    /// A socket's token is twice its channel's key, plus its direction.
+    channels: FxHashMap<usize, Channel>,
+    next_key: usize,
+    held: Agenda<Held>,
+    /// By bot.
+    pub traffic: Vec<Traffic>,
+    pub unread: UnreadWatch,
+}
+
+fn token(key: usize, direction: Direction) -> Token {
+    Token(key * 2 + direction as usize)
+}
+
+impl Relay {
+    pub fn new(transport: Transport, bots: usize, registry: Registry) -> io::Result<Self> {
+        Ok(Self {
+            transport,
+            registry,
+            reader: Reader::new(),
+            channels: FxHashMap::default(),
+            next_key: 0,
+            held: Agenda::new(),
+            traffic: vec![Traffic::default(); bots],
+            unread: UnreadWatch::start(transport)?,
+        })
+    }
+
+    fn add(&mut self, bot: usize, sockets: Sockets) {
+        self.channels.insert(self.next_key, Channel { bot, sockets, held_bytes: [0; 2] });
+        self.next_key += 1;
+    }
+
+    /// Returns where the bot is to connect.
+    pub fn open(&mut self, bot: usize, server: SocketAddr) -> io::Result<SocketAddr> {
+        let loopback = SocketAddr::new(Ipv4Addr::LOCALHOST.into(), 0);
+        if self.transport == Transport::Tcp {
+            let mut listener = TcpListener::bind(loopback)?;
+            self.registry.register(&mut listener, token(self.next_key, Direction::Up), Interest::READABLE)?;
+            let address = listener.local_addr();
+            self.add(bot, Sockets::Listener(listener));
+            return address;
+        }
+        let outer: IpAddr = match server.ip() {
+            ip if ip.is_loopback() => ip,
+            IpAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
+            IpAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
+        };
+        let mut sockets = [UdpSocket::bind(loopback)?, UdpSocket::bind((outer, 0).into())?];
+        sockets[1].connect(server)?;
+        for (socket, direction) in sockets.iter_mut().zip(DIRECTIONS) {
+            ask_for_dates(socket)?;
+            self.registry.register(socket, token(self.next_key, direction), Interest::READABLE)?;
+        }
+        let address = sockets[0].local_addr();
+        self.traffic[bot].has_reached_server = true;
+        self.add(bot, Sockets::Datagrams { sockets, bot_address: None });
+        address
+    }
+
+    pub fn close(&mut self, bot: usize) {
+        self.channels.retain(|_, channel| channel.bot != bot);
+    }
+
+    /// Returns the bot whose socket it was.
+    pub fn on_ready(&mut self, roster: &mut Roster, Token(token): Token) -> io::Result<Option<usize>> {
+        let (key, direction) = (token / 2, DIRECTIONS[token % 2]);
+        let Some(Channel { bot, sockets, .. }) = self.channels.get_mut(&key) else { return Ok(None) };
+        let bot = *bot;
+        match sockets {
+            Sockets::Listener(_) => self.accept(roster, key)?,
+            Sockets::Datagrams { .. } => self.read_datagrams(roster, key, direction),
+            Sockets::Streams { .. } => {
+                self.write_stream(roster, key, DIRECTIONS[1 - token % 2], &[]);
+                self.read_stream(roster, key, direction);
+            }
+        }
+        Ok(Some(bot))
+    }
+
+    fn accept(&mut self, roster: &mut Roster, key: usize) -> io::Result<()> {
+        while let Some(&Channel { bot, sockets: Sockets::Listener(ref listener), .. }) =
+            self.channels.get(&key)
+        {
+            let (socket, bot_address) = match listener.accept() {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                accepted => accepted?,
+            };
+            self.unread.watch(bot_address.port());
+            let near = Stream {
+                is_open: true,
+                ..Stream::new(socket, &self.registry, token(self.next_key, Direction::Up))?
+            };
+            let server = roster.server.expect("it is known by now");
+            match Stream::connect(server, &self.registry, token(self.next_key, Direction::Down))? {
+                Ok(far) => self.add(
+                    bot,
+                    Sockets::Streams { streams: [near, far], is_paused: [false; 2], has_ended: [false; 2] },
+                ),
+                Err(reason) => roster.note_closed(bot, &reason),
+            }
+        }
+        Ok(())
+    }
+
+    fn read_datagrams(&mut self, roster: &mut Roster, key: usize, direction: Direction) {
+        let Some(Channel { bot, sockets: Sockets::Datagrams { sockets, bot_address }, held_bytes }) =
+            self.channels.get_mut(&key)
+        else {
+            return;
+        };
+        // An error only tells of a closed port, and more may wait behind it.
+        while let Some(outcome) = self.reader.read(&sockets[direction as usize]).transpose() {
+            let Ok(received) = outcome else { continue };
+            let (came, bytes) = (roster.now() - received.waited, received.bytes);
+            match direction {
+                Direction::Down => roster.count(direction, came, bytes.len()),
+                Direction::Up if *bot_address == received.source => {}
+                Direction::Up => {
+                    *bot_address = received.source.inspect(|source| self.unread.watch(source.port()))
+                }
+            }
+            let due = roster.arrival(*bot, direction, came, bytes.len());
+            if let Some(due) = due.filter(|_| held_bytes[direction as usize] < MOST_PENDING_BYTES) {
+                held_bytes[direction as usize] += bytes.len();
+                self.held.add(due, Held { channel: key, direction, bytes: bytes.into() });
+            }
+        }
+    }
+
+    /// It pauses where the other end takes no more, so that each end feels the other, as over a real path.
+    fn read_stream(&mut self, roster: &mut Roster, key: usize, direction: Direction) {
+        let Some(Channel { bot, sockets: Sockets::Streams { streams, is_paused, has_ended }, held_bytes }) =
+            self.channels.get_mut(&key)
+        else {
+            return;
+        };
+        let from = direction as usize;
+        while streams[from].is_open && !has_ended[from] {
+            is_paused[from] = held_bytes[from] + streams[1 - from].unsent.len() > MOST_PENDING_BYTES;
+            if is_paused[from] {
+                return;
+            }
+            let (waited, bytes) = match self.reader.read(&streams[from].socket) {
+                Ok(None) => return,
+                Ok(Some(received)) => (received.waited, received.bytes),
+                Err(_) => (Span::ZERO, &[][..]),
+            };
+            let came = roster.now() - waited;
+            if direction == Direction::Down {
+                roster.count(direction, came, bytes.len());
+            }
+            (has_ended[from], held_bytes[from]) = (bytes.is_empty(), held_bytes[from] + bytes.len());
+            let due = roster.arrival(*bot, direction, came, bytes.len()).unwrap_or(came);
+            self.held.add(due, Held { channel: key, direction, bytes: bytes.into() });
+        }
+    }
+
+    fn write_stream(&mut self, roster: &mut Roster, key: usize, direction: Direction, bytes: &[u8]) {
+        let Some(Channel { bot, sockets: Sockets::Streams { streams, is_paused, .. }, .. }) =
+            self.channels.get_mut(&key)
+        else {
+            return;
+        };
+        let stream = &mut streams[1 - direction as usize];
+        match stream.send(bytes) {
+            Err(error) if !stream.is_open => {
+                let server = roster.server.expect("it is known by now");
+                roster.note_closed(*bot, &format!("cannot connect to {server}: {error}"));
+                self.channels.remove(&key);
+                return;
+            }
+            // Reading from it finds the end, and passes that on.
+            Err(_) => stream.unsent.clear(),
+            Ok(()) => {}
+        }
+        self.traffic[*bot].has_reached_server |= streams[1].is_open;
+        if streams.iter().all(|stream| stream.is_closing && stream.unsent.is_empty()) {
+            self.channels.remove(&key);
+        } else if is_paused[direction as usize] {
+            self.read_stream(roster, key, direction);
+        }
+    }
+
+    /// Passes on all that is due, and returns when more is.
+    pub fn catch_up(&mut self, roster: &mut Roster) -> Time {
+        let until = roster.now();
+        while let Some((due, Held { channel: key, direction, bytes })) = self.held.pop_due(until) {
+            let Some(Channel { bot, sockets, held_bytes }) = self.channels.get_mut(&key) else { continue };
+            let now = roster.now();
+            held_bytes[direction as usize] -= bytes.len();
+            self.traffic[*bot].lateness[direction as usize] = Some(roster.note_sent(due, now));
+            if direction == Direction::Up {
+                roster.count(direction, now, bytes.len());
+            }
+            match (sockets, direction) {
+                (Sockets::Datagrams { sockets, .. }, Direction::Up) => _ = sockets[1].send(&bytes),
+                (Sockets::Datagrams { sockets, bot_address: Some(to) }, _) => {
+                    _ = sockets[0].send_to(&bytes, *to)
+                }
+                (Sockets::Streams { streams, .. }, _) => {
+                    streams[1 - direction as usize].is_closing = bytes.is_empty();
+                    self.write_stream(roster, key, direction, &bytes);
+                }
+                _ => {}
+            }
+        }
+        self.held.next_due()
+    }
+}

@@ -1,0 +1,25 @@
+//! Why a worker cannot go on.
+
+use crate::engine::live::control::WorkerMessage;
+use crate::engine::station::Fault;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Failure {
+    #[error(transparent)]
+    Node(#[from] Fault),
+    /// Of a real server or a bot program.
+    #[error("{0}")]
+    Target(String),
+    #[error(transparent)]
+    System(#[from] std::io::Error),
+}
+
+impl From<Failure> for WorkerMessage {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Node(fault) => Self::Fault(fault),
+            Failure::Target(what) => Self::TargetFailed(what),
+            Failure::System(error) => Self::Trouble(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,299 @@
+//! A worker that runs one or more of a scheme's nodes.
+//!
+//! Wake-ups are what limits a host, so it has one thread and one timer, and wakes only to send, to read and to report.
+
+use std::collections::VecDeque;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+use std::sync::Arc;
+use std::time::Duration;
+
+use mio::unix::SourceFd;
+use mio::{Events, Interest, Poll, Token};
+
+use super::control_socket::ControlSocket;
+use super::cpu_meter::CpuMeter;
+use super::failure::Failure;
+use super::nodes::Nodes;
+use super::sender::SharedSender;
+use super::sockets::{Read, Sockets};
+use super::stopwatch::Stopwatch;
+use crate::engine::live::clock::{self, ClockMap};
+use crate::engine::live::control::{Counts, Instruction, Progress, Totals, WorkerMessage, WorkerSpec};
+use crate::engine::live::system::Alarm;
+use crate::engine::station::Fault;
+use crate::ids::NodeId;
+use crate::os::ProcessTree;
+use crate::protocol::Observation;
+use crate::registry::AnyScheme;
+use crate::units::{Span, Time};
+use crate::workload::Window;
+
+const ALARM: Token = Token(usize::MAX - 1);
+const CONTROL: Token = Token(usize::MAX - 2);
+/// A worker that is behind still reads and reports after this much catching up.
+const LONGEST_CATCH_UP: Span = Span::from_millis(10);
+/// More than a socket's buffer holds, so that only a flood cuts a turn short.
+const READS_PER_TURN: usize = 20_000;
+/// About 100 MB. Past it, datagrams stay in the sockets, and the kernel drops them.
+const MOST_WAITING: usize = 1_000_000;
+/// A call that computes this long would make other datagrams late.
+const LONG_CALL: Span = Span::from_millis(1);
+/// Most runs can end this soon after the window. From then on reports come often, and orders are heard at once.
+const SETTLING: Span = Span::from_millis(150);
+const LAST_REPORTS_PERIOD: Span = Span::from_millis(100);
+
+pub(super) fn serve(
+    control: &mut ControlSocket,
+    spec: WorkerSpec,
+    scheme: Arc<dyn AnyScheme>,
+) -> Result<Totals, Failure> {
+    Worker::prepare(control, spec, scheme)?.run()
+}
+
+struct Worker<'l> {
+    control: &'l mut ControlSocket,
+    poll: Poll,
+    alarm: Alarm,
+    sockets: Sockets,
+    /// The sockets that may hold more.
+    readable: VecDeque<usize>,
+    sender: SharedSender,
+    nodes: Nodes,
+    stopwatch: Stopwatch,
+    window: Window,
+    clock: ClockMap,
+    /// The last reading of the run's time. It never goes back, whatever a new clock map says.
+    now: Time,
+    progress: Progress,
+    report_period: Span,
+    next_report: Time,
+    /// When this worker begins to report often. Until then an order does not wake it.
+    settled: Time,
+    listening: bool,
+    cpu: CpuMeter,
+    /// Its CPU time counts too.
+    program: Option<ProcessTree>,
+}
+
+impl<'l> Worker<'l> {
+    /// Does all that comes before the start.
+    fn prepare(
+        control: &'l mut ControlSocket,
+        spec: WorkerSpec,
+        scheme: Arc<dyn AnyScheme>,
+    ) -> Result<Self, Failure> {
+        let poll = Poll::new()?;
+        let alarm = Alarm::new(poll.registry(), ALARM)?;
+        let mut sockets = Sockets::bind(&spec, poll.registry())?;
+        control.send(&WorkerMessage::Bound(sockets.ports()?))?;
+        let sender = SharedSender::new(sockets.sockets.clone(), &spec);
+        let WorkerSpec { stations, window, report_period, report_phase, .. } = spec;
+        let is_server = stations.iter().any(|station| station.setup.id == NodeId::SERVER);
+        let first = &stations[0].setup;
+        let factory = scheme.start(&first.constants).map_err(|reason| Fault::at_start(first.id, &reason))?;
+        let program = factory.processes();
+        let (mut nodes, stopwatch) = (Nodes::new(&*factory, stations)?, Stopwatch::new(program.as_ref())?);
+        let clock = loop {
+            match control.wait()? {
+                Instruction::Actions { actions, until } => nodes.schedule(actions, until),
+                Instruction::Addresses(addresses) => {
+                    sockets.learn(&addresses);
+                    sender.lock().addresses = addresses;
+                    control.send(&WorkerMessage::Ready)?;
+                }
+                Instruction::Clock(clock) => break clock,
+                Instruction::Finish => return Err(io::Error::other("told to finish before the start").into()),
+            }
+        };
+        sender.lock().clock = clock;
+        let phase_in = |period: Span| Span::from_secs_f64(period.as_secs_f64() * report_phase);
+        let settled = window.closes() + SETTLING + phase_in(LAST_REPORTS_PERIOD / 2);
+        Ok(Self {
+            control,
+            poll,
+            alarm,
+            sockets,
+            readable: VecDeque::new(),
+            sender,
+            nodes,
+            stopwatch,
+            window,
+            clock,
+            now: Time::START,
+            progress: Progress::default(),
+            report_period,
+            next_report: settled.min(Time::START + phase_in(report_period)),
+            settled,
+            listening: false,
+            cpu: CpuMeter::new(window, is_server),
+            program,
+        })
+    }
+
+    fn run(mut self) -> Result<Totals, Failure> {
+        let mut events = Events::with_capacity(256);
+        let mut has_mail = false;
+        loop {
+            let read_until = self.read_clock();
+            self.read_sockets()?;
+            self.catch_up()?;
+            let program = &mut self.program;
+            self.cpu.read_if_due(self.now, || {
+                clock::process_cpu() + program.as_mut().map_or(Span::ZERO, ProcessTree::cpu)
+            });
+            if self.now >= self.next_report {
+                self.report(read_until)?;
+                has_mail = true;
+            }
+            if has_mail && self.is_told_to_finish()? {
+                break;
+            }
+            has_mail = self.sleep(&mut events)?;
+        }
+        self.finish()
+    }
+
+    fn finish(mut self) -> Result<Totals, Failure> {
+        // What still lies in the sockets must not pass for lost.
+        self.readable = (0..self.sockets.sockets.len()).collect();
+        self.read_sockets()?;
+        let (strays, unsent) =
+            (self.sockets.strays + self.nodes.malformed(), self.sender.lock().take_unsent());
+        let meters = self.nodes.close(self.now, unsent);
+        self.progress.observations.append(&mut self.nodes.output.observations);
+        self.report(self.now)?;
+        let sender = self.sender.lock();
+        Ok(Totals {
+            meters,
+            strays,
+            counts: Counts { sent: sender.tallied, read: self.sockets.tallied },
+            kernel_drops: self.sockets.drops().map(|drops| drops + sender.refused),
+            cpu: self.cpu.seconds(),
+            ..Totals::default()
+        })
+    }
+
+    fn read_clock(&mut self) -> Time {
+        self.now = self.now.max(self.clock.run_time());
+        self.now
+    }
+
+    /// Gives each readable socket a turn.
+    fn read_sockets(&mut self) -> io::Result<()> {
+        for _ in 0..self.readable.len() {
+            let Some(socket) = self.readable.pop_front() else { break };
+            if !self.empty_socket(socket)? {
+                self.readable.push_back(socket);
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether it got to the end.
+    fn empty_socket(&mut self, socket: usize) -> io::Result<bool> {
+        for _ in 0..READS_PER_TURN.min(MOST_WAITING.saturating_sub(self.nodes.waiting_datagrams())) {
+            match self.sockets.read(socket, self.clock)? {
+                Read::Nothing => return Ok(true),
+                Read::Stray => {}
+                Read::Datagram(incoming) => self.nodes.queue(incoming),
+            }
+        }
+        Ok(false)
+    }
+
+    /// Sends all that is due, and makes the calls that were due when the sockets were read.
+    fn catch_up(&mut self) -> Result<(), Failure> {
+        let until = self.read_clock();
+        loop {
+            self.sender.lock().send_due();
+            if self.nodes.next_call() > until || self.read_clock() >= until + LONGEST_CATCH_UP {
+                return Ok(());
+            }
+            self.call()?;
+        }
+    }
+
+    fn call(&mut self) -> Result<(), Failure> {
+        let (call, computing) = self.stopwatch.time(|| self.nodes.call());
+        let call = call?;
+        let done = self.nodes.charge(call, computing);
+        // A player sees an update only when the process really gets to it.
+        let lateness = if call.is_arrival { self.read_clock() - done } else { Span::ZERO };
+        if call.is_arrival && self.window.contains(call.due) {
+            self.progress.read_lags.push(lateness);
+        }
+        for (mut time, node, mut observation) in self.nodes.output.observations.drain(..) {
+            if let Observation::Delivered(delivery) = &mut observation {
+                time += lateness;
+                delivery.lateness += lateness;
+            }
+            self.progress.observations.push((time, node, observation));
+        }
+        self.sender.queue(&mut self.nodes.output.datagrams);
+        if computing >= LONG_CALL {
+            self.nodes.shortest_delay = Span::ZERO;
+            self.sender.start_thread()?;
+        }
+        Ok(())
+    }
+
+    fn report(&mut self, read_until: Time) -> io::Result<()> {
+        let mut sender = self.sender.lock();
+        let through = self.nodes.settle(read_until).min(sender.next_due());
+        let timer_lags = std::mem::take(&mut sender.timer_lags);
+        drop(sender);
+        let progress = Progress { through, timer_lags, ..std::mem::take(&mut self.progress) };
+        self.control.send(&WorkerMessage::Progress(progress))?;
+        if self.now < self.settled {
+            self.next_report = self.settled.min(self.now.max(self.next_report + self.report_period));
+            return Ok(());
+        }
+        self.next_report = self.now + LAST_REPORTS_PERIOD;
+        if !std::mem::replace(&mut self.listening, true) {
+            self.poll.registry().register(
+                &mut SourceFd(&self.control.as_fd().as_raw_fd()),
+                CONTROL,
+                Interest::READABLE,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Takes in all instructions that have come.
+    fn is_told_to_finish(&mut self) -> io::Result<bool> {
+        while let Some(instruction) = self.control.poll()? {
+            match instruction {
+                Instruction::Actions { actions, until } => self.nodes.schedule(actions, until),
+                Instruction::Clock(clock) => (self.clock, self.sender.lock().clock) = (clock, clock),
+                Instruction::Addresses(_) => {}
+                Instruction::Finish => return Ok(true),
+            }
+        }
+        Ok(false)
+    }
+
+    /// Waits until there is something to do. Returns whether an instruction has come.
+    fn sleep(&mut self, events: &mut Events) -> io::Result<bool> {
+        self.stopwatch.note_sleep();
+        let deadline =
+            self.nodes.deadline().min(self.sender.lock().next_due()).min(self.next_report).min(self.cpu.due);
+        let wait = clock::span(self.clock.host_at(clock::nanos(deadline.since_start())) - clock::monotonic());
+        let can_read = !self.readable.is_empty() && self.nodes.waiting_datagrams() < MOST_WAITING;
+        let timeout = if can_read || wait == Span::ZERO {
+            Some(Duration::ZERO)
+        } else {
+            self.alarm.set(wait.into())?
+        };
+        match self.poll.poll(events, timeout) {
+            // As after a stop. What came meanwhile must be read before any timer fires.
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {
+                self.poll.poll(events, Some(Duration::ZERO))?
+            }
+            outcome => outcome?,
+        }
+        let tokens = || events.iter().map(|event| event.token());
+        self.readable.extend(tokens().filter(|token| ![ALARM, CONTROL].contains(token)).map(|token| token.0));
+        Ok(tokens().any(|token| token == CONTROL))
+    }
+}

@@ -1,0 +1,141 @@
+//! Follows a real server through a run, by the news of its bots.
+
+use rustc_hash::FxHashMap;
+
+use super::growth::Growth;
+use super::tally::TargetTally;
+use crate::geometry::Circle;
+use crate::ids::EventId;
+use crate::measure::delays::Delays;
+use crate::measure::deliveries::DeliveryTally;
+use crate::protocol::{Delivery, TargetNews};
+use crate::units::{Span, Time};
+use crate::workload::Workload;
+
+/// A server has stalled when it has passed on none of so many events that had recipients, for at least this long.
+const STALL: (u64, Span) = (20, Span::from_secs(1));
+/// The run ends after this long of it.
+const LONGEST_STALL: Span = Span::from_secs(8);
+/// What was on its way when the server ended has arrived by then.
+const AFTER_A_CRASH: Span = Span::from_millis(300);
+
+/// The modelled network between the bots and the server.
+#[derive(Clone, Copy)]
+pub(crate) struct TargetPath {
+    pub longest_round_trip: Span,
+    pub loss_pct: f64,
+    /// Only there can the server's own delays be told by their shape.
+    pub is_tcp_with_one_delay: bool,
+}
+
+pub(in crate::measure) struct TargetWatch<'w> {
+    workload: &'w Workload,
+    path: TargetPath,
+    /// Each event's effect, and how late it was sent.
+    events: FxHashMap<EventId, (Circle, Span)>,
+    growth: Growth,
+    longest_delay: Span,
+    last_copy: Option<Time>,
+    /// The events with recipients since then: the time of the first, and how many.
+    unanswered: (Time, u64),
+    tally: TargetTally,
+}
+
+impl<'w> TargetWatch<'w> {
+    pub fn new(workload: &'w Workload, path: TargetPath) -> Self {
+        Self {
+            workload,
+            path,
+            events: FxHashMap::default(),
+            growth: Growth::default(),
+            longest_delay: path.longest_round_trip,
+            last_copy: None,
+            unanswered: (Time::NEVER, 0),
+            tally: TargetTally { window: workload.window.duration, ..TargetTally::default() },
+        }
+    }
+
+    pub fn on_event(&mut self, time: Time, event: EventId, effect: Circle, has_recipients: bool) {
+        self.events.insert(event, (effect, Span::ZERO));
+        if has_recipients {
+            self.unanswered = (self.unanswered.0.min(time), self.unanswered.1 + 1);
+        }
+    }
+
+    /// Returns the delivery, if the news is of one.
+    pub fn on_news(&mut self, now: Time, news: TargetNews) -> Option<Delivery> {
+        match news {
+            TargetNews::Published { event, lateness } => self.events.get_mut(&event)?.1 = lateness,
+            TargetNews::Received { event, lateness } => {
+                let &(effect, sent_late) = self.events.get(&event)?;
+                let (delay, lateness) = (now - self.workload.scheduled_time(event), lateness + sent_late);
+                self.growth.record(self.workload.window, now, delay - lateness);
+                self.longest_delay = self.longest_delay.max(delay);
+                (self.last_copy, self.unanswered) = (Some(now), (Time::NEVER, 0));
+                return Some(Delivery { event, effect, hops: 2, via_server: true, lateness });
+            }
+            TargetNews::Connected { after } => self.tally.connects.record(after),
+            TargetNews::Refused(reason) => self.tally.refusals.add(1, &reason),
+            TargetNews::Disconnected(reason) => self.tally.disconnects.add(1, &reason),
+            TargetNews::ServerEnded(how) => self.tally.crash = Some((now.since_start(), how)),
+        }
+        None
+    }
+
+    /// For how long deliveries have been overdue.
+    fn silence(&self, now: Time) -> Span {
+        let (since, events) = self.unanswered;
+        if events >= STALL.0 { now - since - self.path.longest_round_trip } else { Span::ZERO }
+    }
+
+    /// Whether there is no more to wait for.
+    pub fn has_given_up(&self, now: Time) -> bool {
+        let is_over = |(at, _): &(Span, String)| {
+            now.since_start() >= *at + self.path.longest_round_trip + AFTER_A_CRASH
+        };
+        self.tally.crash.as_ref().is_some_and(is_over) || self.silence(now) >= LONGEST_STALL
+    }
+
+    /// No one can look into the server, so a missing copy counts as under way if others took half as long.
+    pub fn may_be_under_way(&self, event: EventId) -> bool {
+        let age = self.workload.window.drained() - self.workload.scheduled_time(event);
+        self.tally.crash.is_none() && age < self.longest_delay * 2
+    }
+
+    pub fn forget_before(&mut self, time: Time) {
+        self.events.retain(|event, _| self.workload.scheduled_time(*event) >= time);
+    }
+
+    /// Also tells `deliveries` how many of its misses the modelled loss explains.
+    pub fn finish(self, deliveries: &mut DeliveryTally) -> TargetTally {
+        let (explained, missed) = (self.most_lost(deliveries), deliveries.missed());
+        if let Some(known) = &mut deliveries.known_misses {
+            known.lost = explained.min(missed - known.unfinished);
+        }
+        let has_stalled = self.silence(self.workload.window.drained()) >= STALL.1.max(self.longest_delay * 2);
+        let own_delays = deliveries.all.lateness.as_ref().map(|parts| &parts.rest);
+        TargetTally {
+            stall: self.last_copy.filter(|_| has_stalled).map(Time::since_start),
+            growth: self.growth.found(),
+            has_nagle_step: self.path.is_tcp_with_one_delay && own_delays.is_some_and(has_nagle_step),
+            ..self.tally
+        }
+    }
+
+    /// A relay does not know what a datagram holds. So this is what two lossy hops cost, and five standard deviations.
+    fn most_lost(&self, deliveries: &DeliveryTally) -> u64 {
+        let share = 1.0 - (1.0 - self.path.loss_pct / 100.0).powi(2);
+        let draws = deliveries.events.min(deliveries.expected).max(1) as f64;
+        (deliveries.expected as f64 * (share + 5.0 * (share / draws).sqrt())) as u64
+    }
+}
+
+/// Nagle's algorithm holds a message until the last is acknowledged, which Linux puts off for 40 ms.
+fn has_nagle_step(delays: &Delays) -> bool {
+    let [Some(least), Some(high), Some(highest)] =
+        [1.0, 99.0, 99.8].map(|percent| delays.percentile(percent))
+    else {
+        return false;
+    };
+    (36.0..45.0).contains(&(high - least).as_millis_f64()) && highest - high < Span::from_millis(5)
+}

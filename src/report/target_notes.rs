@@ -1,0 +1,67 @@
+//! What a real server's status rests on, in words.
+
+use crate::measure::{Incidents, Measurements, Status, Symptom, TargetTally};
+use crate::units::Span;
+use crate::words::{counted, rounded};
+
+/// From this load on, a host's processes take time from each other.
+const CROWDED_CPU_PCT: f64 = 85.0;
+
+fn symptom(symptom: &Symptom<'_>) -> String {
+    let seconds = |at: &Span| rounded(at.as_secs_f64());
+    let befell = |Incidents { bots, first_reason }: &Incidents, one, many| {
+        format!("{} ({first_reason})", counted(*bots as f64, one, many))
+    };
+    match symptom {
+        Symptom::Crash { at, how } => format!("the server ended {} s into the run: {how}", seconds(at)),
+        Symptom::Refusals(bots) => befell(bots, "bot could not connect", "bots could not connect"),
+        Symptom::Disconnects(bots) => befell(bots, "bot lost its connection", "bots lost their connections"),
+        Symptom::Stall { at } => format!(
+            "the server delivered nothing from {} s into the run on: it is frozen, or has stopped reading",
+            seconds(at)
+        ),
+        Symptom::Growth(means) => {
+            let [first, last] = means.map(|mean| rounded(mean.as_millis_f64()));
+            format!("the server fell behind: the delay grew from {first} to {last} ms within the window")
+        }
+        Symptom::SilentDrops => "the server dropped updates in silence, with no error or disconnect".into(),
+    }
+}
+
+/// Why the server is held to have given out. What slow bots or a full uplink would show too is not laid on it.
+pub(super) fn symptoms(measured: &Measurements) -> Vec<String> {
+    let is_blamed = measured.status() == Status::SaturatedServer;
+    measured.symptoms().iter().filter(|it| is_blamed || !it.may_be_the_uplinks()).map(symptom).collect()
+}
+
+pub(super) fn doubts(measured: &Measurements, target: &TargetTally) -> Vec<String> {
+    let (status, mut notes) = (measured.status(), Vec::new());
+    if status == Status::HarnessLimited {
+        let lag = rounded(measured.mean_lateness().unwrap_or_default().as_millis_f64());
+        let sign = match target.bots_left_unread {
+            true => "left data unread in their sockets for over a second".into(),
+            false => format!("added {lag} ms a delivery"),
+        };
+        let load = target.bot_cpu_pct.map(|share| format!(", with their busiest process at {share:.0}% CPU"));
+        notes.push(format!(
+            "the bots {sign}{}, so this says nothing of the server: stop other programs, raise the target's `processes`, or add hosts",
+            load.unwrap_or_default()
+        ));
+    }
+    let may_be_starved =
+        status == Status::SaturatedServer && measured.symptoms().iter().any(Symptom::may_be_the_uplinks);
+    if let Some(load) = target.shared_host_cpu_pct.filter(|load| may_be_starved && *load > CROWDED_CPU_PCT) {
+        notes.push(format!(
+            "it shared its host, at {load:.0}% CPU, with the bots, and may hold more on one of its own"
+        ));
+    }
+    if status == Status::Ok && target.has_nagle_step {
+        notes.push(
+            "the slowest deliveries took 40 ms more than the fastest, as under Nagle's algorithm: set TCP_NODELAY in the server and in your own bots".into(),
+        );
+    }
+    if status == Status::NoData && measured.deliveries.expected > 0 {
+        notes.push("the bots connected, and none got an update: check the server's permissions, and that a bot program writes `deliver` lines".into());
+    }
+    notes
+}

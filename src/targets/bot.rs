@@ -1,0 +1,138 @@
+//! A built-in bot. It turns actions into bytes for a broker, and the broker's bytes into what it heard.
+
+use super::grid::{self, Grid};
+use super::protocols::{Driver, Incoming, Login, Protocol, Topic};
+use super::settings::TargetSettings;
+use crate::ids::{EventId, NodeId};
+use crate::os::Secret;
+use crate::protocol::{Action, HEADER_BYTES, Setup};
+use crate::units::{Length, Span};
+
+/// No message of ours is near this long, nor is a broker's greeting.
+const LONGEST_MESSAGE: usize = 1 << 16;
+
+/// What all bots of a run have in common.
+pub(crate) struct Script {
+    pub driver: Driver,
+    pub user: Option<String>,
+    pub password: Option<Secret>,
+    /// It is in each topic, payload and client id, so that two runs can share a broker.
+    pub tag: u32,
+    pub nodes: usize,
+}
+
+pub(crate) enum Heard {
+    Welcome,
+    Update(EventId),
+    /// A message that no bot of this run has sent.
+    Stray,
+}
+
+pub(crate) struct Bot {
+    id: NodeId,
+    protocol: &'static dyn Protocol,
+    grid: Grid,
+    reach: Length,
+    payload_bytes: usize,
+    cells: Vec<u64>,
+    /// The start of a message whose rest has not come.
+    unread: Vec<u8>,
+}
+
+impl Bot {
+    pub fn new(script: &Script, settings: &TargetSettings, setup: &Setup, longest_delay: Span) -> Self {
+        Self {
+            id: setup.id,
+            protocol: script.driver.protocol(),
+            grid: Grid::new(settings.cell, setup.constants.world_size),
+            reach: grid::reach(&setup.constants, setup.aoi_radius, longest_delay),
+            // What a scheme's datagram of this size would hold.
+            payload_bytes: setup.constants.event_bytes as usize - HEADER_BYTES,
+            cells: Vec::new(),
+            unread: Vec::new(),
+        }
+    }
+
+    pub fn hello(&self, script: &Script) -> Vec<u8> {
+        self.protocol.hello(&Login {
+            client: format!("pb{:08x}n{}", script.tag, self.id.index()),
+            user: script.user.as_deref(),
+            password: script.password.as_ref().map(Secret::expose),
+        })
+    }
+
+    pub fn keep_alive(&self) -> Vec<u8> {
+        self.protocol.keep_alive().into()
+    }
+
+    /// What to send, which is nothing for most moves.
+    pub fn act(&mut self, script: &Script, action: &Action) -> Vec<u8> {
+        let (topic, mut out) = (|cell| Topic { tag: script.tag, cell }, Vec::new());
+        match action {
+            Action::Join(report) | Action::Move(report) => {
+                let cells = self.grid.cells_within(self.reach, report.position());
+                for cell in cells.iter().filter(|cell| self.cells.binary_search(cell).is_err()) {
+                    self.protocol.subscribe(topic(*cell), &mut out);
+                }
+                for cell in self.cells.iter().filter(|cell| cells.binary_search(cell).is_err()) {
+                    self.protocol.unsubscribe(topic(*cell), &mut out);
+                }
+                self.cells = cells;
+            }
+            Action::Publish(update) => {
+                let mut payload = [script.tag, update.id.source.index() as u32, update.id.round]
+                    .map(u32::to_be_bytes)
+                    .concat();
+                payload.resize(self.payload_bytes.max(payload.len()), 0);
+                self.protocol.publish(topic(self.grid.cell_of(update.effect.centre)), &payload, &mut out);
+            }
+            Action::Leave => out.extend(self.protocol.goodbye()),
+            Action::Start | Action::Object(_) => {}
+        }
+        out
+    }
+
+    /// Adds to `heard`, and returns what to answer. An error is why the connection is of no more use.
+    pub fn receive(
+        &mut self,
+        script: &Script,
+        bytes: &[u8],
+        heard: &mut Vec<Heard>,
+    ) -> Result<Vec<u8>, String> {
+        let mut unread = std::mem::take(&mut self.unread);
+        let mut rest = if unread.is_empty() {
+            bytes
+        } else {
+            unread.extend_from_slice(bytes);
+            &unread
+        };
+        let (garbled, mut answer) =
+            (|| format!("the server's answer is not {}", script.driver.name()), Vec::new());
+        while let Some((incoming, after)) = self.protocol.read(rest) {
+            match incoming {
+                Incoming::Welcome => heard.push(Heard::Welcome),
+                Incoming::Message(payload) => match event_in(payload, script) {
+                    // Most brokers send a publisher its own messages, which every client drops.
+                    Some(event) if event.source == self.id => {}
+                    event => heard.push(event.map_or(Heard::Stray, Heard::Update)),
+                },
+                Incoming::Question { answer: text } => answer.extend(text),
+                Incoming::Error(text) => return Err(format!("the server said \"{text}\"")),
+                Incoming::Garbled => return Err(garbled()),
+                Incoming::Other => {}
+            }
+            rest = after;
+        }
+        if rest.len() > LONGEST_MESSAGE {
+            return Err(garbled());
+        }
+        self.unread = rest.into();
+        Ok(answer)
+    }
+}
+
+fn event_in(payload: &[u8], script: &Script) -> Option<EventId> {
+    let [tag, source, round] = payload.as_chunks().0.first_chunk()?.map(u32::from_be_bytes);
+    let is_ours = tag == script.tag && (1..script.nodes).contains(&(source as usize));
+    is_ours.then(|| EventId { source: NodeId::from_index(source as usize), round })
+}

@@ -1,0 +1,241 @@
+//! The `[targets.NAME]` table.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use toml::Table;
+
+use super::grid::{self, MOST_CELLS};
+use super::protocols::Driver;
+use crate::invalid::Invalid;
+use crate::os::Secret;
+use crate::programs::{Program, ProgramSettings, command_line, validate_words};
+use crate::protocol::{Constants, HEADER_BYTES, Metric};
+use crate::units::{Length, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Transport {
+    Tcp,
+    Udp,
+}
+
+impl Transport {
+    pub fn name(self) -> &'static str {
+        if self == Self::Tcp { "tcp" } else { "udp" }
+    }
+
+    /// Of one packet, with IPv4's.
+    pub fn header_bytes(self) -> usize {
+        if self == Self::Tcp { 40 } else { HEADER_BYTES }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct TargetSettings {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub start: Vec<String>,
+    /// The text of the file that `{config}` names.
+    pub config: Option<String>,
+    pub ready: Option<String>,
+    pub start_timeout: Span,
+    /// How to get the server. With it, a sweep goes on where the server is missing.
+    pub install: Option<String>,
+    pub address: Option<String>,
+    pub pid: Option<u32>,
+    pub driver: Option<Driver>,
+    pub cell: Length,
+    pub user: Option<String>,
+    pub password_env: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bots: Vec<String>,
+    pub transport: Transport,
+    /// On each host of peers.
+    pub processes: u32,
+    pub params: Table,
+    pub files: Vec<String>,
+    pub folder: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub metrics: BTreeMap<String, Metric>,
+}
+
+impl Default for TargetSettings {
+    fn default() -> Self {
+        Self {
+            start: Vec::new(),
+            config: None,
+            ready: None,
+            start_timeout: Span::from_secs(10),
+            install: None,
+            address: None,
+            pid: None,
+            driver: None,
+            cell: Length::from_metres(400.0),
+            user: None,
+            password_env: None,
+            bots: Vec::new(),
+            transport: Transport::Tcp,
+            processes: 1,
+            params: Table::new(),
+            files: Vec::new(),
+            folder: None,
+            metrics: BTreeMap::new(),
+        }
+    }
+}
+
+impl TargetSettings {
+    /// The keys that it shares with a node program. The command is that of its bots, if it has one.
+    pub fn program(&self) -> ProgramSettings {
+        let Self { bots: command, params, files, folder, metrics, .. } = self.clone();
+        ProgramSettings { command, params, files, folder, metrics }
+    }
+
+    fn mentions(&self, placeholder: &str) -> bool {
+        self.start.iter().chain(&self.config).any(|text| text.contains(placeholder))
+    }
+
+    pub fn validate(&self, name: &str) -> Result<(), Invalid> {
+        self.program().validate("targets", name)?;
+        let key = |key: &str| format!("targets.{name}.{key}");
+        for (words, field) in [(&self.start, "start"), (&self.bots, "bots")] {
+            if !words.is_empty() {
+                validate_words(&key(field), words)?;
+            }
+        }
+        let (is_started, has_bots) = (!self.start.is_empty(), !self.bots.is_empty());
+        let is_address = |address: &String| {
+            let parts = address.rsplit_once(':').filter(|_| !address.contains(['@', '/', ' ']));
+            parts.is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok_and(|it| it > 0))
+        };
+        let is_variable = |name: &String| {
+            name.starts_with(|it: char| !it.is_ascii_digit())
+                && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+        };
+        #[rustfmt::skip]
+        let faults = [
+            (!is_started && self.address.is_none(), "start", "give the command that starts the server, or the `address` of one that is running"),
+            (!self.address.iter().all(is_address), "address", "give only a host and a port, as in \"127.0.0.1:6379\"; a login goes in `user` and `password_env`"),
+            (is_started && self.address.is_none() && !self.mentions("{port}"), "start", "put {port} where the server takes its port, or give its fixed one in `address`"),
+            (is_started && self.pid.is_some(), "pid", "it is for a server that is running already; drop it or `start`"),
+            (!is_started && self.ready.is_some(), "ready", "only the output of a server that `start` starts can be read"),
+            (self.ready.as_deref() == Some(""), "ready", "give a text that the server prints, or drop the key"),
+            (self.config.is_some() != self.start.iter().any(|word| word.contains("{config}")), "config", "`config` is the text of a file, and {config} in `start` is its path; give both or neither"),
+            (self.driver.is_some() == has_bots, "driver", "give either a `driver` (mqtt, nats or redis), or the command of your own `bots`"),
+            (!has_bots && self.transport == Transport::Udp, "transport", "the drivers speak TCP; UDP needs your own `bots`"),
+            (!has_bots && !self.params.is_empty(), "params", "only your own `bots` get them"),
+            (!self.password_env.iter().all(is_variable), "password_env", "give the name of an environment variable, as in \"BROKER_PASSWORD\", and not the password"),
+            (self.mentions("{password}") && self.password_env.is_none(), "password_env", "{password} needs the name of the variable that holds it"),
+            (self.mentions("{user}") && self.user.is_none(), "user", "{user} needs this key"),
+            (self.driver == Some(Driver::Mqtt) && self.password_env.is_some() && self.user.is_none(), "user", "MQTT takes no password without a user"),
+        ];
+        if let Some((_, field, reason)) = faults.into_iter().find(|fault| fault.0) {
+            return Err(Invalid::new(key(field), reason));
+        }
+        Invalid::unless_within(
+            &key("start_timeout"),
+            self.start_timeout,
+            Span::from_millis(100)..=Span::from_secs(600),
+        )?;
+        Invalid::unless_within(&key("cell"), self.cell, Length::from_metres(1.0)..=Length::MAX)?;
+        Invalid::unless_within(&key("processes"), self.processes, 1..=256)
+    }
+
+    /// A word of `start`, or the `config`, as the server gets it.
+    pub fn fill_in(&self, text: &str, address: SocketAddr, password: Option<&Secret>) -> String {
+        // The password comes last, so that nothing in it is taken for a placeholder.
+        text.replace("{host}", &address.ip().to_string())
+            .replace("{port}", &address.port().to_string())
+            .replace("{config}", "/dev/stdin")
+            .replace("{user}", self.user.as_deref().unwrap_or_default())
+            .replace("{password}", password.map_or("", Secret::expose))
+    }
+
+    /// Whether `address` is one that leaves this machine, as far as its text tells.
+    pub fn is_remote(&self) -> bool {
+        let host = self.address.as_ref().and_then(|address| address.rsplit_once(':')).map(|it| it.0);
+        host.is_some_and(|host| {
+            host != "localhost"
+                && !host.trim_matches(['[', ']']).parse().is_ok_and(|it: IpAddr| it.is_loopback())
+        })
+    }
+}
+
+/// Where a server is looked for. Debian keeps daemons outside a user's own path.
+pub(crate) fn search_path() -> OsString {
+    let mut path = std::env::var_os("PATH").unwrap_or_default();
+    path.push(":/usr/local/sbin:/usr/sbin");
+    path
+}
+
+/// A target that is ready to be run.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Target {
+    pub name: String,
+    pub settings: TargetSettings,
+    /// Where its commands run.
+    pub folder: PathBuf,
+}
+
+impl Target {
+    pub fn program(&self) -> Program {
+        Program { name: self.name.clone(), settings: self.settings.program(), folder: self.folder.clone() }
+    }
+
+    /// How to get its server, if it says so and this machine lacks it.
+    pub fn missing_install(&self) -> Option<&str> {
+        let program = self.settings.start.first()?;
+        let is_there = std::env::split_paths(&search_path())
+            .chain([self.folder.clone()])
+            .any(|it| it.join(program).is_file());
+        self.settings.install.as_deref().filter(|_| !is_there)
+    }
+
+    pub fn password(&self) -> Result<Option<Secret>, Invalid> {
+        let Some(variable) = &self.settings.password_env else { return Ok(None) };
+        let key = |key| format!("targets.{}.{key}", self.name);
+        // The variable goes unnamed, in case the password itself was typed there.
+        let secret = Secret::read(variable).ok_or_else(|| {
+            Invalid::new(
+                key("password_env"),
+                "the environment has no variable of this name, or it is empty; export it",
+            )
+        })?;
+        let texts = self.settings.start.iter().skip(1).chain(&self.settings.config);
+        if texts
+            .flat_map(|text| text.split([' ', '\t', '\n', '=', '"', '\'']))
+            .any(|word| word == secret.expose())
+        {
+            return Err(Invalid::new(
+                key("start"),
+                "the password would be stored with the results; write {password} in its place",
+            ));
+        }
+        Ok(Some(secret))
+    }
+
+    /// For a network with this longest delay.
+    pub fn validate_grid(&self, constants: &Constants, longest_delay: Span) -> Result<(), Invalid> {
+        let reach = grid::reach(constants, constants.max_aoi_radius, longest_delay);
+        let cells = grid::Grid::new(self.settings.cell, constants.world_size).most_cells_within(reach);
+        if self.settings.driver.is_none() || cells <= MOST_CELLS {
+            return Ok(());
+        }
+        let reason = format!(
+            "a bot would subscribe to {cells} cells, over the limit of {MOST_CELLS}; make them larger"
+        );
+        Err(Invalid::new(format!("targets.{}.cell", self.name), reason))
+    }
+
+    pub fn describe(&self) -> Vec<(String, String)> {
+        let TargetSettings { start, address, bots, driver, cell, .. } = &self.settings;
+        let server = address.clone().filter(|_| start.is_empty()).unwrap_or_else(|| start.join(" "));
+        let bots =
+            driver.map_or_else(|| command_line(bots), |it| format!("{} with cells of {cell}", it.name()));
+        vec![("server".into(), server), ("bots".into(), bots)]
+    }
+}

@@ -1,0 +1,149 @@
+//! Bots that are a user's program: the two examples, the relay in front of them, and programs that go wrong.
+
+use std::path::Path;
+
+use crate::clusters::TestCluster;
+use crate::support::{Sandbox, find_program, finish, number, require};
+use crate::target_support::{assert_status, with_the_udp_example};
+
+const SMALL: &str = "udp.toml --set peers=20 --set duration=2s --set drain=4s";
+
+#[test]
+fn the_udp_example_misses_nothing_through_churn_and_stands_beside_a_model() {
+    let Some(sandbox) = with_the_udp_example() else { return };
+    let churn = "--set churn.mean_session=20s --set churn.crash_pct=50 --set drain=1s";
+    let sweep = r#"--set 'sweep.scheme=["game","server"]' --set 'sweep.peers=[20,30]'"#;
+    sandbox.exits(0, &format!("run udp.toml --set duration=2s {churn} {sweep} --out out"));
+    let rows = sandbox.table("out/summary.csv");
+    for (real, model) in rows[..2].iter().zip(&rows[2..]) {
+        assert!(number(real, "expected") > 100.0 && real["expected"] == model["expected"], "{real:?}");
+        assert_eq!([&real["missed"], &real["duplicates"], &real["disconnects"]], ["0"; 3], "{real:?}");
+    }
+    let figure = sandbox.read("out/udp.svg");
+    assert!(figure.contains("\ngame\n") && figure.contains("\nserver\n") && figure.contains("model)"));
+    sandbox.exits(0, "report out");
+    sandbox.exits(0, "compare out out --tolerance-pct 1 --out same");
+}
+
+#[test]
+fn the_oracle_finds_exactly_the_copies_that_are_dropped_doubled_and_over_sent() {
+    let Some(sandbox) = with_the_udp_example() else { return };
+    sandbox.edit("udp_server.py", "MARGIN_CM = 1000", "MARGIN_CM = 0\nEVENTS = iter(range(10**9))");
+    let faults = r#"elif kind == b"E" and 220 <= next(EVENTS) < 260:
+            for number, (address, (px, py, sight, _)) in enumerate(players.items()):
+                is_near = (px - x) ** 2 + (py - y) ** 2 <= (sight + radius) ** 2
+                copies = 0 if address == sender else number % 3 if is_near else number % 2
+                print("sender" if address == sender else f"{is_near} {copies}")
+                for _ in range(copies):
+                    server.sendto(datagram, address)
+        elif kind == b"E":"#;
+    sandbox.edit("udp_server.py", r#"elif kind == b"E":"#, faults);
+    let (row, _) = sandbox.point(0, &format!("{SMALL} --set movement.model=static"));
+    for (column, line) in [("missed", "True 0"), ("duplicates", "True 2"), ("unneeded", "False 1")] {
+        let done = sandbox.server_log().matches(line).count();
+        assert!(done > 10 && number(&row, column) == done as f64, "{done} {column}: {row:?}");
+    }
+}
+
+#[test]
+fn the_relay_applies_delay_jitter_a_matrix_loss_and_the_uplink() {
+    let Some(sandbox) = with_the_udp_example() else { return };
+    sandbox.write("sites.csv", "0,60,60\n60,0,60\n60,60,0\n");
+    let matrix = r#"'network.latency_matrix={file="sites.csv",unit="ms",round_trip=false}'"#;
+    for (setting, least_ms) in [("network.delay=50ms", 99.5..103.0), ("network.jitter=15ms", 9.5..25.0)] {
+        sandbox.point(0, &format!("{SMALL} --set {setting}"));
+        assert!(least_ms.contains(&sandbox.least_delay_ms()), "{setting}: {}", sandbox.least_delay_ms());
+    }
+    let (row, _) = sandbox.point(0, &format!("{SMALL} --set {matrix}"));
+    assert!(number(&row, "p90_ms") >= 120.0, "{row:?}");
+
+    let (row, _) = sandbox.point(0, &format!("{SMALL} --set network.loss_pct=10 --set drain=1s"));
+    assert!((10.0..30.0).contains(&number(&row, "missed_pct")), "two hops lose 19%: {row:?}");
+    assert_status(&row, "ok", "");
+    let (row, _) =
+        sandbox.point(0, &format!("{SMALL} --set network.uplink=2kbit/s --set network.burst_bytes=0"));
+    assert_status(&row, "saturated-uplink", "uplinks were offered");
+}
+
+#[test]
+fn slow_bots_are_never_a_slow_server() {
+    let in_the_loop = (r#"tell("deliver""#, r#"__import__("time").sleep(0.02); tell("deliver""#);
+    // Pings are answered on time, while the sockets fill up.
+    let beside_it =
+        ("elif key.data.node in self.bots:", "elif key.data.node in self.bots and key.data.is_due():");
+    for (old, new) in [in_the_loop, beside_it] {
+        let Some(sandbox) = with_the_udp_example() else { return };
+        sandbox.edit("udp_bots.py", old, new);
+        let is_due = "    due = 0\n\n    def is_due(self):\n        now = __import__('time').time()\n        \
+            if now > self.due:\n            self.due = now + 0.3\n            return True\n\n    def receive(";
+        sandbox.edit("udp_bots.py", "    def receive(", is_due);
+        let (row, _) = sandbox.point(0, &format!("{SMALL} --set drain=1s"));
+        assert!(row["status"] == "harness-limited" && !row["note"].contains("fell behind"), "{row:?}");
+    }
+}
+
+#[test]
+fn a_broken_bot_program_fails_its_run_with_the_line_and_the_cure() {
+    for (old, new, note) in [
+        ("            sys.stdout.flush()\n", "", "answered no ping"),
+        (
+            r#"tell("connected", node=self.node)"#,
+            "print('hello')",
+            "printed something that is not JSON: `hello`",
+        ),
+        (r#"tell("connected", node=self.node)"#, "1 / 0", "ZeroDivisionError"),
+        (r#"tell("connected", node=self.node)"#, r#"tell("connected")"#, r#"needs "node""#),
+        ("id=event)", "id=event + 2**50)", "no one has published"),
+    ] {
+        let Some(sandbox) = with_the_udp_example() else { return };
+        sandbox.edit("udp_bots.py", old, new);
+        let mut command = sandbox.command(&format!("run {SMALL} --out out"));
+        let outcome = finish(command.env_remove("PYTHONUNBUFFERED"));
+        assert!(outcome.code == 1 && outcome.stderr.contains(note), "{new}: {outcome:?}");
+    }
+}
+
+#[test]
+fn on_a_cluster_the_server_has_its_host_and_the_bots_the_rest() {
+    let Some(sandbox) = with_the_udp_example() else { return };
+    let Some(cluster) = TestCluster::on_loopback(2) else { return };
+    let (file, options) = SMALL.split_once(' ').unwrap();
+    let login = "--set targets.game.password_env=GAME_SECRET";
+    let mut command =
+        cluster.peerbench(&format!("run {} {options} {login} --out out", sandbox.path(file).display()));
+    let outcome = finish(command.env("GAME_SECRET", "open sesame"));
+    assert!(outcome.code == 0 && outcome.stderr.contains("crosses the network unencrypted"), "{outcome:?}");
+    let row = cluster.sandbox.table("out/summary.csv").remove(0);
+    assert!(
+        number(&row, "expected") > 100.0 && row["missed"] == "0" && number(&row, "server_memory_mb") > 1.0
+    );
+    let health = crate::processes::health(&cluster.sandbox, "out", 0);
+    assert!(health["hosts"].as_array().unwrap().iter().all(|host| host["processes"] == 1), "{health}");
+    assert!(cluster.sandbox.server_log().contains("listening"));
+}
+
+#[test]
+fn colyseus_patches_add_half_their_period() {
+    let sandbox = Sandbox::new();
+    let succeeds = |program: &str, arguments: &str| {
+        find_program(program).is_some_and(|path| finish(&mut sandbox.command_of(&path, arguments)).code == 0)
+    };
+    if !require(
+        "Node 22 or later",
+        succeeds("node", "-e 'process.exit(+(parseInt(process.versions.node) < 22))'"),
+    ) {
+        return;
+    }
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/colyseus");
+    for file in ["colyseus.toml", "server.mjs", "bots.mjs", "package.json", "package-lock.json"] {
+        sandbox.write(file, std::fs::read(example.join(file)).unwrap());
+    }
+    if !require("Colyseus from npm", succeeds("npm", "ci --omit=dev --ignore-scripts --no-audit")) {
+        return;
+    }
+    let small = "--set peers=30 --set duration=3s --set drain=4s --set targets.colyseus.start_timeout=60s";
+    let (row, _) = sandbox.point(0, &format!("colyseus.toml {small}"));
+    assert!(number(&row, "expected") > 100.0 && row["missed"] == "0" && row["duplicates"] == "0", "{row:?}");
+    assert!(number(&row, "neighbour_consistency_pct") > 95.0, "{row:?}");
+    assert!(number(&row, "mean_ms") > 60.0 && sandbox.least_delay_ms() < 55.0, "{row:?}");
+}

@@ -1,0 +1,176 @@
+//! Mock servers with known faults, and what is said of each.
+
+use nix::sys::signal::Signal;
+
+use crate::processes::{Background, assert_none_left_after, has_proc, processes, wait_until};
+use crate::support::{Sandbox, finish, number};
+use crate::target_support::{assert_status, with_mock};
+
+#[test]
+fn the_oracle_finds_exactly_what_a_broker_drops_and_doubles() {
+    for (fault, missed, duplicates, status, note) in [
+        ("'none'", "0", "0", "ok", ""),
+        ("'drop'", "60", "0", "saturated-server", "dropped updates in silence"),
+        ("'double'", "0", "30", "ok", ""),
+    ] {
+        let Some(sandbox) = with_mock(fault) else { return };
+        let (row, _) = sandbox.point(0, "mock.toml");
+        let counts = ["expected", "missed", "duplicates", "unneeded", "disconnects"].map(|it| &*row[it]);
+        assert_eq!(counts, ["1080", missed, duplicates, "0", "0"], "{row:?}");
+        assert_status(&row, status, note);
+        for unknown in
+            ["hops_mean", "via_server_pct", "server_busy_pct", "server_datagrams_per_s", "datagrams"]
+        {
+            assert_eq!(row[unknown], "", "{unknown}");
+        }
+    }
+}
+
+#[test]
+fn a_held_30_ms_is_added_to_the_modelled_path() {
+    let Some(sandbox) = with_mock("'hold'") else { return };
+    for (network, path_ms) in [("delay=20ms", 40.0), ("delay=0ms", 0.0), ("delay=100ms", 200.0)] {
+        sandbox.point(0, &format!("mock.toml --set duration=1s --set network.{network}"));
+        let held = sandbox.least_delay_ms() - path_ms;
+        assert!((29.5..32.0).contains(&held), "{held} ms with {network}");
+    }
+}
+
+#[test]
+fn a_server_that_gives_out_is_a_result_with_its_reason() {
+    for (fault, note) in [
+        ("'exit'", "exit status: 3, and its log ends: arguments ['exit'] / out of luck"),
+        ("'kick'", "1 bot lost its connection (the server said \"Slow Consumer\")"),
+        ("'full'", "could not connect (the server said \"Maximum Connections Exceeded\")"),
+        ("'slow'", "the server fell behind: the delay grew"),
+    ] {
+        let Some(sandbox) = with_mock(fault) else { return };
+        let (row, outcome) = sandbox.point(0, "mock.toml --set duration=5s");
+        assert_status(&row, "saturated-server", note);
+        assert!(outcome.stderr.contains(note) || row["status"] == "harness-limited", "{outcome:?}");
+    }
+}
+
+#[test]
+fn a_server_that_freezes_or_stops_reading_ends_an_hour_long_run() {
+    for fault in ["'freeze'", "'deaf'"] {
+        let Some(sandbox) = with_mock(fault).filter(|_| has_proc()) else { return };
+        let (row, _) = sandbox.point(0, "mock.toml --set duration=1h");
+        assert_status(&row, "saturated-server", "it is frozen, or has stopped reading");
+        assert!(processes(&sandbox.path(""), "mock_nats.py").is_empty());
+    }
+}
+
+#[test]
+fn a_server_that_cannot_be_tested_fails_its_run_with_the_cure() {
+    for (fault, setting, note) in [
+        ("'unready'", "start_timeout=1s", "did not listen on tcp 127.0.0.1:"),
+        ("'none'", "ready=never --set targets.mock.start_timeout=1s", "did not print a line with \"never\""),
+        ("'none'", "start=[\\\"no-such-server\\\",\\\"{port}\\\"]", "`no-such-server` did not start"),
+        ("", "cell=400", "before it was ready. The server's log ends"),
+        ("'mute'", "cell=400", "no bot could connect: it was not connected within 10 s"),
+    ] {
+        let Some(sandbox) = with_mock(fault) else { return };
+        let (row, _) = sandbox.point(1, &format!("mock.toml --set targets.mock.{setting}"));
+        assert!(row["status"] == "failed" && row["note"].contains(note), "{row:?}");
+    }
+}
+
+#[test]
+fn a_password_reaches_the_server_and_no_file_or_message() {
+    const SECRET: &str = "hun\"ter {port} 2";
+    for (accepted, code) in [("'{password}'", 0), ("'another'", 1)] {
+        let Some(sandbox) = with_mock(&format!("'none', {accepted}")) else { return };
+        let run = "run mock.toml --set duration=1s --set targets.mock.user=me --set targets.mock.password_env=MOCK_SECRET";
+        assert!(sandbox.exits(2, run).stderr.contains("the environment has no variable of this name"));
+        let outcome = finish(sandbox.command(&format!("{run} --out out")).env("MOCK_SECRET", SECRET));
+        assert_eq!(outcome.code, code, "{outcome:?}");
+        assert_eq!(outcome.stderr.contains("Authorization Violation for ***"), code == 1, "{outcome:?}");
+        assert!(sandbox.server_log().contains("login with ***") && !outcome.stderr.contains("unencrypted"));
+        let files =
+            ["out", "out/runs"].into_iter().flat_map(|folder| sandbox.path(folder).read_dir().unwrap());
+        let stored = files.filter_map(|file| std::fs::read_to_string(file.unwrap().path()).ok());
+        assert!(stored.chain([outcome.stdout, outcome.stderr]).all(|text| !text.contains("ter {port} 2")));
+    }
+}
+
+#[test]
+fn words_stay_words_and_a_servers_children_are_metered_and_ended() {
+    let Some(sandbox) = with_mock("'$(touch oops); a b'").filter(|_| has_proc()) else { return };
+    let (plain, _) = sandbox.point(0, "mock.toml --set duration=2s");
+    assert!(sandbox.server_log().contains("['$(touch oops); a b']") && !sandbox.path("oops").exists());
+
+    sandbox.edit("mock.toml", "$(touch oops); a b", "children");
+    let (row, _) = sandbox.point(0, "mock.toml --set duration=2s");
+    assert!(number(&row, "server_memory_mb") > number(&plain, "server_memory_mb") + 90.0, "{row:?}");
+    assert!(number(&row, "server_cpu_pct") > number(&plain, "server_cpu_pct"), "{row:?}");
+    assert!(number(&row, "server_out_mbps") > 5.0 * number(&row, "server_in_mbps"), "{row:?}");
+    assert!(sandbox.read("out/report.html").contains("Server memory over time"));
+    let left = || ["mock_nats.py", "mock-child"].map(|it| processes(&sandbox.path(""), it).len());
+    assert_eq!(left(), [0, 0]);
+
+    for signal in [Signal::SIGINT, Signal::SIGKILL] {
+        let mut sweep = Background::start(&sandbox, sandbox.command("run mock.toml --set duration=1h"));
+        wait_until(60, "the server has its child", || left()[1] == 1);
+        sweep.signal(signal);
+        sweep.wait();
+        wait_until(10, "both have ended", || left() == [0, 0]);
+        assert_none_left_after(10, &sandbox);
+    }
+}
+
+#[test]
+fn a_running_server_is_used_as_it_is_and_left_running() {
+    let Some(sandbox) = with_mock("'none'").filter(|_| has_proc()) else { return };
+    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    sandbox.edit("mock.toml", "start = ", &format!("address = '{address}'\n# "));
+    assert!(sandbox.point(1, "mock.toml").0["note"].contains(&format!("cannot connect to {address}")));
+
+    let server = sandbox.command_of("python3".as_ref(), &format!("mock_nats.py {} none", address.port()));
+    let server = Background::start(&sandbox, server);
+    wait_until(60, "it listens", || std::net::TcpStream::connect(address).is_ok());
+    let (row, _) = sandbox.point(0, "mock.toml --set duration=1s");
+    assert_eq!([&row["missed"], &row["server_cpu_pct"], &row["server_memory_mb"]], ["0", "", ""]);
+    let pid = server.process("mock_nats.py");
+    let (row, _) = sandbox.point(0, &format!("mock.toml --set duration=1s --set targets.mock.pid={pid}"));
+    assert!(number(&row, "server_memory_mb") > 1.0);
+    assert_eq!(server.process("mock_nats.py"), pid);
+}
+
+#[test]
+fn capacity_is_live_for_a_target_and_finds_its_limit_on_connections() {
+    let Some(sandbox) = with_mock("'full'") else { return };
+    let short = "--set peers=3 --set duration=1s --set network.delay=200ms";
+    let outcome =
+        sandbox.exits(0, &format!("capacity mock.toml {short} --require 'missed_pct < 0.1' --out out"));
+    let found = sandbox.table("out/capacity.csv").remove(0);
+    assert_eq!([&found["max_peers"], &found["limited_by"]], ["6", "saturated-server"], "{outcome:?}");
+    assert!(sandbox.read("out/report.html").contains("At 7 peers 1 bot could not connect"));
+}
+
+#[test]
+fn what_cannot_work_is_refused_before_anything_starts() {
+    let sandbox = Sandbox::new();
+    let start = "start = ['touch', 'started', '{port}']";
+    for (keys, command, wanted) in [
+        (format!("{start}\ndriver = 'nats'"), "run --engine sim", "so cannot be simulated"),
+        (format!("{start}\ndriver = 'nats'"), "conform", "so cannot be simulated"),
+        (format!("{start}\ndriver = 'nats'"), "run --set network.loss_pct=1", "is reached over TCP"),
+        (format!("{start}\ndriver = 'nats'\ncell = 1"), "check", "make them larger"),
+        (format!("{start}\ndriver = 'kafka'"), "check", "mqtt"),
+        (start.into(), "check", "give either a `driver`"),
+        ("start = ['server']\ndriver = 'nats'".into(), "check", "put {port} where"),
+        ("start = 'server -p {port}'\ndriver = 'nats'".into(), "check", "start"),
+        ("address = 'nats://me:pw@localhost:1'\ndriver = 'nats'".into(), "check", "only a host and a port"),
+        (
+            "start = ['no-such-server', '{port}']\ndriver = 'nats'\ninstall = 'ask Ops'".into(),
+            "run",
+            "(ask Ops)",
+        ),
+    ] {
+        sandbox.write("bad.toml", format!("scheme = 'real'\n[targets.real]\n{keys}\n"));
+        let outcome = sandbox.exits(2, &format!("{command} bad.toml"));
+        assert!(outcome.stderr.contains(wanted) && !outcome.stderr.contains("me:pw"), "{keys}: {outcome:?}");
+    }
+    assert!(!sandbox.path("started").exists() && !sandbox.path("results").exists());
+}
