@@ -21,6 +21,14 @@ pub struct Finished {
     pub points: Vec<Row>,
 }
 
+impl Finished {
+    /// What the first run's record has, beyond the columns.
+    pub fn first_measurements(&self) -> Result<serde_json::Value> {
+        let record = std::fs::read(self.folder.join("runs/point-0000-repeat-000.json"))?;
+        Ok(serde_json::from_slice::<serde_json::Value>(&record)?["measurements"].take())
+    }
+}
+
 /// Runs `peerbench ARGUMENTS` into a fresh folder of this name.
 pub fn peerbench(name: &str, arguments: &str) -> Result<Finished> {
     let folder = scratch().join(name);

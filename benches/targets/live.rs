@@ -1,7 +1,6 @@
 //! What the live harness costs, and how far it is from the simulator.
 
 use anyhow::{Context, Result};
-use serde_json::Value;
 
 use crate::command::{Finished, Row, number, peerbench};
 use crate::scorecard::{Scorecard, Target};
@@ -18,9 +17,7 @@ pub fn added(live: &Row, sim: &Row, column: &str) -> Result<f64> {
 
 pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
     let (live, sim) = on_both_engines("400", "fig4 --set scheme=aop --set peers=400")?;
-    let record: Value =
-        serde_json::from_slice(&std::fs::read(live.folder.join("runs/point-0000-repeat-000.json"))?)?;
-    let health = &record["measurements"]["health"];
+    let health = &live.first_measurements()?["health"];
     let ready =
         humantime::parse_duration(health["ready_after"].as_str().context("the record has no ready_after")?)?;
     scorecard.add("400 processes are ready after", ready.as_secs_f64(), "s", Target::AtMost(1.0));

@@ -1,6 +1,6 @@
 //! Measures the release binary against its targets for speed, memory and fidelity. Run it on an idle machine.
 //!
-//! `cargo bench -- sim live figures` names the groups to run; all by default.
+//! `cargo bench -- sim live` names the groups to run; all by default.
 
 mod brokers;
 mod command;

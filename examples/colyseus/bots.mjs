@@ -18,15 +18,16 @@ console.log = console.info = console.error;
 const rooms = new Map();
 let unsent = "";
 
-/** Lines are written together, once for each turn of the event loop. @param {object} line */
+function flush() {
+  process.stdout.write(unsent);
+  unsent = "";
+}
+
+/** A write for each line would be slow, and one for a whole round of patches would be late. @param {object} line */
 function tell(line) {
-  if (!unsent) {
-    setImmediate(() => {
-      process.stdout.write(unsent);
-      unsent = "";
-    });
-  }
+  if (!unsent) setImmediate(flush);
   unsent += JSON.stringify(line) + "\n";
+  if (unsent.length > 2000) flush();
 }
 
 /** @param {Line} line */
@@ -38,7 +39,11 @@ async function connect({ node, host, port }) {
   });
   /** @type {any} The state's types are the server's. */
   const callbacks = Callbacks.get(room);
-  callbacks.onAdd("events", (/** @type {{ id: number }} */ event) => tell({ type: "deliver", node, id: event.id }));
+  callbacks.onAdd("inboxes", (/** @type {object} */ inbox) => {
+    callbacks.listen(inbox, "events", (/** @type {string} */ ids) => {
+      ids.split(",").forEach((id) => tell({ type: "deliver", node, id: Number(id) }));
+    });
+  });
   callbacks.onAdd("players", (/** @type {{ name: number, x: number, y: number }} */ player) => {
     const show = () => tell({ type: "show", node, peer: player.name, x: player.x, y: player.y });
     callbacks.onChange(player, show);

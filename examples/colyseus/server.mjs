@@ -1,6 +1,6 @@
 // A Colyseus room in which each player sees those around it, and their events. It knows nothing of peerbench.
 //
-// Usage: node server.mjs HOST PORT. Lengths are centimetres.
+// Usage: node server.mjs HOST PORT [PATCH_PERIOD_MS]. Lengths are centimetres.
 
 import { matchMaker, Room, Server } from "@colyseus/core";
 import { Encoder, schema, StateView, t } from "@colyseus/schema";
@@ -9,15 +9,17 @@ import { WebSocketTransport } from "@colyseus/ws-transport";
 /** @import { Client } from "@colyseus/core" */
 /** @typedef {{ x: number, y: number }} Point */
 
-const PATCH_PERIOD_MS = 50;
+const [host, port, patchPeriodMs = "50"] = process.argv.slice(2);
+
 const VIEW_PERIOD_MS = 250;
 /** How far a player may have moved since the position that the room has. */
 const MARGIN_CM = 1000;
 Encoder.BUFFER_SIZE = 4 << 20;
 
 const Player = schema({ name: t.uint32(), x: t.int32(), y: t.int32() }, "Player");
-const Event = schema({ id: t.float64() }, "Event");
-const State = schema({ players: t.map(Player).view(), events: t.map(Event).view() }, "State");
+/** The events that one client has had since the last patch. An object for each event would cost twice the time. */
+const Inbox = schema({ events: t.string() }, "Inbox");
+const State = schema({ players: t.map(Player).view(), inboxes: t.map(Inbox).view() }, "State");
 
 /** @type {(a: Point, b: Point, distance: number) => boolean} */
 const isWithin = (a, b, distance) => (a.x - b.x) ** 2 + (a.y - b.y) ** 2 <= (distance + MARGIN_CM) ** 2;
@@ -26,6 +28,9 @@ const isWithin = (a, b, distance) => (a.x - b.x) ** 2 + (a.y - b.y) ** 2 <= (dis
 class Member {
   /** @type {Set<Member>} */
   seen = new Set();
+  /** @type {number[]} */
+  unsent = [];
+  inbox = new Inbox();
 
   /** @param {Client} client @param {Point & { name: number, sight: number }} entry */
   constructor(client, { name, x, y, sight }) {
@@ -39,7 +44,7 @@ class Member {
 class World extends Room {
   state = new State();
   autoDispose = false;
-  patchRate = PATCH_PERIOD_MS;
+  patchRate = Number(patchPeriodMs);
   /** @type {Map<Client, Member>} */
   members = new Map();
 
@@ -48,6 +53,8 @@ class World extends Room {
       const member = new Member(client, entry);
       this.members.set(client, member);
       this.state.players.set(client.sessionId, member.player);
+      this.state.inboxes.set(client.sessionId, member.inbox);
+      member.view.add(member.inbox);
     });
     this.onMessage("move", (client, { x, y }) => {
       const member = this.members.get(client);
@@ -62,17 +69,21 @@ class World extends Room {
     const gone = this.members.get(client);
     this.members.delete(client);
     this.state.players.delete(client.sessionId);
+    this.state.inboxes.delete(client.sessionId);
     this.members.forEach((member) => gone && member.seen.delete(gone));
   }
 
   /** @param {Client} sender @param {Point & { id: number, radius: number }} effect */
   spread(sender, effect) {
-    const [key, event] = [String(effect.id), new Event({ id: effect.id })];
-    this.state.events.set(key, event);
-    for (const [client, { position, sight, view }] of this.members) {
-      if (client !== sender && isWithin(position, effect, sight + effect.radius)) view.add(event);
+    for (const [client, { position, sight, unsent }] of this.members) {
+      if (client !== sender && isWithin(position, effect, sight + effect.radius)) unsent.push(effect.id);
     }
-    this.clock.setTimeout(() => this.state.events.delete(key), 4 * PATCH_PERIOD_MS);
+  }
+
+  onBeforePatch() {
+    for (const { inbox, unsent } of this.members.values()) {
+      if (unsent.length) inbox.events = unsent.splice(0).join();
+    }
   }
 
   updateViews() {
@@ -87,7 +98,6 @@ class World extends Room {
   }
 }
 
-const [host, port] = process.argv.slice(2);
 const server = new Server({ transport: new WebSocketTransport(), greet: false });
 server.define("world", World);
 await server.listen(Number(port), host);

@@ -69,7 +69,10 @@ impl Measurements {
 
     /// The signs that a real server gave out.
     pub fn symptoms(&self) -> Vec<Symptom<'_>> {
-        self.target.as_ref().map(|target| target.symptoms(&self.deliveries)).unwrap_or_default()
+        let mut all = self.target.as_ref().map(|it| it.symptoms(&self.deliveries)).unwrap_or_default();
+        // An uplink can hold updates up without being saturated.
+        all.retain(|it| !matches!(it, Symptom::Backlog(_)) || self.load.long_waits == 0);
+        all
     }
 
     fn are_bots_behind(&self) -> bool {

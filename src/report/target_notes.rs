@@ -24,6 +24,12 @@ fn symptom(symptom: &Symptom<'_>) -> String {
             let [first, last] = means.map(|mean| rounded(mean.as_millis_f64()));
             format!("the server fell behind: the delay grew from {first} to {last} ms within the window")
         }
+        Symptom::Backlog(wait) => {
+            format!(
+                "the server fell behind: it held one delivery in a hundred for {} s or more",
+                seconds(wait)
+            )
+        }
         Symptom::SilentDrops => "the server dropped updates in silence, with no error or disconnect".into(),
     }
 }
@@ -36,6 +42,7 @@ pub(super) fn symptoms(measured: &Measurements) -> Vec<String> {
 
 pub(super) fn doubts(measured: &Measurements, target: &TargetTally) -> Vec<String> {
     let (status, mut notes) = (measured.status(), Vec::new());
+    let crowded_host = target.shared_host_cpu_pct.filter(|load| *load > CROWDED_CPU_PCT);
     if status == Status::HarnessLimited {
         let lag = rounded(measured.mean_lateness().unwrap_or_default().as_millis_f64());
         let sign = match target.bots_left_unread {
@@ -43,14 +50,16 @@ pub(super) fn doubts(measured: &Measurements, target: &TargetTally) -> Vec<Strin
             false => format!("added {lag} ms a delivery"),
         };
         let load = target.bot_cpu_pct.map(|share| format!(", with their busiest process at {share:.0}% CPU"));
-        notes.push(format!(
-            "the bots {sign}{}, so this says nothing of the server: stop other programs, raise the target's `processes`, or add hosts",
-            load.unwrap_or_default()
-        ));
+        let cure = match crowded_host {
+            Some(load) => format!("they share its host, at {load:.0}% CPU, so give it one of its own"),
+            None => "stop other programs, raise the target's `processes`, or add hosts".into(),
+        };
+        let load = load.unwrap_or_default();
+        notes.push(format!("the bots {sign}{load}, so this says nothing of the server: {cure}"));
     }
     let may_be_starved =
         status == Status::SaturatedServer && measured.symptoms().iter().any(Symptom::may_be_the_uplinks);
-    if let Some(load) = target.shared_host_cpu_pct.filter(|load| may_be_starved && *load > CROWDED_CPU_PCT) {
+    if let Some(load) = crowded_host.filter(|_| may_be_starved) {
         notes.push(format!(
             "it shared its host, at {load:.0}% CPU, with the bots, and may hold more on one of its own"
         ));

@@ -34,6 +34,8 @@ def pass_on(sender, topic, payload):
             del receivers[:2]
         elif fault == "double" and published < 130:
             receivers.append(receivers[0])
+        elif fault == "hoard" and published % 10 == 0:
+            delay = 1.5
         elif fault == "slow":
             busy_until = max(busy_until, time.monotonic()) + 1 / 30
             delay = busy_until - time.monotonic()

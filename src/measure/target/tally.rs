@@ -38,6 +38,8 @@ pub(crate) struct TargetTally {
     pub stall: Option<Span>,
     /// The mean delays early and late in the window, where they grew.
     pub growth: Option<[Span; 2]>,
+    /// How much longer than the fastest deliveries the slowest hundredth took, where that shows a backlog.
+    pub backlog: Option<Span>,
     pub has_nagle_step: bool,
     /// Whether a bot program left data lying in its sockets.
     pub bots_left_unread: bool,
@@ -61,13 +63,14 @@ pub(crate) enum Symptom<'t> {
     Disconnects(&'t Incidents),
     Stall { at: Span },
     Growth([Span; 2]),
+    Backlog(Span),
     SilentDrops,
 }
 
 impl Symptom<'_> {
     /// Whether a saturated uplink would show the same.
     pub fn may_be_the_uplinks(&self) -> bool {
-        matches!(self, Self::Stall { .. } | Self::Growth(_) | Self::SilentDrops)
+        matches!(self, Self::Stall { .. } | Self::Growth(_) | Self::Backlog(_) | Self::SilentDrops)
     }
 }
 
@@ -87,7 +90,7 @@ impl TargetTally {
         ];
         let mut symptoms: Vec<_> = causes_of_misses.into_iter().flatten().collect();
         symptoms.extend((drops && symptoms.is_empty()).then_some(Symptom::SilentDrops));
-        symptoms.extend(self.growth.map(Symptom::Growth));
+        symptoms.extend(self.growth.map(Symptom::Growth).or(self.backlog.map(Symptom::Backlog)));
         symptoms
     }
 
@@ -115,6 +118,7 @@ impl Tally for TargetTally {
         self.crash = self.crash.take().or(other.crash.clone());
         self.stall = self.stall.or(other.stall);
         self.growth = self.growth.or(other.growth);
+        self.backlog = self.backlog.max(other.backlog);
         self.has_nagle_step |= other.has_nagle_step;
         self.bots_left_unread |= other.bots_left_unread;
         self.shared_host_cpu_pct = most(self.shared_host_cpu_pct, other.shared_host_cpu_pct);

@@ -16,6 +16,8 @@ use crate::workload::Workload;
 const STALL: (u64, Span) = (20, Span::from_secs(1));
 /// The run ends after this long of it.
 const LONGEST_STALL: Span = Span::from_secs(8);
+/// A server that batches can be overloaded with no growing delay, since longer queues make it cheaper. A tick is shorter.
+const BACKLOG: Span = Span::from_secs(1);
 /// What was on its way when the server ended has arrived by then.
 const AFTER_A_CRASH: Span = Span::from_millis(300);
 
@@ -117,6 +119,7 @@ impl<'w> TargetWatch<'w> {
         TargetTally {
             stall: self.last_copy.filter(|_| has_stalled).map(Time::since_start),
             growth: self.growth.found(),
+            backlog: own_delays.and_then(spread).filter(|it| *it > BACKLOG + self.path.longest_round_trip),
             has_nagle_step: self.path.is_tcp_with_one_delay && own_delays.is_some_and(has_nagle_step),
             ..self.tally
         }
@@ -128,6 +131,10 @@ impl<'w> TargetWatch<'w> {
         let draws = deliveries.events.min(deliveries.expected).max(1) as f64;
         (deliveries.expected as f64 * (share + 5.0 * (share / draws).sqrt())) as u64
     }
+}
+
+fn spread(delays: &Delays) -> Option<Span> {
+    Some(delays.percentile(99.0)? - delays.percentile(1.0)?)
 }
 
 /// Nagle's algorithm holds a message until the last is acknowledged, which Linux puts off for 40 ms.

@@ -41,6 +41,8 @@ const ALARM: Token = Token(usize::MAX - 1);
 const CONTROL: Token = Token(usize::MAX - 2);
 /// Short, so that a report fits the socket to the agent, and never waits for it.
 const REPORT_PERIOD: Duration = Duration::from_millis(20);
+/// Reading thousands of sockets in one go would make all that is due meanwhile late.
+const READS_BETWEEN_SENDS: usize = 64;
 
 struct Bots<'w> {
     control: &'w mut ControlSocket,
@@ -95,11 +97,7 @@ impl Bots<'_> {
         let mut events = Events::with_capacity(self.roster.members.len() * 3 + 16);
         let mut has_mail = true;
         while !(has_mail && self.is_told_to_finish()?) {
-            if self.roster.server.is_some() && self.clients.is_ready() {
-                self.schedule.catch_up(&mut self.roster, &mut *self.clients)?;
-                self.say_if_ready()?;
-            }
-            let wait = self.clients.catch_up(&mut self.roster)?;
+            let wait = self.catch_up()?;
             if Instant::now() >= self.next_report {
                 self.report()?;
             }
@@ -115,6 +113,15 @@ impl Bots<'_> {
             target: TargetTotals { bot_cpu_pct, ..self.roster.totals },
             ..Totals::default()
         })
+    }
+
+    /// Does all that is due, and returns how long it is until the clients have more.
+    fn catch_up(&mut self) -> Result<Span, Failure> {
+        if self.roster.server.is_some() && self.clients.is_ready() {
+            self.schedule.catch_up(&mut self.roster, &mut *self.clients)?;
+            self.say_if_ready()?;
+        }
+        self.clients.catch_up(&mut self.roster)
     }
 
     fn is_told_to_finish(&mut self) -> Result<bool, Failure> {
@@ -181,7 +188,11 @@ impl Bots<'_> {
         }
         let watched = Span::from(began.elapsed()).min(wait);
         let (last_poll, _) = std::mem::replace(&mut self.polled, (Instant::now(), self.roster.now()));
-        for event in events.iter().filter(|event| ![ALARM, CONTROL].contains(&event.token())) {
+        let sockets = events.iter().filter(|event| ![ALARM, CONTROL].contains(&event.token()));
+        for (number, event) in (1..).zip(sockets) {
+            if number % READS_BETWEEN_SENDS == 0 {
+                self.catch_up()?;
+            }
             self.clients.on_ready(&mut self.roster, event, Span::from(last_poll.elapsed()) - watched)?;
         }
         Ok(events.iter().any(|event| event.token() == CONTROL))
