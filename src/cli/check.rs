@@ -34,7 +34,8 @@ impl Check {
             points(&experiment),
             expected_time(&experiment)
         ))?;
-        for warning in experiment.warnings().iter().chain(&experiment.doubts) {
+        let exposed = super::targets::exposed_passwords(&experiment, false);
+        for warning in experiment.warnings().iter().chain(&experiment.doubts).chain(&exposed) {
             output::complain("warning", warning);
         }
         Ok(ExitCode::SUCCESS)

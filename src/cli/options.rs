@@ -117,7 +117,8 @@ impl RunOptions {
     ) -> Result<Result<Results, ExitCode>> {
         let needs_live = self.cluster.is_some() || experiment.targets().next().is_some();
         let kind = self.engine.unwrap_or(if needs_live { EngineKind::Live } else { default_engine });
-        let exposed = targets::check_passwords(experiment, self.cluster.is_some())?;
+        targets::require_passwords(experiment)?;
+        let exposed = targets::exposed_passwords(experiment, self.cluster.is_some());
         if kind == EngineKind::Sim && self.cluster.is_some() {
             anyhow::bail!(BadInput(
                 "the simulator runs on this machine alone; drop --cluster or --engine sim".into()

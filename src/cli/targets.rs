@@ -1,7 +1,10 @@
 //! What is settled about an experiment's real servers before anything runs.
 
+use std::collections::BTreeSet;
+
 use super::output;
 use crate::experiment::{BadInput, Experiment};
+use crate::targets::Target;
 use crate::words::listed;
 
 /// Refuses to simulate one.
@@ -36,19 +39,22 @@ pub(super) fn leave_out_missing(experiment: &Experiment) -> Result<Option<String
     Ok((!missing.is_empty()).then(|| format!("sweep.scheme={}", toml::Value::from(kept))))
 }
 
-/// Refuses a password that is missing, and returns a warning for each that would leave a host.
-pub(super) fn check_passwords(experiment: &Experiment, has_cluster: bool) -> Result<Vec<String>, BadInput> {
-    let mut warnings = Vec::new();
-    for target in experiment.targets() {
-        let has_password = target.password().map_err(|invalid| experiment.locate(&invalid))?.is_some();
+pub(super) fn require_passwords(experiment: &Experiment) -> Result<(), BadInput> {
+    experiment
+        .targets()
+        .try_for_each(|it| it.password().map(drop).map_err(|invalid| experiment.locate(&invalid)))
+}
+
+/// A warning for each password that would leave a host.
+pub(super) fn exposed_passwords(experiment: &Experiment, has_cluster: bool) -> BTreeSet<String> {
+    let is_exposed =
+        |it: &Target| it.settings.password_env.is_some() && (has_cluster || it.settings.is_remote());
+    let warning = |target: Target| {
         let unless = if target.settings.driver.is_some() { "" } else { ", unless its bots encrypt it" };
-        let warning = format!(
+        format!(
             "the password of {} crosses the network unencrypted{unless}; use one that is for tests only, or a tunnel",
             target.name
-        );
-        if has_password && (has_cluster || target.settings.is_remote()) && !warnings.contains(&warning) {
-            warnings.push(warning);
-        }
-    }
-    Ok(warnings)
+        )
+    };
+    experiment.targets().filter(is_exposed).map(warning).collect()
 }

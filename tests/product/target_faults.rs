@@ -96,6 +96,16 @@ fn a_password_reaches_the_server_and_no_file_or_message() {
 }
 
 #[test]
+fn check_warns_of_a_password_that_would_leave_the_machine() {
+    let sandbox = Sandbox::new();
+    for (host, warns) in [("broker.invalid", true), ("localhost", false), ("[::1]", false)] {
+        let target = format!("address = '{host}:1'\ndriver = 'nats'\npassword_env = 'SECRET'");
+        sandbox.write("far.toml", format!("scheme = 'far'\n[targets.far]\n{target}"));
+        assert_eq!(sandbox.exits(0, "check far.toml").stderr.contains("unencrypted"), warns, "{host}");
+    }
+}
+
+#[test]
 fn words_stay_words_and_a_servers_children_are_metered_and_ended() {
     let Some(sandbox) = with_mock("'$(touch oops); a b'").filter(|_| has_proc()) else { return };
     let (plain, _) = sandbox.point(0, "mock.toml --set duration=2s");

@@ -6,7 +6,6 @@ The fault begins with the 100th message that is published.
 import asyncio
 import json
 import os
-import subprocess
 import sys
 import time
 
@@ -77,7 +76,7 @@ async def serve(reader, writer):
 async def main():
     if fault == "children":
         work = "import time; held = b'x' * 100_000_000\nwhile True: sum(range(100_000)); time.sleep(0.005)"
-        subprocess.Popen([sys.executable, "-c", work, "mock-child"], start_new_session=True)
+        await asyncio.create_subprocess_exec(sys.executable, "-c", work, "mock-child", start_new_session=True)
     print("arguments", sys.argv[2:], flush=True)
     if fault != "unready":
         await asyncio.start_server(serve, "127.0.0.1", int(port))
