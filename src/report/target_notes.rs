@@ -6,6 +6,8 @@ use crate::words::{counted, rounded};
 
 /// From this load on, a host's processes take time from each other.
 const CROWDED_CPU_PCT: f64 = 85.0;
+/// Bots that are late at this load have not been working, but waiting.
+const IDLE_CPU_PCT: f64 = 20.0;
 
 fn symptom(symptom: &Symptom<'_>) -> String {
     let seconds = |at: &Span| rounded(at.as_secs_f64());
@@ -51,6 +53,10 @@ pub(super) fn doubts(measured: &Measurements, target: &TargetTally) -> Vec<Strin
         };
         let load = target.bot_cpu_pct.map(|share| format!(", with their busiest process at {share:.0}% CPU"));
         let cure = match crowded_host {
+            _ if target.bot_cpu_pct.is_some_and(|load| load < IDLE_CPU_PCT) => {
+                "stop other programs, or look in a bot program for a missing flush or a call that blocks"
+                    .into()
+            }
             Some(load) => format!("they share its host, at {load:.0}% CPU, so give it one of its own"),
             None => "stop other programs, raise the target's `processes`, or add hosts".into(),
         };

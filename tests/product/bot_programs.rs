@@ -71,7 +71,9 @@ fn slow_bots_are_never_a_slow_server() {
     // Pings are answered on time, while the sockets fill up.
     let beside_it =
         ("elif key.data.node in self.bots:", "elif key.data.node in self.bots and key.data.is_due():");
-    for (old, new) in [in_the_loop, beside_it] {
+    let unflushed =
+        ("sys.stdout.flush()", "sys.stdout.reconfigure(write_through=False) if not self.bots else 0");
+    for (old, new) in [in_the_loop, beside_it, unflushed] {
         let Some(sandbox) = with_the_udp_example() else { return };
         sandbox.edit("udp_bots.py", old, new);
         let is_due = "    due = 0\n\n    def is_due(self):\n        now = __import__('time').time()\n        \
@@ -79,13 +81,14 @@ fn slow_bots_are_never_a_slow_server() {
         sandbox.edit("udp_bots.py", "    def receive(", is_due);
         let (row, _) = sandbox.point(0, &format!("{SMALL} --set drain=1s"));
         assert!(row["status"] == "harness-limited" && !row["note"].contains("fell behind"), "{row:?}");
+        assert!(new != unflushed.1 || row["note"].contains("a missing flush"), "{row:?}");
     }
 }
 
 #[test]
 fn a_broken_bot_program_fails_its_run_with_the_line_and_the_cure() {
     for (old, new, note) in [
-        ("            sys.stdout.flush()\n", "", "answered no ping"),
+        (r#"tell("pong", id=line["id"])"#, "pass", "answered no ping"),
         (
             r#"tell("connected", node=self.node)"#,
             "print('hello')",
@@ -97,9 +100,8 @@ fn a_broken_bot_program_fails_its_run_with_the_line_and_the_cure() {
     ] {
         let Some(sandbox) = with_the_udp_example() else { return };
         sandbox.edit("udp_bots.py", old, new);
-        let mut command = sandbox.command(&format!("run {SMALL} --out out"));
-        let outcome = finish(command.env_remove("PYTHONUNBUFFERED"));
-        assert!(outcome.code == 1 && outcome.stderr.contains(note), "{new}: {outcome:?}");
+        let (row, _) = sandbox.point(1, SMALL);
+        assert!(row["note"].contains(note), "{new}: {row:?}");
     }
 }
 

@@ -41,7 +41,7 @@ fn each_broker_takes_the_right_password_and_says_so_of_a_wrong_one() {
     let sandbox = Sandbox::new();
     sandbox.exits(0, "init brokers");
     assert_eq!(
-        finish(&mut sandbox.command_of("mosquitto_passwd".as_ref(), "-cb users me first-word")).code,
+        finish(&mut sandbox.command_of("mosquitto_passwd".as_ref(), "-c -b users me first-word")).code,
         0
     );
     // Started by root, mosquitto would become a user who cannot read the sandbox.

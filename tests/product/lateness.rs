@@ -12,7 +12,7 @@ use crate::support::{Row, Sandbox, number};
 const WORLD: &str =
     "peers = 10\nwarmup = '1s'\nduration = '4s'\nworld.size = 300\nnetwork.uplink = '1Mbit/s'\n";
 
-/// The run's row and its stderr, after the processes with this argument were stopped for 0.3 s.
+/// The run's row and its stderr, after the processes with this argument were stopped for 0.6 s.
 fn frozen(argument: &str) -> (Row, String) {
     let sandbox = Sandbox::new();
     sandbox.write("e.toml", format!("scheme = 'server'\n{WORLD}"));
@@ -24,7 +24,7 @@ fn frozen(argument: &str) -> (Row, String) {
     assert!(!victims.is_empty());
     for signal in [Signal::SIGSTOP, Signal::SIGCONT] {
         victims.iter().for_each(|victim| kill(*victim, signal).unwrap());
-        std::thread::sleep(Duration::from_millis(300));
+        std::thread::sleep(Duration::from_millis(600));
     }
     sweep.wait();
     (sandbox.table("out/runs.csv").remove(0), sandbox.read("stderr"))

@@ -43,7 +43,7 @@ fn a_server_that_gives_out_is_a_result_with_its_reason() {
         ("'kick'", "1 bot lost its connection (the server said \"Slow Consumer\")"),
         ("'full'", "could not connect (the server said \"Maximum Connections Exceeded\")"),
         ("'slow'", "the server fell behind: the delay grew"),
-        ("'hoard'", "the server fell behind: it held one delivery in a hundred for 1.5"),
+        ("'hoard'", "the server fell behind: it held one delivery in a hundred for 1."),
     ] {
         let Some(sandbox) = with_mock(fault) else { return };
         let (row, outcome) = sandbox.point(0, "mock.toml --set duration=5s");

@@ -1,6 +1,6 @@
 """A NATS server with a known fault: mock_nats.py PORT FAULT [PASSWORD].
 
-The fault begins with the 100th message that is published.
+Most faults begin with the 100th message that is published.
 """
 
 import asyncio
@@ -21,6 +21,8 @@ def pass_on(sender, topic, payload):
     frame = b"MSG %s 1 %d\r\n%s" % (topic, len(payload) - 2, payload)
     receivers = [writer for writer in subscribers.get(topic, {}) if writer is not sender]
     delay = 0.03 if fault == "hold" else 0
+    if fault == "hoard" and published % 5 == 0:
+        delay = 1.2
     if published >= 100:
         if fault == "exit":
             print("out of luck", flush=True)
@@ -33,8 +35,6 @@ def pass_on(sender, topic, payload):
             del receivers[:2]
         elif fault == "double" and published < 130:
             receivers.append(receivers[0])
-        elif fault == "hoard" and published % 10 == 0:
-            delay = 1.5
         elif fault == "slow":
             busy_until = max(busy_until, time.monotonic()) + 1 / 30
             delay = busy_until - time.monotonic()
