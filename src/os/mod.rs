@@ -1,5 +1,6 @@
 //! Threads, child processes, and what the system tells of them.
 
+mod cores;
 mod guarded;
 mod own_binary;
 mod secret;
@@ -7,6 +8,7 @@ mod socket_table;
 mod threads;
 mod tree;
 
+pub(crate) use cores::{OneCore, allowed_cores, tie_to};
 pub(crate) use guarded::{GUARD, Guarded, NOT_STARTED, guard};
 pub(crate) use own_binary::{own_binary, own_command};
 pub(crate) use secret::{Secret, without};

@@ -12,7 +12,7 @@ use crate::support::{Row, Sandbox, number};
 const WORLD: &str =
     "peers = 10\nwarmup = '1s'\nduration = '4s'\nworld.size = 300\nnetwork.uplink = '1Mbit/s'\n";
 
-/// The run's row and its stderr, after the processes with this argument were stopped for 0.6 s.
+/// The run's row and its stderr, after the processes with this argument were stopped for 0.3 s.
 fn frozen(argument: &str) -> (Row, String) {
     let sandbox = Sandbox::new();
     sandbox.write("e.toml", format!("scheme = 'server'\n{WORLD}"));
@@ -24,7 +24,7 @@ fn frozen(argument: &str) -> (Row, String) {
     assert!(!victims.is_empty());
     for signal in [Signal::SIGSTOP, Signal::SIGCONT] {
         victims.iter().for_each(|victim| kill(*victim, signal).unwrap());
-        std::thread::sleep(Duration::from_millis(600));
+        std::thread::sleep(Duration::from_millis(300));
     }
     sweep.wait();
     (sandbox.table("out/runs.csv").remove(0), sandbox.read("stderr"))
@@ -48,7 +48,8 @@ fn a_freeze_of_any_process_is_flagged_with_its_true_lateness_or_moves_no_p99() {
                 );
                 assert!((number(&row, "harness_p99_ms") - added).abs() < 2.0, "{argument}: {row:?}");
                 assert!((0.0..=100.0).contains(&number(&row, "steal_pct")));
-                if argument != "__agent" {
+                // One peer has too few of the deliveries to move the percentile that far each time.
+                if ["server", "__worker"].contains(&argument) {
                     assert!(added > 150.0, "{argument}: {row:?}");
                     assert!(complaints.contains("fails only by the harness's own lateness"), "{complaints}");
                 }

@@ -56,18 +56,15 @@ mod native {
 
     use mio::unix::SourceFd;
     use mio::{Interest, Registry, Token};
-    use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
     use nix::sys::prctl;
     use nix::sys::resource::{UsageWho, getrusage};
     use nix::sys::signal::Signal;
     use nix::sys::signalfd::{SfdFlags, SignalFd};
     use nix::sys::socket::{ControlMessageOwned, setsockopt, sockopt};
     use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
-    use nix::unistd::Pid;
     use thread_priority::{NormalThreadSchedulePolicy, ThreadPriority, ThreadSchedulePolicy};
 
     pub const COUNTS_DROPS: bool = true;
-    const THIS_THREAD: Pid = Pid::from_raw(0);
 
     /// Shows the program's name in `ps`, and not `exe`.
     pub fn take_own_name() {
@@ -88,16 +85,8 @@ mod native {
         if nix::unistd::geteuid().is_root() { u64::MAX } else { limit }
     }
 
-    pub fn allowed_cores() -> io::Result<Vec<usize>> {
-        let allowed = sched_getaffinity(THIS_THREAD)?;
-        Ok((0..CpuSet::count()).filter(|core| allowed.is_set(*core) == Ok(true)).collect())
-    }
-
-    /// Ties this thread to a core, and lets any other thread take that core from it.
-    pub fn run_only_when_idle(core: usize) -> io::Result<()> {
-        let mut only = CpuSet::new();
-        only.set(core)?;
-        sched_setaffinity(THIS_THREAD, &only)?;
+    /// Lets any other thread take this one's core from it.
+    pub fn run_only_when_idle() -> io::Result<()> {
         let idle = ThreadSchedulePolicy::Normal(NormalThreadSchedulePolicy::Idle);
         thread_priority::set_thread_priority_and_policy(
             thread_priority::thread_native_id(),
@@ -177,11 +166,7 @@ mod native {
         u64::MAX
     }
 
-    pub fn allowed_cores() -> io::Result<Vec<usize>> {
-        Err(io::Error::other("that needs Linux"))
-    }
-
-    pub fn run_only_when_idle(_: usize) -> io::Result<()> {
+    pub fn run_only_when_idle() -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

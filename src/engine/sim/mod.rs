@@ -14,8 +14,9 @@ use super::station::{Fault, Sink, Station};
 use crate::experiment::Scenario;
 use crate::ids::NodeId;
 use crate::measure::{Referee, RunOutput};
+use crate::os::OneCore;
 use crate::protocol::{Arrival, Datagram, Observation, updates_in};
-use crate::registry::NodeFactory;
+use crate::registry::{NodeFactory, SchemeSpec};
 use crate::units::{Span, Time};
 use crate::workload::{ScheduledAction, Timeline};
 
@@ -45,6 +46,8 @@ pub(crate) fn simulate_within(
     interrupted: &AtomicBool,
 ) -> Result<RunOutput, Stopped> {
     let setup = RunSetup::new(scenario, repeat);
+    // A program and the simulator take turns, and waking another core for each turn can take a third of the time.
+    let _core = matches!(scenario.scheme.spec(), SchemeSpec::Program(_)).then(OneCore::take);
     let run = || {
         let factory = scenario.scheme.clone().start(&setup.workload.constants);
         let factory = factory.map_err(|reason| Fault::at_start(NodeId::SERVER, &reason))?;
