@@ -1,5 +1,7 @@
 //! Takes a run's actions and observations, in order of time, and turns them into its measurements.
 
+use std::cell::LazyCell;
+
 use super::awareness::ViewSampler;
 use super::checker::Checker;
 use super::deliveries::{Deliveries, DeliveryTally};
@@ -205,8 +207,10 @@ impl<'w> Referee<'w> {
         if let Some(target) = &mut self.target {
             target.forget_before(time);
         }
+        let overdue_until =
+            LazyCell::new(|| self.target.as_deref().map_or(Time::NEVER, TargetWatch::overdue_until));
         for pair in self.oracle.give_up_before(time) {
-            if self.target.as_ref().is_some_and(|target| target.may_be_under_way(pair.0)) {
+            if self.workload.scheduled_time(pair.0) > *overdue_until {
                 self.miss_causes.on_under_way(pair.0, pair.1);
             }
             self.miss_causes.on_missed(pair);

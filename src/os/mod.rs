@@ -12,6 +12,6 @@ pub(crate) use cores::{OneCore, allowed_cores, tie_to};
 pub(crate) use guarded::{GUARD, Guarded, NOT_STARTED, guard};
 pub(crate) use own_binary::{own_binary, own_command};
 pub(crate) use secret::{Secret, without};
-pub(crate) use socket_table::socket_table;
+pub(crate) use socket_table::{SocketRow, socket_table};
 pub(crate) use threads::{ensure_room_for_threads, spawn_thread};
 pub(crate) use tree::ProcessTree;

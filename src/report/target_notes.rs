@@ -15,11 +15,11 @@ fn symptom(symptom: &Symptom<'_>) -> String {
         format!("{} ({first_reason})", counted(*bots as f64, one, many))
     };
     match symptom {
-        Symptom::Crash { at, how } => format!("the server ended {} s into the run: {how}", seconds(at)),
+        Symptom::Crash { at, how } => format!("the server ended {} s into the run, so all later updates count as missed: {how}", seconds(at)),
         Symptom::Refusals(bots) => befell(bots, "bot could not connect", "bots could not connect"),
         Symptom::Disconnects(bots) => befell(bots, "bot lost its connection", "bots lost their connections"),
         Symptom::Stall { at } => format!(
-            "the server delivered nothing from {} s into the run on: it is frozen, or has stopped reading",
+            "the server delivered nothing from {} s into the run on, so all later updates count as missed: it is frozen, or has stopped reading",
             seconds(at)
         ),
         Symptom::Growth(means) => {
@@ -32,7 +32,7 @@ fn symptom(symptom: &Symptom<'_>) -> String {
                 seconds(wait)
             )
         }
-        Symptom::SilentDrops => "the server dropped updates in silence, with no error or disconnect".into(),
+        Symptom::SilentDrops => "the server dropped updates in silence, under load or by a filter with too little margin for movement".into(),
     }
 }
 
@@ -47,14 +47,17 @@ pub(super) fn doubts(measured: &Measurements, target: &TargetTally) -> Vec<Strin
     let crowded_host = target.shared_host_cpu_pct.filter(|load| *load > CROWDED_CPU_PCT);
     if status == Status::HarnessLimited {
         let lag = rounded(measured.mean_lateness().unwrap_or_default().as_millis_f64());
-        let sign = match target.bots_left_unread {
-            true => "left data unread in their sockets for over a second".into(),
-            false => format!("added {lag} ms a delivery"),
+        let sign = match measured.health.as_ref().and_then(|health| health.kernel_drops) {
+            Some(drops @ 1..) => {
+                format!("had no room in their sockets for {}", counted(drops as f64, "datagram", "datagrams"))
+            }
+            _ if target.bots_left_unread => "had unread data in a socket at each look for a second".into(),
+            _ => format!("added {lag} ms a delivery"),
         };
         let load = target.bot_cpu_pct.map(|share| format!(", with their busiest process at {share:.0}% CPU"));
         let cure = match crowded_host {
             _ if target.bot_cpu_pct.is_some_and(|load| load < IDLE_CPU_PCT) => {
-                "stop other programs, or look in a bot program for a missing flush or a call that blocks"
+                "stop other programs, or look in a bot program for a missing flush, a call that blocks, or sockets that are read too seldom"
                     .into()
             }
             Some(load) => format!("they share its host, at {load:.0}% CPU, so give it one of its own"),
@@ -72,11 +75,19 @@ pub(super) fn doubts(measured: &Measurements, target: &TargetTally) -> Vec<Strin
     }
     if status == Status::Ok && target.has_nagle_step {
         notes.push(
-            "the slowest deliveries took 40 ms more than the fastest, as under Nagle's algorithm: set TCP_NODELAY in the server and in your own bots".into(),
+            "the slowest deliveries took 40 ms more than the fastest, as under Nagle's algorithm: unless the server has a tick of that length, check TCP_NODELAY in it and in your own bots".into(),
         );
     }
     if status == Status::NoData && measured.deliveries.expected > 0 {
-        notes.push("the bots connected, and none got an update: check the server's permissions, and that a bot program writes `deliver` lines".into());
+        let cause = match target.bytes_out {
+            0 => {
+                "the server sent them nothing: it is frozen or far behind, or its permissions let nothing through"
+            }
+            _ => {
+                "none reported an update: a bot program must write `deliver` lines, and the server must pass events on"
+            }
+        };
+        notes.push(format!("the bots connected, but {cause}"));
     }
     notes
 }

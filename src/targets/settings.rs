@@ -205,15 +205,22 @@ impl Target {
                 "the environment has no variable of this name, or it is empty; export it",
             )
         })?;
-        let texts = self.settings.start.iter().skip(1).chain(&self.settings.config);
-        if texts
-            .flat_map(|text| text.split([' ', '\t', '\n', '=', '"', '\'']))
-            .any(|word| word == secret.expose())
-        {
-            return Err(Invalid::new(
-                key("start"),
-                "the password would be stored with the results; write {password} in its place",
-            ));
+        let TargetSettings { start, config, bots, params, .. } = &self.settings;
+        let arguments = |words: &[String]| words.get(1..).unwrap_or_default().join(" ");
+        let (for_server, for_bots) =
+            ("write {password} in its place", "let the bots read it from their environment");
+        for (field, text, cure) in [
+            ("start", arguments(start), for_server),
+            ("config", config.clone().unwrap_or_default(), for_server),
+            ("bots", arguments(bots), for_bots),
+            ("params", params.to_string(), for_bots),
+        ] {
+            if secret.stands_in(&text.replace("{password}", "")) {
+                return Err(Invalid::new(
+                    key(field),
+                    format!("the password would be stored with the results; {cure}"),
+                ));
+            }
         }
         Ok(Some(secret))
     }
@@ -233,7 +240,7 @@ impl Target {
 
     pub fn describe(&self) -> Vec<(String, String)> {
         let TargetSettings { start, address, bots, driver, cell, .. } = &self.settings;
-        let server = address.clone().filter(|_| start.is_empty()).unwrap_or_else(|| start.join(" "));
+        let server = address.clone().filter(|_| start.is_empty()).unwrap_or_else(|| command_line(start));
         let bots =
             driver.map_or_else(|| command_line(bots), |it| format!("{} with cells of {cell}", it.name()));
         vec![("server".into(), server), ("bots".into(), bots)]

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::clusters::TestCluster;
+use crate::processes::has_proc;
 use crate::support::{Sandbox, find_program, finish, number, require};
 use crate::target_support::{assert_status, with_the_udp_example};
 
@@ -82,6 +83,24 @@ fn slow_bots_are_never_a_slow_server() {
         let (row, _) = sandbox.point(0, &format!("{SMALL} --set drain=1s"));
         assert!(row["status"] == "harness-limited" && !row["note"].contains("fell behind"), "{row:?}");
         assert!(new != unflushed.1 || row["note"].contains("a missing flush"), "{row:?}");
+    }
+}
+
+#[test]
+fn what_waits_for_a_bots_next_frame_or_overflows_its_socket_is_laid_on_the_bots() {
+    let in_frames = "elif key.data.node in self.bots and __import__('time').time() % 0.06 < 0.01:";
+    let small_buffer = "self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1); self.socket.connect(";
+    for overflows in [false, true] {
+        let Some(sandbox) = with_the_udp_example().filter(|_| has_proc()) else { return };
+        sandbox.edit("udp_bots.py", "elif key.data.node in self.bots:", in_frames);
+        if overflows {
+            sandbox.edit("udp_bots.py", "self.socket.connect(", small_buffer);
+        }
+        let rate = if overflows { 20 } else { 1 };
+        let (row, _) = sandbox.point(0, &format!("{SMALL} --set drain=1s --set events.rate={rate}"));
+        assert_eq!(row["status"], "harness-limited", "{row:?}");
+        assert!(number(&row, "harness_p99_ms") > 30.0 || row["note"].contains("had no room"), "{row:?}");
+        assert!(!overflows || number(&row, "kernel_drops") > 0.0, "{row:?}");
     }
 }
 

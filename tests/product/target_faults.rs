@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use crate::processes::{Background, assert_none_left_after, has_proc, processes, wait_until};
-use crate::support::{Sandbox, finish, number};
+use crate::support::{Outcome, Sandbox, finish, number};
 use crate::target_support::{assert_status, with_mock};
 
 #[test]
@@ -43,6 +43,7 @@ fn a_server_that_gives_out_is_a_result_with_its_reason() {
         ("'kick'", "1 bot lost its connection (the server said \"Slow Consumer\")"),
         ("'full'", "could not connect (the server said \"Maximum Connections Exceeded\")"),
         ("'slow'", "the server fell behind: the delay grew"),
+        ("'straggle'", "dropped updates in silence"),
         ("'hoard'", "the server fell behind: it held one delivery in a hundred for 1."),
     ] {
         let Some(sandbox) = with_mock(fault) else { return };
@@ -69,7 +70,9 @@ fn a_server_that_cannot_be_tested_fails_its_run_with_the_cure() {
         ("'none'", "ready=never --set targets.mock.start_timeout=1s", "did not print a line with \"never\""),
         ("'none'", "start=[\\\"no-such-server\\\",\\\"{port}\\\"]", "`no-such-server` did not start"),
         ("", "cell=400", "before it was ready. The server's log ends"),
-        ("'mute'", "cell=400", "no bot could connect: it was not connected within 10 s"),
+        ("'mute'", "cell=400", "within 10 s: the port is open, but no nats answer came"),
+        ("'forbid'", "cell=400", "before any got an update: the server said \"Permissions Violation"),
+        ("'daemon'", "ready=never", "keep it in the foreground"),
     ] {
         let Some(sandbox) = with_mock(fault) else { return };
         let (row, _) = sandbox.point(1, &format!("mock.toml --set targets.mock.{setting}"));
@@ -93,6 +96,29 @@ fn a_password_reaches_the_server_and_no_file_or_message() {
         let stored = files.filter_map(|file| std::fs::read_to_string(file.unwrap().path()).ok());
         assert!(stored.chain([outcome.stdout, outcome.stderr]).all(|text| !text.contains("ter {port} 2")));
     }
+}
+
+#[test]
+fn a_password_that_is_typed_into_the_experiment_is_refused() {
+    let sandbox = Sandbox::new();
+    let target =
+        "start = ['false', '{port}', '{config}']\nconfig = ''\nbots = ['false']\npassword_env = 'SECRET'";
+    sandbox.write("e.toml", format!("scheme = 'mine'\n[targets.mine]\n{target}"));
+    for setting in ["config=>hunter2", "params.token=hunter2", r#"bots=["false","pw=hunter2"]"#] {
+        let mut run = sandbox.command(&format!("run e.toml --set 'targets.mine.{setting}'"));
+        let Outcome { code, stderr, .. } = finish(run.env("SECRET", "hunter2"));
+        assert!(code == 2 && stderr.contains("would be stored") && !stderr.contains("hunter2"), "{stderr}");
+    }
+}
+
+#[test]
+fn a_server_that_never_sends_is_named() {
+    let Some(sandbox) = with_mock("'void'") else { return };
+    assert_status(
+        &sandbox.point(0, "mock.toml --set duration=1s").0,
+        "no-data",
+        "it is frozen or far behind",
+    );
 }
 
 #[test]

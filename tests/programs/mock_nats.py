@@ -35,6 +35,9 @@ def pass_on(sender, topic, payload):
             del receivers[:2]
         elif fault == "double" and published < 130:
             receivers.append(receivers[0])
+        elif fault == "straggle":
+            delay = 3.5 if published == 100 else 0
+            del receivers[1 if published == 100 else 7 :]
         elif fault == "slow":
             busy_until = max(busy_until, time.monotonic()) + 1 / 30
             delay = busy_until - time.monotonic()
@@ -65,7 +68,9 @@ async def serve(reader, writer):
             break
         elif verb == b"PING":
             writer.write(b"PONG\r\n")
-        elif verb == b"SUB":
+        elif verb == b"SUB" and fault == "forbid":
+            writer.write(b"-ERR 'Permissions Violation'\r\n")
+        elif verb == b"SUB" and fault != "void":
             subscribers.setdefault(rest.split()[0], {})[writer] = None
         elif verb == b"PUB":
             topic, length = rest.split()
@@ -83,4 +88,5 @@ async def main():
     await asyncio.sleep(600)
 
 
-asyncio.run(main())
+if fault != "daemon" or not os.fork():
+    asyncio.run(main())

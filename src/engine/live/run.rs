@@ -450,7 +450,10 @@ impl<'r> Run<'r> {
         let is_whole = Span::from_secs(server_cpu.len() as u64) >= self.setup.workload.window.duration;
         output.measurements.load.server_cpu =
             server_cpu.into_iter().reduce(|sum, cpu| sum + cpu).filter(|_| is_whole);
-        self.target.inspect(|target| target.complete(&mut output, &of_target, shared_host));
+        if let Some(target) = &self.target {
+            target.complete(&mut output, &of_target, shared_host);
+            target.failure_in(&output).map_or(Ok(()), |failure| Err(Stopped::Failed(failure)))?;
+        }
         output.measurements.deliveries.measuring_node_only = !self.fleet.cluster().emulates_delay();
         output.measurements.health = Some(health);
         Ok(output)

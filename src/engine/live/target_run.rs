@@ -4,7 +4,7 @@ use super::control::{HostReading, TargetTotals};
 use super::excerpt::Excerpt;
 use crate::engine::Stopped;
 use crate::engine::run_setup::RunSetup;
-use crate::measure::RunOutput;
+use crate::measure::{Incidents, RunOutput};
 use crate::os::Secret;
 use crate::programs::quote;
 use crate::targets::Target;
@@ -50,6 +50,15 @@ impl TargetRun {
     pub fn explain(&self, failure: &str) -> String {
         let log = self.end_of_log().map_or(String::new(), |end| format!(". The server's log ends: {end}"));
         format!("target {}: {failure}{log}", self.name)
+    }
+
+    /// One that shuts its bots out before it has served any is set up wrongly too.
+    pub fn failure_in(&self, output: &RunOutput) -> Option<String> {
+        let tally =
+            output.measurements.target.as_ref().filter(|it| !it.has_delivered && it.crash.is_none())?;
+        let Incidents { bots, first_reason } = &tally.disconnects;
+        let failure = format!("most bots lost their connections before any got an update: {first_reason}");
+        (bots * 2 > tally.connects.count()).then(|| self.explain(&failure))
     }
 
     /// `shared_host` is the server's, where it had bots too.

@@ -34,6 +34,8 @@ pub(crate) struct TargetTally {
     pub disconnects: Incidents,
     /// When in the run the server ended, and how.
     pub crash: Option<(Span, String)>,
+    /// At any time of the run.
+    pub has_delivered: bool,
     /// When in the run it delivered for the last time.
     pub stall: Option<Span>,
     /// The mean delays early and late in the window, where they grew.
@@ -116,6 +118,7 @@ impl Tally for TargetTally {
         self.refusals.add(other.refusals.bots, &other.refusals.first_reason);
         self.disconnects.add(other.disconnects.bots, &other.disconnects.first_reason);
         self.crash = self.crash.take().or(other.crash.clone());
+        self.has_delivered |= other.has_delivered;
         self.stall = self.stall.or(other.stall);
         self.growth = self.growth.or(other.growth);
         self.backlog = self.backlog.max(other.backlog);

@@ -20,6 +20,8 @@ const LONGEST_STALL: Span = Span::from_secs(8);
 const BACKLOG: Span = Span::from_secs(1);
 /// What was on its way when the server ended has arrived by then.
 const AFTER_A_CRASH: Span = Span::from_millis(300);
+/// Fewer delays have no shape.
+const FEWEST_FOR_A_STEP: u64 = 500;
 
 /// The modelled network between the bots and the server.
 #[derive(Clone, Copy)]
@@ -36,7 +38,8 @@ pub(in crate::measure) struct TargetWatch<'w> {
     /// Each event's effect, and how late it was sent.
     events: FxHashMap<EventId, (Circle, Span)>,
     growth: Growth,
-    longest_delay: Span,
+    /// Of all copies, in the window or not.
+    delays: Delays,
     last_copy: Option<Time>,
     /// The events with recipients since then: the time of the first, and how many.
     unanswered: (Time, u64),
@@ -50,7 +53,7 @@ impl<'w> TargetWatch<'w> {
             path,
             events: FxHashMap::default(),
             growth: Growth::default(),
-            longest_delay: path.longest_round_trip,
+            delays: Delays::default(),
             last_copy: None,
             unanswered: (Time::NEVER, 0),
             tally: TargetTally { window: workload.window.duration, ..TargetTally::default() },
@@ -72,7 +75,7 @@ impl<'w> TargetWatch<'w> {
                 let &(effect, sent_late) = self.events.get(&event)?;
                 let (delay, lateness) = (now - self.workload.scheduled_time(event), lateness + sent_late);
                 self.growth.record(self.workload.window, now, delay - lateness);
-                self.longest_delay = self.longest_delay.max(delay);
+                self.delays.record(delay);
                 (self.last_copy, self.unanswered) = (Some(now), (Time::NEVER, 0));
                 return Some(Delivery { event, effect, hops: 2, via_server: true, lateness });
             }
@@ -98,10 +101,18 @@ impl<'w> TargetWatch<'w> {
         self.tally.crash.as_ref().is_some_and(is_over) || self.silence(now) >= LONGEST_STALL
     }
 
-    /// No one can look into the server, so a missing copy counts as under way if others took half as long.
-    pub fn may_be_under_way(&self, event: EventId) -> bool {
-        let age = self.workload.window.drained() - self.workload.scheduled_time(event);
-        self.tally.crash.is_none() && age < self.longest_delay * 2
+    /// No one can look into the server, so a copy is overdue after twice the time that slow ones take.
+    fn patience(&self) -> Span {
+        self.delays.percentile(99.0).unwrap_or_default().max(self.path.longest_round_trip) * 2
+    }
+
+    /// A missing copy of a later event may still be under way at the end.
+    pub fn overdue_until(&self) -> Time {
+        if self.tally.crash.is_some() {
+            Time::NEVER
+        } else {
+            self.workload.window.drained() - self.patience()
+        }
     }
 
     pub fn forget_before(&mut self, time: Time) {
@@ -114,10 +125,11 @@ impl<'w> TargetWatch<'w> {
         if let Some(known) = &mut deliveries.known_misses {
             known.lost = explained.min(missed - known.unfinished);
         }
-        let has_stalled = self.silence(self.workload.window.drained()) >= STALL.1.max(self.longest_delay * 2);
+        let has_stalled = self.silence(self.workload.window.drained()) >= STALL.1.max(self.patience());
         let own_delays = deliveries.all.lateness.as_ref().map(|parts| &parts.rest);
         TargetTally {
             stall: self.last_copy.filter(|_| has_stalled).map(Time::since_start),
+            has_delivered: self.last_copy.is_some(),
             growth: self.growth.found(),
             backlog: own_delays.and_then(spread).filter(|it| *it > BACKLOG + self.path.longest_round_trip),
             has_nagle_step: self.path.is_tcp_with_one_delay && own_delays.is_some_and(has_nagle_step),
@@ -144,5 +156,7 @@ fn has_nagle_step(delays: &Delays) -> bool {
     else {
         return false;
     };
-    (36.0..45.0).contains(&(high - least).as_millis_f64()) && highest - high < Span::from_millis(5)
+    delays.count() >= FEWEST_FOR_A_STEP
+        && (36.0..45.0).contains(&(high - least).as_millis_f64())
+        && highest - high < Span::from_millis(5)
 }

@@ -20,6 +20,9 @@ pub(super) trait Clients {
     /// The action is due at `time`, which may have passed.
     fn act(&mut self, roster: &mut Roster, bot: usize, time: Time, action: &Action);
 
+    /// Where it got further than to a server that does not answer.
+    fn why_unconnected(&self, bot: usize) -> Option<String>;
+
     /// Ends its connection without a word.
     fn cut(&mut self, roster: &mut Roster, bot: usize);
 

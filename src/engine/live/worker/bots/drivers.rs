@@ -160,6 +160,11 @@ impl Clients for Drivers {
         self.queue(roster, time, Outgoing { bot, bytes, event });
     }
 
+    fn why_unconnected(&self, bot: usize) -> Option<String> {
+        let is_open = self.clients[bot].stream.as_ref()?.is_open;
+        is_open.then(|| format!("the port is open, but no {} answer came", self.script.driver.name()))
+    }
+
     fn cut(&mut self, _: &mut Roster, bot: usize) {
         self.clients[bot].stream = None;
     }

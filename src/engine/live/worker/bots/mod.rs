@@ -110,6 +110,7 @@ impl Bots<'_> {
         Ok(Totals {
             meters: self.roster.meters(),
             strays: self.roster.strays,
+            kernel_drops: self.roster.drops,
             target: TargetTotals { bot_cpu_pct, ..self.roster.totals },
             ..Totals::default()
         })

@@ -10,7 +10,7 @@ use mio::{Interest, Registry, Token};
 
 use super::clients::Clients;
 use super::pings::Pings;
-use super::relay::Relay;
+use super::relay::{Relay, Traffic};
 use super::roster::{Direction, Roster};
 use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
@@ -162,18 +162,14 @@ impl BotProgram {
             what: "delivered an update that no one has published".into(),
             cure: "pass the \"id\" of the `publish` line's update on unchanged; it needs 53 bits",
         })?;
-        let [up, down] =
-            [Direction::Up, Direction::Down].map(|it| self.relay.traffic[bot].lateness[it as usize]);
-        let down = down.ok_or_else(|| Complaint {
+        let Traffic { lateness: [up, down], last_written, .. } = self.relay.traffic[bot];
+        let (down, last_written) = down.zip(last_written).ok_or_else(|| Complaint {
             what: "delivered an update to a bot that has got nothing through its own connection".into(),
             cure: "each bot must reach the server at the host and port of its own `connect` line",
         })?;
         // The relay cannot tell which bytes held the update, so the bot's latest stand for them.
-        roster.report(
-            now,
-            bot,
-            TargetNews::Received { event, lateness: self.pings.lag() + up.unwrap_or_default() + down },
-        );
+        let lateness = self.pings.lag().max(now - last_written) + up.unwrap_or_default() + down;
+        roster.report(now, bot, TargetNews::Received { event, lateness });
         Ok(())
     }
 
@@ -251,12 +247,19 @@ impl Clients for BotProgram {
         while let Some(id) = self.pings.pop_due(is_counted) {
             tell(&mut self.unsent, &Request::Ping { id });
         }
-        roster.totals.bots_left_unread |= self.relay.unread.has_found() && is_counted;
+        let findings = self.relay.unread.findings();
+        roster.totals.bots_left_unread |= findings.is_left_unread && is_counted;
+        roster.note_drops(now, findings.drops);
         if now >= self.next_views {
             self.sample_views(roster, now);
         }
         self.flush()?;
         Ok(self.pings.until_next().min(self.relay.catch_up(roster) - roster.now()))
+    }
+
+    fn why_unconnected(&self, bot: usize) -> Option<String> {
+        let is_awaited = self.relay.traffic[bot].lateness[Direction::Down as usize].is_some();
+        is_awaited.then(|| "the server answered, but the bots' program wrote no `connected` line".into())
     }
 
     fn processes(&self) -> Option<ProcessTree> {

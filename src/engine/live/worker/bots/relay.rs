@@ -43,6 +43,8 @@ pub(super) struct Traffic {
     pub has_reached_server: bool,
     /// How late the relay last passed something on, by direction. `None` where it has passed nothing.
     pub lateness: [Option<Span>; 2],
+    /// When it last wrote to the bot.
+    pub last_written: Option<Time>,
 }
 
 pub(super) struct Relay {
@@ -100,6 +102,7 @@ impl Relay {
         sockets[1].connect(server)?;
         for (socket, direction) in sockets.iter_mut().zip(DIRECTIONS) {
             ask_for_dates(socket)?;
+            self.unread.watch(socket.local_addr()?.port());
             self.registry.register(socket, token(self.next_key, direction), Interest::READABLE)?;
         }
         let address = sockets[0].local_addr();
@@ -170,10 +173,12 @@ impl Relay {
                     *bot_address = received.source.inspect(|source| self.unread.watch(source.port()))
                 }
             }
-            let due = roster.arrival(*bot, direction, came, bytes.len());
-            if let Some(due) = due.filter(|_| held_bytes[direction as usize] < MOST_PENDING_BYTES) {
+            let Some(due) = roster.arrival(*bot, direction, came, bytes.len()) else { continue };
+            if held_bytes[direction as usize] < MOST_PENDING_BYTES {
                 held_bytes[direction as usize] += bytes.len();
                 self.held.add(due, Held { channel: key, direction, bytes: bytes.into() });
+            } else if direction == Direction::Down {
+                roster.note_drops(came, 1);
             }
         }
     }
@@ -240,8 +245,9 @@ impl Relay {
             let now = roster.now();
             held_bytes[direction as usize] -= bytes.len();
             self.traffic[*bot].lateness[direction as usize] = Some(roster.note_sent(due, now));
-            if direction == Direction::Up {
-                roster.count(direction, now, bytes.len());
+            match direction {
+                Direction::Up => roster.count(direction, now, bytes.len()),
+                Direction::Down => self.traffic[*bot].last_written = Some(now),
             }
             match (sockets, direction) {
                 (Sockets::Datagrams { sockets, .. }, Direction::Up) => _ = sockets[1].send(&bytes),

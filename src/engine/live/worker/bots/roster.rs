@@ -54,6 +54,8 @@ pub(super) struct Roster {
     pub progress: Progress,
     pub totals: TargetTotals,
     pub strays: u64,
+    /// The datagrams that the relay or a bot had no room for, in the window. `None` over TCP.
+    pub drops: Option<u64>,
     /// The bots whose attempt to connect has just ended, either way.
     pub settled: Vec<usize>,
     pub first_refusal: Option<String>,
@@ -80,6 +82,7 @@ impl Roster {
             progress: Progress::default(),
             totals: TargetTotals::default(),
             strays: 0,
+            drops: (transport == Transport::Udp).then_some(0),
             settled: Vec::new(),
             first_refusal: None,
             transport,
@@ -152,6 +155,12 @@ impl Roster {
             if direction == Direction::Up { &mut self.totals.bytes_in } else { &mut self.totals.bytes_out };
         if time > Time::START && self.window.contains(time) {
             *total += (bytes + self.transport.header_bytes()) as u64;
+        }
+    }
+
+    pub fn note_drops(&mut self, time: Time, drops: u64) {
+        if time > Time::START && self.window.contains(time) {
+            self.drops = self.drops.map(|sum| sum + drops);
         }
     }
 

@@ -130,8 +130,11 @@ impl Schedule {
             overdue.extend(std::iter::from_fn(|| Some(self.connections.pop_due(Time::START)?.1)));
         }
         for bot in overdue {
-            roster
-                .note_closed(bot, &format!("it was not connected within {} s", LONGEST_CONNECTING.as_secs()));
+            let why = clients.why_unconnected(bot).map(|why| format!(": {why}")).unwrap_or_default();
+            roster.note_closed(
+                bot,
+                &format!("it was not connected within {} s{why}", LONGEST_CONNECTING.as_secs()),
+            );
             clients.cut(roster, bot);
         }
     }

@@ -1,14 +1,13 @@
-//! Sees whether a bot program leaves data lying in its sockets. One that does can still answer its pings on time, and
-//! its delay would then pass for the server's.
+//! Sees whether a bot program leaves data lying in its sockets, or lets them overflow. One that does can still answer its
+//! pings on time, and its delay and its misses would then pass for the server's.
 
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use crate::os;
+use crate::os::{self, SocketRow};
 use crate::targets::Transport;
 
 /// In step with no usual tick.
@@ -17,41 +16,62 @@ const PERIOD: Duration = Duration::from_millis(107);
 const LONGEST_STREAK: u32 = 10;
 
 #[derive(Default)]
-struct Shared {
-    ports: Mutex<FxHashSet<u16>>,
-    has_found: AtomicBool,
+pub(super) struct Findings {
+    pub is_left_unread: bool,
+    pub drops: u64,
 }
 
-pub(super) struct UnreadWatch(Arc<Shared>);
+#[derive(Default)]
+struct Watched {
+    streak: u32,
+    drops: u64,
+}
+
+#[derive(Default)]
+struct Shared {
+    ports: FxHashMap<u16, Watched>,
+    findings: Findings,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct UnreadWatch(Arc<Mutex<Shared>>);
 
 impl UnreadWatch {
     /// The table takes the kernel milliseconds, so it is read on a thread of its own.
     pub fn start(transport: Transport) -> io::Result<Self> {
-        let shared = Arc::new(Shared::default());
-        let watch = Self(Arc::clone(&shared));
+        let watch = Self::default();
+        let reader = watch.clone();
         os::spawn_thread("unread", move || {
-            let mut streaks = FxHashMap::<u16, u32>::default();
             while let Some(table) = os::socket_table(transport.name()) {
-                let ports = shared.ports.lock().expect("it is only filled");
-                let unread = table.into_iter().filter(|(port, bytes)| *bytes > 0 && ports.contains(port));
-                streaks = unread.map(|(port, _)| (port, streaks.get(&port).unwrap_or(&0) + 1)).collect();
-                drop(ports);
-                shared
-                    .has_found
-                    .fetch_or(streaks.values().any(|it| *it >= LONGEST_STREAK), Ordering::Relaxed);
+                reader.take_in(&table);
                 std::thread::sleep(PERIOD);
             }
         })?;
         Ok(watch)
     }
 
-    /// The bot's own.
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.0.lock().expect("nothing that holds it can fail")
+    }
+
+    fn take_in(&self, table: &[SocketRow]) {
+        let Shared { ports, findings } = &mut *self.shared();
+        for row in table {
+            let Some(watched) = ports.get_mut(&row.port) else { continue };
+            let streak = if row.has_unread { watched.streak + 1 } else { 0 };
+            findings.is_left_unread |= streak >= LONGEST_STREAK;
+            findings.drops += row.drops.saturating_sub(watched.drops);
+            *watched = Watched { streak, drops: row.drops.max(watched.drops) };
+        }
+    }
+
+    /// A bot's own, or the relay's.
     pub fn watch(&self, port: u16) {
-        self.0.ports.lock().expect("it is only filled").insert(port);
+        self.shared().ports.insert(port, Watched::default());
     }
 
     /// Since it was last asked.
-    pub fn has_found(&self) -> bool {
-        self.0.has_found.swap(false, Ordering::Relaxed)
+    pub fn findings(&self) -> Findings {
+        std::mem::take(&mut self.shared().findings)
     }
 }

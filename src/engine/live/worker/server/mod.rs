@@ -50,7 +50,12 @@ pub(super) fn serve(
                         memory_bytes: memory_bytes.into_iter().skip(1).collect(),
                         ..Default::default()
                     };
-                    return Ok(Totals { cpu: cpu.seconds(), target, ..Totals::default() });
+                    return Ok(Totals {
+                        cpu: cpu.seconds(),
+                        kernel_drops: Some(0),
+                        target,
+                        ..Totals::default()
+                    });
                 }
             }
         }

@@ -17,6 +17,8 @@ use crate::targets::{Target, Transport, search_path};
 const PROBING_PERIOD: Duration = Duration::from_millis(20);
 /// For the last run's server to free a fixed port, and for this one to end when it is asked to.
 const GRACE: Duration = Duration::from_secs(1);
+/// A daemon's port can be open before its first process is seen to have ended.
+const FORKING: Duration = Duration::from_millis(100);
 /// A server that logs each message would otherwise load the harness.
 const MOST_LOG_BYTES_A_REPORT: usize = 16 << 10;
 const LONGEST_LINE: u64 = 1 << 16;
@@ -49,7 +51,10 @@ impl ServerProcess {
                 Some(_) => server.log().awaited.is_none(),
                 None => is_served(address, settings.transport).unwrap_or(true),
             };
-            let failure = match (server.process.wait_for(Duration::ZERO), &settings.ready) {
+            let failure = match (
+                server.process.wait_for(if is_ready { FORKING } else { Duration::ZERO }),
+                &settings.ready,
+            ) {
                 (Some(status), _) if status.code() == Some(NOT_STARTED.into()) => {
                     format!(
                         "`{name}` did not start{}",
@@ -70,7 +75,7 @@ impl ServerProcess {
                     continue;
                 }
                 (_, Some(text)) => format!(
-                    "`{name}` did not print a line with {text:?} within {}; check `ready` and that it flushes its output, or raise `start_timeout`",
+                    "`{name}` did not print a line with {text:?} within {}; check `ready`, and that it ends the line and flushes it, or raise `start_timeout`",
                     settings.start_timeout
                 ),
                 (_, None) => format!(
@@ -120,7 +125,9 @@ impl ServerProcess {
 
     /// How it has ended, if it has.
     pub fn ending(&mut self) -> Option<String> {
-        self.process.wait_for(Duration::ZERO).map(|status| status.to_string())
+        let status = self.process.wait_for(Duration::ZERO)?;
+        let cure = if status.success() { " (a launcher must stay in the foreground)" } else { "" };
+        Some(format!("{status}{cure}"))
     }
 
     pub fn pass_log_on(&mut self, control: &mut ControlSocket) -> io::Result<()> {
@@ -152,7 +159,7 @@ fn read_log(output: PipeReader, password: Option<&Secret>, log: &Mutex<Log>) {
 fn is_served(address: SocketAddr, transport: Transport) -> Option<bool> {
     match transport {
         Transport::Tcp => Some(TcpStream::connect_timeout(&address, PROBING_PERIOD * 10).is_ok()),
-        Transport::Udp => Some(os::socket_table("udp")?.iter().any(|(port, _)| *port == address.port())),
+        Transport::Udp => Some(os::socket_table("udp")?.iter().any(|row| row.port == address.port())),
     }
 }
 
