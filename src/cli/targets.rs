@@ -39,10 +39,11 @@ pub(super) fn leave_out_missing(experiment: &Experiment) -> Result<Option<String
     Ok((!missing.is_empty()).then(|| format!("sweep.scheme={}", toml::Value::from(kept))))
 }
 
+/// Its errors name only a key, since a `--set` that they quoted might hold the password.
 pub(super) fn require_passwords(experiment: &Experiment) -> Result<(), BadInput> {
     experiment
         .targets()
-        .try_for_each(|it| it.password().map(drop).map_err(|invalid| experiment.locate(&invalid)))
+        .try_for_each(|it| it.password().map(drop).map_err(|invalid| BadInput(invalid.to_string())))
 }
 
 /// A warning for each password that would leave a host.

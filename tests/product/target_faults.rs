@@ -70,7 +70,7 @@ fn a_server_that_cannot_be_tested_fails_its_run_with_the_cure() {
         ("'none'", "ready=never --set targets.mock.start_timeout=1s", "did not print a line with \"never\""),
         ("'none'", "start=[\\\"no-such-server\\\",\\\"{port}\\\"]", "`no-such-server` did not start"),
         ("", "cell=400", "before it was ready. The server's log ends"),
-        ("'mute'", "cell=400", "within 10 s: the port is open, but no nats answer came"),
+        ("'mute'", "cell=400", "within 10 s: the port is open, but no NATS answer came"),
         ("'forbid'", "cell=400", "before any got an update: the server said \"Permissions Violation"),
         ("'daemon'", "ready=never", "keep it in the foreground"),
     ] {
