@@ -4,16 +4,22 @@ use std::io;
 use std::sync::{Arc, RwLock};
 use std::thread::Builder;
 
-use nix::sys::resource::{Resource, getrlimit};
+#[cfg(target_os = "linux")]
+fn limit() -> Option<u64> {
+    let (limit, _) = nix::sys::resource::getrlimit(nix::sys::resource::Resource::RLIMIT_NPROC).ok()?;
+    (limit != nix::libc::RLIM_INFINITY).then_some(limit)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn limit() -> Option<u64> {
+    None
+}
 
 fn refusal(error: &io::Error) -> io::Error {
-    let limit = match getrlimit(Resource::RLIMIT_NPROC) {
-        Ok((limit, _)) if limit != nix::libc::RLIM_INFINITY => limit.to_string(),
-        _ => "unlimited".into(),
-    };
+    let limit = limit().map(|limit| format!(", which is {limit}")).unwrap_or_default();
     io::Error::other(format!(
-        "cannot start a thread: {error}. All of a user's processes and threads count against `ulimit -u`, which is \
-         {limit}; raise it, or the limit on tasks of this container or job"
+        "cannot start a thread: {error}. All of a user's processes and threads count against `ulimit -u`{limit}; \
+         raise it, or the limit on tasks of this container or job"
     ))
 }
 

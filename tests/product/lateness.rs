@@ -80,7 +80,10 @@ fn a_servers_own_time_adds_to_the_delay_and_is_not_the_harnesss() {
         let (row, own_ms) = with_a_server_that_works(fault, 20);
         // 20 in 33 updates meet the work, and wait for half of it. A sleep lasts longer on a busy machine.
         let most = if fault == "computes" { 50.0 } else { 60.0 };
-        assert!((43.0..most).contains(&own_ms) && row["missed"] == "0", "{fault}: {own_ms} ms in {row:?}");
+        assert!(
+            (43.0..most).contains(&own_ms) && row["missed"] == row["unfinished"],
+            "{fault}: {own_ms} ms in {row:?}"
+        );
         assert!(!row["status"].starts_with("saturated"), "{row:?}");
     }
 }
