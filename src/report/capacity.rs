@@ -141,9 +141,9 @@ pub(super) fn table(results: &Results) -> Option<Table> {
         "uplink_mean_kbps",
     ];
     if results.has_targets() {
-        let is_known = |name: &str| results.summaries.iter().any(|point| point.number(name).is_some());
-        at_capacity
-            .retain(|name| !["server_datagrams_per_s", "server_busy_pct"].contains(name) || is_known(name));
+        at_capacity.retain(|name| {
+            !["server_datagrams_per_s", "server_busy_pct"].contains(name) || results.is_measured(name)
+        });
         at_capacity.extend(["server_memory_mb", "server_out_mbps", "bot_cpu_pct"]);
     }
     let requirements = Requirement::all_of(results);

@@ -185,7 +185,7 @@ impl<'r> Comparison<'r> {
     fn metrics(&self) -> Vec<&'r str> {
         let mut metrics = Vec::new();
         for Side { results, .. } in self.sides {
-            let has_value = |name: &&str| results.summaries.iter().any(|point| point.number(name).is_some());
+            let has_value = |name: &&str| results.is_measured(name);
             metrics.extend(results.metric_names().into_iter().filter(has_value));
         }
         metrics.sort_unstable();

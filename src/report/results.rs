@@ -224,6 +224,11 @@ impl Results {
         Self { manifest, summaries: Vec::new(), left_out: Vec::new(), lacking: Vec::new() }
     }
 
+    /// Whether any point has a number in this column.
+    pub(super) fn is_measured(&self, column: &str) -> bool {
+        self.summaries.iter().any(|point| point.number(column).is_some())
+    }
+
     pub(super) fn has_targets(&self) -> bool {
         self.summaries.iter().any(Summary::is_target)
     }

@@ -1,6 +1,6 @@
 //! The connected hosts, as the orchestrator's synchronous code sees them.
 
-use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, SocketAddr};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -17,7 +17,7 @@ use super::cluster::{ClockSource, Cluster, Launcher};
 use super::connection::{self, ConnectionEvent, Shared};
 use super::control::{HostFacts, HostReading, Notice, Order};
 use super::launch::Binary;
-use super::ports::Binding;
+use super::ports::{Binding, look_up};
 use super::sync::{HostClock, Ping};
 use super::{slurm, system};
 use crate::engine::Stopped;
@@ -219,8 +219,7 @@ impl Fleet {
             (None, Launcher::Slurm) => slurm::node_address(&host.name)?,
             (None, _) => facts.ssh_address.clone().ok_or("sshd does not tell its address; set `address`")?,
         };
-        let found =
-            (name.trim(), 0).to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
+        let found = look_up((name.trim(), 0));
         let address = found.ok_or(format!("cannot resolve {name:?}; set `address` to an IP address"))?.ip();
         let binding = Binding { address: host.bind.unwrap_or(address), ports: host.ports };
         Ok(ConnectedHost { facts, address, binding, clock: HostClock::default() })

@@ -7,10 +7,14 @@ use serde::{Deserialize, Serialize};
 
 const MOST_TRIES: usize = 100;
 
-/// A host and a port, with IPv4 preferred.
+/// IPv4 is preferred.
+pub(super) fn look_up(address: impl ToSocketAddrs) -> Option<SocketAddr> {
+    address.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6)
+}
+
+/// A target's host and port.
 pub(super) fn resolve(address: &str) -> Result<SocketAddr, String> {
-    let found = address.to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
-    found.ok_or_else(|| format!("cannot resolve {address:?}; mend `address`"))
+    look_up(address).ok_or_else(|| format!("cannot resolve {address:?}; mend `address`"))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

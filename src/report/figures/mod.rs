@@ -95,7 +95,7 @@ impl<'r> Layout<'r> {
     /// A column for each panel. One with no value gives way to another, and `notes` says so.
     fn columns(&self, notes: &mut Vec<String>) -> Vec<String> {
         let Results { manifest, summaries, .. } = self.results;
-        let is_measured = |column: &str| summaries.iter().any(|point| point.number(column).is_some());
+        let is_measured = |column: &str| self.results.is_measured(column);
         let misses = summaries.iter().any(|it| it.status == Status::Ok && it.number("missed") > Some(0.0));
         let (delay, tail) = ("mean_ms", if misses { "missed_pct" } else { "p99_ms" });
         let has_targets = self.results.has_targets();

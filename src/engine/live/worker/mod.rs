@@ -11,6 +11,7 @@ mod sender;
 mod server;
 mod sockets;
 mod stopwatch;
+mod waiter;
 
 use std::io;
 use std::process::ExitCode;

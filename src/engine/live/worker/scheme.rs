@@ -4,12 +4,9 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
 use std::sync::Arc;
-use std::time::Duration;
 
-use mio::unix::SourceFd;
-use mio::{Events, Interest, Poll, Token};
+use mio::Events;
 
 use super::control_socket::ControlSocket;
 use super::cpu_meter::CpuMeter;
@@ -18,9 +15,9 @@ use super::nodes::Nodes;
 use super::sender::SharedSender;
 use super::sockets::{Read, Sockets};
 use super::stopwatch::Stopwatch;
+use super::waiter::{self, Waiter};
 use crate::engine::live::clock::{self, ClockMap};
 use crate::engine::live::control::{Counts, Instruction, Progress, Totals, WorkerMessage, WorkerSpec};
-use crate::engine::live::system::Alarm;
 use crate::engine::station::Fault;
 use crate::ids::NodeId;
 use crate::os::ProcessTree;
@@ -29,8 +26,6 @@ use crate::registry::AnyScheme;
 use crate::units::{Span, Time};
 use crate::workload::Window;
 
-const ALARM: Token = Token(usize::MAX - 1);
-const CONTROL: Token = Token(usize::MAX - 2);
 /// A worker that is behind still reads and reports after this much catching up.
 const LONGEST_CATCH_UP: Span = Span::from_millis(10);
 /// More than a socket's buffer holds, so that only a flood cuts a turn short.
@@ -53,8 +48,7 @@ pub(super) fn serve(
 
 struct Worker<'l> {
     control: &'l mut ControlSocket,
-    poll: Poll,
-    alarm: Alarm,
+    waiter: Waiter,
     sockets: Sockets,
     /// The sockets that may hold more.
     readable: VecDeque<usize>,
@@ -83,9 +77,8 @@ impl<'l> Worker<'l> {
         spec: WorkerSpec,
         scheme: Arc<dyn AnyScheme>,
     ) -> Result<Self, Failure> {
-        let poll = Poll::new()?;
-        let alarm = Alarm::new(poll.registry(), ALARM)?;
-        let mut sockets = Sockets::bind(&spec, poll.registry())?;
+        let waiter = Waiter::new()?;
+        let mut sockets = Sockets::bind(&spec, waiter.registry())?;
         control.send(&WorkerMessage::Bound(sockets.ports()?))?;
         let sender = SharedSender::new(sockets.sockets.clone(), &spec);
         let WorkerSpec { stations, window, report_period, report_phase, .. } = spec;
@@ -111,8 +104,7 @@ impl<'l> Worker<'l> {
         let settled = window.closes() + SETTLING + phase_in(LAST_REPORTS_PERIOD / 2);
         Ok(Self {
             control,
-            poll,
-            alarm,
+            waiter,
             sockets,
             readable: VecDeque::new(),
             sender,
@@ -251,11 +243,7 @@ impl<'l> Worker<'l> {
         }
         self.next_report = self.now + LAST_REPORTS_PERIOD;
         if !std::mem::replace(&mut self.listening, true) {
-            self.poll.registry().register(
-                &mut SourceFd(&self.control.as_fd().as_raw_fd()),
-                CONTROL,
-                Interest::READABLE,
-            )?;
+            self.waiter.listen_to(self.control)?;
         }
         Ok(())
     }
@@ -280,20 +268,8 @@ impl<'l> Worker<'l> {
             self.nodes.deadline().min(self.sender.lock().next_due()).min(self.next_report).min(self.cpu.due);
         let wait = clock::span(self.clock.host_at(clock::nanos(deadline.since_start())) - clock::monotonic());
         let can_read = !self.readable.is_empty() && self.nodes.waiting_datagrams() < MOST_WAITING;
-        let timeout = if can_read || wait == Span::ZERO {
-            Some(Duration::ZERO)
-        } else {
-            self.alarm.set(wait.into())?
-        };
-        match self.poll.poll(events, timeout) {
-            // As after a stop. What came meanwhile must be read before any timer fires.
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {
-                self.poll.poll(events, Some(Duration::ZERO))?
-            }
-            outcome => outcome?,
-        }
-        let tokens = || events.iter().map(|event| event.token());
-        self.readable.extend(tokens().filter(|token| ![ALARM, CONTROL].contains(token)).map(|token| token.0));
-        Ok(tokens().any(|token| token == CONTROL))
+        let has_mail = self.waiter.wait(events, if can_read { Span::ZERO } else { wait })?;
+        self.readable.extend(waiter::of_sockets(events).map(|event| event.token().0));
+        Ok(has_mail)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, IoSliceMut};
 use std::net::{SocketAddr, UdpSocket};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::sync::Arc;
 
 use mio::unix::SourceFd;
@@ -50,7 +50,7 @@ impl Sockets {
         let bind = |index| {
             let socket = spec.binding.bind(spec.first_socket + index)?;
             _ = setsockopt(&socket, sockopt::RcvBuf, &RECEIVE_BUFFER_BYTES);
-            setsockopt(&socket, sockopt::ReceiveTimestamp, &true)?;
+            ask_for_dates(&socket)?;
             system::count_drops(&socket)?;
             registry.register(&mut SourceFd(&socket.as_raw_fd()), Token(index), Interest::READABLE)?;
             Ok(socket)
@@ -85,8 +85,8 @@ impl Sockets {
         };
         let (now, mut waited) = (clock.run_time(), Span::ZERO);
         for note in message.cmsgs()? {
-            if let ControlMessageOwned::ScmTimestamp(came) = note {
-                waited = clock::span(clock::wall() - came.num_nanoseconds());
+            if let Some(since) = time_in_socket(&note) {
+                waited = since;
             } else if let Some(drops) = system::drops_so_far(&note) {
                 self.dropped_on_arrival[socket] = drops;
             }
@@ -107,6 +107,17 @@ impl Sockets {
     pub fn drops(&self) -> Option<u64> {
         system::COUNTS_DROPS.then(|| self.dropped_on_arrival.iter().copied().map(u64::from).sum())
     }
+}
+
+/// Has the kernel date all that comes to it.
+pub(super) fn ask_for_dates(socket: &impl AsFd) -> io::Result<()> {
+    Ok(setsockopt(socket, sockopt::ReceiveTimestamp, &true)?)
+}
+
+/// How long a message has lain there, if this note is its date.
+pub(super) fn time_in_socket(note: &ControlMessageOwned) -> Option<Span> {
+    let ControlMessageOwned::ScmTimestamp(came) = note else { return None };
+    Some(clock::span(clock::wall() - came.num_nanoseconds()))
 }
 
 pub(super) fn plain_address(address: SockaddrStorage) -> Option<SocketAddr> {

@@ -15,11 +15,9 @@ mod sockets;
 mod unread;
 
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
 use std::time::{Duration, Instant};
 
-use mio::unix::SourceFd;
-use mio::{Events, Interest, Poll, Token};
+use mio::Events;
 
 use self::clients::Clients;
 use self::drivers::Drivers;
@@ -29,16 +27,14 @@ use self::schedule::Schedule;
 use super::control_socket::ControlSocket;
 use super::cpu_meter::CpuMeter;
 use super::failure::Failure;
+use super::waiter::{self, ALARM, Waiter};
 use crate::engine::live::clock;
 use crate::engine::live::control::{Instruction, Progress, TargetTotals, Totals, WorkerMessage, WorkerSpec};
 use crate::engine::live::ports::resolve;
-use crate::engine::live::system::Alarm;
 use crate::os::ProcessTree;
 use crate::targets::Target;
 use crate::units::{Span, Time};
 
-const ALARM: Token = Token(usize::MAX - 1);
-const CONTROL: Token = Token(usize::MAX - 2);
 /// Short, so that a report fits the socket to the agent, and never waits for it.
 const REPORT_PERIOD: Duration = Duration::from_millis(20);
 /// Reading thousands of sockets in one go would make all that is due meanwhile late.
@@ -47,8 +43,7 @@ const READS_BETWEEN_SENDS: usize = 64;
 struct Bots<'w> {
     control: &'w mut ControlSocket,
     target: &'w Target,
-    poll: Poll,
-    alarm: Alarm,
+    waiter: Waiter,
     roster: Roster,
     schedule: Schedule,
     clients: Box<dyn Clients>,
@@ -66,19 +61,19 @@ pub(super) fn serve(
     spec: &WorkerSpec,
     target: &Target,
 ) -> Result<Totals, Failure> {
-    let poll = Poll::new()?;
-    poll.registry().register(&mut SourceFd(&control.as_fd().as_raw_fd()), CONTROL, Interest::READABLE)?;
-    let clients: Box<dyn Clients> = match Drivers::new(spec, &target.settings, poll.registry().try_clone()?) {
+    let waiter = Waiter::new()?;
+    waiter.listen_to(control)?;
+    let clients: Box<dyn Clients> = match Drivers::new(spec, &target.settings, waiter.registry().try_clone()?)
+    {
         Some(drivers) => Box::new(drivers),
-        None => Box::new(BotProgram::start(spec, target, poll.registry().try_clone()?)?),
+        None => Box::new(BotProgram::start(spec, target, waiter.registry().try_clone()?)?),
     };
     control.send(&WorkerMessage::Bound(Vec::new()))?;
     let program = clients.processes();
     let bots = Bots {
         control,
         target,
-        alarm: Alarm::new(poll.registry(), ALARM)?,
-        poll,
+        waiter,
         roster: Roster::new(spec, target.settings.transport),
         schedule: Schedule::new(spec),
         clients,
@@ -179,23 +174,16 @@ impl Bots<'_> {
             std::thread::sleep(slack.into());
             wait = Span::ZERO;
         }
-        let timeout = if wait == Span::ZERO { Some(Duration::ZERO) } else { self.alarm.set(wait.into())? };
         let began = Instant::now();
-        match self.poll.poll(events, timeout) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {
-                self.poll.poll(events, Some(Duration::ZERO))?
-            }
-            outcome => outcome?,
-        }
+        let has_mail = self.waiter.wait(events, wait)?;
         let watched = Span::from(began.elapsed()).min(wait);
         let (last_poll, _) = std::mem::replace(&mut self.polled, (Instant::now(), self.roster.now()));
-        let sockets = events.iter().filter(|event| ![ALARM, CONTROL].contains(&event.token()));
-        for (number, event) in (1..).zip(sockets) {
+        for (number, event) in (1..).zip(waiter::of_sockets(events)) {
             if number % READS_BETWEEN_SENDS == 0 {
                 self.catch_up()?;
             }
             self.clients.on_ready(&mut self.roster, event, Span::from(last_poll.elapsed()) - watched)?;
         }
-        Ok(events.iter().any(|event| event.token() == CONTROL))
+        Ok(has_mail)
     }
 }

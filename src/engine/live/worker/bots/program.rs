@@ -11,7 +11,7 @@ use mio::{Interest, Registry, Token};
 use super::clients::Clients;
 use super::pings::Pings;
 use super::relay::{Relay, Traffic};
-use super::roster::{Direction, Roster};
+use super::roster::Roster;
 use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
 use crate::geometry::Point;
@@ -163,12 +163,12 @@ impl BotProgram {
             cure: "pass the \"id\" of the `publish` line's update on unchanged; it needs 53 bits",
         })?;
         let Traffic { lateness: [up, down], last_written, .. } = self.relay.traffic[bot];
-        let (down, last_written) = down.zip(last_written).ok_or_else(|| Complaint {
+        let last_written = last_written.ok_or_else(|| Complaint {
             what: "delivered an update to a bot that has got nothing through its own connection".into(),
             cure: "each bot must reach the server at the host and port of its own `connect` line",
         })?;
         // The relay cannot tell which bytes held the update, so the bot's latest stand for them.
-        let lateness = self.pings.lag().max(now - last_written) + up.unwrap_or_default() + down;
+        let lateness = self.pings.lag().max(now - last_written) + up + down;
         roster.report(now, bot, TargetNews::Received { event, lateness });
         Ok(())
     }
@@ -243,7 +243,7 @@ impl Clients for BotProgram {
             }));
         }
         let now = roster.now();
-        let is_counted = now > Time::START && roster.window.contains(now);
+        let is_counted = roster.is_counted(now);
         while let Some(id) = self.pings.pop_due(is_counted) {
             tell(&mut self.unsent, &Request::Ping { id });
         }
@@ -258,7 +258,7 @@ impl Clients for BotProgram {
     }
 
     fn why_unconnected(&self, bot: usize) -> Option<String> {
-        let is_awaited = self.relay.traffic[bot].lateness[Direction::Down as usize].is_some();
+        let is_awaited = self.relay.traffic[bot].last_written.is_some();
         is_awaited.then(|| "the server answered, but the bots' program wrote no `connected` line".into())
     }
 

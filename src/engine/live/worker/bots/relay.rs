@@ -10,8 +10,9 @@ use rustc_hash::FxHashMap;
 
 use super::agenda::Agenda;
 use super::roster::{Direction, Roster};
-use super::sockets::{MOST_PENDING_BYTES, Reader, Stream, ask_for_dates};
+use super::sockets::{MOST_PENDING_BYTES, Reader, Stream};
 use super::unread::UnreadWatch;
+use crate::engine::live::worker::sockets::ask_for_dates;
 use crate::targets::Transport;
 use crate::units::{Span, Time};
 
@@ -41,8 +42,8 @@ struct Held {
 #[derive(Clone, Default)]
 pub(super) struct Traffic {
     pub has_reached_server: bool,
-    /// How late the relay last passed something on, by direction. `None` where it has passed nothing.
-    pub lateness: [Option<Span>; 2],
+    /// How late the relay last passed something on, by direction.
+    pub lateness: [Span; 2],
     /// When it last wrote to the bot.
     pub last_written: Option<Time>,
 }
@@ -244,7 +245,7 @@ impl Relay {
             let Some(Channel { bot, sockets, held_bytes }) = self.channels.get_mut(&key) else { continue };
             let now = roster.now();
             held_bytes[direction as usize] -= bytes.len();
-            self.traffic[*bot].lateness[direction as usize] = Some(roster.note_sent(due, now));
+            self.traffic[*bot].lateness[direction as usize] = roster.note_sent(due, now);
             match direction {
                 Direction::Up => roster.count(direction, now, bytes.len()),
                 Direction::Down => self.traffic[*bot].last_written = Some(now),

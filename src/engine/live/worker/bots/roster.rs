@@ -95,6 +95,11 @@ impl Roster {
         self.clock.map_or(Time::START, ClockMap::run_time)
     }
 
+    /// Whether it is in the window. Connecting is not, though with no warm-up it has the window's first time.
+    pub fn is_counted(&self, time: Time) -> bool {
+        time > Time::START && self.window.contains(time)
+    }
+
     pub fn observe(&mut self, time: Time, bot: usize, observation: Observation) {
         self.progress.observations.push((time, self.members[bot].setup.id, observation));
     }
@@ -151,15 +156,16 @@ impl Roster {
 
     /// Counts one write to the server, or one read from it, as one packet.
     pub fn count(&mut self, direction: Direction, time: Time, bytes: usize) {
+        if !self.is_counted(time) {
+            return;
+        }
         let total =
             if direction == Direction::Up { &mut self.totals.bytes_in } else { &mut self.totals.bytes_out };
-        if time > Time::START && self.window.contains(time) {
-            *total += (bytes + self.transport.header_bytes()) as u64;
-        }
+        *total += (bytes + self.transport.header_bytes()) as u64;
     }
 
     pub fn note_drops(&mut self, time: Time, drops: u64) {
-        if time > Time::START && self.window.contains(time) {
+        if self.is_counted(time) {
             self.drops = self.drops.map(|sum| sum + drops);
         }
     }

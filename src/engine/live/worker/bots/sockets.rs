@@ -2,24 +2,19 @@
 
 use std::io::{self, IoSliceMut, Write};
 use std::net::{Shutdown, SocketAddr};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsRawFd;
 
 use mio::net::TcpStream;
 use mio::{Interest, Registry, Token};
 use nix::errno::Errno;
-use nix::sys::socket::{ControlMessageOwned, MsgFlags, SockaddrStorage, recvmsg, setsockopt, sockopt};
-use nix::sys::time::{TimeVal, TimeValLike};
+use nix::sys::socket::{MsgFlags, SockaddrStorage, recvmsg};
+use nix::sys::time::TimeVal;
 
-use crate::engine::live::clock;
-use crate::engine::live::worker::sockets::plain_address;
+use crate::engine::live::worker::sockets::{ask_for_dates, plain_address, time_in_socket};
 use crate::units::Span;
 
 /// One direction of a connection holds no more, besides what the kernel does.
 pub(super) const MOST_PENDING_BYTES: usize = 256 << 10;
-
-pub(super) fn ask_for_dates(socket: &impl AsFd) -> io::Result<()> {
-    Ok(setsockopt(socket, sockopt::ReceiveTimestamp, &true)?)
-}
 
 pub(super) struct Received<'r> {
     pub bytes: &'r [u8],
@@ -52,12 +47,7 @@ impl Reader {
             Err(Errno::EAGAIN) => return Ok(None),
             message => message?,
         };
-        let waited = match message.cmsgs()?.next() {
-            Some(ControlMessageOwned::ScmTimestamp(came)) => {
-                clock::span(clock::wall() - came.num_nanoseconds())
-            }
-            _ => Span::ZERO,
-        };
+        let waited = message.cmsgs()?.find_map(|note| time_in_socket(&note)).unwrap_or_default();
         let (length, source) = (message.bytes, message.address.and_then(plain_address));
         Ok(Some(Received {
             bytes: &self.buffer[..length],
