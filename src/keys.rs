@@ -8,14 +8,16 @@ use crate::invalid::Invalid;
 /// Says that `word` is no known `kind` of thing, which one was probably meant, and which there are.
 pub(crate) fn unknown<'a>(kind: &str, word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    let likeness = |candidate: &str| strsim::jaro_winkler(&word.to_lowercase(), candidate);
-    let nearest = known
-        .iter()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-        .filter(|nearest| likeness(nearest) > 0.7);
-    let hint = nearest.map_or(String::new(), |nearest| format!(" did you mean {nearest:?}?"));
+    let hint = hint(word, known.iter().copied());
     let allowed = if known.is_empty() { "none".into() } else { known.join(", ") };
     format!("unknown {kind} {word:?};{hint} allowed here: {allowed}")
+}
+
+/// Asks whether the most similar word was meant, if any is similar.
+pub(crate) fn hint<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let likeness = |candidate: &str| strsim::jaro_winkler(&word.to_lowercase(), candidate);
+    let nearest = known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|it| likeness(it) > 0.7);
+    nearest.map_or(String::new(), |nearest| format!(" did you mean {nearest:?}?"))
 }
 
 pub(crate) fn join(prefix: &str, key: &str) -> String {

@@ -15,7 +15,7 @@ pub(crate) enum Purpose {
     Hotspots = 3,
     Crowd = 4,
     Interest = 5,
-    UplinkClass = 6,
+    Class = 6,
     EventPhase = 7,
     PositionPhase = 8,
     EventPlace = 9,
@@ -26,6 +26,8 @@ pub(crate) enum Purpose {
     Keepalive = 14,
     Objects = 15,
     Play = 16,
+    Outage = 17,
+    Sampling = 18,
 }
 
 /// The root of a family of streams.
@@ -77,6 +79,17 @@ impl Rng {
 
     pub(crate) fn exponential(&mut self, mean: Span) -> Span {
         Span::from_secs_f64(-libm::log(1.0 - self.fraction()) * mean.as_secs_f64())
+    }
+
+    /// Says for each of `count` places which share it goes to. Each gets its own as exactly as whole numbers allow.
+    pub(crate) fn deal(&mut self, shares_pct: &[f64], count: usize) -> Vec<u16> {
+        let (mut ranked, mut dealt_pct) = (Vec::with_capacity(count), 0.0);
+        for (share_pct, number) in shares_pct.iter().zip(0..) {
+            dealt_pct += share_pct;
+            ranked.resize((count as f64 * dealt_pct / 100.0).round() as usize, number);
+        }
+        ranked.resize(count, shares_pct.len() as u16 - 1);
+        self.permutation(count).into_iter().map(|rank| ranked[rank]).collect()
     }
 
     /// The numbers below `count`, in random order.

@@ -19,21 +19,25 @@ pub(crate) struct RunSetup<'s> {
 
 impl<'s> RunSetup<'s> {
     pub fn new(scenario: &'s Scenario, repeat: u32) -> Self {
-        Self { scenario, repeat, workload: scenario.workload(repeat), network: scenario.network(repeat) }
+        let workload = scenario.workload(repeat);
+        Self { scenario, repeat, network: scenario.network(&workload), workload }
     }
 
     /// Only a point's first repeat is pictured.
     pub fn referee(&self) -> Referee<'_> {
-        let (scenario, longest_delay) = (self.scenario, self.network.longest_delay());
-        let referee =
-            Referee::new(&self.workload, scenario.scheme.metrics(), longest_delay, self.repeat == 0);
+        let Self { scenario, workload, network, .. } = self;
+        let mut referee = Referee::new(workload, network, scenario.scheme.metrics(), self.repeat == 0);
+        referee.drawn_server_site =
+            scenario.sites.as_ref().and_then(|sites| sites.drawn_for_server(workload.seed));
         let Some(target) = scenario.target() else { return referee };
-        let network = &scenario.settings.network;
-        let has_one_delay = network.jitter == Span::ZERO && scenario.matrix.is_none();
+        let settings = &scenario.settings.network;
+        let is_alike = settings.longest_access() == Span::ZERO && scenario.sites.is_none();
         referee.watching_target(TargetPath {
-            longest_round_trip: longest_delay * 2,
-            loss_pct: network.loss_pct,
-            is_tcp_with_one_delay: target.settings.transport == Transport::Tcp && has_one_delay,
+            longest_round_trip: network.longest_delay() * 2,
+            loss: network.loss_to_server(),
+            is_tcp_with_one_delay: target.settings.transport == Transport::Tcp
+                && is_alike
+                && settings.jitter == Span::ZERO,
         })
     }
 
@@ -43,7 +47,7 @@ impl<'s> RunSetup<'s> {
         let crash =
             (id != NodeId::SERVER).then(|| workload.peer(id).session).filter(|session| session.crashes);
         StationSpec {
-            link: self.network.link(&setup),
+            link: self.network.link(id),
             setup,
             window: workload.window,
             seed: workload.seed,

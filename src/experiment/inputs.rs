@@ -141,10 +141,14 @@ impl Inputs {
     }
 
     pub(super) fn matrix(&mut self, settings: &MatrixSettings) -> Result<Arc<Matrix>, Invalid> {
+        let settings = &settings.without_places();
         if let Some((_, matrix)) = self.matrices.iter().find(|(known, _)| known == settings) {
             return Ok(matrix.clone());
         }
-        let matrix = self.load(MATRIX_FILE, &settings.file, || Matrix::read(settings))?;
+        let matrix = match Matrix::inline(settings) {
+            Some(matrix) => Arc::new(matrix?),
+            None => self.load(MATRIX_FILE, &settings.file, || Matrix::read(settings))?,
+        };
         self.bytes_held += matrix.sites().pow(2) * 8;
         self.matrices.push((settings.clone(), matrix.clone()));
         Ok(matrix)
@@ -173,8 +177,13 @@ impl Inputs {
     /// Each file's kind and name, with what was understood of it.
     pub fn readings(&self) -> impl Iterator<Item = (&'static str, &str, &Reading)> {
         let traces = self.traces.iter().map(|(settings, trace)| ("trace", &*settings.file, &trace.reading));
-        let matrices =
-            self.matrices.iter().map(|(it, matrix)| ("latency matrix", &*it.file, &matrix.reading));
+        let matrices = self.matrices.iter().map(|(it, matrix)| {
+            (
+                "latency matrix",
+                if it.file.is_empty() { "network.latency_matrix.delays" } else { &it.file },
+                &matrix.reading,
+            )
+        });
         traces.chain(matrices)
     }
 

@@ -7,7 +7,7 @@ use toml::{Table, Value};
 use super::inputs::{self, Inputs};
 use super::plan::{Origin, Plan, PlannedPoint};
 use super::settings::{Overall, Settings};
-use super::sweep::{Assignments, Axis, REPLACEMENTS};
+use super::sweep::{Assignments, Axis, replacements_in};
 use super::{BadInput, Scenario, Source};
 use crate::invalid::Invalid;
 use crate::keys;
@@ -38,6 +38,13 @@ impl SweepPoint {
             *file = label(file);
         }
     }
+}
+
+/// An experiment as a result folder keeps it.
+pub(crate) struct Resolved {
+    pub table: Table,
+    /// What each key is where nothing sets it.
+    pub defaults: Table,
 }
 
 pub(crate) struct Experiment {
@@ -141,8 +148,18 @@ impl Experiment {
         swept
     }
 
+    pub(super) fn defaults(&self) -> Table {
+        let specs = self.registered.iter().map(|scheme| scheme.spec());
+        let schemes = specs.filter_map(|spec| match spec {
+            SchemeSpec::Registered { name, parameters } => Some((name, parameters.into())),
+            _ => None,
+        });
+        Table::try_from(Settings { schemes: schemes.collect(), ..Settings::default() })
+            .expect("settings are TOML")
+    }
+
     /// The experiment with every default and `--set` filled in. Running it repeats this one.
-    pub fn resolved(&self, registry: &Registry) -> Table {
+    pub fn resolved(&self, registry: &Registry) -> Resolved {
         let mut settings = self.base_settings();
         for name in self.points.iter().map(|point| point.scenario.scheme.name()) {
             let given = settings.schemes.get(name).and_then(Value::as_table).cloned().unwrap_or_default();
@@ -167,10 +184,8 @@ impl Experiment {
         {
             resolved.remove("peers");
         }
-        for (replacement, replaced) in REPLACEMENTS {
-            if keys::get(&resolved, replacement).is_some() {
-                keys::remove(&mut resolved, replaced);
-            }
+        for (_, replaced) in replacements_in(&resolved) {
+            keys::remove(&mut resolved, replaced);
         }
         resolved.extend(Table::try_from(&self.overall).expect("an overall is TOML"));
         // Where it has no effect it is left out, so that a folder from before the key can be resumed.
@@ -186,7 +201,7 @@ impl Experiment {
         let axes = self.axes.iter().map(|axis| (axis.key.clone(), axis.values.clone().into()));
         resolved.insert("sweep".into(), Table::from_iter(axes).into());
         inputs::rename_files(&mut resolved, &|file| self.inputs.copy_of(file).unwrap_or(file.into()));
-        resolved
+        Resolved { table: resolved, defaults: self.defaults() }
     }
 }
 

@@ -13,7 +13,7 @@ mod warnings;
 
 pub(crate) use built_in::BuiltIn;
 pub(crate) use inputs::{COPIES, InputCopy};
-pub(crate) use load::{Experiment, SweepPoint};
+pub(crate) use load::{Experiment, Resolved, SweepPoint};
 pub(crate) use plan::Plan;
 pub(crate) use scenario::Scenario;
 pub(crate) use settings::{FigureSettings, Settings};

@@ -8,7 +8,7 @@ use crate::ids::NodeId;
 use crate::invalid::Invalid;
 use crate::keys;
 use crate::measure::{MAX_METRICS, objection_to_metric};
-use crate::network::{Matrix, Network};
+use crate::network::{Network, Sites};
 use crate::programs::{Program, validate_words};
 use crate::protocol::{Constants, Setup};
 use crate::random::Seed;
@@ -23,7 +23,7 @@ pub(crate) struct Scenario {
     pub settings: Settings,
     pub scheme: Arc<dyn AnyScheme>,
     pub replay: Option<Replay>,
-    pub matrix: Option<Arc<Matrix>>,
+    pub sites: Option<Sites>,
 }
 
 impl Scenario {
@@ -45,7 +45,10 @@ impl Scenario {
         let (peers, window) = (settings.peers, settings.window());
         let replay =
             trace.map(|trace| Replay::new(trace, peers, settings.world.side(peers), window)).transpose()?;
-        let matrix = settings.network.latency_matrix.as_ref().map(|it| inputs.matrix(it)).transpose()?;
+        let most_nodes =
+            if settings.churn.mean_session.0.is_some() { usize::MAX } else { peers as usize + 1 };
+        let sites = settings.network.latency_matrix.as_ref();
+        let sites = sites.map(|it| Sites::new(inputs.matrix(it)?, it, most_nodes)).transpose()?;
         for (name, parameters) in &settings.schemes {
             let key = format!("schemes.{name}");
             if let Some((table, ..)) = settings.all_programs().find(|it| it.1 == name) {
@@ -54,7 +57,7 @@ impl Scenario {
             registry.build(&key, name, &keys::deserialize(&key, parameters.clone())?)?;
         }
         let scheme = own_scheme(&mut settings, inputs, registry)?;
-        let scenario = Self { settings, scheme, replay, matrix };
+        let scenario = Self { settings, scheme, replay, sites };
         scenario.typical_peers().iter().try_for_each(|peer| scenario.scheme.validate(peer))?;
         scenario.target().map_or(Ok(()), |target| scenario.validate_for(&target))?;
         Ok(scenario)
@@ -66,14 +69,22 @@ impl Scenario {
     }
 
     fn validate_for(&self, target: &Target) -> Result<(), Invalid> {
-        if self.settings.network.loss_pct > 0.0 && target.settings.transport == Transport::Tcp {
+        let network = &self.settings.network;
+        let of_a_class = network.all_classes().iter().position(|class| class.access.loss.pct > 0.0);
+        let lossy = of_a_class
+            .map(|place| format!("network.classes[{place}].loss_pct"))
+            .or((network.loss_pct > 0.0).then(|| "network.loss_pct".into()));
+        if let Some(key) = lossy
+            && target.settings.transport == Transport::Tcp
+        {
             let reason = format!(
                 "{} is reached over TCP, whose segments only the kernel can lose and send again; set this to 0, or use tc netem",
                 target.name
             );
-            return Err(Invalid::new("network.loss_pct", reason));
+            return Err(Invalid::new(key, reason));
         }
-        target.validate_grid(&self.constants(), self.network(0).longest_delay())
+        let longest = self.sites.as_ref().map_or(network.delay, |sites| sites.matrix.longest);
+        target.validate_grid(&self.constants(), longest + network.jitter + network.longest_access())
     }
 
     pub fn constants(&self) -> Constants {
@@ -91,21 +102,25 @@ impl Scenario {
             position_period: Span::from_secs_f64(1.0 / positions.rate),
             event_bytes: events.bytes,
             position_bytes: positions.bytes,
+            share_positions: positions.share,
             keepalive: network.keepalive.0,
         }
     }
 
-    /// One peer of each uplink class.
+    /// One peer with each of the classes' uplinks.
     pub fn typical_peers(&self) -> Vec<Setup> {
-        let aoi_radius = self.settings.world.aoi_radius;
-        let peer =
-            |(_, uplink)| Setup { id: NodeId::MEASURING, uplink, aoi_radius, constants: self.constants() };
-        self.settings.network.uplinks().into_iter().map(peer).collect()
+        let (aoi_radius, mut peers) = (self.settings.world.aoi_radius, Vec::<Setup>::new());
+        for uplink in self.settings.network.all_classes().iter().map(|class| class.uplink) {
+            if peers.iter().all(|known| known.uplink != uplink) {
+                peers.push(Setup { id: NodeId::MEASURING, uplink, aoi_radius, constants: self.constants() });
+            }
+        }
+        peers
     }
 
     pub fn workload(&self, repeat: u32) -> Workload {
         let Settings { world, events, movement, churn, network, seed, .. } = &self.settings;
-        let (constants, window, uplinks) = (self.constants(), self.settings.window(), network.uplinks());
+        let (constants, window) = (self.constants(), self.settings.window());
         Workload::new(
             WorkloadSpec {
                 constants,
@@ -116,18 +131,15 @@ impl Scenario {
                 replay: self.replay.as_ref(),
                 churn,
                 objects: self.settings.objects,
-                uplinks,
+                classes: network.all_classes().iter().map(|class| (class.share_pct, class.uplink)).collect(),
+                server_uplink: self.settings.server.uplink,
             },
             Seed::of_run(*seed, repeat),
         )
     }
 
-    pub fn network(&self, repeat: u32) -> Network {
-        let Settings { network, server, churn, peers, seed, .. } = &self.settings;
-        let uniform = Network::new(network, server);
-        let Some(matrix) = &self.matrix else { return uniform };
-        let most_nodes = if churn.mean_session.0.is_some() { usize::MAX } else { *peers as usize + 1 };
-        uniform.with_matrix(matrix, most_nodes, Seed::of_run(*seed, repeat))
+    pub fn network(&self, workload: &Workload) -> Network {
+        Network::new(&self.settings.network, &self.settings.server, self.sites.as_ref(), workload)
     }
 }
 

@@ -9,18 +9,35 @@ use crate::keys;
 pub(super) const MAX_POINTS: usize = 2000;
 
 /// A key, and the key that it stands in for where it is given.
-pub(super) const REPLACEMENTS: [(&str, &str); 3] = [
+const REPLACEMENTS: [(&str, &str); 5] = [
     ("world.peers_per_km2", "world.size"),
-    ("network.classes", "network.uplink"),
+    (CLASSES, "network.uplink"),
     ("network.latency_matrix", "network.delay"),
+    ("network.latency_matrix.sites", "network.latency_matrix.file"),
+    ("network.latency_matrix.delays", "network.latency_matrix.file"),
 ];
+const CLASSES: &str = "network.classes";
+/// New weights do not add to the old ones.
+const WEIGHTS: &str = "network.latency_matrix.peer_sites";
+
+/// Those that hold in this table. Classes that are more than uplinks stay, and `network.uplink` is their default.
+pub(super) fn replacements_in(table: &Table) -> Vec<(&'static str, &'static str)> {
+    let is_an_uplink =
+        |class: &Value| class.as_table().is_some_and(|it| it.len() == 2 && it.contains_key("uplink"));
+    let holds = |(replacement, _): &(&str, &str)| {
+        keys::get(table, replacement).is_some_and(|value| {
+            *replacement != CLASSES || value.as_array().is_none_or(|classes| classes.iter().all(is_an_uplink))
+        })
+    };
+    REPLACEMENTS.into_iter().filter(holds).collect()
+}
 
 /// Dotted keys with their values at one point.
 pub(crate) type Assignments = Vec<(String, Value)>;
 
 /// Sets a key so that it takes effect, which means removing whatever would replace it.
 pub(super) fn assign(table: &mut Table, key: &str, value: Value) {
-    if let Some((replacement, _)) = REPLACEMENTS.iter().find(|(_, replaced)| *replaced == key) {
+    for (replacement, _) in replacements_in(table).into_iter().filter(|(_, replaced)| *replaced == key) {
         keys::remove(table, replacement);
     }
     keys::set(table, key, value);
@@ -48,6 +65,9 @@ pub(super) fn apply_override(file: &mut Table, argument: &str) -> Result<String,
                 file.remove("small_worlds");
             }
             let flat = keys::flatten(&Table::from_iter([(key.to_owned(), value)]));
+            if WEIGHTS.starts_with(key) && flat.iter().any(|it| it.0.starts_with(WEIGHTS)) {
+                keys::remove(file, WEIGHTS);
+            }
             for (key, value) in flat {
                 assign(file, &key, value);
             }

@@ -3,6 +3,8 @@
 use super::settings::Settings;
 use super::{Experiment, Scenario};
 use crate::keys;
+use crate::network::{ClassSettings, NatKind, NetworkSettings, Sites, sites_in_words};
+use crate::random::Seed;
 use crate::units::Span;
 use crate::words::significant;
 use crate::workload::{EventSettings, Model, MovementSettings, Placement};
@@ -10,6 +12,9 @@ use crate::workload::{EventSettings, Model, MovementSettings, Placement};
 /// The keys that an AoP's size follows.
 const BUDGET_KEYS: [&str; 6] =
     ["network.uplink", "network.classes", "events.rate", "events.bytes", "positions.rate", "positions.bytes"];
+
+/// Enough runs to name the first few of their sites.
+const MOST_SITES_NAMED: usize = 50;
 
 impl Experiment {
     /// Each once, however many points it concerns.
@@ -25,6 +30,8 @@ impl Experiment {
             .chain(self.unchosen_program())
             .chain(self.idle_keys())
             .chain(self.idle_shares())
+            .chain(self.idle_network_keys())
+            .chain(self.drawn_server_sites())
         {
             if !warnings.contains(&warning) {
                 warnings.push(warning);
@@ -87,18 +94,85 @@ impl Experiment {
             crashes.then_some("churn.crash_pct has no effect without churn.mean_session or a trace");
         inside.into_iter().chain(crashes).map(String::from)
     }
+
+    /// Network keys that are given, and play no part at any point.
+    fn idle_network_keys(&self) -> impl Iterator<Item = String> {
+        type Plays = fn(&Scenario, &NetworkSettings) -> bool;
+        fn any_class_lacks(network: &NetworkSettings, lacks: fn(&ClassSettings) -> bool) -> bool {
+            network.classes.as_ref().is_none_or(|classes| classes.iter().any(lacks))
+        }
+        let (overruled, for_schemes) = ("where every class has its own", "on a real server");
+        let keys: [(&str, Plays, &str); 8] = [
+            ("network.uplink", |_, it| any_class_lacks(it, |class| class.uplink.is_none()), overruled),
+            ("network.downlink", |_, it| any_class_lacks(it, |class| class.downlink.is_none()), overruled),
+            ("network.nat", |_, it| any_class_lacks(it, |class| class.nat.is_none()), overruled),
+            (
+                "network.loss_burst",
+                |_, it| it.loss_pct > 0.0,
+                "without network.loss_pct; a class has its own of both",
+            ),
+            (
+                "network.nat_timeout",
+                |_, it| it.all_classes().iter().any(|it| it.nat != NatKind::None),
+                "without NAT",
+            ),
+            ("network.nat", |it, _| it.target().is_none(), for_schemes),
+            ("server.uplink", |it, _| it.target().is_none(), for_schemes),
+            ("server.cost_per_kilobyte", |it, _| it.target().is_none(), for_schemes),
+        ];
+        let usual = self.defaults();
+        keys.into_iter().filter_map(move |(key, plays, when)| {
+            let is_given = self.axes.iter().any(|axis| axis.key == key)
+                || keys::get(&self.base, key).is_some_and(|given| Some(given) != keys::get(&usual, key));
+            let is_idle = is_given && !self.any_point(|it| plays(it, &it.settings.network));
+            is_idle.then(|| format!("{key} has no effect {when}"))
+        })
+    }
+
+    /// The server's place weighs on every delay through it.
+    fn drawn_server_sites(&self) -> Option<String> {
+        let mut runs: Vec<(u64, u32, &Sites)> = Vec::new();
+        for Scenario { settings, sites, .. } in self.points.iter().map(|point| &point.scenario) {
+            let Some(sites) = sites else { continue };
+            for repeat in 0..settings.repeats {
+                let is_known =
+                    |it: &(u64, u32, &Sites)| (it.0, it.1) == (settings.seed, repeat) && it.2.is_like(sites);
+                if runs.len() <= MOST_SITES_NAMED && !runs.iter().any(is_known) {
+                    runs.push((settings.seed, repeat, sites));
+                }
+            }
+        }
+        let drawn = runs
+            .iter()
+            .filter_map(|(seed, repeat, sites)| sites.drawn_for_server(Seed::of_run(*seed, *repeat)));
+        let drawn: Vec<String> = drawn.collect();
+        (!drawn.is_empty()).then(|| {
+            format!(
+                "the seed puts the server at {}; to choose, set network.latency_matrix.server_site",
+                sites_in_words(&drawn)
+            )
+        })
+    }
 }
 
 fn warnings_of(scenario: &Scenario) -> Vec<String> {
     let mut warnings = scenario.replay.as_ref().map(|replay| replay.warnings()).unwrap_or_default();
     let jitter = scenario.settings.network.jitter;
-    if let Some(shortest) = scenario.matrix.as_ref().map(|matrix| matrix.shortest()).filter(|it| *it < jitter)
+    if let Some(shortest) =
+        scenario.sites.as_ref().map(|sites| sites.matrix.shortest).filter(|it| *it < jitter)
     {
         warnings.push(format!(
             "network.jitter is {jitter}, and some sites are only {} ms apart; their jitter is cut to their delay",
             significant(shortest.as_millis_f64())
         ));
     }
+    let shared = scenario.sites.iter().flat_map(Sites::weighted_without_own_delay).take(1);
+    warnings.extend(shared.map(|(site, delay)| {
+        format!(
+            "the matrix's diagonal gives no delay between two peers at the site {site}, so they get the shortest in its row, {} ms",
+            significant(delay.as_millis_f64())
+        )
+    }));
     warnings.extend(short_phases(scenario));
     warnings.extend(uncounted_sessions(scenario));
     warnings.extend(overcrowding(scenario));
@@ -108,8 +182,8 @@ fn warnings_of(scenario: &Scenario) -> Vec<String> {
 /// Phases so short that the run itself causes misses.
 fn short_phases(scenario: &Scenario) -> impl Iterator<Item = String> {
     let Settings { warmup, drain, network, .. } = &scenario.settings;
-    let two_hops =
-        (scenario.matrix.as_ref().map_or(network.delay, |matrix| matrix.median()) + network.jitter) * 2;
+    let core = scenario.sites.as_ref().map_or(network.delay, |sites| sites.matrix.median);
+    let two_hops = (core + network.jitter + network.longest_access()) * 2;
     // Joining takes up to a quarter of the warm-up. Then all report, and the server answers.
     let settling = (scenario.constants().position_period.min(Span::from_secs(1)) + two_hops) * 4 / 3;
     let phases = [

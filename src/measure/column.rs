@@ -46,6 +46,8 @@ pub(crate) struct Column {
     pub better: Better,
     /// For a delay of deliveries. Saturation makes it a lower bound, and misses are not in it.
     pub delay_of: Option<Receivers>,
+    /// Of shown positions. Saturation makes it a lower bound too, and unseen peers are not in it.
+    pub is_age: bool,
     pub is_live_only: bool,
     /// It cannot be known of a real server.
     pub is_for_schemes_only: bool,
@@ -64,6 +66,7 @@ impl Column {
             statistic,
             better: Better::Lower,
             delay_of: None,
+            is_age: false,
             is_live_only: false,
             is_for_schemes_only: false,
             is_self_reported: false,
@@ -94,6 +97,11 @@ impl Column {
 
     pub const fn delay_of(mut self, receivers: Receivers) -> Self {
         self.delay_of = Some(receivers);
+        self
+    }
+
+    pub const fn age(mut self) -> Self {
+        self.is_age = true;
         self
     }
 

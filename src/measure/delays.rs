@@ -3,7 +3,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hdrhistogram::Histogram;
-use hdrhistogram::serialization::{self, Serializer, V2DeflateSerializer};
+use hdrhistogram::serialization::{self, Serializer, V2DeflateSerializer, V2Serializer};
+use serde::de::value::StrDeserializer;
 use serde::{Deserialize, Serialize, de, ser};
 
 use crate::units::Span;
@@ -22,14 +23,19 @@ pub(crate) struct Delays {
 
 impl Default for Delays {
     fn default() -> Self {
-        let mut histogram = Histogram::new_with_bounds(FINEST_NANOS, 2 * FINEST_NANOS, SIGNIFICANT_DIGITS)
-            .expect("the bounds are valid");
-        histogram.auto(true);
-        Self { histogram, sum_ns: 0.0 }
+        Self::with_digits(SIGNIFICANT_DIGITS)
     }
 }
 
 impl Delays {
+    /// Its percentiles are good to so many significant digits.
+    pub fn with_digits(digits: u8) -> Self {
+        let mut histogram =
+            Histogram::new_with_bounds(FINEST_NANOS, 2 * FINEST_NANOS, digits).expect("the bounds are valid");
+        histogram.auto(true);
+        Self { histogram, sum_ns: 0.0 }
+    }
+
     #[inline]
     pub fn record(&mut self, delay: Span) {
         self.histogram.record(delay.as_nanos()).expect("the histogram grows");
@@ -68,6 +74,24 @@ impl Delays {
 
     pub fn histogram(&self) -> &Histogram<u64> {
         &self.histogram
+    }
+}
+
+/// The same in a few hundred bytes, for where there are thousands.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct PackedDelays(String, f64);
+
+impl PackedDelays {
+    pub fn of(delays: &Delays) -> Self {
+        let mut bytes = Vec::new();
+        V2Serializer::new().serialize(&delays.histogram, &mut bytes).expect("it is written to memory");
+        Self(STANDARD.encode(bytes), delays.sum_ns)
+    }
+
+    /// A damaged one has no samples.
+    pub fn unpack(&self) -> Delays {
+        let histogram = from_base64(StrDeserializer::<de::value::Error>::new(&self.0));
+        histogram.map_or_else(|_| Delays::default(), |histogram| Delays { histogram, sum_ns: self.1 })
     }
 }
 

@@ -1,15 +1,14 @@
-//! What the server and the peers had to carry, and which of their queues could not.
+//! What the server and the network had to carry, and which queues could not.
 
 use serde::{Deserialize, Serialize};
 
-use super::column::{Better, Column, Reading, Statistic, Tally, Unit, both, count, percent, ratio};
+use super::column::{Better, Column, Reading, Tally, both, count, percent, ratio};
+use super::links::{kbps, stay_of};
 use crate::ids::NodeId;
 use crate::network::{Demand, Meter};
 use crate::units::Span;
 use crate::workload::{Window, Workload};
 
-/// A shorter stay says nothing about a peer's load.
-const SHORTEST_RATED_STAY: Span = Span::from_secs(2);
 /// A queue that has rested this recently has only met a burst at the window's end.
 const SHORTEST_OVERLOAD: Span = Span::from_secs(1);
 
@@ -19,7 +18,9 @@ const SHORTEST_OVERLOAD: Span = Span::from_secs(1);
 pub(crate) enum Resource {
     ServerProcessor,
     ServerQueue,
+    ServerUplink,
     Uplink,
+    Downlink,
     PeerProcessor,
 }
 
@@ -60,12 +61,40 @@ pub(crate) struct Load {
     pub server_busy: Span,
     /// The server process's real CPU time in the window. Live only.
     pub server_cpu: Option<Span>,
-    /// What the peers sent in the window, and for how long they were there, in sum.
-    pub uplink_bytes: u64,
-    pub peer_seconds: f64,
-    pub uplink_max_kbps: f64,
+    /// Older records do not have it.
+    #[serde(default)]
+    pub traffic: Option<Traffic>,
     /// All that were sent in the run.
     pub datagrams: u64,
+}
+
+/// All in the window.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Traffic {
+    pub server_bytes_out: u64,
+    pub server_bytes_in: u64,
+    /// The datagrams that full queues dropped.
+    pub dropped: u64,
+    /// The datagrams between peers, keep-alives aside, and those of them that NAT forced through the server.
+    pub between_peers: u64,
+    pub relayed: u64,
+    pub introductions: u64,
+}
+
+impl std::ops::Add for Traffic {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            server_bytes_out: self.server_bytes_out + other.server_bytes_out,
+            server_bytes_in: self.server_bytes_in + other.server_bytes_in,
+            dropped: self.dropped + other.dropped,
+            between_peers: self.between_peers + other.between_peers,
+            relayed: self.relayed + other.relayed,
+            introductions: self.introductions + other.introductions,
+        }
+    }
 }
 
 impl Load {
@@ -82,38 +111,47 @@ impl Load {
             server_datagrams: server.datagrams_offered,
             server_busy: server.busy.iter().fold(Span::ZERO, |sum, busy| sum + *busy).min(window.duration),
             datagrams: total(|meter| meter.datagrams_sent),
+            traffic: Some(Traffic {
+                server_bytes_out: server.bytes_out,
+                server_bytes_in: server.bytes_in,
+                dropped: total(|meter| meter.dropped),
+                between_peers: total(|meter| meter.to_peers),
+                relayed: total(|meter| meter.relayed),
+                introductions: total(|meter| meter.introductions),
+            }),
             ..Self::default()
         };
-        load.rate(Resource::ServerQueue, server.link, window.duration, window);
-        for demand in &server.computing {
-            load.rate(Resource::ServerProcessor, *demand, window.duration, window);
-        }
+        load.rate(Resource::ServerQueue, [&server.link], window.duration, window);
+        load.rate(Resource::ServerUplink, server.server_uplink.as_deref(), window.duration, window);
+        load.rate(Resource::ServerProcessor, &server.computing, window.duration, window);
         for (id, peer) in workload.peers() {
-            let meter = &meters[id.index()];
-            let stay = peer.session.departure.min(window.closes()) - peer.session.arrival.max(window.opens());
-            load.uplink_bytes += meter.bytes_passed;
-            load.peer_seconds += stay.as_secs_f64();
-            if stay >= SHORTEST_RATED_STAY.min(window.duration) {
-                let kbps = meter.bytes_passed as f64 * 8.0 / stay.as_millis_f64();
-                load.uplink_max_kbps = load.uplink_max_kbps.max(kbps);
-                let is_overdrawn = kbps * 1000.0 > peer.uplink.as_bits_per_second() as f64 * 1.01;
-                load.overdrawn_uplinks += u64::from(is_overdrawn);
-                load.rate(Resource::Uplink, meter.link, stay, window);
-                for demand in &meter.computing {
-                    load.rate(Resource::PeerProcessor, *demand, stay, window);
-                }
-            }
+            let (meter, (stay, true)) = (&meters[id.index()], stay_of(peer, window)) else { continue };
+            let is_overdrawn =
+                kbps(meter.bytes_out, stay) * 1000.0 > peer.uplink.as_bits_per_second() as f64 * 1.01;
+            load.overdrawn_uplinks += u64::from(is_overdrawn);
+            load.rate(Resource::Uplink, [&meter.link], stay, window);
+            load.rate(Resource::Downlink, meter.downlink.as_deref(), stay, window);
+            load.rate(Resource::PeerProcessor, &meter.computing, stay, window);
         }
         load
     }
 
-    /// Notes the queue if it was offered more than it can carry in its node's stay, whatever that work was.
-    fn rate(&mut self, resource: Resource, demand: Demand, stay: Span, window: Window) {
-        self.opening_backlog = self.opening_backlog.max(demand.opening_backlog);
-        let lasted = demand.busy_for() >= SHORTEST_OVERLOAD.min(window.closes().since_start() / 2);
-        if demand.offered > stay + demand.allowance && lasted {
-            let load = Some(demand.offered.as_secs_f64() / stay.as_secs_f64());
-            self.add(Overload { resource, queues: 1, load }, |known, new| known + new);
+    /// Notes each queue that was offered more than it can carry in its node's stay, whatever that work was.
+    fn rate<'d>(
+        &mut self,
+        resource: Resource,
+        queues: impl IntoIterator<Item = &'d Demand>,
+        stay: Span,
+        window: Window,
+    ) {
+        for demand in queues {
+            self.opening_backlog = self.opening_backlog.max(demand.opening_backlog);
+            let lasted = demand.busy_for() >= SHORTEST_OVERLOAD.min(window.closes().since_start() / 2);
+            // A short queue sheds its overload, and so may rest.
+            if demand.offered > stay + demand.allowance && (lasted || demand.has_overflowed) {
+                let load = Some(demand.offered.as_secs_f64() / stay.as_secs_f64());
+                self.add(Overload { resource, queues: 1, load }, |known, new| known + new);
+            }
         }
     }
 
@@ -128,6 +166,10 @@ impl Load {
         }
     }
 
+    fn megabits_a_second(&self, bytes: u64) -> Option<f64> {
+        ratio(bytes as f64 * 8e-6, self.window.as_secs_f64())
+    }
+
     fn share_of_window(&self, time: Span) -> Option<f64> {
         percent(time.as_nanos(), self.window.as_nanos())
     }
@@ -139,8 +181,11 @@ impl Tally for Load {
         (Column::share("server_cpu_pct", "Server CPU (% of one core)").live_only(), |it| it.share_of_window(it.server_cpu?)),
         (Column::share("server_busy_pct", "Modelled server load (%)").for_schemes_only(), |it| it.share_of_window(it.server_busy)),
         (Column::mean("server_datagrams_per_s", "Server datagrams per second").for_schemes_only(), |it| ratio(it.server_datagrams as f64, it.window.as_secs_f64())),
-        (Column::mean("uplink_mean_kbps", "Mean peer uplink (kbit/s)"), |it| ratio(it.uplink_bytes as f64 * 8e-3, it.peer_seconds)),
-        (Column::new("uplink_max_kbps", "Busiest peer uplink (kbit/s)", Unit::Amount, Statistic::Rank), |it| Some(it.uplink_max_kbps)),
+        (Column::mean("server_out_mbps", "Server egress (Mbit/s)"), |it| it.megabits_a_second(it.traffic?.server_bytes_out)),
+        (Column::mean("server_in_mbps", "Server ingress (Mbit/s)"), |it| it.megabits_a_second(it.traffic?.server_bytes_in)),
+        (Column::share("relayed_pct", "Relayed because of NAT (%)").for_schemes_only(), |it| percent(it.traffic?.relayed, it.traffic?.between_peers)),
+        (Column::count("introductions", "Introductions through NAT").for_schemes_only(), |it| count(it.traffic?.introductions)),
+        (Column::count("queue_drops", "Datagrams dropped by full queues").for_schemes_only(), |it| count(it.traffic?.dropped)),
         (Column::count("datagrams", "Datagrams").better(Better::Neither).for_schemes_only(), |it| count(it.datagrams)),
     ];
 
@@ -158,9 +203,7 @@ impl Tally for Load {
         self.server_datagrams += other.server_datagrams;
         self.server_busy += other.server_busy;
         self.server_cpu = both(self.server_cpu, other.server_cpu);
-        self.uplink_bytes += other.uplink_bytes;
-        self.peer_seconds += other.peer_seconds;
-        self.uplink_max_kbps = self.uplink_max_kbps.max(other.uplink_max_kbps);
+        self.traffic = both(self.traffic, other.traffic);
         self.datagrams += other.datagrams;
     }
 }

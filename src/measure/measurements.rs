@@ -2,13 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::awareness::Awareness;
 use super::checker::StateTally;
 use super::column::{Column, Tally, merge_optional};
+use super::delays::Delays;
 use super::deliveries::DeliveryTally;
+use super::groups::Group;
 use super::health::Health;
+use super::links::Links;
 use super::load::Load;
 use super::metrics::Metrics;
+use super::sight::{Ages, Awareness};
 use super::target::TargetTally;
 
 /// The columns and the plain keys that no instrument has.
@@ -33,11 +36,14 @@ pub(crate) struct Measurements {
     pub deliveries: DeliveryTally,
     #[serde(flatten)]
     pub load: Load,
-
+    #[serde(flatten)]
+    pub links: Links,
     /// Live only.
     pub health: Option<Health>,
-    /// For schemes whose nodes show a view.
+    /// For schemes whose nodes show peers, or a view.
     pub awareness: Option<Awareness>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ages: Option<Ages>,
     /// For runs with objects, by schemes that keep them.
     #[serde(default)]
     pub state: Option<StateTally>,
@@ -45,6 +51,12 @@ pub(crate) struct Measurements {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<TargetTally>,
     pub metrics: Metrics,
+    /// Where the seed picked the server's site. Repeats may each have their own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub drawn_server_sites: Vec<String>,
+    /// A run's own. They are pooled only when a table needs them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<Group>,
 }
 
 /// Each of an instrument's columns, with its value.
@@ -55,12 +67,28 @@ fn read<T: Tally>(tally: Option<&T>) -> Readings {
 }
 
 impl Measurements {
+    /// Those of one group's peers, as far as a group has them.
+    pub fn of_group(Group { delays, missed, sight, links, .. }: Group<Delays>) -> Self {
+        let (awareness, ages) = sight.unzip();
+        let mut measured = Self { awareness, ages, links, ..Self::default() };
+        measured.deliveries.expected = delays.count() + missed;
+        measured.deliveries.all.direct = delays;
+        measured
+    }
+
+    /// Whether any peer showed another that was in its AoI, of its own accord.
+    pub fn has_sightings(&self) -> bool {
+        self.ages.is_some() && self.awareness.as_ref().is_some_and(|awareness| awareness.known > 0)
+    }
+
     /// Every column that the harness measures, in the order of the tables.
     pub fn readings(&self) -> Readings {
         let mut readings = [
             read(Some(&self.deliveries)),
             read(Some(&self.load)),
+            read(Some(&self.links)),
             read(self.health.as_ref()),
+            read(self.ages.as_ref()),
             read(self.awareness.as_ref()),
             read(self.state.as_ref()),
             read(self.target.as_ref()),
@@ -76,6 +104,10 @@ impl Measurements {
     pub fn merge(&mut self, other: &Self) {
         self.deliveries.merge(&other.deliveries);
         self.load.merge(&other.load);
+        self.links.merge(&other.links);
+        self.drawn_server_sites.extend(other.drawn_server_sites.iter().cloned());
+        self.groups.clear();
+        merge_optional(&mut self.ages, &other.ages, Ages::merge);
         self.metrics.merge(&other.metrics);
         merge_optional(&mut self.health, &other.health, Health::merge);
         merge_optional(&mut self.awareness, &other.awareness, Awareness::merge);

@@ -1,12 +1,13 @@
 //! Measurement. A scheme never grades itself: the referee holds what nodes report against the true world.
 
-mod awareness;
 mod checker;
 mod column;
 mod delays;
 mod deliveries;
+mod groups;
 mod health;
 mod intervals;
+mod links;
 mod load;
 mod machine;
 mod measurements;
@@ -14,8 +15,8 @@ mod metrics;
 mod misses;
 mod oracle;
 mod referee;
-
 mod scene;
+mod sight;
 mod statistics;
 mod status;
 mod target;
@@ -26,6 +27,7 @@ pub(crate) use delays::Delays;
 pub(crate) use deliveries::DeliveryTally;
 #[cfg(test)]
 pub(crate) use deliveries::{Deliveries, Lateness};
+pub(crate) use groups::{Group, Grouping};
 pub(crate) use health::{Health, HostLoad};
 pub(crate) use intervals::Second;
 pub(crate) use load::{Load, Overload, Resource};

@@ -2,20 +2,22 @@
 
 use std::cell::LazyCell;
 
-use super::awareness::ViewSampler;
 use super::checker::Checker;
 use super::deliveries::{Deliveries, DeliveryTally};
+use super::groups::GroupRecorder;
 use super::intervals::Intervals;
+use super::links::Links;
 use super::load::Load;
 use super::measurements::objection_to_metric;
 use super::metrics::MetricRecorder;
 use super::misses::MissCauses;
 use super::oracle::{HORIZON, Oracle, Verdict};
 use super::scene::SceneBuilder;
+use super::sight::{Ages, Awareness, Sample, Screens, ViewSampler};
 use super::target::{TargetPath, TargetWatch};
 use super::{Measurements, Scene, Second};
 use crate::ids::{EventId, NodeId};
-use crate::network::Meter;
+use crate::network::{Meter, Network};
 use crate::protocol::{Action, Delivery, Metric, Observation, TargetNews};
 use crate::units::{Span, Time};
 use crate::workload::{ScheduledAction, SpatialIndex, Workload};
@@ -41,6 +43,9 @@ pub(crate) struct Referee<'w> {
     checker: Option<Checker>,
     miss_causes: MissCauses,
     views: ViewSampler<'w>,
+    /// Once a peer has shown another. With what its samples have found.
+    screens: Option<Box<(Screens<'w>, Awareness, Ages)>>,
+    groups: Option<Box<GroupRecorder>>,
     intervals: Intervals,
     metrics: MetricRecorder<'w>,
     scene: Option<SceneBuilder<'w>>,
@@ -49,11 +54,11 @@ pub(crate) struct Referee<'w> {
     quiet: Span,
     last_counted_copy: Time,
     next_tidying: Time,
+    pub drawn_server_site: Option<String>,
 }
 
 impl<'w> Referee<'w> {
-    /// `longest_delay` is the network's, for one hop.
-    pub fn new(workload: &'w Workload, metrics: Vec<Metric>, longest_delay: Span, with_scene: bool) -> Self {
+    pub fn new(workload: &'w Workload, network: &Network, metrics: Vec<Metric>, with_scene: bool) -> Self {
         Self {
             workload,
             peer_index: SpatialIndex::new(workload),
@@ -61,14 +66,17 @@ impl<'w> Referee<'w> {
             checker: workload.has_objects().then(|| Checker::new(workload)),
             miss_causes: MissCauses::default(),
             views: ViewSampler::new(workload),
+            screens: None,
+            groups: GroupRecorder::of(network),
             metrics: MetricRecorder::new(workload, metrics, objection_to_metric),
             intervals: Intervals::new(workload.window.opens()),
             scene: with_scene.then(|| SceneBuilder::new(workload)),
             target: None,
             deliveries: DeliveryTally::default(),
-            quiet: LEAST_QUIET.max(longest_delay * 3),
+            quiet: LEAST_QUIET.max(network.longest_delay() * 3),
             last_counted_copy: Time::START,
             next_tidying: Time::START + HORIZON,
+            drawn_server_site: None,
         }
     }
 
@@ -137,6 +145,14 @@ impl<'w> Referee<'w> {
                 }
             }
             Observation::UnderWay { event, to } => self.on_under_way(event, to),
+            Observation::Shown(_) | Observation::Hidden(_) if node == NodeId::SERVER => {}
+            Observation::Shown(sighting) => {
+                self.screens_at(now).show(now, node, sighting);
+                if let Some(target) = &mut self.target {
+                    target.on_shown(now);
+                }
+            }
+            Observation::Hidden(peer) => self.screens_at(now).hide(node, peer),
             Observation::View(view) => {
                 for (name, value) in view.iter().flat_map(|view| &view.metrics) {
                     self.metrics.record(now, node, name, *value);
@@ -151,6 +167,38 @@ impl<'w> Referee<'w> {
             }
             Observation::Target(news) => self.on_target_news(now, node, news),
         }
+    }
+
+    /// With all samples taken that are due before `now`. Past the last, it also counts those who never appeared.
+    #[inline]
+    fn screens_at(&mut self, now: Time) -> &mut Screens<'w> {
+        let fresh = || Box::new((Screens::new(self.workload), Awareness::default(), Ages::default()));
+        let (screens, awareness, ages) = &mut **self.screens.get_or_insert_with(fresh);
+        let take = |time: Time, viewer: NodeId, sample: &Sample| {
+            sample.add_to(awareness, ages);
+            if let Some(groups) = &mut self.groups {
+                groups.on_sample(viewer, sample);
+            }
+            if let Some(target) = &mut self.target {
+                target.on_sample(time, sample);
+            }
+        };
+        if now == Time::NEVER {
+            screens.close(take)
+        } else {
+            screens.sample_until(now, take)
+        }
+        screens
+    }
+
+    /// What peers show counts before the views that they give. Where they are to show, to show nothing counts too.
+    fn finish_sight(&mut self) -> (Option<Awareness>, Option<Ages>) {
+        let views = self.views.tally.take();
+        if self.screens.is_none() && (views.is_some() || !self.workload.constants.share_positions) {
+            return (views, None);
+        }
+        self.screens_at(Time::NEVER);
+        self.screens.take().map(|screens| (screens.1, screens.2)).unzip()
     }
 
     #[inline(never)]
@@ -176,7 +224,9 @@ impl<'w> Referee<'w> {
             Verdict::First { scheduled } => {
                 self.deliveries.negative_delays += u64::from(now < scheduled);
                 self.intervals.record(now, receiver, delivery, now - scheduled);
-
+                if let Some(groups) = &mut self.groups {
+                    groups.on_delivered(receiver, now - scheduled);
+                }
                 if let Some(scene) = &mut self.scene {
                     scene.on_delivered(receiver, delivery);
                 }
@@ -214,17 +264,24 @@ impl<'w> Referee<'w> {
                 self.miss_causes.on_under_way(pair.0, pair.1);
             }
             self.miss_causes.on_missed(pair);
+            if let Some(groups) = &mut self.groups {
+                groups.on_missed(pair.1);
+            }
         }
         self.miss_causes.forget(|event| self.workload.scheduled_time(event) < time);
     }
 
     /// `meters` holds each node's, by index. An error is a node, and the rule that it broke.
     pub fn finish(mut self, meters: &[Meter]) -> Result<RunOutput, (NodeId, String)> {
-        if let Some(refusal) = self.metrics.refusal {
+        if let Some(refusal) = self.metrics.refusal.take() {
             return Err(refusal);
         }
         let window = self.workload.window;
         self.give_up_before(Time::NEVER);
+        let ((awareness, ages), mut links) = (self.finish_sight(), Links::default());
+        for (id, peer) in self.workload.peers() {
+            links.add(peer, &meters[id.index()], window);
+        }
         self.intervals.close_until(window.closes());
         let Intervals { all, measuring_node, mut seconds, log, lateness, .. } = self.intervals;
         let server = &meters[NodeId::SERVER.index()];
@@ -247,7 +304,11 @@ impl<'w> Referee<'w> {
             load: Load::of(self.workload, meters),
             metrics: self.metrics.finish(),
             health: None,
-            awareness: self.views.tally,
+            links,
+            awareness,
+            ages,
+            drawn_server_sites: self.drawn_server_site.into_iter().collect(),
+            groups: self.groups.map(|groups| groups.finish(self.workload, meters)).unwrap_or_default(),
             state: self.checker.and_then(Checker::finish),
         };
         Ok(RunOutput { measurements, seconds, log, scene: self.scene.map(SceneBuilder::finish) })

@@ -19,6 +19,7 @@ pub(crate) enum Status {
     HarnessLimited,
     SaturatedServer,
     SaturatedUplink,
+    SaturatedDownlink,
     SaturatedPeer,
     NoData,
     Ok,
@@ -26,7 +27,10 @@ pub(crate) enum Status {
 
 impl Status {
     pub fn is_saturated(self) -> bool {
-        matches!(self, Self::SaturatedServer | Self::SaturatedUplink | Self::SaturatedPeer)
+        matches!(
+            self,
+            Self::SaturatedServer | Self::SaturatedUplink | Self::SaturatedDownlink | Self::SaturatedPeer
+        )
     }
 }
 
@@ -37,6 +41,7 @@ impl fmt::Display for Status {
             Self::HarnessLimited => "harness-limited",
             Self::SaturatedServer => "saturated-server",
             Self::SaturatedUplink => "saturated-uplink",
+            Self::SaturatedDownlink => "saturated-downlink",
             Self::SaturatedPeer => "saturated-peer",
             Self::NoData => "no-data",
             Self::Ok => "ok",
@@ -57,12 +62,14 @@ impl Measurements {
             Some(Resource::ServerProcessor) => Status::SaturatedServer,
             _ if matches!(symptoms[..], [Symptom::Crash { .. }]) => Status::SaturatedServer,
             _ if self.is_harness_limited() || self.are_bots_behind() => Status::HarnessLimited,
+            // Brokers cut off a client that reads too slowly.
+            Some(Resource::Downlink) => Status::SaturatedDownlink,
             _ if !symptoms.iter().all(Symptom::may_be_the_uplinks) => Status::SaturatedServer,
-            Some(Resource::ServerQueue) => Status::SaturatedServer,
+            Some(Resource::ServerQueue | Resource::ServerUplink) => Status::SaturatedServer,
             Some(Resource::Uplink) => Status::SaturatedUplink,
             Some(Resource::PeerProcessor) => Status::SaturatedPeer,
             None if !symptoms.is_empty() => Status::SaturatedServer,
-            None if self.deliveries.reported().count() == 0 => Status::NoData,
+            None if self.deliveries.reported().count() == 0 && !self.has_sightings() => Status::NoData,
             None => Status::Ok,
         }
     }
@@ -96,7 +103,8 @@ impl Measurements {
     fn is_harness_limited(&self) -> bool {
         let Some((health, lateness)) = self.health.as_ref().zip(self.mean_lateness()) else { return false };
         // Where nothing arrived, only a harness that is far behind can be the reason.
-        let delay = self.deliveries.mean().unwrap_or(self.load.window);
+        let age = || self.ages.as_ref()?.all.mean();
+        let delay = self.deliveries.mean().or_else(age).unwrap_or(self.load.window);
         is_moved(delay, lateness) || health.kernel_drops.unwrap_or(0) * 1000 > self.load.datagrams
     }
 }

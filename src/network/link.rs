@@ -1,122 +1,120 @@
-//! A node's way into the network: its queue, then loss, delay and jitter.
+//! A node's way into the network and out of it: its queues, and each leg's loss, delay and jitter.
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
+use super::meter::{Demand, Meter};
 use super::queue::Queue;
-use super::{Matrix, Meter, NetworkSettings, ServerSettings};
+use super::settings::Leg;
+use super::topology::{LinkSpec, Topology};
 use crate::ids::NodeId;
-use crate::protocol::Setup;
-use crate::random::{Purpose, Rng, Seed};
+use crate::random::{Purpose, Rng};
 use crate::units::{Span, Time};
 use crate::workload::Window;
 
-/// One run's network, from which each node's link is cut.
-pub(crate) struct Network {
-    settings: NetworkSettings,
-    server_cost: Span,
-    /// A row for each site. Node `n` is at site `n % rows.len()`.
-    rows: Vec<Arc<[Span]>>,
-}
-
-impl Network {
-    pub fn new(settings: &NetworkSettings, server: &ServerSettings) -> Self {
-        Self {
-            settings: settings.clone(),
-            server_cost: server.cost_per_datagram,
-            rows: vec![Arc::from([settings.delay])],
-        }
-    }
-
-    /// Gives each of at most so many nodes a site of its own, as far as they go round.
-    pub fn with_matrix(mut self, matrix: &Matrix, nodes: usize, seed: Seed) -> Self {
-        self.rows = matrix.draw(nodes, &mut seed.stream(Purpose::Sites, 0));
-        self
-    }
-
-    /// Leaves delay and jitter to a real network. Queues and loss are still modelled.
-    pub fn without_delay(mut self) -> Self {
-        self.settings.jitter = Span::ZERO;
-        self.rows = vec![Arc::from([Span::ZERO])];
-        self
-    }
-
-    pub fn longest_delay(&self) -> Span {
-        self.rows.iter().flat_map(|row| row.iter().copied()).max().unwrap_or_default() + self.settings.jitter
-    }
-
-    pub fn link(&self, node: &Setup) -> LinkSpec {
-        let queue = match node.id {
-            NodeId::SERVER => Queue::fifo(self.server_cost),
-            _ => Queue::token_bucket(node.uplink, self.settings.burst_bytes),
-        };
-        let delays = self.rows[node.id.index() % self.rows.len()].clone();
-        LinkSpec { queue, delays, jitter: self.settings.jitter, loss_pct: self.settings.loss_pct }
-    }
-}
-
-/// All that one node needs to know of the network.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct LinkSpec {
+/// A queue that most runs do not have.
+struct Bottleneck {
     queue: Queue,
-    /// One way, to each site.
-    delays: Arc<[Span]>,
-    jitter: Span,
-    loss_pct: f64,
+    demand: Demand,
 }
 
-impl LinkSpec {
-    /// Nothing that this node sends arrives sooner than this.
-    pub fn shortest_delay(&self) -> Span {
-        self.delays.iter().copied().min().unwrap_or_default() - self.jitter
+impl Bottleneck {
+    fn of(queue: Option<Queue>) -> Option<Box<Self>> {
+        queue.map(|queue| Box::new(Self { queue, demand: Demand::default() }))
     }
 
-    pub fn longest_delay(&self) -> Span {
-        self.delays.iter().copied().max().unwrap_or_default() + self.jitter
+    fn offer(&mut self, window: Window, now: Time, bytes: usize) -> Option<Time> {
+        let work = self.queue.cost(bytes);
+        self.demand.offer(window, now, &mut self.queue, work)
     }
 }
 
+/// What a peer needs to receive comes first, in one cache line.
+#[repr(C)]
 pub(crate) struct Link {
-    spec: LinkSpec,
+    downlink: Option<Box<Bottleneck>>,
+    bytes_in: u64,
     window: Window,
-    at_server: bool,
+    node: NodeId,
+    topology: Arc<Topology>,
+    queue: Queue,
+    server_uplink: Option<Box<Bottleneck>>,
+    delays: Arc<[Span]>,
     rng: Rng,
     pub meter: Meter,
 }
 
 impl Link {
-    pub fn new(spec: LinkSpec, window: Window, node: NodeId, seed: Seed) -> Self {
-        let rng = seed.stream(Purpose::Link, node.index());
-        Self { spec, window, at_server: node == NodeId::SERVER, rng, meter: Meter::default() }
+    pub fn new(spec: LinkSpec, topology: &Arc<Topology>, window: Window, node: NodeId) -> Self {
+        Self {
+            downlink: Bottleneck::of(spec.downlink),
+            bytes_in: 0,
+            window,
+            node,
+            topology: topology.clone(),
+            queue: spec.queue,
+            server_uplink: Bottleneck::of(spec.server_uplink),
+            delays: spec.delays,
+            rng: topology.seed.stream(Purpose::Link, node.index()),
+            meter: Meter::default(),
+        }
     }
 
+    pub fn window(&self) -> Window {
+        self.window
+    }
+
+    /// How long a datagram that is sent now would wait.
     pub fn backlog(&self, now: Time) -> Span {
-        self.spec.queue.backlog(now)
+        let behind = self.server_uplink.as_ref().map_or(Span::ZERO, |uplink| uplink.queue.backlog(now));
+        self.queue.backlog(now).max(behind)
     }
 
-    /// Queues a datagram to be sent. Returns when it leaves, or `None` if the queue is full.
+    /// The same for one that arrives now.
+    pub fn downlink_backlog(&self, now: Time) -> Span {
+        self.downlink.as_ref().map_or(Span::ZERO, |downlink| downlink.queue.backlog(now))
+    }
+
+    /// Queues a datagram to be sent. Returns when it leaves, or `None` if a queue is full.
     #[inline]
     pub fn enqueue_outgoing(&mut self, now: Time, bytes: usize) -> Option<Time> {
         self.meter.datagrams_sent += 1;
         self.meter.bytes_sent += bytes as u64;
-        self.enqueue(now, bytes)
+        let mut leaves = self.enqueue(now, bytes);
+        if let Some(uplink) = &mut self.server_uplink {
+            leaves = leaves.and_then(|served| uplink.offer(self.window, served, bytes));
+        }
+        self.meter.note(self.window, now, leaves);
+        if leaves.is_some_and(|leaves| self.window.contains(leaves)) {
+            self.meter.bytes_out += bytes as u64;
+        }
+        leaves
     }
 
-    /// Queues a datagram that has arrived at the server, which may handle it at once, since what it sends in
-    /// answer queues behind it.
+    /// Takes in a datagram that has arrived. Returns when its node may have it, or `None` if a queue is full. The
+    /// server may at once, since what it sends in answer queues behind it.
     #[inline]
-    pub fn enqueue_incoming(&mut self, now: Time) -> Option<Time> {
-        self.enqueue(now, 0)
+    pub fn enqueue_incoming(&mut self, now: Time, bytes: usize) -> Option<Time> {
+        let mut through = now;
+        if self.node == NodeId::SERVER {
+            let served = self.enqueue(now, bytes);
+            self.meter.note(self.window, now, served);
+            served?;
+        } else if let Some(downlink) = &mut self.downlink {
+            let passed = downlink.offer(self.window, now, bytes);
+            self.meter.note(self.window, now, passed);
+            through = passed?;
+        }
+        if self.window.contains(through) {
+            self.bytes_in += bytes as u64;
+        }
+        Some(through)
     }
 
     #[inline]
     fn enqueue(&mut self, now: Time, bytes: usize) -> Option<Time> {
-        let work = self.spec.queue.cost(bytes);
-        self.meter.link.note(self.window, now, &self.spec.queue, work);
-        let through = self.spec.queue.admit(now, work);
-        self.meter.note(self.window, now, through, bytes);
-        if let Some(done) = through.filter(|_| self.at_server) {
+        let work = self.queue.cost(bytes);
+        let through = self.meter.link.offer(self.window, now, &mut self.queue, work);
+        if let Some(done) = through.filter(|_| self.node == NodeId::SERVER) {
             self.meter.note_service(self.window, done, work);
         }
         through
@@ -124,47 +122,69 @@ impl Link {
 
     /// Gives the server's FIFO work that is no datagram.
     pub fn charge(&mut self, now: Time, work: Span) {
-        self.meter.link.note(self.window, now, &self.spec.queue, work);
-        self.meter.note_service(self.window, self.spec.queue.add(now, work), work);
+        self.meter.link.note(self.window, now, &self.queue, work);
+        self.meter.note_service(self.window, self.queue.add(now, work), work);
     }
 
-    pub fn window(&self) -> Window {
-        self.window
-    }
-
-    /// How long a datagram that has left takes to reach `to`, or `None` if it is lost.
+    /// When a datagram that leaves then reaches `to`, or `None` if it is lost.
     #[inline]
-    pub fn flight(&mut self, to: NodeId) -> Option<Span> {
-        let LinkSpec { ref delays, jitter, loss_pct, .. } = self.spec;
-        if loss_pct > 0.0 && self.rng.chance_pct(loss_pct) {
+    pub fn fly(&mut self, leaves: Time, to: NodeId) -> Option<Time> {
+        let core = Leg { delay: self.delays[self.topology.site_of(to)], ..self.topology.core };
+        let path = [self.node.min(to), self.node.max(to)];
+        if !self.topology.has_access_links {
+            return self.cross(core, path, leaves);
+        }
+        let entered = self.cross(self.topology.access(self.node), [self.node; 2], leaves)?;
+        let crossed = self.cross(core, path, entered)?;
+        self.cross(self.topology.access(to), [to; 2], crossed)
+    }
+
+    /// `ends` name the leg, whose spells of loss are the same in both directions.
+    #[inline]
+    fn cross(&mut self, Leg { delay, jitter, loss }: Leg, ends: [NodeId; 2], time: Time) -> Option<Time> {
+        let name = (ends[0].index() as u64) << 32 | ends[1].index() as u64;
+        if loss.strikes(time, || self.topology.seed.child(Purpose::Outage, name), &mut self.rng) {
             return None;
         }
-        let delay = if delays.len() == 1 { delays[0] } else { delays[to.index() % delays.len()] };
         // Close sites get less jitter, so that the mean stays the matrix's.
         let jitter = jitter.min(delay);
-        Some(if jitter == Span::ZERO { delay } else { delay + self.rng.span_below(jitter * 2) - jitter })
+        Some(
+            time + if jitter == Span::ZERO {
+                delay
+            } else {
+                delay + self.rng.span_below(jitter * 2) - jitter
+            },
+        )
+    }
+
+    pub fn into_meter(self) -> Meter {
+        let demand = |bottleneck: Option<Box<Bottleneck>>| bottleneck.map(|it| Box::new(it.demand));
+        let (downlink, server_uplink) = (demand(self.downlink), demand(self.server_uplink));
+        Meter { bytes_in: self.bytes_in, downlink, server_uplink, ..self.meter }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::run_setup::RunSetup;
+    use crate::testing::scenario;
 
-    fn flights(jitter: Span, loss_pct: f64) -> Vec<Option<Span>> {
-        let spec = LinkSpec {
-            queue: Queue::fifo(Span::ZERO),
-            delays: Arc::from([Span::from_millis(20)]),
-            jitter,
-            loss_pct,
-        };
-        let window = Window { warmup: Span::ZERO, duration: Span::from_secs(1), drain: Span::ZERO };
-        let mut link = Link::new(spec, window, NodeId::MEASURING, Seed::of_run(1, 0));
-        (0..200_000).map(|_| link.flight(NodeId::SERVER)).collect()
+    /// From one node to another, a millisecond apart.
+    fn flights(network: &str, [from, to]: [NodeId; 2]) -> Vec<Option<Span>> {
+        let scenario = scenario(&format!("peers = 2\n[network]\n{network}"));
+        let RunSetup { network, workload, .. } = RunSetup::new(&scenario, 0);
+        let mut link = Link::new(network.link(from), &network.topology, workload.window, from);
+        let times = (0..200_000).map(|ms| Time::START + Span::from_millis(ms));
+        times.map(|time| Some(link.fly(time, to)? - time)).collect()
     }
+
+    const UP: [NodeId; 2] = [NodeId::MEASURING, NodeId::SERVER];
+    const DOWN: [NodeId; 2] = [NodeId::SERVER, NodeId::MEASURING];
 
     #[test]
     fn losses_come_at_their_rate_and_independently() {
-        let flights = flights(Span::ZERO, 5.0);
+        let flights = flights("loss_pct = 5", UP);
         let lost = flights.iter().filter(|flight| flight.is_none()).count();
         let lost_twice = flights.windows(2).filter(|pair| pair == &[None, None]).count();
         assert!(lost.abs_diff(10_000) < 400, "{lost} lost; the standard deviation is 97");
@@ -177,9 +197,17 @@ mod tests {
     #[test]
     fn jitter_is_uniform_about_the_delay() {
         let mut per_millisecond = [0usize; 10];
-        for flight in flights(Span::from_millis(5), 0.0) {
+        for flight in flights("jitter = '5ms'", UP) {
             per_millisecond[flight.unwrap().as_nanos() as usize / 1_000_000 - 15] += 1;
         }
         assert!(per_millisecond.iter().all(|count| count.abs_diff(20_000) < 550), "{per_millisecond:?}");
+    }
+
+    #[test]
+    fn an_access_link_delays_both_directions_and_loses_both_in_the_same_spells() {
+        let wifi = "classes = [{ share_pct = 100, delay = '15ms', loss_pct = 20, loss_burst = '200ms' }]";
+        let (up, down) = (flights(wifi, UP), flights(wifi, DOWN));
+        assert!(up.contains(&None) && up.iter().flatten().all(|flight| *flight == Span::from_millis(35)));
+        assert_eq!(up[20..], down[..down.len() - 20], "what comes down meets the link 20 ms after it left");
     }
 }

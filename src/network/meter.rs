@@ -13,14 +13,24 @@ pub(crate) struct Meter {
     /// Over the whole run.
     pub datagrams_sent: u64,
     pub bytes_sent: u64,
-    /// The datagrams that came to the queue in the window: for the server, those received as well as those sent.
+    /// The datagrams that came to a queue in the window: for the server, those received as well as those sent.
     pub datagrams_offered: u64,
-    /// Those of them that waited longer than [`LONG_WAIT`].
+    /// Those of them that waited longer than [`LONG_WAIT`], and those that a full queue dropped.
     pub long_waits: u64,
-    /// The bytes that got through in the window.
-    pub bytes_passed: u64,
+    pub dropped: u64,
+    /// The bytes that got out in the window, and those that got in.
+    pub bytes_out: u64,
+    pub bytes_in: u64,
+    /// The datagrams for other peers in the window, those of them that NAT forced through the server, and the
+    /// introductions that it asked for.
+    pub to_peers: u64,
+    pub relayed: u64,
+    pub introductions: u64,
     /// On a peer's uplink, or on the server's FIFO.
     pub link: Demand,
+    /// Where they are limited.
+    pub downlink: Option<Box<Demand>>,
+    pub server_uplink: Option<Box<Demand>>,
     /// On its processor: the time that a peer was charged, and the time that a live node really took.
     pub computing: Vec<Demand>,
     /// The server's modelled service time in each second of the window.
@@ -33,13 +43,13 @@ pub(crate) struct Meter {
 impl Meter {
     /// Notes a datagram that came to the queue `now`, and is `through` then, unless it was dropped.
     #[inline]
-    pub(super) fn note(&mut self, window: Window, now: Time, through: Option<Time>, bytes: usize) {
+    pub(super) fn note(&mut self, window: Window, now: Time, through: Option<Time>) {
         if window.contains(now) {
             self.datagrams_offered += 1;
-            self.long_waits += u64::from(through.is_none_or(|through| through - now > LONG_WAIT));
-        }
-        if through.is_some_and(|through| window.contains(through)) {
-            self.bytes_passed += bytes as u64;
+            match through {
+                Some(through) => self.long_waits += u64::from(through - now > LONG_WAIT),
+                None => self.dropped += 1,
+            }
         }
     }
 
@@ -64,6 +74,8 @@ pub(crate) struct Demand {
     pub allowance: Span,
     /// How long work that came then had to wait.
     pub opening_backlog: Span,
+    /// Whether it dropped anything in the window.
+    pub has_overflowed: bool,
     /// Whether anything has come in the window.
     is_open: bool,
     /// The last spell without rest that began before the window closed, to the end of the work that it had by then.
@@ -72,6 +84,17 @@ pub(crate) struct Demand {
 }
 
 impl Demand {
+    /// Offers `queue` a datagram. Returns when it is through, or `None` if the queue is full.
+    #[inline]
+    pub(super) fn offer(&mut self, window: Window, now: Time, queue: &mut Queue, work: Span) -> Option<Time> {
+        self.note(window, now, queue, work);
+        let through = queue.admit(now, work);
+        if through.is_none() {
+            self.has_overflowed |= window.contains(now);
+        }
+        through
+    }
+
     /// Notes work that `queue` is about to be given.
     #[inline]
     pub(super) fn note(&mut self, window: Window, now: Time, queue: &Queue, work: Span) {

@@ -15,7 +15,8 @@ pub(crate) struct Processor {
 
 impl Processor {
     pub fn new(window: Window) -> Self {
-        Self { queue: Queue::fifo(Span::ZERO), window, demand: Demand::default(), reached: Time::START }
+        let queue = Queue::fifo(Span::ZERO, Span::ZERO, Span::ZERO);
+        Self { queue, window, demand: Demand::default(), reached: Time::START }
     }
 
     pub fn reached(&self) -> Time {

@@ -5,14 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::units::{Bandwidth, Span, Time};
 
-/// A queue drops nothing until it holds this much work.
-const LONGEST_BACKLOG: Span = Span::from_secs(60);
-
 /// What a datagram costs.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum Cost {
     PerByte(Bandwidth),
-    PerDatagram(Span),
+    Service { per_datagram: Span, per_kilobyte: Span },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -21,28 +18,28 @@ pub(super) struct Queue {
     /// How much work passes without waiting: a full bucket's tokens, as time.
     credit: Span,
     paid_until: Time,
+    /// It drops what would wait this long.
+    limit: Span,
 }
 
 impl Queue {
-    /// A peer's uplink. The bucket starts full.
-    pub fn token_bucket(rate: Bandwidth, burst_bytes: u32) -> Self {
-        Self {
-            cost: Cost::PerByte(rate),
-            credit: rate.time_to_send(burst_bytes as usize),
-            paid_until: Time::START,
-        }
+    /// An uplink or a downlink. The bucket starts full.
+    pub fn token_bucket(rate: Bandwidth, burst_bytes: u32, limit: Span) -> Self {
+        let credit = rate.time_to_send(burst_bytes as usize);
+        Self { cost: Cost::PerByte(rate), credit, paid_until: Time::START, limit }
     }
 
-    /// The server, which serves one datagram at a time.
-    pub fn fifo(service: Span) -> Self {
-        Self { cost: Cost::PerDatagram(service), credit: Span::ZERO, paid_until: Time::START }
+    /// A processor, which serves one datagram at a time.
+    pub fn fifo(per_datagram: Span, per_kilobyte: Span, limit: Span) -> Self {
+        let cost = Cost::Service { per_datagram, per_kilobyte };
+        Self { cost, credit: Span::ZERO, paid_until: Time::START, limit }
     }
 
     #[inline]
     pub fn cost(&self, bytes: usize) -> Span {
         match self.cost {
             Cost::PerByte(rate) => rate.time_to_send(bytes),
-            Cost::PerDatagram(service) => service,
+            Cost::Service { per_datagram, per_kilobyte } => per_datagram + per_kilobyte * bytes as u64 / 1000,
         }
     }
 
@@ -65,7 +62,7 @@ impl Queue {
     /// When work that comes now is through, or `None` if the queue is full.
     #[inline]
     pub fn admit(&mut self, now: Time, work: Span) -> Option<Time> {
-        (self.backlog(now) < LONGEST_BACKLOG).then(|| self.add(now, work))
+        (self.backlog(now) < self.limit).then(|| self.add(now, work))
     }
 
     /// The same, however full it is.
@@ -81,8 +78,10 @@ mod tests {
     use super::*;
     use crate::random::Seed;
 
+    const MINUTE: Span = Span::from_secs(60);
+
     fn bucket() -> Queue {
-        Queue::token_bucket(Bandwidth::from_bits_per_second(32_000), 1500)
+        Queue::token_bucket(Bandwidth::from_bits_per_second(32_000), 1500, MINUTE)
     }
 
     #[test]
@@ -105,13 +104,13 @@ mod tests {
 
     #[test]
     fn an_unlimited_uplink_never_waits() {
-        let mut uplink = Queue::token_bucket(Bandwidth::UNLIMITED, 0);
+        let mut uplink = Queue::token_bucket(Bandwidth::UNLIMITED, 0, MINUTE);
         assert!((0..100_000).all(|_| uplink.admit(Time::START, uplink.cost(1200)) == Some(Time::START)));
     }
 
     #[test]
-    fn a_queue_drops_only_past_a_minute_of_backlog() {
-        let mut fifo = Queue::fifo(Span::from_secs(1));
+    fn a_queue_drops_only_past_its_limit() {
+        let mut fifo = Queue::fifo(Span::from_millis(938), Span::from_secs(1), MINUTE);
         assert_eq!((0..100).filter_map(|_| fifo.admit(Time::START, fifo.cost(62))).count(), 60);
     }
 
@@ -119,7 +118,8 @@ mod tests {
     fn the_fifo_has_the_mean_wait_of_m_d_1() {
         for load in [0.3, 0.6, 0.85] {
             let service = Span::from_nanos(190_000);
-            let (mut fifo, mut rng, mut now) = (Queue::fifo(service), Seed::of_run(7, 0).rng(), Time::START);
+            let (mut fifo, mut rng, mut now) =
+                (Queue::fifo(service, Span::ZERO, MINUTE), Seed::of_run(7, 0).rng(), Time::START);
             let (mut waited, arrivals) = (Span::ZERO, 1_000_000);
             for _ in 0..arrivals {
                 now += rng.exponential(Span::from_secs_f64(service.as_secs_f64() / load));

@@ -9,7 +9,7 @@ use toml::Table;
 use crate::geometry::Point;
 use crate::ids::{EventId, NodeId};
 use crate::keys;
-use crate::protocol::{Action, Constants, Setup, Update};
+use crate::protocol::{Action, Constants, Setup, Sighting, Update};
 use crate::random::Rng;
 use crate::units::{Bandwidth, Span, Time};
 
@@ -47,6 +47,7 @@ impl<'a> Request<'a> {
             position_bytes: constants.position_bytes,
             event_period: constants.event_period.as_nanos() / 1000,
             position_period: constants.position_period.as_nanos() / 1000,
+            share_positions: constants.share_positions,
         };
         Self::Init { protocol: PROTOCOL, params, constants }
     }
@@ -89,6 +90,7 @@ pub(crate) struct WorldConstants {
     position_bytes: u32,
     event_period: u64,
     position_period: u64,
+    share_positions: bool,
 }
 
 #[derive(Serialize)]
@@ -118,11 +120,25 @@ pub(super) fn microseconds(time: Time) -> u64 {
     time.since_start().as_nanos() / 1000
 }
 
+/// From the fields of a `show`. An error is the one that is missing.
+pub(crate) fn sighting(
+    peer: NodeId,
+    [x, y]: [Option<f64>; 2],
+    micros: Option<f64>,
+) -> Result<Sighting, &'static str> {
+    let position = Point::from_cm(x.ok_or("x")?.round() as i32, y.ok_or("y")?.round() as i32);
+    Ok(Sighting {
+        peer,
+        position,
+        time: micros.map(|micros| Time::START + Span::from_secs_f64(micros / 1e6)),
+    })
+}
+
 pub(super) enum Effect {
     Send { to: Vec<NodeId>, body: Box<RawValue>, updates: Vec<u64>, reliable: bool, bytes: usize },
     Timer { after: Span, tag: Box<RawValue> },
     Deliver { id: u64 },
-    Show { peer: NodeId, position: Point },
+    Show(Sighting),
     Hide { peer: NodeId },
     Metric { name: String, value: f64 },
     Links { peers: Vec<NodeId> },
@@ -172,10 +188,7 @@ impl Fields {
             },
             "timer" => Effect::Timer { after: span(self.after, "after")?, tag: self.tag.unwrap_or_default() },
             "deliver" => Effect::Deliver { id: self.id.ok_or_else(|| lacks("id"))? },
-            "show" => {
-                let (x, y) = (self.x.ok_or_else(|| lacks("x"))?, self.y.ok_or_else(|| lacks("y"))?);
-                Effect::Show { peer: peer()?, position: Point::from_cm(x.round() as i32, y.round() as i32) }
-            }
+            "show" => Effect::Show(sighting(peer()?, [self.x, self.y], self.time).map_err(lacks)?),
             "hide" => Effect::Hide { peer: peer()? },
             "metric" => Effect::Metric {
                 name: self.name.ok_or_else(|| lacks("name"))?,

@@ -10,6 +10,6 @@ mod process;
 mod settings;
 
 pub(crate) use child::{Child, LONGEST_ANSWER, LONGEST_START, MAX_LINE_BYTES, quote};
-pub(crate) use lines::{Complaint, Request, event_of};
+pub(crate) use lines::{Complaint, Request, event_of, sighting};
 pub(crate) use node::Running;
 pub(crate) use settings::{Program, ProgramSettings, command_line, validate_words};

@@ -1,6 +1,5 @@
 //! A running program as a scheme. Each call on one of its nodes is a line, and each effect a call on the context.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustc_hash::FxHashMap;
@@ -10,10 +9,9 @@ use serde_json::value::RawValue;
 use super::lines::{Complaint, Effect, Request, UpdateLine, microseconds};
 use super::process::Process;
 use super::settings::Program;
-use crate::geometry::Point;
 use crate::ids::NodeId;
 use crate::os::ProcessTree;
-use crate::protocol::{Action, Constants, Context, Node, Scheme, Setup, Update, View};
+use crate::protocol::{Action, Constants, Context, Node, Scheme, Setup, Update};
 use crate::units::{Span, Time};
 
 /// A node can use an update for at least this long, after which it would be a miss anyway.
@@ -70,7 +68,6 @@ impl Scheme for Running {
             forget_at: Time::START + UPDATE_LIFE,
             tags: FxHashMap::default(),
             timers_set: 0,
-            shown: None,
         })
     }
 
@@ -91,8 +88,6 @@ struct ProgramNode {
     forget_at: Time,
     tags: FxHashMap<u64, Box<RawValue>>,
     timers_set: u64,
-    /// `None` until it has shown anyone.
-    shown: Option<BTreeMap<NodeId, Point>>,
 }
 
 type Cx<'a> = Context<'a, Running>;
@@ -145,8 +140,8 @@ impl ProgramNode {
                 cx.set_timer(after, self.timers_set);
             }
             Effect::Deliver { id } => cx.deliver(self.update(id)?),
-            Effect::Show { peer, position } => _ = self.shown.get_or_insert_default().insert(peer, position),
-            Effect::Hide { peer } => _ = self.shown.get_or_insert_default().remove(&peer),
+            Effect::Show(sighting) => cx.show_sighting(sighting),
+            Effect::Hide { peer } => cx.hide(peer),
             Effect::Metric { name, value } => cx.metric(name, value),
             Effect::Links { peers } => cx.hold_only_links(peers),
             Effect::Charge { time } => cx.charge(time),
@@ -182,9 +177,5 @@ impl Node<Running> for ProgramNode {
 
     fn on_unreachable(&mut self, cx: &mut Cx<'_>, peer: NodeId) {
         self.call(cx, &Request::Unreachable { node: cx.id(), now: microseconds(cx.now()), peer });
-    }
-
-    fn observe(&self) -> Option<View> {
-        Some(View::of_neighbours(self.shown.as_ref()?.iter().map(|(peer, position)| (*peer, *position))))
     }
 }

@@ -17,7 +17,7 @@ mod wire;
 pub use action::Action;
 pub(crate) use action::FromWorkload;
 pub use metric::{Merge, Metric};
-pub(crate) use observation::{Delivery, Observation, TargetNews};
+pub(crate) use observation::{Delivery, Observation, Sighting, TargetNews};
 #[cfg(test)]
 pub(crate) use port::Closing;
 pub(crate) use port::{Arrival, CallError, Endpoint, Port};
@@ -29,5 +29,5 @@ pub(crate) use view::Outline;
 pub use view::{Shape, ShapeKind, View};
 #[cfg(test)]
 pub(crate) use wire::peek;
-pub(crate) use wire::{Datagram, MIN_PADDED_BYTES, TAG_BYTES, updates_in};
+pub(crate) use wire::{Datagram, MIN_PADDED_BYTES, NatHead, TAG_BYTES, updates_in};
 pub use wire::{HEADER_BYTES, MAX_DATAGRAM_BYTES};

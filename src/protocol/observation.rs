@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::view::{Shape, View};
-use crate::geometry::Circle;
+use crate::geometry::{Circle, Point};
 use crate::ids::{EventId, NodeId};
 use crate::objects::{GroupId, Report};
-use crate::units::Span;
+use crate::units::{Span, Time};
 
 /// One fact for the referee, which also gets the node and the time.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +24,8 @@ pub(crate) enum Observation {
         event: EventId,
         to: NodeId,
     },
+    Shown(Sighting),
+    Hidden(NodeId),
     /// `None` from a peer that was asked and showed nothing.
     View(Option<View>),
     Shapes(Vec<Shape>),
@@ -32,6 +34,12 @@ pub(crate) enum Observation {
     /// It has crashed, though the workload has it stay.
     Crashed,
     Target(TargetNews),
+}
+
+impl Observation {
+    pub fn is_for_the_player(&self) -> bool {
+        matches!(self, Self::Delivered(_) | Self::Shown(_) | Self::Hidden(_))
+    }
 }
 
 /// What a bot, or the process that watches a real server, has seen.
@@ -53,6 +61,14 @@ pub(crate) enum TargetNews {
     Refused(String),
     Disconnected(String),
     ServerEnded(String),
+}
+
+/// Where a peer shows another to its player, and when it says that the other was there.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Sighting {
+    pub peer: NodeId,
+    pub position: Point,
+    pub time: Option<Time>,
 }
 
 /// An update that a peer handed to its player.

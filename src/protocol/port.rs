@@ -23,8 +23,12 @@ pub(crate) trait Port {
 pub(crate) struct Arrival<'a> {
     pub from: NodeId,
     pub frame: &'a [u8],
+    /// What the links were charged.
+    pub wire_bytes: u32,
     /// What the live harness added to this hop.
     pub lateness: Span,
+    /// Whether NAT forced it through the server.
+    pub was_relayed: bool,
 }
 
 #[derive(Debug)]

@@ -268,7 +268,7 @@ mod tests {
                             &mut self.air.port(),
                         ));
                     }
-                    (Head::Unreliable, _) => unreachable!(),
+                    _ => unreachable!(),
                 }
             }
         }

@@ -86,7 +86,8 @@ fn hand_over<S: Scheme>(
     arrival: Arrival<'_>,
     message: &[u8],
 ) -> Result<(), CallError> {
-    let message = cx.scratch.decode(message, arrival.lateness).ok_or(CallError::Malformed)?;
+    let message =
+        cx.scratch.decode(message, arrival.lateness, arrival.was_relayed).ok_or(CallError::Malformed)?;
     node.on_message(cx, arrival.from, message);
     Ok(())
 }
@@ -112,7 +113,7 @@ impl<S: Scheme> Endpoint for NodeRuntime<S> {
                 _ => {}
             }
             match postcard::take_from_bytes(frame).map_err(|_| CallError::Malformed)? {
-                (Head::Unreliable, _) => Err(CallError::Malformed),
+                (Head::Unreliable | Head::Nat(_), _) => Err(CallError::Malformed),
                 (Head::Ack { sequence }, _) => {
                     cx.services.channel.as_mut().ok_or(CallError::Malformed)?.on_ack(now, from, sequence);
                     cx.services.update_deadline();

@@ -8,11 +8,11 @@ use serde::de::DeserializeOwned;
 
 use super::action::Action;
 use super::metric::Metric;
-use super::observation::{Delivery, Observation};
+use super::observation::{Delivery, Observation, Sighting};
 use super::port::Port;
 use super::services::Services;
 use super::setup::Setup;
-use super::update::Update;
+use super::update::{PositionReport, Update};
 use super::view::{Shape, View};
 use super::wire::{Datagram, MAX_DATAGRAM_BYTES, Scratch};
 use crate::ids::NodeId;
@@ -81,7 +81,7 @@ pub trait Node<S: Scheme> {
     fn on_unreachable(&mut self, _cx: &mut Context<'_, S>, _node: NodeId) {}
 
     /// What this node believes, asked about once a second and held against the true world. Once any node shows a
-    /// view, a peer that shows none counts as knowing no one.
+    /// view, a peer that shows none counts as knowing no one. Where peers use [`Context::show`], that counts instead.
     fn observe(&self) -> Option<View> {
         None
     }
@@ -200,7 +200,22 @@ impl<S: Scheme> Context<'_, S> {
         self.port.observe(Observation::Delivered(Delivery { event, effect, hops, via_server, lateness }));
     }
 
-    /// Spends modelled CPU time. What this node sends or delivers from now on waits for it, and a node that is
+    /// Shows this peer's player another peer, as of this report, until it is shown anew or hidden. The referee
+    /// holds that against the true world, and believes the report's time only as far as its position bears it out.
+    pub fn show(&mut self, peer: NodeId, report: PositionReport) {
+        self.show_sighting(Sighting { peer, position: report.position(), time: Some(report.time()) });
+    }
+
+    pub(crate) fn show_sighting(&mut self, sighting: Sighting) {
+        self.port.observe(Observation::Shown(sighting));
+    }
+
+    /// Takes a peer out of this player's sight.
+    pub fn hide(&mut self, peer: NodeId) {
+        self.port.observe(Observation::Hidden(peer));
+    }
+
+    /// Spends modelled CPU time. What this node sends, delivers or shows from now on waits for it, and a node that is
     /// charged more time than passes is saturated. The server's time is shared with `server.cost_per_datagram`.
     pub fn charge(&mut self, time: Span) {
         self.port.charge(time);

@@ -11,7 +11,7 @@ use crate::units::{Bandwidth, Length, Span, Speed};
 pub struct Setup {
     /// This node.
     pub id: NodeId,
-    /// This node's uplink. The server's is unlimited.
+    /// This node's uplink. The server's is unlimited, unless `server.uplink` is set.
     pub uplink: Bandwidth,
     /// The radius of this peer's area of interest. The server's is zero.
     pub aoi_radius: Length,
@@ -41,7 +41,10 @@ pub struct Constants {
     pub event_bytes: u32,
     /// The same for one position report.
     pub position_bytes: u32,
-    pub(crate) keepalive: Option<Span>,
+    /// Whether each peer is to [show](crate::Context::show) its player the peers in its AoI.
+    pub share_positions: bool,
+    /// How often each held link costs a keep-alive of [`HEADER_BYTES`](crate::HEADER_BYTES), where those are on.
+    pub keepalive: Option<Span>,
 }
 
 impl Constants {
@@ -70,6 +73,7 @@ impl Constants {
             position_period: Span::from_millis(250),
             event_bytes: 62,
             position_bytes: 62,
+            share_positions: false,
             keepalive: None,
         }
     }

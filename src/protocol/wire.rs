@@ -35,17 +35,58 @@ pub(crate) struct Datagram<'a> {
 
 impl<'a> Datagram<'a> {
     /// One that holds no message, and is charged as it is.
-    pub(super) fn bare(to: NodeId, frame: &'a [u8]) -> Self {
+    pub fn bare(to: NodeId, frame: &'a [u8]) -> Self {
         Self { to, frame, wire_bytes: frame.len() + HEADER_BYTES, updates: &[] }
     }
 }
 
-/// What a frame starts with. A message, or a part of one, follows all but `Ack`.
+/// What a frame starts with. A message, or a part of one, follows the first two.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Head {
     Unreliable,
     Fragment(FragmentHead),
     Ack { sequence: u32 },
+    Nat(NatHead),
+}
+
+/// The start of a frame that the NAT layer sends, and that no runtime sees.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum NatHead {
+    /// To the server, which sends that peer an `Introduction`.
+    Introduce {
+        to: NodeId,
+    },
+    Introduction {
+        from: NodeId,
+    },
+    /// The answer to an introduction, which opens the mapping.
+    Punch,
+    /// To the server, and from it. A whole frame follows.
+    Relay {
+        to: NodeId,
+    },
+    Relayed {
+        from: NodeId,
+        lateness: Span,
+    },
+}
+
+impl NatHead {
+    /// How [`Head::Nat`] is written.
+    const FIRST_BYTE: u8 = 3;
+
+    /// The head and the rest, if it is such a frame.
+    #[inline]
+    pub fn read(frame: &[u8]) -> Option<(Self, &[u8])> {
+        postcard::take_from_bytes(frame.strip_prefix(&[Self::FIRST_BYTE])?).ok()
+    }
+
+    pub fn before(self, rest: &[u8]) -> Vec<u8> {
+        let mut frame = Vec::with_capacity(Head::MAX_BYTES + rest.len());
+        append(&Head::Nat(self), &mut frame).expect("a frame's head is plain numbers");
+        frame.extend_from_slice(rest);
+        frame
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -91,10 +132,20 @@ impl Scratch {
         Datagram { frame: &self.frame[Head::UNRELIABLE_BYTES..], wire_bytes, ..self.datagram(to) }
     }
 
-    /// Decodes a message whose last datagram the harness made late by so much.
+    /// Decodes a message whose last datagram the harness made late by so much, and NAT may have relayed.
     #[inline]
-    pub fn decode<M: DeserializeOwned>(&mut self, message: &[u8], lateness: Span) -> Option<M> {
+    pub fn decode<M: DeserializeOwned>(
+        &mut self,
+        message: &[u8],
+        lateness: Span,
+        was_relayed: bool,
+    ) -> Option<M> {
         let body = read_envelope(message, lateness, &mut self.envelope.updates)?;
+        if was_relayed {
+            for update in &mut self.envelope.updates {
+                (update.hops, update.via_server) = ((update.hops + 1).min(MAX_HOPS), true);
+            }
+        }
         self.envelope.lend(Access::Read, || postcard::from_bytes(body).ok())
     }
 }
@@ -210,7 +261,7 @@ fn read_envelope<'m>(message: &'m [u8], lateness: Span, updates: &mut Vec<Update
 
 /// The updates in an unreliable datagram. Those of a reliable message stay with its sender until they arrive.
 pub(crate) fn updates_in(frame: &[u8]) -> Vec<Update> {
-    let mut updates = Vec::new();
+    let (frame, mut updates) = (NatHead::read(frame).map_or(frame, |(_, rest)| rest), Vec::new());
     if let Ok((Head::Unreliable, message)) = postcard::take_from_bytes(frame) {
         read_envelope(message, Span::ZERO, &mut updates);
     }
@@ -242,8 +293,8 @@ pub(super) fn append(value: &impl Serialize, frame: &mut Vec<u8>) -> postcard::R
 #[cfg(test)]
 pub(crate) fn peek<M: DeserializeOwned>(frame: &[u8]) -> Option<M> {
     match postcard::take_from_bytes(frame).ok()? {
-        (Head::Ack { .. }, _) => None,
-        (_, message) => Scratch::default().decode(message, Span::ZERO),
+        (Head::Ack { .. } | Head::Nat(_), _) => None,
+        (_, message) => Scratch::default().decode(message, Span::ZERO, false),
     }
 }
 
@@ -266,7 +317,7 @@ mod tests {
 
     fn hop<M: Serialize + DeserializeOwned>(message: M, at_server: bool, lateness: Span) -> M {
         Scratch::default()
-            .decode(encoded(&message, at_server).message(NodeId::SERVER).frame, lateness)
+            .decode(encoded(&message, at_server).message(NodeId::SERVER).frame, lateness, false)
             .unwrap()
     }
 

@@ -5,6 +5,7 @@ mod claims;
 mod columns;
 mod compare;
 mod figures;
+mod groups;
 mod naming;
 pub(crate) mod notes;
 mod page;
@@ -42,13 +43,17 @@ pub(crate) const PAGE: &str = "report.html";
 
 const CLAIMS: &str = "claims.csv";
 const CAPACITY: &str = "capacity.csv";
-pub(crate) const TABLES: [&str; 4] = [RUNS_TABLE, tables::SUMMARY, CLAIMS, CAPACITY];
+const GROUPS: &str = "groups.csv";
+pub(crate) const TABLES: [&str; 5] = [RUNS_TABLE, tables::SUMMARY, CLAIMS, CAPACITY, GROUPS];
 
 /// Writes everything in the folder that follows from its runs.
 pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
     write_tables(folder, results)?;
     if let Some(table) = capacity::table(results) {
         table.write_csv(&folder.join(CAPACITY))?;
+    }
+    if let Some(table) = groups::table(results) {
+        table.write_csv(&folder.join(GROUPS))?;
     }
     let verdicts = claims::verdicts(results);
     if !verdicts.is_empty() {

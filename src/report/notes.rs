@@ -4,7 +4,7 @@ use super::target_notes;
 use crate::measure::{
     DeliveryTally, Load, Measurements, MetricTally, Overload, Resource, StateTally, Status, is_moved,
 };
-use crate::network::LONG_WAIT;
+use crate::network::{LONG_WAIT, sites_in_words};
 use crate::units::Span;
 use crate::words::{counted, listed, rounded, share};
 
@@ -12,6 +12,7 @@ use crate::words::{counted, listed, rounded, share};
 const FEWEST_FOR_P999: u64 = 1000;
 /// A queue that is nearly full holds less by chance.
 const LONG_BACKLOG: Span = Span::from_millis(500);
+const MANY_FLAWS_PCT: u64 = 1;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
@@ -30,10 +31,11 @@ pub(crate) struct Note {
 pub(crate) fn of(measured: &Measurements) -> Vec<Note> {
     let status = measured.status();
     let of_misses = if status.is_saturated() { Kind::Detail } else { Kind::Doubt };
-    let kinds: [(Kind, Vec<String>); 8] = [
+    let kinds: [(Kind, Vec<String>); 10] = [
         (Kind::Doubt, target_notes::symptoms(measured)),
         (Kind::Detail, measured.load.overloads.iter().map(overload).collect()),
-        (of_misses, misses(&measured.deliveries, status)),
+        (of_misses, misses(measured, status)),
+        (of_misses, sight(measured)),
         (Kind::Doubt, load(&measured.load, status)),
         (
             Kind::Doubt,
@@ -47,6 +49,7 @@ pub(crate) fn of(measured: &Measurements) -> Vec<Note> {
         ),
         (Kind::Doubt, measured.target.iter().flat_map(|it| target_notes::doubts(measured, it)).collect()),
         (Kind::Doubt, harness(measured, status)),
+        (Kind::Detail, server_site(&measured.drawn_server_sites).into_iter().collect()),
         (Kind::MovedTail, moved_tail(measured, status).into_iter().collect()),
     ];
     kinds
@@ -60,21 +63,52 @@ fn overload(&Overload { resource, queues, load }: &Overload) -> String {
         Resource::ServerProcessor => "the server's own computing needs".into(),
         Resource::ServerQueue => "the server was offered".into(),
         Resource::Uplink => counted(queues as f64, "uplink was offered", "uplinks were offered up to"),
+        Resource::ServerUplink => "the server's uplink was offered".into(),
+        Resource::Downlink => counted(queues as f64, "downlink was offered", "downlinks were offered up to"),
         Resource::PeerProcessor => {
             counted(queues as f64, "peer's own computing needs", "peers' own computing needs up to")
         }
     };
     let capacity = match resource {
         Resource::ServerProcessor | Resource::PeerProcessor => "the time that there is",
-        Resource::Uplink if queues > 1 => "what they can carry",
-        Resource::ServerQueue | Resource::Uplink => "what it can carry",
+        Resource::Uplink | Resource::Downlink if queues > 1 => "what they can carry",
+        _ => "what it can carry",
     };
     let times =
         load.map_or("more than".into(), |load| format!("{} times", rounded((load * 100.0).ceil() / 100.0)));
     format!("{subject} {times} {capacity}")
 }
 
-fn misses(deliveries: &DeliveryTally, status: Status) -> Vec<String> {
+fn server_site(drawn: &[String]) -> Option<String> {
+    (!drawn.is_empty()).then(|| format!("the seed put the server at {}", sites_in_words(drawn)))
+}
+
+fn sight(measured: &Measurements) -> Vec<String> {
+    let Some((ages, seen)) = measured.ages.as_ref().zip(measured.awareness.as_ref()) else {
+        return Vec::new();
+    };
+    let flaws = [
+        (
+            seen.neighbours - seen.known,
+            seen.neighbours,
+            "of the peers in an AoI were not shown, and so are in no age",
+        ),
+        (seen.ghosts, seen.shown, "of the shown peers had left, or were far away"),
+        (
+            ages.postdated,
+            ages.all.count(),
+            "of the shown positions had too new a time, so their ages count from their reports, as far as movement tells",
+        ),
+    ];
+    let many = flaws.into_iter().filter(|(part, whole, _)| part * 100 > whole * MANY_FLAWS_PCT);
+    many.map(|(part, whole, what)| format!("{} {what}", share(part, whole))).collect()
+}
+
+fn misses(measured: &Measurements, status: Status) -> Vec<String> {
+    let deliveries = &measured.deliveries;
+    if deliveries.all.count() == 0 && deliveries.expected > 0 && measured.has_sightings() {
+        return vec!["it delivered no event, and is judged by what it shows".into()];
+    }
     let &DeliveryTally { expected, known_misses, .. } = deliveries;
     if expected == 0 {
         let remedy = "raise peers or duration, or where peers come and go, shorten warmup and drain";
@@ -112,6 +146,12 @@ fn load(load: &Load, status: Status) -> Vec<String> {
             "{} of the datagrams waited over {} ms in modelled queues that carry their load on average: see p99_ms",
             share(load.long_waits, load.queued),
             LONG_WAIT.as_millis_f64()
+        ));
+    }
+    if let (Status::Ok, dropped @ 1..) = (status, load.traffic.map_or(0, |traffic| traffic.dropped)) {
+        notes.push(format!(
+            "queues that carry their load on average dropped {} in bursts: see network.queue_limit",
+            counted(dropped as f64, "datagram", "datagrams")
         ));
     }
     if status == Status::Ok && load.overdrawn_uplinks > 0 {

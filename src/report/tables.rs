@@ -133,21 +133,17 @@ pub(super) fn varied_columns(results: &Results) -> Vec<&str> {
 
 /// The few columns that fit a terminal.
 pub(super) fn brief(results: &Results) -> Table {
-    let mut measured = vec![
-        "status",
-        "mean_ms",
-        "p99_ms",
-        "missed_pct",
-        "via_server_pct",
-        "server_datagrams_per_s",
-        "server_cpu_pct",
-        "server_memory_mb",
-        "server_out_mbps",
-        "bot_cpu_pct",
-        "double_owned",
-        "objects_lost",
-        "trades_torn",
-    ];
+    let mut measured = vec!["status", "mean_ms", "p99_ms", "missed_pct"];
+    if results.is_measured("age_mean_ms") {
+        measured.extend(["age_mean_ms", "age_p99_ms", "unseen_pct", "server_out_mbps", "uplink_max_kbps"]);
+    } else {
+        measured.extend(["via_server_pct", "server_datagrams_per_s"]);
+    }
+    measured.extend(["server_cpu_pct", "server_memory_mb"]);
+    if results.has_targets() && !measured.contains(&"server_out_mbps") {
+        measured.push("server_out_mbps");
+    }
+    measured.extend(["bot_cpu_pct", "double_owned", "objects_lost", "trades_torn"]);
     let requirements = Requirement::all_of(results);
     Requirement::add_columns(&requirements, &mut measured);
     let is_drawn = |name: &&str| results.manifest.figure.y.iter().flatten().any(|drawn| drawn == name);

@@ -79,12 +79,12 @@ pub(super) fn doubts(measured: &Measurements, target: &TargetTally) -> Vec<Strin
         );
     }
     if status == Status::NoData && measured.deliveries.expected > 0 {
-        let cause = match target.bytes_out {
+        let cause = match measured.load.traffic.map_or(0, |traffic| traffic.server_bytes_out) {
             0 => {
                 "the server sent them nothing: it is frozen or far behind, or its permissions let nothing through"
             }
             _ => {
-                "none reported an update: a bot program must write `deliver` lines, and the server must pass events on"
+                "none reported an update: a bot program must write `deliver` or `show` lines, and the server must pass events on"
             }
         };
         notes.push(format!("the bots connected, but {cause}"));

@@ -11,7 +11,7 @@ use super::figures::{Layout, Series, caption};
 use super::naming::title_of;
 use super::results::Results;
 use super::tables::{self, Table};
-use super::{capacity, claims};
+use super::{capacity, claims, groups};
 use crate::measure::Status;
 
 const CHART_SHEET: &str = "Chart";
@@ -28,6 +28,9 @@ pub(crate) fn workbook(results: &Results) -> Result<Vec<u8>> {
     book.push_worksheet(sheet("Summary", &tables::summary(results))?);
     book.push_worksheet(chart_sheet(&Layout::of(results))?);
     book.push_worksheet(sheet("Runs", &tables::runs(results))?);
+    if let Some(table) = groups::table(results) {
+        book.push_worksheet(sheet("Groups", &table)?);
+    }
     if !verdicts.is_empty() {
         book.push_worksheet(sheet("Claims", &claims::table(&verdicts))?);
     }

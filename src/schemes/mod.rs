@@ -1,4 +1,8 @@
-//! The built-in schemes.
+//! The built-in schemes, and the parts that they share.
 
 pub(crate) mod aop;
+mod batch;
+mod directory;
+mod screen;
+pub(crate) mod tick;
 pub(crate) mod vsm;

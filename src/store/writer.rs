@@ -11,7 +11,7 @@ use super::contents::{EXPERIMENT, LEFT_OUT, RUNS};
 use super::files::{is_partial, write_atomically};
 use super::manifest::{self, MANIFEST, Manifest};
 use super::record::{self, Record};
-use crate::experiment::{BadInput, COPIES, InputCopy, Source};
+use crate::experiment::{BadInput, COPIES, InputCopy, Resolved, Source};
 use crate::input::files_at;
 use crate::keys;
 use crate::measure::Scene;
@@ -34,7 +34,7 @@ impl Writer {
         folder: &Path,
         resume: bool,
         manifest: &Manifest,
-        experiment: &Table,
+        experiment: &Resolved,
     ) -> Result<(), BadInput> {
         if let Ok(file) = File::options().append(true).open(folder.join(LOCK)) {
             lock(&file, folder)?;
@@ -55,8 +55,8 @@ impl Writer {
             .map_or(Ok(()), |change| Err(cannot_resume(folder, &change)))
     }
 
-    /// Makes the folder, or with `resume` takes up the same experiment's. `experiment` is the resolved one.
-    pub fn open(folder: &Path, resume: bool, mut manifest: Manifest, experiment: &Table) -> Result<Self> {
+    /// Makes the folder, or with `resume` takes up the same experiment's.
+    pub fn open(folder: &Path, resume: bool, mut manifest: Manifest, experiment: &Resolved) -> Result<Self> {
         fs::create_dir_all(folder)
             .map_err(|error| BadInput(format!("cannot make {}: {error}", folder.display())))?;
         Self::check(folder, resume, &manifest, experiment)?;
@@ -64,7 +64,7 @@ impl Writer {
         let lock_file =
             lock_file.map_err(|error| BadInput(format!("cannot write in {}: {error}", folder.display())))?;
         let unlocked = lock(&lock_file, folder)?;
-        let text = toml::to_string(experiment)?;
+        let text = toml::to_string(&experiment.table)?;
         manifest.experiment_sha256 = Some(manifest.fingerprint(&text));
         // Another process may have come and gone between the check and the lock.
         match Manifest::read(folder) {
@@ -195,11 +195,14 @@ fn lock(file: &File, folder: &Path) -> Result<Option<String>, BadInput> {
     }
 }
 
-fn first_difference(stored: &Table, wanted: &Table) -> Option<String> {
-    let mut wanted = wanted.clone();
+fn first_difference(stored: &Table, Resolved { table, defaults }: &Resolved) -> Option<String> {
+    let mut wanted = table.clone();
     // It only adds repeats, and a built-in experiment may have gained it since.
     wanted.retain(|key, _| key != "small_worlds" || stored.contains_key(key));
-    let (stored, wanted) = (keys::flatten(stored), keys::flatten(&wanted));
+    let mut wanted = keys::flatten(&wanted);
+    // An earlier release did not have every key.
+    wanted.retain(|(key, value)| keys::get(stored, key).is_some() || keys::get(defaults, key) != Some(value));
+    let stored = keys::flatten(stored);
     let show = |entries: &[(String, toml::Value)], key: &str| {
         entries.iter().find(|entry| entry.0 == key).map_or("not set".into(), |entry| entry.1.to_string())
     };

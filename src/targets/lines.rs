@@ -4,17 +4,17 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use crate::geometry::Point;
 use crate::ids::NodeId;
 use crate::keys;
-use crate::programs::Complaint;
+use crate::programs::{Complaint, sighting};
+use crate::protocol::Sighting;
 
 pub(crate) enum BotLine {
     Pong { id: u64 },
     Connected { node: NodeId },
     Closed { node: NodeId, reason: String },
     Deliver { node: NodeId, id: u64 },
-    Show { node: NodeId, peer: NodeId, position: Point },
+    Show { node: NodeId, sighting: Sighting },
     Hide { node: NodeId, peer: NodeId },
     Metric { node: NodeId, name: String, value: f64 },
 }
@@ -33,6 +33,7 @@ struct Fields<'l> {
     peer: Option<NodeId>,
     x: Option<f64>,
     y: Option<f64>,
+    time: Option<f64>,
     name: Option<String>,
     value: Option<f64>,
 }
@@ -43,7 +44,7 @@ impl Fields<'_> {
         let lacks = |field: &str| format!("a {kind:?} line needs {field:?}");
         let (node, id) = (|| self.node.ok_or_else(|| lacks("node")), || self.id.ok_or_else(|| lacks("id")));
         let peer = || self.peer.ok_or_else(|| lacks("peer"));
-        let cm = |value: Option<f64>, field| value.map(|cm| cm.round() as i32).ok_or_else(|| lacks(field));
+
         Ok(match kind {
             "pong" => BotLine::Pong { id: id()? },
             "connected" => BotLine::Connected { node: node()? },
@@ -53,8 +54,7 @@ impl Fields<'_> {
             "deliver" => BotLine::Deliver { node: node()?, id: id()? },
             "show" => BotLine::Show {
                 node: node()?,
-                peer: peer()?,
-                position: Point::from_cm(cm(self.x, "x")?, cm(self.y, "y")?),
+                sighting: sighting(peer()?, [self.x, self.y], self.time).map_err(lacks)?,
             },
             "hide" => BotLine::Hide { node: node()?, peer: peer()? },
             "metric" => BotLine::Metric {

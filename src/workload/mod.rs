@@ -19,7 +19,7 @@ mod window;
 pub(crate) use movement::{Model, MovementSettings};
 pub(crate) use spatial_index::SpatialIndex;
 
-pub(crate) use population::{Workload, WorkloadSpec};
+pub(crate) use population::{Peer, Workload, WorkloadSpec};
 pub(crate) use settings::{
     ChurnSettings, EventSettings, MAX_WAYPOINTS, ObjectSettings, Placement, PositionSettings, WorldSettings,
 };

@@ -35,6 +35,7 @@ impl<'w> Placer<'w> {
             .child(Purpose::EventPlace, (event.source.index() as u64) << 32 | u64::from(event.round))
             .rng();
         let centre = match events.placement {
+            Placement::AtSender => spot,
             Placement::Anywhere => anywhere(world, rng),
             Placement::InAoi => within(Circle::new(spot, sender.aoi_radius), world, rng),
             Placement::ByAop => {

@@ -12,6 +12,9 @@ use crate::units::{Bandwidth, Length, Span, Time};
 /// After the drain, objects get at most this long to find their owners.
 const LONGEST_QUIET_SPELL: Span = Span::from_secs(8);
 
+/// Peers that arrive together join over at most this long, each at its own moment.
+const LONGEST_JOINING: Span = Span::from_secs(1);
+
 /// What a workload is made from.
 pub(crate) struct WorkloadSpec<'s> {
     pub constants: Constants,
@@ -22,15 +25,17 @@ pub(crate) struct WorkloadSpec<'s> {
     pub replay: Option<&'s Replay>,
     pub churn: &'s ChurnSettings,
     pub objects: ObjectSettings,
-    /// Each uplink with its share of the peers, in percent.
-    pub uplinks: Vec<(f64, Bandwidth)>,
+    /// Each class's share of the peers, in percent, and its uplink.
+    pub classes: Vec<(f64, Bandwidth)>,
+    pub server_uplink: Bandwidth,
 }
 
 pub(crate) struct Peer {
-    /// A newcomer takes over the slot of the peer that it replaces, and with it the phases and the uplink.
+    /// A newcomer takes over the slot of the peer that it replaces, and with it the phases and the class.
     pub slot: usize,
     pub session: Session,
     pub aoi_radius: Length,
+    pub class: u16,
     pub uplink: Bandwidth,
     pub track: Track,
 }
@@ -46,17 +51,20 @@ pub(crate) struct Workload {
     /// By slot.
     pub(super) event_phases: Vec<Span>,
     pub(super) position_phases: Vec<Span>,
+    server_uplink: Bandwidth,
     moves: bool,
     churns: bool,
 }
 
 impl Workload {
     pub fn new(plan: WorkloadSpec<'_>, seed: Seed) -> Self {
-        let WorkloadSpec { constants, window, world, events, movement, replay, churn, objects, uplinks } =
-            plan;
+        let WorkloadSpec {
+            constants, window, world, events, movement, replay, churn, objects, classes, ..
+        } = plan;
         let slots = constants.peers as usize;
         let mover = Mover::new(movement, constants.world_size, slots, seed);
-        let uplinks = deal_uplinks(&uplinks, slots, seed);
+        let shares: Vec<f64> = classes.iter().map(|(share_pct, _)| *share_pct).collect();
+        let class_of = seed.stream(Purpose::Class, 0).deal(&shares, slots);
         let mut arrivals: Vec<(usize, Time)> = (0..slots).map(|slot| (slot, Time::START)).collect();
         let mut peers = Vec::with_capacity(slots);
         while let Some(&(slot, arrival)) = arrivals.get(peers.len()) {
@@ -77,7 +85,8 @@ impl Workload {
                 slot,
                 session,
                 aoi_radius: world.aoi_radius - spread + Length::from_cm(extra as u32),
-                uplink: uplinks[slot],
+                class: class_of[slot],
+                uplink: classes[usize::from(class_of[slot])].1,
                 track: match replay {
                     Some(replay) => replay.track(slot),
                     None => mover.track(slot, arrival, until, &mut seed.stream(Purpose::Movement, index)),
@@ -94,6 +103,7 @@ impl Workload {
                 .iter()
                 .any(|peer| peer.session.arrival != Time::START || peer.session.departure != Time::NEVER),
             events: events.clone(),
+            server_uplink: plan.server_uplink,
             objects,
             constants,
             window,
@@ -138,10 +148,26 @@ impl Workload {
 
     pub fn setup(&self, id: NodeId) -> Setup {
         let (uplink, aoi_radius) = match id {
-            NodeId::SERVER => (Bandwidth::UNLIMITED, Length::ZERO),
+            NodeId::SERVER => (self.server_uplink, Length::ZERO),
             _ => (self.peer(id).uplink, self.peer(id).aoi_radius),
         };
         Setup { id, uplink, aoi_radius, constants: self.constants.clone() }
+    }
+
+    /// When a peer's `Join` is due.
+    pub fn join_time(&self, peer: &Peer) -> Time {
+        let period = self.constants.position_period;
+        let squeeze =
+            period.min(self.window.warmup / 4).min(LONGEST_JOINING).as_secs_f64() / period.as_secs_f64();
+        peer.session.arrival + Span::from_secs_f64(self.position_phases[peer.slot].as_secs_f64() * squeeze)
+    }
+
+    /// When a peer was last told its position, up to `time`. Its `Join` stands for anything earlier.
+    pub fn latest_report(&self, peer: &Peer, time: Time) -> Time {
+        let (first, period) = (Time::START + self.position_phases[peer.slot], self.constants.position_period);
+        let latest =
+            (time >= first).then(|| first + period * ((time - first).as_nanos() / period.as_nanos()));
+        latest.unwrap_or(Time::START).max(self.join_time(peer))
     }
 
     #[inline]
@@ -151,16 +177,4 @@ impl Workload {
         let slot = if first < self.event_phases.len() { first } else { self.peer(event.source).slot };
         Time::START + self.event_phases[slot] + self.constants.event_period * event.round.into()
     }
-}
-
-/// Gives each class its share of the slots, as exactly as whole numbers allow.
-fn deal_uplinks(classes: &[(f64, Bandwidth)], slots: usize, seed: Seed) -> Vec<Bandwidth> {
-    let mut ranked = Vec::with_capacity(slots);
-    let mut dealt_pct = 0.0;
-    for &(share_pct, uplink) in classes {
-        dealt_pct += share_pct;
-        ranked.resize((slots as f64 * dealt_pct / 100.0).round() as usize, uplink);
-    }
-    ranked.resize(slots, classes[classes.len() - 1].1);
-    seed.stream(Purpose::UplinkClass, 0).permutation(slots).into_iter().map(|rank| ranked[rank]).collect()
 }

@@ -67,6 +67,7 @@ impl WorldSettings {
 pub(crate) enum Placement {
     ByAop,
     InAoi,
+    AtSender,
     Anywhere,
 }
 
@@ -104,11 +105,12 @@ impl EventSettings {
 pub(crate) struct PositionSettings {
     pub rate: f64,
     pub bytes: u32,
+    pub share: bool,
 }
 
 impl Default for PositionSettings {
     fn default() -> Self {
-        Self { rate: 4.0, bytes: 62 }
+        Self { rate: 4.0, bytes: 62, share: false }
     }
 }
 

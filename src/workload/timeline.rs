@@ -12,9 +12,6 @@ use crate::objects::ObjectEvent;
 use crate::protocol::{Action, FromWorkload, PositionReport, Update};
 use crate::units::{Span, Time};
 
-/// Peers that arrive together join over at most this long, each at its own moment.
-const LONGEST_JOINING: Span = Span::from_secs(1);
-
 /// An action, with when and where it is due.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ScheduledAction {
@@ -76,12 +73,10 @@ pub(crate) struct Timeline<'w> {
 impl<'w> Timeline<'w> {
     pub fn new(workload: &'w Workload) -> Self {
         let constants = &workload.constants;
-        let joining = constants.position_period.min(workload.window.warmup / 4).min(LONGEST_JOINING);
-        let squeeze = joining.as_secs_f64() / constants.position_period.as_secs_f64();
+
         let mut changes = vec![(Time::START, Change::Start, NodeId::SERVER)];
         for (id, peer) in workload.peers() {
-            let joins = peer.session.arrival
-                + Span::from_secs_f64(workload.position_phases[peer.slot].as_secs_f64() * squeeze);
+            let joins = workload.join_time(peer);
             if joins < peer.session.departure {
                 changes.push((joins, Change::Join, id));
                 changes.extend((peer.session.departure != Time::NEVER).then_some((

@@ -10,5 +10,6 @@ fn main() -> Result<(), Nonconformance> {
     check_conformance::<schemes::aop::Aop>(&briefly)?;
     check_conformance::<schemes::aop::ClientServer>(&briefly)?;
     check_conformance::<schemes::aop::PeerToPeer>(&briefly)?;
+    check_conformance::<schemes::tick::Tick>(&briefly)?;
     check_conformance::<schemes::vsm::Vsm>(&briefly)
 }

@@ -3,6 +3,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
@@ -14,7 +15,7 @@ use super::ports::Binding;
 use crate::engine::station::{Fault, StationSpec};
 use crate::ids::NodeId;
 use crate::measure::Machine;
-use crate::network::{LinkSpec, Meter};
+use crate::network::{LinkSpec, Meter, Topology};
 use crate::os::Secret;
 use crate::protocol::{Observation, TAG_BYTES};
 use crate::units::{Span, Time};
@@ -133,6 +134,7 @@ pub(super) struct WorkerSpec {
     /// Its `SchemeSpec` as JSON, since postcard cannot hold a table.
     pub scheme: String,
     pub stations: Vec<StationSpec>,
+    pub topology: Arc<Topology>,
     /// Bots model both directions, since a real server cannot.
     pub server_link: LinkSpec,
     pub password: Option<Secret>,

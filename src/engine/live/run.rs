@@ -207,7 +207,8 @@ impl<'r> Run<'r> {
                         .iter()
                         .map(|id| self.setup.station(*id, &self.sequencer.referee))
                         .collect(),
-                    server_link: self.setup.network.link(&self.setup.workload.setup(NodeId::SERVER)),
+                    topology: self.setup.network.topology.clone(),
+                    server_link: self.setup.network.link(NodeId::SERVER),
                     password: self.target.as_ref().and_then(|target| target.password.clone()),
                     window: self.setup.workload.window,
                     ends: self.setup.workload.ends(),

@@ -74,8 +74,9 @@ impl TargetRun {
             second.server_memory_bytes = Some(bytes);
         }
         tally.memory_bytes = memory().max();
-        tally.bytes_in = totals.iter().map(|it| it.bytes_in).sum();
-        tally.bytes_out = totals.iter().map(|it| it.bytes_out).sum();
+        let traffic = output.measurements.load.traffic.get_or_insert_default();
+        traffic.server_bytes_in = totals.iter().map(|it| it.bytes_in).sum();
+        traffic.server_bytes_out = totals.iter().map(|it| it.bytes_out).sum();
         tally.bot_cpu_pct = totals.iter().filter_map(|it| it.bot_cpu_pct).reduce(f64::max);
         tally.bots_left_unread = totals.iter().any(|it| it.bots_left_unread);
         tally.shared_host_cpu_pct = shared_host.map(|host| host.cpu_pct);

@@ -6,24 +6,27 @@ use std::collections::{BinaryHeap, VecDeque};
 use smallvec::SmallVec;
 
 use crate::ids::NodeId;
-use crate::units::Time;
+use crate::protocol::{Arrival, Datagram};
+use crate::units::{Span, Time};
 
 pub(super) struct InFlight {
     pub from: NodeId,
     pub to: NodeId,
+    wire_bytes: u32,
     /// An event of the paper's size needs no allocation.
     frame: SmallVec<[u8; 32]>,
 }
 
 impl InFlight {
     #[inline]
-    pub fn new(from: NodeId, to: NodeId, frame: &[u8]) -> Self {
-        Self { from, to, frame: SmallVec::from_slice(frame) }
+    pub fn new(from: NodeId, Datagram { to, frame, wire_bytes, .. }: Datagram<'_>) -> Self {
+        Self { from, to, wire_bytes: wire_bytes as u32, frame: SmallVec::from_slice(frame) }
     }
 
     #[inline]
-    pub fn frame(&self) -> &[u8] {
-        &self.frame
+    pub fn arrival(&self) -> Arrival<'_> {
+        let Self { from, wire_bytes, .. } = *self;
+        Arrival { from, frame: &self.frame, wire_bytes, lateness: Span::ZERO, was_relayed: false }
     }
 }
 
@@ -126,7 +129,6 @@ impl<T> EventQueue<T> {
 mod tests {
     use super::*;
     use crate::random::Seed;
-    use crate::units::Span;
 
     #[test]
     fn items_come_out_by_time_and_then_in_the_order_they_went_in() {

@@ -15,9 +15,9 @@ use crate::experiment::Scenario;
 use crate::ids::NodeId;
 use crate::measure::{Referee, RunOutput};
 use crate::os::OneCore;
-use crate::protocol::{Arrival, Datagram, Observation, updates_in};
+use crate::protocol::{Datagram, Observation, updates_in};
 use crate::registry::{NodeFactory, SchemeSpec};
-use crate::units::{Span, Time};
+use crate::units::Time;
 use crate::workload::{ScheduledAction, Timeline};
 
 /// With no delay, nodes that answer each other for ever would never let time pass.
@@ -71,7 +71,7 @@ struct Surroundings<'w> {
 impl Sink for Surroundings<'_> {
     #[inline]
     fn send(&mut self, from: NodeId, due: Time, datagram: Datagram<'_>) {
-        self.in_flight.push(due, InFlight::new(from, datagram.to, datagram.frame));
+        self.in_flight.push(due, InFlight::new(from, datagram));
     }
 
     #[inline]
@@ -97,7 +97,9 @@ pub(crate) struct Simulation<'w> {
 impl<'w> Simulation<'w> {
     pub fn new(setup: &'w RunSetup<'_>, factory: &dyn NodeFactory) -> Result<Self, Fault> {
         let referee = setup.referee();
-        let station = |index| Station::new(factory, setup.station(NodeId::from_index(index), &referee));
+        let station = |index| {
+            Station::new(factory, setup.station(NodeId::from_index(index), &referee), &setup.network.topology)
+        };
         let stations = (0..setup.workload.nodes()).map(station).collect::<Result<_, _>>()?;
         Ok(Self {
             timeline: Timeline::new(&setup.workload),
@@ -149,7 +151,7 @@ impl<'w> Simulation<'w> {
                         what: "keeps sending at one instant, so time cannot pass".into(),
                     });
                 }
-                let arrival = Arrival { from: datagram.from, frame: datagram.frame(), lateness: Span::ZERO };
+                let arrival = datagram.arrival();
                 self.visit(datagram.to, |station, surroundings| station.receive(now, arrival, surroundings))?;
             } else if let Some(node) = self.wake_ups.pop_due(now) {
                 self.visit(node, |station, surroundings| station.wake(now, surroundings))?;
@@ -184,7 +186,7 @@ impl<'w> Simulation<'w> {
         let Surroundings { in_flight, mut referee } = surroundings;
         if referee.is_owed_anything() {
             for datagram in in_flight.into_items() {
-                for update in updates_in(datagram.frame()) {
+                for update in updates_in(datagram.arrival().frame) {
                     let under_way = Observation::UnderWay { event: update.id, to: datagram.to };
                     referee.on_observation(end, datagram.from, under_way);
                 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::measure::column::{Column, Reading, Statistic, Tally, Unit, count, millis, ratio};
+use crate::measure::column::{Column, Reading, Statistic, Tally, Unit, count, millis};
 use crate::measure::delays::Delays;
 use crate::measure::deliveries::DeliveryTally;
 use crate::units::Span;
@@ -51,10 +51,6 @@ pub(crate) struct TargetTally {
     pub bot_cpu_pct: Option<f64>,
     /// The most in any second of the window.
     pub memory_bytes: Option<u64>,
-    /// In the window, which is summed over repeats.
-    pub bytes_in: u64,
-    pub bytes_out: u64,
-    pub window: Span,
 }
 
 /// A sign that a server gave out.
@@ -95,18 +91,13 @@ impl TargetTally {
         symptoms.extend(self.growth.map(Symptom::Growth).or(self.backlog.map(Symptom::Backlog)));
         symptoms
     }
-
-    fn megabits_a_second(&self, bytes: u64) -> Option<f64> {
-        ratio(bytes as f64 * 8e-6, self.window.as_secs_f64())
-    }
 }
 
 impl Tally for TargetTally {
     #[rustfmt::skip]
     const COLUMNS: &[Reading<Self>] = &[
         (Column::new("server_memory_mb", "Server memory (MB)", Unit::Amount, Statistic::Rank).live_only(), |it| Some(it.memory_bytes? as f64 / 1e6)),
-        (Column::mean("server_out_mbps", "Server egress (Mbit/s)"), |it| it.megabits_a_second(it.bytes_out)),
-        (Column::mean("server_in_mbps", "Server ingress (Mbit/s)"), |it| it.megabits_a_second(it.bytes_in)),
+
         (Column::count("disconnects", "Bots refused or disconnected").live_only(), |it| count(it.refusals.bots + it.disconnects.bots)),
         (Column::time("connect_p99_ms", "99th percentile of the time to connect (ms)").live_only(), |it| millis(it.connects.percentile(99.0))),
         (Column::new("bot_cpu_pct", "Busiest process of bots (% of one core)", Unit::Percent, Statistic::Rank).live_only(), |it| it.bot_cpu_pct),
@@ -127,8 +118,5 @@ impl Tally for TargetTally {
         self.shared_host_cpu_pct = most(self.shared_host_cpu_pct, other.shared_host_cpu_pct);
         self.bot_cpu_pct = most(self.bot_cpu_pct, other.bot_cpu_pct);
         self.memory_bytes = self.memory_bytes.max(other.memory_bytes);
-        self.bytes_in += other.bytes_in;
-        self.bytes_out += other.bytes_out;
-        self.window += other.window;
     }
 }

@@ -8,6 +8,8 @@ use crate::geometry::Circle;
 use crate::ids::EventId;
 use crate::measure::delays::Delays;
 use crate::measure::deliveries::DeliveryTally;
+use crate::measure::sight::Sample;
+use crate::network::Loss;
 use crate::protocol::{Delivery, TargetNews};
 use crate::units::{Span, Time};
 use crate::workload::Workload;
@@ -27,7 +29,7 @@ const FEWEST_FOR_A_STEP: u64 = 500;
 #[derive(Clone, Copy)]
 pub(crate) struct TargetPath {
     pub longest_round_trip: Span,
-    pub loss_pct: f64,
+    pub loss: Loss,
     /// Only there can the server's own delays be told by their shape.
     pub is_tcp_with_one_delay: bool,
 }
@@ -41,7 +43,10 @@ pub(in crate::measure) struct TargetWatch<'w> {
     /// Of all copies, in the window or not.
     delays: Delays,
     last_copy: Option<Time>,
-    /// The events with recipients since then: the time of the first, and how many.
+    /// For a server whose bots only show what it sends: of those positions' delays, and when it last sent one.
+    growth_of_transits: Growth,
+    last_shown: Option<Time>,
+    /// The events with recipients since the last copy, or else since then: the time of the first, and how many.
     unanswered: (Time, u64),
     tally: TargetTally,
 }
@@ -55,8 +60,10 @@ impl<'w> TargetWatch<'w> {
             growth: Growth::default(),
             delays: Delays::default(),
             last_copy: None,
+            growth_of_transits: Growth::default(),
+            last_shown: None,
             unanswered: (Time::NEVER, 0),
-            tally: TargetTally { window: workload.window.duration, ..TargetTally::default() },
+            tally: TargetTally::default(),
         }
     }
 
@@ -87,10 +94,28 @@ impl<'w> TargetWatch<'w> {
         None
     }
 
+    pub fn on_shown(&mut self, now: Time) {
+        if self.last_copy.is_none() {
+            (self.last_shown, self.unanswered) = (Some(now), (Time::NEVER, 0));
+        }
+    }
+
+    pub fn on_sample(&mut self, now: Time, sample: &Sample) {
+        for transit in &sample.transits {
+            self.growth_of_transits.record(self.workload.window, now, *transit);
+        }
+    }
+
     /// For how long deliveries have been overdue.
     fn silence(&self, now: Time) -> Span {
         let (since, events) = self.unanswered;
-        if events >= STALL.0 { now - since - self.path.longest_round_trip } else { Span::ZERO }
+        // Where no one moves, a server of state has nothing to say.
+        let may_be_idle = self.last_copy.is_none() && self.last_shown.is_some() && self.workload.is_frozen();
+        if events >= STALL.0 && !may_be_idle {
+            now - since - self.path.longest_round_trip
+        } else {
+            Span::ZERO
+        }
     }
 
     /// Whether there is no more to wait for.
@@ -128,9 +153,9 @@ impl<'w> TargetWatch<'w> {
         let has_stalled = self.silence(self.workload.window.drained()) >= STALL.1.max(self.patience());
         let own_delays = deliveries.all.lateness.as_ref().map(|parts| &parts.rest);
         TargetTally {
-            stall: self.last_copy.filter(|_| has_stalled).map(Time::since_start),
-            has_delivered: self.last_copy.is_some(),
-            growth: self.growth.found(),
+            stall: self.last_copy.or(self.last_shown).filter(|_| has_stalled).map(Time::since_start),
+            has_delivered: self.last_copy.or(self.last_shown).is_some(),
+            growth: self.last_copy.map_or(&self.growth_of_transits, |_| &self.growth).found(),
             backlog: own_delays.and_then(spread).filter(|it| *it > BACKLOG + self.path.longest_round_trip),
             has_nagle_step: self.path.is_tcp_with_one_delay && own_delays.is_some_and(has_nagle_step),
             ..self.tally
@@ -139,8 +164,13 @@ impl<'w> TargetWatch<'w> {
 
     /// A relay does not know what a datagram holds. So this is what two lossy hops cost, and five standard deviations.
     fn most_lost(&self, deliveries: &DeliveryTally) -> u64 {
-        let share = 1.0 - (1.0 - self.path.loss_pct / 100.0).powi(2);
-        let draws = deliveries.events.min(deliveries.expected).max(1) as f64;
+        let (Loss { pct, burst }, duration) = (self.path.loss, self.workload.window.duration);
+        let share = 1.0 - (1.0 - pct / 100.0).powi(2);
+        // All in one spell are lost together.
+        let spells = burst.map_or(u64::MAX, |burst| {
+            (duration * self.workload.constants.peers.into()).as_nanos() / (burst * 2).as_nanos()
+        });
+        let draws = deliveries.events.min(deliveries.expected).min(spells).max(1) as f64;
         (deliveries.expected as f64 * (share + 5.0 * (share / draws).sqrt())) as u64
     }
 }

@@ -1,4 +1,4 @@
-//! What both forms of a matrix file are read with.
+//! What every form of a matrix is read with.
 
 use crate::input::{Numbers, Row, Unreadable};
 use crate::units::Span;
@@ -6,6 +6,13 @@ use crate::units::Span;
 /// A run's copy of the delays then takes 72 MB.
 pub(super) const MAX_SITES: usize = 3000;
 const LONGEST_DELAY: Span = Span::from_secs(24 * 3600);
+
+/// A matrix as it was given, with zero for a gap.
+pub(super) struct Table {
+    pub rows: Vec<Vec<Span>>,
+    /// Empty where it has none.
+    pub labels: Vec<String>,
+}
 
 /// Reads a file's cells as one-way delays, with zero for a gap.
 pub(super) struct Cells {
@@ -20,11 +27,16 @@ impl Cells {
         }
         let refuse = |why| row.refuse(column, format!("{why}, or leave the cell empty"));
         let value = self.numbers.read(row.cell(column)).map_err(refuse)?;
-        match Span::from_secs_f64(value * self.seconds_per_unit) {
-            _ if value < 0.0 => Err(refuse("a delay cannot be negative; mend it".into())),
-            delay if delay > LONGEST_DELAY => Err(refuse("this is over a day; check the unit".into())),
-            delay => Ok(delay),
-        }
+        one_way(value, self.seconds_per_unit).map_err(|why| refuse(why.into()))
+    }
+}
+
+pub(super) fn one_way(value: f64, seconds_per_unit: f64) -> Result<Span, &'static str> {
+    match Span::from_secs_f64(value * seconds_per_unit) {
+        _ if value.is_nan() => Err("a delay must be a number; mend it"),
+        _ if value < 0.0 => Err("a delay cannot be negative; mend it"),
+        delay if delay > LONGEST_DELAY => Err("this is over a day; check the unit"),
+        delay => Ok(delay),
     }
 }
 

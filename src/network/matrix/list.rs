@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::cells::{Cells, MAX_SITES, too_many_sites};
+use super::cells::{Cells, MAX_SITES, Table, too_many_sites};
 use super::square;
 use crate::input::{Reading, Row, Sheet, Unreadable, is_number, lookalikes, plain_id, quoted};
 use crate::units::Span;
@@ -73,7 +73,7 @@ impl<'s> Layout<'s> {
         sheet: &Sheet<'_>,
         cells: &mut Cells,
         reading: &mut Reading,
-    ) -> Result<Vec<Vec<Span>>, Unreadable> {
+    ) -> Result<Table, Unreadable> {
         let (mut rows, mut sites) = (sheet.rows(), FxHashMap::<String, usize>::default());
         let mut delays: Vec<Vec<Span>> = Vec::new();
         while let Some(row) = rows.next_from(self.first_line)? {
@@ -100,7 +100,9 @@ impl<'s> Layout<'s> {
         let mut names: Vec<&str> = sites.keys().map(String::as_str).collect();
         names.sort_unstable();
         reading.warnings.extend(self.skipped.into_iter().chain(lookalikes(names.into_iter())));
-        Ok(delays)
+        let mut labels: Vec<(String, usize)> = sites.into_iter().collect();
+        labels.sort_by_key(|(_, site)| *site);
+        Ok(Table { rows: delays, labels: labels.into_iter().map(|(label, _)| label).collect() })
     }
 }
 

@@ -1,19 +1,20 @@
 //! Measured delays between sites, from a square table or a `from,to,value` list.
 
 mod cells;
+mod inline;
 mod list;
+mod settings;
 mod square;
 #[cfg(test)]
 mod tests;
 
 use std::path::Path;
-use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use self::cells::Cells;
+use self::cells::{Cells, Table};
+pub(crate) use self::settings::MatrixSettings;
 use crate::input::{self, Reading, Sheet, Unreadable};
-use crate::random::Rng;
+use crate::invalid::Invalid;
+use crate::keys;
 use crate::units::Span;
 use crate::words::{several, significant};
 
@@ -22,47 +23,19 @@ const MAX_MIB: u64 = 256;
 /// A median one-way delay outside this suggests a wrong unit.
 const PLAUSIBLE: std::ops::RangeInclusive<Span> = Span::from_nanos(500_000)..=Span::from_secs(1);
 
-/// `network.latency_matrix`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct MatrixSettings {
-    pub file: String,
-    unit: Unit,
-    round_trip: bool,
-}
-
-impl Default for MatrixSettings {
-    fn default() -> Self {
-        Self { file: String::new(), unit: Unit::Ms, round_trip: true }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Unit {
-    S,
-    Ms,
-    #[serde(alias = "µs")]
-    Us,
-    Ns,
-}
-
-impl Unit {
-    fn seconds(self) -> f64 {
-        match self {
-            Self::S => 1.0,
-            Self::Ms => 1e-3,
-            Self::Us => 1e-6,
-            Self::Ns => 1e-9,
-        }
-    }
-}
+/// A message lists the labels only where there are no more.
+const MOST_LISTED: usize = 30;
+const NO_DELAY: &str = "it gives no delay between two different sites";
 
 pub(crate) struct Matrix {
     /// One way, from each site to each. A site's delay to itself is the smallest in its row.
     rows: Vec<Vec<Span>>,
-    shortest: Span,
-    median: Span,
+    /// As it was given.
+    diagonal: Vec<Span>,
+    labels: Vec<String>,
+    pub shortest: Span,
+    pub median: Span,
+    pub longest: Span,
     pub reading: Reading,
 }
 
@@ -71,9 +44,8 @@ impl Matrix {
         let path = Path::new(&settings.file);
         input::limit_size(path, &[path.into()], MAX_MIB)?;
         let (sheet, mut reading) = (Sheet::read(path)?, Reading::default());
-        let legs = if settings.round_trip { 2.0 } else { 1.0 };
-        let mut cells = Cells { numbers: sheet.numbers(), seconds_per_unit: settings.unit.seconds() / legs };
-        let rows = match list::Layout::find(&sheet.head()?)? {
+        let mut cells = Cells { numbers: sheet.numbers(), seconds_per_unit: settings.seconds_per_unit() };
+        let table = match list::Layout::find(&sheet.head()?)? {
             Some(layout) => {
                 reading.warnings.extend(layout.other_unit(settings.unit.seconds()));
                 layout.read(&sheet, &mut cells, &mut reading)?
@@ -81,12 +53,25 @@ impl Matrix {
             None => square::read(&sheet, &mut cells, &mut reading)?,
         };
         reading.warnings.extend(cells.numbers.doubt());
-        Self::filled(rows, reading)
-            .ok_or_else(|| Unreadable::new(path, "it gives no delay between two different sites"))
+        Self::filled(table, reading).ok_or_else(|| Unreadable::new(path, NO_DELAY))
     }
 
-    fn filled(mut rows: Vec<Vec<Span>>, mut reading: Reading) -> Option<Self> {
+    /// `None` where the settings hold no delays of their own.
+    pub fn inline(settings: &MatrixSettings) -> Option<Result<Self, Invalid>> {
+        let refuse = |reason| Invalid::new("network.latency_matrix.delays", reason);
+        let Some(delays) = &settings.delays else {
+            return settings
+                .sites
+                .as_ref()
+                .map(|_| Err(refuse("sites needs it: a row of delays for each site")));
+        };
+        let table = inline::read(settings, delays);
+        Some(table.and_then(|table| Self::filled(table, Reading::default()).ok_or_else(|| refuse(NO_DELAY))))
+    }
+
+    fn filled(Table { mut rows, labels }: Table, mut reading: Reading) -> Option<Self> {
         let sites = rows.len();
+        let diagonal = (0..sites).map(|site| rows[site][site]).collect();
         let pairs =
             || (0..sites).flat_map(|from| (0..sites).map(move |to| (from, to))).filter(|it| it.0 != it.1);
         let mut given: Vec<Span> =
@@ -125,25 +110,41 @@ impl Matrix {
             let warning = format!("a median delay of {usual} ms one way is implausible; check the unit");
             reading.warnings.push(warning);
         }
-        Some(Self { rows, shortest, median, reading })
+        Some(Self { rows, diagonal, labels, shortest, median, longest, reading })
     }
 
     pub fn sites(&self) -> usize {
         self.rows.len()
     }
 
-    pub fn shortest(&self) -> Span {
-        self.shortest
+    pub(super) fn delay(&self, from: usize, to: usize) -> Span {
+        self.rows[from][to]
     }
 
-    pub fn median(&self) -> Span {
-        self.median
+    /// Between two nodes at one site, where the diagonal gives it.
+    pub(super) fn delay_within(&self, site: usize) -> Option<Span> {
+        Some(self.diagonal[site]).filter(|delay| *delay > Span::ZERO)
     }
 
-    /// The delays between at most `count` sites, drawn in a random order that does not depend on `count`.
-    pub(super) fn draw(&self, count: usize, rng: &mut Rng) -> Vec<Arc<[Span]>> {
-        let mut sites = rng.permutation(self.rows.len());
-        sites.truncate(count);
-        sites.iter().map(|from| sites.iter().map(|to| self.rows[*from][*to]).collect()).collect()
+    pub(super) fn name(&self, site: usize) -> String {
+        self.labels.get(site).cloned().unwrap_or_else(|| (site + 1).to_string())
+    }
+
+    /// The site with this label, in any case, or else with this number. An error says which there are.
+    pub(super) fn find(&self, name: &str) -> Result<usize, String> {
+        let (labels, name) = (|| self.labels.iter().map(String::as_str), name.trim());
+        let numbered = name.parse().ok().filter(|number| (1..=self.sites()).contains(number));
+        let found = labels().position(|label| label == name);
+        let found = found.or_else(|| labels().position(|label| label.to_lowercase() == name.to_lowercase()));
+        found.or(numbered.map(|number| number - 1)).ok_or_else(|| {
+            let numbers = format!("a number from 1 to {}", self.sites());
+            match self.labels.len() {
+                0 => format!("unknown site {name:?}; the matrix has no labels, so give {numbers}"),
+                1..=MOST_LISTED => format!("{}, or {numbers}", keys::unknown("site", name, labels())),
+                _ => {
+                    format!("unknown site {name:?};{} give a label or {numbers}", keys::hint(name, labels()))
+                }
+            }
+        })
     }
 }

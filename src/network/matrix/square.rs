@@ -1,6 +1,6 @@
 //! A matrix as a square table, with or without labels. A row holds the delays from one site.
 
-use super::cells::{Cells, MAX_SITES, too_many_sites};
+use super::cells::{Cells, MAX_SITES, Table, too_many_sites};
 use crate::input::{Reading, Row, Sheet, Unreadable, is_number, quoted};
 use crate::units::Span;
 use crate::words::several;
@@ -14,11 +14,7 @@ fn is_label(cell: &str) -> bool {
     !is_blank(cell) && !is_number(cell)
 }
 
-pub(super) fn read(
-    sheet: &Sheet<'_>,
-    cells: &mut Cells,
-    reading: &mut Reading,
-) -> Result<Vec<Vec<Span>>, Unreadable> {
+pub(super) fn read(sheet: &Sheet<'_>, cells: &mut Cells, reading: &mut Reading) -> Result<Table, Unreadable> {
     let rows = all_rows(sheet)?;
     let shape = Shape::of(sheet, &rows)?;
     let body = &rows[shape.first_row..];
@@ -43,7 +39,14 @@ pub(super) fn read(
             "the first row counts up, but was read as delays; if it numbers the sites, empty its first cell";
         reading.warnings.push(warning.into());
     }
-    delays.collect()
+    let labels = match header {
+        _ if shape.has_labels => body.iter().map(|row| row.cell(0).into()).collect(),
+        Some(header) => {
+            (header.width() - body.len()..header.width()).map(|it| header.cell(it).into()).collect()
+        }
+        None => Vec::new(),
+    };
+    Ok(Table { rows: delays.collect::<Result<_, _>>()?, labels })
 }
 
 /// Whether the cells after the first `skip` are 0, 1, 2 and so on, or 1, 2, 3.

@@ -1,7 +1,8 @@
 //! What the server knows of one peer, and the member lists that it has sent there.
 
-use super::message::{Member, Version};
+use super::message::Version;
 use super::rules::Rules;
+use crate::schemes::directory::Member;
 use crate::{Circle, NodeId, Span, Time};
 
 /// A replaced list is kept this long after the peer has reported a newer one, for updates that were overtaken.

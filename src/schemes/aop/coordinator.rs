@@ -1,11 +1,13 @@
 //! The server, which the paper's algorithms call the coordinator.
 
 use super::client::Client;
-use super::directory::Directory;
-use super::message::{AopScheme, Member, MemberList, Message, Timer, Version};
+use super::message::{AopScheme, MemberList, Message, Timer, Version};
 use super::objects::ObjectStore;
-use super::rules::{MemberUpdates, Rules};
+use super::outbox::Outbox;
+use super::parameters::MemberUpdates;
+use super::rules::Rules;
 use crate::objects::{Event, GroupId, Object, Report};
+use crate::schemes::directory::{Directory, Member};
 use crate::{Action, Circle, Constants, Context, Length, Node, NodeId, Point, PositionReport, Update};
 
 pub(super) struct Coordinator {
@@ -14,6 +16,7 @@ pub(super) struct Coordinator {
     /// By node index.
     clients: Vec<Client>,
     recipients: Vec<NodeId>,
+    outbox: Outbox,
     objects: ObjectStore,
 }
 
@@ -24,6 +27,7 @@ impl Coordinator {
             directory: Directory::new(constants),
             clients: Vec::new(),
             recipients: Vec::new(),
+            outbox: Outbox::new(rules.bucket, constants),
             objects: ObjectStore::default(),
         }
     }
@@ -47,21 +51,50 @@ impl Coordinator {
             // By then, everyone who came at the same time has reported too.
             cx.set_timer(rules.report_period.min(rules.refresh), Timer::Refresh(reported.id));
         }
-        match client.latest {
-            Some(known) if known.seen() >= reported.seen() || !rules.peers_move() => return,
-            Some(known) => {
-                self.directory.remove(&known);
-                if known.position() != reported.position() {
-                    cx.send_to_each(
-                        client.watchers.iter().copied(),
-                        &Message::Moved { member: reported.id, report },
-                    );
-                }
-            }
-            None => {}
+        let known = client.latest;
+        if known.is_some_and(|known| known.seen() >= reported.seen()) {
+            return;
         }
-        client.latest = Some(reported);
-        self.directory.insert(reported);
+        if known.is_none() || rules.peers_move() {
+            client.latest = Some(reported);
+            if let Some(known) = known {
+                self.directory.remove(&known);
+            }
+            self.directory.insert(reported);
+        }
+        if known.is_some_and(|known| known.position() != reported.position()) {
+            self.recipients.extend(&self.clients[reported.id.index()].watchers);
+        }
+        if let Some(margin) = rules.view_margin.filter(|_| !rules.only_introduces()) {
+            self.add_viewers(&reported, margin, rules.sends_positions());
+        }
+        if !self.recipients.is_empty() {
+            self.outbox.forward(cx, &self.recipients, reported.id, report);
+            self.recipients.clear();
+        }
+    }
+
+    /// Adds those who may see a peer to the recipients, but for its members if it `serves` them itself.
+    fn add_viewers(&mut self, seen: &Member, margin: Length, serves: bool) {
+        let client = &self.clients[seen.id.index()];
+        let served = if serves { client.members_in(client.reported_list) } else { &[] };
+        let spot = Circle::new(seen.position(), Length::ZERO);
+        self.directory.for_each_about(spot.grown_by(self.rules.max_interest_radius + margin), |peer| {
+            if peer.may_want(spot, margin) && peer.id != seen.id && served.binary_search(&peer.id).is_err() {
+                self.recipients.push(peer.id);
+            }
+        });
+        self.recipients.sort_unstable();
+        self.recipients.dedup();
+    }
+
+    fn on_leave<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, id: NodeId) {
+        if let Some((leaver, margin)) = self.client(id).latest.zip(self.rules.view_margin) {
+            self.add_viewers(&leaver, margin, false);
+            self.outbox.tell_of_leaver(cx, &self.recipients, id);
+            self.recipients.clear();
+        }
+        self.forget(id);
     }
 
     /// Delivers an update to every interested peer that its sender has not seen to. That includes the members
@@ -82,7 +115,8 @@ impl Coordinator {
                 self.recipients.push(peer.id);
             }
         });
-        cx.send_to_each(self.recipients.drain(..), &Message::Deliver(update));
+        self.outbox.relay(cx, &self.recipients, update);
+        self.recipients.clear();
     }
 
     fn refresh<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, id: NodeId) {
@@ -99,21 +133,24 @@ impl Coordinator {
         if client.budget == 0 {
             client.area = Some(Circle::new(peer.position(), Length::ZERO));
         } else {
-            self.update_aop(cx, id, peer.position());
+            self.update_aop(cx, &peer);
         }
     }
 
     /// Runs Algorithm 1 for a peer, and sends it the result if that is news.
-    fn update_aop<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, id: NodeId, centre: Point) {
-        let rules = self.rules;
+    fn update_aop<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, peer: &Member) {
+        let (rules, id) = (self.rules, peer.id);
         let client = &mut self.clients[id.index()];
         let guess = client.area.map_or(rules.max_interest_radius * 3, |area| area.radius);
-        let (area, members) = self.directory.nearest(id, centre, client.budget as usize, guess);
-        let same_area = client.area.replace(area) == Some(area);
+        let limit = rules.widest_aop(peer.interest.radius);
+        let (area, members) =
+            self.directory.nearest(id, peer.position(), client.budget as usize, guess, limit);
+        let former_area = client.area.replace(area);
         client.prune_lists(cx.now());
         let same_members = members.iter().map(|member| &member.id).eq(client.members());
         // Where peers move, an unchanged list is news too: it says that no one else has come in.
-        if same_members && same_area && !rules.peers_move() {
+        let is_still_true = former_area == Some(area) && !rules.peers_move();
+        if same_members && (is_still_true || rules.only_introduces() && former_area.is_some()) {
             return;
         }
         if !same_members {
@@ -185,15 +222,16 @@ impl<S: AopScheme> Node<S> for Coordinator {
                 self.on_report(cx, Member::new(from, aoi_radius, report), report);
             }
             Message::Relay { update, served } => self.relay(cx, update, served),
-            Message::Leave => self.forget(from),
+            Message::Leave => self.on_leave(cx, from),
             Message::Object(event) => self.on_object_event(cx, *event),
-            Message::Changed(_) | Message::Deliver(_) | Message::Members(_) | Message::Moved { .. } => {}
+            _ => {}
         }
     }
 
     fn on_timer(&mut self, cx: &mut Context<'_, S>, timer: Timer) {
         match timer {
             Timer::Refresh(id) => self.refresh(cx, id),
+            Timer::Bucket(id) => self.outbox.on_bucket_end(cx, id),
             Timer::Roam(npc) => {
                 self.objects.roam(cx, npc);
                 self.commit_objects(cx);

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::objects::{Event, Object, ObjectId};
-use crate::{Circle, Length, NodeId, Point, PositionReport, Scheme, Span, Time, Update};
+use crate::schemes::batch::Batch;
+use crate::schemes::directory::Member;
+use crate::{Circle, Length, NodeId, PositionReport, Scheme, Time, Update};
 
 /// Numbers one peer's member lists. It wraps, and only equality matters.
 pub(super) type Version = u16;
@@ -27,7 +29,7 @@ pub(crate) enum Message {
     Deliver(Update),
     /// Server to peer, reliably.
     Members(MemberList),
-    /// Server to peer, with `member_updates = "each-move"`.
+    /// From the server, or with `member_updates = "direct"` from the peer that has moved.
     Moved {
         member: NodeId,
         report: PositionReport,
@@ -36,12 +38,15 @@ pub(crate) enum Message {
     Object(Box<Event>),
     /// Server to the peers that see an object that has changed.
     Changed(Box<Object>),
+    /// Server to peer: what a bucket has gathered, or who has left.
+    Batch(Box<Batch>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Timer {
     Refresh(NodeId),
     Roam(ObjectId),
+    Bucket(NodeId),
 }
 
 /// Any of the three schemes that speak this protocol.
@@ -57,33 +62,4 @@ pub(crate) struct MemberList {
     pub(super) as_of: Time,
     /// Sorted by id.
     pub(super) members: Vec<Member>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) struct Member {
-    pub id: NodeId,
-    pub interest: Circle,
-    /// In milliseconds of the run, which are shorter on the wire than a `Time`.
-    seen_ms: u32,
-}
-
-impl Member {
-    pub fn new(id: NodeId, aoi_radius: Length, report: PositionReport) -> Self {
-        let seen_ms = (report.time().since_start().as_nanos() / 1_000_000) as u32;
-        Self { id, interest: Circle::new(report.position(), aoi_radius), seen_ms }
-    }
-
-    pub fn position(&self) -> Point {
-        self.interest.centre
-    }
-
-    pub fn seen(&self) -> Time {
-        Time::START + Span::from_millis(self.seen_ms.into())
-    }
-
-    /// Update filtering: whether its AoI meets the AoE, if it is at most `drift` from where it was seen.
-    #[inline]
-    pub fn may_want(&self, effect: Circle, drift: Length) -> bool {
-        self.interest.grown_by(drift).intersects(effect)
-    }
 }

@@ -1,63 +1,32 @@
 //! Areas of Propagation (Sueselbeck, Schiele, Seitz and Becker, ICCCN 2009), and its two baselines. As in the
 //! paper, all three are one protocol with different rules for who is in a peer's AoP.
 //!
-//! Read `rules` and `message` first, then `peer` (Algorithm 2) and `coordinator`, the server. The server
-//! keeps a `client` for each peer, their positions in the `directory` (Algorithm 1), and the `objects`.
+//! Read `parameters`, `rules` and `message` first, then `peer` (Algorithm 2) and `coordinator`, the server. The
+//! server keeps a `client` for each peer, an `outbox` and the `objects`. Algorithm 1 is in the schemes' `directory`.
 
 mod client;
 mod coordinator;
-mod directory;
 mod message;
 mod objects;
+mod outbox;
+mod parameters;
 mod peer;
 mod rules;
 #[cfg(test)]
 mod tests;
 
-use serde::{Deserialize, Serialize};
-
 use self::coordinator::Coordinator;
 use self::message::{AopScheme, Message, Timer};
+pub(crate) use self::parameters::{Aop, ClientServer, PeerToPeer};
 use self::peer::Peer;
-use self::rules::{MemberUpdates, Membership, Rules};
-use crate::{Invalid, Merge, Metric, Node, Scheme, Setup, Span};
-
-/// The `[schemes.aop]` and `[schemes.p2p]` tables.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Parameters {
-    /// How often the server runs Algorithm 1 for each peer.
-    refresh: Span,
-    member_updates: MemberUpdates,
-}
-
-impl Default for Parameters {
-    fn default() -> Self {
-        Self { refresh: Span::from_secs(1), member_updates: MemberUpdates::EachMove }
-    }
-}
-
-/// The paper's scheme: the AoP holds as many of the nearest peers as the uplink can serve.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(crate) struct Aop(Parameters);
-
-/// A fully connected overlay: the AoP holds everyone.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(crate) struct PeerToPeer(Parameters);
-
-/// Client/server: the AoP holds no one.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct ClientServer;
+use self::rules::{Membership, Rules};
+use crate::{Invalid, Merge, Metric, Node, Scheme, Setup};
 
 macro_rules! impl_scheme {
-    ($scheme:ident, $name:literal, $title:literal, $membership:expr, $parameters:expr) => {
+    ($scheme:ident, $name:literal, $title:literal, $membership:expr) => {
         impl $scheme {
             fn rules(&self, setup: &Setup) -> Rules {
-                let parameters: fn(&Self) -> Parameters = $parameters;
-                let Parameters { refresh, member_updates } = parameters(self);
-                Rules::new($membership, refresh, member_updates, &setup.constants)
+                Rules::new($membership, Aop::from(*self), &setup.constants)
             }
         }
 
@@ -92,6 +61,6 @@ macro_rules! impl_scheme {
     };
 }
 
-impl_scheme!(Aop, "aop", "Areas of Propagation (AoP)", Membership::Nearest, |scheme| scheme.0);
-impl_scheme!(PeerToPeer, "p2p", "full peer-to-peer", Membership::Everyone, |scheme| scheme.0);
-impl_scheme!(ClientServer, "server", "client/server", Membership::NoOne, |_| Parameters::default());
+impl_scheme!(Aop, "aop", "Areas of Propagation (AoP)", Membership::Nearest);
+impl_scheme!(PeerToPeer, "p2p", "full peer-to-peer", Membership::Everyone);
+impl_scheme!(ClientServer, "server", "client/server", Membership::NoOne);

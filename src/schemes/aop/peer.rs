@@ -1,7 +1,9 @@
 //! A peer, and Algorithm 2.
 
-use super::message::{AopScheme, Member, MemberList, Message};
+use super::message::{AopScheme, MemberList, Message};
 use super::rules::{Membership, Rules};
+use crate::schemes::directory::Member;
+use crate::schemes::screen::Screen;
 use crate::{
     Action, Circle, Context, Length, Node, NodeId, PositionReport, Setup, Shape, ShapeKind, Time, Update,
 };
@@ -21,14 +23,20 @@ pub(super) struct Peer {
     rules: Rules,
     aoi_radius: Length,
     budget: u32,
-    /// `None` until the first list arrives, and while it has no members.
+    /// `None` until the first list arrives, and while it has neither members nor room.
     aop: Option<MemberList>,
     list_version: u16,
+    /// How many positions it has reported.
+    reports: u64,
+    /// Where positions are shared.
+    screen: Option<Box<Screen>>,
 }
 
 impl Peer {
     pub fn new(rules: Rules, setup: &Setup) -> Self {
-        Self { rules, aoi_radius: setup.aoi_radius, budget: rules.budget(setup), aop: None, list_version: 0 }
+        let (aoi_radius, budget, screen) =
+            (setup.aoi_radius, rules.budget(setup), Screen::if_shared(setup, rules.bucket));
+        Self { rules, aoi_radius, budget, aop: None, list_version: 0, reports: 0, screen }
     }
 
     pub fn route(&self, now: Time, effect: Circle) -> Route {
@@ -65,6 +73,34 @@ impl Peer {
         }
     }
 
+    fn report<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, report: PositionReport) {
+        let Self { ref rules, aoi_radius, budget, list_version: list, reports, .. } = *self;
+        // A server that only introduces must hear no more than that the peer is still there.
+        if !rules.only_introduces() || reports.is_multiple_of(rules.reports_in(rules.longest_silence() / 8)) {
+            cx.send(NodeId::SERVER, &Message::Report { report, aoi_radius, budget, list });
+        }
+        if rules.sends_positions() {
+            self.send_position(cx, report);
+        }
+        if let Some(screen) = &mut self.screen {
+            screen.move_to(cx, report.position());
+        }
+        self.reports += 1;
+    }
+
+    /// Each member that may see it gets every report. Where no list brings it, each other gets one a refresh.
+    fn send_position<S: AopScheme>(&self, cx: &mut Context<'_, S>, report: PositionReport) {
+        let (rules, now, spot) = (&self.rules, cx.now(), Circle::new(report.position(), Length::ZERO));
+        let margin = rules.view_margin.unwrap_or(rules.drift_in(rules.stalest_at_server()));
+        let turns = (rules.only_introduces() && rules.peers_move()).then(|| rules.reports_in(rules.refresh));
+        let is_due = |member: &&Member| {
+            member.may_want(spot, margin + rules.drift_in(now - member.seen()))
+                || turns.is_some_and(|turns| (self.reports + member.id.index() as u64).is_multiple_of(turns))
+        };
+        let members = self.aop.iter().flat_map(|aop| &aop.members).filter(is_due);
+        cx.send_to_each(members.map(|member| member.id), &Message::Moved { member: cx.id(), report });
+    }
+
     pub fn adopt(&mut self, mut list: MemberList) {
         // A list that had to be repeated is older than the moves that overtook it.
         for member in &mut list.members {
@@ -73,7 +109,7 @@ impl Peer {
             }
         }
         self.list_version = list.version;
-        self.aop = Some(list).filter(|list| !list.members.is_empty());
+        self.aop = Some(list).filter(|list| !list.members.is_empty() || list.area.radius > Length::ZERO);
     }
 
     fn member_mut(&mut self, id: NodeId) -> Option<&mut Member> {
@@ -94,10 +130,7 @@ impl<S: AopScheme> Node<S> for Peer {
             cx.metric(MEMBERS, 0.0);
         }
         match action {
-            Action::Join(report) | Action::Move(report) => {
-                let Self { aoi_radius, budget, list_version: list, .. } = *self;
-                cx.send(NodeId::SERVER, &Message::Report { report, aoi_radius, budget, list });
-            }
+            Action::Join(report) | Action::Move(report) => self.report(cx, report),
             Action::Publish(update) => self.publish(cx, update),
             Action::Leave => cx.send(NodeId::SERVER, &Message::Leave),
             Action::Object(event) => match event.into_event() {
@@ -120,7 +153,19 @@ impl<S: AopScheme> Node<S> for Peer {
                 }
                 self.adopt(list);
             }
-            Message::Moved { member, report } => self.on_moved(member, report),
+            Message::Moved { member, report } => {
+                self.on_moved(member, report);
+                if let Some(screen) = &mut self.screen {
+                    screen.hear(cx, member, report);
+                }
+            }
+            Message::Batch(batch) => {
+                batch.updates.iter().for_each(|update| cx.deliver(*update));
+                batch.positions.iter().for_each(|(member, report)| self.on_moved(*member, *report));
+                if let Some(screen) = &mut self.screen {
+                    screen.update(cx, &batch.positions, &batch.gone);
+                }
+            }
             Message::Report { .. } | Message::Leave | Message::Relay { .. } => {}
             Message::Object(_) | Message::Changed(_) => {}
         }

@@ -1,14 +1,16 @@
 //! What the peers and the server agree on: who is in an AoP, and how much to allow for stale positions.
 
-use serde::{Deserialize, Serialize};
-
-use crate::{Constants, Invalid, Length, Setup, Span, Speed, Time};
+use super::parameters::{Aop, Budget, MemberUpdates, Members};
+use crate::schemes::batch::ROOM_BYTES;
+use crate::schemes::directory::longest_silence;
+use crate::schemes::screen::view_margin;
+use crate::{Constants, HEADER_BYTES, Invalid, Length, Setup, Span, Speed, Time};
 
 /// What a position's two hops, to the server and on to a peer, are assumed to take at most.
 const TRANSIT: Span = Span::from_millis(500);
-/// The server forgets a peer that has been silent for this long, or for this many reports if that is longer.
-const SILENCE: Span = Span::from_secs(3);
-const SILENT_REPORTS: u64 = 8;
+/// The most that a member takes in a list, and an acknowledgement on the wire.
+const MEMBER_BYTES: f64 = 20.0;
+const ACK_BYTES: f64 = HEADER_BYTES as f64 + 4.0;
 /// All member lists together. Each entry takes about 30 bytes.
 const MAX_MEMBERSHIPS: u64 = 100_000_000;
 
@@ -17,16 +19,6 @@ pub(super) enum Membership {
     Nearest,
     Everyone,
     NoOne,
-}
-
-/// How a peer learns that its members have moved.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum MemberUpdates {
-    /// The paper: the server forwards each changed position.
-    EachMove,
-    /// Ours: positions come only with the member list, once a refresh.
-    Batched,
 }
 
 #[derive(Clone, Copy)]
@@ -38,28 +30,82 @@ pub(super) struct Rules {
     pub top_speed: Speed,
     /// The paper's "predefined maximum AoI size".
     pub max_interest_radius: Length,
+    pub bucket: Span,
+    /// Where positions are shared: how far outside an AoI they are passed on.
+    pub view_margin: Option<Length>,
+    budget: Budget,
+    members: Members,
+    aoe_radius: Length,
 }
 
 impl Rules {
-    pub fn new(
-        membership: Membership,
-        refresh: Span,
-        member_updates: MemberUpdates,
-        constants: &Constants,
-    ) -> Self {
-        let Constants {
-            position_period: report_period, top_speed, max_aoi_radius: max_interest_radius, ..
-        } = *constants;
-        Self { membership, member_updates, refresh, report_period, top_speed, max_interest_radius }
+    pub fn new(membership: Membership, parameters: Aop, constants: &Constants) -> Self {
+        let Aop { refresh, member_updates, budget, members, bucket } = parameters;
+        Self {
+            membership,
+            member_updates,
+            refresh,
+            report_period: constants.position_period,
+            top_speed: constants.top_speed,
+            max_interest_radius: constants.max_aoi_radius,
+            bucket,
+            view_margin: constants.share_positions.then(|| view_margin(constants, bucket)),
+            budget,
+            members,
+            aoe_radius: constants.aoe_radius,
+        }
     }
 
     /// The most members that this peer's AoP may have.
     pub fn budget(&self, setup: &Setup) -> u32 {
         match self.membership {
-            Membership::Nearest => setup.constants.spare_event_copies(setup.uplink),
+            Membership::Nearest if self.budget == Budget::Events && !self.sends_positions() => {
+                setup.constants.spare_event_copies(setup.uplink)
+            }
+            Membership::Nearest => self.affordable_members(setup),
             Membership::Everyone => u32::MAX,
             Membership::NoOne => 0,
         }
+    }
+
+    /// The same, where a member costs more than its events.
+    fn affordable_members(&self, Setup { uplink, constants, .. }: &Setup) -> u32 {
+        let stream = |bytes: f64, period: Span| bytes * 8.0 / period.as_secs_f64();
+        let events = stream(constants.event_bytes.into(), constants.event_period);
+        let positions = stream(constants.position_bytes.into(), constants.position_period);
+        let (mut fixed, mut each) = (events + positions, events);
+        if self.sends_positions() {
+            each += positions;
+        }
+        if self.budget == Budget::All {
+            let acknowledgements = stream(ACK_BYTES, self.refresh);
+            fixed += acknowledgements;
+            each += acknowledgements * MEMBER_BYTES / ROOM_BYTES as f64;
+            each += constants.keepalive.map_or(0.0, |period| stream(HEADER_BYTES as f64, period));
+        }
+        ((uplink.as_bits_per_second() as f64 - fixed) / each) as u32
+    }
+
+    /// The radius at which a peer delivers any event in its AoI alone until its next list, if that is a limit.
+    pub fn widest_aop(&self, aoi_radius: Length) -> Option<Length> {
+        let drift = self.drift_in(self.stalest_at_server() + self.refresh + TRANSIT) * 2;
+        (self.members == Members::Needed)
+            .then(|| aoi_radius + self.aoe_radius + self.max_interest_radius + drift)
+    }
+
+    /// Whether peers send their positions to their members.
+    pub fn sends_positions(&self) -> bool {
+        self.member_updates == MemberUpdates::Direct && (self.peers_move() || self.view_margin.is_some())
+    }
+
+    /// Whether the server has nothing to do but say who is there.
+    pub fn only_introduces(&self) -> bool {
+        self.membership == Membership::Everyone && self.member_updates == MemberUpdates::Direct
+    }
+
+    /// How many of a peer's reports fall into a span, but at least one.
+    pub fn reports_in(&self, span: Span) -> u64 {
+        (span.as_nanos() / self.report_period.as_nanos()).max(1)
     }
 
     pub fn peers_move(&self) -> bool {
@@ -67,7 +113,7 @@ impl Rules {
     }
 
     pub fn longest_silence(&self) -> Span {
-        SILENCE.max(self.report_period * SILENT_REPORTS)
+        longest_silence(self.report_period)
     }
 
     /// The oldest that the server takes a position to be. It allows for one lost report.
@@ -78,8 +124,10 @@ impl Rules {
     /// The same for a peer's members. One that is not heard of for longer has stopped, or it would have been.
     pub fn stalest_at_peer(&self) -> Span {
         match self.member_updates {
-            MemberUpdates::EachMove => self.stalest_at_server(),
+            MemberUpdates::EachMove => self.stalest_at_server() + self.bucket,
             MemberUpdates::Batched => self.stalest_at_server() + self.refresh,
+            // A far member is seldom heard of, so its silence says nothing.
+            MemberUpdates::Direct => Span::from_nanos(u64::MAX),
         }
     }
 
@@ -99,8 +147,13 @@ impl Rules {
         self.top_speed * span + rounding
     }
 
+    /// At even density.
     fn members(&self, setup: &Setup) -> u32 {
-        self.budget(setup).min(setup.constants.peers - 1)
+        let Constants { peers, world_size, .. } = setup.constants;
+        let widths =
+            self.widest_aop(setup.aoi_radius).map_or(1.0, |it| it.as_metres() / world_size.as_metres());
+        let within = (f64::from(peers) * std::f64::consts::PI * widths * widths).ceil() as u32;
+        self.budget(setup).min(within).min(peers - 1)
     }
 
     pub fn validate(&self, scheme: &str, setup: &Setup) -> Result<(), Invalid> {
@@ -108,6 +161,11 @@ impl Rules {
             &format!("schemes.{scheme}.refresh"),
             self.refresh,
             Span::from_millis(10)..=Span::from_secs(3600),
+        )?;
+        Invalid::unless_within(
+            &format!("schemes.{scheme}.bucket"),
+            self.bucket,
+            Span::ZERO..=Span::from_secs(1),
         )?;
         let (peers, members) = (setup.constants.peers, self.members(setup));
         if u64::from(peers) * u64::from(members) > MAX_MEMBERSHIPS {

@@ -5,8 +5,7 @@ use std::collections::VecDeque;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::directory::Directory;
-use super::message::{Member, MemberList};
+use super::message::MemberList;
 use super::peer::{Peer, Route};
 use super::*;
 use crate::geometry::{Circle, Point};
@@ -15,8 +14,9 @@ use crate::measure::Status;
 use crate::protocol::{Action, Constants, Endpoint, NodeRuntime, Observation, Port, PositionReport, Update};
 use crate::protocol::{Arrival, Datagram};
 use crate::random::Seed;
+use crate::schemes::directory::{Directory, Member};
 use crate::testing::{mean_ms, simulate};
-use crate::units::{Bandwidth, Length, Speed, Time};
+use crate::units::{Bandwidth, Length, Span, Speed, Time};
 
 fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(2009), failure_persistence: None, ..Config::default() }
@@ -140,7 +140,13 @@ impl Bench {
             self.hosts[to.index()]
                 .receive(
                     self.now,
-                    Arrival { from: NodeId::from_index(from), frame: &frame, lateness: Span::ZERO },
+                    Arrival {
+                        from: NodeId::from_index(from),
+                        frame: &frame,
+                        wire_bytes: 62,
+                        lateness: Span::ZERO,
+                        was_relayed: false,
+                    },
                     &mut self.wires,
                 )
                 .unwrap();
@@ -208,7 +214,7 @@ proptest! {
         let mut expected: Vec<usize> = sorted[..kept].iter().map(|peer| peer.1).collect();
         expected.sort_unstable();
 
-        let (area, members) = directory.nearest(NodeId::MEASURING, centre, budget, metres(guess));
+        let (area, members) = directory.nearest(NodeId::MEASURING, centre, budget, metres(guess), None);
         prop_assert_eq!(members.iter().map(|member| member.id.index()).collect::<Vec<_>>(), expected);
         prop_assert_eq!(u64::from(area.radius.as_cm()), sorted[..kept].last().map_or(0, |farthest| farthest.0.isqrt()));
     }
@@ -331,9 +337,9 @@ fn keepalives_fill_only_the_uplinks_of_a_full_mesh() {
     // 59 links take 37.8 kbit/s, and 14 take 9.
     let (mesh, aop) = (run("p2p"), run("aop"));
     assert_eq!((mesh.status(), aop.status()), (Status::SaturatedUplink, Status::Ok));
-    assert!((mesh.load.uplink_max_kbps - 32.0).abs() < 0.3);
+    assert!((mesh.links.uplink_max_kbps - 32.0).abs() < 0.3);
     let without = simulate("peers = 60");
-    assert_eq!(aop.load.uplink_bytes - without.load.uplink_bytes, 60 * 14 * 25 * 32);
+    assert_eq!(aop.links.uplink_bytes - without.links.uplink_bytes, 60 * 14 * 25 * 32);
 }
 
 #[test]

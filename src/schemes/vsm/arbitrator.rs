@@ -4,6 +4,7 @@ use super::message::{Message, Timer};
 use super::overlay::Overlay;
 use super::parameters::Cx;
 use super::rules::Rules;
+use crate::schemes::batch::ROOM_BYTES;
 use crate::{NodeId, Span, Update};
 
 #[derive(Default)]
@@ -46,7 +47,7 @@ impl Bucket {
         }
         copies.sort_unstable();
         copies.dedup();
-        let per_datagram = Rules::ROOM_BYTES / rules.update_bytes;
+        let per_datagram = ROOM_BYTES / rules.packing.update_bytes;
         for for_one_node in copies.chunk_by(|a, b| a.0 == b.0) {
             let (to, _) = for_one_node[0];
             for datagram in for_one_node.chunks(per_datagram) {

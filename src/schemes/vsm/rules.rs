@@ -1,7 +1,7 @@
 //! What follows from the time bucket and the world's constants, for all parts alike.
 
-use crate::HEADER_BYTES;
-use crate::{Constants, Length, MAX_DATAGRAM_BYTES, Span, Speed};
+use crate::schemes::batch::Packing;
+use crate::{Constants, Length, Span, Speed};
 
 /// How often a node redraws its cells and checks its time-outs. No site stays unreported for two of them.
 pub(super) const TICK: Span = Span::from_millis(250);
@@ -9,10 +9,6 @@ pub(super) const TICK: Span = Span::from_millis(250);
 const LOOKAHEAD: Span = Span::from_secs(3);
 /// What an event is taken to have spent on its way, buckets aside.
 const TRANSIT: Span = Span::from_millis(200);
-/// The most that an update or a site takes on the wire without padding.
-const LARGEST_ITEM_BYTES: usize = 25;
-/// Left free in a datagram for tags and lengths.
-const FRAMING_BYTES: usize = 8;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Rules {
@@ -21,24 +17,18 @@ pub(crate) struct Rules {
     pub buffer: Length,
     /// Far more than a greedy walk across the world takes.
     pub most_hops: u16,
-    pub update_bytes: usize,
-    pub site_bytes: usize,
+    pub packing: Packing,
     aoe_radius: Length,
     top_speed: Speed,
 }
 
 impl Rules {
-    /// What a datagram can hold of updates and sites.
-    pub const ROOM_BYTES: usize = MAX_DATAGRAM_BYTES - HEADER_BYTES - FRAMING_BYTES;
-
     pub fn new(bucket: Span, constants: &Constants) -> Self {
-        let item = |bytes: u32| (bytes as usize - HEADER_BYTES).clamp(LARGEST_ITEM_BYTES, Self::ROOM_BYTES);
         Self {
             bucket,
             buffer: constants.top_speed * LOOKAHEAD + Length::from_cm(100),
             most_hops: u16::try_from(constants.peers * 2 + 16).unwrap_or(u16::MAX).min(4096),
-            update_bytes: item(constants.event_bytes),
-            site_bytes: item(constants.position_bytes),
+            packing: Packing::new(constants),
             aoe_radius: constants.aoe_radius,
             top_speed: constants.top_speed,
         }

@@ -5,13 +5,14 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::sender::{FrameBytes, Outgoing};
 use crate::engine::station::{Fault, Sink, Station, StationSpec};
 use crate::ids::{EventId, NodeId};
-use crate::network::{Meter, Processor};
+use crate::network::{Meter, Processor, Topology};
 use crate::protocol::{Action, Arrival, Datagram, Observation, updates_in};
 use crate::registry::NodeFactory;
 use crate::units::{Span, Time};
@@ -27,6 +28,7 @@ pub(super) struct Incoming {
     pub from: NodeId,
     /// How late it was sent.
     pub lateness: Span,
+    pub wire_bytes: u32,
     pub frame: FrameBytes,
 }
 
@@ -42,7 +44,7 @@ pub(super) struct Output {
 impl Sink for Output {
     fn send(&mut self, _: NodeId, due: Time, Datagram { to, frame, wire_bytes, .. }: Datagram<'_>) {
         self.sent += 1;
-        let frame = frame.into();
+        let (frame, wire_bytes) = (frame.into(), wire_bytes as u32);
         self.datagrams.push(Outgoing { due, sequence: self.sent, socket: self.node, to, wire_bytes, frame });
     }
 
@@ -80,13 +82,17 @@ pub(super) struct Nodes {
 }
 
 impl Nodes {
-    pub fn new(factory: &dyn NodeFactory, specs: Vec<StationSpec>) -> Result<Self, Fault> {
+    pub fn new(
+        factory: &dyn NodeFactory,
+        specs: Vec<StationSpec>,
+        topology: &Arc<Topology>,
+    ) -> Result<Self, Fault> {
         let node = |spec: StationSpec| {
             let (id, processor) = (spec.setup.id, Processor::new(spec.window));
-            Station::new(factory, spec).map(|station| LiveNode { id, processor, station })
+            Station::new(factory, spec, topology).map(|station| LiveNode { id, processor, station })
         };
         Ok(Self {
-            shortest_delay: specs.iter().map(|spec| spec.link.shortest_delay()).min().unwrap_or_default(),
+            shortest_delay: specs.iter().map(|spec| spec.link.shortest_delay).min().unwrap_or_default(),
             indices: specs.iter().map(|spec| spec.setup.id).zip(0..).collect(),
             nodes: specs.into_iter().map(node).collect::<Result<_, _>>()?,
             actions: VecDeque::new(),
@@ -151,11 +157,13 @@ impl Nodes {
             return self.visit(call, |station, output| station.act(due, scheduled.action, output));
         }
         if arrival_due == due
-            && let Some(Reverse(Incoming { came, node, from, lateness, frame, .. })) = self.incoming.pop()
+            && let Some(Reverse(Incoming { came, node, from, lateness, wire_bytes, frame, .. })) =
+                self.incoming.pop()
         {
             // It can have lain unread while later calls were made.
             let due = came.max(self.nodes[node].processor.reached()).max(self.reported_until);
-            let arrival = Arrival { from, frame: &frame, lateness: lateness + (due - came) };
+            let lateness = lateness + (due - came);
+            let arrival = Arrival { from, frame: &frame, wire_bytes, lateness, was_relayed: false };
             let call = Call { node, due, is_arrival: true };
             return self.visit(call, |station, output| station.receive(due, arrival, output));
         }

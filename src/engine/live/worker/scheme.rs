@@ -81,12 +81,13 @@ impl<'l> Worker<'l> {
         let mut sockets = Sockets::bind(&spec, waiter.registry())?;
         control.send(&WorkerMessage::Bound(sockets.ports()?))?;
         let sender = SharedSender::new(sockets.sockets.clone(), &spec);
-        let WorkerSpec { stations, window, report_period, report_phase, .. } = spec;
+        let WorkerSpec { stations, topology, window, report_period, report_phase, .. } = spec;
         let is_server = stations.iter().any(|station| station.setup.id == NodeId::SERVER);
         let first = &stations[0].setup;
         let factory = scheme.start(&first.constants).map_err(|reason| Fault::at_start(first.id, &reason))?;
         let program = factory.processes();
-        let (mut nodes, stopwatch) = (Nodes::new(&*factory, stations)?, Stopwatch::new(program.as_ref())?);
+        let (mut nodes, stopwatch) =
+            (Nodes::new(&*factory, stations, &topology)?, Stopwatch::new(program.as_ref())?);
         let clock = loop {
             match control.wait()? {
                 Instruction::Actions { actions, until } => nodes.schedule(actions, until),
@@ -216,8 +217,10 @@ impl<'l> Worker<'l> {
             self.progress.read_lags.push(lateness);
         }
         for (mut time, node, mut observation) in self.nodes.output.observations.drain(..) {
-            if let Observation::Delivered(delivery) = &mut observation {
+            if observation.is_for_the_player() {
                 time += lateness;
+            }
+            if let Observation::Delivered(delivery) = &mut observation {
                 delivery.lateness += lateness;
             }
             self.progress.observations.push((time, node, observation));

@@ -24,7 +24,7 @@ pub(super) struct Outgoing {
     pub sequence: u64,
     pub socket: usize,
     pub to: NodeId,
-    pub wire_bytes: usize,
+    pub wire_bytes: u32,
     pub frame: FrameBytes,
 }
 
@@ -71,8 +71,9 @@ impl Sender {
             self.timer_lags.push(lateness);
         }
         let is_tallied = outgoing.due < self.window.closes();
-        let packet = packet::Packet { is_tallied, lateness, frame: &outgoing.frame };
-        packet.write(self.tag, outgoing.wire_bytes, &mut self.buffer);
+        let packet =
+            packet::Packet { is_tallied, lateness, wire_bytes: outgoing.wire_bytes, frame: &outgoing.frame };
+        packet.write(self.tag, &mut self.buffer);
         let sent = self.sockets[outgoing.socket].send_to(&self.buffer, self.addresses[outgoing.to.index()]);
         self.refused += u64::from(sent.is_err());
         self.tallied += u64::from(is_tallied);

@@ -99,8 +99,9 @@ impl Sockets {
         };
         self.read += 1;
         self.tallied += u64::from(packet.is_tallied);
-        let (came, lateness, frame) = (now - waited, packet.lateness, packet.frame.into());
-        Ok(Read::Datagram(Incoming { came, sequence: self.read, node: socket, from, lateness, frame }))
+        let (came, Packet { lateness, wire_bytes, frame, .. }) = (now - waited, packet);
+        let (sequence, frame) = (self.read, frame.into());
+        Ok(Read::Datagram(Incoming { came, sequence, node: socket, from, lateness, wire_bytes, frame }))
     }
 
     /// Those that a full socket dropped before a later one came.

@@ -18,12 +18,12 @@ fn is(point: &PointInfo, key: &str, value: &str) -> bool {
 /// Measurements that only just bear the paper out.
 fn as_the_paper_says(point: &PointInfo) -> Measurements {
     let mut run = Measurements::default();
-    (run.deliveries.expected, run.load.window, run.load.peer_seconds) = (100, Span::from_secs(1), 1.0);
+    (run.deliveries.expected, run.load.window, run.links.peer_seconds) = (100, Span::from_secs(1), 1.0);
     for _ in 0..100 {
         run.deliveries.all.direct.record(Span::from_millis(80));
     }
     run.deliveries.all.within_3_hops = 51;
-    run.load.uplink_bytes = if is(point, "peers", "4000") { 11_990 } else { 10_000 };
+    run.links.uplink_bytes = if is(point, "peers", "4000") { 11_990 } else { 10_000 };
     run.load.server_datagrams = if is(point, "scheme", "server") { 1000 } else { 249 };
     if is(point, "schemes.vsm.aggregators", "false") && !is(point, "peers", "100") {
         saturate(&mut run);
@@ -80,7 +80,7 @@ fn v1_needs_over_half_at_every_point() {
 #[test]
 fn v2_needs_a_steady_uplink_at_one_density() {
     assert_verdict("v2", SCALE, &[], |_| {}, YES);
-    assert_verdict("v2", SCALE, &[("peers", "4000")], |run| run.load.uplink_bytes = 12_010, NO);
+    assert_verdict("v2", SCALE, &[("peers", "4000")], |run| run.links.uplink_bytes = 12_010, NO);
     assert_verdict("v2", SCALE, &[], saturate, NO);
     assert_verdict("v2", &SCALE.replace("peers_per_km2 = 16", "size = 5000"), &[], |_| {}, OPEN);
     assert_verdict("v2", &SCALE.replace("4000]", "2000]"), &[], |_| {}, OPEN);

@@ -5,16 +5,18 @@ pub(super) mod inspection;
 mod roles;
 mod routing;
 
-use super::aggregation::{Aggregator, BackupAggregator, LoadMeter, LoadRules, ToGateway};
+use super::aggregation::{
+    Aggregator, BackupAggregator, LoadMeter, LoadRules, ToAggregator, ToClient, ToGateway,
+};
 use super::arbitrator::Bucket;
 use super::gateway::Gateway;
 use super::message::{Message, Timer};
-use super::overlay::{Inquiry, Introduction, Leave, Overlay, Site, SiteId};
+use super::overlay::{Inquiry, Introduction, Leave, Moves, Overlay, Site, SiteId};
 use super::parameters::{Cx, Vsm};
 use super::peer::Peer;
 use super::rules::{Rules, TICK};
 use super::state::{ObjectParameters, StateContext, StateManager};
-
+use crate::schemes::screen::Screen;
 use crate::{Action, Bandwidth, Length, Node, NodeId, PositionReport, Setup, Shape, ShapeKind, Span, View};
 
 /// The names of its metrics.
@@ -36,6 +38,8 @@ pub(super) struct VsmNode {
     bucket: Bucket,
     /// Once it has joined.
     peer: Option<Peer>,
+    /// Where positions are shared.
+    screen: Option<Box<Screen>>,
     gateway: Option<Box<Gateway>>,
 
     uses_aggregators: bool,
@@ -65,6 +69,7 @@ impl VsmNode {
             redraw_is_scheduled: false,
             bucket: Bucket::default(),
             peer: None,
+            screen: Screen::if_shared(setup, rules.bucket * 2).filter(|_| setup.id != NodeId::SERVER),
             gateway: (setup.id == NodeId::SERVER).then(|| Box::new(Gateway::new(world, scheme.virtual_grid))),
             uses_aggregators: scheme.aggregators,
             capable: scheme.aggregators && setup.uplink >= scheme.capable_uplink,
@@ -163,6 +168,19 @@ impl VsmNode {
         }
     }
 
+    /// Shows the player what a message says of other peers, whichever of its roles it is for.
+    fn update_screen(screen: &mut Screen, cx: &mut Cx<'_>, from: NodeId, message: &Message) {
+        let sites = match message {
+            Message::Moves(Moves { sites, .. }) | Message::ToClient(ToClient::Bucket { sites, .. }) => sites,
+            Message::ToAggregator(ToAggregator::Report(site)) => std::slice::from_ref(site),
+            Message::Leave(_) => return screen.forget(cx, from),
+            _ => return,
+        };
+        for (peer, report) in sites.iter().filter_map(|site| Some((site.id.peer()?, site.report))) {
+            screen.hear(cx, peer, report);
+        }
+    }
+
     /// Sets the timers that the last call has made necessary.
     fn set_timers(&mut self, cx: &mut Cx<'_>) {
         if self.overlay.has_changed() && !self.redraw_is_scheduled {
@@ -179,6 +197,9 @@ impl VsmNode {
 
 impl Node<Vsm> for VsmNode {
     fn on_action(&mut self, cx: &mut Cx<'_>, action: Action) {
+        if let (Some(screen), Action::Join(report) | Action::Move(report)) = (&mut self.screen, &action) {
+            screen.move_to(cx, report.position());
+        }
         match action {
             Action::Start => self.on_tick(cx),
             Action::Join(report) => self.join(cx, report),
@@ -202,6 +223,9 @@ impl Node<Vsm> for VsmNode {
 
     fn on_message(&mut self, cx: &mut Cx<'_>, from: NodeId, message: Message) {
         let now = cx.now();
+        if let Some(screen) = &mut self.screen {
+            Self::update_screen(screen, cx, from, &message);
+        }
         match message {
             Message::Join { newcomer, capable, first_try } => self.on_join(cx, newcomer, capable, first_try),
             Message::ForwardedJoin { newcomer, hops_left } => self.route_join(cx, newcomer, hops_left),

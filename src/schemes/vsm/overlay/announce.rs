@@ -6,7 +6,7 @@ use super::Overlay;
 use super::links::Subscription;
 use super::message::{Moves, OverlayScheme};
 use super::site::{Site, SiteId};
-use crate::schemes::vsm::rules::Rules;
+use crate::schemes::batch::ROOM_BYTES;
 use crate::{Context, NodeId};
 
 /// With these limits a datagram has room for both lists.
@@ -75,7 +75,7 @@ impl Overlay {
         sites: &[Site],
         wants: &[SiteId],
     ) {
-        let per_datagram = (Rules::ROOM_BYTES / self.rules.site_bytes).min(MOST_SITES);
+        let per_datagram = (ROOM_BYTES / self.rules.packing.position_bytes).min(MOST_SITES);
         let (mut sites, mut wants) = (sites.chunks(per_datagram), wants.chunks(MOST_WANTS));
         while sites.len() + wants.len() > 0 {
             let (sites, wants) = (sites.next().unwrap_or_default(), wants.next().unwrap_or_default());

@@ -18,7 +18,7 @@ pub(crate) trait OverlayScheme:
 /// The sender arbitrates for `sites`, and needs to hear of the receiver's sites in `wants`.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Moves {
-    pub(super) sites: Vec<Site>,
+    pub sites: Vec<Site>,
     pub(super) wants: Vec<SiteId>,
 }
 

@@ -124,7 +124,7 @@ fn a_peers_uplink_does_not_grow_with_the_world() {
     let bytes_per_second = |peers| {
         let world = "world.peers_per_km2 = 16\nwarmup = '4s'\nduration = '1s'\nmovement.model = 'waypoint'";
         let measured = run(&format!("peers = {peers}\n{world}")).measured;
-        measured.load.uplink_bytes as f64 / measured.load.peer_seconds
+        measured.links.uplink_bytes as f64 / measured.links.peer_seconds
     };
     let growth = bytes_per_second(1000) / bytes_per_second(250);
     assert!((0.8..=1.2).contains(&growth), "{growth}");

@@ -55,11 +55,11 @@ impl Drivers {
             nodes: spec.stations[0].nodes,
         };
         let clients = spec.stations.iter().map(|station| Client {
-            bot: Bot::new(&script, settings, &station.setup, station.link.longest_delay()),
+            bot: Bot::new(&script, settings, &station.setup, station.link.longest_delay),
             stream: None,
             has_spoken: false,
         });
-        let shortest_delay = spec.stations.iter().map(|station| station.link.shortest_delay()).min()?;
+        let shortest_delay = spec.stations.iter().map(|station| station.link.shortest_delay).min()?;
         Some(Self {
             clients: clients.collect(),
             script,

@@ -103,7 +103,7 @@ impl Bots<'_> {
         let bot_cpu_pct =
             [&self.own_cpu, &self.program_cpu].into_iter().filter_map(CpuMeter::percent).reduce(f64::max);
         Ok(Totals {
-            meters: self.roster.meters(),
+            meters: self.roster.take_meters(),
             strays: self.roster.strays,
             kernel_drops: self.roster.drops,
             target: TargetTotals { bot_cpu_pct, ..self.roster.totals },

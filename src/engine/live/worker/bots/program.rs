@@ -1,6 +1,5 @@
 //! Bots that are a user's program, which reaches the server through the relay.
 
-use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 
@@ -14,11 +13,10 @@ use super::relay::{Relay, Traffic};
 use super::roster::Roster;
 use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
-use crate::geometry::Point;
 use crate::ids::NodeId;
 use crate::os::ProcessTree;
 use crate::programs::{Child, Complaint, MAX_LINE_BYTES, Request, event_of, quote};
-use crate::protocol::{Action, Observation, TargetNews, View};
+use crate::protocol::{Action, Observation, TargetNews};
 use crate::random::{Purpose, Seed};
 use crate::targets::{BotLine, Target};
 use crate::units::{Span, Time};
@@ -26,13 +24,11 @@ use crate::units::{Span, Time};
 const PIPES: Token = Token(usize::MAX - 8);
 /// A program that is this far behind gets no more lines for now. Its lag has long shown.
 const MOST_UNSENT_BYTES: usize = 64 << 20;
-const VIEW_PERIOD: Span = Span::from_secs(1);
 
 #[derive(Clone, Default)]
 struct ProgramBot {
     says_connected: bool,
     has_joined: bool,
-    shown: BTreeMap<NodeId, Point>,
 }
 
 pub(super) struct BotProgram {
@@ -45,8 +41,6 @@ pub(super) struct BotProgram {
     user: Option<String>,
     seed: Seed,
     nodes: usize,
-    has_shown: bool,
-    next_views: Time,
 }
 
 impl BotProgram {
@@ -67,8 +61,6 @@ impl BotProgram {
             user: target.settings.user.clone(),
             seed: first.seed,
             nodes: first.nodes,
-            has_shown: false,
-            next_views: spec.window.opens() + (VIEW_PERIOD.min(spec.window.duration) / 2),
         };
         tell(&mut program.unsent, &Request::init(&target.settings.params, &first.setup.constants));
         Ok(program)
@@ -138,11 +130,8 @@ impl BotProgram {
             }
             BotLine::Closed { node, reason } => roster.note_closed(bot(node)?, &reason),
             BotLine::Deliver { node, id } => self.deliver(bot(node)?, roster, now, id)?,
-            BotLine::Show { node, peer, position } => {
-                self.bots[bot(node)?].shown.insert(peer, position);
-                self.has_shown = true;
-            }
-            BotLine::Hide { node, peer } => _ = self.bots[bot(node)?].shown.remove(&peer),
+            BotLine::Show { node, sighting } => roster.observe(now, bot(node)?, Observation::Shown(sighting)),
+            BotLine::Hide { node, peer } => roster.observe(now, bot(node)?, Observation::Hidden(peer)),
             BotLine::Metric { node, name, value } => {
                 roster.observe(now, bot(node)?, Observation::Metric(name.into(), value))
             }
@@ -171,16 +160,6 @@ impl BotProgram {
         let lateness = self.pings.lag().max(now - last_written) + up + down;
         roster.report(now, bot, TargetNews::Received { event, lateness });
         Ok(())
-    }
-
-    fn sample_views(&mut self, roster: &mut Roster, now: Time) {
-        self.next_views =
-            Some(now + VIEW_PERIOD).filter(|next| roster.window.contains(*next)).unwrap_or(Time::NEVER);
-        for (index, bot) in self.bots.iter().enumerate().filter(|(_, bot)| bot.has_joined) {
-            let view =
-                self.has_shown.then(|| View::of_neighbours(bot.shown.iter().map(|(peer, at)| (*peer, *at))));
-            roster.observe(now, index, Observation::View(view));
-        }
     }
 }
 
@@ -250,9 +229,7 @@ impl Clients for BotProgram {
         let findings = self.relay.unread.findings();
         roster.totals.bots_left_unread |= findings.is_left_unread && is_counted;
         roster.note_drops(now, findings.drops);
-        if now >= self.next_views {
-            self.sample_views(roster, now);
-        }
+
         self.flush()?;
         Ok(self.pings.until_next().min(self.relay.catch_up(roster) - roster.now()))
     }

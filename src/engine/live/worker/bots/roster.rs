@@ -37,7 +37,7 @@ pub(super) enum Direction {
 pub(super) struct Member {
     pub setup: Setup,
     pub state: State,
-    uplink: Link,
+    link: Link,
     /// By direction. A stream's bytes cannot overtake each other.
     last_arrival: [Time; 2],
 }
@@ -60,16 +60,17 @@ pub(super) struct Roster {
     pub settled: Vec<usize>,
     pub first_refusal: Option<String>,
     transport: Transport,
-    downlink: Link,
+    /// Only its delays and losses play a part.
+    server_link: Link,
 }
 
 impl Roster {
     pub fn new(spec: &WorkerSpec, transport: Transport) -> Self {
-        let link = |link: &_, id| Link::new(Clone::clone(link), spec.window, id, spec.stations[0].seed);
+        let link = |link: &_, id| Link::new(Clone::clone(link), &spec.topology, spec.window, id);
         let members = spec.stations.iter().map(|station| Member {
             setup: station.setup.clone(),
             state: State::Waiting,
-            uplink: link(&station.link, station.setup.id),
+            link: link(&station.link, station.setup.id),
             last_arrival: [Time::START; 2],
         });
         Self {
@@ -86,7 +87,7 @@ impl Roster {
             settled: Vec::new(),
             first_refusal: None,
             transport,
-            downlink: link(&spec.server_link, NodeId::SERVER),
+            server_link: link(&spec.server_link, NodeId::SERVER),
         }
     }
 
@@ -139,18 +140,23 @@ impl Roster {
     pub fn arrival(&mut self, bot: usize, direction: Direction, time: Time, bytes: usize) -> Option<Time> {
         let (member, bytes) = (&mut self.members[bot], bytes + self.transport.header_bytes());
         let is_modelled = time > Time::START && matches!(member.state, State::Connected | State::Leaving);
+        // A stream waits where a datagram would be dropped.
+        let is_stream = self.transport == Transport::Tcp;
         let arrives = match direction {
             _ if !is_modelled => time,
-            Direction::Down => time + self.downlink.flight(member.setup.id)?,
+            Direction::Down => {
+                let came = self.server_link.fly(time, member.setup.id)?;
+                let through = member.link.enqueue_incoming(came, bytes);
+                through.or(is_stream.then(|| came + member.link.downlink_backlog(came)))?
+            }
             Direction::Up => {
-                let leaves = member.uplink.enqueue_outgoing(time, bytes);
-                let behind_all =
-                    (self.transport == Transport::Tcp).then(|| time + member.uplink.backlog(time));
-                leaves.or(behind_all)? + member.uplink.flight(NodeId::SERVER)?
+                let leaves = member.link.enqueue_outgoing(time, bytes);
+                let leaves = leaves.or(is_stream.then(|| time + member.link.backlog(time)))?;
+                member.link.fly(leaves, NodeId::SERVER)?
             }
         };
         let last = &mut member.last_arrival[direction as usize];
-        *last = if self.transport == Transport::Tcp { arrives.max(*last) } else { arrives };
+        *last = if is_stream { arrives.max(*last) } else { arrives };
         Some(*last)
     }
 
@@ -178,7 +184,7 @@ impl Roster {
         now - due
     }
 
-    pub fn meters(&self) -> Vec<(NodeId, Meter)> {
-        self.members.iter().map(|member| (member.setup.id, member.uplink.meter.clone())).collect()
+    pub fn take_meters(&mut self) -> Vec<(NodeId, Meter)> {
+        self.members.drain(..).map(|member| (member.setup.id, member.link.into_meter())).collect()
     }
 }

@@ -47,7 +47,7 @@ impl Schedule {
             connecting: FxHashMap::default(),
             last_success: None,
             cuts,
-            longest_delay: spec.server_link.longest_delay(),
+            longest_delay: spec.server_link.longest_delay,
         }
     }
 

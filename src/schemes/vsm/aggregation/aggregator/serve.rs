@@ -65,19 +65,10 @@ fn send_bucket(
     cx: &mut Context<'_, impl AggregationScheme>,
     rules: &Rules,
     client: NodeId,
-    mut updates: &[Update],
-    mut sites: &[Site],
+    updates: &[Update],
+    sites: &[Site],
 ) {
-    loop {
-        let update_count = updates.len().min(Rules::ROOM_BYTES / rules.update_bytes);
-        let bytes_left = Rules::ROOM_BYTES - update_count * rules.update_bytes;
-        let site_count = sites.len().min(bytes_left / rules.site_bytes);
-        let bucket =
-            ToClient::Bucket { updates: updates[..update_count].into(), sites: sites[..site_count].into() };
-        cx.send(client, &bucket.into());
-        (updates, sites) = (&updates[update_count..], &sites[site_count..]);
-        if updates.is_empty() && sites.is_empty() {
-            return;
-        }
+    for (updates, sites) in rules.packing.split(updates, sites) {
+        cx.send(client, &ToClient::Bucket { updates: updates.into(), sites: sites.into() }.into());
     }
 }

@@ -1,7 +1,42 @@
-//! The server's index of reported positions, and Algorithm 1.
+//! A server's index of reported positions.
 
-use super::message::Member;
-use crate::{Circle, Constants, Length, NodeId, Point};
+use serde::{Deserialize, Serialize};
+
+use crate::{Circle, Constants, Length, NodeId, Point, PositionReport, Span, Time};
+
+/// A peer as it last reported.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Member {
+    pub id: NodeId,
+    pub interest: Circle,
+    /// In milliseconds of the run, which are shorter on the wire than a `Time`.
+    seen_ms: u32,
+}
+
+impl Member {
+    pub fn new(id: NodeId, aoi_radius: Length, report: PositionReport) -> Self {
+        let seen_ms = (report.time().since_start().as_nanos() / 1_000_000) as u32;
+        Self { id, interest: Circle::new(report.position(), aoi_radius), seen_ms }
+    }
+
+    pub fn position(&self) -> Point {
+        self.interest.centre
+    }
+
+    pub fn seen(&self) -> Time {
+        Time::START + Span::from_millis(self.seen_ms.into())
+    }
+
+    pub fn report(&self) -> PositionReport {
+        PositionReport::new(self.position(), self.seen())
+    }
+
+    /// Update filtering: whether its AoI meets the AoE, if it is at most `drift` from where it was seen.
+    #[inline]
+    pub fn may_want(&self, effect: Circle, drift: Length) -> bool {
+        self.interest.grown_by(drift).intersects(effect)
+    }
+}
 
 /// A grid, since peers move far more often than a tree likes to be changed.
 pub(super) struct Directory {
@@ -61,15 +96,18 @@ impl Directory {
         }
     }
 
-    /// Algorithm 1: the AoP of `peer`, with its members sorted by id. `guess` is where the search starts.
+    /// The AoP paper's Algorithm 1: the disc of at most `budget` peers around `peer`, sorted by id. It is no wider
+    /// than `limit`, and the search starts at `guess`.
     pub fn nearest(
         &mut self,
         peer: NodeId,
         centre: Point,
         budget: usize,
         guess: Length,
+        limit: Option<Length>,
     ) -> (Circle, Vec<Member>) {
-        self.gather_candidates(peer, centre, budget, guess);
+        self.gather_candidates(peer, centre, budget, guess, limit);
+        let limit = limit.filter(|_| self.candidates.len() <= budget);
         let candidates = &mut self.candidates;
         if candidates.len() > budget {
             // The tie rule: the AoP stays a circle if no member is as far away as the first peer left out.
@@ -79,15 +117,23 @@ impl Directory {
         let farthest = candidates.iter().map(|candidate| candidate.0).max().unwrap_or(0);
         let mut members: Vec<Member> = candidates.iter().map(|candidate| candidate.1).collect();
         members.sort_unstable_by_key(|member| member.id);
-        (Circle::new(centre, Length::from_cm(farthest.isqrt() as u32)), members)
+        (Circle::new(centre, limit.unwrap_or(Length::from_cm(farthest.isqrt() as u32))), members)
     }
 
-    /// Widens the search until it has found more than `budget` other peers, or all of them.
-    fn gather_candidates(&mut self, peer: NodeId, centre: Point, budget: usize, guess: Length) {
+    /// Widens the search until it has found more than `budget` other peers, or all within the limit.
+    fn gather_candidates(
+        &mut self,
+        peer: NodeId,
+        centre: Point,
+        budget: usize,
+        guess: Length,
+        limit: Option<Length>,
+    ) {
         let mut candidates = std::mem::take(&mut self.candidates);
         let mut reach = guess.max(Length::from_cm(100));
         loop {
             reach = reach + Length::from_cm(reach.as_cm() / 4);
+            reach = limit.map_or(reach, |limit| reach.min(limit));
             candidates.clear();
             self.for_each_about(Circle::new(centre, reach), |other| {
                 let distance = centre.distance_squared(other.position());
@@ -95,10 +141,15 @@ impl Directory {
                     candidates.push((distance, *other));
                 }
             });
-            if candidates.len() > budget || reach > self.diagonal {
+            if candidates.len() > budget || reach > self.diagonal || Some(reach) == limit {
                 break;
             }
         }
         self.candidates = candidates;
     }
+}
+
+/// A server forgets a peer that has been silent for 3 s, or for 8 reports if that is longer.
+pub(super) fn longest_silence(report_period: Span) -> Span {
+    Span::from_secs(3).max(report_period * 8)
 }

@@ -1,28 +1,26 @@
 //! One node as both engines see it: its runtime behind its modelled link.
 
+mod outside;
+mod sink;
+
 use std::any::Any;
-use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::outside::{Call, Outside};
+pub(crate) use self::sink::Sink;
 use crate::ids::NodeId;
 use crate::measure::FrameTimes;
-use crate::network::{Link, LinkSpec, Meter, Processor};
-use crate::protocol::{Action, Arrival, CallError, Datagram, Delivery, Endpoint, Observation, Port, Setup};
+use crate::network::{Link, LinkSpec, Meter, Topology};
+use crate::protocol::{Action, Arrival, CallError, Endpoint, Observation, Port, Setup};
 use crate::random::Seed;
 use crate::registry::NodeFactory;
 use crate::units::{Span, Time};
 use crate::workload::Window;
 
 const VIEW_PERIOD: Span = Span::from_secs(1);
-
-/// Where a station's output goes.
-pub(crate) trait Sink {
-    /// The datagram should arrive at `due`.
-    fn send(&mut self, from: NodeId, due: Time, datagram: Datagram<'_>);
-    fn observe(&mut self, now: Time, node: NodeId, observation: Observation);
-}
 
 /// All that a process needs, besides the scheme, to run one node.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,47 +63,15 @@ impl Fault {
     }
 }
 
-/// A peer that has been charged CPU time.
-struct Charged {
-    processor: Processor,
-    /// Each with the time at which the processor gets to it.
-    deliveries: VecDeque<(Time, Delivery)>,
-}
-
-/// The part of a station that its node can reach.
-#[repr(C)]
-struct Outside {
-    id: NodeId,
-    nodes: u32,
-    charged: Option<Box<Charged>>,
-    crashes_at: Time,
-    link: Link,
-}
-
-impl Outside {
-    /// When the node has done the computing that it has been charged by `now`.
-    #[inline]
-    fn ready_at(&self, now: Time) -> Time {
-        self.charged.as_ref().map_or(now, |charged| charged.processor.free_at().max(now))
-    }
-
-    #[inline]
-    fn next_delivery(&self) -> Time {
-        self.charged
-            .as_ref()
-            .and_then(|charged| charged.deliveries.front())
-            .map_or(Time::NEVER, |next| next.0)
-    }
-}
-
 /// Calls must come in order of time.
 ///
-/// A large simulation waits mostly for memory, so all that a peer needs to receive is in the first cache line.
+/// A large simulation waits mostly for memory, so all that a peer needs to receive is in the first two cache lines.
 #[repr(C, align(64))]
 pub(crate) struct Station {
     endpoint: Box<dyn Endpoint>,
     /// When it is in the world: from its first action until it leaves or crashes.
     present: std::ops::Range<Time>,
+    /// The node's own, and that of what lies outside it.
     deadline: Time,
     /// The earlier of `next_view` and `next_shapes`.
     next_sample: Time,
@@ -118,20 +84,18 @@ pub(crate) struct Station {
 }
 
 impl Station {
-    pub fn new(factory: &dyn NodeFactory, spec: StationSpec) -> Result<Self, Fault> {
+    pub fn new(
+        factory: &dyn NodeFactory,
+        spec: StationSpec,
+        topology: &Arc<Topology>,
+    ) -> Result<Self, Fault> {
         let StationSpec { setup, link, window, seed, nodes, crashes_at, frame_times } = spec;
         let id = setup.id;
         let endpoint = catch_unwind(AssertUnwindSafe(|| factory.node(&setup, seed)))
             .map_err(|panic| Fault::of_panic(id, panic))?;
         Ok(Self {
             endpoint,
-            outside: Outside {
-                id,
-                nodes: nodes as u32,
-                link: Link::new(link, window, id, seed),
-                crashes_at,
-                charged: None,
-            },
+            outside: Outside::new(id, nodes, crashes_at, Link::new(link, topology, window, id), topology),
             present: Time::NEVER..crashes_at,
             deadline: Time::NEVER,
             malformed: 0,
@@ -158,7 +122,7 @@ impl Station {
     /// Reads a little of the station and its runtime, to bring them into the cache.
     #[inline]
     pub fn warm(&self) {
-        std::hint::black_box(self.endpoint.deadline());
+        std::hint::black_box((self.endpoint.deadline(), self.outside.link.window().warmup));
     }
 
     /// The same for what sending needs.
@@ -179,14 +143,12 @@ impl Station {
 
     /// Ends the run for this node, and reports the updates that it still owes others.
     pub fn close(self, now: Time, sink: &mut impl Sink) -> Meter {
-        let (closing, Outside { id, charged, link, .. }) = (self.endpoint.close(), self.outside);
-        let (mut meter, mut under_way) = (link.meter, closing.unacknowledged);
+        let (closing, id) = (self.endpoint.close(), self.outside.id);
+        let (mut meter, under_way) = self.outside.close();
         (meter.sent_to_peers, meter.sent_without_link) = (closing.sent_to_peers, closing.sent_without_link);
-        if let Some(Charged { processor, deliveries }) = charged.map(|charged| *charged) {
-            meter.computing.push(processor.into_demand());
-            under_way.extend(deliveries.iter().map(|(_, delivery)| (delivery.event, id)));
-        }
-        for (event, to) in under_way.into_iter().filter(|_| self.present.contains(&now)) {
+        for (event, to) in
+            closing.unacknowledged.into_iter().chain(under_way).filter(|_| self.present.contains(&now))
+        {
             sink.observe(now, id, Observation::UnderWay { event, to });
         }
         meter
@@ -209,13 +171,21 @@ impl Station {
         if !self.is_present(now) {
             return Ok(());
         }
-        // Only the server pays for what it receives.
-        let is_dropped =
-            self.outside.id == NodeId::SERVER && self.outside.link.enqueue_incoming(now).is_none();
-        if is_dropped || arrival.frame.is_empty() {
-            return Ok(());
+        if self.outside.admit(now, arrival, sink) {
+            return self.hand_over(now, arrival, sink);
         }
-        self.call(now, sink, |endpoint, port| endpoint.receive(now, arrival, port))
+        self.deadline = self.deadline.min(self.outside.deadline());
+        Ok(())
+    }
+
+    #[inline]
+    fn hand_over(&mut self, now: Time, arrival: Arrival<'_>, sink: &mut impl Sink) -> Result<(), Fault> {
+        match self.outside.unwrap(now, arrival, sink) {
+            Some(arrival) if !arrival.frame.is_empty() => {
+                self.call(now, sink, |endpoint, port| endpoint.receive(now, arrival, port))
+            }
+            _ => Ok(()),
+        }
     }
 
     #[inline]
@@ -223,11 +193,11 @@ impl Station {
         if self.deadline() > now {
             return Ok(());
         }
-        while self.outside.next_delivery() <= now
-            && let Some((_, delivery)) =
-                self.outside.charged.as_mut().and_then(|it| it.deliveries.pop_front())
-        {
-            sink.observe(now, self.outside.id, Observation::Delivered(delivery));
+        if self.outside.deadline() <= now {
+            self.outside.wake(now, sink);
+            while let Some(queued) = self.outside.pop_through(now) {
+                self.hand_over(now, queued.arrival(), sink)?;
+            }
         }
         self.call(now, sink, |endpoint, port| endpoint.wake(now, port))
     }
@@ -252,7 +222,7 @@ impl Station {
             })
         }));
         match outcome.map_err(|panic| Fault::of_panic(node, panic))? {
-            Ok(deadline) => self.deadline = deadline.min(self.outside.next_delivery()),
+            Ok(deadline) => self.deadline = deadline.min(self.outside.deadline()),
             Err(CallError::Malformed) => self.malformed += 1,
             Err(CallError::Fault(what)) => return Err(Fault { node, what }),
         }
@@ -277,68 +247,5 @@ impl Station {
             self.next_shapes = frame_times.next_after(now);
         }
         self.next_sample = self.next_view.min(self.next_shapes);
-    }
-}
-
-struct Call<'a, S> {
-    now: Time,
-
-    unknown_receiver: Option<NodeId>,
-    outside: &'a mut Outside,
-    sink: &'a mut S,
-}
-
-impl<S: Sink> Port for Call<'_, S> {
-    fn transmit(&mut self, datagram: Datagram<'_>) -> Time {
-        let to = datagram.to;
-        if to.index() >= self.outside.nodes as usize {
-            self.unknown_receiver = Some(to);
-            return self.now;
-        }
-        let Some(leaves) =
-            self.outside.link.enqueue_outgoing(self.outside.ready_at(self.now), datagram.wire_bytes)
-        else {
-            return self.now + self.backlog();
-        };
-        if leaves >= self.outside.crashes_at {
-            return leaves;
-        }
-        match self.outside.link.flight(to) {
-            Some(flight) => self.sink.send(self.outside.id, leaves + flight, datagram),
-            None => {
-                for update in datagram.updates {
-                    self.observe(Observation::Lost { event: update.id, to });
-                }
-            }
-        }
-        leaves
-    }
-
-    fn observe(&mut self, observation: Observation) {
-        match (&mut self.outside.charged, observation) {
-            (Some(charged), Observation::Delivered(delivery)) if charged.processor.free_at() > self.now => {
-                charged.deliveries.push_back((charged.processor.free_at(), delivery));
-            }
-            (_, observation) => self.sink.observe(self.now, self.outside.id, observation),
-        }
-    }
-
-    fn charge(&mut self, time: Span) {
-        let Outside { id, charged, link, .. } = &mut *self.outside;
-        if *id == NodeId::SERVER {
-            return link.charge(self.now, time);
-        }
-        let fresh =
-            || Box::new(Charged { processor: Processor::new(link.window()), deliveries: VecDeque::new() });
-        charged.get_or_insert_with(fresh).processor.run(self.now, time);
-    }
-
-    fn backlog(&self) -> Span {
-        let ready = self.outside.ready_at(self.now);
-        (ready - self.now) + self.outside.link.backlog(ready)
-    }
-
-    fn bytes_sent(&self) -> u64 {
-        self.outside.link.meter.bytes_sent
     }
 }

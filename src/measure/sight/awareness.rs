@@ -1,0 +1,82 @@
+//! How well peers know who is around them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::geometry::Point;
+use crate::ids::NodeId;
+use crate::measure::column::{Better, Column, Reading, Tally, percent, ratio};
+use crate::units::{Length, Time};
+use crate::workload::{SpatialIndex, Workload};
+
+/// Pooled over peers and samples.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Awareness {
+    /// The peers that were truly inside a sampled peer's AoI.
+    pub neighbours: u64,
+    /// Those of them that it knew.
+    pub known: u64,
+    /// The errors of the positions that it had for them, in sum.
+    pub drift_m: f64,
+    /// The peers that it showed, and those of them that had left the world or were far outside its AoI.
+    pub shown: u64,
+    pub ghosts: u64,
+}
+
+impl Tally for Awareness {
+    #[rustfmt::skip]
+    const COLUMNS: &[Reading<Self>] = &[
+        (Column::share("neighbour_consistency_pct", "Neighbour consistency (%)").better(Better::Higher), |it| percent(it.known, it.neighbours)),
+        (Column::mean("drift_m", "Error of shown positions (m)"), |it| ratio(it.drift_m, it.known as f64)),
+        (Column::share("unseen_pct", "Peers in an AoI that are not shown (%)"), |it| percent(it.neighbours - it.known, it.neighbours)),
+        (Column::share("ghost_pct", "Ghosts among the shown peers (%)"), |it| percent(it.ghosts, it.shown)),
+    ];
+
+    fn merge(&mut self, other: &Self) {
+        self.neighbours += other.neighbours;
+        self.known += other.known;
+        self.drift_m += other.drift_m;
+        self.shown += other.shown;
+        self.ghosts += other.ghosts;
+    }
+}
+
+impl Awareness {
+    /// Counts a peer that is truly in the AoI, and is shown `there`, if at all.
+    pub(super) fn count_neighbour(&mut self, position: Point, there: Option<Point>) {
+        self.neighbours += 1;
+        if let Some(believed) = there {
+            self.known += 1;
+            self.drift_m += believed.distance(position).as_metres();
+        }
+    }
+
+    /// Counts a shown peer that is truly so far away, or not in the world.
+    pub(super) fn count_shown(&mut self, aoi_radius: Length, distance: Option<Length>) {
+        let far = aoi_radius + Length::from_cm(aoi_radius.as_cm() / 2);
+        self.shown += 1;
+        self.ghosts += u64::from(distance.is_none_or(|distance| distance > far));
+    }
+}
+
+/// `None` for an id that is no peer of the world at that time.
+pub(super) fn true_position(workload: &Workload, id: NodeId, time: Time) -> Option<Point> {
+    let peer = (1..workload.nodes()).contains(&id.index()).then(|| workload.peer(id))?;
+    peer.session.covers(time, time).then(|| peer.track.position(time))
+}
+
+/// Visits the peers that are truly in a peer's AoI, with their positions.
+pub(super) fn for_each_neighbour(
+    workload: &Workload,
+    peer_index: &mut SpatialIndex<'_>,
+    now: Time,
+    node: NodeId,
+    mut visit: impl FnMut(NodeId, Point),
+) {
+    let peer = workload.peer(node);
+    peer_index.for_each_within(now, peer.track.position(now), peer.aoi_radius, |other| {
+        if other.id != node {
+            visit(other.id, other.position);
+        }
+    });
+}

@@ -1,0 +1,247 @@
+//! What each peer shows at present, sampled at instants that no scheme can foresee.
+
+use std::cmp::Reverse;
+
+use super::ages::Ages;
+use super::awareness::{Awareness, for_each_neighbour, true_position};
+use super::dating::{Date, date};
+use crate::geometry::Point;
+use crate::ids::NodeId;
+use crate::measure::column::Tally;
+use crate::protocol::Sighting;
+use crate::random::{Purpose, Rng};
+use crate::units::{Span, Time};
+use crate::workload::{Peer, SpatialIndex, Workload};
+
+/// Each peer is sampled once in a round, which lasts this long for each peer, within these limits.
+const ROUND_PER_PEER: Span = Span::from_nanos(500_000);
+const SHORTEST_ROUND: Span = Span::from_millis(10);
+const LONGEST_ROUND: Span = Span::from_millis(250);
+/// How exactly a peer's coming into an AoI is timed.
+const RESOLUTION: Span = Span::from_nanos(100_000);
+
+struct Shown {
+    sighting: Sighting,
+    shown_at: Time,
+    /// It has not been hidden since.
+    since: Time,
+    /// Once a sample has needed it.
+    date: Option<Date>,
+}
+
+#[derive(Default)]
+struct Screen {
+    /// Sorted, and apart from the rest so that a search reads little.
+    peers: Vec<NodeId>,
+    shown: Vec<Shown>,
+    last_sample: Option<Time>,
+    /// Who was in the AoI then, sorted. Those that have yet to appear have the time when they came in.
+    neighbours: Vec<(NodeId, Option<Time>)>,
+}
+
+struct Age {
+    age: Span,
+    /// Which third of the AoI's radius the peer is in, from 0.
+    third: u32,
+    was_postdated: bool,
+}
+
+/// What one look at one peer's screen found.
+#[derive(Default)]
+pub(in crate::measure) struct Sample {
+    awareness: Awareness,
+    ages: Vec<Age>,
+    pop_ins: Vec<Span>,
+    /// How old each of those positions was when it was shown.
+    pub transits: Vec<Span>,
+}
+
+impl Sample {
+    pub fn add_to(&self, awareness: &mut Awareness, ages: &mut Ages) {
+        awareness.merge(&self.awareness);
+        for &Age { age, third, was_postdated } in &self.ages {
+            ages.all.record(age);
+            ages.postdated += u64::from(was_postdated);
+            match third {
+                0 => ages.near.record(age),
+                1 => {}
+                _ => ages.far.record(age),
+            }
+        }
+        for pop_in in &self.pop_ins {
+            ages.pop_ins.record(*pop_in);
+        }
+    }
+
+    fn clear(&mut self) {
+        self.awareness = Awareness::default();
+        self.ages.clear();
+        self.pop_ins.clear();
+        self.transits.clear();
+    }
+}
+
+pub(in crate::measure) struct Screens<'w> {
+    workload: &'w Workload,
+    peer_index: SpatialIndex<'w>,
+    /// By node.
+    screens: Vec<Screen>,
+    rng: Rng,
+    round: Span,
+    next_round: Time,
+    /// This round's samples, with the next one last.
+    agenda: Vec<(Time, NodeId)>,
+    sample: Sample,
+}
+
+impl<'w> Screens<'w> {
+    pub fn new(workload: &'w Workload) -> Self {
+        Self {
+            workload,
+            peer_index: SpatialIndex::new(workload),
+            screens: (0..workload.nodes()).map(|_| Screen::default()).collect(),
+            rng: workload.seed.stream(Purpose::Sampling, 0),
+            round: (ROUND_PER_PEER * workload.constants.peers.into()).clamp(SHORTEST_ROUND, LONGEST_ROUND),
+            next_round: workload.window.opens(),
+            agenda: Vec::new(),
+            sample: Sample::default(),
+        }
+    }
+
+    /// The samples up to `now` must have been taken.
+    #[inline]
+    pub fn show(&mut self, now: Time, viewer: NodeId, sighting: Sighting) {
+        let Screen { peers, shown, .. } = &mut self.screens[viewer.index()];
+        let fresh = |since| Shown { sighting, shown_at: now, since, date: None };
+        match peers.binary_search(&sighting.peer) {
+            Ok(place) => shown[place] = fresh(shown[place].since),
+            Err(_) if sighting.peer == viewer => {}
+            Err(place) => {
+                peers.insert(place, sighting.peer);
+                shown.insert(place, fresh(now));
+            }
+        }
+    }
+
+    pub fn hide(&mut self, viewer: NodeId, peer: NodeId) {
+        let Screen { peers, shown, .. } = &mut self.screens[viewer.index()];
+        if let Ok(place) = peers.binary_search(&peer) {
+            peers.remove(place);
+            shown.remove(place);
+        }
+    }
+
+    /// Takes the samples that are due before `until`, and hands each over with its time and its peer.
+    #[inline]
+    pub fn sample_until(&mut self, until: Time, mut take: impl FnMut(Time, NodeId, &Sample)) {
+        loop {
+            if let Some((time, viewer)) = self.agenda.pop_if(|next| next.0 < until) {
+                self.look(time, viewer);
+                take(time, viewer, &self.sample);
+            } else if self.agenda.is_empty() && self.next_round < until.min(self.workload.window.closes()) {
+                self.plan_round();
+            } else {
+                return;
+            }
+        }
+    }
+
+    /// Each peer has its own instant, or a whole round would meet one phase of a server's tick.
+    fn plan_round(&mut self) {
+        let (workload, start) = (self.workload, self.next_round);
+        for (id, peer) in workload.peers() {
+            let time = start + self.rng.span_below(self.round);
+            if workload.window.contains(time)
+                && (workload.join_time(peer)..peer.session.departure).contains(&time)
+            {
+                self.agenda.push((time, id));
+            }
+        }
+        self.agenda.sort_unstable_by_key(|sample| Reverse(*sample));
+        self.next_round += self.round;
+    }
+
+    fn look(&mut self, now: Time, viewer_id: NodeId) {
+        let Self { workload, sample, .. } = self;
+        let (viewer, screen) = (workload.peer(viewer_id), &mut self.screens[viewer_id.index()]);
+        let (here, mut neighbours) = (viewer.track.position(now), Vec::new());
+        sample.clear();
+        for_each_neighbour(workload, &mut self.peer_index, now, viewer_id, |id, position| {
+            let peer = workload.peer(id);
+            if now < workload.join_time(peer) {
+                return;
+            }
+            let entered = screen.awaited_since(workload, viewer, id, now);
+            let shown = screen.peers.binary_search(&id).ok().map(|place| &mut screen.shown[place]);
+            sample.awareness.count_neighbour(position, shown.as_ref().map(|it| it.sighting.position));
+            neighbours.push((id, entered.filter(|_| shown.is_none())));
+            if let Some(shown) = shown {
+                sample.pop_ins.extend(entered.map(|entered| shown.since - entered));
+                let third = here.distance(position).as_cm() * 3 / viewer.aoi_radius.as_cm().max(1);
+                sample.note_age(workload, now, shown, position, third);
+            }
+        });
+        for id in &screen.peers {
+            let distance = true_position(workload, *id, now).map(|position| here.distance(position));
+            sample.awareness.count_shown(viewer.aoi_radius, distance);
+        }
+        neighbours.sort_unstable();
+        let has_left = |id: NodeId| neighbours.binary_search_by_key(&id, |it| it.0).is_err();
+        sample.pop_ins.extend(screen.waits(has_left));
+        (screen.neighbours, screen.last_sample) = (neighbours, Some(now));
+    }
+
+    /// After the last sample: hands over the waits of those who never appeared.
+    pub fn close(&mut self, mut take: impl FnMut(Time, NodeId, &Sample)) {
+        self.sample_until(Time::NEVER, &mut take);
+        for (index, screen) in self.screens.iter().enumerate().skip(1) {
+            self.sample.clear();
+            self.sample.pop_ins.extend(screen.waits(|_| true));
+            take(self.workload.window.closes(), NodeId::from_index(index), &self.sample);
+        }
+    }
+}
+
+impl Sample {
+    fn note_age(&mut self, workload: &Workload, now: Time, shown: &mut Shown, truly: Point, third: u32) {
+        let Shown { sighting, shown_at, .. } = *shown;
+        // Nothing dates the position of a peer that still stands there.
+        if sighting.time.is_none() && sighting.position == truly {
+            return;
+        }
+        let dating = || date(workload, workload.peer(sighting.peer), &sighting, shown_at);
+        let Date { time, was_postdated } = *shown.date.get_or_insert_with(dating);
+        self.ages.push(Age { age: now - time, third, was_postdated });
+        self.transits.push(shown_at - time);
+    }
+}
+
+impl Screen {
+    /// When a peer that is in the AoI now came in, unless its pop-in is counted already or began before the window.
+    fn awaited_since(&self, workload: &Workload, viewer: &Peer, id: NodeId, now: Time) -> Option<Time> {
+        if let Ok(place) = self.neighbours.binary_search_by_key(&id, |it| it.0) {
+            return self.neighbours[place].1;
+        }
+        let (peer, opens) = (workload.peer(id), workload.window.opens());
+        let both_joined = workload.join_time(viewer).max(workload.join_time(peer));
+        let is_inside = |time| {
+            viewer.track.position(time).distance_squared(peer.track.position(time))
+                <= viewer.aoi_radius.squared()
+        };
+        let (mut outside, mut inside) = (both_joined.max(self.last_sample.unwrap_or(opens)), now);
+        if is_inside(outside) {
+            return Some(both_joined).filter(|joined| *joined >= opens);
+        }
+        while inside - outside > RESOLUTION {
+            let middle = outside + (inside - outside) / 2;
+            *if is_inside(middle) { &mut inside } else { &mut outside } = middle;
+        }
+        Some(inside)
+    }
+
+    /// How long those of the last sample's unseen neighbours that are `chosen` had been waited for, at least.
+    fn waits(&self, chosen: impl Fn(NodeId) -> bool) -> impl Iterator<Item = Span> {
+        let chosen = self.neighbours.iter().filter(move |(id, _)| chosen(*id));
+        chosen.filter_map(|(_, entered)| Some(self.last_sample? - (*entered)?))
+    }
+}

@@ -1,0 +1,85 @@
+//! `network.latency_matrix`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct MatrixSettings {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub file: String,
+    /// In place of a file: the labels, and a row of delays from each.
+    pub(super) sites: Option<Vec<String>>,
+    pub delays: Option<Vec<Vec<f64>>>,
+    pub(super) unit: Unit,
+    pub(super) round_trip: bool,
+    pub server_site: Option<SiteName>,
+    pub measuring_site: Option<SiteName>,
+    pub peer_sites: Option<BTreeMap<String, f64>>,
+}
+
+impl Default for MatrixSettings {
+    fn default() -> Self {
+        Self {
+            file: String::new(),
+            sites: None,
+            delays: None,
+            unit: Unit::Ms,
+            round_trip: true,
+            server_site: None,
+            measuring_site: None,
+            peer_sites: None,
+        }
+    }
+}
+
+impl MatrixSettings {
+    /// The keys that decide the delays.
+    pub fn without_places(&self) -> Self {
+        Self { server_site: None, measuring_site: None, peer_sites: None, ..self.clone() }
+    }
+
+    /// One way.
+    pub(super) fn seconds_per_unit(&self) -> f64 {
+        self.unit.seconds() / if self.round_trip { 2.0 } else { 1.0 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "write a site's label in quotes, or its number")]
+pub(crate) enum SiteName {
+    Label(String),
+    Number(i64),
+}
+
+impl fmt::Display for SiteName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Label(label) => label.fmt(f),
+            Self::Number(number) => number.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Unit {
+    S,
+    Ms,
+    #[serde(alias = "µs")]
+    Us,
+    Ns,
+}
+
+impl Unit {
+    pub fn seconds(self) -> f64 {
+        match self {
+            Self::S => 1.0,
+            Self::Ms => 1e-3,
+            Self::Us => 1e-6,
+            Self::Ns => 1e-9,
+        }
+    }
+}

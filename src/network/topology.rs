@@ -1,0 +1,172 @@
+//! One run's network: which node is where, behind what kind of link.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::loss::Loss;
+use super::queue::Queue;
+use super::settings::{Class, Leg, NatKind, NetworkSettings, ServerSettings};
+use super::sites::Sites;
+use crate::ids::NodeId;
+use crate::random::Seed;
+use crate::units::{Bandwidth, Span};
+use crate::workload::Workload;
+
+/// What all of a run's links have in common. A process holds it once.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Topology {
+    pub(super) seed: Seed,
+    /// Its delay is not read: each link has its own to each site.
+    pub(super) core: Leg,
+    pub(super) classes: Vec<Class>,
+    /// By node. Each is empty where there is only one.
+    class_of: Vec<u16>,
+    site_of: Vec<u16>,
+    pub(super) has_access_links: bool,
+    /// Where any peer is behind NAT.
+    pub(super) nat_timeout: Option<Span>,
+}
+
+impl Topology {
+    /// The place of a peer's class among the classes.
+    #[inline]
+    pub fn class_of(&self, peer: NodeId) -> usize {
+        self.class_of.get(peer.index()).map_or(0, |class| usize::from(*class))
+    }
+
+    /// The place of a node's site among the run's sites.
+    #[inline]
+    pub fn site_of(&self, node: NodeId) -> usize {
+        self.site_of.get(node.index()).map_or(0, |site| usize::from(*site))
+    }
+
+    fn class(&self, node: NodeId) -> Option<&Class> {
+        (node != NodeId::SERVER).then(|| &self.classes[self.class_of(node)])
+    }
+
+    pub(super) fn access(&self, node: NodeId) -> Leg {
+        self.class(node).map_or(Leg::default(), |class| class.access)
+    }
+
+    pub(super) fn nat(&self, node: NodeId) -> NatKind {
+        self.class(node).map_or(NatKind::None, |class| class.nat)
+    }
+}
+
+/// What one node's link has of its own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct LinkSpec {
+    /// A peer's uplink, or the server's FIFO.
+    pub(super) queue: Queue,
+    pub(super) downlink: Option<Queue>,
+    pub(super) server_uplink: Option<Queue>,
+    /// One way, to each site.
+    pub(super) delays: Arc<[Span]>,
+    /// Nothing that this node sends arrives sooner than the one, or, queues aside, later than the other.
+    pub shortest_delay: Span,
+    pub longest_delay: Span,
+}
+
+/// The whole of it, from which each node's link is cut.
+pub(crate) struct Network {
+    pub topology: Arc<Topology>,
+    /// The names of the classes and of the run's sites, where the experiment has any.
+    pub classes: Vec<String>,
+    pub sites: Vec<String>,
+    /// From each site, with the shortest and the longest of them.
+    delays: Vec<(Arc<[Span]>, [Span; 2])>,
+    longest_access: Span,
+    burst_bytes: u32,
+    queue_limit: Span,
+    server: ServerSettings,
+}
+
+fn with_extremes(delays: Arc<[Span]>) -> (Arc<[Span]>, [Span; 2]) {
+    let extremes = [delays.iter().min(), delays.iter().max()].map(|it| it.copied().unwrap_or_default());
+    (delays, extremes)
+}
+
+impl Network {
+    pub fn new(
+        settings: &NetworkSettings,
+        server: &ServerSettings,
+        sites: Option<&Sites>,
+        workload: &Workload,
+    ) -> Self {
+        let (classes, layout) = (settings.all_classes(), sites.map(|sites| sites.lay_out(workload)));
+        let layout = layout.unwrap_or_default();
+        let class_of = [0].into_iter().chain(workload.peers().map(|(_, peer)| peer.class));
+        let delays = if sites.is_some() { layout.delays } else { vec![Arc::from([settings.delay])] };
+        Self {
+            classes: classes
+                .iter()
+                .filter(|_| settings.classes.is_some())
+                .map(|it| it.name.clone())
+                .collect(),
+            sites: layout.names,
+            delays: delays.into_iter().map(with_extremes).collect(),
+            longest_access: settings.longest_access(),
+            burst_bytes: settings.burst_bytes,
+            queue_limit: settings.queue_limit,
+            server: server.clone(),
+            topology: Arc::new(Topology {
+                seed: workload.seed,
+                core: settings.core(),
+                class_of: if classes.len() > 1 { class_of.collect() } else { Vec::new() },
+                site_of: layout.site_of,
+                has_access_links: classes.iter().any(|class| class.access != Leg::default()),
+                nat_timeout: classes.iter().any(|it| it.nat != NatKind::None).then_some(settings.nat_timeout),
+                classes,
+            }),
+        }
+    }
+
+    /// Leaves delay, jitter and places to a real network. Queues, loss and NAT are still modelled.
+    pub fn without_delay(mut self) -> Self {
+        let Topology { core, classes, site_of, .. } = Arc::make_mut(&mut self.topology);
+        for leg in classes.iter_mut().map(|class| &mut class.access).chain([core]) {
+            (leg.delay, leg.jitter) = (Span::ZERO, Span::ZERO);
+        }
+        site_of.clear();
+        let delays = vec![with_extremes(Arc::from([Span::ZERO]))];
+        Self { delays, sites: Vec::new(), longest_access: Span::ZERO, ..self }
+    }
+
+    /// Of one hop, queues aside.
+    pub fn longest_delay(&self) -> Span {
+        let longest = self.delays.iter().map(|(_, [_, longest])| *longest).max().unwrap_or_default();
+        longest + self.topology.core.jitter + self.longest_access * 2
+    }
+
+    /// Of one hop between a peer and the server: the mean share, and the longest mean spell.
+    pub fn loss_to_server(&self) -> Loss {
+        let Topology { core, classes, .. } = &*self.topology;
+        let of_access: f64 =
+            classes.iter().map(|class| class.access.loss.pct * class.share_pct / 100.0).sum();
+        let burst = classes.iter().map(|class| class.access.loss.burst).max().flatten().max(core.loss.burst);
+        Loss { pct: core.loss.pct + of_access * (1.0 - core.loss.pct / 100.0), burst }
+    }
+
+    pub fn link(&self, node: NodeId) -> LinkSpec {
+        let Self { topology, server, queue_limit, .. } = self;
+        let bucket = |rate| Queue::token_bucket(rate, self.burst_bytes, *queue_limit);
+        let if_limited = |rate| (rate != Bandwidth::UNLIMITED).then(|| bucket(rate));
+        let fifo = || Queue::fifo(server.cost_per_datagram, server.cost_per_kilobyte, *queue_limit);
+        let ((delays, [shortest, longest]), access) =
+            (&self.delays[topology.site_of(node)], topology.access(node));
+        let class = topology.class(node);
+        LinkSpec {
+            queue: class.map_or_else(fifo, |class| bucket(class.uplink)),
+            downlink: class.and_then(|class| if_limited(class.downlink)),
+            server_uplink: if_limited(server.uplink).filter(|_| class.is_none()),
+            delays: delays.clone(),
+            shortest_delay: (*shortest - topology.core.jitter) + (access.delay - access.jitter),
+            longest_delay: *longest
+                + topology.core.jitter
+                + access.delay
+                + access.jitter
+                + self.longest_access,
+        }
+    }
+}

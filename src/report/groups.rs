@@ -1,0 +1,89 @@
+//! groups.csv: a point's results for each class of peers, and for each site.
+
+use super::columns::{self, Field};
+use super::results::{Results, Summary};
+use super::tables::Table;
+use crate::measure::{Group, Grouping, Measurements};
+use crate::units::Span;
+
+/// What a group has of the measured columns.
+const COLUMNS: [&str; 22] = [
+    "expected",
+    "delivered",
+    "missed",
+    "missed_pct",
+    "mean_ms",
+    "p50_ms",
+    "p90_ms",
+    "p99_ms",
+    "p999_ms",
+    "max_ms",
+    "age_mean_ms",
+    "age_p99_ms",
+    "age_near_p99_ms",
+    "age_far_p99_ms",
+    "pop_in_p99_ms",
+    "drift_m",
+    "unseen_pct",
+    "ghost_pct",
+    "uplink_mean_kbps",
+    "uplink_max_kbps",
+    "downlink_mean_kbps",
+    "downlink_max_kbps",
+];
+
+/// One group of one point, over its repeats.
+pub(super) struct GroupSummary<'r> {
+    pub point: &'r Summary,
+    pub by: Grouping,
+    pub name: String,
+    /// How many were there, on average.
+    peers: f64,
+    fields: Vec<Field>,
+}
+
+impl<'r> GroupSummary<'r> {
+    /// The classes, and then the sites.
+    pub fn all_of(point: &'r Summary) -> Vec<Self> {
+        let runs = point.runs.iter().filter_map(|run| run.record.measurements.as_ref());
+        let mut groups: Vec<(usize, &Group)> = runs.flat_map(|run| run.groups.iter().enumerate()).collect();
+        groups.sort_by_key(|(place, group)| (group.by, &group.name, *place));
+        let mut pools: Vec<&[(usize, &Group)]> =
+            groups.chunk_by(|a, b| (a.1.by, &a.1.name) == (b.1.by, &b.1.name)).collect();
+        pools.sort_by_key(|pool| (pool[0].1.by, pool[0].0));
+        let summary = |pool: &[(usize, &Group)]| {
+            let group = Group::pool(pool.iter().map(|it| it.1))?;
+            let (by, name) = (group.by, group.name.clone());
+            let peers = group.links.peer_seconds / point.pooled.as_ref()?.load.window.as_secs_f64();
+            Some(Self {
+                point,
+                by,
+                name,
+                peers,
+                fields: columns::fields(&Measurements::of_group(group), Span::ZERO),
+            })
+        };
+        pools.into_iter().filter_map(summary).collect()
+    }
+
+    pub fn field(&self, name: &str) -> Field {
+        match name {
+            "by" => Field::text(if self.by == Grouping::Class { "class" } else { "site" }),
+            "group" => Field::text(&self.name),
+            "group_peers" => Field::measured(Some(self.peers)),
+            _ if COLUMNS.contains(&name) => {
+                columns::position(name).map(|it| self.fields[it].clone()).unwrap_or_default()
+            }
+            _ => self.point.field(name),
+        }
+    }
+}
+
+/// `None` where no point has classes or sites.
+pub(super) fn table(results: &Results) -> Option<Table> {
+    let own = ["status", "by", "group", "group_peers"];
+    let header: Vec<&str> = results.point_columns().into_iter().chain(own).chain(COLUMNS).collect();
+    let groups = results.summaries.iter().flat_map(GroupSummary::all_of);
+    let rows: Vec<_> = groups.map(|group| header.iter().map(|name| group.field(name)).collect()).collect();
+    (!rows.is_empty()).then(|| Table { header: header.into_iter().map(String::from).collect(), rows })
+}

@@ -1,0 +1,87 @@
+//! What the server has for its peers. It goes out at once, or gathered into one datagram for each peer and bucket.
+
+use super::message::{AopScheme, Message, Timer};
+use crate::schemes::batch::{Batch, Packing};
+use crate::{Constants, Context, NodeId, PositionReport, Span, Update};
+
+#[derive(Default)]
+struct Bucket {
+    /// Each peer has its own, or the server would send all at once.
+    phase: Option<Span>,
+    contents: Option<Box<Batch>>,
+}
+
+pub(super) struct Outbox {
+    period: Span,
+    packing: Packing,
+    /// By node index.
+    buckets: Vec<Bucket>,
+}
+
+impl Outbox {
+    pub fn new(period: Span, constants: &Constants) -> Self {
+        Self { period, packing: Packing::new(constants), buckets: Vec::new() }
+    }
+
+    #[inline]
+    pub fn relay<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, to: &[NodeId], update: Update) {
+        self.send(cx, to, || Message::Deliver(update), |batch| batch.updates.push(update));
+    }
+
+    /// A bucket keeps only a peer's newest position.
+    #[inline]
+    pub fn forward<S: AopScheme>(
+        &mut self,
+        cx: &mut Context<'_, S>,
+        to: &[NodeId],
+        member: NodeId,
+        report: PositionReport,
+    ) {
+        let add = |batch: &mut Batch| match batch.positions.binary_search_by_key(&member, |it| it.0) {
+            Ok(place) => batch.positions[place].1 = report,
+            Err(place) => batch.positions.insert(place, (member, report)),
+        };
+        self.send(cx, to, || Message::Moved { member, report }, add);
+    }
+
+    pub fn tell_of_leaver<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, to: &[NodeId], leaver: NodeId) {
+        let alone = || Message::Batch(Box::new(Batch { gone: vec![leaver], ..Batch::default() }));
+        self.send(cx, to, alone, |batch| batch.gone.push(leaver));
+    }
+
+    #[inline]
+    fn send<S: AopScheme>(
+        &mut self,
+        cx: &mut Context<'_, S>,
+        to: &[NodeId],
+        alone: impl FnOnce() -> Message,
+        add: impl Fn(&mut Batch),
+    ) {
+        if self.period == Span::ZERO {
+            return cx.send_to_each(to.iter().copied(), &alone());
+        }
+        for &peer in to {
+            add(self.open(cx, peer));
+        }
+    }
+
+    fn open<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, peer: NodeId) -> &mut Batch {
+        if self.buckets.len() <= peer.index() {
+            self.buckets.resize_with(peer.index() + 1, Bucket::default);
+        }
+        let (Bucket { phase, contents }, period) = (&mut self.buckets[peer.index()], self.period);
+        contents.get_or_insert_with(|| {
+            let phase = *phase.get_or_insert_with(|| cx.rng().span_below(period));
+            let elapsed = (cx.now().since_start() + phase).as_nanos() % period.as_nanos();
+            cx.set_timer(period - Span::from_nanos(elapsed), Timer::Bucket(peer));
+            Box::default()
+        })
+    }
+
+    pub fn on_bucket_end<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, peer: NodeId) {
+        let Some(contents) = self.buckets[peer.index()].contents.take() else { return };
+        for batch in contents.split(self.packing) {
+            cx.send(peer, &Message::Batch(Box::new(batch)));
+        }
+    }
+}

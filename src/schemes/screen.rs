@@ -1,0 +1,100 @@
+//! What a peer shows its player. All built-in schemes show by these rules, so that they give the same service.
+
+use crate::{Constants, Context, Length, NodeId, Point, PositionReport, Scheme, Setup, Span, Time};
+
+/// What a position is taken to spend on its way at most.
+const TRANSIT: Span = Span::from_millis(500);
+/// A peer is hidden once it has not been heard of for this long, or for this many reports if that is longer.
+const SILENCE: Span = Span::from_secs(1);
+const SILENT_REPORTS: u64 = 4;
+
+/// How far outside an AoI a peer must be passed on, to be shown when it comes in. Both may move, one report may be
+/// lost, and the position is `held` on its way.
+pub(super) fn view_margin(constants: &Constants, held: Span) -> Length {
+    constants.top_speed * (constants.position_period * 2 + TRANSIT + held) * 2
+}
+
+struct Shown {
+    peer: NodeId,
+    report: PositionReport,
+    heard: Time,
+}
+
+pub(super) struct Screen {
+    here: Point,
+    sight: Length,
+    /// `None` where it is told of all who go.
+    patience: Option<Span>,
+    /// Sorted.
+    shown: Vec<Shown>,
+}
+
+impl Screen {
+    /// One that hides a peer only when it is told to, or has it out of sight.
+    pub fn new(setup: &Setup, held: Span) -> Self {
+        let margin = view_margin(&setup.constants, held).min(Length::from_cm(setup.aoi_radius.as_cm() / 3));
+        Self { here: Point::default(), sight: setup.aoi_radius + margin, patience: None, shown: Vec::new() }
+    }
+
+    /// One that also hides those who fall silent, where positions are shared.
+    pub fn if_shared(setup: &Setup, held: Span) -> Option<Box<Self>> {
+        let patience = Some(SILENCE.max(setup.constants.position_period * SILENT_REPORTS) + held);
+        setup.constants.share_positions.then(|| Box::new(Self { patience, ..Self::new(setup, held) }))
+    }
+
+    /// Its own peer is now there.
+    pub fn move_to(&mut self, cx: &mut Context<'_, impl Scheme>, here: Point) {
+        self.here = here;
+        let (now, sight, patience) = (cx.now(), self.sight.squared(), self.patience);
+        let is_over = |shown: &mut Shown| {
+            here.distance_squared(shown.report.position()) > sight
+                || patience.is_some_and(|patience| now - shown.heard > patience)
+        };
+        for over in self.shown.extract_if(.., is_over) {
+            cx.hide(over.peer);
+        }
+    }
+
+    #[inline]
+    pub fn hear(&mut self, cx: &mut Context<'_, impl Scheme>, peer: NodeId, report: PositionReport) {
+        let is_in_sight = self.here.distance_squared(report.position()) <= self.sight.squared();
+        let news = Shown { peer, report, heard: cx.now() };
+        match self.shown.binary_search_by_key(&peer, |shown| shown.peer) {
+            Ok(place) if self.shown[place].report.time() >= report.time() => {
+                self.shown[place].heard = news.heard
+            }
+            Ok(_) if !is_in_sight => self.forget(cx, peer),
+            Ok(place) => {
+                self.shown[place] = news;
+                cx.show(peer, report);
+            }
+            Err(place) if is_in_sight && peer != cx.id() => {
+                self.shown.insert(place, news);
+                cx.show(peer, report);
+            }
+            Err(_) => {}
+        }
+    }
+
+    pub fn forget(&mut self, cx: &mut Context<'_, impl Scheme>, peer: NodeId) {
+        if let Ok(place) = self.shown.binary_search_by_key(&peer, |shown| shown.peer) {
+            self.shown.remove(place);
+            cx.hide(peer);
+        }
+    }
+
+    /// Takes in the positions of a server's batch, and then its departures.
+    pub fn update(
+        &mut self,
+        cx: &mut Context<'_, impl Scheme>,
+        positions: &[(NodeId, PositionReport)],
+        gone: &[NodeId],
+    ) {
+        for &(peer, report) in positions {
+            self.hear(cx, peer, report);
+        }
+        for &peer in gone {
+            self.forget(cx, peer);
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! What peers and the server say to each other.
+
+use serde::{Deserialize, Serialize};
+
+use crate::schemes::batch::Batch;
+use crate::{Length, PositionReport, Update};
+
+/// Counts the ticks, from 1.
+pub(super) type TickNumber = u32;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Message {
+    /// Peer to server, with the newest tick of which it has had a datagram.
+    Input {
+        report: PositionReport,
+        aoi_radius: Length,
+        acknowledged: TickNumber,
+    },
+    Event(Update),
+    Leave,
+    /// Server to peer: a snapshot, or a part of one that is too large for a datagram.
+    Snapshot {
+        tick: TickNumber,
+        batch: Batch,
+    },
+}

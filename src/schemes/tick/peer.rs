@@ -1,0 +1,45 @@
+//! A peer. It sends its inputs, and shows what the snapshots hold.
+
+use super::message::{Message, TickNumber};
+use super::rules::Tick;
+use crate::schemes::screen::Screen;
+use crate::{Action, Context, Length, Node, NodeId, Scheme, Setup};
+
+pub(super) struct Peer {
+    aoi_radius: Length,
+    newest_tick: TickNumber,
+    screen: Screen,
+}
+
+impl Peer {
+    pub fn new(scheme: &Tick, setup: &Setup) -> Self {
+        Self { aoi_radius: setup.aoi_radius, newest_tick: 0, screen: Screen::new(setup, scheme.period()) }
+    }
+}
+
+impl<S: Scheme<Message = Message>> Node<S> for Peer {
+    fn on_action(&mut self, cx: &mut Context<'_, S>, action: Action) {
+        match action {
+            Action::Join(report) | Action::Move(report) => {
+                self.screen.move_to(cx, report.position());
+                let Self { aoi_radius, newest_tick: acknowledged, .. } = *self;
+                cx.send(NodeId::SERVER, &Message::Input { report, aoi_radius, acknowledged });
+            }
+            Action::Publish(update) => cx.send(NodeId::SERVER, &Message::Event(update)),
+            Action::Leave => cx.send(NodeId::SERVER, &Message::Leave),
+            _ => {}
+        }
+    }
+
+    fn on_message(&mut self, cx: &mut Context<'_, S>, _: NodeId, message: Message) {
+        let Message::Snapshot { tick, batch } = message else { return };
+        for update in batch.updates {
+            cx.deliver(update);
+        }
+        // One that was overtaken would bring back those who have gone.
+        if tick >= self.newest_tick {
+            self.newest_tick = tick;
+            self.screen.update(cx, &batch.positions, &batch.gone);
+        }
+    }
+}

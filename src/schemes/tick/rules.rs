@@ -1,0 +1,95 @@
+//! The scheme's parameters, and whom a client is told of.
+
+use serde::{Deserialize, Serialize};
+
+use crate::schemes::directory::Member;
+use crate::{Bandwidth, Circle, Constants, HEADER_BYTES, Invalid, Length, Span};
+
+/// The `[schemes.tick]` table.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Tick {
+    rate: f64,
+    interest: Interest,
+    cell: Length,
+    /// For each client.
+    budget: Bandwidth,
+    pub(super) cost_per_tick: Span,
+    pub(super) cost_per_entity: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Interest {
+    Radius,
+    Grid,
+}
+
+impl Default for Tick {
+    fn default() -> Self {
+        Self {
+            rate: 20.0,
+            interest: Interest::Radius,
+            cell: Length::from_metres(250.0),
+            budget: Bandwidth::UNLIMITED,
+            cost_per_tick: Span::ZERO,
+            cost_per_entity: Span::ZERO,
+        }
+    }
+}
+
+impl Tick {
+    pub(super) fn period(&self) -> Span {
+        Span::from_secs_f64(1.0 / self.rate)
+    }
+
+    /// `None` where there is no budget.
+    pub(super) fn bytes_per_tick(&self) -> Option<f64> {
+        (self.budget != Bandwidth::UNLIMITED)
+            .then(|| self.budget.as_bits_per_second() as f64 / 8.0 / self.rate)
+    }
+
+    pub(super) fn positions_in_budget(&self, constants: &Constants) -> Option<f64> {
+        let header = HEADER_BYTES as f64;
+        Some((self.bytes_per_tick()? - header) / (f64::from(constants.position_bytes) - header))
+    }
+
+    /// How far past an AoI the interest can reach.
+    pub(super) fn overreach(&self) -> Length {
+        if self.interest == Interest::Grid { self.cell } else { Length::ZERO }
+    }
+
+    /// Whether a client that may be `margin` from where it was seen is told of what is in `area`.
+    #[inline]
+    pub(super) fn concerns(&self, client: &Member, margin: Length, area: Circle) -> bool {
+        if self.interest == Interest::Radius {
+            return client.may_want(area, margin);
+        }
+        let (own, cell) = (client.interest.grown_by(margin), i64::from(self.cell.as_cm()));
+        let cells = |middle: i32, radius: Length| {
+            [-1, 1].map(|side| (i64::from(middle) + side * i64::from(radius.as_cm())).div_euclid(cell))
+        };
+        let overlap = |ours, theirs| {
+            let ([first, last], [from, to]) = (cells(ours, own.radius), cells(theirs, area.radius));
+            first <= to && from <= last
+        };
+        overlap(own.centre.x_cm(), area.centre.x_cm()) && overlap(own.centre.y_cm(), area.centre.y_cm())
+    }
+
+    pub(super) fn validate_in(&self, constants: &Constants) -> Result<(), Invalid> {
+        let costs = Span::ZERO..=Span::from_secs(1);
+        Invalid::unless_within("schemes.tick.rate", self.rate, 0.1..=1000.0)?;
+        Invalid::unless_within("schemes.tick.cell", self.cell.as_metres(), 1.0..=1e6)?;
+        Invalid::unless_within("schemes.tick.cost_per_tick", self.cost_per_tick, costs.clone())?;
+        Invalid::unless_within("schemes.tick.cost_per_entity", self.cost_per_entity, costs)?;
+        if self.positions_in_budget(constants).is_some_and(|room| room < 1.0) {
+            let least = (f64::from(constants.position_bytes) * 8.0 * self.rate).ceil();
+            let reason = format!(
+                "{} has no room for one position in each of {} snapshots a second; give at least {least}bit/s",
+                self.budget, self.rate
+            );
+            return Err(Invalid::new("schemes.tick.budget", reason));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,139 @@
+//! The server. It takes in inputs as they come, and answers only at its ticks.
+
+use super::client::Client;
+use super::message::{Message, TickNumber};
+use super::rules::Tick;
+use crate::schemes::batch::Packing;
+use crate::schemes::directory::{Directory, Member, longest_silence};
+use crate::schemes::screen::view_margin;
+use crate::{Action, Circle, Constants, Context, Length, Node, NodeId, Scheme, Span, Update};
+
+/// The metric of the ticks whose work took longer than their period.
+pub(super) const OVERRUNS: &str = "overrun_ticks_pct";
+
+pub(super) struct Server {
+    rules: Tick,
+    packing: Packing,
+    margin: Length,
+    max_aoi_radius: Length,
+    longest_silence: Span,
+    tick: TickNumber,
+    directory: Directory,
+    /// By node index.
+    clients: Vec<Client>,
+    in_interest: Vec<Member>,
+}
+
+impl Server {
+    pub fn new(rules: &Tick, constants: &Constants) -> Self {
+        Self {
+            rules: *rules,
+            packing: Packing::new(constants),
+            margin: view_margin(constants, rules.period()),
+            max_aoi_radius: constants.max_aoi_radius,
+            longest_silence: longest_silence(constants.position_period),
+            tick: 0,
+            directory: Directory::new(constants),
+            clients: Vec::new(),
+            in_interest: Vec::new(),
+        }
+    }
+
+    fn client(&mut self, id: NodeId) -> &mut Client {
+        if self.clients.len() <= id.index() {
+            self.clients.resize_with(id.index() + 1, Client::default);
+        }
+        &mut self.clients[id.index()]
+    }
+
+    /// Puts a peer where it has reported, or takes it out of the world.
+    fn place(&mut self, id: NodeId, latest: Option<Member>) {
+        if let Some(former) = std::mem::replace(&mut self.client(id).latest, latest) {
+            self.directory.remove(&former);
+        }
+        if let Some(latest) = latest {
+            self.directory.insert(latest);
+        }
+    }
+
+    fn on_event(&mut self, update: Update) {
+        // Only the receiver has moved since.
+        let (effect, margin) = (update.effect(), Length::from_cm(self.margin.as_cm().div_ceil(2)));
+        let reach = effect.grown_by(self.max_aoi_radius + margin + self.rules.overreach());
+        self.directory.for_each_about(reach, |peer| {
+            if peer.id != update.source() && self.rules.concerns(peer, margin, effect) {
+                self.clients[peer.id.index()].events.push(update);
+            }
+        });
+    }
+
+    fn send_snapshot<S: Scheme<Message = Message>>(&mut self, cx: &mut Context<'_, S>, own: &Member) {
+        let Self { rules, packing, margin, tick, .. } = *self;
+        self.in_interest.clear();
+        self.directory.for_each_about(own.interest.grown_by(margin + rules.overreach()), |peer| {
+            if rules.concerns(own, margin, Circle::new(peer.position(), Length::ZERO)) && peer.id != own.id {
+                self.in_interest.push(*peer);
+            }
+        });
+        self.in_interest.sort_unstable_by_key(|peer| peer.id);
+        let client = &mut self.clients[own.id.index()];
+        client.set_interest(&self.in_interest);
+
+        // A budget saves up less than a position, and forgives all debt but that of a few ticks.
+        let room = rules.bytes_per_tick().map_or(usize::MAX, |bytes| {
+            client.spare_bytes =
+                client.spare_bytes.clamp(-bytes * 20.0, packing.position_bytes as f64) + bytes;
+            client.room(packing)
+        });
+        let (snapshot, sent_before) = (client.take_snapshot(own, tick, room), cx.bytes_sent());
+        cx.charge(rules.cost_per_entity * snapshot.positions.len() as u64);
+        for batch in snapshot.split(packing) {
+            cx.send(own.id, &Message::Snapshot { tick, batch });
+        }
+        client.spare_bytes -= (cx.bytes_sent() - sent_before) as f64;
+    }
+}
+
+impl<S: Scheme<Message = Message, Timer = ()>> Node<S> for Server {
+    fn on_action(&mut self, cx: &mut Context<'_, S>, action: Action) {
+        if matches!(action, Action::Start) {
+            cx.set_timer(self.rules.period(), ());
+        }
+    }
+
+    fn on_message(&mut self, cx: &mut Context<'_, S>, from: NodeId, message: Message) {
+        match message {
+            Message::Input { report, aoi_radius, acknowledged } => {
+                let client = self.client(from);
+                client.heard = cx.now();
+                client.on_acknowledged(acknowledged);
+                if client.latest.is_none_or(|known| known.seen() < report.time()) {
+                    self.place(from, Some(Member::new(from, aoi_radius, report)));
+                }
+            }
+            Message::Event(update) => self.on_event(update),
+            Message::Leave => {
+                self.place(from, None);
+                *self.client(from) = Client::default();
+            }
+            Message::Snapshot { .. } => {}
+        }
+    }
+
+    fn on_timer(&mut self, cx: &mut Context<'_, S>, (): ()) {
+        let (period, backlog) = (self.rules.period(), cx.backlog());
+        cx.set_timer(period, ());
+        self.tick += 1;
+        cx.charge(self.rules.cost_per_tick);
+        for index in 0..self.clients.len() {
+            match self.clients[index] {
+                Client { latest: None, .. } => {}
+                Client { heard, .. } if cx.now() - heard > self.longest_silence => {
+                    self.place(NodeId::from_index(index), None);
+                }
+                Client { latest: Some(own), .. } => self.send_snapshot(cx, &own),
+            }
+        }
+        cx.metric(OVERRUNS, if cx.backlog() - backlog > period { 100.0 } else { 0.0 });
+    }
+}
