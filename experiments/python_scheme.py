@@ -34,7 +34,7 @@ class Node:
     params: dict[str, Any]
     """The experiment's `params`."""
     constants: dict[str, int]
-    """peers, world_size, max_aoi_radius, aoe_radius, top_speed, event_bytes, position_bytes and the two periods."""
+    """peers, world_size, max_aoi_radius, aoe_radius, top_speed, the two sizes, the two periods and share_positions."""
     id: int
     now: int
     uplink: int | None
@@ -159,16 +159,22 @@ def run(peer: type[Node], server: type[Node]) -> None:
 # The scheme.
 
 HEADER_BYTES = 32
+SILENCE = 1_000_000
+"""A peer that has not been heard of for this long is hidden."""
 
 
 class Peer(Node):
     def on_join(self, x: int, y: int, aoi_radius: int) -> None:
         self.aoi_radius = aoi_radius
+        self.heard: dict[int, int] = {}
         self.on_move(x, y)
 
     def on_move(self, x: int, y: int) -> None:
         # As large as the position report of a built-in scheme.
-        self.send([SERVER], [x, y, self.aoi_radius], size=self.constants["position_bytes"] - HEADER_BYTES)
+        self.send([SERVER], [x, y, self.aoi_radius, self.now], size=self.constants["position_bytes"] - HEADER_BYTES)
+        for peer in [peer for peer, heard in self.heard.items() if self.now - heard > SILENCE]:
+            del self.heard[peer]
+            self.hide(peer)
 
     def on_publish(self, update: Update) -> None:
         self.send([SERVER], updates=[update])
@@ -177,6 +183,9 @@ class Peer(Node):
         self.send([SERVER], "bye")
 
     def on_message(self, sender: int, body: Any, updates: list[Update]) -> None:
+        if body is not None:
+            self.heard[body[0]] = self.now
+            self.show(*body)
         for update in updates:
             self.deliver(update)
 
@@ -192,19 +201,23 @@ class Server(Node):
             self.areas.pop(sender, None)
         elif body is not None:
             self.areas[sender] = body
+            if self.constants["share_positions"]:
+                x, y, _, time = body
+                size = self.constants["position_bytes"] - HEADER_BYTES
+                self.send(self.who_sees(sender, x, y, self.margin), [sender, x, y, time], size=size)
         for update in updates:
-            recipients = self.who_sees(update)
+            recipients = self.who_sees(update["source"], update["x"], update["y"], update["radius"])
             self.metric("recipients", len(recipients))
             self.send(recipients, updates=[update])
 
-    def who_sees(self, update: Update) -> list[int]:
-        at_x, at_y, reach = update["x"], update["y"], update["radius"] + self.margin
+    def who_sees(self, source: int, at_x: int, at_y: int, distance: float) -> list[int]:
+        reach = distance + self.margin
         return [
             peer
-            for peer, (x, y, radius) in self.areas.items()
+            for peer, (x, y, radius, _) in self.areas.items()
             if abs(x - at_x) <= radius + reach
             and (x - at_x) ** 2 + (y - at_y) ** 2 <= (radius + reach) ** 2
-            and peer != update["source"]
+            and peer != source
         ]
 
 

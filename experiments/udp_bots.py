@@ -17,6 +17,8 @@ from typing import Any
 MESSAGE = struct.Struct("!ciiIQ")
 HEADER_BYTES = 28
 """Of IP and UDP, which an experiment's sizes include."""
+SILENCE_US = 1_000_000
+"""A player that has not been heard of for this long is hidden."""
 
 
 def tell(kind: str, **fields: Any) -> None:
@@ -28,18 +30,26 @@ class Bot:
 
     def __init__(self, node: int, host: str, port: int, constants: dict[str, int]) -> None:
         self.node, self.constants, self.sight = node, constants, 0
+        self.now = 0
+        self.heard: dict[int, int] = {}
         self.socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self.socket.connect((host, port))
         self.send(b"H")
 
-    def send(self, kind: bytes, x: int = 0, y: int = 0, radius: int = 0, event: int = 0) -> None:
+    def send(self, kind: bytes, x: int = 0, y: int = 0, radius: int = 0, tag: int = 0) -> None:
         size = self.constants["event_bytes" if kind == b"E" else "position_bytes"] - HEADER_BYTES
-        self.socket.send(MESSAGE.pack(kind, x, y, radius, event).ljust(size, b"\0"))
+        self.socket.send(MESSAGE.pack(kind, x, y, radius, tag).ljust(size, b"\0"))
 
     def act(self, line: dict[str, Any]) -> None:
         if line["type"] in ("join", "move"):
             self.sight = line.get("aoi_radius", self.sight)
-            self.send(b"P", line["x"], line["y"], self.sight)
+            self.now = line["now"]
+            # A shared position says whose it is, and of which millisecond.
+            tag = self.node << 32 | self.now // 1000 if self.constants["share_positions"] else 0
+            self.send(b"P", line["x"], line["y"], self.sight, tag)
+            for peer in [peer for peer, heard in self.heard.items() if self.now - heard > SILENCE_US]:
+                del self.heard[peer]
+                tell("hide", node=self.node, peer=peer)
         elif line["type"] == "publish":
             update = line["update"]
             self.send(b"E", update["x"], update["y"], update["radius"], update["id"])
@@ -47,11 +57,15 @@ class Bot:
             self.send(b"B")
 
     def receive(self) -> None:
-        kind, _, _, _, event = MESSAGE.unpack_from(self.socket.recv(2048))
+        kind, x, y, _, tag = MESSAGE.unpack_from(self.socket.recv(2048))
         if kind == b"H":
             tell("connected", node=self.node)
+        elif kind == b"P":
+            peer, milliseconds = divmod(tag, 1 << 32)
+            self.heard[peer] = self.now
+            tell("show", node=self.node, peer=peer, x=x, y=y, time=milliseconds * 1000)
         else:
-            tell("deliver", node=self.node, id=event)
+            tell("deliver", node=self.node, id=tag)
 
 
 class Bots:

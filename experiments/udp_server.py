@@ -4,6 +4,7 @@ Usage: python3 udp_server.py HOST PORT
 
 Each datagram is a letter, then x, y and a radius in centimetres, then an id:
 H says hello and is echoed, P is a player's position and sight, E is an event, and B says goodbye.
+A position with an id is passed on too.
 """
 
 from __future__ import annotations
@@ -30,23 +31,29 @@ class Player(NamedTuple):
 
 def serve(server: socket.socket) -> None:
     players: dict[Any, Player] = {}
+
+    def spread(datagram: bytes, sender: Any, x: int, y: int, radius: int) -> None:
+        for address, (px, py, sight, _) in players.items():
+            if (px - x) ** 2 + (py - y) ** 2 <= (sight + radius + MARGIN_CM) ** 2 and address != sender:
+                server.sendto(datagram, address)
+
     while True:
         datagram, sender = server.recvfrom(2048)
         if len(datagram) < MESSAGE.size:
             continue
-        kind, x, y, radius, _ = MESSAGE.unpack_from(datagram)
+        kind, x, y, radius, tag = MESSAGE.unpack_from(datagram)
         now = time.monotonic()
         if kind == b"H":
             players = {address: it for address, it in players.items() if now - it.heard < SILENCE_S}
             server.sendto(datagram, sender)
         elif kind == b"P":
             players[sender] = Player(x, y, radius, now)
+            if tag:
+                spread(datagram, sender, x, y, 0)
         elif kind == b"B":
             players.pop(sender, None)
         elif kind == b"E":
-            for address, (px, py, sight, _) in players.items():
-                if (px - x) ** 2 + (py - y) ** 2 <= (sight + radius + MARGIN_CM) ** 2 and address != sender:
-                    server.sendto(datagram, address)
+                        spread(datagram, sender, x, y, radius)
 
 
 if __name__ == "__main__":

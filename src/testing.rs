@@ -37,3 +37,16 @@ pub fn mean_ms(measurements: &Measurements) -> f64 {
 pub fn notes(measurements: &Measurements) -> Vec<String> {
     crate::report::notes::of(measurements).into_iter().map(|note| note.text).collect()
 }
+
+#[track_caller]
+pub fn column(measurements: &Measurements, name: &str) -> f64 {
+    let reading = measurements.readings().into_iter().find(|(column, _)| column.name == name);
+    reading.and_then(|(_, value)| value).unwrap_or_else(|| panic!("{name} was not measured"))
+}
+
+/// That a column is within 3% of its closed form.
+#[track_caller]
+pub fn assert_near(measurements: &Measurements, name: &str, wanted: f64) {
+    let found = column(measurements, name);
+    assert!((found / wanted - 1.0).abs() <= 0.03, "{name} is {found}, and should be {wanted}");
+}

@@ -48,15 +48,26 @@ pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
         on_both_engines("vsm-100", "shootout --set scheme=vsm --set peers=100 --set repeats=1")?;
     scorecard.add(
         "live mean against simulated, 100 `vsm` peers",
-        mean_gap_pct(&live.points[0], &sim.points[0])?,
+        gap_pct(&live.points[0], &sim.points[0], "mean_ms")?,
         "%",
         Target::AtMost(10.0),
     );
+    game(scorecard)
+}
+
+fn game(scorecard: &mut Scorecard) -> Result<()> {
+    let (live, sim) = on_both_engines("game", "game --set peers=100 --set repeats=1")?;
+    for column in ["mean_ms", "age_mean_ms", "server_out_mbps", "uplink_mean_kbps"] {
+        let gaps = live.points.iter().zip(&sim.points).map(|(live, sim)| gap_pct(live, sim, column));
+        let widest = gaps.collect::<Result<Vec<_>>>()?.into_iter().fold(0.0, f64::max);
+        let what = format!("`game` at 100 peers, live `{column}` against simulated, for the worst scheme");
+        scorecard.add(&what, widest, "%", Target::AtMost(5.0));
+    }
     Ok(())
 }
 
-fn mean_gap_pct(live: &Row, sim: &Row) -> Result<f64> {
-    Ok((added(live, sim, "mean_ms")? / number(sim, "mean_ms")?).abs() * 100.0)
+fn gap_pct(live: &Row, sim: &Row, column: &str) -> Result<f64> {
+    Ok((added(live, sim, column)? / number(sim, column)?).abs() * 100.0)
 }
 
 /// Both figures in full, which takes about 23 minutes. With halting cores, the gap would measure the hypervisor.
@@ -79,7 +90,7 @@ pub fn measure_figures(scorecard: &mut Scorecard) -> Result<()> {
                 .iter()
                 .find(|live| same(live, &["scheme", "peers", "in_aop_pct"]))
                 .context("a live point is missing")?;
-            widest_gap = widest_gap.max(mean_gap_pct(live, sim)?);
+            widest_gap = widest_gap.max(gap_pct(live, sim, "mean_ms")?);
             unlike +=
                 f64::from(!same(live, &["events", "expected", "missed", "duplicates", "unneeded", "status"]));
         }

@@ -40,6 +40,13 @@ pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
         "s",
         Target::AtMost(30.0),
     );
+    let tick = "run game --engine sim --set scheme=tick --set peers=1000 --set repeats=1";
+    scorecard.add(
+        "`game`, 1,000 `tick` peers for 10 s",
+        peerbench("tick", tick)?.seconds,
+        "s",
+        Target::AtMost(5.0),
+    );
     Ok(())
 }
 

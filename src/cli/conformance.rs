@@ -9,6 +9,7 @@ use crate::measure::DeliveryTally;
 use crate::protocol::Scheme;
 use crate::registry::Registry;
 use crate::units::Span;
+use crate::words::share;
 
 /// Small worlds with ample uplinks, so that only the scheme's logic is on trial.
 const COMMON: &str = "peers = 40\nduration = '4s'\nworld.size = 1500\nnetwork.uplink = '10Mbit/s'\nevents.placement = 'in-aoi'";
@@ -55,7 +56,8 @@ impl std::error::Error for Nonconformance {}
 /// Simulates a scheme in nine small worlds. `overrides` are as for `--set`, such as `"schemes.zones.size=500"`.
 ///
 /// Among static peers, without loss, every interested peer must get each update exactly once. With movement,
-/// loss or churn, at least half of the updates must arrive. No node may panic or break a rule of the harness,
+/// loss or churn, at least half of the updates must arrive. With `positions.share=true`, the same holds
+/// for the peers that are to be shown. No node may panic or break a rule of the harness,
 /// and two runs from one seed must be alike. Unneeded copies are a cost, not a fault.
 pub fn check_conformance<S: Scheme>(overrides: &[&str]) -> Result<(), Nonconformance> {
     let registry = Registry::default().with::<S>();
@@ -77,7 +79,10 @@ pub(super) fn faults_at_rates_of(
     let bits = (events.rate * f64::from(events.bytes) + positions.rate * f64::from(positions.bytes)) * 8.0;
     let rates = [
         format!("events = {{ rate = {}, bytes = {} }}", events.rate, events.bytes),
-        format!("positions = {{ rate = {}, bytes = {} }}", positions.rate, positions.bytes),
+        format!(
+            "positions = {{ rate = {}, bytes = {}, share = {} }}",
+            positions.rate, positions.bytes, positions.share
+        ),
         format!("network.uplink = {}bit/s", (bits * 2500.0).max(1e7).round()),
         format!("warmup = {}", (constants.position_period * 2).max(Span::from_secs(3))),
         format!("duration = {}", (constants.event_period * 2).max(Span::from_secs(4))),
@@ -128,6 +133,11 @@ fn try_world(world: &Scenario, demand: Demand, interrupted: &AtomicBool) -> anyh
         holds,
         "of {expected} expected deliveries, {missed} were missed, and {duplicates} copies came twice"
     );
+    if let Some(seen) = first.awareness.as_ref().filter(|_| world.settings.positions.share) {
+        let unseen = seen.neighbours - seen.known;
+        let holds = if demand == Demand::ExactlyOnce { unseen == 0 } else { unseen * 2 <= seen.neighbours };
+        anyhow::ensure!(holds, "{} of the peers in an AoI were not shown", share(unseen, seen.neighbours));
+    }
     anyhow::ensure!(
         serde_json::to_value(first)? == serde_json::to_value(second)?,
         "two runs from one seed differ; take randomness and time only from the harness, and do not iterate over a HashMap or the like"

@@ -39,8 +39,8 @@ pub(crate) struct Link {
     queue: Queue,
     server_uplink: Option<Box<Bottleneck>>,
     delays: Arc<[Span]>,
-    rng: Rng,
     pub meter: Meter,
+    rng: Rng,
 }
 
 impl Link {
@@ -110,7 +110,7 @@ impl Link {
         Some(through)
     }
 
-    #[inline]
+    #[inline(always)]
     fn enqueue(&mut self, now: Time, bytes: usize) -> Option<Time> {
         let work = self.queue.cost(bytes);
         let through = self.meter.link.offer(self.window, now, &mut self.queue, work);
@@ -129,6 +129,13 @@ impl Link {
     /// When a datagram that leaves then reaches `to`, or `None` if it is lost.
     #[inline]
     pub fn fly(&mut self, leaves: Time, to: NodeId) -> Option<Time> {
+        if self.topology.is_exact {
+            return Some(leaves + self.delays[self.topology.site_of(to)]);
+        }
+        self.fly_by_chance(leaves, to)
+    }
+
+    fn fly_by_chance(&mut self, leaves: Time, to: NodeId) -> Option<Time> {
         let core = Leg { delay: self.delays[self.topology.site_of(to)], ..self.topology.core };
         let path = [self.node.min(to), self.node.max(to)];
         if !self.topology.has_access_links {

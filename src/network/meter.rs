@@ -8,26 +8,29 @@ use crate::workload::Window;
 
 pub(crate) const LONG_WAIT: Span = Span::from_millis(100);
 
+/// What every datagram touches comes first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[repr(C)]
 pub(crate) struct Meter {
     /// Over the whole run.
     pub datagrams_sent: u64,
     pub bytes_sent: u64,
     /// The datagrams that came to a queue in the window: for the server, those received as well as those sent.
     pub datagrams_offered: u64,
-    /// Those of them that waited longer than [`LONG_WAIT`], and those that a full queue dropped.
+    /// Those of them that waited longer than [`LONG_WAIT`].
     pub long_waits: u64,
-    pub dropped: u64,
-    /// The bytes that got out in the window, and those that got in.
+    /// The bytes that got out in the window.
     pub bytes_out: u64,
-    pub bytes_in: u64,
-    /// The datagrams for other peers in the window, those of them that NAT forced through the server, and the
-    /// introductions that it asked for.
+    /// The datagrams for other peers in the window.
     pub to_peers: u64,
-    pub relayed: u64,
-    pub introductions: u64,
     /// On a peer's uplink, or on the server's FIFO.
     pub link: Demand,
+    /// In the window: the bytes that got in, the datagrams that a full queue dropped, those that NAT forced through
+    /// the server, and the introductions that it asked for.
+    pub bytes_in: u64,
+    pub dropped: u64,
+    pub relayed: u64,
+    pub introductions: u64,
     /// Where they are limited.
     pub downlink: Option<Box<Demand>>,
     pub server_uplink: Option<Box<Demand>>,

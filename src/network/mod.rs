@@ -10,6 +10,8 @@ mod processor;
 mod queue;
 mod settings;
 mod sites;
+#[cfg(test)]
+mod tests;
 mod topology;
 
 pub(crate) use link::Link;

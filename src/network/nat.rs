@@ -82,6 +82,7 @@ impl Nat {
     }
 
     /// Sends a node's datagram by whatever way there is, and returns about when it leaves.
+    #[inline(never)]
     pub fn send(&mut self, now: Time, datagram: Datagram<'_>, wire: &mut impl Wire) -> Time {
         let Datagram { to, frame, wire_bytes, updates } = datagram;
         if !self.is_shielded(to) {
@@ -113,6 +114,7 @@ impl Nat {
     }
 
     /// Returns what is for the node itself.
+    #[inline(never)]
     pub fn receive<'a>(
         &mut self,
         now: Time,

@@ -24,6 +24,8 @@ pub(crate) struct Topology {
     class_of: Vec<u16>,
     site_of: Vec<u16>,
     pub(super) has_access_links: bool,
+    /// Whether a hop takes just the delay between its sites, and loses nothing.
+    pub(super) is_exact: bool,
     /// Where any peer is behind NAT.
     pub(super) nat_timeout: Option<Span>,
 }
@@ -96,6 +98,7 @@ impl Network {
     ) -> Self {
         let (classes, layout) = (settings.all_classes(), sites.map(|sites| sites.lay_out(workload)));
         let layout = layout.unwrap_or_default();
+        let has_access_links = classes.iter().any(|class| class.access != Leg::default());
         let class_of = [0].into_iter().chain(workload.peers().map(|(_, peer)| peer.class));
         let delays = if sites.is_some() { layout.delays } else { vec![Arc::from([settings.delay])] };
         Self {
@@ -115,7 +118,8 @@ impl Network {
                 core: settings.core(),
                 class_of: if classes.len() > 1 { class_of.collect() } else { Vec::new() },
                 site_of: layout.site_of,
-                has_access_links: classes.iter().any(|class| class.access != Leg::default()),
+                has_access_links,
+                is_exact: !has_access_links && settings.jitter == Span::ZERO && settings.loss_pct == 0.0,
                 nat_timeout: classes.iter().any(|it| it.nat != NatKind::None).then_some(settings.nat_timeout),
                 classes,
             }),

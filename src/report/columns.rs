@@ -36,9 +36,19 @@ pub(super) fn find(name: &str) -> Option<&'static Column> {
     position(name).map(|place| COLUMNS[place])
 }
 
-/// Whether the column is a delivery's delay, which in a saturated run grows with the run's length.
+/// Whether the column is a delivery's delay.
 pub(super) fn is_delay(name: &str) -> bool {
     find(name).is_some_and(|column| column.delay_of.is_some())
+}
+
+/// Whether it is the age of shown positions.
+pub(super) fn is_age(name: &str) -> bool {
+    find(name).is_some_and(|column| column.is_age)
+}
+
+/// Whether saturation makes it a lower bound.
+pub(super) fn grows_when_saturated(name: &str) -> bool {
+    is_delay(name) || is_age(name)
 }
 
 /// One value of a table. What was not measured is empty, never 0.

@@ -175,7 +175,8 @@ impl Requirement {
         requirements.iter().any(limits)
     }
 
-    /// A sentence for each point that meets a requirement on its delay amid many misses.
+    /// A sentence for each point that meets a requirement on its delay amid many misses, or on its age amid
+    /// many unseen peers.
     pub fn hollow_passes(results: &Results) -> Vec<String> {
         let requirements = Self::all_of(results);
         let warning = |point: &Summary| {
@@ -190,7 +191,21 @@ impl Requirement {
                 )
             })
         };
-        results.summaries.iter().filter(|_| !Self::limit_misses(&requirements)).filter_map(warning).collect()
+        let blindness = |point: &Summary| {
+            let unseen = point.number("unseen_pct").filter(|share| *share > MANY_MISSES_PCT)?;
+            let met =
+                listed(requirements.iter().filter(|it| columns::is_age(&it.column) && it.is_met_by(point)));
+            (!met.is_empty() && requirements.iter().all(|it| it.column != "unseen_pct")).then(|| {
+                format!(
+                    "{} meets {met} only in the peers that it shows: {} are unseen. To limit that, also require 'unseen_pct < 1' or the like",
+                    point.title(),
+                    percentage(unseen)
+                )
+            })
+        };
+        let of_misses =
+            results.summaries.iter().filter(|_| !Self::limit_misses(&requirements)).filter_map(warning);
+        of_misses.chain(results.summaries.iter().filter_map(blindness)).collect()
     }
 
     /// What keeps a point from meeting all of them: its status, or the first that it misses.

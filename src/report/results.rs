@@ -125,11 +125,11 @@ impl Summary {
         self.point.setting("targets").is_some()
     }
 
-    /// The server's traffic: a figure, and its unit.
+    /// The server's traffic: a figure, and its unit. Older records have no bytes.
     pub(super) fn traffic(&self) -> (String, &'static str) {
-        match self.is_target() {
-            true => (self.figure("server_out_mbps"), "Mbit/s of egress"),
-            false => (self.figure("server_datagrams_per_s"), "datagrams a second"),
+        match self.number("server_out_mbps") {
+            Some(_) => (self.figure("server_out_mbps"), "Mbit/s of egress"),
+            None => (self.figure("server_datagrams_per_s"), "datagrams a second"),
         }
     }
 
@@ -141,9 +141,14 @@ impl Summary {
 
     /// The mean delay in words, and the misses that are not in it. At a saturated point it is a lower bound.
     pub(super) fn delay(&self) -> String {
+        self.delay_in("mean_ms")
+    }
+
+    /// The same for any mean of delays.
+    pub(super) fn delay_in(&self, column: &str) -> String {
         let bound = if self.status.is_saturated() { "at least " } else { "" };
         let mean =
-            self.number("mean_ms").map_or("no delay".into(), |mean| format!("{bound}{} ms", rounded(mean)));
+            self.number(column).map_or("no delay".into(), |mean| format!("{bound}{} ms", rounded(mean)));
         mean + &self.misses()
     }
 
@@ -227,6 +232,15 @@ impl Results {
     /// Whether any point has a number in this column.
     pub(super) fn is_measured(&self, column: &str) -> bool {
         self.summaries.iter().any(|point| point.number(column).is_some())
+    }
+
+    /// The mean delay that sentences are about, and what they add to its name. It is the measuring node's where
+    /// the figure begins with that.
+    pub(super) fn main_delay(&self) -> (&'static str, &'static str) {
+        match self.manifest.figure.y.iter().flatten().next().map(String::as_str) {
+            Some("measuring_mean_ms") => ("measuring_mean_ms", " at the measuring node"),
+            _ => ("mean_ms", ""),
+        }
     }
 
     pub(super) fn has_targets(&self) -> bool {

@@ -134,6 +134,9 @@ pub(super) fn varied_columns(results: &Results) -> Vec<&str> {
 /// The few columns that fit a terminal.
 pub(super) fn brief(results: &Results) -> Table {
     let mut measured = vec!["status", "mean_ms", "p99_ms", "missed_pct"];
+    if !measured.contains(&results.main_delay().0) {
+        measured.insert(1, results.main_delay().0);
+    }
     if results.is_measured("age_mean_ms") {
         measured.extend(["age_mean_ms", "age_p99_ms", "unseen_pct", "server_out_mbps", "uplink_max_kbps"]);
     } else {

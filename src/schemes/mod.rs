@@ -4,5 +4,7 @@ pub(crate) mod aop;
 mod batch;
 mod directory;
 mod screen;
+#[cfg(test)]
+mod tests;
 pub(crate) mod tick;
 pub(crate) mod vsm;

@@ -115,7 +115,7 @@ fn a_broken_bot_program_fails_its_run_with_the_line_and_the_cure() {
         ),
         (r#"tell("connected", node=self.node)"#, "1 / 0", "ZeroDivisionError"),
         (r#"tell("connected", node=self.node)"#, r#"tell("connected")"#, r#"needs "node""#),
-        ("id=event)", "id=event + 2**50)", "no one has published"),
+        ("id=tag)", "id=tag + 2**50)", "no one has published"),
     ] {
         let Some(sandbox) = with_the_udp_example() else { return };
         sandbox.edit("udp_bots.py", old, new);
@@ -165,6 +165,6 @@ fn colyseus_patches_add_half_their_period() {
     let small = "--set peers=30 --set duration=3s --set drain=4s --set targets.colyseus.start_timeout=60s";
     let (row, _) = sandbox.point(0, &format!("colyseus.toml {small}"));
     assert!(number(&row, "expected") > 100.0 && row["missed"] == "0" && row["duplicates"] == "0", "{row:?}");
-    assert!(number(&row, "neighbour_consistency_pct") > 95.0, "{row:?}");
+    assert!(number(&row, "unseen_pct") < 5.0 && number(&row, "age_mean_ms") > 165.0, "{row:?}");
     assert!(number(&row, "mean_ms") > 60.0 && sandbox.least_delay_ms() < 55.0, "{row:?}");
 }

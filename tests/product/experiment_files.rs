@@ -9,7 +9,7 @@ fn a_bad_file_is_refused_with_its_line_and_a_remedy() {
         ("peers = 10\nrepeat = 3", "x.toml:2:", "did you mean \"repeats\"?"),
         ("delay = '5ms'", "x.toml:1:", "did you mean \"network.delay\"?"),
         ("scheme = 'aopp'", "x.toml:1:", "did you mean \"aop\"?"),
-        ("[events]\nplacement = 'in_aoi'", "x.toml:2:", "by-aop, in-aoi, anywhere"),
+        ("[events]\nplacement = 'in_aoi'", "x.toml:2:", "by-aop, in-aoi, at-sender, anywhere"),
         ("[network]\ndelay = 20", "x.toml:2:", "\"20ms\""),
         ("[network]\ndelay = 20ms", "x.toml:2:", "quotes"),
         ("[network]\nuplink = '4kB/s'", "x.toml:2:", "kbit/s"),

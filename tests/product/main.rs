@@ -7,6 +7,7 @@ mod cluster_slurm;
 mod cluster_ssh;
 mod clusters;
 mod experiment_files;
+mod games;
 mod golden;
 mod lateness;
 mod layers;

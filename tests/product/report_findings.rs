@@ -88,9 +88,9 @@ fn the_findings_say_what_the_state_checker_found() {
 
 #[test]
 fn a_lone_series_gives_its_cost_to_the_server() {
-    // Each peer reports its position four times a second.
-    let sandbox = simulated("scheme = 'p2p'\nsweep.peers = [20, 40]");
-    assert_finds(&sandbox, &["It costs the server 80 and 160 datagrams a second"]);
+    // Each peer gets 62 bytes from every other four times a second.
+    let sandbox = simulated("scheme = 'server'\nworld.size = 100\nsweep.peers = [20, 40]");
+    assert_finds(&sandbox, &["It costs the server 0.754 and 3.1 Mbit/s of egress"]);
 }
 
 #[test]

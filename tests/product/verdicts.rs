@@ -16,10 +16,15 @@ fn statuses(rows: &[Row]) -> Vec<&str> {
     rows.iter().map(|row| row["status"].as_str()).collect()
 }
 
+/// Walkers with ample uplinks, for whom AoP in the paper's form keeps long lists.
+const WALKERS: &str = "events.placement = 'in-aoi'\nmovement.model = 'waypoint'
+    network.classes = [{ share_pct = 90, uplink = '256kbit/s' }, { share_pct = 10, uplink = '5Mbit/s' }]
+    sweep.scheme = ['aop', 'p2p', 'server', 'vsm']";
+
 #[test]
 fn a_server_that_is_swamped_by_position_reports_is_saturated() {
     let options = "--set repeats=1 --set peers=100 --set server.cost_per_datagram=190us";
-    let (rows, _, sandbox) = simulated(0, "shootout", options);
+    let (rows, _, sandbox) = simulated(0, WALKERS, options);
     assert_eq!([&rows[0]["scheme"], &rows[0]["status"]], ["aop", "saturated-server"]);
     assert!(rows[0]["note"].contains("the server was offered 7."), "{rows:?}");
     assert!(!sandbox.read("out/report.html").contains("aop is the fastest"));
@@ -30,7 +35,7 @@ fn an_uplink_that_carries_its_load_is_not_saturated_at_any_duration() {
     let options = "--set scheme=aop --set peers=200 --set repeats=1 --set movement.model=hotspots \
         --set movement.hotspots.share_pct=60 --set movement.hotspots.radius=200 \
         --set schemes.aop.member_updates=batched --set 'sweep.duration=[10s,30s]'";
-    let (rows, ..) = simulated(0, "shootout", options);
+    let (rows, ..) = simulated(0, WALKERS, options);
     assert_eq!(statuses(&rows), ["ok"; 2]);
     assert!(number(&rows[0], "p99_ms") > 100.0 && rows[0]["note"].contains("waited over 100 ms"), "{rows:?}");
 }

@@ -6,7 +6,7 @@ pub use peerbench::*;
 mod schemes;
 
 fn main() -> Result<(), Nonconformance> {
-    let briefly = ["duration=1s"];
+    let briefly = ["duration=1s", "positions.share=true"];
     check_conformance::<schemes::aop::Aop>(&briefly)?;
     check_conformance::<schemes::aop::ClientServer>(&briefly)?;
     check_conformance::<schemes::aop::PeerToPeer>(&briefly)?;

@@ -10,9 +10,8 @@ use crate::protocol::{Arrival, Datagram};
 use crate::units::{Span, Time};
 
 pub(super) struct InFlight {
-    pub from: NodeId,
-    pub to: NodeId,
-    wire_bytes: u32,
+    /// The sender and the receiver in 24 bits each, and the size on the wire. A queue's entry is then a cache line.
+    header: u64,
     /// An event of the paper's size needs no allocation.
     frame: SmallVec<[u8; 32]>,
 }
@@ -20,12 +19,19 @@ pub(super) struct InFlight {
 impl InFlight {
     #[inline]
     pub fn new(from: NodeId, Datagram { to, frame, wire_bytes, .. }: Datagram<'_>) -> Self {
-        Self { from, to, wire_bytes: wire_bytes as u32, frame: SmallVec::from_slice(frame) }
+        let header = (from.index() as u64) << 40 | (to.index() as u64) << 16 | wire_bytes as u64;
+        Self { header, frame: SmallVec::from_slice(frame) }
+    }
+
+    #[inline]
+    pub fn receiver(&self) -> NodeId {
+        NodeId::from_index((self.header >> 16 & 0xFF_FFFF) as usize)
     }
 
     #[inline]
     pub fn arrival(&self) -> Arrival<'_> {
-        let Self { from, wire_bytes, .. } = *self;
+        let (from, wire_bytes) =
+            (NodeId::from_index((self.header >> 40) as usize), (self.header & 0xFFFF) as u32);
         Arrival { from, frame: &self.frame, wire_bytes, lateness: Span::ZERO, was_relayed: false }
     }
 }

@@ -139,20 +139,22 @@ impl<'w> Simulation<'w> {
                     station.act(now, scheduled.action, surroundings)
                 })?;
             } else if let Some(datagram) = self.surroundings.in_flight.pop_due(now) {
+                let arrival = datagram.arrival();
                 arrivals += 1;
                 if arrivals.is_multiple_of(LOOKAHEAD) {
-                    self.look_ahead(datagram.from)?;
+                    self.look_ahead(arrival.from)?;
                 }
                 arrivals_this_instant = if now == instant { arrivals_this_instant + 1 } else { 0 };
                 instant = now;
                 if arrivals_this_instant > MAX_ARRIVALS_PER_INSTANT {
                     return Err(Fault {
-                        node: datagram.from,
+                        node: arrival.from,
                         what: "keeps sending at one instant, so time cannot pass".into(),
                     });
                 }
-                let arrival = datagram.arrival();
-                self.visit(datagram.to, |station, surroundings| station.receive(now, arrival, surroundings))?;
+                self.visit(datagram.receiver(), |station, surroundings| {
+                    station.receive(now, arrival, surroundings)
+                })?;
             } else if let Some(node) = self.wake_ups.pop_due(now) {
                 self.visit(node, |station, surroundings| station.wake(now, surroundings))?;
             }
@@ -172,7 +174,7 @@ impl<'w> Simulation<'w> {
             return Err(self.flooded_by(sender));
         }
         for next in self.surroundings.in_flight.upcoming().take(LOOKAHEAD) {
-            self.stations[next.to.index()].warm();
+            self.stations[next.receiver().index()].warm();
         }
         Ok(())
     }
@@ -187,8 +189,8 @@ impl<'w> Simulation<'w> {
         if referee.is_owed_anything() {
             for datagram in in_flight.into_items() {
                 for update in updates_in(datagram.arrival().frame) {
-                    let under_way = Observation::UnderWay { event: update.id, to: datagram.to };
-                    referee.on_observation(end, datagram.from, under_way);
+                    let under_way = Observation::UnderWay { event: update.id, to: datagram.receiver() };
+                    referee.on_observation(end, datagram.arrival().from, under_way);
                 }
             }
         }

@@ -129,11 +129,7 @@ impl Station {
     #[inline]
     pub fn warm_link(&self) {
         let link = &self.outside.link;
-        std::hint::black_box((
-            link.backlog(Time::START),
-            link.meter.bytes_sent,
-            link.meter.datagrams_offered,
-        ));
+        std::hint::black_box((link.backlog(Time::START), link.meter.bytes_sent, link.meter.link.offered));
     }
 
     /// Datagrams that were none of this scheme's.
@@ -178,7 +174,7 @@ impl Station {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn hand_over(&mut self, now: Time, arrival: Arrival<'_>, sink: &mut impl Sink) -> Result<(), Fault> {
         match self.outside.unwrap(now, arrival, sink) {
             Some(arrival) if !arrival.frame.is_empty() => {

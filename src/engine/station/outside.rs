@@ -161,7 +161,7 @@ impl<S> Outlet<'_, S> {
 }
 
 impl<S: Sink> Wire for Outlet<'_, S> {
-    #[inline]
+    #[inline(always)]
     fn transmit(&mut self, datagram: Datagram<'_>) -> Time {
         let Some(leaves) = self.link.enqueue_outgoing(self.ready, datagram.wire_bytes) else {
             self.note_lost(datagram.updates, datagram.to);
@@ -176,6 +176,7 @@ impl<S: Sink> Wire for Outlet<'_, S> {
         leaves
     }
 
+    #[cold]
     fn note_lost(&mut self, updates: &[Update], to: NodeId) {
         for update in updates {
             self.sink.observe(self.now, self.id, Observation::Lost { event: update.id, to });

@@ -7,6 +7,8 @@ mod ages;
 mod awareness;
 mod dating;
 mod screens;
+#[cfg(test)]
+mod tests;
 mod views;
 
 pub(crate) use ages::Ages;

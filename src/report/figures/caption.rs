@@ -12,6 +12,8 @@ use crate::words::listed;
 /// Values that do not read well in their key's phrase.
 const IDIOMS: &[(&str, &str, &str)] = &[
     ("events.placement", "in-aoi", "events within the sender's AoI"),
+    ("events.placement", "at-sender", "events at their sender"),
+    ("positions.share", "true", "each peer shown those in its AoI"),
     ("movement.model", "waypoint", "random waypoint movement"),
     ("movement.model", "hotspots", "movement with hotspots"),
 ];
@@ -28,11 +30,18 @@ fn is_overruled(point: &Summary, key: &str) -> bool {
             is_given("network.latency_matrix")
                 || point.pooled.as_ref().is_some_and(|it| it.deliveries.measuring_node_only)
         }
-        "network.uplink" => is_given("network.classes"),
+        "network.uplink" | "network.downlink" | "network.nat" if classes(point).next().is_some() => {
+            classes(point).all(|class| !class[key.trim_start_matches("network.")].is_null())
+        }
+        "network.loss_burst" => point.number("network.loss_pct") == Some(0.0),
         "network.burst_bytes" => {
             !is_given("network.classes") && point.field("network.uplink") == Field::text("unlimited")
         }
-        "network.keepalive" | "server.cost_per_datagram" => point.is_target(),
+        "network.keepalive"
+        | "network.nat"
+        | "server.cost_per_datagram"
+        | "server.cost_per_kilobyte"
+        | "server.uplink" => point.is_target(),
         "movement.speed" => ["static", "trace"].contains(&model.as_str()),
         "movement.hotspots.share_pct" | "movement.hotspots.radius" => model != "hotspots",
         "movement.trace.file" => model != "trace",
@@ -47,22 +56,58 @@ fn shared(results: &Results, column: &str) -> Option<Field> {
     Some(value).filter(|value| *value != Field::Empty)
 }
 
-/// Such as `256 kbit/s (90%) and 5 Mbit/s (10%)`.
-fn uplink_classes(point: &Summary) -> Option<String> {
-    let class = |class: &Value| {
-        let [uplink, share] = ["uplink", "share_pct"].map(|key| typeset(&Field::of_setting(class.get(key))));
-        format!("{uplink} ({share}%)")
+fn classes(point: &Summary) -> impl Iterator<Item = &Value> {
+    point.point.setting("network.classes").and_then(Value::as_array).into_iter().flatten()
+}
+
+/// The words for each of a class's own keys.
+const CLASS_KEYS: [(&str, &str); 7] = [
+    ("uplink", "{} up"),
+    ("downlink", "{} down"),
+    ("nat", "NAT {}"),
+    ("delay", "{} more delay"),
+    ("jitter", "± {}"),
+    ("loss_pct", "{}% loss"),
+    ("loss_burst", "in spells of {}"),
+];
+
+/// Such as `uplinks of 256 kbit/s (90%) and 5 Mbit/s (10%)`, or `the classes wired (75%) and wifi (25%: 2% loss)`.
+fn classes_in_words(point: &Summary) -> String {
+    let text = |class: &Value, key: &str| {
+        class.get(key).filter(|it| !it.is_null()).map(|it| typeset(&Field::of_setting(Some(it))))
     };
-    Some(
-        point
-            .point
-            .setting("network.classes")?
-            .as_array()?
-            .iter()
-            .map(class)
-            .collect::<Vec<_>>()
-            .join(" and "),
-    )
+    let share = |class: &Value| text(class, "share_pct").unwrap_or_default();
+    let own = |class: &Value| -> Vec<String> {
+        CLASS_KEYS.iter().filter_map(|(key, words)| Some(words.replace("{}", &text(class, key)?))).collect()
+    };
+    let as_uplink = |class: &Value| {
+        let uplink =
+            text(class, "uplink").filter(|_| own(class).len() == 1 && text(class, "name").is_none())?;
+        Some(format!("{uplink} ({}%)", share(class)))
+    };
+    if let Some(uplinks) = classes(point).map(as_uplink).collect::<Option<Vec<_>>>() {
+        return format!("uplinks of {}", listed(uplinks));
+    }
+    let in_full = |(class, number): (&Value, usize)| {
+        let (name, own) =
+            (class["name"].as_str().map_or(number.to_string(), String::from), own(class).join(", "));
+        format!("{name} ({}%{}{own})", share(class), if own.is_empty() { "" } else { ": " })
+    };
+    format!("the classes {}", listed(classes(point).zip(1..).map(in_full)))
+}
+
+/// A list's entries, or a table's weights.
+fn setting_in_words(point: &Summary, key: &str, value: &Field) -> String {
+    let entry = |value: &Value| Field::of_setting(Some(value));
+    match point.point.setting(key) {
+        Some(Value::Array(entries)) => listed(entries.iter().map(entry)),
+        Some(Value::Object(weights)) if weights.len() == 1 => listed(weights.keys()),
+        Some(Value::Object(weights)) => {
+            let ratio: Vec<String> = weights.values().map(|weight| entry(weight).to_string()).collect();
+            format!("{} as {}", listed(weights.keys()), ratio.join(" : "))
+        }
+        _ => typeset(value),
+    }
 }
 
 fn phrases(results: &Results, table: &[Phrase]) -> Vec<String> {
@@ -70,7 +115,10 @@ fn phrases(results: &Results, table: &[Phrase]) -> Vec<String> {
         let value = shared(results, key).filter(|value| !idle.contains(&value.to_string().as_str()))?;
         let point =
             results.summaries.iter().find(|point| point.pooled.is_some() && !is_overruled(point, key))?;
-        let text = if key == "network.classes" { uplink_classes(point)? } else { typeset(&value) };
+        if key == "network.classes" {
+            return Some(classes_in_words(point));
+        }
+        let text = setting_in_words(point, key, &value);
         let mark = if calibration(results, key, &value.to_string()).is_some() { " (calibrated)" } else { "" };
         let idiom = IDIOMS.iter().find(|idiom| (idiom.0, idiom.1) == (key, &text));
         Some(idiom.map_or_else(|| words.replace("{}", &text), |idiom| idiom.2.into()) + mark)

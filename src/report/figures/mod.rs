@@ -104,6 +104,12 @@ impl<'r> Layout<'r> {
             (true, false) => [delay, tail, "server_out_mbps", "bot_cpu_pct"],
             (false, _) => [delay, tail, "server_datagrams_per_s", "uplink_mean_kbps"],
         };
+        let usual = if is_measured("age_mean_ms") && !has_targets {
+            [delay, tail, "server_out_mbps", "uplink_max_kbps"]
+        } else {
+            usual
+        };
+        let of_sight = ["age_mean_ms", "unseen_pct"].into_iter().filter(|_| is_measured("age_mean_ms"));
         let wanted = match (manifest.capacity_ceiling, &manifest.figure.y) {
             (Some(_), _) => {
                 let required = Requirement::all_of(self.results).into_iter().map(|it| it.column);
@@ -116,7 +122,12 @@ impl<'r> Layout<'r> {
                 [required, vec![usual[2].into()]].concat()
             }
             (None, Some(chosen)) => chosen.clone(),
-            (None, None) => usual.map(String::from).into(),
+            (None, None) => usual
+                .into_iter()
+                .chain(of_sight)
+                .filter(|it| is_measured(it) || !is_measured("age_mean_ms"))
+                .map(String::from)
+                .collect(),
         };
         let mut columns: Vec<String> = Vec::new();
         for column in wanted.into_iter().take(MOST_PANELS) {

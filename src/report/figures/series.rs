@@ -2,7 +2,7 @@
 
 use super::axis::Axis;
 use crate::measure::Status;
-use crate::report::columns::{Field, is_delay};
+use crate::report::columns::{Field, grows_when_saturated};
 use crate::report::naming::{distinct, name_by, name_of};
 use crate::report::plot::{Dot, Flag, Level, Line, Rule, Style};
 use crate::report::results::Summary;
@@ -136,7 +136,7 @@ fn dot(x: f64, point: &Summary, column: &str) -> Dot {
     let flag = match point.status {
         _ if y.is_none() => Flag::Missing,
         Status::HarnessLimited => Flag::HarnessLimited,
-        status if status.is_saturated() && is_delay(column) => Flag::LowerBound,
+        status if status.is_saturated() && grows_when_saturated(column) => Flag::LowerBound,
         status if status.is_saturated() => Flag::Saturated,
         _ => Flag::Sound,
     };

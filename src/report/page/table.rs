@@ -1,6 +1,6 @@
 //! summary.csv, as the page shows and sorts it.
 
-use crate::report::columns::{Field, is_delay};
+use crate::report::columns::{Field, grows_when_saturated};
 use crate::report::naming::{quantity, title_of};
 use crate::report::results::Results;
 use crate::report::tables;
@@ -47,7 +47,7 @@ impl Listing {
             let class = class.join(" ");
             for ((row, field), point) in listing.rows.iter_mut().zip(fields()).zip(&results.summaries) {
                 let text = match field {
-                    Field::Number(number) if point.status.is_saturated() && is_delay(name) => {
+                    Field::Number(number) if point.status.is_saturated() && grows_when_saturated(name) => {
                         format!("≥ {}", with_two_decimals(*number))
                     }
                     Field::Number(number) if is_fractional => with_two_decimals(*number),

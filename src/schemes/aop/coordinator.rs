@@ -232,6 +232,7 @@ impl<S: AopScheme> Node<S> for Coordinator {
         match timer {
             Timer::Refresh(id) => self.refresh(cx, id),
             Timer::Bucket(id) => self.outbox.on_bucket_end(cx, id),
+            Timer::Round => {}
             Timer::Roam(npc) => {
                 self.objects.roam(cx, npc);
                 self.commit_objects(cx);

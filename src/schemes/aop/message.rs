@@ -47,6 +47,8 @@ pub(crate) enum Timer {
     Refresh(NodeId),
     Roam(ObjectId),
     Bucket(NodeId),
+    /// A peer's, for its far members.
+    Round,
 }
 
 /// Any of the three schemes that speak this protocol.

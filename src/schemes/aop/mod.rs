@@ -1,11 +1,12 @@
 //! Areas of Propagation (Sueselbeck, Schiele, Seitz and Becker, ICCCN 2009), and its two baselines. As in the
 //! paper, all three are one protocol with different rules for who is in a peer's AoP.
 //!
-//! Read `parameters`, `rules` and `message` first, then `peer` (Algorithm 2) and `coordinator`, the server. The
-//! server keeps a `client` for each peer, an `outbox` and the `objects`. Algorithm 1 is in the schemes' `directory`.
+//! Read `parameters`, `rules` and `message` first, then `peer` (Algorithm 2, with `direct`) and `coordinator`, the
+//! server. That keeps a `client` for each peer, an `outbox` and the `objects`. Algorithm 1 is in the shared `directory`.
 
 mod client;
 mod coordinator;
+mod direct;
 mod message;
 mod objects;
 mod outbox;

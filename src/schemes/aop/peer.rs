@@ -1,6 +1,8 @@
 //! A peer, and Algorithm 2.
 
-use super::message::{AopScheme, MemberList, Message};
+use super::direct::DirectPositions;
+use super::message::{AopScheme, MemberList, Message, Timer};
+use super::parameters::MemberUpdates;
 use super::rules::{Membership, Rules};
 use crate::schemes::directory::Member;
 use crate::schemes::screen::Screen;
@@ -19,24 +21,30 @@ pub(super) enum Route {
     Both,
 }
 
+/// What a position report needs comes first, in one cache line.
+#[repr(C)]
 pub(super) struct Peer {
-    rules: Rules,
     aoi_radius: Length,
     budget: u32,
-    /// `None` until the first list arrives, and while it has neither members nor room.
-    aop: Option<MemberList>,
     list_version: u16,
-    /// How many positions it has reported.
-    reports: u64,
+    direct: Option<Box<DirectPositions>>,
     /// Where positions are shared.
     screen: Option<Box<Screen>>,
+    /// `None` until the first list arrives, and while it has neither members nor room.
+    aop: Option<MemberList>,
+    rules: Rules,
+}
+
+fn members_of(aop: &Option<MemberList>) -> &[Member] {
+    aop.as_ref().map_or(&[], |aop| &aop.members)
 }
 
 impl Peer {
     pub fn new(rules: Rules, setup: &Setup) -> Self {
         let (aoi_radius, budget, screen) =
             (setup.aoi_radius, rules.budget(setup), Screen::if_shared(setup, rules.bucket));
-        Self { rules, aoi_radius, budget, aop: None, list_version: 0, reports: 0, screen }
+        let direct = (rules.member_updates == MemberUpdates::Direct).then(Box::default);
+        Self { rules, aoi_radius, budget, aop: None, list_version: 0, direct, screen }
     }
 
     pub fn route(&self, now: Time, effect: Circle) -> Route {
@@ -74,31 +82,17 @@ impl Peer {
     }
 
     fn report<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, report: PositionReport) {
-        let Self { ref rules, aoi_radius, budget, list_version: list, reports, .. } = *self;
-        // A server that only introduces must hear no more than that the peer is still there.
-        if !rules.only_introduces() || reports.is_multiple_of(rules.reports_in(rules.longest_silence() / 8)) {
+        let Self { aoi_radius, budget, list_version: list, .. } = *self;
+        if self
+            .direct
+            .as_mut()
+            .is_none_or(|direct| direct.report(cx, &self.rules, members_of(&self.aop), report))
+        {
             cx.send(NodeId::SERVER, &Message::Report { report, aoi_radius, budget, list });
-        }
-        if rules.sends_positions() {
-            self.send_position(cx, report);
         }
         if let Some(screen) = &mut self.screen {
             screen.move_to(cx, report.position());
         }
-        self.reports += 1;
-    }
-
-    /// Each member that may see it gets every report. Where no list brings it, each other gets one a refresh.
-    fn send_position<S: AopScheme>(&self, cx: &mut Context<'_, S>, report: PositionReport) {
-        let (rules, now, spot) = (&self.rules, cx.now(), Circle::new(report.position(), Length::ZERO));
-        let margin = rules.view_margin.unwrap_or(rules.drift_in(rules.stalest_at_server()));
-        let turns = (rules.only_introduces() && rules.peers_move()).then(|| rules.reports_in(rules.refresh));
-        let is_due = |member: &&Member| {
-            member.may_want(spot, margin + rules.drift_in(now - member.seen()))
-                || turns.is_some_and(|turns| (self.reports + member.id.index() as u64).is_multiple_of(turns))
-        };
-        let members = self.aop.iter().flat_map(|aop| &aop.members).filter(is_due);
-        cx.send_to_each(members.map(|member| member.id), &Message::Moved { member: cx.id(), report });
     }
 
     pub fn adopt(&mut self, mut list: MemberList) {
@@ -148,7 +142,7 @@ impl<S: AopScheme> Node<S> for Peer {
             Message::Deliver(update) => cx.deliver(update),
             Message::Members(list) => {
                 cx.hold_only_links(list.members.iter().map(|member| member.id));
-                if list.members.len() != self.aop.as_ref().map_or(0, |aop| aop.members.len()) {
+                if list.members.len() != members_of(&self.aop).len() {
                     cx.metric(MEMBERS, list.members.len() as f64);
                 }
                 self.adopt(list);
@@ -168,6 +162,12 @@ impl<S: AopScheme> Node<S> for Peer {
             }
             Message::Report { .. } | Message::Leave | Message::Relay { .. } => {}
             Message::Object(_) | Message::Changed(_) => {}
+        }
+    }
+
+    fn on_timer(&mut self, cx: &mut Context<'_, S>, _: Timer) {
+        if let Some(direct) = &mut self.direct {
+            direct.on_round(cx, &self.rules, members_of(&self.aop));
         }
     }
 

@@ -103,11 +103,6 @@ impl Rules {
         self.membership == Membership::Everyone && self.member_updates == MemberUpdates::Direct
     }
 
-    /// How many of a peer's reports fall into a span, but at least one.
-    pub fn reports_in(&self, span: Span) -> u64 {
-        (span.as_nanos() / self.report_period.as_nanos()).max(1)
-    }
-
     pub fn peers_move(&self) -> bool {
         self.top_speed > Speed::ZERO
     }

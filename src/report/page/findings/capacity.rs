@@ -3,7 +3,7 @@
 use super::series::{MOST_SERIES, bottleneck};
 use crate::measure::Status;
 use crate::report::capacity::Capacity;
-use crate::report::columns::is_delay;
+use crate::report::columns::grows_when_saturated;
 use crate::report::requirement::Requirement;
 use crate::report::results::{Results, Summary};
 use crate::report::target_notes;
@@ -33,7 +33,7 @@ pub(super) fn of(results: &Results, mut found: Vec<Capacity>) -> Vec<String> {
 
 fn at_its_largest(capacity: &Capacity, best: &Summary, requirements: &[Requirement]) -> String {
     let mut columns: Vec<&str> = requirements.iter().map(|it| it.column.as_str()).collect();
-    columns.retain(|column| is_delay(column) && *column != "mean_ms");
+    columns.retain(|column| grows_when_saturated(column) && *column != "mean_ms");
     columns.dedup();
     let required = columns.iter().map(|column| format!("a {column} of {}", best.figure(column)));
     let delays = listed([format!("a mean delay of {}", best.delay())].into_iter().chain(required));

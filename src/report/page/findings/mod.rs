@@ -1,6 +1,7 @@
 //! What the results say, in plain sentences.
 
 mod capacity;
+mod groups;
 mod ranking;
 mod series;
 mod state;
@@ -23,7 +24,9 @@ pub(super) fn of(layout: &Layout, verdicts: &[Verdict]) -> Vec<String> {
     if let more @ 1.. = (layout.sweep.all().count() + layout.left_out).saturating_sub(MOST_SERIES) {
         findings.push(format!("The table of all points has {more} more series."));
     }
-    findings.extend([delivery(results), state::of(results), claims(verdicts)].into_iter().flatten());
+    findings.extend(
+        [delivery(results), groups::of(results), state::of(results), claims(verdicts)].into_iter().flatten(),
+    );
     findings.extend(health::doubts(results));
     findings
 }
@@ -35,7 +38,9 @@ fn of_sweep(layout: &Layout) -> Vec<String> {
     findings.extend(doubtful.chain(hollow_passes).map(|warning| warning + "."));
     // The best of some series is not the best of all.
     if layout.left_out == 0 {
-        findings.extend(ranking::survivor(layout).into_iter().chain(ranking::contest(layout)));
+        findings.extend(
+            ranking::survivor(layout).into_iter().chain(ranking::contest(layout).into_iter().flatten()),
+        );
     }
     findings.extend(layout.sweep.all().take(MOST_SERIES).map(|series| course(layout, series)));
     findings

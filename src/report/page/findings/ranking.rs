@@ -1,11 +1,11 @@
 //! Which design comes out ahead in a sweep.
 
+use super::series::MOST_SERIES;
 use crate::measure::{Status, ci95_half_width};
-
 use crate::report::figures::{Layout, Series};
 use crate::report::naming::{in_words, name_by};
 use crate::report::results::Summary;
-use crate::words::listed;
+use crate::words::{listed, percentage};
 
 /// Means that are closer than this share are not told apart.
 const LEAST_LEAD: f64 = 0.02;
@@ -19,22 +19,66 @@ fn is_in_doubt(point: &Summary) -> bool {
     point.status != Status::Ok && !point.status.is_saturated()
 }
 
-fn mean(point: &Summary) -> f64 {
-    point.number("mean_ms").unwrap_or(f64::INFINITY)
-}
-
 /// Rivals meet the same world in each repeat, so the noise is that of their differences.
-fn is_told_apart(faster: &Summary, slower: &Summary) -> bool {
-    let leads: Vec<f64> = slower
-        .shared_runs(faster)
-        .filter_map(|[a, b]| Some(a.number("mean_ms")? - b.number("mean_ms")?))
-        .collect();
+fn is_told_apart(column: &str, better: &Summary, worse: &Summary) -> bool {
+    let leads: Vec<f64> =
+        worse.shared_runs(better).filter_map(|[a, b]| Some(a.number(column)? - b.number(column)?)).collect();
     let noise = ci95_half_width(&leads).unwrap_or(0.0);
-    mean(slower) - mean(faster) > noise.max(mean(faster) * LEAST_LEAD)
+    let [better, worse] = [better, worse].map(|point| point.number(column).unwrap_or_default());
+    worse - better > noise.max(better * LEAST_LEAD)
 }
 
-/// Who is fastest, in the last world in which there is a choice.
-pub(super) fn contest(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
+/// Those with a value in the column, lowest first, and how many of them cannot be told from the first.
+fn rank<'r>(field: &[&'r Summary], column: &str) -> Option<(Vec<&'r Summary>, usize)> {
+    let mut ranked: Vec<(f64, &Summary)> =
+        field.iter().filter_map(|it| Some((it.number(column)?, *it))).collect();
+    ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let ranked: Vec<&Summary> = ranked.into_iter().map(|(_, point)| point).collect();
+    let tied = ranked.iter().take_while(|point| !is_told_apart(column, ranked[0], point)).count();
+    (ranked.len() > 1).then_some((ranked, tied))
+}
+
+/// What sets one column's winners apart.
+struct Merit<'a> {
+    column: &'a str,
+    /// As in "is the fastest" and "with a mean delay of".
+    best: &'a str,
+    measure: &'a str,
+    value: &'a dyn Fn(&Summary) -> String,
+}
+
+impl Merit<'_> {
+    fn outcome(&self, field: &[&Summary], name: impl Fn(&Summary) -> String) -> Option<String> {
+        let (Self { best, measure, value, .. }, (ranked, tied)) = (self, rank(field, self.column)?);
+        let next = ranked.get(tied).map(|next| format!(" against {} for {}", value(next), name(next)));
+        let (names, values) =
+            (ranked[..tied].iter().map(|it| name(it)), ranked[..tied].iter().map(|it| value(it)));
+        Some(
+            match tied {
+                1 => format!("{} is the {best}, with {measure} of {}", listed(names), listed(values)),
+                _ => format!(
+                    "{} are the {best} and cannot be told apart, at {}",
+                    listed(names),
+                    listed(values)
+                ),
+            } + &next.filter(|_| tied == 1).unwrap_or_default(),
+        )
+    }
+}
+
+/// What each costs in bytes, the cheapest for the server first.
+fn costs(field: &[&Summary], name: impl Fn(&Summary) -> String) -> Option<String> {
+    let (ranked, _) = rank(field, "server_out_mbps")?;
+    let cost = |point: &&Summary| {
+        let (egress, busiest) = (point.figure("server_out_mbps"), point.figure("uplink_max_kbps"));
+        format!("{} {egress} Mbit/s and {busiest} kbit/s", name(point))
+    };
+    let costs = ranked.iter().take(MOST_SERIES).map(cost).collect::<Vec<_>>().join("; ");
+    Some(format!("There, the cost in the server's egress and in the busiest peer's uplink is: {costs}."))
+}
+
+/// Who is fastest, freshest and cheapest, in the last world in which there is a choice.
+pub(super) fn contest(Layout { results, axis, sweep, .. }: &Layout) -> Option<Vec<String>> {
     let (designs, mut worlds): (Vec<&str>, Vec<&str>) =
         axis.series_columns.iter().map(String::as_str).partition(|column| is_design(column));
     if !axis.names_the_scheme() {
@@ -48,8 +92,7 @@ pub(super) fn contest(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
     };
     let has_choice = |rivals: &Vec<&Summary>| rivals.iter().filter(|it| it.status == Status::Ok).count() > 1;
     let rivals = all.iter().rev().map(|(_, point)| rivals_of(point)).find(has_choice)?;
-    let mut field: Vec<&Summary> = rivals.iter().copied().filter(|it| it.status == Status::Ok).collect();
-    field.sort_by(|a, b| mean(a).total_cmp(&mean(b)));
+    let field: Vec<&Summary> = rivals.iter().copied().filter(|it| it.status == Status::Ok).collect();
     let winner = field[0];
 
     let world = listed(worlds.iter().map(|column| in_words(column, &winner.field(column))));
@@ -64,36 +107,29 @@ pub(super) fn contest(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
         (false, false) => format!("At {world}"),
     };
 
-    let name = |point: &&Summary| match axis.column.as_str() {
+    let name = |point: &Summary| match axis.column.as_str() {
         "" => axis.describe(point),
         _ => name_by(point, designs.iter().copied()),
     };
-    let tied = field.iter().take_while(|point| !is_told_apart(winner, point)).count();
-    let named = &field[..tied.max(2)];
-    let outcome = if tied == 1 {
-        format!(
-            "{} is the fastest, with a mean delay of {} against {} for {}",
-            name(&winner),
-            winner.delay(),
-            named[1].delay(),
-            name(&named[1])
-        )
-    } else {
-        format!(
-            "{} are the fastest and cannot be told apart, at {}",
-            listed(named.iter().map(name)),
-            listed(named.iter().map(|point| point.delay()))
-        )
+    let (column, place) = results.main_delay();
+    let delay = |point: &Summary| point.delay_in(column);
+    let age = |point: &Summary| {
+        let unseen = point.number("unseen_pct").filter(|share| *share > 0.0);
+        let unseen = unseen.map(|share| format!(" with {} unseen", percentage(share)));
+        format!("{} ms{}", point.figure("age_mean_ms"), unseen.unwrap_or_default())
     };
-    let traffic: Vec<_> = named.iter().map(|point| point.traffic()).collect();
-    let traffic = traffic
-        .chunk_by(|a, b| a.1 == b.1)
-        .map(|alike| format!("{} {}", listed(alike.iter().map(|it| &it.0)), alike[0].1));
-    Some(format!("{setting}, {outcome}. They cost the server {}.", listed(traffic)))
+    let merits = [
+        Merit { column, best: &format!("fastest{place}"), measure: "a mean delay", value: &delay },
+        Merit { column: "age_mean_ms", best: "freshest", measure: "a mean age", value: &age },
+    ];
+    let outcomes = merits.iter().filter_map(|merit| merit.outcome(&field, name));
+    let sentences =
+        outcomes.zip([&*setting, "There"]).map(|(outcome, setting)| format!("{setting}, {outcome}."));
+    Some(sentences.chain(costs(&field, name)).collect())
 }
 
 /// The one series that keeps up where all the others have saturated.
-pub(super) fn survivor(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
+pub(super) fn survivor(Layout { results, axis, sweep, .. }: &Layout) -> Option<String> {
     let all =
         sweep.series.iter().flat_map(|series| series.points.iter().map(move |(x, it)| (series, *x, *it)));
     let (winner, place, point) =
@@ -107,10 +143,11 @@ pub(super) fn survivor(Layout { axis, sweep, .. }: &Layout) -> Option<String> {
     let is_alone = others > 0 && others + 1 == sweep.series.len() && sweep.references.is_empty();
     (axis.is_ordered && is_alone).then(|| {
         format!(
-            "Only {} keeps up at {}, with a mean delay of {}.",
+            "Only {} keeps up at {}, with a mean delay{} of {}.",
             winner.label,
             axis.describe(point),
-            point.delay()
+            results.main_delay().1,
+            point.delay_in(results.main_delay().0)
         )
     })
 }

@@ -12,31 +12,43 @@ pub(super) fn bottleneck(status: Status) -> &'static str {
     match status {
         Status::SaturatedServer => "the server",
         Status::SaturatedPeer => "the peers' processors",
+        Status::SaturatedDownlink => "the peers' downlinks",
         _ => "the peers' uplinks",
     }
 }
 
 /// One series from end to end.
-pub(super) fn course(Layout { axis, sweep, .. }: &Layout, Series { label, points, .. }: &Series) -> String {
+pub(super) fn course(
+    Layout { results, axis, sweep, .. }: &Layout,
+    Series { label, points, .. }: &Series,
+) -> String {
     let with = |status| points.iter().map(|it| it.1).filter(|it| it.status == status).collect::<Vec<_>>();
     // A reference holds all along the axis, and has no place on it.
     let has_place = sweep.series.iter().any(|it| it.label == *label) && !axis.names_the_scheme();
     let at = |point| if has_place { format!(" at {}", axis.describe(point)) } else { String::new() };
     let sound = with(Status::Ok);
-    let means = || sound.iter().filter_map(|point| point.number("mean_ms"));
+    let (column, tail, measure) = match results.main_delay() {
+        _ if !sound.is_empty() && sound.iter().all(|point| point.number("mean_ms").is_none()) => {
+            ("age_mean_ms", "age_p99_ms", "age".into())
+        }
+        (column @ "mean_ms", _) => (column, "p99_ms", "delay".into()),
+        (column, place) => (column, "measuring_p99_ms", format!("delay{place}")),
+    };
+    let means = || sound.iter().filter_map(|point| point.number(column));
     let [least, most] =
         [f64::min, f64::max].map(|pick| means().reduce(pick).map(rounded).unwrap_or_default());
     let delays = match sound[..] {
         [] => None,
         [only] => {
-            let of = if only.number("missed") > Some(0.0) { " of what arrived" } else { "" };
-            Some(format!("{least} ms{}, with 99%{of} within {} ms", at(only), only.figure("p99_ms")))
+            let of =
+                if only.number("missed") > Some(0.0) && measure != "age" { " of what arrived" } else { "" };
+            Some(format!("{least} ms{}, with 99%{of} within {} ms", at(only), only.figure(tail)))
         }
         [first, .., last] if least == most => {
             Some(format!("{least} ms from {} to {}", axis.describe(first), axis.describe(last)))
         }
         [first, .., last] => {
-            let ends = [first, last].map(|point| point.figure("mean_ms"));
+            let ends = [first, last].map(|point| point.figure(column));
             let is_within_ends = ends.contains(&least) && ends.contains(&most);
             let range =
                 if is_within_ends { String::new() } else { format!(" ({least} to {most} ms in all)") };
@@ -55,17 +67,28 @@ pub(super) fn course(Layout { axis, sweep, .. }: &Layout, Series { label, points
             axis.describe(last)
         )),
     };
-    let delays = delays.map(|delays| format!("has a mean delay of {delays}"));
+    let delays = delays.map(|delays| format!("has a mean {measure} of {delays}"));
     // Where there are rivals, the ranking gives the server's cost.
-    let ends = sound.first().zip(sound.last()).filter(|_| has_place && sweep.series.len() == 1);
+    let is_alone = sweep.series.len() == 1 && (has_place || results.summaries.len() == 1);
+    let ends = sound.first().zip(sound.last()).filter(|_| is_alone);
     let cost = ends.map(|(first, last)| match (first.traffic(), last.traffic().0) {
         ((first, unit), last) if first == last => format!("costs the server {first} {unit}"),
         ((first, unit), last) => format!("costs the server {first} and {last} {unit} at these two ends"),
     });
+    let ages = ends.filter(|(first, _)| measure != "age" && first.number("age_mean_ms").is_some()).map(
+        |(first, last)| match [first, last].map(|point| point.figure("age_mean_ms")) {
+            [first, last] if first == last => format!("shows positions that are {first} ms old on average"),
+            [first, last] => {
+                format!("shows positions that are {first} and {last} ms old on average at these two ends")
+            }
+        },
+    );
     let clauses = [
         delays,
+        ages,
         cost,
         saturation(Status::SaturatedUplink),
+        saturation(Status::SaturatedDownlink),
         saturation(Status::SaturatedPeer),
         saturation(Status::SaturatedServer),
     ];
