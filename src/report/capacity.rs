@@ -145,6 +145,8 @@ pub(super) fn table(results: &Results) -> Option<Table> {
             !["server_datagrams_per_s", "server_busy_pct"].contains(name) || results.is_measured(name)
         });
         at_capacity.extend(["server_memory_mb", "server_out_mbps", "bot_cpu_pct"]);
+    } else if results.is_measured("age_mean_ms") {
+        at_capacity.push("server_out_mbps");
     }
     let requirements = Requirement::all_of(results);
     Requirement::add_columns(&requirements, &mut at_capacity);

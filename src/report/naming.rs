@@ -139,7 +139,7 @@ pub(super) const WORKLOAD: &[Phrase] = &[
 ];
 pub(super) const MODEL: &[Phrase] = &[
     ("network.latency_matrix.file", "delays from {}", &[]),
-    ("network.latency_matrix.sites", "assumed delays between {}", &[]),
+    ("network.latency_matrix.sites", "stated delays between {}", &[]),
     ("network.latency_matrix.server_site", "the server at {}", &[]),
     ("network.latency_matrix.measuring_site", "the measuring node at {}", &[]),
     ("network.latency_matrix.peer_sites", "peers at {}", &[]),

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::measure::column::{Column, Reading, Statistic, Tally, Unit, millis, percent};
 use crate::measure::delays::Delays;
+use crate::units::Span;
 
 /// Pooled over peers and samples.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,6 +25,11 @@ impl<D> Ages<D> {
     }
 }
 
+/// So that a histogram's lowest bucket reads as 0.
+fn whole_microseconds(span: Span) -> Span {
+    Span::from_nanos(span.as_nanos() / 1000 * 1000)
+}
+
 impl Tally for Ages {
     #[rustfmt::skip]
     const COLUMNS: &[Reading<Self>] = &[
@@ -31,7 +37,7 @@ impl Tally for Ages {
         (Column::time("age_p99_ms", "99th percentile of age (ms)").age(), |it| millis(it.all.percentile(99.0))),
         (Column::time("age_near_p99_ms", "99th percentile of near peers' age (ms)").age(), |it| millis(it.near.percentile(99.0))),
         (Column::time("age_far_p99_ms", "99th percentile of far peers' age (ms)").age(), |it| millis(it.far.percentile(99.0))),
-        (Column::time("pop_in_p99_ms", "99th percentile of pop-in (ms)"), |it| millis(it.pop_ins.percentile(99.0))),
+        (Column::time("pop_in_p99_ms", "99th percentile of pop-in (ms)"), |it| millis(it.pop_ins.percentile(99.0).map(whole_microseconds))),
         (Column::share("postdated_pct", "Positions shown with too new a time (%)"), |it| percent(it.postdated, it.all.count())),
     ];
 

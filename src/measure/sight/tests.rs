@@ -102,7 +102,7 @@ fn an_honest_scheme_has_its_closed_form_and_data_without_a_delivery() {
     }
     let walking = mesh("", WALKING);
     assert_near(&walking, "drift_m", 5.0 * HONEST_MS / 1e3);
-    assert!(column(&walking, "pop_in_p99_ms") < 0.01);
+    assert_eq!(column(&walking, "pop_in_p99_ms"), 0.0);
     assert_eq!(mesh("undated", "").ages.unwrap().all.count(), 0, "nothing dates a peer that stands still");
 }
 

@@ -4,7 +4,7 @@ use crate::measure::{Grouping, Status};
 use crate::report::groups::GroupSummary;
 use crate::report::naming::name_of;
 use crate::report::results::Results;
-use crate::words::{listed, percentage, rounded};
+use crate::words::{percentage, rounded};
 
 /// At the first of the largest points that kept up.
 pub(super) fn of(results: &Results) -> Option<String> {
@@ -29,7 +29,7 @@ pub(super) fn of(results: &Results) -> Option<String> {
             .then(|| format!("by {kind} the mean {measure} goes from {} to {}", words(least), words(most)))
     };
     let ranges = [(Grouping::Class, "class"), (Grouping::Site, "site")].into_iter().filter_map(range);
-    let ranges = listed(ranges);
+    let ranges = ranges.collect::<Vec<_>>().join("; ");
     (!ranges.is_empty())
         .then(|| format!("In {}, {ranges}. groups.csv has each, at every point.", name_of(point)))
 }
