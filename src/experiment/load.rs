@@ -58,7 +58,7 @@ pub(crate) struct Experiment {
     registered: Vec<Arc<dyn AnyScheme>>,
     /// The settings that the points start from, as they were written, but with paths from the current folder.
     pub(super) base: Table,
-    origin: Origin,
+    pub(super) origin: Origin,
 }
 
 impl Experiment {

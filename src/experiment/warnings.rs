@@ -32,6 +32,7 @@ impl Experiment {
             .chain(self.idle_shares())
             .chain(self.idle_network_keys())
             .chain(self.drawn_server_sites())
+            .chain(self.displaced_matrix())
         {
             if !warnings.contains(&warning) {
                 warnings.push(warning);
@@ -129,6 +130,12 @@ impl Experiment {
         })
     }
 
+    fn displaced_matrix(&self) -> Option<String> {
+        keys::get(&self.origin.source.parse().ok()?, "network.latency_matrix")?;
+        self.any_point(|it| it.sites.is_none())
+            .then(|| "network.delay is set or swept, and takes the place of the file's latency matrix and its sites".into())
+    }
+
     /// The server's place weighs on every delay through it.
     fn drawn_server_sites(&self) -> Option<String> {
         let mut runs: Vec<(u64, u32, &Sites)> = Vec::new();
@@ -173,9 +180,39 @@ fn warnings_of(scenario: &Scenario) -> Vec<String> {
             significant(delay.as_millis_f64())
         )
     }));
+    warnings.extend(idle_classes(scenario));
     warnings.extend(short_phases(scenario));
     warnings.extend(uncounted_sessions(scenario));
     warnings.extend(overcrowding(scenario));
+    warnings
+}
+
+/// Parts of the network's classes that cannot do what they were meant to.
+fn idle_classes(scenario: &Scenario) -> Vec<String> {
+    let (network, mut warnings) = (&scenario.settings.network, Vec::new());
+    let classes = network.all_classes();
+    for class in &classes {
+        if class.access.loss.burst.is_some() && class.access.loss.pct == 0.0 {
+            warnings.push(format!(
+                "the loss_burst of {:?} has no effect without a loss_pct of its own",
+                class.name
+            ));
+        }
+        let (peers, is_named) = (scenario.constants().peers, !class.name.starts_with("class "));
+        if is_named && class.share_pct > 0.0 && class.share_pct * f64::from(peers) < 100.0 {
+            warnings.push(format!(
+                "among {peers} peers, the class {:?} is less than one, and may have none",
+                class.name
+            ));
+        }
+    }
+    if network.keepalive.0 >= Some(network.nat_timeout)
+        && classes.iter().any(|class| class.nat != NatKind::None)
+    {
+        warnings.push(
+            "network.keepalive is no shorter than network.nat_timeout, so it keeps no mapping open".into(),
+        );
+    }
     warnings
 }
 

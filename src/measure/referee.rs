@@ -13,7 +13,7 @@ use super::metrics::MetricRecorder;
 use super::misses::MissCauses;
 use super::oracle::{HORIZON, Oracle, Verdict};
 use super::scene::SceneBuilder;
-use super::sight::{Ages, Awareness, Sample, Screens, ViewSampler};
+use super::sight::{Ages, Awareness, Sample, Sightings, ViewSampler};
 use super::target::{TargetPath, TargetWatch};
 use super::{Measurements, Scene, Second};
 use crate::ids::{EventId, NodeId};
@@ -44,13 +44,14 @@ pub(crate) struct Referee<'w> {
     miss_causes: MissCauses,
     views: ViewSampler<'w>,
     /// Once a peer has shown another. With what its samples have found.
-    screens: Option<Box<(Screens<'w>, Awareness, Ages)>>,
+    sightings: Option<Box<(Sightings<'w>, Awareness, Ages)>>,
     groups: Option<Box<GroupRecorder>>,
     intervals: Intervals,
     metrics: MetricRecorder<'w>,
     scene: Option<SceneBuilder<'w>>,
     target: Option<Box<TargetWatch<'w>>>,
     deliveries: DeliveryTally,
+    shortest_delay: Span,
     quiet: Span,
     last_counted_copy: Time,
     next_tidying: Time,
@@ -66,13 +67,14 @@ impl<'w> Referee<'w> {
             checker: workload.has_objects().then(|| Checker::new(workload)),
             miss_causes: MissCauses::default(),
             views: ViewSampler::new(workload),
-            screens: None,
+            sightings: None,
             groups: GroupRecorder::of(network),
             metrics: MetricRecorder::new(workload, metrics, objection_to_metric),
             intervals: Intervals::new(workload.window.opens()),
             scene: with_scene.then(|| SceneBuilder::new(workload)),
             target: None,
             deliveries: DeliveryTally::default(),
+            shortest_delay: network.shortest_delay(),
             quiet: LEAST_QUIET.max(network.longest_delay() * 3),
             last_counted_copy: Time::START,
             next_tidying: Time::START + HORIZON,
@@ -147,12 +149,12 @@ impl<'w> Referee<'w> {
             Observation::UnderWay { event, to } => self.on_under_way(event, to),
             Observation::Shown(_) | Observation::Hidden(_) if node == NodeId::SERVER => {}
             Observation::Shown(sighting) => {
-                self.screens_at(now).show(now, node, sighting);
+                self.sightings_at(now).show(now, node, sighting);
                 if let Some(target) = &mut self.target {
                     target.on_shown(now);
                 }
             }
-            Observation::Hidden(peer) => self.screens_at(now).hide(node, peer),
+            Observation::Hidden(peer) => self.sightings_at(now).hide(node, peer),
             Observation::View(view) => {
                 for (name, value) in view.iter().flat_map(|view| &view.metrics) {
                     self.metrics.record(now, node, name, *value);
@@ -171,9 +173,15 @@ impl<'w> Referee<'w> {
 
     /// With all samples taken that are due before `now`. Past the last, it also counts those who never appeared.
     #[inline]
-    fn screens_at(&mut self, now: Time) -> &mut Screens<'w> {
-        let fresh = || Box::new((Screens::new(self.workload), Awareness::default(), Ages::default()));
-        let (screens, awareness, ages) = &mut **self.screens.get_or_insert_with(fresh);
+    fn sightings_at(&mut self, now: Time) -> &mut Sightings<'w> {
+        let fresh = || {
+            Box::new((
+                Sightings::new(self.workload, self.shortest_delay),
+                Awareness::default(),
+                Ages::default(),
+            ))
+        };
+        let (sightings, awareness, ages) = &mut **self.sightings.get_or_insert_with(fresh);
         let take = |time: Time, viewer: NodeId, sample: &Sample| {
             sample.add_to(awareness, ages);
             if let Some(groups) = &mut self.groups {
@@ -184,21 +192,21 @@ impl<'w> Referee<'w> {
             }
         };
         if now == Time::NEVER {
-            screens.close(take)
+            sightings.close(take)
         } else {
-            screens.sample_until(now, take)
+            sightings.sample_until(now, take)
         }
-        screens
+        sightings
     }
 
     /// What peers show counts before the views that they give. Where they are to show, to show nothing counts too.
     fn finish_sight(&mut self) -> (Option<Awareness>, Option<Ages>) {
         let views = self.views.tally.take();
-        if self.screens.is_none() && (views.is_some() || !self.workload.constants.share_positions) {
+        if self.sightings.is_none() && (views.is_some() || !self.workload.constants.share_positions) {
             return (views, None);
         }
-        self.screens_at(Time::NEVER);
-        self.screens.take().map(|screens| (screens.1, screens.2)).unzip()
+        self.sightings_at(Time::NEVER);
+        self.sightings.take().map(|sightings| (sightings.1, sightings.2)).unzip()
     }
 
     #[inline(never)]

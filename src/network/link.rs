@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::meter::{Demand, Meter};
 use super::queue::Queue;
-use super::settings::Leg;
+use super::settings::{LONGEST_QUEUE, Leg};
 use super::topology::{LinkSpec, Topology};
 use crate::ids::NodeId;
 use crate::random::{Purpose, Rng};
@@ -23,8 +23,8 @@ impl Bottleneck {
     }
 
     fn offer(&mut self, window: Window, now: Time, bytes: usize) -> Option<Time> {
-        let work = self.queue.cost(bytes);
-        self.demand.offer(window, now, &mut self.queue, work)
+        let (work, limit) = (self.queue.cost(bytes), self.queue.limit);
+        self.demand.offer(window, now, &mut self.queue, work, limit)
     }
 }
 
@@ -69,17 +69,27 @@ impl Link {
         self.queue.backlog(now).max(behind)
     }
 
+    /// The part of that which is a peer's uplink, or the server's FIFO.
+    pub fn first_backlog(&self, now: Time) -> Span {
+        self.queue.backlog(now)
+    }
+
     /// The same for one that arrives now.
     pub fn downlink_backlog(&self, now: Time) -> Span {
         self.downlink.as_ref().map_or(Span::ZERO, |downlink| downlink.queue.backlog(now))
     }
 
-    /// Queues a datagram to be sent. Returns when it leaves, or `None` if a queue is full.
+    /// Queues a datagram to be sent. Returns when it leaves, or `None` if a queue is full. A busy server sends
+    /// late, and drops only what comes in.
     #[inline]
     pub fn enqueue_outgoing(&mut self, now: Time, bytes: usize) -> Option<Time> {
         self.meter.datagrams_sent += 1;
         self.meter.bytes_sent += bytes as u64;
-        let mut leaves = self.enqueue(now, bytes);
+        let mut leaves = self.enqueue(
+            now,
+            bytes,
+            if self.node == NodeId::SERVER { LONGEST_QUEUE } else { self.queue.limit },
+        );
         if let Some(uplink) = &mut self.server_uplink {
             leaves = leaves.and_then(|served| uplink.offer(self.window, served, bytes));
         }
@@ -96,7 +106,7 @@ impl Link {
     pub fn enqueue_incoming(&mut self, now: Time, bytes: usize) -> Option<Time> {
         let mut through = now;
         if self.node == NodeId::SERVER {
-            let served = self.enqueue(now, bytes);
+            let served = self.enqueue(now, bytes, self.queue.limit);
             self.meter.note(self.window, now, served);
             served?;
         } else if let Some(downlink) = &mut self.downlink {
@@ -111,9 +121,9 @@ impl Link {
     }
 
     #[inline(always)]
-    fn enqueue(&mut self, now: Time, bytes: usize) -> Option<Time> {
+    fn enqueue(&mut self, now: Time, bytes: usize, limit: Span) -> Option<Time> {
         let work = self.queue.cost(bytes);
-        let through = self.meter.link.offer(self.window, now, &mut self.queue, work);
+        let through = self.meter.link.offer(self.window, now, &mut self.queue, work, limit);
         if let Some(done) = through.filter(|_| self.node == NodeId::SERVER) {
             self.meter.note_service(self.window, done, work);
         }

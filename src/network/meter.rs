@@ -89,9 +89,16 @@ pub(crate) struct Demand {
 impl Demand {
     /// Offers `queue` a datagram. Returns when it is through, or `None` if the queue is full.
     #[inline]
-    pub(super) fn offer(&mut self, window: Window, now: Time, queue: &mut Queue, work: Span) -> Option<Time> {
+    pub(super) fn offer(
+        &mut self,
+        window: Window,
+        now: Time,
+        queue: &mut Queue,
+        work: Span,
+        limit: Span,
+    ) -> Option<Time> {
         self.note(window, now, queue, work);
-        let through = queue.admit(now, work);
+        let through = (queue.backlog(now) < limit).then(|| queue.add(now, work));
         if through.is_none() {
             self.has_overflowed |= window.contains(now);
         }

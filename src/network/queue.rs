@@ -1,4 +1,4 @@
-//! The two modelled queues. Each is first in, first out, so one instant, when it will have done all that it
+//! The two kinds of modelled queue. Each is first in, first out, so one instant, when it will have done all that it
 //! has been given, is its whole state.
 
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ pub(super) struct Queue {
     credit: Span,
     paid_until: Time,
     /// It drops what would wait this long.
-    limit: Span,
+    pub limit: Span,
 }
 
 impl Queue {
@@ -59,13 +59,7 @@ impl Queue {
         self.credit - (self.paid_until - time)
     }
 
-    /// When work that comes now is through, or `None` if the queue is full.
-    #[inline]
-    pub fn admit(&mut self, now: Time, work: Span) -> Option<Time> {
-        (self.backlog(now) < self.limit).then(|| self.add(now, work))
-    }
-
-    /// The same, however full it is.
+    /// When work that comes now is through, however full it is.
     #[inline]
     pub fn add(&mut self, now: Time, work: Span) -> Time {
         self.paid_until = self.paid_until.max(now) + work;
@@ -76,9 +70,19 @@ impl Queue {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::network::Demand;
     use crate::random::Seed;
+    use crate::workload::Window;
 
     const MINUTE: Span = Span::from_secs(60);
+
+    impl Queue {
+        fn admit(&mut self, now: Time, work: Span) -> Option<Time> {
+            let window = Window { warmup: Span::ZERO, duration: MINUTE, drain: Span::ZERO };
+            let limit = self.limit;
+            Demand::default().offer(window, now, self, work, limit)
+        }
+    }
 
     fn bucket() -> Queue {
         Queue::token_bucket(Bandwidth::from_bits_per_second(32_000), 1500, MINUTE)

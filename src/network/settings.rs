@@ -9,7 +9,7 @@ use crate::units::{Bandwidth, Span, SpanOrOff};
 
 const LONGEST_DELAY: Span = Span::from_secs(10);
 const MILLISECOND: Span = Span::from_millis(1);
-const MINUTE: Span = Span::from_secs(60);
+pub(super) const LONGEST_QUEUE: Span = Span::from_secs(60);
 const HOUR: Span = Span::from_secs(3600);
 const MAX_CLASSES: usize = 1000;
 
@@ -100,7 +100,7 @@ impl Default for NetworkSettings {
             uplink: Bandwidth::from_bits_per_second(32_000),
             downlink: Bandwidth::UNLIMITED,
             burst_bytes: 1500,
-            queue_limit: MINUTE,
+            queue_limit: LONGEST_QUEUE,
             keepalive: SpanOrOff(None),
             nat: NatKind::None,
             nat_timeout: Span::from_secs(30),
@@ -148,7 +148,7 @@ impl NetworkSettings {
     pub fn validate(&self) -> Result<(), Invalid> {
         self.core().validate("network", self.latency_matrix.is_none())?;
         Invalid::unless_within("network.burst_bytes", self.burst_bytes, 0..=100_000_000)?;
-        Invalid::unless_within("network.queue_limit", self.queue_limit, MILLISECOND..=MINUTE)?;
+        Invalid::unless_within("network.queue_limit", self.queue_limit, MILLISECOND..=LONGEST_QUEUE)?;
         Invalid::unless_within("network.nat_timeout", self.nat_timeout, MILLISECOND * 10..=HOUR * 24)?;
         Invalid::unless_within(
             "network.keepalive",

@@ -37,15 +37,30 @@ fn a_bounded_queue_of_any_kind_sheds_its_overload_and_is_still_saturated() {
         assert!(measured.status() == status && column(&measured, "max_ms") < 170.0, "{settings}");
         assert!(!notes(&measured).concat().contains("no modelled loss"), "{:?}", notes(&measured));
     }
-    let rests = run("tick", "server.cost_per_datagram = '3ms'\nnetwork.queue_limit = '10ms'");
+    let rests = run("tick", "server.uplink = '1Mbit/s'\nnetwork.queue_limit = '10ms'");
     assert_eq!(rests.status(), Status::SaturatedServer, "it is idle for most of each tick");
+    assert_eq!(rests.metrics.value("overrun_ticks_pct"), Some(0.0), "the processor is not to blame");
 }
 
 #[test]
 fn a_queue_that_drops_only_in_bursts_says_so() {
-    let measured = run("server", "server.cost_per_datagram = '100us'\nnetwork.queue_limit = '1ms'");
+    let measured =
+        run("server", "server.uplink = '2Mbit/s'\nnetwork.burst_bytes = 0\nnetwork.queue_limit = '1ms'");
     assert!(measured.status() == Status::Ok && column(&measured, "queue_drops") > 1000.0);
     assert!(notes(&measured).concat().contains("see network.queue_limit"));
+}
+
+#[test]
+fn a_busy_server_sends_late_and_drops_none_of_it() {
+    let measured = run(
+        "tick",
+        "schemes.tick.cost_per_tick = '10ms'\nnetwork.queue_limit = '5ms'\npositions.rate = 7\nevents.rate = 7",
+    );
+    assert_near(&measured, "downlink_mean_kbps", column(&measured, "downlink_max_kbps"));
+    assert!(
+        column(&measured, "unseen_pct") == 0.0 && column(&measured, "missed_pct") < 20.0,
+        "a tenth of the inputs meet a tick"
+    );
 }
 
 #[test]

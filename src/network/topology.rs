@@ -137,6 +137,12 @@ impl Network {
         Self { delays, sites: Vec::new(), longest_access: Span::ZERO, ..self }
     }
 
+    /// No hop is shorter.
+    pub fn shortest_delay(&self) -> Span {
+        self.delays.iter().map(|(_, [shortest, _])| *shortest).min().unwrap_or_default()
+            - self.topology.core.jitter
+    }
+
     /// Of one hop, queues aside.
     pub fn longest_delay(&self) -> Span {
         let longest = self.delays.iter().map(|(_, [_, longest])| *longest).max().unwrap_or_default();

@@ -15,6 +15,7 @@ pub(crate) trait Port {
     /// Spends modelled CPU time.
     fn charge(&mut self, time: Span);
     fn backlog(&self) -> Span;
+    fn processor_backlog(&self) -> Span;
     fn bytes_sent(&self) -> u64;
 }
 

@@ -155,6 +155,11 @@ impl<S: Scheme> Context<'_, S> {
         self.port.backlog()
     }
 
+    /// The part of that wait which is for its processor: what it has been charged, and the server's cost for datagrams.
+    pub fn processor_backlog(&self) -> Span {
+        self.port.processor_backlog()
+    }
+
     /// All bytes that this node has sent, with headers, repeats, acknowledgements and keep-alives.
     pub fn bytes_sent(&self) -> u64 {
         self.port.bytes_sent()

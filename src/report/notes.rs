@@ -128,7 +128,11 @@ fn misses(measured: &Measurements, status: Status) -> Vec<String> {
     // Loss also costs a few deliveries by way of lost positions and lists.
     let unexplained = deliveries.missed() - known.unfinished - known.lost;
     if unexplained * 20 > known.lost {
-        notes.push(format!("it missed {} that no modelled loss explains", of_expected(unexplained)));
+        let cause = match known.lost {
+            0 => "that no modelled loss explains",
+            _ => "besides those whose copies were lost, as when loss keeps nodes from knowing of each other",
+        };
+        notes.push(format!("it missed {} {cause}", of_expected(unexplained)));
     }
     notes
 }
@@ -148,7 +152,8 @@ fn load(load: &Load, status: Status) -> Vec<String> {
             LONG_WAIT.as_millis_f64()
         ));
     }
-    if let (Status::Ok, dropped @ 1..) = (status, load.traffic.map_or(0, |traffic| traffic.dropped)) {
+    if let (false, dropped @ 1..) = (status.is_saturated(), load.traffic.map_or(0, |traffic| traffic.dropped))
+    {
         notes.push(format!(
             "queues that carry their load on average dropped {} in bursts: see network.queue_limit",
             counted(dropped as f64, "datagram", "datagrams")

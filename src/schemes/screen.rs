@@ -14,6 +14,10 @@ pub(super) fn view_margin(constants: &Constants, held: Span) -> Length {
     constants.top_speed * (constants.position_period * 2 + TRANSIT + held) * 2
 }
 
+pub(super) fn patience(constants: &Constants) -> Span {
+    SILENCE.max(constants.position_period * SILENT_REPORTS)
+}
+
 struct Shown {
     peer: NodeId,
     report: PositionReport,
@@ -38,7 +42,7 @@ impl Screen {
 
     /// One that also hides those who fall silent, where positions are shared.
     pub fn if_shared(setup: &Setup, held: Span) -> Option<Box<Self>> {
-        let patience = Some(SILENCE.max(setup.constants.position_period * SILENT_REPORTS) + held);
+        let patience = Some(patience(&setup.constants) + held);
         setup.constants.share_positions.then(|| Box::new(Self { patience, ..Self::new(setup, held) }))
     }
 

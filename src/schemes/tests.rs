@@ -43,7 +43,7 @@ fn a_leaver_is_hidden_at_once_and_one_that_crashes_after_a_while() {
             column(&run(scheme, &format!("positions.share = true\n{churn}\n{design}")), "ghost_pct")
         };
         let (clean, crashed) = (ghosts(0), ghosts(100));
-        assert!(clean < 1.5 && (3.0..25.0).contains(&crashed), "{scheme} {design}: {clean} {crashed}");
+        assert!(clean < 1.5 && (3.0..12.0).contains(&crashed), "{scheme} {design}: {clean} {crashed}");
     }
 }
 

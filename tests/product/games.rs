@@ -110,13 +110,20 @@ fn slips_in_the_network_keys_are_named() {
         ("network.classes=[{share_pct=50,name=\"a\"},{share_pct=50,name=\"a\"}]", "a name of its own"),
         ("network.nat=full-cone", "none, cone, symmetric"),
         ("network.queue_limit=0s", "1ms to 60s"),
-        ("schemes.tick.budget=1kbit/s", "give at least 9920bit/s"),
+        ("schemes.tick.budget=1kbit/s", "give at least 14880bit/s"),
     ] {
         let refusal = sandbox.exits(2, &format!("check game --set '{setting}'")).stderr;
         assert!(refusal.contains(wanted), "{setting}: {refusal}");
     }
-    let warning = sandbox.exits(0, "check game --set network.loss_burst=1s").stderr;
-    assert!(warning.contains("network.loss_burst has no effect"), "{warning}");
+    for (setting, wanted) in [
+        ("network.loss_burst=1s", "network.loss_burst has no effect"),
+        ("network.delay=5ms", "takes the place of the file's latency matrix"),
+        ("network.keepalive=1min", "keeps no mapping open"),
+        ("peers=5", "the class \"open\" is less than one"),
+    ] {
+        let warning = sandbox.exits(0, &format!("check game --set {setting}")).stderr;
+        assert!(warning.contains(wanted), "{setting}: {warning}");
+    }
 }
 
 #[test]

@@ -242,6 +242,13 @@ impl<S: Sink> Port for Call<'_, S> {
         (ready - self.now) + self.outside.link.backlog(ready)
     }
 
+    fn processor_backlog(&self) -> Span {
+        match self.outside.id {
+            NodeId::SERVER => self.outside.link.first_backlog(self.now),
+            _ => self.outside.ready_at(self.now) - self.now,
+        }
+    }
+
     fn bytes_sent(&self) -> u64 {
         self.outside.link.meter.bytes_sent
     }

@@ -6,8 +6,8 @@ use crate::workload::{Peer, Workload};
 
 /// A report's time is rounded down to this.
 const ROUNDING: Span = Span::from_millis(1);
-/// A position that a scheme has rounded or smoothed may be off by this much, and keep its time.
-const TOLERANCE: Length = Length::from_cm(100);
+/// Rounding puts a position at most so many times as far off as it is, on average, from its track.
+const TOLERANCE: f64 = 4.0;
 /// So that no position costs more than so many looks at the track.
 const MOST_REPORTS: usize = 10_000;
 
@@ -16,23 +16,48 @@ pub(super) struct Date {
     pub time: Time,
     /// Whether the scheme gave a newer one.
     pub was_postdated: bool,
+    /// Whether the peer was never near that position.
+    pub is_invented: bool,
 }
 
-/// Dates a position of `peer` that was shown at `shown_at`.
-pub(super) fn date(workload: &Workload, peer: &Peer, sighting: &Sighting, shown_at: Time) -> Date {
-    let error = |time: Time| peer.track.position(time).distance_squared(sighting.position);
-    let newest = workload.latest_report(peer, shown_at);
-    let Some(claimed) = sighting.time else {
-        return Date { time: best_match(workload, peer, newest, error), was_postdated: false };
-    };
-    let named = workload.latest_report(peer, claimed + ROUNDING).min(newest);
-    if claimed <= named && error(named) == 0 {
-        return Date { time: named, was_postdated: false };
+pub(super) struct Dater<'w> {
+    workload: &'w Workload,
+    /// No report gets to another peer sooner.
+    shortest_delay: Span,
+    /// Of the positions that match no report: how far they were from the nearest, in sum, and how many.
+    residuals: (f64, u64),
+}
+
+impl<'w> Dater<'w> {
+    pub fn new(workload: &'w Workload, shortest_delay: Span) -> Self {
+        Self { workload, shortest_delay, residuals: (0.0, 0) }
     }
-    let matched = best_match(workload, peer, newest, error);
-    let is_plausible = error(matched) > 0 && error(claimed) <= TOLERANCE.squared();
-    let latest = if is_plausible { newest } else { matched };
-    Date { time: claimed.min(latest), was_postdated: claimed > latest + ROUNDING }
+
+    /// Dates a position that was shown at `shown_at`. One that is `far` from the track is invented.
+    pub fn date(&mut self, sighting: &Sighting, shown_at: Time, far: Length) -> Date {
+        let (workload, peer) = (self.workload, self.workload.peer(sighting.peer));
+        let error = |time: Time| peer.track.position(time).distance_squared(sighting.position);
+        let newest = workload.latest_report(peer, shown_at + ROUNDING - self.shortest_delay);
+        let claimed = sighting.time.unwrap_or(Time::NEVER);
+        let named = workload.latest_report(peer, (claimed + ROUNDING).min(newest));
+        if claimed <= named && error(named) == 0 {
+            return Date { time: named, was_postdated: false, is_invented: false };
+        }
+        let matched = best_match(workload, peer, newest, error);
+        let (residual, at_claim) = (error(matched), error(claimed.min(shown_at)));
+        let is_invented = residual.min(at_claim) > far.squared();
+        let is_plausible = residual > 0 && !is_invented && self.is_within_rounding(residual, at_claim);
+        let latest = if is_plausible && sighting.time.is_some() { newest } else { matched };
+        let was_postdated = sighting.time.is_some() && claimed > latest + ROUNDING;
+        Date { time: claimed.min(latest), was_postdated, is_invented }
+    }
+
+    /// Whether the scheme's own rounding, as far as it has shown, explains an error. Both are squared.
+    fn is_within_rounding(&mut self, residual: u64, error: u64) -> bool {
+        let (sum, count) = &mut self.residuals;
+        (*sum, *count) = (*sum + (residual as f64).sqrt(), *count + 1);
+        (error as f64).sqrt() <= TOLERANCE * *sum / *count as f64
+    }
 }
 
 /// Goes back from the newest report for as long as that brings the true position no farther from the shown one.

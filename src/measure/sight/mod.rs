@@ -1,17 +1,17 @@
 //! What peers show their players, held against the true world.
 //!
-//! `awareness` judges who is shown and where, and `ages` how old that is. `screens` follows what peers show and
+//! `awareness` judges who is shown and where, and `ages` how old that is. `sightings` follows what peers show and
 //! hide, and samples it by its own clock, with the help of `dating`. `views` takes the views of `Node::observe`.
 
 mod ages;
 mod awareness;
 mod dating;
-mod screens;
+mod sightings;
 #[cfg(test)]
 mod tests;
 mod views;
 
 pub(crate) use ages::Ages;
 pub(crate) use awareness::Awareness;
-pub(super) use screens::{Sample, Screens};
+pub(super) use sightings::{Sample, Sightings};
 pub(super) use views::ViewSampler;

@@ -59,7 +59,13 @@ impl Node<Mesh> for Peer {
         reports.push(report);
         let (position, time, now) = (report.position(), report.time(), cx.now());
         let stale = reports[reports.len().saturating_sub(3)].position();
-        let rounded = Point::from_cm((position.x_cm() + 50) / 100 * 100, (position.y_cm() + 50) / 100 * 100);
+        let rounded = |step: i32| {
+            Point::from_cm(
+                (position.x_cm() + step / 2) / step * step,
+                (position.y_cm() + step / 2) / step * step,
+            )
+        };
+        let nudged = Point::from_cm(stale.x_cm() + 1, stale.y_cm());
         let (position, time) = match self.fault.as_str() {
             "freeze" if now > Time::START + Span::from_secs(3) => return,
             "hide" if from.index().is_multiple_of(2) => return,
@@ -68,7 +74,11 @@ impl Node<Mesh> for Peer {
             "say now" => (position, Some(now)),
             "say tomorrow" => (position, Some(now + Span::from_secs(86_400))),
             "stale with a new time" => (stale, Some(time)),
-            "round" => (rounded, Some(time)),
+            "nudged with a new time" => (nudged, Some(time)),
+            "round" => (rounded(100), Some(time)),
+            "round coarsely" => (rounded(400), Some(time)),
+            "round and say now" => (rounded(10), Some(now)),
+            "origin" => (Point::default(), Some(now)),
             "undated" => (position, None),
             _ => (position, Some(time)),
         };
@@ -125,6 +135,14 @@ fn a_hidden_peer_is_unseen_and_an_invented_or_kept_one_a_ghost() {
 }
 
 #[test]
+fn coarse_rounding_keeps_its_time_and_a_position_that_never_was_shows_no_one() {
+    let coarse = mesh("round coarsely", &format!("{WALKING}\npositions.rate = 30"));
+    assert_near(&coarse, "age_mean_ms", 20.0 + 500.0 / 30.0);
+    assert!(column(&coarse, "postdated_pct") < 0.1);
+    assert!([WALKING, ""].iter().all(|settings| column(&mesh("origin", settings), "unseen_pct") > 95.0));
+}
+
+#[test]
 fn a_back_dated_position_is_as_old_as_it_says() {
     for settings in [WALKING, ""] {
         let measured = mesh("back-date", settings);
@@ -135,9 +153,13 @@ fn a_back_dated_position_is_as_old_as_it_says() {
 
 #[test]
 fn a_newer_time_than_the_position_has_gains_nothing_and_is_counted() {
-    for (fault, age) in
-        [("say now", HONEST_MS), ("say tomorrow", HONEST_MS), ("stale with a new time", HONEST_MS + 500.0)]
-    {
+    for (fault, age) in [
+        ("say now", HONEST_MS),
+        ("say tomorrow", HONEST_MS),
+        ("stale with a new time", HONEST_MS + 500.0),
+        ("nudged with a new time", HONEST_MS + 500.0),
+        ("round and say now", HONEST_MS),
+    ] {
         let measured = mesh(fault, WALKING);
         assert_near(&measured, "age_mean_ms", age);
         assert!(column(&measured, "postdated_pct") > 97.0, "{fault}");

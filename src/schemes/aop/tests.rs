@@ -99,6 +99,9 @@ impl Port for Wires {
     fn backlog(&self) -> Span {
         Span::ZERO
     }
+    fn processor_backlog(&self) -> Span {
+        Span::ZERO
+    }
     fn bytes_sent(&self) -> u64 {
         0
     }

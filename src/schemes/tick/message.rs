@@ -22,5 +22,8 @@ pub(crate) enum Message {
     Snapshot {
         tick: TickNumber,
         batch: Batch,
+        /// What its positions take, where the parameters say so.
+        #[serde(skip)]
+        bytes: Option<usize>,
     },
 }

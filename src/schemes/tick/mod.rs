@@ -35,6 +35,10 @@ impl Scheme for Tick {
         vec![overruns.warn_above(0.0, "some ticks took longer than their period")]
     }
 
+    fn wire_bytes(message: &Message) -> Option<usize> {
+        if let Message::Snapshot { bytes, .. } = message { *bytes } else { None }
+    }
+
     fn validate(&self, setup: &Setup) -> Result<(), Invalid> {
         self.validate_in(&setup.constants)
     }

@@ -32,7 +32,7 @@ impl<S: Scheme<Message = Message>> Node<S> for Peer {
     }
 
     fn on_message(&mut self, cx: &mut Context<'_, S>, _: NodeId, message: Message) {
-        let Message::Snapshot { tick, batch } = message else { return };
+        let Message::Snapshot { tick, batch, .. } = message else { return };
         for update in batch.updates {
             cx.deliver(update);
         }

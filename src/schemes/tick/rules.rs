@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::schemes::batch::Packing;
 use crate::schemes::directory::Member;
 use crate::{Bandwidth, Circle, Constants, HEADER_BYTES, Invalid, Length, Span};
 
@@ -14,6 +15,8 @@ pub(crate) struct Tick {
     cell: Length,
     /// For each client.
     budget: Bandwidth,
+    /// The size of a position in a snapshot, if not that of a report.
+    pub(super) entry_bytes: Option<u32>,
     pub(super) cost_per_tick: Span,
     pub(super) cost_per_entity: Span,
 }
@@ -32,6 +35,7 @@ impl Default for Tick {
             interest: Interest::Radius,
             cell: Length::from_metres(250.0),
             budget: Bandwidth::UNLIMITED,
+            entry_bytes: None,
             cost_per_tick: Span::ZERO,
             cost_per_entity: Span::ZERO,
         }
@@ -49,9 +53,16 @@ impl Tick {
             .then(|| self.budget.as_bits_per_second() as f64 / 8.0 / self.rate)
     }
 
+    pub(super) fn packing(&self, constants: &Constants) -> Packing {
+        let usual = Packing::new(constants);
+        Packing {
+            position_bytes: self.entry_bytes.map_or(usual.position_bytes, |bytes| bytes as usize),
+            ..usual
+        }
+    }
+
     pub(super) fn positions_in_budget(&self, constants: &Constants) -> Option<f64> {
-        let header = HEADER_BYTES as f64;
-        Some((self.bytes_per_tick()? - header) / (f64::from(constants.position_bytes) - header))
+        Some((self.bytes_per_tick()? - HEADER_BYTES as f64) / self.packing(constants).position_bytes as f64)
     }
 
     /// How far past an AoI the interest can reach.
@@ -80,10 +91,12 @@ impl Tick {
         let costs = Span::ZERO..=Span::from_secs(1);
         Invalid::unless_within("schemes.tick.rate", self.rate, 0.1..=1000.0)?;
         Invalid::unless_within("schemes.tick.cell", self.cell.as_metres(), 1.0..=1e6)?;
+        Invalid::unless_within("schemes.tick.entry_bytes", self.entry_bytes.unwrap_or(1), 1..=1000)?;
         Invalid::unless_within("schemes.tick.cost_per_tick", self.cost_per_tick, costs.clone())?;
         Invalid::unless_within("schemes.tick.cost_per_entity", self.cost_per_entity, costs)?;
         if self.positions_in_budget(constants).is_some_and(|room| room < 1.0) {
-            let least = (f64::from(constants.position_bytes) * 8.0 * self.rate).ceil();
+            let least =
+                ((HEADER_BYTES + self.packing(constants).position_bytes) as f64 * 8.0 * self.rate).ceil();
             let reason = format!(
                 "{} has no room for one position in each of {} snapshots a second; give at least {least}bit/s",
                 self.budget, self.rate

@@ -5,7 +5,7 @@ use super::message::{Message, TickNumber};
 use super::rules::Tick;
 use crate::schemes::batch::Packing;
 use crate::schemes::directory::{Directory, Member, longest_silence};
-use crate::schemes::screen::view_margin;
+use crate::schemes::screen::{patience, view_margin};
 use crate::{Action, Circle, Constants, Context, Length, Node, NodeId, Scheme, Span, Update};
 
 /// The metric of the ticks whose work took longer than their period.
@@ -16,6 +16,8 @@ pub(super) struct Server {
     packing: Packing,
     margin: Length,
     max_aoi_radius: Length,
+    /// A peer that is silent for the one is no longer shown, and for the other is forgotten.
+    patience: Span,
     longest_silence: Span,
     tick: TickNumber,
     directory: Directory,
@@ -28,7 +30,8 @@ impl Server {
     pub fn new(rules: &Tick, constants: &Constants) -> Self {
         Self {
             rules: *rules,
-            packing: Packing::new(constants),
+            packing: rules.packing(constants),
+            patience: patience(constants),
             margin: view_margin(constants, rules.period()),
             max_aoi_radius: constants.max_aoi_radius,
             longest_silence: longest_silence(constants.position_period),
@@ -71,7 +74,10 @@ impl Server {
         let Self { rules, packing, margin, tick, .. } = *self;
         self.in_interest.clear();
         self.directory.for_each_about(own.interest.grown_by(margin + rules.overreach()), |peer| {
-            if rules.concerns(own, margin, Circle::new(peer.position(), Length::ZERO)) && peer.id != own.id {
+            if rules.concerns(own, margin, Circle::new(peer.position(), Length::ZERO))
+                && peer.id != own.id
+                && cx.now() - self.clients[peer.id.index()].heard <= self.patience
+            {
                 self.in_interest.push(*peer);
             }
         });
@@ -88,7 +94,8 @@ impl Server {
         let (snapshot, sent_before) = (client.take_snapshot(own, tick, room), cx.bytes_sent());
         cx.charge(rules.cost_per_entity * snapshot.positions.len() as u64);
         for batch in snapshot.split(packing) {
-            cx.send(own.id, &Message::Snapshot { tick, batch });
+            let bytes = rules.entry_bytes.map(|entry| batch.positions.len() * entry as usize);
+            cx.send(own.id, &Message::Snapshot { tick, batch, bytes });
         }
         client.spare_bytes -= (cx.bytes_sent() - sent_before) as f64;
     }
@@ -121,7 +128,7 @@ impl<S: Scheme<Message = Message, Timer = ()>> Node<S> for Server {
     }
 
     fn on_timer(&mut self, cx: &mut Context<'_, S>, (): ()) {
-        let (period, backlog) = (self.rules.period(), cx.backlog());
+        let (period, backlog) = (self.rules.period(), cx.processor_backlog());
         cx.set_timer(period, ());
         self.tick += 1;
         cx.charge(self.rules.cost_per_tick);
@@ -134,6 +141,6 @@ impl<S: Scheme<Message = Message, Timer = ()>> Node<S> for Server {
                 Client { latest: Some(own), .. } => self.send_snapshot(cx, &own),
             }
         }
-        cx.metric(OVERRUNS, if cx.backlog() - backlog > period { 100.0 } else { 0.0 });
+        cx.metric(OVERRUNS, if cx.processor_backlog() - backlog > period { 100.0 } else { 0.0 });
     }
 }

@@ -35,6 +35,15 @@ fn egress_is_the_sum_of_the_downlinks_and_ingress_that_of_the_uplinks() {
 }
 
 #[test]
+fn a_snapshot_takes_its_headers_and_the_stated_size_for_each_entry() {
+    for bytes in [1.0, 10.0] {
+        let measured = run(&format!("schemes.tick.entry_bytes = {bytes}\nevents.rate = 0.001"));
+        let entries = measured.awareness.as_ref().unwrap().neighbours as f64 / 40.0 / 200.0;
+        assert_near(&measured, "downlink_mean_kbps", 20.0 * (32.0 + entries * bytes) * 8e-3);
+    }
+}
+
+#[test]
 fn a_grid_shows_the_same_peers_for_more_bytes() {
     let [radius, grid] =
         ["radius", "grid"].map(|it| run(&format!("schemes.tick.interest = '{it}'\n{WALKING}")));

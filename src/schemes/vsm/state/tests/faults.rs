@@ -207,6 +207,10 @@ impl Port for FaultyPort<'_> {
         self.port.backlog()
     }
 
+    fn processor_backlog(&self) -> Span {
+        self.port.processor_backlog()
+    }
+
     fn bytes_sent(&self) -> u64 {
         self.port.bytes_sent()
     }

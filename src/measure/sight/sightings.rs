@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 
 use super::ages::Ages;
 use super::awareness::{Awareness, for_each_neighbour, true_position};
-use super::dating::{Date, date};
+use super::dating::{Date, Dater};
 use crate::geometry::Point;
 use crate::ids::NodeId;
 use crate::measure::column::Tally;
 use crate::protocol::Sighting;
 use crate::random::{Purpose, Rng};
-use crate::units::{Span, Time};
+use crate::units::{Length, Span, Time};
 use crate::workload::{Peer, SpatialIndex, Workload};
 
 /// Each peer is sampled once in a round, which lasts this long for each peer, within these limits.
@@ -20,7 +20,7 @@ const LONGEST_ROUND: Span = Span::from_millis(250);
 /// How exactly a peer's coming into an AoI is timed.
 const RESOLUTION: Span = Span::from_nanos(100_000);
 
-struct Shown {
+struct Entry {
     sighting: Sighting,
     shown_at: Time,
     /// It has not been hidden since.
@@ -30,10 +30,10 @@ struct Shown {
 }
 
 #[derive(Default)]
-struct Screen {
+struct Viewer {
     /// Sorted, and apart from the rest so that a search reads little.
     peers: Vec<NodeId>,
-    shown: Vec<Shown>,
+    shown: Vec<Entry>,
     last_sample: Option<Time>,
     /// Who was in the AoI then, sorted. Those that have yet to appear have the time when they came in.
     neighbours: Vec<(NodeId, Option<Time>)>,
@@ -46,7 +46,7 @@ struct Age {
     was_postdated: bool,
 }
 
-/// What one look at one peer's screen found.
+/// What one look at what one peer shows found.
 #[derive(Default)]
 pub(in crate::measure) struct Sample {
     awareness: Awareness,
@@ -81,11 +81,12 @@ impl Sample {
     }
 }
 
-pub(in crate::measure) struct Screens<'w> {
+pub(in crate::measure) struct Sightings<'w> {
     workload: &'w Workload,
     peer_index: SpatialIndex<'w>,
+    dater: Dater<'w>,
     /// By node.
-    screens: Vec<Screen>,
+    viewers: Vec<Viewer>,
     rng: Rng,
     round: Span,
     next_round: Time,
@@ -94,12 +95,13 @@ pub(in crate::measure) struct Screens<'w> {
     sample: Sample,
 }
 
-impl<'w> Screens<'w> {
-    pub fn new(workload: &'w Workload) -> Self {
+impl<'w> Sightings<'w> {
+    pub fn new(workload: &'w Workload, shortest_delay: Span) -> Self {
         Self {
             workload,
             peer_index: SpatialIndex::new(workload),
-            screens: (0..workload.nodes()).map(|_| Screen::default()).collect(),
+            dater: Dater::new(workload, shortest_delay),
+            viewers: (0..workload.nodes()).map(|_| Viewer::default()).collect(),
             rng: workload.seed.stream(Purpose::Sampling, 0),
             round: (ROUND_PER_PEER * workload.constants.peers.into()).clamp(SHORTEST_ROUND, LONGEST_ROUND),
             next_round: workload.window.opens(),
@@ -111,8 +113,8 @@ impl<'w> Screens<'w> {
     /// The samples up to `now` must have been taken.
     #[inline]
     pub fn show(&mut self, now: Time, viewer: NodeId, sighting: Sighting) {
-        let Screen { peers, shown, .. } = &mut self.screens[viewer.index()];
-        let fresh = |since| Shown { sighting, shown_at: now, since, date: None };
+        let Viewer { peers, shown, .. } = &mut self.viewers[viewer.index()];
+        let fresh = |since| Entry { sighting, shown_at: now, since, date: None };
         match peers.binary_search(&sighting.peer) {
             Ok(place) => shown[place] = fresh(shown[place].since),
             Err(_) if sighting.peer == viewer => {}
@@ -124,7 +126,7 @@ impl<'w> Screens<'w> {
     }
 
     pub fn hide(&mut self, viewer: NodeId, peer: NodeId) {
-        let Screen { peers, shown, .. } = &mut self.screens[viewer.index()];
+        let Viewer { peers, shown, .. } = &mut self.viewers[viewer.index()];
         if let Ok(place) = peers.binary_search(&peer) {
             peers.remove(place);
             shown.remove(place);
@@ -162,8 +164,8 @@ impl<'w> Screens<'w> {
     }
 
     fn look(&mut self, now: Time, viewer_id: NodeId) {
-        let Self { workload, sample, .. } = self;
-        let (viewer, screen) = (workload.peer(viewer_id), &mut self.screens[viewer_id.index()]);
+        let Self { workload, sample, dater, .. } = self;
+        let (viewer, state) = (workload.peer(viewer_id), &mut self.viewers[viewer_id.index()]);
         let (here, mut neighbours) = (viewer.track.position(now), Vec::new());
         sample.clear();
         for_each_neighbour(workload, &mut self.peer_index, now, viewer_id, |id, position| {
@@ -171,52 +173,52 @@ impl<'w> Screens<'w> {
             if now < workload.join_time(peer) {
                 return;
             }
-            let entered = screen.awaited_since(workload, viewer, id, now);
-            let shown = screen.peers.binary_search(&id).ok().map(|place| &mut screen.shown[place]);
-            sample.awareness.count_neighbour(position, shown.as_ref().map(|it| it.sighting.position));
+            let entered = state.awaited_since(workload, viewer, id, now);
+            let entry = state.peers.binary_search(&id).ok().map(|place| &mut state.shown[place]);
+            let shown = entry.and_then(|entry| entry.dated(dater, position, viewer.aoi_radius));
+            sample.awareness.count_neighbour(position, shown.map(|(entry, _)| entry.sighting.position));
             neighbours.push((id, entered.filter(|_| shown.is_none())));
-            if let Some(shown) = shown {
-                sample.pop_ins.extend(entered.map(|entered| shown.since - entered));
+            if let Some((entry, date)) = shown {
+                sample.pop_ins.extend(entered.map(|entered| entry.since - entered));
                 let third = here.distance(position).as_cm() * 3 / viewer.aoi_radius.as_cm().max(1);
-                sample.note_age(workload, now, shown, position, third);
+                // Nothing dates the position of a peer that still stands there.
+                if entry.sighting.time.is_some() || entry.sighting.position != position {
+                    sample.ages.push(Age { age: now - date.time, third, was_postdated: date.was_postdated });
+                    sample.transits.push(entry.shown_at - date.time);
+                }
             }
         });
-        for id in &screen.peers {
+        for id in &state.peers {
             let distance = true_position(workload, *id, now).map(|position| here.distance(position));
             sample.awareness.count_shown(viewer.aoi_radius, distance);
         }
         neighbours.sort_unstable();
         let has_left = |id: NodeId| neighbours.binary_search_by_key(&id, |it| it.0).is_err();
-        sample.pop_ins.extend(screen.waits(has_left));
-        (screen.neighbours, screen.last_sample) = (neighbours, Some(now));
+        sample.pop_ins.extend(state.waits(has_left));
+        (state.neighbours, state.last_sample) = (neighbours, Some(now));
     }
 
     /// After the last sample: hands over the waits of those who never appeared.
     pub fn close(&mut self, mut take: impl FnMut(Time, NodeId, &Sample)) {
         self.sample_until(Time::NEVER, &mut take);
-        for (index, screen) in self.screens.iter().enumerate().skip(1) {
+        for (index, state) in self.viewers.iter().enumerate().skip(1) {
             self.sample.clear();
-            self.sample.pop_ins.extend(screen.waits(|_| true));
+            self.sample.pop_ins.extend(state.waits(|_| true));
             take(self.workload.window.closes(), NodeId::from_index(index), &self.sample);
         }
     }
 }
 
-impl Sample {
-    fn note_age(&mut self, workload: &Workload, now: Time, shown: &mut Shown, truly: Point, third: u32) {
-        let Shown { sighting, shown_at, .. } = *shown;
-        // Nothing dates the position of a peer that still stands there.
-        if sighting.time.is_none() && sighting.position == truly {
-            return;
-        }
-        let dating = || date(workload, workload.peer(sighting.peer), &sighting, shown_at);
-        let Date { time, was_postdated } = *shown.date.get_or_insert_with(dating);
-        self.ages.push(Age { age: now - time, third, was_postdated });
-        self.transits.push(shown_at - time);
+impl Entry {
+    /// `None` where its peer neither is nor was within half an AoI's radius of the shown position.
+    fn dated(&mut self, dater: &mut Dater<'_>, truly: Point, aoi_radius: Length) -> Option<(&Self, Date)> {
+        let far = Length::from_cm(aoi_radius.as_cm() / 2);
+        let date = *self.date.get_or_insert_with(|| dater.date(&self.sighting, self.shown_at, far));
+        (!date.is_invented || truly.distance(self.sighting.position) <= far).then_some((self, date))
     }
 }
 
-impl Screen {
+impl Viewer {
     /// When a peer that is in the AoI now came in, unless its pop-in is counted already or began before the window.
     fn awaited_since(&self, workload: &Workload, viewer: &Peer, id: NodeId, now: Time) -> Option<Time> {
         if let Ok(place) = self.neighbours.binary_search_by_key(&id, |it| it.0) {
