@@ -9,7 +9,7 @@ PEERBENCH = $(CARGO) run --release --locked --quiet --bin peerbench --
 export ENGINE REPEATS CLUSTER OUT
 OPTIONS = $${ENGINE:+--engine="$$ENGINE"} $${REPEATS:+--set=repeats="$$REPEATS"} $${CLUSTER:+--cluster="$$CLUSTER"} $(ARGS)
 
-.PHONY: bench build compare-brokers reproduce-fig4 reproduce-fig5 reproduce-vsm sensitivity static test
+.PHONY: bench build compare-brokers reproduce-fig4 reproduce-fig5 reproduce-vsm sensitivity soak static test
 
 build:
 	$(CARGO) build --release --locked
@@ -48,6 +48,12 @@ TARGET = $(shell rustc --print host-tuple)
 static:
 	RUSTFLAGS='-C target-feature=+crt-static -C strip=symbols' $(CARGO) build --release --locked --bin peerbench --target $(TARGET)
 	@echo "Run target/$(TARGET)/release/peerbench; it copies itself to the hosts."
+
+# make soak [FOR=10min | RUNS=50000] [FROM=0]: searches VSM's settings and faults from that seed, and shrinks what fails.
+export FOR RUNS FROM
+soak:
+	SOAK_FOR=$${FOR:-$${RUNS:+100h}} SOAK_RUNS=$$RUNS SOAK_FROM=$$FROM; export SOAK_FOR=$${SOAK_FOR:-10min} SOAK_RUNS SOAK_FROM; \
+	$(CARGO) test --release --locked --lib state::tests::search -- --nocapture
 
 # The live tests mostly wait, so more of them than there are cores can run at once.
 RUST_TEST_THREADS ?= 4

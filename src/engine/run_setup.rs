@@ -53,6 +53,7 @@ impl<'s> RunSetup<'s> {
             seed: workload.seed,
             nodes: workload.nodes(),
             crashes_at: crash.map_or(Time::NEVER, |session| session.departure),
+            heals_at: if workload.has_objects() { workload.window.drained() } else { Time::NEVER },
             frame_times: referee.wants_shapes_of(id).then(|| FrameTimes::of(workload)),
         }
     }

@@ -21,7 +21,7 @@ mod statistics;
 mod status;
 mod target;
 
-pub(crate) use checker::{DOUBLE_FAILURE_WINDOW, StateTally};
+pub(crate) use checker::StateTally;
 pub(crate) use column::{Better, Column, Receivers, Statistic, Tally, Unit};
 pub(crate) use delays::Delays;
 pub(crate) use deliveries::DeliveryTally;

@@ -117,8 +117,11 @@ impl<'w> Referee<'w> {
                 self.give_up_before(scheduled.time - HORIZON);
                 self.next_tidying = scheduled.time + TIDYING_PERIOD;
             }
-        } else if let (Action::Object(event), Some(checker)) = (&scheduled.action, &mut self.checker) {
-            checker.on_event(&event.0);
+        } else if let Some(checker) = &mut self.checker {
+            match &scheduled.action {
+                Action::Object(event) => checker.on_event(scheduled.time, &event.0),
+                _ => checker.on_time(scheduled.time),
+            }
         }
     }
 
@@ -141,6 +144,7 @@ impl<'w> Referee<'w> {
                     checker.on_crash(now, node);
                 }
             }
+            Observation::HandedOver(after) => self.checker.iter_mut().for_each(|it| it.on_handed_over(after)),
             Observation::Lost { event, to } => {
                 if self.oracle.is_owed(event) {
                     self.miss_causes.on_lost(event, to);

@@ -41,6 +41,7 @@ pub(crate) struct Link {
     delays: Arc<[Span]>,
     pub meter: Meter,
     rng: Rng,
+    has_healed: bool,
 }
 
 impl Link {
@@ -56,6 +57,7 @@ impl Link {
             delays: spec.delays,
             rng: topology.seed.stream(Purpose::Link, node.index()),
             meter: Meter::default(),
+            has_healed: false,
         }
     }
 
@@ -160,7 +162,9 @@ impl Link {
     #[inline]
     fn cross(&mut self, Leg { delay, jitter, loss }: Leg, ends: [NodeId; 2], time: Time) -> Option<Time> {
         let name = (ends[0].index() as u64) << 32 | ends[1].index() as u64;
-        if loss.strikes(time, || self.topology.seed.child(Purpose::Outage, name), &mut self.rng) {
+        if !self.has_healed
+            && loss.strikes(time, || self.topology.seed.child(Purpose::Outage, name), &mut self.rng)
+        {
             return None;
         }
         // Close sites get less jitter, so that the mean stays the matrix's.
@@ -172,6 +176,15 @@ impl Link {
                 delay + self.rng.span_below(jitter * 2) - jitter
             },
         )
+    }
+
+    /// From now on nothing is lost, and nothing waits.
+    pub fn heal(&mut self) {
+        self.has_healed = true;
+        let bottlenecks = self.downlink.iter_mut().chain(&mut self.server_uplink).map(|it| &mut it.queue);
+        for queue in bottlenecks.chain([&mut self.queue]) {
+            *queue = Queue::fifo(Span::ZERO, Span::ZERO, queue.limit);
+        }
     }
 
     pub fn into_meter(self) -> Meter {

@@ -8,6 +8,6 @@
 mod object;
 mod report;
 
-pub(crate) use object::{Attribute, Script};
-pub use object::{Change, Event, NPC_PERIOD, Object, ObjectEvent, ObjectId, Trade};
+pub(crate) use object::{Attribute, FIRST_PURSE, Script};
+pub use object::{Change, Event, NPC_PERIOD, Object, ObjectEvent, ObjectId, Trade, UseId};
 pub use report::{GroupId, Report};

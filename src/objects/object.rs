@@ -14,6 +14,9 @@ const ROAMING_CM: i32 = 1500;
 /// An NPC drops an item, and picks it up again, once in so many steps.
 const STEPS_PER_DROP: i64 = 10;
 
+/// The money and the goods that an avatar starts with.
+pub(crate) const FIRST_PURSE: (i64, i64) = (5000, 1000);
+
 /// Names one object of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -36,7 +39,6 @@ impl ObjectId {
 }
 
 /// What an object can have.
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Attribute {
     Title,
@@ -98,6 +100,7 @@ pub struct Object {
     pub(crate) script: Option<Script>,
     /// The trade that last changed its money and goods.
     pub(crate) last_trade: Option<Trade>,
+    pub(crate) last_use: Option<UseId>,
     /// Its last version says so, for a backup must be able to tell a destroyed object from a lost one.
     pub is_destroyed: bool,
 }
@@ -105,11 +108,23 @@ pub struct Object {
 impl Object {
     fn new(id: ObjectId, position: Point, title: &str, mut attributes: Vec<(Attribute, Value)>) -> Self {
         attributes.push((Attribute::Title, Value::Text(title.into())));
-        Self { id, version: 0, position, attributes, script: None, last_trade: None, is_destroyed: false }
+        Self {
+            id,
+            version: 0,
+            position,
+            attributes,
+            script: None,
+            last_trade: None,
+            last_use: None,
+            is_destroyed: false,
+        }
     }
 
     pub(crate) fn avatar(player: NodeId, position: Point) -> Self {
-        let purse = vec![(Attribute::Money, Value::Int(5000)), (Attribute::Goods, Value::Int(1000))];
+        let purse = vec![
+            (Attribute::Money, Value::Int(FIRST_PURSE.0)),
+            (Attribute::Goods, Value::Int(FIRST_PURSE.1)),
+        ];
         Self::new(ObjectId::Avatar(player), position, "hero", purse)
     }
 
@@ -151,7 +166,8 @@ impl Object {
         self.version += 1;
         match change {
             Change::Destroy => self.is_destroyed = true,
-            Change::Use { wear } => {
+            Change::Use { wear, by } => {
+                self.last_use = Some(by);
                 self.add(Attribute::Uses, 1);
                 if let Some((_, Value::Float(worn))) =
                     self.attributes.iter_mut().find(|it| it.0 == Attribute::Wear)
@@ -164,11 +180,16 @@ impl Object {
 
     /// Whether this avatar has what its side of the trade takes.
     pub fn can_afford(&self, trade: Trade) -> bool {
-        let (money, goods) = self.purse();
-        self.id
-            .player()
-            .map(|side| trade.gain_of(side))
-            .is_some_and(|it| money + it.0 >= 0 && goods + it.1 >= 0)
+        self.can_afford_all([trade])
+    }
+
+    /// Whether it has what all these take, even if none of them brings anything in.
+    pub fn can_afford_all(&self, trades: impl IntoIterator<Item = Trade>) -> bool {
+        let Some(side) = self.id.player() else { return false };
+        let gains = trades.into_iter().map(|trade| trade.gain_of(side));
+        let (money, goods) =
+            gains.fold(self.purse(), |left, gain| (left.0 + gain.0.min(0), left.1 + gain.1.min(0)));
+        money >= 0 && goods >= 0
     }
 
     /// Applies this avatar's side of the trade, or with a `sign` of -1 takes it back.
@@ -214,6 +235,10 @@ impl Object {
     }
 }
 
+/// Names one use of an object: the player, and its so-manyth update.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct UseId(pub(crate) NodeId, pub(crate) u32);
+
 /// What can happen to one object.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -222,6 +247,8 @@ pub enum Change {
     Use {
         /// In 256ths.
         wear: u8,
+        /// Which use it is.
+        by: UseId,
     },
     /// It leaves the world.
     Destroy,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::object::{Object, ObjectId};
+use super::object::{Object, ObjectId, Trade};
 use crate::ids::NodeId;
 
 /// Names a set of objects that one node owns, and that are lost or survive together.
@@ -25,12 +25,22 @@ impl GroupId {
 pub enum Report {
     /// It owns the object, and has committed this version.
     Holds(Object),
+    /// It has committed this version on the way to a later one. The checker must see each version that a trade
+    /// made, also where the owner that made it could no longer say so.
+    Passed(Object),
     /// It has handed the object on.
     Released(ObjectId),
-    /// It has agreed to take the object.
-    Expects(ObjectId),
-    /// These are now the group's owner and its backup.
-    KeptBy([NodeId; 2]),
+    /// All that the group has promised and not yet done.
+    Awaits {
+        /// It has agreed to take these.
+        objects: Vec<ObjectId>,
+        /// It will settle its side of these, once they are decided.
+        trades: Vec<Trade>,
+    },
+    /// These are now the group's owner, and then its backups.
+    KeptBy(Vec<NodeId>),
     /// It owns nothing any more.
     Abandoned,
+    /// Its player now sees this version of an object, of any group.
+    Sees(ObjectId, u32),
 }

@@ -17,7 +17,8 @@ pub enum Action {
     Move(PositionReport),
     /// The peer has caused an event. Every other peer whose AoI meets its AoE should get the update once.
     Publish(Update),
-    /// The peer leaves. It may send once more, and is then gone. A peer that crashes is not told.
+    /// The peer leaves. It may send once more, and is then gone, unless it [hands over](crate::Node::is_handing_over).
+    /// A peer that crashes is not told.
     Leave,
     /// An event for the shared objects. A scheme that ignores these leaves their columns empty.
     Object(ObjectEvent),

@@ -33,6 +33,8 @@ pub(crate) enum Observation {
     State(Box<(GroupId, Report)>),
     /// It has crashed, though the workload has it stay.
     Crashed,
+    /// It has handed over, so long after its player left.
+    HandedOver(Span),
     Target(TargetNews),
 }
 

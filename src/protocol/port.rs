@@ -58,6 +58,7 @@ pub(crate) trait Endpoint {
     fn wake(&mut self, now: Time, port: &mut dyn Port) -> Result<Time, CallError>;
     /// What the last call returned.
     fn deadline(&self) -> Time;
+    fn is_handing_over(&self) -> bool;
     fn observe(&self) -> Option<View>;
     fn shapes(&self) -> Vec<Shape>;
     fn close(&self) -> Closing;

@@ -167,6 +167,10 @@ impl<S: Scheme> Endpoint for NodeRuntime<S> {
         self.services.deadline
     }
 
+    fn is_handing_over(&self) -> bool {
+        self.node.is_handing_over()
+    }
+
     fn observe(&self) -> Option<View> {
         self.node.observe()
     }

@@ -80,6 +80,12 @@ pub trait Node<S: Scheme> {
     /// The harness has given up on all reliable messages to `node`. Each may or may not have arrived.
     fn on_unreachable(&mut self, _cx: &mut Context<'_, S>, _node: NodeId) {}
 
+    /// Asked after [`Action::Leave`], and after each call that follows. While this holds the node still gets its
+    /// messages and timers, for up to two minutes, though its player has gone.
+    fn is_handing_over(&self) -> bool {
+        false
+    }
+
     /// What this node believes, asked about once a second and held against the true world. Once any node shows a
     /// view, a peer that shows none counts as knowing no one. Where peers use [`Context::show`], that counts instead.
     fn observe(&self) -> Option<View> {

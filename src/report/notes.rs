@@ -196,6 +196,16 @@ fn state(tally: &StateTally) -> Vec<String> {
     if !harm.is_empty() {
         notes.push(format!("the state checker found {harm}"));
     }
+    if tally.imbalance() > 0 {
+        let [money, goods] = [tally.money_imbalance, tally.goods_imbalance].map(Option::unwrap_or_default);
+        notes.push(format!("the totals are off by {money} in money and {goods} in goods"));
+    }
+    if let Some(open @ 1..) = tally.trades_under_way {
+        let trades = counted(open as f64, "trade was", "trades were");
+        notes.push(format!(
+            "{trades} settled on one side and promised on the other when the run ended: raise objects.healing"
+        ));
+    }
     let setbacks = [
         (tally.trades_aborted, tally.trades_aborted + tally.trades_committed, "trades were aborted"),
         (

@@ -7,7 +7,7 @@ use super::{SpatialIndex, Workload, sampling};
 use crate::geometry::Point;
 use crate::ids::NodeId;
 
-use crate::objects::{Change, Event, Object, ObjectId, Script, Trade};
+use crate::objects::{Change, Event, Object, ObjectId, Script, Trade, UseId};
 use crate::random::{Purpose, Rng};
 use crate::units::{Span, Time};
 
@@ -128,7 +128,11 @@ impl<'w> ObjectEvents<'w> {
             Some(&&(spot, number)) => (ObjectId::Placed(number), spot),
             None => (ObjectId::Avatar(node), here),
         };
-        Event::Change { target, spot, change: Change::Use { wear: player.rng.below(256) as u8 } }
+        Event::Change {
+            target,
+            spot,
+            change: Change::Use { wear: player.rng.below(256) as u8, by: UseId(node, player.updates) },
+        }
     }
 
     fn trade(&mut self, time: Time, buyer: NodeId, here: Point) -> Option<Event> {

@@ -9,9 +9,6 @@ use crate::protocol::{Constants, Setup};
 use crate::random::{Purpose, Seed};
 use crate::units::{Bandwidth, Length, Span, Time};
 
-/// After the drain, objects get at most this long to find their owners.
-const LONGEST_QUIET_SPELL: Span = Span::from_secs(8);
-
 /// Peers that arrive together join over at most this long, each at its own moment.
 const LONGEST_JOINING: Span = Span::from_secs(1);
 
@@ -118,7 +115,7 @@ impl Workload {
 
     /// When the run ends at the latest.
     pub fn ends(&self) -> Time {
-        self.window.drained() + if self.has_objects() { LONGEST_QUIET_SPELL } else { Span::ZERO }
+        self.window.drained() + if self.has_objects() { self.objects.healing } else { Span::ZERO }
     }
 
     /// The server and every peer that ever takes part.

@@ -165,16 +165,33 @@ impl ChurnSettings {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ObjectSettings {
     pub count: u32,
     pub update_rate: f64,
     pub trade_rate: f64,
+    /// An owner and its backups have failed together if all crash within this.
+    pub failure_window: Span,
+    /// After the drain, objects and trades get at most this long to come to rest.
+    pub healing: Span,
+}
+
+impl Default for ObjectSettings {
+    fn default() -> Self {
+        let (failure_window, healing) = (Span::from_secs(3), Span::from_secs(60));
+        Self { count: 0, update_rate: 0.0, trade_rate: 0.0, failure_window, healing }
+    }
 }
 
 impl ObjectSettings {
     pub fn validate(&self) -> Result<(), Invalid> {
+        Invalid::unless_within(
+            "objects.failure_window",
+            self.failure_window,
+            Span::ZERO..=Span::from_secs(60),
+        )?;
+        Invalid::unless_within("objects.healing", self.healing, Span::ZERO..=Span::from_secs(600))?;
         Invalid::unless_within("objects.count", self.count, 0..=100_000)?;
         Invalid::unless_within("objects.update_rate", self.update_rate, 0.0..=100.0)?;
         Invalid::unless_within("objects.trade_rate", self.trade_rate, 0.0..=100.0)

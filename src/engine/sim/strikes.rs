@@ -6,16 +6,8 @@ use super::Simulation;
 use crate::engine::station::Sink;
 use crate::ids::NodeId;
 use crate::measure::Measurements;
-use crate::protocol::{Action, Datagram, Observation};
+use crate::protocol::{Action, Observation};
 use crate::units::Time;
-
-/// Takes the last words of a node that crashes.
-struct Discard;
-
-impl Sink for Discard {
-    fn send(&mut self, _: NodeId, _: Time, _: Datagram<'_>) {}
-    fn observe(&mut self, _: Time, _: NodeId, _: Observation) {}
-}
 
 impl Simulation<'_> {
     pub fn step_to(&mut self, time: Time) {
@@ -30,7 +22,7 @@ impl Simulation<'_> {
     pub fn strike(&mut self, time: Time, node: NodeId, crashes: bool) {
         self.step_to(time);
         if crashes {
-            self.stations[node.index()].act(time, Action::Leave, &mut Discard).unwrap();
+            self.stations[node.index()].crash(time);
             self.surroundings.observe(time, node, Observation::Crashed);
         } else {
             self.visit(node, |station, surroundings| station.act(time, Action::Leave, surroundings)).unwrap();

@@ -21,6 +21,7 @@ use crate::units::{Span, Time};
 use crate::workload::Window;
 
 const VIEW_PERIOD: Span = Span::from_secs(1);
+const LONGEST_HANDOVER: Span = Span::from_secs(120);
 
 /// All that a process needs, besides the scheme, to run one node.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,6 +36,8 @@ pub(crate) struct StationSpec {
     pub crashes_at: Time,
     /// When to ask for its shapes, if at all.
     pub frame_times: Option<FrameTimes>,
+    /// From then on its link loses and holds up nothing.
+    pub heals_at: Time,
 }
 
 /// A node panicked or broke a rule, which fails the run.
@@ -69,14 +72,16 @@ impl Fault {
 #[repr(C, align(64))]
 pub(crate) struct Station {
     endpoint: Box<dyn Endpoint>,
-    /// When it is in the world: from its first action until it leaves or crashes.
+    /// When it is in the world: from its first action until it has handed over, or crashes.
     present: std::ops::Range<Time>,
     /// The node's own, and that of what lies outside it.
     deadline: Time,
-    /// The earlier of `next_view` and `next_shapes`.
+    /// The earliest of `next_view`, `next_shapes` and `heals_at`.
     next_sample: Time,
     outside: Outside,
     malformed: u64,
+    left_at: Option<Time>,
+    heals_at: Time,
     next_view: Time,
     views_end: Time,
     next_shapes: Time,
@@ -89,7 +94,7 @@ impl Station {
         spec: StationSpec,
         topology: &Arc<Topology>,
     ) -> Result<Self, Fault> {
-        let StationSpec { setup, link, window, seed, nodes, crashes_at, frame_times } = spec;
+        let StationSpec { setup, link, window, seed, nodes, crashes_at, frame_times, heals_at } = spec;
         let id = setup.id;
         let endpoint = catch_unwind(AssertUnwindSafe(|| factory.node(&setup, seed)))
             .map_err(|panic| Fault::of_panic(id, panic))?;
@@ -99,6 +104,8 @@ impl Station {
             present: Time::NEVER..crashes_at,
             deadline: Time::NEVER,
             malformed: 0,
+            left_at: None,
+            heals_at,
             next_sample: window.opens(),
             next_view: window.opens(),
             views_end: window.closes(),
@@ -157,7 +164,8 @@ impl Station {
             return Ok(());
         }
         if matches!(action, Action::Leave) {
-            self.present.end = now;
+            self.left_at = Some(now);
+            self.present.end = self.present.end.min(now + LONGEST_HANDOVER);
         }
         self.call(now, sink, |endpoint, port| endpoint.act(now, action, port))
     }
@@ -222,15 +230,33 @@ impl Station {
             Err(CallError::Malformed) => self.malformed += 1,
             Err(CallError::Fault(what)) => return Err(Fault { node, what }),
         }
+        if self.present.end != Time::NEVER {
+            self.go_once_handed_over(now, sink);
+        }
         Ok(())
+    }
+
+    #[cold]
+    fn go_once_handed_over(&mut self, now: Time, sink: &mut impl Sink) {
+        if let Some(left_at) = self.left_at.filter(|_| !self.endpoint.is_handing_over()) {
+            self.present.end = now;
+            if now > left_at {
+                sink.observe(now, self.outside.id, Observation::HandedOver(now - left_at));
+            }
+        }
     }
 
     /// Looks at the node on its first call after each sampling time, which costs a live run no wake-up.
     #[cold]
     fn sample(&mut self, now: Time, sink: &mut impl Sink) {
         let (id, has_joined) = (self.outside.id, now > self.present.start);
+        let has_left = self.left_at.is_some_and(|left_at| left_at < now);
+        if now >= self.heals_at {
+            self.heals_at = Time::NEVER;
+            self.outside.heal(now);
+        }
         if now >= self.next_view {
-            if has_joined && now < self.views_end {
+            if has_joined && !has_left && now < self.views_end {
                 sink.observe(now, id, Observation::View(self.endpoint.observe()));
             }
             self.next_view += VIEW_PERIOD * ((now - self.next_view).as_nanos() / VIEW_PERIOD.as_nanos() + 1);
@@ -242,6 +268,13 @@ impl Station {
             }
             self.next_shapes = frame_times.next_after(now);
         }
-        self.next_sample = self.next_view.min(self.next_shapes);
+        self.next_sample = self.next_view.min(self.next_shapes).min(self.heals_at);
+    }
+}
+
+#[cfg(test)]
+impl Station {
+    pub fn crash(&mut self, now: Time) {
+        self.present.end = now;
     }
 }

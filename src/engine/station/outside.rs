@@ -126,6 +126,13 @@ impl Outside {
         }
     }
 
+    pub fn heal(&mut self, now: Time) {
+        self.link.heal();
+        for queued in self.waiting.iter_mut().flat_map(|waiting| &mut waiting.datagrams) {
+            queued.through = queued.through.min(now);
+        }
+    }
+
     /// Also returns the updates that still wait here, each with its receiver.
     pub fn close(self) -> (Meter, Vec<(EventId, NodeId)>) {
         let mut meter = self.link.into_meter();

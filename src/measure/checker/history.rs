@@ -14,8 +14,8 @@ pub(super) struct History {
     pub versions: VecDeque<Object>,
     /// Those that have not let go of it, dead or alive.
     pub holders: Vec<(NodeId, GroupId)>,
-    /// The group that last had it, and then those that expected it since.
-    pub groups: Vec<GroupId>,
+    /// The group that last had it.
+    pub group: Option<GroupId>,
     pub has_forked: bool,
 }
 
@@ -34,8 +34,8 @@ impl History {
             self.has_forked |= is_rolled_back && is_rightful;
             self.holders.push(holder);
         }
-        if self.groups.first() != Some(&holder.1) {
-            self.groups = vec![holder.1];
+        if is_rightful && self.versions.back().is_none_or(|latest| latest.version <= object.version) {
+            self.group = Some(holder.1);
         }
     }
 

@@ -1,70 +1,30 @@
 //! The state checker. Nodes say which versions they commit; it works out what that did to the world.
 
 mod history;
+mod keepers;
+mod responses;
+mod tally;
 #[cfg(test)]
 mod tests;
+mod totals;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use self::history::{History, TradeSide};
-use super::column::{Better, Column, Reading, Tally, count, millis, percent};
+use self::keepers::{Fate, Keepers};
+use self::responses::Responses;
+pub(crate) use self::tally::StateTally;
+use self::totals::Totals;
 use super::delays::Delays;
 use crate::ids::NodeId;
 use crate::objects::{Attribute, Change, Event, GroupId, Object, ObjectId, Report, Trade};
 use crate::units::{Span, Time};
 use crate::workload::Workload;
 
-/// An owner and its backup have failed together if both crash within this.
-pub(crate) const DOUBLE_FAILURE_WINDOW: Span = Span::from_secs(3);
-/// The last events get at least this long before a run can end.
+/// A run can end only once no trade has taken a step for this long, and the last events have had as much.
 const LEAST_QUIET: Span = Span::from_secs(2);
-
-/// The checker's findings, in a form that pools over repeats.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct StateTally {
-    pub double_owned: u64,
-    pub objects_lost: u64,
-    /// Of the lost, those whose owner and backup failed together.
-    pub objects_lost_with_backup: u64,
-    pub trades_committed: u64,
-    pub trades_aborted: u64,
-    pub trades_torn: u64,
-    pub trades_in_doubt: u64,
-    pub updates: u64,
-    pub updates_applied: u64,
-    /// One for each crash of a node that owned something.
-    pub recovery: Delays,
-}
-
-impl Tally for StateTally {
-    #[rustfmt::skip]
-    const COLUMNS: &[Reading<Self>] = &[
-        (Column::count("double_owned", "Objects owned twice"), |it| count(it.double_owned)),
-        (Column::count("objects_lost", "Objects lost"), |it| count(it.objects_lost)),
-        (Column::count("objects_lost_with_backup", "Objects lost with owner and backup"), |it| count(it.objects_lost_with_backup)),
-        (Column::count("trades_committed", "Trades committed").better(Better::Higher), |it| count(it.trades_committed)),
-        (Column::count("trades_aborted", "Trades aborted"), |it| count(it.trades_aborted)),
-        (Column::count("trades_torn", "Trades torn"), |it| count(it.trades_torn)),
-        (Column::count("trades_in_doubt", "Trades in doubt"), |it| count(it.trades_in_doubt)),
-        (Column::time("recovery_p99_ms", "Recovery, 99th percentile (ms)"), |it| millis(it.recovery.percentile(99.0))),
-        (Column::share("updates_applied_pct", "Object updates applied (%)").better(Better::Higher), |it| percent(it.updates_applied, it.updates)),
-    ];
-
-    fn merge(&mut self, other: &Self) {
-        self.double_owned += other.double_owned;
-        self.objects_lost += other.objects_lost;
-        self.objects_lost_with_backup += other.objects_lost_with_backup;
-        self.trades_committed += other.trades_committed;
-        self.trades_aborted += other.trades_aborted;
-        self.trades_torn += other.trades_torn;
-        self.trades_in_doubt += other.trades_in_doubt;
-        self.updates += other.updates;
-        self.updates_applied += other.updates_applied;
-        self.recovery.merge(&other.recovery);
-    }
-}
+/// How often it is worked out whether the run can end.
+const REVIEW_PERIOD: Span = Span::from_millis(250);
 
 /// What a trade did to the purses of the buyer and of the seller, and in which groups.
 #[derive(Default)]
@@ -73,29 +33,32 @@ struct Outcome {
     groups: Vec<GroupId>,
 }
 
-impl Outcome {
-    fn is_void(&self) -> bool {
-        self.gains == [(0, 0); 2]
-    }
-
-    fn is_whole(&self, trade: Trade) -> bool {
-        self.gains == [trade.buyer, trade.seller].map(|side| trade.gain_of(side))
-    }
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Aborted,
+    Committed,
+    /// One side has settled, and the other has promised to.
+    UnderWay,
+    /// The same, but one of the two has failed with all its backups.
+    InDoubt,
+    Torn,
 }
 
 pub(super) struct Checker {
-    earliest_end: Time,
     latest_end: Time,
-    /// When each node goes, and whether it crashes, by index.
-    departures: Vec<(Time, bool)>,
+    next_review: Time,
+    is_at_rest: bool,
+    keepers: Keepers,
     objects: BTreeMap<ObjectId, History>,
     trades: BTreeMap<Trade, Outcome>,
-    /// Each group's latest owner and backup.
-    keepers: BTreeMap<GroupId, [NodeId; 2]>,
+    totals: Totals,
+    responses: Responses,
     /// For each crashed node, when the last of its objects had an owner again.
     recovered: BTreeMap<NodeId, Time>,
+    handovers: Delays,
     unsettled_objects: BTreeSet<ObjectId>,
     unsettled_trades: BTreeSet<Trade>,
+    last_trade_step: Time,
     updates: u64,
     /// A scheme that says nothing keeps no objects, and gets no verdict.
     has_heard: bool,
@@ -103,29 +66,47 @@ pub(super) struct Checker {
 
 impl Checker {
     pub fn new(workload: &Workload) -> Self {
-        let peers = workload.peers().map(|(_, peer)| (peer.session.departure, peer.session.crashes));
         Self {
-            earliest_end: workload.window.closes() + LEAST_QUIET,
             latest_end: workload.ends(),
-            departures: [(Time::NEVER, false)].into_iter().chain(peers).collect(),
+            next_review: (workload.window.closes() + LEAST_QUIET).max(workload.window.drained()),
+            is_at_rest: false,
+            keepers: Keepers::new(workload),
             objects: BTreeMap::new(),
             trades: BTreeMap::new(),
-            keepers: BTreeMap::new(),
+            totals: Totals::default(),
+            responses: Responses::default(),
             recovered: BTreeMap::new(),
+            handovers: Delays::default(),
             unsettled_objects: BTreeSet::new(),
             unsettled_trades: BTreeSet::new(),
+            last_trade_step: Time::START,
             updates: 0,
             has_heard: false,
         }
     }
 
-    /// Whether the quiet spell is over: all is in order, or has had its time to become so.
+    /// Whether the healing is over: all is in order or past help, or has had its time.
     pub fn is_done(&self, now: Time) -> bool {
-        let is_settled = self.unsettled_objects.is_empty() && self.unsettled_trades.is_empty();
-        now >= self.latest_end || now >= self.earliest_end && (is_settled || !self.has_heard)
+        self.is_at_rest || now >= self.latest_end
     }
 
-    pub fn on_event(&mut self, event: &Event) {
+    #[inline]
+    pub fn on_time(&mut self, now: Time) {
+        if now < self.next_review {
+            return;
+        }
+        self.next_review = now + REVIEW_PERIOD;
+        let is_lost =
+            |id: &ObjectId| self.owners(&self.objects[id]).count() == 0 && self.fate_of(*id) != Fate::Kept;
+        let is_hopeless = |trade: &Trade| self.fate_of_trade(*trade) != Fate::Kept;
+        let has_settled = now >= self.last_trade_step + LEAST_QUIET
+            && self.unsettled_objects.iter().all(is_lost)
+            && self.unsettled_trades.iter().all(is_hopeless);
+        self.is_at_rest = has_settled || !self.has_heard;
+    }
+
+    pub fn on_event(&mut self, now: Time, event: &Event) {
+        self.responses.on_event(now, event);
         match event {
             // An item that a player asked for exists only once it has been committed.
             Event::Create(Object { id: id @ (ObjectId::Avatar(_) | ObjectId::Placed(_)), .. }) => {
@@ -142,32 +123,34 @@ impl Checker {
         self.has_heard = true;
         match report {
             Report::Holds(object) => self.on_commit(now, (node, group), object),
+            Report::Passed(object) => self.on_version(now, group, object),
             Report::Released(id) => self.release(id, (node, group)),
-            Report::Expects(id) => self.objects.entry(id).or_default().groups.push(group),
-            Report::KeptBy(pair) => _ = self.keepers.insert(group, pair),
+            Report::Awaits { objects, trades } => {
+                if !trades.is_empty() {
+                    self.last_trade_step = now;
+                }
+                self.keepers.on_promises((node, group), objects, trades);
+            }
+            Report::KeptBy(nodes) => self.keepers.on_kept_by(group, nodes),
             Report::Abandoned => {
-                for id in self.held_by(node) {
+                let held = self.objects.iter().filter(|(_, it)| it.holders.contains(&(node, group)));
+                for id in held.map(|(id, _)| *id).collect::<Vec<_>>() {
                     self.release(id, (node, group));
                 }
             }
+            Report::Sees(id, version) => self.responses.on_seen(now, node, id, version),
         }
     }
 
     pub fn on_crash(&mut self, now: Time, node: NodeId) {
-        self.departures[node.index()] = (now, true);
+        self.keepers.on_crash(now, node);
         for id in self.objects.keys().copied().collect::<Vec<_>>() {
             self.review(id);
         }
     }
 
-    /// When a node goes, and whether it crashes. A scheme can name one that was never there.
-    fn departure(&self, node: NodeId) -> (Time, bool) {
-        self.departures.get(node.index()).copied().unwrap_or((Time::START, false))
-    }
-
-    fn held_by(&self, node: NodeId) -> Vec<ObjectId> {
-        let held = self.objects.iter().filter(|(_, it)| it.holders.iter().any(|holder| holder.0 == node));
-        held.map(|(id, _)| *id).collect()
+    pub fn on_handed_over(&mut self, after: Span) {
+        self.handovers.record(after);
     }
 
     fn release(&mut self, id: ObjectId, holder: (NodeId, GroupId)) {
@@ -178,27 +161,35 @@ impl Checker {
     fn on_commit(&mut self, now: Time, holder: (NodeId, GroupId), object: Object) {
         let id = object.id;
         self.note_recovery(now, id);
-        let is_rightful = self.is_rightful_owner(holder);
-        let history = self.objects.entry(id).or_default();
-        history.note_holder(holder, &object, is_rightful);
+        let is_rightful = self.keepers.is_rightful_owner(holder);
+        self.objects.entry(id).or_default().note_holder(holder, &object, is_rightful);
+        self.on_version(now, holder.1, object);
+    }
+
+    fn on_version(&mut self, now: Time, group: GroupId, object: Object) {
+        self.totals.on_version(&object);
+        self.responses.on_version(&object);
+        let (id, history) = (object.id, self.objects.entry(object.id).or_default());
         if history.has_version(&object) {
             history.compare(&object);
         } else {
             let trade = history.trade_in(&object);
             history.add(object);
-            if let Some(side) = trade {
-                self.note_trade(side, holder.1);
+            if let Some(side) = trade.filter(|side| side.gain != (0, 0)) {
+                self.note_trade(side, group);
+                self.last_trade_step = now;
             }
         }
         self.review(id);
     }
 
-    /// The object has an owner again, so the holders that have gone are done with it.
+    /// The object has an owner again, so the holders that have crashed are done with it.
     fn note_recovery(&mut self, now: Time, id: ObjectId) {
         let is_wanted = self.is_wanted(id, now);
         let holders = &mut self.objects.entry(id).or_default().holders;
-        for (gone, _) in holders.extract_if(.., |it| self.departures[it.0.index()].0 < now) {
-            if is_wanted && self.departures[gone.index()].1 {
+        let has_crashed = |node| matches!(self.keepers.departure(node), (time, true) if time < now);
+        for (gone, _) in holders.extract_if(.., |holder| has_crashed(holder.0)) {
+            if is_wanted {
                 self.recovered.insert(gone, now);
             }
         }
@@ -208,8 +199,8 @@ impl Checker {
         let outcome = self.trades.entry(trade).or_default();
         let total = &mut outcome.gains[usize::from(is_seller)];
         *total = (total.0 + gain.0, total.1 + gain.1);
-        outcome.groups.extend((gain != (0, 0)).then_some(group));
-        let is_open = !outcome.is_void() && !outcome.is_whole(trade);
+        outcome.groups.push(group);
+        let is_open = outcome.gains != [(0, 0); 2] && outcome.gains != whole(trade);
         set_member(&mut self.unsettled_trades, trade, is_open);
     }
 
@@ -217,21 +208,12 @@ impl Checker {
     fn is_wanted(&self, id: ObjectId, time: Time) -> bool {
         let latest = self.objects.get(&id).and_then(|history| history.versions.back());
         !latest.is_some_and(|latest| latest.is_destroyed)
-            && id.player().is_none_or(|player| self.departure(player).0 > time)
+            && id.player().is_none_or(|player| self.keepers.departure(player).0 > time)
     }
 
     /// The holders that stay to the end.
     fn owners(&self, history: &History) -> impl Iterator<Item = (NodeId, GroupId)> {
-        history.holders.iter().copied().filter(|holder| self.departures[holder.0.index()].0 > self.latest_end)
-    }
-
-    /// An owner that has been replaced may not have heard of it yet. Only what it commits can do harm.
-    fn is_rightful_owner(&self, (node, group): (NodeId, GroupId)) -> bool {
-        self.keepers.get(&group).is_none_or(|[owner, _]| *owner == node)
-    }
-
-    fn recoveries(&self) -> impl Iterator<Item = Span> {
-        self.recovered.iter().map(|(node, time)| *time - self.departures[node.index()].0)
+        history.holders.iter().copied().filter(|holder| self.keepers.departure(holder.0).0 > self.latest_end)
     }
 
     fn review(&mut self, id: ObjectId) {
@@ -239,47 +221,82 @@ impl Checker {
         set_member(&mut self.unsettled_objects, id, is_open);
     }
 
-    fn failed_with_backup(&self, group: &GroupId) -> bool {
-        self.keepers.get(group).is_some_and(|pair| {
-            let [(owner, owner_crashes), (backup, backup_crashes)] = pair.map(|node| self.departure(node));
-            let together = (owner.min(backup) + DOUBLE_FAILURE_WINDOW).min(self.latest_end);
-            owner_crashes && backup_crashes && owner.max(backup) <= together
-        })
+    fn worst_fate(&self, groups: impl Iterator<Item = GroupId>) -> Fate {
+        groups.map(|group| self.keepers.fate(group)).max().unwrap_or(Fate::Kept)
     }
 
-    fn is_in_doubt(&self, trade: Trade, outcome: &Outcome) -> bool {
-        let avatars = [trade.buyer, trade.seller].map(|side| self.objects.get(&ObjectId::Avatar(side)));
-        let waiting = avatars.into_iter().zip(outcome.gains).filter(|(_, gain)| *gain == (0, 0));
-        let waiting: Vec<_> = waiting.filter_map(|(avatar, _)| avatar?.groups.first()).collect();
-        waiting.len() == 1 && waiting.into_iter().chain(&outcome.groups).any(|it| self.failed_with_backup(it))
+    /// Of the group that had it. If that has handed it on, those that were to take it count too.
+    fn fate_of(&self, id: ObjectId) -> Fate {
+        let history = &self.objects[&id];
+        self.worst_fate(history.group.into_iter().chain(self.keepers.awaiting_object(id)))
     }
 
-    pub fn finish(self) -> Option<StateTally> {
-        let mut tally = StateTally { updates: self.updates, ..StateTally::default() };
+    fn fate_of_trade(&self, trade: Trade) -> Fate {
+        self.worst_fate(self.keepers.awaiting_trade(trade).chain(self.trades[&trade].groups.iter().copied()))
+    }
+
+    fn verdict(&self, trade: Trade, outcome: &Outcome) -> Verdict {
+        let [ours, theirs] = whole(trade);
+        let is_half = [[ours, (0, 0)], [(0, 0), theirs]].contains(&outcome.gains);
+        match outcome.gains {
+            [(0, 0), (0, 0)] => Verdict::Aborted,
+            gains if gains == whole(trade) => Verdict::Committed,
+            _ if !is_half || self.keepers.awaiting_trade(trade).next().is_none() => Verdict::Torn,
+            _ => match self.fate_of_trade(trade) {
+                Fate::Kept => Verdict::UnderWay,
+                Fate::CrashedTogether => Verdict::InDoubt,
+                Fate::CrashedInTurn => Verdict::Torn,
+            },
+        }
+    }
+
+    fn judge_objects(&self, tally: &mut StateTally) {
         for (&id, history) in &self.objects {
             let is_wanted = self.is_wanted(id, self.latest_end);
-            let rightful = self.owners(history).filter(|owner| self.is_rightful_owner(*owner)).count();
+            let rightful =
+                self.owners(history).filter(|owner| self.keepers.is_rightful_owner(*owner)).count();
             tally.double_owned += u64::from(history.has_forked || is_wanted && rightful > 1);
             tally.updates_applied += history.versions.back().map_or(0, |it| it.int(Attribute::Uses) as u64);
             if is_wanted && self.owners(history).next().is_none() {
                 tally.objects_lost += 1;
-                let with_backup = history.groups.iter().any(|it| self.failed_with_backup(it));
-                tally.objects_lost_with_backup += u64::from(with_backup);
+                tally.objects_lost_with_backup += u64::from(self.fate_of(id) == Fate::CrashedTogether);
             }
         }
-        for (&trade, outcome) in &self.trades {
-            *match outcome {
-                _ if outcome.is_void() => &mut tally.trades_aborted,
-                _ if outcome.is_whole(trade) => &mut tally.trades_committed,
-                _ if self.is_in_doubt(trade, outcome) => &mut tally.trades_in_doubt,
-                _ => &mut tally.trades_torn,
-            } += 1;
-        }
-        for recovery in self.recoveries() {
-            tally.recovery.record(recovery);
-        }
-        self.has_heard.then_some(tally)
     }
+
+    fn judge_trades(&self, tally: &mut StateTally) {
+        let verdicts: Vec<_> =
+            self.trades.iter().map(|(trade, it)| (self.verdict(*trade, it), it.gains)).collect();
+        let count = |wanted| verdicts.iter().filter(|(verdict, _)| *verdict == wanted).count() as u64;
+        (tally.trades_aborted, tally.trades_committed) = (count(Verdict::Aborted), count(Verdict::Committed));
+        (tally.trades_torn, tally.trades_in_doubt) = (count(Verdict::Torn), count(Verdict::InDoubt));
+        tally.trades_under_way = Some(count(Verdict::UnderWay));
+        let unfinished =
+            verdicts.iter().filter(|(verdict, _)| matches!(verdict, Verdict::UnderWay | Verdict::InDoubt));
+        let (money, goods) = self.totals.imbalance(unfinished.flat_map(|(_, gains)| *gains));
+        (tally.money_imbalance, tally.goods_imbalance) = (Some(money), Some(goods));
+    }
+
+    pub fn finish(self) -> Option<StateTally> {
+        let mut tally = StateTally { updates: self.updates, ..StateTally::default() };
+        self.judge_objects(&mut tally);
+        self.judge_trades(&mut tally);
+        for (node, time) in &self.recovered {
+            tally.recovery.record(*time - self.keepers.departure(*node).0);
+        }
+        let Responses { updates: update_delays, trades: trade_delays, .. } = self.responses;
+        self.has_heard.then_some(StateTally {
+            handovers: self.handovers,
+            update_delays,
+            trade_delays,
+            ..tally
+        })
+    }
+}
+
+/// What it gives the buyer and the seller.
+fn whole(trade: Trade) -> [(i64, i64); 2] {
+    [trade.buyer, trade.seller].map(|side| trade.gain_of(side))
 }
 
 fn set_member<T: Ord>(set: &mut BTreeSet<T>, value: T, is_member: bool) {

@@ -1,5 +1,6 @@
 use super::*;
 use crate::geometry::Point;
+use crate::objects::UseId;
 use crate::testing::{scenario, simulate};
 
 const WORLD: &str = "peers = 12\nduration = '4s'\nworld.size = 500\nevents.rate = 1\n";
@@ -28,7 +29,7 @@ fn judge(facts: impl IntoIterator<Item = (u64, usize, Report)>) -> StateTally {
 
 fn item(wear: u8) -> Report {
     let mut item = Object::item(ObjectId::Placed(1), Point::default());
-    item.apply(Change::Use { wear });
+    item.apply(Change::Use { wear, by: UseId(peer(1), 1) });
     Report::Holds(item)
 }
 
@@ -49,7 +50,7 @@ fn a_new_owner_must_not_go_back_to_an_older_version() {
 
 #[test]
 fn an_owner_that_the_gateway_has_replaced_counts_only_by_what_it_commits() {
-    let replaced = [(0, 1, item(1)), (1, 1, Report::KeptBy([peer(2), peer(3)])), (2, 2, item(1))];
+    let replaced = [(0, 1, item(1)), (1, 1, Report::KeptBy(vec![peer(2), peer(3)])), (2, 2, item(1))];
     assert_eq!(judge(replaced.clone()).double_owned, 0);
     assert_eq!(judge(replaced.into_iter().chain([(3, 1, item(2))])).double_owned, 1);
 }
@@ -58,15 +59,16 @@ fn an_owner_that_the_gateway_has_replaced_counts_only_by_what_it_commits() {
 fn a_loss_is_put_down_to_the_backup_only_if_that_crashed_within_the_window() {
     for (backup_crash, with_backup) in [(3000, 1), (3200, 0)] {
         let crashes = [(100, 1, CRASHED), (backup_crash, 2, CRASHED)];
-        let tally =
-            judge([(0, 1, Report::KeptBy([peer(1), peer(2)])), (0, 1, item(1))].into_iter().chain(crashes));
+        let tally = judge(
+            [(0, 1, Report::KeptBy(vec![peer(1), peer(2)])), (0, 1, item(1))].into_iter().chain(crashes),
+        );
         assert_eq!((tally.objects_lost, tally.objects_lost_with_backup), (1, with_backup));
     }
 }
 
 #[test]
 fn neither_a_slow_recovery_nor_a_clean_leave_excuses_a_loss() {
-    let kept = [(0, 1, Report::KeptBy([peer(1), peer(2)])), (0, 1, item(1))];
+    let kept = [(0, 1, Report::KeptBy(vec![peer(1), peer(2)])), (0, 1, item(1))];
     let other = || Report::Holds(Object::item(ObjectId::Placed(2), Point::default()));
     let slow = [(0, 3, other()), (50, 3, CRASHED), (100, 1, CRASHED), (4000, 2, CRASHED), (6000, 4, other())];
     let tally = judge(kept.into_iter().chain(slow));

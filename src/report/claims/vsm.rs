@@ -5,8 +5,9 @@ mod tests;
 
 use super::claim::{Basis, Claim, Finding, Paper, claim, every};
 use super::selection::{Gap, Selection, measured, only, trusted};
-use crate::measure::{DOUBLE_FAILURE_WINDOW, StateTally, Status, Tally};
+use crate::measure::{StateTally, Status};
 use crate::report::columns::Field;
+use crate::report::naming::typeset;
 use crate::report::results::Summary;
 use crate::words::{percentage, rounded};
 
@@ -138,16 +139,18 @@ fn aggregators_carry_crowds(selection: &Selection<'_>) -> Result<Finding, Gap> {
     }
 }
 
-fn state_survives(selection: &Selection<'_>) -> Result<Finding, Gap> {
-    let mut state = StateTally::default();
+fn state_survives<'r>(selection: &Selection<'r>) -> Result<Finding, Gap> {
     let has_objects = |point: &Summary| OBJECT_KEYS.iter().any(|key| point.number(key) > Some(0.0));
     let points = points_with(selection, "objects", has_objects)?;
-    for point in &points {
+    let tally = |point: &&'r Summary| {
         let tally = point.pooled.as_ref().and_then(|pooled| pooled.state.as_ref());
-        state.merge(tally.ok_or_else(|| Gap(format!("the objects of {} were not checked", point.title())))?);
-    }
+        tally.ok_or_else(|| Gap(format!("the objects of {} were not checked", point.title())))
+    };
+    let state =
+        StateTally::pooled(points.iter().map(tally).collect::<Result<Vec<_>, Gap>>()?).unwrap_or_default();
+    let window = Some(points[0].field("objects.failure_window")).filter(|it| *it != Field::Empty);
     let lost_alone = state.objects_lost - state.objects_lost_with_backup;
-    let holds = state.double_owned + state.trades_torn + lost_alone == 0;
+    let holds = state.double_owned + state.trades_torn + state.imbalance() + lost_alone == 0;
     let recovery = match state.recovery.percentile(99.0) {
         Some(p99) => {
             format!("{} recoveries (p99 {} ms)", state.recovery.count(), rounded(p99.as_millis_f64()))
@@ -161,11 +164,11 @@ fn state_survives(selection: &Selection<'_>) -> Result<Finding, Gap> {
         most => format!("up to {most} aggregators"),
     };
     let evidence = format!(
-        "with {aggregators}, {recovery} and {} committed trades, {} objects were lost in all: {lost_alone} to a single failure, and {} where an owner and its backup crashed within {} s of each other, which also left {} trades in doubt. {} objects were owned twice and {} trades torn. The rule is none lost to a single failure, owned twice or torn",
+        "with {aggregators}, {recovery} and {} committed trades, {} objects were lost in all: {lost_alone} to a single failure, and {} where an owner and its backups crashed within {} of each other, which also left {} trades in doubt. {} objects were owned twice and {} trades torn. The rule is none lost to a single failure, owned twice or torn, and money and goods conserved",
         state.trades_committed,
         state.objects_lost,
         state.objects_lost_with_backup,
-        DOUBLE_FAILURE_WINDOW.as_secs_f64(),
+        typeset(&window.unwrap_or(Field::text("3s"))),
         state.trades_in_doubt,
         state.double_owned,
         state.trades_torn,

@@ -4,6 +4,7 @@ use super::direct::DirectPositions;
 use super::message::{AopScheme, MemberList, Message, Timer};
 use super::parameters::MemberUpdates;
 use super::rules::{Membership, Rules};
+use crate::objects::{GroupId, Report};
 use crate::schemes::directory::Member;
 use crate::schemes::screen::Screen;
 use crate::{
@@ -161,7 +162,10 @@ impl<S: AopScheme> Node<S> for Peer {
                 }
             }
             Message::Report { .. } | Message::Leave | Message::Relay { .. } => {}
-            Message::Object(_) | Message::Changed(_) => {}
+            Message::Changed(object) => {
+                cx.report_objects(GroupId::SERVER, Report::Sees(object.id, object.version))
+            }
+            Message::Object(_) => {}
         }
     }
 

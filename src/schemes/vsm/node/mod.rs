@@ -15,7 +15,7 @@ use super::overlay::{Inquiry, Introduction, Leave, Moves, Overlay, Site, SiteId}
 use super::parameters::{Cx, Vsm};
 use super::peer::Peer;
 use super::rules::{Rules, TICK};
-use super::state::{ObjectParameters, StateContext, StateManager};
+use super::state::{StateContext, StateManager, Timeouts};
 use crate::schemes::screen::Screen;
 use crate::{Action, Bandwidth, Length, Node, NodeId, PositionReport, Setup, Shape, ShapeKind, Span, View};
 
@@ -50,7 +50,9 @@ pub(super) struct VsmNode {
     aggregator: Aggregator,
     backup_aggregator: BackupAggregator,
 
-    object_parameters: ObjectParameters,
+    timeouts: Timeouts,
+    /// It stays only to hand its objects over.
+    has_left: bool,
     /// In a world with objects.
     state: Option<Box<StateManager>>,
 }
@@ -77,7 +79,8 @@ impl VsmNode {
             load_meter: LoadMeter::default(),
             aggregator: Aggregator::new(rules, load_rules, setup.uplink),
             backup_aggregator: BackupAggregator::default(),
-            object_parameters: scheme.objects,
+            timeouts: Timeouts::new(scheme.objects),
+            has_left: false,
             state: None,
         }
     }
@@ -96,7 +99,8 @@ impl VsmNode {
             runtime: cx,
             overlay: &self.overlay,
             rules: &self.rules,
-            parameters: &self.object_parameters,
+            timeouts: &mut self.timeouts,
+            is_leaving: self.has_left,
             aggregator,
             backup_aggregator: self.aggregator.backup(),
             loopback: Vec::new(),
@@ -114,6 +118,7 @@ impl VsmNode {
 
     fn leave(&mut self, cx: &mut Cx<'_>) {
         self.process_bucket(cx);
+        self.has_left = true;
         self.with_state(cx, StateManager::on_leave);
         self.aggregator.leave(cx, &self.overlay);
         self.overlay.leave(cx);
@@ -127,6 +132,9 @@ impl VsmNode {
 
     fn on_tick(&mut self, cx: &mut Cx<'_>) {
         cx.set_timer(TICK, Timer::Tick);
+        if self.has_left {
+            return self.with_state(cx, StateManager::on_tick);
+        }
         let now = cx.now();
         self.overlay.forget_silent(now);
         let load = self.load_meter.read(now, cx.bytes_sent(), self.uplink);
@@ -223,6 +231,9 @@ impl Node<Vsm> for VsmNode {
 
     fn on_message(&mut self, cx: &mut Cx<'_>, from: NodeId, message: Message) {
         let now = cx.now();
+        if self.has_left && !matches!(message, Message::State(_)) {
+            return;
+        }
         if let Some(screen) = &mut self.screen {
             Self::update_screen(screen, cx, from, &message);
         }
@@ -263,6 +274,7 @@ impl Node<Vsm> for VsmNode {
     fn on_timer(&mut self, cx: &mut Cx<'_>, timer: Timer) {
         match timer {
             Timer::Tick => self.on_tick(cx),
+            _ if self.has_left => {}
             Timer::Redraw => {
                 self.redraw_is_scheduled = false;
                 self.overlay.redraw(cx);
@@ -270,6 +282,10 @@ impl Node<Vsm> for VsmNode {
             Timer::Bucket => self.on_bucket_end(cx),
         }
         self.set_timers(cx);
+    }
+
+    fn is_handing_over(&self) -> bool {
+        self.state.as_deref().is_some_and(StateManager::keeps_anything)
     }
 
     fn observe(&self) -> Option<View> {

@@ -2,58 +2,80 @@
 
 use std::collections::BTreeMap;
 
-use super::contents::Contents;
+use super::contents::{Contents, Edit};
 use super::context::StateContext;
 use super::ledger::Ledger;
 use super::message::{StateMessage, ToBackup, ToOwner};
 use super::ownership::Ownership;
-use crate::Time;
+use crate::{NodeId, Span, Time};
 
-#[derive(Default)]
+/// A second backup gives the first this long to claim.
+const SECOND_BACKUPS_WAIT: Span = Span::from_millis(500);
+
 struct LedgerCopy {
     contents: Contents,
-    batch: u32,
-    claim_at: Time,
+    /// The latest batch. The owner may have crashed before it saw that committed.
+    latest: Vec<Edit>,
+    heard: Time,
+    takeover: Span,
 }
 
 #[derive(Default)]
 pub(super) struct Backups(BTreeMap<Ownership, LedgerCopy>);
 
 impl Backups {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn keep(&mut self, cx: &StateContext<'_>, ownership: Ownership, edits: Vec<Edit>) {
+        let (contents, takeover) = (Contents::of(&edits), cx.timeouts.takeover());
+        self.0.insert(ownership, LedgerCopy { contents, latest: edits, heard: cx.now(), takeover });
+    }
+
+    pub fn discard(&mut self, ownership: Ownership) {
+        self.0.remove(&ownership);
+    }
+
     pub fn on_message(&mut self, cx: &mut StateContext<'_>, ownership: Ownership, message: ToBackup) {
-        if let ToBackup::Batch { number: 0, .. } = message {
-            self.0.insert(ownership, LedgerCopy::default());
-        }
-        let Some(copy) = self.0.get_mut(&ownership) else { return };
-        copy.claim_at = cx.now() + cx.parameters.takeover_after;
-        match message {
-            ToBackup::Batch { number, edits } => {
-                copy.batch = number;
-                for edit in edits {
-                    copy.contents.apply(edit);
+        let answer = match (message, self.0.get_mut(&ownership)) {
+            (ToBackup::Discard, _) => return self.discard(ownership),
+            (ToBackup::Batch { number: 0, .. }, _) if cx.is_leaving => ToOwner::Leaving,
+            (ToBackup::Batch { number: 0, edits }, _) => {
+                self.keep(cx, ownership, edits);
+                ToOwner::Ack(0)
+            }
+            (_, None) => return,
+            (ToBackup::Batch { number, edits }, Some(copy)) => {
+                edits.iter().for_each(|edit| copy.contents.apply(edit.clone()));
+                (copy.latest, copy.heard) = (edits, cx.now());
+                ToOwner::Ack(number)
+            }
+            (ToBackup::Heartbeat { sent, takeover, round_trip }, Some(copy)) => {
+                (copy.heard, copy.takeover) = (cx.now(), takeover);
+                // The server has no backup to measure its own by.
+                if cx.id() == NodeId::SERVER {
+                    cx.timeouts.note_round_trip(round_trip);
                 }
+                if cx.is_leaving { ToOwner::Leaving } else { ToOwner::Alive(sent) }
             }
-            ToBackup::Heartbeat => {}
-            ToBackup::Leaving => {
-                copy.claim_at = cx.now();
-                return;
-            }
-            ToBackup::Discard => {
-                self.0.remove(&ownership);
-                return;
-            }
-        }
-        cx.send(ownership.owner, StateMessage::ToOwner(ownership, ToOwner::Ack(copy.batch)));
+        };
+        cx.send(ownership.owner, StateMessage::ToOwner(ownership, answer));
     }
 
     /// Turns the copies of silent owners into claims. Their owners can commit nothing more with this node.
     pub fn claim_due(&mut self, cx: &mut StateContext<'_>) -> Vec<Ledger> {
-        let now = cx.now();
-        let due = self.0.extract_if(.., |_, copy| copy.claim_at <= now);
-        due.map(|(ownership, copy)| Ledger::claim(cx, ownership, copy.contents)).collect()
+        let (now, me) = (cx.now(), cx.id());
+        let is_due = |ownership: &Ownership, copy: &mut LedgerCopy| {
+            let wait = if ownership.backups().next() == Some(me) { Span::ZERO } else { SECOND_BACKUPS_WAIT };
+            now - copy.heard >= copy.takeover + wait
+        };
+        let due = self.0.extract_if(.., is_due);
+        due.map(|(ownership, copy)| Ledger::claim(cx, ownership, &copy.contents.as_edits(&copy.latest)))
+            .collect()
     }
 
-    pub fn leave(&self, cx: &mut StateContext<'_>) {
+    pub fn announce_leaving(&self, cx: &mut StateContext<'_>) {
         for &ownership in self.0.keys() {
             cx.send(ownership.owner, StateMessage::ToOwner(ownership, ToOwner::Leaving));
         }

@@ -40,6 +40,8 @@ pub(crate) struct Transaction {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Edit {
     Put(Object),
+    /// A version that a later one has replaced, and that the checker may not have been told of.
+    Passed(Object),
     Remove(ObjectId),
     Open(TransactionKey, Transaction),
     Close(TransactionKey),
@@ -55,17 +57,47 @@ impl Contents {
     pub fn apply(&mut self, edit: Edit) {
         match edit {
             Edit::Put(object) => _ = self.objects.insert(object.id, object),
+            Edit::Passed(_) => {}
             Edit::Remove(id) => _ = self.objects.remove(&id),
             Edit::Open(key, transaction) => _ = self.transactions.insert(key, transaction),
             Edit::Close(key) => _ = self.transactions.remove(&key),
         }
     }
 
-    /// The edits that make empty contents into these.
-    pub fn as_edits(&self) -> Vec<Edit> {
+    /// The edits that make empty contents into these, after the versions that the `latest` batch passed through.
+    pub fn as_edits(&self, latest: &[Edit]) -> Vec<Edit> {
+        let passed = latest.iter().filter_map(|edit| match edit {
+            Edit::Put(object) | Edit::Passed(object) if self.objects.get(&object.id) != Some(object) => {
+                Some(Edit::Passed(object.clone()))
+            }
+            _ => None,
+        });
         let transactions =
             self.transactions.iter().map(|(key, transaction)| Edit::Open(*key, transaction.clone()));
-        self.objects.values().cloned().map(Edit::Put).chain(transactions).collect()
+        passed.chain(self.objects.values().cloned().map(Edit::Put)).chain(transactions).collect()
+    }
+
+    pub fn of(edits: &[Edit]) -> Self {
+        let mut contents = Self::default();
+        edits.iter().for_each(|edit| contents.apply(edit.clone()));
+        contents
+    }
+
+    /// The trades in which it has this role.
+    pub fn trades_as(&self, role: Role) -> impl Iterator<Item = Trade> {
+        self.transactions.iter().filter_map(move |(key, transaction)| match transaction.terms {
+            Terms::Trade(trade) if key.1 == role => Some(trade),
+            _ => None,
+        })
+    }
+
+    /// The objects that it has promised to take.
+    pub fn awaited(&self) -> impl Iterator<Item = ObjectId> {
+        let promised = self.transactions.iter().filter_map(|(key, transaction)| match &transaction.terms {
+            Terms::Transfer { objects, .. } if key.1 == Role::Participant => Some(objects),
+            _ => None,
+        });
+        promised.flatten().map(|(id, _)| *id)
     }
 
     pub fn is_empty(&self) -> bool {

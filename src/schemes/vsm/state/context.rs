@@ -1,8 +1,8 @@
 //! All that state management needs from the rest of its node: the network, and the map of the cells.
 
-use super::message::StateMessage;
-use super::parameters::ObjectParameters;
-use crate::objects::{GroupId, Object, ObjectId, Report};
+use super::message::{Operation, Request, StateMessage};
+use super::timeouts::Timeouts;
+use crate::objects::{Event, GroupId, Object, ObjectId, Report};
 use crate::schemes::vsm::overlay::{Overlay, SiteId};
 use crate::schemes::vsm::rules::Rules;
 use crate::{Circle, Context, Length, NodeId, Point, Rng, Scheme, Span, Time};
@@ -44,7 +44,9 @@ pub(crate) struct StateContext<'a> {
     pub runtime: &'a mut dyn Runtime,
     pub overlay: &'a Overlay,
     pub rules: &'a Rules,
-    pub parameters: &'a ObjectParameters,
+    pub timeouts: &'a mut Timeouts,
+    /// Whether this node's player has gone.
+    pub is_leaving: bool,
     /// The node that this one is a client of.
     pub aggregator: Option<NodeId>,
     /// If this node is an aggregator.
@@ -80,6 +82,10 @@ impl StateContext<'_> {
         } else {
             self.runtime.send(to, message);
         }
+    }
+
+    pub(super) fn request(&self, event: Event) -> Request {
+        Request { operation: Operation::Event(event), expires: self.now + self.timeouts.request() }
     }
 
     /// One step towards the node that should own the object, which may be this one.
@@ -126,15 +132,17 @@ impl StateContext<'_> {
         seeing.filter_map(|(site, _)| site.id.peer()).filter(|&peer| peer != self.id)
     }
 
-    /// An aggregator's backup aggregator, or else a neighbour at random.
-    pub(super) fn pick_backup(&mut self, avoid: &[NodeId]) -> Option<NodeId> {
-        if let Some(backup) = self.backup_aggregator.filter(|backup| !avoid.contains(backup)) {
-            return Some(backup);
-        }
+    /// As many as it is to have: an aggregator's backup aggregator, and neighbours at random.
+    pub(super) fn pick_backups(&mut self, avoid: &[NodeId]) -> Option<Vec<NodeId>> {
         let is_fit = |node: &NodeId| *node != self.id && *node != NodeId::SERVER && !avoid.contains(node);
+        let mut picked = Vec::from_iter(self.backup_aggregator.filter(is_fit));
         let neighbours = self.overlay.contacts(self.now).map(|contact| contact.arbitrator);
-        let candidates: Vec<_> = neighbours.chain(self.aggregator).filter(is_fit).collect();
-        let choice = self.rng().below(candidates.len() as u64);
-        candidates.get(choice as usize).copied()
+        let mut candidates: Vec<_> = neighbours.chain(self.aggregator).filter(is_fit).collect();
+        while picked.len() < self.timeouts.parameters.backups {
+            candidates.retain(|candidate| !picked.contains(candidate));
+            let choice = self.runtime.rng().below(candidates.len() as u64);
+            picked.push(*candidates.get(choice as usize)?);
+        }
+        Some(picked)
     }
 }

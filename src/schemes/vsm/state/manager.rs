@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::backups::Backups;
+use super::contents::Edit;
 use super::context::StateContext;
 use super::ledger::{Input, Ledger};
-use super::message::{Offer, Operation, Request, StateMessage, ToBackup};
-use super::ownership::{OwnerRegistry, Ownership};
+use super::message::{Offer, Operation, Request, StateMessage, ToBackup, ToOwner};
+use super::ownership::{Answer, OwnerRegistry, Ownership};
 use super::replicas::Replicas;
 use crate::objects::{Event, GroupId, Object, ObjectId, Report};
-use crate::{NodeId, Point};
+use crate::{NodeId, Point, Time};
 
 /// One node's part in keeping the objects. A node that has never heard of one has none.
 #[derive(Default)]
@@ -22,6 +23,8 @@ pub(crate) struct StateManager {
     bucket: Vec<Request>,
     /// Requests whose object should be here and is not, until the next tick.
     deferred: Vec<Request>,
+    /// Who last offered each avatar that belongs here, and until when that is believed. A trade can hold one there.
+    whereabouts: BTreeMap<ObjectId, (NodeId, Time)>,
     /// Only the gateway's is used.
     registry: OwnerRegistry,
 }
@@ -29,20 +32,23 @@ pub(crate) struct StateManager {
 impl StateManager {
     /// An event from this node's player, or one of the objects that the server starts with.
     pub fn on_event(&mut self, cx: &mut StateContext<'_>, event: Event) {
-        let now = cx.now();
         match event {
             Event::Create(avatar) if avatar.id.player().is_some() => {
                 self.create_ledger(cx, Some(avatar));
             }
             _ if cx.id() == NodeId::SERVER => {
-                self.ledger_for_new_objects(cx).enqueue(Input::Request(Request::of(now, event)));
+                let request = cx.request(event);
+                self.ledger_for_new_objects(cx).enqueue(Input::Request(request));
             }
-            _ => self.route(cx, cx.id(), Request::of(now, event), false),
+            _ => self.route(cx, cx.id(), cx.request(event), false),
         }
     }
 
     pub fn on_message(&mut self, cx: &mut StateContext<'_>, from: NodeId, message: StateMessage) {
         match message {
+            // A leaver takes on nothing new.
+            StateMessage::Request(_) | StateMessage::Offer(_) | StateMessage::Versions(_)
+                if cx.is_leaving => {}
             StateMessage::Request(request) => self.route(cx, from, request, false),
             StateMessage::Offer(offer) => self.on_offer(cx, from, offer),
             StateMessage::Transaction(message) => {
@@ -53,21 +59,48 @@ impl StateManager {
             StateMessage::Versions(versions) => self.replicas.on_versions(cx, versions),
             StateMessage::ToBackup(ownership, message) => self.backups.on_message(cx, ownership, message),
             StateMessage::ToOwner(ownership, message) => {
+                if let ToOwner::Alive(sent) = message {
+                    cx.timeouts.note_round_trip(cx.now() - sent);
+                }
                 match self.ledgers.iter_mut().find(|ledger| ledger.has_use_for(ownership)) {
-                    Some(ledger) => ledger.on_backup_message(cx, ownership, message),
+                    Some(ledger) => ledger.on_backup_message(cx, from, ownership, message),
                     None => cx.send(from, StateMessage::ToBackup(ownership, ToBackup::Discard)),
                 }
             }
-            StateMessage::Swap { from: old, to: new } => self.on_swap(cx, from, old, new),
+            StateMessage::Swap { from: old, to: new, contents } => self.on_swap(cx, from, old, new, contents),
+            StateMessage::Vetoed(ownership) => {
+                self.ledgers.iter_mut().for_each(|ledger| ledger.on_vetoed(cx, ownership));
+                self.ledgers.retain(|ledger| !ledger.is_gone());
+            }
             StateMessage::Locate(id) => self.send_entry(cx, from, id),
             StateMessage::Entry(id, entry) => self.on_entry(cx, id, entry),
         }
     }
 
-    fn on_swap(&mut self, cx: &mut StateContext<'_>, from: NodeId, old: Ownership, new: Option<Ownership>) {
-        let is_swapped = self.registry.swap(old, new);
-        if is_swapped && let Some(new) = new {
-            cx.record(old.ledger, Report::KeptBy([new.owner, new.backup]));
+    fn on_swap(
+        &mut self,
+        cx: &mut StateContext<'_>,
+        from: NodeId,
+        old: Ownership,
+        new: Option<Ownership>,
+        contents: Option<Vec<Edit>>,
+    ) {
+        let answer = self.registry.swap(old, new, cx.timeouts.parameters.fencing);
+        if let Answer::Vetoed(ownership) = answer {
+            return cx.send(from, StateMessage::Vetoed(ownership));
+        }
+        if answer == Answer::Granted {
+            self.backups.discard(old);
+        }
+        if let Some(new) = new.filter(|_| answer == Answer::Granted) {
+            cx.record(old.ledger, Report::KeptBy([new.owner].into_iter().chain(new.backups()).collect()));
+            match contents {
+                Some(edits) if new.owner == NodeId::SERVER => {
+                    self.ledgers.push(Ledger::inherit(cx, new, edits))
+                }
+                Some(edits) => self.backups.keep(cx, new, edits),
+                None => {}
+            }
         }
         self.send_entry(cx, from, old.ledger);
     }
@@ -126,6 +159,9 @@ impl StateManager {
         let holder = target.and_then(|target| self.ledgers.iter().rposition(|it| it.holds(target)));
         if holder.is_none() {
             let next = self.next_hop(cx, &request.operation);
+            let elsewhere =
+                target.and_then(|target| self.whereabouts.get(&target)).filter(|_| next == cx.id());
+            let next = elsewhere.map_or(next, |(node, _)| *node);
             if next != cx.id() && next != from {
                 return cx.send(next, StateMessage::Request(request));
             }
@@ -157,6 +193,9 @@ impl StateManager {
         for (next, objects) in parts {
             let part = Offer { objects, ..offer };
             if next == cx.id() {
+                let avatars = part.objects.iter().filter(|(id, _)| id.player().is_some());
+                self.whereabouts
+                    .extend(avatars.map(|(id, _)| (*id, (offer.coordinator.owner, offer.expires))));
                 let replicas =
                     part.objects.iter().filter_map(|&(id, _)| self.replicas.get(id)).cloned().collect();
                 self.ledger_for_new_objects(cx).enqueue(Input::Offer(part, replicas));
@@ -182,16 +221,21 @@ impl StateManager {
             ledger.on_tick(cx);
         }
         self.replicas.expire(cx.now());
+        self.whereabouts.retain(|_, (_, until)| *until > cx.now());
         for request in std::mem::take(&mut self.deferred) {
             self.route(cx, cx.id(), request, false);
         }
     }
 
     pub fn on_leave(&mut self, cx: &mut StateContext<'_>) {
-        for ledger in self.ledgers.drain(..) {
-            ledger.tell_backups(cx, || ToBackup::Leaving);
-        }
-        std::mem::take(&mut self.backups).leave(cx);
+        self.bucket.clear();
+        self.deferred.clear();
+        self.backups.announce_leaving(cx);
+    }
+
+    /// Whether anything would be lost with this node.
+    pub fn keeps_anything(&self) -> bool {
+        !self.ledgers.is_empty() || !self.backups.is_empty()
     }
 
     /// Does all that the last call has made possible.

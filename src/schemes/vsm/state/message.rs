@@ -8,8 +8,6 @@ use super::ownership::Ownership;
 use crate::objects::{Event, GroupId, Object, ObjectId, Trade};
 use crate::{Point, Span, Time};
 
-/// An event may wait this long for its object to arrive, or to be unlocked.
-const EVENT_LIFETIME: Span = Span::from_secs(3);
 /// So many of the largest objects fit into a datagram.
 pub(super) const OBJECTS_PER_DATAGRAM: usize = 10;
 
@@ -26,11 +24,15 @@ pub(crate) enum StateMessage {
     Swap {
         from: Ownership,
         to: Option<Ownership>,
+        /// The whole ledger, where the server is to own it or back it up.
+        contents: Option<Vec<Edit>>,
     },
     /// To the gateway, about a ledger that has stopped answering.
     Locate(GroupId),
     /// The gateway's answer to both.
     Entry(GroupId, Option<Ownership>),
+    /// Its answer where this ownership is never to be.
+    Vetoed(Ownership),
 }
 
 impl StateMessage {
@@ -40,6 +42,7 @@ impl StateMessage {
             Self::Request(Request { operation: Operation::Event(event), .. }) => event.is_critical(),
             Self::Request(Request { operation: Operation::Lock { .. }, .. }) => true,
             Self::ToBackup(_, message) => matches!(message, ToBackup::Batch { .. }),
+            Self::Swap { contents, .. } => contents.is_some(),
             _ => false,
         }
     }
@@ -50,12 +53,6 @@ impl StateMessage {
 pub(crate) struct Request {
     pub operation: Operation,
     pub expires: Time,
-}
-
-impl Request {
-    pub fn of(now: Time, event: Event) -> Self {
-        Self { operation: Operation::Event(event), expires: now + EVENT_LIFETIME }
-    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -126,13 +123,9 @@ impl Phase {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum ToBackup {
     /// Batch 0 holds all of the ledger's contents.
-    Batch {
-        number: u32,
-        edits: Vec<Edit>,
-    },
-    Heartbeat,
-    /// The owner leaves.
-    Leaving,
+    Batch { number: u32, edits: Vec<Edit> },
+    /// With the owner's own time-outs, which the backup keeps to.
+    Heartbeat { sent: Time, takeover: Span, round_trip: Span },
     /// The copy is not, or no longer, the one that counts.
     Discard,
 }
@@ -141,6 +134,8 @@ pub(crate) enum ToBackup {
 pub(crate) enum ToOwner {
     /// The backup has everything up to this batch.
     Ack(u32),
-    /// The backup leaves.
+    /// The answer to the heartbeat that was sent then.
+    Alive(Time),
+    /// The backup leaves, once it is no longer needed.
     Leaving,
 }

@@ -16,8 +16,10 @@ mod parameters;
 mod replicas;
 #[cfg(test)]
 mod tests;
+mod timeouts;
 
 pub(super) use self::context::StateContext;
 pub(super) use self::manager::StateManager;
 pub(super) use self::message::StateMessage;
 pub(super) use self::parameters::ObjectParameters;
+pub(super) use self::timeouts::Timeouts;

@@ -1,6 +1,6 @@
 //! Who owns a ledger and who backs it up. Two nodes cannot settle which of them is dead, so the gateway does.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,19 +14,35 @@ pub(crate) struct Ownership {
     /// One more with each take-over and each change of backup.
     pub epoch: u32,
     pub owner: NodeId,
-    /// The owner itself while a ledger is being created, and on the server, which does not fail.
-    pub backup: NodeId,
+    /// The owner itself stands for none: while a ledger is being created, and on the server, which does not fail.
+    backups: [NodeId; 2],
     /// A backup that is tried twice must not mistake the first copy for the second.
     attempt: Nonce,
 }
 
 impl Ownership {
     pub fn initial(ledger: GroupId) -> Self {
-        Self { ledger, epoch: 0, owner: ledger.founder, backup: ledger.founder, attempt: Nonce::default() }
+        Self {
+            ledger,
+            epoch: 0,
+            owner: ledger.founder,
+            backups: [ledger.founder; 2],
+            attempt: Nonce::default(),
+        }
     }
 
-    pub fn next(self, owner: NodeId, backup: NodeId, attempt: Nonce) -> Self {
-        Self { ledger: self.ledger, epoch: self.epoch + 1, owner, backup, attempt }
+    pub fn next(self, owner: NodeId, backups: &[NodeId], attempt: Nonce) -> Self {
+        let backups = [0, 1].map(|place| backups.get(place).copied().unwrap_or(owner));
+        Self { ledger: self.ledger, epoch: self.epoch + 1, owner, backups, attempt }
+    }
+
+    pub fn backups(self) -> impl Iterator<Item = NodeId> {
+        self.backups.into_iter().filter(move |backup| *backup != self.owner)
+    }
+
+    /// Whether the server owns it or backs it up, so that no crash can lose it.
+    pub fn is_on_server(self) -> bool {
+        self.owner == NodeId::SERVER || self.backups[0] == NodeId::SERVER
     }
 
     /// Whether it is that ownership, or a later one of the same ledger.
@@ -35,21 +51,42 @@ impl Ownership {
     }
 }
 
-/// The gateway's entry for each ledger. A retired one has `None`.
+#[derive(PartialEq)]
+pub(super) enum Answer {
+    Granted,
+    /// The entry is another.
+    Outdated,
+    /// This ownership is never to be.
+    Vetoed(Ownership),
+}
+
 #[derive(Default)]
-pub(super) struct OwnerRegistry(BTreeMap<GroupId, Option<Ownership>>);
+pub(super) struct OwnerRegistry {
+    /// A retired ledger has `None`.
+    entries: BTreeMap<GroupId, Option<Ownership>>,
+    vetoed: BTreeSet<Ownership>,
+}
 
 impl OwnerRegistry {
     pub fn entry(&self, ledger: GroupId) -> Option<Ownership> {
-        self.0.get(&ledger).copied().unwrap_or(Some(Ownership::initial(ledger)))
+        self.entries.get(&ledger).copied().unwrap_or(Some(Ownership::initial(ledger)))
     }
 
-    /// Returns whether `from` was the entry, and so has been replaced.
-    pub fn swap(&mut self, from: Ownership, to: Option<Ownership>) -> bool {
-        let is_current = self.entry(from.ledger) == Some(from);
-        if is_current {
-            self.0.insert(from.ledger, to);
+    /// Replaces the entry if it is `from`, or whatever it is where there is no `fencing`.
+    pub fn swap(&mut self, from: Ownership, to: Option<Ownership>, fencing: bool) -> Answer {
+        let entry = self.entry(from.ledger);
+        if let Some(to) = to.filter(|to| self.vetoed.contains(to)) {
+            return Answer::Vetoed(to);
         }
-        is_current
+        if entry == Some(from) || !fencing && entry != to {
+            self.entries.insert(from.ledger, to);
+            return Answer::Granted;
+        }
+        // A would-be backup claims its copy, and will now drop it. The swap that makes it count may still be on its way.
+        if entry.is_some_and(|entry| entry.epoch < from.epoch) {
+            self.vetoed.insert(from);
+            return Answer::Vetoed(from);
+        }
+        Answer::Outdated
     }
 }

@@ -8,25 +8,51 @@ use crate::{Invalid, Span};
 #[serde(deny_unknown_fields)]
 pub(crate) struct ObjectParameters {
     /// An owner and its backup give each other up after so long a silence.
-    pub takeover_after: Span,
-    pub trade_timeout: Span,
-    /// Without it a backup takes over on its own word, as in the paper.
+    pub takeover_after: SpanOrAuto,
+    pub trade_timeout: SpanOrAuto,
+    pub backups: usize,
+    /// Without it the gateway grants every take-over, as if a backup acted on its own word, as in the paper.
     pub fencing: bool,
     /// The paper's rule: each message of a trade is sent once, and a side that misses the next one goes back.
     pub undo_on_timeout: bool,
 }
 
+/// `None` follows the round trip.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) struct SpanOrAuto(pub Option<Span>);
+
+impl TryFrom<String> for SpanOrAuto {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if text.trim().eq_ignore_ascii_case("auto") {
+            return Ok(Self(None));
+        }
+        text.parse().map(|span| Self(Some(span))).map_err(|reason| format!("{reason}, or \"auto\""))
+    }
+}
+
+impl From<SpanOrAuto> for String {
+    fn from(value: SpanOrAuto) -> Self {
+        value.0.map_or("auto".into(), |span| span.to_string())
+    }
+}
+
 impl Default for ObjectParameters {
     fn default() -> Self {
-        let second = Span::from_secs(1);
-        Self { takeover_after: second, trade_timeout: second, fencing: true, undo_on_timeout: false }
+        let auto = SpanOrAuto(None);
+        Self { takeover_after: auto, trade_timeout: auto, backups: 1, fencing: true, undo_on_timeout: false }
     }
 }
 
 impl ObjectParameters {
     pub fn validate(&self) -> Result<(), Invalid> {
-        let allowed = Span::from_millis(500)..=Span::from_secs(5);
-        Invalid::unless_within("schemes.vsm.objects.takeover_after", self.takeover_after, allowed.clone())?;
-        Invalid::unless_within("schemes.vsm.objects.trade_timeout", self.trade_timeout, allowed)
+        for (key, value) in [("takeover_after", self.takeover_after), ("trade_timeout", self.trade_timeout)] {
+            let (key, allowed) =
+                (format!("schemes.vsm.objects.{key}"), Span::from_millis(500)..=Span::from_secs(5));
+            value.0.map_or(Ok(()), |span| Invalid::unless_within(&key, span, allowed))?;
+        }
+        Invalid::unless_within("schemes.vsm.objects.backups", self.backups, 1..=2)
     }
 }

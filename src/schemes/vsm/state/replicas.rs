@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::context::StateContext;
 use super::message::{OBJECTS_PER_DATAGRAM, StateMessage};
-use crate::objects::{Object, ObjectId};
+use crate::objects::{GroupId, Object, ObjectId, Report};
 use crate::{NodeId, Point, Span, Time};
 
 /// A replica that is not refreshed for this long is dropped.
@@ -49,10 +49,13 @@ impl Replicas {
         self.objects.get(&id).map(|(object, _)| object)
     }
 
-    pub fn on_versions(&mut self, cx: &StateContext<'_>, versions: Vec<(Object, Point)>) {
+    pub fn on_versions(&mut self, cx: &mut StateContext<'_>, versions: Vec<(Object, Point)>) {
         for (object, position) in versions {
             if self.get(object.id).is_some_and(|known| known.version >= object.version) {
                 continue;
+            }
+            if cx.id() != NodeId::SERVER {
+                cx.record(GroupId::SERVER, Report::Sees(object.id, object.version));
             }
             for client in cx.clients_seeing(position) {
                 self.for_clients.entry(client).or_default().push((object.clone(), position));

@@ -78,6 +78,10 @@ impl Node<Vsm> for Shared {
         self.0.borrow_mut().on_timer(cx, timer);
     }
 
+    fn is_handing_over(&self) -> bool {
+        self.0.borrow().is_handing_over()
+    }
+
     fn observe(&self) -> Option<View> {
         self.0.borrow().observe()
     }

@@ -1,7 +1,6 @@
 //! Events at the owner: basic updates, the first steps of a trade, and the NPCs' own moves.
 
 use super::Ledger;
-use super::input::Input;
 use crate::NodeId;
 use crate::objects::{Event, NPC_PERIOD, ObjectId, Trade};
 use crate::schemes::vsm::state::contents::{Edit, Role, Terms};
@@ -14,17 +13,8 @@ impl Ledger {
         if cx.now() >= request.expires {
             return;
         }
-        let must_wait = match request.operation {
-            Operation::Event(Event::Trade(trade)) => self.is_buying(cx, trade.buyer),
-            Operation::Lock { trade, .. } => self.is_selling(trade.seller),
-            Operation::Event(_) => false,
-        };
-        match request.operation.target() {
-            Some(target) if !self.holds(target) => {
-                return cx.send(cx.id(), StateMessage::Request(request));
-            }
-            Some(_) if must_wait => return self.inbox.push(Input::Request(request)),
-            _ => {}
+        if request.operation.target().is_some_and(|target| !self.holds(target)) {
+            return cx.send(cx.id(), StateMessage::Request(request));
         }
         match request.operation {
             Operation::Lock { trade, coordinator } => self.lock_seller(cx, trade, coordinator),
@@ -36,13 +26,15 @@ impl Ledger {
         }
     }
 
-    fn can_afford(&self, side: NodeId, trade: Trade) -> bool {
-        self.contents.objects[&ObjectId::Avatar(side)].can_afford(trade)
+    /// Besides all that it has open.
+    fn can_afford(&self, cx: &StateContext<'_>, side: NodeId, trade: Trade) -> bool {
+        self.contents.objects[&ObjectId::Avatar(side)]
+            .can_afford_all(self.open_trades_of(cx, side).chain([trade]))
     }
 
     fn lock_buyer(&mut self, cx: &StateContext<'_>, trade: Trade) {
-        if self.can_afford(trade.buyer, trade) {
-            let expires = cx.now() + cx.parameters.trade_timeout;
+        if self.can_afford(cx, trade.buyer, trade) {
+            let expires = cx.now() + cx.timeouts.trade();
             self.proposals.insert((trade, expires));
             let lock = Request { operation: Operation::Lock { trade, coordinator: self.ownership }, expires };
             self.pending.messages.push((cx.id(), StateMessage::Request(lock)));
@@ -50,27 +42,27 @@ impl Ledger {
     }
 
     fn lock_seller(&mut self, cx: &mut StateContext<'_>, trade: Trade, coordinator: Ownership) {
-        if self.can_afford(trade.seller, trade) {
+        if self.can_afford(cx, trade.seller, trade) {
             self.promise(cx, coordinator, Terms::Trade(trade), Vec::new());
         }
     }
 
-    /// A purchase locks money, and a sale goods. With one lock for both, buyers would wait for each other in rings.
-    pub(super) fn is_buying(&self, cx: &StateContext<'_>, player: NodeId) -> bool {
+    /// Each locks only the money or the good that it takes, so no trade waits for another, not even for one in doubt.
+    pub(super) fn open_trades_of(
+        &self,
+        cx: &StateContext<'_>,
+        player: NodeId,
+    ) -> impl Iterator<Item = Trade> {
         // A decision is final, unless it may yet be undone.
-        let mut undoable = self.trades_as(Role::Coordinator).filter(|_| cx.parameters.undo_on_timeout);
-        self.proposals.iter().any(|(trade, _)| trade.buyer == player) || undoable.any(|it| it.buyer == player)
-    }
-
-    pub(super) fn is_selling(&self, player: NodeId) -> bool {
-        self.trades_as(Role::Participant).any(|trade| trade.seller == player)
-    }
-
-    fn trades_as(&self, role: Role) -> impl Iterator<Item = Trade> {
-        self.contents.transactions.iter().filter_map(move |(key, transaction)| match transaction.terms {
-            Terms::Trade(trade) if key.1 == role => Some(trade),
-            _ => None,
-        })
+        let may_undo = cx.timeouts.parameters.undo_on_timeout;
+        let undoable = self.contents.trades_as(Role::Coordinator).filter(move |_| may_undo);
+        let purchases = self
+            .proposals
+            .iter()
+            .map(|(trade, _)| *trade)
+            .chain(undoable)
+            .filter(move |it| it.buyer == player);
+        purchases.chain(self.contents.trades_as(Role::Participant).filter(move |it| it.seller == player))
     }
 
     /// Moves the NPCs, and clears away what an earlier batch has destroyed.
@@ -88,7 +80,7 @@ impl Ledger {
             }
             self.change(id, |npc| effect = npc.roam());
             if let Some(event) = effect {
-                self.pending.messages.push((cx.id(), StateMessage::Request(Request::of(now, event))));
+                self.pending.messages.push((cx.id(), StateMessage::Request(cx.request(event))));
             }
         }
     }

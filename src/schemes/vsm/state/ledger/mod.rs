@@ -1,5 +1,5 @@
-//! A set of objects with one owner and one backup. The owner works in batches, and nothing of a batch is
-//! seen outside until the backup has it. So whoever takes over knows all that anyone was ever told.
+//! A set of objects with one owner and its backups. The owner works in batches, and nothing of a batch is
+//! seen outside until they have it. So whoever takes over knows all that anyone was ever told.
 
 mod events;
 mod input;
@@ -8,13 +8,15 @@ mod status;
 mod timers;
 mod transactions;
 mod transfers;
+mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) use self::input::Input;
 use self::status::{Origin, Status};
 use self::timers::{Misplaced, Retry};
-use super::contents::{Contents, Edit, Role, Terms, Transaction, TransactionKey};
+use self::watch::Watch;
+use super::contents::{Contents, Edit, Role, TransactionKey};
 use super::context::StateContext;
 use super::message::StateMessage;
 use super::ownership::Ownership;
@@ -42,32 +44,27 @@ pub(super) struct Ledger {
 
     status: Status,
     batch_number: u32,
-    /// When the backup, or the candidate for it, is given up.
-    backup_deadline: Time,
-    suspected_nodes: Vec<NodeId>,
-    last_backup_aggregator: Option<NodeId>,
+    watch: Watch,
 
-    /// Trades whose buyer is locked while the seller is asked. They do not survive a take-over, and so abort.
+    /// Trades whose money is set aside while the seller is asked. They do not survive a take-over, and so abort.
     proposals: BTreeSet<(Trade, Time)>,
     retries: BTreeMap<TransactionKey, Retry>,
     misplaced: BTreeMap<ObjectId, Misplaced>,
 }
 
 impl Ledger {
-    fn new(now: Time, ownership: Ownership, contents: Contents, origin: Origin) -> Self {
+    fn new(now: Time, ownership: Ownership, edits: Vec<Edit>, origin: Origin) -> Self {
         Self {
             ownership,
-            pending: Batch { edits: contents.as_edits(), ..Batch::default() },
-            contents,
+            contents: Contents::of(&edits),
+            pending: Batch { edits, ..Batch::default() },
             inbox: Vec::new(),
             origin,
             tick_is_due: true,
             next_roaming: now,
-            status: Status::Seeking,
+            status: Status::Open,
             batch_number: 0,
-            backup_deadline: now,
-            suspected_nodes: Vec::new(),
-            last_backup_aggregator: None,
+            watch: Watch::default(),
             proposals: BTreeSet::new(),
             retries: BTreeMap::new(),
             misplaced: BTreeMap::new(),
@@ -84,7 +81,7 @@ impl Ledger {
     }
 
     fn is_claim(&self) -> bool {
-        matches!(self.origin, Origin::Claimed(_))
+        self.origin == Origin::Claimed
     }
 
     pub fn holds(&self, object: ObjectId) -> bool {
@@ -102,6 +99,9 @@ impl Ledger {
 
     /// Works through the inbox, if no batch is under way.
     pub fn run(&mut self, cx: &mut StateContext<'_>) {
+        if cx.is_leaving && !matches!(self.status, Status::Swapping(_) | Status::Gone) {
+            return self.turn_to_server(cx);
+        }
         while self.status == Status::Open {
             self.process_inbox(cx);
             let tick_is_due = std::mem::take(&mut self.tick_is_due);
@@ -151,18 +151,16 @@ impl Ledger {
         }
     }
 
-    /// Whether it may leave the ledger: it is not locked, and its version is committed.
+    /// Whether it may leave the ledger: no trade has a hold on it, and its version is committed.
     fn is_free(&self, cx: &StateContext<'_>, id: ObjectId) -> bool {
-        let is_locked = |player| self.is_buying(cx, player) || self.is_selling(player);
-        !self.pending.touched.contains_key(&id) && !id.player().is_some_and(is_locked)
+        !self.pending.touched.contains_key(&id)
+            && id.player().is_none_or(|player| self.open_trades_of(cx, player).next().is_none())
     }
 
     /// The backup has the batch, so it has happened.
     fn commit(&mut self, cx: &mut StateContext<'_>) {
         let Batch { edits, touched, messages } = std::mem::take(&mut self.pending);
-        for edit in edits {
-            self.record(cx, edit);
-        }
+        self.record(cx, edits);
         let news = touched.into_iter().filter(|(_, is_news)| *is_news);
         send_versions(cx, news.filter_map(|(id, _)| self.contents.objects.get(&id)));
         for (to, message) in messages {
@@ -170,20 +168,23 @@ impl Ledger {
         }
     }
 
-    /// Tells the checker of a committed edit.
-    fn record(&self, cx: &mut StateContext<'_>, edit: Edit) {
-        match edit {
-            Edit::Put(object) => cx.record(self.id(), Report::Holds(object)),
-            Edit::Remove(id) => cx.record(self.id(), Report::Released(id)),
-            Edit::Open(
-                (_, Role::Participant),
-                Transaction { terms: Terms::Transfer { objects, .. }, .. },
-            ) => {
-                for (id, _) in objects {
-                    cx.record(self.id(), Report::Expects(id));
+    /// Tells the checker of committed edits.
+    fn record(&self, cx: &mut StateContext<'_>, edits: Vec<Edit>) {
+        let mut promises_changed = false;
+        for edit in edits {
+            match edit {
+                Edit::Put(object) => cx.record(self.id(), Report::Holds(object)),
+                Edit::Passed(object) => cx.record(self.id(), Report::Passed(object)),
+                Edit::Remove(id) => cx.record(self.id(), Report::Released(id)),
+                Edit::Open((_, role), _) | Edit::Close((_, role)) => {
+                    promises_changed |= role == Role::Participant
                 }
             }
-            Edit::Open(..) | Edit::Close(_) => {}
+        }
+        if promises_changed {
+            let (objects, trades) =
+                (self.contents.awaited().collect(), self.contents.trades_as(Role::Participant).collect());
+            cx.record(self.id(), Report::Awaits { objects, trades });
         }
     }
 }

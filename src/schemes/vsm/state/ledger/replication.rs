@@ -1,43 +1,40 @@
-//! The owner's side of keeping a backup. Creating a ledger, replacing its backup and taking it over are one
-//! procedure: copy the contents to a new backup, then have the gateway swap the ownership.
+//! The owner's side of keeping backups.
+//!
+//! Whenever a ledger has too few keepers, it goes to the server at once: when it is created, when a backup fails or
+//! leaves, and when it is claimed. That takes one message, to a node that cannot be dead. Only then does it look for
+//! peers: it copies itself to them, and has the gateway swap the ownership. A leaver gives it to the server outright.
 
 use super::Ledger;
 use super::status::{Origin, Status};
 use crate::NodeId;
 use crate::objects::{GroupId, Object, Report};
-use crate::schemes::vsm::state::contents::{Contents, Edit};
+use crate::schemes::vsm::state::contents::Edit;
 use crate::schemes::vsm::state::context::StateContext;
 use crate::schemes::vsm::state::message::{StateMessage, ToBackup, ToOwner};
 use crate::schemes::vsm::state::nonce::Nonce;
 use crate::schemes::vsm::state::ownership::Ownership;
 
-/// A claim on a copy that the gateway has never heard of is dropped after so many time-outs.
-const TIMEOUTS_PER_CLAIM: u64 = 10;
-
 impl Ledger {
     pub fn create(cx: &mut StateContext<'_>, id: GroupId, avatar: Option<Object>) -> Self {
-        let mut contents = Contents::default();
-        if let Some(avatar) = avatar {
-            cx.record(id, Report::Expects(avatar.id));
-            contents.objects.insert(avatar.id, avatar);
-        }
-        let mut ledger = Self::new(cx.now(), Ownership::initial(id), contents, Origin::Created);
-        if cx.id() == NodeId::SERVER {
-            ledger.status = Status::Open;
-        } else {
-            // A newcomer gets time to meet its neighbours before it falls back on the server.
-            ledger.backup_deadline = cx.now() + cx.parameters.takeover_after;
-            ledger.seek_backup(cx);
+        let edits = Vec::from_iter(avatar.map(Edit::Put));
+        let mut ledger = Self::new(cx.now(), Ownership::initial(id), edits, Origin::Created);
+        if cx.id() != NodeId::SERVER {
+            ledger.turn_to_server(cx);
         }
         ledger
     }
 
     /// The backup's claim to a ledger whose owner is silent. It answers that owner no more.
-    pub fn claim(cx: &mut StateContext<'_>, ownership: Ownership, contents: Contents) -> Self {
-        let mut ledger = Self::new(cx.now(), ownership, contents, Origin::Claimed(cx.now()));
-        ledger.suspected_nodes.push(ownership.owner);
-        ledger.seek_backup(cx);
+    pub fn claim(cx: &mut StateContext<'_>, ownership: Ownership, edits: &[Edit]) -> Self {
+        let mut ledger = Self::new(cx.now(), ownership, edits.into(), Origin::Claimed);
+        ledger.watch.suspects.push(ownership.owner);
+        ledger.turn_to_server(cx);
         ledger
+    }
+
+    /// On the server, from a leaver.
+    pub fn inherit(cx: &StateContext<'_>, ownership: Ownership, edits: Vec<Edit>) -> Self {
+        Self::new(cx.now(), ownership, edits, Origin::TakenOver)
     }
 
     pub(super) fn is_retiring(&self) -> bool {
@@ -60,21 +57,18 @@ impl Ledger {
         self.ownership == ownership && !self.is_claim() || self.candidate() == Some(ownership)
     }
 
-    pub fn tell_backups(&self, cx: &mut StateContext<'_>, message: fn() -> ToBackup) {
+    fn tell_backups(cx: &mut StateContext<'_>, ownership: Ownership, message: impl Fn() -> ToBackup) {
         let me = cx.id();
-        for ownership in self.candidate().into_iter().chain([self.ownership]).filter(|it| it.backup != me) {
-            cx.send(ownership.backup, StateMessage::ToBackup(ownership, message()));
+        for backup in ownership.backups().filter(|_| ownership.owner == me) {
+            cx.send(backup, StateMessage::ToBackup(ownership, message()));
         }
     }
 
-    fn send_edits(&mut self, cx: &mut StateContext<'_>, ownership: Ownership, number: u32, edits: Vec<Edit>) {
-        cx.send(ownership.backup, StateMessage::ToBackup(ownership, ToBackup::Batch { number, edits }));
-        self.extend_timeout(cx);
-    }
-
-    /// A long queue at this node's own uplink is not the backup's fault.
-    fn extend_timeout(&mut self, cx: &StateContext<'_>) {
-        self.backup_deadline = cx.now() + cx.backlog() + cx.parameters.takeover_after;
+    fn send_edits(&mut self, cx: &mut StateContext<'_>, ownership: Ownership, number: u32, edits: &[Edit]) {
+        Self::tell_backups(cx, ownership, || ToBackup::Batch { number, edits: edits.into() });
+        // A long queue at this node's own uplink is not the backup's fault.
+        let leaves = cx.now() + cx.backlog();
+        self.watch.expect(leaves, ownership.backups(), leaves + cx.timeouts.answer());
     }
 
     pub(super) fn send_batch(&mut self, cx: &mut StateContext<'_>) {
@@ -83,114 +77,156 @@ impl Ledger {
         }
         self.batch_number += 1;
         self.status = Status::Syncing;
-        self.send_edits(cx, self.ownership, self.batch_number, self.pending.edits.clone());
+        self.send_edits(cx, self.ownership, self.batch_number, &self.pending.edits.clone());
     }
 
-    fn seek_backup(&mut self, cx: &mut StateContext<'_>) {
-        let (me, attempt) = (cx.id(), Nonce::draw(cx.rng()));
-        if me == NodeId::SERVER {
-            return self.ask_gateway(cx, Some(self.ownership.next(me, me, attempt)));
+    /// Makes the server its backup, or for a leaver its owner.
+    pub(super) fn turn_to_server(&mut self, cx: &mut StateContext<'_>) {
+        if let Status::Copying(candidate) = self.status {
+            Self::tell_backups(cx, candidate, || ToBackup::Discard);
         }
-        let last_resort = (cx.now() >= self.backup_deadline).then_some(NodeId::SERVER);
-        self.status = Status::Seeking;
-        if let Some(backup) = cx.pick_backup(&self.suspected_nodes).or(last_resort) {
-            let next = self.ownership.next(me, backup, attempt);
-            self.status = Status::Copying(next);
-            self.send_edits(cx, next, 0, self.contents.as_edits());
-        }
-    }
-
-    fn replace_backup(&mut self, cx: &mut StateContext<'_>) {
-        self.suspected_nodes.push(self.candidate().unwrap_or(self.ownership).backup);
-        self.backup_deadline = cx.now();
-        self.seek_backup(cx);
+        let owner = if cx.is_leaving { NodeId::SERVER } else { cx.id() };
+        let next = self.ownership.next(owner, &[NodeId::SERVER], Nonce::draw(cx.rng()));
+        self.ask_gateway(cx, Some(next));
     }
 
     fn ask_gateway(&mut self, cx: &mut StateContext<'_>, to: Option<Ownership>) {
+        let is_needed_there = to.is_some_and(Ownership::is_on_server) && cx.id() != NodeId::SERVER;
+        let contents = is_needed_there.then(|| self.contents.as_edits(&self.pending.edits));
+        cx.send(NodeId::SERVER, StateMessage::Swap { from: self.ownership, to, contents });
         self.status = Status::Swapping(to);
-        if cx.parameters.fencing {
-            cx.send(NodeId::SERVER, StateMessage::Swap { from: self.ownership, to });
-        } else {
-            cx.send(cx.id(), StateMessage::Entry(self.id(), to));
+        self.watch.deadline = cx.now() + cx.backlog() + cx.timeouts.answer() * 3;
+    }
+
+    fn give_up_on(&mut self, cx: &mut StateContext<'_>, nodes: Vec<NodeId>) {
+        let has_failed_backup = self.ownership.backups().any(|backup| nodes.contains(&backup));
+        self.watch.note_failure(cx.now(), nodes);
+        match self.status {
+            Status::Copying(candidate) if !has_failed_backup => {
+                Self::tell_backups(cx, candidate, || ToBackup::Discard);
+                self.watch.keep_only(self.ownership.backups());
+                self.status = Status::Open;
+            }
+            _ => self.turn_to_server(cx),
         }
     }
 
     pub fn on_tick(&mut self, cx: &mut StateContext<'_>) {
         self.tick_is_due = true;
-        self.tell_backups(cx, || ToBackup::Heartbeat);
-        let has_timed_out = cx.id() != NodeId::SERVER && cx.now() >= self.backup_deadline;
+        let (sent, takeover, round_trip) = (cx.now(), cx.timeouts.takeover(), cx.timeouts.round_trip());
+        for ownership in self.candidate().into_iter().chain([self.ownership]) {
+            Self::tell_backups(cx, ownership, || ToBackup::Heartbeat { sent, takeover, round_trip });
+        }
+        // The server never fails. Its silence is worth a swap only to learn whether it has taken the ledger over.
+        let patience =
+            |node| if node == NodeId::SERVER { cx.timeouts.answer() + cx.backlog() } else { takeover };
+        let is_silent = |node: &NodeId| self.watch.is_silent_since(*node, sent - patience(*node));
+        let silent: Vec<NodeId> = self.ownership.backups().filter(is_silent).collect();
+        let is_overdue = sent >= self.watch.deadline;
         match self.status {
-            Status::Open | Status::Syncing | Status::Copying(_) if has_timed_out => self.replace_backup(cx),
-            Status::Seeking => self.seek_backup(cx),
+            // Its contents are on their reliable way, and only the answer can have been lost.
+            Status::Swapping(Some(to)) if to.is_on_server() && !is_overdue => {
+                cx.send(NodeId::SERVER, StateMessage::Locate(self.id()));
+            }
             Status::Swapping(to) => self.ask_gateway(cx, to),
+            Status::Gone => {}
+            _ if !silent.is_empty() => self.give_up_on(cx, silent),
+            Status::Syncing | Status::Copying(_) if is_overdue => self.give_up_on(cx, self.watch.awaited()),
             _ => {}
         }
     }
 
-    /// Retires an empty ledger, and moves a copy from the server to a peer, or to a new backup aggregator.
+    /// Retires an empty ledger, and moves a copy from the server to peers, or to a new backup aggregator.
     pub(super) fn review_ownership(&mut self, cx: &mut StateContext<'_>) {
-        let is_on_server = cx.id() == NodeId::SERVER;
         if self.contents.is_empty() && self.inbox.is_empty() && self.id() != GroupId::SERVER {
             return self.ask_gateway(cx, None);
         }
-        let is_new =
-            std::mem::replace(&mut self.last_backup_aggregator, cx.backup_aggregator) != cx.backup_aggregator;
-        let has_better = match cx.backup_aggregator {
-            Some(backup) => is_new && backup != self.ownership.backup,
-            None => self.ownership.backup == NodeId::SERVER && cx.pick_backup(&[]).is_some(),
+        let is_unused = |node: &NodeId| {
+            *node != NodeId::SERVER
+                && !self.watch.suspects.contains(node)
+                && self.ownership.backups().all(|it| it != *node)
         };
-        if has_better && !is_on_server {
-            self.seek_backup(cx);
+        let has_better =
+            self.ownership.is_on_server() || cx.backup_aggregator.as_ref().is_some_and(is_unused);
+        if has_better
+            && cx.id() != NodeId::SERVER
+            // One that was taken over is about to be handed out.
+            && self.origin == Origin::Created
+            && self.watch.may_search(cx.now())
+            && let Some(backups) = cx.pick_backups(&self.watch.suspects)
+        {
+            let next = self.ownership.next(cx.id(), &backups, Nonce::draw(cx.rng()));
+            self.status = Status::Copying(next);
+            self.send_edits(cx, next, 0, &self.contents.as_edits(&[]));
         }
     }
 
-    pub fn on_backup_message(&mut self, cx: &mut StateContext<'_>, ownership: Ownership, message: ToOwner) {
-        let is_current = ownership == self.ownership && matches!(self.status, Status::Open | Status::Syncing);
-        let is_candidate = self.status == Status::Copying(ownership);
-        match message {
-            ToOwner::Ack(_) if is_candidate => self.ask_gateway(cx, Some(ownership)),
-            ToOwner::Ack(batch) if is_current && batch == self.batch_number => {
-                self.extend_timeout(cx);
+    pub fn on_backup_message(
+        &mut self,
+        cx: &mut StateContext<'_>,
+        from: NodeId,
+        ownership: Ownership,
+        message: ToOwner,
+    ) {
+        let is_swapping = matches!(self.status, Status::Swapping(_));
+        if matches!(message, ToOwner::Leaving) {
+            if !is_swapping {
+                self.give_up_on(cx, vec![from]);
+            }
+            return;
+        }
+        self.watch.note_heard(cx.now(), from);
+        match (message, self.status) {
+            (ToOwner::Ack(0), Status::Copying(next))
+                if next == ownership && self.watch.note_acknowledged(from) =>
+            {
+                self.ask_gateway(cx, Some(next));
+            }
+            (ToOwner::Ack(batch), Status::Syncing)
+                if batch == self.batch_number && self.watch.note_acknowledged(from) =>
+            {
                 self.status = Status::Open;
                 self.commit(cx);
             }
-            ToOwner::Leaving if is_current || is_candidate => self.replace_backup(cx),
-            ToOwner::Ack(_) | ToOwner::Leaving => {}
+            _ => {}
         }
     }
 
     /// Gives up, if the gateway's entry shows that the ledger has gone on without this node.
     pub fn give_up_if_replaced(&mut self, cx: &mut StateContext<'_>, entry: Option<Ownership>) {
-        if entry.is_some_and(|entry| !self.is_replaced_by(cx, entry)) {
+        let is_outdated = |entry: Ownership| entry.epoch < self.ownership.epoch || entry == self.ownership;
+        let is_asked_for = |entry: Ownership| self.candidate() == Some(entry) && entry.owner == cx.id();
+        if entry.is_some_and(|entry| is_outdated(entry) || is_asked_for(entry)) {
             return;
         }
         if !self.is_claim() {
             cx.record(self.id(), Report::Abandoned);
         }
-        if self.is_retiring() && entry.is_none() {
-            self.tell_backups(cx, || ToBackup::Discard);
-        }
+        Self::tell_backups(cx, self.ownership, || ToBackup::Discard);
         self.status = Status::Gone;
     }
 
-    fn is_replaced_by(&self, cx: &StateContext<'_>, entry: Ownership) -> bool {
-        let is_mine = entry == self.ownership || self.candidate() == Some(entry);
-        let timeout = cx.parameters.takeover_after * TIMEOUTS_PER_CLAIM;
-        let claim_has_expired = matches!(self.origin, Origin::Claimed(since) if cx.now() - since > timeout);
-        !is_mine && (entry.epoch >= self.ownership.epoch || claim_has_expired)
+    pub fn on_vetoed(&mut self, cx: &mut StateContext<'_>, ownership: Ownership) {
+        if self.is_claim() && self.ownership == ownership {
+            self.status = Status::Gone;
+        } else if self.status == Status::Swapping(Some(ownership)) {
+            self.watch.note_failure(cx.now(), ownership.backups().collect());
+            self.turn_to_server(cx);
+        }
     }
 
     /// Carries on, if the gateway's entry is the one that was asked for.
     pub fn accept(&mut self, cx: &mut StateContext<'_>, entry: Ownership) {
         if self.status == Status::Swapping(Some(entry)) {
-            self.status = Status::Open;
-            self.tell_backups(cx, || ToBackup::Discard);
-            (self.ownership, self.batch_number) = (entry, 0);
-            self.suspected_nodes.clear();
+            Self::tell_backups(cx, self.ownership, || ToBackup::Discard);
+            (self.ownership, self.batch_number, self.status) = (entry, 0, Status::Open);
+            self.watch.keep_only(entry.backups());
+            if entry.is_on_server() {
+                self.watch.note_heard(cx.now(), NodeId::SERVER);
+            }
             if self.is_claim() {
                 self.origin = Origin::TakenOver;
             }
-            self.extend_timeout(cx);
             self.commit(cx);
         }
     }

@@ -4,12 +4,9 @@ use crate::schemes::vsm::state::nonce::Nonce;
 use crate::schemes::vsm::state::ownership::Ownership;
 use crate::{Span, Time};
 
-/// A message is repeated after a quarter of its transaction's age, within these bounds.
-const SHORTEST_PAUSE: Span = Span::from_millis(300);
+/// A message is repeated after a quarter of its transaction's age, but no less often than this.
 const LONGEST_PAUSE: Span = Span::from_secs(5);
-/// An offer that has led to nothing is made anew after this long.
-pub(super) const OFFER_PERIOD: Span = Span::from_secs(1);
-/// So many stand at a time, since a slow network answers one after the next has been made.
+/// So many offers stand at a time, since a slow network answers one after the next has been made.
 pub(super) const STANDING_OFFERS: usize = 4;
 
 /// For the message of an open transaction.
@@ -21,8 +18,8 @@ pub(super) struct Retry {
 }
 
 impl Retry {
-    pub fn note_sent(&mut self, now: Time) {
-        self.due = now + ((now - self.since) / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+    pub fn note_sent(&mut self, now: Time, shortest_pause: Span) {
+        self.due = now + ((now - self.since) / 4).min(LONGEST_PAUSE).max(shortest_pause);
     }
 }
 

@@ -79,7 +79,7 @@ impl Ledger {
             (Some(promise), Terms::Transfer { objects, .. }) => {
                 self.install(&objects, whole, promise.payload)
             }
-            (None, _) if cx.parameters.undo_on_timeout => return,
+            (None, _) if cx.timeouts.parameters.undo_on_timeout => return,
             (None, _) => {}
         }
         self.queue(from, id, Phase::Done);
@@ -99,14 +99,14 @@ impl Ledger {
 
     pub(super) fn time_out_trades(&mut self, cx: &StateContext<'_>) {
         self.proposals.retain(|&(_, expires)| expires > cx.now());
-        if cx.parameters.undo_on_timeout {
+        if cx.timeouts.parameters.undo_on_timeout {
             self.undo_overdue_trades(cx);
         }
     }
 
     /// The paper's rule, which can tear a trade.
     fn undo_overdue_trades(&mut self, cx: &StateContext<'_>) {
-        let is_overdue = |retry: &Retry| cx.now() - retry.since >= cx.parameters.trade_timeout;
+        let is_overdue = |retry: &Retry| cx.now() - retry.since >= cx.timeouts.trade();
         let overdue: Vec<_> =
             self.retries.iter().filter(|(_, retry)| is_overdue(retry)).map(|(&key, _)| key).collect();
         for key @ (_, role) in overdue {
@@ -127,13 +127,14 @@ impl Ledger {
             let first_try = Retry { to: transaction.counterpart, since: now, due: now };
             let retry = self.retries.entry((id, role)).or_insert(first_try);
             let age = now - retry.since;
-            let is_sent_once = cx.parameters.undo_on_timeout && matches!(transaction.terms, Terms::Trade(_));
+            let is_sent_once =
+                cx.timeouts.parameters.undo_on_timeout && matches!(transaction.terms, Terms::Trade(_));
             if retry.due > now || is_sent_once && age > Span::ZERO {
                 continue;
             }
-            retry.note_sent(now);
+            retry.note_sent(now, cx.timeouts.repeat());
             due.push((retry.to, id, Phase::announcing(transaction, role)));
-            if age >= cx.parameters.takeover_after {
+            if age >= cx.timeouts.takeover() {
                 silent.insert(retry.to.ledger);
             }
         }

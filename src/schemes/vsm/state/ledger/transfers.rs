@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Ledger;
 use super::status::Origin;
-use super::timers::{Misplaced, OFFER_PERIOD, STANDING_OFFERS};
+use super::timers::{Misplaced, STANDING_OFFERS};
 use crate::objects::{Object, ObjectId};
 use crate::schemes::vsm::state::contents::{Edit, Terms};
 use crate::schemes::vsm::state::context::StateContext;
@@ -30,9 +30,17 @@ struct Destination {
 }
 
 impl Destination {
-    fn of(cx: &StateContext<'_>, object: &Misplaced, next_hop: NodeId) -> Self {
-        let timeout = cx.parameters.takeover_after * TIMEOUTS_PER_AVATAR;
-        let is_orphaned = cx.id() != NodeId::SERVER && cx.now() - object.located > timeout;
+    fn of(
+        cx: &StateContext<'_>,
+        object: &Misplaced,
+        next_hop: NodeId,
+        [is_avatar, is_taken_over]: [bool; 2],
+    ) -> Self {
+        let is_orphaned = match cx.id() {
+            // So that a ledger that it has taken over can retire.
+            NodeId::SERVER => is_avatar && is_taken_over,
+            _ => cx.now() - object.located > cx.timeouts.takeover() * TIMEOUTS_PER_AVATAR,
+        };
         Self { node: if is_orphaned { NodeId::SERVER } else { next_hop }, is_orphaned }
     }
 }
@@ -71,7 +79,9 @@ impl Ledger {
                 state.located = now;
             }
             if state.next_offer <= now {
-                due.entry(Destination::of(cx, &state, next_hop)).or_default().push((id, object.position));
+                due.entry(Destination::of(cx, &state, next_hop, [id.player().is_some(), is_taken_over]))
+                    .or_default()
+                    .push((id, object.position));
             }
             self.misplaced.insert(id, state);
         }
@@ -89,13 +99,13 @@ impl Ledger {
             let Some(state) = self.misplaced.get_mut(id) else { continue };
             // The server keeps the avatars of all who have gone, so it asks for each ever less often.
             let unheard = if cx.id() == NodeId::SERVER { now - state.located } else { Span::ZERO };
-            state.note_offer(now, nonce, OFFER_PERIOD.max(unheard));
+            state.note_offer(now, nonce, cx.timeouts.offer().max(unheard));
         }
         let offer = Offer {
             coordinator: self.ownership,
             nonce,
             objects: objects.into(),
-            expires: now + OFFER_PERIOD * STANDING_OFFERS as u64,
+            expires: now + cx.timeouts.offer() * STANDING_OFFERS as u64,
             is_orphaned: destination.is_orphaned,
         };
         cx.send(destination.node, StateMessage::Offer(offer));

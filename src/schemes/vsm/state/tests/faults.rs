@@ -257,6 +257,10 @@ impl Endpoint for FaultyEndpoint {
         if self.faults.has_crashed() { Time::NEVER } else { self.endpoint.deadline() }
     }
 
+    fn is_handing_over(&self) -> bool {
+        !self.faults.has_crashed() && self.endpoint.is_handing_over()
+    }
+
     fn observe(&self) -> Option<View> {
         self.endpoint.observe().filter(|_| !self.faults.has_crashed())
     }

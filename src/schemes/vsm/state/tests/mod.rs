@@ -1,12 +1,12 @@
 mod faults;
+mod search;
 
 use std::sync::{Arc, Mutex};
 
 use self::faults::{Failure, Fault, FaultPlan, FaultyNodes, Kind, Moment, Step};
 use crate::engine::run_setup::RunSetup;
 use crate::engine::sim::Simulation;
-use crate::measure::{Measurements, StateTally, Tally};
-use crate::random::{Rng, Seed};
+use crate::measure::{Measurements, StateTally};
 use crate::testing::{notes, scenario};
 use crate::units::{Span, Time};
 
@@ -33,7 +33,11 @@ objects = { count = 60, update_rate = 1, trade_rate = 0.2 }
 const MOMENTS: [Moment; 3] = [Moment::BeforeSending, Moment::AfterSending, Moment::OnArrival];
 
 fn run(text: &str, faults: Vec<Fault>) -> (Measurements, FaultPlan) {
-    let scenario = scenario(&format!("{WORLD}{text}"));
+    run_alone(&format!("{WORLD}{text}"), faults)
+}
+
+fn run_alone(text: &str, faults: Vec<Fault>) -> (Measurements, FaultPlan) {
+    let scenario = scenario(text);
     let plan = Arc::new(Mutex::new(FaultPlan { faults, ..FaultPlan::default() }));
     let nodes = scenario.scheme.clone().start(&scenario.constants()).unwrap();
     let setup = RunSetup::new(&scenario, 0);
@@ -51,7 +55,8 @@ fn at(millis: u64) -> Time {
 }
 
 fn harm(tally: &StateTally) -> [u64; 4] {
-    [tally.double_owned, tally.trades_torn, tally.objects_lost, tally.trades_in_doubt]
+    let unfinished = tally.trades_in_doubt + tally.trades_under_way.unwrap();
+    [tally.double_owned, tally.trades_torn + tally.imbalance(), tally.objects_lost, unfinished]
 }
 
 fn percent(part: u64, whole: u64) -> f64 {
@@ -171,65 +176,4 @@ fn without_fencing_a_node_that_seems_dead_becomes_a_second_owner() {
     assert_eq!(tally(&text(false), Vec::new()).double_owned, 0);
     assert!(tally(&text(false), vec![fault]).double_owned > 0);
     assert_eq!(tally(&text(true), vec![fault]).double_owned, 0);
-}
-
-fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
-    choices[rng.below(choices.len() as u64) as usize]
-}
-
-/// Whether the seed has its faults well apart. The others have them at any time, and churn besides.
-fn is_calm(seed: u64) -> bool {
-    seed.is_multiple_of(2)
-}
-
-fn random_faults(seed: u64) -> (String, Vec<Fault>) {
-    let rng = &mut Seed::of_run(seed, 0).rng();
-    let is_calm = is_calm(seed);
-    let steps: Vec<_> =
-        Step::all().into_iter().filter(|step| !is_calm || !step.changes_ownership()).collect();
-    let fault = |number: u64| {
-        let silence = Span::from_millis(500 + rng.below(2500));
-        Fault {
-            after: at(if is_calm { 2000 + 5000 * number } else { 2000 + rng.below(7000) }),
-            step: pick(rng, &steps),
-            moment: pick(rng, &MOMENTS),
-            failure: pick(rng, &[Failure::Crash, Failure::Crash, Failure::Silence(silence)]),
-        }
-    };
-    let faults = (0..if is_calm { 2 } else { 4 }).map(fault).collect();
-    let (loss, jitter) = (pick(rng, &[1, 2, 5]), pick(rng, &[5, 10, 19]));
-    let churn = if is_calm { "" } else { "churn = { mean_session = '60s', crash_pct = 70 }" };
-    let world = if seed % 20 < 2 { CROWD } else { SMALL_WORLD };
-    let network = format!("network.loss_pct = {loss}\nnetwork.jitter = '{jitter}ms'");
-    (format!("seed = {seed}\nduration = '8s'\n{network}\n{churn}{world}"), faults)
-}
-
-/// `PEERBENCH_SEEDS=0..1000` runs others than the first few.
-#[test]
-fn seeded_faults_never_tear_a_trade_or_double_an_owner() {
-    let seeds = std::env::var("PEERBENCH_SEEDS").unwrap_or("0..40".into());
-    let (first, end) = seeds.split_once("..").expect("a range, such as 0..1000");
-    let (mut pooled, mut failures) = (StateTally::default(), Vec::new());
-    for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
-        let (text, faults) = random_faults(seed);
-        let tally = tally(&text, faults);
-        let excused =
-            if is_calm(seed) { [0; 2] } else { [tally.objects_lost_with_backup, tally.trades_in_doubt] };
-        // A second fault can strike during a recovery, and prolong it.
-        let longest = tally.recovery.percentile(100.0).filter(|_| is_calm(seed));
-        if harm(&tally) != [0, 0, excused[0], excused[1]] || longest >= Some(Span::from_secs(3)) {
-            failures.push(format!("seed {seed}: {:?}, excused {excused:?}, {longest:?}", harm(&tally)));
-        }
-        pooled.merge(&tally);
-    }
-    let recovery = pooled.recovery.percentile(99.0).unwrap();
-    println!(
-        "seeds {seeds}: {} trades committed, {} aborted, {} in doubt; {} objects lost; {} recoveries, p99 {recovery}",
-        pooled.trades_committed,
-        pooled.trades_aborted,
-        pooled.trades_in_doubt,
-        pooled.objects_lost,
-        pooled.recovery.count()
-    );
-    assert!(failures.is_empty(), "owned twice, torn, lost, in doubt; longest recovery: {failures:#?}");
 }

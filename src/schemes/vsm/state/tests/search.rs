@@ -1,0 +1,244 @@
+//! A seeded search over settings and faults. `make soak` runs it at length, and shrinks what fails.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use super::faults::{Failure, Fault, Step};
+use super::{MOMENTS, at, run_alone};
+use crate::measure::{StateTally, Tally};
+use crate::random::{Rng, Seed};
+use crate::units::Span;
+
+/// A key, its value, and simpler values to try in its place, the simplest first. An empty one is the default.
+type Setting = (&'static str, String, Vec<String>);
+
+#[derive(Clone)]
+struct Case {
+    settings: Vec<Setting>,
+    faults: Vec<Fault>,
+}
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.below(choices.len() as u64) as usize]
+}
+
+/// Evenly by its logarithm.
+fn between(rng: &mut Rng, least: f64, most: f64) -> f64 {
+    least * libm::pow(most / least, rng.fraction())
+}
+
+const CLASSES: [&str; 6] = [
+    "[{share_pct=100,uplink='1Mbit/s'}]",
+    "[{share_pct=90,uplink='256kbit/s'},{share_pct=10,uplink='5Mbit/s'}]",
+    "[{share_pct=50,uplink='128kbit/s'},{share_pct=50,uplink='5Mbit/s'}]",
+    "[{share_pct=70,uplink='1Mbit/s'},{share_pct=30,uplink='512kbit/s',delay='60ms',loss_pct=3,loss_burst='200ms'}]",
+    "[{share_pct=60,uplink='1Mbit/s',nat='cone'},{share_pct=20,uplink='1Mbit/s',nat='symmetric'},{share_pct=20,uplink='5Mbit/s'}]",
+    "[{share_pct=80,uplink='64kbit/s'},{share_pct=20,uplink='2Mbit/s',downlink='1Mbit/s'}]",
+];
+
+impl Case {
+    /// Most worlds are small, since those are where an owner has no choice of backup, and where a run costs least.
+    fn draw(seed: u64) -> Self {
+        let rng = &mut Seed::of_run(seed, 0).rng();
+        let most_peers = if rng.chance_pct(3.0) { 201.0 } else { 25.0 };
+        let peers = between(rng, 2.0, most_peers).floor();
+        let side = (peers / between(rng, 1.0, if peers > 25.0 { 1000.0 } else { 100_000.0 })).sqrt() * 1000.0;
+        let (delay, jitter_share) = (between(rng, 1.0, 400.0).round(), pick(rng, &[0.0, 0.2, 1.0]));
+        let (session, duration) = (between(rng, 1.0, 60.0).ceil(), 2 + rng.below(7));
+        let mut settings: Vec<Setting> = Vec::new();
+        let mut set = |key, value: String, simpler: &[&str]| {
+            settings.push((key, value, simpler.iter().map(|it| it.to_string()).collect()));
+        };
+        set("seed", seed.to_string(), &[]);
+        set("peers", peers.to_string(), &["2", "3", "4", "6", "12", "25", "50"]);
+        set("warmup", pick(rng, &["'0s'", "'1s'", "'2s'"]).into(), &[]);
+        set("duration", format!("'{duration}s'"), &["'1s'", "'2s'", "'4s'"]);
+        set("drain", "'0s'".into(), &[]);
+        set("world.size", side.ceil().to_string(), &["500"]);
+        set("events.placement", "'in-aoi'".into(), &[""]);
+        set("events.rate", pick(rng, &["0.2", "0.2", "1", "4"]).into(), &["", "0.2"]);
+        set(
+            "movement.model",
+            pick(rng, &["'static'", "'waypoint'", "'waypoint'", "'hotspots'"]).into(),
+            &[""],
+        );
+        set("movement.speed", between(rng, 1.0, 40.0f64.min(side / 2.0).max(1.1)).round().to_string(), &[""]);
+        set("movement.hotspots.share_pct", (20 + rng.below(81)).to_string(), &[""]);
+        set("movement.hotspots.radius", (side * between(rng, 0.02, 0.4)).ceil().to_string(), &[""]);
+        set("network.classes", pick(rng, &CLASSES).into(), &CLASSES[..1]);
+        set("network.delay", format!("'{delay}ms'"), &[""]);
+        set("network.jitter", format!("'{}ms'", (delay * jitter_share).floor()), &[""]);
+        set("network.loss_pct", pick(rng, &["0", "0", "0", "1", "5", "10", "25"]).into(), &[""]);
+        set(
+            "churn.mean_session",
+            if rng.chance_pct(80.0) { format!("'{session}s'") } else { "'off'".into() },
+            &[""],
+        );
+        set("churn.crash_pct", pick(rng, &["0", "0", "30", "100"]).into(), &[""]);
+        set("objects.count", pick(rng, &["0", "5", "20", "60"]).into(), &["", "5"]);
+        set("objects.update_rate", pick(rng, &["0", "0.5", "3"]).into(), &[""]);
+        set(
+            "objects.trade_rate",
+            format!("{:.1}", between(rng, 0.1, if peers > 25.0 { 2.0 } else { 10.0 })),
+            &[],
+        );
+        set("schemes.vsm.bucket", pick(rng, &["'0s'", "'100ms'", "'100ms'", "'500ms'"]).into(), &[""]);
+        set("schemes.vsm.objects.backups", pick(rng, &["1", "1", "2"]).into(), &[""]);
+        let count = pick(rng, &[0, 0, 1, 2, 4]);
+        let fault = |_| {
+            let silence = Failure::Silence(Span::from_millis(500 + rng.below(2500)));
+            let (after, step, moment) =
+                (at(rng.below(duration * 1000)), pick(rng, &Step::all()), pick(rng, &MOMENTS));
+            Fault { after, step, moment, failure: pick(rng, &[Failure::Crash, silence]) }
+        };
+        Self { settings, faults: (0..count).map(fault).collect() }
+    }
+
+    fn value(&self, key: &str) -> &str {
+        self.settings.iter().find(|it| it.0 == key).map_or("", |it| it.1.trim_matches('\''))
+    }
+
+    /// No protocol can find a new backup faster than its network lets it, so the window follows from the settings: 3 s,
+    /// and more for a long hop, for loss, for an uplink that a crowd can fill, and for each node that is made silent.
+    fn failure_window(&self) -> Span {
+        let hop = self.value("network.delay").parse().unwrap_or(Span::from_millis(20));
+        let loss_pct: u64 = self.value("network.loss_pct").parse().unwrap_or(0);
+        let silences = self
+            .faults
+            .iter()
+            .map(|it| if let Failure::Silence(span) = it.failure { span } else { Span::ZERO });
+        let for_network = (hop - Span::from_millis(100)) * 8 + Span::from_millis(200) * loss_pct;
+        silences.fold(Span::from_secs(3) + for_network, |sum, silence| sum + silence)
+    }
+
+    fn lines(&self) -> impl Iterator<Item = String> {
+        let given = self
+            .settings
+            .iter()
+            .filter(|it| !it.1.is_empty())
+            .map(|(key, value, _)| format!("{key}={value}"));
+        given.chain(["scheme='vsm'".into(), format!("objects.failure_window='{}'", self.failure_window())])
+    }
+
+    fn run(&self) -> StateTally {
+        let text = self.lines().collect::<Vec<_>>().join("\n");
+        run_alone(&text, self.faults.clone()).0.state.expect("there are objects")
+    }
+
+    /// Takes each step towards a simpler case after which it still fails.
+    fn shrunk(mut self) -> Self {
+        loop {
+            let without_fault = (0..self.faults.len()).map(|place| {
+                let mut case = self.clone();
+                case.faults.remove(place);
+                case
+            });
+            let simpler = self.settings.iter().enumerate().flat_map(|(place, (_, value, simpler))| {
+                let larger = |it: &str| {
+                    it.trim_matches(['\'', 's']).parse::<f64>().ok()
+                        >= value.trim_matches(['\'', 's']).parse().ok()
+                };
+                let wanted = simpler
+                    .iter()
+                    .enumerate()
+                    .filter(move |(_, it)| it.is_empty() || it.starts_with('[') || !larger(it));
+                let case = &self;
+                wanted.map(move |(rank, it)| {
+                    let mut case = case.clone();
+                    case.settings[place] = (case.settings[place].0, it.clone(), simpler[..rank].into());
+                    case
+                })
+            });
+            let fails = |case: &Self| {
+                std::panic::catch_unwind(|| breaches(&case.run())).is_ok_and(|it| !it.is_empty())
+            };
+            let next = without_fault.chain(simpler).find(fails);
+            match next {
+                Some(next) => self = next,
+                None => return self,
+            }
+        }
+    }
+
+    fn command(&self) -> String {
+        let words = self.lines().map(|line| format!("--set \"{line}\"")).collect::<Vec<_>>().join(" ");
+        let faults = if self.faults.is_empty() {
+            String::new()
+        } else {
+            format!("\n  with the faults {:?}", self.faults)
+        };
+        format!("peerbench run /dev/null --engine sim {words}{faults}")
+    }
+}
+
+fn breaches(tally: &StateTally) -> Vec<String> {
+    let counts = [
+        (tally.trades_torn, "torn"),
+        (tally.double_owned, "owned twice"),
+        (tally.imbalance(), "in money and goods"),
+        (tally.objects_lost - tally.objects_lost_with_backup, "lost"),
+        (tally.trades_under_way.unwrap(), "never finished"),
+    ];
+    counts
+        .into_iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, what)| format!("{count} {what}"))
+        .collect()
+}
+
+fn variable<T: std::str::FromStr>(name: &str) -> Option<T> {
+    let text = std::env::var(name).ok().filter(|text| !text.is_empty())?;
+    Some(text.parse().unwrap_or_else(|_| panic!("{name} cannot be {text:?}")))
+}
+
+/// `make soak` sets SOAK_FROM, and SOAK_RUNS or SOAK_FOR.
+#[test]
+fn no_setting_or_fault_tears_a_trade_doubles_an_owner_or_loses_an_object_to_one_failure() {
+    let (first, time, started) =
+        (variable("SOAK_FROM").unwrap_or(0), variable::<Span>("SOAK_FOR"), Instant::now());
+    let end = variable::<u64>("SOAK_RUNS").map(|runs| first + runs).unwrap_or(if time.is_some() {
+        u64::MAX
+    } else {
+        150
+    });
+    let (next, found) = (AtomicU64::new(first), Mutex::new((0u64, StateTally::default(), Vec::new())));
+    let search = || {
+        while let seed = next.fetch_add(1, Ordering::Relaxed)
+            && seed < end
+            && time.is_none_or(|time| Span::from(started.elapsed()) < time)
+        {
+            let case = Case::draw(seed);
+            let tally = case.run();
+            let (runs, pooled, failures) = &mut *found.lock().unwrap();
+            *runs += 1;
+            pooled.merge(&tally);
+            if !breaches(&tally).is_empty() {
+                println!("seed {seed}: {}", breaches(&tally).join(", "));
+                failures.push(case);
+            }
+        }
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().unwrap().get() {
+            scope.spawn(search);
+        }
+    });
+    let (runs, all, failures) = found.into_inner().unwrap();
+    println!(
+        "{runs} runs from seed {first} in {:.0} s, of which {} failed: {} trades committed, {} aborted and {} in doubt; \
+        {} objects lost with all their keepers; {} recoveries and {} handovers",
+        started.elapsed().as_secs_f64(),
+        failures.len(),
+        all.trades_committed,
+        all.trades_aborted,
+        all.trades_in_doubt,
+        all.objects_lost_with_backup,
+        all.recovery.count(),
+        all.handovers.count()
+    );
+    let shrunk = failures.into_iter().take(8).map(Case::shrunk);
+    let stories: Vec<String> =
+        shrunk.map(|case| format!("{}\n  {}", breaches(&case.run()).join(", "), case.command())).collect();
+    assert!(stories.is_empty(), "\n{}", stories.join("\n"));
+}
