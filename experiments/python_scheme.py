@@ -19,7 +19,10 @@ _json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Update(TypedDict):
-    """News of one event, which happened in the disc of `radius` around (x, y)."""
+    """News of one event, which happened in the disc of `radius` around (x, y).
+
+    One that must arrive also has the key `reliable`.
+    """
 
     id: int
     source: int
@@ -177,7 +180,7 @@ class Peer(Node):
             self.hide(peer)
 
     def on_publish(self, update: Update) -> None:
-        self.send([SERVER], updates=[update])
+        self.send([SERVER], updates=[update], reliable="reliable" in update)
 
     def on_leave(self) -> None:
         self.send([SERVER], "bye")
@@ -208,7 +211,7 @@ class Server(Node):
         for update in updates:
             recipients = self.who_sees(update["source"], update["x"], update["y"], update["radius"])
             self.metric("recipients", len(recipients))
-            self.send(recipients, updates=[update])
+            self.send(recipients, updates=[update], reliable="reliable" in update)
 
     def who_sees(self, source: int, at_x: int, at_y: int, distance: float) -> list[int]:
         reach = distance + self.margin

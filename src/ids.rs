@@ -38,3 +38,10 @@ pub struct EventId {
     /// How many event periods of the run came before it.
     pub(crate) round: u32,
 }
+
+impl EventId {
+    /// No other event of the run has it.
+    pub(crate) fn number(self) -> u64 {
+        (self.source.index() as u64) << 32 | u64::from(self.round)
+    }
+}

@@ -28,6 +28,7 @@ pub(crate) enum Purpose {
     Play = 16,
     Outage = 17,
     Sampling = 18,
+    EventKind = 19,
 }
 
 /// The root of a family of streams.

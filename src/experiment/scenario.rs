@@ -94,7 +94,7 @@ impl Scenario {
             peers: self.replay.as_ref().map_or(*peers, Replay::peers),
             world_size: world.side(*peers),
             max_aoi_radius: world.aoi_radius + world.aoi_spread(),
-            aoe_radius: events.aoe_radius,
+            aoe_radius: events.aoe_radius + events.aoe_spread(),
             top_speed: stated_speed
                 .or(self.replay.as_ref().map(Replay::top_speed))
                 .unwrap_or(movement.top_speed()),

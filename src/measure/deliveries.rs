@@ -102,6 +102,11 @@ pub(crate) struct DeliveryTally {
     /// Format 1 does not have them.
     #[serde(default)]
     pub known_misses: Option<KnownMisses>,
+    /// Of the events that must arrive.
+    #[serde(default)]
+    pub reliable_expected: u64,
+    #[serde(default)]
+    pub reliable_missed: u64,
     /// Of each repeat, once there are several.
     #[serde(skip)]
     pub(super) means_ms: Vec<f64>,
@@ -168,6 +173,7 @@ impl Tally for DeliveryTally {
         (Column::count("delivered", "Deliveries").better(Better::Higher), |it| count(it.all.count())),
         (Column::count("missed", "Missed deliveries"), |it| count(it.missed())),
         (Column::share("missed_pct", "Missed deliveries (%)"), |it| percent(it.missed(), it.expected)),
+        (Column::share("reliable_missed_pct", "Missed deliveries of reliable events (%)"), |it| percent(it.reliable_missed, it.reliable_expected)),
         (Column::count("unfinished", "Deliveries still under way at the end"), |it| count(it.known_misses?.unfinished)),
         (Column::count("duplicates", "Duplicate copies"), |it| count(it.duplicates)),
         (Column::count("unneeded", "Unneeded copies"), |it| count(it.unneeded)),
@@ -194,6 +200,8 @@ impl Tally for DeliveryTally {
         self.means_ms.extend(other.tabled_mean_ms());
         self.events += other.events;
         self.expected += other.expected;
+        self.reliable_expected += other.reliable_expected;
+        self.reliable_missed += other.reliable_missed;
         self.duplicates += other.duplicates;
         self.unneeded += other.unneeded;
         self.all.merge(&other.all);

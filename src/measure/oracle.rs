@@ -56,6 +56,7 @@ impl<'w> Oracle<'w> {
             || self.workload.peer(node).session.covers(time - window.warmup, time + window.drain)
     }
 
+    /// Returns how many deliveries it expects.
     #[inline]
     pub fn on_event(
         &mut self,
@@ -63,13 +64,13 @@ impl<'w> Oracle<'w> {
         time: Time,
         event: EventId,
         effect: Circle,
-    ) {
+    ) -> u64 {
         if !self.workload.window.contains(time) {
-            return;
+            return 0;
         }
         self.events += 1;
         if !self.is_settled_in(event.source, time) {
-            return;
+            return 0;
         }
         let reach = self.workload.constants.max_aoi_radius + effect.radius;
         let mut receivers = SmallVec::new();
@@ -81,10 +82,12 @@ impl<'w> Oracle<'w> {
                 receivers.push(peer.id);
             }
         });
-        self.expected += receivers.len() as u64;
-        if !receivers.is_empty() {
+        let expected = receivers.len() as u64;
+        self.expected += expected;
+        if expected > 0 {
             self.owed.insert(event, receivers);
         }
+        expected
     }
 
     /// Returns whether the pair was owed.

@@ -106,7 +106,9 @@ impl<'w> Referee<'w> {
     #[inline]
     pub fn on_action(&mut self, scheduled: &ScheduledAction) {
         if let Action::Publish(update) = &scheduled.action {
-            self.oracle.on_event(&mut self.peer_index, scheduled.time, update.id, update.effect);
+            let expected =
+                self.oracle.on_event(&mut self.peer_index, scheduled.time, update.id, update.effect);
+            self.deliveries.reliable_expected += expected * u64::from(update.is_reliable);
             if let Some(scene) = &mut self.scene {
                 scene.on_event(scheduled.time, update.id, update.effect);
             }
@@ -276,6 +278,7 @@ impl<'w> Referee<'w> {
                 self.miss_causes.on_under_way(pair.0, pair.1);
             }
             self.miss_causes.on_missed(pair);
+            self.deliveries.reliable_missed += u64::from(self.workload.kind_of(pair.0).0);
             if let Some(groups) = &mut self.groups {
                 groups.on_missed(pair.1);
             }

@@ -100,13 +100,22 @@ pub(crate) struct UpdateLine {
     x: i32,
     y: i32,
     radius: u32,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    reliable: bool,
 }
 
 impl UpdateLine {
     pub fn of(update: &Update) -> Self {
         let (EventId { source, round }, effect) = (update.id(), update.effect());
         let id = (source.index() as u64) << ROUND_BITS | u64::from(round);
-        Self { id, source, x: effect.centre.x_cm(), y: effect.centre.y_cm(), radius: effect.radius.as_cm() }
+        Self {
+            id,
+            source,
+            x: effect.centre.x_cm(),
+            y: effect.centre.y_cm(),
+            radius: effect.radius.as_cm(),
+            reliable: update.is_reliable(),
+        }
     }
 }
 

@@ -37,9 +37,10 @@ pub(crate) enum FromWorkload {
 }
 
 fn write_fresh<S: Serializer>(update: &Update, serializer: S) -> Result<S::Ok, S::Error> {
-    (update.id, update.effect).serialize(serializer)
+    (update.id, update.effect, update.is_reliable).serialize(serializer)
 }
 
 fn read_fresh<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Update, D::Error> {
-    Deserialize::deserialize(deserializer).map(|(id, effect)| Update::new(id, effect))
+    Deserialize::deserialize(deserializer)
+        .map(|(id, effect, is_reliable)| Update { is_reliable, ..Update::new(id, effect) })
 }

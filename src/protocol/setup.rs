@@ -29,7 +29,7 @@ pub struct Constants {
     pub world_size: Length,
     /// No peer's area of interest has a larger radius.
     pub max_aoi_radius: Length,
-    /// The radius of each event's area of effect.
+    /// The radius of each event's area of effect, or with `events.aoe_spread_pct` the largest.
     pub aoe_radius: Length,
     /// No peer moves faster. Zero in a static world.
     pub top_speed: Speed,

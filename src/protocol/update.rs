@@ -26,13 +26,14 @@ pub struct Update {
     pub(crate) effect: Circle,
     pub(crate) hops: u8,
     pub(crate) via_server: bool,
+    pub(crate) is_reliable: bool,
     /// What the live harness's own lateness has added on its way so far.
     pub(crate) lateness_us: u32,
 }
 
 impl Update {
     pub(crate) fn new(id: EventId, effect: Circle) -> Self {
-        Self { id, effect, hops: 0, via_server: false, lateness_us: 0 }
+        Self { id, effect, hops: 0, via_server: false, is_reliable: false, lateness_us: 0 }
     }
 
     /// The event's name, the same in all copies.
@@ -48,6 +49,11 @@ impl Update {
     /// The event's area of effect.
     pub fn effect(&self) -> Circle {
         self.effect
+    }
+
+    /// Whether it must arrive, like chat. Pass such a one on with [`send_reliable`](crate::Context::send_reliable).
+    pub fn is_reliable(&self) -> bool {
+        self.is_reliable
     }
 
     pub(crate) fn lateness(&self) -> Span {

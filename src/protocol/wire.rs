@@ -204,18 +204,20 @@ impl Encoder {
     }
 }
 
-/// An update's five numbers and its route. They have a fixed width, which is quick to read.
+/// An update's five numbers and its route. They have a fixed width, which is quick to read. The radius's top
+/// bit says whether it is reliable.
 type UpdateBytes = [u8; 21];
 
 /// Returns the bytes that it is charged, which are those of a compact encoding.
 #[inline]
-fn write_update(Update { id, effect, .. }: &Update, route: u8, frame: &mut Vec<u8>) -> usize {
+fn write_update(Update { id, effect, is_reliable, .. }: &Update, route: u8, frame: &mut Vec<u8>) -> usize {
     let (x, y) = (effect.centre.x_cm() as u32, effect.centre.y_cm() as u32);
     let numbers = [id.source.index() as u32, id.round, x, y, effect.radius.as_cm()];
     let mut bytes: UpdateBytes = [route; _];
     for (field, number) in bytes.as_chunks_mut().0.iter_mut().zip(numbers) {
         *field = number.to_le_bytes();
     }
+    bytes[19] |= u8::from(*is_reliable) << 7;
     frame.extend_from_slice(&bytes);
     let varint_bytes = |number: u32| (number | 1).ilog2() as usize / 7 + 1;
     // A coordinate has a bit for its sign.
@@ -228,9 +230,13 @@ fn read_update(bytes: &UpdateBytes, lateness_us: u32) -> Update {
     let number = |place: usize| u32::from_le_bytes(fields[place]);
     Update {
         id: EventId { source: NodeId::from_index(number(0) as usize), round: number(1) },
-        effect: Circle::new(Point::from_cm(number(2) as i32, number(3) as i32), Length::from_cm(number(4))),
+        effect: Circle::new(
+            Point::from_cm(number(2) as i32, number(3) as i32),
+            Length::from_cm(number(4) & !(1 << 31)),
+        ),
         hops: route >> 1,
         via_server: route & 1 == 1,
+        is_reliable: number(4) >> 31 == 1,
         lateness_us,
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Constants, HEADER_BYTES, MAX_DATAGRAM_BYTES, NodeId, PositionReport, Update};
+use crate::{Constants, Context, HEADER_BYTES, MAX_DATAGRAM_BYTES, NodeId, PositionReport, Scheme, Update};
 
 /// The most that an update or a position takes on the wire without padding.
 const LARGEST_ITEM_BYTES: usize = 25;
@@ -12,6 +12,26 @@ const FRAMING_BYTES: usize = 8;
 pub(super) const ROOM_BYTES: usize = MAX_DATAGRAM_BYTES - HEADER_BYTES - FRAMING_BYTES;
 /// So many ids fit into the padding of any datagram.
 pub(super) const MOST_GONE: usize = 64;
+
+/// Sends each node a message that holds these updates: reliably if any must arrive, and otherwise once.
+#[inline]
+pub(super) fn send_updates<S: Scheme>(
+    cx: &mut Context<'_, S>,
+    to: impl IntoIterator<Item = NodeId>,
+    updates: &[Update],
+    message: &S::Message,
+) {
+    if updates.iter().any(Update::is_reliable) {
+        to.into_iter().for_each(|node| cx.send_reliable(node, message));
+    } else {
+        cx.send_to_each(to, message);
+    }
+}
+
+/// Takes out those that must arrive, so that repeating them holds up and repeats nothing else.
+pub(super) fn take_reliable(updates: &mut Vec<Update>) -> Vec<Update> {
+    updates.extract_if(.., |update| update.is_reliable()).collect()
+}
 
 /// The room that each takes.
 #[derive(Clone, Copy)]
@@ -54,8 +74,29 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
+    /// Sends it as the `message` of each part. Its reliable updates go by themselves.
+    pub fn send<S: Scheme>(
+        mut self,
+        cx: &mut Context<'_, S>,
+        to: NodeId,
+        packing: Packing,
+        message: impl Fn(Self) -> S::Message,
+    ) {
+        let updates = take_reliable(&mut self.updates);
+        for part in self.split(packing) {
+            cx.send(to, &message(part));
+        }
+        if !updates.is_empty() {
+            cx.send_reliable(to, &message(Self { updates, ..Self::default() }));
+        }
+    }
+
+    pub fn has_reliable(&self) -> bool {
+        self.updates.iter().any(Update::is_reliable)
+    }
+
     /// One for each datagram, and each of them says who is gone.
-    pub fn split(&self, packing: Packing) -> impl Iterator<Item = Self> {
+    fn split(&self, packing: Packing) -> impl Iterator<Item = Self> {
         packing.split(&self.updates, &self.positions).map(|(updates, positions)| Self {
             updates: updates.into(),
             positions: positions.into(),

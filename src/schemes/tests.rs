@@ -100,3 +100,26 @@ fn a_budget_that_counts_everything_keeps_a_crowd_within_its_uplinks() {
         );
     }
 }
+
+#[test]
+fn reliable_events_arrive_once_through_loss_and_the_others_are_not_repeated() {
+    for (scheme, design, _) in DESIGNS {
+        let lossy =
+            "network.loss_pct = 5\nevents.reliable_pct = 50\nmovement.model = 'waypoint'\ndrain = '10s'";
+        let measured = run(scheme, &format!("{lossy}\n{design}"));
+        let [reliable, all, twice] =
+            ["reliable_missed_pct", "missed_pct", "duplicates"].map(|it| column(&measured, it));
+        assert!(reliable < 0.2 && all > 2.0 && twice == 0.0, "{scheme} {design}: {reliable} {all} {twice}");
+    }
+}
+
+#[test]
+fn each_event_reaches_those_in_its_own_aoe() {
+    for (scheme, design, _) in DESIGNS {
+        let [alike, spread] =
+            [0, 100].map(|pct| run(scheme, &format!("events.aoe_spread_pct = {pct}\n{design}")));
+        assert_eq!(["missed", "duplicates"].map(|it| column(&spread, it)), [0.0; 2], "{scheme} {design}");
+        // The mean of (200 + r)² for r from 0 to 200, against 300².
+        assert_near(&spread, "expected", column(&alike, "expected") * (1.0 + 1.0 / 27.0));
+    }
+}

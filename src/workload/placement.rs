@@ -27,13 +27,11 @@ impl<'w> Placer<'w> {
         }
     }
 
-    pub fn effect(&mut self, event: EventId, time: Time) -> Circle {
+    pub fn effect(&mut self, event: EventId, aoe_radius: Length, time: Time) -> Circle {
         let Workload { constants, events, seed, .. } = self.workload;
         let sender = self.workload.peer(event.source);
         let (spot, world) = (sender.track.position(time), constants.world_size);
-        let rng = &mut seed
-            .child(Purpose::EventPlace, (event.source.index() as u64) << 32 | u64::from(event.round))
-            .rng();
+        let rng = &mut seed.child(Purpose::EventPlace, event.number()).rng();
         let centre = match events.placement {
             Placement::AtSender => spot,
             Placement::Anywhere => anywhere(world, rng),
@@ -41,17 +39,13 @@ impl<'w> Placer<'w> {
             Placement::ByAop => {
                 let radius = self.aop_radius(event.source, spot, time);
                 if rng.chance_pct(events.in_aop_pct) {
-                    within(
-                        Circle::new(spot, radius - constants.max_aoi_radius - events.aoe_radius),
-                        world,
-                        rng,
-                    )
+                    within(Circle::new(spot, radius - constants.max_aoi_radius - aoe_radius), world, rng)
                 } else {
-                    beyond(Circle::new(spot, radius + events.aoe_radius), world, rng)
+                    beyond(Circle::new(spot, radius + aoe_radius), world, rng)
                 }
             }
         };
-        Circle::new(centre, events.aoe_radius)
+        Circle::new(centre, aoe_radius)
     }
 
     /// The radius that Algorithm 1 gives on true positions, whichever scheme runs.

@@ -167,6 +167,22 @@ impl Workload {
         latest.unwrap_or(Time::START).max(self.join_time(peer))
     }
 
+    /// Whether an event must arrive, and the radius of its AoE.
+    #[inline]
+    pub fn kind_of(&self, event: EventId) -> (bool, Length) {
+        let events = &self.events;
+        if events.reliable_pct == 0.0 && events.aoe_spread_pct == 0.0 {
+            return (false, events.aoe_radius);
+        }
+        let (rng, spread) =
+            (&mut self.seed.child(Purpose::EventKind, event.number()).rng(), events.aoe_spread());
+        let is_reliable = rng.chance_pct(events.reliable_pct);
+        (
+            is_reliable,
+            events.aoe_radius - spread + Length::from_cm(rng.below(u64::from(spread.as_cm()) * 2 + 1) as u32),
+        )
+    }
+
     #[inline]
     pub fn scheduled_time(&self, event: EventId) -> Time {
         // The first peers fill the slots in order, which saves a large world a cache miss.

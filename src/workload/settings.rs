@@ -79,6 +79,8 @@ pub(crate) struct EventSettings {
     pub aoe_radius: Length,
     pub placement: Placement,
     pub in_aop_pct: f64,
+    pub reliable_pct: f64,
+    pub aoe_spread_pct: f64,
 }
 
 impl Default for EventSettings {
@@ -89,13 +91,21 @@ impl Default for EventSettings {
             aoe_radius: Length::from_metres(100.0),
             placement: Placement::ByAop,
             in_aop_pct: 80.0,
+            reliable_pct: 0.0,
+            aoe_spread_pct: 0.0,
         }
     }
 }
 
 impl EventSettings {
+    pub fn aoe_spread(&self) -> Length {
+        Length::from_metres(self.aoe_radius.as_metres() * self.aoe_spread_pct / 100.0)
+    }
+
     pub fn validate(&self) -> Result<(), Invalid> {
         validate_stream("events", self.rate, self.bytes)?;
+        Invalid::unless_within("events.reliable_pct", self.reliable_pct, 0.0..=100.0)?;
+        Invalid::unless_within("events.aoe_spread_pct", self.aoe_spread_pct, 0.0..=100.0)?;
         Invalid::unless_within("events.in_aop_pct", self.in_aop_pct, 0.0..=100.0)
     }
 }

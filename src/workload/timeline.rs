@@ -130,7 +130,9 @@ impl<'w> Timeline<'w> {
         let (slot, round) = self.events.advance();
         let source = self.occupants[slot].filter(|_| time < self.workload.window.drained())?;
         let id = EventId { source, round };
-        Some((id.source, Action::Publish(Update::new(id, self.placer.effect(id, time)))))
+        let (is_reliable, aoe_radius) = self.workload.kind_of(id);
+        let update = Update { is_reliable, ..Update::new(id, self.placer.effect(id, aoe_radius, time)) };
+        Some((source, Action::Publish(update)))
     }
 }
 

@@ -122,3 +122,67 @@ fn the_server_held_baseline_applies_everything_and_leaves_the_events_as_they_wer
         assert_eq!(tally.trades_aborted + tally.trades_torn + tally.objects_lost + tally.double_owned, 0);
     }
 }
+
+/// A buyer at node 1 that has settled, and a seller at node 2 that has not.
+fn half_a_trade() -> (Trade, Vec<(u64, usize, Report)>) {
+    let trade = Trade { buyer: peer(1), seller: peer(2), serial: 1, price: 3 };
+    let [mut buyer, seller] = [1, 2].map(|node| Object::avatar(peer(node), Point::default()));
+    let mut facts = vec![(0, 1, Report::Holds(buyer.clone())), (0, 2, Report::Holds(seller))];
+    buyer.settle(trade, 1);
+    facts.extend([(0, 1, Report::KeptBy(vec![peer(1), peer(3), peer(4)])), (0, 1, Report::Holds(buyer))]);
+    (trade, facts)
+}
+
+#[test]
+fn half_a_trade_is_under_way_while_it_is_promised_and_in_doubt_once_all_keepers_have_crashed() {
+    let (trade, half) = half_a_trade();
+    let promise = |trades: &[Trade]| (1, 2, Report::Awaits { objects: Vec::new(), trades: trades.into() });
+    let verdict = |later: Vec<(u64, usize, Report)>| {
+        let tally = judge(half.iter().cloned().chain(later));
+        [tally.trades_under_way.unwrap(), tally.trades_in_doubt, tally.trades_torn, tally.imbalance()]
+    };
+    let crashes = |last| vec![promise(&[trade]), (100, 1, CRASHED), (200, 3, CRASHED), (last, 4, CRASHED)];
+    assert_eq!(verdict(vec![promise(&[trade])]), [1, 0, 0, 0]);
+    assert_eq!(verdict(crashes(3000)[..3].into()), [1, 0, 0, 0], "the second backup has it");
+    assert_eq!(verdict(crashes(3000)), [0, 1, 0, 0]);
+    assert_eq!(verdict(crashes(3200)), [0, 0, 1, 4]);
+    assert_eq!(verdict(vec![promise(&[trade]), promise(&[])]), [0, 0, 1, 4]);
+}
+
+#[test]
+fn two_trades_in_a_batch_that_only_the_next_owner_reports_are_both_whole() {
+    let trades = [(1, 2), (3, 1)].map(|(buyer, seller)| Trade {
+        buyer: peer(buyer),
+        seller: peer(seller),
+        serial: 1,
+        price: 3,
+    });
+    let mut avatars = [1, 2, 3].map(|node| Object::avatar(peer(node), Point::default()));
+    let mut facts: Vec<_> =
+        avatars.iter().zip(1..).map(|(it, node)| (0, node, Report::Holds(it.clone()))).collect();
+    for (trade, other) in trades.into_iter().zip([1, 2]) {
+        avatars[other].settle(trade, 1);
+        facts.push((1, other + 1, Report::Holds(avatars[other].clone())));
+    }
+    avatars[0].settle(trades[0], 1);
+    let passed = (3, 4, Report::Passed(avatars[0].clone()));
+    avatars[0].settle(trades[1], 1);
+    let [crash, last] = [(2, 1, CRASHED), (3, 4, Report::Holds(avatars[0].clone()))];
+    let whole = judge(facts.iter().cloned().chain([crash.clone(), passed, last.clone()]));
+    assert_eq!((whole.trades_committed, whole.trades_torn), (2, 0));
+    let skipped = judge(facts.into_iter().chain([crash, last]));
+    assert_eq!(
+        (skipped.trades_torn, skipped.imbalance()),
+        (2, 0),
+        "the totals tell that nothing was really torn"
+    );
+}
+
+#[test]
+fn a_player_sees_its_update_and_its_trade_after_the_way_to_the_server_and_back() {
+    let tally = simulate(&format!("scheme = 'server'\n{WORLD}{OBJECTS}")).state.unwrap();
+    assert_eq!(tally.trade_delays.mean(), Some(Span::from_millis(40)));
+    // Not the mean: an update to an NPC that has just roamed out of sight is seen when it is back.
+    assert!((tally.update_delays.percentile(90.0).unwrap().as_millis_f64() - 40.0).abs() < 0.5);
+    assert_eq!(tally.trade_delays.count(), tally.trades_committed);
+}

@@ -1,7 +1,7 @@
 //! What the server has for its peers. It goes out at once, or gathered into one datagram for each peer and bucket.
 
 use super::message::{AopScheme, Message, Timer};
-use crate::schemes::batch::{Batch, Packing};
+use crate::schemes::batch::{Batch, Packing, send_updates};
 use crate::{Constants, Context, NodeId, PositionReport, Span, Update};
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ impl Outbox {
 
     #[inline]
     pub fn relay<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, to: &[NodeId], update: Update) {
-        self.send(cx, to, || Message::Deliver(update), |batch| batch.updates.push(update));
+        self.send(cx, to, &[update], || Message::Deliver(update), |batch| batch.updates.push(update));
     }
 
     /// A bucket keeps only a peer's newest position.
@@ -41,12 +41,12 @@ impl Outbox {
             Ok(place) => batch.positions[place].1 = report,
             Err(place) => batch.positions.insert(place, (member, report)),
         };
-        self.send(cx, to, || Message::Moved { member, report }, add);
+        self.send(cx, to, &[], || Message::Moved { member, report }, add);
     }
 
     pub fn tell_of_leaver<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, to: &[NodeId], leaver: NodeId) {
         let alone = || Message::Batch(Box::new(Batch { gone: vec![leaver], ..Batch::default() }));
-        self.send(cx, to, alone, |batch| batch.gone.push(leaver));
+        self.send(cx, to, &[], alone, |batch| batch.gone.push(leaver));
     }
 
     #[inline]
@@ -54,11 +54,12 @@ impl Outbox {
         &mut self,
         cx: &mut Context<'_, S>,
         to: &[NodeId],
+        updates: &[Update],
         alone: impl FnOnce() -> Message,
         add: impl Fn(&mut Batch),
     ) {
         if self.period == Span::ZERO {
-            return cx.send_to_each(to.iter().copied(), &alone());
+            return send_updates(cx, to.iter().copied(), updates, &alone());
         }
         for &peer in to {
             add(self.open(cx, peer));
@@ -80,8 +81,6 @@ impl Outbox {
 
     pub fn on_bucket_end<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, peer: NodeId) {
         let Some(contents) = self.buckets[peer.index()].contents.take() else { return };
-        for batch in contents.split(self.packing) {
-            cx.send(peer, &Message::Batch(Box::new(batch)));
-        }
+        contents.send(cx, peer, self.packing, |batch| Message::Batch(Box::new(batch)));
     }
 }

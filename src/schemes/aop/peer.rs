@@ -5,6 +5,7 @@ use super::message::{AopScheme, MemberList, Message, Timer};
 use super::parameters::MemberUpdates;
 use super::rules::{Membership, Rules};
 use crate::objects::{GroupId, Report};
+use crate::schemes::batch::send_updates;
 use crate::schemes::directory::Member;
 use crate::schemes::screen::Screen;
 use crate::{
@@ -75,10 +76,11 @@ impl Peer {
                 .members
                 .iter()
                 .filter(|member| member.may_want(effect, self.rules.drift(now, member.seen(), stalest)));
-            cx.send_to_each(interested.map(|member| member.id), &Message::Deliver(update));
+            send_updates(cx, interested.map(|member| member.id), &[update], &Message::Deliver(update));
         }
         if route != Route::Direct {
-            cx.send(NodeId::SERVER, &Message::Relay { update, served: served.map(|aop| aop.version) });
+            let relay = Message::Relay { update, served: served.map(|aop| aop.version) };
+            send_updates(cx, [NodeId::SERVER], &[update], &relay);
         }
     }
 

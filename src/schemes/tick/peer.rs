@@ -2,6 +2,7 @@
 
 use super::message::{Message, TickNumber};
 use super::rules::Tick;
+use crate::schemes::batch::send_updates;
 use crate::schemes::screen::Screen;
 use crate::{Action, Context, Length, Node, NodeId, Scheme, Setup};
 
@@ -25,7 +26,7 @@ impl<S: Scheme<Message = Message>> Node<S> for Peer {
                 let Self { aoi_radius, newest_tick: acknowledged, .. } = *self;
                 cx.send(NodeId::SERVER, &Message::Input { report, aoi_radius, acknowledged });
             }
-            Action::Publish(update) => cx.send(NodeId::SERVER, &Message::Event(update)),
+            Action::Publish(update) => send_updates(cx, [NodeId::SERVER], &[update], &Message::Event(update)),
             Action::Leave => cx.send(NodeId::SERVER, &Message::Leave),
             _ => {}
         }
@@ -33,11 +34,9 @@ impl<S: Scheme<Message = Message>> Node<S> for Peer {
 
     fn on_message(&mut self, cx: &mut Context<'_, S>, _: NodeId, message: Message) {
         let Message::Snapshot { tick, batch, .. } = message else { return };
-        for update in batch.updates {
-            cx.deliver(update);
-        }
-        // One that was overtaken would bring back those who have gone.
-        if tick >= self.newest_tick {
+        batch.updates.iter().for_each(|update| cx.deliver(*update));
+        // One that was overtaken would bring back those who have gone. Reliable events come without the rest.
+        if tick >= self.newest_tick && !batch.has_reliable() {
             self.newest_tick = tick;
             self.screen.update(cx, &batch.positions, &batch.gone);
         }

@@ -93,10 +93,10 @@ impl Server {
         });
         let (snapshot, sent_before) = (client.take_snapshot(own, tick, room), cx.bytes_sent());
         cx.charge(rules.cost_per_entity * snapshot.positions.len() as u64);
-        for batch in snapshot.split(packing) {
+        snapshot.send(cx, own.id, packing, |batch| {
             let bytes = rules.entry_bytes.map(|entry| batch.positions.len() * entry as usize);
-            cx.send(own.id, &Message::Snapshot { tick, batch, bytes });
-        }
+            Message::Snapshot { tick, batch, bytes }
+        });
         client.spare_bytes -= (cx.bytes_sent() - sent_before) as f64;
     }
 }

@@ -4,7 +4,7 @@ use super::message::{Message, Timer};
 use super::overlay::Overlay;
 use super::parameters::Cx;
 use super::rules::Rules;
-use crate::schemes::batch::ROOM_BYTES;
+use crate::schemes::batch::{ROOM_BYTES, send_updates};
 use crate::{NodeId, Span, Update};
 
 #[derive(Default)]
@@ -39,20 +39,22 @@ impl Bucket {
     /// Sends the updates to the other arbitrators whose peers see them, and returns them for this node's own.
     pub fn process(&mut self, cx: &mut Cx<'_>, rules: &Rules, overlay: &Overlay) -> Vec<Update> {
         let (now, updates) = (cx.now(), std::mem::take(&mut self.events));
-        let mut copies: Vec<(NodeId, usize)> = Vec::new();
+        let mut copies: Vec<((NodeId, bool), usize)> = Vec::new();
         for (index, update) in updates.iter().enumerate() {
             copies.extend(
-                overlay.arbitrators_seeing(now, update.effect(), update.source()).map(|to| (to, index)),
+                overlay
+                    .arbitrators_seeing(now, update.effect(), update.source())
+                    .map(|to| ((to, update.is_reliable()), index)),
             );
         }
         copies.sort_unstable();
         copies.dedup();
         let per_datagram = ROOM_BYTES / rules.packing.update_bytes;
         for for_one_node in copies.chunk_by(|a, b| a.0 == b.0) {
-            let (to, _) = for_one_node[0];
+            let ((to, _), first) = for_one_node[0];
             for datagram in for_one_node.chunks(per_datagram) {
                 let contents = datagram.iter().map(|&(_, index)| updates[index]).collect();
-                cx.send(to, &Message::Updates(contents));
+                send_updates(cx, [to], &[updates[first]], &Message::Updates(contents));
             }
         }
         updates

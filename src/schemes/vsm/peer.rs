@@ -10,6 +10,8 @@ use super::rules::TICK;
 use crate::{Bandwidth, EventId, NodeId, Point, Span, Time, Update};
 
 const REJOIN_PERIOD: Span = Span::from_millis(500);
+/// A reliable update that comes by two ways can be repeated on one of them for about this long.
+const LONGEST_REPEATS: Span = Span::from_secs(15);
 
 pub(super) struct Peer {
     pub avatar: Site,
@@ -18,8 +20,8 @@ pub(super) struct Peer {
     capable: bool,
     reported: Time,
     next_rejoin: Time,
-    /// What it has delivered lately, oldest first.
-    delivered: VecDeque<(EventId, Time)>,
+    /// What it has delivered lately, oldest first: of the other updates, and of the reliable ones.
+    delivered: [VecDeque<(EventId, Time)>; 2],
 }
 
 impl Peer {
@@ -33,7 +35,7 @@ impl Peer {
         let now = cx.now();
         let client = Client::new(uplink);
         let mut peer =
-            Self { avatar, client, capable, reported: now, next_rejoin: now, delivered: VecDeque::new() };
+            Self { avatar, client, capable, reported: now, next_rejoin: now, delivered: Default::default() };
         overlay.place(now, avatar);
         peer.send_join(cx, &avatar, true);
         peer
@@ -67,10 +69,11 @@ impl Peer {
     }
 
     pub fn deliver(&mut self, cx: &mut Cx<'_>, update: Update) {
-        let is_duplicate =
-            self.client.is_in_handover(cx.now()) && self.delivered.iter().any(|&(id, _)| id == update.id());
+        let may_be_duplicate = update.is_reliable() || self.client.is_in_handover(cx.now());
+        let delivered = &mut self.delivered[usize::from(update.is_reliable())];
+        let is_duplicate = may_be_duplicate && delivered.iter().any(|&(id, _)| id == update.id());
         if update.source() != cx.id() && !is_duplicate {
-            self.delivered.push_back((update.id(), cx.now()));
+            delivered.push_back((update.id(), cx.now()));
             cx.deliver(update);
         }
     }
@@ -81,8 +84,11 @@ impl Peer {
         if now - self.reported >= TICK {
             self.report(cx, overlay);
         }
-        while self.delivered.front().is_some_and(|&(_, time)| now - time > Client::DUPLICATE_WINDOW) {
-            self.delivered.pop_front();
+        for (delivered, window) in self.delivered.iter_mut().zip([Client::DUPLICATE_WINDOW, LONGEST_REPEATS])
+        {
+            while delivered.front().is_some_and(|&(_, time)| now - time > window) {
+                delivered.pop_front();
+            }
         }
         self.stay_joined(cx, overlay);
     }

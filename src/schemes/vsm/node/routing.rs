@@ -1,6 +1,7 @@
 //! Joins and events go greedily to the arbitrator of their position, and updates on to those who see them.
 
 use super::VsmNode;
+use crate::schemes::batch::send_updates;
 use crate::schemes::vsm::message::Message;
 use crate::schemes::vsm::overlay::{Contact, Site};
 use crate::schemes::vsm::parameters::Cx;
@@ -52,7 +53,7 @@ impl VsmNode {
         let is_not_back = |_: &Site, arbitrator| arbitrator != from || arbitrator == self.id;
         match self.next_hop(cx.now(), update.effect().centre, is_not_back) {
             Some(next) if hops_left > 0 => {
-                cx.send(next, &Message::Event { update, hops_left: hops_left - 1 })
+                send_updates(cx, [next], &[update], &Message::Event { update, hops_left: hops_left - 1 })
             }
             _ => self.bucket.add(cx, &self.rules, update),
         }

@@ -1,6 +1,7 @@
 //! What clients are sent at the end of each time bucket.
 
 use super::Aggregator;
+use crate::schemes::batch::take_reliable;
 use crate::schemes::vsm::aggregation::message::{AggregationScheme, ToClient};
 use crate::schemes::vsm::overlay::{Overlay, Site};
 use crate::schemes::vsm::rules::{Rules, TICK};
@@ -36,14 +37,14 @@ impl Aggregator {
             let sites = sites_seen_by(rules, &client.site, &moved);
             // An empty bucket tells the client that its aggregator is alive.
             if !updates.is_empty() || !sites.is_empty() || now - client.served >= TICK {
-                send_bucket(cx, rules, peer, &updates, &sites);
+                send_bucket(cx, rules, peer, updates, &sites);
                 client.served = now;
             }
         }
         for former in &self.former_clients {
             let updates = updates_seen_by(rules, now, former.id, &former.site, &all_updates);
             if !updates.is_empty() {
-                send_bucket(cx, rules, former.id, &updates, &[]);
+                send_bucket(cx, rules, former.id, updates, &[]);
             }
         }
         true
@@ -65,10 +66,14 @@ fn send_bucket(
     cx: &mut Context<'_, impl AggregationScheme>,
     rules: &Rules,
     client: NodeId,
-    updates: &[Update],
+    mut updates: Vec<Update>,
     sites: &[Site],
 ) {
-    for (updates, sites) in rules.packing.split(updates, sites) {
+    let reliable = take_reliable(&mut updates);
+    if !reliable.is_empty() {
+        cx.send_reliable(client, &ToClient::Bucket { updates: reliable, sites: Vec::new() }.into());
+    }
+    for (updates, sites) in rules.packing.split(&updates, sites) {
         cx.send(client, &ToClient::Bucket { updates: updates.into(), sites: sites.into() }.into());
     }
 }

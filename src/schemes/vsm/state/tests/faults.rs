@@ -11,6 +11,7 @@ use crate::registry::NodeFactory;
 use crate::schemes::vsm::message::Message;
 use crate::schemes::vsm::state::contents::{Edit, Role, Terms};
 use crate::schemes::vsm::state::message::{Operation, Phase, Request, StateMessage, ToBackup};
+use crate::schemes::vsm::state::nonce::Nonce;
 use crate::units::{Span, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,6 +94,8 @@ pub enum Failure {
     Crash,
     /// Nothing gets in or out for so long.
     Silence(Span),
+    /// The message of that transaction never leaves, however often it is repeated.
+    Withhold,
 }
 
 /// Strikes the first peer that reaches the step after a time.
@@ -122,7 +125,12 @@ pub struct FaultyNodes {
 
 impl NodeFactory for FaultyNodes {
     fn node(&self, setup: &Setup, seed: Seed) -> Box<dyn Endpoint> {
-        let faults = NodeFaults { id: setup.id, plan: self.plan.clone(), down: Time::NEVER..Time::NEVER };
+        let faults = NodeFaults {
+            id: setup.id,
+            plan: self.plan.clone(),
+            down: Time::NEVER..Time::NEVER,
+            withholds: None,
+        };
         Box::new(FaultyEndpoint { endpoint: self.nodes.node(setup, seed), faults })
     }
 }
@@ -131,6 +139,8 @@ struct NodeFaults {
     id: NodeId,
     plan: Arc<Mutex<FaultPlan>>,
     down: Range<Time>,
+    /// The transaction is that of the next message.
+    withholds: Option<Option<Nonce>>,
 }
 
 impl NodeFaults {
@@ -144,12 +154,18 @@ impl NodeFaults {
         let is_spared = self.id == NodeId::SERVER || self.down.start != Time::NEVER;
         match faults.iter().position(is_due).filter(|_| !is_spared).map(|at| faults.remove(at).failure) {
             Some(Failure::Silence(span)) => self.down = now..now + span,
+            Some(Failure::Withhold) => self.withholds = Some(None),
             Some(Failure::Crash) => {
                 self.down = now..Time::NEVER;
                 port.observe(Observation::Crashed);
             }
             None => {}
         }
+    }
+
+    fn is_withheld(&mut self, frame: &[u8]) -> bool {
+        let Some(withheld) = &mut self.withholds else { return false };
+        matches!(state_message(frame).as_deref(), Some(StateMessage::Transaction(it)) if *withheld.get_or_insert(it.id) == it.id)
     }
 
     fn count(&self, to: NodeId, message: &StateMessage) {
@@ -187,7 +203,7 @@ impl Port for FaultyPort<'_> {
         let Datagram { to, frame, .. } = datagram;
         let step = state_message(frame).inspect(|it| self.faults.count(to, it)).and_then(|it| Step::of(&it));
         self.faults.strike_if_due(self.now, step, Moment::BeforeSending, self.port);
-        let is_up = !self.faults.down.contains(&self.now);
+        let is_up = !self.faults.down.contains(&self.now) && !self.faults.is_withheld(frame);
         let leaves = if is_up { self.port.transmit(datagram) } else { self.now };
         self.faults.strike_if_due(self.now, step, Moment::AfterSending, self.port);
         leaves

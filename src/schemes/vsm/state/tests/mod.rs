@@ -7,7 +7,7 @@ use self::faults::{Failure, Fault, FaultPlan, FaultyNodes, Kind, Moment, Step};
 use crate::engine::run_setup::RunSetup;
 use crate::engine::sim::Simulation;
 use crate::measure::{Measurements, StateTally};
-use crate::testing::{notes, scenario};
+use crate::testing::{column, notes, scenario};
 use crate::units::{Span, Time};
 
 const WORLD: &str = "
@@ -97,13 +97,49 @@ fn busy_traders_do_not_lock_each_other_out() {
 }
 
 #[test]
-fn a_slow_network_delays_transfers_and_its_aborted_trades_are_warned_of() {
-    let slow = SMALL_WORLD.replace("speed = 15", "speed = 2");
-    let (measurements, _) = run(&format!("duration = '30s'\nnetwork.delay = '300ms'{slow}"), Vec::new());
-    assert!(notes(&measurements).concat().contains("% of the trades were aborted"));
-    let tally = measurements.state.unwrap();
-    assert_eq!(harm(&tally), [0; 4]);
-    assert!(percent(tally.updates_applied, tally.updates) >= 80.0, "{tally:?}");
+fn time_outs_follow_a_slow_network_unless_they_are_set() {
+    let slow = format!(
+        "duration = '20s'\nnetwork.delay = '250ms'{}",
+        SMALL_WORLD.replace("speed = 15", "speed = 5")
+    );
+    let (measurements, _) = run(&slow, Vec::new());
+    assert!(
+        column(&measurements, "trades_committed_pct") >= 95.0
+            && column(&measurements, "updates_applied_pct") >= 90.0
+    );
+    assert_eq!(harm(&measurements.state.unwrap()), [0; 4]);
+    let (hasty, _) = run(&format!("{slow}schemes.vsm.objects.trade_timeout = '500ms'"), Vec::new());
+    assert!(notes(&hasty).concat().contains("% of the trades were aborted"));
+}
+
+#[test]
+fn leavers_lose_nothing_however_short_their_sessions() {
+    for (session, backups) in [(1, 1), (5, 1), (5, 2)] {
+        let churn = format!("churn.mean_session = '{session}s'\nschemes.vsm.objects.backups = {backups}");
+        let (measurements, _) = run(&format!("{churn}\nnetwork.loss_pct = 5{SMALL_WORLD}"), Vec::new());
+        assert!(column(&measurements, "handover_p99_ms") < 3000.0);
+        assert_eq!(harm(&measurements.state.unwrap()), [0; 4], "{churn}");
+    }
+}
+
+#[test]
+fn a_second_backup_saves_most_of_what_two_crashes_lose() {
+    let [one, two] = [1, 2].map(|backups| {
+        let churn = "duration = '60s'\nchurn = { mean_session = '10s', crash_pct = 100 }";
+        tally(&format!("{churn}\nschemes.vsm.objects.backups = {backups}{SMALL_WORLD}"), Vec::new())
+    });
+    assert!(one.objects_lost > 10 && two.objects_lost * 2 < one.objects_lost, "{one:?} {two:?}");
+    assert!([one, two].iter().all(|it| it.objects_lost == it.objects_lost_with_backup));
+}
+
+/// With two peers, each can buy only from the other.
+#[test]
+fn a_seller_whose_trade_is_never_decided_sells_again() {
+    let pair = "peers = 2\nworld.size = 100\nduration = '20s'\nobjects = { trade_rate = 2, healing = '0s' }";
+    let (step, moment) = (Step::Commit(Kind::Trade), Moment::BeforeSending);
+    let tally = tally(pair, vec![Fault { after: at(0), step, moment, failure: Failure::Withhold }]);
+    assert_eq!((tally.trades_under_way, tally.trades_torn, tally.imbalance()), (Some(1), 0, 0), "{tally:?}");
+    assert!(tally.trades_committed > 60 && tally.trades_aborted == 0, "{tally:?}");
 }
 
 #[test]

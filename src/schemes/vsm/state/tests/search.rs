@@ -242,3 +242,24 @@ fn no_setting_or_fault_tears_a_trade_doubles_an_owner_or_loses_an_object_to_one_
         shrunk.map(|case| format!("{}\n  {}", breaches(&case.run()).join(", "), case.command())).collect();
     assert!(stories.is_empty(), "\n{}", stories.join("\n"));
 }
+
+#[test]
+fn the_search_finds_the_papers_time_out_and_missing_fencing_and_shrinks_them() {
+    for (key, value, harm) in [
+        ("schemes.vsm.objects.undo_on_timeout", "true", "torn"),
+        ("schemes.vsm.objects.fencing", "false", "owned twice"),
+    ] {
+        let flawed = (0..300).map(Case::draw).map(|mut case| {
+            case.settings.push((key, value.into(), Vec::new()));
+            case
+        });
+        let mut small = flawed.filter(|case| case.value("peers").len() == 1);
+        let case = small.find(|case| breaches(&case.run()).concat().contains(harm)).expect(harm);
+        let shrunk = case.clone().shrunk();
+        assert!(
+            shrunk.command().len() < case.command().len() && !breaches(&shrunk.run()).is_empty(),
+            "{}",
+            shrunk.command()
+        );
+    }
+}
