@@ -59,11 +59,27 @@ impl Screen {
         }
     }
 
+    fn find(&self, peer: NodeId) -> Result<usize, usize> {
+        self.shown.binary_search_by_key(&peer, |shown| shown.peer)
+    }
+
     #[inline]
     pub fn hear(&mut self, cx: &mut Context<'_, impl Scheme>, peer: NodeId, report: PositionReport) {
+        self.hear_at(cx, self.find(peer), peer, report);
+    }
+
+    /// `place` is where the peer is in the list, or would be.
+    #[inline]
+    fn hear_at(
+        &mut self,
+        cx: &mut Context<'_, impl Scheme>,
+        place: Result<usize, usize>,
+        peer: NodeId,
+        report: PositionReport,
+    ) {
         let is_in_sight = self.here.distance_squared(report.position()) <= self.sight.squared();
         let news = Shown { peer, report, heard: cx.now() };
-        match self.shown.binary_search_by_key(&peer, |shown| shown.peer) {
+        match place {
             Ok(place) if self.shown[place].report.time() >= report.time() => {
                 self.shown[place].heard = news.heard
             }
@@ -81,7 +97,7 @@ impl Screen {
     }
 
     pub fn forget(&mut self, cx: &mut Context<'_, impl Scheme>, peer: NodeId) {
-        if let Ok(place) = self.shown.binary_search_by_key(&peer, |shown| shown.peer) {
+        if let Ok(place) = self.find(peer) {
             self.shown.remove(place);
             cx.hide(peer);
         }
@@ -94,8 +110,13 @@ impl Screen {
         positions: &[(NodeId, PositionReport)],
         gone: &[NodeId],
     ) {
+        // A snapshot is mostly in the list's own order, so the next place is tried before a search.
+        let mut next = 0;
         for &(peer, report) in positions {
-            self.hear(cx, peer, report);
+            let is_next = self.shown.get(next).is_some_and(|shown| shown.peer == peer);
+            let place = if is_next { Ok(next) } else { self.find(peer) };
+            next = place.map_or_else(|gap| gap, |found| found + 1);
+            self.hear_at(cx, place, peer, report);
         }
         for &peer in gone {
             self.forget(cx, peer);

@@ -39,6 +39,9 @@ impl Client {
 
     /// `peers` are all in its interest now, sorted by id.
     pub fn set_interest(&mut self, peers: &[Member]) {
+        if self.entries.iter().map(|entry| entry.peer.id).eq(peers.iter().map(|peer| peer.id)) {
+            return self.entries.iter_mut().zip(peers).for_each(|(entry, &peer)| entry.peer = peer);
+        }
         let mut former = std::mem::take(&mut self.entries).into_iter().peekable();
         let departure = |entry: Entry| entry.sent.map(|_| (entry.peer.id, None));
         self.entries.reserve(peers.len());

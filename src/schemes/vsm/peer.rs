@@ -64,7 +64,9 @@ impl Peer {
             cx.send(aggregator, &ToAggregator::Report(self.avatar).into());
         } else {
             overlay.place(cx.now(), self.avatar);
-            overlay.announce(cx);
+            if !self.client.is_congested(cx.backlog()) {
+                overlay.announce(cx);
+            }
         }
     }
 

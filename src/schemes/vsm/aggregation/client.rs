@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 use super::load::LoadRules;
 use super::message::{AggregationScheme, AttachRequest, CLIENT_TIMEOUT, SphereId, ToAggregator, ToGateway};
 use crate::schemes::vsm::overlay::{Contact, FORGET_AFTER, Overlay, Site, SiteId};
+use crate::schemes::vsm::rules::TICK;
 use crate::{Bandwidth, Context, NodeId, Point, Span, Time};
 
 /// While a cell changes hands, an update can come by both ways for this long.
 const HANDOVER: Span = Span::from_secs(3);
 /// A shorter overload, such as that of joining, is borne unless it fills the queue.
 const LASTING_OVERLOAD: Span = Span::from_millis(500);
+/// A peer that no sphere around it has taken after this long asks for another.
+const INVITATION_OVERDUE: Span = Span::from_secs(2);
 /// A client is told twice a second that it is outside, for as long as it is.
 const OUTSIDE_TIMEOUT: Span = Span::from_secs(1);
 
@@ -74,9 +77,16 @@ impl Client {
         }
         let since = *self.overloaded_since.get_or_insert(cx.now());
         let fills_queue = load > 1.0 && from_neighbours > 1.0;
-        if cx.now() - since >= LASTING_OVERLOAD || fills_queue {
+        if cx.now() - since >= INVITATION_OVERDUE {
+            cx.send(NodeId::SERVER, &ToGateway::Relocate(avatar.position()).into());
+        } else if cx.now() - since >= LASTING_OVERLOAD || fills_queue {
             cx.send(NodeId::SERVER, &ToGateway::Overloaded(avatar.position()).into());
         }
+    }
+
+    /// Whether it waits for an aggregator behind a queue. More positions would only hold up its requests.
+    pub fn is_congested(&self, backlog: Span) -> bool {
+        self.overloaded_since.is_some() && self.attachment.is_none() && backlog > TICK
     }
 
     /// Of several spheres, a peer joins the one with the nearest centre.

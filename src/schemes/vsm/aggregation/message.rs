@@ -23,7 +23,7 @@ pub(crate) struct SphereId(pub(super) u32);
 #[derive(Serialize, Deserialize)]
 pub(crate) enum ToGateway {
     Overloaded(Point),
-    /// From a client that is outside its sphere, and needs another.
+    /// From a peer that the spheres around it have no room for.
     Relocate(Point),
     Status(SphereStatus),
     Dissolved(SphereId),

@@ -8,8 +8,10 @@ use super::message::{
 use crate::schemes::vsm::overlay::{Overlay, SiteId};
 use crate::{Circle, Context, Length, NodeId, Point, Span, Time};
 
-/// A sphere dissolves after this long an underload.
+/// A sphere dissolves once its clients have been underloaded for the one, or could have coped for the other. That is
+/// longer, since a peer can be overloaded by more than the forecast knows of, and would ask again at once.
 const LASTING_UNDERLOAD: Span = Span::from_secs(2);
+const LASTING_COPING: Span = Span::from_secs(8);
 /// A peer that has not come is invited again after this long.
 const INVITATION_TIMEOUT: Span = Span::from_millis(1500);
 /// So many of the clients of other aggregators are invited in a tick, while there is twice the room.
@@ -19,6 +21,16 @@ const GROWTH: f64 = 1.15;
 /// The radius with which a sphere would have `position` just inside its rim.
 pub(super) fn radius_to_reach(area: Circle, position: Point) -> Length {
     area.centre.distance(position) + Length::from_cm(1)
+}
+
+/// How a sphere's clients would fare on their own.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Need {
+    /// On average.
+    Underloaded,
+    Coping,
+    /// At least one.
+    Overloaded,
 }
 
 /// A peer that the gateway has sent here and that has not come yet. The aggregator may not know it.
@@ -45,7 +57,8 @@ pub(super) struct Sphere {
     invited: Vec<(NodeId, Time)>,
     /// How many more it can take once those invited have come. Unknown until the first has.
     room: Option<u32>,
-    last_needed: Time,
+    last_loaded: Time,
+    last_overloaded: Time,
 }
 
 impl Sphere {
@@ -58,7 +71,8 @@ impl Sphere {
             referred: Vec::new(),
             invited: Vec::new(),
             room: None,
-            last_needed: now,
+            last_loaded: now,
+            last_overloaded: now,
         }
     }
 
@@ -177,11 +191,13 @@ impl Sphere {
         }
     }
 
-    /// Notes whether its clients need it, and returns whether it has been underloaded for too long.
-    pub fn should_dissolve(&mut self, now: Time, is_needed: bool) -> bool {
-        if is_needed {
-            self.last_needed = now;
+    /// Notes how its clients need it, and returns whether they have not for too long.
+    pub fn should_dissolve(&mut self, now: Time, need: Need) -> bool {
+        match need {
+            Need::Underloaded => {}
+            Need::Coping => self.last_loaded = now,
+            Need::Overloaded => (self.last_loaded, self.last_overloaded) = (now, now),
         }
-        now - self.last_needed >= LASTING_UNDERLOAD
+        now - self.last_loaded >= LASTING_UNDERLOAD || now - self.last_overloaded >= LASTING_COPING
     }
 }

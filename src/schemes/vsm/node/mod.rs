@@ -17,7 +17,9 @@ use super::peer::Peer;
 use super::rules::{Rules, TICK};
 use super::state::{StateContext, StateManager, Timeouts};
 use crate::schemes::screen::Screen;
-use crate::{Action, Bandwidth, Length, Node, NodeId, PositionReport, Setup, Shape, ShapeKind, Span, View};
+use crate::{
+    Action, Bandwidth, Length, Node, NodeId, PositionReport, Setup, Shape, ShapeKind, Span, Time, View,
+};
 
 /// The names of its metrics.
 pub(super) const AGGREGATORS: &str = "aggregators_max";
@@ -25,6 +27,9 @@ pub(super) const BY_SERVER: &str = "server_aggregated_pct";
 
 /// News of sites is gathered for this long before the cells are redrawn.
 const REDRAW_DELAY: Span = Span::from_millis(15);
+
+/// A peer that has left passes on what reaches it for this long, while others learn who has its cells.
+const RELAY_AFTER_LEAVING: Span = Span::from_secs(1);
 
 /// A peer or the server. Both arbitrate, and both can aggregate.
 pub(super) struct VsmNode {
@@ -51,8 +56,9 @@ pub(super) struct VsmNode {
     backup_aggregator: BackupAggregator,
 
     timeouts: Timeouts,
-    /// It stays only to hand its objects over.
+    /// It stays only to pass events on, and to hand its objects over.
     has_left: bool,
+    relays_until: Option<Time>,
     /// In a world with objects.
     state: Option<Box<StateManager>>,
 }
@@ -81,6 +87,7 @@ impl VsmNode {
             backup_aggregator: BackupAggregator::default(),
             timeouts: Timeouts::new(scheme.objects),
             has_left: false,
+            relays_until: None,
             state: None,
         }
     }
@@ -119,6 +126,7 @@ impl VsmNode {
     fn leave(&mut self, cx: &mut Cx<'_>) {
         self.process_bucket(cx);
         self.has_left = true;
+        self.relays_until = Some(cx.now() + RELAY_AFTER_LEAVING);
         self.with_state(cx, StateManager::on_leave);
         self.aggregator.leave(cx, &self.overlay);
         self.overlay.leave(cx);
@@ -133,6 +141,7 @@ impl VsmNode {
     fn on_tick(&mut self, cx: &mut Cx<'_>) {
         cx.set_timer(TICK, Timer::Tick);
         if self.has_left {
+            self.relays_until.take_if(|until| *until <= cx.now());
             return self.with_state(cx, StateManager::on_tick);
         }
         let now = cx.now();
@@ -150,7 +159,9 @@ impl VsmNode {
             }
         }
         self.overlay.redraw(cx);
-        self.overlay.announce(cx);
+        if !self.peer.as_ref().is_some_and(|peer| peer.client.is_congested(cx.backlog())) {
+            self.overlay.announce(cx);
+        }
         if let Some(aggregator) = self.my_aggregator().filter(|&it| it != NodeId::SERVER) {
             cx.hold_link(aggregator);
         }
@@ -161,9 +172,11 @@ impl VsmNode {
 
     fn on_bucket_end(&mut self, cx: &mut Cx<'_>) {
         self.bucket.on_timer();
-        self.with_state(cx, StateManager::on_bucket);
+        if !self.has_left {
+            self.with_state(cx, StateManager::on_bucket);
+        }
         self.process_bucket(cx);
-        if self.aggregator.serve_clients(cx, &self.overlay) {
+        if self.aggregator.serve_clients(cx, &self.overlay) && !self.has_left {
             self.overlay.announce(cx);
         }
     }
@@ -196,7 +209,7 @@ impl VsmNode {
             cx.set_timer(REDRAW_DELAY, Timer::Redraw);
         }
         if self.aggregator.waits_for_bucket()
-            || self.state.as_deref().is_some_and(StateManager::waits_for_bucket)
+            || !self.has_left && self.state.as_deref().is_some_and(StateManager::waits_for_bucket)
         {
             self.bucket.open(cx, &self.rules);
         }
@@ -231,7 +244,9 @@ impl Node<Vsm> for VsmNode {
 
     fn on_message(&mut self, cx: &mut Cx<'_>, from: NodeId, message: Message) {
         let now = cx.now();
-        if self.has_left && !matches!(message, Message::State(_)) {
+        if self.has_left
+            && !matches!(message, Message::State(_) | Message::Event { .. } | Message::Updates(_))
+        {
             return;
         }
         if let Some(screen) = &mut self.screen {
@@ -274,7 +289,7 @@ impl Node<Vsm> for VsmNode {
     fn on_timer(&mut self, cx: &mut Cx<'_>, timer: Timer) {
         match timer {
             Timer::Tick => self.on_tick(cx),
-            _ if self.has_left => {}
+            Timer::Redraw if self.has_left => {}
             Timer::Redraw => {
                 self.redraw_is_scheduled = false;
                 self.overlay.redraw(cx);
@@ -285,7 +300,7 @@ impl Node<Vsm> for VsmNode {
     }
 
     fn is_handing_over(&self) -> bool {
-        self.state.as_deref().is_some_and(StateManager::keeps_anything)
+        self.relays_until.is_some() || self.state.as_deref().is_some_and(StateManager::keeps_anything)
     }
 
     fn observe(&self) -> Option<View> {

@@ -67,7 +67,7 @@ impl VsmNode {
     /// Hands updates to this node's own player and clients. `filtered` says that one of them sees each.
     pub(super) fn deliver(&mut self, cx: &mut Cx<'_>, updates: &[Update], filtered: bool) {
         let has_clients = self.aggregator.relay(updates);
-        let Some(peer) = &mut self.peer else { return };
+        let Some(peer) = self.peer.as_mut().filter(|_| !self.has_left) else { return };
         let sees_all = filtered && !has_clients;
         for &update in updates {
             if sees_all || peer.avatar.may_see(&self.rules, update.effect(), cx.now()) {

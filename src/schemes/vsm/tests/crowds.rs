@@ -1,6 +1,6 @@
 //! Aggregators come, carry a crowd, survive their own failure, and go.
 
-use super::trial::{Exit, Trial, busiest_aggregator, run, run_with};
+use super::trial::{Exit, Trial, Views, busiest_aggregator, run, run_with};
 use crate::ids::NodeId;
 use crate::measure::Status;
 use crate::units::Span;
@@ -46,13 +46,28 @@ fn the_server_aggregates_where_no_peer_can() {
     );
 }
 
+/// The crowd has left once no peer has more neighbours than it could serve alone.
 #[test]
-fn aggregators_dissolve_when_the_crowd_has_left() {
+fn aggregators_dissolve_within_15_seconds_of_their_crowds_leaving() {
     let trial =
-        run(&format!("{CROWD}\nduration = '28s'\nmovement.speed = 10\nmovement.hotspots.disperse_at = '3s'"));
+        run(&format!("{CROWD}\nduration = '60s'\nmovement.speed = 2\nmovement.hotspots.disperse_at = '8s'"));
+    let most_known = |views: &Views| {
+        let plain_peers = views.iter().filter(|(id, view)| **id != NodeId::SERVER && view.spheres == 0);
+        plain_peers.map(|(_, view)| view.neighbours.len()).max().unwrap()
+    };
+    let known: Vec<usize> = trial.seconds.iter().map(most_known).collect();
+    // 70% of 256 kbit/s, at 4 kbit/s each.
+    let left = known.iter().rposition(|&neighbours| neighbours > 45).unwrap() + 1;
     let counts = aggregators(&trial);
-    assert!(counts[0] > 0 && counts.last() == Some(&0), "{counts:?}");
-    assert!(trial.seconds.last().unwrap().values().all(|view| view.aggregator.is_none()));
+    assert!(counts[left - 1] > 0 && counts[left + 15..].iter().all(|&it| it == 0), "{known:?} {counts:?}");
+    assert!(trial.seconds[left + 16].values().all(|view| view.aggregator.is_none()));
+    assert_served(&trial);
+}
+
+#[test]
+fn a_crowd_misses_nothing_while_its_peers_and_aggregators_leave() {
+    let trial = run(&format!("{CROWD}\nduration = '10s'\nchurn.mean_session = '30s'"));
+    assert!(trial.missed_pct() <= 0.5, "{}% missed", trial.missed_pct());
 }
 
 /// The busiest aggregator goes 0.3 s into the window. Its clients would wait for it until 2.3 s.
@@ -76,5 +91,5 @@ fn the_backup_takes_over_from_an_aggregator_that_crashes() {
 
 #[test]
 fn the_backup_takes_over_at_once_from_an_aggregator_that_leaves() {
-    assert_backup_takes_over(false, 1, 6.0);
+    assert_backup_takes_over(false, 1, 0.5);
 }

@@ -6,13 +6,12 @@ use super::{Aggregator, AttachedClient};
 use crate::schemes::vsm::aggregation::message::{
     AggregationScheme, Snapshot, SphereId, ToBackupAggregator, ToClient, ToGateway,
 };
+use crate::schemes::vsm::aggregation::sphere::Need;
 use crate::schemes::vsm::overlay::{Contact, Overlay};
-use crate::{Context, NodeId, Span, Time};
+use crate::{Context, NodeId, Time};
 
 /// Spheres are filled to this share of the overload threshold.
 const TARGET_LOAD: f64 = 0.9;
-/// A client outside the sphere that cannot cope alone gets this long to find another aggregator.
-const RELOCATION_TIMEOUT: Span = Span::from_secs(3);
 
 impl Aggregator {
     /// The share of this node's uplink that its clients should take.
@@ -59,10 +58,15 @@ impl Aggregator {
         self.load_rules.load_of_neighbours(overlay.neighbour_count(client.site.id), client.uplink)
     }
 
-    /// Whether a sphere's clients, on average, would be more than underloaded on their own.
-    fn is_needed(&self, overlay: &Overlay, sphere: SphereId) -> bool {
-        let loads = self.clients_in(sphere).map(|(_, client)| self.load_alone(overlay, client));
-        loads.map(|load| load - self.load_rules.underload).sum::<f64>() > 0.0
+    fn need(&self, overlay: &Overlay, sphere: SphereId) -> Need {
+        let loads = || self.clients_in(sphere).map(|(_, client)| self.load_alone(overlay, client));
+        if loads().map(|load| load - self.load_rules.underload).sum::<f64>() <= 0.0 {
+            Need::Underloaded
+        } else if loads().any(|load| load > self.load_rules.overload) {
+            Need::Overloaded
+        } else {
+            Need::Coping
+        }
     }
 
     /// Dissolves a sphere or lets it grow, and brings the gateway and the backup up to date.
@@ -73,13 +77,15 @@ impl Aggregator {
         at: usize,
     ) {
         let (id, centre) = (self.spheres[at].id, self.spheres[at].area.centre);
-        let is_needed = self.is_needed(overlay, id);
-        if self.spheres[at].should_dissolve(cx.now(), is_needed) {
+        let need = self.need(overlay, id);
+        if self.spheres[at].should_dissolve(cx.now(), need) {
             cx.send(NodeId::SERVER, &ToGateway::Dissolved(id).into());
             return self.dissolve(cx, overlay, id);
         }
         let farthest = self.clients_in(id).map(|(_, client)| centre.distance(client.site.position())).max();
-        if is_needed && let Some(farthest) = farthest {
+        if need != Need::Underloaded
+            && let Some(farthest) = farthest
+        {
             self.spheres[at].grow(&self.load_rules, farthest);
         }
         self.spheres[at].tell_gateway(cx);
@@ -103,8 +109,7 @@ impl Aggregator {
         }
         for peer in self.clients_where(|client| client.sphere == id && client.inside < now) {
             let client = &self.clients[&peer];
-            let copes_alone = self.load_alone(overlay, client) <= self.load_rules.overload;
-            if copes_alone || now - client.inside > RELOCATION_TIMEOUT {
+            if self.load_alone(overlay, client) <= self.load_rules.overload {
                 self.release(cx, overlay, peer, Some(peer));
             } else {
                 cx.send(peer, &ToClient::Outside.into());
