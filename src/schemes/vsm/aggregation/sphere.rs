@@ -2,8 +2,7 @@
 
 use super::load::LoadRules;
 use super::message::{
-    AggregationScheme, Assignment, BACKUP_TIMEOUT, SphereId, SphereStatus, ToBackupAggregator, ToClient,
-    ToGateway,
+    AggregationScheme, Assignment, BACKUP_TIMEOUT, SphereId, SphereStatus, ToClient, ToGateway,
 };
 use crate::schemes::vsm::overlay::{Overlay, SiteId};
 use crate::{Circle, Context, Length, NodeId, Point, Span, Time};
@@ -91,16 +90,6 @@ impl Sphere {
     pub fn on_attached(&mut self, client: NodeId) -> bool {
         self.referred.retain(|referred| referred.id != client);
         self.room.is_none()
-    }
-
-    pub fn tell_backup(
-        &self,
-        cx: &mut Context<'_, impl AggregationScheme>,
-        message: fn(SphereId) -> ToBackupAggregator,
-    ) {
-        if let Some(backup) = self.backup {
-            cx.send(backup, &message(self.id).into());
-        }
     }
 
     pub fn tell_gateway(&self, cx: &mut Context<'_, impl AggregationScheme>) {

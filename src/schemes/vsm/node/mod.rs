@@ -141,7 +141,11 @@ impl VsmNode {
     fn on_tick(&mut self, cx: &mut Cx<'_>) {
         cx.set_timer(TICK, Timer::Tick);
         if self.has_left {
-            self.relays_until.take_if(|until| *until <= cx.now());
+            if self.relays_until.take_if(|until| *until <= cx.now()).is_some() && self.aggregator.is_active()
+            {
+                self.aggregator.dissolve_all(cx, &mut self.overlay);
+                self.relays_until = Some(cx.now() + RELAY_AFTER_LEAVING);
+            }
             return self.with_state(cx, StateManager::on_tick);
         }
         let now = cx.now();
@@ -244,10 +248,14 @@ impl Node<Vsm> for VsmNode {
 
     fn on_message(&mut self, cx: &mut Cx<'_>, from: NodeId, message: Message) {
         let now = cx.now();
-        if self.has_left
-            && !matches!(message, Message::State(_) | Message::Event { .. } | Message::Updates(_))
-        {
-            return;
+        if self.has_left {
+            match message {
+                Message::State(_) | Message::Event { .. } | Message::Updates(_) => {}
+                Message::ToAggregator(ToAggregator::Attach(request)) => {
+                    return Aggregator::refuse(cx, request);
+                }
+                _ => return,
+            }
         }
         if let Some(screen) = &mut self.screen {
             Self::update_screen(screen, cx, from, &message);

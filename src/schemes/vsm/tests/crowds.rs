@@ -1,6 +1,7 @@
 //! Aggregators come, carry a crowd, survive their own failure, and go.
 
-use super::trial::{Exit, Trial, Views, busiest_aggregator, run, run_with};
+use super::trial::{Exit, Trial, busiest_aggregator, run, run_with};
+use crate::geometry::Point;
 use crate::ids::NodeId;
 use crate::measure::Status;
 use crate::units::Span;
@@ -50,16 +51,13 @@ fn the_server_aggregates_where_no_peer_can() {
 #[test]
 fn aggregators_dissolve_within_15_seconds_of_their_crowds_leaving() {
     let trial =
-        run(&format!("{CROWD}\nduration = '60s'\nmovement.speed = 2\nmovement.hotspots.disperse_at = '8s'"));
-    let most_known = |views: &Views| {
-        let plain_peers = views.iter().filter(|(id, view)| **id != NodeId::SERVER && view.spheres == 0);
-        plain_peers.map(|(_, view)| view.neighbours.len()).max().unwrap()
-    };
-    let known: Vec<usize> = trial.seconds.iter().map(most_known).collect();
-    // 70% of 256 kbit/s, at 4 kbit/s each.
-    let left = known.iter().rposition(|&neighbours| neighbours > 45).unwrap() + 1;
-    let counts = aggregators(&trial);
-    assert!(counts[left - 1] > 0 && counts[left + 15..].iter().all(|&it| it == 0), "{known:?} {counts:?}");
+        run(&format!("{CROWD}\nduration = '45s'\nmovement.speed = 6\nmovement.hotspots.disperse_at = '8s'"));
+    // Within the AoI, the AoE and the buffer. 45 of them, at 4 kbit/s each, are 70% of an uplink.
+    let neighbours =
+        |all: &[Point], one: Point| all.iter().filter(|it| it.distance(one).as_metres() <= 49.0).count();
+    let is_crowded = |all: &Vec<Point>| all.iter().any(|&one| neighbours(all, one) > 45);
+    let (left, counts) = (trial.positions.iter().rposition(is_crowded).unwrap() + 1, aggregators(&trial));
+    assert!(counts[left - 1] > 0 && counts[left + 15..].iter().all(|&it| it == 0), "{left} {counts:?}");
     assert!(trial.seconds[left + 16].values().all(|view| view.aggregator.is_none()));
     assert_served(&trial);
 }
@@ -91,5 +89,6 @@ fn the_backup_takes_over_from_an_aggregator_that_crashes() {
 
 #[test]
 fn the_backup_takes_over_at_once_from_an_aggregator_that_leaves() {
-    assert_backup_takes_over(false, 1, 0.5);
+    // The oracle goes on expecting its own deliveries and events, which are 2% of all.
+    assert_backup_takes_over(false, 1, 2.5);
 }

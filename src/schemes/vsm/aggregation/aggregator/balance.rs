@@ -6,9 +6,9 @@ use super::{Aggregator, AttachedClient};
 use crate::schemes::vsm::aggregation::message::{
     AggregationScheme, Snapshot, SphereId, ToBackupAggregator, ToClient, ToGateway,
 };
-use crate::schemes::vsm::aggregation::sphere::Need;
+use crate::schemes::vsm::aggregation::sphere::{Need, Sphere};
 use crate::schemes::vsm::overlay::{Contact, Overlay};
-use crate::{Context, NodeId, Time};
+use crate::{Context, NodeId};
 
 /// Spheres are filled to this share of the overload threshold.
 const TARGET_LOAD: f64 = 0.9;
@@ -90,10 +90,7 @@ impl Aggregator {
         }
         self.spheres[at].tell_gateway(cx);
         self.shed(cx, overlay, at);
-        if let Some(backup) = self.spheres[at].backup {
-            let snapshot = self.snapshot(cx.now(), cx.id(), overlay, id);
-            cx.send_reliable(backup, &ToBackupAggregator::Snapshot(id, snapshot).into());
-        }
+        self.send_snapshot(cx, overlay, &self.spheres[at]);
     }
 
     /// Lets the clients outside a sphere go. Those in a crowd stay until another aggregator takes them: on
@@ -117,10 +114,17 @@ impl Aggregator {
         }
     }
 
-    fn snapshot(&self, now: Time, me: NodeId, overlay: &Overlay, sphere: SphereId) -> Snapshot {
+    pub(super) fn send_snapshot(
+        &self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        overlay: &Overlay,
+        sphere: &Sphere,
+    ) {
+        let Some(backup) = sphere.backup else { return };
         let clients =
-            self.clients_in(sphere).map(|(id, client)| (Contact::new(&client.site, id), client.uplink));
-        let neighbours = overlay.contacts(now).filter(|contact| contact.arbitrator != me);
-        Snapshot { clients: clients.collect(), neighbours: neighbours.collect() }
+            self.clients_in(sphere.id).map(|(id, client)| (Contact::new(&client.site, id), client.uplink));
+        let neighbours = overlay.contacts(cx.now()).filter(|contact| contact.arbitrator != cx.id());
+        let snapshot = Snapshot { clients: clients.collect(), neighbours: neighbours.collect() };
+        cx.send_reliable(backup, &ToBackupAggregator::Snapshot(sphere.id, snapshot).into());
     }
 }

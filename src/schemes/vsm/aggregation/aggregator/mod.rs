@@ -185,10 +185,8 @@ impl Aggregator {
         overlay: &mut Overlay,
         request: AttachRequest,
     ) {
+        let Some(sphere) = self.sphere_mut(request.sphere) else { return Self::refuse(cx, request) };
         let AttachRequest { sphere: id, client, uplink, neighbours } = request;
-        let Some(sphere) = self.sphere_mut(id) else {
-            return send_hand_over(cx, client.arbitrator, client.id, neighbours);
-        };
         let is_first = sphere.on_attached(client.arbitrator);
         self.add_client(cx.now(), overlay, id, client, uplink);
         overlay.accept_hand_over(cx.now(), client.id, &neighbours);
@@ -196,6 +194,10 @@ impl Aggregator {
             overlay.redraw(cx);
             self.fill_at_once(cx, overlay, id);
         }
+    }
+
+    pub fn refuse(cx: &mut Context<'_, impl AggregationScheme>, request: AttachRequest) {
+        send_hand_over(cx, request.client.arbitrator, request.client.id, request.neighbours);
     }
 
     pub fn on_report(&mut self, now: Time, overlay: &mut Overlay, from: NodeId, site: Site) {
@@ -245,7 +247,17 @@ impl Aggregator {
     pub fn leave(&mut self, cx: &mut Context<'_, impl AggregationScheme>, overlay: &Overlay) {
         self.serve_clients(cx, overlay);
         for sphere in &self.spheres {
-            sphere.tell_backup(cx, ToBackupAggregator::Leaving);
+            self.send_snapshot(cx, overlay, sphere);
+            if let Some(backup) = sphere.backup {
+                cx.send_reliable(backup, &ToBackupAggregator::Leaving(sphere.id).into());
+            }
+        }
+    }
+
+    /// After leaving. A client that the backup has taken pays no heed, and any other need not wait for a time-out.
+    pub fn dissolve_all(&mut self, cx: &mut Context<'_, impl AggregationScheme>, overlay: &mut Overlay) {
+        while let Some(sphere) = self.spheres.last() {
+            self.dissolve(cx, overlay, sphere.id);
         }
     }
 
@@ -272,7 +284,9 @@ impl Aggregator {
         }
         // Backwards, since a review can dissolve its sphere.
         for at in (0..self.spheres.len()).rev() {
-            self.spheres[at].tell_backup(cx, ToBackupAggregator::Heartbeat);
+            if let Some(backup) = self.spheres[at].backup {
+                cx.send(backup, &ToBackupAggregator::Heartbeat(self.spheres[at].id).into());
+            }
             self.fill(cx, overlay, at);
             if load.is_some() {
                 self.review(cx, overlay, at);
