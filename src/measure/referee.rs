@@ -64,7 +64,7 @@ impl<'w> Referee<'w> {
             workload,
             peer_index: SpatialIndex::new(workload),
             oracle: Oracle::new(workload),
-            checker: workload.has_objects().then(|| Checker::new(workload)),
+            checker: workload.has_objects().then(|| Checker::new(workload, network.longest_delay())),
             miss_causes: MissCauses::default(),
             views: ViewSampler::new(workload),
             sightings: None,

@@ -194,7 +194,14 @@ fn state(tally: &StateTally) -> Vec<String> {
     let harm = counts.into_iter().zip(HARM).filter(|(count, _)| *count > 0);
     let harm = listed(harm.map(|(count, (_, one, many))| counted(count as f64, one, many)));
     if !harm.is_empty() {
-        notes.push(format!("the state checker found {harm}"));
+        let excuse = match tally.objects_lost - tally.objects_lost_with_backup {
+            1.. if tally.was_cut_off => "; some may only have been under way, so raise objects.healing",
+            0 if tally.double_owned + tally.trades_torn == 0 => {
+                ", all where an owner and its backups crashed together"
+            }
+            _ => "",
+        };
+        notes.push(format!("the state checker found {harm}{excuse}"));
     }
     if tally.imbalance() > 0 {
         let [money, goods] = [tally.money_imbalance, tally.goods_imbalance].map(Option::unwrap_or_default);

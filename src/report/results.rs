@@ -16,6 +16,9 @@ pub(super) const FEWEST_DELIVERIES: f64 = 1000.0;
 /// The warnings name no more points whose tail the harness moved.
 const MOST_MOVED_TAILS: usize = 3;
 
+/// A world has objects where any of these is above 0.
+pub(super) const OBJECT_KEYS: [&str; 3] = ["objects.count", "objects.update_rate", "objects.trade_rate"];
+
 /// The key behind the column `in_aop_pct`. Every other point column is named by its dotted key.
 const IN_AOP_KEY: &str = "events.in_aop_pct";
 
@@ -303,6 +306,10 @@ impl Results {
         for summary in &self.summaries {
             let titled = |text: String| format!("{}: {text}", summary.title());
             warnings.extend(summary.failures().into_iter().map(titled));
+            let has_objects = OBJECT_KEYS.iter().any(|key| summary.number(key) > Some(0.0));
+            if has_objects && summary.pooled.as_ref().is_some_and(|pooled| pooled.state.is_none()) {
+                warnings.push(titled("it keeps no objects, so [objects] costs it nothing".into()));
+            }
             for Note { kind, text } in summary.pooled.iter().flat_map(notes::of) {
                 match kind {
                     Kind::Detail => {}

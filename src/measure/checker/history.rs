@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use crate::ids::NodeId;
 use crate::objects::{GroupId, Object, Trade};
+use crate::units::Time;
 
 /// So many of an object's versions are kept, to hold a lagging second owner's against.
 const VERSIONS_KEPT: usize = 32;
@@ -17,6 +18,8 @@ pub(super) struct History {
     /// The group that last had it.
     pub group: Option<GroupId>,
     pub has_forked: bool,
+    /// When it was last handed on.
+    pub released: Option<Time>,
 }
 
 /// What one version did to an avatar's money and goods.

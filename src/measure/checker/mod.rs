@@ -21,8 +21,9 @@ use crate::objects::{Attribute, Change, Event, GroupId, Object, ObjectId, Report
 use crate::units::{Span, Time};
 use crate::workload::Workload;
 
-/// A run can end only once no trade has taken a step for this long, and the last events have had as much.
+/// A run can end only once no trade has taken a step for this long and so many hops, and the last events have had as much.
 const LEAST_QUIET: Span = Span::from_secs(2);
+const QUIET_HOPS: u64 = 8;
 /// How often it is worked out whether the run can end.
 const REVIEW_PERIOD: Span = Span::from_millis(250);
 
@@ -46,6 +47,7 @@ enum Verdict {
 
 pub(super) struct Checker {
     latest_end: Time,
+    quiet: Span,
     next_review: Time,
     is_at_rest: bool,
     keepers: Keepers,
@@ -65,10 +67,12 @@ pub(super) struct Checker {
 }
 
 impl Checker {
-    pub fn new(workload: &Workload) -> Self {
+    pub fn new(workload: &Workload, longest_hop: Span) -> Self {
+        let quiet = LEAST_QUIET + longest_hop * QUIET_HOPS;
         Self {
+            quiet,
             latest_end: workload.ends(),
-            next_review: (workload.window.closes() + LEAST_QUIET).max(workload.window.drained()),
+            next_review: (workload.window.closes() + quiet).max(workload.window.drained()),
             is_at_rest: false,
             keepers: Keepers::new(workload),
             objects: BTreeMap::new(),
@@ -99,7 +103,7 @@ impl Checker {
         let is_lost =
             |id: &ObjectId| self.owners(&self.objects[id]).count() == 0 && self.fate_of(*id) != Fate::Kept;
         let is_hopeless = |trade: &Trade| self.fate_of_trade(*trade) != Fate::Kept;
-        let has_settled = now >= self.last_trade_step + LEAST_QUIET
+        let has_settled = now >= self.last_trade_step + self.quiet
             && self.unsettled_objects.iter().all(is_lost)
             && self.unsettled_trades.iter().all(is_hopeless);
         self.is_at_rest = has_settled || !self.has_heard;
@@ -124,7 +128,10 @@ impl Checker {
         match report {
             Report::Holds(object) => self.on_commit(now, (node, group), object),
             Report::Passed(object) => self.on_version(now, group, object),
-            Report::Released(id) => self.release(id, (node, group)),
+            Report::Released(id) => {
+                self.objects.entry(id).or_default().released = Some(now);
+                self.release(id, (node, group));
+            }
             Report::Awaits { objects, trades } => {
                 if !trades.is_empty() {
                     self.last_trade_step = now;
@@ -231,6 +238,13 @@ impl Checker {
         self.worst_fate(history.group.into_iter().chain(self.keepers.awaiting_object(id)))
     }
 
+    /// Whether it has only just been released, to a group that has promised to take it and still can.
+    fn is_changing_hands(&self, id: ObjectId) -> bool {
+        self.objects[&id].released.is_some_and(|released| self.latest_end < released + self.quiet)
+            && self.keepers.awaiting_object(id).next().is_some()
+            && self.fate_of(id) == Fate::Kept
+    }
+
     fn fate_of_trade(&self, trade: Trade) -> Fate {
         self.worst_fate(self.keepers.awaiting_trade(trade).chain(self.trades[&trade].groups.iter().copied()))
     }
@@ -257,7 +271,7 @@ impl Checker {
                 self.owners(history).filter(|owner| self.keepers.is_rightful_owner(*owner)).count();
             tally.double_owned += u64::from(history.has_forked || is_wanted && rightful > 1);
             tally.updates_applied += history.versions.back().map_or(0, |it| it.int(Attribute::Uses) as u64);
-            if is_wanted && self.owners(history).next().is_none() {
+            if is_wanted && self.owners(history).next().is_none() && !self.is_changing_hands(id) {
                 tally.objects_lost += 1;
                 tally.objects_lost_with_backup += u64::from(self.fate_of(id) == Fate::CrashedTogether);
             }
@@ -278,7 +292,8 @@ impl Checker {
     }
 
     pub fn finish(self) -> Option<StateTally> {
-        let mut tally = StateTally { updates: self.updates, ..StateTally::default() };
+        let mut tally =
+            StateTally { updates: self.updates, was_cut_off: !self.is_at_rest, ..StateTally::default() };
         self.judge_objects(&mut tally);
         self.judge_trades(&mut tally);
         for (node, time) in &self.recovered {

@@ -21,6 +21,8 @@ pub(crate) struct StateTally {
     /// How far the totals are off, either way.
     pub money_imbalance: Option<u64>,
     pub goods_imbalance: Option<u64>,
+    /// The run ended before all had come to rest.
+    pub was_cut_off: bool,
     pub updates: u64,
     pub updates_applied: u64,
     /// One for each crash of a node that owned something.
@@ -70,6 +72,7 @@ impl Tally for StateTally {
         self.trades_under_way = both(self.trades_under_way, other.trades_under_way);
         self.money_imbalance = both(self.money_imbalance, other.money_imbalance);
         self.goods_imbalance = both(self.goods_imbalance, other.goods_imbalance);
+        self.was_cut_off |= other.was_cut_off;
         self.updates += other.updates;
         self.updates_applied += other.updates_applied;
         self.recovery.merge(&other.recovery);

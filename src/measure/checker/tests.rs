@@ -15,7 +15,7 @@ fn peer(index: usize) -> NodeId {
 
 /// The findings after these facts, each with its millisecond and its node.
 fn judge(facts: impl IntoIterator<Item = (u64, usize, Report)>) -> StateTally {
-    let mut checker = Checker::new(&scenario(&format!("{WORLD}{OBJECTS}")).workload(0));
+    let mut checker = Checker::new(&scenario(&format!("{WORLD}{OBJECTS}")).workload(0), Span::ZERO);
     for (millis, node, fact) in facts {
         let group = GroupId { founder: peer(node), generation: 0 };
         let now = Time::START + Span::from_millis(millis);

@@ -8,11 +8,10 @@ use super::selection::{Gap, Selection, measured, only, trusted};
 use crate::measure::{StateTally, Status};
 use crate::report::columns::Field;
 use crate::report::naming::typeset;
-use crate::report::results::Summary;
+use crate::report::results::{OBJECT_KEYS, Summary};
 use crate::words::{percentage, rounded};
 
 const AGGREGATORS: &str = "schemes.vsm.aggregators";
-const OBJECT_KEYS: [&str; 3] = ["objects.count", "objects.update_rate", "objects.trade_rate"];
 
 const SIZES: &[&str] = &["scheme", "peers"];
 const CROWDS: &[&str] = &["scheme", "peers", AGGREGATORS, "movement.model", "movement.hotspots.share_pct"];
@@ -164,14 +163,15 @@ fn state_survives<'r>(selection: &Selection<'r>) -> Result<Finding, Gap> {
         most => format!("up to {most} aggregators"),
     };
     let evidence = format!(
-        "with {aggregators}, {recovery} and {} committed trades, {} objects were lost in all: {lost_alone} to a single failure, and {} where an owner and its backups crashed within {} of each other, which also left {} trades in doubt. {} objects were owned twice and {} trades torn. The rule is none lost to a single failure, owned twice or torn, and money and goods conserved",
+        "with {aggregators}, {recovery} and {} committed trades, {} objects were lost in all: {} where an owner and its backups crashed within {} of each other, and {lost_alone} otherwise. Trades in doubt: {}; torn: {}; objects owned twice: {}; money and goods made or lost: {}. The rule is none lost otherwise, torn or owned twice, and money and goods conserved",
         state.trades_committed,
         state.objects_lost,
         state.objects_lost_with_backup,
         typeset(&window.unwrap_or(Field::text("3s"))),
         state.trades_in_doubt,
-        state.double_owned,
         state.trades_torn,
+        state.double_owned,
+        state.imbalance(),
     );
     Ok(Finding { holds: Some(holds), evidence })
 }

@@ -105,7 +105,7 @@ fn v4_forgives_only_what_was_lost_with_its_backup_and_says_how_much() {
     assert!(
         judge("v4", CHURN, &[], |_| {})
             .evidence
-            .contains("21 objects were lost in all: 0 to a single failure")
+            .contains("21 objects were lost in all: 21 where an owner and its backups crashed within")
     );
     assert_verdict("v4", CHURN, &one, |run| state(run).double_owned = 1, NO);
     assert_verdict("v4", CHURN, &one, |run| state(run).trades_torn = 1, NO);

@@ -33,6 +33,9 @@ pub(crate) struct Client {
     attachment: Option<Attachment>,
     overloaded_since: Option<Time>,
     handover_ends: Time,
+    releases: u32,
+    /// The neighbours that overloaded it as soon as it was on its own once more, whatever the forecast says.
+    too_many: Option<usize>,
 }
 
 impl Client {
@@ -40,7 +43,14 @@ impl Client {
     pub const DUPLICATE_WINDOW: Span = HANDOVER;
 
     pub fn new(uplink: Bandwidth) -> Self {
-        Self { uplink, attachment: None, overloaded_since: None, handover_ends: Time::START }
+        Self {
+            uplink,
+            attachment: None,
+            overloaded_since: None,
+            handover_ends: Time::START,
+            releases: 0,
+            too_many: None,
+        }
     }
 
     /// The other node that arbitrates for it.
@@ -70,12 +80,18 @@ impl Client {
         avatar: &Site,
         load: f64,
     ) {
-        let from_neighbours = rules.load_of_neighbours(overlay.neighbour_count(avatar.id), self.uplink);
+        let neighbours = overlay.neighbour_count(avatar.id);
+        let from_neighbours = rules.load_of_neighbours(neighbours, self.uplink);
         if load <= rules.overload || from_neighbours <= rules.underload {
             self.overloaded_since = None;
             return;
         }
         let since = *self.overloaded_since.get_or_insert(cx.now());
+        if cx.now() - since >= LASTING_OVERLOAD
+            && self.releases >= 2 && self.is_in_handover(since)
+        {
+            self.too_many = Some(neighbours);
+        }
         let fills_queue = load > 1.0 && from_neighbours > 1.0;
         if cx.now() - since >= INVITATION_OVERDUE {
             cx.send(NodeId::SERVER, &ToGateway::Relocate(avatar.position()).into());
@@ -116,7 +132,8 @@ impl Client {
         };
         let neighbours = overlay.hand_over(now, avatar.id, Some(aggregator));
         let client = Contact::new(avatar, cx.id());
-        let request = AttachRequest { sphere, client, uplink: self.uplink, neighbours };
+        let request =
+            AttachRequest { sphere, client, uplink: self.uplink, too_many: self.too_many, neighbours };
         cx.send_reliable(aggregator, &ToAggregator::Attach(request).into());
         // An overloaded peer's request waits behind all that it has queued.
         let leaves = now + cx.backlog();
@@ -165,6 +182,7 @@ impl Client {
     pub fn on_released(&mut self, now: Time, overlay: &mut Overlay, avatar: &Site, aggregator: NodeId) {
         if self.aggregator() == Some(aggregator) {
             self.attachment = None;
+self.releases += 1;
             self.handover_ends = now + HANDOVER;
             overlay.place(now, *avatar);
         }

@@ -113,6 +113,8 @@ pub(crate) struct AttachRequest {
     pub(super) sphere: SphereId,
     pub(super) client: Contact,
     pub(super) uplink: Bandwidth,
+    /// So many neighbours are known to overload it.
+    pub(super) too_many: Option<usize>,
     pub(super) neighbours: Vec<Contact>,
 }
 

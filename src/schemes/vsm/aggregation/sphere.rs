@@ -8,7 +8,7 @@ use crate::schemes::vsm::overlay::{Overlay, SiteId};
 use crate::{Circle, Context, Length, NodeId, Point, Span, Time};
 
 /// A sphere dissolves once its clients have been underloaded for the one, or could have coped for the other. That is
-/// longer, since a peer can be overloaded by more than the forecast knows of, and would ask again at once.
+/// longer, since a crowd on the move thins out and thickens again.
 const LASTING_UNDERLOAD: Span = Span::from_secs(2);
 const LASTING_COPING: Span = Span::from_secs(8);
 /// A peer that has not come is invited again after this long.

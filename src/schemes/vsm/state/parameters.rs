@@ -48,9 +48,13 @@ impl Default for ObjectParameters {
 
 impl ObjectParameters {
     pub fn validate(&self) -> Result<(), Invalid> {
-        for (key, value) in [("takeover_after", self.takeover_after), ("trade_timeout", self.trade_timeout)] {
-            let (key, allowed) =
-                (format!("schemes.vsm.objects.{key}"), Span::from_millis(500)..=Span::from_secs(5));
+        for (key, value, most_seconds) in
+            [("takeover_after", self.takeover_after, 5), ("trade_timeout", self.trade_timeout, 60)]
+        {
+            let (key, allowed) = (
+                format!("schemes.vsm.objects.{key}"),
+                Span::from_millis(500)..=Span::from_secs(most_seconds),
+            );
             value.0.map_or(Ok(()), |span| Invalid::unless_within(&key, span, allowed))?;
         }
         Invalid::unless_within("schemes.vsm.objects.backups", self.backups, 1..=2)

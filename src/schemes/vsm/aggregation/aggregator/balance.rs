@@ -58,11 +58,18 @@ impl Aggregator {
         self.load_rules.load_of_neighbours(overlay.neighbour_count(client.site.id), client.uplink)
     }
 
+    fn copes_alone(&self, overlay: &Overlay, client: &AttachedClient) -> bool {
+        self.load_alone(overlay, client) <= self.load_rules.overload
+            && client
+                .too_many
+                .is_none_or(|too_many| overlay.neighbour_count(client.site.id) * 5 < too_many * 4)
+    }
+
     fn need(&self, overlay: &Overlay, sphere: SphereId) -> Need {
-        let loads = || self.clients_in(sphere).map(|(_, client)| self.load_alone(overlay, client));
-        if loads().map(|load| load - self.load_rules.underload).sum::<f64>() <= 0.0 {
+        let loads = self.clients_in(sphere).map(|(_, client)| self.load_alone(overlay, client));
+        if loads.map(|load| load - self.load_rules.underload).sum::<f64>() <= 0.0 {
             Need::Underloaded
-        } else if loads().any(|load| load > self.load_rules.overload) {
+        } else if self.clients_in(sphere).any(|(_, client)| !self.copes_alone(overlay, client)) {
             Need::Overloaded
         } else {
             Need::Coping
@@ -106,7 +113,7 @@ impl Aggregator {
         }
         for peer in self.clients_where(|client| client.sphere == id && client.inside < now) {
             let client = &self.clients[&peer];
-            if self.load_alone(overlay, client) <= self.load_rules.overload {
+            if self.copes_alone(overlay, client) {
                 self.release(cx, overlay, peer, Some(peer));
             } else {
                 cx.send(peer, &ToClient::Outside.into());

@@ -24,6 +24,7 @@ struct AttachedClient {
     sphere: SphereId,
     site: Site,
     uplink: Bandwidth,
+    too_many: Option<usize>,
     heard: Time,
     served: Time,
     /// When it was last found inside the sphere.
@@ -170,13 +171,22 @@ impl Aggregator {
         sphere: SphereId,
         contact: Contact,
         uplink: Bandwidth,
-    ) {
+    ) -> &mut AttachedClient {
         let (peer, site) = (contact.arbitrator, contact.site());
         overlay.place(now, site);
         self.former_clients.retain(|former| former.id != peer);
-        let client = AttachedClient { sphere, site, uplink, heard: now, served: Time::START, inside: now };
-        self.clients.insert(peer, client);
+        let client = AttachedClient {
+            sphere,
+            site,
+            uplink,
+            too_many: None,
+            heard: now,
+            served: Time::START,
+            inside: now,
+        };
         self.has_news = true;
+        self.clients.remove(&peer);
+        self.clients.entry(peer).or_insert(client)
     }
 
     pub fn on_attach(
@@ -186,9 +196,9 @@ impl Aggregator {
         request: AttachRequest,
     ) {
         let Some(sphere) = self.sphere_mut(request.sphere) else { return Self::refuse(cx, request) };
-        let AttachRequest { sphere: id, client, uplink, neighbours } = request;
+        let AttachRequest { sphere: id, client, uplink, too_many, neighbours } = request;
         let is_first = sphere.on_attached(client.arbitrator);
-        self.add_client(cx.now(), overlay, id, client, uplink);
+        self.add_client(cx.now(), overlay, id, client, uplink).too_many = too_many;
         overlay.accept_hand_over(cx.now(), client.id, &neighbours);
         if is_first {
             overlay.redraw(cx);

@@ -92,17 +92,27 @@ impl Case {
                 (at(rng.below(duration * 1000)), pick(rng, &Step::all()), pick(rng, &MOMENTS));
             Fault { after, step, moment, failure: pick(rng, &[Failure::Crash, silence]) }
         };
-        Self { settings, faults: (0..count).map(fault).collect() }
+        let mut case = Self { settings, faults: (0..count).map(fault).collect() };
+        // Or the window would excuse any two crashes of the run.
+        if case.value("churn.crash_pct") != "0" && case.value("churn.mean_session") != "off" {
+            let longer = Span::from_secs(duration) + case.failure_window();
+            case.settings[3].1 = format!("'{}s'", longer.as_secs_f64().ceil());
+        }
+        case
     }
 
     fn value(&self, key: &str) -> &str {
         self.settings.iter().find(|it| it.0 == key).map_or("", |it| it.1.trim_matches('\''))
     }
 
+    fn span(&self, key: &str, default_ms: u64) -> Span {
+        self.value(key).parse().unwrap_or(Span::from_millis(default_ms))
+    }
+
     /// No protocol can find a new backup faster than its network lets it, so the window follows from the settings: 3 s,
-    /// and more for a long hop, for loss, for an uplink that a crowd can fill, and for each node that is made silent.
+    /// and more for a long hop, for loss, and for each node that is made silent.
     fn failure_window(&self) -> Span {
-        let hop = self.value("network.delay").parse().unwrap_or(Span::from_millis(20));
+        let hop = self.span("network.delay", 20);
         let loss_pct: u64 = self.value("network.loss_pct").parse().unwrap_or(0);
         let silences = self
             .faults
@@ -151,7 +161,8 @@ impl Case {
                 })
             });
             let fails = |case: &Self| {
-                std::panic::catch_unwind(|| breaches(&case.run())).is_ok_and(|it| !it.is_empty())
+                case.span("network.jitter", 0) <= case.span("network.delay", 20)
+                    && !breaches(&case.run()).is_empty()
             };
             let next = without_fault.chain(simpler).find(fails);
             match next {
