@@ -1,7 +1,5 @@
 //! Whole simulations for the tests of any module.
 
-use std::sync::atomic::AtomicBool;
-
 use crate::cli::schemes::built_in;
 use crate::engine::sim;
 use crate::experiment::{Experiment, Scenario, Source};
@@ -20,7 +18,7 @@ pub fn scenario(text: &str) -> Scenario {
 
 /// The measurements of the first repeat, or why it failed.
 pub fn try_simulate(scenario: &Scenario) -> Result<Measurements, String> {
-    sim::simulate(scenario, 0, &AtomicBool::new(false))
+    sim::simulate(scenario, 0, sim::Options::default())
         .map(|output| output.measurements)
         .map_err(|stopped| stopped.to_string())
 }

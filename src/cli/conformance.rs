@@ -123,8 +123,9 @@ fn faults_in_worlds(
 }
 
 fn try_world(world: &Scenario, demand: Demand, interrupted: &AtomicBool) -> anyhow::Result<()> {
-    let simulate =
-        || sim::simulate_within(MAX_UNDER_WAY, world, 0, interrupted).map(|output| output.measurements);
+    let on_progress = &|_| !interrupted.load(Ordering::Relaxed);
+    let options = sim::Options { threads: 1, most_under_way: MAX_UNDER_WAY, on_progress };
+    let simulate = || sim::simulate(world, 0, options).map(|output| output.measurements);
     let (first, second) = (simulate()?, simulate()?);
     let DeliveryTally { expected, duplicates, .. } = first.deliveries;
     let missed = first.deliveries.missed();

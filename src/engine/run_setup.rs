@@ -41,7 +41,7 @@ impl<'s> RunSetup<'s> {
         })
     }
 
-    pub fn station(&self, id: NodeId, referee: &Referee<'_>) -> StationSpec {
+    pub fn station(&self, id: NodeId, is_pictured: bool) -> StationSpec {
         let workload = &self.workload;
         let setup = workload.setup(id);
         let crash =
@@ -54,7 +54,7 @@ impl<'s> RunSetup<'s> {
             nodes: workload.nodes(),
             crashes_at: crash.map_or(Time::NEVER, |session| session.departure),
             heals_at: if workload.has_objects() { workload.window.drained() } else { Time::NEVER },
-            frame_times: referee.wants_shapes_of(id).then(|| FrameTimes::of(workload)),
+            frame_times: is_pictured.then(|| FrameTimes::of(workload)),
         }
     }
 

@@ -262,6 +262,20 @@ impl<'w> Referee<'w> {
             && self.checker.as_ref().is_none_or(|checker| checker.is_done(now))
     }
 
+    /// The first time from `now` on at which the run could end, for an engine that does not ask at each event.
+    pub fn earliest_end(&mut self, now: Time) -> Time {
+        let window = self.workload.window;
+        if let Some(checker) = &mut self.checker {
+            checker.on_time(now);
+        }
+        if self.is_done(now) {
+            return now;
+        }
+        let last_copy = if self.oracle.is_owed_anything() { now } else { self.last_counted_copy };
+        let settled = (last_copy.max(window.closes()) + self.quiet).min(window.drained());
+        settled.max(self.checker.as_ref().map_or(now, Checker::next_review))
+    }
+
     /// Whether a real server has ended, or has long been silent. What the run still holds is then missed.
     pub fn has_given_up(&self, now: Time) -> bool {
         self.target.as_ref().is_some_and(|target| target.has_given_up(now))

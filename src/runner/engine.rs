@@ -81,8 +81,19 @@ impl Engine {
         match self {
             Self::Sim { threads } => {
                 let run = |job: Job<'p>| {
-                    wanted(job)
-                        .then(|| Outcome::of(|| sim::simulate(&job.point.scenario, job.repeat, interrupted)))
+                    wanted(job).then(|| {
+                        Outcome::of(|| {
+                            sim::simulate(
+                                &job.point.scenario,
+                                job.repeat,
+                                sim::Options {
+                                    threads: std::env::var("TH").map_or(1, |it| it.parse().unwrap()),
+                                    on_progress: &|_| !interrupted.load(Ordering::Relaxed),
+                                    ..Default::default()
+                                },
+                            )
+                        })
+                    })
                 };
                 in_parallel(jobs, *threads, run, |job, outcome| accept(job, outcome.filter(|_| wanted(job))))
             }

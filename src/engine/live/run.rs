@@ -205,7 +205,7 @@ impl<'r> Run<'r> {
                     stations: process
                         .nodes
                         .iter()
-                        .map(|id| self.setup.station(*id, &self.sequencer.referee))
+                        .map(|id| self.setup.station(*id, self.sequencer.referee.wants_shapes_of(*id)))
                         .collect(),
                     topology: self.setup.network.topology.clone(),
                     server_link: self.setup.network.link(NodeId::SERVER),

@@ -115,6 +115,10 @@ impl Station {
         })
     }
 
+    pub fn id(&self) -> NodeId {
+        self.outside.id
+    }
+
     #[inline]
     pub fn is_present(&self, now: Time) -> bool {
         self.present.contains(&now)

@@ -94,6 +94,10 @@ impl Checker {
         self.is_at_rest || now >= self.latest_end
     }
 
+    pub fn next_review(&self) -> Time {
+        self.next_review.min(self.latest_end)
+    }
+
     #[inline]
     pub fn on_time(&mut self, now: Time) {
         if now < self.next_review {

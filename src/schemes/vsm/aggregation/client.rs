@@ -87,9 +87,7 @@ impl Client {
             return;
         }
         let since = *self.overloaded_since.get_or_insert(cx.now());
-        if cx.now() - since >= LASTING_OVERLOAD
-            && self.releases >= 2 && self.is_in_handover(since)
-        {
+        if cx.now() - since >= LASTING_OVERLOAD && self.releases >= 2 && self.is_in_handover(since) {
             self.too_many = Some(neighbours);
         }
         let fills_queue = load > 1.0 && from_neighbours > 1.0;
@@ -182,7 +180,7 @@ impl Client {
     pub fn on_released(&mut self, now: Time, overlay: &mut Overlay, avatar: &Site, aggregator: NodeId) {
         if self.aggregator() == Some(aggregator) {
             self.attachment = None;
-self.releases += 1;
+            self.releases += 1;
             self.handover_ends = now + HANDOVER;
             overlay.place(now, *avatar);
         }

@@ -1,9 +1,9 @@
 //! Aggregators come, carry a crowd, survive their own failure, and go.
 
 use super::trial::{Exit, Trial, busiest_aggregator, run, run_with};
-use crate::geometry::Point;
 use crate::ids::NodeId;
 use crate::measure::Status;
+use crate::testing::{column, simulate};
 use crate::units::Span;
 
 /// Of 100 peers, 80 are all in sight of each other.
@@ -47,19 +47,21 @@ fn the_server_aggregates_where_no_peer_can() {
     );
 }
 
-/// The crowd has left once no peer has more neighbours than it could serve alone.
+/// The crowd has left once no peer would need over 70% of its uplink on its own.
 #[test]
 fn aggregators_dissolve_within_15_seconds_of_their_crowds_leaving() {
-    let trial =
-        run(&format!("{CROWD}\nduration = '45s'\nmovement.speed = 6\nmovement.hotspots.disperse_at = '8s'"));
-    // Within the AoI, the AoE and the buffer. 45 of them, at 4 kbit/s each, are 70% of an uplink.
-    let neighbours =
-        |all: &[Point], one: Point| all.iter().filter(|it| it.distance(one).as_metres() <= 49.0).count();
-    let is_crowded = |all: &Vec<Point>| all.iter().any(|&one| neighbours(all, one) > 45);
-    let (left, counts) = (trial.positions.iter().rposition(is_crowded).unwrap() + 1, aggregators(&trial));
-    assert!(counts[left - 1] > 0 && counts[left + 15..].iter().all(|&it| it == 0), "{left} {counts:?}");
-    assert!(trial.seconds[left + 16].values().all(|view| view.aggregator.is_none()));
+    let leaving = format!("{CROWD}\nmovement.speed = 6\nmovement.hotspots.disperse_at = '8s'");
+    let trial = run(&format!("{leaving}\nduration = '50s'"));
     assert_served(&trial);
+    assert!(
+        trial.seconds.last().unwrap().values().all(|view| view.spheres == 0 && view.aggregator.is_none())
+    );
+    let dissolved = 7 + aggregators(&trial).iter().rposition(|&count| count > 0).unwrap() + 1;
+    let alone = format!(
+        "{leaving}\nscheme = 'vsm'\nevents.placement = 'in-aoi'\nnetwork.uplink = '1Gbit/s'\nduration = '2s'"
+    );
+    let earlier = simulate(&alone.replace("'7s'", &format!("'{}s'", dissolved - 15)));
+    assert!(column(&earlier, "uplink_max_kbps") > 0.7 * 256.0, "they dissolved at {dissolved} s");
 }
 
 #[test]

@@ -15,7 +15,7 @@ use crate::schemes::vsm::node::VsmNode;
 use crate::schemes::vsm::node::inspection::Snapshot;
 use crate::schemes::vsm::parameters::{Cx, Vsm};
 use crate::testing::scenario;
-use crate::{Action, Node, NodeId, Point, Setup, Span, View};
+use crate::{Action, Node, NodeId, Setup, Span, View};
 
 /// A tenth of the peers can be aggregators.
 const COMMON: &str = "scheme = 'vsm'\nevents.placement = 'in-aoi'
@@ -27,8 +27,6 @@ pub type Views = BTreeMap<NodeId, Snapshot>;
 pub struct Trial {
     pub measured: Measurements,
     pub seconds: Vec<Views>,
-    /// The true positions at those times.
-    pub positions: Vec<Vec<Point>>,
 }
 
 impl Trial {
@@ -112,17 +110,17 @@ pub fn run_with(settings: &str, mut exit: Option<Exit>) -> Trial {
     let factory = SharedNodes { scheme: parameters.try_into().unwrap(), nodes: RefCell::default() };
     let setup = RunSetup::new(&scenario, 0);
     let (mut simulation, window) = (Simulation::new(&setup, &factory).unwrap(), setup.workload.window);
-    let (mut seconds, mut positions, mut now) = (Vec::<Views>::new(), Vec::new(), window.opens());
+    let (mut seconds, mut now) = (Vec::<Views>::new(), window.opens());
     while now < window.closes() {
         simulation.step_to(now);
         let nodes = factory.nodes.borrow();
         let present = nodes.iter().filter(|(id, _)| simulation.is_present(**id, now));
         seconds.push(present.map(|(id, node)| (*id, node.borrow().snapshot())).collect());
-        positions.push(setup.workload.peers().map(|(_, peer)| peer.track.position(now)).collect());
+
         if let Some(Exit { after, crashes }) = exit.take() {
             simulation.strike(now + after, busiest_aggregator(&seconds[0]).0, crashes);
         }
         now += Span::from_secs(1);
     }
-    Trial { measured: simulation.run_to_end(), seconds, positions }
+    Trial { measured: simulation.run_to_end(), seconds }
 }

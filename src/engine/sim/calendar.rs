@@ -1,0 +1,102 @@
+//! The datagrams that are under way, by the window of their arrival.
+
+use rustc_hash::FxHashMap;
+
+use crate::ids::NodeId;
+use crate::protocol::Arrival;
+use crate::units::{Span, Time};
+
+/// Only windows this near get the room of an earlier one. Far ones may stay nearly empty for long.
+const NEAR_WINDOWS: u64 = 3;
+
+#[derive(Clone, Copy)]
+pub(super) struct InFlight {
+    pub due: Time,
+    pub from: NodeId,
+    pub to: NodeId,
+    pub wire_bytes: u32,
+}
+
+impl InFlight {
+    #[inline]
+    pub fn arrival(self, frame: &[u8]) -> Arrival<'_> {
+        let Self { from, wire_bytes, .. } = self;
+        Arrival { from, frame, wire_bytes, lateness: Span::ZERO, was_relayed: false }
+    }
+}
+
+/// Datagrams in the order in which they were added. Their frames lie end to end, so that none costs an allocation.
+#[derive(Default)]
+pub(super) struct Datagrams {
+    /// Each with where its frame ends.
+    heads: Vec<(InFlight, usize)>,
+    frames: Vec<u8>,
+}
+
+impl Datagrams {
+    #[inline]
+    pub fn push(&mut self, datagram: InFlight, frame: &[u8]) {
+        self.frames.extend_from_slice(frame);
+        self.heads.push((datagram, self.frames.len()));
+    }
+
+    #[inline]
+    pub fn get(&self, place: usize) -> (InFlight, &[u8]) {
+        let (start, (datagram, end)) =
+            (place.checked_sub(1).map_or(0, |last| self.heads[last].1), self.heads[place]);
+        (datagram, &self.frames[start..end])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (InFlight, &[u8])> {
+        (0..self.len()).map(|place| self.get(place))
+    }
+
+    pub fn len(&self) -> usize {
+        self.heads.len()
+    }
+
+    pub fn clear(&mut self) {
+        self.heads.clear();
+        self.frames.clear();
+    }
+
+    /// Leaves `other` empty.
+    pub fn append(&mut self, other: &mut Self) {
+        let offset = self.frames.len();
+        self.heads.extend(other.heads.drain(..).map(|(datagram, end)| (datagram, end + offset)));
+        self.frames.append(&mut other.frames);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Calendar {
+    windows: FxHashMap<u64, Datagrams>,
+    /// The window that was last taken.
+    current: u64,
+    spare: Vec<Datagrams>,
+}
+
+impl Calendar {
+    #[inline]
+    pub fn push(&mut self, window: u64, datagram: InFlight, frame: &[u8]) {
+        let fresh = || self.spare.pop_if(|_| window <= self.current + NEAR_WINDOWS).unwrap_or_default();
+        self.windows.entry(window).or_insert_with(fresh).push(datagram, frame);
+    }
+
+    /// Puts a window's datagrams in the place of `used`, whose room it keeps for another.
+    pub fn take(&mut self, window: u64, used: &mut Datagrams) {
+        self.current = window;
+        used.clear();
+        if let Some(due) = self.windows.remove(&window) {
+            let emptied = std::mem::replace(used, due);
+            if self.spare.len() < NEAR_WINDOWS as usize {
+                self.spare.push(emptied);
+            }
+        }
+    }
+
+    /// In no order.
+    pub fn iter(&self) -> impl Iterator<Item = (InFlight, &[u8])> {
+        self.windows.values().flat_map(Datagrams::iter)
+    }
+}

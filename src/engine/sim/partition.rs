@@ -1,0 +1,61 @@
+//! How a run is cut up: its time into windows, and its nodes into shards.
+
+use std::ops::Range;
+
+use crate::ids::NodeId;
+use crate::units::{Span, Time};
+
+/// A time within a window fits 26 bits.
+const LONGEST_WINDOW: Span = Span::from_millis(50);
+/// Of a run that takes its events in order of time, whose windows can have any length.
+const SHORTEST_PLAIN_WINDOW: Span = Span::from_millis(10);
+/// A window's length times its peers measures its work. With less, the window is not worth sorting by node, or a
+/// shard not worth a thread.
+const LEAST_WORK: Span = Span::from_secs(2);
+const LEAST_WORK_OF_SHARD: Span = Span::from_secs(4);
+/// Each posts to each other one in every window.
+const MOST_SHARDS: usize = 32;
+/// Shards take turns at so many ids, so that each gets its share of a churn's newcomers.
+const BLOCK: u32 = 16;
+
+#[derive(Clone, Copy)]
+pub(super) struct Partition {
+    window: Span,
+    /// No datagram arrives in the window in which it is sent. Each node can then have its whole window in one go,
+    /// which walks through memory in order. This never depends on the threads.
+    pub is_by_node: bool,
+    pub shards: usize,
+}
+
+impl Partition {
+    pub fn new(shortest_hop: Span, peers: u32, threads: usize) -> Self {
+        let window = shortest_hop.min(LONGEST_WINDOW);
+        let work = window * peers.into();
+        if work < LEAST_WORK {
+            return Self { window: window.max(SHORTEST_PLAIN_WINDOW), is_by_node: false, shards: 1 };
+        }
+        let worthwhile = (work.as_nanos() / LEAST_WORK_OF_SHARD.as_nanos()) as usize;
+        Self { window, is_by_node: true, shards: worthwhile.clamp(1, threads.min(MOST_SHARDS)) }
+    }
+
+    #[inline]
+    pub fn window_of(&self, time: Time) -> u64 {
+        time.since_start().as_nanos() / self.window.as_nanos()
+    }
+
+    /// A round is a window, or what is left of it before `stop`.
+    pub fn round_from(&self, start: Time, stop: Time) -> Range<Time> {
+        start..stop.min(Time::START + self.window * (self.window_of(start) + 1))
+    }
+
+    /// A node's shard, and its place there.
+    #[inline]
+    pub fn locate(&self, node: NodeId) -> (usize, usize) {
+        if self.shards == 1 {
+            return (0, node.index());
+        }
+        let (index, shards) = (node.index() as u32, self.shards as u32);
+        let block = index / BLOCK;
+        ((block % shards) as usize, (block / shards * BLOCK + index % BLOCK) as usize)
+    }
+}

@@ -1,0 +1,124 @@
+//! One simulated run, on one thread or several.
+
+use super::log::Log;
+use super::partition::Partition;
+use super::pipeline::{OnProgress, Pipeline};
+use super::shard::{Remains, Shard};
+use crate::engine::Stopped;
+use crate::engine::run_setup::RunSetup;
+use crate::engine::station::{Fault, Station};
+use crate::experiment::Scenario;
+use crate::ids::NodeId;
+use crate::measure::RunOutput;
+use crate::os::OneCore;
+use crate::registry::{NodeFactory, SchemeSpec};
+use crate::units::Time;
+
+/// Besides the shards' own, one thread can plan and one can judge. A smaller world has too little for them to do.
+const MOST_HELPERS: usize = 2;
+const FEWEST_PEERS_FOR_HELPERS: u32 = 100;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Options<'f> {
+    pub threads: usize,
+    /// A run fails with more datagrams queued or in flight on one thread. Messages that multiply get there quickly.
+    pub most_under_way: usize,
+    pub on_progress: OnProgress<'f>,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self { threads: 1, most_under_way: 50_000_000, on_progress: &|_| true }
+    }
+}
+
+/// Simulates one repeat of one point.
+pub(crate) fn simulate(scenario: &Scenario, repeat: u32, options: Options<'_>) -> Result<RunOutput, Stopped> {
+    let setup = RunSetup::new(scenario, repeat);
+    let run = Run::new(&setup, options);
+    let shards = run.pipeline.partition.shards;
+    let is_program = matches!(scenario.scheme.spec(), SchemeSpec::Program(_));
+    let wants_helpers = !is_program && setup.workload.constants.peers >= FEWEST_PEERS_FOR_HELPERS;
+    let drive = |number| {
+        // A program and its shard take turns, and waking another core for each turn can take a third of the time.
+        let _core = is_program.then(OneCore::take);
+        let factory = scenario.scheme.clone().start(&setup.workload.constants);
+        let factory = factory.map_err(|reason| Fault::at_start(NodeId::SERVER, &reason));
+        let shard = factory.as_ref().map_err(Fault::clone).and_then(|factory| run.shard(number, &**factory));
+        let mut shard = shard.inspect_err(|_| run.pipeline.abandon())?;
+        run.pipeline.work(Some(&mut shard))?;
+        run.pipeline.close(shard)
+    };
+    run.pipeline.open_until(Time::NEVER);
+    let outcomes: Vec<_> = std::thread::scope(|scope| {
+        let _unwinding = run.pipeline.abandon_on_panic();
+        for _ in 0..if wants_helpers { (options.threads - shards).min(MOST_HELPERS) } else { 0 } {
+            scope.spawn(|| run.pipeline.work(None));
+        }
+        let others: Vec<_> = (1..shards).map(|number| scope.spawn(move || drive(number))).collect();
+        let join = |thread: std::thread::ScopedJoinHandle<'_, _>| {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        [drive(0)].into_iter().chain(others.into_iter().map(join)).collect()
+    });
+    run.finish(outcomes).map_err(|fault| Stopped::Failed(setup.blame(&fault)))?.ok_or(Stopped::Interrupted)
+}
+
+pub(super) struct Run<'w> {
+    setup: &'w RunSetup<'w>,
+    pub pipeline: Pipeline<'w>,
+    /// By node.
+    is_pictured: Vec<bool>,
+    most_under_way: usize,
+}
+
+impl<'w> Run<'w> {
+    pub fn new(setup: &'w RunSetup<'w>, options: Options<'w>) -> Self {
+        let RunSetup { workload, network, .. } = setup;
+        let partition = Partition::new(network.shortest_delay(), workload.constants.peers, options.threads);
+        let referee = setup.referee();
+        Self {
+            setup,
+            is_pictured: (0..workload.nodes())
+                .map(|index| referee.wants_shapes_of(NodeId::from_index(index)))
+                .collect(),
+            pipeline: Pipeline::new(workload, referee, partition, options.on_progress),
+            most_under_way: options.most_under_way,
+        }
+    }
+
+    fn nodes(&self) -> impl Iterator<Item = NodeId> + Clone + use<> {
+        (0..self.setup.workload.nodes()).map(NodeId::from_index)
+    }
+
+    pub fn shard(&self, number: usize, factory: &dyn NodeFactory) -> Result<Shard, Fault> {
+        let Self { setup, pipeline: Pipeline { partition, .. }, .. } = self;
+        let own = self.nodes().filter(|node| partition.locate(*node).0 == number);
+        let mut stations = Vec::with_capacity(own.clone().count());
+        for node in own {
+            let spec = setup.station(node, self.is_pictured[node.index()]);
+            stations.push(Station::new(factory, spec, &setup.network.topology)?);
+        }
+        Ok(Shard::new(number, stations, *partition, self.most_under_way))
+    }
+
+    /// From each shard's outcome. `None` if the run was abandoned.
+    pub fn finish(self, outcomes: Vec<Result<Option<Remains>, Fault>>) -> Result<Option<RunOutput>, Fault> {
+        // The one that a single thread would have met first.
+        if let Some(fault) = outcomes.iter().filter_map(|it| it.as_ref().err()).min_by_key(|fault| fault.node)
+        {
+            return Err(fault.clone());
+        }
+        let Some(remains) = outcomes.into_iter().flatten().collect::<Option<Vec<Remains>>>() else {
+            return Ok(None);
+        };
+        let (mut meters, mut logs): (Vec<_>, Vec<_>) =
+            remains.into_iter().map(|it| (it.meters.into_iter(), it.log)).unzip();
+        let partition = self.pipeline.partition;
+        let meters: Vec<_> =
+            self.nodes().filter_map(|node| meters[partition.locate(node).0].next()).collect();
+        let mut judge = self.pipeline.into_judge();
+        Log::merge_into(&mut judge.referee, judge.reached, &mut Vec::new(), &mut logs);
+        Ok(Some(judge.referee.finish(&meters)?))
+    }
+}
