@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use crate::geometry::Circle;
 use crate::ids::{EventId, NodeId};
 use crate::protocol::Delivery;
-use crate::units::{Length, Span, Time};
+use crate::units::{Span, Time};
 use crate::workload::{SpatialIndex, Workload};
 
 /// A delivery later than this is a miss. Two full queues hold a datagram for two minutes.
@@ -37,10 +37,6 @@ pub(super) struct Oracle<'w> {
     owed: FxHashMap<EventId, SmallVec<[NodeId; 12]>>,
     pub events: u64,
     pub expected: u64,
-}
-
-fn interest_meets_effect(aoi_radius: Length, effect: Circle, distance_squared: u64) -> bool {
-    distance_squared <= (aoi_radius + effect.radius).squared()
 }
 
 impl<'w> Oracle<'w> {
@@ -72,14 +68,10 @@ impl<'w> Oracle<'w> {
         if !self.is_settled_in(event.source, time) {
             return 0;
         }
-        let reach = self.workload.constants.max_aoi_radius + effect.radius;
         let mut receivers = SmallVec::new();
-        peer_index.for_each_within(time, effect.centre, reach, |peer| {
-            if peer.id != event.source
-                && interest_meets_effect(peer.aoi_radius, effect, peer.distance_squared)
-                && self.is_settled_in(peer.id, time)
-            {
-                receivers.push(peer.id);
+        peer_index.for_each_seeing(time, effect, |peer| {
+            if peer != event.source && self.is_settled_in(peer, time) {
+                receivers.push(peer);
             }
         });
         let expected = receivers.len() as u64;
@@ -120,7 +112,7 @@ impl<'w> Oracle<'w> {
         }
         let peer = self.workload.peer(receiver);
         let distance_squared = peer.track.position(scheduled).distance_squared(effect.centre);
-        if interest_meets_effect(peer.aoi_radius, effect, distance_squared) {
+        if distance_squared <= (peer.aoi_radius + effect.radius).squared() {
             Verdict::Duplicate
         } else {
             Verdict::Unneeded

@@ -147,6 +147,7 @@ impl Link {
         self.fly_by_chance(leaves, to)
     }
 
+    #[inline]
     fn fly_by_chance(&mut self, leaves: Time, to: NodeId) -> Option<Time> {
         let core = Leg { delay: self.delays[self.topology.site_of(to)], ..self.topology.core };
         let path = [self.node.min(to), self.node.max(to)];
@@ -159,7 +160,7 @@ impl Link {
     }
 
     /// `ends` name the leg, whose spells of loss are the same in both directions.
-    #[inline]
+    #[inline(always)]
     fn cross(&mut self, Leg { delay, jitter, loss }: Leg, ends: [NodeId; 2], time: Time) -> Option<Time> {
         let name = (ends[0].index() as u64) << 32 | ends[1].index() as u64;
         if !self.has_healed

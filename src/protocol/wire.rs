@@ -251,7 +251,7 @@ fn read_varint(bytes: &[u8]) -> Option<(u32, &[u8])> {
 }
 
 /// Fills `updates`, and returns the body that follows them.
-#[inline]
+#[inline(always)]
 fn read_envelope<'m>(message: &'m [u8], lateness: Span, updates: &mut Vec<Update>) -> Option<&'m [u8]> {
     let added_us = u32::try_from((lateness.as_nanos() + 500) / 1000).unwrap_or(u32::MAX);
     let (count, mut rest) = read_varint(message)?;

@@ -1,6 +1,7 @@
 //! The true world: who is where, and who does what when. All of it follows from the seed, so every scheme
 //! and both engines meet the same world.
 
+mod aop_radii;
 mod churn;
 mod movement;
 mod objects;

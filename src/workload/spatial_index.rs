@@ -1,7 +1,7 @@
 //! Who is truly where. The oracle and the event placement ask this, and no scheme can.
 
 use super::Workload;
-use crate::geometry::Point;
+use crate::geometry::{Circle, Point};
 use crate::ids::NodeId;
 use crate::units::{Length, Span, Time};
 
@@ -13,15 +13,27 @@ const GRID_LIFE: Span = Span::from_secs(1);
 pub(crate) struct NearbyPeer {
     pub id: NodeId,
     pub position: Point,
-    pub aoi_radius: Length,
     pub distance_squared: u64,
 }
 
 #[derive(Clone, Copy)]
-struct Entry {
-    id: NodeId,
+pub(super) struct Entry {
+    pub id: NodeId,
     position: Point,
     aoi_radius: Length,
+}
+
+/// Tests a batch before it visits any, which spares a branch that no processor could predict.
+#[inline]
+fn for_each_where(entries: &[Entry], is_wanted: impl Fn(&Entry) -> bool, mut visit: impl FnMut(&Entry)) {
+    for batch in entries.chunks(64) {
+        let mut wanted =
+            (0..).zip(batch).fold(0u64, |bits, (place, entry)| bits | u64::from(is_wanted(entry)) << place);
+        while wanted != 0 {
+            visit(&batch[wanted.trailing_zeros() as usize]);
+            wanted &= wanted - 1;
+        }
+    }
 }
 
 /// Range queries on true positions: exact at any time, and quick when asked in order of time.
@@ -29,9 +41,9 @@ pub(crate) struct SpatialIndex<'w> {
     workload: &'w Workload,
     cell_cm: u32,
     columns: u32,
-    valid: std::ops::Range<Time>,
+    pub(super) valid: std::ops::Range<Time>,
     /// How far anyone strays from their entry while the grid is valid.
-    slack: Length,
+    pub(super) slack: Length,
     /// Sorted by cell, row by row.
     entries: Vec<Entry>,
     cell_starts: Vec<u32>,
@@ -65,37 +77,68 @@ impl<'w> SpatialIndex<'w> {
         reach: Length,
         mut visit: impl FnMut(NearbyPeer),
     ) {
+        let slack = self.grid_at(time).slack;
+        self.for_each_entry(centre, reach + slack, |entry, _| {
+            let Some(position) = self.true_position(entry, time) else { return };
+            let distance_squared = centre.distance_squared(position);
+            if distance_squared <= reach.squared() {
+                visit(NearbyPeer { id: entry.id, position, distance_squared });
+            }
+        });
+    }
+
+    /// Visits each peer that is present at `time`, and whose AoI meets the disc.
+    #[inline]
+    pub fn for_each_seeing(&mut self, time: Time, disc: Circle, mut visit: impl FnMut(NodeId)) {
+        let slack = self.grid_at(time).slack;
+        let search = self.workload.constants.max_aoi_radius + disc.radius + slack;
+        self.for_each_entry(disc.centre, search, |entry, distance_squared| {
+            let reach = entry.aoi_radius + disc.radius;
+            let is_sure = distance_squared < (reach - slack).squared() && !self.workload.churns();
+            let sees = |position: Point| disc.centre.distance_squared(position) <= reach.squared();
+            if is_sure || self.true_position(entry, time).is_some_and(sees) {
+                visit(entry.id);
+            }
+        });
+    }
+
+    /// Makes the grid valid at `time`.
+    #[inline]
+    pub(super) fn grid_at(&mut self, time: Time) -> &Self {
         if !self.valid.contains(&time) {
             self.rebuild(time);
         }
-        let search = (reach + self.slack).as_cm();
+        self
+    }
+
+    /// Visits the peers that were within `reach` when the grid was made, each with its squared distance then.
+    #[inline]
+    pub(super) fn for_each_entry(&self, centre: Point, reach: Length, mut visit: impl FnMut(&Entry, u64)) {
         let cells = |middle: i32| {
-            (
-                self.column((middle as u32).saturating_sub(search)),
-                self.column((middle as u32).saturating_add(search)),
-            )
+            let (middle, reach) = (middle as u32, reach.as_cm());
+            (self.column(middle.saturating_sub(reach)), self.column(middle.saturating_add(reach)))
         };
         let ((left, right), (bottom, top)) = (cells(centre.x_cm()), cells(centre.y_cm()));
-        let frozen = self.workload.is_frozen();
         for row in bottom..=top {
             let start = |column: u32| self.cell_starts[(row * self.columns + column) as usize] as usize;
-            for &Entry { id, mut position, aoi_radius } in &self.entries[start(left)..start(right + 1)] {
-                if centre.distance_squared(position) > Length::from_cm(search).squared() {
-                    continue;
-                }
-                if !frozen {
-                    let peer = self.workload.peer(id);
-                    if !peer.session.covers(time, time) {
-                        continue;
-                    }
-                    position = peer.track.position(time);
-                }
-                let distance_squared = centre.distance_squared(position);
-                if distance_squared <= reach.squared() {
-                    visit(NearbyPeer { id, position, aoi_radius, distance_squared });
-                }
-            }
+            let distance = |entry: &Entry| centre.distance_squared(entry.position);
+            let row = &self.entries[start(left)..start(right + 1)];
+            for_each_where(
+                row,
+                |entry| distance(entry) <= reach.squared(),
+                |entry| visit(entry, distance(entry)),
+            );
         }
+    }
+
+    /// `None` if it is not there then.
+    #[inline]
+    fn true_position(&self, entry: &Entry, time: Time) -> Option<Point> {
+        if self.workload.is_frozen() {
+            return Some(entry.position);
+        }
+        let peer = self.workload.peer(entry.id);
+        peer.session.covers(time, time).then(|| peer.track.position(time))
     }
 
     fn column(&self, coordinate: u32) -> u32 {

@@ -30,6 +30,7 @@ impl Track {
         !self.rest.is_empty()
     }
 
+    #[inline]
     pub fn position(&self, time: Time) -> Point {
         let passed = self.rest.partition_point(|waypoint| waypoint.0 <= time);
         let (since, from) = passed.checked_sub(1).map_or(self.first, |last| self.rest[last]);

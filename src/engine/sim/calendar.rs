@@ -6,8 +6,7 @@ use crate::ids::NodeId;
 use crate::protocol::Arrival;
 use crate::units::{Span, Time};
 
-/// Only windows this near get the room of an earlier one. Far ones may stay nearly empty for long.
-const NEAR_WINDOWS: u64 = 3;
+const MOST_SPARE: usize = 3;
 
 #[derive(Clone, Copy)]
 pub(super) struct InFlight {
@@ -47,6 +46,14 @@ impl Datagrams {
         (datagram, &self.frames[start..end])
     }
 
+    /// Reads a little of one, to bring it into the cache.
+    #[inline]
+    pub fn warm(&self, place: usize) {
+        std::hint::black_box(
+            self.heads.get(place).and_then(|(_, end)| self.frames.get(end.saturating_sub(16)).copied()),
+        );
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (InFlight, &[u8])> {
         (0..self.len()).map(|place| self.get(place))
     }
@@ -68,18 +75,23 @@ impl Datagrams {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Calendar {
     windows: FxHashMap<u64, Datagrams>,
     /// The window that was last taken.
     current: u64,
+    /// Only windows this near get the room of an earlier one. Far ones may stay nearly empty for long.
+    reach: u64,
     spare: Vec<Datagrams>,
 }
 
 impl Calendar {
+    pub fn new(reach: u64) -> Self {
+        Self { windows: FxHashMap::default(), current: 0, reach, spare: Vec::new() }
+    }
+
     #[inline]
     pub fn push(&mut self, window: u64, datagram: InFlight, frame: &[u8]) {
-        let fresh = || self.spare.pop_if(|_| window <= self.current + NEAR_WINDOWS).unwrap_or_default();
+        let fresh = || self.spare.pop_if(|_| window <= self.current + self.reach).unwrap_or_default();
         self.windows.entry(window).or_insert_with(fresh).push(datagram, frame);
     }
 
@@ -89,7 +101,7 @@ impl Calendar {
         used.clear();
         if let Some(due) = self.windows.remove(&window) {
             let emptied = std::mem::replace(used, due);
-            if self.spare.len() < NEAR_WINDOWS as usize {
+            if self.spare.len() < MOST_SPARE {
                 self.spare.push(emptied);
             }
         }

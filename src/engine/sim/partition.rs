@@ -13,8 +13,8 @@ const SHORTEST_PLAIN_WINDOW: Span = Span::from_millis(10);
 /// shard not worth a thread.
 const LEAST_WORK: Span = Span::from_secs(2);
 const LEAST_WORK_OF_SHARD: Span = Span::from_secs(4);
-/// Each posts to each other one in every window.
-const MOST_SHARDS: usize = 32;
+/// With more, its datagrams would not fit a core's own cache.
+const MOST_WORK: Span = Span::from_secs(100);
 /// Shards take turns at so many ids, so that each gets its share of a churn's newcomers.
 const BLOCK: u32 = 16;
 
@@ -25,17 +25,25 @@ pub(super) struct Partition {
     /// which walks through memory in order. This never depends on the threads.
     pub is_by_node: bool,
     pub shards: usize,
+    /// How many windows ahead most datagrams arrive.
+    pub reach: u64,
 }
 
 impl Partition {
     pub fn new(shortest_hop: Span, peers: u32, threads: usize) -> Self {
-        let window = shortest_hop.min(LONGEST_WINDOW);
+        let window = shortest_hop.min(LONGEST_WINDOW).min(MOST_WORK / peers.into());
         let work = window * peers.into();
         if work < LEAST_WORK {
-            return Self { window: window.max(SHORTEST_PLAIN_WINDOW), is_by_node: false, shards: 1 };
+            return Self {
+                window: window.max(SHORTEST_PLAIN_WINDOW),
+                is_by_node: false,
+                shards: 1,
+                reach: 3,
+            };
         }
         let worthwhile = (work.as_nanos() / LEAST_WORK_OF_SHARD.as_nanos()) as usize;
-        Self { window, is_by_node: true, shards: worthwhile.clamp(1, threads.min(MOST_SHARDS)) }
+        let reach = 3 * shortest_hop.as_nanos() / window.as_nanos();
+        Self { window, reach, is_by_node: true, shards: worthwhile.clamp(1, threads) }
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::hint::black_box;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -22,6 +23,7 @@ const MAX_ARRIVALS_PER_INSTANT: u32 = 10_000_000;
 
 /// Stations are read this many events ahead of their turn, so that their cache misses overlap.
 const LOOKAHEAD: usize = 32;
+const STATIONS_IN_CACHE: usize = 1000;
 
 /// Everything outside the stations.
 pub(super) struct Surroundings {
@@ -50,7 +52,7 @@ impl Surroundings {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn book(&mut self, datagram: InFlight, frame: &[u8]) {
         self.under_way += 1;
         if datagram.due < self.round_ends {
@@ -60,6 +62,7 @@ impl Surroundings {
         self.calendars[shard].push(self.partition.window_of(datagram.due), datagram, frame);
     }
 
+    #[inline(never)]
     fn book_late(&mut self, datagram: InFlight, frame: &[u8]) {
         assert!(!self.partition.is_by_node, "no hop is shorter than a window");
         let (InFlight { due, from, to, .. }, place) = (datagram, self.first_late + self.late_datagrams.len());
@@ -104,7 +107,7 @@ impl Shard {
             partition,
             order: Order::new(Time::START, partition.is_by_node),
             round_ends: Time::START,
-            calendars: (0..partition.shards).map(|_| Calendar::default()).collect(),
+            calendars: (0..partition.shards).map(|_| Calendar::new(partition.reach)).collect(),
             wake_ups: FxHashMap::default(),
             late_events: BinaryHeap::new(),
             late_datagrams: Datagrams::default(),
@@ -152,7 +155,7 @@ impl Shard {
         let (events, arrivals) = (std::mem::take(&mut self.events), std::mem::take(&mut self.arrivals));
         let mut late = LateArrivals::default();
         for batch in events.chunks(LOOKAHEAD) {
-            self.warm(batch);
+            self.warm(batch, &arrivals, actions);
             for &event in batch {
                 while self.surroundings.late_events.peek().is_some_and(|late| late.0 < event) {
                     self.run_late_event(&mut late)?;
@@ -213,17 +216,24 @@ impl Shard {
         events.sort_unstable();
     }
 
+    /// Reads a little of what each event needs. A branch on its kind would make one miss wait for another.
     #[inline]
-    fn warm(&self, batch: &[Event]) {
-        const FITS_IN_CACHE: usize = 1000;
-        if self.stations.len() > FITS_IN_CACHE {
-            for (_, kind, node, _) in batch.iter().map(|event| self.surroundings.order.unpack(*event)) {
-                let station = &self.stations[self.surroundings.partition.locate(node).1];
-                station.warm();
-                if kind != Kind::Arrival {
-                    station.warm_link();
-                }
-            }
+    fn warm(&self, batch: &[Event], arrivals: &Datagrams, actions: &[Option<ScheduledAction>]) {
+        if self.stations.len() <= STATIONS_IN_CACHE {
+            return;
+        }
+        let Surroundings { order, partition, .. } = self.surroundings;
+        let events = batch.iter().map(|event| order.unpack(*event));
+        for (_, kind, node, place) in events.clone() {
+            let (station, only_for) =
+                (partition.locate(node).1, |wanted, place| place * usize::from(kind == wanted));
+            self.stations[station].warm();
+            self.stations[only_for(Kind::Action, station)].warm_link();
+            black_box(actions.get(only_for(Kind::Action, place)).map(Option::is_some));
+            arrivals.warm(only_for(Kind::Arrival, place));
+        }
+        for (_, _, node, _) in events {
+            self.stations[partition.locate(node).1].warm_node();
         }
     }
 

@@ -130,10 +130,16 @@ impl Station {
         if self.deadline < self.present.end { self.deadline } else { Time::NEVER }
     }
 
-    /// Reads a little of the station and its runtime, to bring them into the cache.
+    /// Reads a little of the station, to bring it into the cache.
     #[inline]
     pub fn warm(&self) {
-        std::hint::black_box((self.endpoint.deadline(), self.outside.link.window().warmup));
+        std::hint::black_box((self.deadline, self.outside.link.window().warmup));
+    }
+
+    /// The same for its runtime.
+    #[inline]
+    pub fn warm_node(&self) {
+        std::hint::black_box(self.endpoint.deadline());
     }
 
     /// The same for what sending needs.

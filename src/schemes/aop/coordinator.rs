@@ -108,7 +108,8 @@ impl Coordinator {
         let stalest = rules.stalest_at_server();
         let reach = effect.grown_by(rules.max_interest_radius + rules.drift_in(stalest));
         self.directory.for_each_about(reach, |peer| {
-            if peer.may_want(effect, rules.drift(now, peer.seen(), stalest))
+            if reach.covers(peer.position())
+                && peer.may_want(effect, rules.drift(now, peer.seen(), stalest))
                 && peer.id != update.source()
                 && served.binary_search(&peer.id).is_err()
             {
