@@ -1,40 +1,57 @@
 //! `peerbench check`.
 
 use std::process::ExitCode;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
 
+use super::engine::{EngineKind, EngineOptions};
 use super::options::ExperimentOptions;
-use super::output;
-use crate::experiment::{Experiment, SweepPoint};
+use super::{output, signals, targets};
+use crate::engine::live::LiveEngine;
+use crate::engine::sim::Pool;
+use crate::experiment::{Experiment, Scenario, SweepPoint};
 use crate::registry::Registry;
 use crate::report::title;
-use crate::runner::expected_live_time;
+use crate::runner::{Engine, Estimate, estimate_simulation, expected_live_time};
 use crate::store::PointInfo;
 use crate::units::Span;
-use crate::words::several;
+use crate::words::{rounded, several};
 use crate::workload::Replay;
 
-/// Validates an experiment, and prints what its files hold, its points, derived values and expected time
+/// Calibrated on Linux: a live run's process, and a peer that shares one.
+const PROCESS_BYTES: f64 = 0.7e6;
+const PEER_BYTES: f64 = 5e3;
+const ORCHESTRATOR_BYTES: f64 = 30e6;
+
+/// Refuses what `run` would, and prints an experiment's files, points, derived values, and expected time and memory
 #[derive(Args)]
-#[command(after_help = "Example:\n  peerbench check fig4 --set network.uplink=64kbit/s")]
+#[command(
+    after_help = "Examples:\n  peerbench check fig4 --set network.uplink=64kbit/s\n  peerbench check scale --engine sim"
+)]
 pub(super) struct Check {
     #[command(flatten)]
     experiment: ExperimentOptions,
+    #[command(flatten)]
+    engine: EngineOptions,
 }
 
 impl Check {
     pub fn execute(self, registry: &Registry) -> Result<ExitCode> {
         let experiment = self.experiment.load(registry)?;
-        output::print(&format!(
-            "{}{}\n{}",
-            files(&experiment),
-            points(&experiment),
-            expected_time(&experiment)
-        ))?;
-        let exposed = super::targets::exposed_passwords(&experiment, false);
+        let kind = self.engine.kind(&experiment, EngineKind::Live)?;
+        output::print(&format!("{}{}\n", files(&experiment), points(&experiment)))?;
+        targets::require_passwords(&experiment)?;
+        let interrupted = signals::watch()?;
+        let engine = self.engine.start(kind, &experiment, interrupted)?;
+        let cost = match &engine {
+            Engine::Sim(pool) => simulated_cost(&experiment, pool, interrupted)?,
+            Engine::Live(live) => live_cost(&experiment, live),
+        };
+        output::print(&format!("{}: {}, {cost}\n", experiment.overall.name, counts(&experiment, kind)))?;
+        let exposed = targets::exposed_passwords(&experiment, self.engine.cluster.is_some());
         for warning in experiment.warnings().iter().chain(&experiment.doubts).chain(&exposed) {
             output::complain("warning", warning);
         }
@@ -51,13 +68,10 @@ fn files(experiment: &Experiment) -> String {
 }
 
 fn points(experiment: &Experiment) -> String {
-    let titles: Vec<String> = experiment.points.iter().map(|point| title(&PointInfo::of(point))).collect();
+    let points = experiment.distinct_points();
+    let titles: Vec<String> = points.iter().map(|point| title(&PointInfo::of(point))).collect();
     let width = titles.iter().map(|title| title.chars().count()).max().unwrap_or(0);
-    titles
-        .iter()
-        .zip(&experiment.points)
-        .map(|(title, point)| format!("{title:width$}  {}\n", derived(point)))
-        .collect()
+    titles.iter().zip(points).map(|(title, point)| format!("{title:width$}  {}\n", derived(point))).collect()
 }
 
 fn derived(point: &SweepPoint) -> String {
@@ -72,19 +86,62 @@ fn derived(point: &SweepPoint) -> String {
     parts.join("; ")
 }
 
-fn expected_time(experiment: &Experiment) -> String {
-    let repeats = |point: &SweepPoint| u64::from(point.scenario.settings.repeats);
-    let runs: u64 = experiment.points.iter().map(repeats).sum();
-    let time = experiment
-        .points
-        .iter()
-        .fold(Span::ZERO, |sum, point| sum + expected_live_time(&point.scenario) * repeats(point));
-    let time = humantime::format_duration(Duration::from_secs(time.as_secs_f64().ceil() as u64));
+fn counts(experiment: &Experiment, kind: EngineKind) -> String {
+    let points = experiment.distinct_points();
+    let repeats = |point: &&SweepPoint| {
+        experiment.overall.repeats_at(&point.scenario.settings, kind == EngineKind::Sim) as usize
+    };
+    format!("{}, {}", several(points.len(), "point"), several(points.iter().map(repeats).sum(), "run"))
+}
+
+fn time_in_words(experiment: &Experiment, time: Span) -> String {
     let about = if experiment.overall.stop_after_saturated.is_some() { "at most" } else { "about" };
-    format!(
-        "{}: {}, {}, {about} {time} on real processes\n",
-        experiment.overall.name,
-        several(experiment.points.len(), "point"),
-        several(runs as usize, "run")
-    )
+    format!("{about} {}", humantime::format_duration(Duration::from_secs(time.as_secs_f64().ceil() as u64)))
+}
+
+fn bytes_in_words(bytes: f64) -> String {
+    if bytes < 1e9 { format!("{:.0} MB", bytes / 1e6) } else { format!("{} GB", rounded(bytes / 1e9)) }
+}
+
+fn live_cost(experiment: &Experiment, live: &LiveEngine) -> String {
+    let scenarios = || experiment.distinct_points().into_iter().map(|point| &point.scenario);
+    let total = |of: fn(&Scenario) -> Span| {
+        scenarios().fold(Span::ZERO, |sum, it| sum + of(it) * it.settings.repeats.into())
+    };
+    let (time, longest) =
+        (total(expected_live_time), total(|it| it.settings.window().drained().since_start()));
+    let peers = scenarios().map(|it| it.settings.peers).max().unwrap_or(0);
+    let memory = bytes_in_words(
+        live.most_processes as f64 * PROCESS_BYTES + f64::from(peers) * PEER_BYTES + ORCHESTRATOR_BYTES,
+    );
+    let drains = if longest * 2 > time * 3 {
+        format!(
+            "; {} if updates are missed, since a run then waits out its drain",
+            time_in_words(experiment, longest)
+        )
+    } else {
+        String::new()
+    };
+    format!("{} on real processes, in about {memory}{drains}", time_in_words(experiment, time))
+}
+
+fn simulated_cost(experiment: &Experiment, pool: &Pool, interrupted: &'static AtomicBool) -> Result<String> {
+    let threads = pool.room().min(pool.machines.iter().map(|machine| machine.cores).sum());
+    let fresh_pool = || Pool::start(experiment, None, Some(1), interrupted);
+    let Some(Estimate { time, memory_bytes }) = estimate_simulation(experiment, threads, fresh_pool)? else {
+        return Ok("with no estimate, since a small trial run failed; `peerbench run` says why".into());
+    };
+    let held: f64 = pool.machines.iter().map(|machine| machine.memory_bytes as f64).sum();
+    if memory_bytes > held {
+        output::complain(
+            "warning",
+            &format!("its largest runs may need more memory than the {} that there is", bytes_in_words(held)),
+        );
+    }
+    Ok(format!(
+        "{} simulated on {}, in about {}",
+        time_in_words(experiment, time),
+        several(threads, "thread"),
+        bytes_in_words(memory_bytes)
+    ))
 }

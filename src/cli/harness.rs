@@ -6,7 +6,7 @@ use clap::Parser;
 
 use super::commands::Cli;
 use super::{output, schemes, signals};
-use crate::engine::{Stopped, live};
+use crate::engine::{Stopped, serve_if_asked};
 use crate::experiment::BadInput;
 use crate::os;
 use crate::protocol::Scheme;
@@ -46,7 +46,7 @@ impl Harness {
         if std::env::args_os().nth(1).is_some_and(|job| job == os::GUARD) {
             return os::guard();
         }
-        if let Some(code) = live::serve_if_asked(&self.registry) {
+        if let Some(code) = serve_if_asked(&self.registry) {
             return code;
         }
         Cli::parse().command.execute(&self.registry).unwrap_or_else(|error| {

@@ -7,6 +7,7 @@ mod compare;
 mod conform;
 mod conformance;
 mod doctor;
+mod engine;
 mod export;
 mod folders;
 mod harness;

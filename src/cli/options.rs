@@ -1,22 +1,20 @@
-//! What `run`, `capacity` and `check` share: loading an experiment, and opening its engine and folder.
+//! What `run`, `capacity` and `check` share: loading an experiment, and filling its folder.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, ValueEnum};
+use clap::Args;
 
+use super::engine::{EngineKind, EngineOptions};
 use super::folders::new_folder;
 use super::{output, signals, targets};
-use crate::engine::live::LiveEngine;
 use crate::experiment::{BadInput, Experiment, Source};
 use crate::input;
 use crate::measure::Status;
-use crate::os;
 use crate::registry::Registry;
 use crate::report::{self, Requirement, Results};
-use crate::runner::{Ending, Engine, Session};
+use crate::runner::{Ending, Session};
 use crate::store::{Manifest, Writer};
 
 #[derive(Args)]
@@ -53,24 +51,12 @@ impl ExperimentOptions {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(super) enum EngineKind {
-    /// Real processes and sockets
-    Live,
-    /// The deterministic simulator
-    Sim,
-}
-
 #[derive(Args)]
 pub(super) struct RunOptions {
     #[command(flatten)]
     pub experiment: ExperimentOptions,
-    /// What runs the peers [default: live; for capacity, sim unless there is a target]
-    #[arg(long)]
-    engine: Option<EngineKind>,
-    /// Spreads the peers over the hosts in this file
-    #[arg(long, value_name = "FILE")]
-    cluster: Option<PathBuf>,
+    #[command(flatten)]
+    engine: EngineOptions,
     /// The result folder [default: a new results/NAME-TIMESTAMP]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -80,9 +66,7 @@ pub(super) struct RunOptions {
     /// A condition on any numeric column that each point must meet, as in 'p99_ms < 100'
     #[arg(long, value_name = "CONDITION")]
     require: Vec<Requirement>,
-    /// Simulated runs side by side [default: all cores]
-    #[arg(long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+
     /// Shows no progress
     #[arg(long)]
     quiet: bool,
@@ -92,10 +76,8 @@ impl RunOptions {
     /// The experiment with `--require` added to its own requirements, and without the servers that are not installed.
     pub fn load(&mut self, registry: &Registry) -> Result<Experiment, BadInput> {
         let experiment = self.experiment.load_requiring(&self.require, registry)?;
-        if self.engine == Some(EngineKind::Sim) {
-            targets::refuse_to_simulate(&experiment, "drop --engine sim")?;
-        }
-        if self.cluster.is_none()
+        self.engine.kind(&experiment, EngineKind::Live)?;
+        if self.engine.cluster.is_none()
             && let Some(narrowed) = targets::leave_out_missing(&experiment)?
         {
             self.experiment.overrides.push(narrowed);
@@ -115,19 +97,13 @@ impl RunOptions {
         capacity_ceiling: Option<u32>,
         work: impl FnOnce(&mut Session) -> Result<Ending>,
     ) -> Result<Result<Results, ExitCode>> {
-        let needs_live = self.cluster.is_some() || experiment.targets().next().is_some();
-        let kind = self.engine.unwrap_or(if needs_live { EngineKind::Live } else { default_engine });
+        let kind = self.engine.kind(experiment, default_engine)?;
         targets::require_passwords(experiment)?;
-        let exposed = targets::exposed_passwords(experiment, self.cluster.is_some());
-        if kind == EngineKind::Sim && self.cluster.is_some() {
-            anyhow::bail!(BadInput(
-                "the simulator runs on this machine alone; drop --cluster or --engine sim".into()
-            ));
-        }
+        let exposed = targets::exposed_passwords(experiment, self.engine.cluster.is_some());
         let mut manifest = Manifest::new(experiment, if kind == EngineKind::Live { "live" } else { "sim" });
         manifest.program_sha256 = input::digest(&std::env::current_exe()?).ok();
         manifest.capacity_ceiling = capacity_ceiling;
-        manifest.cluster = self.cluster.as_ref().map(|path| path.display().to_string());
+        manifest.cluster = self.engine.cluster.as_ref().map(|path| path.display().to_string());
         let (folder, resolved) =
             (self.out.clone().unwrap_or_else(|| new_folder(&manifest.name)), experiment.resolved(registry));
         Writer::check(&folder, self.resume, &manifest, &resolved)?;
@@ -137,20 +113,7 @@ impl RunOptions {
             output::complain("warning", warning);
         }
         let interrupted = signals::watch()?;
-        let engine = match kind {
-            EngineKind::Sim => {
-                let jobs = self.jobs.map_or_else(std::thread::available_parallelism, Ok)?.get();
-                let runs = experiment.points.len().min(jobs);
-                // One more draws the progress bar.
-                os::ensure_room_for_threads(runs + 1)
-                    .map_err(|error| BadInput(format!("{error}, or lower --jobs")))?;
-                Engine::Sim { threads: jobs }
-            }
-            EngineKind::Live => {
-                let scenarios: Vec<_> = experiment.points.iter().map(|point| &point.scenario).collect();
-                Engine::Live(Box::new(LiveEngine::start(self.cluster.as_deref(), &scenarios, interrupted)?))
-            }
-        };
+        let engine = self.engine.start(kind, experiment, interrupted)?;
         manifest.machines = engine.machines();
         manifest.far_hosts = engine.far_hosts();
         let writer = Writer::open(&folder, self.resume, manifest, &resolved)?;

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 
-use super::options::{EngineKind, RunOptions};
+use super::engine::EngineKind;
+use super::options::RunOptions;
 use super::output;
 use crate::registry::Registry;
 use crate::report::Requirement;

@@ -200,6 +200,10 @@ impl Inputs {
         Some(parts[parts.len().saturating_sub(depth)..].join("/"))
     }
 
+    pub(super) fn labelled_paths(&self) -> Vec<(String, String)> {
+        self.files.iter().filter_map(|file| Some((self.label(&file.named)?, file.named.clone()))).collect()
+    }
+
     /// Where a result folder keeps its copy of this file.
     pub(super) fn copy_of(&self, named: &str) -> Option<String> {
         self.label(named).map(|label| format!("{COPIES}/{label}"))

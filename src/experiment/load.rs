@@ -1,5 +1,6 @@
 //! Reads a whole experiment, and checks every point of it before anything runs.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use toml::{Table, Value};
@@ -31,10 +32,7 @@ impl SweepPoint {
         for (key, value) in self.assignments.iter_mut() {
             inputs::rename_files_at(key, value, &label);
         }
-        let Settings { movement, network, .. } = &mut self.scenario.settings;
-        let trace = movement.trace.iter_mut().map(|trace| &mut trace.file);
-        let matrix = network.latency_matrix.iter_mut().map(|matrix| &mut matrix.file);
-        for file in trace.chain(matrix) {
+        for file in self.scenario.settings.files_mut() {
             *file = label(file);
         }
     }
@@ -96,6 +94,14 @@ impl Experiment {
             base,
             origin,
         })
+    }
+
+    /// Those that are run. Of swept points that differ only in the keys of other schemes, the first stands for all.
+    pub fn distinct_points(&self) -> Vec<&SweepPoint> {
+        let mut seen = BTreeSet::new();
+        let json =
+            |point: &SweepPoint| serde_json::to_string(&point.scenario.settings).expect("settings are JSON");
+        self.points.iter().filter(|point| point.extra || seen.insert(json(point))).collect()
     }
 
     pub(super) fn base_settings(&self) -> Settings {

@@ -75,6 +75,12 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The names of its trace and its matrix.
+    pub(super) fn files_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let trace = self.movement.trace.iter_mut().map(|trace| &mut trace.file);
+        trace.chain(self.network.latency_matrix.iter_mut().map(|matrix| &mut matrix.file))
+    }
+
     pub fn window(&self) -> Window {
         Window { warmup: self.warmup, duration: self.duration, drain: self.drain }
     }

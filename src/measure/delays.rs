@@ -1,5 +1,7 @@
 //! A distribution of delays.
 
+use std::borrow::Cow;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hdrhistogram::Histogram;
@@ -7,6 +9,7 @@ use hdrhistogram::serialization::{self, Serializer, V2DeflateSerializer, V2Seria
 use serde::de::value::StrDeserializer;
 use serde::{Deserialize, Serialize, de, ser};
 
+use super::buckets::Buckets;
 use crate::units::Span;
 
 const FINEST_NANOS: u64 = 1000;
@@ -16,9 +19,44 @@ const SIGNIFICANT_DIGITS: u8 = 3;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Delays {
     #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
-    histogram: Histogram<u64>,
+    histogram: Counts,
     /// A float, since a long saturated run's sum can pass 2^64.
     sum_ns: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Counts {
+    /// While a run records.
+    Whole(Box<Histogram<u64>>),
+    /// Once it has been stored.
+    Sparse(Buckets),
+}
+
+impl Counts {
+    fn whole(&self) -> Cow<'_, Histogram<u64>> {
+        match self {
+            Self::Whole(histogram) => Cow::Borrowed(histogram),
+            Self::Sparse(buckets) => {
+                let mut histogram =
+                    Histogram::new_with_bounds(FINEST_NANOS, 2 * FINEST_NANOS, buckets.digits)
+                        .expect("the bounds are valid");
+                histogram.auto(true);
+                buckets
+                    .iter()
+                    .for_each(|(top, count)| histogram.record_n(top, count).expect("the histogram grows"));
+                Cow::Owned(histogram)
+            }
+        }
+    }
+
+    #[inline]
+    fn whole_mut(&mut self) -> &mut Histogram<u64> {
+        if matches!(self, Self::Sparse(_)) {
+            *self = Self::Whole(Box::new(self.whole().into_owned()));
+        }
+        let Self::Whole(histogram) = self else { unreachable!("it was just made whole") };
+        histogram
+    }
 }
 
 impl Default for Delays {
@@ -30,37 +68,42 @@ impl Default for Delays {
 impl Delays {
     /// Its percentiles are good to so many significant digits.
     pub fn with_digits(digits: u8) -> Self {
-        let mut histogram =
-            Histogram::new_with_bounds(FINEST_NANOS, 2 * FINEST_NANOS, digits).expect("the bounds are valid");
-        histogram.auto(true);
-        Self { histogram, sum_ns: 0.0 }
+        Self { histogram: Counts::Sparse(Buckets::none(digits)), sum_ns: 0.0 }
     }
 
     #[inline]
     pub fn record(&mut self, delay: Span) {
-        self.histogram.record(delay.as_nanos()).expect("the histogram grows");
+        self.histogram.whole_mut().record(delay.as_nanos()).expect("the histogram grows");
         self.sum_ns += delay.as_nanos() as f64;
     }
 
     pub fn record_many(&mut self, delay: Span, count: u64) {
         if count > 0 {
-            self.histogram.record_n(delay.as_nanos(), count).expect("the histogram grows");
+            self.histogram.whole_mut().record_n(delay.as_nanos(), count).expect("the histogram grows");
             self.sum_ns += delay.as_nanos() as f64 * count as f64;
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.histogram.add(&other.histogram).expect("the histogram grows");
+        match (&mut self.histogram, &other.histogram) {
+            (Counts::Sparse(ours), Counts::Sparse(theirs)) if ours.digits == theirs.digits => {
+                *ours = ours.merged(theirs)
+            }
+            (ours, theirs) => ours.whole_mut().add(&*theirs.whole()).expect("the histogram grows"),
+        }
         self.sum_ns += other.sum_ns;
     }
 
     pub fn clear(&mut self) {
-        self.histogram.reset();
+        self.histogram.whole_mut().reset();
         self.sum_ns = 0.0;
     }
 
     pub fn count(&self) -> u64 {
-        self.histogram.len()
+        match &self.histogram {
+            Counts::Whole(histogram) => histogram.len(),
+            Counts::Sparse(buckets) => buckets.count,
+        }
     }
 
     pub fn mean(&self) -> Option<Span> {
@@ -69,11 +112,17 @@ impl Delays {
 
     /// The top of the bucket that holds this percentile, as HdrHistogram reports it. 100 gives the maximum.
     pub fn percentile(&self, percent: f64) -> Option<Span> {
-        (self.count() > 0).then(|| Span::from_nanos(self.histogram.value_at_percentile(percent)))
+        let nanos = match &self.histogram {
+            Counts::Whole(histogram) => {
+                (!histogram.is_empty()).then(|| histogram.value_at_percentile(percent))
+            }
+            Counts::Sparse(buckets) => buckets.percentile(percent),
+        };
+        nanos.map(Span::from_nanos)
     }
 
-    pub fn histogram(&self) -> &Histogram<u64> {
-        &self.histogram
+    pub fn histogram(&self) -> Cow<'_, Histogram<u64>> {
+        self.histogram.whole()
     }
 }
 
@@ -84,7 +133,7 @@ pub(crate) struct PackedDelays(String, f64);
 impl PackedDelays {
     pub fn of(delays: &Delays) -> Self {
         let mut bytes = Vec::new();
-        V2Serializer::new().serialize(&delays.histogram, &mut bytes).expect("it is written to memory");
+        V2Serializer::new().serialize(&delays.histogram(), &mut bytes).expect("it is written to memory");
         Self(STANDARD.encode(bytes), delays.sum_ns)
     }
 
@@ -95,18 +144,17 @@ impl PackedDelays {
     }
 }
 
-fn to_base64<S: ser::Serializer>(histogram: &Histogram<u64>, serializer: S) -> Result<S::Ok, S::Error> {
+fn to_base64<S: ser::Serializer>(counts: &Counts, serializer: S) -> Result<S::Ok, S::Error> {
     let mut bytes = Vec::new();
-    V2DeflateSerializer::new().serialize(histogram, &mut bytes).map_err(ser::Error::custom)?;
+    V2DeflateSerializer::new().serialize(&counts.whole(), &mut bytes).map_err(ser::Error::custom)?;
     serializer.serialize_str(&STANDARD.encode(bytes))
 }
 
-fn from_base64<'de, D: de::Deserializer<'de>>(deserializer: D) -> Result<Histogram<u64>, D::Error> {
+fn from_base64<'de, D: de::Deserializer<'de>>(deserializer: D) -> Result<Counts, D::Error> {
     let bytes = STANDARD.decode(String::deserialize(deserializer)?).map_err(de::Error::custom)?;
-    let mut histogram: Histogram<u64> =
+    let histogram: Histogram<u64> =
         serialization::Deserializer::new().deserialize(&mut &bytes[..]).map_err(de::Error::custom)?;
-    histogram.auto(true);
-    Ok(histogram)
+    Ok(Counts::Sparse(Buckets::of(&histogram)))
 }
 
 #[cfg(test)]
@@ -136,6 +184,25 @@ mod tests {
         delays.merge(&of([Span::from_secs(1); 5]));
         assert!(delays.percentile(99.0).unwrap() < Span::from_millis(11));
         assert!(delays.percentile(99.9).unwrap() >= Span::from_secs(1));
+    }
+
+    #[test]
+    fn stored_delays_have_the_percentiles_that_they_had_also_when_merged() {
+        let rng = &mut crate::random::Seed::of_run(1, 0).rng();
+        let [mut ours, theirs] =
+            [3, 900].map(|ms| of((0..3000).map(|_| rng.exponential(Span::from_millis(ms)))));
+        let stored =
+            |it: &Delays| serde_json::from_str::<Delays>(&serde_json::to_string(it).unwrap()).unwrap();
+        let mut sparse = stored(&ours);
+        sparse.merge(&stored(&theirs));
+        ours.merge(&theirs);
+        for percent in [1e-9, 10.0, 50.0, 90.0, 99.0, 99.9, 100.0] {
+            assert_eq!(
+                [&sparse, &stored(&sparse)].map(|it| it.percentile(percent)),
+                [ours.percentile(percent); 2]
+            );
+        }
+        assert_eq!(sparse.mean(), ours.mean());
     }
 
     #[test]

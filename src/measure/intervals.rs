@@ -133,7 +133,7 @@ fn write_interval(
     for (tag, delays) in tagged.into_iter().filter(|(tag, delays)| tag.is_none() || delays.count() > 0) {
         let start = Duration::from(start.since_start());
         writer
-            .write_histogram(delays.histogram(), start, SECOND.into(), tag.and_then(Tag::new))
+            .write_histogram(&delays.histogram(), start, SECOND.into(), tag.and_then(Tag::new))
             .expect("the log is in memory");
     }
 }

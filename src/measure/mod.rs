@@ -1,5 +1,6 @@
 //! Measurement. A scheme never grades itself: the referee holds what nodes report against the true world.
 
+mod buckets;
 mod checker;
 mod column;
 mod delays;

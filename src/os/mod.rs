@@ -2,6 +2,7 @@
 
 mod cores;
 mod guarded;
+mod memory;
 mod own_binary;
 mod secret;
 mod socket_table;
@@ -10,6 +11,7 @@ mod tree;
 
 pub(crate) use cores::{OneCore, allowed_cores, tie_to};
 pub(crate) use guarded::{GUARD, Guarded, NOT_STARTED, guard};
+pub(crate) use memory::{go_first_when_out_of_memory, is_out_of_memory, peak_memory_bytes};
 pub(crate) use own_binary::{own_binary, own_command};
 pub(crate) use secret::{Secret, without};
 pub(crate) use socket_table::{SocketRow, socket_table};

@@ -216,7 +216,7 @@ impl<'r> Comparison<'r> {
         let mut sentences: Vec<String> = self.sides.iter().zip(["A", "B"]).map(introduce).collect();
         let mut changes = Vec::new();
         for (a, b) in self.pairs.iter().filter_map(Pair::both) {
-            note_changes("", &a.point.settings, &b.point.settings, &mut changes);
+            note_changes("", &a.point.settings.to_json(), &b.point.settings.to_json(), &mut changes);
         }
         if !changes.is_empty() {
             let changes: Vec<&str> = changes.iter().map(|(_, change)| change.as_str()).collect();

@@ -57,25 +57,42 @@ pub(crate) struct Summary {
     pub pooled: Option<Measurements>,
     pub status: Status,
     pub(super) fields: Vec<Field>,
+    /// How many of the first runs are in `pooled`.
+    runs_pooled: usize,
 }
 
 impl Summary {
     fn new(point: PointInfo) -> Self {
-        Self { point, runs: Vec::new(), pooled: None, status: Status::Failed, fields: Vec::new() }
+        Self {
+            point,
+            runs: Vec::new(),
+            pooled: None,
+            status: Status::Failed,
+            fields: Vec::new(),
+            runs_pooled: 0,
+        }
     }
 
-    /// Adds a run, in place of an earlier attempt at it. Repeats are pooled in their order, whenever they come.
+    fn place_of(&self, repeat: u32) -> Result<usize, usize> {
+        self.runs.binary_search_by_key(&repeat, |run| run.record.repeat)
+    }
+
+    /// Adds a run, in place of an earlier attempt at it.
     fn add(&mut self, run: Run) {
-        let mut unpooled = self.runs.len();
-        match self.runs.binary_search_by_key(&run.record.repeat, |known| known.record.repeat) {
-            Err(place) if place == self.runs.len() => self.runs.push(run),
-            place => {
-                self.runs.retain(|known| known.record.repeat != run.record.repeat);
-                self.runs.insert(place.unwrap_or_else(|place| place), run);
-                (self.pooled, unpooled) = (None, 0);
-            }
+        let (Ok(place) | Err(place)) =
+            self.place_of(run.record.repeat).inspect(|&place| _ = self.runs.remove(place));
+        // Most points of a large sweep have one.
+        self.runs.reserve_exact(usize::from(self.runs.is_empty()));
+        self.runs.insert(place, run);
+        if place < self.runs_pooled {
+            (self.pooled, self.runs_pooled) = (None, 0);
         }
-        for measured in self.runs[unpooled..].iter().filter_map(|run| run.record.measurements.as_ref()) {
+    }
+
+    /// Repeats are pooled in their order, whenever they come.
+    fn pool(&mut self) {
+        let unpooled = &self.runs[std::mem::replace(&mut self.runs_pooled, self.runs.len())..];
+        for measured in unpooled.iter().filter_map(|run| run.record.measurements.as_ref()) {
             match &mut self.pooled {
                 Some(pooled) => pooled.merge(measured),
                 None => self.pooled = Some(measured.clone()),
@@ -158,7 +175,7 @@ impl Summary {
     /// The repeats that both points finished, each in the same world: ours, and then theirs.
     pub fn shared_runs<'r>(&'r self, other: &'r Self) -> impl Iterator<Item = [&'r Run; 2]> {
         self.runs.iter().filter_map(|ours| {
-            let theirs = other.runs.iter().find(|run| run.record.repeat == ours.record.repeat)?;
+            let theirs = &other.runs[other.place_of(ours.record.repeat).ok()?];
             Some([ours, theirs]).filter(|both| both.iter().all(|run| run.record.measurements.is_some()))
         })
     }
@@ -225,6 +242,7 @@ impl Results {
         for record in records {
             results.add(record);
         }
+        results.pool();
         Ok(results)
     }
 
@@ -254,8 +272,17 @@ impl Results {
         self.summaries.iter().map(|summary| summary.runs.len()).sum()
     }
 
+    /// Brings the summaries up to date with the runs that were added.
+    pub fn pool(&mut self) {
+        self.summaries.iter_mut().filter(|it| it.runs_pooled < it.runs.len()).for_each(Summary::pool);
+    }
+
     /// Adds a run, in place of an earlier attempt at it.
-    pub fn add(&mut self, record: Record) {
+    pub fn add(&mut self, mut record: Record) {
+        let (Ok(place) | Err(place)) = self.place_of(record.point.index);
+        if let Some(neighbour) = self.summaries.get(place).or(self.summaries.last()) {
+            record.point.settings.share_with(&neighbour.point.settings);
+        }
         let fields = record.measurements.as_ref().map(|measured| columns::fields(measured, record.wall));
         let place = self.place_of(record.point.index).unwrap_or_else(|place| {
             self.summaries.insert(place, Summary::new(record.point.clone()));
@@ -273,7 +300,8 @@ impl Results {
     }
 
     pub fn record(&self, point: usize, repeat: u32) -> Option<&Record> {
-        self.summary(point)?.runs.iter().map(|run| &run.record).find(|record| record.repeat == repeat)
+        let summary = self.summary(point)?;
+        Some(&summary.runs[summary.place_of(repeat).ok()?].record)
     }
 
     /// The declared metrics, and then any others.

@@ -77,7 +77,7 @@ pub(crate) fn search_capacity(
     ceiling: u32,
     resized: impl Fn(u32) -> Result<Experiment, BadInput>,
 ) -> Result<Ending> {
-    let requirements = Requirement::all_of(&session.results);
+    let requirements = Requirement::all_of(session.results());
     let start = |(place, point): (usize, &SweepPoint)| Search {
         place,
         bracket: Bracket::new(ceiling),
@@ -100,7 +100,7 @@ pub(crate) fn search_capacity(
             ending => return Ok(ending),
         }
         for (point, search) in probes {
-            let probe = session.results.summary(point.index).expect("it has just been run");
+            let probe = session.results().summary(point.index).expect("it has just been run");
             // A world too empty to deliver anything meets nothing, but the answer lies above it.
             let too_few = probe.status == Status::NoData && probe.number("expected") == Some(0.0);
             let held = too_few || Requirement::obstacle(&requirements, probe).is_none();

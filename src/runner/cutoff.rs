@@ -1,6 +1,6 @@
 //! `stop_after_saturated`: which points lie past the end of their series.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::cell::Cell;
 
 use crate::experiment::{Experiment, SweepPoint};
 use crate::measure::Status;
@@ -10,7 +10,17 @@ pub(super) struct Cutoff {
     limit: usize,
     /// By point: the points before it in its series.
     predecessors: Vec<Vec<usize>>,
-    saturated: Vec<AtomicBool>,
+    /// Once it has run.
+    saturated: Vec<Cell<Option<bool>>>,
+}
+
+/// When a point is to run.
+#[derive(PartialEq)]
+pub(super) enum Turn {
+    Now,
+    /// That depends on points that have not ended yet.
+    Later,
+    Never,
 }
 
 impl Cutoff {
@@ -22,7 +32,7 @@ impl Cutoff {
         let (Some(limit), Some(x)) = (experiment.overall.stop_after_saturated, x_axis(experiment)) else {
             return Self::never();
         };
-        let points = &experiment.points;
+        let (points, distinct) = (&experiment.points, experiment.distinct_points());
         let in_series = |a: &SweepPoint, b: &SweepPoint| {
             !a.extra
                 && !b.extra
@@ -32,26 +42,34 @@ impl Cutoff {
         let is_no_larger =
             |a: &SweepPoint, b: &SweepPoint| a.scenario.settings.peers <= b.scenario.settings.peers;
         let predecessors = |point: &SweepPoint| {
-            let earlier =
-                points[..point.index].iter().filter(|it| in_series(it, point) && is_no_larger(it, point));
+            let earlier = distinct
+                .iter()
+                .filter(|it| it.index < point.index && in_series(it, point) && is_no_larger(it, point));
             earlier.map(|earlier| earlier.index).collect()
         };
         Self {
             limit: limit as usize,
             predecessors: points.iter().map(predecessors).collect(),
-            saturated: points.iter().map(|_| AtomicBool::new(false)).collect(),
+            saturated: points.iter().map(|_| Cell::new(None)).collect(),
         }
     }
 
     pub fn note(&self, point: usize, repeat: u32, status: Status) {
         if let Some(saturated) = self.saturated.get(point).filter(|_| repeat == 0) {
-            saturated.store(status.is_saturated(), Ordering::Relaxed);
+            saturated.set(Some(status.is_saturated()));
         }
     }
 
-    pub fn is_past_the_end(&self, point: usize) -> bool {
-        let earlier = self.predecessors.get(point).into_iter().flatten();
-        earlier.filter(|earlier| self.saturated[**earlier].load(Ordering::Relaxed)).count() >= self.limit
+    pub fn turn(&self, point: usize) -> Turn {
+        let earlier =
+            || self.predecessors.get(point).into_iter().flatten().map(|it| self.saturated[*it].get());
+        if earlier().filter(|it| *it == Some(true)).count() >= self.limit {
+            Turn::Never
+        } else if earlier().filter(|it| *it != Some(false)).count() >= self.limit {
+            Turn::Later
+        } else {
+            Turn::Now
+        }
     }
 }
 

@@ -1,22 +1,27 @@
-//! Hands runs to an engine, and their outcomes back in order.
+//! Hands runs to an engine, and passes on what becomes of them.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::mpsc;
 use std::time::Instant;
 
+use super::cutoff::{Cutoff, Turn};
+use crate::engine::Stopped;
 use crate::engine::live::LiveEngine;
-use crate::engine::{Stopped, sim};
-use crate::experiment::{Scenario, SweepPoint};
+use crate::engine::sim::{Finished, Pool, Report};
+use crate::experiment::{Scenario, Settings, SweepPoint};
 use crate::measure::{Machine, RunOutput};
 use crate::units::Span;
 
-/// Starting the processes, the drain and collecting the records.
+/// Starting the processes, and collecting the records.
 const LIVE_OVERHEAD: Span = Span::from_millis(700);
 
+/// A drain ends once nothing is owed. After a loss or a crash that is never.
 pub(crate) fn expected_live_time(scenario: &Scenario) -> Span {
-    scenario.settings.warmup + scenario.settings.duration + LIVE_OVERHEAD
+    let Settings { warmup, duration, drain, network, churn, .. } = &scenario.settings;
+    let is_lossy =
+        network.loss_pct > 0.0 || network.all_classes().iter().any(|class| class.access.loss.pct > 0.0);
+    let has_misses = is_lossy || churn.mean_session.0.is_some() || scenario.settings.objects.are_on();
+    *warmup + *duration + if has_misses { *drain } else { Span::ZERO } + LIVE_OVERHEAD
 }
 
 #[derive(Clone, Copy)]
@@ -31,22 +36,32 @@ pub(super) struct Outcome {
     pub server_log: Option<String>,
 }
 
-impl Outcome {
-    fn of(run: impl FnOnce() -> Result<RunOutput, Stopped>) -> Self {
-        let started = Instant::now();
-        Self { result: run(), wall: started.elapsed().into(), server_log: None }
+pub(super) enum Step {
+    /// It lies past the end of its series.
+    Skipped,
+    /// So much of it is done, from 0 to 1.
+    Progress(f64),
+    Finished(Box<Outcome>),
+}
+
+impl Job<'_> {
+    /// Its share of the time, in seconds for a live run and in no unit for a simulated one.
+    pub fn weight(self, is_live: bool) -> f64 {
+        let scenario = &self.point.scenario;
+        expected_live_time(scenario).as_secs_f64()
+            * if is_live { 1.0 } else { scenario.settings.peers.into() }
     }
 }
 
 pub(crate) enum Engine {
-    Sim { threads: usize },
+    Sim(Box<Pool>),
     Live(Box<LiveEngine>),
 }
 
 impl Engine {
     pub fn machines(&self) -> Vec<Machine> {
         match self {
-            Self::Sim { .. } => vec![Machine::this_one("local")],
+            Self::Sim(pool) => pool.machines.clone(),
             Self::Live(live) => live.machines(),
         }
     }
@@ -55,85 +70,80 @@ impl Engine {
         if let Self::Live(live) = self { live.far_hosts() } else { None }
     }
 
-    /// A run's share of the time, in seconds for a live run and in no unit for a simulated one.
-    pub(super) fn weight(&self, scenario: &Scenario) -> f64 {
-        match self {
-            Self::Sim { .. } => {
-                expected_live_time(scenario).as_secs_f64() * f64::from(scenario.settings.peers)
-            }
-            Self::Live(_) => expected_live_time(scenario).as_secs_f64(),
-        }
-    }
-
     pub(super) fn is_live(&self) -> bool {
-        !matches!(self, Self::Sim { .. })
+        matches!(self, Self::Live(_))
     }
 
-    /// Runs the jobs that are still `wanted` when their turn comes, and gives `accept` their outcomes in the
-    /// jobs' order, so that what is stored does not depend on the number of threads.
+    /// Starts the jobs in their order, and gives `accept` each step as it happens. That must tell `cutoff` of each outcome.
     pub(super) fn run_all<'p, Stop>(
         &mut self,
         jobs: &[Job<'p>],
-        interrupted: &AtomicBool,
-        wanted: &(impl Fn(Job<'p>) -> bool + Sync),
-        mut accept: impl FnMut(Job<'p>, Option<Outcome>) -> ControlFlow<Stop>,
+        cutoff: &Cutoff,
+        mut accept: impl FnMut(Job<'p>, Step) -> ControlFlow<Stop>,
     ) -> ControlFlow<Stop> {
-        match self {
-            Self::Sim { threads } => {
-                let run = |job: Job<'p>| {
-                    wanted(job).then(|| {
-                        Outcome::of(|| {
-                            sim::simulate(
-                                &job.point.scenario,
-                                job.repeat,
-                                sim::Options {
-                                    threads: std::env::var("TH").map_or(1, |it| it.parse().unwrap()),
-                                    on_progress: &|_| !interrupted.load(Ordering::Relaxed),
-                                    ..Default::default()
-                                },
-                            )
-                        })
-                    })
-                };
-                in_parallel(jobs, *threads, run, |job, outcome| accept(job, outcome.filter(|_| wanted(job))))
+        let live = match self {
+            Self::Sim(pool) => return simulate_all(pool, jobs, cutoff, accept),
+            Self::Live(live) => live,
+        };
+        jobs.iter().try_for_each(|&job| {
+            if cutoff.turn(job.point.index) == Turn::Never {
+                return accept(job, Step::Skipped);
             }
-            Self::Live(live) => jobs.iter().try_for_each(|&job| {
-                let outcome = wanted(job).then(|| Outcome::of(|| live.run(&job.point.scenario, job.repeat)));
-                accept(job, outcome.map(|outcome| Outcome { server_log: live.server_log.take(), ..outcome }))
-            }),
-        }
+            let (started, result) = (Instant::now(), live.run(&job.point.scenario, job.repeat));
+            let outcome =
+                Outcome { result, wall: started.elapsed().into(), server_log: live.server_log.take() };
+            accept(job, Step::Finished(Box::new(outcome)))
+        })
     }
 }
 
-fn in_parallel<J: Copy + Sync, T: Send, Stop>(
-    jobs: &[J],
-    threads: usize,
-    run: impl Fn(J) -> T + Sync,
-    mut accept: impl FnMut(J, T) -> ControlFlow<Stop>,
+fn simulate_all<'p, Stop>(
+    pool: &mut Pool,
+    jobs: &[Job<'p>],
+    cutoff: &Cutoff,
+    mut accept: impl FnMut(Job<'p>, Step) -> ControlFlow<Stop>,
 ) -> ControlFlow<Stop> {
-    let next = AtomicUsize::new(0);
-    std::thread::scope(|scope| {
-        let (sender, receiver) = mpsc::sync_channel(threads);
-        for _ in 0..threads.min(jobs.len()) {
-            let (sender, next, run) = (sender.clone(), &next, &run);
-            scope.spawn(move || {
-                loop {
-                    let number = next.fetch_add(1, Ordering::Relaxed);
-                    if jobs.get(number).is_none_or(|job| sender.send((number, run(*job))).is_err()) {
-                        return;
-                    }
+    let mut queue: VecDeque<usize> = (0..jobs.len()).collect();
+    let mut last_step = None;
+    loop {
+        let (mut starting, mut place) = (Vec::new(), 0);
+        while starting.len() < pool.room()
+            && let Some(&id) = queue.get(place)
+        {
+            let Job { point: SweepPoint { index, scenario, .. }, repeat } = jobs[id];
+            match cutoff.turn(*index) {
+                Turn::Later => {
+                    place += 1;
+                    continue;
                 }
-            });
-        }
-        drop(sender);
-        let (mut early, mut accepted) = (BTreeMap::new(), 0);
-        for (number, outcome) in receiver {
-            early.insert(number, outcome);
-            while let Some(outcome) = early.remove(&accepted) {
-                accept(jobs[accepted], outcome)?;
-                accepted += 1;
+                Turn::Never => accept(jobs[id], Step::Skipped)?,
+                Turn::Now => {
+                    starting.push((id, pool.packer.pack(scenario, scenario.settings.clone()), repeat))
+                }
             }
+            queue.remove(place);
         }
-        ControlFlow::Continue(())
-    })
+        pool.submit(starting);
+        // Only now, so that the threads have work while a run is stored.
+        if let Some((job, step)) = last_step.take() {
+            accept(job, step)?;
+            continue;
+        }
+        let failed = |stopped| {
+            Step::Finished(Box::new(Outcome { result: Err(stopped), wall: Span::ZERO, server_log: None }))
+        };
+        if pool.is_idle() {
+            let no_host = || failed(Stopped::GaveUp("no host is left".into()));
+            return queue.front().map_or(ControlFlow::Continue(()), |id| accept(jobs[*id], no_host()));
+        }
+        match pool.next() {
+            Ok(Report::Progress(id, share)) => accept(jobs[id], Step::Progress(share))?,
+            Ok(Report::Finished(id, finished)) => {
+                let Finished { result, wall, .. } = *finished;
+                last_step =
+                    Some((jobs[id], Step::Finished(Box::new(Outcome { result, wall, server_log: None }))));
+            }
+            Err(stopped) => return accept(jobs[0], failed(stopped)),
+        }
+    }
 }

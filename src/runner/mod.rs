@@ -3,11 +3,14 @@
 mod capacity;
 mod cutoff;
 mod engine;
+mod estimate;
+mod folder;
 mod progress;
 mod session;
 mod sweep;
 
 pub(crate) use capacity::search_capacity;
 pub(crate) use engine::{Engine, expected_live_time};
+pub(crate) use estimate::{Estimate, estimate_simulation};
 pub(crate) use session::{Ending, Session};
 pub(crate) use sweep::run_sweep;

@@ -1,15 +1,20 @@
 //! Progress on stderr: a bar on a terminal, and plain lines elsewhere.
 
+use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
+use super::engine::Job;
 use crate::measure::Status;
 use crate::report::title;
-use crate::store::Record;
+use crate::store::{PointInfo, Record};
 
 const BAR_STEPS: f64 = 1000.0;
+/// Where there is no bar, a long run gets a line this often.
+const LINE_PERIOD: Duration = Duration::from_secs(10);
+const FIRST_LINE: Duration = Duration::from_secs(2);
 
 pub(super) struct Progress {
     bar: Option<ProgressBar>,
@@ -21,6 +26,9 @@ pub(super) struct Progress {
     weight_done: f64,
     runs_left: usize,
     weight_left: f64,
+    /// Of that, what each run under way has done, by its point and repeat.
+    under_way: BTreeMap<(usize, u32), f64>,
+    next_line: Instant,
 }
 
 impl Progress {
@@ -35,6 +43,8 @@ impl Progress {
             weight_done: 0.0,
             runs_left: 0,
             weight_left: 0.0,
+            under_way: BTreeMap::new(),
+            next_line: Instant::now() + FIRST_LINE,
         }
     }
 
@@ -43,13 +53,26 @@ impl Progress {
         self.redraw();
     }
 
-    pub fn skip(&mut self, weight: f64) {
-        self.expect(self.runs_left.saturating_sub(1), (self.weight_left - weight).max(0.0));
+    pub fn skip(&mut self, job: Job<'_>) {
+        self.under_way.remove(&(job.point.index, job.repeat));
+        self.expect(self.runs_left.saturating_sub(1), (self.weight_left - job.weight(self.live)).max(0.0));
     }
 
-    pub fn finished(&mut self, record: &Record, weight: f64) {
-        (self.runs_done, self.weight_done) = (self.runs_done + 1, self.weight_done + weight);
-        self.skip(weight);
+    pub fn advance(&mut self, job: Job<'_>, share: f64) {
+        self.under_way.insert((job.point.index, job.repeat), share * job.weight(self.live));
+        let run =
+            || format!("{}, repeat {}: {:.0}%", title(&PointInfo::of(job.point)), job.repeat, share * 100.0);
+        if let Some(bar) = &self.bar {
+            bar.set_message(run());
+            self.redraw();
+        } else if Instant::now() >= self.next_line {
+            self.print(&run());
+        }
+    }
+
+    pub fn finish(&mut self, job: Job<'_>, record: &Record) {
+        (self.runs_done, self.weight_done) = (self.runs_done + 1, self.weight_done + job.weight(self.live));
+        self.skip(job);
         let mean = record.measurements.as_ref().and_then(|measured| measured.deliveries.mean());
         let detail =
             record.failure.clone().or(mean.map(|mean| format!("mean {:.1} ms", mean.as_millis_f64())));
@@ -58,28 +81,34 @@ impl Progress {
         match &self.bar {
             Some(bar) if self.live || record.status() == Status::Failed => bar.println(run),
             Some(bar) => bar.set_message(run),
-            None if self.quiet => {}
-            None => {
-                let left = self
-                    .time_left()
-                    .filter(|left| left.as_secs() > 0)
-                    .map_or(String::new(), |left| format!(" ({} left)", rounded(left)));
-                _ = writeln!(
-                    std::io::stderr(),
-                    "[{}/{}] {run}{left}",
-                    self.runs_done,
-                    self.runs_done + self.runs_left
-                );
-            }
+            None => self.print(&run),
         }
     }
 
+    fn print(&mut self, run: &str) {
+        self.next_line = Instant::now() + LINE_PERIOD;
+        let left = self.time_left().filter(|left| left.as_secs() > 0);
+        let left = left.map_or(String::new(), |left| format!(" ({} left)", rounded(left)));
+        if !self.quiet {
+            _ = writeln!(
+                std::io::stderr(),
+                "[{}/{}] {run}{left}",
+                self.runs_done,
+                self.runs_done + self.runs_left
+            );
+        }
+    }
+
+    /// What is done, and what is left.
+    fn weights(&self) -> (f64, f64) {
+        let under_way: f64 = self.under_way.values().sum();
+        (self.weight_done + under_way, (self.weight_left - under_way).max(0.0))
+    }
+
     fn time_left(&self) -> Option<Duration> {
-        let measured_pace =
-            (self.weight_done > 0.0).then(|| self.started.elapsed().as_secs_f64() / self.weight_done);
-        measured_pace
-            .or(self.live.then_some(1.0))
-            .map(|pace| Duration::from_secs_f64(pace * self.weight_left))
+        let (done, left) = self.weights();
+        let measured_pace = (done > 0.0).then(|| self.started.elapsed().as_secs_f64() / done);
+        Duration::try_from_secs_f64(measured_pace.or(self.live.then_some(1.0))? * left).ok()
     }
 
     fn redraw(&self) {
@@ -94,9 +123,8 @@ impl Progress {
             .expect("the template is valid");
         bar.set_style(style.with_key("left", countdown));
         bar.set_prefix(format!("{}/{} runs", self.runs_done, self.runs_done + self.runs_left));
-        bar.set_position(
-            (BAR_STEPS * self.weight_done / (self.weight_done + self.weight_left).max(1.0)) as u64,
-        );
+        let (done, left) = self.weights();
+        bar.set_position((BAR_STEPS * done / (done + left).max(1.0)) as u64);
         bar.enable_steady_tick(Duration::from_secs(1));
     }
 }

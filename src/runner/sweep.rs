@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::cutoff::Cutoff;
+use super::cutoff::{Cutoff, Turn};
 use super::engine::Job;
 use super::{Ending, Session};
 use crate::experiment::{Experiment, SweepPoint};
@@ -11,24 +11,23 @@ use crate::experiment::{Experiment, SweepPoint};
 /// machine spreads over all points.
 pub(crate) fn run_sweep(session: &mut Session, experiment: &Experiment) -> Result<Ending> {
     let cutoff = Cutoff::of(experiment);
-    for run in session.results.summaries.iter().flat_map(|summary| &summary.runs) {
-        cutoff.note(run.record.point.index, run.record.repeat, run.record.status());
+    let stored = session.results().summaries.iter().flat_map(|summary| &summary.runs);
+    for record in stored.map(|run| &run.record).filter(|record| record.measurements.is_some()) {
+        cutoff.note(record.point.index, record.repeat, record.status());
     }
-    let is_simulated = !session.is_live();
-    let repeats = |point: &SweepPoint| experiment.overall.repeats_at(&point.scenario.settings, is_simulated);
-    let passes = experiment.points.iter().map(repeats).max().unwrap_or(0);
-    let missing = |session: &Session, repeat: u32| -> Vec<Job<'_>> {
-        let points = experiment
-            .points
-            .iter()
-            .filter(|point| repeat < repeats(point) && !cutoff.is_past_the_end(point.index));
-        points.map(|point| Job { point, repeat }).filter(|job| session.lacks(*job)).collect()
-    };
-    for pass in 0..passes {
-        let remaining: Vec<Job<'_>> = (pass..passes).flat_map(|repeat| missing(session, repeat)).collect();
-        session.expect(remaining.into_iter());
-        match session.run(&missing(session, pass), &cutoff)? {
-            Ending::Complete if pass + 1 < passes => session.redraw()?,
+    let (is_live, points) = (session.is_live(), experiment.distinct_points());
+    let repeats = |point: &SweepPoint| experiment.overall.repeats_at(&point.scenario.settings, !is_live);
+    let jobs = points.iter().flat_map(|&point| (0..repeats(point)).map(move |repeat| Job { point, repeat }));
+    let mut jobs: Vec<Job<'_>> = jobs.filter(|job| session.lacks(*job)).collect();
+    jobs.sort_by_key(|job| job.repeat);
+    // The simulator's threads need not wait for the end of a pass.
+    let mut remaining = &jobs[..];
+    for pass in jobs.chunk_by(|a, b| !is_live || a.repeat == b.repeat) {
+        let is_wanted = |job: &Job<'_>| cutoff.turn(job.point.index) != Turn::Never;
+        session.expect(remaining.iter().copied().filter(is_wanted));
+        remaining = &remaining[pass.len()..];
+        match session.run(&Vec::from_iter(pass.iter().copied().filter(is_wanted)), &cutoff)? {
+            Ending::Complete if !remaining.is_empty() => session.redraw()?,
             ending => return Ok(ending),
         }
     }

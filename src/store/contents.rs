@@ -54,7 +54,12 @@ impl Contents {
         }
         for name in names.iter().filter(|name| stem_of(name, "json").is_some()) {
             match contents.read_record(&folder.join(RUNS).join(name), &fingerprint, plan.as_ref().ok()) {
-                Ok(record) => contents.records.push(record),
+                Ok(mut record) => {
+                    if let Some(last) = contents.records.last() {
+                        record.point.settings.share_with(&last.point.settings);
+                    }
+                    contents.records.push(record);
+                }
                 Err(error) => contents.left_out.push(format!("{error:#}")),
             }
         }

@@ -21,7 +21,7 @@ pub(super) fn objection(record: &Record, manifest: &Manifest, plan: &Plan) -> Op
         return Some(format!("the experiment has no point {index}"));
     };
     // Reading them fills in the keys that an earlier release did not have.
-    let recorded: Settings = match serde_json::from_value(record.point.settings.clone()) {
+    let recorded: Settings = match serde_json::from_value(record.point.settings.to_json()) {
         Ok(recorded) => recorded,
         Err(error) => return Some(format!("its settings cannot be read ({error})")),
     };

@@ -6,6 +6,7 @@ mod manifest;
 mod membership;
 mod migration;
 mod record;
+mod settings;
 mod writer;
 
 pub(crate) use contents::{

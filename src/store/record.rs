@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::settings::StoredSettings;
 use crate::experiment::SweepPoint;
 use crate::measure::{Measurements, Second, Status};
 use crate::units::Span;
@@ -17,8 +18,7 @@ pub(crate) struct PointInfo {
     /// Whether it comes from `[[extra_points]]`, and the dotted keys that the sweep or that table gave it.
     pub extra: bool,
     pub assigned: Vec<String>,
-    /// Every setting. It is untyped, so that a report reads the folders of any release and any user's scheme.
-    pub settings: Value,
+    pub settings: StoredSettings,
 }
 
 impl PointInfo {
@@ -27,15 +27,15 @@ impl PointInfo {
             index: point.index,
             extra: point.extra,
             assigned: point.assignments.iter().map(|(key, _)| key.clone()).collect(),
-            settings: serde_json::to_value(&point.scenario.settings).expect("settings are JSON"),
+            settings: serde_json::to_value(&point.scenario.settings)
+                .and_then(serde_json::from_value)
+                .expect("settings are JSON"),
         }
     }
 
     /// The value of a dotted key, if it applies to this point.
     pub fn setting(&self, key: &str) -> Option<&Value> {
-        key.split('.')
-            .try_fold(&self.settings, |value, part| value.get(part))
-            .filter(|value| !value.is_null())
+        self.settings.get(key).filter(|value| !value.is_null())
     }
 }
 

@@ -110,7 +110,7 @@ impl Workload {
     }
 
     pub fn has_objects(&self) -> bool {
-        self.objects.count > 0 || self.objects.update_rate > 0.0 || self.objects.trade_rate > 0.0
+        self.objects.are_on()
     }
 
     /// When the run ends at the latest.

@@ -195,6 +195,10 @@ impl Default for ObjectSettings {
 }
 
 impl ObjectSettings {
+    pub fn are_on(&self) -> bool {
+        self.count > 0 || self.update_rate > 0.0 || self.trade_rate > 0.0
+    }
+
     pub fn validate(&self) -> Result<(), Invalid> {
         Invalid::unless_within(
             "objects.failure_window",

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use super::clock::{self, Nanos};
-use super::cluster::ClockSource;
-use super::control::{Notice, Order, fresh_tag};
-use super::fleet::Fleet;
 use super::layout::{PeerSlots, Process, lay_out};
+use crate::engine::hosts::clock::{self, Nanos};
+use crate::engine::hosts::cluster::ClockSource;
+use crate::engine::hosts::control::{Notice, Order, fresh_tag};
+use crate::engine::hosts::fleet::Fleet;
 
 use crate::engine::Stopped;
 

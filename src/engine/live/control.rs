@@ -1,132 +1,20 @@
-//! What the orchestrator, the agents and the workers say to each other. All run the same binary, so the
-//! messages need no versions.
+//! What the orchestrator and the workers of a live run say to each other, through the agents.
 
-use std::hash::{BuildHasher, RandomState};
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 
-use bytes::Bytes;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tokio_util::codec::LengthDelimitedCodec;
 
-use super::clock::{ClockMap, Nanos};
-use super::ports::Binding;
+use crate::engine::hosts::clock::ClockMap;
+use crate::engine::hosts::control::Tag;
+use crate::engine::hosts::ports::Binding;
 use crate::engine::station::{Fault, StationSpec};
 use crate::ids::NodeId;
-use crate::measure::Machine;
 use crate::network::{LinkSpec, Meter, Topology};
 use crate::os::Secret;
-use crate::protocol::{Observation, TAG_BYTES};
+use crate::protocol::Observation;
 use crate::units::{Span, Time};
 use crate::workload::{ScheduledAction, Window};
-
-/// The hidden subcommands.
-pub(super) const AGENT: &str = "__agent";
-pub(super) const WORKER: &str = "__worker";
-pub(super) const TETHER: &str = "__tether";
-/// An agent's first output is a line of this and its binary's hash. Frames follow.
-pub(super) const GREETING: &str = "peerbench-agent ";
-/// Either end of a connection gives the other up after this long without a frame.
-pub(super) const LONGEST_SILENCE: Span = Span::from_secs(8);
-
-/// What each datagram of a run starts with.
-pub(super) type Tag = [u8; TAG_BYTES];
-
-/// Differs from run to run whatever the seed, so that a datagram of another run is a stray.
-pub(super) fn fresh_tag() -> Tag {
-    (RandomState::new().hash_one(()) as u32).to_le_bytes()
-}
-
-/// From the orchestrator to an agent.
-#[derive(Serialize, Deserialize)]
-pub(super) enum Order {
-    /// Also the heartbeat.
-    Ping {
-        sent: Nanos,
-    },
-    /// Has the next workers run in a folder with these files.
-    Files(Vec<ProgramFile>),
-    /// Starts a worker for each label, and hands it the encoded [`WorkerSpec`]. They are numbered from 0.
-    StartWorkers(Vec<(String, Bytes)>),
-    /// An encoded [`Instruction`] for each worker.
-    TellEach(Vec<Bytes>),
-    TellAll(Bytes),
-    /// Until the workers are stopped.
-    KeepCoresAwake,
-    StartMeteringLoad,
-    ReadLoad,
-    /// Asks for the host's own address on the way to this one.
-    FindSource(IpAddr),
-    OpenProbe(Binding),
-    /// Keeps sending probes, marked as from host `from`, to these addresses.
-    Probe {
-        tag: Tag,
-        from: usize,
-        targets: Vec<SocketAddr>,
-    },
-    /// Ends all workers and the probe.
-    StopWorkers,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct ProgramFile {
-    pub path: String,
-    pub mode: u32,
-    pub content: Bytes,
-}
-
-/// From an agent to the orchestrator.
-#[derive(Serialize, Deserialize)]
-pub(super) enum Notice {
-    Hello(HostFacts),
-    Pong {
-        sent: Nanos,
-        read: Nanos,
-        wall: Nanos,
-    },
-    Workers(Vec<(usize, WorkerNews)>),
-    Load(HostReading),
-    Source(Option<IpAddr>),
-    ProbeOpen {
-        listens_on: u16,
-        sends_from: u16,
-    },
-    Heard {
-        from: usize,
-        source: SocketAddr,
-    },
-    /// An order could not be carried out.
-    Trouble(String),
-    WorkersStopped,
-}
-
-/// What an agent finds on its host.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct HostFacts {
-    pub machine: Machine,
-    /// The limits, raised as far as they go.
-    pub open_files: u64,
-    pub processes: u64,
-    /// The address that ssh reached, as sshd tells it.
-    pub ssh_address: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct HostReading {
-    pub cpu_pct: f64,
-    pub steal_pct: Option<f64>,
-    pub memory_used_bytes: u64,
-    pub worker_pss_bytes: Option<u64>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) enum WorkerNews {
-    /// An encoded [`WorkerMessage`].
-    Said(Bytes),
-    /// How, as in "signal: 9 (SIGKILL)".
-    Ended(String),
-}
 
 /// The first thing that a worker reads.
 #[derive(Serialize, Deserialize)]
@@ -220,16 +108,4 @@ pub(super) struct TargetTotals {
 pub(super) struct Counts {
     pub sent: u64,
     pub read: u64,
-}
-
-pub(super) fn codec() -> LengthDelimitedCodec {
-    LengthDelimitedCodec::builder().max_frame_length(u32::MAX as usize).new_codec()
-}
-
-pub(super) fn encode(message: &impl Serialize) -> Bytes {
-    postcard::to_stdvec(message).expect("control messages have a known length").into()
-}
-
-pub(super) fn decode<M: DeserializeOwned>(frame: &[u8]) -> std::io::Result<M> {
-    postcard::from_bytes(frame).map_err(|error| std::io::Error::other(format!("a garbled message ({error})")))
 }

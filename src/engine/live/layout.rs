@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::num::NonZeroU32;
 
-use super::cluster::{Cluster, Host, Role};
-use super::control::HostFacts;
+use crate::engine::hosts::cluster::{Cluster, Host, Role};
+use crate::engine::hosts::control::HostFacts;
 use crate::experiment::Scenario;
 use crate::ids::NodeId;
 use crate::registry::SchemeSpec;
@@ -203,7 +203,7 @@ impl PeerSlots {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::live::cluster::tests::parse;
+    use crate::engine::hosts::cluster::tests::parse;
     use crate::measure::Machine;
 
     fn facts(cores: usize, open_files: u64) -> HostFacts {

@@ -1,65 +1,36 @@
 //! The live engine: real processes that talk UDP, on this machine or on a cluster.
 //!
-//! The orchestrator (`run`, over a `fleet` of `connection`s) has one `agent` on each host, and the agent has a
-//! `worker` process for each peer or pack of peers. This machine is a host whose agent is started without ssh.
+//! The orchestrator (`run`) has the agent of each host start a `worker` process for each peer or pack of peers.
 
-mod agent;
 mod checks;
-mod clock;
-mod cluster;
-mod connection;
 mod control;
 mod excerpt;
-mod fleet;
-mod launch;
 mod layout;
-mod ports;
 mod run;
 mod sequencer;
-mod slurm;
-mod sync;
-mod system;
 mod target_run;
-mod worker;
+pub(super) mod worker;
 
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::Path;
-use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 
-use self::cluster::{Cluster, Role};
-use self::control::{AGENT, TETHER, WORKER};
-use self::fleet::Fleet;
 use self::layout::{Packing, PeerSlots};
 use self::run::Run;
 use self::target_run::TargetRun;
 use super::Stopped;
 use super::run_setup::RunSetup;
+use crate::engine::hosts::cluster::{Cluster, Role};
+use crate::engine::hosts::fleet::Fleet;
 use crate::experiment::{BadInput, Scenario};
 use crate::measure::{Machine, RunOutput};
 use crate::os;
-use crate::registry::Registry;
 
 /// `doctor` checks the limits for the paper's largest world.
 const DOCTORS_PEERS: u32 = 400;
 /// What the orchestrator and a local agent need before they can check any limit themselves.
 const LEAST_THREADS: usize = 12;
-
-/// If this process was started as an agent, a worker or a tether, does that job and returns how it ended.
-pub(crate) fn serve_if_asked(registry: &Registry) -> Option<ExitCode> {
-    let mut arguments = std::env::args_os().skip(1);
-    let job = arguments.next().filter(|job| [AGENT, WORKER, TETHER].iter().any(|hidden| job == hidden))?;
-    if job == TETHER {
-        return Some(launch::become_tethered(arguments));
-    }
-    system::take_own_name();
-    if job == WORKER {
-        return Some(worker::main(registry));
-    }
-    let served = agent::main(arguments.next().is_some()).inspect_err(|error| eprintln!("{error}"));
-    Some(if served.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
 
 fn fleet_of(cluster: Option<&Path>, interrupted: &'static AtomicBool) -> anyhow::Result<Fleet> {
     os::ensure_room_for_threads(LEAST_THREADS).map_err(|error| BadInput(error.to_string()))?;
@@ -91,6 +62,8 @@ pub(crate) fn diagnose(
 pub(crate) struct LiveEngine {
     fleet: Fleet,
     machines: Vec<Machine>,
+    /// Of any one run.
+    pub most_processes: usize,
     /// The hosts that were connected again since the last run that finished.
     reconnected: BTreeSet<usize>,
     /// Of the last run, however it ended, if that started a real server.
@@ -106,13 +79,15 @@ impl LiveEngine {
     ) -> anyhow::Result<Self> {
         let mut fleet = fleet_of(cluster, interrupted)?;
         let sizes: BTreeSet<_> = scenarios.iter().map(|it| (it.settings.peers, Packing::of(it))).collect();
-        let worlds = sizes.into_iter().rev().map(|(peers, packing)| PeerSlots::without_churn(peers, packing));
-        let faults = checks::faults(&mut fleet, worlds)?;
+        let worlds = sizes.iter().rev().map(|&(peers, packing)| PeerSlots::without_churn(peers, packing));
+        let faults = checks::faults(&mut fleet, worlds.clone())?;
         if !faults.is_empty() {
             return Err(BadInput(faults.join("\n")).into());
         }
         let machines = fleet.hosts().map(|host| fleet.connected(host).facts.machine.clone()).collect();
-        Ok(Self { fleet, machines, reconnected: BTreeSet::new(), server_log: None })
+        let most_processes =
+            worlds.flat_map(|peers| checks::place(&fleet, peers)).map(|all| all.len()).max().unwrap_or(0);
+        Ok(Self { fleet, machines, most_processes, reconnected: BTreeSet::new(), server_log: None })
     }
 
     pub fn machines(&self) -> Vec<Machine> {

@@ -1,24 +1,19 @@
 //! Executes one run: starts the workers, feeds them their actions and the time, and collects what they saw.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
-
 use std::iter::Peekable;
 use std::time::{Duration, Instant};
 
 use super::checks;
-use super::clock::{self, Nanos};
-use super::cluster::Role;
-use super::control::{
-    self, HostReading, Instruction, Notice, Order, ProgramFile, Progress, Totals, WorkerMessage, WorkerNews,
-    WorkerSpec,
-};
-use super::fleet::Fleet;
+use super::control::{Instruction, Progress, Totals, WorkerMessage, WorkerSpec};
 use super::layout::{Packing, PeerSlots, Process};
 use super::sequencer::Sequencer;
-use super::sync::one_way_bound;
 use super::target_run::TargetRun;
 use crate::engine::Stopped;
+use crate::engine::hosts::clock::{self, Nanos};
+use crate::engine::hosts::cluster::Role;
+use crate::engine::hosts::control::{self, HostFile, HostReading, Notice, Order, WorkerNews};
+use crate::engine::hosts::fleet::Fleet;
+use crate::engine::hosts::sync::one_way_bound;
 use crate::engine::run_setup::RunSetup;
 use crate::ids::NodeId;
 use crate::measure::{Health, HostLoad, RunOutput, Tally};
@@ -180,14 +175,7 @@ impl<'r> Run<'r> {
             own_files.filter(|(files, _)| !self.fleet.is_local() && !files.is_empty())
         {
             let folder = std::mem::replace(folder, ".".into());
-            let read = |path: &String| {
-                let file = folder.join(path);
-                let found =
-                    fs::metadata(&file).and_then(|metadata| Ok((metadata.mode(), fs::read(&file)?.into())));
-                let (mode, content) = found
-                    .map_err(|error| Stopped::Failed(format!("cannot read {}: {error}", file.display())))?;
-                Ok(ProgramFile { path: path.clone(), mode: mode & 0o777, content })
-            };
+            let read = |path: &String| HostFile::read(&folder.join(path), path.clone());
             let files = files.iter().map(read).collect::<Result<Vec<_>, Stopped>>()?;
             self.fleet.send_to_all(|| Order::Files(files.clone()));
         }

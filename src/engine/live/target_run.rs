@@ -1,8 +1,9 @@
 //! What the orchestrator keeps of a real server during one run.
 
-use super::control::{HostReading, TargetTotals};
+use super::control::TargetTotals;
 use super::excerpt::Excerpt;
 use crate::engine::Stopped;
+use crate::engine::hosts::control::HostReading;
 use crate::engine::run_setup::RunSetup;
 use crate::measure::{Incidents, RunOutput};
 use crate::os::Secret;

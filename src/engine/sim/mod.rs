@@ -1,19 +1,24 @@
 //! The discrete-event simulator. A run depends on its seed alone, and not on its threads.
 //!
-//! A `run` is cut into windows and `shard`s by its `partition`, and goes through the `pipeline` round by round.
+//! A `run` is cut into windows and `shard`s by its `partition`, and goes through the `pipeline` round by round. A
+//! sweep's runs go from a `pool` to one `worker` process on each host.
 
 mod calendar;
 mod event;
 mod log;
 mod partition;
 mod pipeline;
+mod pool;
 mod run;
 mod shard;
 #[cfg(test)]
 mod strikes;
 #[cfg(test)]
 mod tests;
+pub(super) mod worker;
+mod workers;
 
+pub(crate) use self::pool::{Finished, Pool, Report};
 pub(crate) use self::run::{Options, simulate};
 #[cfg(test)]
 pub(crate) use self::strikes::Simulation;

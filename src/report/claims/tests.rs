@@ -94,6 +94,7 @@ pub(super) fn made_up(text: &str, outcome: impl Fn(&PointInfo) -> Vec<Option<Mea
             });
         }
     }
+    results.pool();
     results
 }
 

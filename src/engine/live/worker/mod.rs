@@ -1,7 +1,6 @@
 //! A worker: one process for one run. It runs some of a `scheme`'s nodes, or a real `server`, or some of its `bots`.
 
 mod bots;
-mod control_socket;
 mod cpu_meter;
 mod failure;
 mod nodes;
@@ -18,14 +17,14 @@ use std::process::ExitCode;
 
 use nix::sys::signal::Signal;
 
-use self::control_socket::ControlSocket;
 use self::failure::Failure;
 use super::control::{Instruction, Totals, WorkerMessage, WorkerSpec};
-use super::system;
+use crate::engine::hosts::control_socket::ControlSocket;
+use crate::engine::hosts::system;
 use crate::ids::NodeId;
 use crate::registry::{Registry, SchemeSpec};
 
-pub(super) fn main(registry: &Registry) -> ExitCode {
+pub(crate) fn main(registry: &Registry) -> ExitCode {
     // This ends even a worker that is stopped or stuck.
     system::die_with_parent(Signal::SIGKILL);
     let Ok(mut control) = ControlSocket::open() else { return ExitCode::FAILURE };

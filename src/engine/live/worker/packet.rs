@@ -1,7 +1,7 @@
 //! What a real datagram holds: the run's tag, how late it was sent, its modelled size, a frame, and padding to that size.
 //! A keep-alive is the tag alone.
 
-use crate::engine::live::control::Tag;
+use crate::engine::hosts::control::Tag;
 use crate::protocol::{HEADER_BYTES, TAG_BYTES};
 use crate::units::Span;
 

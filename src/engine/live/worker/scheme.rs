@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use mio::Events;
 
-use super::control_socket::ControlSocket;
 use super::cpu_meter::CpuMeter;
 use super::failure::Failure;
 use super::nodes::Nodes;
@@ -16,7 +15,8 @@ use super::sender::SharedSender;
 use super::sockets::{Read, Sockets};
 use super::stopwatch::Stopwatch;
 use super::waiter::{self, Waiter};
-use crate::engine::live::clock::{self, ClockMap};
+use crate::engine::hosts::clock::{self, ClockMap};
+use crate::engine::hosts::control_socket::ControlSocket;
 use crate::engine::live::control::{Counts, Instruction, Progress, Totals, WorkerMessage, WorkerSpec};
 use crate::engine::station::Fault;
 use crate::ids::NodeId;

@@ -9,8 +9,9 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 use super::packet;
-use crate::engine::live::clock::ClockMap;
-use crate::engine::live::control::{Tag, WorkerSpec};
+use crate::engine::hosts::clock::ClockMap;
+use crate::engine::hosts::control::Tag;
+use crate::engine::live::control::WorkerSpec;
 use crate::ids::NodeId;
 use crate::units::{Span, Time};
 use crate::workload::Window;

@@ -13,9 +13,10 @@ use rustc_hash::FxHashMap;
 
 use super::nodes::Incoming;
 use super::packet::Packet;
-use crate::engine::live::clock::{self, ClockMap};
-use crate::engine::live::control::{Tag, WorkerSpec};
-use crate::engine::live::system;
+use crate::engine::hosts::clock::{self, ClockMap};
+use crate::engine::hosts::control::Tag;
+use crate::engine::hosts::system;
+use crate::engine::live::control::WorkerSpec;
 use crate::ids::NodeId;
 
 use crate::units::Span;

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
-use crate::engine::live::clock::{self, Nanos};
-use crate::engine::live::system::{self, StopWatcher};
+use crate::engine::hosts::clock::{self, Nanos};
+use crate::engine::hosts::system::{self, StopWatcher};
 use crate::os::ProcessTree;
 use crate::units::Span;
 

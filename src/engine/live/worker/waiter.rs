@@ -8,8 +8,8 @@ use mio::event::Event;
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Registry, Token};
 
-use super::control_socket::ControlSocket;
-use crate::engine::live::system::Alarm;
+use crate::engine::hosts::control_socket::ControlSocket;
+use crate::engine::hosts::system::Alarm;
 use crate::units::Span;
 
 pub(super) const ALARM: Token = Token(usize::MAX - 1);

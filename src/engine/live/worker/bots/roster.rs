@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::live::clock::ClockMap;
+use crate::engine::hosts::clock::ClockMap;
 use crate::engine::live::control::{Progress, TargetTotals, WorkerSpec};
 use crate::ids::NodeId;
 use crate::network::{Link, Meter};

@@ -8,9 +8,9 @@ use std::time::Duration;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use self::process::ServerProcess;
-use super::control_socket::ControlSocket;
 use super::cpu_meter::CpuMeter;
 use super::failure::Failure;
+use crate::engine::hosts::control_socket::ControlSocket;
 use crate::engine::live::control::{Instruction, Progress, TargetTotals, Totals, WorkerMessage, WorkerSpec};
 use crate::ids::NodeId;
 use crate::os::ProcessTree;

@@ -14,8 +14,8 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 use tokio_util::codec::{FramedRead, FramedWrite};
 
-use crate::engine::live::control::{self, ProgramFile, WORKER, WorkerNews};
-use crate::engine::live::system;
+use crate::engine::hosts::control::{self, HostFile, WORKER, WorkerNews};
+use crate::engine::hosts::system;
 
 /// Reading a process's PSS takes the kernel a while, so it is read of no more workers than this.
 const PSS_SAMPLES: usize = 16;
@@ -37,9 +37,13 @@ impl Workers {
         Self { children: Vec::new(), tasks: JoinSet::new(), heard: unbounded_channel(), folder: None }
     }
 
-    pub fn lay_out(&mut self, files: &[ProgramFile]) -> io::Result<()> {
+    pub fn len(&self) -> usize {
+        self.children.len()
+    }
+
+    pub fn lay_out(&mut self, files: &[HostFile]) -> io::Result<()> {
         let folder = self.folder.insert(TempDir::with_prefix("peerbench-")?).path();
-        for ProgramFile { path, mode, content } in files {
+        for HostFile { path, mode, content } in files {
             let path = folder.join(path);
             fs::create_dir_all(path.parent().unwrap_or(folder))?;
             fs::write(&path, content)?;

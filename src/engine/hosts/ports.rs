@@ -8,18 +8,18 @@ use serde::{Deserialize, Serialize};
 const MOST_TRIES: usize = 100;
 
 /// IPv4 is preferred.
-pub(super) fn look_up(address: impl ToSocketAddrs) -> Option<SocketAddr> {
+pub(crate) fn look_up(address: impl ToSocketAddrs) -> Option<SocketAddr> {
     address.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6)
 }
 
 /// A target's host and port.
-pub(super) fn resolve(address: &str) -> Result<SocketAddr, String> {
+pub(crate) fn resolve(address: &str) -> Result<SocketAddr, String> {
     look_up(address).ok_or_else(|| format!("cannot resolve {address:?}; mend `address`"))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub(super) struct PortRange {
+pub(crate) struct PortRange {
     first: u16,
     last: u16,
 }
@@ -50,7 +50,7 @@ impl From<PortRange> for String {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Binding {
+pub(crate) struct Binding {
     pub address: IpAddr,
     /// `None` for any free ones.
     pub ports: Option<PortRange>,

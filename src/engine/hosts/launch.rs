@@ -24,7 +24,7 @@ const MAX_LOGIN_CHATTER_BYTES: u64 = 1 << 20;
 
 /// This program's file.
 #[derive(Default)]
-pub(super) struct Binary {
+pub(crate) struct Binary {
     content: Vec<u8>,
     hash: String,
 }
@@ -61,7 +61,7 @@ fn tethered(program: &str) -> io::Result<Command> {
 }
 
 /// The other end of [`tethered`]. It returns only if the program cannot be run.
-pub(super) fn become_tethered(mut line: impl Iterator<Item = OsString>) -> ExitCode {
+pub(crate) fn become_tethered(mut line: impl Iterator<Item = OsString>) -> ExitCode {
     system::die_with_parent(Signal::SIGTERM);
     let program = line.next().unwrap_or_default();
     eprintln!("cannot run {}: {}", program.display(), Command::new(&program).args(line).exec());
@@ -69,7 +69,7 @@ pub(super) fn become_tethered(mut line: impl Iterator<Item = OsString>) -> ExitC
 }
 
 /// It may have to wait for Slurm.
-pub(super) fn command(cluster: &Cluster, host: &Host, binary: &Binary) -> io::Result<Command> {
+pub(crate) fn command(cluster: &Cluster, host: &Host, binary: &Binary) -> io::Result<Command> {
     let size = if host.binary.is_some() { String::new() } else { binary.content.len().to_string() };
     let words = ["sh", "-c", &bootstrap(), "peerbench", &binary.path_on(host), &size].map(String::from);
     match cluster.launcher {
@@ -98,7 +98,7 @@ pub(super) fn command(cluster: &Cluster, host: &Host, binary: &Binary) -> io::Re
 }
 
 /// Why an agent did not start, and what to do about it.
-pub(super) struct Refusal {
+pub(crate) struct Refusal {
     pub what: String,
     pub remedy: String,
 }
@@ -111,7 +111,7 @@ enum Step {
 }
 
 /// Reads up to the agent's greeting, passing over whatever a login prints.
-pub(super) async fn handshake(
+pub(crate) async fn handshake(
     (input, output): (&mut ChildStdin, &mut BufReader<ChildStdout>),
     launcher: Launcher,
     host: &Host,

@@ -7,7 +7,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Instant;
 
-use crate::engine::live::{clock, system};
+use crate::engine::hosts::{clock, system};
 use crate::os;
 
 /// A thread on each core that runs only while nothing else would. Dropping it ends them.

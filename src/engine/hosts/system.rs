@@ -4,10 +4,10 @@
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use sha2::{Digest, Sha256};
 
-pub(super) use self::native::*;
+pub(crate) use self::native::*;
 
 /// Raises a soft limit as far as it goes, and returns it.
-pub(super) fn raise_limit(resource: Resource) -> u64 {
+pub(crate) fn raise_limit(resource: Resource) -> u64 {
     /// macOS calls its hard limit on files infinite, and grants this many.
     const OPEN_MAX: u64 = 10_240;
     let Ok((soft, hard)) = getrlimit(resource) else { return u64::MAX };
@@ -17,7 +17,7 @@ pub(super) fn raise_limit(resource: Resource) -> u64 {
 
 /// The time of all cores since the host started.
 #[derive(Clone, Copy)]
-pub(super) struct Ticks {
+pub(crate) struct Ticks {
     all: u64,
     /// What a hypervisor gave to other guests, though this one had work.
     stolen: u64,
@@ -31,7 +31,7 @@ impl Ticks {
 }
 
 /// `None` where there is no /proc.
-pub(super) fn ticks() -> Option<Ticks> {
+pub(crate) fn ticks() -> Option<Ticks> {
     let statistics = std::fs::read_to_string("/proc/stat").ok()?;
     // user, nice, system, idle, iowait, irq, softirq and steal.
     let fields = statistics.split_whitespace().skip(1).take(8);
@@ -40,7 +40,7 @@ pub(super) fn ticks() -> Option<Ticks> {
 }
 
 /// Names a binary by its content.
-pub(super) fn content_hash(binary: &[u8]) -> String {
+pub(crate) fn content_hash(binary: &[u8]) -> String {
     Sha256::digest(binary)[..12].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

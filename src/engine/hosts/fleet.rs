@@ -31,8 +31,10 @@ const LONGEST_ANSWER: Duration = Duration::from_secs(30);
 /// A burst of pings ends after so many, or after this long.
 const BURST: (usize, Duration) = (30, Duration::from_millis(100));
 
+type Heard = (usize, Result<Notice, Stopped>);
+
 /// A host whose agent has said hello.
-pub(super) struct ConnectedHost {
+pub(crate) struct ConnectedHost {
     pub facts: HostFacts,
     /// Where other hosts send to.
     pub address: IpAddr,
@@ -47,7 +49,7 @@ struct HostState {
     connected: Option<ConnectedHost>,
 }
 
-pub(super) struct Fleet {
+pub(crate) struct Fleet {
     runtime: Runtime,
     shared: Arc<Shared>,
     connections: JoinSet<()>,
@@ -170,6 +172,11 @@ impl Fleet {
 
     /// The next notice, or `None` at the deadline. A lost host and an agent's trouble are errors.
     pub fn next(&mut self, deadline: Instant) -> Result<Option<(usize, Notice)>, Stopped> {
+        self.next_by_host(deadline)?.map(|(host, notice)| Ok((host, notice?))).transpose()
+    }
+
+    /// The same, with the host that such an error is of.
+    pub fn next_by_host(&mut self, deadline: Instant) -> Result<Option<Heard>, Stopped> {
         loop {
             if self.interrupted.load(Ordering::Relaxed) {
                 return Err(Stopped::Interrupted);
@@ -178,7 +185,7 @@ impl Fleet {
                 .events
                 .recv_timeout(deadline.saturating_duration_since(Instant::now()).min(POLL_PERIOD))
             {
-                Ok((host, event)) => return self.take_in(host, event).map(|notice| Some((host, notice))),
+                Ok((host, event)) => return Ok(Some((host, self.take_in(host, event)))),
                 Err(_) if Instant::now() >= deadline => return Ok(None),
                 Err(_) => {}
             }

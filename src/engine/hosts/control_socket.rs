@@ -1,4 +1,5 @@
-//! A worker's socket to its agent. It is on standard input, which leaves a scheme free to print.
+//! The socket between a worker and the process that started it. It is the worker's standard input, which leaves a
+//! scheme free to print.
 
 use std::io::{self, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
@@ -7,12 +8,13 @@ use std::os::unix::net::UnixStream;
 use bytes::BytesMut;
 use nix::errno::Errno;
 use nix::sys::socket::{MsgFlags, recv};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_util::codec::{Decoder, Encoder, LengthDelimitedCodec};
 
-use crate::engine::live::control::{self, WorkerMessage};
+use crate::engine::hosts::control;
 
-pub(super) struct ControlSocket {
+pub(crate) struct ControlSocket {
     stream: UnixStream,
     codec: LengthDelimitedCodec,
     unread: BytesMut,
@@ -26,11 +28,14 @@ impl AsFd for ControlSocket {
 
 impl ControlSocket {
     pub fn open() -> io::Result<Self> {
-        let stream = io::stdin().as_fd().try_clone_to_owned()?.into();
-        Ok(Self { stream, codec: control::codec(), unread: BytesMut::new() })
+        Ok(Self::over(io::stdin().as_fd().try_clone_to_owned()?.into()))
     }
 
-    pub fn send(&mut self, report: &WorkerMessage) -> io::Result<()> {
+    pub fn over(stream: UnixStream) -> Self {
+        Self { stream, codec: control::codec(), unread: BytesMut::new() }
+    }
+
+    pub fn send(&mut self, report: &impl Serialize) -> io::Result<()> {
         let mut frame = BytesMut::new();
         self.codec.encode(control::encode(report), &mut frame)?;
         self.stream.write_all(&frame)

@@ -8,43 +8,43 @@ use serde::{Deserialize, Serialize};
 use crate::units::{Span, Time};
 
 /// A reading of some clock, or the difference of two, which may be negative.
-pub(super) type Nanos = i64;
+pub(crate) type Nanos = i64;
 
-pub(super) const SECOND: Nanos = 1_000_000_000;
+pub(crate) const SECOND: Nanos = 1_000_000_000;
 
 fn read(clock: ClockId) -> Nanos {
     std::time::Duration::from(clock.now().expect("every system has this clock")).as_nanos() as Nanos
 }
 
 /// The same for all processes of a host, and never stepped.
-pub(super) fn monotonic() -> Nanos {
+pub(crate) fn monotonic() -> Nanos {
     read(ClockId::CLOCK_MONOTONIC)
 }
 
-pub(super) fn wall() -> Nanos {
+pub(crate) fn wall() -> Nanos {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as Nanos
 }
 
-pub(super) fn process_cpu() -> Span {
+pub(crate) fn process_cpu() -> Span {
     span(read(ClockId::CLOCK_PROCESS_CPUTIME_ID))
 }
 
-pub(super) fn thread_cpu() -> Span {
+pub(crate) fn thread_cpu() -> Span {
     span(read(ClockId::CLOCK_THREAD_CPUTIME_ID))
 }
 
 /// Zero for a negative difference.
-pub(super) fn span(nanos: Nanos) -> Span {
+pub(crate) fn span(nanos: Nanos) -> Span {
     Span::from_nanos(nanos.max(0) as u64)
 }
 
-pub(super) fn nanos(span: Span) -> Nanos {
+pub(crate) fn nanos(span: Span) -> Nanos {
     Nanos::try_from(span.as_nanos()).unwrap_or(Nanos::MAX)
 }
 
 /// When the host's clock reads `host`, the reference reads `reference`. The default maps a clock to itself.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct ClockMap {
+pub(crate) struct ClockMap {
     pub host: Nanos,
     pub reference: Nanos,
     /// How much the reference gains on the host's clock, in seconds a second.

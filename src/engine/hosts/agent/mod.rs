@@ -29,7 +29,7 @@ use crate::measure::Machine;
 const GATHERING: Duration = Duration::from_millis(10);
 
 /// Serves until the orchestrator closes the connection or falls silent. A remote agent names its binary.
-pub(super) fn main(is_remote: bool) -> io::Result<()> {
+pub(crate) fn main(is_remote: bool) -> io::Result<()> {
     let hash = if is_remote {
         system::content_hash(&std::fs::read(crate::os::own_binary()?)?)
     } else {
@@ -89,15 +89,15 @@ async fn serve() -> io::Result<()> {
             () = sleep_until(last_order + LONGEST_SILENCE.into()) => {
                 return Err(io::Error::other(format!("the orchestrator was silent for {LONGEST_SILENCE}")));
             }
-            () = sleep_until(pass_on), if !agent.gathered.is_empty() => {
-                let gathered = std::mem::take(&mut agent.gathered);
-                agent.notify(Notice::Workers(gathered));
-            }
+            () = sleep_until(pass_on), if !agent.gathered.is_empty() => agent.pass_on(),
             news = agent.workers.listen() => {
                 if agent.gathered.is_empty() {
                     pass_on = Instant::now() + GATHERING;
                 }
                 agent.gathered.push(news);
+                if agent.workers.len() == 1 {
+                    agent.pass_on();
+                }
             }
             // One at a time, so that pings are answered meanwhile.
             () = tokio::task::yield_now(), if !agent.to_start.is_empty() => agent.start_next(),
@@ -123,6 +123,11 @@ impl Agent {
         _ = self.notices.send(notice);
     }
 
+    fn pass_on(&mut self) {
+        let gathered = std::mem::take(&mut self.gathered);
+        self.notify(Notice::Workers(gathered));
+    }
+
     fn carry_out(&mut self, order: Order) -> io::Result<()> {
         match order {
             Order::Ping { sent } => {
@@ -130,7 +135,7 @@ impl Agent {
             }
             Order::Files(files) => self.workers.lay_out(&files).map_err(|error| {
                 io::Error::other(format!(
-                    "cannot store the program's files in {}: {error}; set TMPDIR there",
+                    "cannot store the experiment's files in {}: {error}; set TMPDIR there",
                     std::env::temp_dir().display()
                 ))
             })?,

@@ -7,8 +7,8 @@ use std::time::Duration;
 use rustc_hash::FxHashSet;
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::engine::live::control::{Notice, Tag};
-use crate::engine::live::ports::Binding;
+use crate::engine::hosts::control::{Notice, Tag};
+use crate::engine::hosts::ports::Binding;
 use crate::protocol::{HEADER_BYTES, MAX_DATAGRAM_BYTES, TAG_BYTES};
 
 const PERIOD: Duration = Duration::from_millis(100);

@@ -15,7 +15,7 @@ const MAX_HOSTS: usize = 256;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Launcher {
+pub(crate) enum Launcher {
     #[default]
     Ssh,
     Slurm,
@@ -26,7 +26,7 @@ pub(super) enum Launcher {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum ClockSource {
+pub(crate) enum ClockSource {
     #[default]
     Estimate,
     /// The hosts' wall clocks agree, through chrony or PTP.
@@ -35,7 +35,7 @@ pub(super) enum ClockSource {
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Role {
+pub(crate) enum Role {
     Peers,
     Server,
     MeasuringNode,
@@ -43,7 +43,7 @@ pub(super) enum Role {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Host {
+pub(crate) struct Host {
     pub name: String,
     pub roles: Vec<Role>,
     pub address: Option<String>,
@@ -78,7 +78,7 @@ impl Host {
 /// Once read, it has peers somewhere, and exactly one host each for the server and the measuring node.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Cluster {
+pub(crate) struct Cluster {
     pub launcher: Launcher,
     pub ssh_options: Vec<String>,
     pub slurm_options: Vec<String>,
@@ -98,8 +98,23 @@ impl Cluster {
         Self::parse(&Source::read(path)?)
     }
 
+    /// Delays and roles mean nothing to the simulator.
+    pub fn read_for_simulator(path: &Path) -> Result<Self, BadInput> {
+        Self::parse_with(&Source::read(path)?, |cluster| {
+            cluster.emulate_delay = Some(true);
+            cluster.hosts.iter_mut().for_each(|host| host.roles = vec![Role::Peers]);
+        })
+    }
+
     pub fn parse(source: &Source) -> Result<Self, BadInput> {
-        let cluster = keys::deserialize("", source.parse()?.into()).and_then(Self::complete);
+        Self::parse_with(source, |_| {})
+    }
+
+    fn parse_with(source: &Source, adjust: fn(&mut Self)) -> Result<Self, BadInput> {
+        let cluster = keys::deserialize("", source.parse()?.into()).and_then(|mut cluster| {
+            adjust(&mut cluster);
+            cluster.complete()
+        });
         cluster.map_err(|invalid| source.locate(&invalid))
     }
 
@@ -199,7 +214,7 @@ impl Cluster {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub(crate) mod tests {
     use super::*;
 
     pub fn parse(text: &str) -> Result<Cluster, String> {

@@ -16,7 +16,7 @@ const PICK_UP: Nanos = 3 * SECOND / 2;
 
 /// `sent` and `answered` are on the orchestrator's clock, `read` on the host's.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Ping {
+pub(crate) struct Ping {
     pub sent: Nanos,
     pub read: Nanos,
     pub answered: Nanos,
@@ -51,7 +51,7 @@ impl Ping {
 
 /// One host's pings, oldest first, and the maps that its workers were given in the current run.
 #[derive(Default)]
-pub(super) struct HostClock {
+pub(crate) struct HostClock {
     pings: Vec<Ping>,
     steered: Vec<(Nanos, ClockMap)>,
     /// Its wall clock minus its monotonic one.
@@ -124,7 +124,7 @@ impl HostClock {
 }
 
 /// The most by which a delay between any two of the hosts can be wrong.
-pub(super) fn one_way_bound(errors: &[RangeInclusive<Nanos>]) -> Nanos {
+pub(crate) fn one_way_bound(errors: &[RangeInclusive<Nanos>]) -> Nanos {
     let pairs = errors.iter().enumerate().flat_map(|(index, a)| errors[..index].iter().map(move |b| (a, b)));
     pairs.map(|(a, b)| (a.end() - b.start()).max(b.end() - a.start())).max().unwrap_or(0)
 }

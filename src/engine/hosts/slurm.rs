@@ -17,7 +17,7 @@ fn show(what: &str, name: &str) -> Result<String, String> {
     }
 }
 
-pub(super) fn allocated_nodes() -> Result<Vec<String>, String> {
+pub(crate) fn allocated_nodes() -> Result<Vec<String>, String> {
     let list =
         allocation().ok_or("none is listed; list the nodes as [[hosts]], or run inside salloc or sbatch")?;
     Ok(show("hostnames", &list)?.lines().map(String::from).collect())
@@ -31,12 +31,12 @@ fn node_field(node: &str, prefixes: &[&str]) -> Result<Option<String>, String> {
 }
 
 /// The name or address under which Slurm reaches a node.
-pub(super) fn node_address(node: &str) -> Result<String, String> {
+pub(crate) fn node_address(node: &str) -> Result<String, String> {
     Ok(node_field(node, &["NodeAddr="])?.unwrap_or(node.into()))
 }
 
 /// One task on one node, with all the CPUs that the job has there.
-pub(super) fn srun_arguments(node: &str, options: &[String]) -> Vec<String> {
+pub(crate) fn srun_arguments(node: &str, options: &[String]) -> Vec<String> {
     let mut arguments =
         ["--unbuffered", "--nodes=1", "--ntasks=1", "--job-name=peerbench"].map(String::from).to_vec();
     if allocation().is_some() {

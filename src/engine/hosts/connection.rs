@@ -29,7 +29,7 @@ const HEARTBEAT: Duration = Duration::from_millis(200);
 const GRACE: Duration = Duration::from_millis(1500);
 const LAST_WORDS: usize = 4;
 
-pub(super) enum ConnectionEvent {
+pub(crate) enum ConnectionEvent {
     /// With the time when it was read.
     Notice(Notice, Nanos),
     /// Why. It is the connection's last event.
@@ -37,7 +37,7 @@ pub(super) enum ConnectionEvent {
 }
 
 /// What all connections share.
-pub(super) struct Shared {
+pub(crate) struct Shared {
     pub cluster: Cluster,
     pub binary: Binary,
     /// sshd refuses logins when too many are under way, as on a jump host.
@@ -47,7 +47,7 @@ pub(super) struct Shared {
 }
 
 /// Starts the host's agent, and serves it until it is lost or the fleet closes.
-pub(super) async fn connect(shared: Arc<Shared>, host: usize, orders: UnboundedReceiver<Order>) {
+pub(crate) async fn connect(shared: Arc<Shared>, host: usize, orders: UnboundedReceiver<Order>) {
     let reason = serve(&shared, host, orders).await.unwrap_or_else(|error| error.to_string());
     _ = shared.events.send((host, ConnectionEvent::Lost(reason)));
 }

@@ -1,0 +1,273 @@
+//! Shares the threads of this machine, or of a cluster, among a sweep's runs, and repeats a run that was cut off.
+
+use std::collections::VecDeque;
+use std::io::Write;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::worker::{News, Task};
+use super::workers::{Heard, Workers};
+use crate::engine::Stopped;
+use crate::experiment::{BadInput, Experiment, Packer, PortableScenario};
+use crate::measure::{Machine, RunOutput};
+use crate::units::Span;
+
+/// What the pool tells of a run, which goes by the caller's number.
+pub(crate) enum Report {
+    Progress(usize, f64),
+    Finished(usize, Box<Finished>),
+}
+
+pub(crate) struct Finished {
+    pub result: Result<RunOutput, Stopped>,
+    pub wall: Span,
+    /// Of the process, with all that it has run so far.
+    pub peak_bytes: u64,
+}
+
+struct Assignment {
+    task: Task,
+    /// It was in a process that ended. Whether it was the cause shows once it has one to itself.
+    needs_own_process: bool,
+    has_lost_a_host: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Worker {
+    None,
+    Starting,
+    Ready,
+}
+
+struct Host {
+    /// 0 once it is lost.
+    threads: usize,
+    worker: Worker,
+    /// How many tasks that worker has been given.
+    given: usize,
+    /// Why that worker is about to end.
+    last_words: Option<String>,
+    running: Vec<Assignment>,
+}
+
+impl Host {
+    fn busy_threads(&self) -> usize {
+        self.running.iter().map(|it| it.task.threads).sum()
+    }
+
+    fn free_threads(&self) -> usize {
+        if self.running.iter().any(|it| it.needs_own_process) {
+            0
+        } else {
+            self.threads - self.busy_threads()
+        }
+    }
+}
+
+pub(crate) struct Pool {
+    pub packer: Packer,
+    pub machines: Vec<Machine>,
+    workers: Workers,
+    hosts: Vec<Host>,
+    most_threads: usize,
+    waiting: VecDeque<Assignment>,
+    reports: VecDeque<Report>,
+    interrupted: &'static AtomicBool,
+}
+
+fn warn(text: &str) {
+    _ = writeln!(std::io::stderr(), "warning: {text}");
+}
+
+impl Pool {
+    /// `jobs` is the threads in all, or else each core has one.
+    pub fn start(
+        experiment: &Experiment,
+        cluster: Option<&Path>,
+        jobs: Option<usize>,
+        interrupted: &'static AtomicBool,
+    ) -> anyhow::Result<Self> {
+        let packer = Packer::new(&experiment.inputs, cluster.is_some())?;
+        let (workers, complaints) = match cluster {
+            Some(path) => Workers::on_cluster(path, &packer, interrupted)?,
+            None => (Workers::Local(None), Vec::new()),
+        };
+        let machines = workers.machines();
+        anyhow::ensure!(machines.iter().any(Option::is_some), BadInput(complaints.join("\n")));
+        complaints
+            .iter()
+            .for_each(|complaint| warn(&format!("{complaint}; the other hosts go on without it")));
+        let threads = |machine: &Option<Machine>| {
+            jobs.filter(|_| cluster.is_none()).or(machine.as_ref().map(|it| it.cores))
+        };
+        let host = |machine| Host {
+            threads: threads(machine).unwrap_or(0),
+            worker: Worker::None,
+            given: 0,
+            last_words: None,
+            running: Vec::new(),
+        };
+        Ok(Self {
+            packer,
+            hosts: machines.iter().map(host).collect(),
+            machines: machines.into_iter().flatten().collect(),
+            workers,
+            most_threads: jobs.unwrap_or(usize::MAX),
+            waiting: VecDeque::new(),
+            reports: VecDeque::new(),
+            interrupted,
+        })
+    }
+
+    /// Those that `most_threads` still allows.
+    fn threads_left(&self) -> usize {
+        self.most_threads.saturating_sub(self.hosts.iter().map(Host::busy_threads).sum())
+    }
+
+    /// How many more runs could start now.
+    pub fn room(&self) -> usize {
+        let free = self.hosts.iter().map(Host::free_threads).sum::<usize>().min(self.threads_left());
+        if self.waiting.is_empty() { free } else { 0 }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.waiting.is_empty()
+            && self.reports.is_empty()
+            && self.hosts.iter().all(|host| host.running.is_empty())
+    }
+
+    /// Starts each repeat of a scenario under its number. With fewer than there is room for, each gets several threads.
+    pub fn submit(&mut self, runs: impl IntoIterator<Item = (usize, PortableScenario, u32)>) {
+        self.waiting.extend(runs.into_iter().map(|(id, scenario, repeat)| Assignment {
+            task: Task { id, scenario, repeat, threads: 1 },
+            needs_own_process: false,
+            has_lost_a_host: false,
+        }));
+        self.start_waiting();
+    }
+
+    fn start_waiting(&mut self) {
+        let mut started = Vec::new();
+        while let Some(next) = self.waiting.front().filter(|_| self.threads_left() > 0) {
+            let fits =
+                |host: &Host| host.free_threads() > 0 && (!next.needs_own_process || host.running.is_empty());
+            let fitting = (0..self.hosts.len()).rev().filter(|host| fits(&self.hosts[*host]));
+            let Some(host) = fitting.max_by_key(|host| self.hosts[*host].free_threads()) else { break };
+            let Some(next) = self.waiting.pop_front() else { break };
+            started.push((host, self.hosts[host].running.len()));
+            self.hosts[host].running.push(Assignment { task: Task { threads: 1, ..next.task }, ..next });
+        }
+        let mut is_shared_out = false;
+        while !std::mem::replace(&mut is_shared_out, true) {
+            for &(host, place) in &started {
+                if self.threads_left() > 0 && self.hosts[host].busy_threads() < self.hosts[host].threads {
+                    self.hosts[host].running[place].task.threads += 1;
+                    is_shared_out = false;
+                }
+            }
+        }
+        for (host, place) in started {
+            self.send(host, place);
+        }
+    }
+
+    fn send(&mut self, index: usize, place: usize) {
+        let host = &mut self.hosts[index];
+        if host.worker == Worker::None || host.running[place].needs_own_process {
+            (host.worker, host.given) = (Worker::Starting, 0);
+            if let Err(stopped) = self.workers.restart(index, &self.packer.digests) {
+                self.reports.push_back(failure(&host.running[place], stopped));
+            }
+        }
+        host.given += 1;
+        if host.worker == Worker::Ready {
+            self.workers.send(index, &host.running[place].task);
+        }
+    }
+
+    /// Waits for the next report. It must not be idle.
+    pub fn next(&mut self) -> Result<Report, Stopped> {
+        loop {
+            if let Some(report) = self.reports.pop_front() {
+                return Ok(report);
+            }
+            let heard = self.workers.listen()?;
+            // Ctrl-C reaches a local worker too, and its end is no failure.
+            if self.interrupted.load(Ordering::Relaxed)
+                && !matches!(heard, Some((_, Heard::News(News::Finished { .. }))))
+            {
+                return Err(Stopped::Interrupted);
+            }
+            if let Some((host, heard)) = heard.filter(|(host, _)| self.hosts[*host].threads > 0) {
+                self.take_in(host, heard);
+            }
+        }
+    }
+
+    fn take_in(&mut self, index: usize, heard: Heard) {
+        let host = &mut self.hosts[index];
+        match heard {
+            Heard::News(News::Progress { id, share }) => self.reports.push_back(Report::Progress(id, share)),
+            Heard::News(News::Ready) => {
+                host.worker = Worker::Ready;
+                host.running.iter().for_each(|it| self.workers.send(index, &it.task));
+            }
+            Heard::News(News::Finished { id, result, wall, peak_bytes }) => {
+                host.running.retain(|it| it.task.id != id);
+                let result = result.and_then(|output| output.unpack().map_err(|error| error.to_string()));
+                let finished = Finished { result: result.map_err(Stopped::Failed), wall, peak_bytes };
+                self.reports.push_back(Report::Finished(id, Box::new(finished)));
+            }
+            Heard::News(News::OutOfMemory { peak_bytes }) => {
+                host.last_words = Some(format!("it ran out of memory at {:.1} GB", peak_bytes as f64 / 1e9));
+            }
+            Heard::Ended(how) => self.on_end(index, &how),
+            Heard::Lost(reason) => self.on_loss(index, &reason),
+        }
+        self.start_waiting();
+    }
+
+    fn on_end(&mut self, index: usize, how: &str) {
+        let host = &mut self.hosts[index];
+        host.worker = Worker::None;
+        let cause = host
+            .last_words
+            .take()
+            .unwrap_or_else(|| format!("its process ended ({how}), as one does that runs out of memory"));
+        for assignment in host.running.drain(..) {
+            if host.given == 1 {
+                let reason = format!("{cause}; lower the peers, the rates or the duration");
+                self.reports.push_back(failure(&assignment, Stopped::Failed(reason)));
+            } else {
+                self.waiting.push_back(Assignment { needs_own_process: true, ..assignment });
+            }
+        }
+    }
+
+    fn on_loss(&mut self, index: usize, reason: &str) {
+        self.hosts[index].threads = 0;
+        let running = std::mem::take(&mut self.hosts[index].running);
+        if self.hosts.iter().all(|host| host.threads == 0) {
+            let gave_up = |it| failure(&it, Stopped::GaveUp(format!("{reason}, and no other host is left")));
+            return self.reports.extend(running.into_iter().chain(self.waiting.drain(..)).map(gave_up));
+        }
+        warn(&format!("{reason}; its runs go to the other hosts"));
+        for assignment in running {
+            if assignment.has_lost_a_host {
+                self.reports.push_back(failure(
+                    &assignment,
+                    Stopped::Failed(format!("{reason}, as another did that ran this")),
+                ));
+            } else {
+                self.waiting.push_back(Assignment { has_lost_a_host: true, ..assignment });
+            }
+        }
+    }
+}
+
+fn failure(assignment: &Assignment, stopped: Stopped) -> Report {
+    Report::Finished(
+        assignment.task.id,
+        Box::new(Finished { result: Err(stopped), wall: Span::ZERO, peak_bytes: 0 }),
+    )
+}

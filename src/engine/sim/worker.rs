@@ -1,0 +1,140 @@
+//! The process that simulates a host's runs. One that takes all memory, or aborts, thus ends no sweep.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use nix::sys::signal::Signal;
+use serde::{Deserialize, Serialize};
+
+use super::run::{Options, simulate};
+use crate::engine::hosts::control_socket::ControlSocket;
+use crate::engine::hosts::system;
+use crate::experiment::{PortableScenario, Unpacker};
+use crate::measure::RunOutput;
+use crate::os;
+use crate::registry::Registry;
+use crate::units::Span;
+
+/// Tells this kind of worker from a live run's.
+pub(crate) const LABEL: &str = "simulator";
+/// How often it looks at its memory, and tells how far its runs are.
+const WATCH_PERIOD: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Task {
+    pub id: usize,
+    pub scenario: PortableScenario,
+    pub repeat: u32,
+    pub threads: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum News {
+    /// It has the digests of the experiment's files, and takes tasks.
+    Ready,
+    Progress {
+        id: usize,
+        share: f64,
+    },
+    Finished {
+        id: usize,
+        result: Result<PackedOutput, String>,
+        wall: Span,
+        peak_bytes: u64,
+    },
+    /// It ends after this.
+    OutOfMemory {
+        peak_bytes: u64,
+    },
+}
+
+/// JSON, which postcard is not enough for, and the log.
+#[derive(Serialize, Deserialize)]
+pub(super) struct PackedOutput(String, Bytes);
+
+impl PackedOutput {
+    fn of(RunOutput { measurements, seconds, log, scene }: RunOutput) -> Self {
+        Self(serde_json::to_string(&(measurements, seconds, scene)).expect("a run is JSON"), log.into())
+    }
+
+    pub fn unpack(self) -> serde_json::Result<RunOutput> {
+        let (measurements, seconds, scene) = serde_json::from_str(&self.0)?;
+        Ok(RunOutput { measurements, seconds, log: self.1.into(), scene })
+    }
+}
+
+struct Worker<'r> {
+    registry: &'r Registry,
+    unpacker: Mutex<Unpacker>,
+    outbox: Mutex<ControlSocket>,
+    /// The bits of each running task's share.
+    shares: Mutex<BTreeMap<usize, Arc<AtomicU64>>>,
+}
+
+/// Serves until the other end closes.
+pub(crate) fn main(registry: &Registry) -> io::Result<()> {
+    system::die_with_parent(Signal::SIGKILL);
+    os::go_first_when_out_of_memory();
+    let mut inbox = ControlSocket::open()?;
+    let (unpacker, outbox) = (Mutex::new(Unpacker::new(inbox.wait()?)), Mutex::new(ControlSocket::open()?));
+    let worker = &Worker { registry, unpacker, outbox, shares: Mutex::default() };
+    worker.tell(&News::Ready);
+    std::thread::scope(|scope| {
+        scope.spawn(|| worker.watch());
+        while let Ok(task) = inbox.wait() {
+            scope.spawn(move || worker.carry_out(&task));
+        }
+        std::process::exit(0)
+    })
+}
+
+impl Worker<'_> {
+    fn tell(&self, news: &News) {
+        _ = self.outbox.lock().map(|mut outbox| outbox.send(news));
+    }
+
+    fn watch(&self) {
+        loop {
+            std::thread::sleep(WATCH_PERIOD);
+            if os::is_out_of_memory() {
+                self.tell(&News::OutOfMemory { peak_bytes: os::peak_memory_bytes() });
+                std::process::exit(1);
+            }
+            for (&id, share) in self.shares.lock().iter().flat_map(|shares| shares.iter()) {
+                self.tell(&News::Progress { id, share: f64::from_bits(share.load(Ordering::Relaxed)) });
+            }
+        }
+    }
+
+    fn carry_out(&self, task: &Task) {
+        let share = Arc::new(AtomicU64::default());
+        _ = self.shares.lock().map(|mut shares| shares.insert(task.id, share.clone()));
+        let on_progress = &|done: f64| {
+            share.store(done.min(1.0).to_bits(), Ordering::Relaxed);
+            true
+        };
+        let mut wall = Span::ZERO;
+        let run = || {
+            let scenario = self
+                .unpacker
+                .lock()
+                .expect("reading does not panic")
+                .unpack(&task.scenario, self.registry)?;
+            let (options, started) =
+                (Options { threads: task.threads, on_progress, ..Options::default() }, Instant::now());
+            let output = simulate(&scenario, task.repeat, options);
+            wall = started.elapsed().into();
+            output.map(PackedOutput::of).map_err(|stopped| stopped.to_string())
+        };
+        let result =
+            catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err("the simulator panicked".into()));
+        _ = self.shares.lock().map(|mut shares| shares.remove(&task.id));
+        self.tell(&News::Finished { id: task.id, result, wall, peak_bytes: os::peak_memory_bytes() });
+    }
+}

@@ -1,0 +1,127 @@
+//! A result folder that is being filled, with its tables and figures kept up to date.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::engine::{Job, Outcome};
+use crate::engine::Stopped;
+use crate::experiment::Scenario;
+use crate::measure::RunOutput;
+use crate::report::{self, Results};
+use crate::store::{LEFT_OUT, PointInfo, Record, Writer, keep_fuller_report};
+
+/// After writing tables or figures, a simulated sweep runs for so many times as long before it writes them again.
+/// Its time thus stays linear in its runs.
+const RUNNING_PER_WRITING: u32 = 20;
+/// Simulated passes can end faster than their figures are worth drawing.
+const SHORTEST_REDRAW: Duration = Duration::from_secs(5);
+
+pub(super) struct Folder {
+    writer: Writer,
+    pub results: Results,
+    is_live: bool,
+    tables_due: Instant,
+    figures_due: Instant,
+}
+
+impl Folder {
+    pub fn new(writer: Writer, is_live: bool) -> Result<Self> {
+        let (results, now) = (Results::read(&writer.folder)?, Instant::now());
+        Ok(Self { writer, results, is_live, tables_due: now, figures_due: now + SHORTEST_REDRAW })
+    }
+
+    /// What to tell the user before a resumed folder is written to.
+    pub fn prepare(&self) -> Result<Vec<String>> {
+        let kept = keep_fuller_report(&self.writer.folder, self.results.run_count())?;
+        let moved = (!self.results.left_out.is_empty()).then(|| {
+            format!("a record that is left out goes to a folder {LEFT_OUT}-N before its run is repeated")
+        });
+        Ok(self
+            .results
+            .left_out
+            .iter()
+            .chain(&self.writer.unlocked)
+            .cloned()
+            .chain(moved)
+            .chain(kept)
+            .collect())
+    }
+
+    /// Each run starts a program anew from the user's own files, which must still be those that the folder keeps.
+    pub fn ensure_unedited(&self, scenario: &Scenario) -> Result<(), Stopped> {
+        let mut own =
+            self.writer.manifest.inputs.iter().filter(|input| input.is_of_program(scenario.scheme.name()));
+        own.find(|input| input.has_changed()).map_or(Ok(()), |input| {
+            Err(Stopped::GaveUp(format!("{} was changed during the sweep", input.original.display())))
+        })
+    }
+
+    pub fn store(&self, job: Job<'_>, Outcome { result, wall, server_log }: Outcome) -> Result<Record> {
+        let (writer, Job { point, repeat }) = (&self.writer, job);
+        if self.results.record(point.index, repeat).is_none() {
+            writer.set_aside(point.index, repeat)?;
+        }
+        if let Some(log) = server_log {
+            writer.store_server_log(point.index, repeat, &log)?;
+        }
+        let mut record = Record {
+            experiment_sha256: writer.manifest.experiment_sha256.clone(),
+            point: PointInfo::of(point),
+            repeat,
+            wall,
+            failure: None,
+            measurements: None,
+            seconds: Vec::new(),
+        };
+        match result {
+            Ok(RunOutput { measurements, seconds, log, scene }) => {
+                (record.measurements, record.seconds) = (Some(measurements), seconds);
+                writer.store(&record, Some(&log), scene.as_ref())?;
+            }
+            Err(stopped) => {
+                record.failure = Some(stopped.to_string());
+                writer.store(&record, None, None)?;
+            }
+        }
+        Ok(record)
+    }
+
+    /// Takes a stored run into the tables, and once the first pass is over into the figures.
+    pub fn add(&mut self, record: Record) -> Result<()> {
+        let (is_repeat, started) = (record.repeat > 0, Instant::now());
+        self.results.add(record);
+        if self.is_live || started >= self.tables_due {
+            self.results.pool();
+            report::write_tables(&self.writer.folder, &self.results)?;
+            self.tables_due = Instant::now() + started.elapsed() * RUNNING_PER_WRITING;
+        }
+        if is_repeat && !self.is_live { self.redraw() } else { Ok(()) }
+    }
+
+    pub fn redraw(&mut self) -> Result<()> {
+        let started = Instant::now();
+        if self.is_live || started >= self.figures_due {
+            self.results.pool();
+            report::publish(&self.writer.folder, &self.results)?;
+            self.figures_due = Instant::now() + SHORTEST_REDRAW.max(started.elapsed() * RUNNING_PER_WRITING);
+        }
+        Ok(())
+    }
+
+    pub fn close(self, is_complete: bool) -> Result<Results> {
+        let Self { mut writer, mut results, .. } = self;
+        if is_complete {
+            writer.finish(results.run_count())?;
+            results.manifest = writer.manifest.clone();
+        }
+        // What the folder lacked at the start may have been run again.
+        if !results.left_out.is_empty() || !results.lacking.is_empty() {
+            results = Results::read(&writer.folder)?;
+        }
+        if !results.summaries.is_empty() {
+            report::publish(&writer.folder, &results)?;
+        }
+        Ok(results)
+    }
+}
