@@ -16,7 +16,7 @@ pub fn scratch() -> PathBuf {
 pub struct Finished {
     pub folder: PathBuf,
     pub seconds: f64,
-    /// On Linux.
+    /// With its worker's, on Linux.
     pub peak_mib: Option<f64>,
     pub points: Vec<Row>,
 }
@@ -36,20 +36,35 @@ pub fn peerbench(name: &str, arguments: &str) -> Result<Finished> {
         std::fs::remove_dir_all(&folder)?;
     }
     let mut command = Command::new(env!("CARGO_BIN_EXE_peerbench"));
-    command.args(arguments.split(' ')).arg("--quiet").arg("--out").arg(&folder).stdout(Stdio::null());
+    command.args(arguments.split(' ')).arg("--quiet").arg("--out").arg(&folder);
+    measure(command, folder, arguments.contains("--engine sim"))
+}
+
+pub fn report(folder: &Path) -> Result<Finished> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_peerbench"));
+    command.arg("report").arg(folder);
+    measure(command, folder.into(), true)
+}
+
+fn measure(mut command: Command, folder: PathBuf, wants_memory: bool) -> Result<Finished> {
+    command.stdout(Stdio::null());
     let (started, mut child, mut peak_mib) = (Instant::now(), command.spawn()?, None);
     let status = loop {
         // Polling would disturb a live run, whose orchestrator's memory is of no interest anyway.
-        if !arguments.contains("--engine sim") {
+        if !wants_memory {
             break child.wait()?;
         }
-        peak_mib = high_water_mark_mib(child.id()).or(peak_mib);
+        let workers =
+            std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", child.id())).unwrap_or_default();
+        let all = workers.split_whitespace().filter_map(|id| id.parse().ok()).chain([child.id()]);
+        let now = all.filter_map(high_water_mark_mib).reduce(|a, b| a + b);
+        peak_mib = now.into_iter().chain(peak_mib).reduce(f64::max);
         match child.try_wait()? {
             Some(status) => break status,
             None => std::thread::sleep(Duration::from_millis(10)),
         }
     };
-    ensure!(status.success(), "peerbench {arguments} ended with {status}");
+    ensure!(status.success(), "{command:?} ended with {status}");
     let seconds = started.elapsed().as_secs_f64();
     let points =
         csv::Reader::from_path(folder.join("summary.csv"))?.deserialize().collect::<Result<_, _>>()?;

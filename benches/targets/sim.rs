@@ -6,40 +6,35 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use crate::command::{Finished, number, peerbench, scratch};
+use crate::command::{Finished, number, peerbench, report, scratch};
 use crate::heap;
 use crate::scorecard::{Scorecard, Target};
 
 /// The three programs take turns this often, so that a noisy spell hits all alike.
 const ROUNDS: usize = 5;
+const AOP: &str = "--set scheme=aop";
 
-fn scale(scheme: &str, peers: u64, seconds: u64) -> Result<Finished> {
-    peerbench(
-        "scale",
-        &format!(
-            "run scale --engine sim --jobs 1 --set scheme={scheme} --set peers={peers} --set duration={seconds}s"
-        ),
-    )
+fn scale(peers: u64, seconds: u64, threads: usize, settings: &str) -> Result<Finished> {
+    let size = format!("--jobs {threads} --set peers={peers} --set duration={seconds}s");
+    peerbench("scale", &format!("run scale --engine sim {size} {settings}"))
+}
+
+fn wall(run: &Finished) -> Result<f64> {
+    number(&run.points[0], "wall_s")
 }
 
 pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
     let ns3 = build_ns3()?;
-    for (peers, seconds) in [(400, 100), (4000, 10)] {
-        throughput(scorecard, ns3.as_deref(), peers, seconds)?;
+    for (peers, seconds, targets) in [(400, 100, [4.0, 6.0]), (4000, 10, [6.0, 9.0])] {
+        throughput(scorecard, ns3.as_deref(), peers, seconds, targets)?;
     }
     let fig4 = peerbench("fig4-10", "run fig4 --engine sim --set repeats=10")?;
     scorecard.add("`fig4`, 10 repeats, with its report", fig4.seconds, "s", Target::AtMost(10.0));
     let capacity = peerbench("capacity", "capacity fig4 --engine sim --require p99_ms<100")?;
     scorecard.add("`capacity fig4`, three schemes", capacity.seconds, "s", Target::AtMost(10.0));
     growth(scorecard)?;
-    let vsm =
-        "run vsm-scale --engine sim --set scheme=vsm --set peers=4000 --set repeats=1 --set duration=10s";
-    scorecard.add(
-        "4,000 moving `vsm` peers for 10 s",
-        peerbench("vsm", vsm)?.seconds,
-        "s",
-        Target::AtMost(30.0),
-    );
+    threads(scorecard)?;
+    sweeps(scorecard)?;
     let tick = "run game --engine sim --set scheme=tick --set peers=1000 --set repeats=1";
     scorecard.add(
         "`game`, 1,000 `tick` peers for 10 s",
@@ -50,11 +45,25 @@ pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
     Ok(())
 }
 
-fn throughput(scorecard: &mut Scorecard, ns3: Option<&Path>, peers: u64, seconds: u64) -> Result<()> {
-    let (mut ours, mut heaps, mut theirs) = (Vec::new(), Vec::new(), Vec::new());
+/// `targets` are for one thread, and for two.
+fn throughput(
+    scorecard: &mut Scorecard,
+    ns3: Option<&Path>,
+    peers: u64,
+    seconds: u64,
+    targets: [f64; 2],
+) -> Result<()> {
+    let (mut ours, mut heaps, mut theirs) = ([Vec::new(), Vec::new()], Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
-        let point = scale("server", peers, seconds)?.points.remove(0);
-        ours.push(number(&point, "datagrams")? / number(&point, "wall_s")? / 1e6);
+        for (threads, rates) in (1..).zip(&mut ours) {
+            let run = scale(
+                peers,
+                seconds,
+                threads,
+                "--set scheme=server --set network.jitter=5ms --set movement.model=waypoint",
+            )?;
+            rates.push(number(&run.points[0], "datagrams")? / wall(&run)? / 1e6);
+        }
         heaps.push(millions_a_second(|| Ok(heap::relay(peers, seconds)))?);
         if let Some(program) = ns3 {
             theirs.push(millions_a_second(|| {
@@ -66,27 +75,67 @@ fn throughput(scorecard: &mut Scorecard, ns3: Option<&Path>, peers: u64, seconds
             })?);
         }
     }
-    let ours = median(ours);
-    scorecard.add(&format!("`server`, {peers} peers, one thread"), ours, "M datagrams/s", Target::None);
     scorecard.add(&format!("a bare heap, {peers} peers"), median(heaps), "M hops/s", Target::None);
-    if ns3.is_some() {
-        let theirs = median(theirs);
+    let theirs = ns3.map(|_| median(theirs));
+    if let Some(theirs) = theirs {
         scorecard.add(&format!("ns-3, {peers} peers"), theirs, "M hops/s", Target::None);
-        scorecard.add(
-            &format!("peerbench against ns-3, {peers} peers"),
-            ours / theirs,
-            "times",
-            Target::AtLeast(4.0),
-        );
+    }
+    for ((rates, threads), target) in ours.into_iter().zip(["one thread", "two threads"]).zip(targets) {
+        let (what, rate) = (format!("`server`, {peers} peers, {threads}"), median(rates));
+        scorecard.add(&what, rate, "M datagrams/s", Target::None);
+        if let Some(theirs) = theirs {
+            scorecard.add(&format!("{what}, against ns-3"), rate / theirs, "times", Target::AtLeast(target));
+        }
     }
     Ok(())
 }
 
+fn threads(scorecard: &mut Scorecard) -> Result<()> {
+    let vsm =
+        "run vsm-scale --engine sim --set scheme=vsm --set peers=4000 --set repeats=1 --set duration=10s";
+    let mut walls = [Vec::new(), Vec::new()];
+    for threads in [1, 2].repeat(3) {
+        walls[threads - 1].push(wall(&peerbench("vsm", &format!("{vsm} --jobs {threads}"))?)?);
+    }
+    let [one, two] = walls.map(median);
+    scorecard.add("4,000 moving `vsm` peers for 10 s, one thread", one, "s", Target::AtMost(30.0));
+    scorecard.add("two threads against one", one / two, "times", Target::AtLeast(1.6));
+    let million = scale(1_000_000, 10, 2, AOP)?;
+    scorecard.add("1,000,000 `aop` peers for 10 s, two threads", million.seconds, "s", Target::AtMost(150.0));
+    add_memory(scorecard, &million, Target::AtMost(3072.0));
+    Ok(())
+}
+
+fn add_memory(scorecard: &mut Scorecard, run: &Finished, target: Target) {
+    if let Some(peak) = run.peak_mib {
+        scorecard.add("its peak memory", peak, "MiB", target);
+    }
+}
+
+fn sweeps(scorecard: &mut Scorecard) -> Result<()> {
+    let seeds: Vec<String> = (1..=2000).map(|seed| seed.to_string()).collect();
+    let tiny = "--set scheme=server --set peers=10 --set world.size=600 --set warmup=500ms --set duration=1s";
+    let sweep = format!("run /dev/null --engine sim {tiny} --set sweep.seed=[{}]", seeds.join(","));
+    let once = peerbench("tiny", &sweep)?;
+    scorecard.add("2,000 tiny points", once.seconds, "s", Target::AtMost(10.0));
+    add_memory(scorecard, &once, Target::AtMost(286.0));
+    let tenfold = peerbench("tiny-10", &format!("{sweep} --set repeats=10"))?;
+    scorecard.add(
+        "the time from 2,000 to 20,000 runs",
+        tenfold.seconds / once.seconds,
+        "times",
+        Target::AtMost(15.0),
+    );
+    let reported = report(&tenfold.folder)?;
+    scorecard.add("`report` on those", reported.seconds, "s", Target::None);
+    add_memory(scorecard, &reported, Target::AtMost(476.0));
+    Ok(())
+}
+
 fn growth(scorecard: &mut Scorecard) -> Result<()> {
-    let wall = |run: &Finished| number(&run.points[0], "wall_s");
-    let (small, medium, large) =
-        (scale("aop", 1000, 10)?, scale("aop", 10_000, 10)?, scale("aop", 100_000, 10)?);
-    let (long, longer) = (scale("aop", 1000, 100)?, scale("aop", 1000, 1000)?);
+    let aop = |peers, seconds| scale(peers, seconds, 1, AOP);
+    let (small, medium, large) = (aop(1000, 10)?, aop(10_000, 10)?, aop(100_000, 10)?);
+    let (long, longer) = (aop(1000, 100)?, aop(1000, 1000)?);
     scorecard.add("100,000 `aop` peers for 10 s", large.seconds, "s", Target::AtMost(30.0));
     for (what, base, tenfold) in [
         ("1,000 to 10,000 peers", &small, &medium),

@@ -26,7 +26,9 @@ const PROCESS_BYTES: f64 = 0.7e6;
 const PEER_BYTES: f64 = 5e3;
 const ORCHESTRATOR_BYTES: f64 = 30e6;
 
-/// Refuses what `run` would, and prints an experiment's files, points, derived values, and expected time and memory
+/// Validates an experiment, and prints its files, points, derived values, and expected time and memory
+///
+/// With --engine or --cluster it refuses whatever `run` would.
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  peerbench check fig4 --set network.uplink=64kbit/s\n  peerbench check scale --engine sim"
@@ -43,12 +45,16 @@ impl Check {
         let experiment = self.experiment.load(registry)?;
         let kind = self.engine.kind(&experiment, EngineKind::Live)?;
         output::print(&format!("{}{}\n", files(&experiment), points(&experiment)))?;
-        targets::require_passwords(&experiment)?;
         let interrupted = signals::watch()?;
-        let engine = self.engine.start(kind, &experiment, interrupted)?;
-        let cost = match &engine {
-            Engine::Sim(pool) => simulated_cost(&experiment, pool, interrupted)?,
-            Engine::Live(live) => live_cost(&experiment, live),
+        let engine = targets::require_passwords(&experiment)
+            .map_err(Into::into)
+            .and_then(|()| self.engine.start(kind, &experiment, interrupted));
+        let cost = match engine {
+            Ok(Engine::Sim(pool)) => simulated_cost(&experiment, &pool, interrupted)?,
+            Ok(Engine::Live(live)) => live_cost(&experiment, &live),
+            // The file may be meant for the simulator, or for another machine.
+            Err(refusal) if !self.engine.is_named() => format!("which `run` would refuse here: {refusal:#}"),
+            Err(refusal) => return Err(refusal),
         };
         output::print(&format!("{}: {}, {cost}\n", experiment.overall.name, counts(&experiment, kind)))?;
         let exposed = targets::exposed_passwords(&experiment, self.engine.cluster.is_some());

@@ -39,6 +39,10 @@ pub(super) struct EngineOptions {
 }
 
 impl EngineOptions {
+    pub fn is_named(&self) -> bool {
+        self.engine.is_some() || self.cluster.is_some()
+    }
+
     pub fn kind(&self, experiment: &Experiment, default: EngineKind) -> Result<EngineKind, BadInput> {
         if self.engine == Some(EngineKind::Sim) {
             targets::refuse_to_simulate(experiment, "drop --engine sim")?;

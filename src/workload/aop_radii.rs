@@ -154,7 +154,7 @@ mod tests {
             "peers = 200",
             "peers = 16",
             "peers = 15",
-            "peers = 90\nworld.size = 0.3\nmovement.speed = 0.01",
+            "peers = 90\nworld.size = 1\nmovement.speed = 0.01",
             "peers = 60\nmovement.speed = 300",
         ] {
             let workload = scenario(&format!("movement.model = 'waypoint'\n{world}")).workload(0);

@@ -55,9 +55,9 @@ fn a_key_that_only_one_scheme_reads_leaves_the_others_in_every_verdict() {
 }
 
 #[test]
-fn state_that_is_lost_to_clean_leavers_or_to_failures_far_apart_refutes_v4() {
+fn state_that_is_lost_to_crashes_further_apart_than_the_window_refutes_v4() {
     let churn = "vsm-churn --set scheme=vsm --set peers=60 --set world.size=2000 --set movement.model=waypoint \
-        --set repeats=1 --set churn.mean_session=5s --set churn.crash_pct=50";
+        --set repeats=1 --set churn.mean_session=5s --set churn.crash_pct=50 --set objects.failure_window=100ms";
     let sandbox = Sandbox::new();
     let v4 = judged(&sandbox, "out", churn).remove(0);
     let lost = &sandbox.table("out/summary.csv")[0]["objects_lost"];

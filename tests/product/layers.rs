@@ -81,7 +81,7 @@ fn each_layer_imports_only_from_those_beneath_it() {
             imports += 1;
         }
         assert!(
-            !code.contains("tokio") || layer == "cli" || path.starts_with("engine/live"),
+            !code.contains("tokio") || layer == "cli" || path.starts_with("engine/hosts"),
             "{} uses tokio",
             path.display()
         );

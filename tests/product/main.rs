@@ -19,6 +19,7 @@ mod report_findings;
 mod report_fixture;
 mod report_readers;
 mod reports;
+mod simulator;
 mod stored_results;
 mod support;
 mod sweeps;

@@ -89,7 +89,7 @@ fn the_findings_say_what_the_state_checker_found() {
 #[test]
 fn a_lone_series_gives_its_cost_to_the_server() {
     // Each peer gets 62 bytes from every other four times a second.
-    let sandbox = simulated("scheme = 'server'\nworld.size = 100\nsweep.peers = [20, 40]");
+    let sandbox = simulated("scheme = 'server'\nworld.aoi_radius = 3000\nsweep.peers = [20, 40]");
     assert_finds(&sandbox, &["It costs the server 0.754 and 3.1 Mbit/s of egress"]);
 }
 

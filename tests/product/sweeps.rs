@@ -64,7 +64,7 @@ fn the_stored_experiment_repeats_the_run() {
     sandbox.exits(0, "run first/experiment.toml --engine sim --out second");
     assert_eq!(sandbox.read("first/experiment.toml"), sandbox.read("second/experiment.toml"));
     let runs = without_wall_time(sandbox.table("first/runs.csv"));
-    assert_eq!(runs.len(), 24);
+    assert_eq!(runs.len(), 16);
     assert_eq!(runs, without_wall_time(sandbox.table("second/runs.csv")));
 }
 
