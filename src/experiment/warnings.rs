@@ -30,6 +30,7 @@ impl Experiment {
             .chain(self.unchosen_program())
             .chain(self.idle_keys())
             .chain(self.idle_shares())
+            .chain(self.idle_scheme_axes())
             .chain(self.idle_network_keys())
             .chain(self.drawn_server_sites())
             .chain(self.displaced_matrix())
@@ -79,6 +80,14 @@ impl Experiment {
         needs.into_iter().filter_map(|(given, key, names, models)| {
             let used = self.any_point(|scenario| models.contains(&scenario.settings.movement.model));
             (given && !used).then(|| format!("movement.{key} has no effect unless movement.model is {names}"))
+        })
+    }
+
+    fn idle_scheme_axes(&self) -> impl Iterator<Item = String> {
+        self.axes.iter().filter_map(|axis| {
+            let scheme = axis.key.strip_prefix("schemes.")?.split('.').next()?;
+            (!self.any_point(|it| it.scheme.name() == scheme))
+                .then(|| format!("the sweep over {} has no effect, since no point runs {scheme}", axis.key))
         })
     }
 

@@ -195,7 +195,8 @@ impl Summary {
 
 pub(crate) fn title(point: &PointInfo) -> String {
     let keys = point.assigned.iter().filter(|key| *key != "scheme").map(|key| column_of_key(key));
-    let values = keys.map(|name| format!(", {name} {}", point_field(point, name)));
+    let fields = keys.map(|name| (name, point_field(point, name))).filter(|it| it.1 != Field::Empty);
+    let values = fields.map(|(name, field)| format!(", {name} {field}"));
     format!("{}{}", point_field(point, "scheme"), values.collect::<String>())
 }
 

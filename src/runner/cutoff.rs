@@ -5,7 +5,7 @@ use std::cell::Cell;
 use crate::experiment::{Experiment, SweepPoint};
 use crate::measure::Status;
 
-/// A series is the points that differ only in the figure's x axis. First repeats alone decide where it ends.
+/// A series is the points that differ only in one axis. First repeats alone decide where it ends.
 pub(super) struct Cutoff {
     limit: usize,
     /// By point: the points before it in its series.

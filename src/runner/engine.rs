@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::cutoff::{Cutoff, Turn};
 use crate::engine::Stopped;
 use crate::engine::live::LiveEngine;
-use crate::engine::sim::{Finished, Pool, Report};
+use crate::engine::sim::{Finished, Pool, RunNews};
 use crate::experiment::{Scenario, Settings, SweepPoint};
 use crate::measure::{Machine, RunOutput};
 use crate::units::Span;
@@ -137,8 +137,8 @@ fn simulate_all<'p, Stop>(
             return queue.front().map_or(ControlFlow::Continue(()), |id| accept(jobs[*id], no_host()));
         }
         match pool.next() {
-            Ok(Report::Progress(id, share)) => accept(jobs[id], Step::Progress(share))?,
-            Ok(Report::Finished(id, finished)) => {
+            Ok(RunNews::Progress(id, share)) => accept(jobs[id], Step::Progress(share))?,
+            Ok(RunNews::Finished(id, finished)) => {
                 let Finished { result, wall, .. } = *finished;
                 last_step =
                     Some((jobs[id], Step::Finished(Box::new(Outcome { result, wall, server_log: None }))));

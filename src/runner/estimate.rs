@@ -4,19 +4,24 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::engine::sim::{Finished, Pool, Report};
-use crate::experiment::{Experiment, Scenario, SweepPoint};
+use crate::engine::sim::{Finished, Pool, RunNews};
+use crate::experiment::{Experiment, Scenario};
 use crate::units::{Length, Span};
 
 const FIRST_PEERS: u32 = 50;
-/// A copy doubles its peers until it takes this long.
+const FIRST_PART: Span = Span::from_secs(2);
+/// A copy grows in peers, and then in length, until it takes this long.
 const LONGEST_TRIAL: Span = Span::from_millis(200);
-const LONGEST_PART: Span = Span::from_secs(2);
+/// A steep growth may end once the world is wider than an AoI, so it is followed further.
+const STEEP: (f64, Span) = (1.3, Span::from_secs(1));
+/// Of a scheme's kinds of point. Each other one is taken to be like its nearest in the sweep.
+const MOST_KINDS_TRIED: usize = 6;
 /// Calibrated: each tenfold of peers leaves less of the world in the caches, which makes a datagram 1.4 times as dear.
 const CACHE_EXPONENT: f64 = 0.15;
 /// Calibrated: storing a run, and writing the report.
 const STORING: Span = Span::from_millis(3);
 const REPORTING: Span = Span::from_millis(300);
+const REPORTING_BYTES: f64 = 35e6;
 
 pub(crate) struct Estimate {
     pub time: Span,
@@ -35,15 +40,27 @@ struct Trial {
     is_saturated: bool,
 }
 
-/// The last two trials of a scheme.
-struct Growth([Trial; 2]);
+/// The last trial, and the last with fewer peers.
+struct Growth {
+    half: Trial,
+    last: Trial,
+}
 
 impl Growth {
+    /// Of the peers, in the datagrams a second.
+    fn exponent(&self) -> f64 {
+        let Self { half, last } = self;
+        let rates = (last.datagrams / last.seconds) / (half.datagrams / half.seconds);
+        if half.peers < last.peers {
+            (libm::log(rates) / libm::log(last.peers / half.peers)).max(1.0)
+        } else {
+            1.0
+        }
+    }
+
     /// The seconds of one thread, and the bytes.
     fn cost_of(&self, scenario: &Scenario) -> (f64, f64) {
-        let [half, last] = self.0;
-        let exponent =
-            (libm::log(last.datagrams / half.datagrams) / libm::log(last.peers / half.peers)).max(1.0);
+        let (Self { half, last }, exponent) = (self, self.exponent());
         let (size, length) =
             (f64::from(scenario.settings.peers) / last.peers, simulated_seconds(scenario) / last.seconds);
         let seconds = last.wall_seconds
@@ -62,7 +79,7 @@ fn simulated_seconds(scenario: &Scenario) -> f64 {
 }
 
 /// It has the point's density, and its server the same load.
-fn try_copy(pool: &mut Pool, scenario: &Scenario, peers: u32) -> Result<Option<Trial>> {
+fn try_copy(pool: &mut Pool, scenario: &Scenario, peers: u32, longest_part: Span) -> Result<Option<Trial>> {
     let mut settings = scenario.settings.clone();
     let share = f64::from(peers) / f64::from(settings.peers);
     if scenario.replay.is_none() {
@@ -73,14 +90,15 @@ fn try_copy(pool: &mut Pool, scenario: &Scenario, peers: u32) -> Result<Option<T
     settings.server.cost_per_datagram =
         Span::from_secs_f64(settings.server.cost_per_datagram.as_secs_f64() / share)
             .min(Span::from_millis(100));
+    settings.objects.count = (f64::from(settings.objects.count) * share).ceil() as u32;
     settings.peers = peers;
     for part in [&mut settings.warmup, &mut settings.duration] {
-        *part = LONGEST_PART.min(*part);
+        *part = longest_part.min(*part);
     }
     let seconds = (settings.warmup + settings.duration).as_secs_f64();
     pool.submit([(0, pool.packer.pack(scenario, settings), 0)]);
     let Finished { result, wall, peak_bytes } = loop {
-        if let Report::Finished(_, finished) = pool.next()? {
+        if let RunNews::Finished(_, finished) = pool.next()? {
             break *finished;
         }
     };
@@ -96,16 +114,52 @@ fn try_copy(pool: &mut Pool, scenario: &Scenario, peers: u32) -> Result<Option<T
 
 /// `None` if no copy runs.
 fn growth_of(mut pool: Pool, scenario: &Scenario) -> Result<Option<Growth>> {
-    let (mut peers, mut growth) = (FIRST_PEERS.min(scenario.settings.peers), None::<Growth>);
-    while let Some(trial) = try_copy(&mut pool, scenario, peers)? {
-        let is_enough = growth.is_some() && trial.wall_seconds >= LONGEST_TRIAL.as_secs_f64();
-        growth = Some(Growth([growth.map_or(trial, |growth| growth.0[1]), trial]));
-        if is_enough || peers == scenario.settings.peers {
-            break;
+    let (mut peers, mut part) = (FIRST_PEERS.min(scenario.settings.peers), FIRST_PART);
+    let Some(first) = try_copy(&mut pool, scenario, peers, part)? else { return Ok(None) };
+    let mut growth = Growth { half: first, last: first };
+    loop {
+        if peers < scenario.settings.peers {
+            (peers, growth.half) = ((peers * 2).min(scenario.settings.peers), growth.last);
+        } else if growth.last.seconds < simulated_seconds(scenario) {
+            part = part * 4;
+        } else {
+            return Ok(Some(growth));
         }
-        peers = (peers * 2).min(scenario.settings.peers);
+        let Some(trial) = try_copy(&mut pool, scenario, peers, part)? else { return Ok(None) };
+        growth.last = trial;
+        let longest = if growth.exponent() > STEEP.0 { STEEP.1 } else { LONGEST_TRIAL };
+        if trial.wall_seconds >= longest.as_secs_f64() {
+            return Ok(Some(growth));
+        }
     }
-    Ok(growth)
+}
+
+/// The points of one kind differ only in their seed, their peers and their length.
+fn kinds_of<'p>(points: &[&'p Scenario]) -> Vec<Vec<&'p Scenario>> {
+    let (mut places, mut kinds) = (BTreeMap::new(), Vec::<Vec<_>>::new());
+    for &scenario in points {
+        let mut rest = scenario.settings.clone();
+        (rest.seed, rest.peers, rest.warmup, rest.duration) = (0, 0, Span::ZERO, Span::ZERO);
+        if rest.world.peers_per_km2.is_some() {
+            rest.world.size = Length::from_cm(0);
+        }
+        let place =
+            *places.entry(serde_json::to_string(&rest).expect("settings are JSON")).or_insert(kinds.len());
+        kinds.resize_with(kinds.len().max(place + 1), Vec::new);
+        kinds[place].push(scenario);
+    }
+    kinds
+}
+
+/// A scheme's points in groups, each with the point to try for it: the largest of its middle kind.
+fn groups_of<'p>(points: &[&'p Scenario]) -> Vec<(&'p Scenario, Vec<&'p Scenario>)> {
+    let kinds = kinds_of(points);
+    let size = |it: &Scenario| f64::from(it.settings.peers) * simulated_seconds(it);
+    let group = |kinds: &[Vec<&'p Scenario>]| {
+        let largest = kinds[kinds.len() / 2].iter().max_by(|a, b| size(a).total_cmp(&size(b)))?;
+        Some((*largest, kinds.concat()))
+    };
+    kinds.chunks(kinds.len().div_ceil(MOST_KINDS_TRIED)).filter_map(group).collect()
 }
 
 /// For so many `threads`. `fresh_pool` gives one of a single thread. `None` if a scheme does not run.
@@ -114,22 +168,14 @@ pub(crate) fn estimate_simulation(
     threads: usize,
     fresh_pool: impl Fn() -> Result<Pool>,
 ) -> Result<Option<Estimate>> {
-    let mut by_scheme: BTreeMap<&str, Vec<&SweepPoint>> = BTreeMap::new();
+    let mut by_scheme: BTreeMap<&str, Vec<&Scenario>> = BTreeMap::new();
     for point in experiment.distinct_points() {
-        by_scheme.entry(point.scenario.scheme.name()).or_default().push(point);
+        by_scheme.entry(point.scenario.scheme.name()).or_default().push(&point.scenario);
     }
     let (mut seconds, mut runs, mut sizes) = (0.0, 0, Vec::new());
-    for points in by_scheme.values() {
-        let load = |it: &Scenario| {
-            f64::from(it.settings.peers)
-                * (it.settings.events.rate + it.settings.positions.rate)
-                * simulated_seconds(it)
-        };
-        let heaviest = points.iter().map(|point| &point.scenario).max_by(|a, b| load(a).total_cmp(&load(b)));
-        let Some(growth) = heaviest.map(|it| growth_of(fresh_pool()?, it)).transpose()?.flatten() else {
-            return Ok(None);
-        };
-        for scenario in points.iter().map(|point| &point.scenario) {
+    for (tried, scenarios) in by_scheme.values().flat_map(|points| groups_of(points)) {
+        let Some(growth) = growth_of(fresh_pool()?, tried)? else { return Ok(None) };
+        for scenario in scenarios {
             let (repeats, cost) =
                 (experiment.overall.repeats_at(&scenario.settings, true), growth.cost_of(scenario));
             (seconds, runs) = (seconds + cost.0 * f64::from(repeats), runs + u64::from(repeats));
@@ -140,5 +186,5 @@ pub(crate) fn estimate_simulation(
     // A run's own threads wait for each other, and for its server.
     let speed = (threads as f64).min(runs as f64 * (threads as f64).sqrt().max(1.7));
     let time = Span::from_secs_f64(seconds / speed) + STORING * runs + REPORTING;
-    Ok(Some(Estimate { time, memory_bytes: sizes.iter().take(threads).sum() }))
+    Ok(Some(Estimate { time, memory_bytes: sizes.iter().take(threads).sum::<f64>() + REPORTING_BYTES }))
 }

@@ -63,7 +63,9 @@ impl Progress {
         let run =
             || format!("{}, repeat {}: {:.0}%", title(&PointInfo::of(job.point)), job.repeat, share * 100.0);
         if let Some(bar) = &self.bar {
-            bar.set_message(run());
+            if self.under_way.keys().next() == Some(&(job.point.index, job.repeat)) {
+                bar.set_message(run());
+            }
             self.redraw();
         } else if Instant::now() >= self.next_line {
             self.print(&run());

@@ -20,12 +20,19 @@ pub(super) fn is_partial(path: &Path) -> bool {
 
 /// Replaces the file in one step, or leaves it as it was.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, bytes, true)
+}
+
+/// Without `sync`, a power cut may still damage the new file.
+pub(super) fn replace(path: &Path, bytes: &[u8], sync: bool) -> Result<()> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let partial = path.with_file_name(format!(".{name}.{}.partial", std::process::id()));
     let write = || -> io::Result<()> {
         let mut file = File::create(&partial)?;
         file.write_all(bytes)?;
-        file.sync_data()?;
+        if sync {
+            file.sync_data()?;
+        }
         fs::rename(&partial, path)
     };
     write().map_err(|error| {

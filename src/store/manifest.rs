@@ -125,6 +125,10 @@ impl Manifest {
         hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
+    pub fn is_simulated(&self) -> bool {
+        self.engine == "sim"
+    }
+
     /// Why this sweep's runs would not be of one kind with the stored ones, as far as is known before the start.
     pub(super) fn change_since(&self, stored: &Self) -> Option<String> {
         let mut inputs = self.inputs.iter().zip(&stored.inputs);
@@ -134,7 +138,7 @@ impl Manifest {
             Some(format!("it was run with --engine {}", stored.engine))
         } else if stored.program_version != self.program_version {
             Some(format!("it was run with version {} of peerbench", stored.program_version))
-        } else if stored.cluster.is_some() != self.cluster.is_some() {
+        } else if stored.cluster.is_some() != self.cluster.is_some() && !self.is_simulated() {
             let option = stored.cluster.as_ref().map(|file| format!("with --cluster {file}"));
             Some(format!("it was run {}", option.as_deref().unwrap_or("without --cluster")))
         } else {
@@ -161,7 +165,7 @@ impl Manifest {
         self.machines.retain(|now| !stored.machines.iter().any(|then| is_same(now, then)));
         self.machines.splice(..0, stored.machines);
         self.started = stored.started;
-
+        self.cluster = self.cluster.take().or(stored.cluster);
         Ok(())
     }
 }

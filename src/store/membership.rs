@@ -11,7 +11,7 @@ use crate::workload::Model;
 
 /// Why the folder's experiment would not have made this record.
 pub(super) fn objection(record: &Record, manifest: &Manifest, plan: &Plan) -> Option<String> {
-    let is_live = manifest.engine == "live";
+    let is_live = !manifest.is_simulated();
     if record.measurements.as_ref().is_some_and(|measured| measured.health.is_some() != is_live) {
         return Some(format!("it was not run with --engine {}", manifest.engine));
     }

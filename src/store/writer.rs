@@ -8,15 +8,18 @@ use serde::Serialize;
 use toml::Table;
 
 use super::contents::{EXPERIMENT, LEFT_OUT, RUNS};
-use super::files::{is_partial, write_atomically};
+use super::files::{is_partial, replace, write_atomically};
 use super::manifest::{self, MANIFEST, Manifest};
 use super::record::{self, Record};
 use crate::experiment::{BadInput, COPIES, InputCopy, Resolved, Source};
 use crate::input::files_at;
 use crate::keys;
 use crate::measure::Scene;
+use crate::units::Span;
 
 const LOCK: &str = ".lock";
+/// A quicker run costs less to repeat after a power cut than to wait for the disk.
+const WORTH_SYNCING: Span = Span::from_millis(100);
 
 /// The one process that writes a folder.
 pub(crate) struct Writer {
@@ -76,7 +79,7 @@ impl Writer {
         }
         remove_partial_files(folder)?;
         write_atomically(&folder.join(EXPERIMENT), text.as_bytes())?;
-        write_json(&folder.join(MANIFEST), &manifest)?;
+        write_atomically(&folder.join(MANIFEST), pretty(&manifest)?.as_bytes())?;
         fs::create_dir_all(folder.join(RUNS))
             .with_context(|| format!("cannot make {}", folder.join(RUNS).display()))?;
         Ok(Self { folder: folder.into(), manifest, unlocked, _lock: lock_file })
@@ -109,21 +112,22 @@ impl Writer {
 
     /// The record goes last, so that one that exists has its log and its picture.
     pub fn store(&self, record: &Record, log: Option<&[u8]>, scene: Option<&Scene>) -> Result<()> {
-        let path = |extension| {
-            self.folder.join(RUNS).join(record::file_name(record.point.index, record.repeat, extension))
+        let write = |extension, bytes: &[u8]| {
+            let name = record::file_name(record.point.index, record.repeat, extension);
+            replace(&self.folder.join(RUNS).join(name), bytes, record.wall >= WORTH_SYNCING)
         };
         if let Some(log) = log {
-            write_atomically(&path("hlog"), log)?;
+            write("hlog", log)?;
         }
         if let Some(scene) = scene {
-            write_atomically(&path("scene.json"), &serde_json::to_vec(scene)?)?;
+            write("scene.json", &serde_json::to_vec(scene)?)?;
         }
-        write_json(&path("json"), record)
+        write("json", pretty(record)?.as_bytes())
     }
 
     pub fn finish(&mut self, runs: usize) -> Result<()> {
         (self.manifest.finished, self.manifest.runs) = (Some(manifest::now()), Some(runs));
-        write_json(&self.folder.join(MANIFEST), &self.manifest)
+        write_atomically(&self.folder.join(MANIFEST), pretty(&self.manifest)?.as_bytes())
     }
 }
 
@@ -163,8 +167,8 @@ fn copy_input(input: &InputCopy, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    write_atomically(path, (serde_json::to_string_pretty(value)? + "\n").as_bytes())
+fn pretty(value: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string_pretty(value)? + "\n")
 }
 
 /// Whether it holds nothing, or only what a writer makes before its manifest.

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 
 use crate::clusters::TestCluster;
 use crate::processes::{Background, assert_none_left_after, has_proc, processes, wait_until};
@@ -68,15 +69,47 @@ const MANY: &str =
     "run quick --engine sim --set scheme=server --set peers=300 --set duration=60s --set repeats=24";
 
 #[test]
-fn a_lost_hosts_runs_go_to_the_others() {
+fn the_runs_of_a_lost_or_frozen_host_go_to_the_others() {
     let Some(cluster) = TestCluster::on_loopback(1) else { return };
     cluster.sandbox.exits(0, &format!("{MANY} --out here"));
     let mut sweep = Background::start(&cluster.sandbox, cluster.peerbench(&format!("{MANY} --out far")));
     wait_until(90, "a run is stored", || stored_runs(&cluster.sandbox, "far") > 0);
-    kill(processes(&cluster.sandbox.path(""), "__agent")[0], Signal::SIGKILL).unwrap();
+    let agents = processes(&cluster.sandbox.path(""), "__agent");
+    let children = |agent| std::fs::read_to_string(format!("/proc/{agent}/task/{agent}/children")).unwrap();
+    kill(Pid::from_raw(children(agents[1]).trim().parse().unwrap()), Signal::SIGSTOP).unwrap();
+    kill(agents[0], Signal::SIGKILL).unwrap();
     sweep.assert_exits(Some(0));
-    assert!(cluster.sandbox.read("stderr").contains("its runs go to the other hosts"));
+    let stderr = cluster.sandbox.read("stderr");
+    assert!(
+        stderr.matches("its runs go to the other hosts").count() == 2 && stderr.contains("frozen"),
+        "{stderr}"
+    );
     assert_eq!(runs(&cluster.sandbox, "far"), runs(&cluster.sandbox, "here"));
+
+    std::fs::remove_file(cluster.sandbox.path("far/runs/point-0000-repeat-003.json")).unwrap();
+    cluster.sandbox.exits(0, &format!("{MANY} --resume --out far"));
+    assert_eq!(runs(&cluster.sandbox, "far"), runs(&cluster.sandbox, "here"));
+}
+
+#[test]
+fn a_host_that_lacks_a_program_is_named_and_left_out() {
+    let Some(cluster) = TestCluster::on_loopback(1).filter(|cluster| write_varied(&cluster.sandbox)) else {
+        return;
+    };
+    let program = "programs.mine = { command = ['sh', 'start.sh'], files = ['start.sh', 'scheme.py'] }";
+    cluster
+        .sandbox
+        .write("mine.toml", format!("scheme = 'mine'\npeers = 10\nduration = '1s'\nrepeats = 12\n{program}"));
+    let start =
+        |lacking: &str| format!("case $SSH_CONNECTION in {lacking}) exit 127;; esac; exec python3 scheme.py");
+    cluster.sandbox.write("start.sh", start("*.201\\ *"));
+    let stderr = cluster.exits(0, "run mine.toml --engine sim --out one").stderr;
+    assert!(stderr.contains("warning: host server: "), "{stderr}");
+    assert_eq!(runs(&cluster.sandbox, "one").len(), 12);
+
+    cluster.sandbox.write("start.sh", start("*"));
+    cluster.exits(1, "run mine.toml --engine sim --out all");
+    assert!(runs(&cluster.sandbox, "all").iter().all(|row| row["note"].contains("its first try was on ")));
 }
 
 #[test]
@@ -120,7 +153,11 @@ fn short_runs_are_stored_while_a_long_one_tells_its_progress() {
     let long =
         "run scale --engine sim --set scheme=aop --set duration=10min --set sweep.peers=[20000,10,20,30]";
     let mut command = sandbox.command(&format!("{long} --jobs 2 --out out"));
-    let mut child = command.stderr(std::fs::File::create(sandbox.path("progress")).unwrap()).spawn().unwrap();
+    let mut child = command
+        .stdout(std::process::Stdio::null())
+        .stderr(std::fs::File::create(sandbox.path("progress")).unwrap())
+        .spawn()
+        .unwrap();
     let has_told = || {
         sandbox
             .read("progress")
@@ -130,7 +167,7 @@ fn short_runs_are_stored_while_a_long_one_tells_its_progress() {
     wait_until(90, "three runs are stored, and the fourth has told its share", || {
         stored_runs(&sandbox, "out") == 3 && has_told()
     });
-    kill(nix::unistd::Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+    kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
     assert_eq!((child.wait().unwrap().code(), runs(&sandbox, "out").len()), (Some(130), 3));
 }
 
@@ -138,7 +175,11 @@ fn short_runs_are_stored_while_a_long_one_tells_its_progress() {
 fn a_scheme_runs_once_for_all_values_of_another_schemes_key() {
     let sandbox = Sandbox::new();
     let sweep = "quick --engine sim --set peers=25 --set sweep.scheme=[aop,server] --set sweep.schemes.aop.refresh=[1s,2s,3s]";
-    assert!(sandbox.exits(0, &format!("check {sweep}")).stdout.contains("4 points, 4 runs"));
+    let listed = sandbox.exits(0, &format!("check {sweep}")).stdout;
+    assert!(listed.contains("4 points, 4 runs") && listed.contains("\nserver  "), "{listed}");
+    assert!(
+        sandbox.exits(0, &format!("check {sweep} --set scheme=server")).stderr.contains("no point runs aop")
+    );
     sandbox.exits(0, &format!("run {sweep} --out out"));
     let rows = sandbox.table("out/summary.csv");
     assert_eq!(

@@ -98,11 +98,13 @@ impl Cluster {
         Self::parse(&Source::read(path)?)
     }
 
-    /// Delays and roles mean nothing to the simulator.
+    /// Delays, roles and addresses mean nothing to the simulator.
     pub fn read_for_simulator(path: &Path) -> Result<Self, BadInput> {
         Self::parse_with(&Source::read(path)?, |cluster| {
             cluster.emulate_delay = Some(true);
-            cluster.hosts.iter_mut().for_each(|host| host.roles = vec![Role::Peers]);
+            for host in &mut cluster.hosts {
+                (host.roles, host.address) = (vec![Role::Peers], None);
+            }
         })
     }
 

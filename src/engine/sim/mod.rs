@@ -18,7 +18,7 @@ mod tests;
 pub(super) mod worker;
 mod workers;
 
-pub(crate) use self::pool::{Finished, Pool, Report};
+pub(crate) use self::pool::{Finished, Pool, RunNews};
 pub(crate) use self::run::{Options, simulate};
 #[cfg(test)]
 pub(crate) use self::strikes::Simulation;

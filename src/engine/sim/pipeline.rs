@@ -18,14 +18,14 @@ use super::shard::{Remains, Shard};
 use crate::engine::station::Fault;
 use crate::measure::Referee;
 use crate::protocol::Action;
-use crate::units::Time;
-use crate::workload::{ScheduledAction, Timeline, Workload};
+use crate::units::{Span, Time};
+use crate::workload::{ScheduledAction, Timeline, Window, Workload};
 
 /// Planning is at most so many rounds ahead of judging.
 const ROUNDS_OPEN: usize = 4;
 const UNKNOWN: usize = usize::MAX;
 
-/// Is told what share of the run's window is done, and answers whether to go on.
+/// Is told what share of the run is done, and answers whether to go on.
 pub(crate) type OnProgress<'f> = &'f (dyn Fn(f64) -> bool + Sync);
 
 /// On a cache line of its own, since other threads spin on it.
@@ -67,7 +67,7 @@ pub(super) struct Judge<'w> {
 
 pub(super) struct Pipeline<'w> {
     pub partition: Partition,
-    closes: Time,
+    window: Window,
     on_progress: OnProgress<'w>,
     planner: Mutex<Planner<'w>>,
     judge: Mutex<Judge<'w>>,
@@ -104,7 +104,7 @@ impl<'w> Pipeline<'w> {
         let round = |_| Round { plan: Mutex::default(), actions: several(shards), logs: several(shards) };
         Self {
             partition,
-            closes: workload.window.closes(),
+            window: workload.window,
             on_progress,
             planner: Mutex::new(Planner {
                 timeline: Timeline::new(workload).peekable(),
@@ -173,6 +173,13 @@ impl<'w> Pipeline<'w> {
         }
     }
 
+    /// Most runs end just after their window. One that does not is likely to wait out its drain.
+    fn share_at(&self, time: Time) -> f64 {
+        let closes = self.window.closes();
+        let end = if time < closes + Span::from_secs(1) { closes } else { self.window.drained() };
+        time.since_start().as_secs_f64() / end.since_start().as_secs_f64()
+    }
+
     fn try_to_plan(&self) -> bool {
         let has_room = || self.planned.get() < self.judged.get() + ROUNDS_OPEN;
         let Some(mut planner) = has_room().then(|| self.planner.try_lock().ok()).flatten() else {
@@ -233,9 +240,7 @@ impl<'w> Pipeline<'w> {
         judge.reached = plan.0.end;
         drop((plan, logs));
         self.judged.set(number + 1);
-        if !(self.on_progress)(
-            judge.reached.since_start().as_secs_f64() / self.closes.since_start().as_secs_f64(),
-        ) {
+        if !(self.on_progress)(self.share_at(judge.reached)) {
             self.abandon();
         } else if judge.reached == *lock(&self.stop) {
             self.set_stop(&mut judge);

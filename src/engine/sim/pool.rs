@@ -4,16 +4,20 @@ use std::collections::VecDeque;
 use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use super::worker::{News, Task};
-use super::workers::{Heard, Workers};
+use super::workers::{HostNews, POLL_PERIOD, Workers};
 use crate::engine::Stopped;
 use crate::experiment::{BadInput, Experiment, Packer, PortableScenario};
 use crate::measure::{Machine, RunOutput};
 use crate::units::Span;
 
+/// A worker with runs speaks ten times a second.
+const LONGEST_SILENCE: Duration = Duration::from_secs(10);
+
 /// What the pool tells of a run, which goes by the caller's number.
-pub(crate) enum Report {
+pub(crate) enum RunNews {
     Progress(usize, f64),
     Finished(usize, Box<Finished>),
 }
@@ -29,11 +33,12 @@ struct Assignment {
     task: Task,
     /// It was in a process that ended. Whether it was the cause shows once it has one to itself.
     needs_own_process: bool,
-    has_lost_a_host: bool,
+    /// The host that it failed on, or that was lost under it, and why. It gets one more try, elsewhere.
+    setback: Option<(usize, String)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Worker {
+enum WorkerState {
     None,
     Starting,
     Ready,
@@ -42,11 +47,13 @@ enum Worker {
 struct Host {
     /// 0 once it is lost.
     threads: usize,
-    worker: Worker,
+    worker: WorkerState,
     /// How many tasks that worker has been given.
     given: usize,
     /// Why that worker is about to end.
     last_words: Option<String>,
+    /// For how long the pool has listened to it in vain.
+    silence: Duration,
     running: Vec<Assignment>,
 }
 
@@ -71,7 +78,7 @@ pub(crate) struct Pool {
     hosts: Vec<Host>,
     most_threads: usize,
     waiting: VecDeque<Assignment>,
-    reports: VecDeque<Report>,
+    news: VecDeque<RunNews>,
     interrupted: &'static AtomicBool,
 }
 
@@ -102,9 +109,10 @@ impl Pool {
         };
         let host = |machine| Host {
             threads: threads(machine).unwrap_or(0),
-            worker: Worker::None,
+            worker: WorkerState::None,
             given: 0,
             last_words: None,
+            silence: Duration::ZERO,
             running: Vec::new(),
         };
         Ok(Self {
@@ -114,7 +122,7 @@ impl Pool {
             workers,
             most_threads: jobs.unwrap_or(usize::MAX),
             waiting: VecDeque::new(),
-            reports: VecDeque::new(),
+            news: VecDeque::new(),
             interrupted,
         })
     }
@@ -132,7 +140,7 @@ impl Pool {
 
     pub fn is_idle(&self) -> bool {
         self.waiting.is_empty()
-            && self.reports.is_empty()
+            && self.news.is_empty()
             && self.hosts.iter().all(|host| host.running.is_empty())
     }
 
@@ -141,17 +149,23 @@ impl Pool {
         self.waiting.extend(runs.into_iter().map(|(id, scenario, repeat)| Assignment {
             task: Task { id, scenario, repeat, threads: 1 },
             needs_own_process: false,
-            has_lost_a_host: false,
+            setback: None,
         }));
         self.start_waiting();
+    }
+
+    fn has_other_than(&self, index: usize) -> bool {
+        self.hosts.iter().enumerate().any(|(other, host)| other != index && host.threads > 0)
     }
 
     fn start_waiting(&mut self) {
         let mut started = Vec::new();
         while let Some(next) = self.waiting.front().filter(|_| self.threads_left() > 0) {
+            let avoided = next.setback.as_ref().map(|it| it.0).filter(|host| self.has_other_than(*host));
             let fits =
                 |host: &Host| host.free_threads() > 0 && (!next.needs_own_process || host.running.is_empty());
-            let fitting = (0..self.hosts.len()).rev().filter(|host| fits(&self.hosts[*host]));
+            let fitting =
+                (0..self.hosts.len()).rev().filter(|host| Some(*host) != avoided && fits(&self.hosts[*host]));
             let Some(host) = fitting.max_by_key(|host| self.hosts[*host].free_threads()) else { break };
             let Some(next) = self.waiting.pop_front() else { break };
             started.push((host, self.hosts[host].running.len()));
@@ -173,100 +187,142 @@ impl Pool {
 
     fn send(&mut self, index: usize, place: usize) {
         let host = &mut self.hosts[index];
-        if host.worker == Worker::None || host.running[place].needs_own_process {
-            (host.worker, host.given) = (Worker::Starting, 0);
+        if host.worker == WorkerState::None || host.running[place].needs_own_process {
+            (host.worker, host.given) = (WorkerState::Starting, 0);
             if let Err(stopped) = self.workers.restart(index, &self.packer.digests) {
-                self.reports.push_back(failure(&host.running[place], stopped));
+                self.news.push_back(failure(&host.running[place], stopped));
             }
         }
         host.given += 1;
-        if host.worker == Worker::Ready {
+        if host.worker == WorkerState::Ready {
             self.workers.send(index, &host.running[place].task);
         }
     }
 
-    /// Waits for the next report. It must not be idle.
-    pub fn next(&mut self) -> Result<Report, Stopped> {
+    /// Waits for the next news. It must not be idle.
+    pub fn next(&mut self) -> Result<RunNews, Stopped> {
         loop {
-            if let Some(report) = self.reports.pop_front() {
-                return Ok(report);
+            if let Some(news) = self.news.pop_front() {
+                return Ok(news);
             }
-            let heard = self.workers.listen()?;
+            let (began, heard) = (Instant::now(), self.workers.listen()?);
             // Ctrl-C reaches a local worker too, and its end is no failure.
             if self.interrupted.load(Ordering::Relaxed)
-                && !matches!(heard, Some((_, Heard::News(News::Finished { .. }))))
+                && !matches!(heard, Some((_, HostNews::News(News::Finished { .. }))))
             {
                 return Err(Stopped::Interrupted);
             }
             if let Some((host, heard)) = heard.filter(|(host, _)| self.hosts[*host].threads > 0) {
                 self.take_in(host, heard);
             }
+            // This process may have been stopped itself, which is no silence of theirs.
+            self.note_silence(began.elapsed().min(POLL_PERIOD));
         }
     }
 
-    fn take_in(&mut self, index: usize, heard: Heard) {
+    fn note_silence(&mut self, listened: Duration) {
+        for index in 0..self.hosts.len() {
+            let host = &mut self.hosts[index];
+            let should_speak = host.worker == WorkerState::Ready && !host.running.is_empty();
+            host.silence = if should_speak { host.silence + listened } else { Duration::ZERO };
+            if host.silence > LONGEST_SILENCE
+                && let Some(name) = self.workers.host_name(index)
+            {
+                self.take_in(index, HostNews::Lost(format!("host {name}: its simulator is frozen")));
+            }
+        }
+    }
+
+    fn take_in(&mut self, index: usize, heard: HostNews) {
         let host = &mut self.hosts[index];
+        host.silence = Duration::ZERO;
         match heard {
-            Heard::News(News::Progress { id, share }) => self.reports.push_back(Report::Progress(id, share)),
-            Heard::News(News::Ready) => {
-                host.worker = Worker::Ready;
+            HostNews::News(News::Progress { id, share }) => self.news.push_back(RunNews::Progress(id, share)),
+            HostNews::News(News::Ready) => {
+                host.worker = WorkerState::Ready;
                 host.running.iter().for_each(|it| self.workers.send(index, &it.task));
             }
-            Heard::News(News::Finished { id, result, wall, peak_bytes }) => {
-                host.running.retain(|it| it.task.id != id);
-                let result = result.and_then(|output| output.unpack().map_err(|error| error.to_string()));
-                let finished = Finished { result: result.map_err(Stopped::Failed), wall, peak_bytes };
-                self.reports.push_back(Report::Finished(id, Box::new(finished)));
+            HostNews::News(News::Finished { id, result, wall, peak_bytes }) => {
+                let assignment = host.running.extract_if(.., |it| it.task.id == id).next();
+                match (
+                    assignment,
+                    result.and_then(|output| output.unpack().map_err(|error| error.to_string())),
+                ) {
+                    (None, _) => {}
+                    (Some(assignment), Err(reason)) => self.on_failure(index, assignment, reason),
+                    (Some(Assignment { setback, .. }), Ok(output)) => {
+                        self.news.push_back(RunNews::Finished(
+                            id,
+                            Box::new(Finished { result: Ok(output), wall, peak_bytes }),
+                        ));
+                        // A run is the same everywhere, so the fault was the host's, such as a missing interpreter.
+                        if let Some((faulty, reason)) =
+                            setback.filter(|it| it.0 != index && self.hosts[it.0].threads > 0)
+                        {
+                            self.on_loss(faulty, &reason);
+                        }
+                    }
+                }
             }
-            Heard::News(News::OutOfMemory { peak_bytes }) => {
+            HostNews::News(News::OutOfMemory { peak_bytes }) => {
                 host.last_words = Some(format!("it ran out of memory at {:.1} GB", peak_bytes as f64 / 1e9));
             }
-            Heard::Ended(how) => self.on_end(index, &how),
-            Heard::Lost(reason) => self.on_loss(index, &reason),
+            HostNews::Ended(how) => self.on_end(index, &how),
+            HostNews::Lost(reason) => self.on_loss(index, &reason),
         }
         self.start_waiting();
     }
 
     fn on_end(&mut self, index: usize, how: &str) {
         let host = &mut self.hosts[index];
-        host.worker = Worker::None;
+        host.worker = WorkerState::None;
         let cause = host
             .last_words
             .take()
-            .unwrap_or_else(|| format!("its process ended ({how}), as one does that runs out of memory"));
+            .unwrap_or_else(|| format!("its process ended ({how}), perhaps out of memory"));
         for assignment in host.running.drain(..) {
             if host.given == 1 {
-                let reason = format!("{cause}; lower the peers, the rates or the duration");
-                self.reports.push_back(failure(&assignment, Stopped::Failed(reason)));
+                let reason = format!("{cause}; to save memory, lower the peers, the rates or the duration");
+                self.news.push_back(failure(&assignment, Stopped::Failed(reason)));
             } else {
                 self.waiting.push_back(Assignment { needs_own_process: true, ..assignment });
             }
         }
     }
 
+    fn on_failure(&mut self, index: usize, assignment: Assignment, reason: String) {
+        match self.workers.host_name(index) {
+            Some(name) => self.try_elsewhere(index, assignment, format!("host {name}: {reason}")),
+            None => self.news.push_back(failure(&assignment, Stopped::Failed(reason))),
+        }
+    }
+
+    fn try_elsewhere(&mut self, index: usize, assignment: Assignment, reason: String) {
+        if assignment.setback.is_none() && self.has_other_than(index) {
+            return self.waiting.push_back(Assignment { setback: Some((index, reason)), ..assignment });
+        }
+        let earlier = assignment.setback.as_ref().and_then(|it| self.workers.host_name(it.0));
+        let earlier = earlier.map_or(String::new(), |name| format!(" (its first try was on {name})"));
+        self.news.push_back(failure(&assignment, Stopped::Failed(reason + &earlier)));
+    }
+
     fn on_loss(&mut self, index: usize, reason: &str) {
+        self.workers.stop(index);
         self.hosts[index].threads = 0;
         let running = std::mem::take(&mut self.hosts[index].running);
         if self.hosts.iter().all(|host| host.threads == 0) {
             let gave_up = |it| failure(&it, Stopped::GaveUp(format!("{reason}, and no other host is left")));
-            return self.reports.extend(running.into_iter().chain(self.waiting.drain(..)).map(gave_up));
+            return self.news.extend(running.into_iter().chain(self.waiting.drain(..)).map(gave_up));
         }
         warn(&format!("{reason}; its runs go to the other hosts"));
         for assignment in running {
-            if assignment.has_lost_a_host {
-                self.reports.push_back(failure(
-                    &assignment,
-                    Stopped::Failed(format!("{reason}, as another did that ran this")),
-                ));
-            } else {
-                self.waiting.push_back(Assignment { has_lost_a_host: true, ..assignment });
-            }
+            self.try_elsewhere(index, assignment, reason.into());
         }
     }
 }
 
-fn failure(assignment: &Assignment, stopped: Stopped) -> Report {
-    Report::Finished(
+fn failure(assignment: &Assignment, stopped: Stopped) -> RunNews {
+    RunNews::Finished(
         assignment.task.id,
         Box::new(Finished { result: Err(stopped), wall: Span::ZERO, peak_bytes: 0 }),
     )

@@ -20,9 +20,9 @@ use crate::measure::Machine;
 use crate::os;
 
 /// How often a wait looks for Ctrl-C.
-const POLL_PERIOD: Duration = Duration::from_millis(100);
+pub(super) const POLL_PERIOD: Duration = Duration::from_millis(100);
 
-pub(super) enum Heard {
+pub(super) enum HostNews {
     News(News),
     /// The worker has ended, as in "signal: 9 (SIGKILL)".
     Ended(String),
@@ -57,7 +57,13 @@ impl Drop for LocalWorker {
 
 pub(super) enum Workers {
     Local(Option<LocalWorker>),
-    Cluster { fleet: Fleet, files: Vec<HostFile>, unread: VecDeque<(usize, Heard)> },
+    Cluster {
+        fleet: Fleet,
+        files: Vec<HostFile>,
+        unread: VecDeque<(usize, HostNews)>,
+        /// A host for each worker that was told to stop, and may still have been heard since.
+        stopping: Vec<usize>,
+    },
 }
 
 impl Workers {
@@ -70,7 +76,7 @@ impl Workers {
         let mut fleet = Fleet::new(Cluster::read_for_simulator(path)?, interrupted)?;
         let files = packer.files.iter().map(|(file, path)| HostFile::read(file, path.clone()));
         let (files, complaints) = (files.collect::<Result<_, _>>()?, fleet.connect()?);
-        Ok((Self::Cluster { fleet, files, unread: VecDeque::new() }, complaints))
+        Ok((Self::Cluster { fleet, files, unread: VecDeque::new(), stopping: Vec::new() }, complaints))
     }
 
     /// By host. One that is down has none.
@@ -82,17 +88,32 @@ impl Workers {
             .collect()
     }
 
-    /// Ends the host's worker, if it has one, and starts another.
+    /// On a cluster.
+    pub fn host_name(&self, host: usize) -> Option<&str> {
+        if let Self::Cluster { fleet, .. } = self { Some(fleet.name(host)) } else { None }
+    }
+
+    /// Ends the host's worker, if it has one. Nothing more is heard of that.
+    pub fn stop(&mut self, host: usize) {
+        match self {
+            Self::Local(worker) => *worker = None,
+            Self::Cluster { fleet, unread, stopping, .. } => {
+                fleet.send(host, Order::StopWorkers);
+                unread.retain(|it| it.0 != host);
+                stopping.push(host);
+            }
+        }
+    }
+
     pub fn restart(&mut self, host: usize, digests: &[String]) -> Result<(), Stopped> {
+        self.stop(host);
         match self {
             Self::Local(worker) => {
-                *worker = None;
                 let refused =
                     |error| Stopped::GaveUp(format!("cannot start the simulator's process: {error}"));
                 *worker = Some(LocalWorker::start(digests).map_err(refused)?);
             }
             Self::Cluster { fleet, files, .. } => {
-                fleet.send(host, Order::StopWorkers);
                 fleet.send(host, Order::Files(files.clone()));
                 fleet.send(host, Order::StartWorkers(vec![(LABEL.into(), control::encode(&digests))]));
             }
@@ -109,21 +130,24 @@ impl Workers {
     }
 
     /// `None` after a short wait.
-    pub fn listen(&mut self) -> Result<Option<(usize, Heard)>, Stopped> {
+    pub fn listen(&mut self) -> Result<Option<(usize, HostNews)>, Stopped> {
         match self {
             Self::Local(None) => Ok(None),
             Self::Local(Some(worker)) => Ok(match worker.1.wait() {
-                Ok(news) => Some((0, Heard::News(news))),
+                Ok(news) => Some((0, HostNews::News(news))),
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => None,
-                Err(_) => Some((0, Heard::Ended(worker.end()))),
+                Err(_) => Some((0, HostNews::Ended(worker.end()))),
             }),
-            Self::Cluster { fleet, unread, .. } => {
+            Self::Cluster { fleet, unread, stopping, .. } => {
                 if unread.is_empty() {
                     match fleet.next_by_host(Instant::now() + POLL_PERIOD)? {
-                        Some((host, Ok(Notice::Workers(all)))) => {
+                        Some((host, Ok(Notice::WorkersStopped))) => {
+                            _ = stopping.extract_if(.., |it| *it == host).next()
+                        }
+                        Some((host, Ok(Notice::Workers(all)))) if !stopping.contains(&host) => {
                             unread.extend(all.into_iter().map(|(_, news)| (host, decode(news))));
                         }
-                        Some((host, Err(loss))) => unread.push_back((host, Heard::Lost(loss.to_string()))),
+                        Some((host, Err(loss))) => unread.push_back((host, HostNews::Lost(loss.to_string()))),
                         _ => {}
                     }
                 }
@@ -133,11 +157,11 @@ impl Workers {
     }
 }
 
-fn decode(news: WorkerNews) -> Heard {
+fn decode(news: WorkerNews) -> HostNews {
     match news {
         WorkerNews::Said(frame) => {
-            control::decode(&frame).map_or_else(|error| Heard::Lost(error.to_string()), Heard::News)
+            control::decode(&frame).map_or_else(|error| HostNews::Lost(error.to_string()), HostNews::News)
         }
-        WorkerNews::Ended(how) => Heard::Ended(how),
+        WorkerNews::Ended(how) => HostNews::Ended(how),
     }
 }

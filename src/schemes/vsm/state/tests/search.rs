@@ -110,7 +110,8 @@ impl Case {
     }
 
     /// No protocol can find a new backup faster than its network lets it, so the window follows from the settings: 3 s,
-    /// and more for a long hop, for loss, and for each node that is made silent.
+    /// and more for a long hop, for loss, and for each node that is made silent. Three keepers fail in two steps, and
+    /// each takes a time-out to notice.
     fn failure_window(&self) -> Span {
         let hop = self.span("network.delay", 20);
         let loss_pct: u64 = self.value("network.loss_pct").parse().unwrap_or(0);
@@ -119,7 +120,9 @@ impl Case {
             .iter()
             .map(|it| if let Failure::Silence(span) = it.failure { span } else { Span::ZERO });
         let for_network = (hop - Span::from_millis(100)) * 8 + Span::from_millis(200) * loss_pct;
-        silences.fold(Span::from_secs(3) + for_network, |sum, silence| sum + silence)
+        let for_backups =
+            Span::from_secs(if self.value("schemes.vsm.objects.backups") == "2" { 5 } else { 3 });
+        silences.fold(for_backups + for_network, |sum, silence| sum + silence)
     }
 
     fn lines(&self) -> impl Iterator<Item = String> {
