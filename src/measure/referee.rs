@@ -103,6 +103,14 @@ impl<'w> Referee<'w> {
         self.scene.as_ref().is_some_and(|scene| scene.shows(node))
     }
 
+    /// Brings what these actions will need into the cache.
+    pub fn warm(&self, actions: &[ScheduledAction]) {
+        let counted = actions.iter().filter(|it| self.workload.window.contains(it.time));
+        self.peer_index.warm(counted.filter_map(|it| {
+            if let Action::Publish(update) = &it.action { Some(update.effect) } else { None }
+        }));
+    }
+
     #[inline]
     pub fn on_action(&mut self, scheduled: &ScheduledAction) {
         if let Action::Publish(update) = &scheduled.action {

@@ -1,5 +1,7 @@
 //! A server's index of reported positions.
 
+use std::hint::black_box;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Circle, Constants, Length, NodeId, Point, PositionReport, Span, Time};
@@ -79,21 +81,42 @@ impl Directory {
         }
     }
 
-    /// Visits every peer in the disc, and some around it.
+    /// The squares that a disc's bounding box touches, row by row.
     #[inline]
-    pub fn for_each_about(&self, disc: Circle, mut visit: impl FnMut(&Member)) {
+    fn rows_about(&self, disc: Circle) -> impl Iterator<Item = &[Vec<Member>]> + Clone {
         let radius = i64::from(disc.radius.as_cm());
         let span =
             |middle: i32| (self.column(i64::from(middle) - radius), self.column(i64::from(middle) + radius));
         let ((left, right), (bottom, top)) = (span(disc.centre.x_cm()), span(disc.centre.y_cm()));
-        for row in bottom..=top {
-            let first = row * self.columns;
-            for square in &self.squares[(first + left) as usize..=(first + right) as usize] {
-                for member in square {
-                    visit(member);
-                }
+        (bottom..top + 1).map(move |row| {
+            &self.squares[(row * self.columns + left) as usize..=(row * self.columns + right) as usize]
+        })
+    }
+
+    /// Visits every peer in the disc's bounding box, and some around it.
+    #[inline]
+    pub fn for_each_about<'d>(&'d self, disc: Circle, visit: impl FnMut(&'d Member)) {
+        let squares = self.rows_about(disc).flatten();
+        // Read together, the squares' cache misses overlap.
+        squares
+            .clone()
+            .for_each(|square| _ = black_box(square.first().zip(square.last()).map(|(a, b)| (a.id, b.id))));
+        squares.flatten().for_each(visit);
+    }
+
+    /// Visits every peer in the disc. Gathering them first spares a branch that no processor could predict.
+    #[inline]
+    pub fn for_each_within(&self, disc: Circle, mut visit: impl FnMut(&Member)) {
+        let (mut inside, mut count) = ([None; 16], 0);
+        self.for_each_about(disc, |member| {
+            inside[count] = Some(member);
+            count += usize::from(disc.covers(member.position()));
+            if count == inside.len() {
+                inside.into_iter().flatten().for_each(&mut visit);
+                count = 0;
             }
-        }
+        });
+        inside[..count].iter().copied().flatten().for_each(visit);
     }
 
     /// The AoP paper's Algorithm 1: the disc of at most `budget` peers around `peer`, sorted by id. It is no wider
@@ -135,10 +158,9 @@ impl Directory {
             reach = reach + Length::from_cm(reach.as_cm() / 4);
             reach = limit.map_or(reach, |limit| reach.min(limit));
             candidates.clear();
-            self.for_each_about(Circle::new(centre, reach), |other| {
-                let distance = centre.distance_squared(other.position());
-                if other.id != peer && distance <= reach.squared() {
-                    candidates.push((distance, *other));
+            self.for_each_within(Circle::new(centre, reach), |other| {
+                if other.id != peer {
+                    candidates.push((centre.distance_squared(other.position()), *other));
                 }
             });
             if candidates.len() > budget || reach > self.diagonal || Some(reach) == limit {

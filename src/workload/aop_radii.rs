@@ -67,6 +67,14 @@ impl<'w> AopRadii<'w> {
         *self.radii[node.index()].insert(radius)
     }
 
+    #[inline]
+    pub fn warm(&self, node: NodeId) {
+        std::hint::black_box((
+            self.radii[node.index()],
+            self.rims.get(node.index()).map(|rim| (rim.valid_until, rim.members)),
+        ));
+    }
+
     fn budget(&self, node: NodeId) -> usize {
         self.workload.constants.spare_event_copies(self.workload.peer(node).uplink) as usize
     }

@@ -5,7 +5,7 @@ use super::aop_radii::AopRadii;
 use super::sampling::{anywhere, beyond, within};
 use super::settings::Placement;
 use crate::geometry::Circle;
-use crate::ids::EventId;
+use crate::ids::{EventId, NodeId};
 use crate::random::Purpose;
 use crate::units::{Length, Time};
 
@@ -18,6 +18,15 @@ pub(super) struct Placer<'w> {
 impl<'w> Placer<'w> {
     pub fn new(workload: &'w Workload) -> Self {
         Self { workload, aop_radii: AopRadii::new(workload) }
+    }
+
+    /// Reads a little of what a node's next event needs, to bring it into the cache.
+    #[inline]
+    pub fn warm(&self, node: NodeId) {
+        self.workload.peer(node).track.warm();
+        if self.workload.events.placement == Placement::ByAop {
+            self.aop_radii.warm(node);
+        }
     }
 
     pub fn effect(&mut self, event: EventId, aoe_radius: Length, time: Time) -> Circle {

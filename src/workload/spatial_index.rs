@@ -7,6 +7,7 @@ use crate::units::{Length, Span, Time};
 
 /// How long one grid serves a world that changes.
 const GRID_LIFE: Span = Span::from_secs(1);
+const ENTRIES_IN_CACHE: usize = 20_000;
 
 /// A peer that a query found.
 #[derive(Clone, Copy)]
@@ -114,20 +115,40 @@ impl<'w> SpatialIndex<'w> {
     /// Visits the peers that were within `reach` when the grid was made, each with its squared distance then.
     #[inline]
     pub(super) fn for_each_entry(&self, centre: Point, reach: Length, mut visit: impl FnMut(&Entry, u64)) {
-        let cells = |middle: i32| {
-            let (middle, reach) = (middle as u32, reach.as_cm());
-            (self.column(middle.saturating_sub(reach)), self.column(middle.saturating_add(reach)))
-        };
-        let ((left, right), (bottom, top)) = (cells(centre.x_cm()), cells(centre.y_cm()));
-        for row in bottom..=top {
-            let start = |column: u32| self.cell_starts[(row * self.columns + column) as usize] as usize;
+        for row in self.rows_about(centre, reach) {
             let distance = |entry: &Entry| centre.distance_squared(entry.position);
-            let row = &self.entries[start(left)..start(right + 1)];
             for_each_where(
                 row,
                 |entry| distance(entry) <= reach.squared(),
                 |entry| visit(entry, distance(entry)),
             );
+        }
+    }
+
+    /// The entries of the cells that a disc touches.
+    #[inline]
+    fn rows_about(&self, centre: Point, reach: Length) -> impl Iterator<Item = &[Entry]> {
+        let cells = |middle: i32| {
+            let (middle, reach) = (middle as u32, reach.as_cm());
+            (self.column(middle.saturating_sub(reach)), self.column(middle.saturating_add(reach)))
+        };
+        let ((left, right), (bottom, top)) = (cells(centre.x_cm()), cells(centre.y_cm()));
+        (bottom..top + 1).map(move |row| {
+            let start = |column: u32| self.cell_starts[(row * self.columns + column) as usize] as usize;
+            &self.entries[start(left)..start(right + 1)]
+        })
+    }
+
+    /// Reads a little of what queries about these discs will need, so that their cache misses overlap.
+    pub fn warm(&self, discs: impl Iterator<Item = Circle>) {
+        if self.entries.len() <= ENTRIES_IN_CACHE {
+            return;
+        }
+        let radius = self.workload.constants.max_aoi_radius;
+        let rows: Vec<_> =
+            discs.flat_map(|disc| self.rows_about(disc.centre, disc.radius + radius)).collect();
+        for row in rows {
+            std::hint::black_box(row.first().zip(row.last()).map(|(first, last)| (first.id, last.id)));
         }
     }
 

@@ -21,6 +21,9 @@ pub(crate) struct ScheduledAction {
     pub action: Action,
 }
 
+/// Peers are read this many actions ahead, so that their cache misses overlap.
+const LOOKAHEAD: usize = 32;
+
 /// Visits the slots in order of their phases, round after round. All have one period, so it needs no heap.
 struct Ticker {
     order: Vec<(Span, usize)>,
@@ -35,6 +38,12 @@ impl Ticker {
         let mut order: Vec<_> = phases.iter().copied().zip(0..).collect();
         order.sort_unstable();
         Self { due: Time::START + order[0].0, order, period, round: 0, cursor: 0 }
+    }
+
+    /// The next few slots, each time that so many have passed.
+    fn next_batch(&self) -> impl Iterator<Item = usize> {
+        let count = if self.cursor.is_multiple_of(LOOKAHEAD) { LOOKAHEAD } else { 0 };
+        self.order[self.cursor..].iter().take(count).map(|it| it.1)
     }
 
     /// Returns the slot that is due, and its round.
@@ -122,11 +131,17 @@ impl<'w> Timeline<'w> {
     }
 
     fn next_move(&mut self, time: Time) -> Option<(NodeId, Action)> {
+        for node in self.positions.next_batch().filter_map(|slot| self.occupants[slot]) {
+            self.workload.peer(node).track.warm();
+        }
         let node = self.occupants[self.positions.advance().0]?;
         Some((node, Action::Move(self.report(node, time))))
     }
 
     fn next_event(&mut self, time: Time) -> Option<(NodeId, Action)> {
+        for node in self.events.next_batch().filter_map(|slot| self.occupants[slot]) {
+            self.placer.warm(node);
+        }
         let (slot, round) = self.events.advance();
         let source = self.occupants[slot].filter(|_| time < self.workload.window.drained())?;
         let id = EventId { source, round };

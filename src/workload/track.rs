@@ -1,41 +1,57 @@
 //! A peer's path through the world.
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::geometry::Point;
 use crate::units::{Length, Time};
 
 /// Waypoints in order of time, joined by straight lines. It stands still before the first and after the last.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Track {
-    /// Kept apart, so that a peer that stands still needs no allocation.
-    first: (Time, Point),
-    rest: Vec<(Time, Point)>,
+    /// At least one. In a large world most have no more than two, and so need no second cache miss.
+    waypoints: SmallVec<[(Time, Point); 2]>,
 }
 
 impl Track {
     pub fn starting(time: Time, position: Point) -> Self {
-        Self { first: (time, position), rest: Vec::new() }
+        Self { waypoints: smallvec![(time, position)] }
     }
 
     /// Adds a waypoint that is no earlier than the last.
     pub fn push(&mut self, time: Time, position: Point) {
         debug_assert!(time >= self.end().0);
-        self.rest.push((time, position));
+        self.waypoints.push((time, position));
     }
 
     pub fn end(&self) -> (Time, Point) {
-        *self.rest.last().unwrap_or(&self.first)
+        self.waypoints[self.waypoints.len() - 1]
+    }
+
+    /// Reads a little of it, to bring it into the cache.
+    #[inline]
+    pub fn warm(&self) {
+        std::hint::black_box((self.waypoints[0].0, self.end().1));
     }
 
     pub fn moves(&self) -> bool {
-        !self.rest.is_empty()
+        self.waypoints.len() > 1
     }
 
     #[inline]
     pub fn position(&self, time: Time) -> Point {
-        let passed = self.rest.partition_point(|waypoint| waypoint.0 <= time);
-        let (since, from) = passed.checked_sub(1).map_or(self.first, |last| self.rest[last]);
-        let Some(&(until, to)) = self.rest.get(passed).filter(|_| time > since) else { return from };
-        let progress = (time - since).as_nanos() as f64 / (until - since).as_nanos() as f64;
+        let leg = match &self.waypoints[..] {
+            leg @ ([_] | [_, _]) => leg,
+            all => &all[all[1..all.len() - 1].partition_point(|waypoint| waypoint.0 <= time)..][..2],
+        };
+        let ((since, from), (until, to)) = (leg[0], leg[leg.len() - 1]);
+        if time >= until {
+            return to;
+        } else if time <= since {
+            return from;
+        }
+        // A signed number converts in one instruction.
+        let nanos = |until: Time| (until - since).as_nanos() as i64 as f64;
+        let progress = nanos(time) / nanos(until);
         let between = |a: i32, b: i32| (f64::from(a) + f64::from(b - a) * progress + 0.5) as i32;
         Point::from_cm(between(from.x_cm(), to.x_cm()), between(from.y_cm(), to.y_cm()))
     }
@@ -46,7 +62,7 @@ impl Track {
             return Length::ZERO;
         }
         let origin = self.position(from);
-        let ahead = &self.rest[self.rest.partition_point(|waypoint| waypoint.0 <= from)..];
+        let ahead = &self.waypoints[self.waypoints.partition_point(|waypoint| waypoint.0 <= from)..];
         let corners = ahead.iter().take_while(|waypoint| waypoint.0 < until).map(|waypoint| waypoint.1);
         let farthest = corners.chain([self.position(until)]).map(|corner| origin.distance(corner)).max();
         let rounding = Length::from_cm(3);

@@ -91,8 +91,16 @@ impl Calendar {
 
     #[inline]
     pub fn push(&mut self, window: u64, datagram: InFlight, frame: &[u8]) {
-        let fresh = || self.spare.pop_if(|_| window <= self.current + self.reach).unwrap_or_default();
-        self.windows.entry(window).or_insert_with(fresh).push(datagram, frame);
+        match self.windows.get_mut(&window) {
+            Some(due) => due.push(datagram, frame),
+            None => self.open(window).push(datagram, frame),
+        }
+    }
+
+    #[cold]
+    fn open(&mut self, window: u64) -> &mut Datagrams {
+        let fresh = self.spare.pop_if(|_| window <= self.current + self.reach).unwrap_or_default();
+        self.windows.entry(window).or_insert(fresh)
     }
 
     /// Puts a window's datagrams in the place of `used`, whose room it keeps for another.

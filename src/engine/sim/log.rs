@@ -68,6 +68,7 @@ impl Log {
             // This sort finds the sorted runs, and only merges them.
             entries.sort_by_key(|entry| entry.rank(start));
         }
+        referee.warm(actions);
         let mut actions = actions.drain(..).peekable();
         for Entry { time, node, shard, first, count } in entries.drain(..) {
             while let Some(scheduled) = actions.next_if(|scheduled| scheduled.time <= time) {

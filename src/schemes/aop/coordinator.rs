@@ -79,7 +79,7 @@ impl Coordinator {
         let client = &self.clients[seen.id.index()];
         let served = if serves { client.members_in(client.reported_list) } else { &[] };
         let spot = Circle::new(seen.position(), Length::ZERO);
-        self.directory.for_each_about(spot.grown_by(self.rules.max_interest_radius + margin), |peer| {
+        self.directory.for_each_within(spot.grown_by(self.rules.max_interest_radius + margin), |peer| {
             if peer.may_want(spot, margin) && peer.id != seen.id && served.binary_search(&peer.id).is_err() {
                 self.recipients.push(peer.id);
             }
@@ -107,9 +107,9 @@ impl Coordinator {
         let (now, effect, rules) = (cx.now(), update.effect(), self.rules);
         let stalest = rules.stalest_at_server();
         let reach = effect.grown_by(rules.max_interest_radius + rules.drift_in(stalest));
-        self.directory.for_each_about(reach, |peer| {
-            if reach.covers(peer.position())
-                && peer.may_want(effect, rules.drift(now, peer.seen(), stalest))
+        self.directory.for_each_within(reach, |peer| {
+            let is_near = peer.may_want(effect, Length::ZERO);
+            if (is_near || peer.may_want(effect, rules.drift(now, peer.seen(), stalest)))
                 && peer.id != update.source()
                 && served.binary_search(&peer.id).is_err()
             {
@@ -184,7 +184,7 @@ impl Coordinator {
     fn commit_objects<S: AopScheme>(&mut self, cx: &mut Context<'_, S>) {
         while let Some(object) = self.objects.pop_changed() {
             let position = self.position_of(&object);
-            self.directory.for_each_about(Circle::new(position, self.rules.max_interest_radius), |peer| {
+            self.directory.for_each_within(Circle::new(position, self.rules.max_interest_radius), |peer| {
                 if peer.interest.covers(position) {
                     self.recipients.push(peer.id);
                 }
