@@ -15,6 +15,8 @@ const LEAST_WORK: Span = Span::from_secs(2);
 const LEAST_WORK_OF_SHARD: Span = Span::from_secs(4);
 /// With more, its datagrams would not fit a core's own cache.
 const MOST_WORK: Span = Span::from_secs(100);
+/// A shorter one would find each of its nodes on another page, and have the threads wait for each other too often.
+const SHORTEST_CUT_WINDOW: Span = Span::from_millis(1);
 /// Shards take turns at so many ids, so that each gets its share of a churn's newcomers.
 const BLOCK: u32 = 16;
 
@@ -31,7 +33,8 @@ pub(super) struct Partition {
 
 impl Partition {
     pub fn new(shortest_hop: Span, peers: u32, threads: usize) -> Self {
-        let window = shortest_hop.min(LONGEST_WINDOW).min(MOST_WORK / peers.into());
+        let window =
+            shortest_hop.min(LONGEST_WINDOW).min((MOST_WORK / peers.into()).max(SHORTEST_CUT_WINDOW));
         let work = window * peers.into();
         if work < LEAST_WORK {
             return Self {

@@ -22,6 +22,10 @@ use crate::os;
 /// How often a wait looks for Ctrl-C.
 pub(super) const POLL_PERIOD: Duration = Duration::from_millis(100);
 
+const TUNABLES: &str = "GLIBC_TUNABLES";
+/// glibc then asks for transparent huge pages, which saves the largest runs nearly a tenth of their time.
+const HUGE_PAGES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216";
+
 pub(super) enum HostNews {
     News(News),
     /// The worker has ended, as in "signal: 9 (SIGKILL)".
@@ -37,7 +41,9 @@ impl LocalWorker {
     fn start(digests: &[String]) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(POLL_PERIOD))?;
-        let child = os::own_command(WORKER)?.arg(LABEL).stdin(OwnedFd::from(theirs)).spawn()?;
+        let mut command = os::own_command(WORKER)?;
+        command.env(TUNABLES, std::env::var_os(TUNABLES).unwrap_or(HUGE_PAGES.into()));
+        let child = command.arg(LABEL).stdin(OwnedFd::from(theirs)).spawn()?;
         let mut worker = Self(child, ControlSocket::over(ours));
         worker.1.send(&digests)?;
         Ok(worker)
