@@ -10,6 +10,7 @@ mod runtime;
 mod scheme;
 mod services;
 mod setup;
+mod timers;
 mod update;
 mod view;
 mod wire;

@@ -1,8 +1,6 @@
 //! Wraps any node, so that an engine sees only bytes in, bytes out and the next deadline.
 
 use std::cell::RefCell;
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 use super::action::Action;
 use super::keepalive::Keepalives;
@@ -10,6 +8,7 @@ use super::port::{Arrival, CallError, Closing, Endpoint, Port};
 use super::scheme::{Context, Node, Scheme};
 use super::services::Services;
 use super::setup::Setup;
+use super::timers::Timers;
 use super::view::{Shape, View};
 use super::wire::{Datagram, Encoder, Head, Scratch};
 use crate::ids::NodeId;
@@ -51,7 +50,7 @@ impl<S: Scheme> NodeRuntime<S> {
                 id,
                 rng: seed.stream(Purpose::Scheme, id.index()),
                 encoder: Encoder::new(&setup.constants, at_server),
-                timers: BinaryHeap::new(),
+                timers: Timers::new(),
                 channel: None,
                 keepalives: None,
                 fault: None,
@@ -147,8 +146,7 @@ impl<S: Scheme> Endpoint for NodeRuntime<S> {
                     node.on_unreachable(cx, given_up);
                 }
             }
-            while cx.services.fault.is_none() && let Some(&Reverse((_, timer))) = cx.services.timers.peek().filter(|timer| timer.0.0 <= now) {
-                cx.services.timers.pop();
+            while cx.services.fault.is_none() && let Some(timer) = cx.services.timers.pop_due(now) {
                 fired += 1;
                 if fired > MAX_TIMERS_PER_MILLISECOND {
                     let fault = format!("set over {MAX_TIMERS_PER_MILLISECOND} timers for one millisecond, so time cannot pass");

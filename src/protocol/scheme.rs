@@ -1,7 +1,6 @@
 //! The two traits that a scheme implements, and the context through which its nodes act. Each names the others.
 
 use std::borrow::Cow;
-use std::cmp::Reverse;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -174,7 +173,7 @@ impl<S: Scheme> Context<'_, S> {
     /// Has [`Node::on_timer`](Node::on_timer) called once, `after` from now. A timer cannot be
     /// cancelled; ignore one that is no longer wanted. Timers of one instant fire in their own order.
     pub fn set_timer(&mut self, after: Span, timer: S::Timer) {
-        self.services.timers.push(Reverse((self.now + after, timer)));
+        self.services.timers.push(self.now + after, timer);
         self.services.deadline = self.services.deadline.min(self.now + after);
     }
 

@@ -1,10 +1,8 @@
 //! What the runtime keeps for its node between calls.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use super::keepalive::Keepalives;
 use super::reliable::Channel;
+use super::timers::Timers;
 use super::wire::Encoder;
 use crate::ids::NodeId;
 use crate::random::Rng;
@@ -20,7 +18,7 @@ pub(super) struct Services<Timer> {
     pub id: NodeId,
     pub encoder: Encoder,
     pub rng: Rng,
-    pub timers: BinaryHeap<Reverse<(Time, Timer)>>,
+    pub timers: Timers<Timer>,
     /// Made on first use, like the keep-alives: a large simulation has many nodes that need neither.
     pub channel: Option<Box<Channel>>,
     pub keepalives: Option<Box<Keepalives>>,
@@ -35,7 +33,7 @@ impl<Timer: Ord> Services<Timer> {
     }
 
     pub fn update_deadline(&mut self) {
-        let timer = self.timers.peek().map(|timer| timer.0.0);
+        let timer = self.timers.deadline();
         let retry = self.channel.as_ref().map(|channel| channel.deadline());
         let keepalive = self.keepalives.as_ref().map(|keepalives| keepalives.deadline());
         self.deadline = [timer, retry, keepalive].into_iter().flatten().min().unwrap_or(Time::NEVER);

@@ -12,8 +12,12 @@ const FIRST_PEERS: u32 = 50;
 const FIRST_PART: Span = Span::from_secs(2);
 /// A copy grows in peers, and then in length, until it takes this long.
 const LONGEST_TRIAL: Span = Span::from_millis(200);
-/// A steep growth may end once the world is wider than an AoI, so it is followed further.
-const STEEP: (f64, Span) = (1.3, Span::from_secs(1));
+/// While its growth is in doubt, it goes on until it takes this long.
+const LONGEST_IN_DOUBT: Span = Span::from_secs(1);
+/// A steeper growth may end once the world is wider than an AoI.
+const STEEP_EXPONENT: f64 = 1.3;
+/// A smaller growth is lost among the allocator's huge pages.
+const CLEAR_GROWTH_BYTES: f64 = 16e6;
 /// Of a scheme's kinds of point. Each other one is taken to be like its nearest in the sweep.
 const MOST_KINDS_TRIED: usize = 6;
 /// Calibrated: each tenfold of peers leaves less of the world in the caches, which makes a datagram 1.4 times as dear.
@@ -127,7 +131,10 @@ fn growth_of(mut pool: Pool, scenario: &Scenario) -> Result<Option<Growth>> {
         }
         let Some(trial) = try_copy(&mut pool, scenario, peers, part)? else { return Ok(None) };
         growth.last = trial;
-        let longest = if growth.exponent() > STEEP.0 { STEEP.1 } else { LONGEST_TRIAL };
+        let is_in_doubt = growth.exponent() > STEEP_EXPONENT
+            || trial.peak_bytes - growth.half.peak_bytes < CLEAR_GROWTH_BYTES;
+        let longest =
+            if is_in_doubt && peers < scenario.settings.peers { LONGEST_IN_DOUBT } else { LONGEST_TRIAL };
         if trial.wall_seconds >= longest.as_secs_f64() {
             return Ok(Some(growth));
         }
