@@ -164,7 +164,7 @@ fn estimates(scorecard: &mut Scorecard) -> Result<()> {
 fn estimate_in(text: &str) -> Option<(f64, f64)> {
     let (before, after) = text.split_once(" simulated on ")?;
     let time = before.rsplit_once(", ")?.1.trim_start_matches("about ").trim_start_matches("at most ");
-    let megabytes: f64 = after.rsplit_once("about ")?.1.trim().strip_suffix(" MB")?.parse().ok()?;
+    let megabytes: f64 = after.trim().strip_suffix(" MB")?.rsplit_once(' ')?.1.parse().ok()?;
     Some((humantime::parse_duration(time).ok()?.as_secs_f64(), megabytes / 1.048576))
 }
 

@@ -100,9 +100,17 @@ fn counts(experiment: &Experiment, kind: EngineKind) -> String {
     format!("{}, {}", several(points.len(), "point"), several(points.iter().map(repeats).sum(), "run"))
 }
 
+/// An estimate counts the points that a series may never reach.
+fn about(experiment: &Experiment) -> &'static str {
+    if experiment.overall.stop_after_saturated.is_some() { "at most" } else { "about" }
+}
+
 fn time_in_words(experiment: &Experiment, time: Span) -> String {
-    let about = if experiment.overall.stop_after_saturated.is_some() { "at most" } else { "about" };
-    format!("{about} {}", humantime::format_duration(Duration::from_secs(time.as_secs_f64().ceil() as u64)))
+    format!(
+        "{} {}",
+        about(experiment),
+        humantime::format_duration(Duration::from_secs(time.as_secs_f64().ceil() as u64))
+    )
 }
 
 fn bytes_in_words(bytes: f64) -> String {
@@ -145,9 +153,10 @@ fn simulated_cost(experiment: &Experiment, pool: &Pool, interrupted: &'static At
         );
     }
     Ok(format!(
-        "{} simulated on {}, in about {}",
+        "{} simulated on {}, in {} {}",
         time_in_words(experiment, time),
         several(threads, "thread"),
+        about(experiment),
         bytes_in_words(memory_bytes)
     ))
 }
