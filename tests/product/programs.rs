@@ -4,7 +4,7 @@ use nix::sys::signal::Signal;
 
 use crate::clusters::TestCluster;
 use crate::processes::{Background, assert_none_left_after, has_proc, processes, wait_until};
-use crate::support::{Row, Sandbox, find_program, finish, number, require};
+use crate::support::{Row, Sandbox, find_program, finish, number, require, without_wall_time};
 
 const ONE_POINT: &str = "python.toml --set scheme=mine --set peers=25";
 
@@ -31,9 +31,7 @@ fn the_python_scheme_measures_like_server_and_twice_alike() {
             0,
             &format!("run python.toml --engine sim --set server.cost_per_datagram=50us --out {out}"),
         );
-        let mut rows = sandbox.table(&format!("{out}/summary.csv"));
-        rows.iter_mut().for_each(|row| drop(row.remove("wall_s")));
-        rows
+        without_wall_time(sandbox.table(&format!("{out}/summary.csv")))
     });
     assert_eq!(first, second);
     for (mine, server) in first[..2].iter().zip(&first[2..]) {

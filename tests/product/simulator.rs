@@ -7,7 +7,7 @@ use nix::unistd::Pid;
 
 use crate::clusters::TestCluster;
 use crate::processes::{Background, assert_none_left_after, has_proc, processes, wait_until};
-use crate::support::{Row, Sandbox, find_program, finish, require};
+use crate::support::{Row, Sandbox, find_program, finish, require, without_wall_time};
 
 /// Large enough for several shards, but for the last point.
 const VARIED: &str = r#"
@@ -36,9 +36,7 @@ fn write_varied(sandbox: &Sandbox) -> bool {
 }
 
 fn runs(sandbox: &Sandbox, out: &str) -> Vec<Row> {
-    let mut rows = sandbox.table(&format!("{out}/runs.csv"));
-    rows.iter_mut().for_each(|row| _ = row.remove("wall_s").unwrap());
-    rows
+    without_wall_time(sandbox.table(&format!("{out}/runs.csv")))
 }
 
 fn stored_runs(sandbox: &Sandbox, out: &str) -> usize {

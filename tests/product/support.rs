@@ -69,6 +69,12 @@ pub fn finish(command: &mut Command) -> Outcome {
     }
 }
 
+/// All of a simulation's table that must repeat.
+pub fn without_wall_time(mut rows: Vec<Row>) -> Vec<Row> {
+    rows.iter_mut().for_each(|row| _ = row.remove("wall_s").unwrap());
+    rows
+}
+
 #[track_caller]
 pub fn number(row: &Row, column: &str) -> f64 {
     row[column].parse().unwrap_or_else(|_| panic!("{column} is {:?} in {row:?}", row[column]))

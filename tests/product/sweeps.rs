@@ -7,14 +7,9 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::support::{Row, Sandbox, number};
+use crate::support::{Row, Sandbox, number, without_wall_time};
 
 const SMALL: &str = "run quick --engine sim --set repeats=2";
-
-fn without_wall_time(mut rows: Vec<Row>) -> Vec<Row> {
-    rows.iter_mut().for_each(|row| _ = row.remove("wall_s").unwrap());
-    rows
-}
 
 #[test]
 fn fig4_has_the_same_tables_under_any_number_of_jobs_and_ends_each_saturated_series() {

@@ -1,6 +1,6 @@
 //! Movement, loss, churn, uplinks, and users' own traces and matrices.
 
-use crate::support::{Row, Sandbox, number};
+use crate::support::{Row, Sandbox, number, without_wall_time};
 
 /// The summary of a simulation of this experiment.
 fn simulate(sandbox: &Sandbox, experiment: &str) -> Vec<Row> {
@@ -13,11 +13,6 @@ fn simulate(sandbox: &Sandbox, experiment: &str) -> Vec<Row> {
 fn walkers(count: u32) -> String {
     let row = |index| format!("{0},p{1},{0},{2}\n", index / count, index % count, index % count * 10);
     format!("time,id,x,y\n{}", (0..count * 21).map(row).collect::<String>())
-}
-
-fn without_wall_time(mut rows: Vec<Row>) -> Vec<Row> {
-    rows.iter_mut().for_each(|row| _ = row.remove("wall_s"));
-    rows
 }
 
 #[test]

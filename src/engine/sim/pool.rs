@@ -243,25 +243,14 @@ impl Pool {
                 host.running.iter().for_each(|it| self.workers.send(index, &it.task));
             }
             HostNews::News(News::Finished { id, result, wall, peak_bytes }) => {
-                let assignment = host.running.extract_if(.., |it| it.task.id == id).next();
-                match (
-                    assignment,
-                    result.and_then(|output| output.unpack().map_err(|error| error.to_string())),
-                ) {
-                    (None, _) => {}
-                    (Some(assignment), Err(reason)) => self.on_failure(index, assignment, reason),
-                    (Some(Assignment { setback, .. }), Ok(output)) => {
-                        self.news.push_back(RunNews::Finished(
-                            id,
-                            Box::new(Finished { result: Ok(output), wall, peak_bytes }),
-                        ));
-                        // A run is the same everywhere, so the fault was the host's, such as a missing interpreter.
-                        if let Some((faulty, reason)) =
-                            setback.filter(|it| it.0 != index && self.hosts[it.0].threads > 0)
-                        {
-                            self.on_loss(faulty, &reason);
-                        }
+                let Some(assignment) = host.running.extract_if(.., |it| it.task.id == id).next() else {
+                    return self.start_waiting();
+                };
+                match result.and_then(|output| output.unpack().map_err(|error| error.to_string())) {
+                    Ok(output) => {
+                        self.on_success(index, assignment, Finished { result: Ok(output), wall, peak_bytes })
                     }
+                    Err(reason) => self.on_failure(index, assignment, reason),
                 }
             }
             HostNews::News(News::OutOfMemory { peak_bytes }) => {
@@ -287,6 +276,14 @@ impl Pool {
             } else {
                 self.waiting.push_back(Assignment { needs_own_process: true, ..assignment });
             }
+        }
+    }
+
+    fn on_success(&mut self, index: usize, Assignment { task, setback, .. }: Assignment, finished: Finished) {
+        self.news.push_back(RunNews::Finished(task.id, Box::new(finished)));
+        // A run is the same everywhere, so the fault was the host's, such as a missing interpreter.
+        if let Some((faulty, reason)) = setback.filter(|it| it.0 != index && self.hosts[it.0].threads > 0) {
+            self.on_loss(faulty, &reason);
         }
     }
 

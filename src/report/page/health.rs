@@ -51,8 +51,7 @@ pub(super) fn of(results: &Results) -> String {
     let values = |column| results.summaries.iter().filter_map(move |point| point.number(column));
     let lateness = results.summaries.iter().filter_map(|point| point.pooled.as_ref()?.mean_lateness()).max();
     let Some(lateness) = lateness else {
-        let is_simulated = results.manifest.is_simulated();
-        return if is_simulated {
+        return if results.manifest.is_simulated() {
             "Simulated time does not depend on the machine, so the harness adds no delay."
         } else {
             "No live run has delivered anything."
