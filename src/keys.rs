@@ -61,6 +61,15 @@ pub(crate) fn flatten(table: &Table) -> Vec<(String, Value)> {
     entries.collect()
 }
 
+/// Names the first key whose value differs between two flattened tables.
+pub(crate) fn first_change(before: &[(String, Value)], now: &[(String, Value)]) -> Option<String> {
+    let show = |entries: &[(String, Value)], key: &str| {
+        entries.iter().find(|entry| entry.0 == key).map_or("not set".into(), |entry| entry.1.to_string())
+    };
+    let (key, _) = before.iter().chain(now).find(|(key, _)| show(before, key) != show(now, key))?;
+    Some(format!("{key} was {} and is now {}", show(before, key), show(now, key)))
+}
+
 pub(crate) fn overlay(base: &mut Table, top: &Table) {
     for (key, value) in flatten(top) {
         set(base, &key, value);

@@ -124,7 +124,7 @@ fn faults_in_worlds(
 
 fn try_world(world: &Scenario, demand: Demand, interrupted: &AtomicBool) -> anyhow::Result<()> {
     let on_progress = &|_| !interrupted.load(Ordering::Relaxed);
-    let options = sim::Options { threads: 1, most_under_way: MAX_UNDER_WAY, on_progress };
+    let options = sim::Options { threads: 1, most_under_way: MAX_UNDER_WAY, on_progress, on_pairs: None };
     let simulate = || sim::simulate(world, 0, options).map(|output| output.measurements);
     let (first, second) = (simulate()?, simulate()?);
     let DeliveryTally { expected, duplicates, .. } = first.deliveries;

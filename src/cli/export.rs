@@ -3,18 +3,19 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::Args;
 
-use super::folders::read_and_warn;
-use crate::experiment::BadInput;
+use super::folders::{check_output_file, read_and_warn};
+use super::output;
 use crate::report;
-use crate::store::{MANIFEST, is_kept, write_atomically};
+use crate::store::{stream_atomically, write_atomically};
 
 const EXAMPLES: &str = "\
 Examples:
   peerbench export results/fig4-20260101-120000 -o fig4.xlsx
-  peerbench export results/fig4-20260101-120000 -o fig4.csv --decimal-comma";
+  peerbench export results/fig4-20260101-120000 -o fig4.csv --decimal-comma
+  peerbench export results/recorded --deliveries -o deliveries.csv";
 
 /// Writes a result folder's tables for a spreadsheet
 #[derive(Args)]
@@ -32,37 +33,32 @@ pub(super) struct Export {
     /// In a .csv file, writes a row for each run
     #[arg(long)]
     runs: bool,
+    /// In a .csv file, writes a row for each delivery and miss that `run --record deliveries` kept
+    #[arg(long, conflicts_with = "runs")]
+    deliveries: bool,
 }
 
 impl Export {
     pub fn execute(self) -> Result<ExitCode> {
-        let results = read_and_warn(&self.folder, true)?;
-        let extension = self.output.extension().unwrap_or_default().to_ascii_lowercase();
-        let bytes = match extension.to_str() {
-            Some("csv") if self.runs => report::runs(&results).to_csv(self.decimal_comma)?,
-            Some("csv") => report::summary(&results).to_csv(self.decimal_comma)?,
-            Some("xlsx") => report::workbook(&results)?,
-            _ => bail!(BadInput(format!(
-                "-o {}: give a name that ends in .csv or .xlsx",
-                self.output.display()
-            ))),
+        let Self { folder, output, decimal_comma, .. } = &self;
+        let kinds = if self.deliveries { &["csv"][..] } else { &["csv", "xlsx"] };
+        let kind = check_output_file(output, kinds)?;
+        let results = read_and_warn(folder, true)?;
+        if self.deliveries {
+            if let Some(warning) = report::check_recorded(folder, &results)? {
+                output::complain("warning", &warning);
+            }
+            stream_atomically(output, |file| {
+                report::write_deliveries(folder, &results, file, *decimal_comma)
+            })?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let bytes = match kind {
+            "xlsx" => report::workbook(&results)?,
+            _ if self.runs => report::runs(&results).to_csv(*decimal_comma)?,
+            _ => report::summary(&results).to_csv(*decimal_comma)?,
         };
-        if let Some(folder) = self.output.parent().filter(|it| !it.as_os_str().is_empty() && !it.is_dir()) {
-            bail!(BadInput(format!(
-                "-o {}: there is no folder {}; make it first",
-                self.output.display(),
-                folder.display()
-            )));
-        }
-        let is_own_table = self.output.with_file_name(MANIFEST).exists()
-            && self.output.file_name().is_some_and(|name| report::TABLES.iter().any(|table| name == *table));
-        if is_own_table || is_kept(&self.output) {
-            bail!(BadInput(format!(
-                "-o {}: that is one of a result folder's own files; choose another name",
-                self.output.display()
-            )));
-        }
-        write_atomically(&self.output, &bytes)?;
+        write_atomically(output, &bytes)?;
         Ok(ExitCode::SUCCESS)
     }
 }

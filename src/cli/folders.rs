@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::output;
 use crate::experiment::BadInput;
-use crate::report::Results;
-use crate::store::{MANIFEST, file_stem_for};
+use crate::report::{Results, TABLES};
+use crate::store::{MANIFEST, file_stem_for, is_kept};
 
 /// Reads a folder that has runs, and tells of those that are left out, and with `all` of doubtful ones too.
 pub(super) fn read_and_warn(folder: &Path, all: bool) -> Result<Results, BadInput> {
@@ -47,4 +47,23 @@ pub(super) fn make_output_folder(
     }
     fs::create_dir_all(&out).map_err(|error| BadInput(format!("cannot make {}: {error}", out.display())))?;
     Ok(out)
+}
+
+/// Returns which of these extensions the file of `-o` has, unless it cannot be written or is a result folder's own.
+pub(super) fn check_output_file<'k>(file: &Path, kinds: &[&'k str]) -> Result<&'k str, BadInput> {
+    let refuse = |reason: String| Err(BadInput(format!("-o {}: {reason}", file.display())));
+    let Some(kind) =
+        kinds.iter().find(|kind| file.extension().is_some_and(|it| it.eq_ignore_ascii_case(kind)))
+    else {
+        return refuse(format!("give a name that ends in .{}", kinds.join(" or .")));
+    };
+    if let Some(folder) = file.parent().filter(|it| !it.as_os_str().is_empty() && !it.is_dir()) {
+        return refuse(format!("there is no folder {}; make it first", folder.display()));
+    }
+    let is_own_table =
+        file.with_file_name(MANIFEST).exists() && TABLES.iter().any(|table| file.ends_with(table));
+    if is_own_table || is_kept(file) {
+        return refuse("that is one of a result folder's own files; choose another name".into());
+    }
+    Ok(kind)
 }

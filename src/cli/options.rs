@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use super::engine::{EngineKind, EngineOptions};
 use super::folders::new_folder;
@@ -15,7 +15,7 @@ use crate::measure::Status;
 use crate::registry::Registry;
 use crate::report::{self, Requirement, Results};
 use crate::runner::{Ending, Session};
-use crate::store::{Manifest, Writer};
+use crate::store::{Manifest, Sequel, Writer, stored_plan};
 
 #[derive(Args)]
 pub(super) struct ExperimentOptions {
@@ -51,6 +51,12 @@ impl ExperimentOptions {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Recording {
+    /// Every counted delivery and miss, for `export --deliveries`
+    Deliveries,
+}
+
 #[derive(Args)]
 pub(super) struct RunOptions {
     #[command(flatten)]
@@ -63,6 +69,12 @@ pub(super) struct RunOptions {
     /// Runs only what is missing or failed in the folder of --out
     #[arg(long, requires = "out")]
     resume: bool,
+    /// Only a sweep can be extended, so `run` has the option.
+    #[arg(skip)]
+    pub extend: bool,
+    /// Keeps more of each run than its histograms
+    #[arg(long, value_name = "WHAT")]
+    record: Option<Recording>,
     /// A condition on any numeric column that each point must meet, as in 'p99_ms < 100'
     #[arg(long, value_name = "CONDITION")]
     require: Vec<Requirement>,
@@ -75,15 +87,23 @@ pub(super) struct RunOptions {
 impl RunOptions {
     /// The experiment with `--require` added to its own requirements, and without the servers that are not installed.
     pub fn load(&mut self, registry: &Registry) -> Result<Experiment, BadInput> {
-        let experiment = self.experiment.load_requiring(&self.require, registry)?;
+        let mut experiment = self.experiment.load_requiring(&self.require, registry)?;
         self.engine.kind(&experiment, EngineKind::Live)?;
         if self.engine.cluster.is_none()
             && let Some(narrowed) = targets::leave_out_missing(&experiment)?
         {
             self.experiment.overrides.push(narrowed);
-            return self.experiment.load_requiring(&self.require, registry);
+            experiment = self.experiment.load_requiring(&self.require, registry)?;
+        }
+        // `--set repeats` switches it off, and the stored runs of small worlds would then be too many.
+        if let Some(stored) = self.sequel().and(self.out.as_deref()).and_then(stored_plan) {
+            experiment.overall.small_worlds = experiment.overall.small_worlds.or(stored.overall.small_worlds);
         }
         Ok(experiment)
+    }
+
+    fn sequel(&self) -> Option<Sequel> {
+        if self.extend { Some(Sequel::Extend) } else { self.resume.then_some(Sequel::Resume) }
     }
 
     /// Opens the engine and the folder, has `work` fill it, and prints the results.
@@ -103,10 +123,11 @@ impl RunOptions {
         let mut manifest = Manifest::new(experiment, if kind == EngineKind::Live { "live" } else { "sim" });
         manifest.program_sha256 = input::digest(&std::env::current_exe()?).ok();
         manifest.capacity_ceiling = capacity_ceiling;
+        manifest.records_deliveries = self.record == Some(Recording::Deliveries);
         manifest.cluster = self.engine.cluster.as_ref().map(|path| path.display().to_string());
         let (folder, resolved) =
             (self.out.clone().unwrap_or_else(|| new_folder(&manifest.name)), experiment.resolved(registry));
-        Writer::check(&folder, self.resume, &manifest, &resolved)?;
+        Writer::check(&folder, self.sequel(), &manifest, &resolved)?;
 
         let mut forewarned = manifest.warnings.clone();
         for warning in forewarned.iter().chain(&experiment.doubts).chain(&exposed) {
@@ -116,7 +137,7 @@ impl RunOptions {
         let engine = self.engine.start(kind, experiment, interrupted)?;
         manifest.machines = engine.machines();
         manifest.far_hosts = engine.far_hosts();
-        let writer = Writer::open(&folder, self.resume, manifest, &resolved)?;
+        let writer = Writer::open(&folder, self.sequel(), manifest, &resolved)?;
         let mut session = Session::new(engine, writer, interrupted, self.quiet)?;
         for warning in session.prepare()? {
             output::complain("warning", &warning);
@@ -132,10 +153,12 @@ impl RunOptions {
         for warning in results.warnings().iter().filter(|warning| !forewarned.contains(warning)) {
             output::complain("warning", warning);
         }
-        let how_to_finish = format!(
-            "to finish, run the same command with --resume --out {}",
-            shlex::try_quote(&folder.to_string_lossy())?
-        );
+        let how_to_finish = if self.extend {
+            "to finish, run the same command again".into()
+        } else {
+            let folder = folder.to_string_lossy();
+            format!("to finish, run the same command with --resume --out {}", shlex::try_quote(&folder)?)
+        };
         let any_failed = results.summaries.iter().any(|summary| summary.status == Status::Failed);
         Ok(match ending {
             Ending::Complete if !any_failed => Ok(results),

@@ -17,6 +17,7 @@ Examples:
   peerbench run fig4 --set repeats=1
   peerbench run fig4 --engine sim --set network.delay=35ms --set 'sweep.peers=[50,200]'
   peerbench run fig4 --cluster lab.toml --out results/lab --resume
+  peerbench run fig4 --set repeats=5 --out results/lab --extend
   peerbench run mine.toml --require 'p99_ms < 100' --require 'missed_pct <= 0.1'";
 
 /// Runs every point of a sweep, stores it and draws the figures
@@ -25,10 +26,14 @@ Examples:
 pub(super) struct Run {
     #[command(flatten)]
     options: RunOptions,
+    /// Adds repeats or points to the sweep in the folder of --out, and runs only those
+    #[arg(long, requires = "out")]
+    extend: bool,
 }
 
 impl Run {
     pub fn execute(mut self, registry: &Registry) -> Result<ExitCode> {
+        self.options.extend = self.extend;
         let experiment = self.options.load(registry)?;
         let finished = self.options.execute(&experiment, registry, EngineKind::Live, None, |session| {
             run_sweep(session, &experiment)

@@ -1,6 +1,7 @@
 //! The experiment file: its keys, its sweep, and errors that say where and what to mend.
 
 mod built_in;
+mod extension;
 mod inputs;
 mod live;
 mod load;

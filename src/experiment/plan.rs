@@ -79,8 +79,8 @@ impl Plan {
     }
 
     /// That of a result folder's experiment.toml, whose input files then go by their labels.
-    pub fn of_stored(path: &Path) -> Result<Self, BadInput> {
-        let mut plan = Self::new(Source { path: "experiment.toml".into(), ..Source::read(path)? }, &[])?;
+    pub fn of_stored(text: &str) -> Result<Self, BadInput> {
+        let mut plan = Self::new(Source { path: "experiment.toml".into(), text: text.into() }, &[])?;
         inputs::rename_files(&mut plan.base, &inputs::label_of_copy);
         for (key, value) in plan.points.iter_mut().flat_map(|point| &mut point.assignments) {
             inputs::rename_files_at(key, value, &inputs::label_of_copy);
@@ -107,6 +107,12 @@ impl Plan {
             sweep::assign(&mut table, key, value.clone());
         }
         Ok(table)
+    }
+
+    /// Whether a point is an extra one, and the keys that the sweep or its table gives it.
+    pub fn role_of(&self, point: usize) -> Option<(bool, Vec<String>)> {
+        let PlannedPoint { assignments, extra } = self.points.get(point)?;
+        Some((extra.is_some(), assignments.iter().map(|(key, _)| key.clone()).collect()))
     }
 
     pub fn settings_of(&self, point: usize) -> Option<Settings> {

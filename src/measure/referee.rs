@@ -12,6 +12,7 @@ use super::measurements::objection_to_metric;
 use super::metrics::MetricRecorder;
 use super::misses::MissCauses;
 use super::oracle::{HORIZON, Oracle, Verdict};
+use super::pairs::{Arrival, OnPairs, PairRecorder};
 use super::scene::SceneBuilder;
 use super::sight::{Ages, Awareness, Sample, Sightings, ViewSampler};
 use super::target::{TargetPath, TargetWatch};
@@ -50,6 +51,7 @@ pub(crate) struct Referee<'w> {
     metrics: MetricRecorder<'w>,
     scene: Option<SceneBuilder<'w>>,
     target: Option<Box<TargetWatch<'w>>>,
+    pairs: Option<PairRecorder<'w>>,
     deliveries: DeliveryTally,
     shortest_delay: Span,
     quiet: Span,
@@ -73,6 +75,7 @@ impl<'w> Referee<'w> {
             intervals: Intervals::new(workload.window.opens()),
             scene: with_scene.then(|| SceneBuilder::new(workload)),
             target: None,
+            pairs: None,
             deliveries: DeliveryTally::default(),
             shortest_delay: network.shortest_delay(),
             quiet: LEAST_QUIET.max(network.longest_delay() * 3),
@@ -85,6 +88,12 @@ impl<'w> Referee<'w> {
     /// Also splits each delay into the harness's lateness and the rest.
     pub fn measuring_lateness(mut self) -> Self {
         self.intervals.lateness = Some(Default::default());
+        self
+    }
+
+    /// Also hands on each counted delivery and miss, if there is a taker.
+    pub fn recording(mut self, on_pairs: Option<OnPairs<'w>>) -> Self {
+        self.pairs = on_pairs.map(|on_pairs| PairRecorder::new(self.workload, on_pairs));
         self
     }
 
@@ -252,6 +261,11 @@ impl<'w> Referee<'w> {
                 if let Some(scene) = &mut self.scene {
                     scene.on_delivered(receiver, delivery);
                 }
+                if let Some(pairs) = &mut self.pairs {
+                    let (Delivery { hops, via_server, .. }, delay) = (*delivery, now - scheduled);
+                    let arrival = Arrival { delay_nanos: delay.as_nanos(), hops, via_server };
+                    pairs.record(delivery.event, receiver, Some(arrival));
+                }
             }
         }
         self.last_counted_copy = now;
@@ -304,6 +318,9 @@ impl<'w> Referee<'w> {
             if let Some(groups) = &mut self.groups {
                 groups.on_missed(pair.1);
             }
+            if let Some(pairs) = &mut self.pairs {
+                pairs.record(pair.0, pair.1, None);
+            }
         }
         self.miss_causes.forget(|event| self.workload.scheduled_time(event) < time);
     }
@@ -315,6 +332,7 @@ impl<'w> Referee<'w> {
         }
         let window = self.workload.window;
         self.give_up_before(Time::NEVER);
+        self.pairs.iter_mut().for_each(PairRecorder::flush);
         let ((awareness, ages), mut links) = (self.finish_sight(), Links::default());
         for (id, peer) in self.workload.peers() {
             links.add(peer, &meters[id.index()], window);

@@ -4,6 +4,8 @@ mod capacity;
 mod claims;
 mod columns;
 mod compare;
+mod csv_writer;
+mod deliveries;
 mod figures;
 mod groups;
 mod naming;
@@ -28,6 +30,7 @@ use anyhow::Result;
 
 pub(crate) use self::capacity::capacities;
 pub(crate) use self::compare::{Comparison, Side};
+pub(crate) use self::deliveries::{check_recorded, write_deliveries};
 use self::figures::Layout;
 use self::plot::Drawing;
 pub(crate) use self::requirement::Requirement;

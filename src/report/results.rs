@@ -269,6 +269,10 @@ impl Results {
         self.summaries.iter().any(Summary::is_target)
     }
 
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.summaries.iter().flat_map(|summary| &summary.runs).map(|run| &run.record)
+    }
+
     pub fn run_count(&self) -> usize {
         self.summaries.iter().map(|summary| summary.runs.len()).sum()
     }

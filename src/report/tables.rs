@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::columns::{self, Field};
+use super::csv_writer::CsvWriter;
 use super::requirement::Requirement;
 use super::results::{Results, Run, Summary, column_of_key, point_field};
 use crate::measure::Unit;
@@ -28,20 +29,12 @@ impl Table {
         }
     }
 
-    /// With `decimal_comma`, numbers have a comma and fields are separated by semicolons.
     pub fn to_csv(&self, decimal_comma: bool) -> Result<Vec<u8>> {
-        let mut csv = csv::WriterBuilder::new()
-            .delimiter(if decimal_comma { b';' } else { b',' })
-            .from_writer(Vec::new());
-        csv.write_record(self.header.iter().map(|name| kept_as_text(name)))?;
-        for row in &self.rows {
-            csv.write_record(row.iter().map(|field| match field {
-                Field::Text(text) => kept_as_text(text),
-                Field::Number(_) if decimal_comma => field.to_string().replace('.', ","),
-                _ => field.to_string(),
-            }))?;
-        }
-        Ok(csv.into_inner()?)
+        let mut bytes = Vec::new();
+        let mut csv = CsvWriter::new(&mut bytes, &self.header, decimal_comma)?;
+        self.rows.iter().try_for_each(|row| csv.write(row))?;
+        csv.finish()?;
+        Ok(bytes)
     }
 
     pub fn write_csv(&self, path: &Path) -> Result<()> {
@@ -85,12 +78,6 @@ impl Table {
 /// Times have decimals even where all are whole.
 pub(super) fn is_time(name: &str) -> bool {
     columns::find(name).is_some_and(|column| column.unit == Unit::Milliseconds)
-}
-
-/// A spreadsheet would run a field that starts like a formula, unless an apostrophe comes first.
-fn kept_as_text(text: &str) -> String {
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
-    if is_formula { format!("'{text}") } else { text.into() }
 }
 
 fn measured_names(results: &Results) -> Vec<&str> {

@@ -50,7 +50,8 @@ pub(super) fn of(folder: &Path, layout: &Layout) -> Vec<World> {
             )
         });
         points.iter().rev().find_map(|point| {
-            let picture = Picture::of(&read_scene(folder, point.point.index).ok()?)?;
+            let picture =
+                Picture::of(&read_scene(folder, &layout.results.manifest, point.point.index).ok()?)?;
             Some(World { title: name_of(point), picture })
         })
     };

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use super::cutoff::{Cutoff, Turn};
@@ -9,7 +10,7 @@ use crate::engine::Stopped;
 use crate::engine::live::LiveEngine;
 use crate::engine::sim::{Finished, Pool, RunNews};
 use crate::experiment::{Scenario, Settings, SweepPoint};
-use crate::measure::{Machine, RunOutput};
+use crate::measure::{Machine, PairFile, RunOutput};
 use crate::units::Span;
 
 /// Starting the processes, and collecting the records.
@@ -34,6 +35,7 @@ pub(super) struct Outcome {
     pub result: Result<RunOutput, Stopped>,
     pub wall: Span,
     pub server_log: Option<String>,
+    pub pairs: Option<PairFile>,
 }
 
 pub(super) enum Step {
@@ -70,6 +72,14 @@ impl Engine {
         if let Self::Live(live) = self { live.far_hosts() } else { None }
     }
 
+    /// Has each run write its deliveries to a file in this folder, if there is one.
+    pub(super) fn record_deliveries_in(&mut self, folder: Option<PathBuf>) {
+        match self {
+            Self::Sim(pool) => pool.deliveries_folder = folder,
+            Self::Live(live) => live.deliveries_folder = folder,
+        }
+    }
+
     pub(super) fn is_live(&self) -> bool {
         matches!(self, Self::Live(_))
     }
@@ -90,8 +100,8 @@ impl Engine {
                 return accept(job, Step::Skipped);
             }
             let (started, result) = (Instant::now(), live.run(&job.point.scenario, job.repeat));
-            let outcome =
-                Outcome { result, wall: started.elapsed().into(), server_log: live.server_log.take() };
+            let (server_log, pairs) = (live.server_log.take(), live.pairs.take());
+            let outcome = Outcome { result, wall: started.elapsed().into(), server_log, pairs };
             accept(job, Step::Finished(Box::new(outcome)))
         })
     }
@@ -130,7 +140,12 @@ fn simulate_all<'p, Stop>(
             continue;
         }
         let failed = |stopped| {
-            Step::Finished(Box::new(Outcome { result: Err(stopped), wall: Span::ZERO, server_log: None }))
+            Step::Finished(Box::new(Outcome {
+                result: Err(stopped),
+                wall: Span::ZERO,
+                server_log: None,
+                pairs: None,
+            }))
         };
         if pool.is_idle() {
             let no_host = || failed(Stopped::GaveUp("no host is left".into()));
@@ -139,9 +154,11 @@ fn simulate_all<'p, Stop>(
         match pool.next() {
             Ok(RunNews::Progress(id, share)) => accept(jobs[id], Step::Progress(share))?,
             Ok(RunNews::Finished(id, finished)) => {
-                let Finished { result, wall, .. } = *finished;
-                last_step =
-                    Some((jobs[id], Step::Finished(Box::new(Outcome { result, wall, server_log: None }))));
+                let Finished { result, wall, pairs, .. } = *finished;
+                last_step = Some((
+                    jobs[id],
+                    Step::Finished(Box::new(Outcome { result, wall, server_log: None, pairs })),
+                ));
             }
             Err(stopped) => return accept(jobs[0], failed(stopped)),
         }

@@ -101,7 +101,7 @@ fn try_copy(pool: &mut Pool, scenario: &Scenario, peers: u32, longest_part: Span
     }
     let seconds = (settings.warmup + settings.duration).as_secs_f64();
     pool.submit([(0, pool.packer.pack(scenario, settings), 0)]);
-    let Finished { result, wall, peak_bytes } = loop {
+    let Finished { result, wall, peak_bytes, .. } = loop {
         if let RunNews::Finished(_, finished) = pool.next()? {
             break *finished;
         }

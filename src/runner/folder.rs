@@ -57,7 +57,11 @@ impl Folder {
         })
     }
 
-    pub fn store(&self, job: Job<'_>, Outcome { result, wall, server_log }: Outcome) -> Result<Record> {
+    pub fn store(
+        &self,
+        job: Job<'_>,
+        Outcome { result, wall, server_log, pairs }: Outcome,
+    ) -> Result<Record> {
         let (writer, Job { point, repeat }) = (&self.writer, job);
         if self.results.record(point.index, repeat).is_none() {
             writer.set_aside(point.index, repeat)?;
@@ -73,10 +77,15 @@ impl Folder {
             failure: None,
             measurements: None,
             seconds: Vec::new(),
+            has_deliveries: false,
         };
         match result {
             Ok(RunOutput { measurements, seconds, log, scene }) => {
                 (record.measurements, record.seconds) = (Some(measurements), seconds);
+                if let Some(pairs) = pairs {
+                    writer.store_deliveries(point.index, repeat, pairs)?;
+                    record.has_deliveries = true;
+                }
                 writer.store(&record, Some(&log), scene.as_ref())?;
             }
             Err(stopped) => {

@@ -30,11 +30,12 @@ pub(crate) struct Session {
 
 impl Session {
     pub fn new(
-        engine: Engine,
+        mut engine: Engine,
         writer: Writer,
         interrupted: &'static AtomicBool,
         quiet: bool,
     ) -> Result<Self> {
+        engine.record_deliveries_in(writer.deliveries_folder());
         let progress = Progress::new(quiet, engine.is_live());
         Ok(Self { folder: Folder::new(writer, engine.is_live())?, engine, progress, interrupted })
     }

@@ -11,8 +11,7 @@ use crate::experiment::{Experiment, SweepPoint};
 /// machine spreads over all points.
 pub(crate) fn run_sweep(session: &mut Session, experiment: &Experiment) -> Result<Ending> {
     let cutoff = Cutoff::of(experiment);
-    let stored = session.results().summaries.iter().flat_map(|summary| &summary.runs);
-    for record in stored.map(|run| &run.record).filter(|record| record.measurements.is_some()) {
+    for record in session.results().records().filter(|record| record.measurements.is_some()) {
         cutoff.note(record.point.index, record.repeat, record.status());
     }
     let (is_live, points) = (session.is_live(), experiment.distinct_points());

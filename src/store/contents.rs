@@ -9,10 +9,10 @@ use serde_json::Value;
 
 use super::files::{read_json, write_atomically};
 use super::manifest::{MANIFEST, Manifest};
-use super::record::{Record, file_name};
+use super::record::{DELIVERIES, Record, file_name};
 use super::{membership, migration};
 use crate::experiment::{BadInput, COPIES, Plan};
-use crate::measure::Scene;
+use crate::measure::{RecordedPair, Scene, read_pairs};
 use crate::words::{listed, several};
 
 pub(crate) const EXPERIMENT: &str = "experiment.toml";
@@ -43,10 +43,10 @@ impl Contents {
             entries.map(|entry| entry.file_name().to_string_lossy().into()).collect();
 
         let mut contents = Self { manifest, records: Vec::new(), left_out: Vec::new(), lacking: Vec::new() };
-        let plan = Plan::of_stored(&folder.join(EXPERIMENT));
+        let text = contents.manifest.experiment(folder);
         // The file may have been edited since the manifest was written.
-        let fingerprint =
-            contents.manifest.fingerprint(&fs::read_to_string(folder.join(EXPERIMENT)).unwrap_or_default());
+        let fingerprint = contents.manifest.fingerprint(text.as_deref().unwrap_or_default());
+        let plan = text.and_then(|text| Plan::of_stored(&text));
         if let Err(error) = &plan {
             contents
                 .lacking
@@ -71,14 +71,18 @@ impl Contents {
     fn read_record(&self, path: &Path, fingerprint: &str, plan: Option<&Plan>) -> Result<Record> {
         let mut json: Value = read_json(path)?;
         migration::upgrade_record(&mut json);
-        let record: Record =
+        let mut record: Record =
             serde_json::from_value(json).with_context(|| format!("{} is damaged", path.display()))?;
         let own_name = file_name(record.point.index, record.repeat, "json");
+        record.point.index = self.manifest.point_numbered(record.point.index);
         let objection = if !path.ends_with(&own_name) {
             Some(format!("it holds the run that {own_name} is for"))
         } else if record.experiment_sha256.as_deref() == Some(fingerprint) {
             None
         } else {
+            if let Some(plan) = plan.filter(|_| !self.manifest.numbers.is_empty()) {
+                record.point.take_role_in(plan);
+            }
             plan.and_then(|plan| membership::objection(&record, &self.manifest, plan))
         };
         match objection {
@@ -105,8 +109,10 @@ impl Contents {
         }
         let finished = self.records.iter().filter(|record| record.measurements.is_some());
         let companions = finished.flat_map(|record| {
-            let extensions = if record.repeat == 0 { &["hlog", "scene.json"][..] } else { &["hlog"] };
-            extensions.iter().map(|extension| file_name(record.point.index, record.repeat, extension))
+            let kinds =
+                [("hlog", true), ("scene.json", record.repeat == 0), (DELIVERIES, record.has_deliveries)];
+            let number = self.manifest.number_of(record.point.index);
+            kinds.into_iter().filter(|kind| kind.1).map(move |kind| file_name(number, record.repeat, kind.0))
         });
         if let Some(files) = named(companions.filter(lacks).collect()) {
             self.lacking.push(format!(
@@ -169,6 +175,28 @@ pub(crate) fn is_kept(file: &Path) -> bool {
 }
 
 /// The picture of a point's first repeat.
-pub(crate) fn read_scene(folder: &Path, point: usize) -> Result<Scene> {
-    read_json(&folder.join(RUNS).join(file_name(point, 0, "scene.json")))
+pub(crate) fn read_scene(folder: &Path, manifest: &Manifest, point: usize) -> Result<Scene> {
+    read_json(&manifest.run_file(folder, point, 0, "scene.json"))
+}
+
+/// Gives `take` each recorded pair of a run, and fails unless they are as many as the run expected.
+pub(crate) fn read_deliveries(
+    folder: &Path,
+    manifest: &Manifest,
+    record: &Record,
+    mut take: impl FnMut(RecordedPair) -> Result<()>,
+) -> Result<()> {
+    let path = manifest.run_file(folder, record.point.index, record.repeat, DELIVERIES);
+    let file =
+        fs::File::open(&path).map_err(|it| BadInput(format!("cannot read {}: {it}", path.display())))?;
+    let found = read_pairs(file).try_fold(0, |count, pair| take(pair).map(|()| count + 1))?;
+    let expected = record.measurements.as_ref().map_or(0, |measured| measured.deliveries.expected);
+    anyhow::ensure!(
+        found == expected,
+        BadInput(format!(
+            "{} is damaged: it has {found} of its run's {expected} rows; delete the run's .json file, and run again with --resume",
+            path.display()
+        ))
+    );
+    Ok(())
 }

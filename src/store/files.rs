@@ -20,31 +20,40 @@ pub(super) fn is_partial(path: &Path) -> bool {
 
 /// Replaces the file in one step, or leaves it as it was.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, bytes, true)
+    stream_atomically(path, |file| Ok(file.write_all(bytes)?))
+}
+
+/// The same for a file that is too large to hold in memory.
+pub(crate) fn stream_atomically(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    replace(path, true, fill)
 }
 
 /// Without `sync`, a power cut may still damage the new file.
-pub(super) fn replace(path: &Path, bytes: &[u8], sync: bool) -> Result<()> {
+pub(super) fn replace(path: &Path, sync: bool, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let partial = path.with_file_name(format!(".{name}.{}.partial", std::process::id()));
-    let write = || -> io::Result<()> {
+    let write = || -> Result<()> {
         let mut file = File::create(&partial)?;
-        file.write_all(bytes)?;
+        fill(&mut file)?;
         if sync {
             file.sync_data()?;
         }
-        fs::rename(&partial, path)
+        Ok(fs::rename(&partial, path)?)
     };
     write().map_err(|error| {
         _ = fs::remove_file(&partial);
-        let remedy = match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                "; the stored runs are intact, so free some space and run again with --resume"
-            }
-            _ => "",
-        };
-        anyhow!("cannot write {}: {error}{remedy}", path.display())
+        error.downcast().map_or_else(|other| other, |error| cannot_write(path, &error))
     })
+}
+
+pub(super) fn cannot_write(path: &Path, error: &io::Error) -> anyhow::Error {
+    let remedy = match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            "; the stored runs are intact, so free some space and run again, a sweep with --resume"
+        }
+        _ => "",
+    };
+    anyhow!("cannot write {}: {error}{remedy}", path.display())
 }
 
 /// An experiment's name as a part of a file name, which cannot lead out of its folder or look like an option.

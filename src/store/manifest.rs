@@ -1,23 +1,22 @@
 //! manifest.json: what a folder holds, and all that a report needs to know of the experiment.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::contents::{EXPERIMENT, RUNS};
 use super::files::read_json;
-use super::migration;
-
-use crate::experiment::{Experiment, FigureSettings, InputCopy};
+use super::{migration, record};
+use crate::experiment::{BadInput, Experiment, FigureSettings, InputCopy, Source};
 use crate::measure::Machine;
 use crate::protocol::Metric;
 
 pub(crate) const MANIFEST: &str = "manifest.json";
 /// The version of the folder's format. Every later release must read this one.
 const FORMAT: u32 = 2;
-const MIXED_BUILDS: &str =
-    "it was resumed with another build of the program; if a scheme has changed, its runs are not of one kind";
+const MIXED_BUILDS: &str = "it was extended or resumed with another build of the program; if a scheme has changed, its runs are not of one kind";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -64,6 +63,15 @@ pub(crate) struct Manifest {
     pub schemes: Vec<(String, String)>,
     /// Those that schemes declare.
     pub metrics: Vec<Metric>,
+    /// In an extended sweep, each point's number in runs/. A stored point keeps its number, so that no file moves.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub numbers: Vec<usize>,
+    /// The text that experiment.toml is about to get. The two files thus change in one step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) next_experiment: Option<String>,
+    /// Whether new runs keep each counted delivery and miss.
+    #[serde(default)]
+    pub records_deliveries: bool,
 }
 
 impl Manifest {
@@ -93,6 +101,9 @@ impl Manifest {
             runs: None,
             schemes: experiment.scheme_titles(),
             metrics: experiment.metrics(),
+            numbers: Vec::new(),
+            next_experiment: None,
+            records_deliveries: false,
         }
     }
 
@@ -115,12 +126,32 @@ impl Manifest {
         serde_json::from_value(json).with_context(|| format!("{has_format}, but is damaged"))
     }
 
+    /// The text of the folder's experiment.toml.
+    pub fn experiment(&self, folder: &Path) -> Result<String, BadInput> {
+        self.next_experiment.clone().map_or_else(|| Ok(Source::read(&folder.join(EXPERIMENT))?.text), Ok)
+    }
+
+    pub(super) fn number_of(&self, point: usize) -> usize {
+        self.numbers.get(point).copied().unwrap_or(point)
+    }
+
+    pub(super) fn point_numbered(&self, number: usize) -> usize {
+        self.numbers.iter().position(|it| *it == number).unwrap_or(number)
+    }
+
+    pub(super) fn run_file(&self, folder: &Path, point: usize, repeat: u32, extension: &str) -> PathBuf {
+        folder.join(RUNS).join(record::file_name(self.number_of(point), repeat, extension))
+    }
+
     /// What `experiment_sha256` is for this text of experiment.toml.
     pub(super) fn fingerprint(&self, experiment: &str) -> String {
         let mut hash = Sha256::new_with_prefix(experiment).chain_update(&self.engine);
         hash.update([u8::from(self.capacity_ceiling.is_some())]);
         for input in &self.inputs {
             hash.update(&input.sha256);
+        }
+        for number in &self.numbers {
+            hash.update((*number as u64).to_le_bytes());
         }
         hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
     }
@@ -131,7 +162,9 @@ impl Manifest {
 
     /// Why this sweep's runs would not be of one kind with the stored ones, as far as is known before the start.
     pub(super) fn change_since(&self, stored: &Self) -> Option<String> {
-        let mut inputs = self.inputs.iter().zip(&stored.inputs);
+        let has_changed = |now: &&InputCopy| {
+            stored.inputs.iter().any(|then| then.copy == now.copy && then.sha256 != now.sha256)
+        };
         if stored.capacity_ceiling.is_some() != self.capacity_ceiling.is_some() {
             Some("one of the two is a sweep and the other a capacity search".into())
         } else if stored.engine != self.engine {
@@ -142,7 +175,7 @@ impl Manifest {
             let option = stored.cluster.as_ref().map(|file| format!("with --cluster {file}"));
             Some(format!("it was run {}", option.as_deref().unwrap_or("without --cluster")))
         } else {
-            let (changed, _) = inputs.find(|(now, then)| now.sha256 != then.sha256)?;
+            let changed = self.inputs.iter().find(has_changed)?;
             Some(format!("{} has changed since the first run", changed.original.display()))
         }
     }
@@ -165,6 +198,7 @@ impl Manifest {
         self.machines.retain(|now| !stored.machines.iter().any(|then| is_same(now, then)));
         self.machines.splice(..0, stored.machines);
         self.started = stored.started;
+        self.records_deliveries |= stored.records_deliveries;
         self.cluster = self.cluster.take().or(stored.cluster);
         Ok(())
     }

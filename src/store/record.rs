@@ -4,12 +4,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::settings::StoredSettings;
-use crate::experiment::SweepPoint;
+use crate::experiment::{Plan, Settings, SweepPoint};
 use crate::measure::{Measurements, Second, Status};
 use crate::units::Span;
 
 /// A capacity search numbers a probe by its search and its peers, so that `--resume` finds it again.
 pub(crate) const PROBES_PER_SEARCH: usize = 10_000_000;
+
+/// The extension of a run's recorded deliveries.
+pub(super) const DELIVERIES: &str = "deliveries";
 
 /// Which point a run belongs to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,9 +30,25 @@ impl PointInfo {
             index: point.index,
             extra: point.extra,
             assigned: point.assignments.iter().map(|(key, _)| key.clone()).collect(),
-            settings: serde_json::to_value(&point.scenario.settings)
-                .and_then(serde_json::from_value)
-                .expect("settings are JSON"),
+            settings: StoredSettings::of(&point.scenario.settings),
+        }
+    }
+
+    /// Of a point that has not run, with its settings as they were written.
+    pub fn planned(plan: &Plan, index: usize) -> Option<Self> {
+        let ((extra, assigned), mut settings) = (plan.role_of(index)?, plan.settings_of(index)?);
+        settings.keep_own_program();
+        settings.schemes.retain(|name, _| name == settings.scheme);
+        Some(Self { index, extra, assigned, settings: StoredSettings::of(&settings) })
+    }
+
+    /// After an extension, which may have made an axis of any key, also of one that was added since the run.
+    pub(super) fn take_role_in(&mut self, plan: &Plan) {
+        if let Some(role) = plan.role_of(self.index) {
+            (self.extra, self.assigned) = role;
+        }
+        if let Ok(completed) = serde_json::from_value::<Settings>(self.settings.to_json()) {
+            self.settings = StoredSettings::of(&completed);
         }
     }
 
@@ -53,6 +72,9 @@ pub(crate) struct Record {
     pub failure: Option<String>,
     pub measurements: Option<Measurements>,
     pub seconds: Vec<Second>,
+    /// Whether its deliveries were recorded.
+    #[serde(default)]
+    pub has_deliveries: bool,
 }
 
 impl Record {

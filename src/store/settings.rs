@@ -5,6 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::experiment::Settings;
+
 /// Every setting. It is untyped, so that a report reads the folders of any release and any user's scheme. A sweep's
 /// points differ in few tables, and share the others.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,6 +14,10 @@ use serde_json::{Map, Value};
 pub(crate) struct StoredSettings(Vec<Arc<(String, Value)>>);
 
 impl StoredSettings {
+    pub(super) fn of(settings: &Settings) -> Self {
+        serde_json::to_value(settings).and_then(serde_json::from_value).expect("settings are JSON")
+    }
+
     /// The value of a dotted key.
     pub fn get(&self, key: &str) -> Option<&Value> {
         let mut parts = key.split('.');

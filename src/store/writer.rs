@@ -1,20 +1,20 @@
 //! Making, resuming and filling a result folder.
 
 use std::fs::{self, File, TryLockError};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
-use toml::Table;
 
 use super::contents::{EXPERIMENT, LEFT_OUT, RUNS};
-use super::files::{is_partial, replace, write_atomically};
+use super::files::{cannot_write, is_partial, replace, write_atomically};
 use super::manifest::{self, MANIFEST, Manifest};
-use super::record::{self, Record};
-use crate::experiment::{BadInput, COPIES, InputCopy, Resolved, Source};
+use super::record::{self, DELIVERIES, Record};
+use super::sequel::Sequel;
+use crate::experiment::{BadInput, COPIES, InputCopy, Resolved};
 use crate::input::files_at;
-use crate::keys;
-use crate::measure::Scene;
+use crate::measure::{PairFile, Scene};
 use crate::units::Span;
 
 const LOCK: &str = ".lock";
@@ -35,49 +35,62 @@ impl Writer {
     /// Refuses a folder that [`open`](Self::open) would refuse, without touching it.
     pub fn check(
         folder: &Path,
-        resume: bool,
+        sequel: Option<Sequel>,
         manifest: &Manifest,
         experiment: &Resolved,
     ) -> Result<(), BadInput> {
         if let Ok(file) = File::options().append(true).open(folder.join(LOCK)) {
             lock(&file, folder)?;
         }
-        if is_vacant(folder)? {
-            return Ok(());
+        let refuse = |reason: &str| Err(BadInput(format!("{} {reason}", folder.display())));
+        match (is_vacant(folder)?, sequel) {
+            (true, Some(Sequel::Extend)) => refuse("holds no sweep to extend; check --out, or drop --extend"),
+            (true, _) => Ok(()),
+            (false, None) => refuse(
+                "is not empty; choose another --out, or add --resume to finish its sweep, or --extend to add to it",
+            ),
+            (false, Some(sequel)) => {
+                let stored = Manifest::read(folder).map_err(|error| BadInput(format!("{error:#}")))?;
+                sequel.admit(folder, &stored, manifest, experiment).map(drop)
+            }
         }
-        if !resume {
-            return Err(BadInput(format!(
-                "{} is not empty; choose another --out, or add --resume to finish its sweep",
-                folder.display()
-            )));
-        }
-        let stored = Manifest::read(folder).map_err(|error| BadInput(format!("{error:#}")))?;
-        let change = first_difference(&Source::read(&folder.join(EXPERIMENT))?.parse()?, experiment);
-        change
-            .or_else(|| manifest.change_since(&stored))
-            .map_or(Ok(()), |change| Err(cannot_resume(folder, &change)))
     }
 
-    /// Makes the folder, or with `resume` takes up the same experiment's.
-    pub fn open(folder: &Path, resume: bool, mut manifest: Manifest, experiment: &Resolved) -> Result<Self> {
+    /// Makes the folder, or takes up the one that is there.
+    pub fn open(
+        folder: &Path,
+        sequel: Option<Sequel>,
+        mut manifest: Manifest,
+        experiment: &Resolved,
+    ) -> Result<Self> {
         fs::create_dir_all(folder)
             .map_err(|error| BadInput(format!("cannot make {}: {error}", folder.display())))?;
-        Self::check(folder, resume, &manifest, experiment)?;
+        Self::check(folder, sequel, &manifest, experiment)?;
         let lock_file = File::options().append(true).create(true).open(folder.join(LOCK));
         let lock_file =
             lock_file.map_err(|error| BadInput(format!("cannot write in {}: {error}", folder.display())))?;
         let unlocked = lock(&lock_file, folder)?;
         let text = toml::to_string(&experiment.table)?;
-        manifest.experiment_sha256 = Some(manifest.fingerprint(&text));
+        let mut uncopied = manifest.inputs.clone();
         // Another process may have come and gone between the check and the lock.
-        match Manifest::read(folder) {
-            Ok(stored) if resume => {
-                manifest.resume(stored).map_err(|change| cannot_resume(folder, &change))?
+        match (Manifest::read(folder), sequel) {
+            (Ok(stored), Some(sequel)) => {
+                uncopied.retain(|input| stored.inputs.iter().all(|it| it.copy != input.copy));
+                manifest.numbers = sequel.admit(folder, &stored, &manifest, experiment)?;
+                manifest.resume(stored).map_err(|change| sequel.refusal(folder, &change))?
             }
-            Ok(_) => bail!(BadInput(format!("{} is not empty; choose another --out", folder.display()))),
-            Err(_) => manifest.inputs.iter().try_for_each(|input| copy_input(input, folder))?,
+            (Ok(_), None) => {
+                bail!(BadInput(format!("{} is not empty; choose another --out", folder.display())))
+            }
+            (Err(_), _) => {}
         }
+        manifest.experiment_sha256 = Some(manifest.fingerprint(&text));
+        uncopied.iter().try_for_each(|input| copy_input(input, folder))?;
         remove_partial_files(folder)?;
+        if !manifest.numbers.is_empty() {
+            let announcing = Manifest { next_experiment: Some(text.clone()), ..manifest.clone() };
+            write_atomically(&folder.join(MANIFEST), pretty(&announcing)?.as_bytes())?;
+        }
         write_atomically(&folder.join(EXPERIMENT), text.as_bytes())?;
         write_atomically(&folder.join(MANIFEST), pretty(&manifest)?.as_bytes())?;
         fs::create_dir_all(folder.join(RUNS))
@@ -87,8 +100,8 @@ impl Writer {
 
     /// Moves a run's files, if it has a record, out of the way of its next attempt.
     pub fn set_aside(&self, point: usize, repeat: u32) -> Result<()> {
-        let names = ["hlog", "scene.json", "json", "server.log"]
-            .map(|extension| record::file_name(point, repeat, extension));
+        let names = ["hlog", "scene.json", "json", "server.log", DELIVERIES]
+            .map(|extension| record::file_name(self.manifest.number_of(point), repeat, extension));
         let runs = self.folder.join(RUNS);
         if !runs.join(&names[2]).exists() {
             return Ok(());
@@ -103,18 +116,25 @@ impl Writer {
         Ok(())
     }
 
+    /// Where engines are to write the deliveries, if those are recorded.
+    pub fn deliveries_folder(&self) -> Option<PathBuf> {
+        self.manifest.records_deliveries.then(|| self.folder.join(RUNS))
+    }
+
     pub fn store_server_log(&self, point: usize, repeat: u32, log: &str) -> Result<()> {
-        write_atomically(
-            &self.folder.join(RUNS).join(record::file_name(point, repeat, "server.log")),
-            log.as_bytes(),
-        )
+        write_atomically(&self.manifest.run_file(&self.folder, point, repeat, "server.log"), log.as_bytes())
+    }
+
+    pub fn store_deliveries(&self, point: usize, repeat: u32, pairs: PairFile) -> Result<()> {
+        let path = self.manifest.run_file(&self.folder, point, repeat, DELIVERIES);
+        pairs.keep_as(&path).map_err(|error| cannot_write(&path, &error))
     }
 
     /// The record goes last, so that one that exists has its log and its picture.
     pub fn store(&self, record: &Record, log: Option<&[u8]>, scene: Option<&Scene>) -> Result<()> {
         let write = |extension, bytes: &[u8]| {
-            let name = record::file_name(record.point.index, record.repeat, extension);
-            replace(&self.folder.join(RUNS).join(name), bytes, record.wall >= WORTH_SYNCING)
+            let path = self.manifest.run_file(&self.folder, record.point.index, record.repeat, extension);
+            replace(&path, record.wall >= WORTH_SYNCING, |file| Ok(file.write_all(bytes)?))
         };
         if let Some(log) = log {
             write("hlog", log)?;
@@ -122,20 +142,15 @@ impl Writer {
         if let Some(scene) = scene {
             write("scene.json", &serde_json::to_vec(scene)?)?;
         }
-        write("json", pretty(record)?.as_bytes())
+        let mut numbered = record.clone();
+        numbered.point.index = self.manifest.number_of(record.point.index);
+        write("json", pretty(&numbered)?.as_bytes())
     }
 
     pub fn finish(&mut self, runs: usize) -> Result<()> {
         (self.manifest.finished, self.manifest.runs) = (Some(manifest::now()), Some(runs));
         write_atomically(&self.folder.join(MANIFEST), pretty(&self.manifest)?.as_bytes())
     }
-}
-
-fn cannot_resume(folder: &Path, change: &str) -> BadInput {
-    BadInput(format!(
-        "cannot resume {}: {change}; undo the change, or choose another --out",
-        folder.display()
-    ))
 }
 
 fn remove_partial_files(folder: &Path) -> Result<()> {
@@ -196,32 +211,5 @@ fn lock(file: &File, folder: &Path) -> Result<Option<String>, BadInput> {
             "the file system of {} cannot lock ({error}), so see to it that no second peerbench writes there",
             folder.display()
         ))),
-    }
-}
-
-fn first_difference(stored: &Table, Resolved { table, defaults }: &Resolved) -> Option<String> {
-    let mut wanted = table.clone();
-    // It only adds repeats, and a built-in experiment may have gained it since.
-    wanted.retain(|key, _| key != "small_worlds" || stored.contains_key(key));
-    let mut wanted = keys::flatten(&wanted);
-    // An earlier release did not have every key.
-    wanted.retain(|(key, value)| keys::get(stored, key).is_some() || keys::get(defaults, key) != Some(value));
-    let stored = keys::flatten(stored);
-    let show = |entries: &[(String, toml::Value)], key: &str| {
-        entries.iter().find(|entry| entry.0 == key).map_or("not set".into(), |entry| entry.1.to_string())
-    };
-    let changed =
-        stored.iter().chain(&wanted).map(|(key, _)| key).find(|key| show(&stored, key) != show(&wanted, key));
-    // The order of the axes numbers the points.
-    let axes = |entries: &[(String, toml::Value)]| {
-        entries
-            .iter()
-            .map(|entry| entry.0.clone())
-            .filter(|key| key.starts_with("sweep."))
-            .collect::<Vec<_>>()
-    };
-    match changed {
-        Some(key) => Some(format!("{key} was {} and is now {}", show(&stored, key), show(&wanted, key))),
-        None => (axes(&stored) != axes(&wanted)).then(|| "the axes of sweep are in another order".into()),
     }
 }

@@ -13,7 +13,8 @@ pub(super) mod worker;
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
 use self::layout::{Packing, PeerSlots};
@@ -24,7 +25,7 @@ use super::run_setup::RunSetup;
 use crate::engine::hosts::cluster::{Cluster, Role};
 use crate::engine::hosts::fleet::Fleet;
 use crate::experiment::{BadInput, Scenario};
-use crate::measure::{Machine, RunOutput};
+use crate::measure::{Machine, OnPairs, PairFile, RunOutput};
 use crate::os;
 
 /// `doctor` checks the limits for the paper's largest world.
@@ -68,6 +69,9 @@ pub(crate) struct LiveEngine {
     reconnected: BTreeSet<usize>,
     /// Of the last run, however it ended, if that started a real server.
     pub server_log: Option<String>,
+    /// Where deliveries are written, if they are recorded, and those of the last run.
+    pub deliveries_folder: Option<PathBuf>,
+    pub pairs: Option<PairFile>,
 }
 
 impl LiveEngine {
@@ -87,7 +91,15 @@ impl LiveEngine {
         let machines = fleet.hosts().map(|host| fleet.connected(host).facts.machine.clone()).collect();
         let most_processes =
             worlds.flat_map(|peers| checks::place(&fleet, peers)).map(|all| all.len()).max().unwrap_or(0);
-        Ok(Self { fleet, machines, most_processes, reconnected: BTreeSet::new(), server_log: None })
+        Ok(Self {
+            fleet,
+            machines,
+            most_processes,
+            reconnected: BTreeSet::new(),
+            server_log: None,
+            deliveries_folder: None,
+            pairs: None,
+        })
     }
 
     pub fn machines(&self) -> Vec<Machine> {
@@ -108,7 +120,11 @@ impl LiveEngine {
             setup.network = setup.network.without_delay();
         }
         let mut target = TargetRun::of(&setup)?;
-        let output = Run::new(&mut self.fleet, &setup, target.as_mut()).and_then(Run::execute);
+        let pairs = self.deliveries_folder.as_deref().map(PairFile::in_folder).map(Mutex::new);
+        let append = |chunk: &[u8]| pairs.iter().flat_map(Mutex::lock).for_each(|mut it| it.append(chunk));
+        let on_pairs = pairs.is_some().then_some::<OnPairs<'_>>(&append);
+        let output = Run::new(&mut self.fleet, &setup, target.as_mut(), on_pairs).and_then(Run::execute);
+        self.pairs = pairs.and_then(|pairs| pairs.into_inner().ok());
         self.server_log = target.and_then(|target| Some(target.log?.to_string()));
         let stopped = self.fleet.stop_workers();
         let output = output?;

@@ -16,7 +16,7 @@ use crate::engine::hosts::fleet::Fleet;
 use crate::engine::hosts::sync::one_way_bound;
 use crate::engine::run_setup::RunSetup;
 use crate::ids::NodeId;
-use crate::measure::{Health, HostLoad, RunOutput, Tally};
+use crate::measure::{Health, HostLoad, OnPairs, RunOutput, Tally};
 use crate::network::Meter;
 use crate::registry::SchemeSpec;
 use crate::units::{Span, Time};
@@ -75,6 +75,7 @@ impl<'r> Run<'r> {
         fleet: &'r mut Fleet,
         setup: &'r RunSetup<'r>,
         target: Option<&'r mut TargetRun>,
+        on_pairs: Option<OnPairs<'r>>,
     ) -> Result<Self, Stopped> {
         let mut slots: Vec<Vec<_>> = Vec::new();
         for (id, peer) in setup.workload.peers() {
@@ -100,7 +101,10 @@ impl<'r> Run<'r> {
         }
         Ok(Self {
             timeline: Timeline::new(&setup.workload).peekable(),
-            sequencer: Sequencer::new(&setup.workload, setup.referee().measuring_lateness()),
+            sequencer: Sequencer::new(
+                &setup.workload,
+                setup.referee().measuring_lateness().recording(on_pairs),
+            ),
             health: fleet.hosts().map(|_| Health::default()).collect(),
             fleet,
             setup,

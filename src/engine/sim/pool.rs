@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -10,7 +10,7 @@ use super::worker::{News, Task};
 use super::workers::{HostNews, POLL_PERIOD, Workers};
 use crate::engine::Stopped;
 use crate::experiment::{BadInput, Experiment, Packer, PortableScenario};
-use crate::measure::{Machine, RunOutput};
+use crate::measure::{Machine, PairFile, RunOutput};
 use crate::units::Span;
 
 /// A worker with runs speaks ten times a second.
@@ -27,6 +27,7 @@ pub(crate) struct Finished {
     pub wall: Span,
     /// Of the process, with all that it has run so far.
     pub peak_bytes: u64,
+    pub pairs: Option<PairFile>,
 }
 
 struct Assignment {
@@ -35,6 +36,8 @@ struct Assignment {
     needs_own_process: bool,
     /// The host that it failed on, or that was lost under it, and why. It gets one more try, elsewhere.
     setback: Option<(usize, String)>,
+    /// Of its latest try.
+    pairs: Option<PairFile>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,6 +77,8 @@ impl Host {
 pub(crate) struct Pool {
     pub packer: Packer,
     pub machines: Vec<Machine>,
+    /// Where deliveries are written, if they are recorded.
+    pub deliveries_folder: Option<PathBuf>,
     workers: Workers,
     hosts: Vec<Host>,
     most_threads: usize,
@@ -119,6 +124,7 @@ impl Pool {
             packer,
             hosts: machines.iter().map(host).collect(),
             machines: machines.into_iter().flatten().collect(),
+            deliveries_folder: None,
             workers,
             most_threads: jobs.unwrap_or(usize::MAX),
             waiting: VecDeque::new(),
@@ -146,8 +152,10 @@ impl Pool {
 
     /// Starts each repeat of a scenario under its number. With fewer than there is room for, each gets several threads.
     pub fn submit(&mut self, runs: impl IntoIterator<Item = (usize, PortableScenario, u32)>) {
+        let records_deliveries = self.deliveries_folder.is_some();
         self.waiting.extend(runs.into_iter().map(|(id, scenario, repeat)| Assignment {
-            task: Task { id, scenario, repeat, threads: 1 },
+            task: Task { id, scenario, repeat, threads: 1, records_deliveries },
+            pairs: None,
             needs_own_process: false,
             setback: None,
         }));
@@ -169,7 +177,12 @@ impl Pool {
             let Some(host) = fitting.max_by_key(|host| self.hosts[*host].free_threads()) else { break };
             let Some(next) = self.waiting.pop_front() else { break };
             started.push((host, self.hosts[host].running.len()));
-            self.hosts[host].running.push(Assignment { task: Task { threads: 1, ..next.task }, ..next });
+            let pairs = self.deliveries_folder.as_deref().map(PairFile::in_folder);
+            self.hosts[host].running.push(Assignment {
+                task: Task { threads: 1, ..next.task },
+                pairs,
+                ..next
+            });
         }
         let mut is_shared_out = false;
         while !std::mem::replace(&mut is_shared_out, true) {
@@ -238,17 +251,26 @@ impl Pool {
         host.silence = Duration::ZERO;
         match heard {
             HostNews::News(News::Progress { id, share }) => self.news.push_back(RunNews::Progress(id, share)),
+            HostNews::News(News::Pairs { id, chunk }) => {
+                let own = host.running.iter_mut().filter(|it| it.task.id == id);
+                own.flat_map(|it| &mut it.pairs).for_each(|pairs| pairs.append(&chunk));
+            }
             HostNews::News(News::Ready) => {
                 host.worker = WorkerState::Ready;
                 host.running.iter().for_each(|it| self.workers.send(index, &it.task));
             }
             HostNews::News(News::Finished { id, result, wall, peak_bytes }) => {
-                let Some(assignment) = host.running.extract_if(.., |it| it.task.id == id).next() else {
+                let Some(mut assignment) = host.running.extract_if(.., |it| it.task.id == id).next() else {
                     return self.start_waiting();
                 };
                 match result.and_then(|output| output.unpack().map_err(|error| error.to_string())) {
                     Ok(output) => {
-                        self.on_success(index, assignment, Finished { result: Ok(output), wall, peak_bytes })
+                        let pairs = assignment.pairs.take();
+                        self.on_success(
+                            index,
+                            assignment,
+                            Finished { result: Ok(output), wall, peak_bytes, pairs },
+                        )
                     }
                     Err(reason) => self.on_failure(index, assignment, reason),
                 }
@@ -321,6 +343,6 @@ impl Pool {
 fn failure(assignment: &Assignment, stopped: Stopped) -> RunNews {
     RunNews::Finished(
         assignment.task.id,
-        Box::new(Finished { result: Err(stopped), wall: Span::ZERO, peak_bytes: 0 }),
+        Box::new(Finished { result: Err(stopped), wall: Span::ZERO, peak_bytes: 0, pairs: None }),
     )
 }

@@ -9,7 +9,7 @@ use crate::engine::run_setup::RunSetup;
 use crate::engine::station::{Fault, Station};
 use crate::experiment::Scenario;
 use crate::ids::NodeId;
-use crate::measure::RunOutput;
+use crate::measure::{OnPairs, RunOutput};
 use crate::os::OneCore;
 use crate::registry::{NodeFactory, SchemeSpec};
 use crate::units::Time;
@@ -24,11 +24,12 @@ pub(crate) struct Options<'f> {
     /// A run fails with more datagrams queued or in flight on one thread. Messages that multiply get there quickly.
     pub most_under_way: usize,
     pub on_progress: OnProgress<'f>,
+    pub on_pairs: Option<OnPairs<'f>>,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { threads: 1, most_under_way: 50_000_000, on_progress: &|_| true }
+        Self { threads: 1, most_under_way: 50_000_000, on_progress: &|_| true, on_pairs: None }
     }
 }
 
@@ -76,7 +77,7 @@ impl<'w> Run<'w> {
     pub fn new(setup: &'w RunSetup<'w>, options: Options<'w>) -> Self {
         let RunSetup { workload, network, .. } = setup;
         let partition = Partition::new(network.shortest_delay(), workload.constants.peers, options.threads);
-        let referee = setup.referee();
+        let referee = setup.referee().recording(options.on_pairs);
         Self {
             setup,
             is_pictured: (0..workload.nodes())

@@ -16,7 +16,7 @@ use super::run::{Options, simulate};
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::engine::hosts::system;
 use crate::experiment::{PortableScenario, Unpacker};
-use crate::measure::RunOutput;
+use crate::measure::{OnPairs, RunOutput};
 use crate::os;
 use crate::registry::Registry;
 use crate::units::Span;
@@ -32,6 +32,7 @@ pub(super) struct Task {
     pub scenario: PortableScenario,
     pub repeat: u32,
     pub threads: usize,
+    pub records_deliveries: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,6 +42,11 @@ pub(super) enum News {
     Progress {
         id: usize,
         share: f64,
+    },
+    /// Some of a run's recorded deliveries.
+    Pairs {
+        id: usize,
+        chunk: Bytes,
     },
     Finished {
         id: usize,
@@ -119,6 +125,9 @@ impl Worker<'_> {
             share.store(done.min(1.0).to_bits(), Ordering::Relaxed);
             true
         };
+        let send =
+            |chunk: &[u8]| self.tell(&News::Pairs { id: task.id, chunk: Bytes::copy_from_slice(chunk) });
+        let on_pairs = task.records_deliveries.then_some::<OnPairs<'_>>(&send);
         let mut wall = Span::ZERO;
         let run = || {
             let scenario = self
@@ -126,8 +135,10 @@ impl Worker<'_> {
                 .lock()
                 .expect("reading does not panic")
                 .unpack(&task.scenario, self.registry)?;
-            let (options, started) =
-                (Options { threads: task.threads, on_progress, ..Options::default() }, Instant::now());
+            let (options, started) = (
+                Options { threads: task.threads, on_progress, on_pairs, ..Options::default() },
+                Instant::now(),
+            );
             let output = simulate(&scenario, task.repeat, options);
             wall = started.elapsed().into();
             output.map(PackedOutput::of).map_err(|stopped| stopped.to_string())

@@ -84,6 +84,7 @@ pub(super) fn made_up(text: &str, outcome: impl Fn(&PointInfo) -> Vec<Option<Mea
         for (repeat, measurements) in (0..).zip(outcome(&point)) {
             let failure = measurements.is_none().then(|| "it broke".into());
             results.add(Record {
+                has_deliveries: false,
                 experiment_sha256: None,
                 point: point.clone(),
                 repeat,

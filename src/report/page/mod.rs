@@ -4,7 +4,6 @@ mod findings;
 mod health;
 mod table;
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
@@ -102,7 +101,7 @@ pub(super) fn render(
         assumptions: caption::assumptions(results),
         machines: results.manifest.machines.iter().map(describe).collect(),
         command: command_to_repeat(results)?,
-        experiment: fs::read_to_string(folder.join(EXPERIMENT)).unwrap_or_default(),
+        experiment: results.manifest.experiment(folder).unwrap_or_default(),
     };
     Ok(page.render()?)
 }
@@ -181,5 +180,6 @@ fn command_to_repeat(Results { manifest, .. }: &Results) -> Result<String> {
     for (option, value) in [("--cluster", &manifest.cluster), ("--max-peers", &ceiling)] {
         words.extend(value.iter().flat_map(|value| [option, value]));
     }
+    words.extend(["--record", "deliveries"].into_iter().filter(|_| manifest.records_deliveries));
     Ok(shlex::try_join(words)?)
 }
