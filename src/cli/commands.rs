@@ -5,7 +5,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use super::{capacity, check, compare, conform, doctor, export, init, output, report, run, sensitivity};
+use super::{
+    capacity, check, compare, conform, doctor, export, init, output, plot, report, run, sensitivity,
+};
 use crate::registry::Registry;
 
 const EXAMPLES: &str = "\
@@ -32,6 +34,7 @@ pub(super) enum Command {
     Check(check::Check),
     Init(init::Init),
     Report(report::Report),
+    Plot(Box<plot::Plot>),
     Export(export::Export),
     Compare(compare::Compare),
     Capacity(capacity::Capacity),
@@ -54,6 +57,7 @@ impl Command {
             Self::Check(check) => check.execute(registry),
             Self::Init(init) => init.execute(),
             Self::Report(report) => report.execute(),
+            Self::Plot(plot) => plot.execute(),
             Self::Export(export) => export.execute(),
             Self::Compare(compare) => compare.execute(),
             Self::Capacity(capacity) => capacity.execute(registry),

@@ -8,31 +8,46 @@ use clap::Args;
 
 use super::folders::{make_output_folder, read_and_warn};
 use super::output;
-use crate::report::{Comparison, Side};
+use crate::experiment::{BadInput, Entry};
+use crate::report::{Allowance, Comparison, Results, Side, check_column};
+use crate::words::listed;
 
 const EXAMPLES: &str = "\
 Examples:
+  peerbench compare results/before results/after --allow 'p99_ms=+5%' --allow 'missed_pct=+0.5'
+  peerbench compare results/fig4 --where-a scheme=server --where-b scheme=aop
   peerbench compare results/sim results/live --tolerance-pct 3
-  peerbench compare results/before results/after --out results/change
 
-Points are matched by their swept keys. A saturated point has no mean, so it is shown and not judged, unless the \
-other side kept up and is faster by more than the tolerance. A failed, empty or damaged point is beyond any \
-tolerance, and so is a sweep that has not finished.";
+Points are matched by their swept keys. A failed or damaged point is beyond any limit, and so is a sweep that has not \
+finished. --allow also fails a point that B lacks, or that only B saturates.";
 
-/// Shows how two result folders differ, point by point, as a table and a figure
+/// Shows how two result folders, or two parts of one, differ point by point
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Compare {
     /// The baseline
     #[arg(value_name = "DIR_A")]
     a: PathBuf,
-    /// What is held against it
-    #[arg(value_name = "DIR_B")]
-    b: PathBuf,
-    /// Exits with 1 where mean_ms differs by more than this share of A's
+    /// What is held against it [default: DIR_A, with --where-a and --where-b]
+    #[arg(value_name = "DIR_B", required_unless_present_all = ["where_a", "where_b"])]
+    b: Option<PathBuf>,
+    /// Exits with 1 where B is above A by more, as in 'p99_ms=+5%' or, in the column's unit, 'missed_pct=+0.5'. With -
+    /// it limits a fall
+    #[arg(long, value_name = "COLUMN=CHANGE")]
+    allow: Vec<Allowance>,
+    /// Exits with 1 where mean_ms differs, either way, by more than this share of A's
     #[arg(long, value_name = "X", value_parser = tolerance, allow_negative_numbers = true)]
     tolerance_pct: Option<f64>,
-    /// Where comparison.csv, .png and .svg go [default: a new results/compare-TIMESTAMP]
+    /// Compares only the points with this value, or with one of several, as in peers=100,200
+    #[arg(long = "where", value_name = "KEY=VALUE")]
+    conditions: Vec<Entry>,
+    /// Takes A from the points with this value, as in scheme=server. Points are then not matched by that key
+    #[arg(long, value_name = "KEY=VALUE")]
+    where_a: Vec<Entry>,
+    /// The same for B
+    #[arg(long, value_name = "KEY=VALUE")]
+    where_b: Vec<Entry>,
+    /// Where the tables and the figure go [default: a new results/compare-TIMESTAMP]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }
@@ -43,22 +58,41 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Compare {
-    pub fn execute(self) -> Result<ExitCode> {
+    fn side(&self, folder: &Path, results: &Results, own: &[Entry]) -> Result<Side, BadInput> {
+        let refuse = |reason: String| BadInput(format!("--where: in {}, {reason}", folder.display()));
+        let results = results.select(&[&self.conditions, own].concat()).map_err(refuse)?;
+        if let Some(key) = own.iter().map(|it| &it.key).find(|key| results.varies(key)) {
+            return Err(refuse(format!("a side has several values of {key}; give each side one")));
+        }
         // Short names fit a figure's title, but two that are alike need their paths.
-        let is_alike = self.a.file_name() == self.b.file_name();
-        let side = |folder: &Path| {
-            let name = folder.file_name().filter(|_| !is_alike).unwrap_or(folder.as_os_str());
-            read_and_warn(folder, true).map(|results| Side { name: name.to_string_lossy().into(), results })
+        let is_alike = self.b.as_ref().is_some_and(|b| self.a.file_name() == b.file_name() && self.a != *b);
+        let name = folder.file_name().filter(|_| !is_alike).unwrap_or(folder.as_os_str()).to_string_lossy();
+        let name = if own.is_empty() { name.into() } else { format!("{name} with {}", listed(own)) };
+        Ok(Side { name, results, own_keys: own.iter().map(|it| it.key.clone()).collect() })
+    }
+
+    pub fn execute(self) -> Result<ExitCode> {
+        let sides = {
+            let b = self.b.as_ref().unwrap_or(&self.a);
+            let (first, second) =
+                (read_and_warn(&self.a, true)?, (self.a != *b).then(|| read_and_warn(b, true)));
+            let second = second.transpose()?;
+            [
+                self.side(&self.a, &first, &self.where_a)?,
+                self.side(b, second.as_ref().unwrap_or(&first), &self.where_b)?,
+            ]
         };
-        let sides = [side(&self.a)?, side(&self.b)?];
+        for allowance in &self.allow {
+            check_column(sides.iter().map(|side| &side.results), &allowance.column)
+                .map_err(|reason| BadInput(format!("--allow '{allowance}': {reason}")))?;
+        }
         let out = make_output_folder(self.out, "compare", &Comparison::files())?;
-        let comparison = Comparison::new(&sides, self.tolerance_pct);
+        let comparison = Comparison::new(&sides, self.tolerance_pct, &self.allow);
         comparison.save(&out)?;
         output::print(&format!("{}\nComparison: {}\n", comparison.printout(), out.display()))?;
         let breaches = comparison.breaches();
-        for breach in breaches.iter() {
-            output::complain("not met", breach);
-        }
+        comparison.warnings().iter().for_each(|warning| output::complain("warning", warning));
+        breaches.iter().for_each(|breach| output::complain("not met", breach));
         Ok(ExitCode::from(u8::from(!breaches.is_empty())))
     }
 }

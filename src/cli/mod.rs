@@ -14,6 +14,7 @@ mod harness;
 mod init;
 mod options;
 mod output;
+mod plot;
 mod report;
 mod run;
 pub(crate) mod schemes;

@@ -108,7 +108,8 @@ impl Plan {
 
     /// By the key in which the nearest of today's points differs.
     fn what_became_of(&self, lost: &Point, now: &[Point]) -> String {
-        let nearest = now.iter().min_by_key(|point| lost.differences(point).len());
+        let alike = now.iter().filter(|point| point.is_extra == lost.is_extra);
+        let nearest = alike.min_by_key(|point| lost.differences(point).len());
         let Some((key, nearest)) = nearest.and_then(|it| Some((lost.differences(it).pop_first()?, it)))
         else {
             let table = if lost.is_extra { "extra_points" } else { "sweep" };

@@ -2,6 +2,7 @@
 
 mod built_in;
 mod extension;
+mod figure;
 mod inputs;
 mod live;
 mod load;
@@ -14,10 +15,11 @@ mod sweep;
 mod warnings;
 
 pub(crate) use built_in::BuiltIn;
+pub(crate) use figure::{AxisRange, Entry, FigureKind, FigureSettings, Spacing};
 pub(crate) use inputs::{COPIES, InputCopy};
 pub(crate) use load::{Experiment, Resolved, SweepPoint};
 pub(crate) use plan::Plan;
 pub(crate) use portable::{Packer, PortableScenario, Unpacker};
 pub(crate) use scenario::Scenario;
-pub(crate) use settings::{FigureSettings, Settings};
+pub(crate) use settings::Settings;
 pub(crate) use source::{BadInput, Source};

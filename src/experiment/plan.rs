@@ -109,6 +109,14 @@ impl Plan {
         Ok(table)
     }
 
+    pub fn axis_count(&self) -> usize {
+        self.axes.len()
+    }
+
+    pub fn point_count(&self) -> usize {
+        self.points.len()
+    }
+
     /// Whether a point is an extra one, and the keys that the sweep or its table gives it.
     pub fn role_of(&self, point: usize) -> Option<(bool, Vec<String>)> {
         let PlannedPoint { assignments, extra } = self.points.get(point)?;

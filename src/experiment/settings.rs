@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
+use super::figure::FigureSettings;
 use super::live::LiveSettings;
 use crate::invalid::Invalid;
 use crate::network::{NetworkSettings, ServerSettings};
@@ -171,14 +172,4 @@ impl Overall {
 pub(crate) struct SmallWorlds {
     pub below_peers: u32,
     pub simulated_repeats: u32,
-}
-
-/// Column names. What is left out is chosen from the sweep.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct FigureSettings {
-    pub x: Option<String>,
-    /// A panel each.
-    pub y: Option<Vec<String>>,
-    pub series: Option<String>,
 }

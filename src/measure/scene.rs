@@ -42,6 +42,15 @@ pub(crate) struct SampleEvent {
     pub via_server: Vec<Point>,
 }
 
+impl Scene {
+    /// Where a world has more peers than the scene, the part whose peers it has.
+    pub fn known_part(&self) -> Option<Circle> {
+        let peers = self.frames.first().map(|frame| &frame.peers).filter(|peers| peers.len() > MOST_PEERS)?;
+        let (_, centre) = peers.iter().find(|(peer, _)| *peer == self.focus)?;
+        Some(Circle::new(*centre, peers.iter().map(|(_, place)| place.distance(*centre)).max()?))
+    }
+}
+
 /// When the frames are taken.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct FrameTimes {

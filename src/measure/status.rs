@@ -61,7 +61,7 @@ impl Measurements {
             // It could not keep up on an idle machine either, and it starves the harness.
             Some(Resource::ServerProcessor) => Status::SaturatedServer,
             _ if matches!(symptoms[..], [Symptom::Crash { .. }]) => Status::SaturatedServer,
-            _ if self.is_harness_limited() || self.are_bots_behind() => Status::HarnessLimited,
+            _ if self.is_late() || self.has_many_drops() => Status::HarnessLimited,
             // Brokers cut off a client that reads too slowly.
             Some(Resource::Downlink) => Status::SaturatedDownlink,
             _ if !symptoms.iter().all(Symptom::may_be_the_uplinks) => Status::SaturatedServer,
@@ -100,11 +100,15 @@ impl Measurements {
         )
     }
 
-    fn is_harness_limited(&self) -> bool {
-        let Some((health, lateness)) = self.health.as_ref().zip(self.mean_lateness()) else { return false };
+    /// Whether the harness has moved the mean delay.
+    pub fn is_late(&self) -> bool {
         // Where nothing arrived, only a harness that is far behind can be the reason.
         let age = || self.ages.as_ref()?.all.mean();
-        let delay = self.deliveries.mean().or_else(age).unwrap_or(self.load.window);
-        is_moved(delay, lateness) || health.kernel_drops.unwrap_or(0) * 1000 > self.load.datagrams
+        let delay = || self.deliveries.mean().or_else(age).unwrap_or(self.load.window);
+        self.mean_lateness().is_some_and(|lateness| is_moved(delay(), lateness)) || self.are_bots_behind()
+    }
+
+    pub fn has_many_drops(&self) -> bool {
+        self.health.as_ref().is_some_and(|it| it.kernel_drops.unwrap_or(0) * 1000 > self.load.datagrams)
     }
 }

@@ -15,11 +15,11 @@ mod picture;
 mod plot;
 mod requirement;
 mod results;
+mod selection;
 mod sensitivity;
 mod settling;
 mod tables;
 mod target_notes;
-
 mod validation;
 mod workbook;
 mod worlds;
@@ -29,15 +29,14 @@ use std::path::Path;
 use anyhow::Result;
 
 pub(crate) use self::capacity::capacities;
-pub(crate) use self::compare::{Comparison, Side};
+pub(crate) use self::compare::{Allowance, Comparison, Side};
 pub(crate) use self::deliveries::{check_recorded, write_deliveries};
-use self::figures::Layout;
-use self::plot::Drawing;
+use self::figures::{Draft, Layout};
 pub(crate) use self::requirement::Requirement;
 pub(crate) use self::results::{Results, title};
 pub(crate) use self::sensitivity::Sensitivity;
 pub(crate) use self::tables::{runs, summary, write_tables};
-pub(crate) use self::validation::validate;
+pub(crate) use self::validation::{check_column, validate, validate_figure};
 pub(crate) use self::workbook::workbook;
 
 use crate::store::{RUNS_TABLE, file_stem_for, write_atomically};
@@ -63,16 +62,31 @@ pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
         claims::table(&verdicts).write_csv(&folder.join(CLAIMS))?;
     }
     let (layout, stem) = (Layout::of(results), file_stem_for(&results.manifest.name));
-    let figure = layout.figure();
-    figure.save(folder, &stem)?;
+    let (draft, heat_map) = (Draft::of(results), Draft::heat_map_of(results));
+    draft.draw().save(folder, &stem)?;
+    if let Some(heat_map) = &heat_map {
+        heat_map.draw().save(folder, &format!("{stem}-heatmap"))?;
+    }
     let worlds = worlds::of(folder, &layout);
     if let Some(world) = worlds.first() {
-        world.still().save_png(&folder.join(format!("{stem}-world.png")))?;
+        write_atomically(&folder.join(format!("{stem}-world.png")), &world.still().png()?)?;
     }
-    write_atomically(
-        &folder.join(PAGE),
-        page::render(folder, &layout, &figure, &verdicts, &worlds)?.as_bytes(),
-    )
+    let figures: Vec<_> = [draft.figure].into_iter().chain(heat_map).collect();
+    let page = page::render(folder, &layout, &figures, &verdicts, &worlds)?;
+    write_atomically(&folder.join(PAGE), page.as_bytes())
+}
+
+/// The manifest's figure in the format of this extension, and a warning for each way in which it is not as asked.
+pub(crate) fn plot(results: &Results, extension: &str) -> Result<(Vec<u8>, Vec<String>)> {
+    let draft = Draft::of(results);
+    let (canvas, mut warnings) = (draft.draw(), draft.omissions);
+    let lacking = String::from_iter(canvas.lacking_letters());
+    if !lacking.is_empty() && extension != "svg" {
+        warnings.push(format!(
+            "The font, DejaVu Sans, lacks {lacking}, and shows boxes; an SVG leaves the font to its viewer."
+        ));
+    }
+    Ok((canvas.encode(extension)?, warnings))
 }
 
 /// The results as a terminal shows them.

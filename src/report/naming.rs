@@ -19,6 +19,7 @@ const KEY_TITLES: &[(&str, &str)] = &[
     ("world.peers_per_km2", "Peers per km²"),
     ("world.aoi_radius", "AoI radius (m)"),
     ("world.aoi_spread_pct", "Spread of AoI radii (± %)"),
+    ("events.placement", "Where events happen"),
     ("events.rate", "Events per peer per second"),
     ("events.bytes", "Size of an event (bytes)"),
     ("events.aoe_radius", "AoE radius (m)"),
@@ -57,9 +58,38 @@ const KEY_TITLES: &[(&str, &str)] = &[
 ];
 
 /// With its unit, where the column's values are plain numbers.
-pub(super) fn title_of(column: &str) -> &str {
+pub(super) fn title_of(column: &str) -> String {
     let measured = columns::find(column).map(|column| &*column.label);
-    measured.or(KEY_TITLES.iter().find(|(key, _)| *key == column).map(|(_, title)| *title)).unwrap_or(column)
+    let known = measured.or(KEY_TITLES.iter().find(|(key, _)| *key == column).map(|(_, title)| *title));
+    known.map(String::from).unwrap_or_else(|| {
+        let words = match column.splitn(3, '.').collect::<Vec<_>>()[..] {
+            ["schemes" | "programs" | "targets", owner, _] => format!("{} of {owner}", spelled_out(column)),
+            _ => spelled_out(column),
+        };
+        words.chars().take(1).flat_map(char::to_uppercase).chain(words.chars().skip(1)).collect()
+    })
+}
+
+/// A column's name for the middle of a sentence, and what follows its values, such as ` ms` or `%`.
+pub(super) fn name_and_unit(column: &str) -> (String, String) {
+    let title = title_of(column);
+    let (name, unit) = title.strip_suffix(')').and_then(|it| it.rsplit_once(" (")).unwrap_or((&title, ""));
+    let name = name.chars().take(1).flat_map(char::to_lowercase).chain(name.chars().skip(1)).collect();
+    (name, if unit.is_empty() || unit.starts_with('%') { unit.into() } else { format!(" {unit}") })
+}
+
+/// A key that has no words of its own, without its dots and underscores, and without the scheme that it is of.
+fn spelled_out(key: &str) -> String {
+    let own = match key.splitn(3, '.').collect::<Vec<_>>()[..] {
+        ["schemes" | "programs" | "targets", _, parameter] => parameter.trim_start_matches("params."),
+        _ => key,
+    };
+    own.replace("_pct", " (%)").replace(['.', '_'], " ")
+}
+
+/// Whether they are one value, however it was written.
+pub(super) fn is_same(a: &Field, b: &Field) -> bool {
+    a == b || quantity(a).is_some_and(|it| Some(it) == quantity(b))
 }
 
 /// A number, or a duration in milliseconds, or a bandwidth in kbit/s; and that unit.
@@ -85,16 +115,19 @@ pub(super) fn value_of(point: &Summary, column: &str) -> Field {
     if column == POINT { Field::Text(name_of(point)) } else { point.field(column) }
 }
 
-/// Such as `250 peers` or `member_updates = batched`.
+/// Such as `250 peers`, `member updates batched` or `with aggregators`.
 pub(super) fn in_words(column: &str, value: &Field) -> String {
-    match column.splitn(3, '.').collect::<Vec<_>>()[..] {
-        [POINT | "scheme"] => value.to_string(),
-        ["seed"] => format!("seed {value}"),
-        // The scheme is named anyway.
-        ["schemes" | "programs" | "targets", _, parameter] => {
-            format!("{} = {value}", parameter.trim_start_matches("params."))
+    match (column, value.to_string().as_str()) {
+        (POINT | "scheme", name) => name.into(),
+        ("seed", seed) => format!("seed {seed}"),
+        ("positions.share", "true") => "positions shared".into(),
+        ("positions.share", _) => "positions not shared".into(),
+        ("churn.mean_session", "off") => "no churn".into(),
+        (_, "true") => format!("with {}", spelled_out(column)),
+        (_, "false") => format!("without {}", spelled_out(column)),
+        _ => {
+            phrase_for(column, value).unwrap_or_else(|| format!("{} {}", spelled_out(column), typeset(value)))
         }
-        _ => phrase_for(column, value).unwrap_or_else(|| format!("{column} = {value}")),
     }
 }
 
@@ -128,7 +161,7 @@ pub(super) const WORKLOAD: &[Phrase] = &[
     ("events.reliable_pct", "{}% of the events reliable", &["0"]),
     ("in_aop_pct", "{}% inside the AoP", &[]),
     ("events.placement", "events placed {}", &["by-aop"]),
-    ("positions.share", "positions.share = {}", &["false"]),
+    ("positions.share", "{}", &["false"]),
     ("positions.rate", "{} position reports/s per peer", &["4"]),
     ("movement.model", "{} movement", &["static", "trace"]),
     ("movement.speed", "a speed of {} m/s", &[]),

@@ -23,6 +23,11 @@ pub(crate) enum Kind {
     Doubt,
 }
 
+pub(super) fn has_uncertain_clocks(measured: &Measurements) -> bool {
+    let both = measured.health.as_ref().zip(measured.deliveries.mean());
+    both.is_some_and(|(health, mean)| health.clock_error > mean / 10)
+}
+
 pub(crate) struct Note {
     pub kind: Kind,
     pub text: String,
@@ -254,7 +259,7 @@ fn harness(measured: &Measurements, status: Status) -> Vec<String> {
             health.lost_datagrams
         ));
     }
-    if measured.deliveries.mean().is_some_and(|mean| health.clock_error > mean / 10) {
+    if has_uncertain_clocks(measured) {
         notes.push(format!(
             "the hosts' clocks are known only to {:.1} ms, over a tenth of the mean delay, so a delay may be wrong by as much",
             health.clock_error.as_millis_f64()

@@ -4,11 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::columns::{self, Field};
+use super::naming::name_and_unit;
 use super::results::{Results, Summary};
 
 use crate::measure::{DeliveryTally, HORIZON, Status};
 use crate::units::Span;
-use crate::words::{counted, listed, percentage, rounded};
+use crate::words::{counted, listed, percentage, plain_number, rounded};
 
 /// With a larger share missed, what arrived says too little of the whole.
 const MANY_MISSES_PCT: f64 = 1.0;
@@ -74,6 +75,12 @@ impl Requirement {
     /// unfinished deliveries could take past the limit.
     pub fn is_met_by(&self, point: &Summary) -> bool {
         has_figures(point) && self.admits(point.number(&self.column)) && !self.is_open_at(point)
+    }
+
+    /// Such as `99th percentile of delay < 100 ms`.
+    pub(super) fn in_words(&self) -> String {
+        let (name, unit) = name_and_unit(&self.column);
+        format!("{name} {} {}{unit}", self.comparison.0, plain_number(self.limit))
     }
 
     fn admits(&self, value: Option<f64>) -> bool {

@@ -1,5 +1,6 @@
 //! A folder's runs, pooled by point.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -27,6 +28,7 @@ pub(crate) fn column_of_key(key: &str) -> &str {
     if key == IN_AOP_KEY { "in_aop_pct" } else { key }
 }
 
+#[derive(Clone)]
 pub(crate) struct Run {
     pub record: Record,
     fields: Vec<Field>,
@@ -49,6 +51,7 @@ impl Run {
 }
 
 /// A point, from its repeats' merged histograms.
+#[derive(Clone)]
 pub(crate) struct Summary {
     pub point: PointInfo,
     /// By repeat.
@@ -62,7 +65,7 @@ pub(crate) struct Summary {
 }
 
 impl Summary {
-    fn new(point: PointInfo) -> Self {
+    pub(super) fn new(point: PointInfo) -> Self {
         Self {
             point,
             runs: Vec::new(),
@@ -180,6 +183,17 @@ impl Summary {
         })
     }
 
+    /// The point as it would be with only the repeats that the other has too.
+    pub(super) fn over_repeats_of(&self, other: &Self) -> Cow<'_, Self> {
+        if self.shared_runs(other).count() == self.runs.len() {
+            return Cow::Borrowed(self);
+        }
+        let mut part = Self::new(self.point.clone());
+        part.runs.extend(self.shared_runs(other).map(|[ours, _]| ours.clone()));
+        part.pool();
+        Cow::Owned(part)
+    }
+
     fn failures(&self) -> Vec<String> {
         let mut failures: Vec<String> =
             self.runs.iter().filter_map(|run| run.record.failure.clone()).collect();
@@ -230,6 +244,8 @@ pub(crate) struct Results {
     pub manifest: Manifest,
     /// By the points' indices.
     pub summaries: Vec<Summary>,
+    /// Those of a sweep over several axes that had no run when the folder was read.
+    pub(super) planned: Vec<Summary>,
     /// A message for each run that is left out, because its record is damaged, missing or from elsewhere.
     pub left_out: Vec<String>,
     /// A message for each other file that the folder lacks.
@@ -238,8 +254,9 @@ pub(crate) struct Results {
 
 impl Results {
     pub fn read(folder: &Path) -> Result<Self, BadInput> {
-        let Contents { manifest, records, left_out, lacking } = Contents::read(folder)?;
-        let mut results = Self { left_out, lacking, ..Self::empty(manifest) };
+        let Contents { manifest, records, unrun, left_out, lacking } = Contents::read(folder)?;
+        let planned = unrun.into_iter().map(Summary::new).collect();
+        let mut results = Self { planned, left_out, lacking, ..Self::empty(manifest) };
         for record in records {
             results.add(record);
         }
@@ -248,7 +265,13 @@ impl Results {
     }
 
     pub fn empty(manifest: Manifest) -> Self {
-        Self { manifest, summaries: Vec::new(), left_out: Vec::new(), lacking: Vec::new() }
+        Self {
+            manifest,
+            summaries: Vec::new(),
+            planned: Vec::new(),
+            left_out: Vec::new(),
+            lacking: Vec::new(),
+        }
     }
 
     /// Whether any point has a number in this column.
@@ -267,6 +290,11 @@ impl Results {
 
     pub(super) fn has_targets(&self) -> bool {
         self.summaries.iter().any(Summary::is_target)
+    }
+
+    /// The points of a sweep over several axes that have no run.
+    pub(super) fn unrun(&self) -> impl Iterator<Item = &Summary> {
+        self.planned.iter().filter(|it| self.summary(it.point.index).is_none())
     }
 
     pub fn records(&self) -> impl Iterator<Item = &Record> {

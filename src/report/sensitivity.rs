@@ -3,13 +3,12 @@
 use std::path::Path;
 
 use anyhow::Result;
-use plotters::prelude::{Color, DrawingBackend, RGBColor};
 
 use super::claims::{Outcome, Verdict, verdicts};
 use super::columns::Field;
 use super::figures::caption;
 use super::naming::{quantity, title_of, typeset};
-use super::plot::{Align, Drawing, INK, MUTED, Pen, Pixel, Style, Titles, Type};
+use super::plot::{Align, Canvas, INK, MUTED, Pixel, Style, Titles, Type};
 use super::results::Results;
 use super::tables::Table;
 use crate::experiment::BadInput;
@@ -126,34 +125,45 @@ impl Sensitivity {
 
     pub fn save(&self, folder: &Path) -> Result<()> {
         self.table().write_csv(&folder.join(format!("{STEM}.csv")))?;
-        Drawing::save(self, folder, STEM)
+        self.draw().save(folder, STEM)
     }
 
     fn block_height(&self) -> f64 {
-        (self.claims.len() as f64 + 3.0) * ROW
+        (self.claims.len() as f64 + 4.0) * ROW
     }
 
-    fn content(&self) -> (f64, f64) {
-        let rows = self.assumptions.len().div_ceil(2) as f64;
-        (self.assumptions.len().min(2) as f64 * BLOCK_WIDTH, LEGEND_HEIGHT + rows * self.block_height())
+    fn draw(&self) -> Canvas {
+        let (columns, rows) =
+            (self.assumptions.len().min(2) as f64, self.assumptions.len().div_ceil(2) as f64);
+        let mut canvas = Canvas::new(columns * BLOCK_WIDTH, LEGEND_HEIGHT + rows * self.block_height());
+        for (place, outcome) in Outcome::ALL.into_iter().enumerate() {
+            let (x, y) = (Titles::MARGIN + 30.0 + place as f64 * 335.0, ROW / 2.0);
+            draw_outcome(&mut canvas, (x, y), 60.0, outcome);
+            canvas.text(&outcome.name().replace('-', " "), (x + 40.0, y + 2.0), Align::Left, Type::LABEL);
+        }
+        for (place, assumption) in self.assumptions.iter().enumerate() {
+            let top = LEGEND_HEIGHT + (place / 2) as f64 * self.block_height();
+            self.draw_block(&mut canvas, assumption, ((place % 2) as f64 * BLOCK_WIDTH, top));
+        }
+        self.titles.around(canvas)
     }
 
-    fn draw_block<B: DrawingBackend>(&self, pen: &Pen<B>, assumption: &Assumption, (left, top): Pixel) {
+    fn draw_block(&self, canvas: &mut Canvas, assumption: &Assumption, (left, top): Pixel) {
         let (left, room) = (left + Titles::MARGIN, BLOCK_WIDTH - 2.0 * Titles::MARGIN - LABELS_WIDTH);
-        let title = Type::HEADING.fit(title_of(&assumption.key), room);
-        pen.text(&title, (left, top + ROW / 2.0), Align::Left, Type::HEADING);
+        canvas.text(&title_of(&assumption.key), (left, top + ROW / 2.0), Align::Left, Type::HEADING);
         let step = room / assumption.values.len() as f64;
         let across = |place: usize| left + LABELS_WIDTH + (place as f64 + 0.5) * step;
         for (place, value) in assumption.values.iter().enumerate() {
-            let label = Type::SMALL.fit(&typeset(value), step - 4.0);
-            pen.text(&label, (across(place), top + 1.5 * ROW), Align::Center, Type::SMALL);
+            let label = Type::NOTE.wrap(&typeset(value).replace('\u{a0}', " "), step);
+            let top = top + 3.0 * ROW - Type::NOTE.height(&label[..label.len().min(2)]);
+            canvas.paragraph(&label[..label.len().min(2)], (across(place), top), Align::Center, Type::NOTE);
         }
         for (row, (claim, _)) in self.claims.iter().enumerate() {
-            let y = top + (row as f64 + 2.5) * ROW;
-            pen.text(claim, (left + 10.0, y), Align::Left, Type::LABEL);
+            let y = top + (row as f64 + 3.5) * ROW;
+            canvas.text(claim, (left + 10.0, y), Align::Left, Type::LABEL);
             for (place, value) in assumption.values.iter().enumerate() {
                 if let Some(outcome) = assumption.outcome(claim, value) {
-                    draw_outcome(pen, (across(place), y), step - 4.0, outcome);
+                    draw_outcome(canvas, (across(place), y), step - 4.0, outcome);
                 }
             }
         }
@@ -174,41 +184,20 @@ fn titles(folders: &[(String, Results)], claims: &[(&str, &str)]) -> Titles {
 }
 
 /// A tile with a sign, so that it reads without colour too.
-fn draw_outcome<B: DrawingBackend>(pen: &Pen<B>, (x, y): Pixel, width: f64, outcome: Outcome) {
-    let colour: RGBColor = match outcome {
+fn draw_outcome(canvas: &mut Canvas, (x, y): Pixel, width: f64, outcome: Outcome) {
+    let colour = match outcome {
         Outcome::Reproduced => Style::nth(0).colour,
         Outcome::NotReproduced => Style::nth(1).colour,
         Outcome::Inconclusive => MUTED,
     };
     let (dx, dy) = (width / 2.0, ROW / 2.0 - 2.0);
     let opacity = if outcome == Outcome::Inconclusive { 0.08 } else { 0.3 };
-    pen.fill(&[(x - dx, y - dy), (x + dx, y - dy), (x + dx, y + dy), (x - dx, y + dy)], colour.mix(opacity));
+    canvas.rectangle((x - dx, y - dy), (x + dx, y + dy), colour.with_opacity(opacity));
     match outcome {
-        Outcome::Reproduced => pen.stroke(&[(x - 10.0, y), (x - 3.0, y + 8.0), (x + 10.0, y - 9.0)], INK, 3),
-        Outcome::NotReproduced => {
-            for dy in [8.0, -8.0] {
-                pen.stroke(&[(x - 8.0, y - dy), (x + 8.0, y + dy)], INK, 3);
-            }
+        Outcome::Reproduced => {
+            canvas.stroke(&[(x - 10.0, y), (x - 3.0, y + 8.0), (x + 10.0, y - 9.0)], INK, 4.0)
         }
-        Outcome::Inconclusive => pen.text("?", (x, y + 2.0), Align::Center, Type::NOTE),
-    }
-}
-
-impl Drawing for Sensitivity {
-    fn size(&self) -> (u32, u32) {
-        self.titles.around(self.content())
-    }
-
-    fn draw<B: DrawingBackend>(&self, pen: &Pen<B>) {
-        self.titles.draw(pen, self.content());
-        for (place, outcome) in Outcome::ALL.into_iter().enumerate() {
-            let (x, y) = (Titles::MARGIN + 30.0 + place as f64 * 310.0, self.titles.above() + ROW / 2.0);
-            draw_outcome(pen, (x, y), 60.0, outcome);
-            pen.text(&outcome.name().replace('-', " "), (x + 44.0, y + 2.0), Align::Left, Type::LABEL);
-        }
-        for (place, assumption) in self.assumptions.iter().enumerate() {
-            let top = self.titles.above() + LEGEND_HEIGHT + (place / 2) as f64 * self.block_height();
-            self.draw_block(pen, assumption, ((place % 2) as f64 * BLOCK_WIDTH, top));
-        }
+        Outcome::NotReproduced => canvas.cross((x, y), INK),
+        Outcome::Inconclusive => canvas.text("?", (x, y + 2.0), Align::Center, Type::NOTE),
     }
 }

@@ -1,15 +1,14 @@
 //! Refuses what an experiment asks of its report and cannot have, before anything runs.
 
-use toml::Table;
-
-use super::figures::MOST_PANELS;
+use super::figures;
 use super::requirement::Requirement;
-use super::results::column_of_key;
+use super::results::{Results, Summary, column_of_key};
 use super::{claims, columns};
-use crate::experiment::{Experiment, FigureSettings};
+use crate::experiment::Experiment;
 use crate::invalid::Invalid;
 use crate::keys;
 use crate::measure::objection_to_metric;
+use crate::store::PointInfo;
 
 /// Returns a warning for each column that only a program's undeclared metric could fill.
 pub(crate) fn validate(experiment: &Experiment) -> Result<Vec<String>, Invalid> {
@@ -24,8 +23,25 @@ pub(crate) fn validate(experiment: &Experiment) -> Result<Vec<String>, Invalid> 
             names.check("require", &column)?;
         }
     }
-    names.check_figure()?;
+    let points: Vec<Summary> = experiment.points.iter().map(PointInfo::of).map(Summary::new).collect();
+    let figure = &experiment.overall.figure;
+    figures::settings::check(figure, &Vec::from_iter(&points), &mut |key, name| names.check(key, name))?;
     Ok(names.warnings)
+}
+
+/// Refuses the manifest's figure, where the stored runs cannot give it.
+pub(crate) fn validate_figure(results: &Results) -> Result<(), Invalid> {
+    let (figure, points) = (&results.manifest.figure, results.summaries.iter().chain(results.unrun()));
+    let mut check = |key: &str, name: &str| check_column([results], name).map_err(|it| Invalid::new(key, it));
+    figures::settings::check(figure, &Vec::from_iter(points), &mut check)?;
+    results.select(&figure.conditions).map(drop).map_err(|reason| Invalid::new("figure.where", reason))
+}
+
+/// Refuses a name that is no measured column, and no metric of any of these.
+pub(crate) fn check_column<'r>(all: impl IntoIterator<Item = &'r Results>, name: &str) -> Result<(), String> {
+    let metrics = all.into_iter().flat_map(Results::metric_names);
+    let known: Vec<&str> = columns::names().map(|name| -> &str { name }).chain(metrics).collect();
+    if known.contains(&name) { Ok(()) } else { Err(keys::unknown("column", name, known)) }
 }
 
 struct Names<'e> {
@@ -52,41 +68,5 @@ impl Names<'_> {
             "{key} names {name}, which stays empty unless a program reports it; check its spelling, and declare it as programs.NAME.metrics.{name} = {{}}"
         ));
         Ok(())
-    }
-
-    fn check_figure(&mut self) -> Result<(), Invalid> {
-        let FigureSettings { x, y, series } = &self.experiment.overall.figure;
-        for name in y.iter().flatten() {
-            self.check("figure.y", name)?;
-        }
-        if y.as_ref().is_some_and(|names| !(1..=MOST_PANELS).contains(&names.len())) {
-            return Err(Invalid::new(
-                "figure.y",
-                format!("list 1 to {MOST_PANELS} columns, one for each panel"),
-            ));
-        }
-        // Any key will do, since --set may have taken the one that the file names out of the sweep.
-        let settings =
-            self.experiment.points.first().and_then(|point| Table::try_from(&point.scenario.settings).ok());
-        let (settings, swept) = (settings.unwrap_or_default(), self.experiment.swept_keys());
-        let swept = || swept.iter().map(|key| column_of_key(key));
-        let is_key = |name: &str| {
-            name == "in_aop_pct"
-                || swept().any(|it| it == name)
-                || keys::get(&settings, name).is_some_and(|it| !it.is_table())
-        };
-        if let Some(name) = x.as_ref().filter(|name| !is_key(name)) {
-            self.check("figure.x", name)?;
-        }
-        match series {
-            Some(name) if !is_key(name) => {
-                Err(Invalid::new("figure.series", keys::unknown("swept key", name, swept())))
-            }
-            Some(name) if x.as_deref().map(column_of_key) == Some(column_of_key(name)) => Err(Invalid::new(
-                "figure.series",
-                format!("{name:?} is already figure.x; name another swept key"),
-            )),
-            _ => Ok(()),
-        }
     }
 }

@@ -101,7 +101,7 @@ fn chart_sheet(Layout { axis, sweep, .. }: &Layout) -> Result<Worksheet> {
     let mut chart = Chart::new(kind);
     let fields = |column: u16| (CHART_SHEET, 1, column, places.len() as u32, column);
     for (column, series) in (1..).zip(sweep.all()) {
-        let [red, green, blue] = series.style.rgb();
+        let [red, green, blue] = series.style.colour.rgb;
         let colour = Color::RGB(u32::from_be_bytes([0, red, green, blue]));
         // Names go by reference, since the library would read a text such as "=A1" as a formula.
         let drawn = chart.add_series().set_name((CHART_SHEET, 0, column));
@@ -124,7 +124,7 @@ fn chart_sheet(Layout { axis, sweep, .. }: &Layout) -> Result<Worksheet> {
     if axis.scale.is_log {
         chart.x_axis().set_log_base(10);
     }
-    chart.y_axis().set_name(title_of(CHARTED));
+    chart.y_axis().set_name(&title_of(CHARTED));
     chart.legend().set_position(ChartLegendPosition::Bottom);
     chart.show_empty_cells_as(ChartEmptyCells::Connected).set_width(760).set_height(460);
     sheet.insert_chart(1, table.header.len() as u16 + 1, &chart)?;

@@ -8,16 +8,16 @@ use serde::Serialize;
 use super::capacity::capacities;
 use super::figures::{Layout, Series};
 use super::naming::name_of;
-use super::picture::{Picture, Still};
-use super::plot::Titles;
+use super::picture::Picture;
+use super::plot::{Canvas, Titles};
 use crate::measure::Status;
 use crate::store::read_scene;
 
 /// A moving world with fields takes most of a megabyte in the page.
 const MOST_WORLDS: usize = 4;
 pub(super) const CAPTION: &str = "True positions in the first run, the scheme's areas as its nodes see them, and some \
-    of the measuring node's events: a circle is an event's AoE, with a line to each peer that got it. Of a large \
-    world, only the peers nearest to the measuring node are shown.";
+    of the measuring node's events: a circle is an event's area of effect, with a line to each peer that got it. Of a large \
+    world, only the part around the measuring node is shown.";
 
 #[derive(Serialize)]
 pub(super) struct World {
@@ -26,11 +26,12 @@ pub(super) struct World {
 }
 
 impl World {
-    pub fn still(&self) -> Still<'_> {
-        Still {
-            titles: Titles { title: self.title.clone(), caption: CAPTION.into() },
-            picture: &self.picture,
-        }
+    pub fn labels(&self) -> impl Iterator<Item = &str> {
+        self.picture.layers.iter().map(|layer| layer.label.as_str())
+    }
+
+    pub fn still(&self) -> Canvas {
+        Titles { title: self.title.clone(), caption: CAPTION.into() }.around(self.picture.still())
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::files::{read_json, write_atomically};
 use super::manifest::{MANIFEST, Manifest};
-use super::record::{DELIVERIES, Record, file_name};
+use super::record::{DELIVERIES, PointInfo, Record, file_name};
 use super::{membership, migration};
 use crate::experiment::{BadInput, COPIES, Plan};
 use crate::measure::{RecordedPair, Scene, read_pairs};
@@ -27,6 +27,8 @@ pub(crate) struct Contents {
     pub manifest: Manifest,
     /// By point, then by repeat.
     pub records: Vec<Record>,
+    /// The points that have none, in a sweep over several axes.
+    pub unrun: Vec<PointInfo>,
     /// A message for each run that is not among them, which names its file where it can.
     pub left_out: Vec<String>,
     /// The same for the other files that the folder should have.
@@ -42,7 +44,13 @@ impl Contents {
         let names: BTreeSet<String> =
             entries.map(|entry| entry.file_name().to_string_lossy().into()).collect();
 
-        let mut contents = Self { manifest, records: Vec::new(), left_out: Vec::new(), lacking: Vec::new() };
+        let mut contents = Self {
+            manifest,
+            records: Vec::new(),
+            unrun: Vec::new(),
+            left_out: Vec::new(),
+            lacking: Vec::new(),
+        };
         let text = contents.manifest.experiment(folder);
         // The file may have been edited since the manifest was written.
         let fingerprint = contents.manifest.fingerprint(text.as_deref().unwrap_or_default());
@@ -65,6 +73,9 @@ impl Contents {
         }
         contents.records.sort_by_key(|record| (record.point.index, record.repeat));
         contents.note_missing_files(folder, &names, had);
+        if let Some(plan) = plan.ok().filter(|plan| plan.axis_count() > 1) {
+            contents.note_unrun_points(&plan);
+        }
         Ok(contents)
     }
 
@@ -90,6 +101,19 @@ impl Contents {
                 anyhow::bail!("{} does not belong to this folder, and is left out: {reason}", path.display())
             }
             None => Ok(record),
+        }
+    }
+
+    fn note_unrun_points(&mut self, plan: &Plan) {
+        let places = (0..plan.point_count()).filter(|_| self.manifest.capacity_ceiling.is_none());
+        for place in
+            places.filter(|place| self.records.binary_search_by_key(place, |it| it.point.index).is_err())
+        {
+            let Some(mut point) = PointInfo::planned(plan, place) else { continue };
+            if let Some(last) = self.unrun.last() {
+                point.settings.share_with(&last.settings);
+            }
+            self.unrun.push(point);
         }
     }
 

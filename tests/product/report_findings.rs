@@ -8,7 +8,7 @@ use crate::support::{Sandbox, number};
 /// The findings of the folder `out`, as plain text.
 fn findings(sandbox: &Sandbox) -> String {
     let page = sandbox.read("out/report.html");
-    let list = page.split_once("Findings</h2>").unwrap().1.split_once("</ul>").unwrap().0;
+    let list = page.split_once("<header>").unwrap().1.split_once("</ul>").unwrap().0;
     list.replace("&#60;", "<").replace("&#39;", "'").replace('\u{a0}', " ")
 }
 
@@ -35,7 +35,7 @@ fn the_findings_name_the_only_scheme_that_keeps_up_and_where_each_meets_the_requ
     let printed = sandbox.exits(1, "run small.toml --engine sim --out out --require 'p90_ms < 90'").stdout;
     assert!(printed.contains("p90_ms") && printed.contains("out/report.html"), "{printed}");
     let wanted = [
-        "p90_ms < 90 is met at 5 of 6 points: by p2p throughout; by server up to 10 peers.",
+        "“90th percentile of delay < 90 ms” is met at 5 of 6 points: by p2p throughout; by server up to 10 peers.",
         "Only p2p keeps up at 60 peers",
         "At 10 peers, beyond which no two keep up, p2p is the fastest",
         "It saturates the server at 60 peers",
@@ -111,8 +111,11 @@ fn a_capacity_report_shows_the_requirement_and_the_size_that_was_found() {
         searched(0, "scheme = 'server'\nserver.cost_per_datagram = '1ms'", "--require 'p99_ms < 100'");
     let peers = &sandbox.table("out/capacity.csv")[0]["max_peers"];
     let holds = format!("server holds {peers}");
-    assert_shows(&sandbox.read("out/small.svg"), &["required: p99_ms &lt; 100", &holds]);
-    assert_finds(&sandbox, &[&format!("With p99_ms < 100, {holds} peers."), "% of its modelled time"]);
+    assert_shows(&sandbox.read("out/small.svg"), &["required: 99th percentile of delay &lt; 100 ms", &holds]);
+    assert_finds(
+        &sandbox,
+        &[&format!("With “99th percentile of delay < 100 ms”, {holds} peers."), "% of its modelled time"],
+    );
     let world = format!("<option>server ({peers} peers)</option>");
     assert!(sandbox.read("out/report.html").contains(&world));
 }
@@ -128,7 +131,41 @@ fn a_capacity_that_hides_misses_or_rests_on_few_deliveries_says_so() {
     let doubts =
         ["At 30 peers, p2p misses", "may have passed by chance", "does not meet p99_ms < 30: it has 40"];
     assert!(doubts.iter().all(|doubt| complaints.contains(doubt)), "{complaints}");
-    assert_finds(&sandbox, &doubts);
+    assert_finds(
+        &sandbox,
+        &[doubts[0], doubts[1], "does not meet “99th percentile of delay < 30 ms”: it has 40"],
+    );
     assert_finds(&sandbox, &["p2p holds at least 30 peers with 42.2% missed and server never passed"]);
     assert_shows(&sandbox.read("out/small.svg"), &["p2p holds at least 30", "server never passed"]);
+}
+
+#[test]
+fn a_report_opens_with_what_was_tested_and_where_each_design_breaks_in_words_that_it_explains() {
+    let sandbox = Sandbox::new();
+    sandbox.exits(0, "run fig4 --engine sim --out out --set repeats=1 --set sweep.peers=[100,120,300]");
+    let wanted = [
+        "A simulation of how aop (Areas of Propagation), p2p (full peer-to-peer) and server (client/server) spread updates among 100 to 300 players (“peers”)",
+        "Under assumptions that were calibrated to a paper, aop keeps up at 300 peers (mean delay 2",
+        "but saturates the peers' uplinks at 120 peers; server keeps up at 120 peers (4",
+        "but saturates the server at 300 peers.</p>",
+    ];
+    assert_finds(&sandbox, &wanted);
+    assert!(!findings(&sandbox).contains("4b"));
+    let page = sandbox.read("out/report.html");
+    for term in ["peer", "saturated", "uplink", "measuring node", "AoI", "calibrated"] {
+        assert_eq!(page.matches(&format!("<dt>{term}</dt>")).count(), 1, "{term}");
+    }
+    let sandbox = simulated(
+        "network.uplink = 'unlimited'\nmovement.model = 'waypoint'\nsweep = { scheme = ['p2p', 'server'], peers = [100] }",
+    );
+    assert_finds(&sandbox, &["times as many datagrams as server does", "The rest is upkeep"]);
+}
+
+#[test]
+fn a_large_world_is_pictured_only_where_its_peers_are_known() {
+    let page =
+        simulated("sweep.peers = [2000]\nevents.rate = 0.5\nscheme = 'server'").read("out/report.html");
+    let across = page.split_once("Part of the world, ").unwrap().1.split_once(" m across").unwrap().0;
+    // 500 of 2,000 peers cover a quarter of the world, and the square lies within that.
+    assert!((400.0..750.0).contains(&across.parse::<f64>().unwrap()), "{across}");
 }

@@ -9,7 +9,7 @@ use crate::reports::{assert_shows, files};
 use crate::support::Sandbox;
 
 /// A sandbox with a copy of the stored folder of format 1, as `old`.
-fn with_fixture() -> Sandbox {
+pub fn with_fixture() -> Sandbox {
     let sandbox = Sandbox::new();
     for (path, bytes) in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1")) {
         sandbox.write(&format!("old/{}", path.display()), bytes);
@@ -78,20 +78,20 @@ fn a_newer_format_is_refused_by_name_and_left_alone() {
     assert!(before == files(&sandbox.path("")));
 }
 
+/// Makes the first point harness-limited, and the second failed.
+pub fn spoil(sandbox: &Sandbox) {
+    sandbox.edit_json("old/runs/point-0000-repeat-000.json", |it| {
+        it["measurements"]["health"]["kernel_drops"] = json!(999)
+    });
+    sandbox.edit_json("old/runs/point-0001-repeat-000.json", |it| {
+        (it["measurements"], it["failure"]) = (Value::Null, json!("<b>died"))
+    });
+}
+
 #[test]
 fn failed_and_harness_limited_points_are_marked_and_decide_no_claim() {
     let sandbox = with_fixture();
-    let edit = |path: &str, change: fn(&mut Value)| {
-        let mut record: Value = serde_json::from_str(&sandbox.read(path)).unwrap();
-        change(&mut record);
-        sandbox.write(path, record.to_string());
-    };
-    edit("old/runs/point-0000-repeat-000.json", |it| {
-        it["measurements"]["health"]["kernel_drops"] = json!(999)
-    });
-    edit("old/runs/point-0001-repeat-000.json", |it| {
-        (it["measurements"], it["failure"]) = (Value::Null, json!("<b>died"))
-    });
+    spoil(&sandbox);
     sandbox.exits(0, "report old");
     assert_shows(&sandbox.read("old/format-1.svg"), &["harness-limited", "failed, or no samples"]);
     let verdicts: Vec<_> = sandbox.table("old/claims.csv").iter().map(|row| row["verdict"].clone()).collect();

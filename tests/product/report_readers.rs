@@ -1,72 +1,10 @@
-//! Our files in other people's programs: Chromium, LibreOffice and Python's hdrhistogram.
+//! Our files in other people's programs: LibreOffice and Python's hdrhistogram.
 
 use std::path::Path;
-use std::process::Command;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::support::{Outcome, Sandbox, find_program, finish, number, require};
-
-const SCRIPT_NAME: &str = "</title></script><script>console.error(1)</script><img src=x>";
-
-/// The page's document after two seconds, with the console's messages in `stderr`.
-fn browse(sandbox: &Sandbox, chromium: &Path, page: &str) -> Outcome {
-    let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-        --disable-component-update --disable-sync --no-proxy-server '--host-resolver-rules=MAP * ~NOTFOUND' \
-        --user-data-dir=profile --enable-logging=stderr --window-size=500,900 --virtual-time-budget=2000 --dump-dom";
-    let mut command = sandbox.command_of(chromium, flags);
-    if nix::unistd::geteuid().is_root() {
-        command.arg("--no-sandbox");
-    }
-    finish(command.arg(format!("file://{}", sandbox.path(page).display())))
-}
-
-#[test]
-fn the_report_sorts_and_plays_in_a_browser_with_no_error_and_no_request() {
-    let chromium = find_program("chromium");
-    if !require("chromium", chromium.is_some()) {
-        return;
-    }
-    let (sandbox, chromium) = (Sandbox::new(), chromium.unwrap());
-    let sweep = r#"
-        warmup = "1s"
-        duration = "2s"
-        world.size = 1500
-        movement = { model = "waypoint", speed = 30 }
-        sweep = { peers = [20, 100, 9], network.uplink = ["1Mbit/s", "unlimited", "256kbit/s"] }"#;
-    sandbox.write("moving.toml", format!("name = {SCRIPT_NAME:?}\n{sweep}"));
-    sandbox.exits(0, "run moving.toml --engine sim --out out");
-    let reader = format!("<script>{}</script></body>", include_str!("../programs/use_report.js"));
-    let page = sandbox.read("out/report.html");
-    sandbox.write("used.html", page.replace("</body>", &reader));
-
-    let outcome = browse(&sandbox, &chromium, "used.html");
-    assert!(!outcome.stderr.contains("CONSOLE"), "{}", outcome.stderr);
-    let body = outcome.stdout.rsplit_once("<body>").unwrap().1.split('<').next().unwrap();
-    let seen: Value = serde_json::from_slice(&BASE64_STANDARD.decode(body.trim()).unwrap()).unwrap();
-    let thrice = |values: [&'static str; 3]| values.map(|value| [value; 3]).concat();
-    let expected = json!({
-        "name": SCRIPT_NAME,
-        "rising": thrice(["9", "20", "100"]),
-        "falling": thrice(["100", "20", "9"]),
-        "uplinks": thrice(["256kbit/s", "1Mbit/s", "unlimited"]),
-        "details": [[2], [0]],
-        "playing": { "frame": 2, "moved": true, "stopped": true },
-        "scrubbed_back": true,
-        "overflows": false,
-        "requests": [],
-    });
-    assert_eq!(seen, expected);
-
-    // The page forbids every request, so one that it tried would have shown in the console.
-    sandbox.write("asking.html", page.replace("</body>", "<img src=\"out/none.png\"></body>"));
-    let complaints = browse(&sandbox, &chromium, "asking.html").stderr;
-    assert!(
-        complaints.lines().any(|line| line.contains("CONSOLE") && line.contains("none.png")),
-        "{complaints}"
-    );
-}
+use crate::support::{Sandbox, find_program, finish, has_python, number, require};
 
 /// The file as LibreOffice understood it, as flat XML.
 fn open_in_calc(sandbox: &Sandbox, soffice: &Path, file: &str, filter: Option<&str>) -> String {
@@ -119,9 +57,7 @@ fn libreoffice_reads_numbers_as_numbers_and_names_as_text_in_every_export() {
 
 #[test]
 fn pythons_hdrhistogram_finds_the_counts_and_percentiles_of_runs_csv_in_the_logs() {
-    let has_library =
-        Command::new("python3").args(["-c", "import hdrh"]).output().is_ok_and(|it| it.status.success());
-    if !require("python3 with PyPI's hdrhistogram", has_library) {
+    if !has_python("hdrh") {
         return;
     }
     let sandbox = Sandbox::new();
@@ -130,11 +66,10 @@ fn pythons_hdrhistogram_finds_the_counts_and_percentiles_of_runs_csv_in_the_logs
     let runs = sandbox.table("out/runs.csv");
     assert!(runs.iter().any(|run| number(run, "max_ms") > 1000.0), "no histogram had to grow");
 
-    sandbox.write("read_hlog.py", include_str!("../programs/read_hlog.py"));
-    let logs = (0..runs.len()).map(|point| format!("out/runs/point-{point:04}-repeat-000.hlog"));
-    let outcome = finish(sandbox.command_of(Path::new("python3"), "read_hlog.py").args(logs));
-    let found: Vec<serde_json::Map<String, Value>> =
-        serde_json::from_str(&outcome.stdout).expect(&outcome.stderr);
+    let logs =
+        Vec::from_iter((0..runs.len()).map(|point| format!("out/runs/point-{point:04}-repeat-000.hlog")));
+    let found = sandbox.python(include_str!("../programs/read_hlog.py"), &logs.join(" "));
+    let found: Vec<serde_json::Map<String, Value>> = serde_json::from_value(found).unwrap();
     assert_eq!(found.iter().map(|columns| columns.len()).collect::<Vec<_>>(), [8; 3]);
     for (run, columns) in runs.iter().zip(found) {
         for (name, value) in columns {

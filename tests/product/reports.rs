@@ -1,10 +1,10 @@
-//! Figures, the page, `report`, `export` and `compare`.
+//! Figures, the page, `report` and `export`.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::support::{Sandbox, number};
+use crate::support::Sandbox;
 
 pub const SMALL: &str = "warmup = \"1s\"\nduration = \"1s\"\npeers = 30\nworld.size = 1500\n";
 
@@ -49,7 +49,7 @@ fn figure_4_marks_its_lower_bounds_and_names_its_calibrated_assumptions() {
         "Number of peers",
         "Mean delay (ms), log scale",
         "saturated: a lower bound",
-        "samples",
+        "n =",
         "95% confidence",
     ];
     assert_shows(&sandbox.read("out/fig4.svg"), &wanted);
@@ -96,7 +96,7 @@ fn any_sweep_gets_axes_with_units_and_a_line_for_each_series() {
     let cases: [(&str, &[&str]); 8] = [
         (
             "sweep = { scheme = ['aop', 'server'], schemes.aop.refresh = ['1s', '4s'] }",
-            &["schemes.aop.refresh (s)", "reference: server"],
+            &["Refresh of aop (s)", "reference: server"],
         ),
         (
             "sweep.events.rate = [1, 4]\nfigure = { x = 'uplink_mean_kbps', y = ['p50_ms'] }",
@@ -105,7 +105,7 @@ fn any_sweep_gets_axes_with_units_and_a_line_for_each_series() {
         ("", &["Delay by percentile", "99%", "aop"]),
         ("sweep.network.delay = ['5ms', '20ms', '0.1s']", &["One-way delay (ms)"]),
         ("sweep.network.uplink = ['32kbit/s', '10Mbit/s']", &["Peer uplink (kbit/s), log scale"]),
-        ("sweep.events.placement = ['in-aoi', 'anywhere']", &["events.placement", "in-aoi", "anywhere"]),
+        ("sweep.events.placement = ['in-aoi', 'anywhere']", &["Where events happen", "in-aoi", "anywhere"]),
         (
             "sweep = { scheme = ['aop', 'server'], events.rate = [1, 2, 4], network.loss_pct = [0, 5] }",
             &["Events per peer per second", "server (5% loss)", "Missed deliveries (%)"],
@@ -188,65 +188,6 @@ fn report_rebuilds_every_file_byte_for_byte_from_the_stored_runs() {
 }
 
 #[test]
-fn compare_judges_the_means_and_leaves_both_folders_as_they_were() {
-    let sandbox = simulated("sweep.scheme = ['p2p', 'server']");
-    sandbox.exits(0, "run small.toml --engine sim --out slower --set network.delay=21ms --set repeats=2");
-    let before = [files(&sandbox.path("out")), files(&sandbox.path("slower"))];
-
-    let printed = sandbox.exits(0, "compare out slower --tolerance-pct 5.1 --out change").stdout;
-    assert!(
-        printed.contains("network.delay goes from 20ms to 21ms") && printed.contains("are identical"),
-        "{printed}"
-    );
-    for row in sandbox.table("change/comparison.csv") {
-        assert!((number(&row, "difference_pct") - 5.0).abs() < 0.01, "{row:?}");
-        assert_eq!([&row["same_workload"], &row["verdict"]], ["yes", "within"]);
-    }
-    assert_shows(&sandbox.read("change/comparison.svg"), &["out (A) against slower (B)", "tolerance"]);
-    assert!(
-        sandbox
-            .exits(1, "compare out slower --tolerance-pct 4.9")
-            .stderr
-            .contains("server is not within 4.9%")
-    );
-    sandbox.exits(1, "compare slower out --tolerance-pct 4");
-    sandbox.exits(2, "compare out slower --out slower");
-    sandbox.exits(2, "compare out slower --tolerance-pct nan");
-    assert!(before == [files(&sandbox.path("out")), files(&sandbox.path("slower"))]);
-
-    sandbox.exits(0, "run small.toml --engine sim --out other --set seed=2");
-    assert!(sandbox.exits(0, "compare out other").stdout.contains("differ at 2 of 2"));
-}
-
-#[test]
-fn compare_does_not_judge_two_saturated_points_but_catches_a_collapse() {
-    let sandbox = simulated("scheme = 'server'\nsweep.peers = [10, 60]");
-    for (folder, cost) in [("busy", "700us"), ("busier", "800us")] {
-        sandbox.exits(
-            0,
-            &format!("run small.toml --engine sim --out {folder} --set server.cost_per_datagram={cost}"),
-        );
-    }
-    sandbox.exits(0, "compare busy busier --tolerance-pct 10 --out change");
-    let saturated = &sandbox.table("change/comparison.csv")[1];
-    assert_eq!([&saturated["difference_pct"], &saturated["verdict"]], ["", "not judged: saturated"]);
-    let complaint = sandbox.exits(1, "compare out busy --tolerance-pct 20").stderr;
-    assert!(complaint.contains("ok in A and saturated-server in B"), "{complaint}");
-}
-
-#[test]
-fn compare_judges_the_shared_repeats_and_passes_no_unfinished_sweep() {
-    let sandbox = simulated("repeats = 3\n");
-    sandbox.exits(0, "run small.toml --engine sim --out once --set repeats=1");
-    sandbox.exits(0, "compare out once --tolerance-pct 0 --out change");
-    assert!(sandbox.exits(2, "compare out once --out change").stderr.contains("holds a comparison"));
-    let mut manifest: serde_json::Value = serde_json::from_str(&sandbox.read("once/manifest.json")).unwrap();
-    manifest["finished"].take();
-    sandbox.write("once/manifest.json", manifest.to_string());
-    assert!(sandbox.exits(1, "compare out once --tolerance-pct 5").stderr.contains("once has not finished"));
-}
-
-#[test]
 fn the_page_keeps_the_experiments_warnings_and_tells_of_a_resume_by_another_build() {
     let sandbox = simulated("drain = '10ms'\n");
     let manifest = sandbox.read("out/manifest.json");
@@ -258,14 +199,6 @@ fn the_page_keeps_the_experiments_warnings_and_tells_of_a_resume_by_another_buil
             assert!(sandbox.read("out/report.html").contains(warning));
         }
     }
-}
-
-#[test]
-fn compare_tells_of_misses_that_equal_means_would_hide() {
-    let sandbox = simulated("scheme = 'p2p'");
-    sandbox.exits(0, "run small.toml --engine sim --out lossy --set network.loss_pct=40");
-    let printed = sandbox.exits(0, "compare out lossy").stdout;
-    assert!(printed.contains("Misses differ most at p2p: 0% in A and "), "{printed}");
 }
 
 #[test]

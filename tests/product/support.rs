@@ -35,6 +35,12 @@ impl Sandbox {
         fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
+    pub fn edit_json(&self, name: &str, change: impl FnOnce(&mut serde_json::Value)) {
+        let mut json = serde_json::from_str(&self.read(name)).unwrap();
+        change(&mut json);
+        self.write(name, json.to_string());
+    }
+
     pub fn table(&self, name: &str) -> Vec<Row> {
         csv::Reader::from_reader(self.read(name).as_bytes()).deserialize().map(Result::unwrap).collect()
     }
@@ -102,4 +108,22 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let folders = std::env::split_paths(&path).chain(["/usr/sbin".into(), "/sbin".into()]);
     folders.map(|folder| folder.join(name)).find(|program| program.is_file())
+}
+
+/// Whether the test can go on, which needs these Python modules.
+#[track_caller]
+pub fn has_python(modules: &str) -> bool {
+    let import = Command::new("python3").args(["-c", &format!("import {modules}")]).output();
+    require(&format!("python3 with {modules}"), import.is_ok_and(|it| it.status.success()))
+}
+
+impl Sandbox {
+    /// Runs a script with these arguments, and returns the JSON that it prints.
+    #[track_caller]
+    pub fn python(&self, script: &str, arguments: &str) -> serde_json::Value {
+        self.write("script.py", script);
+        let outcome = finish(&mut self.command_of(Path::new("python3"), &format!("script.py {arguments}")));
+        serde_json::from_str(&outcome.stdout)
+            .unwrap_or_else(|_| panic!("{}{}", outcome.stdout, outcome.stderr))
+    }
 }

@@ -20,15 +20,19 @@ pub(in crate::report) struct Axis {
     divisor: f64,
 }
 
+/// Those that the sweep gives a value at these points, in its order.
+pub(super) fn assigned_columns<'r>(points: &[&'r Summary]) -> Vec<&'r str> {
+    let mut columns: Vec<&str> = Vec::new();
+    for column in points.iter().flat_map(|point| &point.point.assigned).map(|key| column_of_key(key)) {
+        columns.extend((!columns.contains(&column)).then_some(column));
+    }
+    columns
+}
+
 impl Axis {
     pub fn choose(all: &[&Summary], wanted: &FigureSettings) -> Self {
         let swept: Vec<&Summary> = all.iter().copied().filter(|point| !point.point.extra).collect();
-        let mut varied: Vec<&str> = Vec::new();
-        for column in swept.iter().flat_map(|point| &point.point.assigned).map(|key| column_of_key(key)) {
-            if !varied.contains(&column) {
-                varied.push(column);
-            }
-        }
+        let mut varied = assigned_columns(&swept);
         let [wanted_x, wanted_series] =
             [&wanted.x, &wanted.series].map(|name| name.as_deref().map(column_of_key));
         let merit = |column: &&str| {
@@ -63,18 +67,18 @@ impl Axis {
         }
     }
 
-    fn along(column: &str, points: &[&Summary]) -> Self {
+    pub(super) fn along(column: &str, points: &[&Summary]) -> Self {
         let mut values = distinct(points, column);
         values.retain(|value| *value != Field::Empty);
         let quantities: Vec<_> = values.iter().filter_map(quantity).filter(|_| column != "seed").collect();
         let is_ordered = !quantities.is_empty();
         let measured = points.iter().find_map(|point| point.column(column));
         let (is_measured, title) =
-            (measured.is_some(), measured.as_ref().map_or(title_of(column), |it| &it.label));
+            (measured.is_some(), measured.map_or_else(|| title_of(column), |it| it.label.into()));
         let (column, series_columns) = (column.to_owned(), Vec::new());
         if quantities.len() < values.len() {
             let names: Vec<String> = values.iter().map(Field::to_string).collect();
-            let scale = Scale::of_names(title, &names);
+            let scale = Scale::of_names(&title, &names);
             return Self {
                 column,
                 series_columns,

@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
+use crate::measure::Status;
 use crate::report::claims::calibration;
 use crate::report::columns::Field;
-use crate::report::naming::{MODEL, Phrase, WORKLOAD, distinct, typeset};
-
+use crate::report::naming::{MODEL, Phrase, WORKLOAD, distinct, name_of, typeset};
+use crate::report::plot::{Flag, Panel};
 use crate::report::results::{Results, Summary};
-use crate::words::listed;
+use crate::words::{listed, percentage};
 
 /// Values that do not read well in their key's phrase.
 const IDIOMS: &[(&str, &str, &str)] = &[
@@ -185,4 +186,42 @@ pub(in crate::report) fn assumptions(results: &Results) -> Vec<String> {
         sentences.map(|(kind, parts)| format!("{kind}: {}.", parts.join(", "))).collect();
     sentences.extend(calibration_remark(results).map(String::from));
     sentences
+}
+
+/// A delay is of what arrived, so a curve alone can flatter a scheme that drops.
+pub(super) fn misses(results: &Results) -> Option<String> {
+    let sound = results.summaries.iter().filter(|point| point.status == Status::Ok);
+    let shares = sound.filter_map(|point| Some((point.number("missed_pct")?, point)));
+    let (share, worst) = shares.filter(|(share, _)| *share > 0.0).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    Some(format!(
+        "Delays are of what arrived: of the points that kept up, {} misses most, {}.",
+        name_of(worst),
+        percentage(share)
+    ))
+}
+
+/// How to read the marks that these panels have.
+pub(in crate::report) fn reading_notes(panels: &[Panel]) -> impl Iterator<Item = String> {
+    let mut dots = panels.iter().flat_map(|panel| &panel.lines).flat_map(|line| &line.dots);
+    let has = |flag: Flag| panels.iter().flat_map(Panel::flags).any(|it| it == flag);
+    let notes = [
+        (
+            dots.any(|dot| dot.interval.is_some()),
+            "Bars, where wider than the marker, are 95% confidence intervals over the runs.",
+        ),
+        (
+            has(Flag::LowerBound),
+            "A saturated point has no steady delay: its queue grows for as long as the run lasts, and what is still in it at the end counts as missed.",
+        ),
+        (
+            has(Flag::HarnessLimited),
+            "At a harness-limited point the machine running the test, not what is tested, added delay or lost datagrams.",
+        ),
+        (has(Flag::CutOff), "A cell that is cut off was not run, since its series had already saturated."),
+        (
+            panels.iter().any(|panel| !panel.counts.is_empty()),
+            "Above a panel, n counts the samples of the series with the fewest.",
+        ),
+    ];
+    notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into())
 }

@@ -4,6 +4,7 @@ use crate::measure::{Delays, Second, Status};
 use crate::report::plot::{Dot, Line, Panel, Scale, Style, Trace};
 use crate::report::results::{Run, Summary};
 use crate::units::Span;
+use crate::words::share;
 
 /// A longer run is drawn in steps of several seconds.
 const MOST_STEPS: usize = 120;
@@ -17,7 +18,7 @@ pub(in crate::report) struct Subject<'r> {
 }
 
 impl Subject<'_> {
-    fn curve(&self, dots: Vec<Dot>) -> Line {
+    pub(super) fn curve(&self, dots: Vec<Dot>) -> Line {
         let label = match self.point.status {
             Status::Ok => self.label.clone(),
             status => format!("{} ({status})", self.label),
@@ -66,8 +67,7 @@ pub(in crate::report) fn by_route(subjects: &[Subject]) -> Panel {
         for (route, delays, style) in
             [("direct", &all.direct, subject.style), ("via server", &all.via_server, second)]
         {
-            let share = delays.count() as f64 * 100.0 / all.count() as f64;
-            let label = format!("{}: {share:.0}% {route}", subject.label);
+            let label = format!("{}: {} {route}", subject.label, share(delays.count(), all.count().max(1)));
             lines.push(Line { label, style, ..subject.curve(distribution(delays)) });
         }
     }

@@ -1,267 +1,99 @@
-//! From results to figures: which columns, which lines, and what the caption says.
+//! From results to a figure, as `[figure]` or the options of `plot` ask for it.
 
 mod axis;
 pub(super) mod caption;
+mod cdf;
 pub(super) mod detail;
+mod heat_map;
+mod layout;
 mod series;
+pub(super) mod settings;
+mod wishes;
 
 pub(super) use self::axis::Axis;
+pub(super) use self::layout::{Layout, panel_of};
 pub(super) use self::series::{Series, Sweep};
-use super::capacity::capacities;
-use super::columns;
-use super::naming::name_of;
-use super::plot::{Dash, Figure, Flag, INK, Level, Line, Panel, Rule, Scale, Style, Titles};
-use super::requirement::Requirement;
-use super::results::{Results, Summary};
-use crate::experiment::FigureSettings;
+use super::plot::{Canvas, DOTS_PER_INCH, Figure, Panel, Titles};
+use super::results::Results;
+use crate::experiment::{FigureKind, FigureSettings};
 
-use crate::measure::{Column, Receivers, Statistic, Status, Unit};
-use crate::protocol::{Merge, Metric};
-use crate::words::percentage;
-
-pub(super) const MOST_PANELS: usize = 8;
-/// More lines than this cannot be told apart.
-const MOST_SERIES: usize = 18;
-
-/// The results as a figure lays them out.
-pub(super) struct Layout<'r> {
-    pub results: &'r Results,
-    pub axis: Axis,
-    pub sweep: Sweep<'r>,
-    /// Series beyond those in `sweep`.
-    pub left_out: usize,
+/// What goes into a caption besides the method and the assumptions.
+#[derive(Default)]
+struct Remarks {
+    notes: Vec<String>,
+    /// Where the figure is not as it was asked for. A bare one has no caption, so `plot` warns of these.
+    omissions: Vec<String>,
 }
 
-impl<'r> Layout<'r> {
-    pub fn of(results: &'r Results) -> Self {
-        let points: Vec<&Summary> = results.summaries.iter().collect();
-        let search = FigureSettings { x: Some("peers".into()), ..FigureSettings::default() };
-        let is_search = results.manifest.capacity_ceiling.is_some();
-        let axis = Axis::choose(&points, if is_search { &search } else { &results.manifest.figure });
-        let mut sweep = Sweep::of(&axis, &points, &results.manifest);
-        let all = sweep.all().count();
-        sweep.series.truncate(MOST_SERIES);
-        sweep.references.truncate(MOST_SERIES);
-        Self { results, left_out: all - sweep.all().count(), axis, sweep }
-    }
-
-    pub fn figure(&self) -> Figure {
-        let mut notes = vec![caption::method(self.results)];
-        notes.extend(caption::schemes(self.results));
-        let panels = match &self.results.summaries[..] {
-            [point] if self.results.manifest.figure.y.is_none() => {
-                let style = self.sweep.all().next().map_or(Style::nth(0), |series| series.style);
-                let subjects = [detail::Subject { label: name_of(point), style, point }];
-                vec![detail::by_percentile(&subjects), detail::delay_over_time(&subjects)]
-            }
-            _ => self.panels(&self.columns(&mut notes)),
-        };
-        if self.results.manifest.capacity_ceiling.is_some() {
-            notes.push("Markers are the sizes that the search tried, and an upright line is the largest that passed.".into());
-        }
-        notes.extend(self.misses());
-        notes.extend(reading_notes(&panels).map(String::from));
-        for Series { label, points, .. } in &self.sweep.references {
-            if let status @ (Status::Failed | Status::NoData) = points[0].1.status {
-                notes.push(format!("The reference, {label}, has the status {status}."));
-            }
-        }
-        if self.left_out > 0 {
-            notes.push(format!("{} more series are left out here; summary.csv has them all.", self.left_out));
-        }
-        notes.extend(caption::assumptions(self.results));
-        let name = &self.results.manifest.name;
-        let title = if self.results.manifest.capacity_ceiling.is_some() {
-            format!("{name}: capacity")
-        } else {
-            name.clone()
-        };
-        let titles = Titles { title, caption: notes.join(" ") };
-        Figure { titles, panels }
-    }
-
-    /// A delay is of what arrived, so a curve alone can flatter a scheme that drops.
-    fn misses(&self) -> Option<String> {
-        let sound = self.results.summaries.iter().filter(|point| point.status == Status::Ok);
-        let shares = sound.filter_map(|point| Some((point.number("missed_pct")?, point)));
-        let (share, worst) = shares.filter(|(share, _)| *share > 0.0).max_by(|a, b| a.0.total_cmp(&b.0))?;
-        Some(format!(
-            "Delays are of what arrived: of the points that kept up, {} misses most, {}.",
-            name_of(worst),
-            percentage(share)
-        ))
-    }
-
-    /// A column for each panel. One with no value gives way to another, and `notes` says so.
-    fn columns(&self, notes: &mut Vec<String>) -> Vec<String> {
-        let Results { manifest, summaries, .. } = self.results;
-        let is_measured = |column: &str| self.results.is_measured(column);
-        let misses = summaries.iter().any(|it| it.status == Status::Ok && it.number("missed") > Some(0.0));
-        let (delay, tail) = ("mean_ms", if misses { "missed_pct" } else { "p99_ms" });
-        let has_targets = self.results.has_targets();
-        let usual = match (has_targets, is_measured("server_cpu_pct")) {
-            (true, true) => [delay, tail, "server_cpu_pct", "server_out_mbps"],
-            (true, false) => [delay, tail, "server_out_mbps", "bot_cpu_pct"],
-            (false, _) => [delay, tail, "server_datagrams_per_s", "uplink_mean_kbps"],
-        };
-        let usual = if is_measured("age_mean_ms") && !has_targets {
-            [delay, tail, "server_out_mbps", "uplink_max_kbps"]
-        } else {
-            usual
-        };
-        let of_sight = ["age_mean_ms", "unseen_pct"].into_iter().filter(|_| is_measured("age_mean_ms"));
-        let wanted = match (manifest.capacity_ceiling, &manifest.figure.y) {
-            (Some(_), _) => {
-                let required = Requirement::all_of(self.results).into_iter().map(|it| it.column);
-                let mut required: Vec<String> =
-                    required.filter(|it| !Requirement::SETTINGS.contains(&it.as_str())).collect();
-                if required.is_empty() {
-                    required.push(usual[0].into());
-                }
-                required.extend(misses.then(|| usual[1].into()));
-                [required, vec![usual[2].into()]].concat()
-            }
-            (None, Some(chosen)) => chosen.clone(),
-            (None, None) => usual
-                .into_iter()
-                .chain(of_sight)
-                .filter(|it| is_measured(it) || !is_measured("age_mean_ms"))
-                .map(String::from)
-                .collect(),
-        };
-        let mut columns: Vec<String> = Vec::new();
-        for column in wanted.into_iter().take(MOST_PANELS) {
-            let shown = match column.as_str() {
-                column if is_measured(column) || !is_measured("mean_ms") => column,
-                "server_cpu_pct" if !has_targets => {
-                    let is_modelled =
-                        summaries.iter().any(|point| point.number("server_busy_pct") > Some(0.0));
-                    let stand_in = if is_modelled { "server_busy_pct" } else { "server_datagrams_per_s" };
-                    let what = if is_modelled { "the modelled server's load" } else { "its traffic" };
-                    notes
-                        .push(format!("Only a live run measures the server's CPU; {what} is shown instead."));
-                    stand_in
-                }
-                column => {
-                    notes.push(format!("No point has a value for {column}."));
-                    continue;
-                }
-            };
-            if !columns.iter().any(|column| column == shown) {
-                columns.push(shown.into());
-            }
-        }
-        if columns.is_empty() { vec![usual[0].into()] } else { columns }
-    }
-
-    /// Delays of one kind share a scale, such as the means over all peers and at the measuring node.
-    fn panels(&self, columns: &[String]) -> Vec<Panel> {
-        let mut panels: Vec<Panel> = columns.iter().map(|column| self.panel(column)).collect();
-        let kinds = || {
-            columns.iter().map(|name| match columns::find(name).filter(|column| column.delay_of.is_some()) {
-                Some(delay) if delay.statistic == Statistic::Mean => "mean delays",
-                Some(_) => "percentiles of delay",
-                None => name,
-            })
-        };
-        let heights: Vec<_> = kinds().zip(panels.iter().map(Panel::heights)).collect();
-        for ((panel, column), kind) in panels.iter_mut().zip(columns).zip(kinds()) {
-            let alike = heights.iter().filter(|(other, _)| *other == kind).flat_map(|(_, heights)| heights);
-            panel.y = scale_of(&self.column(column), &alike.copied().collect::<Vec<_>>());
-        }
-        panels
-    }
-
-    /// A name that no point has is a metric that was never reported.
-    fn column(&self, name: &str) -> Column {
-        self.results.column(name).unwrap_or_else(|| Column::of_metric(&Metric::new(name, Merge::Mean)))
-    }
-
-    fn panel(&self, column: &str) -> Panel {
-        let mut rules = self.sweep.rules(column);
-        // A limit that is far from every value would only flatten the lines.
-        let is_near = |limit: f64| {
-            let is_near = |value: f64| (value / 100.0..=value.max(1.0) * 100.0).contains(&limit);
-            self.results.summaries.iter().filter_map(|point| point.number(column)).any(is_near)
-        };
-        for requirement in
-            Requirement::all_of(self.results).iter().filter(|it| it.column == column && is_near(it.limit))
-        {
-            let style = Style { colour: INK, dash: Dash::DASHED, ..Style::nth(0) };
-            rules.push(Rule {
-                label: format!("required: {requirement}"),
-                style,
-                level: Level::Y(requirement.limit),
-            });
-        }
-        let mut lines = self.sweep.lines(&self.axis, column);
-        for found in capacities(self.results).into_iter().flatten() {
-            let Some(series) = self.sweep.series_of(&found.probes[0]) else { continue };
-            // Paler, so that it does not pass for the series' own steep rise.
-            let style = series.style.paler().paler();
-            rules.extend(found.peers().map(|x| Rule { label: String::new(), style, level: Level::X(x) }));
-            for line in lines.iter_mut().filter(|line| line.label == series.label) {
-                line.label += &format!(" {}", found.outcome(""));
-            }
-        }
-        let mut panel = panel_of(&self.column(column), &self.axis, lines, rules);
-        if self.column(column).delay_of == Some(Receivers::MeasuringNode) {
-            panel.counts = self.least_samples();
-        } else if columns::is_delay(column) && caption::measuring_node_only(self.results) {
-            panel.title += ", measuring node only";
-        }
-        panel
-    }
-
-    /// At each place, the measuring node's samples in the series that has the fewest.
-    fn least_samples(&self) -> Vec<(f64, u64)> {
-        let points = self.sweep.series.iter().flat_map(|series| &series.points);
-        let counts = points.filter_map(|(x, point)| Some((*x, point.number("measuring_samples")? as u64)));
-        let mut counts: Vec<(f64, u64)> = counts.collect();
-        counts.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-        counts.dedup_by_key(|(x, _)| *x);
-        counts
-    }
+/// A figure with its caption, before it is given a size.
+pub(super) struct Draft<'s> {
+    pub figure: Figure,
+    pub omissions: Vec<String>,
+    settings: &'s FigureSettings,
 }
 
-pub(super) fn panel_of(column: &Column, axis: &Axis, lines: Vec<Line>, rules: Vec<Rule>) -> Panel {
-    let title = column.label.split(" (").next().unwrap_or_default();
-    Panel::new(title, axis.scale.clone(), lines, rules, |values| scale_of(column, values))
-}
-
-fn scale_of(column: &Column, values: &[f64]) -> Scale {
-    // The heading says what is shown, and a long label would not fit along the axis.
-    let label = match column.delay_of {
-        Some(Receivers::MeasuringNode) => "Delay (ms)".into(),
-        _ => column.label.replace(", self-reported", ""),
-    };
-    match column.unit {
-        Unit::Percent => Scale::from_zero(&label, values),
-        Unit::Milliseconds => Scale::of_delays(&label, values),
-        Unit::Amount => Scale::of_amounts(&label, values),
+impl<'s> Draft<'s> {
+    /// The one that the manifest asks for.
+    pub fn of(results: &'s Results) -> Self {
+        let settings = &results.manifest.figure;
+        Self::with(results, settings, |chosen, remarks| match settings.kind.unwrap_or_default() {
+            FigureKind::Line => Layout::of(chosen).draft(remarks),
+            FigureKind::Cdf => cdf::draft(chosen, settings, remarks),
+            FigureKind::Heatmap => heat_map::draft(chosen, settings, remarks),
+        })
     }
-}
 
-/// How to read the marks that these panels have.
-pub(super) fn reading_notes(panels: &[Panel]) -> impl Iterator<Item = &'static str> {
-    let dots = || panels.iter().flat_map(|panel| &panel.lines).flat_map(|line| &line.dots);
-    let notes = [
-        (
-            dots().any(|dot| dot.interval.is_some()),
-            "Bars, where wider than the marker, are 95% confidence intervals over the runs.",
-        ),
-        (
-            dots().any(|dot| dot.flag == Flag::LowerBound),
-            "A saturated point has no steady delay: its queue grows for as long as the run lasts, and what is still in it at the end counts as missed.",
-        ),
-        (
-            dots().any(|dot| dot.flag == Flag::HarnessLimited),
-            "At a harness-limited point the machine running the test, not what is tested, added delay or lost datagrams.",
-        ),
-        (
-            panels.iter().any(|panel| !panel.counts.is_empty()),
-            "Sample counts are those of the series with the fewest.",
-        ),
-    ];
-    notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note)
+    /// The further figure that a sweep over two numeric axes gets.
+    pub fn heat_map_of(results: &Results) -> Option<Figure> {
+        let settings = heat_map::by_default(results)?;
+        Some(
+            Draft::with(results, &settings, |chosen, remarks| heat_map::draft(chosen, &settings, remarks))
+                .figure,
+        )
+    }
+
+    fn with(
+        all: &Results,
+        settings: &'s FigureSettings,
+        draft: impl Fn(&Results, &mut Remarks) -> Vec<Panel>,
+    ) -> Self {
+        let mut remarks = Remarks::default();
+        let chosen = Some(&settings.conditions).filter(|it| !it.is_empty()).map(|it| all.select(it));
+        let chosen = chosen.and_then(|it| {
+            it.map_err(|reason| remarks.omissions.push(format!("All points are shown, since {reason}."))).ok()
+        });
+        let results = chosen.as_ref().unwrap_or(all);
+        let mut panels = draft(results, &mut remarks);
+        wishes::apply(settings, &mut panels, &mut remarks.omissions);
+        if results.manifest.finished.is_none() {
+            remarks.omissions.push("The sweep has not finished.".into());
+        }
+        let caption = ([caption::method(results)].into_iter().chain(caption::schemes(results)))
+            .chain(remarks.notes)
+            .chain(caption::reading_notes(&panels))
+            .chain(remarks.omissions.clone())
+            .chain(caption::assumptions(results));
+        let kind = if results.manifest.capacity_ceiling.is_some() { ": capacity" } else { "" };
+        let title = settings.title.clone().unwrap_or(format!("{}{kind}", results.manifest.name));
+        let titles = Titles { title, caption: caption.collect::<Vec<_>>().join(" ") };
+        Self { figure: Figure { titles, panels }, omissions: remarks.omissions, settings }
+    }
+
+    pub fn draw(&self) -> Canvas {
+        let mut figure = self.figure.clone();
+        if self.settings.bare {
+            figure.titles = Titles::default();
+            // A single panel's heading is a title too, unless it says more than its axis.
+            if let [only] = &mut figure.panels[..]
+                && (only.y.title.starts_with(&only.title)
+                    || self.settings.y_label.is_some() && only.heat.is_none())
+            {
+                only.title.clear();
+            }
+        }
+        match self.settings.width {
+            Some(width) => figure.draw_at(width.as_inches() * DOTS_PER_INCH),
+            None => figure.draw(),
+        }
+    }
 }

@@ -131,7 +131,7 @@ impl<'r> Sweep<'r> {
     }
 }
 
-fn dot(x: f64, point: &Summary, column: &str) -> Dot {
+pub(super) fn dot(x: f64, point: &Summary, column: &str) -> Dot {
     let y = point.number(column).filter(|_| point.status != Status::Failed);
     let flag = match point.status {
         _ if y.is_none() => Flag::Missing,

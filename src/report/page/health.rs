@@ -1,25 +1,28 @@
 //! How far the results, and the harness that measured them, can be trusted.
 
-use crate::measure::Status;
+use crate::measure::{Measurements, Status};
 use crate::report::figures::caption;
 use crate::report::naming::name_of;
+use crate::report::notes::{self, Kind};
 use crate::report::results::Results;
 use crate::report::settling::Settling;
-use crate::words::{counted, rounded, several};
+use crate::words::{counted, listed, rounded, several};
 
-/// What to know before trusting the findings.
-pub(super) fn doubts(results: &Results) -> Vec<String> {
+const PART_OF_DELAY: &str = "It counts in the harness's delay.";
+
+fn faults(results: &Results) -> Vec<String> {
     let count = |status| results.summaries.iter().filter(|point| point.status == status).count();
     let faults = [
         (count(Status::Failed), "failed"),
         (count(Status::NoData), "delivered nothing"),
         (count(Status::HarnessLimited), "measured the harness more than the scheme"),
     ];
-    let faults = faults
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, fault)| format!("{} {fault}.", several(*count, "point")));
+    let faults = faults.iter().filter(|(count, _)| *count > 0);
+    faults.map(|(count, fault)| format!("{} {fault}.", several(*count, "point"))).collect()
+}
 
+/// What to know before trusting the findings.
+pub(super) fn doubts(results: &Results) -> Vec<String> {
     let saturates = results.summaries.iter().any(|point| point.status.is_saturated());
     let others = [
         (saturates && caption::calibration_remark(results).is_some(), "Where the schemes saturate is not a prediction: it follows from assumptions that were calibrated to a paper.".into()),
@@ -31,7 +34,7 @@ pub(super) fn doubts(results: &Results) -> Vec<String> {
         ),
     ];
     let others = others.into_iter().filter(|(applies, _)| *applies).map(|(_, doubt)| doubt);
-    faults.chain(unsettled(results)).chain(others).collect()
+    faults(results).into_iter().chain(unsettled(results)).chain(others).collect()
 }
 
 /// A capacity search says this for itself, of the probes that decided it.
@@ -46,40 +49,151 @@ fn unsettled(results: &Results) -> Option<String> {
     ))
 }
 
-/// How far the harness itself can be trusted.
-pub(super) fn of(results: &Results) -> String {
-    let values = |column| results.summaries.iter().filter_map(move |point| point.number(column));
-    let lateness = results.summaries.iter().filter_map(|point| point.pooled.as_ref()?.mean_lateness()).max();
-    let Some(lateness) = lateness else {
-        return if results.manifest.is_simulated() {
-            "Simulated time does not depend on the machine, so the harness adds no delay."
-        } else {
-            "No live run has delivered anything."
+#[derive(Clone, Copy, PartialEq)]
+enum Grade {
+    Sound,
+    Doubtful,
+    Unusable,
+}
+
+/// One thing that could have spoilt the results.
+pub(super) struct Check {
+    pub subject: &'static str,
+    pub found: String,
+    pub yardstick: &'static str,
+    /// `None` for what only explains another check.
+    pub is_met: Option<bool>,
+}
+
+pub(super) struct Health {
+    grade: Grade,
+    pub reason: String,
+    pub checks: Vec<Check>,
+}
+
+impl Health {
+    pub fn of(results: &Results, warnings: usize) -> Self {
+        let checks: Vec<Check> = [completeness(results)].into_iter().chain(of_harness(results)).collect();
+        let failed =
+            listed(checks.iter().filter(|it| it.is_met == Some(false)).map(|it| it.subject.to_lowercase()));
+        let has_result =
+            results.summaries.iter().any(|it| it.status == Status::Ok || it.status.is_saturated());
+        let (grade, reason) = match warnings {
+            _ if !has_result => (Grade::Unusable, "no point gave a result that can be trusted".into()),
+            _ if !failed.is_empty() => (Grade::Doubtful, format!("a check fails, on {failed}")),
+            0 => (Grade::Sound, "every check is met, and there are no warnings".into()),
+            _ => (Grade::Sound, format!("every check is met, but read the {}", several(warnings, "warning"))),
+        };
+        Self { grade, reason, checks }
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.grade == Grade::Sound
+    }
+
+    pub fn verdict(&self) -> &'static str {
+        match self.grade {
+            Grade::Sound => "Sound",
+            Grade::Doubtful => "Use with care",
+            Grade::Unusable => "Not usable",
         }
-        .into();
-    };
-    let worst = |column| rounded(values(column).fold(0.0, f64::max));
-    let drops = values("kernel_drops").reduce(|a, b| a + b);
+    }
+}
+
+fn completeness(results: &Results) -> Check {
+    let faults = faults(results);
+    let gaps = [
+        (!results.left_out.is_empty(), "Some runs are left out."),
+        (results.manifest.finished.is_none(), "The sweep has not finished."),
+    ];
+    let gaps = gaps.into_iter().filter(|(applies, _)| *applies).map(|(_, gap)| gap.into());
+    let faults: Vec<String> = faults.into_iter().chain(gaps).collect();
+    let whole =
+        format!("{} of {}.", several(results.run_count(), "run"), several(results.summaries.len(), "point"));
+    Check {
+        subject: "Results",
+        is_met: Some(faults.is_empty()),
+        found: [vec![whole], faults].concat().join(" "),
+        yardstick: "The sweep finished, and each point gave a result.",
+    }
+}
+
+fn of_harness(results: &Results) -> Vec<Check> {
+    let check = |subject, found, yardstick, is_met| Check { subject, found, yardstick, is_met };
+    if results.manifest.is_simulated() {
+        let reason = "Simulated time does not depend on the machine.";
+        return vec![check("The harness's delay", "None.".into(), reason, Some(true))];
+    }
+    let pooled = || results.summaries.iter().flat_map(|point| &point.pooled);
+    let values = |column| results.summaries.iter().filter_map(move |point| point.number(column));
     let most = |column| values(column).reduce(f64::max).map(rounded);
-    let tail = most("harness_p99_ms")
-        .map_or(String::new(), |ms| format!(" It added at most {ms} ms to 99% of a point's deliveries."));
-    let steal = most("steal_pct")
-        .map_or(String::new(), |share| format!(" A hypervisor took up to {share}% of a host's time."));
-    let traffic = match most("bot_cpu_pct") {
-        Some(share) => format!("The busiest process of bots took {share}% of a core"),
-        None => drops.map_or("This system does not count dropped datagrams".into(), |drops| {
-            format!("The kernel dropped {}", counted(drops, "datagram", "datagrams"))
+    let total = |column| values(column).reduce(|a, b| a + b);
+    let has_note = |kind: Kind| pooled().flat_map(notes::of).any(|note| note.kind == kind);
+    let lateness = pooled().filter_map(Measurements::mean_lateness).max();
+    let checks = [
+        lateness.map(|lateness| {
+            check(
+                "The harness's delay",
+                format!("It added at most {} ms to a point's mean.", rounded(lateness.as_millis_f64())),
+                "Up to 0.5 ms, or a tenth of the mean delay.",
+                Some(!pooled().any(Measurements::is_late)),
+            )
         }),
-    };
-    let strays = values("stray_datagrams").fold(0.0, |a, b| a + b);
-    format!(
-        "At worst, the harness added {} ms to a point's mean delay, and 99% of its sends were within {} ms of their time.{tail}{steal}{} {traffic}, and {} from elsewhere.",
-        rounded(lateness.as_millis_f64()),
-        worst("timer_lag_p99_ms"),
-        match worst("clock_error_ms").as_str() {
-            "0" => String::new(),
-            error => format!(" The hosts' clocks agreed within {error} ms."),
-        },
-        counted(strays, "stray message came", "stray messages came")
-    )
+        most("harness_p99_ms").map(|ms| {
+            let found = format!("It added at most {ms} ms to 99% of a point's deliveries.");
+            check(
+                "The slowest deliveries",
+                found,
+                "No percentile is raised by over a tenth.",
+                Some(!has_note(Kind::MovedTail)),
+            )
+        }),
+        total("kernel_drops").map(|drops| {
+            let found = format!("The system dropped {}.", counted(drops, "datagram", "datagrams"));
+            check(
+                "Dropped datagrams",
+                found,
+                "Up to 0.1% at each point.",
+                Some(!pooled().any(Measurements::has_many_drops)),
+            )
+        }),
+        most("clock_error_ms").filter(|error| error != "0").map(|error| {
+            let is_met = !pooled().any(notes::has_uncertain_clocks);
+            check(
+                "Clocks",
+                format!("The hosts agreed within {error} ms."),
+                "Up to a tenth of the mean delay.",
+                Some(is_met),
+            )
+        }),
+        most("timer_lag_p99_ms").map(|ms| {
+            check(
+                "Timers",
+                format!("99% of the sends were within {ms} ms of their time."),
+                PART_OF_DELAY,
+                None,
+            )
+        }),
+        most("steal_pct").map(|share| {
+            check(
+                "Other guests",
+                format!("A hypervisor took up to {share}% of a host's time."),
+                PART_OF_DELAY,
+                None,
+            )
+        }),
+        most("bot_cpu_pct").map(|share| {
+            check(
+                "Bots",
+                format!("Their busiest process took {share}% of a core."),
+                "Near 100% they fall behind, and add delay.",
+                None,
+            )
+        }),
+        total("stray_datagrams").filter(|strays| *strays > 0.0).map(|strays| {
+            let found = format!("{} from elsewhere.", counted(strays, "came", "came"));
+            check("Stray messages", found, "They are ignored.", None)
+        }),
+    ];
+    checks.into_iter().flatten().collect()
 }

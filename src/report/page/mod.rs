@@ -3,19 +3,22 @@
 mod findings;
 mod health;
 mod table;
+mod terms;
 
 use std::path::Path;
 
 use anyhow::Result;
 use askama::Template;
 
+use self::health::Health;
 use self::table::Listing;
+use self::terms::SectionTerms;
 use super::capacity::{Capacity, capacities};
 use super::claims::Verdict;
 use super::figures::detail::{self, Subject};
 use super::figures::{Layout, Series, caption};
 use super::naming::name_of;
-use super::plot::{Drawing, Figure, Panel};
+use super::plot::{Figure, Panel, Titles};
 use super::results::{Results, Summary};
 use super::worlds::{self, World};
 use crate::measure::{Machine, Status};
@@ -25,16 +28,22 @@ use crate::store::{EXPERIMENT, Manifest};
 const MOST_PLACES: usize = 12;
 const MOST_CURVES: usize = 6;
 const MOST_WARNINGS: usize = 50;
+/// Narrower than on paper, so that the type is 12 px or more on a phone.
+const CHART_WIDTH: f64 = 880.0;
+
+/// Its type annotations have braces that a template would take for its own.
+const SCRIPT: &str = include_str!("../../../templates/report.js");
 
 #[derive(Template)]
 #[template(path = "report.html")]
 struct Page<'r> {
     manifest: &'r Manifest,
     method: String,
-    schemes: Option<String>,
+    tested: String,
+    answer: String,
     findings: Vec<String>,
-    charts: Vec<Chart>,
-    caption: &'r str,
+    /// Each figure's panels, and its caption.
+    figures: Vec<(Vec<Chart>, &'r str)>,
     close_ups: Vec<CloseUp>,
     worlds: &'r [World],
     worlds_caption: &'r str,
@@ -42,22 +51,29 @@ struct Page<'r> {
     listing: Listing,
     verdicts: &'r [Verdict],
     warnings: Vec<String>,
-    health: String,
+    health: Health,
     assumptions: Vec<String>,
     machines: Vec<String>,
     command: String,
     experiment: String,
+    terms: SectionTerms,
 }
 
 /// One panel on its own, so that panels can stack on a narrow screen.
 struct Chart {
     title: String,
     svg: String,
+    words: String,
 }
 
 impl Chart {
     fn of(panel: Panel) -> Self {
-        Self { title: panel.title.clone(), svg: Figure::bare(panel).svg() }
+        let title = panel
+            .heat
+            .as_ref()
+            .map_or(panel.title.clone(), |it| format!("{} {}", it.colours.title, panel.title));
+        let canvas = Figure { titles: Titles::default(), panels: vec![panel] }.draw_at(CHART_WIDTH);
+        Self { title, svg: canvas.svg(), words: canvas.words() }
     }
 }
 
@@ -71,23 +87,26 @@ struct CloseUp {
 pub(super) fn render(
     folder: &Path,
     layout: &Layout,
-    figure: &Figure,
+    figures: &[Figure],
     verdicts: &[Verdict],
     worlds: &[World],
 ) -> Result<String> {
     let results = layout.results;
     let mut warnings = results.warnings();
+    let count = warnings.len();
     if warnings.len() > MOST_WARNINGS {
         let more = warnings.split_off(MOST_WARNINGS).len();
         warnings.push(format!("and {more} more: see the column \"note\" of summary.csv"));
     }
-    let page = Page {
+    let health = Health::of(results, count);
+    let charts = |figure: &Figure| figure.panels.iter().cloned().map(Chart::of).collect();
+    let mut page = Page {
         manifest: &results.manifest,
         method: caption::method(results),
-        schemes: caption::schemes(results),
+        tested: findings::what_was_tested(layout),
         findings: findings::of(layout, verdicts),
-        charts: figure.panels.iter().cloned().map(Chart::of).collect(),
-        caption: &figure.titles.caption,
+        answer: findings::answer(layout),
+        figures: figures.iter().map(|figure| (charts(figure), figure.titles.caption.as_str())).collect(),
         close_ups: capacities(results)
             .map_or_else(|| close_ups(layout), |found| deciding_probes(layout, &found)),
         worlds,
@@ -96,13 +115,15 @@ pub(super) fn render(
         worlds_json: serde_json::to_string(worlds)?.replace('<', "\\u003c"),
         listing: Listing::of(results),
         verdicts,
-        warnings,
-        health: health::of(results),
+        warnings: warnings.iter().map(|it| findings::in_plain_words(results, it)).collect(),
+        health,
         assumptions: caption::assumptions(results),
         machines: results.manifest.machines.iter().map(describe).collect(),
         command: command_to_repeat(results)?,
         experiment: results.manifest.experiment(folder).unwrap_or_default(),
+        terms: SectionTerms::default(),
     };
+    page.terms = SectionTerms::of(&page);
     Ok(page.render()?)
 }
 

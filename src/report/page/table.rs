@@ -1,14 +1,15 @@
 //! summary.csv, as the page shows and sorts it.
 
 use crate::report::columns::{Field, grows_when_saturated};
-use crate::report::naming::{quantity, title_of};
+use crate::report::naming::{name_of, quantity, title_of};
 use crate::report::results::Results;
 use crate::report::tables;
 use crate::words::plain_number;
 
 pub(super) struct Listing {
     pub headings: Vec<Heading>,
-    pub rows: Vec<Vec<Entry>>,
+    /// Each with the name of its point.
+    pub rows: Vec<(String, Vec<Entry>)>,
 }
 
 pub(super) struct Heading {
@@ -27,9 +28,18 @@ pub(super) struct Entry {
 
 impl Listing {
     pub fn of(results: &Results) -> Self {
-        let (table, brief) = (tables::summary(results), tables::brief(results).header);
-        let mut listing =
-            Self { headings: Vec::new(), rows: table.rows.iter().map(|_| Vec::new()).collect() };
+        let (table, mut brief) = (tables::summary(results), tables::brief(results).header);
+        // A row's label has them.
+        brief.retain(|name| !results.point_columns().contains(&name.as_str()));
+        if let Some(status) =
+            brief.iter().position(|name| name == "status").filter(|place| place + 1 < brief.len())
+        {
+            brief.swap(status, status + 1);
+        }
+        let mut listing = Self {
+            headings: Vec::new(),
+            rows: results.summaries.iter().map(|it| (name_of(it), Vec::new())).collect(),
+        };
         // The main columns come first, so that a phone shows the delay.
         let mut columns: Vec<_> = table.header.iter().enumerate().collect();
         columns.sort_by_key(|(_, name)| brief.iter().position(|main| main == *name).unwrap_or(usize::MAX));
@@ -45,7 +55,7 @@ impl Listing {
             let class = [(is_text, "text"), (!brief.contains(name), "more"), (name == "note", "note")];
             let class: Vec<&str> = class.into_iter().filter(|(applies, _)| *applies).map(|it| it.1).collect();
             let class = class.join(" ");
-            for ((row, field), point) in listing.rows.iter_mut().zip(fields()).zip(&results.summaries) {
+            for (((_, row), field), point) in listing.rows.iter_mut().zip(fields()).zip(&results.summaries) {
                 let text = match field {
                     Field::Number(number) if point.status.is_saturated() && grows_when_saturated(name) => {
                         format!("≥ {}", with_two_decimals(*number))
@@ -59,10 +69,8 @@ impl Listing {
                 let class = if name == "status" { format!("{class} status {text}") } else { class.clone() };
                 row.push(Entry { text, order, class });
             }
-            let mark =
-                if column.as_ref().is_some_and(|it| it.is_self_reported) { " (self-reported)" } else { "" };
-            let meaning = column.map_or(title_of(name).into(), |column| column.label.into());
-            listing.headings.push(Heading { name: format!("{name}{mark}"), meaning, class });
+            let meaning = column.map_or_else(|| title_of(name), |column| column.label.into());
+            listing.headings.push(Heading { name: name.clone(), meaning, class });
         }
         listing
     }

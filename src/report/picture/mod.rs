@@ -4,7 +4,6 @@ mod still;
 
 use serde::Serialize;
 
-pub(super) use self::still::Still;
 use super::plot::Style;
 use crate::geometry::{Circle, Point};
 use crate::measure::{Frame, SampleEvent, Scene};
@@ -17,13 +16,16 @@ const SIDE: f64 = 10_000.0;
 /// More would hide each other.
 const EVENTS_PER_ROUTE: usize = 4;
 
+/// Stands for any in a legend.
+const POLYGON: [Xy; 6] = [[-17, -7], [2, -17], [17, -5], [12, 16], [-12, 13], [-17, -7]];
+
 type Xy = [i32; 2];
 
 #[derive(Serialize)]
 pub(super) struct Picture {
     side: f64,
     /// From the bottom up.
-    layers: Vec<Layer>,
+    pub layers: Vec<Layer>,
     frames: Vec<Moment>,
     overview_title: String,
     close_up_title: String,
@@ -38,6 +40,8 @@ pub(super) struct Layer {
     fill_opacity: f64,
     line_width: f64,
     dot_radius: f64,
+    /// For the legend, in a square of 40 units around the origin.
+    sample: Marks,
 }
 
 #[derive(Serialize)]
@@ -64,9 +68,12 @@ struct Window {
 }
 
 impl Window {
-    /// The whole world, unless the peers keep to a small part of it.
+    /// The whole world, unless the peers keep to a small part of it, or only some are known.
     fn of(scene: &Scene) -> Self {
         let world = scene.world_size.as_metres();
+        if let Some(known) = scene.known_part() {
+            return Self::within(known, world);
+        }
         let places =
             || scene.frames.iter().flat_map(|frame| &frame.peers).map(|(_, place)| place.as_metres());
         let least = places().fold((world, world), |(left, top), (x, y)| (left.min(x), top.min(y)));
@@ -76,6 +83,22 @@ impl Window {
             return Self { corner: (0.0, 0.0), side: world };
         }
         Self { corner: ((least.0 + most.0 - side) / 2.0, (least.1 + most.1 - side) / 2.0), side }
+    }
+
+    /// The largest square of the world that the circle covers, as near to its centre as can be.
+    fn within(known: Circle, world: f64) -> Self {
+        let (x, y) = known.centre.as_metres();
+        let square = |side: f64| {
+            let start = |centre: f64| (centre - side / 2.0).clamp(0.0, world - side);
+            Self { corner: (start(x), start(y)), side }
+        };
+        let is_covered = |Self { corner: (left, bottom), side }: &Self| {
+            let corners =
+                [*left, left + side].map(|x| [*bottom, bottom + side].map(|y| Point::from_metres(x, y)));
+            corners.as_flattened().iter().all(|corner| known.covers(*corner))
+        };
+        let sides = std::iter::successors(Some(world), |side| Some(side * 0.98).filter(|side| *side > 1.0));
+        sides.map(square).find(is_covered).unwrap_or(square(world))
     }
 
     /// With north up.
@@ -115,19 +138,30 @@ impl<'s> Subject<'s> {
         }
     }
 
-    fn layer(&self) -> Layer {
-        let palette = |index| Style::nth(index).rgb();
+    fn layer(&self, is_polygon: bool) -> Layer {
+        let palette = |index| Style::nth(index).colour.rgb;
         let (label, colour, fill_opacity, line_width, dot_radius) = match self {
             Self::Field(label) => (label.to_string(), [0xB4, 0xBB, 0xC4], 0.0, 1.5, 0.0),
-            Self::Own(label) => (format!("its {label}"), palette(2), 0.07, 4.0, 0.0),
+            Self::Own(label) => (format!("the measuring node's {label}"), palette(2), 0.07, 4.0, 0.0),
             Self::Highlight(label) => (label.to_string(), palette(3), 0.07, 4.0, 0.0),
-            Self::Interest => ("its AoI".into(), palette(4), 0.06, 3.0, 0.0),
+            Self::Interest => {
+                ("the measuring node's area of interest (AoI)".into(), palette(4), 0.06, 3.0, 0.0)
+            }
             Self::Peers => ("peer".into(), [0x7A, 0x83, 0x8F], 0.0, 0.0, 4.5),
-            Self::ViaServer => ("its event, delivered via the server".into(), palette(1), 0.14, 2.5, 7.0),
-            Self::Direct => ("its event, delivered by peers".into(), palette(0), 0.14, 2.5, 7.0),
-            Self::Focus => ("the measuring node".into(), palette(4), 0.0, 0.0, 10.0),
+            Self::ViaServer => {
+                ("an event of that node, delivered via the server".into(), palette(1), 0.14, 2.5, 7.0)
+            }
+            Self::Direct => ("an event of that node, delivered by peers".into(), palette(0), 0.14, 2.5, 7.0),
+            Self::Focus => {
+                ("the measuring node: the peer that is watched".into(), palette(4), 0.0, 0.0, 10.0)
+            }
         };
-        Layer { label, colour, fill_opacity, line_width, dot_radius }
+        let sample = Marks {
+            dots: Vec::from_iter((dot_radius > 0.0).then_some([0, 0])),
+            circles: Vec::from_iter((line_width > 0.0 && !is_polygon).then_some(([0, 0], 17))),
+            paths: Vec::from_iter(is_polygon.then(|| POLYGON.into())),
+        };
+        Layer { label, colour, fill_opacity, line_width, dot_radius, sample }
     }
 }
 
@@ -162,10 +196,14 @@ impl Picture {
         });
         let whole =
             if window.side == scene.world_size.as_metres() { "The world" } else { "Part of the world" };
+        let is_polygon = |subject: &Subject| {
+            shapes()
+                .any(|shape| matches!(shape.outline, Outline::Polygon(_)) && Subject::of(shape) == *subject)
+        };
         Some(Self {
             side: SIDE,
             frames: frames.collect(),
-            layers: subjects.iter().map(Subject::layer).collect(),
+            layers: subjects.iter().map(|subject| subject.layer(is_polygon(subject))).collect(),
             overview_title: format!("{whole}, {} m across", rounded(window.side)),
             close_up_title: format!("Around the measuring node, {} m across", rounded(close_up)),
             close_up_side: window.units(close_up).max(1).into(),

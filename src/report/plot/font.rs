@@ -5,35 +5,37 @@ use std::sync::LazyLock;
 use tiny_skia::{Path, PathBuilder};
 use ttf_parser::{Face, GlyphId, OutlineBuilder};
 
-/// For viewers of an SVG. Verdana is as wide as DejaVu Sans, and the rest are narrower, so text still fits.
-pub(super) const FAMILY: &str = "DejaVu Sans,Verdana,sans-serif";
-/// Plotters gives a font's size as so many ems.
-pub(super) const EMS_PER_SIZE: f64 = 1.24;
+static FACES: LazyLock<[Face<'static>; 2]> =
+    LazyLock::new(|| [false, true].map(|bold| Face::parse(file(bold), 0).expect("the font is valid")));
 
-static FACES: LazyLock<[Face<'static>; 2]> = LazyLock::new(|| {
-    [dejavu::sans::regular(), dejavu::sans::bold()]
-        .map(|font| Face::parse(font, 0).expect("the font is valid"))
-});
+pub(super) fn file(bold: bool) -> &'static [u8] {
+    if bold { dejavu::sans::bold() } else { dejavu::sans::regular() }
+}
 
-/// Each letter's glyph and its width in ems.
-fn glyphs(text: &str, bold: bool) -> impl Iterator<Item = (GlyphId, f32)> {
-    let face = &FACES[usize::from(bold)];
-    text.chars().map(move |letter| {
-        let glyph = face.glyph_index(letter).unwrap_or_default();
-        (glyph, f32::from(face.glyph_hor_advance(glyph).unwrap_or(0)) / f32::from(face.units_per_em()))
-    })
+pub(super) fn face(bold: bool) -> &'static Face<'static> {
+    &FACES[usize::from(bold)]
+}
+
+pub(super) fn has(letter: char, bold: bool) -> bool {
+    face(bold).glyph_index(letter).is_some()
+}
+
+/// A letter's glyph, and its width in ems.
+pub(super) fn glyph(letter: char, bold: bool) -> (GlyphId, f32) {
+    let face = face(bold);
+    let glyph = face.glyph_index(letter).unwrap_or_default();
+    (glyph, f32::from(face.glyph_hor_advance(glyph).unwrap_or(0)) / f32::from(face.units_per_em()))
 }
 
 pub(super) fn width_in_ems(text: &str, bold: bool) -> f64 {
-    glyphs(text, bold).map(|(_, width)| f64::from(width)).sum()
+    text.chars().map(|letter| f64::from(glyph(letter, bold).1)).sum()
 }
 
-/// The text's outline in ems, from the left end of its baseline, with y growing downwards.
+/// The text's outline in ems, from the left end of its baseline.
 pub(super) fn outline(text: &str, bold: bool) -> Option<Path> {
-    let face = &FACES[usize::from(bold)];
-    let mut tracer = Tracer { path: PathBuilder::new(), left: 0.0, em: face.units_per_em().into() };
-    for (glyph, width) in glyphs(text, bold) {
-        face.outline_glyph(glyph, &mut tracer);
+    let mut tracer = Tracer { path: PathBuilder::new(), left: 0.0, em: face(bold).units_per_em().into() };
+    for (glyph, width) in text.chars().map(|letter| glyph(letter, bold)) {
+        face(bold).outline_glyph(glyph, &mut tracer);
         tracer.left += width;
     }
     tracer.path.finish()
@@ -47,7 +49,7 @@ struct Tracer {
 
 impl Tracer {
     fn place(&self, x: f32, y: f32) -> (f32, f32) {
-        (self.left + x / self.em, -y / self.em)
+        (self.left + x / self.em, y / self.em)
     }
 }
 

@@ -2,82 +2,59 @@
 
 use std::collections::BTreeSet;
 
-use plotters::prelude::DrawingBackend;
+use super::heat::tile;
+use super::lines::{LINE_WIDTH, MARKER_RADIUS, draw_flagged};
+use super::{Align, Canvas, Flag, MUTED, Panel, Style, Titles, Trace, Type};
 
-use super::panel::draw_flagged;
-use super::pen::LINE_WIDTH;
-use super::{Align, Flag, MUTED, Panel, Pen, Pixel, Style, Trace, Type};
+const GAP: f64 = 36.0;
+const MIDDLE: f64 = 24.0;
 
-const ROW: f64 = 46.0;
-const GAP: f64 = 44.0;
-
-enum Sample {
-    Line { style: Style, with_marker: bool },
-    Flag(Flag),
+fn line_sample(style: Style, with_marker: bool) -> Canvas {
+    let mut sample = Canvas::new(88.0, 0.0);
+    sample.dashed(&[(0.0, MIDDLE), (76.0, MIDDLE)], style.colour, style.dash, LINE_WIDTH);
+    if with_marker {
+        sample.marker((38.0, MIDDLE), style, MARKER_RADIUS, false);
+    }
+    sample
 }
 
-impl Sample {
-    fn width(&self) -> f64 {
-        if matches!(self, Self::Line { .. }) { 92.0 } else { 50.0 }
+fn flag_sample(flag: Flag, is_cell: bool) -> Canvas {
+    let mut sample = Canvas::new(52.0, 0.0);
+    if is_cell {
+        sample.clipped((0.0, MIDDLE - 17.0), tile((40.0, 34.0), None, flag, None));
+    } else {
+        let y = if flag == Flag::LowerBound { MIDDLE + 12.0 } else { MIDDLE };
+        draw_flagged(&mut sample, (20.0, y), Style { colour: MUTED, ..Style::nth(0) }, MARKER_RADIUS, flag);
     }
+    sample
 }
 
-pub(super) struct Legend {
-    /// Each at its place, from the legend's top left corner.
-    entries: Vec<(Pixel, Sample, String)>,
-}
-
-impl Legend {
-    pub fn of(panels: &[Panel], room: f64) -> Self {
-        let lines = || panels.iter().flat_map(|panel| &panel.lines);
-        let named_lines = lines().map(|line| {
-            (Sample::Line { style: line.style, with_marker: line.trace != Trace::Curve }, line.label.as_str())
-        });
-        let rules = panels.iter().flat_map(|panel| &panel.rules);
-        let rules =
-            rules.map(|rule| (Sample::Line { style: rule.style, with_marker: false }, rule.label.as_str()));
-        let mut flags: BTreeSet<Flag> = lines().flat_map(|line| &line.dots).map(|dot| dot.flag).collect();
-        if flags.contains(&Flag::LowerBound) {
-            flags.remove(&Flag::Saturated);
-        }
-        let flags = flags.into_iter().map(|flag| (Sample::Flag(flag), meaning(flag)));
-
-        let (mut entries, mut x, mut y) = (Vec::new(), 0.0, ROW / 2.0);
-        let mut listed = BTreeSet::from([""]);
-        for (sample, label) in named_lines.chain(rules).chain(flags).filter(|entry| listed.insert(entry.1)) {
-            let label = Type::LABEL.fit(label, room - sample.width());
-            let width = sample.width() + Type::LABEL.width(&label);
-            if x > 0.0 && x + width > room {
-                (x, y) = (0.0, y + ROW);
-            }
-            entries.push(((x, y), sample, label));
-            x += width + GAP;
-        }
-        Self { entries }
+pub(super) fn draw(panels: &[Panel], width: f64) -> Canvas {
+    let lines = panels.iter().flat_map(|panel| &panel.lines);
+    let lines = lines.map(|line| (line_sample(line.style, line.trace != Trace::Curve), line.label.as_str()));
+    let rules = panels.iter().flat_map(|panel| &panel.rules);
+    let rules = rules.map(|rule| (line_sample(rule.style, false), rule.label.as_str()));
+    let mut flags: BTreeSet<Flag> = panels.iter().flat_map(Panel::flags).collect();
+    if flags.contains(&Flag::LowerBound) {
+        flags.remove(&Flag::Saturated);
     }
+    let has_cells = panels.iter().any(|panel| panel.heat.is_some());
+    let flags = flags.into_iter().map(|flag| (flag_sample(flag, has_cells), meaning(flag)));
 
-    pub fn height(&self) -> f64 {
-        self.entries.last().map_or(0.0, |((_, y), ..)| y + ROW / 2.0 + 10.0)
-    }
-
-    pub fn draw<B: DrawingBackend>(&self, pen: &Pen<B>, (left, top): Pixel) {
-        for ((x, y), sample, label) in &self.entries {
-            let (x, y) = (left + x, top + y);
-            match *sample {
-                Sample::Line { style, with_marker } => {
-                    pen.dashed(&[(x, y), (x + 78.0, y)], style.colour, style.dash, LINE_WIDTH);
-                    if with_marker {
-                        pen.marker((x + 39.0, y), style, false);
-                    }
-                }
-                Sample::Flag(flag) => {
-                    let y = if flag == Flag::LowerBound { y + 10.0 } else { y };
-                    draw_flagged(pen, (x + 20.0, y), Style { colour: MUTED, ..Style::nth(0) }, flag);
-                }
-            }
-            pen.text(label, (x + sample.width(), y + 2.0), Align::Left, Type::LABEL);
+    let (mut legend, room) = (Canvas::new(width, 0.0), width - 2.0 * Titles::MARGIN);
+    let (mut listed, mut x, mut top) = (BTreeSet::from([""]), 0.0, 0.0);
+    for (mut entry, label) in lines.chain(rules).chain(flags).filter(|entry| listed.insert(entry.1)) {
+        let lines = Type::LABEL.wrap(label, room - entry.width);
+        entry.paragraph(&lines, (entry.width, 6.0), Align::Left, Type::LABEL);
+        let width = entry.width + Type::LABEL.width(label);
+        if x > 0.0 && x + width > room {
+            (x, top) = (0.0, legend.height);
         }
+        legend.inset((Titles::MARGIN + x, top), entry);
+        legend.height = legend.height.max(top + Type::LABEL.height(&lines) + 8.0);
+        x += width + GAP;
     }
+    legend
 }
 
 fn meaning(flag: Flag) -> &'static str {
@@ -87,5 +64,7 @@ fn meaning(flag: Flag) -> &'static str {
         Flag::Saturated => "saturated",
         Flag::HarnessLimited => "harness-limited",
         Flag::Missing => "failed, or no samples",
+        Flag::CutOff => "cut off: left out after saturation",
+        Flag::NotRun => "not run",
     }
 }

@@ -2,10 +2,6 @@
 
 use std::ops::Range;
 
-use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
-use plotters::coord::types::RangedCoordf64;
-
-use super::Type;
 use crate::words::plain_number;
 
 #[derive(Clone, Debug)]
@@ -15,7 +11,21 @@ pub(in crate::report) struct Scale {
     pub is_named: bool,
     pub is_log: bool,
     range: Range<f64>,
-    ticks: Vec<(f64, String)>,
+    pub ticks: Vec<(f64, String)>,
+    /// Those that it was made for.
+    values: Vec<f64>,
+}
+
+const LOG_REMARK: &str = ", log scale";
+
+/// Multiples of 1, 2 or 5 times a power of ten: as many as there can be, up to `most`.
+fn round_numbers(Range { start, end }: Range<f64>, most: f64) -> Vec<f64> {
+    let power = libm::exp10(libm::log10((end - start) / most).floor());
+    let multiples = |step: f64| ((start / step - 1e-9).ceil(), (end / step + 1e-9).floor());
+    let is_few = |step: &f64| multiples(*step).1 - multiples(*step).0 < most;
+    let step = [1.0, 2.0, 5.0, 10.0].map(|it| it * power).into_iter().find(is_few).unwrap_or(20.0 * power);
+    let (first, last) = multiples(step);
+    (0..=(last - first) as usize).map(|place| (first + place as f64) * step).collect()
 }
 
 /// The least and the greatest, or 0 and 1 where there are none.
@@ -25,9 +35,39 @@ fn extent(values: &[f64]) -> (f64, f64) {
 }
 
 impl Scale {
-    fn numbered(title: &str, range: Range<f64>, is_log: bool, ticks: impl IntoIterator<Item = f64>) -> Self {
+    fn numbered(title: &str, range: Range<f64>, is_log: bool, ticks: Vec<f64>, values: &[f64]) -> Self {
         let ticks = ticks.into_iter().map(|tick| (tick, plain_number(tick))).collect();
-        Self { title: title.into(), is_named: false, is_log, range, ticks }
+        let title = format!("{title}{}", if is_log { LOG_REMARK } else { "" });
+        Self { title, is_named: false, is_log, range, ticks, values: values.into() }
+    }
+
+    /// From one end to the other, with no margin.
+    pub fn spanning(title: &str, range: Range<f64>, is_log: bool, values: &[f64]) -> Self {
+        let steps: &[f64] = if range.end < range.start * 8000.0 { &[1.0, 2.0, 5.0] } else { &[1.0] };
+        let decades = || libm::log10(range.start).floor() as i32..=libm::log10(range.end).floor() as i32;
+        let in_decade = |decade: i32| steps.iter().map(move |step| step * libm::exp10(decade.into()));
+        let mut ticks: Vec<f64> = is_log.then(decades).into_iter().flatten().flat_map(in_decade).collect();
+        ticks.retain(|tick| (range.start * 0.999_999..range.end * 1.000_001).contains(tick));
+        if ticks.len() < 2 {
+            ticks = round_numbers(range.clone(), 8.0);
+        }
+        Self::numbered(title, range, is_log, ticks, values)
+    }
+
+    /// With the user's own ends, or kind of scale. A logarithmic one leaves out what is not above 0.
+    pub fn adjusted(&self, range: Option<Range<f64>>, is_log: Option<bool>) -> Self {
+        let title = self.title.trim_end_matches(LOG_REMARK);
+        match (range, is_log) {
+            (Some(range), _) => {
+                let is_log = is_log.unwrap_or(self.is_log) && range.start > 0.0;
+                Self::spanning(title, range, is_log, &self.values)
+            }
+            (None, Some(true)) if !self.is_log => {
+                Self::log(title, &Vec::from_iter(self.values.iter().copied().filter(|it| *it > 0.0)))
+            }
+            (None, Some(false)) if self.is_log => Self::from_zero(title, &self.values),
+            _ => self.clone(),
+        }
     }
 
     /// Logarithmic as soon as long delays would flatten the short ones.
@@ -49,9 +89,12 @@ impl Scale {
     }
 
     pub fn from_zero(title: &str, values: &[f64]) -> Self {
-        let most = extent(values).1;
+        let (least, most) = extent(values);
+        if least < -most.abs() * 0.025 {
+            return Self::around_zero(title, values);
+        }
         let top = if most > 0.0 { most * 1.14 } else { 1.0 };
-        Self::numbered(title, -top * 0.025..top, false, RangedCoordf64::from(0.0..top).key_points(8))
+        Self::numbered(title, -top * 0.04..top, false, round_numbers(0.0..top, 7.0), values)
     }
 
     /// For differences.
@@ -59,20 +102,20 @@ impl Scale {
         let (least, most) = extent(values);
         let (least, most) = (least.min(0.0), most.max(0.0));
         let margin = (most - least).max(1.0) * 0.1;
-        let range = least - margin..most + margin;
-        Self::numbered(title, range.clone(), false, RangedCoordf64::from(range).key_points(8))
+        Self::spanning(title, least - margin..most + margin, false, values)
     }
 
     fn log(title: &str, values: &[f64]) -> Self {
+        let (least, most) = if values.is_empty() { (1.0, 10.0) } else { extent(values) };
+        let ratio = (most / least).max(4.0);
+        Self::spanning(title, least / libm::pow(ratio, 0.07)..most * libm::pow(ratio, 0.11), true, values)
+    }
+
+    /// For colours, which use all of their range.
+    pub fn of_colours(title: &str, values: &[f64]) -> Self {
         let (least, most) = extent(values);
-        let ratio = most / least;
-        let range = least / libm::pow(ratio, 0.07)..most * libm::pow(ratio, 0.11);
-        let steps: &[f64] = if ratio < 2000.0 { &[1.0, 2.0, 5.0] } else { &[1.0] };
-        let decades = libm::log10(range.start).floor() as i32..=libm::log10(range.end).floor() as i32;
-        let ticks =
-            decades.flat_map(|decade| steps.iter().map(move |step| step * libm::exp10(decade.into())));
-        let ticks: Vec<f64> = ticks.filter(|tick| range.contains(tick)).collect();
-        Self::numbered(&format!("{title}, log scale"), range, true, ticks)
+        let most = most.max(least + (least.abs() * 0.1).max(if most > least { 0.0 } else { 1.0 }));
+        Self::spanning(title, least..most, least > 0.0 && most > least * 20.0, values)
     }
 
     /// For what was set: around the values, and logarithmic where they span orders of magnitude.
@@ -80,18 +123,15 @@ impl Scale {
         let (least, most) = extent(values);
         if least > 0.0 && most >= least * 50.0 {
             let margin = libm::pow(most / least, 0.04);
-            let mut scale = Self::log(title, values);
-            scale.range = least / margin..most * margin;
-            scale.ticks.retain(|tick| scale.range.contains(&tick.0));
-            return scale;
+            return Self::spanning(title, least / margin..most * margin, true, values);
         }
         let least = if least < most * 0.15 { least.min(0.0) } else { least };
         let margin = if most > least { (most - least) * 0.04 } else { 1.0 };
-        let mut ticks = RangedCoordf64::from(least - margin..most + margin).key_points(10);
+        let mut ticks = round_numbers(least - margin..most + margin, 9.0);
         if values.iter().all(|value| value.fract() == 0.0) {
             ticks.retain(|tick| (tick - tick.round()).abs() < 1e-6);
         }
-        Self::numbered(title, least - margin..most + margin, false, ticks)
+        Self::numbered(title, least - margin..most + margin, false, ticks, values)
     }
 
     pub fn of_names(title: &str, names: &[String]) -> Self {
@@ -99,7 +139,7 @@ impl Scale {
         Self {
             is_named: true,
             ticks,
-            ..Self::numbered(title, -0.5..names.len().max(1) as f64 - 0.5, false, [])
+            ..Self::numbered(title, -0.5..names.len().max(1) as f64 - 0.5, false, Vec::new(), &[])
         }
     }
 
@@ -110,55 +150,18 @@ impl Scale {
         let ticks =
             (0..=nines as usize).map(|power| (libm::exp10(power as f64), names[power].into())).collect();
         let range = libm::exp10(nines * -0.04)..libm::exp10(nines * 1.05);
-        Self { ticks, ..Self::numbered("Percentile", range, true, []) }
+        Self { ticks, title: "Percentile".into(), ..Self::numbered("", range, true, Vec::new(), values) }
     }
 
-    /// How far along the axis a value lies, from 0 to 1.
+    /// How far along the axis a value lies: from 0 to 1 where it is on it, and never far beyond.
     pub(super) fn share(&self, value: f64) -> f64 {
-        let warp = |value: f64| if self.is_log { libm::log(value) } else { value };
+        let warp = |value: f64| if self.is_log { libm::log(value.max(f64::MIN_POSITIVE)) } else { value };
         let Range { start, end } = self.range;
-        (warp(value.clamp(start, end)) - warp(start)) / (warp(end) - warp(start))
+        ((warp(value) - warp(start)) / (warp(end) - warp(start))).clamp(-20.0, 20.0)
     }
 
-    pub(super) fn widest_label(&self) -> f64 {
-        self.ticks.iter().map(|(_, label)| Type::LABEL.width(label)).fold(0.0, f64::max)
-    }
-
-    /// Shortens names, and blanks labels, until none overlap along a horizontal axis of this length.
-    pub(super) fn fitted_to(&self, length: f64) -> Self {
-        let (mut fitted, mut taken) = (self.clone(), f64::MIN);
-        let room = (length / self.ticks.len() as f64 - 18.0).max(110.0);
-        for (value, label) in &mut fitted.ticks {
-            if self.is_named {
-                *label = Type::LABEL.fit(label, room);
-            }
-            let (centre, half) = (self.share(*value) * length, Type::LABEL.width(label) / 2.0 + 8.0);
-            if centre - half < taken { label.clear() } else { taken = centre + half }
-        }
-        fitted
-    }
-}
-
-impl Ranged for Scale {
-    type FormatOption = NoDefaultFormatting;
-    type ValueType = f64;
-
-    fn map(&self, value: &f64, (from, to): (i32, i32)) -> i32 {
-        from + (self.share(*value) * f64::from(to - from)).round() as i32
-    }
-
-    fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
-        self.ticks.iter().map(|tick| tick.0).filter(|_| !hint.weight().allow_light_points()).collect()
-    }
-
-    fn range(&self) -> Range<f64> {
-        self.range.clone()
-    }
-}
-
-impl ValueFormatter<f64> for Scale {
-    fn format_ext(&self, value: &f64) -> String {
-        self.ticks.iter().find(|tick| tick.0 == *value).map(|tick| tick.1.clone()).unwrap_or_default()
+    pub fn holds(&self, value: f64) -> bool {
+        (-1e-6..1.0 + 1e-6).contains(&self.share(value))
     }
 }
 
@@ -182,6 +185,17 @@ mod tests {
                     values.iter().all(|value| (0.001..0.999).contains(&scale.share(*value))),
                     "{values:?}"
                 );
+            }
+        }
+    }
+
+    #[test]
+    fn any_range_has_a_few_ticks_that_lie_on_it() {
+        for range in [0.0..1e-4, 21.0..23.0, -5.0..3.0, 0.3..1e9, 10.0..100.0] {
+            for is_log in [false, true] {
+                let scale = Scale::from_zero("", &[1.0]).adjusted(Some(range.clone()), Some(is_log));
+                assert!((2..=12).contains(&scale.ticks.len()), "{scale:?}");
+                assert!(scale.ticks.iter().all(|tick| scale.holds(tick.0)), "{scale:?}");
             }
         }
     }

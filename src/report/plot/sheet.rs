@@ -1,12 +1,10 @@
 //! A whole figure: title, legend, panels and caption.
 
-use plotters::prelude::DrawingBackend;
+use super::{Align, Canvas, Panel, Type, legend};
 
-use super::legend::Legend;
-use super::panel::{HEIGHT, WIDTH};
-use super::{Align, Drawing, Panel, Pen, Type};
-
-const CAPTION_LINE: f64 = 34.0;
+/// One column of a journal's page, about 8.5 cm.
+const PANEL_WIDTH: f64 = 1000.0;
+const LEAST_PANEL_WIDTH: f64 = 800.0;
 
 /// The title above a drawing and the caption below it. Either may be empty.
 #[derive(Clone, Debug, Default)]
@@ -16,36 +14,21 @@ pub(in crate::report) struct Titles {
 }
 
 impl Titles {
-    pub const MARGIN: f64 = 30.0;
+    pub const MARGIN: f64 = 20.0;
 
-    pub fn above(&self) -> f64 {
-        if self.title.is_empty() { 14.0 } else { 90.0 }
-    }
-
-    fn caption_lines(&self, width: f64) -> Vec<String> {
-        Type::NOTE.wrap(&self.caption, width - 2.0 * Self::MARGIN)
-    }
-
-    /// The size of the sheet around content of this size.
-    pub fn around(&self, (width, height): (f64, f64)) -> (u32, u32) {
-        let lines = self.caption_lines(width).len() as f64;
-        let below = if lines > 0.0 { lines * CAPTION_LINE + 50.0 } else { 10.0 };
-        (width as u32, (self.above() + height + below) as u32)
-    }
-
-    pub fn draw<B: DrawingBackend>(&self, pen: &Pen<B>, (width, height): (f64, f64)) {
-        let room = width - 2.0 * Self::MARGIN;
-        let title = Type {
-            em: Type::TITLE.em * (room / Type::TITLE.width(&self.title)).clamp(0.8, 0.999),
-            ..Type::TITLE
+    pub fn around(&self, content: Canvas) -> Canvas {
+        let width = content.width;
+        let block = |text: &str, kind: Type| {
+            let lines = kind.wrap(text, width - 2.0 * Self::MARGIN);
+            let margins = if lines.is_empty() { 4.0 } else { 2.0 * Self::MARGIN - 6.0 };
+            let mut block = Canvas::new(width, kind.height(&lines) + margins);
+            block.paragraph(&lines, (Self::MARGIN, Self::MARGIN - 4.0), Align::Left, kind);
+            block
         };
-        if !self.title.is_empty() {
-            pen.text(&title.fit(&self.title, room + 1.0), (Self::MARGIN, 50.0), Align::Left, title);
-        }
-        for (row, line) in self.caption_lines(width).iter().enumerate() {
-            let y = self.above() + height + 42.0 + row as f64 * CAPTION_LINE;
-            pen.text(line, (Self::MARGIN, y), Align::Left, Type::NOTE);
-        }
+        let mut sheet = block(&self.title, Type::TITLE);
+        sheet.append(content);
+        sheet.append(block(&self.caption, Type::NOTE));
+        sheet
     }
 }
 
@@ -56,40 +39,27 @@ pub(in crate::report) struct Figure {
 }
 
 impl Figure {
-    /// One panel with its legend, for a page that sets titles and captions itself.
-    pub fn bare(panel: Panel) -> Self {
-        Self { titles: Titles::default(), panels: vec![panel] }
+    /// Two panels to a row, each a column wide.
+    pub fn draw(&self) -> Canvas {
+        self.draw_at(self.panels.len().clamp(1, 2) as f64 * PANEL_WIDTH)
     }
 
-    fn columns(&self) -> usize {
-        self.panels.len().clamp(1, 2)
-    }
-
-    fn legend(&self) -> Legend {
-        Legend::of(&self.panels, self.columns() as f64 * WIDTH - 2.0 * Titles::MARGIN)
-    }
-
-    fn content(&self) -> (f64, f64) {
-        let rows = self.panels.len().div_ceil(self.columns());
-        (self.columns() as f64 * WIDTH, self.legend().height() + rows as f64 * (HEIGHT + 20.0) - 20.0)
-    }
-}
-
-impl Drawing for Figure {
-    fn size(&self) -> (u32, u32) {
-        self.titles.around(self.content())
-    }
-
-    fn draw<B: DrawingBackend>(&self, pen: &Pen<B>) {
-        let legend = self.legend();
-        self.titles.draw(pen, self.content());
-        legend.draw(pen, (Titles::MARGIN, self.titles.above()));
-        for (row, panels) in self.panels.chunks(self.columns()).enumerate() {
-            let top = self.titles.above() + legend.height() + row as f64 * (HEIGHT + 20.0);
-            let under_counts = panels.iter().any(|panel| !panel.counts.is_empty());
-            for (column, panel) in panels.iter().enumerate() {
-                panel.draw(pen, (column as f64 * WIDTH, top), under_counts);
+    /// The type keeps its size at any width, and the panels share what there is.
+    pub fn draw_at(&self, width: f64) -> Canvas {
+        let most_columns = ((width / LEAST_PANEL_WIDTH) as usize).max(1);
+        let columns = self.panels.len().div_ceil(self.panels.len().div_ceil(most_columns).max(1)).max(1);
+        let (mut content, panel_width) = (legend::draw(&self.panels, width), width / columns as f64);
+        for row in self.panels.chunks(columns) {
+            let parts: Vec<[Canvas; 2]> = row.iter().map(|panel| panel.draw(panel_width)).collect();
+            let [above, below] =
+                [0, 1].map(|part| parts.iter().map(|it| it[part].height).fold(0.0, f64::max));
+            for (column, [head, body]) in parts.into_iter().enumerate() {
+                let (left, top) = (column as f64 * panel_width, content.height + above);
+                content.inset((left, top - head.height), head);
+                content.inset((left, top), body);
             }
+            content.height += above + below;
         }
+        self.titles.around(content)
     }
 }

@@ -1,20 +1,47 @@
 //! How lines are told apart: by colour, dash and marker at once, so that any one of them is enough.
 
-use plotters::style::RGBColor;
+pub(in crate::report) const INK: Colour = Colour::hex(0x1B1F24);
+pub(in crate::report) const MUTED: Colour = Colour::hex(0x555D68);
+pub(super) const GRID: Colour = Colour::hex(0xE3E6EA);
+pub(super) const WHITE: Colour = Colour::hex(0xFFFFFF);
 
-/// A place on the sheet, from its top left corner.
-pub(in crate::report) type Pixel = (f64, f64);
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::report) struct Colour {
+    pub rgb: [u8; 3],
+    pub alpha: u8,
+}
+
+impl Colour {
+    pub const fn hex(code: u32) -> Self {
+        let [_, red, green, blue] = code.to_be_bytes();
+        Self { rgb: [red, green, blue], alpha: u8::MAX }
+    }
+
+    pub fn with_opacity(self, opacity: f64) -> Self {
+        Self { alpha: (opacity * 255.0).round() as u8, ..self }
+    }
+
+    pub(super) fn opacity(self) -> f64 {
+        f64::from(self.alpha) / 255.0
+    }
+
+    /// So far on the way to another, from 0 to 1.
+    pub(super) fn towards(self, other: Self, share: f64) -> Self {
+        let level = |it: usize| f64::from(self.rgb[it]) * (1.0 - share) + f64::from(other.rgb[it]) * share;
+        Self { rgb: [0, 1, 2].map(|it| level(it).round() as u8), ..self }
+    }
+}
 
 /// Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. Their yellow is
 /// too faint for a line.
-const COLOURS: [RGBColor; 7] = [
-    RGBColor(0x00, 0x72, 0xB2),
-    RGBColor(0xD5, 0x5E, 0x00),
-    RGBColor(0x00, 0x9E, 0x73),
-    RGBColor(0xCC, 0x79, 0xA7),
-    RGBColor(0x22, 0x22, 0x22),
-    RGBColor(0xE6, 0x9F, 0x00),
-    RGBColor(0x56, 0xB4, 0xE9),
+const COLOURS: [Colour; 7] = [
+    Colour::hex(0x0072B2),
+    Colour::hex(0xD55E00),
+    Colour::hex(0x009E73),
+    Colour::hex(0xCC79A7),
+    Colour::hex(0x222222),
+    Colour::hex(0xE69F00),
+    Colour::hex(0x56B4E9),
 ];
 const DASHES: [Dash; 6] = [
     Dash::SOLID,
@@ -29,7 +56,7 @@ const MARKERS: [Marker; 6] =
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::report) struct Style {
-    pub colour: RGBColor,
+    pub colour: Colour,
     pub dash: Dash,
     pub marker: Marker,
 }
@@ -59,12 +86,7 @@ impl Style {
     }
 
     pub fn paler(self) -> Self {
-        let [red, green, blue] = self.rgb().map(|level| level + (u8::MAX - level) / 3);
-        Self { colour: RGBColor(red, green, blue), ..self }
-    }
-
-    pub fn rgb(self) -> [u8; 3] {
-        [self.colour.0, self.colour.1, self.colour.2]
+        Self { colour: self.colour.towards(WHITE, 1.0 / 3.0), ..self }
     }
 }
 
@@ -80,41 +102,10 @@ pub(in crate::report) enum Marker {
 
 /// Lengths of ink and of gap, in turn.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::report) struct Dash(&'static [f64]);
+pub(in crate::report) struct Dash(pub(super) &'static [f32]);
 
 impl Dash {
-    pub const SOLID: Self = Self(&[f64::INFINITY]);
+    pub const SOLID: Self = Self(&[]);
     pub const DASHED: Self = Self(&[18.0, 10.0]);
     pub const DOTTED: Self = Self(&[5.0, 7.0]);
-
-    /// The inked pieces of a path.
-    pub(super) fn cut(self, path: &[Pixel]) -> Vec<Vec<Pixel>> {
-        let Some((&start, rest)) = path.split_first() else { return Vec::new() };
-        let (mut pieces, mut from, mut left) = (vec![vec![start]], start, self.0[0]);
-        for &to in rest {
-            let mut length = libm::hypot(to.0 - from.0, to.1 - from.1);
-            while length > left {
-                from = (from.0 + (to.0 - from.0) * left / length, from.1 + (to.1 - from.1) * left / length);
-                length -= left;
-                left = self.0[pieces.len() % self.0.len()];
-                pieces.last_mut().expect("there is one").push(from);
-                pieces.push(vec![from]);
-            }
-            pieces.last_mut().expect("there is one").push(to);
-            (from, left) = (to, left - length);
-        }
-        pieces.into_iter().step_by(2).collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_dash_goes_round_a_corner() {
-        let pieces = Dash(&[4.0, 2.0]).cut(&[(0.0, 0.0), (8.0, 0.0), (8.0, 3.0)]);
-        assert_eq!(pieces, [vec![(0.0, 0.0), (4.0, 0.0)], vec![(6.0, 0.0), (8.0, 0.0), (8.0, 2.0)]]);
-        assert_eq!(Dash::SOLID.cut(&[(0.0, 0.0), (8.0, 0.0)]).len(), 1);
-    }
 }

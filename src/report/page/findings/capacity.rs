@@ -4,6 +4,7 @@ use super::series::{MOST_SERIES, bottleneck};
 use crate::measure::Status;
 use crate::report::capacity::Capacity;
 use crate::report::columns::grows_when_saturated;
+use crate::report::naming::name_and_unit;
 use crate::report::requirement::Requirement;
 use crate::report::results::{Results, Summary};
 use crate::report::target_notes;
@@ -35,7 +36,8 @@ fn at_its_largest(capacity: &Capacity, best: &Summary, requirements: &[Requireme
     let mut columns: Vec<&str> = requirements.iter().map(|it| it.column.as_str()).collect();
     columns.retain(|column| grows_when_saturated(column) && *column != "mean_ms");
     columns.dedup();
-    let required = columns.iter().map(|column| format!("a {column} of {}", best.figure(column)));
+    let required =
+        columns.iter().map(|column| format!("a {} of {} ms", name_and_unit(column).0, best.figure(column)));
     let delays = listed([format!("a mean delay of {}", best.delay())].into_iter().chain(required));
 
     let share = |column, of| {

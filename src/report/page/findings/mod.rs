@@ -1,11 +1,13 @@
 //! What the results say, in plain sentences.
 
+mod answer;
 mod capacity;
 mod groups;
 mod ranking;
 mod series;
 mod state;
 
+pub(super) use self::answer::{answer, what_was_tested};
 use self::series::{MOST_SERIES, course, requirements};
 use super::health;
 use crate::measure::Status;
@@ -28,7 +30,21 @@ pub(super) fn of(layout: &Layout, verdicts: &[Verdict]) -> Vec<String> {
         [delivery(results), groups::of(results), state::of(results), claims(verdicts)].into_iter().flatten(),
     );
     findings.extend(health::doubts(results));
-    findings
+    findings.iter().map(|finding| in_plain_words(results, finding)).collect()
+}
+
+/// A sentence that a terminal gets too, with words in place of the keys of its point and of the requirements.
+pub(super) fn in_plain_words(results: &Results, sentence: &str) -> String {
+    let titled = results.summaries.iter().map(|point| (point.title(), point));
+    let own = titled
+        .filter(|(title, _)| title.contains(',') && sentence.starts_with(title))
+        .max_by_key(|it| it.0.len());
+    let sentence = own.map_or(sentence.into(), |(title, point)| name_of(point) + &sentence[title.len()..]);
+    let mut requirements = Requirement::all_of(results);
+    requirements.sort_by_key(|it| std::cmp::Reverse(it.to_string().len()));
+    requirements
+        .iter()
+        .fold(sentence, |text, it| text.replace(&it.to_string(), &format!("“{}”", it.in_words())))
 }
 
 fn of_sweep(layout: &Layout) -> Vec<String> {
@@ -70,24 +86,31 @@ fn delivery(results: &Results) -> Option<String> {
     ))
 }
 
+/// How many have each verdict, and the words of those that fail.
 fn claims(verdicts: &[Verdict]) -> Option<String> {
     let by_claim = || verdicts.chunk_by(|a, b| a.claim == b.claim);
+    let common =
+        |all: &[Verdict]| Some(all[0].outcome).filter(|first| all.iter().all(|it| it.outcome == *first));
     let group = |outcome: Option<Outcome>| {
-        let name = |it: &Verdict| match it.basis {
-            "predicted" => it.claim.into(),
-            basis => format!("{} ({basis})", it.claim),
-        };
-        let common =
-            |all: &[Verdict]| Some(all[0].outcome).filter(|first| all.iter().all(|it| it.outcome == *first));
-        let names: Vec<String> =
-            by_claim().filter(|all| common(all) == outcome).map(|all| name(&all[0])).collect();
-        let predicate = match (outcome, names.len() == 1) {
-            (Some(outcome), is_one) => {
-                format!("{} {}", if is_one { "is" } else { "are" }, outcome.name().replace('-', " "))
+        let own: Vec<&Verdict> = by_claim().filter(|all| common(all) == outcome).map(|all| &all[0]).collect();
+        let (count, assumed) = (own.len(), own.iter().filter(|it| it.basis != "predicted").count());
+        let subject = counted(count as f64, "is", "are");
+        let text = match outcome {
+            None => counted(count as f64, "depends", "depend") + " on the swept values",
+            Some(Outcome::Reproduced) if assumed > 0 => {
+                format!(
+                    "{subject} reproduced ({assumed} of them by calibration or by construction, which tests nothing)"
+                )
             }
-            (None, is_one) => format!("{} on the swept values", if is_one { "depends" } else { "depend" }),
+            Some(Outcome::NotReproduced) => {
+                format!(
+                    "{subject} not reproduced: {}",
+                    listed(own.iter().map(|it| format!("“{}”", it.statement)))
+                )
+            }
+            Some(outcome) => format!("{subject} {}", outcome.name()),
         };
-        (!names.is_empty()).then(|| format!("{} {predicate}", listed(&names)))
+        (count > 0).then_some(text)
     };
     let groups: Vec<String> = Outcome::ALL.map(Some).into_iter().chain([None]).filter_map(group).collect();
     (!groups.is_empty()).then(|| format!("Of the published claims, {}.", groups.join("; ")))

@@ -5,7 +5,7 @@ use crate::measure::{Status, ci95_half_width};
 use crate::report::figures::{Layout, Series};
 use crate::report::naming::{in_words, name_by};
 use crate::report::results::Summary;
-use crate::words::{listed, percentage};
+use crate::words::{listed, percentage, rounded};
 
 /// Means that are closer than this share are not told apart.
 const LEAST_LEAD: f64 = 0.02;
@@ -77,6 +77,22 @@ fn costs(field: &[&Summary], name: impl Fn(&Summary) -> String) -> Option<String
     Some(format!("There, the cost in the server's egress and in the busiest peer's uplink is: {costs}."))
 }
 
+/// Why a scheme that relays less can yet cost the server more.
+fn upkeep(field: &[&Summary], name: impl Fn(&Summary) -> String) -> Option<String> {
+    let (ranked, _) = rank(field, "server_datagrams_per_s")?;
+    let (dearest, relayed) = (ranked.last()?, |point: &Summary| point.number("via_server_pct"));
+    let relay = ranked.iter().find(|point| relayed(point) > Some(50.0))?;
+    let times = dearest.number("server_datagrams_per_s")? / relay.number("server_datagrams_per_s")?;
+    let share = relayed(dearest).filter(|share| *share < 50.0 && times > 1.5)?;
+    Some(format!(
+        "{} costs the server {} times as many datagrams as {} does, though only {} of its deliveries pass the server. The rest is upkeep, such as telling the peers of each other and where they are.",
+        name(dearest),
+        rounded(times),
+        name(relay),
+        percentage(share)
+    ))
+}
+
 /// Who is fastest, freshest and cheapest, in the last world in which there is a choice.
 pub(super) fn contest(Layout { results, axis, sweep, .. }: &Layout) -> Option<Vec<String>> {
     let (designs, mut worlds): (Vec<&str>, Vec<&str>) =
@@ -125,7 +141,7 @@ pub(super) fn contest(Layout { results, axis, sweep, .. }: &Layout) -> Option<Ve
     let outcomes = merits.iter().filter_map(|merit| merit.outcome(&field, name));
     let sentences =
         outcomes.zip([&*setting, "There"]).map(|(outcome, setting)| format!("{setting}, {outcome}."));
-    Some(sentences.chain(costs(&field, name)).collect())
+    Some(sentences.chain(costs(&field, name)).chain(upkeep(&field, name)).collect())
 }
 
 /// The one series that keeps up where all the others have saturated.

@@ -1,0 +1,140 @@
+//! `peerbench plot`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use serde::Serialize;
+use toml::{Table, Value};
+
+use super::folders::{check_output_file, read_and_warn};
+use super::output;
+use crate::experiment::{BadInput, FigureSettings};
+use crate::invalid::Invalid;
+use crate::store::write_atomically;
+use crate::{keys, report};
+
+const EXAMPLES: &str = "\
+Examples:
+  peerbench plot results/fig4 -o fig4.pdf --y mean_ms --width 8.5cm --bare --label 'aop=Areas of Propagation'
+  peerbench plot results/fig4 -o cdf.svg --kind cdf --where peers=100
+  peerbench plot results/grid -o map.png --kind heatmap --x peers --series network.loss_pct --y p99_ms
+
+What is not given comes from the experiment's [figure], which takes the same keys.";
+
+/// The keys of `[figure]` that say nothing of what is drawn, and so hold for another kind too.
+const OF_ANY_FIGURE: [&str; 5] = ["where", "width", "bare", "title", "labels"];
+
+/// Draws one figure from a result folder's stored runs
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Plot {
+    /// A result folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// A .png, .svg or .pdf file
+    #[arg(short, long, visible_alias = "out", value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    figure: FigureOptions,
+}
+
+/// They are read as the keys of `[figure]` are.
+#[derive(Args, Serialize)]
+struct FigureOptions {
+    /// [default: line]
+    #[arg(long, value_parser = ["line", "cdf", "heatmap"])]
+    kind: Option<String>,
+    /// The swept key, or measured column, along the bottom
+    #[arg(long, value_name = "KEY")]
+    x: Option<String>,
+    /// A measured column, with a panel of its own: a line's height, a cell's colour, or the delays of a CDF
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    y: Option<Vec<String>>,
+    /// The swept key that tells the lines apart, or a heat map's rows
+    #[arg(long, value_name = "KEY")]
+    series: Option<String>,
+    /// Draws only the points with this value, or with one of several, as in scheme=aop,server
+    #[arg(long, value_name = "KEY=VALUE")]
+    r#where: Option<Vec<String>>,
+    /// On paper, in cm, mm, in or pt. The type is 7 pt or more at any width [default: 8.5cm a panel, two to a row]
+    #[arg(long)]
+    width: Option<String>,
+    /// Leaves out the title and the caption
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    bare: bool,
+    /// [default: the experiment's name]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    title: Option<String>,
+    /// The title of the horizontal axis
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    x_label: Option<String>,
+    /// The title of the vertical axis
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    y_label: Option<String>,
+    /// What to call a scheme or a series
+    #[arg(long = "label", value_name = "NAME=TEXT")]
+    labels: Option<Vec<String>>,
+    /// The ends of the horizontal axis, in its unit
+    #[arg(long, value_name = "LOW:HIGH", allow_hyphen_values = true)]
+    x_range: Option<String>,
+    /// The ends of the vertical axis, or of a heat map's colours
+    #[arg(long, value_name = "LOW:HIGH", allow_hyphen_values = true)]
+    y_range: Option<String>,
+    /// [default: by the values]
+    #[arg(long, value_parser = ["linear", "log"])]
+    x_scale: Option<String>,
+    /// [default: by the values]
+    #[arg(long, value_parser = ["linear", "log"])]
+    y_scale: Option<String>,
+}
+
+impl FigureOptions {
+    /// The stored figure with these options, and without what they make wrong.
+    fn over(&self, stored: &FigureSettings) -> Result<FigureSettings, Invalid> {
+        let [mut figure, given] =
+            [Table::try_from(stored), Table::try_from(self)].map(|table| table.expect("they are TOML"));
+        let is_other = |key: &str, default: Option<Value>| {
+            given.get(key).is_some_and(|value| Some(value) != figure.get(key).or(default.as_ref()))
+        };
+        let (is_other_kind, others) =
+            (is_other("kind", Some("line".into())), ["x", "y"].map(|it| (it, is_other(it, None))));
+        let fixed = self
+            .r#where
+            .iter()
+            .flatten()
+            .filter(|it| !it.contains(','))
+            .filter_map(|it| it.split('=').next());
+        let taken: Vec<&str> = fixed.chain(self.x.as_deref()).chain(self.series.as_deref()).collect();
+        figure.retain(|key, value| {
+            let is_of_other_axis = others.iter().any(|(axis, is_other)| *is_other && key.starts_with(axis));
+            let is_taken = value.as_str().is_some_and(|name| taken.contains(&name));
+            OF_ANY_FIGURE.contains(&key) || !(is_other_kind || is_of_other_axis || is_taken)
+        });
+        figure.extend(given);
+        keys::deserialize("figure", figure.into())
+    }
+}
+
+/// In the words of the command line.
+fn refusal(Invalid { key, reason }: Invalid) -> BadInput {
+    let option = key.replace("figure.", "--").replace('_', "-").replace("labels", "label");
+    BadInput(format!("{option}: {}", reason.replace("figure.", "--")))
+}
+
+impl Plot {
+    pub fn execute(self) -> Result<ExitCode> {
+        let format = check_output_file(&self.output, &["png", "svg", "pdf"])?;
+        let mut results = read_and_warn(&self.folder, false)?;
+        results.manifest.figure = self.figure.over(&results.manifest.figure).map_err(refusal)?;
+        report::validate_figure(&results).map_err(refusal)?;
+        let (bytes, warnings) = report::plot(&results, format)?;
+        for warning in warnings {
+            output::complain("warning", &warning);
+        }
+        write_atomically(&self.output, &bytes)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,131 @@
+//! A comparison in words, and what its limits do not see.
+
+use serde_json::Value;
+
+use super::gate::{Judgement, noise_remark};
+use super::pair::{Difference, Pair};
+use super::{Comparison, Side};
+use crate::keys;
+use crate::report::columns::{Field, grows_when_saturated};
+use crate::report::figures::caption;
+use crate::words::{listed, rounded, several};
+
+/// A limit on delay warns of a change this large in the share missed or unseen, in points, or in the load, in percent.
+const MUCH_LOSS_POINTS: f64 = 1.0;
+const MUCH_LOAD_PCT: f64 = 20.0;
+const LOADS: [&str; 3] = ["server_datagrams_per_s", "server_out_mbps", "uplink_mean_kbps"];
+
+impl Comparison<'_> {
+    /// The unsaturated point at which a column differs most, by this measure.
+    fn largest(&self, column: &str, size: fn(&Difference) -> f64) -> Option<(&Pair<'_>, Difference)> {
+        let all = self.pairs.iter().filter_map(|pair| Some((pair, pair.steady_difference(column)?)));
+        all.max_by(|a, b| size(&a.1).abs().total_cmp(&size(&b.1).abs()))
+    }
+
+    /// Who is who, what differs, and how far apart they are.
+    pub(super) fn sentences(&self) -> Vec<String> {
+        let introduce = |(side, letter): (&Side, &str)| {
+            format!("{letter} is {}. {}", side.name, caption::method(&side.results))
+        };
+        let mut sentences: Vec<String> = self.sides.iter().zip(["A", "B"]).map(introduce).collect();
+        let mut changes = Vec::new();
+        for (a, b) in self.pairs.iter().filter_map(Pair::both) {
+            note_changes("", &a.point.settings.to_json(), &b.point.settings.to_json(), &mut changes);
+        }
+        if !changes.is_empty() {
+            let changes: Vec<&str> = changes.iter().map(|(_, change)| change.as_str()).collect();
+            sentences.push(format!("From A to B, {}.", changes.join(", ")));
+        }
+        if self.pairs.iter().filter_map(Pair::both).any(|(a, b)| a.runs.len() != b.runs.len()) {
+            sentences.push(
+                "Each repeat is a world of its own, so differences are over the repeats that both have."
+                    .into(),
+            );
+        }
+        let same: Vec<bool> = self.pairs.iter().filter_map(Pair::same_workload).collect();
+        sentences.push(match (same.len(), same.iter().filter(|same| !**same).count()) {
+            (0, _) => "They have no finished run in common.".into(),
+            (all, 0) => {
+                format!("Run by run, events and expected are identical at every shared point ({all}).")
+            }
+            (all, differing) => format!("Events or expected differ at {differing} of {all} shared points."),
+        });
+        if let Some((pair, difference)) = self.largest("mean_ms", Difference::rise_pct) {
+            sentences.push(match difference.rise_pct() {
+                0.0 => "The mean delays of the unsaturated points are identical.".into(),
+                rise => format!(
+                    "The largest difference in mean delay is {rise:+.2}%, at {}{}.",
+                    pair.title(),
+                    if difference.paired.is_some() {
+                        noise_remark(&difference)
+                    } else {
+                        "; one repeat cannot tell that from noise".into()
+                    }
+                ),
+            });
+        }
+        // A mean is over what arrived, so equal means can hide a loss.
+        let metrics =
+            self.metrics().into_iter().map(|name| (name, format!("The self-reported {name} differs"), ""));
+        for (column, subject, unit) in
+            [("missed_pct", "Misses differ".into(), "%")].into_iter().chain(metrics)
+        {
+            if let Some((pair, Difference { a, b, .. })) =
+                self.largest(column, Difference::rise).filter(|it| it.1.rise() != 0.0)
+            {
+                let [a, b] = [a, b].map(rounded);
+                sentences
+                    .push(format!("{subject} most at {}: {a}{unit} in A and {b}{unit} in B.", pair.title()));
+            }
+        }
+        sentences.extend(self.unfinished().map(|sentence| sentence + "."));
+        sentences
+    }
+
+    /// What a gate lets pass unseen.
+    pub fn warnings(&self) -> Vec<String> {
+        let is_limited = |column: &str| self.allowances.iter().any(|it| it.column == column);
+        let limits_delay =
+            self.tolerance_pct.is_some() || self.allowances.iter().any(|it| grows_when_saturated(&it.column));
+        let losses = ["missed_pct", "unseen_pct"].into_iter().filter(|_| limits_delay);
+        let losses =
+            losses.map(|it| (it, Difference::rise as fn(&Difference) -> f64, MUCH_LOSS_POINTS, "+0.5"));
+        let loads = LOADS.into_iter().filter(|_| self.tolerance_pct.is_some());
+        let loads =
+            loads.map(|it| (it, Difference::rise_pct as fn(&Difference) -> f64, MUCH_LOAD_PCT, "+10%"));
+        let unseen = losses.chain(loads).filter(|it| !is_limited(it.0)).filter_map(|(column, size, much, example)| {
+            let (pair, Difference { a, b, .. }) = self.largest(column, size).filter(|it| size(&it.1).abs() > much)?;
+            Some(format!(
+                "at {}, {column} goes from {} to {}, which no limit judges; add --allow '{column}={example}' or the like",
+                pair.title(),
+                rounded(a),
+                rounded(b)
+            ))
+        });
+        let unjudged = self.allowances.iter().filter_map(|allowance| {
+            let reason = |pair: &Pair| {
+                if let Judgement::NotJudged(it) = allowance.judge(pair) { Some(it) } else { None }
+            };
+            let mut reasons: Vec<&str> = self.pairs.iter().filter_map(reason).collect();
+            let points = several(reasons.len(), "point");
+            reasons.sort_unstable();
+            reasons.dedup();
+            (!reasons.is_empty())
+                .then(|| format!("{allowance} is not judged at {points}: {}", listed(reasons)))
+        });
+        unseen.chain(unjudged).collect()
+    }
+}
+
+/// Notes each key that both sides have with different values, once.
+fn note_changes(key: &str, a: &Value, b: &Value, changes: &mut Vec<(String, String)>) {
+    if let (Value::Object(ours), Value::Object(theirs)) = (a, b) {
+        for (name, (a, b)) in ours.iter().filter_map(|(name, a)| Some((name, (a, theirs.get(name)?)))) {
+            note_changes(&keys::join(key, name), a, b, changes);
+        }
+    } else if a != b && key != "repeats" && changes.iter().all(|(noted, _)| noted != key) {
+        let [a, b] =
+            [a, b].map(|it| if it.is_null() { Field::text("unset") } else { Field::of_setting(Some(it)) });
+        changes.push((key.into(), format!("{key} goes from {a} to {b}")));
+    }
+}

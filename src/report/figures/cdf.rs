@@ -1,0 +1,128 @@
+//! Cumulative distributions, from the points' merged histograms.
+
+use super::axis::{Axis, assigned_columns};
+use super::detail::Subject;
+use super::layout::MOST_SERIES;
+use super::{Remarks, Sweep, caption};
+use crate::experiment::FigureSettings;
+use crate::measure::{Delays, Receivers};
+use crate::report::columns;
+use crate::report::naming::{POINT, distinct, name_by};
+use crate::report::plot::{Dot, Line, Panel, Scale};
+use crate::report::results::{Results, Summary};
+
+const STEPS: u32 = 400;
+
+/// Whose samples a panel shows.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Samples {
+    Delays,
+    AtMeasuringNode,
+    Ages,
+}
+
+impl Samples {
+    /// Those that a column sums up.
+    pub fn behind(name: &str) -> Option<Self> {
+        match columns::find(name)?.delay_of {
+            Some(Receivers::All) => Some(Self::Delays),
+            Some(Receivers::MeasuringNode) => Some(Self::AtMeasuringNode),
+            None => ["age_mean_ms", "age_p99_ms"].contains(&name).then_some(Self::Ages),
+        }
+    }
+
+    /// With how many there would be if none were missed.
+    fn at(self, point: &Summary) -> Option<(Delays, u64)> {
+        let pooled = point.pooled.as_ref()?;
+        let samples = match self {
+            Self::Delays => return Some((pooled.deliveries.all.delays(), pooled.deliveries.expected)),
+            Self::AtMeasuringNode => pooled.deliveries.measuring_node.delays(),
+            Self::Ages => pooled.ages.as_ref()?.all.clone(),
+        };
+        let count = samples.count();
+        Some((samples, count))
+    }
+
+    fn titles(self) -> [&'static str; 3] {
+        match self {
+            Self::Delays => {
+                ["Expected deliveries that arrived", "Delay (ms)", "Expected deliveries that arrived (%)"]
+            }
+            Self::AtMeasuringNode => {
+                ["Deliveries", "Delay at the measuring node (ms)", "Deliveries, of those that arrived (%)"]
+            }
+            Self::Ages => ["Shown positions", "Age (ms)", "Shown positions (%)"],
+        }
+    }
+}
+
+/// Up to the share that arrived, with finer steps in the tail.
+fn curve(samples: &Delays, whole: u64) -> Vec<Dot> {
+    let arrived = samples.count() as f64 / whole as f64;
+    let even = (0..STEPS).map(|step| f64::from(step) * 100.0 / f64::from(STEPS));
+    let dot = |percent: f64| {
+        // At exactly 0, HdrHistogram gives the bottom of the first bucket, and elsewhere the top.
+        Some(Dot::at(samples.percentile(percent.max(1e-9))?.as_millis_f64(), percent * arrived))
+    };
+    let mut dots: Vec<Dot> = Vec::new();
+    for dot in even.chain([99.9, 99.99, 100.0]).filter_map(dot) {
+        match &mut dots[..] {
+            [.., before, last] if before.x == dot.x => *last = dot,
+            _ => dots.push(dot),
+        }
+    }
+    dots
+}
+
+fn panel(samples: Samples, subjects: &[Subject]) -> Panel {
+    let line = |it: &Subject| samples.at(it.point).map(|(samples, whole)| it.curve(curve(&samples, whole)));
+    let mut lines: Vec<Line> =
+        subjects.iter().filter_map(line).filter(|line| !line.dots.is_empty()).collect();
+    let [title, across, up] = samples.titles();
+    let x = Scale::of_delays(across, &Vec::from_iter(lines.iter().flat_map(|it| &it.dots).map(|dot| dot.x)));
+    for Line { dots, .. } in &mut lines {
+        dots.insert(0, Dot::at(0.0, 0.0));
+        dots.push(Dot { x: f64::MAX, ..dots[dots.len() - 1] });
+    }
+    Panel::new(title, x, lines, Vec::new(), |_| Scale::spanning(up, -3.0..103.0, false, &[1.0, 100.0]))
+}
+
+pub(super) fn draft(results: &Results, settings: &FigureSettings, remarks: &mut Remarks) -> Vec<Panel> {
+    let points: Vec<&Summary> = results.summaries.iter().collect();
+    let mut varied = assigned_columns(&points);
+    varied.retain(|column| distinct(&points, column).len() > 1);
+    if let more @ 1.. = points.len().saturating_sub(MOST_SERIES) {
+        remarks
+            .omissions
+            .push(format!("{more} more points are left out here; choose some with where, as in peers=100."));
+    }
+    let points = &points[..points.len().min(MOST_SERIES)];
+    let sweep = Sweep::of(&Axis::along(POINT, points), points, &results.manifest);
+    let subject = |&point| {
+        Some(Subject {
+            label: name_by(point, varied.iter().copied()),
+            style: sweep.series_of(point)?.style,
+            point,
+        })
+    };
+    let subjects: Vec<Subject> = points.iter().filter_map(subject).collect();
+
+    let named = settings.x.iter().chain(settings.y.iter().flatten()).filter_map(|name| Samples::behind(name));
+    let mut all: Vec<Samples> = Vec::new();
+    for samples in
+        named.chain([Samples::Delays].into_iter().filter(|_| settings.x.is_none() && settings.y.is_none()))
+    {
+        let is_far = samples == Samples::Delays && caption::measuring_node_only(results);
+        let samples = if is_far { Samples::AtMeasuringNode } else { samples };
+        all.extend((!all.contains(&samples)).then_some(samples));
+    }
+    if all.contains(&Samples::Delays) {
+        remarks.notes.push("A curve ends below 100% by the share that was missed.".into());
+    }
+    if points.iter().any(|point| point.status.is_saturated()) {
+        remarks.notes.push(
+            "A saturated point's delays are lower bounds: they grow with the length of the run.".into(),
+        );
+    }
+    all.into_iter().map(|samples| panel(samples, &subjects)).collect()
+}

@@ -1,0 +1,104 @@
+//! Refuses a figure that cannot be drawn: an experiment's before anything runs, and one that `plot` is asked for.
+
+use super::axis::assigned_columns;
+use super::cdf::Samples;
+use crate::experiment::{FigureKind, FigureSettings, Spacing};
+use crate::invalid::Invalid;
+use crate::keys;
+use crate::report::columns::{self, Field};
+use crate::report::naming::distinct;
+use crate::report::results::{Summary, column_of_key};
+use crate::report::selection;
+
+pub(super) const MOST_PANELS: usize = 8;
+const LONGEST_LABEL: usize = 200;
+
+/// `check_column` refuses a name that is no measured column and no metric, under the key that it is given.
+pub(in crate::report) fn check(
+    settings: &FigureSettings,
+    points: &[&Summary],
+    check_column: &mut dyn FnMut(&str, &str) -> Result<(), Invalid>,
+) -> Result<(), Invalid> {
+    let FigureSettings { x, y, series, .. } = settings;
+    let (kind, swept) = (settings.kind.unwrap_or_default(), assigned_columns(points));
+    let refuse = |key: &str, reason: &str| Err(Invalid::new(format!("figure.{key}"), reason));
+    // Any key will do, since --set may have taken the one that the file names out of the sweep.
+    let is_key = |name: &str| {
+        let is_setting = |point: &&Summary| point.point.settings.get(name).is_some_and(|it| !it.is_object());
+        name == "in_aop_pct" || swept.contains(&name) || points.iter().any(is_setting)
+    };
+    let (rows, shown): (Vec<&String>, Vec<&String>) =
+        y.iter().flatten().partition(|name| kind == FigureKind::Heatmap && is_key(name));
+    shown.iter().try_for_each(|name| check_column("figure.y", name))?;
+    if y.as_ref().is_some_and(|names| !(1..=MOST_PANELS).contains(&names.len())) {
+        return refuse("y", &format!("list 1 to {MOST_PANELS} columns, one for each panel"));
+    }
+    if let Some(name) = x.as_ref().filter(|name| !is_key(name)) {
+        check_column("figure.x", name)?;
+    }
+    for (key, name) in series.iter().map(|name| ("series", name)).chain(rows.iter().map(|name| ("y", *name)))
+    {
+        if !is_key(name) {
+            return refuse(key, &keys::unknown("swept key", name, swept.iter().copied()));
+        } else if x.as_deref().map(column_of_key) == Some(column_of_key(name)) {
+            return refuse(key, &format!("{name:?} is already figure.x; name another swept key"));
+        }
+    }
+    if let Some(reason) = selection::objection(&settings.conditions, points, &swept) {
+        return refuse("where", &reason);
+    }
+    match kind {
+        FigureKind::Line => {
+            let unit = |name: &&String| columns::find(name).map(|it| it.label.rsplit('(').next());
+            let is_alike = !shown.is_empty() && shown.iter().all(|name| unit(name) == unit(&shown[0]));
+            let wishes = [("y_label", settings.y_label.is_some()), ("y_range", settings.y_range.is_some())];
+            if let Some((key, _)) = wishes.into_iter().find(|(_, is_given)| *is_given && !is_alike) {
+                return refuse(
+                    key,
+                    "it holds for every panel, so let figure.y name one column, or columns of one unit",
+                );
+            }
+        }
+        FigureKind::Cdf => {
+            let mut names = x.iter().map(|name| ("x", name)).chain(shown.iter().map(|name| ("y", *name)));
+            if let Some((key, name)) = names.find(|(_, name)| Samples::behind(name).is_none()) {
+                let choices =
+                    "mean_ms for all delays, measuring_mean_ms for the measuring node's, or age_mean_ms";
+                return refuse(key, &format!("{name} has no stored distribution; name {choices}"));
+            }
+        }
+        FigureKind::Heatmap => {
+            let chosen = points
+                .iter()
+                .copied()
+                .filter(|it| !it.point.extra && selection::admits(&settings.conditions, it));
+            let chosen: Vec<&Summary> = chosen.collect();
+            let varies =
+                |name: &&&str| distinct(&chosen, name).iter().filter(|it| **it != Field::Empty).count() > 1;
+            if x.as_ref().is_some_and(|name| !is_key(name)) {
+                return refuse("x", "a heat map's axes are swept keys; the measured column goes in figure.y");
+            } else if rows.len() + usize::from(series.is_some()) > 1 {
+                return refuse(
+                    "y",
+                    "a heat map has one key for its rows; name it in figure.y or in figure.series",
+                );
+            } else if swept.iter().filter(varies).count() < 2 {
+                return refuse("kind", "a heat map needs two swept keys that have several values");
+            }
+        }
+    }
+    let axes =
+        [("x_scale", settings.x_scale, settings.x_range), ("y_scale", settings.y_scale, settings.y_range)];
+    for (key, spacing, range) in axes {
+        if spacing == Some(Spacing::Log) && range.is_some_and(|range| range.get().start <= 0.0) {
+            return refuse(key, "a logarithmic axis needs a range that begins above 0");
+        }
+    }
+    let labels = settings.labels.iter().map(|label| ("labels", Some(&label.value)));
+    let texts = [("title", &settings.title), ("x_label", &settings.x_label), ("y_label", &settings.y_label)];
+    let mut texts = texts.into_iter().map(|(key, text)| (key, text.as_ref())).chain(labels);
+    match texts.find(|(_, text)| text.is_some_and(|text| text.chars().count() > LONGEST_LABEL)) {
+        Some((key, _)) => refuse(key, &format!("give at most {LONGEST_LABEL} characters")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,54 @@
+//! The user's own labels, ranges and scales, applied to finished panels.
+
+use crate::experiment::{AxisRange, Entry, FigureSettings, Spacing};
+use crate::report::plot::{Panel, Scale};
+use crate::words::counted;
+
+pub(super) fn apply(settings: &FigureSettings, panels: &mut [Panel], omissions: &mut Vec<String>) {
+    let mut adjust = |scale: &mut Scale, axis: &str, range: Option<AxisRange>, spacing: Option<Spacing>| {
+        let refusal = format!("The {axis} axis has names, and so no range or scale.");
+        if !scale.is_named {
+            *scale = scale.adjusted(range.map(AxisRange::get), spacing.map(|it| it == Spacing::Log));
+        } else if (range.is_some() || spacing.is_some()) && !omissions.contains(&refusal) {
+            omissions.push(refusal);
+        }
+    };
+    for panel in panels.iter_mut() {
+        adjust(&mut panel.x, "x", settings.x_range, settings.x_scale);
+        let values = panel.heat.as_mut().map_or(&mut panel.y, |heat| &mut heat.colours);
+        adjust(values, "y", settings.y_range, settings.y_scale);
+        for (scale, label) in [(&mut panel.x, &settings.x_label), (&mut panel.y, &settings.y_label)] {
+            scale.title = label.clone().unwrap_or(std::mem::take(&mut scale.title));
+        }
+    }
+    if let outside @ 1.. = panels.iter().map(Panel::values_outside).sum() {
+        omissions.push(format!("{} outside the axes.", counted(outside as f64, "value lies", "values lie")));
+    }
+    let mut unused: Vec<&Entry> = settings.labels.iter().collect();
+    for name in panels.iter_mut().flat_map(names) {
+        // The longest is the most particular.
+        let found = settings.labels.iter().filter_map(|label| Some((label, find_word(name, &label.key)?)));
+        if let Some((label, start)) = found.max_by_key(|(label, _)| label.key.len()) {
+            name.replace_range(start..start + label.key.len(), &label.value);
+            unused.retain(|it| it.key != label.key);
+        }
+    }
+    omissions.extend(unused.iter().map(|label| format!("No series is called {}.", label.key)));
+}
+
+/// Every text that names a series.
+fn names(Panel { title, x, y, lines, rules, heat, .. }: &mut Panel) -> impl Iterator<Item = &mut String> {
+    let ticks = [x, y].into_iter().filter(|scale| scale.is_named).flat_map(|scale| &mut scale.ticks);
+    let labels =
+        lines.iter_mut().map(|line| &mut line.label).chain(rules.iter_mut().map(|rule| &mut rule.label));
+    labels.chain(ticks.map(|tick| &mut tick.1)).chain(heat.is_some().then_some(title))
+}
+
+/// Where it stands on its own, and not as a part of a longer name.
+fn find_word(text: &str, word: &str) -> Option<usize> {
+    let is_inner = |letter: char| letter.is_alphanumeric() || "-_".contains(letter);
+    let mut starts = text.match_indices(word).map(|(start, _)| start);
+    starts.find(|start| {
+        !text[..*start].ends_with(is_inner) && !text[start + word.len()..].starts_with(is_inner)
+    })
+}

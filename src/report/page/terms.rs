@@ -1,0 +1,135 @@
+//! The field's words, explained under each section that uses them.
+
+use super::{Chart, Page};
+
+pub(super) struct Term {
+    pub name: &'static str,
+    /// Beginnings of words that are uses of it, in small letters.
+    stems: &'static [&'static str],
+    pub meaning: &'static str,
+}
+
+const fn term(name: &'static str, stems: &'static [&'static str], meaning: &'static str) -> Term {
+    Term { name, stems, meaning }
+}
+
+#[rustfmt::skip]
+const TERMS: &[Term] = &[
+    term("peer", &["peer"], "one player's machine"),
+    term("scheme", &["scheme"], "a design for spreading updates"),
+    term("delay", &["delay"], "the time from a player's action until the news of it reaches a player who should see it"),
+    term("saturated", &["saturat", "keeps up", "keep up", "kept up"], "a link or a processor is given more than it can carry, so its queue, and the delay, keep growing. A design that is not saturated keeps up"),
+    term("point", &["point"], "one combination of the settings that were varied"),
+    term("sweep", &["sweep", "swept"], "all the points that an experiment asks for"),
+    term("run", &["run"], "one point, tried once. Each repeat draws a new world"),
+    term("event", &["event"], "something that a player does at a place"),
+    term("delivery", &["deliver"], "the news of an event reaching one player. It is expected for each player near enough to see it"),
+    term("missed", &["miss"], "expected, and never delivered. It counts in no delay"),
+    term("duplicate", &["duplicate", "unneeded"], "a second copy. An unneeded copy went to a player too far away to see it"),
+    term("measuring node", &["measuring node"], "one ordinary peer, whose own deliveries are also counted apart"),
+    term("AoI", &["aoi"], "area of interest: the disc around a player in which it sees what happens"),
+    term("AoE", &["aoe", "area of effect"], "area of effect: the disc in which an event can be seen"),
+    term("AoP", &["the aop", "'s aop", "aop size"], "area of propagation: the disc in which a peer of the scheme aop delivers its news itself, without the server"),
+    term("Voronoi cell", &["voronoi cell"], "the part of the world that is nearer to one peer than to any other, and that this peer serves"),
+    term("aggregator", &["aggregat"], "a strong peer, or the server, that serves a crowded part of the world for the peers in it"),
+    term("uplink", &["uplink"], "the rate at which a machine can send"),
+    term("downlink", &["downlink"], "the rate at which a peer can receive"),
+    term("egress", &["egress"], "what the server sends"),
+    term("datagram", &["datagram"], "one packet on the network"),
+    term("hop", &["hop"], "one trip between two machines"),
+    term("percentile", &["percentile"], "the 99th is the value that 99 in 100 stay within"),
+    term("confidence interval", &["confidence interval", "95% interval"], "the range in which the mean of very many runs is likely to lie"),
+    term("age", &["age ", "ages ", "freshest"], "how old the position is that one player's screen shows of another"),
+    term("unseen", &["unseen", "not shown"], "near enough to be seen, and not on the screen"),
+    term("ghost", &["ghost"], "a player who is on the screen, and not there"),
+    term("warm-up", &["warm-up"], "the time at the start of a run in which nothing is counted"),
+    term("burst allowance", &["burst allowance"], "the bytes that a link can send at once after a rest"),
+    term("keep-alive", &["keep-alive"], "a small packet that holds the path between two peers open"),
+    term("NAT", &["nat ", "nat,", "nat."], "a home router's translation of addresses, which can keep two peers from reaching each other"),
+    term("hotspot", &["hotspot"], "a place where players crowd"),
+    term("session", &["session", "churn"], "the time for which one player stays. Their coming and going is churn"),
+    term("object", &["object"], "a thing in the world that players share and trade, and that one machine at a time must own"),
+    term("torn", &["torn"], "a trade that was carried out on one side only"),
+    term("harness", &["harness"], "peerbench and the machines that ran the test. A harness-limited point measured those more than the design"),
+    term("bot", &["bot ", "bots"], "a program that plays one player against a real server"),
+    term("hypervisor", &["hypervisor"], "the software that shares a real machine among virtual ones"),
+    term("calibrated", &["calibrat"], "fitted to a paper's result, and so no confirmation of it"),
+    term("self-reported", &["self-reported"], "given by the design itself, and not checked"),
+];
+
+/// Those of one section.
+#[derive(Default)]
+pub(super) struct Terms {
+    pub new: Vec<&'static Term>,
+    /// An earlier section explains them.
+    pub known: Vec<&'static Term>,
+}
+
+impl Term {
+    pub fn id(&self) -> String {
+        format!("term-{}", self.name.replace(' ', "-"))
+    }
+}
+
+/// Remembers what the sections so far have explained.
+#[derive(Default)]
+struct Glossary(Vec<&'static str>);
+
+impl Glossary {
+    fn terms_in(&mut self, text: &str) -> Terms {
+        let text = text.to_lowercase().replace('\u{a0}', " ");
+        let begins_word = |stem: &&str| {
+            text.match_indices(stem)
+                .any(|(start, _)| stem.starts_with('\'') || !text[..start].ends_with(char::is_alphanumeric))
+        };
+        let used = TERMS.iter().filter(|term| term.stems.iter().any(begins_word));
+        let (known, new): (Vec<_>, Vec<_>) = used.partition(|term| self.0.contains(&term.name));
+        self.0.extend(new.iter().map(|term| term.name));
+        Terms { new, known }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct SectionTerms {
+    pub findings: Terms,
+    pub figures: Terms,
+    pub detail: Terms,
+    pub world: Terms,
+    pub points: Terms,
+    pub claims: Terms,
+    pub health: Terms,
+    pub method: Terms,
+}
+
+impl SectionTerms {
+    pub fn of(page: &Page) -> Self {
+        let mut glossary = Glossary::default();
+        let mut terms = |texts: Vec<&str>| glossary.terms_in(&texts.join(" "));
+        fn all(texts: &[String]) -> impl Iterator<Item = &str> {
+            texts.iter().map(String::as_str)
+        }
+        fn words(charts: &[Chart]) -> impl Iterator<Item = &str> {
+            charts.iter().map(|chart| chart.words.as_str())
+        }
+        let checks = page.health.checks.iter().flat_map(|it| [it.subject, &it.found, it.yardstick]);
+        let statuses =
+            page.listing.rows.iter().flat_map(|row| &row.1).filter(|it| it.class.contains("status"));
+        let headings = page.listing.headings.iter().map(|it| it.meaning.as_str());
+        Self {
+            findings: terms([&*page.tested, &page.answer].into_iter().chain(all(&page.findings)).collect()),
+            figures: terms(
+                page.figures.iter().flat_map(|(charts, caption)| words(charts).chain([*caption])).collect(),
+            ),
+            detail: terms(page.close_ups.iter().flat_map(|it| words(&it.charts)).collect()),
+            world: terms(
+                page.worlds.iter().flat_map(|it| it.labels().chain([page.worlds_caption])).collect(),
+            ),
+            points: terms(headings.chain(statuses.map(|it| it.text.as_str())).collect()),
+            claims: terms(
+                page.verdicts.iter().flat_map(|it| [it.statement, it.basis, &it.evidence]).collect(),
+            ),
+            health: terms(checks.chain(all(&page.warnings)).collect()),
+            method: terms(all(&page.assumptions).chain([page.method.as_str()]).collect()),
+        }
+    }
+}

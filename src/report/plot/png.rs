@@ -1,0 +1,77 @@
+//! A canvas as a PNG, which states its resolution and so its printed size.
+
+use anyhow::{Context, Result};
+use tiny_skia::{
+    Color, FillRule, LineJoin, Mask, Paint, PathBuilder, Pixmap, Rect, Stroke, StrokeDash, Transform,
+};
+
+use super::canvas::{Canvas, DOTS_PER_INCH, Mark};
+use super::font;
+use super::style::Colour;
+
+const INCHES_PER_METRE: f64 = 1.0 / 0.0254;
+
+impl Canvas {
+    pub fn png(&self) -> Result<Vec<u8>> {
+        let (width, height) = (self.width.round() as u32, self.height.round() as u32);
+        let mut pixels = Pixmap::new(width, height).context("the figure is too large")?;
+        pixels.fill(Color::WHITE);
+        self.paint(&mut pixels, Transform::identity(), None);
+        let mut bytes = Vec::new();
+        let mut encoder = png::Encoder::new(&mut bytes, width, height);
+        let density = (DOTS_PER_INCH * INCHES_PER_METRE).round() as u32;
+        encoder.set_pixel_dims(Some(png::PixelDimensions {
+            xppu: density,
+            yppu: density,
+            unit: png::Unit::Meter,
+        }));
+        encoder.set_color(png::ColorType::Rgba);
+        encoder.write_header()?.write_image_data(pixels.data())?;
+        Ok(bytes)
+    }
+
+    fn paint(&self, pixels: &mut Pixmap, placed: Transform, clip: Option<&Mask>) {
+        for mark in &self.marks {
+            let mut fill = |path: Option<tiny_skia::Path>, colour: Colour| {
+                path.iter()
+                    .for_each(|it| pixels.fill_path(it, &paint_of(colour), FillRule::Winding, placed, clip));
+            };
+            match mark {
+                Mark::Fill(outline, colour) => fill(outline.path(), *colour),
+                Mark::Text(text) => {
+                    let [a, b, c, d, e, f] = text.matrix();
+                    let letters = font::outline(&text.words, text.kind.bold);
+                    fill(
+                        letters.and_then(|it| it.transform(Transform::from_row(a, b, c, d, e, f))),
+                        text.kind.colour,
+                    );
+                }
+                Mark::Stroke { outline, colour, width, dash } => {
+                    let (width, dash) = (*width as f32, StrokeDash::new(dash.0.into(), 0.0));
+                    let stroke = Stroke { width, dash, line_join: LineJoin::Round, ..Stroke::default() };
+                    if let Some(path) = outline.path() {
+                        pixels.stroke_path(&path, &paint_of(*colour), &stroke, placed, clip);
+                    }
+                }
+                Mark::Inset { at, canvas, is_clipped } => {
+                    let placed = placed.pre_translate(at.0 as f32, at.1 as f32);
+                    let own = is_clipped.then(|| canvas.mask(pixels, placed)).flatten();
+                    canvas.paint(pixels, placed, own.as_ref().or(clip));
+                }
+            }
+        }
+    }
+
+    fn mask(&self, pixels: &Pixmap, placed: Transform) -> Option<Mask> {
+        let edges = PathBuilder::from_rect(Rect::from_xywh(0.0, 0.0, self.width as f32, self.height as f32)?);
+        let mut mask = Mask::new(pixels.width(), pixels.height())?;
+        mask.fill_path(&edges, FillRule::Winding, false, placed);
+        Some(mask)
+    }
+}
+
+fn paint_of(Colour { rgb: [red, green, blue], alpha }: Colour) -> Paint<'static> {
+    let mut paint = Paint::default();
+    paint.set_color_rgba8(red, green, blue, alpha);
+    paint
+}

@@ -1,0 +1,76 @@
+//! A canvas as an SVG, whose text stays text. It has no ids, so that a page can hold many.
+
+use quick_xml::escape::partial_escape;
+
+use super::canvas::{Canvas, DOTS_PER_INCH, Mark, Outline};
+use super::style::Colour;
+use super::text::{Align, Text};
+
+/// Verdana is as wide as DejaVu Sans, and the rest are narrower, so text still fits.
+const FAMILY: &str = "DejaVu Sans,Verdana,sans-serif";
+
+impl Canvas {
+    pub fn svg(&self) -> String {
+        let Self { width, height, .. } = self;
+        let [across, down] = [width, height].map(|dots| dots / DOTS_PER_INCH * 25.4);
+        format!(
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{across:.2}mm\" height=\"{down:.2}mm\" \
+             viewBox=\"0 0 {width:.1} {height:.1}\" font-family=\"{FAMILY}\" fill=\"none\" stroke-linejoin=\"round\">\n\
+             <rect width=\"100%\" height=\"100%\" fill=\"#FFFFFF\"/>\n{}</svg>\n",
+            self.elements()
+        )
+    }
+
+    fn elements(&self) -> String {
+        let element = |mark: &Mark| match mark {
+            Mark::Fill(outline, colour) => format!("<{} {}/>\n", shape(outline), paint("fill", *colour)),
+            Mark::Stroke { outline, colour, width, dash } => {
+                let lengths: Vec<String> = dash.0.iter().map(f32::to_string).collect();
+                let dash =
+                    (!lengths.is_empty()).then(|| format!(" stroke-dasharray=\"{}\"", lengths.join(" ")));
+                let (shape, paint) = (shape(outline), paint("stroke", *colour));
+                format!("<{shape} {paint} stroke-width=\"{width:.1}\"{}/>\n", dash.unwrap_or_default())
+            }
+            Mark::Text(text) => words(text),
+            Mark::Inset { at: (x, y), canvas, is_clipped: false } => {
+                format!("<g transform=\"translate({x:.1} {y:.1})\">\n{}</g>\n", canvas.elements())
+            }
+            Mark::Inset { at: (x, y), canvas: canvas @ Self { width, height, .. }, .. } => format!(
+                "<svg x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.1}\" height=\"{height:.1}\">\n{}</svg>\n",
+                canvas.elements()
+            ),
+        };
+        self.marks.iter().map(element).collect()
+    }
+}
+
+fn shape(outline: &Outline) -> String {
+    match outline {
+        Outline::Circle((x, y), radius) => format!("circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{radius:.1}\""),
+        Outline::Path(corners) => {
+            let corners: Vec<String> = corners.iter().map(|(x, y)| format!("{x:.1},{y:.1}")).collect();
+            format!("polyline points=\"{}\"", corners.join(" "))
+        }
+    }
+}
+
+fn paint(part: &str, colour @ Colour { rgb: [red, green, blue], .. }: Colour) -> String {
+    let opacity = (colour.opacity() < 1.0).then(|| format!(" {part}-opacity=\"{:.2}\"", colour.opacity()));
+    format!("{part}=\"#{red:02X}{green:02X}{blue:02X}\"{}", opacity.unwrap_or_default())
+}
+
+fn words(Text { words, anchor: (x, y), align, kind, is_upright }: &Text) -> String {
+    let anchor = match align {
+        Align::Left => "start",
+        Align::Center => "middle",
+        Align::Right => "end",
+    };
+    let weight = if kind.bold { " font-weight=\"bold\"" } else { "" };
+    let turn = is_upright.then(|| format!(" transform=\"rotate(-90 {x:.1} {y:.1})\"")).unwrap_or_default();
+    format!(
+        "<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\" font-size=\"{}\" {}{weight}{turn}>\n{}\n</text>\n",
+        kind.em,
+        paint("fill", kind.colour),
+        partial_escape(words)
+    )
+}
