@@ -9,7 +9,7 @@
  */
 
 /** @type {<Kind extends Element>(selector: string, kind: new () => Kind) => Kind[]} */
-const all = (selector, kind) => [...document.querySelectorAll(selector)].filter((it) => it instanceof kind);
+const all = (selector, kind) => [...document.querySelectorAll(selector)].flatMap((it) => (it instanceof kind ? [it] : []));
 /** @type {<Kind extends Element>(selector: string, kind: new () => Kind) => Kind} */
 const one = (selector, kind) => all(selector, kind)[0];
 
