@@ -48,3 +48,9 @@ pub fn assert_near(measurements: &Measurements, name: &str, wanted: f64) {
     let found = column(measurements, name);
     assert!((found / wanted - 1.0).abs() <= 0.03, "{name} is {found}, and should be {wanted}");
 }
+
+pub(crate) fn gzip(text: &str) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut encoder, text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
+}

@@ -1,8 +1,10 @@
 //! Reading the data files that users bring: their text, their rows and their numbers.
 
+mod header;
 mod names;
 mod numbers;
 mod sheet;
+mod text;
 
 use std::fmt::Display;
 use std::fs;
@@ -10,9 +12,11 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+pub(crate) use header::Unit;
 pub(crate) use names::{lookalikes, plain_id};
 pub(crate) use numbers::{Numbers, is_number};
 pub(crate) use sheet::{Row, Sheet};
+pub(crate) use text::{TextReader, extension, plain_name};
 
 const MIB: u64 = 1 << 20;
 
@@ -28,6 +32,10 @@ impl Unreadable {
 
     pub fn cannot_read(path: &Path, error: std::io::Error) -> Self {
         Self::new(path, format!("cannot read it: {error}"))
+    }
+
+    pub fn adding(self, remark: impl Display) -> Self {
+        Self(format!("{}; {remark}", self.0))
     }
 
     /// Lines and columns count from 1.
@@ -82,25 +90,6 @@ pub(crate) fn digest(path: &Path) -> Result<String, Unreadable> {
         hasher.update(fs::read(&file).map_err(|error| Unreadable::cannot_read(&file, error))?);
     }
     Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
-}
-
-/// The file's text, with `\n` for every kind of line end.
-pub(crate) fn read_text(path: &Path) -> Result<String, Unreadable> {
-    let text = fs::read_to_string(path).map_err(|error| match error.kind() {
-        std::io::ErrorKind::InvalidData => {
-            Unreadable::new(path, "it is not UTF-8 text; unpack it, or save it as UTF-8 text or CSV")
-        }
-        _ => Unreadable::cannot_read(path, error),
-    })?;
-    Ok(tidy(text))
-}
-
-fn tidy(mut text: String) -> String {
-    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-    if text.contains('\r') {
-        text = text.replace("\r\n", "\n");
-    }
-    if text.contains('\r') { text.replace('\r', "\n") } else { text }
 }
 
 /// A user's text in quotes, cut short and with nothing in it that a terminal would obey.

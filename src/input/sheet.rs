@@ -5,28 +5,12 @@ use std::path::Path;
 
 use csv::{ReaderBuilder, StringRecord};
 
-use super::{Numbers, Unreadable, is_number, quoted, read_text};
+use super::{Numbers, Unreadable, is_number, quoted};
 use crate::words::several;
 
 /// A header must come within this many rows, and the separator is chosen from as many lines.
 const HEAD_ROWS: usize = 100;
 const LONGEST_LINE_BYTES: usize = 1 << 20;
-/// What may follow a column's name, as in `x_m` or `RTT (ms)`, with its size in seconds or metres.
-const UNITS: [(&str, f64); 9] = [
-    ("s", 1.0),
-    ("sec", 1.0),
-    ("seconds", 1.0),
-    ("ms", 1e-3),
-    ("us", 1e-6),
-    ("ns", 1e-9),
-    ("m", 1.0),
-    ("cm", 0.01),
-    ("km", 1000.0),
-];
-
-fn size_of_unit(unit: &str) -> Option<f64> {
-    UNITS.iter().find(|(known, _)| unit.eq_ignore_ascii_case(known)).map(|(_, size)| *size)
-}
 
 pub(crate) struct Sheet<'p> {
     pub path: &'p Path,
@@ -36,8 +20,15 @@ pub(crate) struct Sheet<'p> {
 }
 
 impl<'p> Sheet<'p> {
-    pub fn read(path: &'p Path) -> Result<Self, Unreadable> {
-        let mut text = read_text(path)?;
+    pub fn new(path: &'p Path, mut text: String) -> Result<Self, Unreadable> {
+        if let Some((_, form)) = [("<", "XML"), ("{", "JSON")].iter().find(|it| begins_document(&text, it.0))
+        {
+            let reason = format!(
+                "it begins like {form}, and is no table; if it is {form}, end its name in .{}",
+                form.to_lowercase()
+            );
+            return Err(Unreadable::new(path, reason));
+        }
         let mut lines = 0;
         for line in text.lines() {
             lines += 1;
@@ -79,13 +70,24 @@ impl<'p> Sheet<'p> {
     }
 }
 
+/// A header may begin with a bracket too, as in `<time> <id>`.
+fn begins_document(text: &str, bracket: &str) -> bool {
+    let has_numbers_in_rows =
+        text.lines().skip(1).take(HEAD_ROWS).any(|line| line.starts_with(|it: char| it.is_ascii_digit()));
+    text.trim_start().starts_with(bracket) && !has_numbers_in_rows
+}
+
 /// The separator that uncovers the most numbers. Names have spaces in them too, so spaces come last.
 fn separator_of(text: &str) -> u8 {
-    let sample = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    let sample = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with(['#', '%']));
     let sample: Vec<&str> = sample.take(HEAD_ROWS).collect();
     let numbers_and_lines = |separators: &[char]| {
         let per_line = sample.iter().filter(|line| line.contains(separators)).map(|line| {
-            line.split(separators).filter(|cell| is_number(cell.trim().trim_matches('"'))).count()
+            // A stray thousands separator must not make the decimal comma win.
+            let is_numeric = |cell: &str| {
+                is_number(cell) || !separators.contains(&' ') && is_number(&cell.replacen('.', "", 1))
+            };
+            line.split(separators).filter(|cell| is_numeric(cell.trim().trim_matches('"'))).count()
         });
         per_line.fold((0, 0), |(numbers, lines), found| (numbers + found, lines + found.min(1)))
     };
@@ -147,9 +149,9 @@ impl<'s> Rows<'s> {
 /// Columns count from 0 here, and from 1 in messages.
 #[derive(Clone)]
 pub(crate) struct Row<'s> {
-    path: &'s Path,
+    pub(super) path: &'s Path,
     pub line: usize,
-    cells: StringRecord,
+    pub(super) cells: StringRecord,
 }
 
 impl Row<'_> {
@@ -177,48 +179,12 @@ impl Row<'_> {
         self.cells().any(is_number)
     }
 
-    /// A `#` counts only as a word of its own, since `#N/A` and `#12` are cells. A code fence counts too.
+    /// A `#` or a `%` counts only as a word of its own, since `#N/A` and `#12` are cells. A code fence counts too.
     pub fn is_comment(&self) -> bool {
         let first = self.cell(0);
-        let after_hashes = first.trim_start_matches('#');
+        let after_marks = first.trim_start_matches(['#', '%']);
         first.starts_with("```")
-            || (first.starts_with('#') && (after_hashes.is_empty() || after_hashes.starts_with(' ')))
-    }
-
-    /// The row as a header, which NumPy and gnuplot write behind a `#`.
-    pub fn as_header(&self) -> Self {
-        let own_cell = usize::from(self.cell(0) == "#" && !self.cells.as_slice().contains(' '));
-        let names = self.cells.iter().skip(own_cell).map(|name| name.trim_start_matches('#'));
-        Self { cells: if self.is_comment() { names.collect() } else { self.cells.clone() }, ..*self }
-    }
-
-    /// The column with the first of these names that the row has, in any case and with or without a unit.
-    pub fn column_named(&self, names: &[&str]) -> Result<Option<usize>, Unreadable> {
-        let found: Vec<String> = self.cells().map(str::to_lowercase).collect();
-        for name in names.iter().map(|name| name.trim().to_lowercase()) {
-            let with_unit = |cell: &str| {
-                let rest = cell.trim_start_matches('#').strip_prefix(&name).unwrap_or("?");
-                let unit = rest.trim_matches([' ', '_', '(', ')', '[', ']']);
-                rest.is_empty() || (unit.len() < rest.len() && size_of_unit(unit).is_some())
-            };
-            let exact = found.contains(&name);
-            let mut columns = (0..found.len())
-                .filter(|column| if exact { found[*column] == name } else { with_unit(&found[*column]) });
-            match (columns.next(), columns.next()) {
-                (_, Some(second)) => {
-                    let reason = format!("two columns are called {}; rename one", quoted(&name));
-                    return Err(self.refuse(second, reason));
-                }
-                (Some(column), None) => return Ok(Some(column)),
-                (None, None) => {}
-            }
-        }
-        Ok(None)
-    }
-
-    /// The seconds or metres in the unit that ends a column's name.
-    pub fn unit_of(&self, column: usize) -> Option<f64> {
-        size_of_unit(self.cell(column).trim_end_matches([')', ']']).rsplit_once([' ', '_', '(', '['])?.1)
+            || (after_marks.len() < first.len() && (after_marks.is_empty() || after_marks.starts_with(' ')))
     }
 
     /// Refuses a row whose cells may have slipped into other columns than those of `model`.

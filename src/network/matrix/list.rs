@@ -1,15 +1,28 @@
 //! A matrix as a list of `from,to,value` rows.
 
-use rustc_hash::FxHashMap;
-
-use super::cells::{Cells, MAX_SITES, Table, too_many_sites};
+use super::cells::{Cells, Pairs, Table};
 use super::square;
-use crate::input::{Reading, Row, Sheet, Unreadable, is_number, lookalikes, plain_id, quoted};
-use crate::units::Span;
+use crate::input::{Reading, Row, Sheet, Unit, Unreadable, is_number, plain_id, quoted};
 
-const FROM_NAMES: &[&str] = &["from", "source", "src", "origin"];
-const TO_NAMES: &[&str] = &["to", "destination", "dst", "dest", "target"];
-const VALUE_NAMES: &[&str] = &["value", "rtt", "latency", "delay", "ping", "ms"];
+const FROM_NAMES: &[&str] =
+    &["from", "source", "src", "origin", "from_region", "source_region", "src_ip", "src_addr"];
+const TO_NAMES: &[&str] =
+    &["to", "destination", "dst", "dest", "target", "to_region", "destination_region", "dst_ip", "dst_addr"];
+const VALUE_NAMES: &[&str] = &[
+    "value",
+    "rtt",
+    "latency",
+    "delay",
+    "ping",
+    "ms",
+    "median",
+    "avg",
+    "average",
+    "mean",
+    "rtt_avg",
+    "avg_rtt",
+    "avg_latency",
+];
 
 pub(super) struct Layout<'s> {
     from: usize,
@@ -18,15 +31,22 @@ pub(super) struct Layout<'s> {
     first_line: usize,
     /// The header, or else the first row.
     model: Row<'s>,
+    has_header: bool,
     skipped: Option<String>,
 }
 
 impl<'s> Layout<'s> {
     /// `None` where the file with these first rows is no list.
-    pub fn find(head: &[Row<'s>]) -> Result<Option<Self>, Unreadable> {
+    pub fn find(head: &[Row<'s>], chosen: Option<&str>) -> Result<Option<Self>, Unreadable> {
         let layout = |start: usize, has_header: bool, [from, to, value]: [usize; 3]| {
             let (model, skipped) = (head[start].as_header(), Row::titles_skipped(&head[..start]));
-            Some(Self { from, to, value, first_line: model.line + usize::from(has_header), model, skipped })
+            let with_units = head
+                .get(start + 1)
+                .filter(|_| has_header)
+                .and_then(|it| Some((model.with_units(it)?, it.line + 1)));
+            let first_line = model.line + usize::from(has_header);
+            let (model, first_line) = with_units.unwrap_or((model, first_line));
+            Some(Self { from, to, value, first_line, model, has_header, skipped })
         };
         for (index, row) in head.iter().enumerate() {
             let header = row.as_header();
@@ -39,16 +59,24 @@ impl<'s> Layout<'s> {
             let heads_rows = head.get(index + 1).is_none_or(|next| {
                 next.match_width(&header).is_ok() && (next.has_number() || !row.is_comment())
             });
-            match header.column_named(VALUE_NAMES)?.or(third) {
+            let value = match chosen {
+                Some(name) => header.column_named(&[name])?,
+                None => header.column_named(VALUE_NAMES)?.or(third),
+            };
+            match value {
                 Some(value) if heads_rows => return Ok(layout(index, true, [from, to, value])),
                 None if heads_rows && !row.is_comment() => {
-                    return Err(header.refuse(0, "found no column of delays; call it \"value\""));
+                    let names = header.cells().take(20).map(quoted).collect::<Vec<_>>().join(", ");
+                    let reason = format!(
+                        "found no column of delays among {names}; name one as network.latency_matrix.column"
+                    );
+                    return Err(header.refuse(0, reason));
                 }
                 _ => {}
             }
         }
         let is_data = |row: &Row<'_>| !row.is_comment() && row.width() == 3 && row.has_number();
-        let Some(first) = head.iter().position(is_data) else { return Ok(None) };
+        let Some(first) = head.iter().position(is_data).filter(|_| chosen.is_none()) else { return Ok(None) };
         let body: Vec<Row<'_>> = head[first..].iter().filter(|row| !row.is_comment()).cloned().collect();
         let wider = body.iter().filter(|row| row.width() > 3).count();
         let is_fraction = |cell: &str| is_number(cell) && plain_id(cell).contains(['.', ',']);
@@ -63,7 +91,9 @@ impl<'s> Layout<'s> {
 
     /// A warning where the header names another unit than the one that is applied.
     pub fn other_unit(&self, seconds_per_unit: f64) -> Option<String> {
-        self.model.unit_of(self.value).filter(|stated| *stated != seconds_per_unit)?;
+        self.model
+            .unit_of(self.value)
+            .filter(|stated| matches!(stated, Unit::Sized(size) if *size != seconds_per_unit))?;
         let name = quoted(self.model.cell(self.value));
         Some(format!("the unit in {name} is not applied; set network.latency_matrix.unit"))
     }
@@ -74,35 +104,17 @@ impl<'s> Layout<'s> {
         cells: &mut Cells,
         reading: &mut Reading,
     ) -> Result<Table, Unreadable> {
-        let (mut rows, mut sites) = (sheet.rows(), FxHashMap::<String, usize>::default());
-        let mut delays: Vec<Vec<Span>> = Vec::new();
+        let (mut rows, mut pairs) = (sheet.rows(), Pairs::default());
         while let Some(row) = rows.next_from(self.first_line)? {
             row.match_width(&self.model)?;
-            let mut site = |column: usize| match (plain_id(row.cell(column)), sites.len()) {
-                ("", _) => Err(row.refuse(column, "the site is empty; name both sites in every row")),
-                (name, _) if sites.contains_key(name) => Ok(sites[name]),
-                (_, MAX_SITES) => Err(too_many_sites(row)),
-                (name, next) => Ok(*sites.entry(name.into()).or_insert(next)),
-            };
-            let (from, to, delay) = (site(self.from)?, site(self.to)?, cells.delay(row, self.value)?);
-            delays.resize(sites.len(), Vec::new());
-            delays[from].resize(sites.len(), Span::ZERO);
-            if ![Span::ZERO, delay].contains(&std::mem::replace(&mut delays[from][to], delay)) {
-                let (from, to) = (quoted(row.cell(self.from)), quoted(row.cell(self.to)));
-                let reason = format!("{from} to {to} was given before, with another value; keep one row");
-                return Err(row.refuse(self.value, reason));
-            }
+            let [from, to] = [self.from, self.to]
+                .map(|it| pairs.site(plain_id(row.cell(it))).map_err(|why| row.refuse(it, why)));
+            pairs.add(from?, to?, cells.delay(row, self.value)?);
         }
-        for row in delays.iter_mut() {
-            row.resize(sites.len(), Span::ZERO);
-        }
-        reading.facts.push(("form", "a list of from, to and value".into()));
-        let mut names: Vec<&str> = sites.keys().map(String::as_str).collect();
-        names.sort_unstable();
-        reading.warnings.extend(self.skipped.into_iter().chain(lookalikes(names.into_iter())));
-        let mut labels: Vec<(String, usize)> = sites.into_iter().collect();
-        labels.sort_by_key(|(_, site)| *site);
-        Ok(Table { rows: delays, labels: labels.into_iter().map(|(label, _)| label).collect() })
+        let value = if self.has_header { quoted(self.model.cell(self.value)) } else { "value".into() };
+        reading.facts.push(("form", format!("a list of from, to and {value}")));
+        reading.warnings.extend(self.skipped);
+        Ok(pairs.into_table(reading))
     }
 }
 

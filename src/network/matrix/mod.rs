@@ -1,7 +1,8 @@
-//! Measured delays between sites, from a square table or a `from,to,value` list.
+//! Measured delays between sites, from a square table, a `from,to,value` list or JSON.
 
 mod cells;
 mod inline;
+mod json;
 mod list;
 mod settings;
 mod square;
@@ -10,9 +11,9 @@ mod tests;
 
 use std::path::Path;
 
-use self::cells::{Cells, Table};
+use self::cells::{Cells, FORMS, Table};
 pub(crate) use self::settings::MatrixSettings;
-use crate::input::{self, Reading, Sheet, Unreadable};
+use crate::input::{self, Reading, Sheet, TextReader, Unreadable};
 use crate::invalid::Invalid;
 use crate::keys;
 use crate::units::Span;
@@ -39,20 +40,39 @@ pub(crate) struct Matrix {
     pub reading: Reading,
 }
 
+fn read_sheet(
+    sheet: &Sheet<'_>,
+    settings: &MatrixSettings,
+    reading: &mut Reading,
+) -> Result<Table, Unreadable> {
+    let mut cells = Cells { numbers: sheet.numbers(), seconds_per_unit: settings.seconds_per_unit() };
+    let table = match list::Layout::find(&sheet.head()?, settings.column.as_deref())? {
+        Some(layout) => {
+            reading.warnings.extend(layout.other_unit(settings.unit.seconds()));
+            layout.read(sheet, &mut cells, reading)?
+        }
+        None if settings.column.is_some() => {
+            let reason =
+                "network.latency_matrix.column needs a list whose header names from, to and that column";
+            return Err(Unreadable::new(sheet.path, reason));
+        }
+        None => square::read(sheet, &mut cells, reading)?,
+    };
+    reading.warnings.extend(cells.numbers.doubt());
+    Ok(table)
+}
+
 impl Matrix {
     pub fn read(settings: &MatrixSettings) -> Result<Self, Unreadable> {
         let path = Path::new(&settings.file);
-        input::limit_size(path, &[path.into()], MAX_MIB)?;
-        let (sheet, mut reading) = (Sheet::read(path)?, Reading::default());
-        let mut cells = Cells { numbers: sheet.numbers(), seconds_per_unit: settings.seconds_per_unit() };
-        let table = match list::Layout::find(&sheet.head()?)? {
-            Some(layout) => {
-                reading.warnings.extend(layout.other_unit(settings.unit.seconds()));
-                layout.read(&sheet, &mut cells, &mut reading)?
-            }
-            None => square::read(&sheet, &mut cells, &mut reading)?,
+        let (mut reader, mut reading) = (TextReader::new(path, &[path.into()], MAX_MIB)?, Reading::default());
+        let table = if input::extension(path) == "json" {
+            json::read(path, &reader.read(path)?, settings, &mut reading)?
+        } else {
+            let sheet = reader.read(path).and_then(|text| Sheet::new(path, text));
+            let table = sheet.and_then(|sheet| read_sheet(&sheet, settings, &mut reading));
+            table.map_err(|error| error.or_other_form(path, FORMS))?
         };
-        reading.warnings.extend(cells.numbers.doubt());
         Self::filled(table, reading).ok_or_else(|| Unreadable::new(path, NO_DELAY))
     }
 

@@ -13,6 +13,8 @@ pub(crate) struct MatrixSettings {
     /// In place of a file: the labels, and a row of delays from each.
     pub(super) sites: Option<Vec<String>>,
     pub delays: Option<Vec<Vec<f64>>>,
+    /// Which of a list's columns, or of a JSON file's members, has the delays.
+    pub(super) column: Option<String>,
     pub(super) unit: Unit,
     pub(super) round_trip: bool,
     pub server_site: Option<SiteName>,
@@ -26,6 +28,7 @@ impl Default for MatrixSettings {
             file: String::new(),
             sites: None,
             delays: None,
+            column: None,
             unit: Unit::Ms,
             round_trip: true,
             server_site: None,

@@ -1,9 +1,11 @@
 //! A matrix as a square table, with or without labels. A row holds the delays from one site.
 
-use super::cells::{Cells, MAX_SITES, Table, too_many_sites};
+use super::cells::{Cells, FORMS, MAX_SITES, Pairs, Table, too_many_sites};
 use crate::input::{Reading, Row, Sheet, Unreadable, is_number, quoted};
 use crate::units::Span;
-use crate::words::several;
+use crate::words::{counted, listed, several};
+
+const TOTALS: [&str; 9] = ["total", "sum", "average", "avg", "mean", "median", "min", "max", "notes"];
 
 /// What people put on the diagonal.
 pub(super) fn is_blank(cell: &str) -> bool {
@@ -20,10 +22,13 @@ pub(super) fn read(sheet: &Sheet<'_>, cells: &mut Cells, reading: &mut Reading) 
     let body = &rows[shape.first_row..];
     let header = shape.has_header.then(|| &rows[shape.first_row - 1]);
     let first_column = usize::from(shape.has_labels);
-    let columns = match header {
-        Some(header) if shape.has_labels => columns_by_label(header, body)?,
-        _ => (first_column..first_column + body.len()).collect(),
-    };
+    let labels = if shape.has_header || shape.has_labels { "with" } else { "without" };
+    reading.facts.push(("form", format!("a square table {labels} labels")));
+    reading.warnings.extend(Row::titles_skipped(&rows[..shape.first_row - usize::from(shape.has_header)]));
+    if let Some(header) = header.filter(|_| shape.has_labels) {
+        return read_labelled(header, body, shape.columns, cells, reading);
+    }
+    let columns: Vec<usize> = (first_column..first_column + body.len()).collect();
     let delays = body.iter().enumerate().map(|(from, row)| {
         let delay = |(to, column): (usize, &usize)| match row.cell(*column) {
             cell if to == from && is_blank(cell) => Ok(Span::ZERO),
@@ -31,9 +36,6 @@ pub(super) fn read(sheet: &Sheet<'_>, cells: &mut Cells, reading: &mut Reading) 
         };
         columns.iter().enumerate().map(delay).collect()
     });
-    let labels = if shape.has_header || shape.has_labels { "with" } else { "without" };
-    reading.facts.push(("form", format!("a square table {labels} labels")));
-    reading.warnings.extend(Row::titles_skipped(&rows[..shape.first_row - usize::from(shape.has_header)]));
     if !shape.has_header && !shape.has_labels && body.len() > 3 && counts_up(&body[0], 1) {
         let warning =
             "the first row counts up, but was read as delays; if it numbers the sites, empty its first cell";
@@ -58,7 +60,7 @@ fn all_rows<'s>(sheet: &'s Sheet<'_>) -> Result<Vec<Row<'s>>, Unreadable> {
     let (mut reader, mut rows) = (sheet.rows(), Vec::new());
     while let Some(row) = reader.next_from(0)? {
         if row.len() > MAX_SITES + 2 || rows.len() > MAX_SITES + 100 {
-            return Err(too_many_sites(row));
+            return Err(row.refuse(0, too_many_sites()));
         }
         rows.push(row.clone());
     }
@@ -67,6 +69,8 @@ fn all_rows<'s>(sheet: &'s Sheet<'_>) -> Result<Vec<Row<'s>>, Unreadable> {
 
 struct Shape {
     first_row: usize,
+    /// Of delays.
+    columns: usize,
     has_header: bool,
     /// Whether each row starts with its site's name.
     has_labels: bool,
@@ -77,9 +81,7 @@ impl Shape {
         let usual = &rows.get(rows.len() / 2).ok_or_else(|| Unreadable::new(sheet.path, "it has no rows"))?;
         let is_data = |row: &Row<'_>| row.has_number() && row.len() * 2 > usual.len().min(rows.len());
         let Some(mut first_row) = rows.iter().position(is_data) else {
-            return Err(
-                rows[0].refuse(0, "found no row of delays; give a square table, or from,to,value rows")
-            );
+            return Err(rows[0].refuse(0, format!("found no row of delays; give {FORMS}")));
         };
         let numbered = has_numbers_for_labels(&rows[first_row..]);
         first_row += usize::from(numbered.is_some());
@@ -91,21 +93,30 @@ impl Shape {
             first_row -= 1;
         }
         let body = &rows[first_row..];
-        let width = body.len() + usize::from(has_labels);
+        // Only labels on both sides can tell which sites a table has that is not square.
+        let widest = body.iter().map(Row::width).max().unwrap_or(0);
+        let is_header =
+            |row: &&Row<'_>| has_labels && widest > 3 && (widest - 1..=widest).contains(&row.width());
+        let is_oblong = widest != body.len() + 1 && body.iter().all(|row| row.len() >= widest);
+        let header = first_row.checked_sub(1).map(|above| &rows[above]).filter(is_header);
+        let is_square = |header: &Row<'_>| header.width() == body.len() + 1 && widest <= header.width();
+        let columns =
+            if is_oblong && header.is_some_and(|it| !is_square(it)) { widest - 1 } else { body.len() };
+        let width = columns + usize::from(has_labels);
         if body.len() > MAX_SITES {
-            return Err(too_many_sites(&body[MAX_SITES]));
+            return Err(body[MAX_SITES].refuse(0, too_many_sites()));
         }
         if let Some(odd) = body.iter().find(|row| row.len() < width || row.width() > width) {
             let found = if odd.len() < width { odd.len() } else { odd.width() };
             let reason = format!(
-                "this row has {} and the table has {}; it must be square, with no totals or notes",
+                "this row has {} and the table has {}; it must be square, with no totals or notes. Give {FORMS}",
                 several(found - usize::from(has_labels), "delay"),
                 several(body.len(), "row")
             );
             return Err(odd.refuse(found.min(width), reason));
         }
-        let has_header = first_row > 0 && (body.len()..=width).contains(&rows[first_row - 1].width());
-        Ok(Self { first_row, has_header, has_labels })
+        let has_header = first_row > 0 && (columns..=width).contains(&rows[first_row - 1].width());
+        Ok(Self { first_row, columns, has_header, has_labels })
     }
 }
 
@@ -126,23 +137,61 @@ fn has_numbers_for_labels(rows: &[Row<'_>]) -> Option<bool> {
     }
 }
 
-/// Each site's column, since the header may have them in another order than the rows.
-fn columns_by_label(header: &Row<'_>, body: &[Row<'_>]) -> Result<Vec<usize>, Unreadable> {
-    let labels: Vec<String> =
-        header.cells().skip(header.width() - body.len()).map(str::to_lowercase).collect();
-    let mut columns = Vec::new();
+/// With labels on both sides, which may be in another order, and of which some may be on one side only.
+fn read_labelled(
+    header: &Row<'_>,
+    body: &[Row<'_>],
+    sites: usize,
+    cells: &mut Cells,
+    reading: &mut Reading,
+) -> Result<Table, Unreadable> {
+    let (mut pairs, mut rows) = (Pairs::default(), Vec::<(String, u16)>::new());
     for row in body {
         let label = row.cell(0).to_lowercase();
-        let complaint = match labels.iter().position(|known| *known == label) {
-            Some(place) if !columns.contains(&(place + 1)) => {
-                columns.push(place + 1);
-                continue;
-            }
-            Some(_) => "has two rows",
-            None => "has a row but no column",
-        };
-        let reason = format!("{} {complaint}; give rows and columns the same labels", quoted(row.cell(0)));
-        return Err(row.refuse(0, reason));
+        if rows.iter().any(|known| known.0 == label) {
+            return Err(row.refuse(0, format!("{} has two rows; give each site one", quoted(row.cell(0)))));
+        }
+        rows.push((label, pairs.site(row.cell(0)).map_err(|why| row.refuse(0, why))?));
     }
-    Ok(columns)
+    let (mut columns, mut lone) = (Vec::new(), Vec::new());
+    for column in header.width() - sites..header.width() {
+        let (name, label) = (header.cell(column), header.cell(column).to_lowercase());
+        let known = rows.iter().find(|row| row.0 == label).map(|row| row.1);
+        let site = known.map_or_else(|| pairs.site(name), Ok).map_err(|why| header.refuse(column, why))?;
+        if columns.contains(&site) {
+            return Err(
+                header.refuse(column, format!("{} has two columns; give each site one", quoted(name)))
+            );
+        }
+        lone.extend(known.is_none().then_some((header, column)));
+        columns.push(site);
+    }
+    let rowed = body.iter().zip(&rows).filter(|(_, row)| !columns.contains(&row.1));
+    lone.splice(..0, rowed.map(|(row, _)| (row, 0)));
+    let is_total =
+        |(row, column): &&(&Row<'_>, usize)| TOTALS.contains(&row.cell(*column).to_lowercase().as_str());
+    if let Some((row, column)) =
+        lone.iter().find(is_total).or(lone.first().filter(|_| lone.len() * 2 > body.len() + sites - 1))
+    {
+        let reason = format!(
+            "{} is on one side only; give rows and columns the same labels, and no totals",
+            quoted(row.cell(*column))
+        );
+        return Err(row.refuse(*column, reason));
+    }
+    if !lone.is_empty() {
+        let names = listed(lone.iter().take(10).map(|(row, column)| quoted(row.cell(*column))));
+        reading.warnings.push(format!(
+            "{} only a row or only a column, such as {names}; if two are one site, spell them alike",
+            counted(lone.len() as f64, "site has", "sites have")
+        ));
+    }
+    for (row, &(_, from)) in body.iter().zip(&rows) {
+        for (column, &to) in
+            (1..).zip(&columns).filter(|(column, to)| **to != from || !is_blank(row.cell(*column)))
+        {
+            pairs.add(from, to, cells.delay(row, column)?);
+        }
+    }
+    Ok(pairs.into_table(reading))
 }

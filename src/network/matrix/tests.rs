@@ -1,11 +1,16 @@
-//! Both forms, as people save them.
+//! Each form, as people save them.
 
 use super::cells::MAX_SITES;
 use super::*;
+use crate::testing::gzip;
 
 fn read(text: &str, keys: &str) -> Result<Matrix, String> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, text).unwrap();
+    read_as(".csv", text.into(), keys)
+}
+
+fn read_as(ending: &str, bytes: Vec<u8>, keys: &str) -> Result<Matrix, String> {
+    let file = tempfile::NamedTempFile::with_suffix(ending).unwrap();
+    std::fs::write(&file, bytes).unwrap();
     let settings =
         MatrixSettings { file: file.path().to_string_lossy().into(), ..toml::from_str(keys).unwrap() };
     Matrix::read(&settings).map_err(|error| error.to_string())
@@ -39,6 +44,8 @@ fn every_form_of_one_matrix_reads_the_same() {
         list.replace('a', "1").replace('b', "2").replace('c', "3").replace(',', " "),
         format!("From, To, Value\n{list}\na,a,0\na,b,10"),
         format!("here;there;time\n{}", list.replace(',', ";").replace('.', ",")),
+        format!("from,to,value\n-,-,ms\n{list}"),
+        "source,destination,min,avg,max\na,b,9,10,99\na,c,9,20.5,99\nb,a,9,11,99\nb,c,9,30,99\nc,a,9,21,99\nc,b,9,31,99".into(),
         "RTT (ms),n,dst,src\n10,1,b,a\n20.5,1,c,a\n11,1,a,b\n30,1,c,b\n21,1,a,c\n31,1,b,c".into(),
     ];
     for text in &forms {
@@ -99,13 +106,74 @@ fn a_bad_matrix_is_refused_with_its_line_and_column() {
         ),
         ("0,5,6,7\n5,0,2,3\n6,2,0,3", "line 1, column 4: this row has 4 delays and the table has 3 rows"),
         ("0,1.5,2\n1.5,0,2\n1,2,0\n1,2,3", "must be square"),
-        (",a,b,c\na,0,1,2\nd,1,0,2\nc,1,2,0", "line 3, column 1: \"d\" has a row but no column"),
+        (",a,b,c\nx,0,1,2\nd,1,0,2\nc,1,2,0", "line 2, column 1: \"x\" is on one side only"),
+        (",a,b,c\na,0,1,2\nb,1,0,2\nc,1,2,0\nTotal,2,3,4", "line 5, column 1: \"Total\" is on one side only"),
+        ("from;to;rtt\na;b;31,4\nb;a;32,4\na;c;1.204,5", "line 4, column 3: \"1.204,5\" is not a number"),
+        ("from,to,low,high\na,b,5,6", "network.latency_matrix.column"),
         ("from,to,value\na,b,5\na,c,fast", "line 3, column 3: \"fast\" is not a number"),
-        ("from,to,value\na,b,5\na,b,6", "line 3, column 3: \"a\" to \"b\" was given before"),
         ("0,0\n0,0", "no delay between two different sites"),
         (&"1,".repeat(MAX_SITES + 3), "more sites than the limit"),
     ] {
         let error = read(text, "").err().unwrap_or_else(|| panic!("it was read: {text}"));
         assert!(error.contains(wanted), "{error}\n{text}");
+    }
+}
+
+#[test]
+fn a_log_of_pings_gives_each_pairs_median_in_the_chosen_column() {
+    let log =
+        "when,from,to,latency,worst\n1,a,b,10,1\n2,a,b,900,1\n3,a,b,12,1\n4,a,b,,1\n1,b,a,20,2\n2,b,a,21,2";
+    assert_eq!(
+        delays(log),
+        (
+            vec![vec![12.0; 2], vec![20.5; 2]],
+            "2 pairs have several delays, of which the median was taken".into()
+        )
+    );
+    assert_eq!(read(log, "column = 'Worst'").unwrap().rows[1][0], Span::from_millis(1));
+    assert!(read(log, "column = 'best'").is_err() && read("0,5\n5,0", "column = 'avg'").is_err());
+}
+
+#[test]
+fn a_site_with_only_a_row_or_only_a_column_is_filled_from_the_other_direction() {
+    let (rows, warning) = delays(",a,b,c,west\na,,10,20,30\nb,11,,21,31\nc,12,22,,32\nisle,40,41,42,");
+    assert_eq!((rows.len(), rows[0][3], rows[4][0]), (5, 40.0, 30.0));
+    assert!(warning.contains("\"isle\" and \"west\""), "{warning}");
+    assert_eq!(delays(",a,b,c,west\na,,10,20,30\nb,11,,21,31\nc,12,22,,32").0[3][1], 31.0);
+    assert_eq!(delays(",a,b,c\na,,10,20\nb,11,,21\nc,12,22,\nisle,40,41,42").0[1][3], 41.0);
+}
+
+#[test]
+fn json_and_packed_files_are_read_and_any_other_form_is_refused_by_its_name() {
+    let map = r#"{"a": {"c": 40, "b": 20, "a": 2}, "b": {"a": 22, "c": null}, "c": {"a": 42, "b": 60}}"#;
+    let wanted = read(",a,b,c\na,2,20,40\nb,22,,\nc,42,60,", "").unwrap();
+    let wrapped = format!(r#"{{"meta": {{"unit": "ms"}}, "taken": 2025, "data": {map}}}"#);
+    let twice = format!(r#"{{"p99": {{"a": {{"b": 900}}}}, "p50": {map}}}"#);
+    let files = [
+        (".json", map.into(), ""),
+        (".JSON.gz", gzip(&wrapped), ""),
+        (".json", twice.clone().into(), "column = 'p50'"),
+    ];
+    for (ending, bytes, keys) in files {
+        let found = read_as(ending, bytes, keys).unwrap();
+        assert_eq!(
+            (found.rows, found.labels, found.diagonal),
+            (wanted.rows.clone(), wanted.labels.clone(), wanted.diagonal.clone())
+        );
+    }
+    for (ending, text, wanted) in [
+        (".json", &*twice, "the maps \"p99\" and \"p50\""),
+        (".json", "[[0, 1], [1, 0]]", "but not like"),
+        (".json", r#"{"a": {"b": "12 ms"}}"#, "from \"a\" to \"b\", a delay must be a number"),
+        (".txt", map, "end its name in .json"),
+        (
+            ".gml",
+            "graph [\n  node [\n    id 0\n  ]\n]",
+            "it is GML, which is not read here; give a square table",
+        ),
+        (".xlsx", "PK\u{3}\u{4}", "it is a spreadsheet"),
+    ] {
+        let error = read_as(ending, text.into(), "").err().unwrap();
+        assert!(error.contains(wanted), "{error}");
     }
 }

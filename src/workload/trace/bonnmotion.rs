@@ -3,13 +3,12 @@
 use std::path::Path;
 
 use super::raw::{RawTrack, Sample, limit_counts, statements};
-use crate::input::{self, Numbers, Unreadable};
+use crate::input::{Numbers, Unreadable};
 
-pub(super) fn read(path: &Path, seconds_per_unit: f64) -> Result<Vec<RawTrack>, Unreadable> {
-    let text = input::read_text(path)?;
+pub(super) fn read(path: &Path, text: &str, seconds_per_unit: f64) -> Result<Vec<RawTrack>, Unreadable> {
     let per_waypoint = if text.starts_with("#3D") { 4 } else { 3 };
     let (mut tracks, mut waypoints, mut numbers) = (Vec::new(), 0, Numbers::with_points());
-    for (line, statement) in statements(&text) {
+    for (line, statement) in statements(text) {
         let refuse = |word: usize, reason: &str| Unreadable::at(path, line, word + 1, reason);
         waypoints += statement.split_whitespace().count() / per_waypoint;
         limit_counts(path, tracks.len() + 1, waypoints)?;
@@ -29,8 +28,8 @@ pub(super) fn read(path: &Path, seconds_per_unit: f64) -> Result<Vec<RawTrack>, 
             let reason = "this time is before the one before it; a node's waypoints must be in order";
             return Err(refuse((leg + 1) * per_waypoint, reason));
         }
-        // The static models write one waypoint.
-        tracks.push(RawTrack { name: tracks.len().to_string(), stays: samples.len() == 1, samples });
+        // A node that rests to the end has no further waypoint, and the format has no departure.
+        tracks.push(RawTrack { name: tracks.len().to_string(), stays: true, samples });
     }
     Ok(tracks)
 }

@@ -3,7 +3,11 @@
 mod bonnmotion;
 mod clock;
 mod columns;
+mod degrees;
+mod fcd;
+mod formats;
 mod ns2;
+mod part;
 mod raw;
 mod recorded;
 mod replay;

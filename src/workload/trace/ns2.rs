@@ -1,10 +1,11 @@
-//! ns-2 movement files, as `setdest`, BonnMotion and SUMO write them. Their nodes never come or go.
+//! ns-2 movement files, as `setdest`, BonnMotion and SUMO write them. The format has no coming or going.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::raw::{RawTrack, Sample, limit_counts, statements};
-use crate::input::{self, Numbers, Unreadable, quoted};
+use super::settings::{Presence, TraceSettings};
+use crate::input::{Numbers, Unreadable, quoted};
 
 const FORMS: &str = "write `$node_(0) set X_ 1.5` or `$ns_ at 2 \"$node_(0) setdest 10 20 1.5\"`";
 
@@ -22,11 +23,10 @@ struct Script {
     orders: Vec<(f64, Order)>,
 }
 
-pub(super) fn read(path: &Path, seconds_per_unit: f64) -> Result<Vec<RawTrack>, Unreadable> {
-    let text = input::read_text(path)?;
-    limit_counts(path, 0, statements(&text).count())?;
+pub(super) fn read(path: &Path, text: &str, settings: &TraceSettings) -> Result<Vec<RawTrack>, Unreadable> {
+    limit_counts(path, 0, statements(text).count())?;
     let (mut scripts, mut numbers) = (BTreeMap::<u32, Script>::new(), Numbers::with_points());
-    for (line, statement) in statements(&text) {
+    for (line, statement) in statements(text) {
         let words = statement.split(|it: char| it.is_whitespace() || matches!(it, '"' | ';'));
         let words = words.filter(|word| !word.is_empty()).take_while(|word| !word.starts_with('#'));
         let words: Vec<&str> = words.take(9).collect();
@@ -66,9 +66,11 @@ pub(super) fn read(path: &Path, seconds_per_unit: f64) -> Result<Vec<RawTrack>, 
             let reason = format!("node {node} has no starting place; set its X_ and its Y_");
             return Err(Unreadable::at(path, script.first_line, 1, reason));
         };
-        let mut samples = follow(Sample { time: 0.0, x, y }, script.orders);
+        let first_order = script.orders.iter().map(|order| order.0).reduce(f64::min);
+        let time = first_order.filter(|_| settings.presence == Some(Presence::Recorded)).unwrap_or(0.0);
+        let mut samples = follow(Sample { time, x, y }, script.orders);
         for sample in samples.iter_mut() {
-            sample.time *= seconds_per_unit;
+            sample.time *= settings.seconds_per_unit;
         }
         Ok(RawTrack { name: node.to_string(), samples, stays: true })
     };
@@ -85,14 +87,7 @@ fn follow(start: Sample, mut orders: Vec<(f64, Order)>) -> Vec<Sample> {
     for (time, order) in orders {
         let last = samples[samples.len() - 1];
         let mut here = match goal.take() {
-            Some(goal) if goal.time > time => {
-                let progress = (time - last.time) / (goal.time - last.time);
-                Sample {
-                    time,
-                    x: last.x + (goal.x - last.x) * progress,
-                    y: last.y + (goal.y - last.y) * progress,
-                }
-            }
+            Some(goal) if goal.time > time => last.towards(goal, time),
             // Rounding in the file leaves pauses of next to nothing.
             Some(goal) if time - goal.time < 1e-6 => Sample { time, ..goal },
             Some(goal) => {

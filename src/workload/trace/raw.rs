@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
+use rustc_hash::FxHashMap;
+
 use crate::input::Unreadable;
+use crate::words::several;
 use crate::workload::MAX_WAYPOINTS;
 
 const MAX_TRACKS: usize = 1_000_000;
@@ -20,6 +23,12 @@ impl Sample {
         let (across, up) = (other.x - self.x, other.y - self.y);
         (across * across + up * up).sqrt()
     }
+
+    /// Where it is at a time on the straight way to a later sample.
+    pub fn towards(self, later: Self, time: f64) -> Self {
+        let progress = (time - self.time) / (later.time - self.time);
+        Self { time, x: self.x + (later.x - self.x) * progress, y: self.y + (later.y - self.y) * progress }
+    }
 }
 
 pub(super) struct RawTrack {
@@ -28,6 +37,56 @@ pub(super) struct RawTrack {
     pub samples: Vec<Sample>,
     /// Whether its peer stays after the last sample.
     pub stays: bool,
+}
+
+/// Sorts samples into tracks by their names, for the formats that give everyone's position from time to time.
+#[derive(Default)]
+pub(super) struct Collector {
+    pub tracks: Vec<RawTrack>,
+    places: FxHashMap<String, usize>,
+    samples: usize,
+}
+
+impl Collector {
+    pub fn add(&mut self, path: &Path, name: &str, sample: Sample) -> Result<(), Unreadable> {
+        if let Some(&place) = self.places.get(name) {
+            self.tracks[place].samples.push(sample);
+        } else {
+            self.places.insert(name.into(), self.tracks.len());
+            self.tracks.push(RawTrack { name: name.into(), samples: vec![sample], stays: false });
+        }
+        self.samples += 1;
+        limit_counts(path, self.tracks.len(), self.samples)
+    }
+
+    /// Keeps the last sample of each time, and returns a warning if others disagreed with it.
+    pub fn put_in_order(&mut self) -> Option<String> {
+        let mut overruled = 0;
+        for RawTrack { samples, .. } in &mut self.tracks {
+            samples.sort_by(|a, b| a.time.total_cmp(&b.time));
+            samples.dedup_by(|later, kept| {
+                let is_repeated = later.time == kept.time;
+                if is_repeated {
+                    overruled += usize::from(later != kept);
+                    *kept = *later;
+                }
+                is_repeated
+            });
+        }
+        let rows = several(overruled, "row");
+        (overruled > 0)
+            .then(|| format!("{rows} gave way to a later row with the same id and time but another position"))
+    }
+}
+
+pub(super) fn earliest_time(tracks: &[RawTrack]) -> f64 {
+    tracks.iter().map(|track| track.samples[0].time).fold(f64::MAX, f64::min)
+}
+
+/// The least and the greatest.
+pub(super) fn range(tracks: &[RawTrack], part: fn(&Sample) -> f64) -> (f64, f64) {
+    let values = tracks.iter().flat_map(|track| &track.samples).map(part);
+    values.fold((f64::MAX, f64::MIN), |(least, most), value| (least.min(value), most.max(value)))
 }
 
 /// Refuses a file as soon as it is known to hold too much.

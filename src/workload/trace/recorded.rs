@@ -2,17 +2,14 @@
 
 use std::path::Path;
 
-use super::raw::{RawTrack, Sample};
-use super::settings::Format;
-use super::settings::TraceSettings;
+use super::raw::{RawTrack, range};
+use super::settings::{Format, TraceSettings};
 use super::speeds::Speeds;
-use super::{bonnmotion, ns2, table};
+use super::{degrees, formats};
 use crate::geometry::Point;
-use crate::input::{self, Reading, Unreadable, quoted};
+use crate::input::{Reading, Unreadable, quoted};
 use crate::units::{Length, Span, Speed, Time};
 use crate::words::{several, significant};
-
-const MAX_MIB: u64 = 1024;
 
 const LONGEST_TRACE_SECONDS: f64 = 100.0 * 365.0 * 86_400.0;
 
@@ -37,38 +34,46 @@ pub(crate) struct Trace {
     pub(super) last_waypoint: Time,
     /// The highest speed, jumps aside.
     pub(super) top_speed: Speed,
+    /// What `start` has left out.
+    pub(super) skipped: Span,
+    /// The median time between two positions, where the format samples them.
+    pub(super) usual_step: Option<Span>,
+    /// Whether nodes are in the world before their first orders.
+    pub(super) has_waiting_nodes: bool,
     pub reading: Reading,
 }
 
 impl Trace {
     pub fn read(settings: &TraceSettings) -> Result<Self, Unreadable> {
-        let path = Path::new(&settings.file);
-        let files = input::files_at(path)?;
-        input::limit_size(path, &files, MAX_MIB)?;
         let mut reading = Reading::default();
-        let tracks = match settings.format {
-            Format::Table if path.extension().is_some_and(|extension| extension == "movements") => {
-                let reason = "this is BonnMotion's extension; set movement.trace.format = \"bonnmotion\"";
-                return Err(Unreadable::new(path, reason));
-            }
-            Format::Table => table::read(&files, settings, &mut reading)?,
-            _ if path.is_dir() => return Err(Unreadable::new(path, "only tables can come as a folder")),
-            Format::Ns2 => ns2::read(path, settings.seconds_per_unit)?,
-            Format::Bonnmotion => bonnmotion::read(path, settings.seconds_per_unit)?,
-        };
-        Self::of(tracks, settings.metres_per_unit, reading).map_err(|reason| Unreadable::new(path, reason))
+        let (tracks, is_projected) = formats::read(settings, &mut reading)?;
+        let may_be_degrees =
+            !is_projected && settings.coordinates.is_none() && degrees::could_be_degrees(&tracks);
+        Self::of(tracks, settings, may_be_degrees, reading)
+            .map_err(|it| Unreadable::new(Path::new(&settings.file), it))
     }
 
-    fn of(mut tracks: Vec<RawTrack>, metres_per_unit: f64, mut reading: Reading) -> Result<Self, String> {
+    fn of(
+        mut tracks: Vec<RawTrack>,
+        settings: &TraceSettings,
+        may_be_degrees: bool,
+        mut reading: Reading,
+    ) -> Result<Self, String> {
+        let (metres_per_unit, format) = (settings.metres_per_unit, settings.format_of_file());
         let lasts = |track: &RawTrack| track.stays || track.samples.len() > 1;
         let fleeting = tracks.iter().filter(|track| !lasts(track)).count();
         if tracks.is_empty() {
             return Err("it is empty".into());
         }
         if tracks.len() - fleeting < 2 {
+            let columns = reading.facts.iter().find(|fact| fact.0 == "columns");
+            let columns = columns.map(|it| {
+                format!(". It was read with {}; if that is wrong, set movement.trace.columns", it.1)
+            });
             return Err(format!(
-                "it has {}, {fleeting} of them with a single time; a run needs two that last for a while",
-                several(tracks.len(), "track")
+                "it has {}, {fleeting} of them with a single time; a run needs two that last for a while{}",
+                several(tracks.len(), "track"),
+                columns.unwrap_or_default()
             ));
         }
         if let Some(first) = tracks.iter().find(|track| !lasts(track)) {
@@ -77,12 +82,8 @@ impl Trace {
                 .warnings
                 .push(format!("{tracks} with a single time will never be in the world, such as {name}"));
         }
-        let range = |part: fn(&Sample) -> f64| {
-            let values = tracks.iter().flat_map(|track| &track.samples).map(part);
-            values.fold((f64::MAX, f64::MIN), |(least, most), value| (least.min(value), most.max(value)))
-        };
         let ((start, end), (left, right), (bottom, top)) =
-            (range(|it| it.time), range(|it| it.x), range(|it| it.y));
+            (range(&tracks, |it| it.time), range(&tracks, |it| it.x), range(&tracks, |it| it.y));
         let (width, height) = ((right - left) * metres_per_unit, (top - bottom) * metres_per_unit);
         if width.max(height) > Length::MAX.as_metres() {
             return Err(format!(
@@ -106,7 +107,9 @@ impl Trace {
             ("longest gap", format!("{} s between two positions", significant(speeds.longest_leg_seconds))),
             ("extent", format!("{} by {} m", significant(width), significant(height))),
         ]);
-        speeds.describe(&mut reading);
+        speeds.describe(may_be_degrees, &mut reading);
+        let is_sampled = matches!(format, Format::Table | Format::SumoFcd);
+        let usual_step = is_sampled.then(|| median_step(&tracks));
 
         let key = |track: &RawTrack| (time(track.samples[0].time), track.name.len());
         tracks.sort_by(|a, b| key(a).cmp(&key(b)).then_with(|| a.name.cmp(&b.name)));
@@ -116,7 +119,16 @@ impl Trace {
             Recording { name, waypoints, departure }
         });
         let (extent, last_waypoint) = (place(right, top), time(end));
-        Ok(Self { recordings: recordings.collect(), extent, last_waypoint, top_speed: speeds.top, reading })
+        Ok(Self {
+            recordings: recordings.collect(),
+            extent,
+            last_waypoint,
+            top_speed: speeds.top,
+            skipped: settings.start.unwrap_or_default(),
+            usual_step,
+            has_waiting_nodes: format == Format::Ns2 && settings.presence.is_none(),
+            reading,
+        })
     }
 
     pub fn tracks(&self) -> u32 {
@@ -126,4 +138,18 @@ impl Trace {
     pub fn waypoints(&self) -> usize {
         self.recordings.iter().map(|recording| recording.waypoints.len()).sum()
     }
+}
+
+/// Of each track's middle step, which is enough and needs no copy of them all.
+fn median_step(tracks: &[RawTrack]) -> Span {
+    let middle = |track: &RawTrack| {
+        track
+            .samples
+            .windows(2)
+            .nth(track.samples.len() / 2 - usize::from(track.samples.len() == 2))
+            .map(|leg| leg[1].time - leg[0].time)
+    };
+    let mut steps: Vec<f64> = tracks.iter().filter_map(middle).collect();
+    steps.sort_by(f64::total_cmp);
+    Span::from_secs_f64(steps.get(steps.len() / 2).copied().unwrap_or_default())
 }

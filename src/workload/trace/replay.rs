@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use super::part::{self, seconds};
 use super::recorded::{Recording, Trace};
 use crate::geometry::Point;
 use crate::input::quoted;
 use crate::invalid::Invalid;
-use crate::units::{Length, Span, Speed, Time};
+use crate::units::{Length, Speed, Time};
 use crate::words::significant;
 use crate::workload::Window;
 use crate::workload::track::Track;
@@ -45,12 +46,12 @@ impl Replay {
         let playing = chosen.partition_point(|recording| recording.arrival() < window.drained());
         if playing < 2 {
             let reason = format!(
-                "the trace's second track begins after {} s, when the run is over; raise duration, or set movement.trace.seconds_per_unit",
+                "the trace's second track begins after {} s, when the run is over; raise duration, or set movement.trace.start or seconds_per_unit",
                 seconds(chosen[1].arrival())
             );
             return Err(Invalid::new("duration", reason));
         }
-        let measuring = (0..playing).min_by_key(|index| Reverse(counted_stay(&chosen[*index], window)));
+        let measuring = (0..playing).min_by_key(|index| Reverse(chosen[*index].counted_stay(window)));
         let (playing, measuring) = (playing as u32, measuring.unwrap_or_default());
         Ok(Self { trace, window, world, wanted: peers, playing, measuring })
     }
@@ -92,48 +93,24 @@ impl Replay {
         track
     }
 
+    fn playing(&self) -> &[Recording] {
+        &self.trace.recordings[..self.playing as usize]
+    }
+
     /// What `check` says of this run's part.
     pub fn summary(&self) -> String {
-        let playing = &self.trace.recordings[..self.playing as usize];
-        let present: f64 = playing.iter().map(|it| counted_stay(it, self.window).as_secs_f64()).sum();
-        format!(
-            "{} at once on average, measured at track {}",
-            significant(present / self.window.duration.as_secs_f64()),
-            quoted(&self.recording(0).name)
-        )
+        let present = significant(part::mean_present(self.playing(), self.window));
+        format!("{present} at once on average, measured at track {}", quoted(&self.recording(0).name))
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let (window, mut warnings) = (self.window, Vec::new());
-        let (end, run) = (seconds(self.trace.last_waypoint), seconds(window.drained()));
-        if self.playing < self.wanted {
-            warnings.push(format!(
-                "only {} of {} tracks begin within the run's {run} s; raise duration to play more of the trace's {end} s",
+        let (end, run) = (seconds(self.trace.last_waypoint), seconds(self.window.drained()));
+        let latecomers = (self.playing < self.wanted).then(|| {
+            format!(
+                "only {} of {} tracks begin within the run's {run} s; raise duration to play more of the trace's {end} s, or set movement.trace.start",
                 self.playing, self.wanted
-            ));
-        }
-        if Time::START < self.trace.last_waypoint && self.trace.last_waypoint < window.closes() {
-            warnings.push(format!(
-                "the trace ends after {end} s, before the counted window does; shorten warmup and duration"
-            ));
-        }
-        let playing = &self.trace.recordings[..self.playing as usize];
-        let brief = playing.iter().filter(|it| it.departure - it.arrival() <= window.warmup + window.drain);
-        let brief = brief.count();
-        if brief * 2 > playing.len() {
-            warnings.push(format!(
-                "{brief} of {} tracks are no longer than warmup and drain together, so none of their deliveries count",
-                playing.len()
-            ));
-        }
-        warnings
+            )
+        });
+        latecomers.into_iter().chain(part::warnings(&self.trace, self.playing(), self.window)).collect()
     }
-}
-
-fn counted_stay(recording: &Recording, window: Window) -> Span {
-    recording.departure.min(window.closes()) - recording.arrival().max(window.opens())
-}
-
-fn seconds(time: Time) -> String {
-    significant(time.since_start().as_secs_f64()).to_string()
 }

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 use toml::Value;
 
 use crate::invalid::Invalid;
-use crate::units::Speed;
+use crate::units::{Span, Speed};
 use crate::workload::settings::HIGHEST_SPEED;
+
+pub(super) const FORMS: &str = "a text table of time, id, x and y, SUMO's FCD as .xml, or a file of ns-2 or BonnMotion with movement.trace.format";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -15,6 +17,14 @@ pub(crate) struct TraceSettings {
     pub(super) columns: Option<Columns>,
     pub(super) seconds_per_unit: f64,
     pub(super) metres_per_unit: f64,
+    /// By default, as a table's header says.
+    pub(super) coordinates: Option<Coordinates>,
+    /// How far into the trace a run begins.
+    pub(super) start: Option<Span>,
+    /// By default, as the format has it.
+    pub(super) presence: Option<Presence>,
+    /// Whether a folder's files keep their times, or each starts at 0.
+    pub(super) common_clock: Option<bool>,
     /// What schemes are told that no peer exceeds, instead of what the trace suggests.
     pub top_speed: Option<Speed>,
 }
@@ -27,6 +37,10 @@ impl Default for TraceSettings {
             columns: None,
             seconds_per_unit: 1.0,
             metres_per_unit: 1.0,
+            coordinates: None,
+            start: None,
+            presence: None,
+            common_clock: None,
             top_speed: None,
         }
     }
@@ -38,6 +52,12 @@ impl TraceSettings {
         Invalid::unless_within("movement.trace.metres_per_unit", self.metres_per_unit, 1e-9..=1e6)?;
         if self.columns.is_some() && self.format != Format::Table {
             return Err(Invalid::new("movement.trace.columns", "only a table has columns; leave this out"));
+        }
+        if self.coordinates == Some(Coordinates::Degrees) && self.metres_per_unit != 1.0 {
+            return Err(Invalid::new(
+                "movement.trace.metres_per_unit",
+                "degrees have their own size; leave this out",
+            ));
         }
         self.top_speed.map_or(Ok(()), |speed| {
             let speed = speed.as_metres_per_second();
@@ -52,6 +72,25 @@ pub(super) enum Format {
     Table,
     Ns2,
     Bonnmotion,
+    SumoFcd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Coordinates {
+    Planar,
+    /// x is the longitude, and y the latitude.
+    Degrees,
+}
+
+/// For how long a track's peer is in the world.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Presence {
+    /// From its first row or order to its last position.
+    Recorded,
+    /// It rests at its last position.
+    Staying,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

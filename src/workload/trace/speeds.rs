@@ -48,15 +48,21 @@ impl Speeds {
         }
     }
 
-    pub fn describe(&self, reading: &mut Reading) {
+    pub fn describe(&self, may_be_degrees: bool, reading: &mut Reading) {
         let Some(median) = self.median else {
             return reading.facts.push(("speeds", "no one moves".into()));
         };
         let (usual, top) = (significant(median), significant(self.top.as_metres_per_second()));
         reading.facts.push(("speeds", format!("median {usual} m/s while moving, top {top} m/s")));
         if !PLAUSIBLE.contains(&median) {
+            // A degree is some 100 km.
+            let degrees = if may_be_degrees && median < 0.01 {
+                "if x and y are longitude and latitude, set movement.trace.coordinates = \"degrees\", and else "
+            } else {
+                ""
+            };
             reading.warnings.push(format!(
-                "a median speed of {usual} m/s is implausible; check seconds_per_unit, metres_per_unit and the columns"
+                "a median speed of {usual} m/s is implausible; {degrees}check seconds_per_unit, metres_per_unit and the columns"
             ));
         }
         if self.jumps > 0 {

@@ -2,51 +2,105 @@
 
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashMap;
-
-use super::TraceSettings;
 use super::clock::Clock;
 use super::columns::Layout;
-use super::raw::{RawTrack, Sample, limit_counts};
-use crate::input::{Reading, Sheet, Unreadable, lookalikes, plain_id, quoted};
-use crate::words::several;
+use super::raw::{Collector, RawTrack, Sample, earliest_time, limit_counts, range};
+use super::settings::{Coordinates, TraceSettings};
+use crate::input::{
+    Reading, Row, Sheet, TextReader, Unreadable, is_number, lookalikes, plain_id, plain_name, quoted,
+};
+use crate::words::{several, significant};
 
 /// A folder's files tend to share their faults.
 const MAX_WARNINGS: usize = 5;
+const ALL_ARE_READ: &str = "every file in the folder is read, so move this one if it is no trace";
+
+pub(super) struct Table {
+    pub tracks: Vec<RawTrack>,
+    pub coordinates: Coordinates,
+}
 
 pub(super) fn read(
     files: &[PathBuf],
+    reader: &mut TextReader<'_>,
     settings: &TraceSettings,
     reading: &mut Reading,
-) -> Result<Vec<RawTrack>, Unreadable> {
+) -> Result<Table, Unreadable> {
     let whole = Path::new(&settings.file);
     let in_folder = whole.is_dir();
-    let (mut tracks, mut lines, mut warnings) = (Vec::new(), 0, Vec::new());
+    let of_folder = |error: Unreadable| if in_folder { error.adding(ALL_ARE_READ) } else { error };
+    let mut table = Table { tracks: Vec::new(), coordinates: Coordinates::Planar };
+    let (mut lines, mut warnings, mut starts, mut columns) = (0, Vec::new(), Vec::new(), None);
     for file in files {
-        let sheet = Sheet::read(file)?;
+        let name = quoted(&file.file_name().unwrap_or_default().to_string_lossy());
+        let sheet = reader.read(file).and_then(|text| Sheet::new(file, text)).map_err(of_folder)?;
         lines += sheet.lines.saturating_sub(1);
-        limit_counts(whole, tracks.len(), lines)?;
-        let mut layout = Layout::find(&sheet.head()?, settings, in_folder)?;
+        limit_counts(whole, table.tracks.len(), lines)?;
+        let head = sheet.head().map_err(of_folder)?;
+        if in_folder && !head.iter().any(has_position) {
+            reading.warnings.push(format!("skipped {name}, which has no row with a position"));
+            continue;
+        }
+        let mut layout = Layout::find(&head, settings, in_folder).map_err(of_folder)?;
         let mut found = read_rows(&sheet, &mut layout, settings.seconds_per_unit)?;
-        if in_folder {
-            start_at_zero(&mut found);
-            let name = quoted(&file.file_name().unwrap_or_default().to_string_lossy());
-            for warning in layout.warnings.iter_mut() {
-                *warning = format!("in {name}, {warning}");
-            }
+        starts.push(earliest_time(&found));
+        if in_folder && settings.common_clock != Some(true) {
+            found
+                .iter_mut()
+                .flat_map(|it| &mut it.samples)
+                .for_each(|it| it.time -= starts[starts.len() - 1]);
         }
-        if tracks.is_empty() {
+        if columns.is_none() {
             reading.facts.push(("columns", layout.description));
+            (table.coordinates, columns) =
+                (layout.coordinates, Some([layout.x, layout.y, layout.model.width()]));
+        } else if layout.coordinates != table.coordinates {
+            return Err(Unreadable::new(
+                file,
+                "some of the folder's files have degrees, and some do not; make them alike",
+            ));
         }
-        tracks.append(&mut found);
-        warnings.append(&mut layout.warnings);
+        table.tracks.append(&mut found);
+        warnings.extend(
+            layout.warnings.into_iter().map(|it| if in_folder { format!("in {name}, {it}") } else { it }),
+        );
     }
     let unsaid = warnings.len().saturating_sub(MAX_WARNINGS);
     reading.warnings.extend(warnings.into_iter().take(MAX_WARNINGS));
     reading
         .warnings
         .extend((unsaid > 0).then(|| format!("the other files have {}", several(unsaid, "warning"))));
-    Ok(tracks)
+    reading.warnings.extend(reset_clocks(&starts).filter(|_| settings.common_clock.is_none()));
+    reading.warnings.extend(columns.and_then(|columns| flatness(&table.tracks, columns)));
+    Ok(table)
+}
+
+fn has_position(row: &Row<'_>) -> bool {
+    row.width() >= 3 && row.cells().filter(|cell| is_number(cell)).count() >= 2
+}
+
+fn reset_clocks(starts: &[f64]) -> Option<String> {
+    let [first, last] = [f64::min, f64::max].map(|pick| starts.iter().copied().reduce(pick));
+    let apart = Some(last? - first?).filter(|apart| *apart > 0.0)?;
+    Some(format!(
+        "the files' starts differ by {} s, and were all moved to 0; set movement.trace.common_clock to true if they share a clock, and to false if not",
+        significant(apart)
+    ))
+}
+
+/// A height that was taken for a part of the ground leaves everyone on a line.
+fn flatness(tracks: &[RawTrack], [x, y, columns]: [usize; 3]) -> Option<String> {
+    let [width, height] =
+        [range(tracks, |it| it.x), range(tracks, |it| it.y)].map(|(least, most)| most - least);
+    let (axis, column) = if height < width { ("y", y) } else { ("x", x) };
+    let other = (x.max(y) + 1 < columns).then(|| format!(", probably to {}", x.max(y) + 2));
+    (width.min(height) < width.max(height) / 1000.0).then(|| {
+        format!(
+            "every {axis} is the same, or nearly; if column {} is the height, set movement.trace.columns.{axis}{}",
+            column + 1,
+            other.unwrap_or_default()
+        )
+    })
 }
 
 fn read_rows(
@@ -54,13 +108,17 @@ fn read_rows(
     layout: &mut Layout<'_>,
     seconds_per_unit: f64,
 ) -> Result<Vec<RawTrack>, Unreadable> {
-    let stem = sheet.path.file_stem().unwrap_or_default().to_string_lossy();
+    let stem = plain_name(sheet.path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let (mut rows, mut numbers, mut clock) = (sheet.rows(), sheet.numbers(), Clock::new(seconds_per_unit));
-    let (mut tracks, mut places) = (Vec::new(), FxHashMap::<String, usize>::default());
+    let (mut collector, mut empty_steps) = (Collector::default(), 0);
     while let Some(row) = rows.next_from(layout.first_line)? {
         row.match_width(&layout.model)?;
         let time =
             clock.read(row.cell(layout.time), &mut numbers).map_err(|why| row.refuse(layout.time, why))?;
+        if layout.id.into_iter().chain([layout.x, layout.y]).all(|column| row.cell(column).is_empty()) {
+            empty_steps += 1;
+            continue;
+        }
         let mut coordinate = |column| numbers.read(row.cell(column)).map_err(|why| row.refuse(column, why));
         let sample = Sample { time, x: coordinate(layout.x)?, y: coordinate(layout.y)? };
         let name = match layout.id {
@@ -70,51 +128,21 @@ fn read_rows(
             Some(column) => plain_id(row.cell(column)),
             None => &stem,
         };
-        if let Some(&place) = places.get(name) {
-            let track: &mut RawTrack = &mut tracks[place];
-            track.samples.push(sample);
-        } else {
-            places.insert(name.into(), tracks.len());
-            tracks.push(RawTrack { name: name.into(), samples: vec![sample], stays: false });
-            limit_counts(sheet.path, tracks.len(), 0)?;
-        }
+        collector.add(sheet.path, name, sample)?;
     }
-    if tracks.is_empty() {
+    if collector.tracks.is_empty() {
         return Err(Unreadable::new(sheet.path, "it has a header and no rows"));
     }
-    layout.warnings.extend(numbers.doubt());
-    layout.warnings.extend(lookalikes(tracks.iter().map(|track| &*track.name)));
-    if clock.carry_past_midnight(&mut tracks) {
-        layout
-            .warnings
-            .push("the clock times were taken to run past midnight; if they do not, add dates".into());
+    let warnings = &mut layout.warnings;
+    warnings.extend(
+        (empty_steps > 0)
+            .then(|| format!("skipped {} with a time and no one in it", several(empty_steps, "row"))),
+    );
+    warnings.extend(numbers.doubt());
+    warnings.extend(lookalikes(collector.tracks.iter().map(|track| &*track.name)));
+    if clock.carry_past_midnight(&mut collector.tracks) {
+        warnings.push("the clock times were taken to run past midnight; if they do not, add dates".into());
     }
-    let overruled: usize = tracks.iter_mut().map(|track| put_in_order(&mut track.samples)).sum();
-    layout.warnings.extend((overruled > 0).then(|| {
-        let rows = several(overruled, "row");
-        format!("{rows} gave way to a later row with the same id and time but another position")
-    }));
-    Ok(tracks)
-}
-
-/// Keeps the last row of each time, and returns how many others disagreed with it.
-fn put_in_order(samples: &mut Vec<Sample>) -> usize {
-    samples.sort_by(|a, b| a.time.total_cmp(&b.time));
-    let mut overruled = 0;
-    samples.dedup_by(|later, kept| {
-        let repeated = later.time == kept.time;
-        if repeated {
-            overruled += usize::from(later != kept);
-            *kept = *later;
-        }
-        repeated
-    });
-    overruled
-}
-
-fn start_at_zero(tracks: &mut [RawTrack]) {
-    let start = tracks.iter().map(|track| track.samples[0].time).fold(f64::MAX, f64::min);
-    for sample in tracks.iter_mut().flat_map(|track| &mut track.samples) {
-        sample.time -= start;
-    }
+    warnings.extend(collector.put_in_order());
+    Ok(collector.tracks)
 }

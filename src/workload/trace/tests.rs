@@ -4,6 +4,7 @@ use std::fs;
 
 use super::*;
 use crate::geometry::Point;
+use crate::testing::gzip;
 use crate::units::{Length, Span, Time};
 use crate::workload::Window;
 
@@ -14,7 +15,8 @@ type Paths = Vec<(String, Vec<(u64, i32, i32)>)>;
 fn read_files(files: &[(&str, &str)], keys: &str) -> Result<Trace, String> {
     let folder = tempfile::tempdir().unwrap();
     for (name, text) in files.iter() {
-        fs::write(folder.path().join(name), text).unwrap();
+        fs::write(folder.path().join(name), if name.ends_with(".gz") { gzip(text) } else { (*text).into() })
+            .unwrap();
     }
     let path = if let [(name, _)] = files { folder.path().join(name) } else { folder.path().into() };
     let settings = TraceSettings { file: path.to_string_lossy().into(), ..toml::from_str(keys).unwrap() };
@@ -57,14 +59,17 @@ fn a_table_reads_the_same_however_it_was_saved() {
         |[a, b, c, d]: [&str; 4]| format!("t,id,x,y\n{a},1,-1.5,2\n{b},2,4,3.25\n{c},1,0.5,2\n{d},2,4,6");
     let quiet = [
         CLEAN.into(),
-        rows.into(),
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
-        format!("\u{feff}{}", rows.replace('\n', "\r")),
+        format!("\u{feff}{}", CLEAN.replace('\n', "\r")),
         CLEAN.to_uppercase().replace(',', " , "),
         CLEAN.replace('\n', ",\n\n  \n,,,\n"),
         CLEAN.replace(',', ";").replace('.', ",").replace('-', "−"),
         CLEAN.replace(',', "\t").replace('.', ","),
-        rows.replace(',', "  \t "),
+        CLEAN.replace(',', "  \t "),
+        format!("# time id x/m y/m\n{}", rows.replace(',', "\t")),
+        format!("% walk\n% time (s), id, x (m), y (m)\n{}", rows.replace(',', " ")),
+        format!("#time id x y\n{rows}"),
+        format!("\"t\",\"id\",\"x\",\"y\"\n\"s\",\"\",\"m\",\"m\"\n{rows}"),
         CLEAN.replace(",1,", ",1.0,").replacen(",2,4", ",\"2\",\"4\"", 1),
         format!("```\n{CLEAN}# the end\n```\n"),
         "# y x time id\n2 -1.5 10 1\n3.25 4 10.5 2\n2 0.5 12 1\n6 4 13 2".into(),
@@ -91,6 +96,24 @@ fn a_table_reads_the_same_however_it_was_saved() {
             "skipped line 1 (\"Walk in the park\") and 1 more",
         ),
         (format!("A walk\n{rows}"), "skipped line 1"),
+        (rows.into(), "taken in order"),
+        (format!("10 13 -2 4 2 6\n{}", rows.replace(',', " ")), "skipped line 1"),
+        (format!("{CLEAN}14,,,\n15,,,\n"), "skipped 2 rows with a time and no one"),
+        (
+            "player,when,a,b\n1,10,-1.5,2\n2,10.5,4,3.25\n1,12,0.5,2\n2,13,4,6".into(),
+            "time = \"when\", id = \"player\"",
+        ),
+        (
+            "# id t a b c\n1 10 -1.5 2 0\n2 10.5 4 3.25 0\n1 12 0.5 2 0\n2 13 4 6 0".into(),
+            "time = \"t\", id = \"id\"",
+        ),
+        (
+            CLEAN.replace("time", "frame"),
+            "\"frame\" was read as seconds; unless it is, set movement.trace.seconds_per_unit",
+        ),
+        (CLEAN.replace('x', "x [px]"), "was read as metres"),
+        (format!("t,id,x,y\nms,,cm,cm\n{rows}"), "metres_per_unit = 0.01"),
+        (format!("when,who,a,b\n[ms],[-],[m],[m]\n{rows}"), "seconds_per_unit = 0.001"),
         (format!("when,who,east,north\n{rows}"), "taken in order"),
         (rows.replace('\n', ",7\n"), "taken in order"),
         (CLEAN.replace("12,1", "12,1,9,9\n12,1"), "1 row gave way"),
@@ -123,6 +146,11 @@ fn each_file_of_a_folder_starts_at_its_own_first_row() {
         paths(&read_files(&files, "").unwrap()),
         wanted.map(|(name, path)| (name.into(), path.into()))
     );
+    assert_warns(&read_files(&files, "").unwrap(), "starts differ by 493 s");
+    assert_eq!(paths(&read_files(&files, "common_clock = true").unwrap())[1].1[0].0, 493_000);
+    let noted = read_files(&[files[0], ("p9.txt.gz", files[1].1), ("scale.txt", "31.25")], "").unwrap();
+    assert_eq!(paths(&noted)[0].0, "p9");
+    assert_warns(&noted, "skipped \"scale.txt\"");
     let ambiguous = read_files(&[("a", "0 1 2 3\n1 1 2 3"), ("b", "0 1 2 3\n1 1 2 3")], "");
     assert!(ambiguous.err().unwrap().contains("set movement.trace.columns"));
 }
@@ -148,7 +176,12 @@ fn a_bad_row_is_refused_with_its_line_and_column() {
     }
     assert_refused("0,1,oops,2\n1,1,1,2\n", "", "line 1, column 3");
     assert_refused("0;1;1,5;2\n1;1;1.234;2\n", "", "line 2, column 3: \"1.234\" and the earlier \"1,5\"");
-    assert_refused("player,when,a,b\n1,0,1,2\n", "", "found no column for id");
+    assert_refused("player,when,a,b,c\n1,0,1,2,3\n", "", "found no column for time");
+    assert_refused(
+        "x,y,id,trip,t\n0,0,0,7,0\n3,0,1,7,1\n6,0,2,7,2",
+        "",
+        "id = \"id\", x = \"x\", y = \"y\"; if that is wrong, set movement.trace.columns",
+    );
     assert_refused(CLEAN, "columns.x = 'east'", "found no column \"east\" for x");
     assert_refused("time,id,x,y\n", "", "no rows");
     assert_refused("$node_(0) set X_ 1\n", "", "format = \"ns2\"");
@@ -161,6 +194,7 @@ fn what_may_have_been_misread_is_warned_of() {
     assert_warns(&read("0,Ann,0,0\n1,Ann,1,0\n2,ann,2,0\n3,ann,3,0", ""), "\"Ann\" and \"ann\"");
     assert_warns(&read(&CLEAN.replace("time", "time_ms"), ""), "seconds_per_unit = 0.001");
     assert_warns(&read(&CLEAN.replace('x', "X (cm)"), ""), "metres_per_unit = 0.01");
+    assert_warns(&read("0 1 0 0 3\n1 1 1 0 4\n0 2 5 0 5\n1 2 6 0 6", ""), "columns.y, probably to 5");
     let spatial = "t,id,x,y,z\n0,1,0,2,0\n1,1,1,2,1\n0,2,5,2,5\n1,2,6,2,6";
     assert_warns(&read(spatial, ""), "\"z\" was taken to be the height");
     assert!(
@@ -220,6 +254,12 @@ fn a_bonnmotion_line_is_one_node() {
         let found: Vec<_> = paths(&read(text, "format = 'bonnmotion'")).into_iter().map(|it| it.1).collect();
         assert_eq!(found, wanted);
     }
+    let resting = [("walk.movements.gz", "0 1 1 5 2 2\n0 3 3 30 4 9")];
+    let departure = |keys| read_files(&resting, keys).unwrap().recordings[0].departure;
+    assert_eq!(
+        [departure(""), departure("presence = 'recorded'")],
+        [Time::NEVER, Time::START + Span::from_secs(5)]
+    );
     assert_refused("0 1 1\n0 1 1 5 2", "format = 'bonnmotion'", "line 2, column 6: the line ends within");
     assert_refused("0 1 1\n6 1 1 5 2 2", "format = 'bonnmotion'", "line 2, column 4: this time is before");
 }
@@ -243,4 +283,114 @@ fn a_replay_centres_the_trace_measures_at_the_longest_stay_and_leaves_out_lateco
     assert_eq!(replay(2, 20.0).unwrap().peers(), 2);
     assert_eq!(replay(5, 100.0).err().unwrap().key, "peers");
     assert_eq!(replay(4, 19.99).err().unwrap().key, "world.size");
+}
+
+#[test]
+fn degrees_become_metres_where_the_header_or_the_key_says_so() {
+    // At 60° north, a thousandth of a degree is 55.80 m of longitude and 111.41 m of latitude.
+    let rows = "0,a,179.9995,60\n50,a,-179.9995,60\n0,b,179.9995,60\n50,b,179.9995,60.001";
+    let swapped = "lat,lng,t,id\n60,179.9995,0,a\n60,-179.9995,50,a\n60,179.9995,0,b\n60.001,179.9995,50,b";
+    let files = [
+        (format!("t,id,lon,lat\n{rows}"), ""),
+        (swapped.into(), ""),
+        (format!("t,id,x,y\n{rows}"), "coordinates = 'degrees'"),
+    ];
+    for (text, keys) in files {
+        let trace = read(&text, keys);
+        assert_eq!((trace.extent, trace.reading.warnings), (Point::from_cm(5580, 11141), vec![]), "{text}");
+    }
+    let town = "t,id,x,y\n0,a,9.31,47.62\n2,a,9.31004,47.62002\n0,b,9.32,47.63\n2,b,9.32004,47.63002";
+    assert_warns(&read(town, ""), "movement.trace.coordinates = \"degrees\"");
+    assert_refused(
+        &format!("{town}\n3,b,0,0"),
+        "coordinates = 'degrees'",
+        "\"b\" is at longitude 0 and latitude 0",
+    );
+    assert_refused(&town.replace("47.63\n", "470\n"), "coordinates = 'degrees'", "a latitude from -90 to 90");
+    assert_refused(swapped, "columns = { x = 'lat', y = 'lng' }", "x must be the longitude");
+}
+
+const FCD: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
+<!-- <configuration><output/></configuration> -->
+<fcd-export xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance">
+  <timestep time="25199.00"/>
+  <timestep time="25200.00"><vehicle id="1" x="-1.5" y="2" speed="3"/></timestep>
+  <timestep time="25200.50"><person id="1" y="3.25" x="4"></person></timestep>
+  <timestep time="25202.00"><vehicle id="1" x="0.5" y="2"/><container id="box" x="900" y="9"/></timestep>
+  <timestep time="25203.00"><person id="1" x="4" y="6"/></timestep>
+</fcd-export>"#;
+
+#[test]
+fn sumos_vehicles_and_persons_depart_and_arrive_and_no_entity_is_expanded() {
+    for trace in [read(FCD, "format = 'sumo-fcd'"), read_files(&[("fcd.xml.gz", FCD)], "").unwrap()] {
+        assert_eq!(paths(&trace), [clean_paths().remove(0), ("person 1".into(), clean_paths().remove(1).1)]);
+        assert_eq!(trace.recordings[0].departure, Time::START + Span::from_secs(2));
+    }
+    let entity = FCD.replace("x=\"0.5\"", "x=\"&far;\"");
+    for (text, wanted) in [
+        (entity.replace("<!-- ", "<!DOCTYPE a [<!ENTITY far \"9\">]><!-- "), "entities are not expanded"),
+        (entity, "line 7, column 29: \"&far;\" is not a number"),
+        (FCD.replace("</fcd-export>", ""), "cut short"),
+        (FCD.replace(" y=\"6\"", ""), "has no y"),
+        (FCD.replace("fcd-export", "netstate"), "its root is \"netstate\""),
+    ] {
+        assert_refused(&text, "format = 'sumo-fcd'", wanted);
+    }
+    assert_refused(FCD, "", "end its name in .xml");
+    assert!(
+        read_files(&[("walk.gpx", FCD)], "")
+            .err()
+            .unwrap()
+            .contains("it is GPX, which is not read here; give a text table")
+    );
+}
+
+fn replayed(text: &str, keys: &str) -> Replay {
+    let (trace, [warmup, duration, drain]) = (read(text, keys), [3, 10, 2].map(Span::from_secs));
+    let peers = trace.tracks();
+    Replay::new(trace.into(), peers, Length::from_metres(1000.0), Window { warmup, duration, drain }).unwrap()
+}
+
+#[test]
+fn a_played_part_that_is_still_empty_or_never_recorded_is_told_with_the_key_that_mends_it() {
+    let cars = |departures: [u32; 3]| {
+        let car = |(node, time)| {
+            format!(
+                "$node_({node}) set X_ 0\n$node_({node}) set Y_ {node}\n$ns_ at {time} \"$node_({node}) setdest 200 {node} 10\"\n"
+            )
+        };
+        departures.into_iter().enumerate().map(car).collect::<String>()
+    };
+    let warnings = |text: &str, keys: &str| replayed(text, keys).warnings().join("\n");
+    let (morning, ns2) = (cars([25_200, 25_200, 25_201]), "format = 'ns2'\n");
+    assert!(warnings(&morning, ns2).contains("no one moves in the 15 s that are played; the first move is at 25200 s, so set movement.trace.start = \"25200s\""));
+    for cure in ["start = '25200s'", "presence = 'recorded'"] {
+        let replay = replayed(&morning, &format!("{ns2}{cure}"));
+        assert_eq!(
+            (replay.warnings(), replay.track(0).position(Time::START + Span::from_secs(5)).x_cm()),
+            (vec![], 45_000)
+        );
+    }
+    assert_eq!(
+        paths(&read(&morning, "format = 'ns2'\nstart = '25205s'"))[2].1,
+        [(0, 0, 200), (16_000, 16_000, 200)]
+    );
+    assert!(warnings(&cars([0, 20, 40]), ns2).contains("2 of 3 tracks first move after the run has ended"));
+
+    let walk = |from: u32| {
+        String::from_iter(
+            (from..from + 40)
+                .map(|second| format!("{second},a,{},0\n{second},b,0,{}\n", second - from, second - from)),
+        )
+    };
+    assert!(
+        warnings(&format!("t,id,x,y\n0,a,9,9\n0,b,8,8\n{}", walk(5000)), "")
+            .contains("2 of 2 tracks have a gap of up to 5000 s")
+    );
+    assert!(
+        warnings(&format!("t,id,x,y\n0,c,9,9\n1,c,8,8\n{}", walk(12)), "")
+            .contains("only 0.2 peers on average")
+    );
+    assert_eq!(warnings(&format!("t,id,x,y\n{}", walk(0)), ""), "");
+    assert_refused(CLEAN, "start = '2500ms'", "lower movement.trace.start");
 }
