@@ -55,7 +55,7 @@ function setUpColumns(table) {
  * @param {HTMLTableElement} table
  */
 function setUpPrinting(table) {
-  const COLUMNS_ON_PAPER = 6;
+  const COLUMNS_ON_PAPER = 5;
   const [printed, settings] = [one("#printed", HTMLElement), one("details", HTMLDetailsElement)];
   let wasOpen = settings.open;
   addEventListener("beforeprint", () => {

@@ -61,7 +61,9 @@ impl Compare {
     fn side(&self, folder: &Path, results: &Results, own: &[Entry]) -> Result<Side, BadInput> {
         let refuse = |reason: String| BadInput(format!("--where: in {}, {reason}", folder.display()));
         let results = results.select(&[&self.conditions, own].concat()).map_err(refuse)?;
-        if let Some(key) = own.iter().map(|it| &it.key).find(|key| results.varies(key)) {
+        if let Some(key) =
+            self.where_a.iter().chain(&self.where_b).map(|it| &it.key).find(|key| results.varies(key))
+        {
             return Err(refuse(format!("a side has several values of {key}; give each side one")));
         }
         // Short names fit a figure's title, but two that are alike need their paths.
@@ -82,7 +84,8 @@ impl Compare {
                 self.side(b, second.as_ref().unwrap_or(&first), &self.where_b)?,
             ]
         };
-        for allowance in &self.allow {
+        let are_searches = sides.iter().all(|side| side.results.manifest.capacity_ceiling.is_some());
+        for allowance in self.allow.iter().filter(|it| !(are_searches && it.limits_capacity())) {
             check_column(sides.iter().map(|side| &side.results), &allowance.column)
                 .map_err(|reason| BadInput(format!("--allow '{allowance}': {reason}")))?;
         }

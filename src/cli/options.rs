@@ -153,6 +153,14 @@ impl RunOptions {
         for warning in results.warnings().iter().filter(|warning| !forewarned.contains(warning)) {
             output::complain("warning", warning);
         }
+        if self.record.is_some()
+            && results.records().any(|it| it.measurements.is_some() && !it.has_deliveries)
+        {
+            output::complain(
+                "warning",
+                "the runs that were stored already have no deliveries; to record those, choose another --out",
+            );
+        }
         let how_to_finish = if self.extend {
             "to finish, run the same command again".into()
         } else {

@@ -128,6 +128,11 @@ impl Plot {
     pub fn execute(self) -> Result<ExitCode> {
         let format = check_output_file(&self.output, &["png", "svg", "pdf"])?;
         let mut results = read_and_warn(&self.folder, false)?;
+        for (key, name) in [("figure.x", &self.figure.x), ("figure.series", &self.figure.series)] {
+            name.iter()
+                .try_for_each(|name| report::check_varied(&results, name))
+                .map_err(|it| refusal(Invalid::new(key, it)))?;
+        }
         results.manifest.figure = self.figure.over(&results.manifest.figure).map_err(refusal)?;
         report::validate_figure(&results).map_err(refusal)?;
         let (bytes, warnings) = report::plot(&results, format)?;

@@ -22,7 +22,7 @@ pub(crate) fn check_recorded(folder: &Path, results: &Results) -> Result<Option<
     let finished = || results.records().filter(|record| record.measurements.is_some());
     match (finished().filter(|record| record.has_deliveries).count(), finished().count()) {
         (0, _) => Err(BadInput(format!(
-            "{} has no recorded deliveries; run its experiment.toml with --record deliveries",
+            "{} has no recorded deliveries; run its experiment.toml with --record deliveries and another --out",
             folder.display()
         ))),
         (recorded, all) => Ok((recorded < all).then(|| {

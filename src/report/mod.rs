@@ -36,7 +36,7 @@ pub(crate) use self::requirement::Requirement;
 pub(crate) use self::results::{Results, title};
 pub(crate) use self::sensitivity::Sensitivity;
 pub(crate) use self::tables::{runs, summary, write_tables};
-pub(crate) use self::validation::{check_column, validate, validate_figure};
+pub(crate) use self::validation::{check_column, check_varied, validate, validate_figure};
 pub(crate) use self::workbook::workbook;
 
 use crate::store::{RUNS_TABLE, file_stem_for, write_atomically};

@@ -59,6 +59,8 @@ impl Table {
             let fractional =
                 fields().filter_map(Field::number).any(|number| number.fract() != 0.0) || is_time(name);
             let show = |field: &Field| match field {
+                // A setting is shown as it was given.
+                Field::Number(_) if name.contains('.') => field.to_string(),
                 Field::Number(number) if *number > 0.0 && *number < 0.005 => "<0.01".into(),
                 Field::Number(number) if fractional => format!("{number:.2}"),
                 Field::Empty => "-".into(),

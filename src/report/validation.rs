@@ -37,6 +37,15 @@ pub(crate) fn validate_figure(results: &Results) -> Result<(), Invalid> {
     results.select(&figure.conditions).map(drop).map_err(|reason| Invalid::new("figure.where", reason))
 }
 
+/// Refuses a setting that the sweep leaves alone. A stored figure may name one, where `--set` took it out of the sweep.
+pub(crate) fn check_varied(results: &Results, name: &str) -> Result<(), String> {
+    let swept = || results.manifest.swept.iter().map(|key| column_of_key(key));
+    let is_varied = swept().any(|it| it == column_of_key(name))
+        || results.varies(name)
+        || check_column([results], name).is_ok();
+    if is_varied { Ok(()) } else { Err(keys::unknown("swept key", name, swept())) }
+}
+
 /// Refuses a name that is no measured column, and no metric of any of these.
 pub(crate) fn check_column<'r>(all: impl IntoIterator<Item = &'r Results>, name: &str) -> Result<(), String> {
     let metrics = all.into_iter().flat_map(Results::metric_names);

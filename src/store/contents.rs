@@ -211,14 +211,15 @@ pub(crate) fn read_deliveries(
     mut take: impl FnMut(RecordedPair) -> Result<()>,
 ) -> Result<()> {
     let path = manifest.run_file(folder, record.point.index, record.repeat, DELIVERIES);
-    let file =
-        fs::File::open(&path).map_err(|it| BadInput(format!("cannot read {}: {it}", path.display())))?;
+    let remedy = "delete the run's .json file, and run again with --resume";
+    let file = fs::File::open(&path)
+        .map_err(|it| BadInput(format!("cannot read {}: {it}; {remedy}", path.display())))?;
     let found = read_pairs(file).try_fold(0, |count, pair| take(pair).map(|()| count + 1))?;
     let expected = record.measurements.as_ref().map_or(0, |measured| measured.deliveries.expected);
     anyhow::ensure!(
         found == expected,
         BadInput(format!(
-            "{} is damaged: it has {found} of its run's {expected} rows; delete the run's .json file, and run again with --resume",
+            "{} is damaged: it has {found} of its run's {expected} rows; {remedy}",
             path.display()
         ))
     );

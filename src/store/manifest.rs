@@ -16,7 +16,7 @@ use crate::protocol::Metric;
 pub(crate) const MANIFEST: &str = "manifest.json";
 /// The version of the folder's format. Every later release must read this one.
 const FORMAT: u32 = 2;
-const MIXED_BUILDS: &str = "it was extended or resumed with another build of the program; if a scheme has changed, its runs are not of one kind";
+const MIXED_BUILDS: &str = "the sweep was extended or resumed with another build of the program; if a scheme has changed, its runs are not of one kind";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -190,7 +190,8 @@ impl Manifest {
                 ),
             });
         }
-        if stored.program_sha256 != self.program_sha256 || stored.warnings.iter().any(|it| it == MIXED_BUILDS)
+        if stored.program_sha256 != self.program_sha256
+            || stored.warnings.iter().any(|it| it.contains("resumed with another build"))
         {
             self.warnings.push(MIXED_BUILDS.into());
         }

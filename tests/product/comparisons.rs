@@ -133,6 +133,7 @@ fn the_intervals_between_two_schemes_of_one_folder_are_scipys() {
         sweep = { scheme = ['server', 'aop'], peers = [20, 30], schemes.aop.refresh = ['1s', '2s'] }",
     );
     sandbox.exits(2, "compare out");
+    sandbox.exits(2, "compare out --where-a scheme=server --where-b peers=20");
     assert!(
         sandbox
             .exits(2, "compare out --where-a scheme=server --where-b scheme=vsm")
@@ -161,4 +162,24 @@ fn the_intervals_between_two_schemes_of_one_folder_are_scipys() {
                 || is_near(number(point, "difference_ci95_pct"), &scipys["half_width_pct"])
         );
     }
+}
+
+#[test]
+fn two_capacity_searches_are_gated_by_what_they_hold() {
+    let sandbox = simulated("scheme = 'server'");
+    for (folder, cost) in [("slow", "1ms"), ("fast", "600us")] {
+        sandbox
+            .exits(0, &format!("capacity small.toml --out {folder} --set server.cost_per_datagram={cost}"));
+    }
+    let printed = sandbox.exits(0, &format!("compare slow fast {GATE} --allow max_peers=-5%")).stdout;
+    let [slow, fast] =
+        ["slow", "fast"].map(|it| sandbox.table(&format!("{it}/capacity.csv"))[0]["max_peers"].clone());
+    assert!(printed.contains(&format!("server holds {slow} peers in A and {fast} in B")), "{printed}");
+    assert!(
+        sandbox
+            .exits(1, "compare fast slow --allow max_peers=-5%")
+            .stderr
+            .contains("is not within max_peers=-5%")
+    );
+    sandbox.exits(2, "compare out out --allow max_peers=-5%");
 }

@@ -52,7 +52,7 @@ fn the_users_width_labels_and_ranges_are_kept_and_what_they_hide_is_told() {
         "--y mean_ms --bare --width 3in --x-label '</text><script>' --y-label 'a & b' --label server=Relay";
     let warnings =
         sandbox.exits(0, &format!("plot out -o own.svg {options} --y-range 30:50 --x-range 0:70")).stderr;
-    assert!(warnings.contains("3 values lie outside the axes"), "{warnings}");
+    assert!(warnings.contains("3 values lie outside"), "{warnings}");
     let svg = sandbox.read("own.svg");
     assert_shows(&svg, &["&lt;/text&gt;&lt;script&gt;", "a &amp; b", "Relay", "30 35 40 45 50", "60 70"]);
     assert!(svg.contains("width=\"76.20mm\"") && !svg.contains("Simulated") && !svg.contains("small"));
@@ -61,10 +61,22 @@ fn the_users_width_labels_and_ranges_are_kept_and_what_they_hide_is_told() {
     assert!(sandbox.exits(0, "plot out -o own.pdf --title 遅延").stderr.contains("lacks 延遅"));
     assert!(sandbox.exits(0, "plot out -o own.pdf --label vsm=V").stderr.contains("No series is called vsm"));
 
+    for hiding in ["--kind cdf --x-range 50:60 --y-range 0:50", "--kind heatmap --y-range 0:30"] {
+        assert!(
+            sandbox
+                .exits(0, &format!("plot out -o own.svg {hiding}"))
+                .stderr
+                .contains("outside the chosen ranges")
+        );
+    }
+    sandbox.exits(0, "plot out -o own.svg --kind cdf --label aop=Ours --label '20 peers=few'");
+    assert_shows(&sandbox.read("own.svg"), &["Ours (few)", "server (few)"]);
+
     let refusals = [
         ("-o own.eps", ".png or .svg or .pdf"),
         ("-o a.png --width 8.5", "--width: found \"8.5\""),
         ("-o a.png --width 900cm", "5 to 60 cm"),
+        ("-o a.png --x world.size", "--x: unknown swept key"),
         ("-o a.png --y p99", "--y: unknown column"),
         ("-o a.png --where peers=25", "peers is 10, 20 and 30"),
         ("-o a.png --where pears=20", "did you mean \"peers\""),
@@ -135,9 +147,13 @@ fn a_sweep_over_two_numeric_axes_gets_a_heat_map_with_its_saturated_and_cut_off_
 }
 
 #[test]
-fn equal_series_are_drawn_at_different_widths() {
+fn equal_series_are_drawn_side_by_side() {
     let sandbox = simulated("sweep = { scheme = ['aop', 'server', 'p2p'], peers = [10, 20] }");
     sandbox.exits(0, "plot out -o equal.svg --y missed_pct --bare");
     let svg = sandbox.read("equal.svg");
-    assert_eq!(values_of(&svg[svg.rfind("<svg").unwrap()..], "stroke-width"), ["16.0", "10.0", "4.0"]);
+    let height = |points: &&str| points.rsplit(',').next().unwrap().parse::<f64>().unwrap();
+    let heights: Vec<f64> =
+        values_of(&svg[svg.rfind("<svg").unwrap()..], "points")[..3].iter().map(height).collect();
+    assert_eq!([heights[0] - heights[2], heights[1] - heights[2]].map(f64::round), [5.0, -5.0]);
+    assert_shows(&sandbox.read("out/small.svg"), &["drawn side by side"]);
 }

@@ -158,7 +158,10 @@ fn a_report_opens_with_what_was_tested_and_where_each_design_breaks_in_words_tha
     let sandbox = simulated(
         "network.uplink = 'unlimited'\nmovement.model = 'waypoint'\nsweep = { scheme = ['p2p', 'server'], peers = [100] }",
     );
-    assert_finds(&sandbox, &["times as many datagrams as server does", "The rest is upkeep"]);
+    assert_finds(&sandbox, &["times as many datagrams as server does", "most of that is upkeep"]);
+    let relayed = "network = { uplink = 'unlimited', nat = 'symmetric' }\nsweep = { scheme = ['vsm', 'server'], peers = [60] }";
+    assert!(!findings(&simulated(relayed)).contains("upkeep"));
+    assert_finds(&simulated("sweep.network.loss_pct = [0, 60]"), &["at 60% loss; but aop (60% loss) misses"]);
 }
 
 #[test]

@@ -88,7 +88,20 @@ impl Allowance {
         (self.is_relative == is_relative).then_some(if self.limits_rise { self.size } else { -self.size })
     }
 
+    /// Whether it is about what two capacity searches found, and not about their probes.
+    pub fn limits_capacity(&self) -> bool {
+        self.column == "max_peers"
+    }
+
+    pub(super) fn admits(&self, difference: &Difference) -> bool {
+        let change = if self.is_relative { difference.rise_pct() } else { difference.rise() };
+        (if self.limits_rise { change } else { -change }) <= self.size + ROUNDING
+    }
+
     pub(super) fn judge(&self, pair: &Pair) -> Judgement {
+        if pair.is_lone_probe {
+            return Judgement::NotJudged("tried by one search only");
+        }
         let Some(a) = pair.points[0] else { return Judgement::NotJudged("only in B") };
         let has_collapsed =
             |b: Status| b == Status::NoData && a.status != b || pair.is_saturated() == [false, true];
@@ -100,8 +113,7 @@ impl Allowance {
                 None => Judgement::NotJudged("not measured in A"),
             };
         };
-        let change = if self.is_relative { difference.rise_pct() } else { difference.rise() };
-        let is_within = (if self.limits_rise { change } else { -change }) <= self.size + ROUNDING;
+        let is_within = self.admits(&difference);
         // A's true delay is above its bound, so a rise that passes against the bound passes all the more.
         let is_sure = self.limits_rise && is_within && pair.is_saturated() == [true, false];
         if pair.has_bound_in(&self.column) && !is_sure {

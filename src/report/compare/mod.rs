@@ -12,7 +12,8 @@ use anyhow::Result;
 
 pub(crate) use self::gate::Allowance;
 use self::gate::{Judgement, judge_tolerance};
-use self::pair::Pair;
+use self::pair::{Difference, Pair};
+use super::capacity::{Capacity, capacities};
 use super::results::{Results, column_of_key};
 
 const STEM: &str = "comparison";
@@ -46,7 +47,10 @@ impl<'r> Comparison<'r> {
         for key in swept.chain(searched).filter(|key| *key != "repeats" && !is_own(key)) {
             keys.extend((!keys.contains(&key)).then_some(key));
         }
-        let pairs = Pair::all_of(&sides[0].results.summaries, &sides[1].results.summaries, &keys);
+        let mut pairs = Pair::all_of(&sides[0].results.summaries, &sides[1].results.summaries, &keys);
+        if sides.iter().all(|side| side.results.manifest.capacity_ceiling.is_some()) {
+            pairs.iter_mut().for_each(|pair| pair.is_lone_probe = pair.both().is_none());
+        }
         Self { sides, keys, pairs, tolerance_pct, allowances }
     }
 
@@ -57,7 +61,14 @@ impl<'r> Comparison<'r> {
             let judge = |pair: &Pair| judge_tolerance(pair, tolerance);
             breaches.extend(self.breaches_of(&format!("{tolerance}%"), "a mean delay", judge));
         }
-        for allowance in self.allowances {
+        for allowance in self.allowances.iter().filter(|it| it.limits_capacity()) {
+            let beyond =
+                self.capacities().into_iter().filter(|(_, difference)| !allowance.admits(difference));
+            breaches.extend(beyond.map(|(name, it)| {
+                format!("{name} is not within {allowance}: it goes from {} to {}", it.a, it.b)
+            }));
+        }
+        for allowance in self.of_points() {
             let judge = |pair: &Pair| allowance.judge(pair);
             breaches.extend(self.breaches_of(
                 &allowance.to_string(),
@@ -70,6 +81,29 @@ impl<'r> Comparison<'r> {
             breaches.extend(self.unfinished());
         }
         breaches
+    }
+
+    fn of_points(&self) -> impl Iterator<Item = &Allowance> {
+        self.allowances.iter().filter(|it| !it.limits_capacity())
+    }
+
+    /// For each of A's searches, the peers that it holds on each side: 0 where B lacks it, or no size passed.
+    fn capacities(&self) -> Vec<(String, Difference)> {
+        let [Some(a), Some(b)] = self.sides.each_ref().map(|side| capacities(&side.results)) else {
+            return Vec::new();
+        };
+        let difference = |ours: Capacity<'_>| {
+            let is_same = |it: &&Capacity<'_>| {
+                self.keys
+                    .iter()
+                    .all(|key| *key == "peers" || it.probes[0].field(key) == ours.probes[0].field(key))
+            };
+            let theirs = b.iter().find(is_same).and_then(Capacity::peers);
+            let difference =
+                Difference { a: ours.peers().unwrap_or(0.0), b: theirs.unwrap_or(0.0), paired: None };
+            (ours.label, difference)
+        };
+        a.into_iter().map(difference).collect()
     }
 
     fn is_gate(&self) -> bool {
@@ -108,9 +142,9 @@ impl<'r> Comparison<'r> {
 
     /// The columns that the user asked about, or else the mean delay.
     fn judged_columns(&self) -> Vec<&str> {
-        let mean = (self.tolerance_pct.is_some() || self.allowances.is_empty()).then_some("mean_ms");
+        let mean = (self.tolerance_pct.is_some() || self.of_points().next().is_none()).then_some("mean_ms");
         let mut columns: Vec<&str> = Vec::new();
-        for column in mean.into_iter().chain(self.allowances.iter().map(|it| it.column.as_str())) {
+        for column in mean.into_iter().chain(self.of_points().map(|it| it.column.as_str())) {
             columns.extend((!columns.contains(&column)).then_some(column));
         }
         columns

@@ -10,6 +10,8 @@ use crate::report::results::Summary;
 /// At least one side is there.
 pub(super) struct Pair<'r> {
     pub points: [Option<&'r Summary>; 2],
+    /// Two searches try different sizes, so it is no fault that the other side lacks it.
+    pub is_lone_probe: bool,
     /// Both over the repeats that both finished, since each repeat is a world of its own. `None` if either failed.
     shared: Option<[Cow<'r, Summary>; 2]>,
 }
@@ -69,7 +71,11 @@ impl<'r> Pair<'r> {
             a.status != Status::Failed && b.status != Status::Failed && a.shared_runs(b).next().is_some()
         };
         let both = points[0].zip(points[1]).filter(has_runs);
-        Self { points, shared: both.map(|(a, b)| [a.over_repeats_of(b), b.over_repeats_of(a)]) }
+        Self {
+            points,
+            is_lone_probe: false,
+            shared: both.map(|(a, b)| [a.over_repeats_of(b), b.over_repeats_of(a)]),
+        }
     }
 
     /// By their values in these columns. Between two schemes, a point to which a key does not apply meets each value.

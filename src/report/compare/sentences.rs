@@ -16,9 +16,12 @@ const MUCH_LOAD_PCT: f64 = 20.0;
 const LOADS: [&str; 3] = ["server_datagrams_per_s", "server_out_mbps", "uplink_mean_kbps"];
 
 impl Comparison<'_> {
-    /// The unsaturated point at which a column differs most, by this measure.
+    /// The point at which a column differs most, by this measure. Lower bounds are left out.
     fn largest(&self, column: &str, size: fn(&Difference) -> f64) -> Option<(&Pair<'_>, Difference)> {
-        let all = self.pairs.iter().filter_map(|pair| Some((pair, pair.steady_difference(column)?)));
+        let all = self
+            .pairs
+            .iter()
+            .filter_map(|pair| Some((pair, pair.difference(column).filter(|_| !pair.has_bound_in(column))?)));
         all.max_by(|a, b| size(&a.1).abs().total_cmp(&size(&b.1).abs()))
     }
 
@@ -78,6 +81,9 @@ impl Comparison<'_> {
                     .push(format!("{subject} most at {}: {a}{unit} in A and {b}{unit} in B.", pair.title()));
             }
         }
+        let held =
+            |(name, it): (String, Difference)| format!("{name} holds {} peers in A and {} in B.", it.a, it.b);
+        sentences.extend(self.capacities().into_iter().map(held));
         sentences.extend(self.unfinished().map(|sentence| sentence + "."));
         sentences
     }
@@ -102,7 +108,7 @@ impl Comparison<'_> {
                 rounded(b)
             ))
         });
-        let unjudged = self.allowances.iter().filter_map(|allowance| {
+        let unjudged = self.of_points().filter_map(|allowance| {
             let reason = |pair: &Pair| {
                 if let Judgement::NotJudged(it) = allowance.judge(pair) { Some(it) } else { None }
             };
@@ -113,7 +119,13 @@ impl Comparison<'_> {
             (!reasons.is_empty())
                 .then(|| format!("{allowance} is not judged at {points}: {}", listed(reasons)))
         });
-        unseen.chain(unjudged).collect()
+        let is_open = self.is_gate()
+            && !is_limited("max_peers")
+            && self.capacities().iter().any(|it| it.1.rise() < 0.0);
+        let fall = is_open.then(|| {
+            "a capacity falls, which no limit judges; add --allow 'max_peers=-5%' or the like".into()
+        });
+        unseen.chain(fall).chain(unjudged).collect()
     }
 }
 

@@ -74,8 +74,8 @@ impl Comparison<'_> {
             let steady = difference.as_ref().filter(|_| !pair.has_bound_in(column));
             let paired = steady.and_then(|it| it.paired);
             let numbers = [
-                difference.as_ref().map(|it| it.a),
-                difference.as_ref().map(|it| it.b),
+                difference.as_ref().map_or_else(|| pair.points[0]?.number(column), |it| Some(it.a)),
+                difference.as_ref().map_or_else(|| pair.points[1]?.number(column), |it| Some(it.b)),
                 steady.map(|it| it.rise_pct()),
                 paired.map(|it| it.mean),
                 paired.map(|it| it.ci95),

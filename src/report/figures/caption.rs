@@ -217,6 +217,7 @@ pub(in crate::report) fn reading_notes(panels: &[Panel]) -> impl Iterator<Item =
             has(Flag::HarnessLimited),
             "At a harness-limited point the machine running the test, not what is tested, added delay or lost datagrams.",
         ),
+        (panels.iter().any(Panel::has_equal_lines), "Lines that coincide are drawn side by side."),
         (has(Flag::CutOff), "A cell that is cut off was not run, since its series had already saturated."),
         (
             panels.iter().any(|panel| !panel.counts.is_empty()),

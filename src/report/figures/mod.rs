@@ -64,7 +64,7 @@ impl<'s> Draft<'s> {
         });
         let results = chosen.as_ref().unwrap_or(all);
         let mut panels = draft(results, &mut remarks);
-        wishes::apply(settings, &mut panels, &mut remarks.omissions);
+        let idle_labels = wishes::apply(settings, &mut panels, &mut remarks.omissions);
         if results.manifest.finished.is_none() {
             remarks.omissions.push("The sweep has not finished.".into());
         }
@@ -76,7 +76,11 @@ impl<'s> Draft<'s> {
         let kind = if results.manifest.capacity_ceiling.is_some() { ": capacity" } else { "" };
         let title = settings.title.clone().unwrap_or(format!("{}{kind}", results.manifest.name));
         let titles = Titles { title, caption: caption.collect::<Vec<_>>().join(" ") };
-        Self { figure: Figure { titles, panels }, omissions: remarks.omissions, settings }
+        Self {
+            figure: Figure { titles, panels },
+            omissions: [remarks.omissions, idle_labels].concat(),
+            settings,
+        }
     }
 
     pub fn draw(&self) -> Canvas {

@@ -4,7 +4,12 @@ use crate::experiment::{AxisRange, Entry, FigureSettings, Spacing};
 use crate::report::plot::{Panel, Scale};
 use crate::words::counted;
 
-pub(super) fn apply(settings: &FigureSettings, panels: &mut [Panel], omissions: &mut Vec<String>) {
+/// Returns a warning for each label that names nothing.
+pub(super) fn apply(
+    settings: &FigureSettings,
+    panels: &mut [Panel],
+    omissions: &mut Vec<String>,
+) -> Vec<String> {
     let mut adjust = |scale: &mut Scale, axis: &str, range: Option<AxisRange>, spacing: Option<Spacing>| {
         let refusal = format!("The {axis} axis has names, and so no range or scale.");
         if !scale.is_named {
@@ -22,18 +27,28 @@ pub(super) fn apply(settings: &FigureSettings, panels: &mut [Panel], omissions: 
         }
     }
     if let outside @ 1.. = panels.iter().map(Panel::values_outside).sum() {
-        omissions.push(format!("{} outside the axes.", counted(outside as f64, "value lies", "values lie")));
+        omissions.push(format!(
+            "{} outside the chosen ranges.",
+            counted(outside as f64, "value lies", "values lie")
+        ));
     }
     let mut unused: Vec<&Entry> = settings.labels.iter().collect();
     for name in panels.iter_mut().flat_map(names) {
-        // The longest is the most particular.
-        let found = settings.labels.iter().filter_map(|label| Some((label, find_word(name, &label.key)?)));
-        if let Some((label, start)) = found.max_by_key(|(label, _)| label.key.len()) {
-            name.replace_range(start..start + label.key.len(), &label.value);
+        let mut found: Vec<_> =
+            settings.labels.iter().filter_map(|label| Some((find_word(name, &label.key)?, label))).collect();
+        // Of two that overlap, the first counts, or else the longer.
+        found.sort_by_key(|(start, label)| (*start, usize::MAX - label.key.len()));
+        let (mut relabelled, mut done) = (String::new(), 0);
+        for (start, label) in found {
             unused.retain(|it| it.key != label.key);
+            if start >= done {
+                relabelled.extend([&name[done..start], &label.value]);
+                done = start + label.key.len();
+            }
         }
+        *name = relabelled + &name[done..];
     }
-    omissions.extend(unused.iter().map(|label| format!("No series is called {}.", label.key)));
+    unused.iter().map(|label| format!("No series is called {}.", label.key)).collect()
 }
 
 /// Every text that names a series.

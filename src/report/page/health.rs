@@ -67,6 +67,7 @@ pub(super) struct Check {
 
 pub(super) struct Health {
     grade: Grade,
+    warnings: usize,
     pub reason: String,
     pub checks: Vec<Check>,
 }
@@ -84,11 +85,19 @@ impl Health {
             0 => (Grade::Sound, "every check is met, and there are no warnings".into()),
             _ => (Grade::Sound, format!("every check is met, but read the {}", several(warnings, "warning"))),
         };
-        Self { grade, reason, checks }
+        Self { grade, warnings, reason, checks }
     }
 
-    pub fn is_sound(&self) -> bool {
-        self.grade == Grade::Sound
+    /// The verdict for the top of the page, and its class in the style sheet.
+    pub fn badge(&self) -> (String, &'static str) {
+        let verdict = self.verdict().to_lowercase();
+        match (self.grade, self.warnings) {
+            (Grade::Sound, 0) => (verdict, "good"),
+            (Grade::Sound, count) => {
+                (format!("{verdict}, with {}", several(count, "warning")), "inconclusive")
+            }
+            _ => (verdict, "bad"),
+        }
     }
 
     pub fn verdict(&self) -> &'static str {

@@ -99,13 +99,18 @@ pub(super) fn render(
         warnings.push(format!("and {more} more: see the column \"note\" of summary.csv"));
     }
     let health = Health::of(results, count);
+    let (answer, mut findings) = (findings::answer(layout), findings::of(layout, verdicts));
+    // The next one may refer to it.
+    if findings.first() == Some(&answer) && findings.get(1).is_some_and(|next| !next.starts_with("There")) {
+        findings.remove(0);
+    }
     let charts = |figure: &Figure| figure.panels.iter().cloned().map(Chart::of).collect();
     let mut page = Page {
         manifest: &results.manifest,
         method: caption::method(results),
         tested: findings::what_was_tested(layout),
-        findings: findings::of(layout, verdicts),
-        answer: findings::answer(layout),
+        findings,
+        answer,
         figures: figures.iter().map(|figure| (charts(figure), figure.titles.caption.as_str())).collect(),
         close_ups: capacities(results)
             .map_or_else(|| close_ups(layout), |found| deciding_probes(layout, &found)),

@@ -91,7 +91,9 @@ pub(super) fn horizontal(scale: &Scale, length: f64) -> Canvas {
         Some(length / scale.ticks.len() as f64 - 18.0).filter(|room| scale.is_named && *room >= LEAST_ROOM);
     let mut taken = f64::MIN;
     for (value, label) in &scale.ticks {
-        let lines = Type::LABEL.wrap(label, room.unwrap_or(length / 3.0));
+        let longest_word = label.split(' ').map(|word| Type::LABEL.width(word)).fold(0.0, f64::max);
+        let lines =
+            Type::LABEL.wrap(label, room.map_or(length / 3.0, |room| longest_word.clamp(room, room * 1.2)));
         let (x, half) = (scale.share(*value) * length, widest(&lines) / 2.0 + 6.0);
         if x - half >= taken {
             taken = x + half;

@@ -1,7 +1,8 @@
 //! Draws a panel's lines, with their markers and intervals.
 
 use super::axes::Plot;
-use super::overlap::{enlarging, widening};
+use super::overlap::{beside, enlarging, offsets};
+use super::style::WHITE;
 use super::{Align, Canvas, Dash, Dot, Flag, Level, Line, MUTED, Panel, Pixel, Style, Trace, Type};
 use crate::words::rounded;
 
@@ -10,36 +11,49 @@ pub(super) const MARKER_RADIUS: f64 = 9.0;
 /// So many markers have room for their values beside them.
 const MOST_VALUES: usize = 6;
 
-pub(super) fn draw(panel: &Panel, canvas: &mut Canvas, plot: &Plot) {
-    // Solid lines go underneath, where they show through the gaps of any that coincide with them.
+/// With their indices. Solid ones go underneath, where they show through the gaps of any that lie on a part of them.
+fn in_order_of_drawing(panel: &Panel) -> Vec<(usize, &Line)> {
     let mut lines: Vec<_> = panel.lines.iter().enumerate().collect();
     lines.sort_by_key(|(_, line)| line.style.dash != Dash::SOLID);
-    let spot = |index: usize, dot: &Dot| spot_of(&panel.lines, index, dot, plot);
+    lines
+}
 
-    let (mut styles, mut paths) = (Vec::new(), Vec::new());
+/// Of a rule or a line.
+pub(super) struct Stroke {
+    path: Vec<Pixel>,
+    style: Style,
+    width: f64,
+    /// By which it is drawn beside one that would hide it.
+    pub offset: f64,
+}
+
+pub(super) fn strokes(panel: &Panel, plot: &Plot) -> Vec<Stroke> {
+    let mut strokes = Vec::new();
     for rule in &panel.rules {
-        styles.push((rule.style, LINE_WIDTH - 1.0));
-        paths.push(Vec::from(match rule.level {
+        let path = match rule.level {
             Level::X(x) => [0.0, plot.height].map(|y| (plot.across(x), y)),
             Level::Y(y) => [0.0, plot.width].map(|x| (x, plot.down(y))),
-        }));
+        };
+        strokes.push(Stroke { path: path.into(), style: rule.style, width: LINE_WIDTH - 1.0, offset: 0.0 });
     }
-    for &(index, line) in lines.iter().filter(|(_, line)| line.trace != Trace::Markers) {
+    for (index, line) in
+        in_order_of_drawing(panel).into_iter().filter(|(_, line)| line.trace != Trace::Markers)
+    {
         for run in line.dots.split(|dot| dot.y.is_none()).filter(|run| run.len() > 1) {
-            styles.push((line.style, LINE_WIDTH));
-            paths.push(run.iter().map(|dot| spot(index, dot)).collect());
+            let path = run.iter().map(|dot| spot_of(&panel.lines, index, dot, plot)).collect();
+            strokes.push(Stroke { path, style: line.style, width: LINE_WIDTH, offset: 0.0 });
         }
     }
     let in_view = |(x, y): &Pixel| (x.clamp(0.0, plot.width), y.clamp(0.0, plot.height));
-    // All CDFs begin and end alike, with a level line from one edge and to the other.
-    let body = |path: &Vec<Pixel>| {
-        let ends = usize::from(path.len() > 3 && path[path.len() - 1].0 > 2.0 * plot.width);
-        path[ends..path.len() - ends].iter().map(in_view).collect()
-    };
-    let widths = widening(&Vec::from_iter(paths.iter().map(body)));
-    let mut inside = plot.blank();
-    for ((path, (style, width)), more) in paths.iter().zip(styles).zip(widths) {
-        inside.dashed(path, style.colour, style.dash, width + more);
+    let offsets = offsets(&Vec::from_iter(strokes.iter().map(|it| it.path.iter().map(in_view).collect())));
+    strokes.into_iter().zip(offsets).map(|(stroke, offset)| Stroke { offset, ..stroke }).collect()
+}
+
+pub(super) fn draw(panel: &Panel, canvas: &mut Canvas, plot: &Plot) {
+    let (lines, mut inside) = (in_order_of_drawing(panel), plot.blank());
+    let spot = |index: usize, dot: &Dot| spot_of(&panel.lines, index, dot, plot);
+    for Stroke { path, style, width, offset } in strokes(panel, plot) {
+        inside.dashed(&beside(&path, offset), style.colour, style.dash, width);
     }
 
     let has_markers = |line: &Line| line.trace != Trace::Curve || line.dots.len() == 1;
@@ -55,6 +69,8 @@ pub(super) fn draw(panel: &Panel, canvas: &mut Canvas, plot: &Plot) {
         if let Some(value) = dot.y.filter(|_| line.trace == Trace::Markers && dots.len() <= MOST_VALUES) {
             canvas.text(&rounded(value), (x + 20.0, y + 2.0), Align::Left, Type::NOTE);
         }
+        // A rim sets it off from a marker of its own colour beneath.
+        canvas.marker((*x, *y), Style { colour: WHITE, ..line.style }, MARKER_RADIUS + more + 1.2, false);
         draw_flagged(canvas, (*x, *y), line.style, MARKER_RADIUS + more, dot.flag);
     }
     if panel.is_empty() {

@@ -1,9 +1,11 @@
 //! One pair of axes, with its lines or its cells.
 
 use super::axes::Plot;
-use super::{Align, Canvas, Heat, Scale, Style, Type, lines};
+use super::{Align, Canvas, Cell, Heat, Scale, Style, Type, lines};
 use crate::words::plain_number;
 
+/// One column of a journal's page, about 8.5 cm.
+pub(super) const PANEL_WIDTH: f64 = 1000.0;
 const COUNT_ROWS: usize = 2;
 const COUNT_ROW: f64 = 32.0;
 
@@ -117,17 +119,41 @@ impl Panel {
         self.lines.iter().flat_map(|line| &line.dots).all(|dot| dot.y.is_none())
     }
 
-    /// How many values the axes' ranges leave out.
+    /// How many markers, rules, whole curves and cells lie outside the ranges of their scales.
     pub fn values_outside(&self) -> usize {
         let markers = self.lines.iter().filter(|line| line.trace != Trace::Curve).flat_map(|line| &line.dots);
         let dots = markers.filter(|dot| !self.x.holds(dot.x) || dot.y.is_some_and(|y| !self.y.holds(y)));
         let is_outside = |rule: &&Rule| matches!(rule.level, Level::Y(y) if !self.y.holds(y));
-        dots.count() + self.rules.iter().filter(is_outside).count()
+        let curves = self.lines.iter().filter(|line| line.trace == Trace::Curve);
+        let is_unseen = |line: &&Line| {
+            let spans =
+                |axis: &Scale, [a, b]: [f64; 2]| axis.share(a.min(b)) <= 1.0 && axis.share(a.max(b)) >= 0.0;
+            let shows = |leg: &[Dot]| {
+                spans(&self.x, [leg[0].x, leg[1].x])
+                    && spans(&self.y, [0, 1].map(|it| leg[it].y.unwrap_or_default()))
+            };
+            line.dots.len() > 1 && !line.dots.windows(2).any(shows)
+        };
+        let cells = self.heat.iter().flat_map(|heat| {
+            heat.cells.iter().flat_map(Cell::coloured_value).filter(|it| !heat.colours.holds(*it))
+        });
+        dots.count()
+            + curves.filter(is_unseen).count()
+            + cells.count()
+            + self.rules.iter().filter(is_outside).count()
+    }
+
+    pub fn has_equal_lines(&self) -> bool {
+        lines::strokes(self, &self.plot(PANEL_WIDTH)).iter().any(|stroke| stroke.offset != 0.0)
+    }
+
+    fn plot(&self, width: f64) -> Plot<'_> {
+        Plot::new(&self.x, &self.y, width, (width * 0.58).clamp(440.0, 900.0))
     }
 
     /// The part above the plot, and the rest, so that panels side by side can line up.
     pub(super) fn draw(&self, width: f64) -> [Canvas; 2] {
-        let plot = Plot::new(&self.x, &self.y, width, (width * 0.58).clamp(440.0, 900.0));
+        let plot = self.plot(width);
         let title = Type::HEADING.wrap(&self.title, width - plot.left - 10.0);
         let mut head = Canvas::new(width, Type::HEADING.height(&title) + 20.0);
         head.paragraph(&title, (plot.left, 6.0), Align::Left, Type::HEADING);

@@ -1,9 +1,8 @@
 //! A whole figure: title, legend, panels and caption.
 
+use super::panel::PANEL_WIDTH;
 use super::{Align, Canvas, Panel, Type, legend};
 
-/// One column of a journal's page, about 8.5 cm.
-const PANEL_WIDTH: f64 = 1000.0;
 const LEAST_PANEL_WIDTH: f64 = 800.0;
 
 /// The title above a drawing and the caption below it. Either may be empty.

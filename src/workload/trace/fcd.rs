@@ -80,7 +80,9 @@ pub(super) fn read(
             Event::Empty(element) => parser.take_in(&element, depth == 0).map_err(refuse)??,
             Event::End(_) => depth = depth.saturating_sub(1),
             Event::DocType(_) => {
-                return Err(refuse("SUMO writes no DOCTYPE, and entities are not expanded; remove it".into()));
+                return Err(refuse(
+                    "SUMO writes no DOCTYPE, and entities are not expanded; remove it".into(),
+                ));
             }
             Event::Eof if depth > 0 => {
                 return Err(refuse(format!("it ends before </{ROOT}>, so it is cut short; let SUMO finish")));

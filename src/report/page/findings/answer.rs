@@ -1,14 +1,15 @@
 //! The two sentences that open a report: what was tested, and what came of it.
 
 use super::series::{bottleneck, course, requirements};
-use super::{capacity, in_plain_words, ranking};
+use super::{capacity, in_plain_words, ranking, sound};
 use crate::measure::Status;
 use crate::report::capacity::capacities;
 use crate::report::columns::Field;
 use crate::report::figures::{Layout, Series, caption};
-use crate::report::naming::{distinct, name_and_unit, quantity, typeset};
-use crate::report::results::Summary;
-use crate::words::{listed, several};
+use crate::report::naming::{distinct, name_and_unit, name_of, quantity, typeset};
+use crate::report::notes::HARM;
+use crate::report::results::{Results, Summary};
+use crate::words::{counted, listed, percentage, several};
 
 /// More would not fit a phone's first screen.
 const MOST_NAMED: usize = 5;
@@ -132,5 +133,26 @@ fn of_sweep(layout: &Layout) -> String {
 pub(in crate::report) fn answer(layout: &Layout) -> String {
     let results = layout.results;
     let searched = capacities(results).and_then(|found| capacity::of(results, found).into_iter().next());
-    in_plain_words(results, &searched.unwrap_or_else(|| of_sweep(layout)))
+    let answer = in_plain_words(results, &searched.unwrap_or_else(|| of_sweep(layout)));
+    match listed(costs_of_speed(results, &answer)) {
+        costs if costs.is_empty() => answer,
+        costs => format!("{}; but {costs}.", answer.trim_end_matches('.')),
+    }
+}
+
+/// What a delay does not show, unless the answer has said it.
+fn costs_of_speed(results: &Results, answer: &str) -> Vec<String> {
+    let is_sweep = results.manifest.capacity_ceiling.is_none();
+    let missed = sound(results).filter_map(|point| Some((point.number("missed_pct")?, point)));
+    let worst = missed
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .filter(|it| is_sweep && it.0 > 1.0 && !answer.contains(&it.1.misses()));
+    let misses = worst
+        .map(|(share, point)| format!("{} misses {} of its deliveries", name_of(point), percentage(share)));
+    let harm = HARM.iter().filter_map(|(column, one, many)| {
+        let total: f64 = results.summaries.iter().filter_map(|point| point.number(column)).sum();
+        (total > 0.0).then(|| counted(total, one, many))
+    });
+    let harm = Some(listed(harm)).filter(|harm| !harm.is_empty()).map(|harm| format!("the runs had {harm}"));
+    misses.into_iter().chain(harm).collect()
 }

@@ -84,12 +84,21 @@ fn upkeep(field: &[&Summary], name: impl Fn(&Summary) -> String) -> Option<Strin
     let relay = ranked.iter().find(|point| relayed(point) > Some(50.0))?;
     let times = dearest.number("server_datagrams_per_s")? / relay.number("server_datagrams_per_s")?;
     let share = relayed(dearest).filter(|share| *share < 50.0 && times > 1.5)?;
+    let reason = match dearest.number("relayed_pct").filter(|share| *share > 0.0) {
+        Some(relayed) => format!(
+            "NAT forces {} of the datagrams between its peers through the server",
+            percentage(relayed)
+        ),
+        None => format!(
+            "only {} of its deliveries pass the server, so most of that is upkeep, such as telling the peers of each other",
+            percentage(share)
+        ),
+    };
     Some(format!(
-        "{} costs the server {} times as many datagrams as {} does, though only {} of its deliveries pass the server. The rest is upkeep, such as telling the peers of each other and where they are.",
+        "{} costs the server {} times as many datagrams as {} does: {reason}.",
         name(dearest),
         rounded(times),
-        name(relay),
-        percentage(share)
+        name(relay)
     ))
 }
 
