@@ -68,11 +68,14 @@ IdentitiesOnly yes
 UserKnownHostsFile $dir/known_hosts
 HostKeyAlias throwaway
 Port 2222
+ControlMaster auto
+ControlPath $dir/control-%n
 END
   printf 'emulate_delay = true\nssh_options = ["-F", "%s/ssh_config"]\n' "$dir" >"$dir/cluster.toml"
 }
 
-# Starts a host's sshd, with default limits and a home of its own, under any further words as a wrapper.
+# Starts a host's sshd, with default limits and a home of its own, under any further words as a wrapper. A host with
+# no role is not in the cluster file.
 add_ssh_host() {
   local name=$1 address=$2 role=$3
   shift 3
@@ -88,7 +91,7 @@ StrictModes no
 PidFile none
 END
   printf 'Host %s\n  HostName %s\n' "$name" "$address" >>"$dir/ssh_config"
-  printf '\n[[hosts]]\nname = "%s"\nroles = ["%s"]\n' "$name" "$role" >>"$dir/cluster.toml"
+  [[ -z $role ]] || printf '\n[[hosts]]\nname = "%s"\nroles = ["%s"]\n' "$name" "$role" >>"$dir/cluster.toml"
   launch "$name" "$@" "$(command -v sshd)" -D -e -f "$dir/$name.conf"
   await 10 grep -qs 'Server listening' "$dir/$name.log" || fail "sshd did not start: $(<"$dir/$name.log")"
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # A throwaway Slurm with the nodes n1, n2 and n3, inside a network namespace that has only loopback. It needs root.
+# It binds each task to a core, and tells only root of its nodes.
 #
 #   slurm.sh start DIR            makes DIR and DIR/cluster.toml
 #   slurm.sh run DIR COMMAND...   runs a command where srun, salloc and sbatch reach this Slurm
@@ -32,10 +33,14 @@ SlurmctldPidFile=$dir/state/slurmctld.id
 SlurmdPidFile=$dir/spool-%n/slurmd.id
 ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
+SelectTypeParameters=CR_Core
+TaskPlugin=task/affinity
+TaskPluginParam=autobind=cores
+PrivateData=nodes
 MpiDefault=none
 SlurmdParameters=config_overrides
 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
-NodeName=n[1-3] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[26821-26823] CPUs=2
+NodeName=n[1-3] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[26821-26823] Sockets=1 CoresPerSocket=2 ThreadsPerCore=1
 PartitionName=p Nodes=ALL Default=YES
 END
   launch munged "${inside[@]}" munged --foreground --force --key-file="$dir/munge.key" --socket="$dir/munge.socket" \

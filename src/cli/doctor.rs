@@ -20,12 +20,15 @@ pub(super) struct Doctor {
 
 impl Doctor {
     pub fn execute(self) -> Result<ExitCode> {
-        let Diagnosis { hosts, faults, peers } = live::diagnose(self.cluster.as_deref(), signals::watch()?)?;
+        let Diagnosis { hosts, faults, warnings, peers } =
+            live::diagnose(self.cluster.as_deref(), signals::watch()?)?;
         for host in &hosts {
             output::print(&format!("{host}\n"))?;
         }
-        for fault in &faults {
-            output::print(&format!("fault: {fault}\n"))?;
+        for (kind, text) in
+            warnings.iter().map(|it| ("warning", it)).chain(faults.iter().map(|it| ("fault", it)))
+        {
+            output::print(&format!("{kind}: {text}\n"))?;
         }
         if faults.is_empty() {
             let checked = if self.cluster.is_some() { "login, binary, limits, clocks" } else { "limits" };

@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::column::{Column, Reading, Statistic, Tally, Unit, both, count, millis};
 use super::delays::Delays;
+use crate::os::RECEIVE_BUFFER_BYTES;
 use crate::units::Span;
+use crate::words::plain_number;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -41,6 +43,16 @@ pub(crate) struct HostLoad {
     /// Its worker processes, and their mean proportional set size at the end, where the system tells it.
     pub processes: usize,
     pub worker_pss_bytes: Option<u64>,
+    /// A socket's receive buffer, where the system grants less than is asked.
+    pub capped_buffer_bytes: Option<u64>,
+}
+
+pub(crate) fn capped_buffer_remedy(bytes: u64) -> String {
+    format!(
+        "a socket's buffer is capped at {} bytes, so a busy one drops datagrams sooner; raise the sysctl net.core.rmem_max, on macOS kern.ipc.maxsockbuf, to {}",
+        plain_number(bytes as f64),
+        2 * RECEIVE_BUFFER_BYTES
+    )
 }
 
 impl Tally for Health {

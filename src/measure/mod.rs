@@ -30,7 +30,7 @@ pub(crate) use deliveries::DeliveryTally;
 #[cfg(test)]
 pub(crate) use deliveries::{Deliveries, Lateness};
 pub(crate) use groups::{Group, Grouping};
-pub(crate) use health::{Health, HostLoad};
+pub(crate) use health::{Health, HostLoad, capped_buffer_remedy};
 pub(crate) use intervals::Second;
 pub(crate) use load::{Load, Overload, Resource};
 pub(crate) use machine::Machine;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-pub(crate) use system::{allowed_cores, tie_to};
+use super::native::platform;
 
 static TAKEN: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
 
@@ -15,68 +15,31 @@ pub(crate) struct OneCore {
 
 impl OneCore {
     pub fn take() -> Option<Self> {
-        let (allowed, mut taken) = (allowed_cores().ok()?, TAKEN.lock().ok()?);
+        let (allowed, mut taken) = (platform().allowed_cores().ok()?, TAKEN.lock().ok()?);
         // The system has put this thread where other programs leave room.
-        let core = system::current_core().iter().chain(&allowed).copied().find(|it| taken.insert(*it))?;
-        _ = tie_to(&[core]);
+        let core = platform().current_core().iter().chain(&allowed).copied().find(|it| taken.insert(*it))?;
+        _ = platform().tie_to(&[core]);
         Some(Self { core, allowed })
     }
 }
 
 impl Drop for OneCore {
     fn drop(&mut self) {
-        _ = tie_to(&self.allowed);
+        _ = platform().tie_to(&self.allowed);
         _ = TAKEN.lock().map(|mut taken| taken.remove(&self.core));
     }
 }
 
-#[cfg(target_os = "linux")]
-mod system {
-    use std::io;
-
-    use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
-    use nix::unistd::Pid;
-
-    const THIS_THREAD: Pid = Pid::from_raw(0);
-
-    pub fn allowed_cores() -> io::Result<Vec<usize>> {
-        let allowed = sched_getaffinity(THIS_THREAD)?;
-        Ok((0..CpuSet::count()).filter(|core| allowed.is_set(*core) == Ok(true)).collect())
-    }
-
-    pub fn current_core() -> Option<usize> {
-        sched_getcpu().ok()
-    }
-
-    pub fn tie_to(cores: &[usize]) -> io::Result<()> {
-        let mut set = CpuSet::new();
-        cores.iter().try_for_each(|core| set.set(*core))?;
-        Ok(sched_setaffinity(THIS_THREAD, &set)?)
-    }
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
 
     #[test]
     fn a_thread_gets_its_cores_back() {
-        let before = allowed_cores().unwrap();
-        let one = super::OneCore::take().unwrap();
-        assert_eq!(allowed_cores().unwrap(), [one.core]);
+        let allowed = || platform().allowed_cores().unwrap();
+        let (before, one) = (allowed(), OneCore::take().unwrap());
+        assert_eq!(allowed(), [one.core]);
         drop(one);
-        assert_eq!(allowed_cores().unwrap(), before);
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod system {
-    use std::io;
-
-    pub fn allowed_cores() -> io::Result<Vec<usize>> {
-        Err(io::Error::other("that needs Linux"))
-    }
-
-    pub fn current_core() -> Option<usize> {
-        None
-    }
-
-    pub fn tie_to(_: &[usize]) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
+        assert_eq!(allowed(), before);
     }
 }

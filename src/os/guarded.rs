@@ -15,6 +15,7 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, dup2_stdin, dup2_stdout, getpid, getppid};
 
+use super::native::platform;
 use super::own_binary::own_command;
 use super::threads::spawn_thread;
 use super::tree::ProcessTree;
@@ -46,8 +47,7 @@ pub(crate) fn guard() -> ExitCode {
 }
 
 fn supervise(parent: Pid, command: &mut Command) -> io::Result<u8> {
-    #[cfg(target_os = "linux")]
-    nix::sys::prctl::set_child_subreaper(true)?;
+    platform().adopt_orphans()?;
     let child = Pid::from_raw(command.spawn()?.id() as i32);
     // The parent must see it when the process closes them.
     let nothing = File::open("/dev/null")?;

@@ -3,6 +3,8 @@
 use nix::sys::resource::{UsageWho, getrusage};
 use sysinfo::{MemoryRefreshKind, System};
 
+use super::native::platform;
+
 /// The most that this process has held.
 pub(crate) fn peak_memory_bytes() -> u64 {
     let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
@@ -20,7 +22,9 @@ pub(crate) fn is_out_of_memory() -> bool {
     own > limit / 10 * 9 || own > limit / 10 && system.available_memory() < system.total_memory() / 50
 }
 
-/// Asks Linux to end this process before any other when memory runs out.
-pub(crate) fn go_first_when_out_of_memory() {
-    _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+/// Its proportional set size.
+pub(crate) fn pss_bytes(process: u32) -> Option<u64> {
+    let rollup = platform().read_statistics(&format!("{process}/smaps_rollup"))?;
+    let kilobytes = rollup.lines().find_map(|line| line.strip_prefix("Pss:")?.strip_suffix("kB"))?;
+    Some(kilobytes.trim().parse::<u64>().ok()? * 1024)
 }

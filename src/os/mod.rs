@@ -2,17 +2,25 @@
 
 mod cores;
 mod guarded;
+mod limits;
+#[cfg(target_os = "linux")]
+mod linux;
 mod memory;
+mod native;
 mod own_binary;
+mod platform;
 mod secret;
 mod socket_table;
 mod threads;
 mod tree;
 
-pub(crate) use cores::{OneCore, allowed_cores, tie_to};
+pub(crate) use cores::OneCore;
 pub(crate) use guarded::{GUARD, Guarded, NOT_STARTED, guard};
-pub(crate) use memory::{go_first_when_out_of_memory, is_out_of_memory, peak_memory_bytes};
-pub(crate) use own_binary::{own_binary, own_command};
+pub(crate) use limits::{RECEIVE_BUFFER_BYTES, ask_for_receive_buffer, raise_limit};
+pub(crate) use memory::{is_out_of_memory, peak_memory_bytes, pss_bytes};
+pub(crate) use native::platform;
+pub(crate) use own_binary::own_command;
+pub(crate) use platform::{Alarm, StopWatcher};
 pub(crate) use secret::{Secret, without};
 pub(crate) use socket_table::{SocketRow, socket_table};
 pub(crate) use threads::{ensure_room_for_threads, spawn_thread};

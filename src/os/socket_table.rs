@@ -1,5 +1,7 @@
 //! The host's sockets, as Linux lists them.
 
+use super::native::platform;
+
 pub(crate) struct SocketRow {
     /// Its own.
     pub port: u16,
@@ -10,7 +12,7 @@ pub(crate) struct SocketRow {
 
 /// `protocol` is `tcp` or `udp`. `None` where there is no /proc.
 pub(crate) fn socket_table(protocol: &str) -> Option<Vec<SocketRow>> {
-    let read = |version| std::fs::read_to_string(format!("/proc/net/{protocol}{version}")).ok();
+    let read = |version| platform().read_statistics(&format!("net/{protocol}{version}"));
     let tables = read("")? + &read("6").unwrap_or_default();
     let row = |line: &str| {
         let mut fields = line.split_ascii_whitespace();

@@ -4,19 +4,10 @@ use std::io;
 use std::sync::{Arc, RwLock};
 use std::thread::Builder;
 
-#[cfg(target_os = "linux")]
-fn limit() -> Option<u64> {
-    let (limit, _) = nix::sys::resource::getrlimit(nix::sys::resource::Resource::RLIMIT_NPROC).ok()?;
-    (limit != nix::libc::RLIM_INFINITY).then_some(limit)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn limit() -> Option<u64> {
-    None
-}
+use super::native::platform;
 
 fn refusal(error: &io::Error) -> io::Error {
-    let limit = limit().map(|limit| format!(", which is {limit}")).unwrap_or_default();
+    let limit = platform().process_limit().map(|limit| format!(", which is {limit}")).unwrap_or_default();
     io::Error::other(format!(
         "cannot start a thread: {error}. All of a user's processes and threads count against `ulimit -u`{limit}; \
          raise it, or the limit on tasks of this container or job"

@@ -2,7 +2,8 @@
 
 use super::target_notes;
 use crate::measure::{
-    DeliveryTally, Load, Measurements, MetricTally, Overload, Resource, StateTally, Status, is_moved,
+    DeliveryTally, HostLoad, Load, Measurements, MetricTally, Overload, Resource, StateTally, Status,
+    capped_buffer_remedy, is_moved,
 };
 use crate::network::{LONG_WAIT, sites_in_words};
 use crate::units::Span;
@@ -253,6 +254,12 @@ fn harness(measured: &Measurements, status: Status) -> Vec<String> {
             host.unwrap_or_default()
         ));
     }
+    let has_dropped = |host: &&HostLoad| host.kernel_drops > 0 || health.lost_datagrams > 0;
+    let capped =
+        health.hosts.iter().filter(has_dropped).find_map(|host| Some((host, host.capped_buffer_bytes?)));
+    notes.extend(
+        capped.map(|(host, bytes)| format!("on host {}, {}", host.name, capped_buffer_remedy(bytes))),
+    );
     if health.lost_datagrams > 0 {
         notes.push(format!(
             "the real network or a full socket lost {} datagrams, so misses need not be the scheme's",
@@ -333,6 +340,23 @@ mod tests {
             assert!(measured.deliveries.missed() > 50);
             assert_eq!(texts(&measured), [""; 0], "{scheme}");
         }
+    }
+
+    #[test]
+    fn drops_in_a_capped_buffer_name_rmem_max() {
+        let notes = |kernel_drops, capped_buffer_bytes| {
+            let hosts = vec![HostLoad { kernel_drops, capped_buffer_bytes, ..HostLoad::default() }];
+            texts(&Measurements {
+                health: Some(Health { hosts, ..Health::default() }),
+                ..Measurements::default()
+            })
+            .concat()
+        };
+        assert!(
+            notes(3, Some(212_992)).contains("capped at 212,992 bytes")
+                && notes(3, Some(1)).contains("rmem_max")
+        );
+        assert!(!(notes(0, Some(212_992)) + &notes(3, None)).contains("rmem_max"));
     }
 
     #[test]

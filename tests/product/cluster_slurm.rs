@@ -1,10 +1,13 @@
 //! Clusters under the real Slurm.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use nix::sys::signal::Signal;
 
 use crate::clusters::TestCluster;
 use crate::processes::{
-    Background, assert_agrees_with_simulator, assert_none_left_after, health, wait_until,
+    Background, assert_agrees_with_simulator, assert_none_left_after, health, processes, wait_until,
 };
 use crate::support::finish;
 
@@ -71,4 +74,61 @@ fn the_example_batch_script_uses_the_nodes_of_its_allocation() {
     assert_eq!(outcome.code, 0, "{outcome:?}\n{}", cluster.sandbox.read("job.log"));
     assert_agrees_with_simulator(&cluster.sandbox, "results/fig4-1");
     assert_eq!(processes_by_host(&cluster, "results/fig4-1"), ["n1 1", "n2 25", "n3 25"]);
+}
+
+#[test]
+fn each_worker_may_use_all_of_its_jobs_cores_however_the_job_was_made() {
+    let Some(cluster) = TestCluster::of_slurm() else { return };
+    let bound = finish(&mut cluster.command("srun --exclusive --ntasks=1 --cpus-per-task=1 nproc"));
+    assert_eq!(bound.stdout, "1\n", "this Slurm binds tasks: {bound:?}");
+    cluster.sandbox.write("slurm.toml", include_str!("../../examples/cluster/slurm.toml"));
+    let run = format!("{} run small.toml --quiet --set duration=2s", env!("CARGO_BIN_EXE_peerbench"));
+    let (batch, conf) = ("sbatch --wait --nodes=2 --exclusive", cluster.sandbox.path("hosts/slurm.conf"));
+    let in_job = format!("env SLURM_CONF={} HOME=$PWD/hosts/home {run} --cluster slurm.toml", conf.display());
+    let starts = [
+        format!("{run} --cluster hosts/cluster.toml"),
+        format!("{batch} --wrap '{in_job}'"),
+        format!("{batch} --cpus-per-task=1 --wrap 'SRUN_CPUS_PER_TASK=1 {in_job}'"),
+        format!("{batch} --export=NONE --wrap '{in_job}'"),
+        format!("{batch} --wrap 'srun --nodes=1 --ntasks=1 --cpus-per-task=1 {in_job}'"),
+    ];
+    for start in starts {
+        let mut sweep = Background::start(&cluster.sandbox, cluster.command(&start));
+        sweep.await_workers(13);
+        for worker in processes(&cluster.sandbox.path(""), "__worker") {
+            let status = fs::read_to_string(format!("/proc/{worker}/status")).unwrap();
+            let cores = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).unwrap();
+            assert!(cores.contains(['-', ',']), "{start}: a worker has only core {cores}");
+        }
+        sweep.assert_exits(Some(0));
+    }
+    cluster.edit("cluster.toml", "emulate_delay", "slurm_options = ['--cpu-bind=map_cpu:0']\nemulate_delay");
+    assert!(
+        cluster.exits(0, "doctor").stdout.contains("warning: host n1: Slurm keeps its workers off 1 core")
+    );
+}
+
+#[test]
+fn a_node_that_slurm_will_not_describe_goes_by_its_name() {
+    let Some(cluster) = TestCluster::of_slurm() else { return };
+    let real = crate::support::find_program("scontrol").unwrap();
+    cluster
+        .sandbox
+        .write("bin/scontrol", format!("#!/bin/sh\nexec setpriv --reuid=65534 {} \"$@\"", real.display()));
+    for path in ["", "bin/scontrol"] {
+        fs::set_permissions(cluster.sandbox.path(path), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let denial = finish(&mut cluster.command("bin/scontrol show node n1"));
+    assert!((denial.stdout + &denial.stderr).contains("denied"));
+    // In a mount namespace of its own, where the nodes' names resolve.
+    cluster.sandbox.write("names", "127.0.0.1 localhost n1 n2 n3\n");
+    let line = format!(
+        "mount --bind names /etc/hosts && PATH=$PWD/bin:$PATH exec {} doctor --cluster hosts/cluster.toml",
+        env!("CARGO_BIN_EXE_peerbench")
+    );
+    let diagnosis = finish(cluster.command("unshare --mount sh -c").arg(line));
+    assert!(
+        diagnosis.code == 0 && diagnosis.stdout.contains("n3: ") && !diagnosis.stdout.contains("Slurm keeps"),
+        "{diagnosis:?}"
+    );
 }

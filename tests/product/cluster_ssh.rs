@@ -5,7 +5,6 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 
 use crate::clusters::TestCluster;
 use crate::processes::{
@@ -159,13 +158,32 @@ fn a_host_that_is_reached_on_loopback_gets_the_address_that_others_reach() {
     let Some(cluster) = TestCluster::in_namespaces() else { return };
     cluster.edit("blade1.conf", "ListenAddress 192.0.2.1:", "ListenAddress 127.0.0.1:");
     cluster.edit("ssh_config", "HostName 192.0.2.1\n", "HostName 127.0.0.1\n");
-    let sshd = cluster.sandbox.read("hosts/blade1.pid").trim().parse().unwrap();
-    kill(Pid::from_raw(sshd), Signal::SIGHUP).unwrap();
-    wait_until(15, "sshd has restarted", || {
-        cluster.sandbox.read("hosts/blade1.log").contains("listening on 127.0.0.1")
-    });
+    cluster.restart_sshd("blade1");
     let diagnosis = finish(cluster.peerbench("doctor").env("ON", "blade1"));
     assert!(diagnosis.code == 0 && diagnosis.stdout.contains("UDP on 192.0.2.1,"), "{diagnosis:?}");
+}
+
+#[test]
+fn hosts_that_are_reached_by_link_local_addresses_use_them() {
+    let Some(cluster) = TestCluster::in_namespaces() else { return };
+    let options = cluster.sandbox.read("hosts/cluster.toml").split("[[hosts]]").next().unwrap().to_owned();
+    cluster
+        .sandbox
+        .write("hosts/cluster.toml", options + "[[hosts]]\nname = 'blade1'\n[[hosts]]\nname = 'blade2'");
+    cluster.on_host("bridge", "ip address add fe80::100/64 dev lan nodad");
+    for (host, number) in [("blade1", 1), ("blade2", 2)] {
+        cluster.on_host(host, &format!("ip address add fe80::{number}/64 dev eth0 nodad"));
+        cluster.edit(&format!("{host}.conf"), &format!("192.0.2.{number}:"), "[::]:");
+        cluster.edit(
+            "ssh_config",
+            &format!("HostName 192.0.2.{number}\n"),
+            &format!("HostName fe80::{number}%%lan\n"),
+        );
+        cluster.restart_sshd(host);
+    }
+    assert!(cluster.exits(0, "doctor").stdout.contains("UDP on fe80::2,"));
+    cluster.exits(0, "run small.toml --out out");
+    assert_agrees_with_simulator(&cluster.sandbox, "out");
 }
 
 #[test]

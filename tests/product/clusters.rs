@@ -3,6 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::processes::wait_until;
 use crate::support::{Outcome, Sandbox, find_program, finish, require};
 
 /// The drain is long for the sake of a busy machine, and ends as soon as all has arrived.
@@ -90,6 +94,15 @@ impl TestCluster {
         let text = self.sandbox.read(&format!("hosts/{file}"));
         assert!(text.contains(old), "{old} is not in {text}");
         self.sandbox.write(&format!("hosts/{file}"), text.replacen(old, new, 1));
+    }
+
+    /// Has a host's sshd read its configuration again.
+    pub fn restart_sshd(&self, host: &str) {
+        let starts = || self.sandbox.read(&format!("hosts/{host}.log")).matches("Server listening").count();
+        let (before, sshd) =
+            (starts(), self.sandbox.read(&format!("hosts/{host}.pid")).trim().parse().unwrap());
+        kill(Pid::from_raw(sshd), Signal::SIGHUP).unwrap();
+        wait_until(15, "sshd has restarted", || starts() > before);
     }
 
     /// Adds keys to a host of the cluster file.

@@ -215,3 +215,18 @@ fn more_peers_than_a_host_has_ports_are_refused() {
     let refusal = Sandbox::new().exits(2, "run quick --set scheme=aop --set peers=100000");
     assert!(refusal.stderr.contains("--engine sim"), "{refusal:?}");
 }
+
+#[test]
+fn the_path_of_other_systems_runs_here_too() {
+    let sandbox = Sandbox::new();
+    let small = "--set peers=20 --set world.size=1000 --set warmup=2s --set duration=1s --set drain=5s --set repeats=1";
+    let outcome =
+        finish(sandbox.command(&format!("run quick {small} --out out")).env("PEERBENCH_PORTABLE", "1"));
+    assert_eq!(outcome.code, 0, "{outcome:?}");
+    for row in assert_agrees_with_simulator(&sandbox, "out") {
+        assert!(
+            row["kernel_drops"].is_empty() && row["steal_pct"].is_empty() && row["missed"] == "0",
+            "{row:?}"
+        );
+    }
+}

@@ -3,6 +3,8 @@
 mod bot_programs;
 mod brokers;
 mod claims;
+mod cluster_logins;
+mod cluster_nat;
 mod cluster_slurm;
 mod cluster_ssh;
 mod clusters;

@@ -19,7 +19,7 @@ pub(crate) enum Launcher {
     #[default]
     Ssh,
     Slurm,
-    /// This machine, with no cluster file.
+    /// This machine.
     #[serde(skip)]
     Local,
 }
@@ -45,6 +45,8 @@ pub(crate) enum Role {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Host {
     pub name: String,
+    /// Whether it is this very machine, which then needs no sshd.
+    pub local: bool,
     pub roles: Vec<Role>,
     pub address: Option<String>,
     pub bind: Option<IpAddr>,
@@ -58,6 +60,7 @@ impl Default for Host {
     fn default() -> Self {
         Self {
             name: String::new(),
+            local: false,
             roles: vec![Role::Peers],
             address: None,
             bind: None,
@@ -120,6 +123,10 @@ impl Cluster {
         cluster.map_err(|invalid| source.locate(&invalid))
     }
 
+    pub fn launcher_of(&self, host: &Host) -> Launcher {
+        if host.local { Launcher::Local } else { self.launcher }
+    }
+
     pub fn emulates_delay(&self) -> bool {
         self.emulate_delay == Some(true)
     }
@@ -177,6 +184,9 @@ impl Cluster {
         // srun would read a list of nodes, or the name of a file.
         if self.launcher == Launcher::Slurm && host.name.contains([',', '[', '/', ' ']) {
             return refuse("name", "name one node; to use a whole allocation, list no hosts");
+        }
+        if host.local && self.hosts[..index].iter().any(|earlier| earlier.local) {
+            return refuse("local", "another host is this machine already; list it once, with all its roles");
         }
         if host.roles.is_empty() {
             return refuse("roles", "empty; give any of \"peers\", \"server\" and \"measuring-node\"");

@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use anyhow::Context;
 use futures_util::{SinkExt, StreamExt};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
-use tokio::sync::Semaphore;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{MissedTickBehavior, timeout};
 use tokio_util::codec::{FramedRead, FramedWrite};
@@ -23,6 +23,8 @@ use super::clock::{self, Nanos};
 use super::cluster::{Cluster, Launcher};
 use super::control::{self, LONGEST_SILENCE, Notice, Order};
 use super::launch::{self, Binary, Refusal};
+use super::logins::Logins;
+use super::ssh;
 
 const HEARTBEAT: Duration = Duration::from_millis(200);
 /// How long ssh, srun or the agent gets to end by itself.
@@ -40,8 +42,7 @@ pub(crate) enum ConnectionEvent {
 pub(crate) struct Shared {
     pub cluster: Cluster,
     pub binary: Binary,
-    /// sshd refuses logins when too many are under way, as on a jump host.
-    pub logins: Semaphore,
+    pub(super) logins: Logins,
     pub events: mpsc::Sender<(usize, ConnectionEvent)>,
     pub closing: CancellationToken,
 }
@@ -57,8 +58,12 @@ async fn serve(
     index: usize,
     orders: UnboundedReceiver<Order>,
 ) -> anyhow::Result<String> {
-    let (launcher, host) = (shared.cluster.launcher, &shared.cluster.hosts[index]);
-    let login = shared.logins.acquire().await?;
+    let host = &shared.cluster.hosts[index];
+    let (launcher, mut login) = (shared.cluster.launcher_of(host), None);
+    if launcher != Launcher::Local {
+        login =
+            Some(shared.logins.turn().await.context("not tried, since a jump host refused the first login")?);
+    }
     anyhow::ensure!(!shared.closing.is_cancelled(), "closed");
     // A slow Slurm must not hold up the other hosts' heartbeats.
     let own = shared.clone();
@@ -81,7 +86,7 @@ async fn serve(
         {
             return refusal;
         }
-        drop(login);
+        login.take().inspect(|_| shared.logins.note_outcome(false));
         is_up.store(true, Ordering::Relaxed);
         tokio::select! {
             what = read_notices(shared, index, output) => Refusal { what, remedy: String::new() },
@@ -105,10 +110,17 @@ async fn serve(
             }
         }
     };
-    let Some(Refusal { what, remedy }) = refusal else { return Ok("closed".into()) };
+    let Some(Refusal { what, mut remedy }) = refusal else { return Ok("closed".into()) };
     let status = status.filter(|status| !status.success()).map(|status| status.to_string());
     let details = if last_words.is_empty() { status } else { Some(Vec::from(last_words).join(" / ")) };
     let details = details.map_or(String::new(), |details| format!(" ({details})"));
+    if let Some(_turn) = login {
+        let was_refused = ssh::was_refused_by_jump_host(&details);
+        shared.logins.note_outcome(was_refused);
+        if was_refused {
+            remedy = "peerbench sends no password, so give the jump host a key, or log in to it first with ControlMaster and ControlPath set".into();
+        }
+    }
     Ok(format!("{what}{details}{}{remedy}", if remedy.is_empty() { "" } else { "; " }))
 }
 

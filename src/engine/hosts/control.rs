@@ -55,10 +55,9 @@ pub(crate) enum Order {
     ReadLoad,
     /// Asks for the host's own address on the way to this one.
     FindSource(IpAddr),
-    OpenProbe(Binding),
-    /// Keeps sending probes, marked as from host `from`, to these addresses.
+    OpenProbe(Binding, Tag),
+    /// Sends probes, marked as from host `from`, to these addresses: at once, and then for a while.
     Probe {
-        tag: Tag,
         from: usize,
         targets: Vec<SocketAddr>,
     },
@@ -101,6 +100,8 @@ pub(crate) enum Notice {
     Heard {
         from: usize,
         source: SocketAddr,
+        /// At the port that sends, and not at the one that only listens.
+        at_sender: bool,
     },
     /// An order could not be carried out.
     Trouble(String),
@@ -114,6 +115,10 @@ pub(crate) struct HostFacts {
     /// The limits, raised as far as they go.
     pub open_files: u64,
     pub processes: u64,
+    /// Those that its Slurm job has there, and that it may not use.
+    pub withheld_cores: usize,
+    /// A socket's receive buffer, where the system grants less than is asked.
+    pub capped_buffer_bytes: Option<u64>,
     /// The address that ssh reached, as sshd tells it.
     pub ssh_address: Option<String>,
 }

@@ -7,23 +7,21 @@ use std::time::{Duration, Instant};
 
 use nix::sys::resource::Resource;
 use tokio::runtime::Runtime;
-use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::clock::{self, ClockMap};
-use super::cluster::{ClockSource, Cluster, Launcher};
+use super::cluster::{ClockSource, Cluster, Launcher, Role};
 use super::connection::{self, ConnectionEvent, Shared};
 use super::control::{HostFacts, HostReading, Notice, Order};
 use super::launch::Binary;
+use super::logins::Logins;
 use super::ports::{Binding, look_up};
+use super::slurm;
 use super::sync::{HostClock, Ping};
-use super::{slurm, system};
 use crate::engine::Stopped;
 
-/// sshd's default MaxStartups begins to refuse at 10.
-const LOGINS_AT_ONCE: usize = 6;
 /// How often a wait looks for Ctrl-C.
 const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// A living agent answers any order well within this.
@@ -39,6 +37,8 @@ pub(crate) struct ConnectedHost {
     /// Where other hosts send to.
     pub address: IpAddr,
     pub binding: Binding,
+    /// The outer address of the NAT that it is behind, as the server's host sees it.
+    pub nat: Option<IpAddr>,
     pub clock: HostClock,
 }
 
@@ -61,13 +61,13 @@ pub(crate) struct Fleet {
 impl Fleet {
     /// Connects to nothing yet.
     pub fn new(cluster: Cluster, interrupted: &'static AtomicBool) -> std::io::Result<Self> {
-        system::raise_limit(Resource::RLIMIT_NOFILE);
+        crate::os::raise_limit(Resource::RLIMIT_NOFILE);
         let (sender, events) = mpsc::channel();
         let states = cluster.hosts.iter().map(|_| HostState::default()).collect();
         let shared = Shared {
             binary: if cluster.launcher == Launcher::Local { Binary::default() } else { Binary::own()? },
+            logins: Logins::new(cluster.launcher == Launcher::Ssh),
             cluster,
-            logins: Semaphore::new(LOGINS_AT_ONCE),
             events: sender,
             closing: CancellationToken::new(),
         };
@@ -111,6 +111,16 @@ impl Fleet {
         &mut self.states[host].connected.as_mut().expect("the host is up").clock
     }
 
+    pub fn set_nat(&mut self, host: usize, nat: Option<IpAddr>) {
+        self.states[host].connected.iter_mut().for_each(|connected| connected.nat = nat);
+    }
+
+    /// Whether `to` is behind a NAT, and `from` outside it.
+    pub fn crosses_nat(&self, from: usize, to: usize) -> bool {
+        let [ours, theirs] = [from, to].map(|host| self.connected(host).nat);
+        theirs.is_some() && theirs != ours
+    }
+
     /// A run's failure on one host.
     pub fn failure(&self, host: usize, what: impl std::fmt::Display) -> Stopped {
         Stopped::Failed(format!("host {}: {what}", self.name(host)))
@@ -138,7 +148,12 @@ impl Fleet {
     /// A host that was reached on loopback, as one's own machine is, needs another address for the other hosts.
     pub fn leave_loopback(&mut self) -> Result<(), Stopped> {
         let hosts = self.hosts_up();
-        let Some(outer) = hosts.iter().map(|host| self.connected(*host).address).find(|it| !it.is_loopback())
+        let server = Some(self.cluster().host_of(Role::Server)).filter(|host| self.is_up(*host));
+        let Some(outer) = server
+            .iter()
+            .chain(&hosts)
+            .map(|host| self.connected(*host).address)
+            .find(|it| !it.is_loopback())
         else {
             return Ok(());
         };
@@ -221,15 +236,17 @@ impl Fleet {
     fn admit(&self, index: usize, mut facts: HostFacts) -> Result<ConnectedHost, String> {
         let host = &self.cluster().hosts[index];
         facts.machine.name.clone_from(&host.name);
-        let name = match (&host.address, self.cluster().launcher) {
+        let name = match (&host.address, self.cluster().launcher_of(host)) {
             (Some(address), _) => address.clone(),
-            (None, Launcher::Slurm) => slurm::node_address(&host.name)?,
+            (None, Launcher::Slurm) => slurm::node_address(&host.name),
+            (None, Launcher::Local) => "127.0.0.1".into(),
             (None, _) => facts.ssh_address.clone().ok_or("sshd does not tell its address; set `address`")?,
         };
-        let found = look_up((name.trim(), 0));
+        // The interface after a link-local address is that host's, and it finds it again itself.
+        let found = look_up((name.trim().split('%').next().unwrap_or_default(), 0));
         let address = found.ok_or(format!("cannot resolve {name:?}; set `address` to an IP address"))?.ip();
         let binding = Binding { address: host.bind.unwrap_or(address), ports: host.ports };
-        Ok(ConnectedHost { facts, address, binding, clock: HostClock::default() })
+        Ok(ConnectedHost { facts, address, binding, nat: None, clock: HostClock::default() })
     }
 
     /// Gives each host that is up an order, and waits for the notice that `answer` picks from each.
@@ -329,7 +346,7 @@ impl Fleet {
         }
     }
 
-    /// Where a sender on host `from` must send to reach this port of host `to`.
+    /// Where a sender on host `from` must send to reach this port of host `to`, unless that crosses a NAT.
     pub fn route(&self, from: usize, to: usize, port: u16) -> SocketAddr {
         let ConnectedHost { address, binding, .. } = self.connected(to);
         // A forwarded address need not work from the inside.

@@ -7,13 +7,15 @@ use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
+use sha2::{Digest, Sha256};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::time::timeout;
 
 use super::cluster::{Cluster, Host, Launcher};
 use super::control::{AGENT, GREETING, TETHER};
-use super::{slurm, system};
+use super::{slurm, ssh};
+use crate::os::platform;
 
 const WANTS_BINARY: &str = "peerbench-wants-binary";
 const STARTING: &str = "peerbench-starting";
@@ -26,13 +28,14 @@ const MAX_LOGIN_CHATTER_BYTES: u64 = 1 << 20;
 #[derive(Default)]
 pub(crate) struct Binary {
     content: Vec<u8>,
-    hash: String,
+    pub(super) hash: String,
 }
 
 impl Binary {
     pub fn own() -> io::Result<Self> {
-        let content = std::fs::read(crate::os::own_binary()?)?;
-        Ok(Self { hash: system::content_hash(&content), content })
+        let content = std::fs::read(platform().own_binary()?)?;
+        let hash = Sha256::digest(&content)[..12].iter().map(|byte| format!("{byte:02x}")).collect();
+        Ok(Self { hash, content })
     }
 
     /// Where it is on this host. A relative path starts with `./`, so that it cannot pass for an option.
@@ -62,9 +65,10 @@ fn tethered(program: &str) -> io::Result<Command> {
 
 /// The other end of [`tethered`]. It returns only if the program cannot be run.
 pub(crate) fn become_tethered(mut line: impl Iterator<Item = OsString>) -> ExitCode {
-    system::die_with_parent(Signal::SIGTERM);
+    platform().die_with_parent(Signal::SIGTERM);
     let program = line.next().unwrap_or_default();
-    eprintln!("cannot run {}: {}", program.display(), Command::new(&program).args(line).exec());
+    let mut command = if program == ssh::PROGRAM { ssh::command() } else { Command::new(&program) };
+    eprintln!("cannot run {}: {}", program.display(), command.args(line).exec());
     ExitCode::FAILURE
 }
 
@@ -72,27 +76,23 @@ pub(crate) fn become_tethered(mut line: impl Iterator<Item = OsString>) -> ExitC
 pub(crate) fn command(cluster: &Cluster, host: &Host, binary: &Binary) -> io::Result<Command> {
     let size = if host.binary.is_some() { String::new() } else { binary.content.len().to_string() };
     let words = ["sh", "-c", &bootstrap(), "peerbench", &binary.path_on(host), &size].map(String::from);
-    match cluster.launcher {
+    match cluster.launcher_of(host) {
         Launcher::Local => crate::os::own_command(AGENT),
         Launcher::Slurm => {
             let mut srun = tethered("srun")?;
             srun.args(slurm::srun_arguments(&host.name, &cluster.slurm_options)).arg("--").args(words);
+            slurm::INHERITED_LIMITS.iter().for_each(|name| _ = srun.env_remove(name));
             Ok(srun)
         }
         Launcher::Ssh => {
-            let mut ssh = tethered("ssh")?;
-            // The first value of an option holds. BatchMode does not reach a jump host's ssh, but these variables do.
-            ssh.env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
-            ssh.args(["-o", "BatchMode=yes"]).args(&cluster.ssh_options).args([
-                "-o",
-                "ConnectTimeout=10",
-                "-o",
-                "RemoteCommand=none",
-                "-T",
-            ]);
             let line = shlex::try_join(words.iter().map(String::as_str)).map_err(io::Error::other)?;
-            ssh.args(["--", &host.name, &format!("exec {line}")]);
-            Ok(ssh)
+            let mut command = tethered(ssh::PROGRAM)?;
+            command.envs(ssh::environment()?).args(ssh::arguments(
+                &host.name,
+                &cluster.ssh_options,
+                &format!("exec {line}"),
+            ));
+            Ok(command)
         }
     }
 }
@@ -142,7 +142,8 @@ pub(crate) async fn handshake(
         } else if line.trim_end().ends_with(STARTING) {
             step = Step::Starting;
         } else if let Some((_, hash)) = line.split_once(GREETING) {
-            return if hash.trim() == binary.hash { Ok(()) } else { Err(mismatch(host, binary)) };
+            let is_ours = launcher == Launcher::Local || hash.trim() == binary.hash;
+            return if is_ours { Ok(()) } else { Err(mismatch(host, binary)) };
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::io;
 use std::net::{IpAddr, SocketAddr, TcpListener, ToSocketAddrs, UdpSocket};
 
+use nix::ifaddrs::getifaddrs;
 use serde::{Deserialize, Serialize};
 
 const MOST_TRIES: usize = 100;
@@ -57,11 +58,22 @@ pub(crate) struct Binding {
 }
 
 impl Binding {
+    /// A link-local address needs its interface. A socket that is bound so then sends on that link alone.
+    fn with_scope(self) -> SocketAddr {
+        let is_link_local = matches!(self.address, IpAddr::V6(address) if address.is_unicast_link_local());
+        let interfaces = is_link_local.then(getifaddrs).into_iter().flatten().flatten();
+        let mut own =
+            interfaces.filter_map(|interface| Some(SocketAddr::from(*interface.address?.as_sockaddr_in6()?)));
+        own.find(|it| it.ip() == self.address).unwrap_or((self.address, 0).into())
+    }
+
     /// A non-blocking socket on the `nth` port of the range, or on the next free one.
     pub fn bind(self, nth: usize) -> io::Result<UdpSocket> {
         let ports = self.ports.unwrap_or(PortRange { first: 0, last: 0 });
+        let mut address = self.with_scope();
         for step in 0..ports.count() {
-            match UdpSocket::bind((self.address, ports.first + ((nth + step) % ports.count()) as u16)) {
+            address.set_port(ports.first + ((nth + step) % ports.count()) as u16);
+            match UdpSocket::bind(address) {
                 Ok(socket) => return socket.set_nonblocking(true).map(|()| socket),
                 Err(error) if error.kind() == io::ErrorKind::AddrInUse => {}
                 Err(error) => return Err(self.explain(&error)),

@@ -2,6 +2,10 @@
 
 use std::process::{Command, Stdio};
 
+/// With any of these from its job, srun ignores `--whole`. Which one counts differs by version.
+pub(crate) const INHERITED_LIMITS: [&str; 3] =
+    ["SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_TRES_PER_TASK"];
+
 fn allocation() -> Option<String> {
     std::env::var("SLURM_JOB_NODELIST").ok()
 }
@@ -24,27 +28,35 @@ pub(crate) fn allocated_nodes() -> Result<Vec<String>, String> {
 }
 
 /// The first of these fields that Slurm gives for a node.
-fn node_field(node: &str, prefixes: &[&str]) -> Result<Option<String>, String> {
-    let description = show("node", node)?;
+fn node_field(node: &str, prefixes: &[&str]) -> Option<String> {
+    let description = show("node", node).ok()?;
     let value = |prefix: &&str| description.split_whitespace().find_map(|field| field.strip_prefix(prefix));
-    Ok(prefixes.iter().find_map(value).map(String::from))
+    prefixes.iter().find_map(value).map(String::from)
 }
 
-/// The name or address under which Slurm reaches a node.
-pub(crate) fn node_address(node: &str) -> Result<String, String> {
-    Ok(node_field(node, &["NodeAddr="])?.unwrap_or(node.into()))
+/// The name or address under which Slurm reaches a node. With `PrivateData=nodes` it does not tell.
+pub(crate) fn node_address(node: &str) -> String {
+    node_field(node, &["NodeAddr="]).unwrap_or(node.into())
 }
 
 /// One task on one node, with all the CPUs that the job has there.
 pub(crate) fn srun_arguments(node: &str, options: &[String]) -> Vec<String> {
-    let mut arguments =
-        ["--unbuffered", "--nodes=1", "--ntasks=1", "--job-name=peerbench"].map(String::from).to_vec();
+    let mut arguments = [
+        "--unbuffered",
+        "--nodes=1",
+        "--ntasks=1",
+        "--job-name=peerbench",
+        "--cpu-bind=none",
+        "--export=ALL",
+    ]
+    .map(String::from)
+    .to_vec();
     if allocation().is_some() {
         arguments.extend(["--overlap".into(), "--whole".into()]);
     } else {
         // `--exclusive` takes the whole node, but binds the task to one CPU, and excludes `--whole`.
         // Of a node that Slurm does not know, it is for srun to complain.
-        let cpus = node_field(node, &["CPUEfctv=", "CPUTot="]).unwrap_or_default();
+        let cpus = node_field(node, &["CPUEfctv=", "CPUTot="]);
         arguments.push("--exclusive".into());
         arguments.extend(cpus.map(|cpus| format!("--cpus-per-task={cpus}")));
     }

@@ -1,19 +1,16 @@
 //! What is checked before a sweep, and by `doctor`: login, binary, limits, clocks and UDP paths.
 
-use std::collections::BTreeMap;
-use std::net::SocketAddr;
-use std::time::{Duration, Instant};
-
-use super::layout::{PeerSlots, Process, lay_out};
+use super::layout::{Packing, PeerSlots, Process, lay_out};
+use super::paths::blocked_paths;
+use crate::engine::Stopped;
 use crate::engine::hosts::clock::{self, Nanos};
 use crate::engine::hosts::cluster::ClockSource;
-use crate::engine::hosts::control::{Notice, Order, fresh_tag};
 use crate::engine::hosts::fleet::Fleet;
+use crate::measure::capped_buffer_remedy;
+use crate::words::{plain_number, several};
 
-use crate::engine::Stopped;
-
-const PROBING: Duration = Duration::from_secs(2);
-const MOST_PATHS_NAMED: usize = 12;
+/// A NAT keeps one for each pair of a node behind it and a node outside. Linux's smallest table has 65,536.
+const MOST_MAPPINGS: usize = 60_000;
 /// Wall clocks that are proven further apart than this are not to be trusted.
 const MOST_DISAGREEMENT: Nanos = 1_000_000;
 
@@ -23,9 +20,6 @@ pub(super) fn faults(
     worlds: impl IntoIterator<Item = PeerSlots>,
 ) -> Result<Vec<String>, Stopped> {
     let mut faults = fleet.connect()?;
-    if faults.is_empty() {
-        faults.extend(worlds.into_iter().find_map(|peers| place(fleet, peers).err()));
-    }
     let mut check_network = || {
         fleet.leave_loopback()?;
         fleet.ping()?;
@@ -37,13 +31,48 @@ pub(super) fn faults(
         Err(Stopped::Failed(fault)) => faults.push(fault),
         Err(stopped) => return Err(stopped),
     }
+    if fleet.hosts().all(|host| fleet.is_up(host)) {
+        faults.extend(worlds.into_iter().find_map(|peers| place(fleet, peers).err()));
+    }
     Ok(faults)
 }
 
 /// All hosts must be up.
 pub(super) fn place(fleet: &Fleet, peers: PeerSlots) -> Result<Vec<Process>, String> {
     let facts: Vec<_> = fleet.hosts().map(|host| &fleet.connected(host).facts).collect();
-    lay_out(fleet.cluster(), &facts, peers)
+    let has_mappings = !matches!(peers.packing, Packing::Processes(_));
+    let processes = lay_out(fleet.cluster(), &facts, peers)?;
+    for host in fleet.hosts().filter(|host| has_mappings && fleet.connected(*host).nat.is_some()) {
+        let [outside, inside] = [true, false].map(|is_outside| {
+            let own = processes.iter().filter(|it| fleet.crosses_nat(it.host, host) == is_outside);
+            own.map(|process| process.nodes.len()).sum::<usize>()
+        });
+        if inside * outside > MOST_MAPPINGS {
+            return Err(format!(
+                "host {}: its NAT would need {} mappings, for {inside} nodes behind it and {outside} outside, and the limit is {}; lower its `max_peers`",
+                fleet.name(host),
+                plain_number((inside * outside) as f64),
+                plain_number(MOST_MAPPINGS as f64)
+            ));
+        }
+    }
+    Ok(processes)
+}
+
+/// What does not keep a sweep from running, and may spoil it.
+pub(super) fn warnings(fleet: &Fleet, with_buffers: bool) -> Vec<String> {
+    let of_host = |host: usize| {
+        let facts = &fleet.connected(host).facts;
+        let cores = (facts.withheld_cores > 0).then(|| {
+            format!(
+                "Slurm keeps its workers off {} of the job; take any binding out of slurm_options",
+                several(facts.withheld_cores, "core")
+            )
+        });
+        let buffer = facts.capped_buffer_bytes.filter(|_| with_buffers).map(capped_buffer_remedy);
+        cores.into_iter().chain(buffer).map(move |warning| format!("host {}: {warning}", fleet.name(host)))
+    };
+    fleet.hosts_up().into_iter().flat_map(of_host).collect()
 }
 
 fn untrustworthy_clocks(fleet: &Fleet) -> Vec<String> {
@@ -65,80 +94,6 @@ fn untrustworthy_clocks(fleet: &Fleet) -> Vec<String> {
     hosts.iter().filter(|_| is_trusted).filter_map(complaint).collect()
 }
 
-/// Sends probes from each host that is up to each, itself included.
-pub(super) fn blocked_paths(fleet: &mut Fleet) -> Result<Vec<String>, Stopped> {
-    let blocked = probe(fleet);
-    fleet.stop_workers()?;
-    let mut blocked = blocked?;
-    if blocked.len() > MOST_PATHS_NAMED {
-        let more = blocked.split_off(MOST_PATHS_NAMED).len();
-        blocked.push(format!("and {more} more UDP paths fail"));
-    }
-    Ok(blocked)
-}
-
-fn probe(fleet: &mut Fleet) -> Result<Vec<String>, Stopped> {
-    let (hosts, tag) = (fleet.hosts_up(), fresh_tag());
-    let ports = fleet.ask(
-        |connected| Order::OpenProbe(connected.binding),
-        |notice| match notice {
-            Notice::ProbeOpen { listens_on, sends_from } => Some((listens_on, sends_from)),
-            _ => None,
-        },
-    )?;
-    let ends = || hosts.iter().copied().zip(ports.iter().copied());
-    for &from in &hosts {
-        let targets = ends().map(|(to, (listens_on, _))| fleet.route(from, to, listens_on)).collect();
-        fleet.send(from, Order::Probe { tag, from, targets });
-    }
-    let (mut heard, deadline) = (BTreeMap::<(usize, usize), SocketAddr>::new(), Instant::now() + PROBING);
-    while heard.len() < hosts.len().pow(2) {
-        match fleet.next(deadline)? {
-            Some((to, Notice::Heard { from, source })) => _ = heard.insert((from, to), source),
-            Some(_) => {}
-            None => break,
-        }
-    }
-    // A host that has fallen silent is no blocked path.
-    fleet.ping()?;
-    let mut faults = Vec::new();
-    for (from, (_, sends_from)) in ends() {
-        for (to, (listens_on, _)) in ends() {
-            let (sender, receiver) = (fleet.name(from), fleet.name(to));
-            let (target, expected) = (fleet.route(from, to, listens_on), fleet.route(to, from, sends_from));
-            match heard.get(&(from, to)) {
-                None => faults.push(format!(
-                    "UDP from {sender} to {receiver} ({target}) does not arrive; {}",
-                    cure(fleet, from, to)
-                )),
-                Some(&source) if source != expected => faults.push(format!(
-                    "UDP from {sender} reaches {receiver} from {source}, not from {expected}; give {sender} the \
-                    `address` that others see, with its own as `bind`, and forward its `ports` unchanged"
-                )),
-                Some(_) => {}
-            }
-        }
-    }
-    Ok(faults)
-}
-
-fn cure(fleet: &Fleet, from: usize, to: usize) -> String {
-    let (sender, receiver, name) = (fleet.connected(from), fleet.connected(to), fleet.name(to));
-    if sender.binding.address.is_ipv4() != receiver.address.is_ipv4() {
-        return "one has IPv4 and the other IPv6, so set `address` on all hosts to one kind".into();
-    }
-    if sender.address.is_loopback() != receiver.address.is_loopback() {
-        return "one has a loopback address, so set its `address` to one that others reach".into();
-    }
-    let firewall = match receiver.binding.ports {
-        Some(ports) => format!("open UDP ports {} in the firewall of {name}", String::from(ports)),
-        None => format!("open a range of UDP ports in the firewall of {name}, and name it in `ports`"),
-    };
-    format!(
-        "{firewall}; if its ports are forwarded, set `address` to the outer address and `bind` to its own"
-    )
-}
-
 /// One line on a host that is up.
 pub(super) fn describe(fleet: &Fleet, host: usize) -> String {
     let connected = fleet.connected(host);
@@ -152,6 +107,7 @@ pub(super) fn describe(fleet: &Fleet, host: usize) -> String {
         connected.facts.open_files,
         connected.address,
     );
+    line.extend(connected.nat.map(|outer| format!(" behind a NAT at {outer}")));
     if !fleet.is_local() {
         let uncertainty = clock::span(connected.clock.best_recent().uncertainty());
         line += &format!(", clock known to {:.2} ms", uncertainty.as_millis_f64());

@@ -41,8 +41,19 @@ pub(super) struct WorkerSpec {
 /// From the orchestrator to a worker.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Instruction {
-    /// Every node's, by index.
-    Addresses(Vec<SocketAddr>),
+    /// Those of these nodes that the worker has are to greet the server.
+    Greet {
+        nodes: Vec<NodeId>,
+        server: SocketAddr,
+    },
+    /// For the server's worker.
+    TellOfGreetings,
+    Addresses {
+        /// Every node's, by index.
+        all: Vec<SocketAddr>,
+        /// Those for which the worker must keep mappings open in its host's NAT.
+        outside_nat: Vec<SocketAddr>,
+    },
     /// The worker's next actions: all that are due before `until`.
     Actions {
         actions: Vec<ScheduledAction>,
@@ -58,6 +69,8 @@ pub(super) enum Instruction {
 pub(super) enum WorkerMessage {
     /// Its stations' ports, in the order of the spec.
     Bound(Vec<u16>),
+    /// Whose greetings have come, and from where.
+    Greeted(Vec<(NodeId, SocketAddr)>),
     Ready,
     Progress(Progress),
     Finished(Totals),

@@ -208,7 +208,14 @@ mod tests {
 
     fn facts(cores: usize, open_files: u64) -> HostFacts {
         let machine = Machine { cores, ..Machine::this_one("") };
-        HostFacts { machine, open_files, processes: u64::MAX, ssh_address: None }
+        HostFacts {
+            machine,
+            open_files,
+            processes: u64::MAX,
+            withheld_cores: 0,
+            capped_buffer_bytes: None,
+            ssh_address: None,
+        }
     }
 
     fn local(peers: u32, open_files: u64) -> Result<Vec<usize>, String> {

@@ -6,6 +6,8 @@ mod checks;
 mod control;
 mod excerpt;
 mod layout;
+mod nat;
+mod paths;
 mod run;
 mod sequencer;
 mod target_run;
@@ -44,6 +46,7 @@ pub(crate) struct Diagnosis {
     pub hosts: Vec<String>,
     /// Each with its remedy.
     pub faults: Vec<String>,
+    pub warnings: Vec<String>,
     /// How many the limits were checked for.
     pub peers: u32,
 }
@@ -56,7 +59,7 @@ pub(crate) fn diagnose(
     let peers = fleet.cluster().most_peers().min(DOCTORS_PEERS as usize) as u32;
     let faults = checks::faults(&mut fleet, [PeerSlots::without_churn(peers, Packing::Auto)])?;
     let hosts = fleet.hosts_up().into_iter().map(|host| checks::describe(&fleet, host)).collect();
-    Ok(Diagnosis { hosts, faults, peers })
+    Ok(Diagnosis { hosts, faults, warnings: checks::warnings(&fleet, true), peers })
 }
 
 /// Holds an agent on each host for a whole sweep. Dropping it ends them.
@@ -87,6 +90,10 @@ impl LiveEngine {
         let faults = checks::faults(&mut fleet, worlds.clone())?;
         if !faults.is_empty() {
             return Err(BadInput(faults.join("\n")).into());
+        }
+        // A small buffer is common, and is told of where it drops something.
+        for warning in checks::warnings(&fleet, false) {
+            _ = writeln!(std::io::stderr(), "warning: {warning}");
         }
         let machines = fleet.hosts().map(|host| fleet.connected(host).facts.machine.clone()).collect();
         let most_processes =
@@ -139,7 +146,7 @@ impl LiveEngine {
 
     /// A path that was cut in a run would otherwise pass for the scheme's fault.
     fn refuse_cut_paths(&mut self) -> Result<(), Stopped> {
-        let blocked = checks::blocked_paths(&mut self.fleet)?;
+        let blocked = paths::blocked_paths(&mut self.fleet)?;
         if blocked.is_empty() { Ok(()) } else { Err(Stopped::GaveUp(blocked.join("\n"))) }
     }
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::checks;
 use super::control::{Instruction, Progress, Totals, WorkerMessage, WorkerSpec};
 use super::layout::{Packing, PeerSlots, Process};
+use super::nat::{self, Location};
 use super::sequencer::Sequencer;
 use super::target_run::TargetRun;
 use crate::engine::Stopped;
@@ -34,6 +35,7 @@ const LEAD: (Span, Span) = (Span::from_millis(10), Span::from_nanos(100_000));
 const LONGEST_FREEZE: Duration = Duration::from_secs(60);
 /// The same where nothing else is left to wait for.
 const LONGEST_LAST_FREEZE: Duration = Duration::from_secs(8);
+const GREETING_PERIOD: Duration = Duration::from_millis(100);
 const POLL_PERIOD: Duration = Duration::from_millis(250);
 /// For what a real server logs of a failure.
 const LAST_WORDS: Duration = Duration::from_millis(200);
@@ -61,8 +63,8 @@ pub(super) struct Run<'r> {
     sequencer: Sequencer<'r>,
     /// In order of their hosts.
     workers: Vec<Worker>,
-    /// Each node's worker and port.
-    locations: Vec<(usize, u16)>,
+    /// By node.
+    locations: Vec<Location>,
     /// Each host's own.
     health: Vec<Health>,
     target: Option<&'r mut TargetRun>,
@@ -84,11 +86,12 @@ impl<'r> Run<'r> {
         }
         slots.retain(|slot| !slot.is_empty());
         let peers = PeerSlots { slots, packing: Packing::of(setup.scenario) };
-        let mut locations = vec![(0, 0); setup.workload.nodes()];
+        let mut locations = vec![Location::default(); setup.workload.nodes()];
         let mut workers = Vec::new();
         for process in checks::place(fleet, peers).map_err(Stopped::Failed)? {
             for node in process.nodes.iter() {
-                locations[node.index()].0 = workers.len();
+                locations[node.index()] =
+                    Location { host: process.host, worker: workers.len(), port: 0, outer: None };
             }
             let last_heard = Instant::now();
             workers.push(Worker {
@@ -137,7 +140,8 @@ impl<'r> Run<'r> {
         self.start_workers(&self.hand_out_scheme()?);
         self.await_all(Phase::Bound, LONGEST_FREEZE)?;
         self.feed(Time::START + LOOKAHEAD);
-        self.send_addresses();
+        self.learn_outer_addresses()?;
+        nat::send_addresses(&self.locations, self.fleet);
         self.await_all(Phase::Ready, LONGEST_FREEZE)?;
         if let Some(refusal) = self.target.as_ref().and_then(|target| target.refusal_of_all()) {
             return Err(Stopped::Failed(refusal));
@@ -218,22 +222,31 @@ impl<'r> Run<'r> {
         }
     }
 
-    /// Tells all workers every node's address.
-    fn send_addresses(&self) {
-        for host in self.fleet.hosts() {
-            let address = |&(worker, port): &(usize, u16)| {
-                self.fleet.route(host, self.workers[worker].process.host, port)
-            };
-            let addresses = Instruction::Addresses(self.locations.iter().map(address).collect());
-            self.fleet.send(host, Order::TellAll(control::encode(&addresses)));
+    /// A real server's bots need none, since they send first.
+    fn learn_outer_addresses(&mut self) -> Result<(), Stopped> {
+        let began = Instant::now();
+        while let unheard @ [first, ..] = &nat::unheard(&self.locations, self.fleet)[..]
+            && self.target.is_none()
+        {
+            if began.elapsed() > LONGEST_FREEZE {
+                let what =
+                    format!("the server hears nothing from {first} through its NAT; run `peerbench doctor`");
+                return Err(self.fleet.failure(self.locations[first.index()].host, what));
+            }
+            nat::have_greet_server(unheard, &self.locations, self.fleet);
+            let again = Instant::now() + GREETING_PERIOD;
+            while let Some(wait) = again.checked_duration_since(Instant::now()) {
+                self.listen(wait)?;
+            }
         }
+        Ok(())
     }
 
     /// Hands out the actions that are due before `until`.
     fn feed(&mut self, until: Time) {
         let mut batches = vec![Vec::new(); self.workers.len()];
         while let Some(scheduled) = self.timeline.next_if(|scheduled| scheduled.time < until) {
-            batches[self.locations[scheduled.node.index()].0].push(scheduled.clone());
+            batches[self.locations[scheduled.node.index()].worker].push(scheduled.clone());
             self.sequencer.enter_action(scheduled);
         }
         let mut frames =
@@ -350,7 +363,12 @@ impl<'r> Run<'r> {
             WorkerMessage::Bound(ports) => {
                 worker.phase = Phase::Bound;
                 for (node, port) in worker.process.nodes.iter().zip(ports) {
-                    self.locations[node.index()].1 = port;
+                    self.locations[node.index()].port = port;
+                }
+            }
+            WorkerMessage::Greeted(all) => {
+                for (node, source) in all {
+                    self.locations.get_mut(node.index()).into_iter().for_each(|it| it.outer = Some(source));
                 }
             }
             WorkerMessage::Ready => worker.phase = Phase::Ready,
@@ -413,6 +431,7 @@ impl<'r> Run<'r> {
                     kernel_drops: kernel_drops.unwrap_or(0),
                     processes: self.workers_of(host).len(),
                     worker_pss_bytes: load.worker_pss_bytes,
+                    capped_buffer_bytes: self.fleet.connected(host).facts.capped_buffer_bytes,
                 }],
                 ..self.health[host].clone()
             });

@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 
 use super::run::{Options, simulate};
 use crate::engine::hosts::control_socket::ControlSocket;
-use crate::engine::hosts::system;
 use crate::experiment::{PortableScenario, Unpacker};
 use crate::measure::{OnPairs, RunOutput};
 use crate::os;
@@ -85,8 +84,8 @@ struct Worker<'r> {
 
 /// Serves until the other end closes.
 pub(crate) fn main(registry: &Registry) -> io::Result<()> {
-    system::die_with_parent(Signal::SIGKILL);
-    os::go_first_when_out_of_memory();
+    os::platform().die_with_parent(Signal::SIGKILL);
+    os::platform().go_first_when_out_of_memory();
     let mut inbox = ControlSocket::open()?;
     let (unpacker, outbox) = (Mutex::new(Unpacker::new(inbox.wait()?)), Mutex::new(ControlSocket::open()?));
     let worker = &Worker { registry, unpacker, outbox, shares: Mutex::default() };

@@ -1,40 +1,39 @@
 //! The agent: one process on each host for the whole sweep. It starts and ends the host's workers, and passes
 //! messages between them and the orchestrator, which is on its standard input and output.
 
+mod load;
 mod probe;
 mod spinners;
 mod workers;
 
 use std::collections::VecDeque;
 use std::io;
+use std::net::UdpSocket;
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
 use nix::sys::resource::Resource;
-use sysinfo::System;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::codec::{FramedRead, FramedWrite};
 
+use self::load::LoadMeter;
 use self::probe::Probe;
 use self::spinners::Spinners;
 use self::workers::Workers;
+use super::clock;
 use super::control::{self, GREETING, HostFacts, HostReading, LONGEST_SILENCE, Notice, Order};
-use super::{clock, system};
+use super::launch::Binary;
 use crate::measure::Machine;
+use crate::os;
 
 /// Workers' reports are passed on together after this long, which saves the orchestrator wake-ups.
 const GATHERING: Duration = Duration::from_millis(10);
 
 /// Serves until the orchestrator closes the connection or falls silent. A remote agent names its binary.
 pub(crate) fn main(is_remote: bool) -> io::Result<()> {
-    let hash = if is_remote {
-        system::content_hash(&std::fs::read(crate::os::own_binary()?)?)
-    } else {
-        String::new()
-    };
+    let hash = if is_remote { Binary::own()?.hash } else { String::new() };
     println!("{GREETING}{hash}");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(serve());
@@ -44,10 +43,15 @@ pub(crate) fn main(is_remote: bool) -> io::Result<()> {
 }
 
 fn facts() -> HostFacts {
+    let of_job = std::env::var("SLURM_CPUS_ON_NODE").ok().and_then(|count| count.parse::<usize>().ok());
+    let allowed = os::platform().allowed_cores().map_or(usize::MAX, |cores| cores.len());
+    let capped = |socket| os::ask_for_receive_buffer(&socket, os::RECEIVE_BUFFER_BYTES);
     HostFacts {
         machine: Machine::this_one(""),
-        open_files: system::raise_limit(Resource::RLIMIT_NOFILE),
-        processes: system::raise_process_limit(),
+        open_files: os::raise_limit(Resource::RLIMIT_NOFILE),
+        processes: os::platform().raise_process_limit(),
+        withheld_cores: of_job.unwrap_or(0).saturating_sub(allowed),
+        capped_buffer_bytes: UdpSocket::bind("127.0.0.1:0").ok().and_then(capped).map(|bytes| bytes as u64),
         ssh_address: std::env::var("SSH_CONNECTION").ok().and_then(|it| Some(it.split(' ').nth(2)?.into())),
     }
 }
@@ -68,9 +72,7 @@ async fn serve() -> io::Result<()> {
         to_start: VecDeque::new(),
         gathered: Vec::new(),
         probe: None,
-        probing: JoinSet::new(),
-        load: System::new(),
-        ticks: None,
+        load: LoadMeter::new(),
         spinners: None,
     };
     agent.notify(Notice::Hello(facts()));
@@ -111,10 +113,7 @@ struct Agent {
     to_start: VecDeque<(String, Bytes)>,
     gathered: Vec<(usize, control::WorkerNews)>,
     probe: Option<Probe>,
-    probing: JoinSet<io::Result<()>>,
-    load: System,
-    /// When the metering began.
-    ticks: Option<system::Ticks>,
+    load: LoadMeter,
     spinners: Option<Spinners>,
 }
 
@@ -151,48 +150,34 @@ impl Agent {
                 self.spinners = Some(Spinners::begin().map_err(refused)?);
             }
             Order::StartMeteringLoad => {
-                self.read_cpu_pct();
-                self.ticks = system::ticks();
+                self.spinners.as_mut().map(Spinners::read_cores_spent);
+                self.load.begin();
             }
             Order::ReadLoad => {
-                let cpu_pct = self.read_cpu_pct();
-                self.load.refresh_memory();
+                // What only keeps the cores awake is no load.
+                let cpu_pct =
+                    self.load.read_cpu_pct(self.spinners.as_mut().map_or(0.0, Spinners::read_cores_spent));
+                self.load.system.refresh_memory();
                 self.notify(Notice::Load(HostReading {
                     cpu_pct,
-                    steal_pct: system::ticks()
-                        .zip(self.ticks)
-                        .and_then(|(now, then)| now.steal_pct_since(then)),
-                    memory_used_bytes: self.load.used_memory(),
+                    steal_pct: self.load.steal_pct(),
+                    memory_used_bytes: self.load.system.used_memory(),
                     worker_pss_bytes: self.workers.mean_pss_bytes(),
                 }));
             }
             Order::FindSource(towards) => self.notify(Notice::Source(probe::source_address(towards).ok())),
-            Order::OpenProbe(binding) => {
-                let (probe, opened) = Probe::open(binding)?;
-                self.probe = Some(probe);
-                self.notify(opened);
-            }
-            Order::Probe { tag, from, targets } => {
-                if let Some(probe) = self.probe.take() {
-                    self.probing.spawn(probe.run(tag, from, targets, self.notices.clone()));
-                }
+            Order::OpenProbe(binding, tag) => self.probe = Some(Probe::open(binding, tag, &self.notices)?),
+            Order::Probe { from, targets } => {
+                self.probe.as_mut().map_or(Ok(()), |it| it.send(from, targets))?
             }
             Order::StopWorkers => {
-                (self.workers, self.probe, self.probing) = (Workers::new(), None, JoinSet::new());
-                self.spinners = None;
+                (self.workers, self.probe, self.spinners) = (Workers::new(), None, None);
                 self.to_start.clear();
                 self.gathered.clear();
                 self.notify(Notice::WorkersStopped);
             }
         }
         Ok(())
-    }
-
-    /// The host's load since the last reading, less what only keeps the cores awake.
-    fn read_cpu_pct(&mut self) -> f64 {
-        self.load.refresh_cpu_usage();
-        let spent = self.spinners.as_mut().map_or(0.0, Spinners::read_cores_spent);
-        (f64::from(self.load.global_cpu_usage()) - 100.0 * spent / self.load.cpus().len() as f64).max(0.0)
     }
 
     fn start_next(&mut self) {

@@ -2,17 +2,19 @@
 
 use std::io;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::task::JoinSet;
 
 use crate::engine::hosts::control::{Notice, Tag};
 use crate::engine::hosts::ports::Binding;
 use crate::protocol::{HEADER_BYTES, MAX_DATAGRAM_BYTES, TAG_BYTES};
 
 const PERIOD: Duration = Duration::from_millis(100);
-const ROUNDS: usize = 50;
+const ROUNDS: usize = 30;
 /// As large as a run's largest datagram.
 const PROBE_BYTES: usize = MAX_DATAGRAM_BYTES - HEADER_BYTES + TAG_BYTES;
 
@@ -23,51 +25,62 @@ pub(super) fn source_address(towards: IpAddr) -> io::Result<IpAddr> {
     Ok(socket.local_addr()?.ip())
 }
 
-/// Two sockets, because a stateful firewall would let in a probe that looks like an answer to ours.
+/// Two sockets, because a stateful firewall would let in a probe that looks like an answer to ours. Dropping it
+/// closes them.
 pub(super) struct Probe {
-    listener: UdpSocket,
-    sender: UdpSocket,
+    sender: Arc<UdpSocket>,
+    tag: Tag,
+    tasks: JoinSet<io::Result<()>>,
 }
 
 impl Probe {
-    pub fn open(binding: Binding) -> io::Result<(Self, Notice)> {
+    pub fn open(binding: Binding, tag: Tag, notices: &UnboundedSender<Notice>) -> io::Result<Self> {
         let listener = binding.bind(binding.ports.map_or(0, |ports| ports.count() - 1))?;
         // A range may hold a single port.
         let sender = binding.bind(0).or_else(|_| listener.try_clone())?;
         let (listens_on, sends_from) = (listener.local_addr()?.port(), sender.local_addr()?.port());
-        Ok((Self { listener, sender }, Notice::ProbeOpen { listens_on, sends_from }))
+        let mut tasks = JoinSet::new();
+        tasks.spawn(listen(listener, tag, false, notices.clone()));
+        if sends_from != listens_on {
+            tasks.spawn(listen(sender.try_clone()?, tag, true, notices.clone()));
+        }
+        _ = notices.send(Notice::ProbeOpen { listens_on, sends_from });
+        Ok(Self { sender: sender.into(), tag, tasks })
     }
 
-    pub async fn run(
-        self,
-        tag: Tag,
-        from: usize,
-        targets: Vec<SocketAddr>,
-        notices: UnboundedSender<Notice>,
-    ) -> io::Result<()> {
-        let listener = tokio::net::UdpSocket::from_std(self.listener)?;
-        let mut probe = postcard::to_stdvec(&(tag, from)).map_err(io::Error::other)?;
+    pub fn send(&mut self, from: usize, targets: Vec<SocketAddr>) -> io::Result<()> {
+        let (sender, mut probe) =
+            (self.sender.clone(), postcard::to_stdvec(&(self.tag, from)).map_err(io::Error::other)?);
         probe.resize(PROBE_BYTES, 0);
-        let (mut heard, mut buffer) = (FxHashSet::default(), vec![0; PROBE_BYTES]);
-        let (mut rounds, mut ticks) = (0, tokio::time::interval(PERIOD));
-        while rounds < ROUNDS {
-            tokio::select! {
-                _ = ticks.tick() => {
-                    rounds += 1;
-                    // A probe that cannot be sent shows as one that was not heard.
-                    for target in targets.iter() { _ = self.sender.send_to(&probe, target); }
-                }
-                arrival = listener.recv_from(&mut buffer) => {
-                    let (length, source) = arrival?;
-                    if let Ok((theirs, from)) = postcard::from_bytes::<(Tag, usize)>(&buffer[..length])
-                        && theirs == tag
-                        && heard.insert(from)
-                    {
-                        _ = notices.send(Notice::Heard { from, source });
-                    }
-                }
+        // A probe that cannot be sent shows as one that was not heard.
+        let send_round = move || targets.iter().for_each(|target| _ = sender.send_to(&probe, target));
+        send_round();
+        self.tasks.spawn(async move {
+            for _ in 1..ROUNDS {
+                tokio::time::sleep(PERIOD).await;
+                send_round();
             }
-        }
+            Ok(())
+        });
         Ok(())
+    }
+}
+
+async fn listen(
+    socket: UdpSocket,
+    tag: Tag,
+    at_sender: bool,
+    notices: UnboundedSender<Notice>,
+) -> io::Result<()> {
+    let socket = tokio::net::UdpSocket::from_std(socket)?;
+    let (mut heard, mut buffer) = (FxHashSet::default(), vec![0; PROBE_BYTES]);
+    loop {
+        let (length, source) = socket.recv_from(&mut buffer).await?;
+        if let Ok((theirs, from)) = postcard::from_bytes::<(Tag, usize)>(&buffer[..length])
+            && theirs == tag
+            && heard.insert(from)
+        {
+            _ = notices.send(Notice::Heard { from, source, at_sender });
+        }
     }
 }

@@ -7,8 +7,8 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Instant;
 
-use crate::engine::hosts::{clock, system};
-use crate::os;
+use crate::engine::hosts::clock;
+use crate::os::platform;
 
 /// A thread on each core that runs only while nothing else would. Dropping it ends them.
 pub(super) struct Spinners {
@@ -25,10 +25,10 @@ struct Shared {
 impl Spinners {
     pub fn begin() -> io::Result<Self> {
         let spinners = Self { shared: Arc::default(), last_reading: Instant::now() };
-        for core in os::allowed_cores()? {
+        for core in platform().allowed_cores()? {
             let (shared, (report, outcome)) = (Arc::clone(&spinners.shared), mpsc::channel());
             thread::Builder::new().name("keep-awake".into()).spawn(move || {
-                let settled = os::tie_to(&[core]).and_then(|()| system::run_only_when_idle());
+                let settled = platform().tie_to(&[core]).and_then(|()| platform().run_only_when_idle());
                 let may_spin = settled.is_ok();
                 _ = report.send(settled);
                 if may_spin {

@@ -15,7 +15,6 @@ use tokio::task::JoinSet;
 use tokio_util::codec::{FramedRead, FramedWrite};
 
 use crate::engine::hosts::control::{self, HostFile, WORKER, WorkerNews};
-use crate::engine::hosts::system;
 
 /// Reading a process's PSS takes the kernel a while, so it is read of no more workers than this.
 const PSS_SAMPLES: usize = 16;
@@ -103,7 +102,7 @@ impl Workers {
 
     pub fn mean_pss_bytes(&self) -> Option<u64> {
         let sampled = self.children.iter().rev().step_by(self.children.len().div_ceil(PSS_SAMPLES).max(1));
-        let sizes: Vec<u64> = sampled.filter_map(|(child, _)| system::pss_bytes(child.id())).collect();
+        let sizes: Vec<u64> = sampled.filter_map(|(child, _)| crate::os::pss_bytes(child.id())).collect();
         sizes.iter().sum::<u64>().checked_div(sizes.len() as u64)
     }
 }

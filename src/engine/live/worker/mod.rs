@@ -3,6 +3,7 @@
 mod bots;
 mod cpu_meter;
 mod failure;
+mod mappings;
 mod nodes;
 mod packet;
 mod scheme;
@@ -20,13 +21,13 @@ use nix::sys::signal::Signal;
 use self::failure::Failure;
 use super::control::{Instruction, Totals, WorkerMessage, WorkerSpec};
 use crate::engine::hosts::control_socket::ControlSocket;
-use crate::engine::hosts::system;
 use crate::ids::NodeId;
+use crate::os::platform;
 use crate::registry::{Registry, SchemeSpec};
 
 pub(crate) fn main(registry: &Registry) -> ExitCode {
     // This ends even a worker that is stopped or stuck.
-    system::die_with_parent(Signal::SIGKILL);
+    platform().die_with_parent(Signal::SIGKILL);
     let Ok(mut control) = ControlSocket::open() else { return ExitCode::FAILURE };
     let last_word = serve(&mut control, registry).map_or_else(WorkerMessage::from, WorkerMessage::Finished);
     // The agent ends a worker, so one that ends by itself has died.

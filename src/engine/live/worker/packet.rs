@@ -2,6 +2,7 @@
 //! A keep-alive is the tag alone.
 
 use crate::engine::hosts::control::Tag;
+use crate::ids::NodeId;
 use crate::protocol::{HEADER_BYTES, TAG_BYTES};
 use crate::units::Span;
 
@@ -15,6 +16,19 @@ pub(super) struct Packet<'a> {
 
 fn marked(tag: Tag, is_tallied: bool) -> Tag {
     if is_tallied { tag.map(|byte| !byte) } else { tag }
+}
+
+fn greeting_tag(tag: Tag) -> Tag {
+    tag.map(|byte| byte ^ 0x55)
+}
+
+/// What opens a mapping in a NAT, and says whose it is.
+pub(super) fn greeting(tag: Tag, node: NodeId) -> Vec<u8> {
+    postcard::to_stdvec(&(greeting_tag(tag), node)).expect("it is written to memory")
+}
+
+pub(super) fn greeter(tag: Tag, bytes: &[u8]) -> Option<NodeId> {
+    postcard::from_bytes(bytes.strip_prefix(&greeting_tag(tag))?).ok()
 }
 
 impl<'a> Packet<'a> {

@@ -10,6 +10,7 @@ use mio::Events;
 
 use super::cpu_meter::CpuMeter;
 use super::failure::Failure;
+use super::mappings::Mappings;
 use super::nodes::Nodes;
 use super::sender::SharedSender;
 use super::sockets::{Read, Sockets};
@@ -53,6 +54,7 @@ struct Worker<'l> {
     /// The sockets that may hold more.
     readable: VecDeque<usize>,
     sender: SharedSender,
+    mappings: Mappings,
     nodes: Nodes,
     stopwatch: Stopwatch,
     window: Window,
@@ -81,6 +83,8 @@ impl<'l> Worker<'l> {
         let mut sockets = Sockets::bind(&spec, waiter.registry())?;
         control.send(&WorkerMessage::Bound(sockets.ports()?))?;
         let sender = SharedSender::new(sockets.sockets.clone(), &spec);
+        let ids = spec.stations.iter().map(|station| station.setup.id).collect();
+        let mut mappings = Mappings::new(sockets.sockets.clone(), ids, spec.tag);
         let WorkerSpec { stations, topology, window, report_period, report_phase, .. } = spec;
         let is_server = stations.iter().any(|station| station.setup.id == NodeId::SERVER);
         let first = &stations[0].setup;
@@ -91,9 +95,15 @@ impl<'l> Worker<'l> {
         let clock = loop {
             match control.wait()? {
                 Instruction::Actions { actions, until } => nodes.schedule(actions, until),
-                Instruction::Addresses(addresses) => {
-                    sockets.learn(&addresses);
-                    sender.lock().addresses = addresses;
+                Instruction::Greet { nodes, server } => mappings.greet_server(&nodes, server),
+                Instruction::TellOfGreetings if is_server => {
+                    control.send(&WorkerMessage::Greeted(sockets.read_greetings()?))?
+                }
+                Instruction::TellOfGreetings => {}
+                Instruction::Addresses { all, outside_nat } => {
+                    sockets.learn(&all);
+                    sender.lock().addresses = all;
+                    mappings.open(outside_nat);
                     control.send(&WorkerMessage::Ready)?;
                 }
                 Instruction::Clock(clock) => break clock,
@@ -109,6 +119,7 @@ impl<'l> Worker<'l> {
             sockets,
             readable: VecDeque::new(),
             sender,
+            mappings,
             nodes,
             stopwatch,
             window,
@@ -131,6 +142,7 @@ impl<'l> Worker<'l> {
             let read_until = self.read_clock();
             self.read_sockets()?;
             self.catch_up()?;
+            self.mappings.renew_due(self.now);
             let program = &mut self.program;
             self.cpu.read_if_due(self.now, || {
                 clock::process_cpu() + program.as_mut().map_or(Span::ZERO, ProcessTree::cpu)
@@ -188,7 +200,7 @@ impl<'l> Worker<'l> {
         for _ in 0..READS_PER_TURN.min(MOST_WAITING.saturating_sub(self.nodes.waiting_datagrams())) {
             match self.sockets.read(socket, self.clock)? {
                 Read::Nothing => return Ok(true),
-                Read::Stray => {}
+                Read::Stray | Read::Greeting(..) => {}
                 Read::Datagram(incoming) => self.nodes.queue(incoming),
             }
         }
@@ -257,7 +269,7 @@ impl<'l> Worker<'l> {
             match instruction {
                 Instruction::Actions { actions, until } => self.nodes.schedule(actions, until),
                 Instruction::Clock(clock) => (self.clock, self.sender.lock().clock) = (clock, clock),
-                Instruction::Addresses(_) => {}
+                Instruction::Greet { .. } | Instruction::TellOfGreetings | Instruction::Addresses { .. } => {}
                 Instruction::Finish => return Ok(true),
             }
         }
@@ -267,8 +279,8 @@ impl<'l> Worker<'l> {
     /// Waits until there is something to do. Returns whether an instruction has come.
     fn sleep(&mut self, events: &mut Events) -> io::Result<bool> {
         self.stopwatch.note_sleep();
-        let deadline =
-            self.nodes.deadline().min(self.sender.lock().next_due()).min(self.next_report).min(self.cpu.due);
+        let own = self.next_report.min(self.cpu.due).min(self.mappings.next_due);
+        let deadline = self.nodes.deadline().min(self.sender.lock().next_due()).min(own);
         let wait = clock::span(self.clock.host_at(clock::nanos(deadline.since_start())) - clock::monotonic());
         let can_read = !self.readable.is_empty() && self.nodes.waiting_datagrams() < MOST_WAITING;
         let has_mail = self.waiter.wait(events, if can_read { Span::ZERO } else { wait })?;

@@ -12,17 +12,14 @@ use nix::sys::time::{TimeVal, TimeValLike};
 use rustc_hash::FxHashMap;
 
 use super::nodes::Incoming;
-use super::packet::Packet;
+use super::packet::{self, Packet};
 use crate::engine::hosts::clock::{self, ClockMap};
 use crate::engine::hosts::control::Tag;
-use crate::engine::hosts::system;
 use crate::engine::live::control::WorkerSpec;
 use crate::ids::NodeId;
-
+use crate::os::{self, platform};
 use crate::units::Span;
 
-/// Asked for, so that a stalled process loses nothing. The system may grant less.
-const RECEIVE_BUFFER_BYTES: usize = 4 << 20;
 /// UDP carries no more.
 const LARGEST_PACKET_BYTES: usize = 1 << 16;
 
@@ -30,6 +27,7 @@ const LARGEST_PACKET_BYTES: usize = 1 << 16;
 pub(super) enum Read {
     Nothing,
     Stray,
+    Greeting(NodeId, SocketAddr),
     Datagram(Incoming),
 }
 
@@ -39,7 +37,9 @@ pub(super) struct Sockets {
     nodes: FxHashMap<SocketAddr, NodeId>,
     buffer: Vec<u8>,
     ancillary: Vec<u8>,
-    dropped_on_arrival: Vec<u32>,
+    /// By socket, where the system counts them: how many it had dropped when its first datagram came, and its latest.
+    /// Greetings that found no room before that are no loss.
+    drops: Option<Vec<Option<(u32, u32)>>>,
     read: u64,
     pub tallied: u64,
     pub strays: u64,
@@ -48,11 +48,12 @@ pub(super) struct Sockets {
 impl Sockets {
     /// Each socket's token is its index.
     pub fn bind(spec: &WorkerSpec, registry: &Registry) -> io::Result<Self> {
+        let mut counts_drops = true;
         let bind = |index| {
             let socket = spec.binding.bind(spec.first_socket + index)?;
-            _ = setsockopt(&socket, sockopt::RcvBuf, &RECEIVE_BUFFER_BYTES);
+            os::ask_for_receive_buffer(&socket, os::RECEIVE_BUFFER_BYTES);
             ask_for_dates(&socket)?;
-            system::count_drops(&socket)?;
+            counts_drops &= platform().count_drops(&socket)?;
             registry.register(&mut SourceFd(&socket.as_raw_fd()), Token(index), Interest::READABLE)?;
             Ok(socket)
         };
@@ -62,7 +63,7 @@ impl Sockets {
             nodes: FxHashMap::default(),
             buffer: vec![0; LARGEST_PACKET_BYTES],
             ancillary: nix::cmsg_space!(TimeVal, u32),
-            dropped_on_arrival: vec![0; spec.stations.len()],
+            drops: counts_drops.then(|| vec![None; spec.stations.len()]),
             read: 0,
             tallied: 0,
             strays: 0,
@@ -84,20 +85,24 @@ impl Sockets {
             Err(nix::Error::EAGAIN) => return Ok(Read::Nothing),
             message => message?,
         };
-        let (now, mut waited) = (clock.run_time(), Span::ZERO);
+        let (now, mut waited, mut dropped) = (clock.run_time(), Span::ZERO, 0);
         for note in message.cmsgs()? {
             if let Some(since) = time_in_socket(&note) {
                 waited = since;
-            } else if let Some(drops) = system::drops_so_far(&note) {
-                self.dropped_on_arrival[socket] = drops;
+            } else if let Some(drops) = platform().drops_so_far(&note) {
+                dropped = drops;
             }
         }
-        let sender = message.address.and_then(plain_address).and_then(|source| self.nodes.get(&source));
-        let length = message.bytes;
-        let Some((&from, packet)) = sender.zip(Packet::read(self.tag, &self.buffer[..length])) else {
-            self.strays += 1;
-            return Ok(Read::Stray);
+        let (source, length) = (message.address.and_then(plain_address), message.bytes);
+        let (sender, bytes) = (source.and_then(|source| self.nodes.get(&source)), &self.buffer[..length]);
+        let Some((&from, packet)) = sender.zip(Packet::read(self.tag, bytes)) else {
+            let greeting = packet::greeter(self.tag, bytes).zip(source);
+            self.strays += u64::from(greeting.is_none());
+            return Ok(greeting.map_or(Read::Stray, |(node, source)| Read::Greeting(node, source)));
         };
+        if let Some(drops) = &mut self.drops {
+            drops[socket].get_or_insert((dropped, dropped)).1 = dropped;
+        }
         self.read += 1;
         self.tallied += u64::from(packet.is_tallied);
         let (came, Packet { lateness, wire_bytes, frame, .. }) = (now - waited, packet);
@@ -105,9 +110,21 @@ impl Sockets {
         Ok(Read::Datagram(Incoming { came, sequence, node: socket, from, lateness, wire_bytes, frame }))
     }
 
+    /// All that the first socket holds, before the start.
+    pub fn read_greetings(&mut self) -> io::Result<Vec<(NodeId, SocketAddr)>> {
+        let mut greetings = Vec::new();
+        loop {
+            match self.read(0, ClockMap::default())? {
+                Read::Nothing => return Ok(greetings),
+                Read::Greeting(node, source) => greetings.push((node, source)),
+                Read::Stray | Read::Datagram(_) => {}
+            }
+        }
+    }
+
     /// Those that a full socket dropped before a later one came.
     pub fn drops(&self) -> Option<u64> {
-        system::COUNTS_DROPS.then(|| self.dropped_on_arrival.iter().copied().map(u64::from).sum())
+        Some(self.drops.as_ref()?.iter().flatten().map(|(before, latest)| u64::from(latest - before)).sum())
     }
 }
 

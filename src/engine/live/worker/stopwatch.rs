@@ -5,8 +5,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 
 use crate::engine::hosts::clock::{self, Nanos};
-use crate::engine::hosts::system::{self, StopWatcher};
-use crate::os::ProcessTree;
+use crate::os::{ProcessTree, StopWatcher, platform};
 use crate::units::Span;
 
 /// A shorter call is not worth two system calls, and is the node's own.
@@ -23,7 +22,7 @@ struct Reading {
 pub(super) struct Stopwatch {
     /// Taken since the thread last slept.
     recent: Option<Reading>,
-    stops: StopWatcher,
+    was_stopped: StopWatcher,
     /// Where a program does the work, the scheduler's statistics of it and of this process.
     statistics: Vec<File>,
 }
@@ -31,8 +30,8 @@ pub(super) struct Stopwatch {
 impl Stopwatch {
     pub fn new(program: Option<&ProcessTree>) -> io::Result<Self> {
         let processes = program.into_iter().flat_map(|tree| tree.members().chain([std::process::id()]));
-        let statistics = processes.flat_map(|id| File::open(format!("/proc/{id}/schedstat"))).collect();
-        Ok(Self { recent: None, stops: StopWatcher::new()?, statistics })
+        let statistics = processes.flat_map(|id| platform().statistics(&format!("{id}/schedstat"))).collect();
+        Ok(Self { recent: None, was_stopped: platform().stop_watcher()?, statistics })
     }
 
     fn read(&self) -> Reading {
@@ -43,7 +42,7 @@ impl Stopwatch {
         };
         Reading {
             waited_for_core: Span::from_nanos(self.statistics.iter().filter_map(waited_ns).sum()),
-            times_blocked: system::times_blocked(),
+            times_blocked: platform().times_blocked(),
             cpu: clock::thread_cpu(),
             at: clock::monotonic(),
         }
@@ -66,7 +65,7 @@ impl Stopwatch {
             return (result, clock::span(elapsed));
         }
         let after = *self.recent.insert(self.read());
-        let chose_to_block = after.times_blocked > before.times_blocked && !self.stops.was_stopped();
+        let chose_to_block = after.times_blocked > before.times_blocked && !(self.was_stopped)();
         let own = if chose_to_block {
             clock::span(elapsed) - (after.waited_for_core - before.waited_for_core)
         } else {

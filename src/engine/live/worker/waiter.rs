@@ -9,7 +9,7 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Registry, Token};
 
 use crate::engine::hosts::control_socket::ControlSocket;
-use crate::engine::hosts::system::Alarm;
+use crate::os::{Alarm, platform};
 use crate::units::Span;
 
 pub(super) const ALARM: Token = Token(usize::MAX - 1);
@@ -23,7 +23,7 @@ pub(super) struct Waiter {
 impl Waiter {
     pub fn new() -> io::Result<Self> {
         let poll = Poll::new()?;
-        Ok(Self { alarm: Alarm::new(poll.registry(), ALARM)?, poll })
+        Ok(Self { alarm: platform().alarm(poll.registry(), ALARM)?, poll })
     }
 
     pub fn registry(&self) -> &Registry {
@@ -38,7 +38,7 @@ impl Waiter {
     /// Returns whether an instruction has come.
     pub fn wait(&mut self, events: &mut Events, longest: Span) -> io::Result<bool> {
         let timeout =
-            if longest == Span::ZERO { Some(Duration::ZERO) } else { self.alarm.set(longest.into())? };
+            if longest == Span::ZERO { Some(Duration::ZERO) } else { (self.alarm)(longest.into())? };
         match self.poll.poll(events, timeout) {
             // As after a stop. What came meanwhile must be read before any timer fires.
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {

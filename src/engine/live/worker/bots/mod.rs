@@ -124,7 +124,8 @@ impl Bots<'_> {
         while let Some(instruction) = self.control.poll()? {
             match instruction {
                 Instruction::Actions { actions, until } => self.schedule.add(&self.roster, actions, until),
-                Instruction::Addresses(all) => {
+                Instruction::Greet { .. } | Instruction::TellOfGreetings => {}
+                Instruction::Addresses { all, .. } => {
                     let fixed = self.target.settings.address.as_deref().map(resolve);
                     self.roster.server = Some(fixed.unwrap_or(Ok(all[0])).map_err(Failure::Target)?);
                 }

@@ -41,9 +41,9 @@ pub(super) fn serve(
     loop {
         while let Some(instruction) = control.poll()? {
             match instruction {
-                Instruction::Addresses(_) => control.send(&WorkerMessage::Ready)?,
+                Instruction::Addresses { .. } => control.send(&WorkerMessage::Ready)?,
                 Instruction::Clock(map) => clock = Some(map),
-                Instruction::Actions { .. } => {}
+                Instruction::Actions { .. } | Instruction::Greet { .. } | Instruction::TellOfGreetings => {}
                 Instruction::Finish => {
                     process.map_or(Ok(()), |process| process.end(control))?;
                     let target = TargetTotals {
