@@ -121,7 +121,9 @@ fn a_node_that_slurm_will_not_describe_goes_by_its_name() {
     let denial = finish(&mut cluster.command("bin/scontrol show node n1"));
     assert!((denial.stdout + &denial.stderr).contains("denied"));
     // In a mount namespace of its own, where the nodes' names resolve.
-    cluster.sandbox.write("names", "127.0.0.1 localhost n1 n2 n3\n");
+    cluster
+        .sandbox
+        .write("names", format!("127.0.0.1 localhost n1 n2 n3 {}\n", sysinfo::System::host_name().unwrap()));
     let line = format!(
         "mount --bind names /etc/hosts && PATH=$PWD/bin:$PATH exec {} doctor --cluster hosts/cluster.toml",
         env!("CARGO_BIN_EXE_peerbench")

@@ -3,9 +3,10 @@
 use super::settings::{Column, Coordinates, FORMS, TraceSettings};
 use crate::input::{Row, Unit, Unreadable, quoted};
 
-const TIME_NAMES: &[&str] = &["time", "t", "timestamp", "ts", "seconds", "timestep_time", "datetime"];
+const TIME_NAMES: &[&str] = &["time", "t", "timestamp", "ts", "seconds"];
 const COUNTER_NAMES: &[&str] =
     &["frame", "tick", "frames", "frame_id", "frameid", "frame_no", "frame_number", "step", "timestep"];
+const RARER_TIME_NAMES: &[&str] = &["timestep_time", "datetime"];
 const ID_NAMES: &[&str] = &[
     "id",
     "player",
@@ -52,14 +53,18 @@ impl<'c> Role<'c> {
             }
         };
         let roles = [
-            ("time", columns.and_then(|it| it.time.as_ref()), [TIME_NAMES, COUNTER_NAMES]),
-            ("id", columns.and_then(|it| it.id.as_ref()), [ID_NAMES, &[]]),
-            ("x", columns.and_then(|it| it.x.as_ref()), names(X_NAMES, LONGITUDE_NAMES)),
-            ("y", columns.and_then(|it| it.y.as_ref()), names(Y_NAMES, LATITUDE_NAMES)),
+            (
+                "time",
+                columns.and_then(|it| it.time.as_ref()),
+                [TIME_NAMES, COUNTER_NAMES, RARER_TIME_NAMES].concat(),
+            ),
+            ("id", columns.and_then(|it| it.id.as_ref()), ID_NAMES.into()),
+            ("x", columns.and_then(|it| it.x.as_ref()), names(X_NAMES, LONGITUDE_NAMES).concat()),
+            ("y", columns.and_then(|it| it.y.as_ref()), names(Y_NAMES, LATITUDE_NAMES).concat()),
         ];
         let needed =
             roles.into_iter().filter(|(key, chosen, _)| *key != "id" || !in_folder || chosen.is_some());
-        needed.map(|(key, chosen, names)| Self { key, chosen, usual_names: names.concat() }).collect()
+        needed.map(|(key, chosen, usual_names)| Self { key, chosen, usual_names }).collect()
     }
 
     fn named_in(&self, header: &Row<'_>) -> Result<Option<usize>, Unreadable> {

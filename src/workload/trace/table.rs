@@ -71,6 +71,7 @@ pub(super) fn read(
         .warnings
         .extend((unsaid > 0).then(|| format!("the other files have {}", several(unsaid, "warning"))));
     reading.warnings.extend(reset_clocks(&starts).filter(|_| settings.common_clock.is_none()));
+    let columns = columns.filter(|_| table.coordinates == Coordinates::Planar);
     reading.warnings.extend(columns.and_then(|columns| flatness(&table.tracks, columns)));
     Ok(table)
 }

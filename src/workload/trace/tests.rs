@@ -195,7 +195,7 @@ fn what_may_have_been_misread_is_warned_of() {
     assert_warns(&read(&CLEAN.replace("time", "time_ms"), ""), "seconds_per_unit = 0.001");
     assert_warns(&read(&CLEAN.replace('x', "X (cm)"), ""), "metres_per_unit = 0.01");
     assert_warns(&read("0 1 0 0 3\n1 1 1 0 4\n0 2 5 0 5\n1 2 6 0 6", ""), "columns.y, probably to 5");
-    let spatial = "t,id,x,y,z\n0,1,0,2,0\n1,1,1,2,1\n0,2,5,2,5\n1,2,6,2,6";
+    let spatial = "t,id,x,y,z\n0,1,0,2,0\n1,1,1,3,1\n0,2,5,2,5\n1,2,6,2,6";
     assert_warns(&read(spatial, ""), "\"z\" was taken to be the height");
     assert!(
         ["'y'", "'z'"].iter().all(|y| read(spatial, &format!("columns.y = {y}")).reading.warnings.is_empty())
