@@ -12,8 +12,9 @@ use super::folders::{check_output_file, read_and_warn};
 use super::output;
 use crate::experiment::{BadInput, FigureSettings};
 use crate::invalid::Invalid;
+use crate::keys;
+use crate::report;
 use crate::store::write_atomically;
-use crate::{keys, report};
 
 const EXAMPLES: &str = "\
 Examples:

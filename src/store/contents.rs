@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::files::{read_json, write_atomically};
+use super::files::{EXPERIMENT, RUNS, read_json, write_atomically};
 use super::manifest::{MANIFEST, Manifest};
 use super::record::{DELIVERIES, PointInfo, Record, file_name};
 use super::{membership, migration};
@@ -15,9 +15,7 @@ use crate::experiment::{BadInput, COPIES, Plan};
 use crate::measure::{RecordedPair, Scene, read_pairs};
 use crate::words::{listed, several};
 
-pub(crate) const EXPERIMENT: &str = "experiment.toml";
 pub(crate) const RUNS_TABLE: &str = "runs.csv";
-pub(super) const RUNS: &str = "runs";
 /// How the names of two kinds of folder begin, which keep what would otherwise be replaced.
 pub(crate) const LEFT_OUT: &str = "left-out";
 const EARLIER_REPORT: &str = "report-of";

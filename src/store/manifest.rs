@@ -6,8 +6,7 @@ use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::contents::{EXPERIMENT, RUNS};
-use super::files::read_json;
+use super::files::{EXPERIMENT, RUNS, read_json};
 use super::{migration, record};
 use crate::experiment::{BadInput, Experiment, FigureSettings, InputCopy, Source};
 use crate::measure::Machine;

@@ -11,9 +11,9 @@ mod settings;
 mod writer;
 
 pub(crate) use contents::{
-    Contents, EXPERIMENT, LEFT_OUT, RUNS_TABLE, is_kept, keep_fuller_report, read_deliveries, read_scene,
+    Contents, LEFT_OUT, RUNS_TABLE, is_kept, keep_fuller_report, read_deliveries, read_scene,
 };
-pub(crate) use files::{file_stem_for, stream_atomically, write_atomically};
+pub(crate) use files::{EXPERIMENT, file_stem_for, stream_atomically, write_atomically};
 pub(crate) use manifest::{MANIFEST, Manifest, program_name};
 pub(crate) use record::{PROBES_PER_SEARCH, PointInfo, Record};
 pub(crate) use sequel::{Sequel, stored_plan};

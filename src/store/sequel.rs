@@ -4,7 +4,7 @@ use std::path::Path;
 
 use toml::Table;
 
-use super::contents::EXPERIMENT;
+use super::files::EXPERIMENT;
 use super::manifest::Manifest;
 use crate::experiment::{BadInput, Plan, Resolved, Source};
 use crate::keys;

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
-use super::contents::{EXPERIMENT, LEFT_OUT, RUNS};
-use super::files::{cannot_write, is_partial, replace, write_atomically};
+use super::contents::LEFT_OUT;
+use super::files::{EXPERIMENT, RUNS, cannot_write, is_partial, replace, write_atomically};
 use super::manifest::{self, MANIFEST, Manifest};
 use super::record::{self, DELIVERIES, Record};
 use super::sequel::Sequel;

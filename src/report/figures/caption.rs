@@ -10,6 +10,14 @@ use crate::report::plot::{Flag, Panel};
 use crate::report::results::{Results, Summary};
 use crate::words::{listed, percentage};
 
+/// What goes into a caption besides the method and the assumptions.
+#[derive(Default)]
+pub(super) struct Remarks {
+    pub notes: Vec<String>,
+    /// Where the figure is not as it was asked for. A bare one has no caption, so `plot` warns of these.
+    pub omissions: Vec<String>,
+}
+
 /// Values that do not read well in their key's phrase.
 const IDIOMS: &[(&str, &str, &str)] = &[
     ("events.placement", "in-aoi", "events within the sender's AoI"),

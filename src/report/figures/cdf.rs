@@ -1,9 +1,10 @@
 //! Cumulative distributions, from the points' merged histograms.
 
+use super::Sweep;
 use super::axis::{Axis, assigned_columns};
+use super::caption::{self, Remarks};
 use super::detail::Subject;
 use super::layout::MOST_SERIES;
-use super::{Remarks, Sweep, caption};
 use crate::experiment::FigureSettings;
 use crate::measure::{Delays, Receivers};
 use crate::report::columns;

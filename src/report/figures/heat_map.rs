@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::axis::{Axis, assigned_columns};
+use super::caption::{self, Remarks};
+use super::layout::MOST_PANELS;
 use super::series::dot;
-use super::settings::MOST_PANELS;
-use super::{Remarks, caption};
 use crate::experiment::{FigureKind, FigureSettings};
 use crate::report::columns::{self, Field};
 use crate::report::naming::{POINT, distinct, is_same, name_by, quantity, title_of, typeset, value_of};

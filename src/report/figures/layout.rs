@@ -1,8 +1,7 @@
 //! A sweep laid out as lines: which columns, which series, and what the caption says.
 
-use super::caption::{self, misses};
-use super::settings::MOST_PANELS;
-use super::{Axis, Remarks, Series, Sweep, detail};
+use super::caption::{self, Remarks, misses};
+use super::{Axis, Series, Sweep, detail};
 use crate::experiment::{FigureKind, FigureSettings};
 use crate::measure::{Column, Receivers, Statistic, Status, Unit};
 use crate::protocol::{Merge, Metric};
@@ -13,6 +12,7 @@ use crate::report::plot::{Dash, INK, Level, Line, Panel, Rule, Scale, Style};
 use crate::report::requirement::Requirement;
 use crate::report::results::{Results, Summary};
 
+pub(super) const MOST_PANELS: usize = 8;
 /// More lines than this cannot be told apart.
 pub(super) const MOST_SERIES: usize = 18;
 

@@ -11,19 +11,12 @@ pub(super) mod settings;
 mod wishes;
 
 pub(super) use self::axis::Axis;
+use self::caption::Remarks;
 pub(super) use self::layout::{Layout, panel_of};
 pub(super) use self::series::{Series, Sweep};
 use super::plot::{Canvas, DOTS_PER_INCH, Figure, Panel, Titles};
 use super::results::Results;
 use crate::experiment::{FigureKind, FigureSettings};
-
-/// What goes into a caption besides the method and the assumptions.
-#[derive(Default)]
-struct Remarks {
-    notes: Vec<String>,
-    /// Where the figure is not as it was asked for. A bare one has no caption, so `plot` warns of these.
-    omissions: Vec<String>,
-}
 
 /// A figure with its caption, before it is given a size.
 pub(super) struct Draft<'s> {

@@ -2,6 +2,7 @@
 
 use super::axis::assigned_columns;
 use super::cdf::Samples;
+use super::layout::MOST_PANELS;
 use crate::experiment::{FigureKind, FigureSettings, Spacing};
 use crate::invalid::Invalid;
 use crate::keys;
@@ -10,7 +11,6 @@ use crate::report::naming::distinct;
 use crate::report::results::{Summary, column_of_key};
 use crate::report::selection;
 
-pub(super) const MOST_PANELS: usize = 8;
 const LONGEST_LABEL: usize = 200;
 
 /// `check_column` refuses a name that is no measured column and no metric, under the key that it is given.

@@ -12,7 +12,7 @@ use askama::Template;
 
 use self::health::Health;
 use self::table::Listing;
-use self::terms::SectionTerms;
+use self::terms::{Glossary, SectionTerms};
 use super::capacity::{Capacity, capacities};
 use super::claims::Verdict;
 use super::figures::detail::{self, Subject};
@@ -128,8 +128,34 @@ pub(super) fn render(
         experiment: results.manifest.experiment(folder).unwrap_or_default(),
         terms: SectionTerms::default(),
     };
-    page.terms = SectionTerms::of(&page);
+    page.terms = terms_of(&page);
     Ok(page.render()?)
+}
+
+fn terms_of(page: &Page) -> SectionTerms {
+    let mut glossary = Glossary::default();
+    let mut terms = |texts: Vec<&str>| glossary.terms_in(&texts.join(" "));
+    fn all(texts: &[String]) -> impl Iterator<Item = &str> {
+        texts.iter().map(String::as_str)
+    }
+    fn words(charts: &[Chart]) -> impl Iterator<Item = &str> {
+        charts.iter().map(|chart| chart.words.as_str())
+    }
+    let checks = page.health.checks.iter().flat_map(|it| [it.subject, &it.found, it.yardstick]);
+    let statuses = page.listing.rows.iter().flat_map(|row| &row.1).filter(|it| it.class.contains("status"));
+    let headings = page.listing.headings.iter().map(|it| it.meaning.as_str());
+    SectionTerms {
+        findings: terms([&*page.tested, &page.answer].into_iter().chain(all(&page.findings)).collect()),
+        figures: terms(
+            page.figures.iter().flat_map(|(charts, caption)| words(charts).chain([*caption])).collect(),
+        ),
+        detail: terms(page.close_ups.iter().flat_map(|it| words(&it.charts)).collect()),
+        world: terms(page.worlds.iter().flat_map(|it| it.labels().chain([page.worlds_caption])).collect()),
+        points: terms(headings.chain(statuses.map(|it| it.text.as_str())).collect()),
+        claims: terms(page.verdicts.iter().flat_map(|it| [it.statement, it.basis, &it.evidence]).collect()),
+        health: terms(checks.chain(all(&page.warnings)).collect()),
+        method: terms(all(&page.assumptions).chain([page.method.as_str()]).collect()),
+    }
 }
 
 /// For a capacity search: every series at the size that it holds, and then at the next that was tried.

@@ -1,7 +1,5 @@
 //! The field's words, explained under each section that uses them.
 
-use super::{Chart, Page};
-
 pub(super) struct Term {
     pub name: &'static str,
     /// Beginnings of words that are uses of it, in small letters.
@@ -73,10 +71,10 @@ impl Term {
 
 /// Remembers what the sections so far have explained.
 #[derive(Default)]
-struct Glossary(Vec<&'static str>);
+pub(super) struct Glossary(Vec<&'static str>);
 
 impl Glossary {
-    fn terms_in(&mut self, text: &str) -> Terms {
+    pub fn terms_in(&mut self, text: &str) -> Terms {
         let text = text.to_lowercase().replace('\u{a0}', " ");
         let begins_word = |stem: &&str| {
             text.match_indices(stem)
@@ -99,37 +97,4 @@ pub(super) struct SectionTerms {
     pub claims: Terms,
     pub health: Terms,
     pub method: Terms,
-}
-
-impl SectionTerms {
-    pub fn of(page: &Page) -> Self {
-        let mut glossary = Glossary::default();
-        let mut terms = |texts: Vec<&str>| glossary.terms_in(&texts.join(" "));
-        fn all(texts: &[String]) -> impl Iterator<Item = &str> {
-            texts.iter().map(String::as_str)
-        }
-        fn words(charts: &[Chart]) -> impl Iterator<Item = &str> {
-            charts.iter().map(|chart| chart.words.as_str())
-        }
-        let checks = page.health.checks.iter().flat_map(|it| [it.subject, &it.found, it.yardstick]);
-        let statuses =
-            page.listing.rows.iter().flat_map(|row| &row.1).filter(|it| it.class.contains("status"));
-        let headings = page.listing.headings.iter().map(|it| it.meaning.as_str());
-        Self {
-            findings: terms([&*page.tested, &page.answer].into_iter().chain(all(&page.findings)).collect()),
-            figures: terms(
-                page.figures.iter().flat_map(|(charts, caption)| words(charts).chain([*caption])).collect(),
-            ),
-            detail: terms(page.close_ups.iter().flat_map(|it| words(&it.charts)).collect()),
-            world: terms(
-                page.worlds.iter().flat_map(|it| it.labels().chain([page.worlds_caption])).collect(),
-            ),
-            points: terms(headings.chain(statuses.map(|it| it.text.as_str())).collect()),
-            claims: terms(
-                page.verdicts.iter().flat_map(|it| [it.statement, it.basis, &it.evidence]).collect(),
-            ),
-            health: terms(checks.chain(all(&page.warnings)).collect()),
-            method: terms(all(&page.assumptions).chain([page.method.as_str()]).collect()),
-        }
-    }
 }

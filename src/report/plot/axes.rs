@@ -1,7 +1,7 @@
 //! The ticks, labels and titles of a panel's two axes.
 
-use super::canvas::{Canvas, Pixel};
-use super::style::GRID;
+use super::canvas::Canvas;
+use super::style::{GRID, Pixel};
 use super::{Align, INK, Scale, Type};
 
 const TICK: f64 = 8.0;

@@ -7,15 +7,12 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::font;
-use super::style::{Colour, Dash, Marker, Style, WHITE};
+use super::style::{Colour, Dash, Marker, Pixel, Style, WHITE};
 use super::text::{Align, Text, Type};
 use crate::store::write_atomically;
 
 /// A unit of a canvas is a pixel of its PNG.
 pub(in crate::report) const DOTS_PER_INCH: f64 = 300.0;
-
-/// A place on a canvas, from its top left corner.
-pub(in crate::report) type Pixel = (f64, f64);
 
 pub(super) enum Outline {
     Path(Vec<Pixel>),

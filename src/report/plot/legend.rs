@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::heat::tile;
 use super::lines::{LINE_WIDTH, MARKER_RADIUS, draw_flagged};
-use super::{Align, Canvas, Flag, MUTED, Panel, Style, Titles, Trace, Type};
+use super::{Align, Canvas, Flag, MUTED, Panel, Style, Trace, Type};
 
 const GAP: f64 = 36.0;
 const MIDDLE: f64 = 24.0;
@@ -29,7 +29,7 @@ fn flag_sample(flag: Flag, is_cell: bool) -> Canvas {
     sample
 }
 
-pub(super) fn draw(panels: &[Panel], width: f64) -> Canvas {
+pub(super) fn draw(panels: &[Panel], width: f64, margin: f64) -> Canvas {
     let lines = panels.iter().flat_map(|panel| &panel.lines);
     let lines = lines.map(|line| (line_sample(line.style, line.trace != Trace::Curve), line.label.as_str()));
     let rules = panels.iter().flat_map(|panel| &panel.rules);
@@ -41,7 +41,7 @@ pub(super) fn draw(panels: &[Panel], width: f64) -> Canvas {
     let has_cells = panels.iter().any(|panel| panel.heat.is_some());
     let flags = flags.into_iter().map(|flag| (flag_sample(flag, has_cells), meaning(flag)));
 
-    let (mut legend, room) = (Canvas::new(width, 0.0), width - 2.0 * Titles::MARGIN);
+    let (mut legend, room) = (Canvas::new(width, 0.0), width - 2.0 * margin);
     let (mut listed, mut x, mut top) = (BTreeSet::from([""]), 0.0, 0.0);
     for (mut entry, label) in lines.chain(rules).chain(flags).filter(|entry| listed.insert(entry.1)) {
         let lines = Type::LABEL.wrap(label, room - entry.width);
@@ -50,7 +50,7 @@ pub(super) fn draw(panels: &[Panel], width: f64) -> Canvas {
         if x > 0.0 && x + width > room {
             (x, top) = (0.0, legend.height);
         }
-        legend.inset((Titles::MARGIN + x, top), entry);
+        legend.inset((margin + x, top), entry);
         legend.height = legend.height.max(top + Type::LABEL.height(&lines) + 8.0);
         x += width + GAP;
     }

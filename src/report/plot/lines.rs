@@ -3,7 +3,7 @@
 use super::axes::Plot;
 use super::overlap::{beside, enlarging, offsets};
 use super::style::WHITE;
-use super::{Align, Canvas, Dash, Dot, Flag, Level, Line, MUTED, Panel, Pixel, Style, Trace, Type};
+use super::{Align, Canvas, Dash, Dot, Flag, Level, Line, MUTED, Pixel, Rule, Style, Trace, Type};
 use crate::words::rounded;
 
 pub(super) const LINE_WIDTH: f64 = 4.0;
@@ -12,8 +12,8 @@ pub(super) const MARKER_RADIUS: f64 = 9.0;
 const MOST_VALUES: usize = 6;
 
 /// With their indices. Solid ones go underneath, where they show through the gaps of any that lie on a part of them.
-fn in_order_of_drawing(panel: &Panel) -> Vec<(usize, &Line)> {
-    let mut lines: Vec<_> = panel.lines.iter().enumerate().collect();
+fn in_order_of_drawing(all: &[Line]) -> Vec<(usize, &Line)> {
+    let mut lines: Vec<_> = all.iter().enumerate().collect();
     lines.sort_by_key(|(_, line)| line.style.dash != Dash::SOLID);
     lines
 }
@@ -27,20 +27,19 @@ pub(super) struct Stroke {
     pub offset: f64,
 }
 
-pub(super) fn strokes(panel: &Panel, plot: &Plot) -> Vec<Stroke> {
+pub(super) fn strokes(all: &[Line], rules: &[Rule], plot: &Plot) -> Vec<Stroke> {
     let mut strokes = Vec::new();
-    for rule in &panel.rules {
+    for rule in rules {
         let path = match rule.level {
             Level::X(x) => [0.0, plot.height].map(|y| (plot.across(x), y)),
             Level::Y(y) => [0.0, plot.width].map(|x| (x, plot.down(y))),
         };
         strokes.push(Stroke { path: path.into(), style: rule.style, width: LINE_WIDTH - 1.0, offset: 0.0 });
     }
-    for (index, line) in
-        in_order_of_drawing(panel).into_iter().filter(|(_, line)| line.trace != Trace::Markers)
+    for (index, line) in in_order_of_drawing(all).into_iter().filter(|(_, line)| line.trace != Trace::Markers)
     {
         for run in line.dots.split(|dot| dot.y.is_none()).filter(|run| run.len() > 1) {
-            let path = run.iter().map(|dot| spot_of(&panel.lines, index, dot, plot)).collect();
+            let path = run.iter().map(|dot| spot_of(all, index, dot, plot)).collect();
             strokes.push(Stroke { path, style: line.style, width: LINE_WIDTH, offset: 0.0 });
         }
     }
@@ -49,10 +48,10 @@ pub(super) fn strokes(panel: &Panel, plot: &Plot) -> Vec<Stroke> {
     strokes.into_iter().zip(offsets).map(|(stroke, offset)| Stroke { offset, ..stroke }).collect()
 }
 
-pub(super) fn draw(panel: &Panel, canvas: &mut Canvas, plot: &Plot) {
-    let (lines, mut inside) = (in_order_of_drawing(panel), plot.blank());
-    let spot = |index: usize, dot: &Dot| spot_of(&panel.lines, index, dot, plot);
-    for Stroke { path, style, width, offset } in strokes(panel, plot) {
+pub(super) fn draw(all: &[Line], rules: &[Rule], canvas: &mut Canvas, plot: &Plot) {
+    let (lines, mut inside) = (in_order_of_drawing(all), plot.blank());
+    let spot = |index: usize, dot: &Dot| spot_of(all, index, dot, plot);
+    for Stroke { path, style, width, offset } in strokes(all, rules, plot) {
         inside.dashed(&beside(&path, offset), style.colour, style.dash, width);
     }
 
@@ -72,9 +71,6 @@ pub(super) fn draw(panel: &Panel, canvas: &mut Canvas, plot: &Plot) {
         // A rim sets it off from a marker of its own colour beneath.
         canvas.marker((*x, *y), Style { colour: WHITE, ..line.style }, MARKER_RADIUS + more + 1.2, false);
         draw_flagged(canvas, (*x, *y), line.style, MARKER_RADIUS + more, dot.flag);
-    }
-    if panel.is_empty() {
-        canvas.text("nothing was measured", (plot.width / 2.0, plot.height / 2.0), Align::Center, Type::NOTE);
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod axes;
 mod canvas;
+mod data;
 mod font;
 mod heat;
 mod legend;
@@ -16,10 +17,11 @@ mod style;
 mod svg;
 mod text;
 
-pub(super) use self::canvas::{Canvas, DOTS_PER_INCH, Pixel};
+pub(super) use self::canvas::{Canvas, DOTS_PER_INCH};
+pub(super) use self::data::{Dot, Flag, Level, Line, Rule, Trace};
 pub(super) use self::heat::{Cell, Heat};
-pub(super) use self::panel::{Dot, Flag, Level, Line, Panel, Rule, Trace};
+pub(super) use self::panel::Panel;
 pub(super) use self::scale::Scale;
 pub(super) use self::sheet::{Figure, Titles};
-pub(super) use self::style::{Colour, Dash, INK, MUTED, Style};
+pub(super) use self::style::{Colour, Dash, INK, MUTED, Pixel, Style};
 pub(super) use self::text::{Align, Type};

@@ -1,6 +1,6 @@
 //! Keeps equal series visible: a line that another would hide runs beside it, and a marker shows around the other.
 
-use super::canvas::Pixel;
+use super::style::Pixel;
 
 /// Lines that are nearer than this hide each other.
 const NEAR: f64 = 4.0;

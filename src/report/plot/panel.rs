@@ -1,75 +1,13 @@
 //! One pair of axes, with its lines or its cells.
 
 use super::axes::Plot;
-use super::{Align, Canvas, Cell, Heat, Scale, Style, Type, lines};
+use super::{Align, Canvas, Cell, Dot, Flag, Heat, Level, Line, Rule, Scale, Trace, Type, lines};
 use crate::words::plain_number;
 
 /// One column of a journal's page, about 8.5 cm.
 pub(super) const PANEL_WIDTH: f64 = 1000.0;
 const COUNT_ROWS: usize = 2;
 const COUNT_ROW: f64 = 32.0;
-
-/// What a reader must know about a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::report) enum Flag {
-    Sound,
-    /// A delay at a saturated point, which grows with the length of the run.
-    LowerBound,
-    /// Any other value at a saturated point.
-    Saturated,
-    HarnessLimited,
-    /// The run failed, or there was nothing to measure.
-    Missing,
-    /// It lies past the end of its series, and was left out.
-    CutOff,
-    NotRun,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(in crate::report) struct Dot {
-    pub x: f64,
-    pub y: Option<f64>,
-    /// Half the width of the confidence interval.
-    pub interval: Option<f64>,
-    pub flag: Flag,
-}
-
-impl Dot {
-    pub fn at(x: f64, y: f64) -> Self {
-        Self { x, y: Some(y), interval: None, flag: Flag::Sound }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::report) enum Trace {
-    JoinedMarkers,
-    /// Each with its value, side by side with the other lines'.
-    Markers,
-    Curve,
-}
-
-#[derive(Clone, Debug)]
-pub(in crate::report) struct Line {
-    pub label: String,
-    pub style: Style,
-    pub trace: Trace,
-    /// From left to right.
-    pub dots: Vec<Dot>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(in crate::report) enum Level {
-    X(f64),
-    Y(f64),
-}
-
-/// A reference line across the whole panel.
-#[derive(Clone, Debug)]
-pub(in crate::report) struct Rule {
-    pub label: String,
-    pub style: Style,
-    pub level: Level,
-}
 
 #[derive(Clone, Debug)]
 pub(in crate::report) struct Panel {
@@ -144,7 +82,9 @@ impl Panel {
     }
 
     pub fn has_equal_lines(&self) -> bool {
-        lines::strokes(self, &self.plot(PANEL_WIDTH)).iter().any(|stroke| stroke.offset != 0.0)
+        lines::strokes(&self.lines, &self.rules, &self.plot(PANEL_WIDTH))
+            .iter()
+            .any(|stroke| stroke.offset != 0.0)
     }
 
     fn plot(&self, width: f64) -> Plot<'_> {
@@ -162,7 +102,15 @@ impl Panel {
         let mut inside = plot.draw();
         match &self.heat {
             Some(heat) => heat.draw(&mut inside, &plot),
-            None => lines::draw(self, &mut inside, &plot),
+            None => lines::draw(&self.lines, &self.rules, &mut inside, &plot),
+        }
+        if self.heat.is_none() && self.is_empty() {
+            inside.text(
+                "nothing was measured",
+                (plot.width / 2.0, plot.height / 2.0),
+                Align::Center,
+                Type::NOTE,
+            );
         }
         let mut body = Canvas::new(width, inside.height + 12.0);
         body.inset((plot.left, 0.0), inside);

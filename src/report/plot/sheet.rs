@@ -47,7 +47,8 @@ impl Figure {
     pub fn draw_at(&self, width: f64) -> Canvas {
         let most_columns = ((width / LEAST_PANEL_WIDTH) as usize).max(1);
         let columns = self.panels.len().div_ceil(self.panels.len().div_ceil(most_columns).max(1)).max(1);
-        let (mut content, panel_width) = (legend::draw(&self.panels, width), width / columns as f64);
+        let (mut content, panel_width) =
+            (legend::draw(&self.panels, width, Titles::MARGIN), width / columns as f64);
         for row in self.panels.chunks(columns) {
             let parts: Vec<[Canvas; 2]> = row.iter().map(|panel| panel.draw(panel_width)).collect();
             let [above, below] =

@@ -1,5 +1,8 @@
 //! How lines are told apart: by colour, dash and marker at once, so that any one of them is enough.
 
+/// A place on a canvas, from its top left corner.
+pub(in crate::report) type Pixel = (f64, f64);
+
 pub(in crate::report) const INK: Colour = Colour::hex(0x1B1F24);
 pub(in crate::report) const MUTED: Colour = Colour::hex(0x555D68);
 pub(super) const GRID: Colour = Colour::hex(0xE3E6EA);

@@ -1,8 +1,7 @@
 //! Sizes of type, and breaking text into lines.
 
-use super::canvas::Pixel;
 use super::font;
-use super::style::{Colour, INK, MUTED};
+use super::style::{Colour, INK, MUTED, Pixel};
 
 /// From half-way up the small letters to the baseline.
 const BASELINE_EMS: f64 = 0.27;
