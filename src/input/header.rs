@@ -2,53 +2,43 @@
 
 use csv::StringRecord;
 
+use super::unit::{BRACKETS, Unit, split_unit};
 use super::{Row, Unreadable, quoted};
 
-/// With their sizes in seconds or metres.
-const UNITS: [(&[&str], f64); 10] = [
-    (&["s", "sec", "secs", "second", "seconds", "m", "metre", "metres", "meter", "meters"], 1.0),
-    (&["ms", "msec", "millis", "milliseconds", "mm"], 1e-3),
-    (&["us", "µs", "usec", "microseconds"], 1e-6),
-    (&["ns", "nanoseconds"], 1e-9),
-    (&["min", "minutes"], 60.0),
-    (&["h", "hours"], 3600.0),
-    (&["cm"], 0.01),
-    (&["km"], 1000.0),
-    (&["ft", "feet"], 0.3048),
-    (&["yd", "yards"], 0.9144),
-];
-const DEGREES: [&str; 6] = ["deg", "degree", "degrees", "°", "degrees_east", "degrees_north"];
-const OF_NO_SIZE: [&str; 7] = ["px", "pixel", "pixels", "frame", "frames", "tick", "ticks"];
-const BRACKETS: [char; 4] = ['(', ')', '[', ']'];
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Unit {
-    /// So many seconds or metres.
-    Sized(f64),
-    Degrees,
-    /// Such as pixels or frames.
-    Unknown,
+/// How a table begins.
+pub(crate) struct Heading<'s> {
+    /// The header, or else the first row. All rows must be as wide.
+    pub model: Row<'s>,
+    /// The header with any row of units joined to it.
+    pub names: Option<Row<'s>>,
+    pub first_line: usize,
+    pub warnings: Vec<String>,
 }
 
-impl Unit {
-    fn named(word: &str) -> Option<Self> {
-        let word = word.trim_matches(BRACKETS).trim().to_lowercase();
-        let size = UNITS.iter().find(|(names, _)| names.contains(&word.as_str())).map(|it| Self::Sized(it.1));
-        let others = [(&DEGREES[..], Self::Degrees), (&OF_NO_SIZE, Self::Unknown)];
-        size.or(others.into_iter().find(|(names, _)| names.contains(&word.as_str())).map(|it| it.1))
+impl<'s> Heading<'s> {
+    /// `head` is the file's first rows, and the table begins with `head[start]`.
+    pub fn at(head: &[Row<'s>], start: usize, has_header: bool) -> Self {
+        let mut warnings = Vec::from_iter(Row::titles_skipped(&head[..start]));
+        if !has_header {
+            return Self { model: head[start].clone(), names: None, first_line: head[start].line, warnings };
+        }
+        let model = head[start].as_header();
+        let units = head.get(start + 1).filter(|row| row.is_units());
+        let with_units = units.and_then(|row| model.with_units(row));
+        warnings.extend(units.filter(|_| with_units.is_none()).map(|row| {
+            format!(
+                "line {} has units, but not one for each column, and was ignored; give each one, or a -",
+                row.line
+            )
+        }));
+        let first_line = units.unwrap_or(&model).line + 1;
+        Self { names: with_units.or(Some(model.clone())), model, first_line, warnings }
     }
 }
 
-/// A column's name, and the unit that ends it, as in `x_m`, `x/m` or `RTT (ms)`.
-fn split_unit(cell: &str) -> (&str, Option<Unit>) {
-    let cell = cell.trim_start_matches('#');
-    if let Some((name, unit)) = cell.split_once(['(', '[', '/']) {
-        return (name.trim_end_matches([' ', '_']), Some(Unit::named(unit).unwrap_or(Unit::Unknown)));
-    }
-    // `rtt_min` is the least, and not in minutes.
-    let ending =
-        cell.rsplit_once([' ', '_']).filter(|(name, unit)| *unit != "min" || name.starts_with(['t', 'T']));
-    ending.and_then(|(name, unit)| Some((name, Some(Unit::named(unit)?)))).unwrap_or((cell, None))
+/// So that `pos_x`, `pos x` and `posX` are one.
+fn without_breaks(name: &str) -> String {
+    name.replace(['_', ' ', '.', '-'], "").to_lowercase()
 }
 
 impl Row<'_> {
@@ -76,17 +66,21 @@ impl Row<'_> {
         Self { cells: StringRecord::from(names), ..*self }
     }
 
+    fn is_units(&self) -> bool {
+        !self.has_number() && self.as_header().cells().any(|cell| Unit::named(cell).is_some())
+    }
+
     /// The header with the units of the row beneath it, if that is a row of units.
     pub fn with_units(&self, beneath: &Self) -> Option<Self> {
         let units = beneath.as_header();
-        let is_units = !beneath.has_number() && units.cells().any(|cell| Unit::named(cell).is_some());
+
         let name = |column: usize| match units.cell(column).trim_matches(BRACKETS) {
             "" | "-" => self.cell(column).into(),
             unit => format!("{} ({unit})", split_unit(self.cell(column)).0),
         };
         // Where a separator is left out with an empty unit, the others may have slipped.
         let is_aligned = !beneath.is_comment() || units.width() == self.width();
-        (is_units && is_aligned)
+        (beneath.is_units() && is_aligned)
             .then(|| Self { cells: (0..self.len()).map(name).collect::<Vec<String>>().into(), ..*self })
     }
 
@@ -95,7 +89,10 @@ impl Row<'_> {
         let found: Vec<String> = self.cells().map(str::to_lowercase).collect();
         for name in names.iter().map(|name| name.trim().to_lowercase()) {
             let is_exact = found.contains(&name);
-            let is_it = |cell: &str| name == if is_exact { cell } else { split_unit(cell).0 };
+            let is_it = |cell: &str| match is_exact {
+                true => cell == name,
+                false => without_breaks(split_unit(cell).0) == without_breaks(&name),
+            };
             let mut columns = (0..found.len()).filter(|column| is_it(&found[*column]));
             match (columns.next(), columns.next()) {
                 (_, Some(second)) => {
@@ -109,9 +106,13 @@ impl Row<'_> {
         Ok(None)
     }
 
-    /// Whether a column has one of these names, in any case and with or without a unit.
-    pub fn is_named(&self, column: usize, names: &[&str]) -> bool {
-        names.contains(&split_unit(&self.cell(column).to_lowercase()).0)
+    /// Whether one of these is a word of a column's name, as `lat` is of `gps_lat` and of `startLat`.
+    pub fn has_word(&self, column: usize, words: &[&str]) -> bool {
+        let letters: Vec<char> = split_unit(self.cell(column)).0.chars().collect();
+        let parts = letters.chunk_by(|a, b| {
+            a.is_alphabetic() && b.is_alphabetic() && !(a.is_lowercase() && b.is_uppercase())
+        });
+        parts.map(|part| String::from_iter(part).to_lowercase()).any(|word| words.contains(&word.as_str()))
     }
 
     pub fn unit_of(&self, column: usize) -> Option<Unit> {

@@ -5,6 +5,7 @@ mod names;
 mod numbers;
 mod sheet;
 mod text;
+mod unit;
 
 use std::fmt::Display;
 use std::fs;
@@ -12,11 +13,12 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-pub(crate) use header::Unit;
+pub(crate) use header::Heading;
 pub(crate) use names::{lookalikes, plain_id};
 pub(crate) use numbers::{Numbers, is_number};
 pub(crate) use sheet::{Row, Sheet};
 pub(crate) use text::{TextReader, extension, plain_name};
+pub(crate) use unit::Unit;
 
 const MIB: u64 = 1 << 20;
 
@@ -69,6 +71,12 @@ pub(crate) fn limit_size(whole: &Path, files: &[PathBuf], limit_mib: u64) -> Res
     let mut bytes = 0;
     for file in files {
         let metadata = fs::metadata(file).map_err(|error| Unreadable::cannot_read(file, error))?;
+        if metadata.is_dir() && file != whole {
+            return Err(Unreadable::new(
+                file,
+                "it is a folder within the folder; put the files side by side",
+            ));
+        }
         if !metadata.is_file() {
             return Err(Unreadable::new(file, "it is not a plain file; only files can be read here"));
         }

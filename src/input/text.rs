@@ -11,7 +11,7 @@ use super::{MIB, Unreadable, limit_size};
 /// What people bring and we do not read, by extension.
 const OTHER_FORMS: [(&[&str], &str); 12] = [
     (&["xlsx", "xls", "ods", "numbers"], "a spreadsheet"),
-    (&["zip", "tar", "tgz", "7z", "rar", "bz2", "xz", "zst"], "an archive, and only .gz is unpacked"),
+    (&["zip", "tar", "tgz", "7z", "rar", "bz2", "xz", "zst"], "an archive other than one file in .gz"),
     (&["json", "jsonl", "ndjson", "geojson"], "JSON"),
     (&["xml", "graphml", "osm"], "XML"),
     (&["gpx"], "GPX"),
@@ -19,9 +19,9 @@ const OTHER_FORMS: [(&[&str], &str); 12] = [
     (&["gml"], "GML"),
     (&["yaml", "yml"], "YAML"),
     (&["html", "htm"], "a web page"),
-    (&["parquet"], "Parquet"),
+    (&["parquet", "feather", "arrow"], "Parquet or Arrow"),
     (&["npy", "npz", "pkl", "pickle"], "a Python data file"),
-    (&["mat", "h5", "hdf5", "db", "sqlite", "pdf"], "a binary file"),
+    (&["mat", "h5", "hdf5", "db", "sqlite", "pdf", "shp", "pcap", "pcapng", "bag", "rds"], "a binary file"),
 ];
 
 fn is_packed(path: &Path) -> bool {

@@ -72,7 +72,9 @@ fn a_metric_works_in_tables_figures_requirements_and_comparisons() {
     let per_event = number(&row, "expected") / number(&row, "events");
     assert!((number(&row, "recipients") - per_event).abs() < 0.1, "{row:?}");
     assert!(sandbox.read("narrow/python.svg").contains("Recipients of an update, self-reported"));
-    assert!(sandbox.read("narrow/report.html").contains("self-reported <code>recipients</code>"));
+    let page = sandbox.read("narrow/report.html");
+    let heading = page.lines().find(|line| line.contains("<code>recipients</code></button>")).unwrap();
+    assert!(heading.contains("self-reported"), "{heading}");
 
     let wide = format!("{run} --set programs.mine.params.margin_m=900 --require 'recipients < 3' --out wide");
     assert!(sandbox.exits(1, &wide).stderr.contains("does not meet recipients < 3"));

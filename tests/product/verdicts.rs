@@ -128,7 +128,9 @@ fn misses_stand_beside_every_capacity_and_every_winner() {
     sandbox.exits(0, "run e.toml --engine sim --set peers=30 --out both");
     let page = sandbox.read("both/report.html");
     assert!(page.split_once("p2p is the fastest").unwrap().1[..60].contains("% missed"));
-    assert!(sandbox.read("both/e.svg").contains("Delays are of what arrived"));
+    let figure = sandbox.read("both/e.svg");
+    let words = Vec::from_iter(figure.lines().filter(|line| !line.starts_with('<'))).join(" ");
+    assert!(words.contains("Delays are of what arrived"), "{words}");
 }
 
 #[test]

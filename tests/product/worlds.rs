@@ -165,7 +165,12 @@ fn check_shows_what_it_understood_and_run_gives_the_same_warnings() {
     for fact in ["3, with 63 positions", "20 s", "4000 by 4000 m", "median 200 m/s", "median 0.03 ms"] {
         assert!(checked.stdout.contains(fact), "{fact}\n{}", checked.stdout);
     }
-    for warning in ["200 m/s is implausible", "3 cells are empty", "check the unit", "cancels the sweep"] {
+    for warning in [
+        "200 m/s is implausible",
+        "3 cells are empty",
+        "check network.latency_matrix.unit",
+        "cancels the sweep",
+    ] {
         assert_eq!(checked.stderr.matches(warning).count(), 1, "{warning}\n{}", checked.stderr);
     }
     assert!(sandbox.exits(0, "run e.toml --engine sim --quiet").stderr.contains(&checked.stderr));

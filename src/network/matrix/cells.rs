@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::settings::MatrixSettings;
 use crate::input::{Numbers, Reading, Row, Unreadable, lookalikes};
 use crate::units::Span;
 use crate::words::counted;
@@ -10,6 +11,7 @@ use crate::words::counted;
 pub(super) const MAX_SITES: usize = 3000;
 const LONGEST_DELAY: Span = Span::from_secs(24 * 3600);
 
+pub(super) const GAP_REMEDY: &str = "or if it marks a gap, give it in quotes as network.latency_matrix.gap";
 pub(super) const FORMS: &str =
     "a square table of delays, a list of from,to,value rows, or a .json map of each site to each";
 
@@ -66,19 +68,19 @@ impl Pairs {
 }
 
 /// Reads a file's cells as one-way delays, with zero for a gap.
-pub(super) struct Cells {
+pub(super) struct Cells<'m> {
     pub numbers: Numbers,
-    pub seconds_per_unit: f64,
+    pub settings: &'m MatrixSettings,
 }
 
-impl Cells {
+impl Cells<'_> {
     pub fn delay(&mut self, row: &Row<'_>, column: usize) -> Result<Span, Unreadable> {
-        if row.cell(column).is_empty() {
+        if ["", self.settings.gap.as_deref().unwrap_or_default()].contains(&row.cell(column)) {
             return Ok(Span::ZERO);
         }
-        let refuse = |why| row.refuse(column, format!("{why}, or leave the cell empty"));
+        let refuse = |why| row.refuse(column, format!("{why}, {GAP_REMEDY}"));
         let value = self.numbers.read(row.cell(column)).map_err(refuse)?;
-        one_way(value, self.seconds_per_unit).map_err(|why| refuse(why.into()))
+        one_way(value, self.settings.seconds_per_unit()).map_err(|why| refuse(why.into()))
     }
 }
 
@@ -86,7 +88,7 @@ pub(super) fn one_way(value: f64, seconds_per_unit: f64) -> Result<Span, &'stati
     match Span::from_secs_f64(value * seconds_per_unit) {
         _ if value.is_nan() => Err("a delay must be a number; mend it"),
         _ if value < 0.0 => Err("a delay cannot be negative; mend it"),
-        delay if delay > LONGEST_DELAY => Err("this is over a day; check the unit"),
+        delay if delay > LONGEST_DELAY => Err("this is over a day; check network.latency_matrix.unit"),
         delay => Ok(delay),
     }
 }

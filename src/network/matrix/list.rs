@@ -1,13 +1,37 @@
 //! A matrix as a list of `from,to,value` rows.
 
 use super::cells::{Cells, Pairs, Table};
+use super::settings::MatrixSettings;
 use super::square;
-use crate::input::{Reading, Row, Sheet, Unit, Unreadable, is_number, plain_id, quoted};
+use crate::input::{Heading, Reading, Row, Sheet, Unit, Unreadable, is_number, plain_id, quoted};
 
-const FROM_NAMES: &[&str] =
-    &["from", "source", "src", "origin", "from_region", "source_region", "src_ip", "src_addr"];
-const TO_NAMES: &[&str] =
-    &["to", "destination", "dst", "dest", "target", "to_region", "destination_region", "dst_ip", "dst_addr"];
+const FROM_NAMES: &[&str] = &[
+    "from",
+    "source",
+    "src",
+    "origin",
+    "from_region",
+    "source_region",
+    "src_ip",
+    "src_addr",
+    "source_id",
+    "src_id",
+    "from_id",
+];
+const TO_NAMES: &[&str] = &[
+    "to",
+    "destination",
+    "dst",
+    "dest",
+    "target",
+    "to_region",
+    "destination_region",
+    "dst_ip",
+    "dst_addr",
+    "destination_id",
+    "dst_id",
+    "to_id",
+];
 const VALUE_NAMES: &[&str] = &[
     "value",
     "rtt",
@@ -28,41 +52,60 @@ pub(super) struct Layout<'s> {
     from: usize,
     to: usize,
     value: usize,
-    first_line: usize,
-    /// The header, or else the first row.
-    model: Row<'s>,
-    has_header: bool,
-    skipped: Option<String>,
+    heading: Heading<'s>,
+}
+
+/// The columns that a header names.
+struct Named {
+    from: usize,
+    to: usize,
+    value: Option<usize>,
+}
+
+/// `None` where the row is not a list's header.
+fn named_columns(header: &Row<'_>, settings: &MatrixSettings) -> Result<Option<Named>, Unreadable> {
+    let value = match &settings.column {
+        Some(name) => header.column_named(&[name])?,
+        None => header.column_named(VALUE_NAMES)?,
+    };
+    let [from, to] = match &settings.site_columns {
+        Some([from, to]) => [header.column_named(&[from])?, header.column_named(&[to])?],
+        None => [header.column_named(FROM_NAMES)?, header.column_named(TO_NAMES)?],
+    };
+    // Of three columns, those that are not named follow from those that are.
+    let mut others = (0..3).filter(|it| header.width() == 3 && ![from, to, value].contains(&Some(*it)));
+    let may_infer = value.is_some() && settings.site_columns.is_none();
+    let [from, to] = [from, to].map(|site| site.or_else(|| others.next().filter(|_| may_infer)));
+    let value = value.or_else(|| others.next().filter(|_| settings.column.is_none()));
+    Ok(from.zip(to).map(|(from, to)| Named { from, to, value }))
+}
+
+/// A table that is not square may be a list whose sites have names of its own.
+pub(super) fn or_a_list(error: Unreadable, head: &[Row<'_>]) -> Unreadable {
+    match head.iter().any(|row| !row.has_number() && matches!(row.column_named(VALUE_NAMES), Ok(Some(_)))) {
+        true => error.adding("for a list, name the columns from and to, as in network.latency_matrix.site_columns = [\"a\", \"b\"]"),
+        false => error,
+    }
 }
 
 impl<'s> Layout<'s> {
     /// `None` where the file with these first rows is no list.
-    pub fn find(head: &[Row<'s>], chosen: Option<&str>) -> Result<Option<Self>, Unreadable> {
+    pub fn find(head: &[Row<'s>], settings: &MatrixSettings) -> Result<Option<Self>, Unreadable> {
         let layout = |start: usize, has_header: bool, [from, to, value]: [usize; 3]| {
-            let (model, skipped) = (head[start].as_header(), Row::titles_skipped(&head[..start]));
-            let with_units = head
-                .get(start + 1)
-                .filter(|_| has_header)
-                .and_then(|it| Some((model.with_units(it)?, it.line + 1)));
-            let first_line = model.line + usize::from(has_header);
-            let (model, first_line) = with_units.unwrap_or((model, first_line));
-            Some(Self { from, to, value, first_line, model, has_header, skipped })
+            Some(Self { from, to, value, heading: Heading::at(head, start, has_header) })
         };
         for (index, row) in head.iter().enumerate() {
             let header = row.as_header();
-            let (Some(from), Some(to)) = (header.column_named(FROM_NAMES)?, header.column_named(TO_NAMES)?)
-            else {
+            let Some(Named { from, to, value }) = named_columns(&header, settings)? else { continue };
+            // A table of two sites may have `RTT` in its corner.
+            if header.cells().skip(1).eq(head[index + 1..].iter().map(|row| row.cell(0))) {
                 continue;
-            };
-            let third = (0..3).find(|column| header.width() == 3 && ![from, to].contains(column));
+            }
             // A title can say "from" and "to" as well.
             let heads_rows = head.get(index + 1).is_none_or(|next| {
                 next.match_width(&header).is_ok() && (next.has_number() || !row.is_comment())
             });
-            let value = match chosen {
-                Some(name) => header.column_named(&[name])?,
-                None => header.column_named(VALUE_NAMES)?.or(third),
-            };
+
             match value {
                 Some(value) if heads_rows => return Ok(layout(index, true, [from, to, value])),
                 None if heads_rows && !row.is_comment() => {
@@ -76,7 +119,13 @@ impl<'s> Layout<'s> {
             }
         }
         let is_data = |row: &Row<'_>| !row.is_comment() && row.width() == 3 && row.has_number();
-        let Some(first) = head.iter().position(is_data).filter(|_| chosen.is_none()) else { return Ok(None) };
+        let Some(first) = head
+            .iter()
+            .position(is_data)
+            .filter(|_| settings.column.is_none() && settings.site_columns.is_none())
+        else {
+            return Ok(None);
+        };
         let body: Vec<Row<'_>> = head[first..].iter().filter(|row| !row.is_comment()).cloned().collect();
         let wider = body.iter().filter(|row| row.width() > 3).count();
         let is_fraction = |cell: &str| is_number(cell) && plain_id(cell).contains(['.', ',']);
@@ -89,31 +138,45 @@ impl<'s> Layout<'s> {
         Ok(layout(header.unwrap_or(first), header.is_some(), [0, 1, 2]))
     }
 
-    /// A warning where the header names another unit than the one that is applied.
-    pub fn other_unit(&self, seconds_per_unit: f64) -> Option<String> {
-        self.model
-            .unit_of(self.value)
-            .filter(|stated| matches!(stated, Unit::Sized(size) if *size != seconds_per_unit))?;
-        let name = quoted(self.model.cell(self.value));
-        Some(format!("the unit in {name} is not applied; set network.latency_matrix.unit"))
+    /// Where the header leaves open which column has the delays, or says otherwise than the keys.
+    fn doubts(&self, header: &Row<'_>, settings: &MatrixSettings) -> Vec<String> {
+        let is_named = |column: &usize| header.has_word(*column, VALUE_NAMES);
+        let is_time =
+            |column: &usize| header.unit_of(*column).and_then(Unit::seconds).is_some_and(|size| size < 1.0);
+        let mut others = (0..header.width()).filter(|it| ![self.from, self.to, self.value].contains(it));
+        let is_plain = is_time(&self.value) || is_named(&self.value) && !others.any(|it| is_time(&it));
+        let choice = (!is_plain && settings.column.is_none()).then(|| {
+            format!(
+                "{} was taken for the delays; to be sure, set network.latency_matrix.column",
+                quoted(header.cell(self.value))
+            )
+        });
+        choice.into_iter().chain(settings.doubts(header, self.value)).collect()
     }
 
     pub fn read(
         self,
         sheet: &Sheet<'_>,
-        cells: &mut Cells,
+        cells: &mut Cells<'_>,
         reading: &mut Reading,
     ) -> Result<Table, Unreadable> {
         let (mut rows, mut pairs) = (sheet.rows(), Pairs::default());
-        while let Some(row) = rows.next_from(self.first_line)? {
-            row.match_width(&self.model)?;
+        let Heading { model, names, first_line, warnings } = &self.heading;
+        let units = names.as_ref().map_or(Ok(None), |it| it.column_named(&["unit", "units"]))?;
+        let mut other_unit = None;
+        while let Some(row) = rows.next_from(*first_line)? {
+            row.match_width(model)?;
+            if let Some(unit) = units.map(|column| row.cell(column)).filter(|_| other_unit.is_none()) {
+                other_unit = cells.settings.other_unit(Unit::named(unit), unit);
+            }
             let [from, to] = [self.from, self.to]
                 .map(|it| pairs.site(plain_id(row.cell(it))).map_err(|why| row.refuse(it, why)));
             pairs.add(from?, to?, cells.delay(row, self.value)?);
         }
-        let value = if self.has_header { quoted(self.model.cell(self.value)) } else { "value".into() };
+        let value = names.as_ref().map_or("value".into(), |it| quoted(it.cell(self.value)));
         reading.facts.push(("form", format!("a list of from, to and {value}")));
-        reading.warnings.extend(self.skipped);
+        let doubts = names.iter().flat_map(|it| self.doubts(it, cells.settings));
+        reading.warnings.extend(warnings.iter().cloned().chain(doubts).chain(other_unit));
         Ok(pairs.into_table(reading))
     }
 }

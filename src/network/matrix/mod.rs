@@ -45,18 +45,15 @@ fn read_sheet(
     settings: &MatrixSettings,
     reading: &mut Reading,
 ) -> Result<Table, Unreadable> {
-    let mut cells = Cells { numbers: sheet.numbers(), seconds_per_unit: settings.seconds_per_unit() };
-    let table = match list::Layout::find(&sheet.head()?, settings.column.as_deref())? {
-        Some(layout) => {
-            reading.warnings.extend(layout.other_unit(settings.unit.seconds()));
-            layout.read(sheet, &mut cells, reading)?
-        }
-        None if settings.column.is_some() => {
-            let reason =
-                "network.latency_matrix.column needs a list whose header names from, to and that column";
+    let mut cells = Cells { numbers: sheet.numbers(), settings };
+    let head = sheet.head()?;
+    let table = match list::Layout::find(&head, settings)? {
+        Some(layout) => layout.read(sheet, &mut cells, reading)?,
+        None if settings.column.is_some() || settings.site_columns.is_some() => {
+            let reason = "found no header with from, to and the delays; check network.latency_matrix.column and site_columns";
             return Err(Unreadable::new(sheet.path, reason));
         }
-        None => square::read(sheet, &mut cells, reading)?,
+        None => square::read(sheet, &mut cells, reading).map_err(|error| list::or_a_list(error, &head))?,
     };
     reading.warnings.extend(cells.numbers.doubt());
     Ok(table)
@@ -73,6 +70,8 @@ impl Matrix {
             let table = sheet.and_then(|sheet| read_sheet(&sheet, settings, &mut reading));
             table.map_err(|error| error.or_other_form(path, FORMS))?
         };
+        let values = if settings.round_trip { "round trips, which are halved" } else { "one way" };
+        reading.facts.push(("values", values.into()));
         Self::filled(table, reading).ok_or_else(|| Unreadable::new(path, NO_DELAY))
     }
 
@@ -127,7 +126,9 @@ impl Matrix {
             ));
         }
         if !PLAUSIBLE.contains(&median) {
-            let warning = format!("a median delay of {usual} ms one way is implausible; check the unit");
+            let warning = format!(
+                "a median delay of {usual} ms one way is implausible; check network.latency_matrix.unit"
+            );
             reading.warnings.push(warning);
         }
         Some(Self { rows, diagonal, labels, shortest, median, longest, reading })

@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::input::{self, Row, quoted};
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct MatrixSettings {
@@ -15,6 +17,10 @@ pub(crate) struct MatrixSettings {
     pub delays: Option<Vec<Vec<f64>>>,
     /// Which of a list's columns, or of a JSON file's members, has the delays.
     pub(super) column: Option<String>,
+    /// Which of a list's columns name the sites, from and to.
+    pub(super) site_columns: Option<[String; 2]>,
+    /// What the file has in place of a delay that was not measured.
+    pub(super) gap: Option<String>,
     pub(super) unit: Unit,
     pub(super) round_trip: bool,
     pub server_site: Option<SiteName>,
@@ -29,6 +35,8 @@ impl Default for MatrixSettings {
             sites: None,
             delays: None,
             column: None,
+            site_columns: None,
+            gap: None,
             unit: Unit::Ms,
             round_trip: true,
             server_site: None,
@@ -42,6 +50,25 @@ impl MatrixSettings {
     /// The keys that decide the delays.
     pub fn without_places(&self) -> Self {
         Self { server_site: None, measuring_site: None, peer_sites: None, ..self.clone() }
+    }
+
+    /// A warning where the file states another unit than the one that is applied.
+    pub(super) fn other_unit(&self, stated: Option<input::Unit>, place: &str) -> Option<String> {
+        (stated?.seconds()? != self.unit.seconds())
+            .then(|| format!("the unit in {} is not applied; set network.latency_matrix.unit", quoted(place)))
+    }
+
+    /// Warnings where the name of the delays says otherwise than the keys.
+    pub(super) fn doubts(&self, header: &Row<'_>, column: usize) -> impl Iterator<Item = String> + use<> {
+        let name = header.cell(column);
+        let is_one_way = header.has_word(column, &["way", "oneway", "owd"]);
+        let halved = (is_one_way && self.round_trip).then(|| {
+            format!(
+                "{} was halved, as a round trip; set network.latency_matrix.round_trip = false",
+                quoted(name)
+            )
+        });
+        self.other_unit(header.unit_of(column), name).into_iter().chain(halved)
     }
 
     /// One way.

@@ -16,7 +16,11 @@ fn is_label(cell: &str) -> bool {
     !is_blank(cell) && !is_number(cell)
 }
 
-pub(super) fn read(sheet: &Sheet<'_>, cells: &mut Cells, reading: &mut Reading) -> Result<Table, Unreadable> {
+pub(super) fn read(
+    sheet: &Sheet<'_>,
+    cells: &mut Cells<'_>,
+    reading: &mut Reading,
+) -> Result<Table, Unreadable> {
     let rows = all_rows(sheet)?;
     let shape = Shape::of(sheet, &rows)?;
     let body = &rows[shape.first_row..];
@@ -26,6 +30,7 @@ pub(super) fn read(sheet: &Sheet<'_>, cells: &mut Cells, reading: &mut Reading) 
     reading.facts.push(("form", format!("a square table {labels} labels")));
     reading.warnings.extend(Row::titles_skipped(&rows[..shape.first_row - usize::from(shape.has_header)]));
     if let Some(header) = header.filter(|_| shape.has_labels) {
+        reading.warnings.extend(cells.settings.doubts(header, 0));
         return read_labelled(header, body, shape.columns, cells, reading);
     }
     let columns: Vec<usize> = (first_column..first_column + body.len()).collect();
@@ -142,7 +147,7 @@ fn read_labelled(
     header: &Row<'_>,
     body: &[Row<'_>],
     sites: usize,
-    cells: &mut Cells,
+    cells: &mut Cells<'_>,
     reading: &mut Reading,
 ) -> Result<Table, Unreadable> {
     let (mut pairs, mut rows) = (Pairs::default(), Vec::<(String, u16)>::new());

@@ -43,7 +43,7 @@ fn every_form_of_one_matrix_reads_the_same() {
         list.into(),
         list.replace('a', "1").replace('b', "2").replace('c', "3").replace(',', " "),
         format!("From, To, Value\n{list}\na,a,0\na,b,10"),
-        format!("here;there;time\n{}", list.replace(',', ";").replace('.', ",")),
+        format!("here;there;ping\n{}", list.replace(',', ";").replace('.', ",")),
         format!("from,to,value\n-,-,ms\n{list}"),
         "source,destination,min,avg,max\na,b,9,10,99\na,c,9,20.5,99\nb,a,9,11,99\nb,c,9,30,99\nc,a,9,21,99\nc,b,9,31,99".into(),
         "RTT (ms),n,dst,src\n10,1,b,a\n20.5,1,c,a\n11,1,a,b\n30,1,c,b\n21,1,a,c\n31,1,b,c".into(),
@@ -92,6 +92,50 @@ fn what_may_have_been_misread_is_warned_of() {
     assert!(delays("from,to,rtt_us\na,b,900\nb,a,900").1.contains("\"rtt_us\" is not applied"));
     assert!(read("from,to,rtt_us\na,b,9000\nb,a,9000", "unit = 'us'").unwrap().reading.warnings.is_empty());
     assert!(delays("0,1,2,3\n1,0,10,20\n2,10,0,30\n3,20,30,0").1.contains("counts up"));
+}
+
+#[test]
+fn each_doubt_of_a_header_is_settled_by_the_key_that_it_names() {
+    for (text, warning, key, one_way_us) in [
+        ("src,dst,bandwidth\na,b,80\nb,a,80", "column", "column = 'bandwidth'", 40_000),
+        ("src,dst,ping,time_ms\na,b,1,80\nb,a,2,80", "column", "column = 'time_ms'", 40_000),
+        ("src,dst,one_way_delay_ms\na,b,40\nb,a,40", "round_trip = false", "round_trip = false", 40_000),
+        ("RTT (us),a,b\na,0,1800\nb,1800,0", "unit", "unit = 'us'", 900),
+        ("src,dst,value,unit\na,b,1800,us\nb,a,1800,us", "unit", "unit = 'us'", 900),
+        (
+            r#"{"about": {"unit": "microseconds"}, "data": {"a": {"b": 1800}, "b": {"a": 1800}}}"#,
+            "unit",
+            "unit = 'us'",
+            900,
+        ),
+    ] {
+        let read =
+            |keys| read_as(if text.starts_with('{') { ".json" } else { ".csv" }, text.into(), keys).unwrap();
+        let warnings = read("").reading.warnings.join("\n");
+        assert!(warnings.contains(&format!("set network.latency_matrix.{warning}")), "{text}\n{warnings}");
+        let mended = read(key);
+        assert_eq!(
+            (mended.rows[0][1], mended.reading.warnings),
+            (Span::from_nanos(one_way_us * 1000), vec![]),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_log_may_name_its_sites_and_mark_its_gaps_in_its_own_way() {
+    assert_eq!(
+        delays("latency,node1,node2\n30,1,2\n31,2,1"),
+        (vec![vec![30.0; 2], vec![31.0; 2]], String::new())
+    );
+    let (log, sites) = (
+        "city1,city2,min,avg,max\na,b,1,80,99\nb,a,-1,-1,-1\na,b,1,80,99",
+        "site_columns = ['city1', 'city2']",
+    );
+    assert!(read(log, "").err().unwrap().contains("network.latency_matrix.site_columns"));
+    assert!(read(log, sites).err().unwrap().contains("network.latency_matrix.gap"));
+    assert_eq!(read(log, &format!("{sites}\ngap = '-1'")).unwrap().rows[1][0], Span::from_millis(40));
+    assert_eq!(read("0 80\nNaN 0", "gap = 'NaN'").unwrap().rows[1][0], Span::from_millis(40));
 }
 
 #[test]
@@ -148,7 +192,7 @@ fn json_and_packed_files_are_read_and_any_other_form_is_refused_by_its_name() {
     let map = r#"{"a": {"c": 40, "b": 20, "a": 2}, "b": {"a": 22, "c": null}, "c": {"a": 42, "b": 60}}"#;
     let wanted = read(",a,b,c\na,2,20,40\nb,22,,\nc,42,60,", "").unwrap();
     let wrapped = format!(r#"{{"meta": {{"unit": "ms"}}, "taken": 2025, "data": {map}}}"#);
-    let twice = format!(r#"{{"p99": {{"a": {{"b": 900}}}}, "p50": {map}}}"#);
+    let twice = format!(r#"{{"p99": {{"a": {{"b": 900}}, "b": {{}}}}, "p50": {map}}}"#);
     let files = [
         (".json", map.into(), ""),
         (".JSON.gz", gzip(&wrapped), ""),
@@ -164,7 +208,9 @@ fn json_and_packed_files_are_read_and_any_other_form_is_refused_by_its_name() {
     for (ending, text, wanted) in [
         (".json", &*twice, "the maps \"p99\" and \"p50\""),
         (".json", "[[0, 1], [1, 0]]", "but not like"),
-        (".json", r#"{"a": {"b": "12 ms"}}"#, "from \"a\" to \"b\", a delay must be a number"),
+        (".json", r#"{"a": {"b": "12 ms"}, "b": {}}"#, "from \"a\" to \"b\", a delay must be a number"),
+        (".json", r#"{"a": {"b": {"avg": 3}}, "b": {"a": {"avg": 3}}}"#, "but not like"),
+        (".json", r#"{"sites": {"a": {"lat": 5, "lon": 7}}, "rtt": [[0]]}"#, "but not like"),
         (".txt", map, "end its name in .json"),
         (
             ".gml",

@@ -1,9 +1,11 @@
 //! A table's times: numbers, clock times or ISO 8601 dates, but one kind in a file.
 
+use jiff::civil::DateTime;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
 use super::raw::RawTrack;
+use super::settings::Factor;
 use crate::input::{Numbers, quoted};
 
 const DAY: f64 = 86_400.0;
@@ -28,12 +30,12 @@ impl Kind {
 }
 
 pub(super) struct Clock {
-    seconds_per_unit: f64,
+    seconds_per_unit: Factor,
     kind: Option<Kind>,
 }
 
 impl Clock {
-    pub fn new(seconds_per_unit: f64) -> Self {
+    pub fn new(seconds_per_unit: Factor) -> Self {
         Self { seconds_per_unit, kind: None }
     }
 
@@ -44,8 +46,10 @@ impl Clock {
                 let forms = "12.5, 14:03:07.5 or 2024-01-31T14:03:07.5";
                 format!("{} is not a time, or is ambiguous; write it like {forms}", quoted(cell))
             })?
+        } else if let Some(seconds) = compact_date(cell).filter(|_| !self.seconds_per_unit.is_stated()) {
+            (Kind::Date, seconds)
         } else {
-            (Kind::Number, numbers.read(cell)? * self.seconds_per_unit)
+            (Kind::Number, numbers.read(cell)? * self.seconds_per_unit.get())
         };
         match *self.kind.get_or_insert(kind) {
             known if known == kind => Ok(seconds),
@@ -85,6 +89,13 @@ fn of_day(cell: &str) -> Option<f64> {
     let seconds: f64 = seconds.parse().or_else(|_| seconds.replace(',', ".").parse()).ok()?;
     (minutes < 60 && (0.0..61.0).contains(&seconds))
         .then(|| f64::from(hours) * 3600.0 + f64::from(minutes) * 60.0 + seconds)
+}
+
+/// `20080202153653`, which as seconds would be 600,000 years.
+fn compact_date(cell: &str) -> Option<f64> {
+    let digits = Some(cell).filter(|it| it.len() == 14 && it.bytes().all(|byte| byte.is_ascii_digit()))?;
+    let date = DateTime::strptime("%Y%m%d%H%M%S", digits).ok()?;
+    Some(Offset::UTC.to_timestamp(date).ok()?.as_duration().as_secs_f64())
 }
 
 fn dated(cell: &str) -> Option<(Kind, f64)> {

@@ -1,86 +1,11 @@
-//! Where a table's rows begin, and which column is which.
+//! Which of a table's columns is which, and what their names and units say.
 
-use super::settings::{Column, Coordinates, FORMS, TraceSettings};
-use crate::input::{Row, Unit, Unreadable, quoted};
-
-const TIME_NAMES: &[&str] = &["time", "t", "timestamp", "ts", "seconds"];
-const COUNTER_NAMES: &[&str] =
-    &["frame", "tick", "frames", "frame_id", "frameid", "frame_no", "frame_number", "step", "timestep"];
-const RARER_TIME_NAMES: &[&str] = &["timestep_time", "datetime"];
-const ID_NAMES: &[&str] = &[
-    "id",
-    "player",
-    "player_id",
-    "peer",
-    "node",
-    "avatar",
-    "agent",
-    "user",
-    "name",
-    "vehicle",
-    "vehicle_id",
-    "track_id",
-    "trackid",
-    "agent_id",
-    "user_id",
-    "node_id",
-    "ped_id",
-    "pedestrian_id",
-];
-const X_NAMES: &[&str] = &["x", "pos_x", "position_x", "vehicle_x"];
-const Y_NAMES: &[&str] = &["y", "pos_y", "position_y", "vehicle_y"];
-const Z_NAMES: &[&str] = &["z", "pos_z", "position_z"];
-const LONGITUDE_NAMES: &[&str] = &["longitude", "lon", "lng", "long"];
-const LATITUDE_NAMES: &[&str] = &["latitude", "lat"];
-const REMEDY: &str =
-    "set movement.trace.columns, as in { time = \"t\", id = 2, x = \"east\", y = \"north\" }";
-
-/// One of the things that a row must give.
-struct Role<'c> {
-    key: &'static str,
-    chosen: Option<&'c Column>,
-    usual_names: Vec<&'static str>,
-}
-
-impl<'c> Role<'c> {
-    fn all_of(settings: &'c TraceSettings, in_folder: bool) -> Vec<Self> {
-        let columns = settings.columns.as_ref();
-        let names = |planar, angular| {
-            if settings.coordinates == Some(Coordinates::Degrees) {
-                [angular, planar]
-            } else {
-                [planar, angular]
-            }
-        };
-        let roles = [
-            (
-                "time",
-                columns.and_then(|it| it.time.as_ref()),
-                [TIME_NAMES, COUNTER_NAMES, RARER_TIME_NAMES].concat(),
-            ),
-            ("id", columns.and_then(|it| it.id.as_ref()), ID_NAMES.into()),
-            ("x", columns.and_then(|it| it.x.as_ref()), names(X_NAMES, LONGITUDE_NAMES).concat()),
-            ("y", columns.and_then(|it| it.y.as_ref()), names(Y_NAMES, LATITUDE_NAMES).concat()),
-        ];
-        let needed =
-            roles.into_iter().filter(|(key, chosen, _)| *key != "id" || !in_folder || chosen.is_some());
-        needed.map(|(key, chosen, usual_names)| Self { key, chosen, usual_names }).collect()
-    }
-
-    fn named_in(&self, header: &Row<'_>) -> Result<Option<usize>, Unreadable> {
-        match self.chosen {
-            Some(Column::Named(name)) => header.column_named(&[name]),
-            _ => header.column_named(&self.usual_names),
-        }
-    }
-
-    fn find(&self, header: Option<&Row<'_>>) -> Result<Option<usize>, Unreadable> {
-        match self.chosen {
-            Some(Column::Numbered(number)) => Ok(Some(usize::from(*number) - 1)),
-            _ => header.map_or(Ok(None), |header| self.named_in(header)),
-        }
-    }
-}
+use super::roles::{
+    COUNTER_NAMES, ID_NAMES, LATITUDE_NAMES, LONGITUDE_NAMES, REMEDY, Role, TIME_NAMES, Z_NAMES, no_column,
+};
+use super::settings::{Coordinates, Factor, TraceSettings};
+use super::start::find_start;
+use crate::input::{Heading, Row, Unit, Unreadable, quoted};
 
 pub(super) struct Layout<'s> {
     pub time: usize,
@@ -101,9 +26,8 @@ impl<'s> Layout<'s> {
     pub fn find(head: &[Row<'s>], settings: &TraceSettings, in_folder: bool) -> Result<Self, Unreadable> {
         let roles = Role::all_of(settings, in_folder);
         let (start, has_header) = find_start(head, &roles)?;
-        let model = if has_header { head[start].as_header() } else { head[start].clone() };
+        let Heading { model, names, first_line, mut warnings } = Heading::at(head, start, has_header);
         let header = has_header.then_some(&model);
-        let mut warnings = Vec::from_iter(Row::titles_skipped(&head[..start]));
 
         let named: Vec<Option<usize>> =
             roles.iter().map(|role| role.find(header)).collect::<Result<_, _>>()?;
@@ -131,16 +55,14 @@ impl<'s> Layout<'s> {
             x: found[found.len() - 2],
             y: found[found.len() - 1],
             coordinates: settings.coordinates.unwrap_or(Coordinates::Planar),
-            first_line: model.line + usize::from(has_header),
-            model: model.clone(),
+            first_line,
+            model,
             description,
             warnings,
         };
-        if has_header {
-            let with_units =
-                head.get(start + 1).and_then(|next| Some((model.with_units(next)?, next.line + 1)));
-            let header = with_units.inspect(|it| layout.first_line = it.1).map_or(model, |it| it.0);
-            layout.heed(&header, settings)?;
+        if let Some(names) = names {
+            layout.heed(&names, settings)?;
+            layout.warnings.extend(ignored_ids(&names, &head[start + 1..]).filter(|_| layout.id.is_none()));
         }
         Ok(layout)
     }
@@ -148,40 +70,39 @@ impl<'s> Layout<'s> {
     /// Takes in what the names and units of the columns say.
     fn heed(&mut self, header: &Row<'_>, settings: &TraceSettings) -> Result<(), Unreadable> {
         let is_in_degrees =
-            |column, names| header.is_named(column, names) || header.unit_of(column) == Some(Unit::Degrees);
+            |column, names| header.has_word(column, names) || header.unit_of(column) == Some(Unit::Degrees);
         let says_degrees = is_in_degrees(self.x, LONGITUDE_NAMES) && is_in_degrees(self.y, LATITUDE_NAMES);
-        if header.is_named(self.x, LATITUDE_NAMES) && settings.coordinates != Some(Coordinates::Planar) {
+        if header.has_word(self.x, LATITUDE_NAMES) && settings.coordinates != Some(Coordinates::Planar) {
             return Err(header.refuse(
                 self.x,
                 "x must be the longitude, and y the latitude; swap them in movement.trace.columns",
             ));
         }
         match (settings.coordinates, says_degrees) {
-            (None, true) if settings.metres_per_unit == 1.0 => self.coordinates = Coordinates::Degrees,
+            (None, true) if settings.metres_per_unit.get() == 1.0 => self.coordinates = Coordinates::Degrees,
             (None, true) => self.warnings.push(
                 "no one metres_per_unit is right for both longitude and latitude; leave it out, or set movement.trace.coordinates = \"planar\"".into(),
             ),
             _ => {}
         }
-        let time_unit =
-            header.unit_of(self.time).or(header.is_named(self.time, COUNTER_NAMES).then_some(Unit::Unknown));
-        let mut units = vec![(self.time, time_unit, "seconds_per_unit", settings.seconds_per_unit)];
+        let is_counter = header.has_word(self.time, COUNTER_NAMES) && !header.has_word(self.time, TIME_NAMES);
+        let unit = header.unit_of(self.time).or(is_counter.then_some(Unit::Unknown));
+        let size = unit.map(Unit::seconds);
+        self.warnings.extend(unit_doubt(header.cell(self.time), size, "seconds", settings.seconds_per_unit));
         if self.coordinates == Coordinates::Planar {
-            units.push((self.x, header.unit_of(self.x), "metres_per_unit", settings.metres_per_unit));
             let chose_y = settings.columns.as_ref().is_some_and(|columns| columns.y.is_some());
             self.warnings.extend(self.ignored_z(header).filter(|_| !chose_y));
-        }
-        for (column, unit, key, _) in units.into_iter().filter(|it| it.3 == 1.0) {
-            let (name, taken) = (quoted(header.cell(column)), key.trim_end_matches("_per_unit"));
-            self.warnings.extend(match unit {
-                Some(Unit::Sized(size)) if size != 1.0 => {
-                    Some(format!("the unit in {name} is not applied; set movement.trace.{key} = {size}"))
-                }
-                Some(Unit::Unknown) => {
-                    Some(format!("{name} was read as {taken}; unless it is, set movement.trace.{key}"))
-                }
-                _ => None,
-            });
+            let [x, y] =
+                [self.x, self.y].map(|column| header.unit_of(column).filter(|it| *it != Unit::Degrees));
+            if x.zip(y).is_some_and(|(x, y)| x != y) {
+                let [x, y] = [self.x, self.y].map(|column| quoted(header.cell(column)));
+                self.warnings
+                    .push(format!("{x} and {y} have different units, and were read alike; convert one"));
+            } else {
+                let (name, size) =
+                    (header.cell(if x.is_some() { self.x } else { self.y }), x.or(y).map(Unit::metres));
+                self.warnings.extend(unit_doubt(name, size, "metres", settings.metres_per_unit));
+            }
         }
         Ok(())
     }
@@ -196,62 +117,25 @@ impl<'s> Layout<'s> {
     }
 }
 
-/// The row that the table starts with, and whether that is a header.
-fn find_start(head: &[Row<'_>], roles: &[Role<'_>]) -> Result<(usize, bool), Unreadable> {
-    let mut best = (0, 0);
-    for (index, row) in head.iter().enumerate() {
-        let header = row.as_header();
-        let is_known = |role: &&Role<'_>| !matches!(role.named_in(&header), Ok(None));
-        let known = roles.iter().filter(is_known).count();
-        // A title or a comment can mention some of the names in passing.
-        let heads_rows = || {
-            let mut rest =
-                head[index + 1..].iter().filter(|row| !row.is_comment() && header.with_units(row).is_none());
-            rest.next().is_some_and(|next| next.has_number() && next.match_width(&header).is_ok())
-        };
-        let is_whole = known == roles.len() && !row.is_comment();
-        if known > best.1 && (is_whole || known >= 2 && !row.has_number() && heads_rows()) {
-            best = (index, known);
+/// `stated` is there if the column names a unit, and holds its size if that is known.
+fn unit_doubt(name: &str, stated: Option<Option<f64>>, base: &str, factor: Factor) -> Option<String> {
+    let (name, key) = (quoted(name), format!("movement.trace.{base}_per_unit"));
+    match stated? {
+        Some(size) => {
+            (size != factor.get()).then(|| format!("the unit in {name} is not applied; set {key} = {size}"))
         }
+        None => (!factor.is_stated()).then(|| format!("{name} was read as {base}; unless it is, set {key}")),
     }
-    if best.1 > 0 {
-        return Ok((best.0, true));
-    }
-    let last = &head[head.len() - 1];
-    if last.cell(0).starts_with("$n") {
-        return Err(last.refuse(0, "this looks like ns-2; set movement.trace.format = \"ns2\""));
-    }
-    // The ONE simulator begins with the bounds of the time and of two or three axes.
-    let is_bounds = |row: &Row<'_>| {
-        row.line == head[0].line
-            && [6, 8].contains(&row.width())
-            && head.len() > 2
-            && head[1..].iter().all(|it| it.width() == 4)
-    };
-    let is_data = |row: &Row<'_>| {
-        !row.is_comment() && row.has_number() && row.width() >= last.width().min(3) && !is_bounds(row)
-    };
-    let Some(first) = head.iter().position(is_data) else {
-        return Err(last.refuse(0, format!("found no row with numbers; give {FORMS}")));
-    };
-    let is_as_wide =
-        |index: &usize| (head[first].width()..=head[first].len()).contains(&head[*index].width());
-    let above = |below: usize| head[..below].iter().rposition(|row| !row.is_comment()).filter(is_as_wide);
-    let header = above(first)
-        .map(|row| above(row).filter(|names| head[*names].with_units(&head[row]).is_some()).unwrap_or(row));
-    Ok((header.unwrap_or(first), header.is_some()))
 }
 
-fn no_column(role: &Role<'_>, model: &Row<'_>, has_header: bool) -> Unreadable {
-    let wanted = match role.chosen {
-        Some(Column::Named(name)) => format!("{} for {}", quoted(name), role.key),
-        Some(Column::Numbered(number)) => format!("{number} for {} alone", role.key),
-        None => format!("for {}", role.key),
-    };
-    let there = if has_header {
-        format!("the header has {}", model.cells().take(20).map(quoted).collect::<Vec<_>>().join(", "))
-    } else {
-        format!("there is no header, and this row has {} cells", model.width())
-    };
-    model.refuse(0, format!("found no column {wanted}: {there}; {REMEDY}"))
+/// A folder's file is one peer. An id that never comes twice only numbers the rows.
+fn ignored_ids(header: &Row<'_>, rows: &[Row<'_>]) -> Option<String> {
+    let column = header.column_named(ID_NAMES).ok()??;
+    let mut ids: Vec<&str> = rows.iter().filter(|row| row.has_number()).map(|row| row.cell(column)).collect();
+    let (count, name) = (ids.len(), quoted(header.cell(column)));
+    ids.sort_unstable();
+    ids.dedup();
+    (2..count).contains(&ids.len()).then(|| {
+        format!("{name} has several values, and the file was read as one peer; set movement.trace.columns.id = {name}")
+    })
 }

@@ -33,7 +33,8 @@ pub(super) fn could_be_degrees(tracks: &[RawTrack]) -> bool {
     -180.0 <= west && east <= 360.0 && -90.0 <= south && north <= 90.0
 }
 
-pub(super) fn project(tracks: &mut [RawTrack]) -> Result<(), String> {
+/// Returns where the plane touches.
+pub(super) fn project(tracks: &mut [RawTrack]) -> Result<Option<Sample>, String> {
     if !could_be_degrees(tracks) {
         return Err("x must be a longitude from -180 to 360, and y a latitude from -90 to 90; check movement.trace.columns, \
             or set movement.trace.coordinates = \"planar\""
@@ -42,7 +43,7 @@ pub(super) fn project(tracks: &mut [RawTrack]) -> Result<(), String> {
     // A median place is near the others, whatever a stray fix says, and on either side of the date line.
     let mut places: Vec<Sample> = tracks.iter().map(|track| track.samples[track.samples.len() / 2]).collect();
     places.sort_by(|a, b| a.y.total_cmp(&b.y).then(a.x.total_cmp(&b.x)));
-    let Some(&middle) = places.get(places.len() / 2) else { return Ok(()) };
+    let Some(&middle) = places.get(places.len() / 2) else { return Ok(None) };
     let (origin, [east, north, _]) = (in_space(middle), directions(middle));
     for RawTrack { name, samples, .. } in tracks {
         for sample in samples {
@@ -58,5 +59,5 @@ pub(super) fn project(tracks: &mut [RawTrack]) -> Result<(), String> {
             (sample.x, sample.y) = (dot(offset, east), dot(offset, north));
         }
     }
-    Ok(())
+    Ok(Some(middle))
 }

@@ -7,14 +7,12 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::clock::Clock;
 use super::raw::{Collector, RawTrack, Sample};
-use super::settings::FORMS;
+use super::settings::{FORMS, Factor};
 use crate::input::{Numbers, Reading, Unreadable, quoted};
 
 const ROOT: &str = "fcd-export";
 
-struct Parser<'p> {
-    path: &'p Path,
-    collector: Collector,
+struct Parser {
     clock: Clock,
     numbers: Numbers,
     time: Option<f64>,
@@ -28,9 +26,9 @@ fn attribute(element: &BytesStart<'_>, name: &str) -> Result<String, String> {
     }
 }
 
-impl Parser<'_> {
-    /// The outer error is the element's, and the inner one the whole file's.
-    fn take_in(&mut self, element: &BytesStart<'_>, is_root: bool) -> Result<Result<(), Unreadable>, String> {
+impl Parser {
+    /// The name and the position that the element gives, if any.
+    fn read(&mut self, element: &BytesStart<'_>, is_root: bool) -> Result<Option<(String, Sample)>, String> {
         let name = element.local_name();
         match name.as_ref() {
             other if is_root && other != ROOT => {
@@ -48,22 +46,22 @@ impl Parser<'_> {
                     (Sample { time, x: coordinate("x")?, y: coordinate("y")? }, attribute(element, "id")?);
                 // A person may have a vehicle's id.
                 let name = if kind == "person" { format!("person {id}") } else { id };
-                return Ok(self.collector.add(self.path, &name, sample));
+                return Ok(Some((name, sample)));
             }
             _ => {}
         }
-        Ok(Ok(()))
+        Ok(None)
     }
 }
 
 pub(super) fn read(
     path: &Path,
     text: &str,
-    seconds_per_unit: f64,
+    seconds_per_unit: Factor,
     reading: &mut Reading,
 ) -> Result<Vec<RawTrack>, Unreadable> {
-    let (collector, clock) = (Collector::default(), Clock::new(seconds_per_unit));
-    let mut parser = Parser { path, collector, clock, numbers: Numbers::with_points(), time: None };
+    let (mut collector, clock) = (Collector::default(), Clock::new(seconds_per_unit));
+    let mut parser = Parser { clock, numbers: Numbers::with_points(), time: None };
     let (mut reader, mut depth) = (Reader::from_str(text), 0usize);
     loop {
         let start = reader.buffer_position() as usize;
@@ -72,12 +70,14 @@ pub(super) fn read(
             let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
             Unreadable::at(path, before.matches('\n').count() + 1, column, reason)
         };
-        match reader.read_event().map_err(|error| refuse(error.to_string()))? {
-            Event::Start(element) => {
-                parser.take_in(&element, depth == 0).map_err(refuse)??;
-                depth += 1;
+        let event = reader.read_event().map_err(|error| refuse(error.to_string()))?;
+        match &event {
+            Event::Start(element) | Event::Empty(element) => {
+                if let Some((name, sample)) = parser.read(element, depth == 0).map_err(refuse)? {
+                    collector.add(path, &name, sample)?;
+                }
+                depth += usize::from(matches!(event, Event::Start(_)));
             }
-            Event::Empty(element) => parser.take_in(&element, depth == 0).map_err(refuse)??,
             Event::End(_) => depth = depth.saturating_sub(1),
             Event::DocType(_) => {
                 return Err(refuse(
@@ -94,6 +94,6 @@ pub(super) fn read(
             _ => {}
         }
     }
-    reading.warnings.extend(parser.collector.put_in_order());
-    Ok(parser.collector.tracks)
+    reading.warnings.extend(collector.put_in_order());
+    Ok(collector.tracks)
 }

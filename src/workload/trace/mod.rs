@@ -11,8 +11,10 @@ mod part;
 mod raw;
 mod recorded;
 mod replay;
+mod roles;
 mod settings;
 mod speeds;
+mod start;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -70,7 +70,7 @@ pub(super) fn read(path: &Path, text: &str, settings: &TraceSettings) -> Result<
         let time = first_order.filter(|_| settings.presence == Some(Presence::Recorded)).unwrap_or(0.0);
         let mut samples = follow(Sample { time, x, y }, script.orders);
         for sample in samples.iter_mut() {
-            sample.time *= settings.seconds_per_unit;
+            sample.time *= settings.seconds_per_unit.get();
         }
         Ok(RawTrack { name: node.to_string(), samples, stays: true })
     };

@@ -37,7 +37,16 @@ fn start_for(trace: &Trace, time: Time) -> String {
 
 fn stillness(trace: &Trace, playing: &[Recording], window: Window) -> Option<String> {
     let moves: Vec<Time> = playing.iter().filter_map(|it| it.first_move_from(window.opens())).collect();
-    let (first, late) = (*moves.iter().min()?, moves.iter().filter(|time| **time >= window.closes()).count());
+    let late = moves.iter().filter(|time| **time >= window.closes()).count();
+    let Some(&first) = moves.iter().min() else {
+        return Some(if playing.iter().any(|it| it.first_move_from(Time::START).is_some()) {
+            format!("no one moves after the warm-up's {} s; lower warmup or {START}", seconds(window.opens()))
+        } else {
+            format!(
+                "no one moves in the part that is played; if they should, check {START} and movement.trace.columns"
+            )
+        });
+    };
     let or_waiting = if trace.has_waiting_nodes {
         ", or if a node only sets out at its first order, movement.trace.presence = \"recorded\""
     } else {

@@ -5,6 +5,7 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use crate::input::Unreadable;
+use crate::units::Span;
 use crate::words::several;
 use crate::workload::MAX_WAYPOINTS;
 
@@ -81,6 +82,22 @@ impl Collector {
 
 pub(super) fn earliest_time(tracks: &[RawTrack]) -> f64 {
     tracks.iter().map(|track| track.samples[0].time).fold(f64::MAX, f64::min)
+}
+
+/// Leaves out the trace's beginning. A track that is under way then starts where it is.
+pub(super) fn skip(tracks: &mut Vec<RawTrack>, length: Span) {
+    let time = earliest_time(tracks) + length.as_secs_f64();
+    tracks.retain(|track| track.stays || track.samples[track.samples.len() - 1].time > time);
+    for RawTrack { samples, .. } in tracks {
+        let Some(last) = samples.partition_point(|sample| sample.time <= time).checked_sub(1) else {
+            continue;
+        };
+        samples.drain(..last);
+        if let Some(&next) = samples.get(1) {
+            samples[0] = samples[0].towards(next, time);
+        }
+        samples[0].time = time;
+    }
 }
 
 /// The least and the greatest.

@@ -59,7 +59,7 @@ impl Trace {
         may_be_degrees: bool,
         mut reading: Reading,
     ) -> Result<Self, String> {
-        let (metres_per_unit, format) = (settings.metres_per_unit, settings.format_of_file());
+        let (metres_per_unit, format) = (settings.metres_per_unit.get(), settings.format_of_file());
         let lasts = |track: &RawTrack| track.stays || track.samples.len() > 1;
         let fleeting = tracks.iter().filter(|track| !lasts(track)).count();
         if tracks.is_empty() {

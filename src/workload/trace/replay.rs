@@ -35,10 +35,13 @@ impl Replay {
             );
             return Err(Invalid::new("peers", reason));
         };
+        // An error keeps the file's warnings from being shown, and one of them may name the cause.
+        let doubts = trace.reading.warnings.iter().take(3).map(|it| format!(". Note that {it}"));
+        let doubts = String::from_iter(doubts);
         let (width, height) = trace.extent.as_metres();
         if width.max(height) > world.as_metres() {
             let reason = format!(
-                "the trace spans {width} by {height} m and does not fit a world of {world}; raise world.size to {}, or set movement.trace.metres_per_unit",
+                "the trace spans {width} by {height} m and does not fit a world of {world}; raise world.size to {}, or set movement.trace.metres_per_unit{doubts}",
                 width.max(height).ceil()
             );
             return Err(Invalid::new("world.size", reason));
@@ -46,7 +49,7 @@ impl Replay {
         let playing = chosen.partition_point(|recording| recording.arrival() < window.drained());
         if playing < 2 {
             let reason = format!(
-                "the trace's second track begins after {} s, when the run is over; raise duration, or set movement.trace.start or seconds_per_unit",
+                "the trace's second track begins after {} s, when the run is over; raise duration, or set movement.trace.start or seconds_per_unit{doubts}",
                 seconds(chosen[1].arrival())
             );
             return Err(Invalid::new("duration", reason));

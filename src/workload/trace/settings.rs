@@ -1,22 +1,25 @@
 //! The `[movement.trace]` table.
 
-use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize, Serializer};
 use toml::Value;
 
+use crate::input;
 use crate::invalid::Invalid;
 use crate::units::{Span, Speed};
 use crate::workload::settings::HIGHEST_SPEED;
 
 pub(super) const FORMS: &str = "a text table of time, id, x and y, SUMO's FCD as .xml, or a file of ns-2 or BonnMotion with movement.trace.format";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct TraceSettings {
     pub file: String,
     pub(super) format: Format,
     pub(super) columns: Option<Columns>,
-    pub(super) seconds_per_unit: f64,
-    pub(super) metres_per_unit: f64,
+    pub(super) seconds_per_unit: Factor,
+    pub(super) metres_per_unit: Factor,
     /// By default, as a table's header says.
     pub(super) coordinates: Option<Coordinates>,
     /// How far into the trace a run begins.
@@ -29,31 +32,44 @@ pub(crate) struct TraceSettings {
     pub top_speed: Option<Speed>,
 }
 
-impl Default for TraceSettings {
-    fn default() -> Self {
-        Self {
-            file: String::new(),
-            format: Format::Table,
-            columns: None,
-            seconds_per_unit: 1.0,
-            metres_per_unit: 1.0,
-            coordinates: None,
-            start: None,
-            presence: None,
-            common_clock: None,
-            top_speed: None,
-        }
+/// 1 unless it is stated. To state a 1 settles a doubt.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Factor(Option<f64>);
+
+impl Factor {
+    pub fn get(self) -> f64 {
+        self.0.unwrap_or(1.0)
+    }
+
+    pub fn is_stated(self) -> bool {
+        self.0.is_some()
+    }
+}
+
+impl Serialize for Factor {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.get().serialize(serializer)
     }
 }
 
 impl TraceSettings {
+    /// Two formats have an extension of their own, which stands for the key.
+    pub(super) fn format_of_file(&self) -> Format {
+        match (self.format, input::extension(Path::new(&self.file)).as_str()) {
+            (Format::Table, "movements") => Format::Bonnmotion,
+            (Format::Table, "xml") => Format::SumoFcd,
+            (format, _) => format,
+        }
+    }
+
     pub fn validate(&self) -> Result<(), Invalid> {
-        Invalid::unless_within("movement.trace.seconds_per_unit", self.seconds_per_unit, 1e-9..=1e6)?;
-        Invalid::unless_within("movement.trace.metres_per_unit", self.metres_per_unit, 1e-9..=1e6)?;
-        if self.columns.is_some() && self.format != Format::Table {
+        Invalid::unless_within("movement.trace.seconds_per_unit", self.seconds_per_unit.get(), 1e-9..=1e6)?;
+        Invalid::unless_within("movement.trace.metres_per_unit", self.metres_per_unit.get(), 1e-9..=1e6)?;
+        if self.columns.is_some() && self.format_of_file() != Format::Table {
             return Err(Invalid::new("movement.trace.columns", "only a table has columns; leave this out"));
         }
-        if self.coordinates == Some(Coordinates::Degrees) && self.metres_per_unit != 1.0 {
+        if self.coordinates == Some(Coordinates::Degrees) && self.metres_per_unit.get() != 1.0 {
             return Err(Invalid::new(
                 "movement.trace.metres_per_unit",
                 "degrees have their own size; leave this out",
@@ -66,9 +82,10 @@ impl TraceSettings {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Format {
+    #[default]
     Table,
     Ns2,
     Bonnmotion,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::clock::Clock;
 use super::columns::Layout;
 use super::raw::{Collector, RawTrack, Sample, earliest_time, limit_counts, range};
-use super::settings::{Coordinates, TraceSettings};
+use super::settings::{Coordinates, FORMS, Factor, TraceSettings};
 use crate::input::{
     Reading, Row, Sheet, TextReader, Unreadable, is_number, lookalikes, plain_id, plain_name, quoted,
 };
@@ -13,6 +13,8 @@ use crate::words::{several, significant};
 
 /// A folder's files tend to share their faults.
 const MAX_WARNINGS: usize = 5;
+/// How many of a track's first turns are needed, and how many are looked at.
+const ZIGZAG_TURNS: std::ops::Range<usize> = 8..100;
 const ALL_ARE_READ: &str = "every file in the folder is read, so move this one if it is no trace";
 
 pub(super) struct Table {
@@ -28,11 +30,17 @@ pub(super) fn read(
 ) -> Result<Table, Unreadable> {
     let whole = Path::new(&settings.file);
     let in_folder = whole.is_dir();
-    let of_folder = |error: Unreadable| if in_folder { error.adding(ALL_ARE_READ) } else { error };
+
     let mut table = Table { tracks: Vec::new(), coordinates: Coordinates::Planar };
     let (mut lines, mut warnings, mut starts, mut columns) = (0, Vec::new(), Vec::new(), None);
     for file in files {
         let name = quoted(&file.file_name().unwrap_or_default().to_string_lossy());
+        // Until one file has been read, the keys are more likely at fault than a stray file.
+        let may_be_stray = columns.is_some();
+        let of_folder = |error: Unreadable| {
+            let error = error.or_other_form(file, FORMS);
+            if may_be_stray { error.adding(ALL_ARE_READ) } else { error }
+        };
         let sheet = reader.read(file).and_then(|text| Sheet::new(file, text)).map_err(of_folder)?;
         lines += sheet.lines.saturating_sub(1);
         limit_counts(whole, table.tracks.len(), lines)?;
@@ -104,10 +112,23 @@ fn flatness(tracks: &[RawTrack], [x, y, columns]: [usize; 3]) -> Option<String> 
     })
 }
 
+/// Rows of two peers under one id, or of two days under one clock, make a track go to and fro between them.
+fn zigzag(tracks: &[RawTrack]) -> Option<String> {
+    let turns_back = |it: &&[Sample]| it[0].distance(it[2]) * 4.0 < it[0].distance(it[1]);
+    let is_zigzag = |track: &&RawTrack| {
+        let turns = track.samples.windows(3).take(ZIGZAG_TURNS.end);
+        ZIGZAG_TURNS.start <= turns.len() && turns.len() * 4 < turns.filter(turns_back).count() * 5
+    };
+    Some(format!(
+        "the track {} goes to and fro with each row, as where two peers share an id or two days a clock; give movement.trace.columns an id and a time that tell them apart",
+        quoted(&tracks.iter().find(is_zigzag)?.name)
+    ))
+}
+
 fn read_rows(
     sheet: &Sheet<'_>,
     layout: &mut Layout<'_>,
-    seconds_per_unit: f64,
+    seconds_per_unit: Factor,
 ) -> Result<Vec<RawTrack>, Unreadable> {
     let stem = plain_name(sheet.path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let (mut rows, mut numbers, mut clock) = (sheet.rows(), sheet.numbers(), Clock::new(seconds_per_unit));
@@ -145,5 +166,6 @@ fn read_rows(
         warnings.push("the clock times were taken to run past midnight; if they do not, add dates".into());
     }
     warnings.extend(collector.put_in_order());
+    warnings.extend(zigzag(&collector.tracks));
     Ok(collector.tracks)
 }

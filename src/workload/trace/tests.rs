@@ -84,6 +84,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
             "2024-03-31T03:00:01+02:00",
             "2024-03-31T01:00:02Z",
         ]),
+        CLEAN.replace("id,x,y", "playerId,posX,posY"),
         timed(["1700000000.1", "1700000000.6", "1700000002.1", "1700000003.1"]),
     ];
     for text in quiet {
@@ -114,6 +115,13 @@ fn a_table_reads_the_same_however_it_was_saved() {
         (CLEAN.replace('x', "x [px]"), "was read as metres"),
         (format!("t,id,x,y\nms,,cm,cm\n{rows}"), "metres_per_unit = 0.01"),
         (format!("when,who,a,b\n[ms],[-],[m],[m]\n{rows}"), "seconds_per_unit = 0.001"),
+        (
+            format!("# time id x y\n# s ft ft\n{}", rows.replace(',', " ")),
+            "line 2 has units, but not one for each",
+        ),
+        (format!("t,id,x,y\ns,,m,cm\n{rows}"), "different units"),
+        (CLEAN.replace(",y", ",y_km"), "metres_per_unit = 1000"),
+        (CLEAN.replace("time", "frame_idx"), "was read as seconds"),
         (format!("when,who,east,north\n{rows}"), "taken in order"),
         (rows.replace('\n', ",7\n"), "taken in order"),
         (CLEAN.replace("12,1", "12,1,9,9\n12,1"), "1 row gave way"),
@@ -202,6 +210,47 @@ fn what_may_have_been_misread_is_warned_of() {
     );
     assert_warns(&read(CLEAN, "seconds_per_unit = 0.001"), "implausible");
     assert_warns(&read(CLEAN, "metres_per_unit = 0.01"), "implausible");
+}
+
+#[test]
+fn a_stated_factor_settles_a_doubt_but_not_a_contradiction() {
+    assert_eq!(read(&CLEAN.replace("time", "tick"), "seconds_per_unit = 1").reading.warnings, [""; 0]);
+    assert_warns(
+        &read(&CLEAN.replace("time", "time_ms"), "seconds_per_unit = 0.5"),
+        "seconds_per_unit = 0.001",
+    );
+}
+
+#[test]
+fn peers_that_were_merged_into_one_track_are_told() {
+    let rows = |teams: u32| {
+        let row =
+            |step: u32| [1, 2].map(|id| format!("{step},{id},{step},{}\n", id + step % teams * 30)).concat();
+        format!("t,id,x,y\n{}", String::from_iter((0..20).map(row)))
+    };
+    assert_warns(&read(&rows(2), ""), "\"1\" goes to and fro");
+    assert_eq!(read(&rows(1), "").reading.warnings, [""; 0]);
+    let text = rows(1);
+    let folder = |keys| read_files(&[("a.csv", &text), ("b.csv", &text)], keys).unwrap();
+    assert_warns(&folder(""), "set movement.trace.columns.id = \"id\"");
+    assert_eq!(
+        (folder("columns.id = 'id'").tracks(), folder("columns.id = 'id'").reading.warnings),
+        (4, vec![])
+    );
+}
+
+#[test]
+fn geolifes_preamble_and_compact_dates_are_read() {
+    let plt = "Geolife trajectory\nWGS 84\nAltitude is in Feet\nReserved 3\n0,2,255,My Track,0,0,2,8421376\n0\n\
+        60,10,0,9,39744.1,2008-10-23,02:53:04\n60.001,10,0,9,39744.2,2008-10-23,02:53:54\n";
+    let keys = "columns = { time = 7, x = 2, y = 1 }\ncoordinates = 'degrees'";
+    assert_eq!(
+        paths(&read_files(&[("a.plt", plt), ("b.plt", plt)], keys).unwrap())[0].1[1],
+        (50_000, 0, 11141)
+    );
+    let compact =
+        "t,id,x,y\n20080202155950,a,0,0\n20080202160010,a,9,0\n20080202155950,b,0,1\n20080202160010,b,9,1";
+    assert_eq!(paths(&read(compact, ""))[0].1[1].0, 20_000);
 }
 
 #[test]
@@ -307,6 +356,11 @@ fn degrees_become_metres_where_the_header_or_the_key_says_so() {
         "\"b\" is at longitude 0 and latitude 0",
     );
     assert_refused(&town.replace("47.63\n", "470\n"), "coordinates = 'degrees'", "a latitude from -90 to 90");
+    assert_refused(
+        &town.replace("x,y", "gpsLat,gpsLon"),
+        "coordinates = 'degrees'",
+        "x must be the longitude",
+    );
     assert_refused(swapped, "columns = { x = 'lat', y = 'lng' }", "x must be the longitude");
 }
 
@@ -375,6 +429,11 @@ fn a_played_part_that_is_still_empty_or_never_recorded_is_told_with_the_key_that
         paths(&read(&morning, "format = 'ns2'\nstart = '25205s'"))[2].1,
         [(0, 0, 200), (16_000, 16_000, 200)]
     );
+    let bonnmotion = |text| warnings(text, "format = 'bonnmotion'");
+    assert!(
+        bonnmotion("0 0 0 1 3 0 60 3 0\n0 0 9 1 3 9 60 3 9").contains("no one moves after the warm-up's 3 s")
+    );
+    assert!(bonnmotion("0 0 0 60 0 0\n0 0 9 60 0 9").contains("no one moves in the part that is played"));
     assert!(warnings(&cars([0, 20, 40]), ns2).contains("2 of 3 tracks first move after the run has ended"));
 
     let walk = |from: u32| {

@@ -1,0 +1,96 @@
+//! What a table's row must give, and the names under which a header gives it.
+
+use super::settings::{Column, Coordinates, TraceSettings};
+use crate::input::{Row, Unreadable, quoted};
+
+pub(super) const TIME_NAMES: &[&str] = &["time", "t", "timestamp", "ts", "seconds"];
+pub(super) const COUNTER_NAMES: &[&str] =
+    &["frame", "tick", "frames", "frame_id", "frame_no", "frame_number", "step", "timestep"];
+const RARER_TIME_NAMES: &[&str] = &["timestep_time", "datetime"];
+pub(super) const ID_NAMES: &[&str] = &[
+    "id",
+    "player",
+    "player_id",
+    "peer",
+    "node",
+    "avatar",
+    "agent",
+    "user",
+    "name",
+    "vehicle",
+    "vehicle_id",
+    "track_id",
+    "agent_id",
+    "user_id",
+    "node_id",
+    "ped_id",
+    "pedestrian_id",
+];
+const X_NAMES: &[&str] = &["x", "pos_x", "position_x", "vehicle_x"];
+const Y_NAMES: &[&str] = &["y", "pos_y", "position_y", "vehicle_y"];
+pub(super) const Z_NAMES: &[&str] = &["z", "pos_z", "position_z"];
+pub(super) const LONGITUDE_NAMES: &[&str] = &["longitude", "lon", "lng", "long"];
+pub(super) const LATITUDE_NAMES: &[&str] = &["latitude", "lat"];
+pub(super) const REMEDY: &str =
+    "set movement.trace.columns, as in { time = \"t\", id = 2, x = \"east\", y = \"north\" }";
+
+/// One of the things that a row must give.
+pub(super) struct Role<'c> {
+    pub key: &'static str,
+    pub chosen: Option<&'c Column>,
+    usual_names: Vec<&'static str>,
+}
+
+impl<'c> Role<'c> {
+    pub fn all_of(settings: &'c TraceSettings, in_folder: bool) -> Vec<Self> {
+        let columns = settings.columns.as_ref();
+        let names = |planar, angular| {
+            if settings.coordinates == Some(Coordinates::Degrees) {
+                [angular, planar]
+            } else {
+                [planar, angular]
+            }
+        };
+        let roles = [
+            (
+                "time",
+                columns.and_then(|it| it.time.as_ref()),
+                [TIME_NAMES, COUNTER_NAMES, RARER_TIME_NAMES].concat(),
+            ),
+            ("id", columns.and_then(|it| it.id.as_ref()), ID_NAMES.into()),
+            ("x", columns.and_then(|it| it.x.as_ref()), names(X_NAMES, LONGITUDE_NAMES).concat()),
+            ("y", columns.and_then(|it| it.y.as_ref()), names(Y_NAMES, LATITUDE_NAMES).concat()),
+        ];
+        let needed =
+            roles.into_iter().filter(|(key, chosen, _)| *key != "id" || !in_folder || chosen.is_some());
+        needed.map(|(key, chosen, usual_names)| Self { key, chosen, usual_names }).collect()
+    }
+
+    pub fn named_in(&self, header: &Row<'_>) -> Result<Option<usize>, Unreadable> {
+        match self.chosen {
+            Some(Column::Named(name)) => header.column_named(&[name]),
+            _ => header.column_named(&self.usual_names),
+        }
+    }
+
+    pub fn find(&self, header: Option<&Row<'_>>) -> Result<Option<usize>, Unreadable> {
+        match self.chosen {
+            Some(Column::Numbered(number)) => Ok(Some(usize::from(*number) - 1)),
+            _ => header.map_or(Ok(None), |header| self.named_in(header)),
+        }
+    }
+}
+
+pub(super) fn no_column(role: &Role<'_>, model: &Row<'_>, has_header: bool) -> Unreadable {
+    let wanted = match role.chosen {
+        Some(Column::Named(name)) => format!("{} for {}", quoted(name), role.key),
+        Some(Column::Numbered(number)) => format!("{number} for {} alone", role.key),
+        None => format!("for {}", role.key),
+    };
+    let there = if has_header {
+        format!("the header has {}", model.cells().take(20).map(quoted).collect::<Vec<_>>().join(", "))
+    } else {
+        format!("there is no header, and this row has {} cells", model.width())
+    };
+    model.refuse(0, format!("found no column {wanted}: {there}; {REMEDY}"))
+}
