@@ -100,6 +100,16 @@ fn doctor_names_a_nat_that_cannot_work() {
     );
     assert_eq!(diagnosis.matches("fault:").count(), 1, "{diagnosis}");
     from_laptop(&cluster, 2, "run small.toml --out out");
+
+    let server_at_home = "emulate_delay = true\nssh_options = ['-F', 'hosts/ssh_config']\n\
+        [[hosts]]\nname = 'laptop'\nlocal = true\n[[hosts]]\nname = 'blade1'";
+    cluster.sandbox.write("hosts/cluster.toml", server_at_home);
+    let diagnosis = from_laptop(&cluster, 1, "doctor").stdout;
+    assert!(
+        diagnosis.contains("give the role `server` to another host")
+            && diagnosis.matches("fault:").count() == 1,
+        "{diagnosis}"
+    );
 }
 
 #[test]

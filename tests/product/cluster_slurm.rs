@@ -109,7 +109,7 @@ fn each_worker_may_use_all_of_its_jobs_cores_however_the_job_was_made() {
 }
 
 #[test]
-fn a_node_that_slurm_will_not_describe_goes_by_its_name() {
+fn a_node_that_slurm_will_not_describe_goes_by_its_name_and_gives_all_its_cores() {
     let Some(cluster) = TestCluster::of_slurm() else { return };
     let real = crate::support::find_program("scontrol").unwrap();
     cluster
@@ -130,7 +130,9 @@ fn a_node_that_slurm_will_not_describe_goes_by_its_name() {
     );
     let diagnosis = finish(cluster.command("unshare --mount sh -c").arg(line));
     assert!(
-        diagnosis.code == 0 && diagnosis.stdout.contains("n3: ") && !diagnosis.stdout.contains("Slurm keeps"),
+        diagnosis.code == 0
+            && diagnosis.stdout.matches(", 2 cores, ").count() == 3
+            && !diagnosis.stdout.contains("Slurm keeps"),
         "{diagnosis:?}"
     );
 }

@@ -118,7 +118,7 @@ async fn serve(
         let was_refused = ssh::was_refused_by_jump_host(&details);
         shared.logins.note_outcome(was_refused);
         if was_refused {
-            remedy = "peerbench sends no password, so give the jump host a key, or log in to it first with ControlMaster and ControlPath set".into();
+            remedy = ssh::JUMP_HOST_REMEDY.into();
         }
     }
     Ok(format!("{what}{details}{}{remedy}", if remedy.is_empty() { "" } else { "; " }))

@@ -80,7 +80,7 @@ pub(crate) fn command(cluster: &Cluster, host: &Host, binary: &Binary) -> io::Re
         Launcher::Local => crate::os::own_command(AGENT),
         Launcher::Slurm => {
             let mut srun = tethered("srun")?;
-            srun.args(slurm::srun_arguments(&host.name, &cluster.slurm_options)).arg("--").args(words);
+            srun.args(slurm::srun_arguments(&host.name, &cluster.slurm_options)).args(words);
             slurm::INHERITED_LIMITS.iter().for_each(|name| _ = srun.env_remove(name));
             Ok(srun)
         }

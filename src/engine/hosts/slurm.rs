@@ -6,6 +6,10 @@ use std::process::{Command, Stdio};
 pub(crate) const INHERITED_LIMITS: [&str; 3] =
     ["SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_TRES_PER_TASK"];
 
+const ONE_TASK: [&str; 6] =
+    ["--unbuffered", "--nodes=1", "--ntasks=1", "--job-name=peerbench", "--cpu-bind=none", "--export=ALL"];
+const WHOLE_NODE: [&str; 2] = ["--overlap", "--whole"];
+
 fn allocation() -> Option<String> {
     std::env::var("SLURM_JOB_NODELIST").ok()
 }
@@ -39,26 +43,26 @@ pub(crate) fn node_address(node: &str) -> String {
     node_field(node, &["NodeAddr="]).unwrap_or(node.into())
 }
 
-/// One task on one node, with all the CPUs that the job has there.
+/// One task on one node, with all the CPUs that the job has there. The task's own words follow.
 pub(crate) fn srun_arguments(node: &str, options: &[String]) -> Vec<String> {
-    let mut arguments = [
-        "--unbuffered",
-        "--nodes=1",
-        "--ntasks=1",
-        "--job-name=peerbench",
-        "--cpu-bind=none",
-        "--export=ALL",
-    ]
-    .map(String::from)
-    .to_vec();
+    let srun = |own: &[&str], options: &[String]| -> Vec<String> {
+        let ours = [&ONE_TASK[..], own].concat().into_iter().map(String::from);
+        ours.chain(options.iter().cloned()).chain([format!("--nodelist={node}"), "--".into()]).collect()
+    };
     if allocation().is_some() {
-        arguments.extend(["--overlap".into(), "--whole".into()]);
-    } else {
-        // `--exclusive` takes the whole node, but binds the task to one CPU, and excludes `--whole`.
-        // Of a node that Slurm does not know, it is for srun to complain.
-        let cpus = node_field(node, &["CPUEfctv=", "CPUTot="]);
-        arguments.push("--exclusive".into());
-        arguments.extend(cpus.map(|cpus| format!("--cpus-per-task={cpus}")));
+        return srun(&WHOLE_NODE, options);
     }
-    [&arguments, options, &[format!("--nodelist={node}")]].concat()
+    // `--exclusive` takes the whole node, but binds the task to one CPU, and excludes `--whole`.
+    match node_field(node, &["CPUEfctv=", "CPUTot="]) {
+        Some(cpus) => srun(&["--exclusive", &format!("--cpus-per-task={cpus}")], options),
+        // Where Slurm does not tell how many there are, a second step asks from within the job.
+        None => [srun(&["--exclusive"], options), vec!["srun".into()], srun(&WHOLE_NODE, &[])].concat(),
+    }
+}
+
+/// How many the job that this process is in has on this node.
+pub(crate) fn cpus_of_job() -> Option<usize> {
+    // The first is only this step's. The second is a plain number only for a job on one node.
+    let names = ["SLURM_CPUS_ON_NODE", "SLURM_JOB_CPUS_PER_NODE"];
+    names.into_iter().filter_map(|name| std::env::var(name).ok()?.parse().ok()).max()
 }

@@ -21,6 +21,8 @@ const MARK: &str = "PEERBENCH_UNDER_SSH";
 const FIRM_OPTIONS: [&str; 2] = ["-oBatchMode=yes", "-oControlMaster=no"];
 const PROMPTED: &str = "a jump host asks";
 
+pub(super) const JUMP_HOST_REMEDY: &str = "peerbench sends no password, so give the jump host a key, or log in to it first with ControlMaster and ControlPath set";
+
 /// The arguments that run this line on the host.
 pub(super) fn arguments(host: &str, options: &[String], line: &str) -> Vec<String> {
     let defaults = ["-oConnectTimeout=10", "-oRemoteCommand=none", "-T", "--", host, line];

@@ -99,10 +99,10 @@ pub(super) fn describe(fleet: &Fleet, host: usize) -> String {
     let connected = fleet.connected(host);
     let machine = &connected.facts.machine;
     let mut line = format!(
-        "{}: {}, {} cores, {:.1} GiB, {} open files, UDP on {}",
+        "{}: {}, {}, {:.1} GiB, {} open files, UDP on {}",
         machine.name,
         machine.system,
-        machine.cores,
+        several(machine.cores, "core"),
         machine.memory_bytes as f64 / f64::from(1 << 30),
         connected.facts.open_files,
         connected.address,

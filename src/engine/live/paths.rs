@@ -76,6 +76,9 @@ impl<'f> Probing<'f> {
         self.await_all(&paths)?;
         // A host that has fallen silent is no blocked path.
         self.fleet.ping()?;
+        if let Some(fault) = self.hidden_server() {
+            return Ok(vec![fault]);
+        }
         let symmetric: Vec<usize> = inside.into_iter().filter(|host| self.is_symmetric(*host)).collect();
         let others =
             paths.iter().filter(|(from, to, _)| !symmetric.contains(from) && !symmetric.contains(to));
@@ -145,6 +148,20 @@ impl<'f> Probing<'f> {
         self.heard.iter().any(|(&(from, to, _), source)| {
             from == host && is_public(to) && source.ip() == outer.ip() && *source != outer
         })
+    }
+
+    /// Every other fault would follow from this one.
+    fn hidden_server(&self) -> Option<String> {
+        let is_reached = self.heard.keys().any(|&(from, to, _)| to == self.server && from != to);
+        let is_translated = |&(&(from, to, _), source): &(&Path, &SocketAddr)| {
+            from == self.server && from != to && source.ip() != self.fleet.connected(from).address
+        };
+        let (_, source) = self.heard.iter().find(is_translated).filter(|_| !is_reached)?;
+        Some(format!(
+            "host {}: it has the server, which all must reach, and is behind a NAT ({}); give the role `server` to another host, {FORWARDING}",
+            self.fleet.name(self.server),
+            source.ip()
+        ))
     }
 
     fn symmetric_nat(&self, host: usize) -> String {

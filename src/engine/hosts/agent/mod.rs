@@ -43,14 +43,13 @@ pub(crate) fn main(is_remote: bool) -> io::Result<()> {
 }
 
 fn facts() -> HostFacts {
-    let of_job = std::env::var("SLURM_CPUS_ON_NODE").ok().and_then(|count| count.parse::<usize>().ok());
     let allowed = os::platform().allowed_cores().map_or(usize::MAX, |cores| cores.len());
     let capped = |socket| os::ask_for_receive_buffer(&socket, os::RECEIVE_BUFFER_BYTES);
     HostFacts {
         machine: Machine::this_one(""),
         open_files: os::raise_limit(Resource::RLIMIT_NOFILE),
         processes: os::platform().raise_process_limit(),
-        withheld_cores: of_job.unwrap_or(0).saturating_sub(allowed),
+        withheld_cores: super::slurm::cpus_of_job().unwrap_or(0).saturating_sub(allowed),
         capped_buffer_bytes: UdpSocket::bind("127.0.0.1:0").ok().and_then(capped).map(|bytes| bytes as u64),
         ssh_address: std::env::var("SSH_CONNECTION").ok().and_then(|it| Some(it.split(' ').nth(2)?.into())),
     }
