@@ -11,6 +11,8 @@ use super::clock::{ClockMap, Nanos, SECOND};
 const MEMORY: Nanos = 60 * SECOND;
 /// Over a shorter time, a drift is believed only where the pings prove it.
 const LONG_BASELINE: Nanos = 10 * SECOND;
+/// A quartz clock gains less than one part in so many.
+const STEADINESS: Nanos = 10_000;
 /// A worker may go on with a map for this long after the next one was sent.
 const PICK_UP: Nanos = 3 * SECOND / 2;
 
@@ -99,7 +101,16 @@ impl HostClock {
         let third = (latest - earliest) / 3;
         let (early, late) = (self.best(earliest..=earliest + third), self.best(latest - third..=latest));
         let proven = late.gain_since(early).abs() > early.uncertainty() + late.uncertainty();
-        if proven || late.read - early.read >= LONG_BASELINE { late.line_from(early) } else { late.offset() }
+        // A ping that was held up on one way looks like a drift.
+        let (baseline, slower_by) = (late.read - early.read, late.uncertainty() - early.uncertainty());
+        let are_alike = slower_by.abs() <= baseline / STEADINESS;
+        if proven || are_alike && baseline >= LONG_BASELINE {
+            late.line_from(early)
+        } else if are_alike || slower_by < 0 {
+            late.offset()
+        } else {
+            early.offset()
+        }
     }
 
     /// The least and the most by which the workers' time can have been ahead of the orchestrator's from `opens`
@@ -176,6 +187,18 @@ mod tests {
     fn the_bound_covers_a_drift_that_changes_in_the_run() {
         let (worst, stated) = run(|time| time + (time - 10 * SECOND).max(0) / 1000, 100_000, 100_000);
         assert!(worst > MS && stated.contains(&worst), "{worst} and {stated:?}");
+    }
+
+    #[test]
+    fn answers_that_are_held_up_for_a_while_do_not_move_the_estimate() {
+        for held in [0..8, 12..20] {
+            let mut clock = HostClock::default();
+            for second in 0..20 {
+                let (sent, back) = (second * SECOND, if held.contains(&second) { 41 * MS } else { MS });
+                clock.add(Ping { sent, read: sent + MS, answered: sent + MS + back });
+            }
+            assert_eq!(clock.estimate().reference_at(21 * SECOND), 21 * SECOND);
+        }
     }
 
     #[test]

@@ -61,7 +61,8 @@ impl MatrixSettings {
     /// Warnings where the name of the delays says otherwise than the keys.
     pub(super) fn doubts(&self, header: &Row<'_>, column: usize) -> impl Iterator<Item = String> + use<> {
         let name = header.cell(column);
-        let is_one_way = header.has_word(column, &["way", "oneway", "owd"]);
+        let is_one_way = header.has_word(column, &["owd"])
+            || name.to_lowercase().replace(['_', '-', ' '], "").contains("oneway");
         let halved = (is_one_way && self.round_trip).then(|| {
             format!(
                 "{} was halved, as a round trip; set network.latency_matrix.round_trip = false",

@@ -100,6 +100,7 @@ fn each_doubt_of_a_header_is_settled_by_the_key_that_it_names() {
         ("src,dst,bandwidth\na,b,80\nb,a,80", "column", "column = 'bandwidth'", 40_000),
         ("src,dst,ping,time_ms\na,b,1,80\nb,a,2,80", "column", "column = 'time_ms'", 40_000),
         ("src,dst,one_way_delay_ms\na,b,40\nb,a,40", "round_trip = false", "round_trip = false", 40_000),
+        ("src,dst,delay (one-way)\na,b,40\nb,a,40", "round_trip = false", "round_trip = false", 40_000),
         ("RTT (us),a,b\na,0,1800\nb,1800,0", "unit", "unit = 'us'", 900),
         ("src,dst,value,unit\na,b,1800,us\nb,a,1800,us", "unit", "unit = 'us'", 900),
         (

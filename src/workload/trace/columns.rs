@@ -13,6 +13,8 @@ pub(super) struct Layout<'s> {
     pub id: Option<usize>,
     pub x: usize,
     pub y: usize,
+    /// Beside the times, and not read with them.
+    pub date: Option<usize>,
     pub coordinates: Coordinates,
     pub first_line: usize,
     /// The header, or else the first row. All rows must be as wide.
@@ -55,6 +57,9 @@ impl<'s> Layout<'s> {
             x: found[found.len() - 2],
             y: found[found.len() - 1],
             coordinates: settings.coordinates.unwrap_or(Coordinates::Planar),
+            date: header
+                .and_then(|it| it.column_named(&["date", "day"]).ok()?)
+                .filter(|it| !found.contains(it)),
             first_line,
             model,
             description,

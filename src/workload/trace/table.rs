@@ -133,6 +133,7 @@ fn read_rows(
     let stem = plain_name(sheet.path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let (mut rows, mut numbers, mut clock) = (sheet.rows(), sheet.numbers(), Clock::new(seconds_per_unit));
     let (mut collector, mut empty_steps) = (Collector::default(), 0);
+    let (mut first_date, mut has_other_date) = (None, false);
     while let Some(row) = rows.next_from(layout.first_line)? {
         row.match_width(&layout.model)?;
         let time =
@@ -140,6 +141,9 @@ fn read_rows(
         if layout.id.into_iter().chain([layout.x, layout.y]).all(|column| row.cell(column).is_empty()) {
             empty_steps += 1;
             continue;
+        }
+        if let Some(date) = layout.date.map(|column| row.cell(column)) {
+            has_other_date |= first_date.get_or_insert_with(|| date.to_owned()) != date;
         }
         let mut coordinate = |column| numbers.read(row.cell(column)).map_err(|why| row.refuse(column, why));
         let sample = Sample { time, x: coordinate(layout.x)?, y: coordinate(layout.y)? };
@@ -160,6 +164,9 @@ fn read_rows(
         (empty_steps > 0)
             .then(|| format!("skipped {} with a time and no one in it", several(empty_steps, "row"))),
     );
+    warnings.extend(layout.date.filter(|_| has_other_date).map(|column| {
+ format!("{} changes, and is ignored; if the times start again each day, join it to them, as in 2024-01-31 14:03:07", quoted(layout.model.cell(column)))
+}));
     warnings.extend(numbers.doubt());
     warnings.extend(lookalikes(collector.tracks.iter().map(|track| &*track.name)));
     if clock.carry_past_midnight(&mut collector.tracks) {

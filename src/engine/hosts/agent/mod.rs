@@ -7,16 +7,19 @@ mod spinners;
 mod workers;
 
 use std::collections::VecDeque;
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
 use std::net::UdpSocket;
+use std::os::fd::AsFd;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::{SinkExt, StreamExt};
+use futures_util::StreamExt;
 use nix::sys::resource::Resource;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep_until};
-use tokio_util::codec::{FramedRead, FramedWrite};
+use tokio_util::bytes::BytesMut;
+use tokio_util::codec::{Encoder, FramedRead};
 
 use self::load::LoadMeter;
 use self::probe::Probe;
@@ -55,16 +58,20 @@ fn facts() -> HostFacts {
     }
 }
 
-async fn write_notices(mut notices: UnboundedReceiver<Notice>) {
-    let mut output = FramedWrite::new(tokio::io::stdout(), control::codec());
-    while let Some(notice) = notices.recv().await
-        && output.send(control::encode(&notice)).await.is_ok()
-    {}
+/// Each in one write. `stdout()` would split it at a newline's byte, and a jump host holds the second part for 40 ms.
+fn write_notices(mut notices: UnboundedReceiver<Notice>) -> io::Result<()> {
+    let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    while let Some(notice) = notices.blocking_recv() {
+        let mut frame = BytesMut::new();
+        control::codec().encode(control::encode(&notice), &mut frame)?;
+        output.write_all(&frame)?;
+    }
+    Ok(())
 }
 
 async fn serve() -> io::Result<()> {
     let (notices, unwritten) = unbounded_channel();
-    tokio::spawn(write_notices(unwritten));
+    std::thread::spawn(|| write_notices(unwritten));
     let mut agent = Agent {
         notices,
         workers: Workers::new(),
