@@ -65,6 +65,8 @@ function setUpPrinting(table) {
       const kept = [0, ...shown.splice(0, COLUMNS_ON_PAPER).map((it) => it.cellIndex)];
       const part = printed.appendChild(document.importNode(table, true));
       for (const row of part.rows) row.replaceChildren(...kept.map((column) => row.cells[column]));
+      // Chromium leaves buttons out of the headings that it repeats on each page.
+      for (const button of part.querySelectorAll("button")) button.replaceWith(...button.childNodes);
     }
     [wasOpen, settings.open] = [settings.open, true];
   });
