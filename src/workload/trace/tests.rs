@@ -230,7 +230,7 @@ fn peers_that_were_merged_into_one_track_are_told() {
     };
     assert_warns(&read(&rows(2), ""), "\"1\" goes to and fro");
     assert_eq!(read(&rows(1), "").reading.warnings, [""; 0]);
-    let days = "date,t,id,x,y\n1 May,0,a,0,0\n1 May,2,a,2,0\n2 May,1,b,0,0\n2 May,3,b,2,0";
+    let days = "date,t,id,x,y\n1 May,0,a,0,0\n1 May,2,a,2,0\n2 May,1,b,0,5\n2 May,3,b,2,5";
     assert_warns(&read(days, ""), "\"date\" changes, and is ignored");
     assert_eq!(read(&days.replace("2 May", "1 May"), "").reading.warnings, [""; 0]);
     let text = rows(1);
