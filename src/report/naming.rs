@@ -102,13 +102,29 @@ pub(super) fn quantity(field: &Field) -> Option<(f64, &'static str)> {
 
 /// A column's values, in the order in which they first come.
 pub(super) fn distinct(points: &[&Summary], column: &str) -> Vec<Field> {
+    unique(points.iter().map(|point| value_of(point, column)))
+}
+
+/// The same, at the points to which the column applies.
+pub(super) fn given_values(points: &[&Summary], column: &str) -> Vec<Field> {
+    distinct(points, column).into_iter().filter(|value| *value != Field::Empty).collect()
+}
+
+/// Each once, in the order in which they first come.
+pub(super) fn unique<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = Vec::new();
-    for field in points.iter().map(|point| value_of(point, column)) {
-        if !seen.contains(&field) {
-            seen.push(field);
+    for item in items {
+        if !seen.contains(&item) {
+            seen.push(item);
         }
     }
     seen
+}
+
+/// In rising order, with words such as `unlimited` last.
+pub(super) fn sort_by_size(values: &mut [Field]) {
+    let size = |value: &Field| quantity(value).map_or(f64::MAX, |(number, _)| number);
+    values.sort_by(|a, b| size(a).total_cmp(&size(b)));
 }
 
 pub(super) fn value_of(point: &Summary, column: &str) -> Field {

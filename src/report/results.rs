@@ -288,6 +288,14 @@ impl Results {
         }
     }
 
+    /// Of the points that kept up, the one that misses the largest share, with that in percent.
+    pub(super) fn most_missed(&self) -> Option<(f64, &Summary)> {
+        let sound = self.summaries.iter().filter(|point| point.status == Status::Ok);
+        sound
+            .filter_map(|point| Some((point.number("missed_pct")?, point)))
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
     pub(super) fn has_targets(&self) -> bool {
         self.summaries.iter().any(Summary::is_target)
     }

@@ -1,7 +1,7 @@
 //! `KEY=VALUE` conditions, which choose some of a folder's points.
 
 use super::columns::Field;
-use super::naming::is_same;
+use super::naming::{is_same, unique};
 use super::results::{Results, Summary, column_of_key};
 use crate::experiment::Entry;
 use crate::keys;
@@ -27,10 +27,8 @@ pub(super) fn admits(conditions: &[Entry], point: &Summary) -> bool {
 /// Why the conditions cannot be meant for these points.
 pub(super) fn objection(conditions: &[Entry], points: &[&Summary], swept: &[&str]) -> Option<String> {
     for Entry { key, value } in conditions {
-        let mut known: Vec<Field> = Vec::new();
-        for field in points.iter().map(|point| point.field(key)).filter(|field| *field != Field::Empty) {
-            known.extend((!known.contains(&field)).then_some(field));
-        }
+        let known =
+            unique(points.iter().map(|point| point.field(key)).filter(|field| *field != Field::Empty));
         if known.is_empty() || points.iter().any(|point| point.column(key).is_some()) {
             return Some(keys::unknown("swept key", key, swept.iter().copied()));
         }

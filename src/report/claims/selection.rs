@@ -2,7 +2,7 @@
 
 use crate::measure::Status;
 use crate::report::columns::Field;
-use crate::report::naming::distinct;
+use crate::report::naming::given_values;
 use crate::report::results::{Results, Summary, column_of_key};
 
 /// Why the runs cannot decide a claim.
@@ -24,8 +24,7 @@ impl<'r> Selection<'r> {
         let mut selections =
             vec![Self { results, values: Vec::new(), points: results.summaries.iter().collect() }];
         for column in axes.filter(|column| !ranges_over.contains(column) && *column != "repeats") {
-            let mut values = distinct(&swept, column);
-            values.retain(|value| *value != Field::Empty);
+            let values = given_values(&swept, column);
             if !values.is_empty() {
                 selections = selections
                     .iter()

@@ -14,6 +14,7 @@ pub(crate) use self::gate::Allowance;
 use self::gate::{Judgement, judge_tolerance};
 use self::pair::{Difference, Pair};
 use super::capacity::{Capacity, capacities};
+use super::naming::unique;
 use super::results::{Results, column_of_key};
 
 const STEM: &str = "comparison";
@@ -43,10 +44,7 @@ impl<'r> Comparison<'r> {
         let searched = sides.iter().find_map(|side| side.results.manifest.capacity_ceiling).map(|_| "peers");
         let is_own =
             |key: &str| sides.iter().flat_map(|side| &side.own_keys).any(|own| column_of_key(own) == key);
-        let mut keys: Vec<&str> = Vec::new();
-        for key in swept.chain(searched).filter(|key| *key != "repeats" && !is_own(key)) {
-            keys.extend((!keys.contains(&key)).then_some(key));
-        }
+        let keys = unique(swept.chain(searched).filter(|key| *key != "repeats" && !is_own(key)));
         let mut pairs = Pair::all_of(&sides[0].results.summaries, &sides[1].results.summaries, &keys);
         if sides.iter().all(|side| side.results.manifest.capacity_ceiling.is_some()) {
             pairs.iter_mut().for_each(|pair| pair.is_lone_probe = pair.both().is_none());
@@ -143,11 +141,7 @@ impl<'r> Comparison<'r> {
     /// The columns that the user asked about, or else the mean delay.
     fn judged_columns(&self) -> Vec<&str> {
         let mean = (self.tolerance_pct.is_some() || self.of_points().next().is_none()).then_some("mean_ms");
-        let mut columns: Vec<&str> = Vec::new();
-        for column in mean.into_iter().chain(self.of_points().map(|it| it.column.as_str())) {
-            columns.extend((!columns.contains(&column)).then_some(column));
-        }
-        columns
+        unique(mean.into_iter().chain(self.of_points().map(|it| it.column.as_str())))
     }
 
     pub fn printout(&self) -> String {

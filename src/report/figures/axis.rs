@@ -2,7 +2,7 @@
 
 use crate::experiment::FigureSettings;
 use crate::report::columns::Field;
-use crate::report::naming::{POINT, distinct, in_words, quantity, title_of, value_of};
+use crate::report::naming::{POINT, distinct, given_values, in_words, quantity, title_of, unique, value_of};
 use crate::report::plot::{Scale, Trace};
 use crate::report::results::{Summary, column_of_key};
 
@@ -22,11 +22,7 @@ pub(in crate::report) struct Axis {
 
 /// Those that the sweep gives a value at these points, in its order.
 pub(super) fn assigned_columns<'r>(points: &[&'r Summary]) -> Vec<&'r str> {
-    let mut columns: Vec<&str> = Vec::new();
-    for column in points.iter().flat_map(|point| &point.point.assigned).map(|key| column_of_key(key)) {
-        columns.extend((!columns.contains(&column)).then_some(column));
-    }
-    columns
+    unique(points.iter().flat_map(|point| &point.point.assigned).map(|key| column_of_key(key)))
 }
 
 impl Axis {
@@ -68,8 +64,7 @@ impl Axis {
     }
 
     pub(super) fn along(column: &str, points: &[&Summary]) -> Self {
-        let mut values = distinct(points, column);
-        values.retain(|value| *value != Field::Empty);
+        let values = given_values(points, column);
         let quantities: Vec<_> = values.iter().filter_map(quantity).filter(|_| column != "seed").collect();
         let is_ordered = !quantities.is_empty();
         let measured = points.iter().find_map(|point| point.column(column));

@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use crate::measure::Status;
 use crate::report::claims::calibration;
 use crate::report::columns::Field;
 use crate::report::naming::{MODEL, Phrase, WORKLOAD, distinct, name_of, typeset};
@@ -198,9 +197,7 @@ pub(in crate::report) fn assumptions(results: &Results) -> Vec<String> {
 
 /// A delay is of what arrived, so a curve alone can flatter a scheme that drops.
 pub(super) fn misses(results: &Results) -> Option<String> {
-    let sound = results.summaries.iter().filter(|point| point.status == Status::Ok);
-    let shares = sound.filter_map(|point| Some((point.number("missed_pct")?, point)));
-    let (share, worst) = shares.filter(|(share, _)| *share > 0.0).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (share, worst) = results.most_missed().filter(|(share, _)| *share > 0.0)?;
     Some(format!(
         "Delays are of what arrived: of the points that kept up, {} misses most, {}.",
         name_of(worst),

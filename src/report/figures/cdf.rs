@@ -8,7 +8,7 @@ use super::layout::MOST_SERIES;
 use crate::experiment::FigureSettings;
 use crate::measure::{Delays, Receivers};
 use crate::report::columns;
-use crate::report::naming::{POINT, distinct, name_by};
+use crate::report::naming::{POINT, distinct, name_by, unique};
 use crate::report::plot::{Dot, Line, Panel, Scale};
 use crate::report::results::{Results, Summary};
 
@@ -109,14 +109,11 @@ pub(super) fn draft(results: &Results, settings: &FigureSettings, remarks: &mut 
     let subjects: Vec<Subject> = points.iter().filter_map(subject).collect();
 
     let named = settings.x.iter().chain(settings.y.iter().flatten()).filter_map(|name| Samples::behind(name));
-    let mut all: Vec<Samples> = Vec::new();
-    for samples in
-        named.chain([Samples::Delays].into_iter().filter(|_| settings.x.is_none() && settings.y.is_none()))
-    {
+    let usual = (settings.x.is_none() && settings.y.is_none()).then_some(Samples::Delays);
+    let all = unique(named.chain(usual).map(|samples| {
         let is_far = samples == Samples::Delays && caption::measuring_node_only(results);
-        let samples = if is_far { Samples::AtMeasuringNode } else { samples };
-        all.extend((!all.contains(&samples)).then_some(samples));
-    }
+        if is_far { Samples::AtMeasuringNode } else { samples }
+    }));
     if all.contains(&Samples::Delays) {
         remarks.notes.push("A curve ends below 100% by the share that was missed.".into());
     }

@@ -8,7 +8,9 @@ use super::layout::MOST_PANELS;
 use super::series::dot;
 use crate::experiment::{FigureKind, FigureSettings};
 use crate::report::columns::{self, Field};
-use crate::report::naming::{POINT, distinct, is_same, name_by, quantity, title_of, typeset, value_of};
+use crate::report::naming::{
+    POINT, given_values, is_same, name_by, quantity, sort_by_size, title_of, typeset, value_of,
+};
 use crate::report::plot::{Cell, Flag, Heat, Panel, Scale};
 use crate::report::results::{Results, Summary, column_of_key};
 
@@ -25,10 +27,8 @@ struct Side {
 
 impl Side {
     fn of(column: &str, points: &[&Summary]) -> Self {
-        let mut values = distinct(points, column);
-        values.retain(|value| *value != Field::Empty);
-        let size = |value: &Field| quantity(value).map_or(f64::MAX, |(number, _)| number);
-        values.sort_by(|a, b| size(a).total_cmp(&size(b)));
+        let mut values = given_values(points, column);
+        sort_by_size(&mut values);
         values.dedup_by(|a, b| is_same(a, b));
         Self { column: column.into(), values }
     }

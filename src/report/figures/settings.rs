@@ -6,8 +6,8 @@ use super::layout::MOST_PANELS;
 use crate::experiment::{FigureKind, FigureSettings, Spacing};
 use crate::invalid::Invalid;
 use crate::keys;
-use crate::report::columns::{self, Field};
-use crate::report::naming::distinct;
+use crate::report::columns;
+use crate::report::naming::given_values;
 use crate::report::results::{Summary, column_of_key};
 use crate::report::selection;
 
@@ -73,8 +73,7 @@ pub(in crate::report) fn check(
                 .copied()
                 .filter(|it| !it.point.extra && selection::admits(&settings.conditions, it));
             let chosen: Vec<&Summary> = chosen.collect();
-            let varies =
-                |name: &&&str| distinct(&chosen, name).iter().filter(|it| **it != Field::Empty).count() > 1;
+            let varies = |name: &&&str| given_values(&chosen, name).len() > 1;
             if x.as_ref().is_some_and(|name| !is_key(name)) {
                 return refuse("x", "a heat map's axes are swept keys; the measured column goes in figure.y");
             } else if rows.len() + usize::from(series.is_some()) > 1 {

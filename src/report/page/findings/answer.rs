@@ -1,12 +1,12 @@
 //! The two sentences that open a report: what was tested, and what came of it.
 
 use super::series::{bottleneck, course, requirements};
-use super::{capacity, in_plain_words, ranking, sound};
+use super::{capacity, in_plain_words, ranking};
 use crate::measure::Status;
 use crate::report::capacity::capacities;
 use crate::report::columns::Field;
 use crate::report::figures::{Layout, Series, caption};
-use crate::report::naming::{distinct, name_and_unit, name_of, quantity, typeset};
+use crate::report::naming::{distinct, name_and_unit, name_of, sort_by_size, typeset};
 use crate::report::notes::HARM;
 use crate::report::results::{Results, Summary};
 use crate::words::{counted, listed, percentage, several};
@@ -16,8 +16,7 @@ const MOST_NAMED: usize = 5;
 
 /// Such as `10 to 400`, where the values have an order.
 fn span(mut values: Vec<Field>) -> String {
-    let size = |value: &Field| quantity(value).map_or(f64::MAX, |(number, _)| number);
-    values.sort_by(|a, b| size(a).total_cmp(&size(b)));
+    sort_by_size(&mut values);
     match &values[..] {
         [first, .., last] => format!("{} to {}", typeset(first), typeset(last)),
         _ => listed(values.iter().map(typeset)),
@@ -143,10 +142,7 @@ pub(in crate::report) fn answer(layout: &Layout) -> String {
 /// What a delay does not show, unless the answer has said it.
 fn costs_of_speed(results: &Results, answer: &str) -> Vec<String> {
     let is_sweep = results.manifest.capacity_ceiling.is_none();
-    let missed = sound(results).filter_map(|point| Some((point.number("missed_pct")?, point)));
-    let worst = missed
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .filter(|it| is_sweep && it.0 > 1.0 && !answer.contains(&it.1.misses()));
+    let worst = results.most_missed().filter(|it| is_sweep && it.0 > 1.0 && !answer.contains(&it.1.misses()));
     let misses = worst
         .map(|(share, point)| format!("{} misses {} of its deliveries", name_of(point), percentage(share)));
     let harm = HARM.iter().filter_map(|(column, one, many)| {
