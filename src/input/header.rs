@@ -87,13 +87,11 @@ impl Row<'_> {
     /// The column with the first of these names that the row has, in any case and with or without a unit.
     pub fn column_named(&self, names: &[&str]) -> Result<Option<usize>, Unreadable> {
         let found: Vec<String> = self.cells().map(str::to_lowercase).collect();
+        let bare: Vec<String> = found.iter().map(|cell| without_breaks(split_unit(cell).0)).collect();
         for name in names.iter().map(|name| name.trim().to_lowercase()) {
-            let is_exact = found.contains(&name);
-            let is_it = |cell: &str| match is_exact {
-                true => cell == name,
-                false => without_breaks(split_unit(cell).0) == without_breaks(&name),
-            };
-            let mut columns = (0..found.len()).filter(|column| is_it(&found[*column]));
+            let (cells, wanted) =
+                if found.contains(&name) { (&found, name.clone()) } else { (&bare, without_breaks(&name)) };
+            let mut columns = (0..cells.len()).filter(|column| cells[*column] == wanted);
             match (columns.next(), columns.next()) {
                 (_, Some(second)) => {
                     let reason = format!("two columns are called {}; rename one", quoted(&name));

@@ -36,21 +36,23 @@ impl Replay {
             return Err(Invalid::new("peers", reason));
         };
         // An error keeps the file's warnings from being shown, and one of them may name the cause.
-        let doubts = trace.reading.warnings.iter().take(3).map(|it| format!(". Note that {it}"));
-        let doubts = String::from_iter(doubts);
+        let doubts =
+            || String::from_iter(trace.reading.warnings.iter().take(3).map(|it| format!(". Note that {it}")));
         let (width, height) = trace.extent.as_metres();
         if width.max(height) > world.as_metres() {
             let reason = format!(
-                "the trace spans {width} by {height} m and does not fit a world of {world}; raise world.size to {}, or set movement.trace.metres_per_unit{doubts}",
-                width.max(height).ceil()
+                "the trace spans {width} by {height} m and does not fit a world of {world}; raise world.size to {}, or set movement.trace.metres_per_unit{}",
+                width.max(height).ceil(),
+                doubts()
             );
             return Err(Invalid::new("world.size", reason));
         }
         let playing = chosen.partition_point(|recording| recording.arrival() < window.drained());
         if playing < 2 {
             let reason = format!(
-                "the trace's second track begins after {} s, when the run is over; raise duration, or set movement.trace.start or seconds_per_unit{doubts}",
-                seconds(chosen[1].arrival())
+                "the trace's second track begins after {} s, when the run is over; raise duration, or set movement.trace.start or seconds_per_unit{}",
+                seconds(chosen[1].arrival()),
+                doubts()
             );
             return Err(Invalid::new("duration", reason));
         }
