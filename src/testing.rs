@@ -4,6 +4,7 @@ use crate::cli::schemes::built_in;
 use crate::engine::sim;
 use crate::experiment::{Experiment, Scenario, Source};
 use crate::measure::Measurements;
+use crate::random::Rng;
 use crate::registry::Registry;
 
 /// The first point of the experiment with this text.
@@ -27,19 +28,22 @@ pub fn simulate(text: &str) -> Measurements {
     try_simulate(&scenario(text)).unwrap_or_else(|reason| panic!("{reason}\n{text}"))
 }
 
+pub fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.below(choices.len() as u64) as usize]
+}
+
 pub fn mean_ms(measurements: &Measurements) -> f64 {
     measurements.deliveries.all.delays().mean().expect("something was delivered").as_millis_f64()
 }
 
 /// What the column `note` would say.
 pub fn notes(measurements: &Measurements) -> Vec<String> {
-    crate::report::notes::of(measurements).into_iter().map(|note| note.text).collect()
+    measurements.assess().facts().map(crate::report::wording::fact).collect()
 }
 
 #[track_caller]
 pub fn column(measurements: &Measurements, name: &str) -> f64 {
-    let reading = measurements.readings().into_iter().find(|(column, _)| column.name == name);
-    reading.and_then(|(_, value)| value).unwrap_or_else(|| panic!("{name} was not measured"))
+    measurements.value(name).unwrap_or_else(|| panic!("{name} was not measured"))
 }
 
 /// That a column is within 3% of its closed form.

@@ -10,7 +10,7 @@ use super::options::RunOptions;
 use super::output;
 use crate::experiment::{Experiment, FigureSettings};
 use crate::registry::Registry;
-use crate::report::{Requirement, capacities};
+use crate::report::{Gate, Outcome, Voice, capacities};
 use crate::runner::search_capacity;
 
 const EXAMPLES: &str = "\
@@ -18,8 +18,11 @@ Examples:
   peerbench capacity fig4 --require 'p99_ms < 100'
   peerbench capacity mine.toml --require 'mean_ms < 30' --require 'missed_pct < 0.1'
 
-A saturated or empty point meets nothing. With no --require, the search finds the most peers that \
-saturate nothing. The exit code is 1 if a scheme meets the requirements at no size.";
+With no --require, the search finds the most peers that are ok. Each size has 3 repeats, unless the experiment sets \
+repeats. The exit code is 1 if a scheme passes at no size, and 3 if the harness gave out before it did.";
+
+/// The fewest that show the noise of a size.
+const USUAL_REPEATS: u32 = 3;
 
 /// Finds the most peers at which each scheme meets every --require
 #[derive(Args)]
@@ -35,12 +38,15 @@ pub(super) struct Capacity {
 impl Capacity {
     pub fn execute(mut self, registry: &Registry) -> Result<ExitCode> {
         // The search takes the place of any axis over peers, and starts in the middle of it.
-        let swept = self.options.load(registry)?;
+        let swept = self.options.load(registry, true)?;
         let start = swept.points[swept.points.len() / 2].scenario.settings.peers;
+        if !swept.sets("repeats") {
+            self.options.experiment.overrides.push(format!("repeats={USUAL_REPEATS}"));
+        }
         let (source, overrides) =
             (self.options.experiment.source()?, self.options.experiment.overrides.clone());
         self.options.experiment.overrides.push(format!("peers={start}"));
-        let mut experiment = self.options.load(registry)?;
+        let mut experiment = self.options.load(registry, true)?;
         experiment.overall.figure = FigureSettings::default();
 
         let resized = |peers| {
@@ -54,17 +60,12 @@ impl Capacity {
         let finished =
             self.options.execute(&experiment, registry, EngineKind::Sim, Some(self.max_peers), search)?;
         Ok(finished.map_or_else(std::convert::identity, |results| {
-            let requirements = Requirement::all_of(&results);
-            let found = capacities(&results).unwrap_or_default();
-            for capacity in &found {
-                for doubt in capacity.doubts(&requirements).iter() {
-                    output::complain("warning", doubt);
-                }
-                if capacity.best.is_none() {
-                    output::complain("not met", &capacity.shortfall(&requirements));
-                }
+            let (gate, found) = (Gate::of(&results), capacities(&results).unwrap_or_default());
+            for doubt in found.iter().flat_map(|capacity| Voice::Console.doubts(&gate, capacity)) {
+                output::complain("warning", &doubt);
             }
-            ExitCode::from(u8::from(found.iter().any(|capacity| capacity.best.is_none())))
+            let short = found.iter().filter(|capacity| capacity.outcome != Outcome::Met);
+            output::close_gate(short.map(|it| (it.outcome, Voice::Console.shortfall(&gate, it))))
         }))
     }
 }

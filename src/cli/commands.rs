@@ -18,7 +18,7 @@ Examples:
   peerbench init python                   write a scheme of your own, and its experiment
   peerbench capacity fig4 --require 'p99_ms < 100'
 
-Exit codes: 0 done; 1 a run failed, or a requirement or tolerance was not met; 2 bad input; 130 interrupted.";
+Exit codes: 0 done; 1 a run failed, or a requirement or tolerance was not met; 2 bad input; 3 the harness kept a requirement undecided; 130 interrupted.";
 
 /// Load-tests the ways in which multiplayer virtual worlds spread updates.
 #[derive(Parser)]

@@ -18,8 +18,8 @@ Examples:
   peerbench compare results/fig4 --where-a scheme=server --where-b scheme=aop
   peerbench compare results/sim results/live --tolerance-pct 3
 
-Points are matched by their swept keys. A failed or damaged point is beyond any limit, and so is a sweep that has not \
-finished. --allow also fails a point that B lacks, or that only B saturates.";
+Points are matched by their swept keys. The exit code is 0 only where each of A's points was measured in B and is \
+within every limit, 1 where one is not, and 3 where only the harness keeps that open.";
 
 /// Shows how two result folders, or two parts of one, differ point by point
 #[derive(Args)]
@@ -89,13 +89,14 @@ impl Compare {
             check_column(sides.iter().map(|side| &side.results), &allowance.column)
                 .map_err(|reason| BadInput(format!("--allow '{allowance}': {reason}")))?;
         }
+        if let Some(objection) = Comparison::objection(&sides, &self.allow) {
+            return Err(BadInput(objection).into());
+        }
         let out = make_output_folder(self.out, "compare", &Comparison::files())?;
         let comparison = Comparison::new(&sides, self.tolerance_pct, &self.allow);
         comparison.save(&out)?;
         output::print(&format!("{}\nComparison: {}\n", comparison.printout(), out.display()))?;
-        let breaches = comparison.breaches();
         comparison.warnings().iter().for_each(|warning| output::complain("warning", warning));
-        breaches.iter().for_each(|breach| output::complain("not met", breach));
-        Ok(ExitCode::from(u8::from(!breaches.is_empty())))
+        Ok(output::close_gate(comparison.breaches()))
     }
 }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::output;
 use crate::experiment::BadInput;
-use crate::report::{Results, TABLES};
+use crate::report::{Results, TABLES, Voice};
 use crate::store::{MANIFEST, file_stem_for, is_kept};
 
 /// Reads a folder that has runs, and tells of those that are left out, and with `all` of doubtful ones too.
 pub(super) fn read_and_warn(folder: &Path, all: bool) -> Result<Results, BadInput> {
     let results = Results::read(folder)?;
-    for warning in if all { results.warnings() } else { results.left_out.clone() } {
+    for warning in if all { Voice::Console.warnings(&results) } else { results.left_out.clone() } {
         output::complain("warning", &warning);
     }
     if results.summaries.is_empty() {

@@ -8,12 +8,13 @@ use clap::{Args, ValueEnum};
 
 use super::engine::{EngineKind, EngineOptions};
 use super::folders::new_folder;
+use super::targets::Missing;
 use super::{output, signals, targets};
 use crate::experiment::{BadInput, Experiment, Source};
 use crate::input;
 use crate::measure::Status;
 use crate::registry::Registry;
-use crate::report::{self, Requirement, Results};
+use crate::report::{self, Requirement, Results, Voice};
 use crate::runner::{Ending, Session};
 use crate::store::{Manifest, Sequel, Writer, stored_plan};
 
@@ -85,15 +86,19 @@ pub(super) struct RunOptions {
 }
 
 impl RunOptions {
-    /// The experiment with `--require` added to its own requirements, and without the servers that are not installed.
-    pub fn load(&mut self, registry: &Registry) -> Result<Experiment, BadInput> {
+    /// The experiment with `--require` added to its own requirements. Unless it is a gate or a search, the servers
+    /// that are not installed are left out.
+    pub fn load(&mut self, registry: &Registry, is_search: bool) -> Result<Experiment, BadInput> {
         let mut experiment = self.experiment.load_requiring(&self.require, registry)?;
         self.engine.kind(&experiment, EngineKind::Live)?;
         if self.engine.cluster.is_none()
-            && let Some(narrowed) = targets::leave_out_missing(&experiment)?
+            && let Some(Missing { warnings, narrowing }) = targets::find_missing(&experiment)?
+            && !is_search
+            && experiment.overall.require.is_empty()
         {
-            self.experiment.overrides.push(narrowed);
+            self.experiment.overrides.push(narrowing);
             experiment = self.experiment.load_requiring(&self.require, registry)?;
+            experiment.omissions = warnings;
         }
         // `--set repeats` switches it off, and the stored runs of small worlds would then be too many.
         if let Some(stored) = self.sequel().and(self.out.as_deref()).and_then(stored_plan) {
@@ -150,7 +155,9 @@ impl RunOptions {
         if !results.summaries.is_empty() {
             output::print(&format!("{table}\nReport: {}\nResults: {}\n", page.display(), folder.display()))?;
         }
-        for warning in results.warnings().iter().filter(|warning| !forewarned.contains(warning)) {
+        for warning in
+            Voice::Console.warnings(&results).iter().filter(|warning| !forewarned.contains(warning))
+        {
             output::complain("warning", warning);
         }
         if self.record.is_some()
@@ -167,7 +174,7 @@ impl RunOptions {
             let folder = folder.to_string_lossy();
             format!("to finish, run the same command with --resume --out {}", shlex::try_quote(&folder)?)
         };
-        let any_failed = results.summaries.iter().any(|summary| summary.status == Status::Failed);
+        let any_failed = results.summaries.iter().any(|summary| summary.status() == Status::Failed);
         Ok(match ending {
             Ending::Complete if !any_failed => Ok(results),
             Ending::Interrupted => {

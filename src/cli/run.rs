@@ -9,7 +9,7 @@ use super::engine::EngineKind;
 use super::options::RunOptions;
 use super::output;
 use crate::registry::Registry;
-use crate::report::Requirement;
+use crate::report::Voice;
 use crate::runner::run_sweep;
 
 const EXAMPLES: &str = "\
@@ -34,19 +34,16 @@ pub(super) struct Run {
 impl Run {
     pub fn execute(mut self, registry: &Registry) -> Result<ExitCode> {
         self.options.extend = self.extend;
-        let experiment = self.options.load(registry)?;
+        let experiment = self.options.load(registry, false)?;
         let finished = self.options.execute(&experiment, registry, EngineKind::Live, None, |session| {
             run_sweep(session, &experiment)
         })?;
         Ok(finished.map_or_else(std::convert::identity, |results| {
-            for warning in Requirement::hollow_passes(&results) {
+            for warning in Voice::Console.hollow_passes(&results) {
                 output::complain("warning", &warning);
             }
-            let breaches = Requirement::breaches(&results);
-            for breach in breaches.iter() {
-                output::complain("not met", breach);
-            }
-            ExitCode::from(u8::from(!breaches.is_empty()))
+            let breaches = Voice::Console.breaches(&results).into_iter();
+            output::close_gate(breaches.map(|(obstacle, sentence)| (obstacle.outcome(), sentence)))
         }))
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::output;
 use crate::experiment::{BadInput, Experiment};
 use crate::targets::Target;
 use crate::words::listed;
@@ -17,8 +16,16 @@ pub(super) fn refuse_to_simulate(experiment: &Experiment, remedy: &str) -> Resul
     })
 }
 
-/// Says how to get the servers that this machine lacks, and returns the `--set` that leaves them out.
-pub(super) fn leave_out_missing(experiment: &Experiment) -> Result<Option<String>, BadInput> {
+/// The servers that this machine lacks.
+pub(super) struct Missing {
+    /// How to get each.
+    pub warnings: Vec<String>,
+    /// The `--set` that leaves them out.
+    pub narrowing: String,
+}
+
+/// Refuses an experiment that has no others.
+pub(super) fn find_missing(experiment: &Experiment) -> Result<Option<Missing>, BadInput> {
     let (mut kept, mut missing) = (Vec::new(), Vec::new());
     for scenario in experiment.points.iter().map(|point| &point.scenario) {
         let (name, target) = (scenario.scheme.name(), scenario.target());
@@ -33,10 +40,9 @@ pub(super) fn leave_out_missing(experiment: &Experiment) -> Result<Option<String
     if kept.is_empty() {
         return Err(BadInput(listed(missing)));
     }
-    for text in &missing {
-        output::complain("warning", &format!("{text}, and is left out"));
-    }
-    Ok((!missing.is_empty()).then(|| format!("sweep.scheme={}", toml::Value::from(kept))))
+    let warnings = missing.iter().map(|text| format!("{text}, and is left out")).collect();
+    Ok((!missing.is_empty())
+        .then(|| Missing { warnings, narrowing: format!("sweep.scheme={}", toml::Value::from(kept)) }))
 }
 
 /// Its errors name only a key, since a `--set` that they quoted might hold the password.

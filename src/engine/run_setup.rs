@@ -3,7 +3,7 @@
 use super::station::{Fault, StationSpec};
 use crate::experiment::Scenario;
 use crate::ids::NodeId;
-use crate::measure::{FrameTimes, Referee, TargetPath};
+use crate::measure::{FrameTimes, Referee};
 use crate::network::Network;
 use crate::targets::Transport;
 use crate::units::{Span, Time};
@@ -32,13 +32,9 @@ impl<'s> RunSetup<'s> {
         let Some(target) = scenario.target() else { return referee };
         let settings = &scenario.settings.network;
         let is_alike = settings.longest_access() == Span::ZERO && scenario.sites.is_none();
-        referee.watching_target(TargetPath {
-            longest_round_trip: network.longest_delay() * 2,
-            loss: network.loss_to_server(),
-            is_tcp_with_one_delay: target.settings.transport == Transport::Tcp
-                && is_alike
-                && settings.jitter == Span::ZERO,
-        })
+        referee.watching_target(
+            target.settings.transport == Transport::Tcp && is_alike && settings.jitter == Span::ZERO,
+        )
     }
 
     pub fn station(&self, id: NodeId, is_pictured: bool) -> StationSpec {

@@ -15,6 +15,7 @@ use crate::keys;
 use crate::protocol::Metric;
 use crate::registry::{AnyScheme, Registry, SchemeSpec};
 use crate::targets::Target;
+use crate::units::Span;
 
 pub(crate) struct SweepPoint {
     pub index: usize,
@@ -52,6 +53,8 @@ pub(crate) struct Experiment {
     pub inputs: Inputs,
     /// Warnings that the run itself will settle, and that are not stored.
     pub doubts: Vec<String>,
+    /// A warning for each part of the file that is left out on this machine.
+    pub omissions: Vec<String>,
     /// Every scheme that this binary has, with its defaults.
     registered: Vec<Arc<dyn AnyScheme>>,
     /// The settings that the points start from, as they were written, but with paths from the current folder.
@@ -62,22 +65,11 @@ pub(crate) struct Experiment {
 impl Experiment {
     /// `overrides` are the arguments of `--set`.
     pub fn load(source: Source, overrides: &[String], registry: &Registry) -> Result<Self, BadInput> {
-        let plan = Plan::new(source, overrides)?;
+        let mut plan = Plan::new(source, overrides)?;
         let mut inputs = Inputs::beside(&plan.origin.source.path);
-        let mut points = Vec::new();
-        for (index, planned @ PlannedPoint { assignments, extra }) in plan.points.iter().enumerate() {
-            let place = extra.map_or("sweep".into(), |number| format!("extra_points[{number}]"));
-            let scenario = plan.table_of(planned).and_then(|table| {
-                let peers_given = table.contains_key("peers");
-                Scenario::new(keys::deserialize("", table.into())?, peers_given, &mut inputs, registry)
-            });
-            let scenario = scenario.map_err(|invalid| plan.origin.locate(&place, &invalid))?;
-            points.push(SweepPoint {
-                index,
-                assignments: assignments.clone(),
-                extra: extra.is_some(),
-                scenario,
-            });
+        let mut points = points_of(&plan, &mut inputs, registry)?;
+        if lengthen_phases(&mut plan, &points) {
+            points = points_of(&plan, &mut inputs, registry)?;
         }
         for point in &mut points {
             point.label_files(&inputs);
@@ -90,6 +82,7 @@ impl Experiment {
             axes,
             inputs,
             doubts: Vec::new(),
+            omissions: Vec::new(),
             registered: registry.defaults().collect(),
             base,
             origin,
@@ -102,6 +95,11 @@ impl Experiment {
         let json =
             |point: &SweepPoint| serde_json::to_string(&point.scenario.settings).expect("settings are JSON");
         self.points.iter().filter(|point| point.extra || seen.insert(json(point))).collect()
+    }
+
+    /// Whether the file, a `--set` or the sweep gives this key.
+    pub fn sets(&self, key: &str) -> bool {
+        keys::get(&self.base, key).is_some() || self.swept_keys().iter().any(|swept| swept == key)
     }
 
     pub(super) fn base_settings(&self) -> Settings {
@@ -209,6 +207,36 @@ impl Experiment {
         inputs::rename_files(&mut resolved, &|file| self.inputs.copy_of(file).unwrap_or(file.into()));
         Resolved { table: resolved, defaults: self.defaults() }
     }
+}
+
+fn points_of(plan: &Plan, inputs: &mut Inputs, registry: &Registry) -> Result<Vec<SweepPoint>, BadInput> {
+    let mut points = Vec::new();
+    for (index, planned @ PlannedPoint { assignments, extra }) in plan.points.iter().enumerate() {
+        let place = extra.map_or("sweep".into(), |number| format!("extra_points[{number}]"));
+        let scenario = plan.table_of(planned).and_then(|table| {
+            let peers_given = table.contains_key("peers");
+            Scenario::new(keys::deserialize("", table.into())?, peers_given, inputs, registry)
+        });
+        let scenario = scenario.map_err(|invalid| plan.origin.locate(&place, &invalid))?;
+        points.push(SweepPoint { index, assignments: assignments.clone(), extra: extra.is_some(), scenario });
+    }
+    Ok(points)
+}
+
+/// Where the usual warm-up or drain is too short for the slowest network, all points get a longer one, and so still
+/// meet the same events. Returns whether any did.
+fn lengthen_phases(plan: &mut Plan, points: &[SweepPoint]) -> bool {
+    let (usual, mut has_changed) = (Settings::default(), false);
+    for (place, (key, usual)) in [("warmup", usual.warmup), ("drain", usual.drain)].into_iter().enumerate() {
+        let needed =
+            points.iter().map(|point| point.scenario.shortest_phases()[place]).max().unwrap_or_default();
+        if needed > usual && !plan.base.contains_key(key) {
+            plan.base
+                .insert(key.into(), Span::from_secs(needed.as_secs_f64().ceil() as u64).to_string().into());
+            has_changed = true;
+        }
+    }
+    has_changed
 }
 
 /// A column has one meaning.

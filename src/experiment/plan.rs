@@ -12,6 +12,9 @@ use crate::invalid::Invalid;
 use crate::keys;
 
 const LONGEST_NAME: usize = 100;
+/// One who gives the share inside the AoP means the placement that has one.
+const IN_AOP_SHARE: &str = "events.in_aop_pct";
+const PLACEMENT: &str = "events.placement";
 
 pub(crate) struct Plan {
     pub overall: Overall,
@@ -75,6 +78,11 @@ impl Plan {
 
         let axes = sweep::axes(&overall.sweep).map_err(at_top)?;
         let points = lay_out(&overall, &axes).map_err(at_top)?;
+        let sets_share = keys::get(&base, IN_AOP_SHARE).is_some()
+            || points.iter().flat_map(|point| &point.assignments).any(|(key, _)| key == IN_AOP_SHARE);
+        if sets_share && keys::get(&base, PLACEMENT).is_none() {
+            keys::set(&mut base, PLACEMENT, "by-aop".into());
+        }
         Ok(Self { overall, axes, base, points, origin })
     }
 

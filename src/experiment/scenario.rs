@@ -8,7 +8,7 @@ use crate::ids::NodeId;
 use crate::invalid::Invalid;
 use crate::keys;
 use crate::measure::{MAX_METRICS, objection_to_metric};
-use crate::network::{Network, Sites};
+use crate::network::{Matrix, Network, Sites};
 use crate::programs::{Program, validate_words};
 use crate::protocol::{Constants, Setup};
 use crate::random::Seed;
@@ -83,8 +83,21 @@ impl Scenario {
             );
             return Err(Invalid::new(key, reason));
         }
-        let longest = self.sites.as_ref().map_or(network.delay, |sites| sites.matrix.longest);
-        target.validate_grid(&self.constants(), longest + network.jitter + network.longest_access())
+        target.validate_grid(&self.constants(), self.hop(|matrix| matrix.longest))
+    }
+
+    /// From the slowest access link, over the path that is picked where there is a matrix.
+    fn hop(&self, pick: fn(&Matrix) -> Span) -> Span {
+        let network = &self.settings.network;
+        let core = self.sites.as_ref().map_or(network.delay, |sites| pick(&sites.matrix));
+        core + network.jitter + network.longest_access()
+    }
+
+    /// The warm-up and the drain under which the run itself would cause misses.
+    pub(super) fn shortest_phases(&self) -> [Span; 2] {
+        // Joining takes up to a quarter of the warm-up. Then all report, and the server answers.
+        let first_report = self.constants().position_period.min(Span::from_secs(1));
+        [(first_report + self.hop(|matrix| matrix.median) * 2) * 4 / 3, self.hop(|matrix| matrix.longest) * 2]
     }
 
     pub fn constants(&self) -> Constants {
@@ -98,7 +111,7 @@ impl Scenario {
             top_speed: stated_speed
                 .or(self.replay.as_ref().map(Replay::top_speed))
                 .unwrap_or(movement.top_speed()),
-            event_period: Span::from_secs_f64(1.0 / events.rate),
+            event_period: Span::from_secs_f64(1.0 / events.paced_rate()),
             position_period: Span::from_secs_f64(1.0 / positions.rate),
             event_bytes: events.bytes,
             position_bytes: positions.bytes,

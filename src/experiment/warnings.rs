@@ -23,7 +23,7 @@ impl Experiment {
             reading.warnings.iter().map(move |warning| format!("{file}: {warning}"))
         });
         let of_points = self.points.iter().flat_map(|point| warnings_of(&point.scenario));
-        let mut warnings = Vec::new();
+        let mut warnings = self.omissions.clone();
         for warning in of_files
             .chain(of_points)
             .chain(self.cancelled_sweep())
@@ -227,11 +227,8 @@ fn idle_classes(scenario: &Scenario) -> Vec<String> {
 
 /// Phases so short that the run itself causes misses.
 fn short_phases(scenario: &Scenario) -> impl Iterator<Item = String> {
-    let Settings { warmup, drain, network, .. } = &scenario.settings;
-    let core = scenario.sites.as_ref().map_or(network.delay, |sites| sites.matrix.median);
-    let two_hops = (core + network.jitter + network.longest_access()) * 2;
-    // Joining takes up to a quarter of the warm-up. Then all report, and the server answers.
-    let settling = (scenario.constants().position_period.min(Span::from_secs(1)) + two_hops) * 4 / 3;
+    let (Settings { warmup, drain, .. }, [settling, two_hops]) =
+        (&scenario.settings, scenario.shortest_phases());
     let phases = [
         ("warmup", *warmup, settling, "peers may not know each other yet when counting begins"),
         ("drain", *drain, two_hops, "the last updates are still under way at the end"),
@@ -242,14 +239,14 @@ fn short_phases(scenario: &Scenario) -> impl Iterator<Item = String> {
     })
 }
 
-/// A pair counts only if both peers stay through a warm-up and a drain, which hides what churn costs.
+/// A pair counts only if both peers stay through their grace and a drain.
 fn uncounted_sessions(scenario: &Scenario) -> Option<String> {
     let Settings { warmup, drain, churn, .. } = &scenario.settings;
-    let session = churn.mean_session.0?;
-    let counted = libm::exp(-2.0 * (*warmup + *drain).as_secs_f64() / session.as_secs_f64());
+    let (session, grace) = (churn.mean_session.0?, churn.grace.unwrap_or(*warmup));
+    let counted = libm::exp(-2.0 * (grace + *drain).as_secs_f64() / session.as_secs_f64());
     (counted < 0.25).then(|| {
         format!(
-            "with sessions of {session}, under a quarter of the deliveries count, and none of a newcomer's first {warmup}; shorten warmup and drain"
+            "with sessions of {session}, under a quarter of the deliveries count, and those of a newcomer's first {grace} only in newcomer_missed_pct; shorten churn.grace and drain"
         )
     })
 }

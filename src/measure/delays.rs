@@ -15,13 +15,20 @@ use crate::units::Span;
 const FINEST_NANOS: u64 = 1000;
 const SIGNIFICANT_DIGITS: u8 = 3;
 
-/// An HDR histogram in nanoseconds, which grows to hold any delay, and the exact sum beside it.
+/// An HDR histogram in nanoseconds, which grows to hold any delay, and the exact sum and maximum beside it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Delays {
     #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
     histogram: Counts,
     /// A float, since a long saturated run's sum can pass 2^64.
     sum_ns: f64,
+    /// Older records do not have it.
+    #[serde(default = "unknown_maximum")]
+    max_ns: u64,
+}
+
+fn unknown_maximum() -> u64 {
+    u64::MAX
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,19 +75,21 @@ impl Default for Delays {
 impl Delays {
     /// Its percentiles are good to so many significant digits.
     pub fn with_digits(digits: u8) -> Self {
-        Self { histogram: Counts::Sparse(Buckets::none(digits)), sum_ns: 0.0 }
+        Self { histogram: Counts::Sparse(Buckets::none(digits)), sum_ns: 0.0, max_ns: 0 }
     }
 
     #[inline]
     pub fn record(&mut self, delay: Span) {
         self.histogram.whole_mut().record(delay.as_nanos()).expect("the histogram grows");
         self.sum_ns += delay.as_nanos() as f64;
+        self.max_ns = self.max_ns.max(delay.as_nanos());
     }
 
     pub fn record_many(&mut self, delay: Span, count: u64) {
         if count > 0 {
             self.histogram.whole_mut().record_n(delay.as_nanos(), count).expect("the histogram grows");
             self.sum_ns += delay.as_nanos() as f64 * count as f64;
+            self.max_ns = self.max_ns.max(delay.as_nanos());
         }
     }
 
@@ -92,11 +101,12 @@ impl Delays {
             (ours, theirs) => ours.whole_mut().add(&*theirs.whole()).expect("the histogram grows"),
         }
         self.sum_ns += other.sum_ns;
+        self.max_ns = self.max_ns.max(other.max_ns);
     }
 
     pub fn clear(&mut self) {
         self.histogram.whole_mut().reset();
-        self.sum_ns = 0.0;
+        (self.sum_ns, self.max_ns) = (0.0, 0);
     }
 
     pub fn count(&self) -> u64 {
@@ -110,7 +120,7 @@ impl Delays {
         (self.count() > 0).then(|| Span::from_nanos((self.sum_ns / self.count() as f64).round() as u64))
     }
 
-    /// The top of the bucket that holds this percentile, as HdrHistogram reports it. 100 gives the maximum.
+    /// The top of the bucket that holds this percentile, as HdrHistogram reports it, but never above the maximum.
     pub fn percentile(&self, percent: f64) -> Option<Span> {
         let nanos = match &self.histogram {
             Counts::Whole(histogram) => {
@@ -118,7 +128,11 @@ impl Delays {
             }
             Counts::Sparse(buckets) => buckets.percentile(percent),
         };
-        nanos.map(Span::from_nanos)
+        nanos.map(|nanos| Span::from_nanos(nanos.min(self.max_ns)))
+    }
+
+    pub fn longest(&self) -> Span {
+        self.percentile(100.0).unwrap_or_default()
     }
 
     pub fn histogram(&self) -> Cow<'_, Histogram<u64>> {
@@ -128,19 +142,22 @@ impl Delays {
 
 /// The same in a few hundred bytes, for where there are thousands.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct PackedDelays(String, f64);
+pub(crate) struct PackedDelays(String, f64, #[serde(default = "unknown_maximum")] u64);
 
 impl PackedDelays {
     pub fn of(delays: &Delays) -> Self {
         let mut bytes = Vec::new();
         V2Serializer::new().serialize(&delays.histogram(), &mut bytes).expect("it is written to memory");
-        Self(STANDARD.encode(bytes), delays.sum_ns)
+        Self(STANDARD.encode(bytes), delays.sum_ns, delays.max_ns)
     }
 
     /// A damaged one has no samples.
     pub fn unpack(&self) -> Delays {
         let histogram = from_base64(StrDeserializer::<de::value::Error>::new(&self.0));
-        histogram.map_or_else(|_| Delays::default(), |histogram| Delays { histogram, sum_ns: self.1 })
+        histogram.map_or_else(
+            |_| Delays::default(),
+            |histogram| Delays { histogram, sum_ns: self.1, max_ns: self.2 },
+        )
     }
 }
 
@@ -175,7 +192,7 @@ mod tests {
         let delays: Delays = serde_json::from_str(&stored).unwrap();
         assert_eq!((delays.count(), delays.mean()), (2, Some(Span::from_secs(3600))));
         assert!(delays.percentile(50.0).unwrap() < Span::from_nanos(FINEST_NANOS));
-        assert!((delays.percentile(100.0).unwrap().as_secs_f64() / 7200.0 - 1.0).abs() < 1e-3);
+        assert_eq!(delays.longest(), Span::from_secs(7200));
     }
 
     #[test]

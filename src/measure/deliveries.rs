@@ -6,7 +6,7 @@ use super::column::Receivers::{All, MeasuringNode};
 use super::column::{Better, Column, Reading, Statistic, Tally, Unit, both, count, millis, percent};
 use super::delays::Delays;
 use super::statistics::ci95_half_width;
-use crate::units::Span;
+use crate::units::{Span, Time};
 
 /// First deliveries of counted events to peers that wanted them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -72,6 +72,12 @@ pub(crate) struct KnownMisses {
     pub unfinished_at_measuring_node: u64,
     /// The modelled network lost such a copy.
     pub lost: u64,
+    /// A spell of loss had cut off the sender or the receiver, just then or shortly before.
+    #[serde(default)]
+    pub cut_off: u64,
+    /// One of the two had only just joined.
+    #[serde(default)]
+    pub just_joined: u64,
 }
 
 impl std::ops::Add for KnownMisses {
@@ -83,6 +89,8 @@ impl std::ops::Add for KnownMisses {
             unfinished_at_measuring_node: self.unfinished_at_measuring_node
                 + other.unfinished_at_measuring_node,
             lost: self.lost + other.lost,
+            cut_off: self.cut_off + other.cut_off,
+            just_joined: self.just_joined + other.just_joined,
         }
     }
 }
@@ -107,6 +115,14 @@ pub(crate) struct DeliveryTally {
     pub reliable_expected: u64,
     #[serde(default)]
     pub reliable_missed: u64,
+    /// Of the pairs that do not count, because one of the two was still within its `churn.grace`.
+    #[serde(default)]
+    pub newcomer_expected: u64,
+    #[serde(default)]
+    pub newcomer_missed: u64,
+    /// From and until when nothing at all arrived, where that was for long.
+    #[serde(default)]
+    pub pause: Option<[Time; 2]>,
     /// Of each repeat, once there are several.
     #[serde(skip)]
     pub(super) means_ms: Vec<f64>,
@@ -174,6 +190,7 @@ impl Tally for DeliveryTally {
         (Column::count("missed", "Missed deliveries"), |it| count(it.missed())),
         (Column::share("missed_pct", "Missed deliveries (%)"), |it| percent(it.missed(), it.expected)),
         (Column::share("reliable_missed_pct", "Missed deliveries of reliable events (%)"), |it| percent(it.reliable_missed, it.reliable_expected)),
+        (Column::share("newcomer_missed_pct", "Missed deliveries to and from newcomers (%)"), |it| percent(it.newcomer_missed, it.newcomer_expected)),
         (Column::count("unfinished", "Deliveries still under way at the end"), |it| count(it.known_misses?.unfinished)),
         (Column::count("duplicates", "Duplicate copies"), |it| count(it.duplicates)),
         (Column::count("unneeded", "Unneeded copies"), |it| count(it.unneeded)),
@@ -202,6 +219,9 @@ impl Tally for DeliveryTally {
         self.expected += other.expected;
         self.reliable_expected += other.reliable_expected;
         self.reliable_missed += other.reliable_missed;
+        self.newcomer_expected += other.newcomer_expected;
+        self.newcomer_missed += other.newcomer_missed;
+        self.pause = self.pause.into_iter().chain(other.pause).max_by_key(|[from, until]| *until - *from);
         self.duplicates += other.duplicates;
         self.unneeded += other.unneeded;
         self.all.merge(&other.all);

@@ -10,10 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::Delays;
 use super::deliveries::{Deliveries, Lateness};
 use crate::ids::NodeId;
+use crate::network::LONG_BACKLOG;
 use crate::protocol::Delivery;
 use crate::units::{Span, Time};
 
 const SECOND: Span = Span::from_secs(1);
+/// Fewer late deliveries are stragglers.
+const FEWEST_HELD: u64 = 20;
 const LOG_HEAD: &str = "#[Histogram log format version 1.3]\n\
     #[Delays in nanoseconds, by the second of their delivery; Interval_Max is in milliseconds]\n\
     #[StartTime: 0.000 (seconds since the start of the run)]\n\
@@ -92,6 +95,25 @@ impl Intervals {
         while self.current_start < end || self.current.count() > 0 {
             self.close_second();
         }
+    }
+
+    /// The longest run of whole seconds without a delivery, where what came next had been held back for far longer than
+    /// is usual. All must be closed.
+    pub fn pause(&self, opens: Time) -> Option<[Time; 2]> {
+        let mut tails: Vec<Span> = self.seconds.iter().filter_map(|second| second.p99).collect();
+        tails.sort_unstable();
+        let usual = *tails.get(tails.len().saturating_sub(1) / 2)?;
+        let ends_a_pause = |run: &&[Second]| {
+            let last = &run[run.len() - 1];
+            run.len() > 1 && last.deliveries >= FEWEST_HELD && last.p99 > Some(usual * 2 + LONG_BACKLOG)
+        };
+        let mut end = opens;
+        let runs = self.seconds.split_inclusive(|second| second.deliveries > 0).map(|run| {
+            end += SECOND * run.len() as u64;
+            (run, end - SECOND)
+        });
+        let (run, until) = runs.filter(|(run, _)| ends_a_pause(run)).max_by_key(|(run, _)| run.len())?;
+        Some([until - SECOND * (run.len() as u64 - 1), until])
     }
 
     fn close_second(&mut self) {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::column::{Better, Column, Reading, Tally, both, count, percent, ratio};
 use super::links::{kbps, stay_of};
 use crate::ids::NodeId;
-use crate::network::{Demand, Meter};
+use crate::network::{Backlog, Demand, Meter};
 use crate::units::Span;
 use crate::workload::{Window, Workload};
 
@@ -24,7 +24,7 @@ pub(crate) enum Resource {
     PeerProcessor,
 }
 
-/// The queues of one kind that were offered more than they can carry.
+/// The queues of one kind that were offered more than they can carry, in the window or for a part of it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Overload {
     pub resource: Resource,
@@ -32,6 +32,15 @@ pub(crate) struct Overload {
     pub queues: u64,
     /// The worst one's offered work, in units of its capacity. Format 1 does not have it.
     pub load: Option<f64>,
+    #[serde(default)]
+    pub backlog: Option<Backlog>,
+}
+
+impl Overload {
+    /// The backlog, where the window as a whole had no more work than the queues can carry.
+    pub fn passing(&self) -> Option<Backlog> {
+        self.backlog.filter(|_| self.load.is_some_and(|load| load <= 1.0))
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -136,7 +145,7 @@ impl Load {
         load
     }
 
-    /// Notes each queue that was offered more than it can carry in its node's stay, whatever that work was.
+    /// Notes each queue that was offered more than it can carry in its node's stay, or that built a long backlog.
     fn rate<'d>(
         &mut self,
         resource: Resource,
@@ -148,9 +157,11 @@ impl Load {
             self.opening_backlog = self.opening_backlog.max(demand.opening_backlog);
             let lasted = demand.busy_for() >= SHORTEST_OVERLOAD.min(window.closes().since_start() / 2);
             // A short queue sheds its overload, and so may rest.
-            if demand.offered > stay + demand.allowance && (lasted || demand.has_overflowed) {
+            let is_over = demand.offered > stay + demand.allowance && (lasted || demand.has_overflowed);
+            let backlog = demand.backlog.as_deref().copied();
+            if is_over || backlog.is_some() {
                 let load = Some(demand.offered.as_secs_f64() / stay.as_secs_f64());
-                self.add(Overload { resource, queues: 1, load }, |known, new| known + new);
+                self.add(Overload { resource, queues: 1, load, backlog }, |known, new| known + new);
             }
         }
     }
@@ -161,6 +172,7 @@ impl Load {
                 let known = &mut self.overloads[place];
                 known.queues = queues(known.queues, overload.queues);
                 known.load = known.load.into_iter().chain(overload.load).reduce(f64::max);
+                known.backlog = Backlog::worse(known.backlog, overload.backlog);
             }
             Err(place) => self.overloads.insert(place, overload),
         }

@@ -13,15 +13,17 @@ use super::load::Load;
 use super::metrics::Metrics;
 use super::sight::{Ages, Awareness};
 use super::target::TargetTally;
+use super::unexplained::Unexplained;
 
 /// The columns and the plain keys that no instrument has.
-const OTHER_NAMES: [&str; 12] = [
+const OTHER_NAMES: [&str; 13] = [
     "scheme",
     "peers",
     "in_aop_pct",
     "repeat",
     "repeats",
     "status",
+    "harness",
     "note",
     "wall_s",
     "seed",
@@ -38,9 +40,10 @@ pub(crate) struct Measurements {
     pub load: Load,
     #[serde(flatten)]
     pub links: Links,
+    pub unexplained: Unexplained,
     /// Live only.
     pub health: Option<Health>,
-    /// For schemes whose nodes show peers, or a view.
+    /// For schemes whose nodes show peers.
     pub awareness: Option<Awareness>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ages: Option<Ages>,
@@ -100,11 +103,16 @@ impl Measurements {
         readings
     }
 
+    pub fn value(&self, name: &str) -> Option<f64> {
+        self.readings().into_iter().find(|(column, _)| column.name == name)?.1
+    }
+
     /// Pools another repeat of the same point into this one.
     pub fn merge(&mut self, other: &Self) {
         self.deliveries.merge(&other.deliveries);
         self.load.merge(&other.load);
         self.links.merge(&other.links);
+        self.unexplained.merge(&other.unexplained);
         self.drawn_server_sites.extend(other.drawn_server_sites.iter().cloned());
         self.groups.clear();
         merge_optional(&mut self.ages, &other.ages, Ages::merge);

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::deliveries::KnownMisses;
+use super::excuses::Excuse;
 use super::oracle::Pair;
 use crate::ids::{EventId, NodeId};
 use crate::protocol::Delivery;
@@ -34,13 +35,31 @@ impl MissCauses {
         self.peers_relay |= delivery.hops > 1 + u8::from(delivery.via_server);
     }
 
-    pub fn on_missed(&mut self, pair: Pair) {
-        if self.could_have_brought(&self.under_way, pair) {
+    pub fn was_under_way(&self, pair: Pair) -> bool {
+        self.could_have_brought(&self.under_way, pair)
+    }
+
+    /// Returns whether the fate of a copy explains it.
+    pub fn on_missed(&mut self, pair: Pair) -> bool {
+        if self.was_under_way(pair) {
             self.known.unfinished += 1;
             self.known.unfinished_at_measuring_node += u64::from(pair.1 == NodeId::MEASURING);
         } else if self.could_have_brought(&self.lost, pair) {
             self.known.lost += 1;
+        } else {
+            return false;
         }
+        true
+    }
+
+    /// Returns whether there is an excuse.
+    pub fn on_excuse(&mut self, excuse: Option<Excuse>) -> bool {
+        match excuse {
+            Some(Excuse::CutOff) => self.known.cut_off += 1,
+            Some(Excuse::JustJoined) => self.known.just_joined += 1,
+            None => {}
+        }
+        excuse.is_some()
     }
 
     /// Whether a copy was bound for the receiver, or for a node that passes updates on.

@@ -1,10 +1,12 @@
 //! Measurement. A scheme never grades itself: the referee holds what nodes report against the true world.
 
+mod assessment;
 mod buckets;
 mod checker;
 mod column;
 mod delays;
 mod deliveries;
+mod excuses;
 mod groups;
 mod health;
 mod intervals;
@@ -20,9 +22,12 @@ mod referee;
 mod scene;
 mod sight;
 mod statistics;
-mod status;
 mod target;
+mod unexplained;
 
+pub(crate) use assessment::{
+    Assessment, BotsCure, Fact, Harm, LateBots, Settling, Share, Status, Trust, Weight,
+};
 pub(crate) use checker::StateTally;
 pub(crate) use column::{Better, Column, Receivers, Statistic, Tally, Unit};
 pub(crate) use delays::Delays;
@@ -32,7 +37,7 @@ pub(crate) use deliveries::{Deliveries, Lateness};
 pub(crate) use groups::{Group, Grouping};
 pub(crate) use health::{Health, HostLoad, capped_buffer_remedy};
 pub(crate) use intervals::Second;
-pub(crate) use load::{Load, Overload, Resource};
+pub(crate) use load::{Overload, Resource};
 pub(crate) use machine::Machine;
 pub(crate) use measurements::{Measurements, objection_to_metric};
 pub(crate) use metrics::{MAX_METRICS, MetricTally};
@@ -41,5 +46,5 @@ pub(crate) use pairs::{OnPairs, PairFile, RecordedPair, read_pairs};
 pub(crate) use referee::{Referee, RunOutput};
 pub(crate) use scene::{Frame, FrameTimes, SampleEvent, Scene};
 pub(crate) use statistics::ci95_half_width;
-pub(crate) use status::{Status, is_moved};
-pub(crate) use target::{Incidents, Symptom, TargetPath, TargetTally};
+pub(crate) use target::Incidents;
+pub(crate) use unexplained::{BlindPeers, Flaw, SHORTEST_LAPSE, Unexplained};

@@ -30,26 +30,77 @@ pub(super) enum Verdict {
     Unneeded,
 }
 
+/// By event, since its copies mostly arrive together and then cost one cache miss.
+#[derive(Default)]
+struct Owed(FxHashMap<EventId, SmallVec<[NodeId; 12]>>);
+
+impl Owed {
+    #[inline]
+    fn add(&mut self, event: EventId, receivers: SmallVec<[NodeId; 12]>) -> u64 {
+        let count = receivers.len() as u64;
+        if count > 0 {
+            self.0.insert(event, receivers);
+        }
+        count
+    }
+
+    /// Returns whether the pair was owed.
+    #[inline]
+    fn strike_off(&mut self, event: EventId, receiver: NodeId) -> bool {
+        let Entry::Occupied(mut owed) = self.0.entry(event) else { return false };
+        let Some(place) = owed.get().iter().position(|&peer| peer == receiver) else { return false };
+        owed.get_mut().swap_remove(place);
+        if owed.get().is_empty() {
+            owed.remove();
+        }
+        true
+    }
+
+    fn give_up_before(&mut self, workload: &Workload, time: Time) -> impl Iterator<Item = Pair> {
+        let overdue = self.0.extract_if(move |event, _| workload.scheduled_time(*event) < time);
+        overdue.flat_map(|(event, receivers)| receivers.into_iter().map(move |receiver| (event, receiver)))
+    }
+}
+
+/// How a peer takes part in an event. A pair has the lesser of its two.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    /// It has not joined yet, or is about to go, and can be expected neither to reach nor to be reached.
+    Absent,
+    Newcomer,
+    Settled,
+}
+
 /// Keeps only the pairs that are still owed, so that its memory does not grow with the run.
 pub(super) struct Oracle<'w> {
     workload: &'w Workload,
-    /// By event, since its copies mostly arrive together and then cost one cache miss.
-    owed: FxHashMap<EventId, SmallVec<[NodeId; 12]>>,
+    owed: Owed,
+    owed_to_newcomers: Owed,
     pub events: u64,
     pub expected: u64,
+    pub newcomer_expected: u64,
 }
 
 impl<'w> Oracle<'w> {
     pub fn new(workload: &'w Workload) -> Self {
-        Self { workload, owed: FxHashMap::default(), events: 0, expected: 0 }
+        let (owed, owed_to_newcomers) = Default::default();
+        Self { workload, owed, owed_to_newcomers, events: 0, expected: 0, newcomer_expected: 0 }
     }
 
-    /// A peer that has just come, or is about to go, can be expected neither to reach nor to be reached.
     #[inline]
-    fn is_settled_in(&self, node: NodeId, time: Time) -> bool {
-        let Workload { window, .. } = self.workload;
-        !self.workload.churns()
-            || self.workload.peer(node).session.covers(time - window.warmup, time + window.drain)
+    fn standing(&self, node: NodeId, time: Time) -> Standing {
+        let workload = self.workload;
+        if !workload.churns() {
+            return Standing::Settled;
+        }
+        let peer = workload.peer(node);
+        if time < workload.join_time(peer) || !peer.session.covers(time, time + workload.window.drain) {
+            Standing::Absent
+        } else if time - workload.grace < peer.session.arrival {
+            Standing::Newcomer
+        } else {
+            Standing::Settled
+        }
     }
 
     /// Returns how many deliveries it expects.
@@ -65,33 +116,18 @@ impl<'w> Oracle<'w> {
             return 0;
         }
         self.events += 1;
-        if !self.is_settled_in(event.source, time) {
-            return 0;
-        }
-        let mut receivers = SmallVec::new();
-        peer_index.for_each_seeing(time, effect, |peer| {
-            if peer != event.source && self.is_settled_in(peer, time) {
-                receivers.push(peer);
-            }
+        let of_sender = self.standing(event.source, time);
+        let (mut receivers, mut newcomers) = (SmallVec::new(), SmallVec::new());
+        peer_index.for_each_seeing(time, effect, |peer| match of_sender.min(self.standing(peer, time)) {
+            _ if peer == event.source => {}
+            Standing::Settled => receivers.push(peer),
+            Standing::Newcomer => newcomers.push(peer),
+            Standing::Absent => {}
         });
-        let expected = receivers.len() as u64;
+        self.newcomer_expected += self.owed_to_newcomers.add(event, newcomers);
+        let expected = self.owed.add(event, receivers);
         self.expected += expected;
-        if expected > 0 {
-            self.owed.insert(event, receivers);
-        }
         expected
-    }
-
-    /// Returns whether the pair was owed.
-    #[inline]
-    fn strike_off(&mut self, event: EventId, receiver: NodeId) -> bool {
-        let Entry::Occupied(mut owed) = self.owed.entry(event) else { return false };
-        let Some(place) = owed.get().iter().position(|&peer| peer == receiver) else { return false };
-        owed.get_mut().swap_remove(place);
-        if owed.get().is_empty() {
-            owed.remove();
-        }
-        true
     }
 
     #[inline]
@@ -101,13 +137,15 @@ impl<'w> Oracle<'w> {
         if !self.workload.window.contains(scheduled) || now - scheduled > HORIZON {
             return Verdict::Uncounted;
         }
-        if self.strike_off(event, receiver) {
+        if self.owed.strike_off(event, receiver) {
             return Verdict::First { scheduled };
         }
         if receiver == NodeId::SERVER || receiver == event.source {
             return Verdict::Unneeded;
         }
-        if !self.is_settled_in(event.source, scheduled) || !self.is_settled_in(receiver, scheduled) {
+        if self.standing(event.source, scheduled).min(self.standing(receiver, scheduled)) != Standing::Settled
+        {
+            self.owed_to_newcomers.strike_off(event, receiver);
             return Verdict::Uncounted;
         }
         let peer = self.workload.peer(receiver);
@@ -119,18 +157,26 @@ impl<'w> Oracle<'w> {
         }
     }
 
+    /// Those that count, and are still waiting.
+    pub fn receivers_of(&self, event: EventId) -> &[NodeId] {
+        self.owed.0.get(&event).map_or(&[], |receivers| receivers)
+    }
+
+    /// To a newcomer too.
     pub fn is_owed(&self, event: EventId) -> bool {
-        self.owed.contains_key(&event)
+        self.owed.0.contains_key(&event) || self.owed_to_newcomers.0.contains_key(&event)
     }
 
+    /// That counts.
     pub fn is_owed_anything(&self) -> bool {
-        !self.owed.is_empty()
+        !self.owed.0.is_empty()
     }
 
-    /// Stops waiting for the events scheduled before `time`, and returns their missed pairs.
-    pub fn give_up_before(&mut self, time: Time) -> impl Iterator<Item = Pair> {
-        let workload = self.workload;
-        let overdue = self.owed.extract_if(move |event, _| workload.scheduled_time(*event) < time);
-        overdue.flat_map(|(event, receivers)| receivers.into_iter().map(move |receiver| (event, receiver)))
+    /// Stops waiting for the events scheduled before `time`. Returns their missed pairs that count, and the newcomers'.
+    pub fn give_up_before(&mut self, time: Time) -> (impl Iterator<Item = Pair>, impl Iterator<Item = Pair>) {
+        (
+            self.owed.give_up_before(self.workload, time),
+            self.owed_to_newcomers.give_up_before(self.workload, time),
+        )
     }
 }

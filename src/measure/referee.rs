@@ -1,9 +1,10 @@
 //! Takes a run's actions and observations, in order of time, and turns them into its measurements.
 
-use std::cell::LazyCell;
+use std::ops::Range;
 
 use super::checker::Checker;
 use super::deliveries::{Deliveries, DeliveryTally};
+use super::excuses::Excuses;
 use super::groups::GroupRecorder;
 use super::intervals::Intervals;
 use super::links::Links;
@@ -11,11 +12,12 @@ use super::load::Load;
 use super::measurements::objection_to_metric;
 use super::metrics::MetricRecorder;
 use super::misses::MissCauses;
-use super::oracle::{HORIZON, Oracle, Verdict};
+use super::oracle::{HORIZON, Oracle, Pair, Verdict};
 use super::pairs::{Arrival, OnPairs, PairRecorder};
 use super::scene::SceneBuilder;
-use super::sight::{Ages, Awareness, Sample, Sightings, ViewSampler};
-use super::target::{TargetPath, TargetWatch};
+use super::sight::{Ages, Awareness, Sample, Sightings};
+use super::target::TargetWatch;
+use super::unexplained::UnexplainedRecorder;
 use super::{Measurements, Scene, Second};
 use crate::ids::{EventId, NodeId};
 use crate::network::{Meter, Network};
@@ -43,7 +45,8 @@ pub(crate) struct Referee<'w> {
     oracle: Oracle<'w>,
     checker: Option<Checker>,
     miss_causes: MissCauses,
-    views: ViewSampler<'w>,
+    excuses: Excuses<'w>,
+    unexplained: UnexplainedRecorder<'w>,
     /// Once a peer has shown another. With what its samples have found.
     sightings: Option<Box<(Sightings<'w>, Awareness, Ages)>>,
     groups: Option<Box<GroupRecorder>>,
@@ -68,7 +71,8 @@ impl<'w> Referee<'w> {
             oracle: Oracle::new(workload),
             checker: workload.has_objects().then(|| Checker::new(workload, network.longest_delay())),
             miss_causes: MissCauses::default(),
-            views: ViewSampler::new(workload),
+            excuses: Excuses::new(workload, network),
+            unexplained: UnexplainedRecorder::new(workload),
             sightings: None,
             groups: GroupRecorder::of(network),
             metrics: MetricRecorder::new(workload, metrics, objection_to_metric),
@@ -97,10 +101,17 @@ impl<'w> Referee<'w> {
         self
     }
 
-    /// For a real server at the end of this path.
-    pub fn watching_target(mut self, path: TargetPath) -> Self {
-        self.target = Some(Box::new(TargetWatch::new(self.workload, path)));
+    /// For a real server. Only over TCP with one delay can its own delays be told by their shape.
+    pub fn watching_target(mut self, is_tcp_with_one_delay: bool) -> Self {
+        let watch = TargetWatch::new(self.workload, self.excuses.round_trip, is_tcp_with_one_delay);
+        (self.target, self.excuses.has_direct_paths) = (Some(Box::new(watch)), false);
         self
+    }
+
+    /// A part of the live harness was behind for that time. This may come before its turn, or after.
+    pub fn on_lapse(&mut self, time: Range<Time>) {
+        self.unexplained
+            .on_lapse(time.start - self.excuses.round_trip..time.end + self.excuses.first_round_trips());
     }
 
     pub fn is_owed_anything(&self) -> bool {
@@ -130,7 +141,10 @@ impl<'w> Referee<'w> {
                 scene.on_event(scheduled.time, update.id, update.effect);
             }
             if let Some(target) = &mut self.target {
-                target.on_event(scheduled.time, update.id, update.effect, self.oracle.is_owed(update.id));
+                let is_in_reach =
+                    |peer: &NodeId| self.excuses.of_miss(scheduled.time, [update.id.source, *peer]).is_none();
+                let is_awaited = self.oracle.receivers_of(update.id).iter().any(is_in_reach);
+                target.on_event(scheduled.time, update.id, update.effect, is_awaited);
             }
             if scheduled.time >= self.next_tidying {
                 self.give_up_before(scheduled.time - HORIZON);
@@ -178,12 +192,6 @@ impl<'w> Referee<'w> {
                 }
             }
             Observation::Hidden(peer) => self.sightings_at(now).hide(node, peer),
-            Observation::View(view) => {
-                for (name, value) in view.iter().flat_map(|view| &view.metrics) {
-                    self.metrics.record(now, node, name, *value);
-                }
-                self.views.sample(&mut self.peer_index, now, node, view);
-            }
             Observation::Metric(name, value) => self.metrics.record(now, node, &name, value),
             Observation::Shapes(shapes) => {
                 if let Some(scene) = &mut self.scene {
@@ -199,7 +207,7 @@ impl<'w> Referee<'w> {
     fn sightings_at(&mut self, now: Time) -> &mut Sightings<'w> {
         let fresh = || {
             Box::new((
-                Sightings::new(self.workload, self.shortest_delay),
+                Sightings::new(self.workload, self.shortest_delay, self.excuses.clone()),
                 Awareness::default(),
                 Ages::default(),
             ))
@@ -207,6 +215,7 @@ impl<'w> Referee<'w> {
         let (sightings, awareness, ages) = &mut **self.sightings.get_or_insert_with(fresh);
         let take = |time: Time, viewer: NodeId, sample: &Sample| {
             sample.add_to(awareness, ages);
+            self.unexplained.on_sample(time, viewer, sample);
             if let Some(groups) = &mut self.groups {
                 groups.on_sample(viewer, sample);
             }
@@ -222,19 +231,9 @@ impl<'w> Referee<'w> {
         sightings
     }
 
-    /// What peers show counts before the views that they give. Where they are to show, to show nothing counts too.
-    fn finish_sight(&mut self) -> (Option<Awareness>, Option<Ages>) {
-        let views = self.views.tally.take();
-        if self.sightings.is_none() && (views.is_some() || !self.workload.constants.share_positions) {
-            return (views, None);
-        }
-        self.sightings_at(Time::NEVER);
-        self.sightings.take().map(|sightings| (sightings.1, sightings.2)).unzip()
-    }
-
     #[inline(never)]
     fn on_target_news(&mut self, now: Time, node: NodeId, news: TargetNews) {
-        if let Some(delivery) = self.target.as_mut().and_then(|target| target.on_news(now, news)) {
+        if let Some(delivery) = self.target.as_mut().and_then(|target| target.on_news(now, node, news)) {
             self.on_observation(now, node, Observation::Delivered(delivery));
         }
     }
@@ -254,6 +253,7 @@ impl<'w> Referee<'w> {
             Verdict::Unneeded => self.deliveries.unneeded += 1,
             Verdict::First { scheduled } => {
                 self.deliveries.negative_delays += u64::from(now < scheduled);
+                self.unexplained.on_delivered(receiver);
                 self.intervals.record(now, receiver, delivery, now - scheduled);
                 if let Some(groups) = &mut self.groups {
                     groups.on_delivered(receiver, now - scheduled);
@@ -303,17 +303,36 @@ impl<'w> Referee<'w> {
         self.target.as_ref().is_some_and(|target| target.has_given_up(now))
     }
 
+    /// From then on, an event's copies may still be inside a real server or a node at the end, where no one can see them.
+    fn overdue_until(&self) -> Time {
+        let slow = || self.intervals.all.delays().percentile(99.0).unwrap_or_default();
+        self.target
+            .as_deref()
+            .map_or_else(|| self.workload.window.drained() - slow(), TargetWatch::overdue_until)
+    }
+
     fn give_up_before(&mut self, time: Time) {
-        if let Some(target) = &mut self.target {
-            target.forget_before(time);
-        }
-        let overdue_until =
-            LazyCell::new(|| self.target.as_deref().map_or(Time::NEVER, TargetWatch::overdue_until));
-        for pair in self.oracle.give_up_before(time) {
-            if self.workload.scheduled_time(pair.0) > *overdue_until {
-                self.miss_causes.on_under_way(pair.0, pair.1);
+        let overdue_until = self.overdue_until();
+        let lost_after = self.target.as_deref().map(TargetWatch::longest_passage);
+        let (counted, of_newcomers) = self.oracle.give_up_before(time);
+        let is_overdue = |pair: &Pair| self.workload.scheduled_time(pair.0) <= overdue_until;
+        self.deliveries.newcomer_missed += of_newcomers
+            .filter(|pair| is_overdue(pair) && !self.miss_causes.was_under_way(*pair))
+            .count() as u64;
+        for pair @ (event, receiver) in counted {
+            let scheduled = self.workload.scheduled_time(event);
+            match self.target.as_deref().zip(lost_after) {
+                Some(_) if !is_overdue(&pair) => self.miss_causes.on_under_way(event, receiver),
+                Some((target, within)) if target.was_dropped(pair, within) => {
+                    self.miss_causes.on_lost(event, receiver)
+                }
+                _ => {}
             }
-            self.miss_causes.on_missed(pair);
+            let is_explained = self.miss_causes.on_missed(pair)
+                || self.miss_causes.on_excuse(self.excuses.of_miss(scheduled, [event.source, receiver]));
+            if !is_explained && is_overdue(&pair) {
+                self.unexplained.on_missed(scheduled, receiver);
+            }
             self.deliveries.reliable_missed += u64::from(self.workload.kind_of(pair.0).0);
             if let Some(groups) = &mut self.groups {
                 groups.on_missed(pair.1);
@@ -321,6 +340,9 @@ impl<'w> Referee<'w> {
             if let Some(pairs) = &mut self.pairs {
                 pairs.record(pair.0, pair.1, None);
             }
+        }
+        if let Some(target) = &mut self.target {
+            target.forget_before(time);
         }
         self.miss_causes.forget(|event| self.workload.scheduled_time(event) < time);
     }
@@ -331,13 +353,20 @@ impl<'w> Referee<'w> {
             return Err(refusal);
         }
         let window = self.workload.window;
+        self.intervals.close_until(window.closes());
         self.give_up_before(Time::NEVER);
         self.pairs.iter_mut().for_each(PairRecorder::flush);
-        let ((awareness, ages), mut links) = (self.finish_sight(), Links::default());
+        // Where peers are to show each other, to show nothing counts too.
+        let is_sampled = self.sightings.is_some() || self.workload.constants.share_positions;
+        let round = is_sampled.then(|| self.sightings_at(Time::NEVER).round);
+        let (awareness, ages) = self.sightings.map(|sightings| (sightings.1, sightings.2)).unzip();
+        let mut links = Links::default();
         for (id, peer) in self.workload.peers() {
             links.add(peer, &meters[id.index()], window);
         }
-        self.intervals.close_until(window.closes());
+        // Repeats that wait out a spell of loss look like a pause.
+        let of_scheme = || self.intervals.pause(window.opens()).filter(|_| !self.excuses.has_spells());
+        let pause = self.target.as_deref().map_or_else(of_scheme, TargetWatch::pause);
         let Intervals { all, measuring_node, mut seconds, log, lateness, .. } = self.intervals;
         let server = &meters[NodeId::SERVER.index()];
         let window_seconds = window.duration.as_nanos().div_ceil(1_000_000_000) as usize;
@@ -345,17 +374,20 @@ impl<'w> Referee<'w> {
             second.server_busy = Some(server.busy.get(index).copied().unwrap_or_default());
         }
         let [of_all, of_measuring_node] = lateness.map_or([None, None], |both| both.map(Some));
-        let mut deliveries = DeliveryTally {
+        let deliveries = DeliveryTally {
             events: self.oracle.events,
             expected: self.oracle.expected,
+            pause,
+            newcomer_expected: self.oracle.newcomer_expected,
             all: Deliveries { lateness: of_all, ..all },
             measuring_node: Deliveries { lateness: of_measuring_node, ..measuring_node },
             known_misses: Some(self.miss_causes.known),
             ..self.deliveries
         };
         let measurements = Measurements {
-            target: self.target.map(|target| target.finish(&mut deliveries)),
+            target: self.target.map(|target| target.finish(&deliveries)),
             deliveries,
+            unexplained: self.unexplained.finish(round),
             load: Load::of(self.workload, meters),
             metrics: self.metrics.finish(),
             health: None,

@@ -162,10 +162,7 @@ impl Link {
     /// `ends` name the leg, whose spells of loss are the same in both directions.
     #[inline(always)]
     fn cross(&mut self, Leg { delay, jitter, loss }: Leg, ends: [NodeId; 2], time: Time) -> Option<Time> {
-        let name = (ends[0].index() as u64) << 32 | ends[1].index() as u64;
-        if !self.has_healed
-            && loss.strikes(time, || self.topology.seed.child(Purpose::Outage, name), &mut self.rng)
-        {
+        if !self.has_healed && loss.strikes(time, || self.topology.seed_of_leg(ends), &mut self.rng) {
             return None;
         }
         // Close sites get less jitter, so that the mean stays the matrix's.

@@ -7,6 +7,8 @@ use crate::units::{Span, Time};
 use crate::workload::Window;
 
 pub(crate) const LONG_WAIT: Span = Span::from_millis(100);
+/// A queue that builds this much within the window is saturated, whatever it carries on average.
+pub(crate) const LONG_BACKLOG: Span = Span::from_secs(1);
 
 /// What every datagram touches comes first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -68,8 +70,24 @@ impl Meter {
     }
 }
 
+/// A spell in which a queue, or a real server, was behind with its work.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Backlog {
+    pub from: Time,
+    /// When it had caught up, or would have with no more work.
+    pub until: Time,
+    pub longest: Span,
+    pub longest_at: Time,
+}
+
+impl Backlog {
+    pub fn worse(ours: Option<Self>, theirs: Option<Self>) -> Option<Self> {
+        ours.into_iter().chain(theirs).max_by_key(|backlog| backlog.longest)
+    }
+}
+
 /// What one queue was asked to do, as time.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Demand {
     /// The work that came in the window, whether it was done, is waiting or was dropped.
     pub offered: Span,
@@ -84,6 +102,11 @@ pub(crate) struct Demand {
     /// The last spell without rest that began before the window closed, to the end of the work that it had by then.
     busy_since: Time,
     busy_until: Time,
+    /// When the window's own work would be done if none were dropped, and when that last had no backlog.
+    owed_until: Time,
+    level_at: Time,
+    /// The worst that the window's own work built, from [`LONG_BACKLOG`] on.
+    pub backlog: Option<Box<Backlog>>,
 }
 
 impl Demand {
@@ -121,6 +144,24 @@ impl Demand {
                 self.opening_backlog = queue.backlog(window.opens());
             }
             self.offered += work;
+            let wait = queue.backlog_if_paid_until(self.owed_until, now);
+            self.owed_until = self.owed_until.max(now) + work;
+            if wait == Span::ZERO {
+                self.level_at = now;
+            } else if wait >= LONG_BACKLOG || self.backlog.is_some() {
+                self.note_backlog(now, wait);
+            }
+        }
+    }
+
+    #[cold]
+    fn note_backlog(&mut self, now: Time, wait: Span) {
+        let latest = Backlog { from: self.level_at, until: now + wait, longest: wait, longest_at: now };
+        let worst = self.backlog.get_or_insert_with(|| Box::new(latest));
+        if wait > worst.longest {
+            **worst = latest;
+        } else if worst.from == latest.from {
+            worst.until = latest.until;
         }
     }
 

@@ -15,9 +15,8 @@ mod tests;
 mod topology;
 
 pub(crate) use link::Link;
-pub(crate) use loss::Loss;
 pub(crate) use matrix::{Matrix, MatrixSettings};
-pub(crate) use meter::{Demand, LONG_WAIT, Meter};
+pub(crate) use meter::{Backlog, Demand, LONG_BACKLOG, LONG_WAIT, Meter};
 pub(crate) use nat::{Nat, Wire};
 pub(crate) use processor::Processor;
 pub(crate) use settings::{ClassSettings, NatKind, NetworkSettings, ServerSettings};

@@ -45,7 +45,12 @@ impl Queue {
 
     #[inline]
     pub fn backlog(&self, now: Time) -> Span {
-        (self.paid_until - self.credit) - now
+        self.backlog_if_paid_until(self.paid_until, now)
+    }
+
+    #[inline]
+    pub fn backlog_if_paid_until(&self, paid_until: Time, now: Time) -> Span {
+        (paid_until - self.credit) - now
     }
 
     /// From then on it is empty, and its burst allowance is whole.

@@ -1,16 +1,16 @@
 //! One run's network: which node is where, behind what kind of link.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::loss::Loss;
 use super::queue::Queue;
 use super::settings::{Class, Leg, NatKind, NetworkSettings, ServerSettings};
 use super::sites::Sites;
 use crate::ids::NodeId;
-use crate::random::Seed;
-use crate::units::{Bandwidth, Span};
+use crate::random::{Purpose, Seed};
+use crate::units::{Bandwidth, Span, Time};
 use crate::workload::Workload;
 
 /// What all of a run's links have in common. A process holds it once.
@@ -53,6 +53,31 @@ impl Topology {
 
     pub(super) fn nat(&self, node: NodeId) -> NatKind {
         self.class(node).map_or(NatKind::None, |class| class.nat)
+    }
+
+    /// That of a leg's spells of loss. An access link has its peer at both ends, and the lower node comes first.
+    pub(super) fn seed_of_leg(&self, ends: [NodeId; 2]) -> Seed {
+        self.seed.child(Purpose::Outage, (ends[0].index() as u64) << 32 | ends[1].index() as u64)
+    }
+
+    pub fn has_spells(&self) -> bool {
+        let mut legs = self.classes.iter().map(|class| class.access).chain([self.core]);
+        legs.any(|leg| leg.loss.pct > 0.0 && leg.loss.burst.is_some())
+    }
+
+    /// Whether a spell of loss of at least `shortest` lay between two nodes at that time.
+    pub fn has_outage(&self, [a, b]: [NodeId; 2], time: Range<Time>, shortest: Span) -> bool {
+        let legs = [(self.access(a), [a; 2]), (self.core, [a.min(b), a.max(b)]), (self.access(b), [b; 2])];
+        legs.iter().any(|(leg, ends)| leg.loss.has_spell(time.clone(), shortest, || self.seed_of_leg(*ends)))
+    }
+
+    /// The chance that a datagram between a peer and the server is lost on its own, in no spell as long as `shortest`.
+    pub fn chance_of_loss(&self, peer: NodeId, shortest: Span) -> f64 {
+        let passes = |Leg { loss, .. }: Leg| match loss.burst {
+            Some(mean) if mean >= shortest => 1.0,
+            _ => 1.0 - loss.pct / 100.0,
+        };
+        1.0 - passes(self.core) * passes(self.access(peer))
     }
 }
 
@@ -147,15 +172,6 @@ impl Network {
     pub fn longest_delay(&self) -> Span {
         let longest = self.delays.iter().map(|(_, [_, longest])| *longest).max().unwrap_or_default();
         longest + self.topology.core.jitter + self.longest_access * 2
-    }
-
-    /// Of one hop between a peer and the server: the mean share, and the longest mean spell.
-    pub fn loss_to_server(&self) -> Loss {
-        let Topology { core, classes, .. } = &*self.topology;
-        let of_access: f64 =
-            classes.iter().map(|class| class.access.loss.pct * class.share_pct / 100.0).sum();
-        let burst = classes.iter().map(|class| class.access.loss.burst).max().flatten().max(core.loss.burst);
-        Loss { pct: core.loss.pct + of_access * (1.0 - core.loss.pct / 100.0), burst }
     }
 
     pub fn link(&self, node: NodeId) -> LinkSpec {

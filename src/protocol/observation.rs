@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::view::{Shape, View};
+use super::view::Shape;
 use crate::geometry::{Circle, Point};
 use crate::ids::{EventId, NodeId};
 use crate::objects::{GroupId, Report};
@@ -26,8 +26,6 @@ pub(crate) enum Observation {
     },
     Shown(Sighting),
     Hidden(NodeId),
-    /// `None` from a peer that was asked and showed nothing.
-    View(Option<View>),
     Shapes(Vec<Shape>),
     Metric(Cow<'static, str>, f64),
     State(Box<(GroupId, Report)>),
@@ -58,6 +56,10 @@ pub(crate) enum TargetNews {
     },
     Connected {
         after: Span,
+    },
+    /// The modelled network has lost a datagram of this bot's, or else one for it.
+    Dropped {
+        is_its_own: bool,
     },
     /// These three say why, or how.
     Refused(String),

@@ -38,6 +38,8 @@ struct Unacknowledged {
 struct Link {
     next_to_send: u32,
     in_flight: BTreeMap<u32, Unacknowledged>,
+    /// The updates that have got there, and wait behind an earlier fragment. Each has its own fragment's number.
+    blocked: Vec<(u32, EventId)>,
     round_trip: Option<Span>,
     next_expected: u32,
     arrived_early: BTreeMap<u32, (Vec<u8>, bool)>,
@@ -45,6 +47,12 @@ struct Link {
 }
 
 impl Link {
+    fn undelivered(&self) -> impl Iterator<Item = EventId> {
+        let in_flight =
+            self.in_flight.values().flat_map(|fragment| &fragment.updates).map(|update| update.id);
+        in_flight.chain(self.blocked.iter().map(|(_, event)| *event))
+    }
+
     fn timeout(&self, attempts: u32) -> Span {
         let base = self.round_trip.map_or(FIRST_TIMEOUT, |round_trip| (round_trip * 2).max(SHORTEST_TIMEOUT));
         (base * (1 << (attempts - 1))).min(LONGEST_BACKOFF.max(base))
@@ -88,11 +96,9 @@ impl Channel {
         }
     }
 
-    /// The updates that are still being repeated, each with its receiver.
+    /// The updates that are still being repeated, or wait for one that is, each with its receiver.
     pub fn unacknowledged(&self) -> impl Iterator<Item = (EventId, NodeId)> {
-        self.links.iter().flat_map(|(to, link)| {
-            link.in_flight.values().flat_map(|fragment| &fragment.updates).map(|update| (update.id, *to))
-        })
+        self.links.iter().flat_map(|(to, link)| link.undelivered().map(|event| (event, *to)))
     }
 
     fn transmit(&mut self, to: NodeId, sequence: u32, transmit: &mut impl Transmit) {
@@ -114,18 +120,21 @@ impl Channel {
         self.retries.insert((fragment.retry_at, to, sequence));
     }
 
-    /// Repeats the fragment whose time has come. Returns its receiver if that has been given up instead.
-    pub fn retry(&mut self, transmit: &mut impl Transmit) -> Option<NodeId> {
+    /// Repeats the fragment whose time has come. If its receiver is given up instead, returns that, and the updates
+    /// that are lost with it.
+    pub fn retry(&mut self, transmit: &mut impl Transmit) -> Option<(NodeId, Vec<EventId>)> {
         let (_, to, sequence) = self.retries.pop_first()?;
         let link = self.links.get_mut(&to)?;
         if link.in_flight[&sequence].attempts < ATTEMPTS {
             self.transmit(to, sequence, transmit);
             return None;
         }
+        let lost = link.undelivered().collect();
+        link.blocked.clear();
         for (sequence, fragment) in std::mem::take(&mut link.in_flight) {
             self.retries.remove(&(fragment.retry_at, to, sequence));
         }
-        Some(to)
+        Some((to, lost))
     }
 
     pub fn on_ack(&mut self, now: Time, from: NodeId, sequence: u32) {
@@ -133,6 +142,11 @@ impl Channel {
         let Some(fragment) = link.in_flight.remove(&sequence) else { return };
         self.retries.remove(&(fragment.retry_at, from, sequence));
         release_if_empty(&mut link.in_flight);
+        let oldest = link.in_flight.keys().next().copied().unwrap_or(u32::MAX);
+        link.blocked.extend(
+            fragment.updates.iter().filter(|_| sequence > oldest).map(|update| (sequence, update.id)),
+        );
+        link.blocked.retain(|(sequence, _)| *sequence > oldest);
         if fragment.attempts == 1 {
             let sample = now - fragment.left_at;
             link.round_trip = Some(link.round_trip.map_or(sample, |known| (known * 7 + sample) / 8));
@@ -254,7 +268,7 @@ mod tests {
                 }
                 self.air.now = now;
                 if now < arrival {
-                    self.given_up.extend(self.channels[0].retry(&mut self.air.port()));
+                    self.given_up.extend(self.channels[0].retry(&mut self.air.port()).map(|it| it.0));
                     continue;
                 }
                 let (_, _, frame) = self.air.flying.pop().unwrap();

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use super::action::Action;
 use super::keepalive::Keepalives;
+use super::observation::Observation;
 use super::port::{Arrival, CallError, Closing, Endpoint, Port};
 use super::scheme::{Context, Node, Scheme};
 use super::services::Services;
@@ -142,8 +143,9 @@ impl<S: Scheme> Endpoint for NodeRuntime<S> {
                 keepalives.send_group(|to| _ = cx.port.transmit(Datagram::bare(to, &[])));
             }
             while let Some(channel) = cx.services.channel.as_mut().filter(|it| it.deadline() <= now) {
-                if let Some(given_up) = channel.retry(&mut |datagram: Datagram<'_>| cx.port.transmit(datagram)) {
-                    node.on_unreachable(cx, given_up);
+                if let Some((to, lost)) = channel.retry(&mut |datagram: Datagram<'_>| cx.port.transmit(datagram)) {
+                    lost.into_iter().for_each(|event| cx.port.observe(Observation::Lost { event, to }));
+                    node.on_unreachable(cx, to);
                 }
             }
             while cx.services.fault.is_none() && let Some(timer) = cx.services.timers.pop_due(now) {

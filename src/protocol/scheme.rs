@@ -85,8 +85,7 @@ pub trait Node<S: Scheme> {
         false
     }
 
-    /// What this node believes, asked about once a second and held against the true world. Once any node shows a
-    /// view, a peer that shows none counts as knowing no one. Where peers use [`Context::show`], that counts instead.
+    /// Samples of this node's metrics, asked for about once a second.
     fn observe(&self) -> Option<View> {
         None
     }

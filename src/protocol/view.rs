@@ -5,23 +5,14 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::{Circle, Point};
-use crate::ids::NodeId;
 
-/// What a node believes about the world.
+/// Samples of a node's metrics, which [`Node::observe`](crate::Node::observe) gives once a second.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct View {
-    /// The peers that it knows, and where it thinks they are.
-    pub(crate) neighbours: Vec<(NodeId, Point)>,
     pub(crate) metrics: Vec<(Cow<'static, str>, f64)>,
 }
 
 impl View {
-    /// The view of a peer that knows these peers at these positions. It fills the columns
-    /// `neighbour_consistency_pct`, `drift_m` and `ghost_pct`.
-    pub fn of_neighbours(neighbours: impl IntoIterator<Item = (NodeId, Point)>) -> Self {
-        Self { neighbours: neighbours.into_iter().collect(), ..Self::default() }
-    }
-
     /// Adds a sample of one of the scheme's [`metrics`](crate::Scheme::metrics).
     #[must_use]
     pub fn with_metric(mut self, name: impl Into<Cow<'static, str>>, value: f64) -> Self {

@@ -1,26 +1,27 @@
 //! Tables, figures, verdicts and pages, all computed from the stored runs.
 
 mod capacity;
+mod capacity_table;
 mod claims;
 mod columns;
 mod compare;
 mod csv_writer;
 mod deliveries;
 mod figures;
+mod gate;
 mod groups;
 mod naming;
-pub(crate) mod notes;
 mod page;
 mod picture;
 mod plot;
+mod probe;
 mod requirement;
 mod results;
 mod selection;
 mod sensitivity;
-mod settling;
 mod tables;
-mod target_notes;
 mod validation;
+pub(crate) mod wording;
 mod workbook;
 mod worlds;
 
@@ -32,11 +33,14 @@ pub(crate) use self::capacity::capacities;
 pub(crate) use self::compare::{Allowance, Comparison, Side};
 pub(crate) use self::deliveries::{check_recorded, write_deliveries};
 use self::figures::{Draft, Layout};
+pub(crate) use self::gate::{Gate, Outcome};
+pub(crate) use self::probe::Lesson;
 pub(crate) use self::requirement::Requirement;
 pub(crate) use self::results::{Results, title};
 pub(crate) use self::sensitivity::Sensitivity;
 pub(crate) use self::tables::{runs, summary, write_tables};
 pub(crate) use self::validation::{check_column, check_varied, validate, validate_figure};
+pub(crate) use self::wording::Voice;
 pub(crate) use self::workbook::workbook;
 
 use crate::store::{RUNS_TABLE, file_stem_for, write_atomically};
@@ -51,7 +55,7 @@ pub(crate) const TABLES: [&str; 5] = [RUNS_TABLE, tables::SUMMARY, CLAIMS, CAPAC
 /// Writes everything in the folder that follows from its runs.
 pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
     write_tables(folder, results)?;
-    if let Some(table) = capacity::table(results) {
+    if let Some(table) = capacity_table::table(results) {
         table.write_csv(&folder.join(CAPACITY))?;
     }
     if let Some(table) = groups::table(results) {
@@ -91,12 +95,12 @@ pub(crate) fn plot(results: &Results, extension: &str) -> Result<(Vec<u8>, Vec<S
 
 /// The results as a terminal shows them.
 pub(crate) fn printout(results: &Results) -> String {
-    let saturates = results.summaries.iter().any(|summary| summary.status.is_saturated());
-    let search = capacity::table(results);
-    let bounds =
-        if saturates && search.is_none() { "A saturated point's delays are lower bounds.\n" } else { "" };
-    let table = search.unwrap_or_else(|| tables::brief(results));
-    let table = format!("{}{bounds}{}", table.aligned(), table.footnote(results));
+    let table = capacity_table::printout(results).unwrap_or_else(|| {
+        let saturates = results.summaries.iter().any(|summary| summary.status().is_saturated());
+        let bounds = if saturates { "A saturated point's delays are lower bounds.\n" } else { "" };
+        let table = tables::brief(results);
+        format!("{}{bounds}{}", table.aligned(), table.footnote(results))
+    });
     match claims::printout(&claims::verdicts(results)) {
         verdicts if verdicts.is_empty() => table,
         verdicts => format!("{table}\n{verdicts}"),

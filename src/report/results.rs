@@ -5,17 +5,17 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::columns::{self, Field};
-use super::notes::{self, Kind, Note};
+use super::wording;
 use crate::experiment::BadInput;
-use crate::measure::{Column, Measurements, Second, Statistic, Status, ci95_half_width};
+use crate::measure::{
+    Assessment, Column, HORIZON, Measurements, Second, Settling, Statistic, Status, ci95_half_width,
+};
 use crate::store::{Contents, Manifest, PointInfo, Record};
 use crate::units::Span;
-use crate::words::{percentage, rounded, several};
+use crate::words::{percentage, rounded};
 
 /// With fewer, a 99th percentile rests on under ten deliveries, and a mean on the luck of one world.
 pub(super) const FEWEST_DELIVERIES: f64 = 1000.0;
-/// The warnings name no more points whose tail the harness moved.
-const MOST_MOVED_TAILS: usize = 3;
 
 /// A world has objects where any of these is above 0.
 pub(super) const OBJECT_KEYS: [&str; 3] = ["objects.count", "objects.update_rate", "objects.trade_rate"];
@@ -39,10 +39,6 @@ impl Run {
         measured_field(&self.fields, self.record.measurements.as_ref(), column)?.number()
     }
 
-    pub(super) fn note(&self) -> Field {
-        note_field(self.record.failure.iter().cloned(), self.record.measurements.as_ref())
-    }
-
     /// The seconds of the measured window. Past it only the slowest deliveries are left.
     pub(super) fn window(&self) -> &[Second] {
         let seconds = &self.record.seconds;
@@ -58,10 +54,28 @@ pub(crate) struct Summary {
     pub runs: Vec<Run>,
     /// Of the runs that finished.
     pub pooled: Option<Measurements>,
-    pub status: Status,
+    pub assessment: Assessment,
     pub(super) fields: Vec<Field>,
     /// How many of the first runs are in `pooled`.
     runs_pooled: usize,
+}
+
+/// A column's value, and what else it may truly be.
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    pub value: f64,
+    /// Where the harness can have moved it.
+    pub without_harness: Option<f64>,
+    /// Where the hosts' clocks are too uncertain for it.
+    pub clock_error: f64,
+    /// Had the unfinished deliveries taken no time, and the longest.
+    pub with_unfinished: Option<[f64; 2]>,
+}
+
+impl Reading {
+    pub fn own(self) -> f64 {
+        self.without_harness.unwrap_or(self.value)
+    }
 }
 
 impl Summary {
@@ -70,10 +84,14 @@ impl Summary {
             point,
             runs: Vec::new(),
             pooled: None,
-            status: Status::Failed,
+            assessment: Assessment::of([], None),
             fields: Vec::new(),
             runs_pooled: 0,
         }
+    }
+
+    pub fn status(&self) -> Status {
+        self.assessment.status
     }
 
     fn place_of(&self, repeat: u32) -> Result<usize, usize> {
@@ -101,22 +119,19 @@ impl Summary {
                 None => self.pooled = Some(measured.clone()),
             }
         }
-        let all_finished = self.runs.iter().all(|run| run.record.measurements.is_some());
         let wall = self.runs.iter().fold(Span::ZERO, |sum, run| sum + run.record.wall);
-        self.status =
-            self.pooled.as_ref().filter(|_| all_finished).map_or(Status::Failed, Measurements::status);
+        self.assessment = Assessment::of(self.failures(), self.pooled.as_ref());
         self.fields = self.pooled.as_ref().map(|pooled| columns::fields(pooled, wall)).unwrap_or_default();
     }
 
     /// The value of any column of summary.csv, or of any dotted key.
     pub fn field(&self, name: &str) -> Field {
         match name {
-            "status" => Field::text(self.status),
             "repeats" => {
                 Field::Number(self.runs.iter().filter(|run| run.record.measurements.is_some()).count() as f64)
             }
-            "note" => note_field(self.failures().into_iter(), self.pooled.as_ref()),
-            _ => measured_field(&self.fields, self.pooled.as_ref(), name)
+            _ => assessed_field(&self.assessment, name)
+                .or_else(|| measured_field(&self.fields, self.pooled.as_ref(), name))
                 .unwrap_or_else(|| point_field(&self.point, name)),
         }
     }
@@ -129,6 +144,30 @@ impl Summary {
 
     pub fn number(&self, name: &str) -> Option<f64> {
         self.field(name).number()
+    }
+
+    pub(super) fn reading(&self, name: &str) -> Option<Reading> {
+        let value = self.number(name)?;
+        let mut reading = Reading { value, without_harness: None, clock_error: 0.0, with_unfinished: None };
+        let Some((pooled, column)) = self.pooled.as_ref().zip(columns::find(name)) else {
+            return Some(reading);
+        };
+        reading.without_harness = Field::measured(pooled.without_harness(column)).number();
+        if column.delay_of.is_some() {
+            let is_lossy = self.number("network.loss_pct") > Some(0.0);
+            let supposing = |delay| {
+                Field::measured(pooled.deliveries.if_unfinished_took(delay, is_lossy)?.value(name)).number()
+            };
+            reading.with_unfinished = supposing(Span::ZERO).zip(supposing(HORIZON)).map(<[f64; 2]>::from);
+            reading.clock_error =
+                self.number("clock_error_ms").filter(|_| pooled.has_uncertain_clocks()).unwrap_or(0.0);
+        }
+        Some(reading)
+    }
+
+    /// Whether its start still showed in its window.
+    pub(super) fn settling(&self) -> Option<Settling> {
+        Settling::of(self.runs.iter().map(Run::window)).filter(|_| self.status().kept_up())
     }
 
     /// Half the width of the 95% interval over the repeats, for a column that is a mean, a share or a rate.
@@ -146,6 +185,10 @@ impl Summary {
     /// Whether it ran a real server.
     pub(super) fn is_target(&self) -> bool {
         self.point.setting("targets").is_some()
+    }
+
+    pub(super) fn is_live(&self) -> bool {
+        self.pooled.as_ref().is_some_and(|pooled| pooled.health.is_some())
     }
 
     /// The server's traffic: a figure, and its unit. Older records have no bytes.
@@ -169,7 +212,7 @@ impl Summary {
 
     /// The same for any mean of delays.
     pub(super) fn delay_in(&self, column: &str) -> String {
-        let bound = if self.status.is_saturated() { "at least " } else { "" };
+        let bound = if self.status().gave_out() { "at least " } else { "" };
         let mean =
             self.number(column).map_or("no delay".into(), |mean| format!("{bound}{} ms", rounded(mean)));
         mean + &self.misses()
@@ -228,16 +271,20 @@ pub(super) fn point_field(point: &PointInfo, name: &str) -> Field {
 /// `fields` are those of the harness's own columns.
 fn measured_field(fields: &[Field], measured: Option<&Measurements>, name: &str) -> Option<Field> {
     match columns::position(name) {
-        Some(place) => fields.get(place).cloned(),
+        Some(place) => Some(fields.get(place).cloned().unwrap_or_default()),
         None => Some(Field::measured(Some(measured?.metrics.value(name)?))),
     }
 }
 
-/// Why runs failed, and what to know before trusting the rest.
-fn note_field(failures: impl Iterator<Item = String>, measured: Option<&Measurements>) -> Field {
-    let notes = measured.into_iter().flat_map(notes::of).map(|note| note.text);
-    let all: Vec<String> = failures.chain(notes).collect();
-    if all.is_empty() { Field::Empty } else { Field::Text(all.join("; ")) }
+/// The columns that an assessment fills.
+pub(super) fn assessed_field(assessment: &Assessment, name: &str) -> Option<Field> {
+    let text = match name {
+        "status" => assessment.status.to_string(),
+        "harness" => assessment.harness.map(|trust| trust.to_string()).unwrap_or_default(),
+        "note" => Vec::from_iter(assessment.facts().map(wording::fact)).join("; "),
+        _ => return None,
+    };
+    Some(if text.is_empty() { Field::Empty } else { Field::Text(text) })
 }
 
 pub(crate) struct Results {
@@ -290,7 +337,7 @@ impl Results {
 
     /// Of the points that kept up, the one that misses the largest share, with that in percent.
     pub(super) fn most_missed(&self) -> Option<(f64, &Summary)> {
-        let sound = self.summaries.iter().filter(|point| point.status == Status::Ok);
+        let sound = self.summaries.iter().filter(|point| point.status().kept_up());
         sound
             .filter_map(|point| Some((point.number("missed_pct")?, point)))
             .max_by(|a, b| a.0.total_cmp(&b.0))
@@ -366,34 +413,5 @@ impl Results {
         let always = ["scheme", "peers", "in_aop_pct"];
         let swept = self.manifest.swept.iter().map(|key| column_of_key(key));
         always.into_iter().chain(swept.filter(|name| !always.contains(name) && *name != "repeats")).collect()
-    }
-
-    /// Doubts about the experiment, damaged records, failed runs and doubts about the harness's health.
-    pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = [&self.manifest.warnings[..], &self.left_out, &self.lacking].concat();
-        let mut moved_tails = Vec::new();
-        for summary in &self.summaries {
-            let titled = |text: String| format!("{}: {text}", summary.title());
-            warnings.extend(summary.failures().into_iter().map(titled));
-            let has_objects = OBJECT_KEYS.iter().any(|key| summary.number(key) > Some(0.0));
-            if has_objects && summary.pooled.as_ref().is_some_and(|pooled| pooled.state.is_none()) {
-                warnings.push(titled("it keeps no objects, so [objects] costs it nothing".into()));
-            }
-            for Note { kind, text } in summary.pooled.iter().flat_map(notes::of) {
-                match kind {
-                    Kind::Detail => {}
-                    Kind::MovedTail => moved_tails.push(titled(text)),
-                    Kind::Doubt => warnings.push(titled(text)),
-                }
-            }
-        }
-        if moved_tails.len() > MOST_MOVED_TAILS {
-            let points = several(moved_tails.len(), "point");
-            moved_tails = vec![format!(
-                "at {points} the harness's own lateness raised a percentile by over a tenth: see the columns note, harness_p99_ms and steal_pct"
-            )];
-        }
-        warnings.extend(moved_tails);
-        warnings
     }
 }

@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::columns::{self, Field};
 use super::csv_writer::CsvWriter;
 use super::requirement::Requirement;
-use super::results::{Results, Run, Summary, column_of_key, point_field};
-use crate::measure::Unit;
+use super::results::{Results, Run, Summary, assessed_field, column_of_key, point_field};
+use crate::measure::{Status, Trust, Unit};
 use crate::store::{RUNS_TABLE, write_atomically};
 use crate::words::listed;
 
@@ -88,7 +88,13 @@ fn measured_names(results: &Results) -> Vec<&str> {
 
 fn header<'r>(results: &'r Results, repeat: &'static str) -> Vec<&'r str> {
     let measured = measured_names(results);
-    results.point_columns().into_iter().chain([repeat, "status"]).chain(measured).chain(["note"]).collect()
+    results
+        .point_columns()
+        .into_iter()
+        .chain([repeat, "status", "harness"])
+        .chain(measured)
+        .chain(["note"])
+        .collect()
 }
 
 /// summary.csv.
@@ -102,10 +108,12 @@ pub(crate) fn runs(results: &Results) -> Table {
     let row = |run: &Run| {
         let record = &run.record;
         let point = point_columns.iter().map(|name| point_field(&record.point, name));
+        let assessment = record.assess();
+        let assessed = |name| assessed_field(&assessment, name).unwrap_or_default();
         point
-            .chain([Field::Number(record.repeat.into()), Field::text(record.status())])
+            .chain([Field::Number(record.repeat.into()), assessed("status"), assessed("harness")])
             .chain(measured.iter().map(|name| run.number(name).map_or(Field::Empty, Field::Number)))
-            .chain([run.note()])
+            .chain([assessed("note")])
             .collect()
     };
     let rows = results.summaries.iter().flat_map(|summary| &summary.runs).map(row).collect();
@@ -125,6 +133,14 @@ pub(super) fn brief(results: &Results) -> Table {
     let mut measured = vec!["status", "mean_ms", "p99_ms", "missed_pct"];
     if !measured.contains(&results.main_delay().0) {
         measured.insert(1, results.main_delay().0);
+    }
+    // Beside any other status, that would not show.
+    if results
+        .summaries
+        .iter()
+        .any(|it| it.assessment.harness == Some(Trust::Limited) && it.status() != Status::HarnessLimited)
+    {
+        measured.insert(1, "harness");
     }
     if results.is_measured("age_mean_ms") {
         measured.extend(["age_mean_ms", "age_p99_ms", "unseen_pct", "server_out_mbps", "uplink_max_kbps"]);

@@ -11,7 +11,8 @@ use super::figures::{Layout, Series, caption};
 use super::naming::title_of;
 use super::results::Results;
 use super::tables::{self, Table};
-use super::{capacity, claims, groups};
+use super::wording::Voice;
+use super::{capacity_table, claims, groups};
 use crate::measure::Status;
 
 const CHART_SHEET: &str = "Chart";
@@ -22,7 +23,7 @@ const LONGEST_TEXT: usize = 32_000;
 pub(crate) fn workbook(results: &Results) -> Result<Vec<u8>> {
     let verdicts = claims::verdicts(results);
     let mut book = Workbook::new();
-    if let Some(table) = capacity::table(results) {
+    if let Some(table) = capacity_table::table(results) {
         book.push_worksheet(sheet("Capacity", &table)?);
     }
     book.push_worksheet(sheet("Summary", &tables::summary(results))?);
@@ -67,7 +68,7 @@ fn about(results: &Results) -> Table {
         ("started", manifest.started.clone()),
     ];
     let assumptions = caption::assumptions(results).into_iter().map(|sentence| ("assumptions", sentence));
-    let warnings = results.warnings().into_iter().map(|warning| ("warning", warning));
+    let warnings = Voice::Console.warnings(results).into_iter().map(|warning| ("warning", warning));
     let facts = facts.into_iter().chain(assumptions).chain(warnings);
     let rows = facts.map(|(name, fact)| vec![Field::text(name), Field::Text(fact)]).collect();
     Table { header: vec!["about".into(), "value".into()], rows }
@@ -86,8 +87,9 @@ fn chart_sheet(Layout { axis, sweep, .. }: &Layout) -> Result<Worksheet> {
             _ => Field::Number(place),
         };
         // A chart cannot mark a lower bound, so it would pass for a mean.
-        let values =
-            points.iter().map(|point| point.filter(|it| it.status == Status::Ok).map(|it| it.field(CHARTED)));
+        let values = points
+            .iter()
+            .map(|point| point.filter(|it| it.status() == Status::Ok).map(|it| it.field(CHARTED)));
         [x].into_iter().chain(values.map(Option::unwrap_or_default)).collect()
     };
     let header = [axis.scale.title.clone()].into_iter().chain(sweep.all().map(|series| series.label.clone()));

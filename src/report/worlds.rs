@@ -10,7 +10,6 @@ use super::figures::{Layout, Series};
 use super::naming::name_of;
 use super::picture::Picture;
 use super::plot::{Canvas, Titles};
-use crate::measure::Status;
 use crate::store::read_scene;
 
 /// A moving world with fields takes most of a megabyte in the page.
@@ -46,7 +45,7 @@ pub(super) fn of(folder: &Path, layout: &Layout) -> Vec<World> {
         points.sort_by_key(|it| {
             (
                 answers.contains(&it.point.index),
-                it.status == Status::Ok,
+                it.status().kept_up(),
                 it.number("via_server_pct").is_some_and(mixes_routes),
             )
         });

@@ -2,44 +2,14 @@
 
 use anyhow::Result;
 
+use super::bracket::Bracket;
 use super::cutoff::Cutoff;
 use super::engine::Job;
 use super::{Ending, Session};
 use crate::experiment::{BadInput, Experiment, SweepPoint};
-use crate::measure::Status;
-use crate::report::Requirement;
+use crate::measure::{Status, Trust};
+use crate::report::{Gate, Lesson};
 use crate::store::PROBES_PER_SEARCH;
-
-const FEWEST_PEERS: u32 = 2;
-/// The search ends when it has the answer to within this share.
-const PRECISION_DIVISOR: u32 = 100;
-
-/// Doubles until a size fails, then halves the gap. It assumes that what fails at one size fails at all larger ones.
-struct Bracket {
-    holds: u32,
-    fails: Option<u32>,
-    ceiling: u32,
-}
-
-impl Bracket {
-    fn new(ceiling: u32) -> Self {
-        Self { holds: FEWEST_PEERS - 1, fails: None, ceiling }
-    }
-
-    /// Notes a probe's result, and returns the size to try next.
-    fn after(&mut self, peers: u32, held: bool) -> Option<u32> {
-        if held {
-            self.holds = peers;
-        } else {
-            self.fails = Some(peers);
-        }
-        match self.fails {
-            None => (self.holds < self.ceiling).then(|| (self.holds * 2).min(self.ceiling)),
-            Some(fails) => (fails - self.holds > (self.holds / PRECISION_DIVISOR).max(1))
-                .then(|| self.holds.midpoint(fails)),
-        }
-    }
-}
 
 /// One point's search.
 struct Search {
@@ -57,7 +27,7 @@ impl Search {
             // A size can be out of reach, as when fewer of a trace's tracks begin within the run.
             let point = resized(peers).ok().map(|mut resized| resized.points.swap_remove(self.place));
             let Some(mut point) = point.filter(|point| point.scenario.constants().peers == peers) else {
-                self.next = self.bracket.after(peers, false);
+                self.next = self.bracket.after(peers, Lesson::Fails);
                 continue;
             };
             point.index = self.place * PROBES_PER_SEARCH + peers as usize;
@@ -77,7 +47,7 @@ pub(crate) fn search_capacity(
     ceiling: u32,
     resized: impl Fn(u32) -> Result<Experiment, BadInput>,
 ) -> Result<Ending> {
-    let requirements = Requirement::all_of(session.results());
+    let gate = Gate::of(session.results());
     let start = |(place, point): (usize, &SweepPoint)| Search {
         place,
         bracket: Bracket::new(ceiling),
@@ -101,35 +71,13 @@ pub(crate) fn search_capacity(
         }
         for (point, search) in probes {
             let probe = session.results().summary(point.index).expect("it has just been run");
-            // A world too empty to deliver anything meets nothing, but the answer lies above it.
-            let too_few = probe.status == Status::NoData && probe.number("expected") == Some(0.0);
-            let held = too_few || Requirement::obstacle(&requirements, probe).is_none();
+            search.bracket.is_noisy |= probe.assessment.harness == Some(Trust::Limited);
             // Fewer bots will not mend a server that does not start, or a wrong password.
-            let is_hopeless = probe.status == Status::Failed && point.scenario.target().is_some();
-            search.next = search.bracket.after(point.scenario.settings.peers, held).filter(|_| !is_hopeless);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_search_finds_any_threshold_to_within_a_percent_in_few_probes() {
-        for threshold in [0, 2, 3, 49, 250, 267, 3001, 9999, 10_000, 50_000] {
-            let (mut bracket, mut next, mut probes) = (Bracket::new(10_000), Some(250), 0);
-            while let Some(peers) = next {
-                next = bracket.after(peers, peers <= threshold);
-                probes += 1;
-            }
-            let answer = threshold.clamp(1, 10_000);
-            assert!(
-                (answer - answer / 100..=answer).contains(&bracket.holds),
-                "{} for {threshold}",
-                bracket.holds
-            );
-            assert!(probes <= 13, "{probes} probes for {threshold}");
+            let is_hopeless = probe.status() == Status::Failed && point.scenario.target().is_some();
+            search.next = search
+                .bracket
+                .after(point.scenario.settings.peers, Lesson::of(&gate, probe))
+                .filter(|_| !is_hopeless);
         }
     }
 }

@@ -56,7 +56,7 @@ impl Cutoff {
 
     pub fn note(&self, point: usize, repeat: u32, status: Status) {
         if let Some(saturated) = self.saturated.get(point).filter(|_| repeat == 0) {
-            saturated.set(Some(status.is_saturated()));
+            saturated.set(Some(status.gave_out()));
         }
     }
 

@@ -1,5 +1,6 @@
 //! From points to runs to the store to the report.
 
+mod bracket;
 mod capacity;
 mod cutoff;
 mod engine;

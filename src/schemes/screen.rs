@@ -40,10 +40,9 @@ impl Screen {
         Self { here: Point::default(), sight: setup.aoi_radius + margin, patience: None, shown: Vec::new() }
     }
 
-    /// One that also hides those who fall silent, where positions are shared.
-    pub fn if_shared(setup: &Setup, held: Span) -> Option<Box<Self>> {
-        let patience = Some(patience(&setup.constants) + held);
-        setup.constants.share_positions.then(|| Box::new(Self { patience, ..Self::new(setup, held) }))
+    /// One that also hides those who fall silent.
+    pub fn hiding_the_silent(setup: &Setup, held: Span) -> Box<Self> {
+        Box::new(Self { patience: Some(patience(&setup.constants) + held), ..Self::new(setup, held) })
     }
 
     /// Its own peer is now there.

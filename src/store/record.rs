@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::settings::StoredSettings;
 use crate::experiment::{Plan, Settings, SweepPoint};
-use crate::measure::{Measurements, Second, Status};
+use crate::measure::{Assessment, Measurements, Second, Status};
 use crate::units::Span;
 
 /// A capacity search numbers a probe by its search and its peers, so that `--resume` finds it again.
@@ -78,8 +78,12 @@ pub(crate) struct Record {
 }
 
 impl Record {
+    pub fn assess(&self) -> Assessment {
+        Assessment::of(self.failure.clone(), self.measurements.as_ref())
+    }
+
     pub fn status(&self) -> Status {
-        self.measurements.as_ref().map_or(Status::Failed, Measurements::status)
+        self.assess().status
     }
 }
 

@@ -43,6 +43,8 @@ pub(crate) struct Workload {
     pub window: Window,
     pub events: EventSettings,
     pub objects: ObjectSettings,
+    /// A newcomer's deliveries count once it has been there for this long.
+    pub grace: Span,
     pub seed: Seed,
     peers: Vec<Peer>,
     /// By slot.
@@ -100,6 +102,7 @@ impl Workload {
                 .iter()
                 .any(|peer| peer.session.arrival != Time::START || peer.session.departure != Time::NEVER),
             events: events.clone(),
+            grace: churn.grace.unwrap_or(window.warmup),
             server_uplink: plan.server_uplink,
             objects,
             constants,

@@ -12,6 +12,7 @@ pub(super) const HIGHEST_SPEED: f64 = 1000.0;
 /// Each takes 16 bytes, and 24 more while it is read.
 pub(crate) const MAX_WAYPOINTS: usize = 20_000_000;
 const MAX_NEWCOMERS: f64 = 1e6;
+const LOWEST_RATE: f64 = 0.001;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -89,7 +90,7 @@ impl Default for EventSettings {
             rate: 4.0,
             bytes: 62,
             aoe_radius: Length::from_metres(100.0),
-            placement: Placement::ByAop,
+            placement: Placement::InAoi,
             in_aop_pct: 80.0,
             reliable_pct: 0.0,
             aoe_spread_pct: 0.0,
@@ -102,8 +103,13 @@ impl EventSettings {
         Length::from_metres(self.aoe_radius.as_metres() * self.aoe_spread_pct / 100.0)
     }
 
+    /// Where there are no events, schemes are told the lowest rate.
+    pub fn paced_rate(&self) -> f64 {
+        if self.rate == 0.0 { LOWEST_RATE } else { self.rate }
+    }
+
     pub fn validate(&self) -> Result<(), Invalid> {
-        validate_stream("events", self.rate, self.bytes)?;
+        validate_stream("events", self.paced_rate(), self.bytes)?;
         Invalid::unless_within("events.reliable_pct", self.reliable_pct, 0.0..=100.0)?;
         Invalid::unless_within("events.aoe_spread_pct", self.aoe_spread_pct, 0.0..=100.0)?;
         Invalid::unless_within("events.in_aop_pct", self.in_aop_pct, 0.0..=100.0)
@@ -131,7 +137,7 @@ impl PositionSettings {
 }
 
 fn validate_stream(table: &str, rate: f64, bytes: u32) -> Result<(), Invalid> {
-    Invalid::unless_within(&format!("{table}.rate"), rate, 0.001..=1000.0)?;
+    Invalid::unless_within(&format!("{table}.rate"), rate, LOWEST_RATE..=1000.0)?;
     let key = format!("{table}.bytes");
     if bytes < MIN_PADDED_BYTES {
         let reason = format!(
@@ -147,6 +153,8 @@ fn validate_stream(table: &str, rate: f64, bytes: u32) -> Result<(), Invalid> {
 pub(crate) struct ChurnSettings {
     pub mean_session: SpanOrOff,
     pub crash_pct: f64,
+    /// The time that a scheme gets to take in a newcomer, if not the warm-up's.
+    pub grace: Option<Span>,
 }
 
 impl ChurnSettings {
@@ -165,6 +173,11 @@ impl ChurnSettings {
 
     pub fn validate(&self) -> Result<(), Invalid> {
         Invalid::unless_within("churn.crash_pct", self.crash_pct, 0.0..=100.0)?;
+        Invalid::unless_within(
+            "churn.grace",
+            self.grace.unwrap_or_default(),
+            Span::ZERO..=Span::from_secs(24 * 3600),
+        )?;
         match self.mean_session.0 {
             Some(session) if session < Span::from_secs(1) => Err(Invalid::new(
                 "churn.mean_session",

@@ -143,7 +143,8 @@ impl<'w> Timeline<'w> {
             self.placer.warm(node);
         }
         let (slot, round) = self.events.advance();
-        let source = self.occupants[slot].filter(|_| time < self.workload.window.drained())?;
+        let is_due = time < self.workload.window.drained() && self.workload.events.rate > 0.0;
+        let source = self.occupants[slot].filter(|_| is_due)?;
         let id = EventId { source, round };
         let (is_reliable, aoe_radius) = self.workload.kind_of(id);
         let update = Update { is_reliable, ..Update::new(id, self.placer.effect(id, aoe_radius, time)) };

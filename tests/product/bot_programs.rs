@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::clusters::TestCluster;
 use crate::processes::has_proc;
 use crate::support::{Sandbox, find_program, finish, number, require};
-use crate::target_support::{assert_status, with_the_udp_example};
+use crate::target_support::{LONG_HOPS, assert_status, with_the_udp_example};
 
 const SMALL: &str = "udp.toml --set peers=20 --set duration=2s --set drain=4s";
 
@@ -58,11 +58,12 @@ fn the_relay_applies_delay_jitter_a_matrix_loss_and_the_uplink() {
     let (row, _) = sandbox.point(0, &format!("{SMALL} --set {matrix}"));
     assert!(number(&row, "p90_ms") >= 120.0, "{row:?}");
 
-    let (row, _) = sandbox.point(0, &format!("{SMALL} --set network.loss_pct=10 --set drain=1s"));
+    let (row, _) =
+        sandbox.decided_point(0, &format!("{SMALL} {LONG_HOPS} --set network.loss_pct=10 --set drain=1s"));
     assert!((10.0..30.0).contains(&number(&row, "missed_pct")), "two hops lose 19%: {row:?}");
     assert_status(&row, "ok", "");
-    let (row, _) =
-        sandbox.point(0, &format!("{SMALL} --set network.uplink=2kbit/s --set network.burst_bytes=0"));
+    let (row, _) = sandbox
+        .decided_point(0, &format!("{SMALL} --set network.uplink=2kbit/s --set network.burst_bytes=0"));
     assert_status(&row, "saturated-uplink", "uplinks were offered");
 }
 

@@ -1,7 +1,7 @@
 //! The built-in bots against the real brokers.
 
 use crate::support::{Sandbox, find_program, finish, number, require};
-use crate::target_support::assert_status;
+use crate::target_support::{LONG_HOPS, assert_status};
 
 const SMALL: &str = "--set peers=60 --set duration=2s --set drain=2s";
 
@@ -16,16 +16,13 @@ fn each_broker_delivers_all_to_bots_that_move_fast_and_come_and_go() {
     }
     let sandbox = Sandbox::new();
     let world = format!(
-        "brokers {SMALL} --set movement.speed=100 --set churn.mean_session=30s --set churn.crash_pct=50"
+        "brokers {SMALL} {LONG_HOPS} --set movement.speed=100 --set churn.mean_session=30s --set churn.crash_pct=50"
     );
     let (model, _) = sandbox.point(0, &format!("{world} --set scheme=server --engine sim"));
-    sandbox.exits(
-        0,
-        &format!("run {world} --set targets.redis.processes=3 --set targets.nats.cell=100 --out real"),
-    );
-    let rows = sandbox.table("real/summary.csv");
-    assert_eq!(rows.len(), 3);
-    for row in rows {
+    for broker in ["mosquitto", "nats", "redis"] {
+        let options =
+            format!("--set scheme={broker} --set targets.redis.processes=3 --set targets.nats.cell=100");
+        let (row, _) = sandbox.decided_point(0, &format!("{world} {options}"));
         assert!(number(&row, "expected") > 500.0 && row["expected"] == model["expected"], "{row:?}");
         assert_eq!([&row["missed"], &row["duplicates"], &row["disconnects"]], ["0"; 3], "{row:?}");
         assert!(number(&row, "mean_ms") >= 40.0 && number(&row, "unneeded") > 0.0, "{row:?}");

@@ -39,7 +39,7 @@ fn compare_judges_the_means_and_leaves_both_folders_as_they_were() {
 }
 
 #[test]
-fn compare_does_not_judge_two_saturated_points_but_catches_a_collapse() {
+fn compare_passes_a_saturated_point_only_where_it_was_as_saturated_before() {
     let sandbox = simulated("scheme = 'server'\nsweep.peers = [10, 60]");
     for (folder, cost) in [("busy", "700us"), ("busier", "800us")] {
         sandbox.exits(
@@ -47,9 +47,11 @@ fn compare_does_not_judge_two_saturated_points_but_catches_a_collapse() {
             &format!("run small.toml --engine sim --out {folder} --set server.cost_per_datagram={cost}"),
         );
     }
-    sandbox.exits(0, "compare busy busier --tolerance-pct 10 --out change");
+    sandbox.exits(0, &format!("compare busy busy --tolerance-pct 1 {GATE}"));
+    sandbox.exits(1, "compare busy busier --allow p99_ms=+5% --where peers=60");
+    sandbox.exits(1, "compare busy busier --tolerance-pct 10 --out change");
     let saturated = &sandbox.table("change/comparison.csv")[1];
-    assert_eq!([&saturated["difference_pct"], &saturated["verdict"]], ["", "not judged: saturated"]);
+    assert_eq!([&saturated["difference_pct"], &saturated["verdict"]], ["", "beyond"]);
     let complaint = sandbox.exits(1, "compare out busy --tolerance-pct 20").stderr;
     assert!(complaint.contains("ok in A and saturated-server in B"), "{complaint}");
 }
@@ -79,8 +81,8 @@ fn a_gate_passes_an_improvement_and_fails_a_slower_run_a_lossier_one_and_one_wit
         ("network.delay=15ms", 0, ""),
         ("network.delay=20.9ms", 0, ""),
         ("'sweep.peers=[10,20,30]'", 0, "not judged at 1 point: only in B"),
-        ("network.delay=22ms", 1, "peers 20 is not within p99_ms=+5%: it goes from 40.0"),
-        ("network.loss_pct=5", 1, "is not within missed_pct=+0.5: it goes from 0 to"),
+        ("network.delay=22ms", 1, "peers 20 is not within p99_ms=+5%: p99_ms goes from 40 to 44"),
+        ("network.loss_pct=5", 1, "is not within missed_pct=+0.5: missed_pct goes from 0 to"),
         ("network.loss_pct=100", 1, "ok in A and no-data in B"),
         ("'sweep.peers=[20]'", 1, "peers 30 is not within p99_ms=+5%: it is ok in A and missing in B"),
         ("server.cost_per_datagram=3ms", 1, "ok in A and saturated-server in B"),

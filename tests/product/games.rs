@@ -179,12 +179,16 @@ fn bots_that_only_show_have_data_to_the_end_and_their_downlinks_saturate() {
     let Some(sandbox) = with_the_udp_example() else { return };
     sandbox.edit("udp_bots.py", "tell(\"deliver\", node=self.node, id=tag)", "pass");
     let run = "udp.toml --set peers=12 --set world.size=150 --set positions.share=true --set warmup=1s --set drain=0s";
-    let (row, _) = sandbox.point(0, &format!("{run} --set duration=10s"));
-    assert_status(&row, "ok", "judged by what it shows");
+    let gate = "--require 'age_p99_ms < 5000' --require 'unseen_pct < 1'";
+    let (row, _) = sandbox.decided_point(1, &format!("{run} --set duration=3s {gate}"));
+    assert_status(&row, "lossy", "it lost every event; for a run with positions only, set events.rate = 0");
+    let (row, _) = sandbox.decided_point(0, &format!("{run} --set duration=10s --set events.rate=0 {gate}"));
+    assert_eq!([&row["status"], &row["events"], &row["missed_pct"]], ["ok", "0", ""]);
     assert!(
         (160.0..400.0).contains(&number(&row, "age_mean_ms")) && number(&row, "unseen_pct") < 1.0,
         "{row:?}"
     );
-    let (row, _) = sandbox.point(0, &format!("{run} --set duration=3s --set network.downlink=20kbit/s"));
+    let (row, _) =
+        sandbox.decided_point(0, &format!("{run} --set duration=3s --set network.downlink=20kbit/s"));
     assert_status(&row, "saturated-downlink", "downlinks were offered");
 }

@@ -8,6 +8,8 @@ repeats = 2
 seed = 42
 duration = '3s'
 world = { size = 2000, aoi_spread_pct = 20 }
+events.in_aop_pct = 80
+schemes.p2p.member_updates = 'each-move'
 network = { jitter = '5ms', loss_pct = 1, uplink = '256kbit/s', keepalive = '1s' }
 server.cost_per_datagram = '100us'
 churn = { mean_session = '60s', crash_pct = 50 }

@@ -26,7 +26,7 @@ fn frozen(argument: &str) -> (Row, String) {
         victims.iter().for_each(|victim| kill(*victim, signal).unwrap());
         std::thread::sleep(Duration::from_millis(300));
     }
-    sweep.wait();
+    assert!(matches!(sweep.wait(), Some(0 | 3)), "{}", sandbox.read("stderr"));
     (sandbox.table("out/runs.csv").remove(0), sandbox.read("stderr"))
 }
 
@@ -51,7 +51,10 @@ fn a_freeze_of_any_process_is_flagged_with_its_true_lateness_or_moves_no_p99() {
                 // One peer has too few of the deliveries to move the percentile that far each time.
                 if ["server", "__worker"].contains(&argument) {
                     assert!(added > 150.0, "{argument}: {row:?}");
-                    assert!(complaints.contains("fails only by the harness's own lateness"), "{complaints}");
+                    assert!(
+                        complaints.contains("undecided: server may or may not meet p99_ms < 150"),
+                        "{complaints}"
+                    );
                 }
             });
         }

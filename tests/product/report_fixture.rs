@@ -100,3 +100,27 @@ fn failed_and_harness_limited_points_are_marked_and_decide_no_claim() {
     assert!(page.contains("1 point failed") && page.contains("died") && !page.contains("<b>"));
     assert!(sandbox.exits(1, "compare old old --tolerance-pct 50").stderr.contains("failed in A"));
 }
+
+#[test]
+fn a_folder_of_format_2_keeps_its_numbers_and_its_experiment_repeats_them() {
+    let sandbox = Sandbox::new();
+    for (path, bytes) in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-2")) {
+        sandbox.write(&format!("old/{}", path.display()), bytes);
+    }
+    let stored = ["summary", "groups"].map(|name| sandbox.table(&format!("old/{name}.csv")));
+    sandbox.exits(0, "report old");
+    for (name, rows) in ["summary", "groups"].into_iter().zip(&stored) {
+        for (then, now) in rows.iter().zip(sandbox.table(&format!("old/{name}.csv"))) {
+            then.iter()
+                .filter(|it| it.0 != "note")
+                .for_each(|(column, cell)| assert_eq!(cell, &now[column], "{column}"));
+        }
+    }
+    sandbox.exits(0, "run old/experiment.toml --engine sim --out again");
+    for (then, now) in stored[0].iter().zip(sandbox.table("again/summary.csv")) {
+        for column in ["events", "expected", "missed", "mean_ms", "datagrams", "server_out_mbps"] {
+            assert_eq!(then[column], now[column], "{column} of {}", then["scheme"]);
+        }
+    }
+    sandbox.exits(0, "run old/experiment.toml --engine sim --out old --extend --set repeats=2");
+}

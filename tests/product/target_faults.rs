@@ -4,17 +4,17 @@ use nix::sys::signal::Signal;
 
 use crate::processes::{Background, assert_none_left_after, has_proc, processes, wait_until};
 use crate::support::{Outcome, Sandbox, finish, number};
-use crate::target_support::{assert_status, with_mock};
+use crate::target_support::{LONG_HOPS, assert_status, with_mock};
 
 #[test]
 fn the_oracle_finds_exactly_what_a_broker_drops_and_doubles() {
     for (fault, missed, duplicates, status, note) in [
         ("'none'", "0", "0", "ok", ""),
-        ("'drop'", "60", "0", "saturated-server", "dropped updates in silence"),
+        ("'drop'", "60", "0", "lossy", "it lost 60 deliveries"),
         ("'double'", "0", "30", "ok", ""),
     ] {
         let Some(sandbox) = with_mock(fault) else { return };
-        let (row, _) = sandbox.point(0, "mock.toml");
+        let (row, _) = sandbox.decided_point(0, &format!("mock.toml {LONG_HOPS}"));
         let counts = ["expected", "missed", "duplicates", "unneeded", "disconnects"].map(|it| &*row[it]);
         assert_eq!(counts, ["1080", missed, duplicates, "0", "0"], "{row:?}");
         assert_status(&row, status, note);
@@ -38,18 +38,30 @@ fn a_held_30_ms_is_added_to_the_modelled_path() {
 
 #[test]
 fn a_server_that_gives_out_is_a_result_with_its_reason() {
-    for (fault, note) in [
-        ("'exit'", "exit status: 3, and its log ends: arguments ['exit'] / out of luck"),
-        ("'kick'", "1 bot lost its connection (the server said \"Slow Consumer\")"),
-        ("'full'", "could not connect (the server said \"Maximum Connections Exceeded\")"),
-        ("'slow'", "the server fell behind: the delay grew"),
-        ("'straggle'", "dropped updates in silence"),
-        ("'hoard'", "the server fell behind: it held one delivery in a hundred for 1."),
+    for (fault, status, note) in [
+        ("'exit'", "crashed", "exit status: 3, and its log ends: arguments ['exit'] / out of luck"),
+        ("'purge'", "crashed", "closed every connection at once, 2."),
+        ("'kick'", "saturated-server", "1 bot lost its connection (the server said \"Slow Consumer\")"),
+        (
+            "'full'",
+            "saturated-server",
+            "could not connect (the server said \"Maximum Connections Exceeded\")",
+        ),
+        ("'slow'", "saturated-server", "the server fell behind: the delay grew"),
+        ("'hoard'", "saturated-server", "the server fell behind: it held updates back for up to 1."),
+        ("'ignore'", "saturated-server", "nothing was delivered from 2."),
+        ("'straggle'", "lossy", "that the modelled network does not explain"),
     ] {
         let Some(sandbox) = with_mock(fault) else { return };
-        let (row, outcome) = sandbox.point(0, "mock.toml --set duration=5s");
-        assert_status(&row, "saturated-server", note);
-        assert!(outcome.stderr.contains(note) || row["status"] == "harness-limited", "{outcome:?}");
+        let (row, outcome) = sandbox.decided_point(0, "mock.toml --set duration=5s");
+        assert_status(&row, status, note);
+        let page = sandbox.read("out/report.html");
+        let opening = &page[..page.find("</header>").unwrap()];
+        assert!(
+            outcome.stderr.contains(note) && opening.contains(&format!("{status}: ")),
+            "{outcome:?}\n{opening}"
+        );
+        assert!(status == "saturated-server" || !opening.contains("Health: sound"), "{opening}");
     }
 }
 
@@ -57,7 +69,7 @@ fn a_server_that_gives_out_is_a_result_with_its_reason() {
 fn a_server_that_freezes_or_stops_reading_ends_an_hour_long_run() {
     for fault in ["'freeze'", "'deaf'"] {
         let Some(sandbox) = with_mock(fault).filter(|_| has_proc()) else { return };
-        let (row, _) = sandbox.point(0, "mock.toml --set duration=1h");
+        let (row, _) = sandbox.decided_point(0, "mock.toml --set duration=1h");
         assert_status(&row, "saturated-server", "it is frozen, or has stopped reading");
         assert!(processes(&sandbox.path(""), "mock_nats.py").is_empty());
     }
@@ -115,7 +127,7 @@ fn a_password_that_is_typed_into_the_experiment_is_refused() {
 fn a_server_that_never_sends_is_named() {
     let Some(sandbox) = with_mock("'void'") else { return };
     assert_status(
-        &sandbox.point(0, "mock.toml --set duration=1s").0,
+        &sandbox.decided_point(0, "mock.toml --set duration=1s").0,
         "no-data",
         "it is frozen or far behind",
     );
@@ -177,7 +189,7 @@ fn a_running_server_is_used_as_it_is_and_left_running() {
 #[test]
 fn capacity_is_live_for_a_target_and_finds_its_limit_on_connections() {
     let Some(sandbox) = with_mock("'full'") else { return };
-    let short = "--set peers=3 --set duration=1s --set network.delay=200ms";
+    let short = "--set repeats=1 --set peers=3 --set duration=1s --set network.delay=200ms";
     let outcome =
         sandbox.exits(0, &format!("capacity mock.toml {short} --require 'missed_pct < 0.1' --out out"));
     let found = sandbox.table("out/capacity.csv").remove(0);

@@ -1,7 +1,12 @@
 //! Real servers for the tests: a mock with known faults, and the Python example.
 
 use crate::programs::has_python;
-use crate::support::{Outcome, Row, Sandbox};
+use crate::support::{Outcome, Row, Sandbox, finish};
+
+const MOST_RETRIES: usize = 8;
+
+/// Hops so long that a busy machine seldom adds a tenth to them.
+pub const LONG_HOPS: &str = "--set network.delay=100ms";
 
 /// Ten bots publish 40 events a second, and all see each of them. A mock's fault begins 2.5 s in.
 const WORLD: &str = "
@@ -42,6 +47,21 @@ impl Sandbox {
         (self.table("out/summary.csv").remove(0), outcome)
     }
 
+    /// The same for a test of the verdict, which a busy machine can leave open. The run is then made again.
+    #[track_caller]
+    pub fn decided_point(&self, code: i32, arguments: &str) -> (Row, Outcome) {
+        for _ in 0..MOST_RETRIES {
+            _ = std::fs::remove_dir_all(self.path("out"));
+            let outcome = finish(&mut self.command(&format!("run {arguments} --out out")));
+            let row = self.table("out/summary.csv").remove(0);
+            if row["status"] != "harness-limited" && outcome.code != 3 {
+                assert_eq!(outcome.code, code, "{arguments}: {outcome:?}");
+                return (row, outcome);
+            }
+        }
+        self.point(code, arguments)
+    }
+
     pub fn server_log(&self) -> String {
         self.read("out/runs/point-0000-repeat-000.server.log")
     }
@@ -70,11 +90,7 @@ impl Sandbox {
     }
 }
 
-/// A busy machine can make any run `harness-limited`, which then blames no server.
 #[track_caller]
 pub fn assert_status(row: &Row, status: &str, note: &str) {
-    let is_as_wanted = row["status"] == status && row["note"].contains(note);
-    let is_owned_up =
-        row["status"] == "harness-limited" && row["note"].contains("says nothing of the server");
-    assert!(is_as_wanted || is_owned_up, "not {status} with {note:?}: {row:?}");
+    assert!(row["status"] == status && row["note"].contains(note), "not {status} with {note:?}: {row:?}");
 }

@@ -58,7 +58,8 @@ fn with_a_far_site(code: i32, options: &str) -> (Row, String) {
     let rows = pairs
         .map(|(from, to)| format!("{from},{to},{}\n", if [from, to].contains(&&"isle") { 6000 } else { 20 }));
     sandbox.write("rtt.csv", format!("from,to,rtt\n{}", rows.collect::<String>()));
-    let experiment = "scheme = 'server'\npeers = 10\nwarmup = '8s'\nduration = '0.9s'\nworld.size = 500
+    let experiment =
+        "scheme = 'server'\npeers = 10\ndrain = '2s'\nwarmup = '8s'\nduration = '0.9s'\nworld.size = 500
         network.latency_matrix.file = 'rtt.csv'";
     sandbox.write("e.toml", experiment);
     let outcome = sandbox.exits(code, &format!("run e.toml --engine sim --quiet --out out {options}"));
@@ -74,7 +75,7 @@ fn a_delay_requirement_is_not_met_where_unfinished_deliveries_could_change_it() 
     }
     let (_, complaints) = with_a_far_site(0, "--require 'p50_ms < 100'");
     assert!(
-        complaints.contains("only in what arrived") && complaints.contains("raise drain"),
+        complaints.contains("only in what arrived") && complaints.contains("a longer drain"),
         "{complaints}"
     );
     let (row, _) = with_a_far_site(1, "--require 'p99_ms < 100' --set drain=10s");
@@ -172,6 +173,7 @@ fn a_peer_that_shows_nothing_knows_nothing_and_ghosts_are_counted() {
     let rows = mesh("schemes.mesh.shows = ['truth', 'half', 'ghosts']");
     let column = |name| rows.iter().map(|row| number(row, name)).collect::<Vec<_>>();
     let (consistency, ghosts) = (column("neighbour_consistency_pct"), column("ghost_pct"));
+    assert_eq!(statuses(&rows), ["ok", "lossy", "lossy"]);
     assert!(consistency[0] == 100.0 && (30.0..70.0).contains(&consistency[1]), "{consistency:?}");
     assert!(ghosts[0] == 0.0 && ghosts[2] > 50.0, "{ghosts:?}");
 }

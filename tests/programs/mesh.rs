@@ -1,8 +1,6 @@
 //! A full mesh that tries each way of escaping the count.
 
-use std::collections::BTreeMap;
-
-use peerbench::{Action, Context, Node, NodeId, Point, Scheme, Setup, View};
+use peerbench::{Action, Context, Node, NodeId, Point, Scheme, Setup};
 use serde::{Deserialize, Serialize};
 
 /// The `[schemes.mesh]` table.
@@ -19,7 +17,7 @@ enum Shows {
     Truth,
     /// Only a peer with an even number shows anything.
     Half,
-    /// Every peer that it has heard of, right beside itself.
+    /// Every peer that it has heard of, however far away.
     Ghosts,
 }
 
@@ -30,7 +28,7 @@ impl Scheme for Mesh {
     type Timer = ();
 
     fn peer(&self, setup: &Setup) -> Box<dyn Node<Self>> {
-        Box::new(Peer { scheme: *self, setup: setup.clone(), positions: BTreeMap::new() })
+        Box::new(Peer { scheme: *self, setup: setup.clone(), here: Point::default() })
     }
 
     fn server(&self, setup: &Setup) -> Box<dyn Node<Self>> {
@@ -41,14 +39,14 @@ impl Scheme for Mesh {
 struct Peer {
     scheme: Mesh,
     setup: Setup,
-    positions: BTreeMap<NodeId, Point>,
+    here: Point,
 }
 
 impl Node<Mesh> for Peer {
     fn on_action(&mut self, cx: &mut Context<Mesh>, action: Action) {
         let own = cx.id();
         if let Action::Join(report) | Action::Move(report) = action {
-            self.positions.insert(own, report.position());
+            self.here = report.position();
             cx.send(NodeId::SERVER, &action);
         }
         let ids = (1..=self.setup.constants.peers as usize).map(NodeId::from_index);
@@ -61,19 +59,16 @@ impl Node<Mesh> for Peer {
 
     fn on_message(&mut self, cx: &mut Context<Mesh>, from: NodeId, action: Action) {
         match action {
-            Action::Join(report) | Action::Move(report) => _ = self.positions.insert(from, report.position()),
+            Action::Join(report) | Action::Move(report) => {
+                let is_near = self.here.distance(report.position()) <= self.setup.aoi_radius;
+                match self.scheme.shows {
+                    Shows::Half if self.setup.id.index() % 2 == 1 => {}
+                    Shows::Truth | Shows::Half if !is_near => {}
+                    _ => cx.show(from, report),
+                }
+            }
             Action::Publish(update) => cx.deliver(update),
             _ => {}
-        }
-    }
-
-    fn observe(&self) -> Option<View> {
-        let own = *self.positions.get(&self.setup.id)?;
-        let known = self.positions.iter().map(|(id, position)| (*id, *position));
-        match self.scheme.shows {
-            Shows::Half if self.setup.id.index() % 2 == 1 => None,
-            Shows::Truth | Shows::Half => Some(View::of_neighbours(known)),
-            Shows::Ghosts => Some(View::of_neighbours(known.map(|(id, _)| (id, own)))),
         }
     }
 }

@@ -29,6 +29,18 @@ def pass_on(sender, topic, payload):
             os._exit(3)
         elif fault == "freeze":
             time.sleep(600)
+        elif fault == "pause" and published == 100:
+            time.sleep(3)
+        elif fault == "ignore" and published < 200:
+            receivers.clear()
+        elif fault == "purge":
+            for writer in subscribers[topic]:
+                writer.close()
+        elif fault == "leak" and published % 2 == 0:
+            receivers = receivers[1:] if published % 4 else receivers[:-1]
+        elif fault == "surge":
+            busy_until = max(busy_until, time.monotonic()) + (1 / 8 if published < 130 else 0)
+            delay = busy_until - time.monotonic()
         elif fault == "kick" and published == 100:
             receivers.pop().write(b"-ERR 'Slow Consumer'\r\n")
         elif fault == "drop" and published < 130:

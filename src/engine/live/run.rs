@@ -17,7 +17,7 @@ use crate::engine::hosts::fleet::Fleet;
 use crate::engine::hosts::sync::one_way_bound;
 use crate::engine::run_setup::RunSetup;
 use crate::ids::NodeId;
-use crate::measure::{Health, HostLoad, OnPairs, RunOutput, Tally};
+use crate::measure::{Health, HostLoad, OnPairs, RunOutput, SHORTEST_LAPSE, Tally};
 use crate::network::Meter;
 use crate::registry::SchemeSpec;
 use crate::units::{Span, Time};
@@ -373,7 +373,13 @@ impl<'r> Run<'r> {
             }
             WorkerMessage::Ready => worker.phase = Phase::Ready,
             WorkerMessage::Progress(Progress { through, observations, timer_lags, read_lags }) => {
-                worker.through = through;
+                let reported = std::mem::replace(&mut worker.through, through);
+                if let Some(lag) =
+                    timer_lags.iter().chain(&read_lags).max().filter(|it| **it >= SHORTEST_LAPSE)
+                {
+                    let now = self.now();
+                    self.sequencer.referee.on_lapse(reported.min(now - *lag)..now);
+                }
                 for (time, node, seen) in observations {
                     self.sequencer.enter(time, node, seen);
                 }

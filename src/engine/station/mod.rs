@@ -267,7 +267,9 @@ impl Station {
         }
         if now >= self.next_view {
             if has_joined && !has_left && now < self.views_end {
-                sink.observe(now, id, Observation::View(self.endpoint.observe()));
+                for (name, value) in self.endpoint.observe().unwrap_or_default().metrics {
+                    sink.observe(now, id, Observation::Metric(name, value));
+                }
             }
             self.next_view += VIEW_PERIOD * ((now - self.next_view).as_nanos() / VIEW_PERIOD.as_nanos() + 1);
         }

@@ -51,11 +51,13 @@ impl Awareness {
         }
     }
 
-    /// Counts a shown peer that is truly so far away, or not in the world.
-    pub(super) fn count_shown(&mut self, aoi_radius: Length, distance: Option<Length>) {
+    /// Counts a shown peer that is truly so far away, or not in the world. Returns whether it is a ghost.
+    pub(super) fn count_shown(&mut self, aoi_radius: Length, distance: Option<Length>) -> bool {
         let far = aoi_radius + Length::from_cm(aoi_radius.as_cm() / 2);
+        let is_ghost = distance.is_none_or(|distance| distance > far);
         self.shown += 1;
-        self.ghosts += u64::from(distance.is_none_or(|distance| distance > far));
+        self.ghosts += u64::from(is_ghost);
+        is_ghost
     }
 }
 

@@ -1,7 +1,7 @@
 //! What peers show their players, held against the true world.
 //!
 //! `awareness` judges who is shown and where, and `ages` how old that is. `sightings` follows what peers show and
-//! hide, and samples it by its own clock, with the help of `dating`. `views` takes the views of `Node::observe`.
+//! hide, and samples it by its own clock, with the help of `dating`.
 
 mod ages;
 mod awareness;
@@ -9,9 +9,7 @@ mod dating;
 mod sightings;
 #[cfg(test)]
 mod tests;
-mod views;
 
 pub(crate) use ages::Ages;
 pub(crate) use awareness::Awareness;
 pub(super) use sightings::{Sample, Sightings};
-pub(super) use views::ViewSampler;

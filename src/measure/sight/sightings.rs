@@ -8,6 +8,7 @@ use super::dating::{Date, Dater};
 use crate::geometry::Point;
 use crate::ids::NodeId;
 use crate::measure::column::Tally;
+use crate::measure::excuses::Excuses;
 use crate::protocol::Sighting;
 use crate::random::{Purpose, Rng};
 use crate::units::{Length, Span, Time};
@@ -49,7 +50,11 @@ struct Age {
 /// What one look at what one peer shows found.
 #[derive(Default)]
 pub(in crate::measure) struct Sample {
-    awareness: Awareness,
+    pub awareness: Awareness,
+    pub unexplained_unseen: u64,
+    pub unexplained_ghosts: u64,
+    /// How many of its neighbours single lost datagrams are likely to have blanked.
+    pub chance_of_blanks: f64,
     ages: Vec<Age>,
     pop_ins: Vec<Span>,
     /// How old each of those positions was when it was shown.
@@ -75,6 +80,7 @@ impl Sample {
 
     fn clear(&mut self) {
         self.awareness = Awareness::default();
+        (self.unexplained_unseen, self.unexplained_ghosts, self.chance_of_blanks) = (0, 0, 0.0);
         self.ages.clear();
         self.pop_ins.clear();
         self.transits.clear();
@@ -85,10 +91,11 @@ pub(in crate::measure) struct Sightings<'w> {
     workload: &'w Workload,
     peer_index: SpatialIndex<'w>,
     dater: Dater<'w>,
+    excuses: Excuses<'w>,
     /// By node.
     viewers: Vec<Viewer>,
     rng: Rng,
-    round: Span,
+    pub round: Span,
     next_round: Time,
     /// This round's samples, with the next one last.
     agenda: Vec<(Time, NodeId)>,
@@ -96,8 +103,9 @@ pub(in crate::measure) struct Sightings<'w> {
 }
 
 impl<'w> Sightings<'w> {
-    pub fn new(workload: &'w Workload, shortest_delay: Span) -> Self {
+    pub fn new(workload: &'w Workload, shortest_delay: Span, excuses: Excuses<'w>) -> Self {
         Self {
+            excuses,
             workload,
             peer_index: SpatialIndex::new(workload),
             dater: Dater::new(workload, shortest_delay),
@@ -164,7 +172,7 @@ impl<'w> Sightings<'w> {
     }
 
     fn look(&mut self, now: Time, viewer_id: NodeId) {
-        let Self { workload, sample, dater, .. } = self;
+        let Self { workload, sample, dater, excuses, .. } = self;
         let (viewer, state) = (workload.peer(viewer_id), &mut self.viewers[viewer_id.index()]);
         let (here, mut neighbours) = (viewer.track.position(now), Vec::new());
         sample.clear();
@@ -178,6 +186,9 @@ impl<'w> Sightings<'w> {
             let shown = entry.and_then(|entry| entry.dated(dater, position, viewer.aoi_radius));
             sample.awareness.count_neighbour(position, shown.map(|(entry, _)| entry.sighting.position));
             neighbours.push((id, entered.filter(|_| shown.is_none())));
+            sample.chance_of_blanks += excuses.chance_of_blank([viewer_id, id]);
+            sample.unexplained_unseen +=
+                u64::from(shown.is_none() && !excuses.explain_unseen(now, [viewer_id, id], entered));
             if let Some((entry, date)) = shown {
                 sample.pop_ins.extend(entered.map(|entered| entry.since - entered));
                 let third = here.distance(position).as_cm() * 3 / viewer.aoi_radius.as_cm().max(1);
@@ -190,7 +201,8 @@ impl<'w> Sightings<'w> {
         });
         for id in &state.peers {
             let distance = true_position(workload, *id, now).map(|position| here.distance(position));
-            sample.awareness.count_shown(viewer.aoi_radius, distance);
+            let is_ghost = sample.awareness.count_shown(viewer.aoi_radius, distance);
+            sample.unexplained_ghosts += u64::from(is_ghost && !excuses.explain_ghost(now, viewer_id, *id));
         }
         neighbours.sort_unstable();
         let has_left = |id: NodeId| neighbours.binary_search_by_key(&id, |it| it.0).is_err();

@@ -88,7 +88,7 @@ impl Node<Mesh> for Peer {
 
 fn mesh(fault: &str, settings: &str) -> Measurements {
     let text = format!(
-        "scheme = 'mesh'\nschemes.mesh.fault = '{fault}'\npeers = 40\nworld.size = 1200\nnetwork.uplink = 'unlimited'\n{settings}"
+        "scheme = 'mesh'\nevents.rate = 0\nschemes.mesh.fault = '{fault}'\npeers = 40\nworld.size = 1200\nnetwork.uplink = 'unlimited'\n{settings}"
     );
     try_simulate(&scenario_with(&Registry::default().with::<Mesh>(), &text)).unwrap()
 }
@@ -108,7 +108,7 @@ fn an_honest_scheme_has_its_closed_form_and_data_without_a_delivery() {
         assert_near(&measured, "age_mean_ms", HONEST_MS);
         assert_near(&measured, "age_p99_ms", 20.0 + 250.0 * 0.99);
         assert_eq!((flaws(&measured), measured.status()), ([0.0; 3], Status::Ok), "{fault}");
-        assert_eq!(notes(&measured), ["it delivered no event, and is judged by what it shows"]);
+        assert_eq!(notes(&measured), [""; 0]);
     }
     let walking = mesh("", WALKING);
     assert_near(&walking, "drift_m", 5.0 * HONEST_MS / 1e3);
@@ -126,6 +126,7 @@ fn a_frozen_peer_shows_in_age_and_error() {
 fn a_hidden_peer_is_unseen_and_an_invented_or_kept_one_a_ghost() {
     let [unseen, ghosts, _] = flaws(&mesh("hide", WALKING));
     assert!((40.0..60.0).contains(&unseen) && ghosts == 0.0, "{unseen} {ghosts}");
+    assert_eq!(["hide", "invent", "keep"].map(|fault| mesh(fault, WALKING).status()), [Status::Lossy; 3]);
     for fault in ["invent", "keep"] {
         let measured = mesh(fault, WALKING);
         let [unseen, ghosts, _] = flaws(&measured);

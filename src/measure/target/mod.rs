@@ -1,9 +1,11 @@
 //! How a real server bore its load. Its queues cannot be seen, so it is judged by what its bots see.
 
+mod drops;
 mod growth;
+mod holds;
+mod silence;
 mod tally;
 mod watch;
 
-pub(crate) use tally::{Incidents, Symptom, TargetTally};
-pub(crate) use watch::TargetPath;
+pub(crate) use tally::{Incidents, TargetTally};
 pub(super) use watch::TargetWatch;

@@ -1,14 +1,10 @@
-//! What a run found of a real server, and the signs in it that the server gave out.
+//! What a run found of a real server.
 
 use serde::{Deserialize, Serialize};
 
 use crate::measure::column::{Column, Reading, Statistic, Tally, Unit, count, millis};
 use crate::measure::delays::Delays;
-use crate::measure::deliveries::DeliveryTally;
-use crate::units::Span;
-
-/// Of the expected deliveries. Fewer get only a note.
-const LEAST_DROPS_PCT: u64 = 1;
+use crate::units::{Span, Time};
 
 /// How many bots something befell, and why the first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,14 +30,17 @@ pub(crate) struct TargetTally {
     pub disconnects: Incidents,
     /// When in the run the server ended, and how.
     pub crash: Option<(Span, String)>,
+    /// When all its bots lost their connections at once.
+    pub all_closed_at: Option<Time>,
     /// At any time of the run.
     pub has_delivered: bool,
     /// When in the run it delivered for the last time.
     pub stall: Option<Span>,
     /// The mean delays early and late in the window, where they grew.
     pub growth: Option<[Span; 2]>,
-    /// How much longer than the fastest deliveries the slowest hundredth took, where that shows a backlog.
+    /// How much longer than the fastest deliveries it held others back, where that shows a backlog, and when.
     pub backlog: Option<Span>,
+    pub backlog_during: Option<[Time; 2]>,
     pub has_nagle_step: bool,
     /// Whether a bot program left data lying in its sockets.
     pub bots_left_unread: bool,
@@ -51,46 +50,6 @@ pub(crate) struct TargetTally {
     pub bot_cpu_pct: Option<f64>,
     /// The most in any second of the window.
     pub memory_bytes: Option<u64>,
-}
-
-/// A sign that a server gave out.
-#[derive(PartialEq)]
-pub(crate) enum Symptom<'t> {
-    Crash { at: Span, how: &'t str },
-    Refusals(&'t Incidents),
-    Disconnects(&'t Incidents),
-    Stall { at: Span },
-    Growth([Span; 2]),
-    Backlog(Span),
-    SilentDrops,
-}
-
-impl Symptom<'_> {
-    /// Whether a saturated uplink would show the same.
-    pub fn may_be_the_uplinks(&self) -> bool {
-        matches!(self, Self::Stall { .. } | Self::Growth(_) | Self::Backlog(_) | Self::SilentDrops)
-    }
-}
-
-impl TargetTally {
-    /// The cause comes first, and what must follow from it is left out.
-    pub fn symptoms(&self, deliveries: &DeliveryTally) -> Vec<Symptom<'_>> {
-        if let Some((at, how)) = &self.crash {
-            return vec![Symptom::Crash { at: *at, how }];
-        }
-        let known = deliveries.known_misses.unwrap_or_default();
-        let dropped = deliveries.missed().saturating_sub(known.unfinished + known.lost);
-        let drops = deliveries.all.count() > 0 && dropped * 100 > deliveries.expected * LEAST_DROPS_PCT;
-        let causes_of_misses = [
-            (self.refusals.bots > 0).then_some(Symptom::Refusals(&self.refusals)),
-            (self.disconnects.bots > 0).then_some(Symptom::Disconnects(&self.disconnects)),
-            self.stall.filter(|_| self.disconnects.bots == 0).map(|at| Symptom::Stall { at }),
-        ];
-        let mut symptoms: Vec<_> = causes_of_misses.into_iter().flatten().collect();
-        symptoms.extend((drops && symptoms.is_empty()).then_some(Symptom::SilentDrops));
-        symptoms.extend(self.growth.map(Symptom::Growth).or(self.backlog.map(Symptom::Backlog)));
-        symptoms
-    }
 }
 
 impl Tally for TargetTally {
@@ -112,7 +71,10 @@ impl Tally for TargetTally {
         self.has_delivered |= other.has_delivered;
         self.stall = self.stall.or(other.stall);
         self.growth = self.growth.or(other.growth);
-        self.backlog = self.backlog.max(other.backlog);
+        self.all_closed_at = self.all_closed_at.or(other.all_closed_at);
+        if other.backlog > self.backlog {
+            (self.backlog, self.backlog_during) = (other.backlog, other.backlog_during);
+        }
         self.has_nagle_step |= other.has_nagle_step;
         self.bots_left_unread |= other.bots_left_unread;
         self.shared_host_cpu_pct = most(self.shared_host_cpu_pct, other.shared_host_cpu_pct);

@@ -2,133 +2,147 @@
 
 use rustc_hash::FxHashMap;
 
+use super::drops::Drops;
 use super::growth::Growth;
+use super::holds::Holds;
+use super::silence::Silence;
 use super::tally::TargetTally;
 use crate::geometry::Circle;
-use crate::ids::EventId;
+use crate::ids::{EventId, NodeId};
 use crate::measure::delays::Delays;
 use crate::measure::deliveries::DeliveryTally;
+use crate::measure::oracle::Pair;
 use crate::measure::sight::Sample;
-use crate::network::Loss;
+use crate::network::LONG_BACKLOG;
 use crate::protocol::{Delivery, TargetNews};
 use crate::units::{Span, Time};
 use crate::workload::Workload;
 
-/// A server has stalled when it has passed on none of so many events that had recipients, for at least this long.
-const STALL: (u64, Span) = (20, Span::from_secs(1));
-/// The run ends after this long of it.
+/// The run ends after a silence this long.
 const LONGEST_STALL: Span = Span::from_secs(8);
-/// A server that batches can be overloaded with no growing delay, since longer queues make it cheaper. A tick is shorter.
-const BACKLOG: Span = Span::from_secs(1);
 /// What was on its way when the server ended has arrived by then.
 const AFTER_A_CRASH: Span = Span::from_millis(300);
+/// A server that ends closes all its connections within this.
+const CLOSING: Span = Span::from_secs(1);
 /// Fewer delays have no shape.
 const FEWEST_FOR_A_STEP: u64 = 500;
 
-/// The modelled network between the bots and the server.
-#[derive(Clone, Copy)]
-pub(crate) struct TargetPath {
-    pub longest_round_trip: Span,
-    pub loss: Loss,
-    /// Only there can the server's own delays be told by their shape.
-    pub is_tcp_with_one_delay: bool,
+struct Event {
+    effect: Circle,
+    sent_late: Span,
+    /// To any bot.
+    was_passed_on: bool,
 }
 
 pub(in crate::measure) struct TargetWatch<'w> {
     workload: &'w Workload,
-    path: TargetPath,
-    /// Each event's effect, and how late it was sent.
-    events: FxHashMap<EventId, (Circle, Span)>,
-    growth: Growth,
+    /// The longest that is modelled.
+    round_trip: Span,
+    is_tcp_with_one_delay: bool,
+    events: FxHashMap<EventId, Event>,
     /// Of all copies, in the window or not.
     delays: Delays,
-    last_copy: Option<Time>,
-    /// For a server whose bots only show what it sends: of those positions' delays, and when it last sent one.
+    growth: Growth,
+    /// For a server whose bots only show what it sends: of those positions' delays.
     growth_of_transits: Growth,
-    last_shown: Option<Time>,
-    /// The events with recipients since the last copy, or else since then: the time of the first, and how many.
-    unanswered: (Time, u64),
+    holds: Holds,
+    silence: Silence,
+    /// From the bots, and to them.
+    drops: [Drops; 2],
+    disconnects: Vec<Time>,
     tally: TargetTally,
 }
 
 impl<'w> TargetWatch<'w> {
-    pub fn new(workload: &'w Workload, path: TargetPath) -> Self {
+    pub fn new(workload: &'w Workload, round_trip: Span, is_tcp_with_one_delay: bool) -> Self {
         Self {
             workload,
-            path,
+            round_trip,
+            is_tcp_with_one_delay,
             events: FxHashMap::default(),
-            growth: Growth::default(),
             delays: Delays::default(),
-            last_copy: None,
+            growth: Growth::default(),
             growth_of_transits: Growth::default(),
-            last_shown: None,
-            unanswered: (Time::NEVER, 0),
+            holds: Holds::new(workload.window, round_trip),
+            silence: Silence::new(round_trip),
+            drops: Default::default(),
+            disconnects: Vec::new(),
             tally: TargetTally::default(),
         }
     }
 
-    pub fn on_event(&mut self, time: Time, event: EventId, effect: Circle, has_recipients: bool) {
-        self.events.insert(event, (effect, Span::ZERO));
-        if has_recipients {
-            self.unanswered = (self.unanswered.0.min(time), self.unanswered.1 + 1);
+    /// `is_awaited` by some bot that the network lets it reach.
+    pub fn on_event(&mut self, time: Time, event: EventId, effect: Circle, is_awaited: bool) {
+        self.events.insert(event, Event { effect, sent_late: Span::ZERO, was_passed_on: false });
+        let only_shows = self.delays.count() == 0 && self.tally.has_delivered;
+        if is_awaited && !only_shows {
+            self.silence.on_update(time);
         }
     }
 
     /// Returns the delivery, if the news is of one.
-    pub fn on_news(&mut self, now: Time, news: TargetNews) -> Option<Delivery> {
+    pub fn on_news(&mut self, now: Time, bot: NodeId, news: TargetNews) -> Option<Delivery> {
         match news {
-            TargetNews::Published { event, lateness } => self.events.get_mut(&event)?.1 = lateness,
-            TargetNews::Received { event, lateness } => {
-                let &(effect, sent_late) = self.events.get(&event)?;
-                let (delay, lateness) = (now - self.workload.scheduled_time(event), lateness + sent_late);
-                self.growth.record(self.workload.window, now, delay - lateness);
-                self.delays.record(delay);
-                (self.last_copy, self.unanswered) = (Some(now), (Time::NEVER, 0));
-                return Some(Delivery { event, effect, hops: 2, via_server: true, lateness });
+            TargetNews::Published { event, lateness } => self.events.get_mut(&event)?.sent_late += lateness,
+            TargetNews::Received { event, lateness } => return self.on_copy(now, (event, bot), lateness),
+            TargetNews::Dropped { is_its_own: true } => {
+                self.drops[0].add(bot, now);
+                self.silence.on_lost_update();
+            }
+            TargetNews::Dropped { is_its_own: false } => {
+                self.drops[1].add(bot, now);
+                self.silence.on_answer(now);
             }
             TargetNews::Connected { after } => self.tally.connects.record(after),
             TargetNews::Refused(reason) => self.tally.refusals.add(1, &reason),
-            TargetNews::Disconnected(reason) => self.tally.disconnects.add(1, &reason),
+            TargetNews::Disconnected(reason) => {
+                self.disconnects.push(now);
+                self.tally.disconnects.add(1, &reason);
+            }
             TargetNews::ServerEnded(how) => self.tally.crash = Some((now.since_start(), how)),
         }
         None
     }
 
+    fn on_copy(&mut self, now: Time, (event, bot): Pair, lateness: Span) -> Option<Delivery> {
+        let Event { effect, sent_late, was_passed_on } = self.events.get_mut(&event)?;
+        let (due, effect, lateness) = (self.workload.scheduled_time(event), *effect, lateness + *sent_late);
+        *was_passed_on = true;
+        self.delays.record(now - due);
+        self.growth.record(self.workload.window, now, now - due - lateness);
+        let [up, down] = &self.drops;
+        self.holds.record(due, now - due - lateness, || {
+            up.has(event.source, &(due..now)) || down.has(bot, &(due..now))
+        });
+        self.on_shown(now);
+        Some(Delivery { event, effect, hops: 2, via_server: true, lateness })
+    }
+
     pub fn on_shown(&mut self, now: Time) {
-        if self.last_copy.is_none() {
-            (self.last_shown, self.unanswered) = (Some(now), (Time::NEVER, 0));
-        }
+        self.tally.has_delivered = true;
+        self.silence.on_answer(now);
     }
 
     pub fn on_sample(&mut self, now: Time, sample: &Sample) {
         for transit in &sample.transits {
             self.growth_of_transits.record(self.workload.window, now, *transit);
         }
-    }
-
-    /// For how long deliveries have been overdue.
-    fn silence(&self, now: Time) -> Span {
-        let (since, events) = self.unanswered;
-        // Where no one moves, a server of state has nothing to say.
-        let may_be_idle = self.last_copy.is_none() && self.last_shown.is_some() && self.workload.is_frozen();
-        if events >= STALL.0 && !may_be_idle {
-            now - since - self.path.longest_round_trip
-        } else {
-            Span::ZERO
+        // A server of state has news where a bot's picture is out of date, once the next report is in.
+        let is_out_of_date = sample.awareness.drift_m > 0.0 || sample.unexplained_unseen > 0;
+        if self.delays.count() == 0 && is_out_of_date && !self.workload.is_frozen() {
+            self.silence.on_update(now + self.workload.constants.position_period);
         }
     }
 
     /// Whether there is no more to wait for.
     pub fn has_given_up(&self, now: Time) -> bool {
-        let is_over = |(at, _): &(Span, String)| {
-            now.since_start() >= *at + self.path.longest_round_trip + AFTER_A_CRASH
-        };
-        self.tally.crash.as_ref().is_some_and(is_over) || self.silence(now) >= LONGEST_STALL
+        let is_over = |(at, _): &(Span, String)| now.since_start() >= *at + self.round_trip + AFTER_A_CRASH;
+        self.tally.crash.as_ref().is_some_and(is_over) || self.silence.at(now) >= LONGEST_STALL
     }
 
     /// No one can look into the server, so a copy is overdue after twice the time that slow ones take.
     fn patience(&self) -> Span {
-        self.delays.percentile(99.0).unwrap_or_default().max(self.path.longest_round_trip) * 2
+        self.delays.percentile(99.0).unwrap_or_default().max(self.round_trip) * 2
     }
 
     /// A missing copy of a later event may still be under way at the end.
@@ -140,43 +154,50 @@ impl<'w> TargetWatch<'w> {
         }
     }
 
-    pub fn forget_before(&mut self, time: Time) {
-        self.events.retain(|event, _| self.workload.scheduled_time(*event) >= time);
+    /// From an event until its last datagram has left the server.
+    pub fn longest_passage(&self) -> Span {
+        self.delays.percentile(99.9).unwrap_or_default().max(self.round_trip) + Span::from_millis(1)
     }
 
-    /// Also tells `deliveries` how many of its misses the modelled loss explains.
-    pub fn finish(self, deliveries: &mut DeliveryTally) -> TargetTally {
-        let (explained, missed) = (self.most_lost(deliveries), deliveries.missed());
-        if let Some(known) = &mut deliveries.known_misses {
-            known.lost = explained.min(missed - known.unfinished);
-        }
-        let has_stalled = self.silence(self.workload.window.drained()) >= STALL.1.max(self.patience());
+    /// Whether the network lost a datagram that could have held this copy, `within` so long of its event.
+    pub fn was_dropped(&self, (event, bot): Pair, within: Span) -> bool {
+        let ([up, down], due) = (&self.drops, self.workload.scheduled_time(event));
+        let has_arrived = self.events.get(&event).is_some_and(|event| event.was_passed_on);
+        down.has(bot, &(due..due + within)) || !has_arrived && up.has(event.source, &(due..due + within))
+    }
+
+    pub fn forget_before(&mut self, time: Time) {
+        self.events.retain(|event, _| self.workload.scheduled_time(*event) >= time);
+        self.drops.iter_mut().for_each(|drops| drops.forget_before(time));
+    }
+
+    /// When all bots lost their connections at once, which is all that shows of the end of a server on another host.
+    fn all_closed_at(&self) -> Option<Time> {
+        let online = u64::from(self.workload.constants.peers).saturating_sub(self.tally.refusals.bots);
+        let mut spells = self.disconnects.windows(online.max(2) as usize);
+        spells.find(|times| times[times.len() - 1] - times[0] <= CLOSING).map(|times| times[0])
+    }
+
+    /// From and until when the server was silent for long, before it went on.
+    pub fn pause(&self) -> Option<[Time; 2]> {
+        self.silence.longest.filter(|[from, until]| *until - *from > LONG_BACKLOG + self.round_trip)
+    }
+
+    pub fn finish(self, deliveries: &DeliveryTally) -> TargetTally {
+        let has_stalled =
+            self.silence.at(self.workload.window.drained()) >= LONG_BACKLOG.max(self.patience());
         let own_delays = deliveries.all.lateness.as_ref().map(|parts| &parts.rest);
+        let backlog = self.holds.found();
         TargetTally {
-            stall: self.last_copy.or(self.last_shown).filter(|_| has_stalled).map(Time::since_start),
-            has_delivered: self.last_copy.or(self.last_shown).is_some(),
-            growth: self.last_copy.map_or(&self.growth_of_transits, |_| &self.growth).found(),
-            backlog: own_delays.and_then(spread).filter(|it| *it > BACKLOG + self.path.longest_round_trip),
-            has_nagle_step: self.path.is_tcp_with_one_delay && own_delays.is_some_and(has_nagle_step),
+            all_closed_at: self.all_closed_at(),
+            stall: self.silence.last_answer.filter(|_| has_stalled).map(Time::since_start),
+            growth: if self.delays.count() > 0 { &self.growth } else { &self.growth_of_transits }.found(),
+            backlog: backlog.map(|it| it.longest),
+            backlog_during: backlog.map(|it| [it.from, it.until]),
+            has_nagle_step: self.is_tcp_with_one_delay && own_delays.is_some_and(has_nagle_step),
             ..self.tally
         }
     }
-
-    /// A relay does not know what a datagram holds. So this is what two lossy hops cost, and five standard deviations.
-    fn most_lost(&self, deliveries: &DeliveryTally) -> u64 {
-        let (Loss { pct, burst }, duration) = (self.path.loss, self.workload.window.duration);
-        let share = 1.0 - (1.0 - pct / 100.0).powi(2);
-        // All in one spell are lost together.
-        let spells = burst.map_or(u64::MAX, |burst| {
-            (duration * self.workload.constants.peers.into()).as_nanos() / (burst * 2).as_nanos()
-        });
-        let draws = deliveries.events.min(deliveries.expected).min(spells).max(1) as f64;
-        (deliveries.expected as f64 * (share + 5.0 * (share / draws).sqrt())) as u64
-    }
-}
-
-fn spread(delays: &Delays) -> Option<Span> {
-    Some(delays.percentile(99.0)? - delays.percentile(1.0)?)
 }
 
 /// Nagle's algorithm holds a message until the last is acknowledged, which Linux puts off for 40 ms.

@@ -1,6 +1,6 @@
 //! What the text of the AoP paper says about its Figures 4 and 5.
 
-use super::claim::{Basis, Claim, Finding, Paper, all_hold, claim, every};
+use super::claim::{Basis, Claim, Paper, Ruling, all_hold, claim, every};
 use super::estimate::Estimate;
 use super::selection::{Gap, Selection, measured, only};
 use crate::measure::Status;
@@ -83,7 +83,7 @@ fn sizes(points: &Selection<'_>) -> Vec<f64> {
 
 /// The saturated point at which `stop_after_saturated` ended the series, if that kept it from this size.
 fn cut_before<'r>(points: &Selection<'r>, scheme: &str, peers: f64) -> Option<&'r Summary> {
-    let saturated: Vec<_> = points.of_scheme(scheme).filter(|point| point.status.is_saturated()).collect();
+    let saturated: Vec<_> = points.of_scheme(scheme).filter(|point| point.status().is_saturated()).collect();
     let is_cut = saturated.len() >= points.results.manifest.stop_after_saturated? as usize
         && points.of_scheme(scheme).all(|point| point.number("peers") < Some(peers));
     saturated.last().copied().filter(|_| is_cut)
@@ -96,23 +96,23 @@ fn at_or_cut<'r>(points: &Selection<'r>, scheme: &str, peers: f64) -> Result<&'r
 
 /// The point, if it has a mean delay.
 fn steady(point: &Summary) -> Result<&Summary, Gap> {
-    if point.status.is_saturated() {
-        return Err(Gap(format!("{} is {}, so it has no mean", point.title(), point.status)));
+    if point.status().is_saturated() {
+        return Err(Gap(format!("{} is {}, so it has no mean", point.title(), point.status())));
     }
     Ok(point)
 }
 
 fn status_of(point: &Summary) -> String {
-    format!("{} at {} peers ({})", point.status, point.field("peers"), point.delay())
+    format!("{} at {} peers ({})", point.status(), point.field("peers"), point.delay())
 }
 
-fn p2p_leads_when_small(points: &Selection<'_>) -> Result<Finding, Gap> {
+fn p2p_leads_when_small(points: &Selection<'_>) -> Result<Ruling, Gap> {
     let compare = |peers: f64| {
         let (p2p, aop) = (points.point_at("p2p", "peers", peers)?, points.point_at("aop", "peers", peers)?);
         let ratio = Estimate::of_ratio(points, steady(aop)?, steady(p2p)?)?;
         let evidence =
             format!("at {peers} peers P2P takes {} and AoP {}, {ratio} times that", p2p.delay(), aop.delay());
-        Ok(Finding { holds: ratio.is_within(1.0..=4.0 / 3.0), evidence })
+        Ok(Ruling { holds: ratio.is_within(1.0..=4.0 / 3.0), evidence })
     };
     let small = sizes(points).into_iter().filter(|peers| *peers < 50.0);
     match small.map(compare).collect::<Result<Vec<_>, Gap>>()? {
@@ -121,7 +121,7 @@ fn p2p_leads_when_small(points: &Selection<'_>) -> Result<Finding, Gap> {
     }
 }
 
-fn p2p_collapses(points: &Selection<'_>) -> Result<Finding, Gap> {
+fn p2p_collapses(points: &Selection<'_>) -> Result<Ruling, Gap> {
     let above = |peers: f64, least_ms: f64| {
         if let Some(last) = cut_before(points, "p2p", peers) {
             return Err(Gap(format!(
@@ -131,9 +131,9 @@ fn p2p_collapses(points: &Selection<'_>) -> Result<Finding, Gap> {
         }
         let point = points.point_at("p2p", "peers", peers)?;
         let mean = Estimate::of_mean(points, point)?;
-        let bound = if point.status.is_saturated() { "at least " } else { "" };
+        let bound = if point.status().is_saturated() { "at least " } else { "" };
         let evidence = format!("at {peers} peers it takes {bound}{mean} ms{}", point.misses());
-        Ok(Finding { holds: mean.is_at_least(least_ms), evidence })
+        Ok(Ruling { holds: mean.is_at_least(least_ms), evidence })
     };
     let first = above(120.0, 300.0)?;
     let next = sizes(points).into_iter().find(|peers| *peers > 120.0);
@@ -141,7 +141,7 @@ fn p2p_collapses(points: &Selection<'_>) -> Result<Finding, Gap> {
     Ok(every(vec![first, above(next, 1000.0)?], "the rule is over 300 ms, then over 1,000 ms"))
 }
 
-fn aop_beats_the_server(points: &Selection<'_>) -> Result<Finding, Gap> {
+fn aop_beats_the_server(points: &Selection<'_>) -> Result<Ruling, Gap> {
     const MOST: f64 = 0.8;
     let is_cut =
         |peers: f64| ["aop", "server"].iter().any(|scheme| cut_before(points, scheme, peers).is_some());
@@ -167,20 +167,20 @@ fn aop_beats_the_server(points: &Selection<'_>) -> Result<Finding, Gap> {
         server.delay(),
         assumed_burst(aop)
     );
-    Ok(Finding { holds, evidence })
+    Ok(Ruling { holds, evidence })
 }
 
-fn server_holds_250(points: &Selection<'_>) -> Result<Finding, Gap> {
+fn server_holds_250(points: &Selection<'_>) -> Result<Ruling, Gap> {
     let held = at_or_cut(points, "server", 250.0)?;
-    if held.status != Status::Ok {
-        return Ok(Finding { holds: Some(false), evidence: format!("the server is {}", status_of(held)) });
+    if held.status() != Status::Ok {
+        return Ok(Ruling { holds: Some(false), evidence: format!("the server is {}", status_of(held)) });
     }
     let beyond = points.point_at("server", "peers", 300.0)?;
     let evidence = format!("the server is {} and {}", status_of(held), status_of(beyond));
-    Ok(Finding { holds: Some(beyond.status.is_saturated()), evidence })
+    Ok(Ruling { holds: Some(beyond.status().is_saturated()), evidence })
 }
 
-fn aop_holds_400(points: &Selection<'_>) -> Result<Finding, Gap> {
+fn aop_holds_400(points: &Selection<'_>) -> Result<Ruling, Gap> {
     let point = at_or_cut(points, "aop", 400.0)?;
     let (missed, expected) = (measured(point, "missed")?, measured(point, "expected")?);
     let evidence = format!(
@@ -189,22 +189,22 @@ fn aop_holds_400(points: &Selection<'_>) -> Result<Finding, Gap> {
         rounded(missed),
         rounded(expected)
     );
-    Ok(Finding { holds: Some(point.status == Status::Ok && missed == 0.0), evidence })
+    Ok(Ruling { holds: Some(point.status() == Status::Ok && missed == 0.0), evidence })
 }
 
-fn delay_grows(points: &Selection<'_>) -> Result<Finding, Gap> {
+fn delay_grows(points: &Selection<'_>) -> Result<Ruling, Gap> {
     let growth = |scheme: &str| {
         let small = steady(points.point_at(scheme, "peers", 25.0)?)?;
         // From the top down, since a point that is missing or in doubt might have been the largest `ok` one.
         for peers in sizes(points).into_iter().rev().filter(|peers| *peers > 25.0) {
             let large = at_or_cut(points, scheme, peers)?;
-            if large.status == Status::Ok {
+            if large.status() == Status::Ok {
                 let ratio = Estimate::of_ratio(points, large, small)?;
                 let evidence = format!(
                     "from 25 to {peers} peers, {scheme} takes {ratio} times as long{}",
                     large.misses()
                 );
-                return Ok(Finding { holds: ratio.is_at_least(1.2), evidence });
+                return Ok(Ruling { holds: ratio.is_at_least(1.2), evidence });
             }
         }
         Err(Gap(format!("{scheme} has no ok point with more than 25 peers")))
@@ -223,7 +223,7 @@ fn with_none_inside<'r>(points: &Selection<'r>) -> Result<(&'r Summary, &'r Summ
     Ok((aop, only(servers().filter(same_events), &format!("server with peers {}", aop.field("peers")))?))
 }
 
-fn aop_falls_back(points: &Selection<'_>) -> Result<Finding, Gap> {
+fn aop_falls_back(points: &Selection<'_>) -> Result<Ruling, Gap> {
     let (aop, server) = with_none_inside(points)?;
     let ratio = Estimate::of_ratio(points, steady(aop)?, steady(server)?)?;
     let evidence = format!(
@@ -232,10 +232,10 @@ fn aop_falls_back(points: &Selection<'_>) -> Result<Finding, Gap> {
         server.delay(),
         assumed_burst(aop)
     );
-    Ok(Finding { holds: ratio.is_within(0.95..=1.05), evidence })
+    Ok(Ruling { holds: ratio.is_within(0.95..=1.05), evidence })
 }
 
-fn delay_falls(points: &Selection<'_>) -> Result<Finding, Gap> {
+fn delay_falls(points: &Selection<'_>) -> Result<Ruling, Gap> {
     let at = |share: f64| steady(points.point_at("aop", "in_aop_pct", share)?);
     at(0.0).and(at(100.0))?;
     let series =
@@ -245,10 +245,10 @@ fn delay_falls(points: &Selection<'_>) -> Result<Finding, Gap> {
     let holds = all_hold(series.windows(2).map(falls).collect::<Result<Vec<_>, Gap>>()?);
     let steps: Vec<_> =
         series.iter().map(|it| format!("{} at {}% inside", it.delay(), it.field("in_aop_pct"))).collect();
-    Ok(Finding { holds, evidence: steps.join(", ") + &assumed_burst(series[0]) })
+    Ok(Ruling { holds, evidence: steps.join(", ") + &assumed_burst(series[0]) })
 }
 
-fn aops_cost_five_points(points: &Selection<'_>) -> Result<Finding, Gap> {
+fn aops_cost_five_points(points: &Selection<'_>) -> Result<Ruling, Gap> {
     const CPU: &str = "server_cpu_pct";
     let (aop, server) = with_none_inside(points)?;
     let (with, without) = (aop.number(CPU).zip(server.number(CPU)))
@@ -261,5 +261,5 @@ fn aops_cost_five_points(points: &Selection<'_>) -> Result<Finding, Gap> {
         "the server takes {with:.1}% of a core with AoPs and {without:.1}% without, so they add {} points; the rule is 2.5 to 7.5",
         estimate.map_or(rounded(with - without), |estimate| estimate.to_string())
     );
-    Ok(Finding { holds: estimate.and_then(|estimate| estimate.is_within(2.5..=7.5)), evidence })
+    Ok(Ruling { holds: estimate.and_then(|estimate| estimate.is_within(2.5..=7.5)), evidence })
 }

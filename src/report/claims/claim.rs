@@ -21,7 +21,7 @@ pub(super) struct Claim {
     pub judge: Judge,
 }
 
-type Judge = fn(&Selection<'_>) -> Result<Finding, Gap>;
+type Judge = fn(&Selection<'_>) -> Result<Ruling, Gap>;
 
 pub(super) const fn claim(
     name: &'static str,
@@ -43,7 +43,7 @@ pub(super) enum Basis {
     Predicted,
 }
 
-pub(super) struct Finding {
+pub(super) struct Ruling {
     /// `None` where the samples cannot tell.
     pub holds: Option<bool>,
     /// The figures that decided it, and the rule.
@@ -57,9 +57,9 @@ pub(super) fn all_hold(parts: impl IntoIterator<Item = Option<bool>>) -> Option<
 }
 
 /// Holds where every part does.
-pub(super) fn every(parts: Vec<Finding>, rule: &str) -> Finding {
+pub(super) fn every(parts: Vec<Ruling>, rule: &str) -> Ruling {
     let evidence: Vec<&str> = parts.iter().map(|part| part.evidence.as_str()).collect();
-    Finding {
+    Ruling {
         holds: all_hold(parts.iter().map(|part| part.holds)),
         evidence: format!("{}; {rule}", evidence.join("; ")),
     }

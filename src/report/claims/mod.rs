@@ -8,7 +8,7 @@ mod selection;
 mod tests;
 mod vsm;
 
-use self::claim::{Basis, Claim, Finding, Paper};
+use self::claim::{Basis, Claim, Paper, Ruling};
 use self::selection::{Gap, Selection};
 use super::columns::Field;
 use super::naming::in_words;
@@ -88,7 +88,7 @@ pub(super) fn verdicts(results: &Results) -> Vec<Verdict> {
 
 fn judge(paper: &Paper, claim: &Claim, points: Selection<'_>) -> Verdict {
     let (outcome, evidence) = match (claim.judge)(&points) {
-        Ok(Finding { holds, evidence }) => {
+        Ok(Ruling { holds, evidence }) => {
             let evidence = evidence + &(paper.aside)(&points).unwrap_or_default();
             match holds {
                 Some(true) => (Outcome::Reproduced, evidence),

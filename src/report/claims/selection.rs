@@ -1,6 +1,5 @@
 //! The points on which one verdict is judged.
 
-use crate::measure::Status;
 use crate::report::columns::Field;
 use crate::report::naming::given_values;
 use crate::report::results::{Results, Summary, column_of_key};
@@ -76,12 +75,12 @@ pub(super) fn only<'r>(
     }
 }
 
-/// Saturation is a result. A failed, empty or harness-limited point is none.
+/// Saturation and loss are results. A failed, empty or harness-limited point is none.
 pub(super) fn trusted(point: &Summary) -> Result<&Summary, Gap> {
-    if point.status == Status::Ok || point.status.is_saturated() {
+    if point.status().kept_up() || point.status().is_saturated() {
         Ok(point)
     } else {
-        Err(Gap(format!("{} is {}", point.title(), point.status)))
+        Err(Gap(format!("{} is {}", point.title(), point.status())))
     }
 }
 

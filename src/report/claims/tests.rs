@@ -31,7 +31,8 @@ enum Fate {
 use Fate::*;
 
 pub(super) fn saturate(measured: &mut Measurements) {
-    measured.load.overloads = vec![Overload { resource: Resource::Uplink, queues: 1, load: None }];
+    measured.load.overloads =
+        vec![Overload { resource: Resource::Uplink, queues: 1, load: None, backlog: None }];
 }
 
 fn measure(fate: Fate) -> Vec<Measurements> {

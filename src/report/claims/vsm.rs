@@ -3,9 +3,9 @@
 #[cfg(test)]
 mod tests;
 
-use super::claim::{Basis, Claim, Finding, Paper, claim, every};
+use super::claim::{Basis, Claim, Paper, Ruling, claim, every};
 use super::selection::{Gap, Selection, measured, only, trusted};
-use crate::measure::{StateTally, Status};
+use crate::measure::StateTally;
 use crate::report::columns::Field;
 use crate::report::naming::typeset;
 use crate::report::results::{OBJECT_KEYS, Summary};
@@ -30,7 +30,7 @@ const CLAIMS: &[Claim] = &[
 
 /// No verdict may hide them.
 fn misses(selection: &Selection<'_>) -> Option<String> {
-    let kept_up = selection.of_scheme("vsm").filter(|point| point.status == Status::Ok);
+    let kept_up = selection.of_scheme("vsm").filter(|point| point.status().kept_up());
     let most = kept_up.filter_map(|point| point.number("missed_pct")).fold(0.0, f64::max);
     (most > 0.0)
         .then(|| format!(". Where it keeps up, vsm misses up to {} of its deliveries", percentage(most)))
@@ -66,7 +66,7 @@ fn counterpart<'r>(
     only(found, &format!("{key} {value} to set against {}", point.title()))
 }
 
-fn takes_three_hops(selection: &Selection<'_>) -> Result<Finding, Gap> {
+fn takes_three_hops(selection: &Selection<'_>) -> Result<Ruling, Gap> {
     let points =
         points_with(selection, "events in the AoI", |point| has(point, "events.placement", "in-aoi"))?;
     let share =
@@ -80,10 +80,10 @@ fn takes_three_hops(selection: &Selection<'_>) -> Result<Finding, Gap> {
         (least * 10.0).floor() / 10.0,
         point.title()
     );
-    Ok(Finding { holds: Some(*least > 50.0), evidence })
+    Ok(Ruling { holds: Some(*least > 50.0), evidence })
 }
 
-fn scales(selection: &Selection<'_>) -> Result<Finding, Gap> {
+fn scales(selection: &Selection<'_>) -> Result<Ruling, Gap> {
     let (small, large) =
         (selection.point_at("vsm", "peers", 400.0)?, selection.point_at("vsm", "peers", 4000.0)?);
     let density = |point: &Summary| point.number("world.peers_per_km2");
@@ -91,10 +91,10 @@ fn scales(selection: &Selection<'_>) -> Result<Finding, Gap> {
         return Err(Gap("the claim needs one world.peers_per_km2 at both sizes".into()));
     }
     // Full uplinks send the same at any size.
-    if let Some(point) = [small, large].into_iter().find(|point| point.status.is_saturated()) {
-        return Ok(Finding {
+    if let Some(point) = [small, large].into_iter().find(|point| point.status().is_saturated()) {
+        return Ok(Ruling {
             holds: Some(false),
-            evidence: format!("{} is {}", point.title(), point.status),
+            evidence: format!("{} is {}", point.title(), point.status()),
         });
     }
     let (small, large) = (measured(small, "uplink_mean_kbps")?, measured(large, "uplink_mean_kbps")?);
@@ -104,41 +104,41 @@ fn scales(selection: &Selection<'_>) -> Result<Finding, Gap> {
         rounded(small),
         rounded(large)
     );
-    Ok(Finding { holds: Some(growth_pct.abs() <= 20.0), evidence })
+    Ok(Ruling { holds: Some(growth_pct.abs() <= 20.0), evidence })
 }
 
-fn aggregators_carry_crowds(selection: &Selection<'_>) -> Result<Finding, Gap> {
+fn aggregators_carry_crowds(selection: &Selection<'_>) -> Result<Ruling, Gap> {
     let relief = |without: &Summary| {
         let with = counterpart(selection, without, AGGREGATORS, "true")?;
         let (by_server, missed) = (with.number("server_aggregated_pct"), measured(with, "missed_pct")?);
         let evidence = format!(
             "{} is {} ({}, {} by the server), and {} without ({})",
             with.title().replace(&format!(", {AGGREGATORS} true"), ""),
-            with.status,
+            with.status(),
             with.delay(),
             by_server.map_or("none aggregated".into(), |share| format!("{share:.1}% aggregated")),
-            without.status,
+            without.status(),
             without.delay()
         );
-        Ok(Finding {
+        Ok(Ruling {
             holds: Some(
-                with.status == Status::Ok && missed <= 1.0 && by_server.is_some_and(|share| share <= 10.0),
+                with.status().kept_up() && missed <= 1.0 && by_server.is_some_and(|share| share <= 10.0),
             ),
             evidence,
         })
     };
     let without = points_with(selection, "aggregators off", |point| has(point, AGGREGATORS, "false"))?;
-    let overwhelming = without.into_iter().filter(|point| point.status.is_saturated());
+    let overwhelming = without.into_iter().filter(|point| point.status().is_saturated());
     match overwhelming.map(relief).collect::<Result<Vec<_>, Gap>>()? {
         parts if parts.is_empty() => Err(Gap("no crowd saturates an uplink without aggregators".into())),
         parts => Ok(every(
             parts,
-            "the rule is ok with aggregators, at most 1% missed and at most 10% by the server",
+            "the rule is unsaturated with aggregators, at most 1% missed and at most 10% by the server",
         )),
     }
 }
 
-fn state_survives<'r>(selection: &Selection<'r>) -> Result<Finding, Gap> {
+fn state_survives<'r>(selection: &Selection<'r>) -> Result<Ruling, Gap> {
     let has_objects = |point: &Summary| OBJECT_KEYS.iter().any(|key| point.number(key) > Some(0.0));
     let points = points_with(selection, "objects", has_objects)?;
     let tally = |point: &&'r Summary| {
@@ -173,10 +173,10 @@ fn state_survives<'r>(selection: &Selection<'r>) -> Result<Finding, Gap> {
         state.double_owned,
         state.imbalance(),
     );
-    Ok(Finding { holds: Some(holds), evidence })
+    Ok(Ruling { holds: Some(holds), evidence })
 }
 
-fn gateway_stays_light(selection: &Selection<'_>) -> Result<Finding, Gap> {
+fn gateway_stays_light(selection: &Selection<'_>) -> Result<Ruling, Gap> {
     let share = |point: &Summary| {
         let server = counterpart(selection, point, "scheme", "server")?;
         let (ours, theirs) =
@@ -188,7 +188,7 @@ fn gateway_stays_light(selection: &Selection<'_>) -> Result<Finding, Gap> {
             rounded(ours),
             rounded(theirs)
         );
-        Ok(Finding { holds: Some(ours < theirs / 4.0), evidence })
+        Ok(Ruling { holds: Some(ours < theirs / 4.0), evidence })
     };
     let churning = points_with(selection, "churn", |point| !has(point, "churn.mean_session", "off"))?;
     let parts = churning.into_iter().map(share).collect::<Result<_, Gap>>()?;

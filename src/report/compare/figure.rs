@@ -38,7 +38,7 @@ impl Comparison<'_> {
             let pair = self.pairs.iter().find(is_of_a)?;
             let difference = pair.steady_difference(&column.name)?;
             let is_in_doubt =
-                pair.points.iter().flatten().any(|point| point.status == Status::HarnessLimited);
+                pair.points.iter().flatten().any(|point| point.status() == Status::HarnessLimited);
             Some(Dot {
                 x,
                 y: Some(if is_relative { difference.rise_pct() } else { difference.rise() }),

@@ -1,21 +1,27 @@
 //! Two result folders, or two parts of one, point by point.
 
 mod figure;
-mod gate;
+mod judgement;
+mod limit;
 mod pair;
 mod sentences;
 mod tables;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 
-pub(crate) use self::gate::Allowance;
-use self::gate::{Judgement, judge_tolerance};
-use self::pair::{Difference, Pair};
+use self::judgement::Judgement;
+pub(crate) use self::limit::Allowance;
+use self::limit::Limit;
+use self::pair::Pair;
 use super::capacity::{Capacity, capacities};
+use super::gate::Outcome;
 use super::naming::unique;
+use super::requirement::Requirement;
 use super::results::{Results, column_of_key};
+use crate::words::listed;
 
 const STEM: &str = "comparison";
 const DIFFERENCES: &str = "differences.csv";
@@ -47,76 +53,91 @@ impl<'r> Comparison<'r> {
         let keys = unique(swept.chain(searched).filter(|key| *key != "repeats" && !is_own(key)));
         let mut pairs = Pair::all_of(&sides[0].results.summaries, &sides[1].results.summaries, &keys);
         if sides.iter().all(|side| side.results.manifest.capacity_ceiling.is_some()) {
-            pairs.iter_mut().for_each(|pair| pair.is_lone_probe = pair.both().is_none());
+            pairs.iter_mut().for_each(|pair| pair.is_probe = true);
         }
         Self { sides, keys, pairs, tolerance_pct, allowances }
     }
 
-    /// A sentence for each point beyond a limit. No data meets nothing.
-    pub fn breaches(&self) -> Vec<String> {
-        let mut breaches = Vec::new();
-        if let Some(tolerance) = self.tolerance_pct {
-            let judge = |pair: &Pair| judge_tolerance(pair, tolerance);
-            breaches.extend(self.breaches_of(&format!("{tolerance}%"), "a mean delay", judge));
-        }
+    /// Why the sides' capacities cannot be held to a limit.
+    pub fn objection(sides: &[Side; 2], allowances: &[Allowance]) -> Option<String> {
+        let allowance = allowances.iter().find(|it| it.limits_capacity())?;
+        let [a, b] = sides.each_ref().map(|side| {
+            BTreeSet::from_iter(Requirement::all_of(&side.results).iter().map(Requirement::to_string))
+        });
+        let named = |required: &BTreeSet<String>| {
+            if required.is_empty() { "nothing".into() } else { listed(required) }
+        };
+        (a != b).then(|| {
+            format!(
+                "--allow '{allowance}': A's search required {} and B's {}, so their capacities are not of one kind; search again with the same --require",
+                named(&a),
+                named(&b)
+            )
+        })
+    }
+
+    /// A sentence for each point that is not within a limit. No data meets nothing.
+    pub fn breaches(&self) -> Vec<(Outcome, String)> {
+        let mut breaches: Vec<_> = self.limits().flat_map(|limit| self.breaches_of(limit)).collect();
         for allowance in self.allowances.iter().filter(|it| it.limits_capacity()) {
-            let beyond =
-                self.capacities().into_iter().filter(|(_, difference)| !allowance.admits(difference));
-            breaches.extend(beyond.map(|(name, it)| {
-                format!("{name} is not within {allowance}: it goes from {} to {}", it.a, it.b)
-            }));
-        }
-        for allowance in self.of_points() {
-            let judge = |pair: &Pair| allowance.judge(pair);
-            breaches.extend(self.breaches_of(
-                &allowance.to_string(),
-                &format!("a steady {}", allowance.column),
-                judge,
-            ));
+            breaches.extend(
+                self.capacities().iter().filter_map(|(a, b)| capacity_breach(allowance, a, b.as_ref())),
+            );
         }
         if self.is_gate() {
-            breaches.extend(self.sides.iter().flat_map(|side| side.results.left_out.clone()));
-            breaches.extend(self.unfinished());
+            let left_out = self.sides.iter().flat_map(|side| side.results.left_out.clone());
+            breaches.extend(left_out.chain(self.unfinished()).map(|sentence| (Outcome::NotMet, sentence)));
         }
         breaches
+    }
+
+    /// Those on each point's columns.
+    fn limits(&self) -> impl Iterator<Item = Limit<'_>> {
+        self.tolerance_pct.map(Limit::Tolerance).into_iter().chain(self.of_points().map(Limit::Allowed))
     }
 
     fn of_points(&self) -> impl Iterator<Item = &Allowance> {
         self.allowances.iter().filter(|it| !it.limits_capacity())
     }
 
-    /// For each of A's searches, the peers that it holds on each side: 0 where B lacks it, or no size passed.
-    fn capacities(&self) -> Vec<(String, Difference)> {
-        let [Some(a), Some(b)] = self.sides.each_ref().map(|side| capacities(&side.results)) else {
+    /// Each of A's searches, with B's.
+    fn capacities(&self) -> Vec<(Capacity<'r>, Option<Capacity<'r>>)> {
+        let [Some(a), Some(mut b)] = self.sides.each_ref().map(|side| capacities(&side.results)) else {
             return Vec::new();
         };
-        let difference = |ours: Capacity<'_>| {
-            let is_same = |it: &&Capacity<'_>| {
+        let paired = |ours: Capacity<'r>| {
+            let is_same = |it: &Capacity<'_>| {
                 self.keys
                     .iter()
                     .all(|key| *key == "peers" || it.probes[0].field(key) == ours.probes[0].field(key))
             };
-            let theirs = b.iter().find(is_same).and_then(Capacity::peers);
-            let difference =
-                Difference { a: ours.peers().unwrap_or(0.0), b: theirs.unwrap_or(0.0), paired: None };
-            (ours.label, difference)
+            let theirs = b.iter().position(is_same).map(|place| b.remove(place));
+            (ours, theirs)
         };
-        a.into_iter().map(difference).collect()
+        a.into_iter().map(paired).collect()
     }
 
     fn is_gate(&self) -> bool {
         self.tolerance_pct.is_some() || !self.allowances.is_empty()
     }
 
-    fn breaches_of(&self, limit: &str, needed: &str, judge: impl Fn(&Pair) -> Judgement) -> Vec<String> {
-        let verdicts: Vec<Judgement> = self.pairs.iter().map(judge).collect();
-        if verdicts.iter().all(|verdict| matches!(verdict, Judgement::NotJudged(_))) {
-            return vec![format!(
-                "no point has {needed} on both sides, so nothing could be judged by {limit}"
-            )];
+    fn breaches_of(&self, limit: Limit) -> Vec<(Outcome, String)> {
+        let verdicts: Vec<Judgement> =
+            self.pairs.iter().map(|pair| limit.judge(pair, self.allowances)).collect();
+        if verdicts.iter().all(|verdict| verdict.outcome().is_none()) {
+            let column = limit.column();
+            let sentence =
+                format!("no point has a {column} on both sides, so nothing could be judged by {limit}");
+            return vec![(Outcome::NotMet, sentence)];
         }
         let breach = |(pair, verdict): (&Pair, Judgement)| match verdict {
-            Judgement::Beyond(how) => Some(format!("{} is not within {limit}: {how}", pair.title())),
+            Judgement::Beyond(how) => {
+                Some((Outcome::NotMet, format!("{} is not within {limit}: {how}", pair.title())))
+            }
+            Judgement::Undecided(how) => Some((
+                Outcome::Undecided,
+                format!("{} may or may not be within {limit}: {how}", pair.title()),
+            )),
             _ => None,
         };
         self.pairs.iter().zip(verdicts).filter_map(breach).collect()
@@ -166,5 +187,27 @@ impl<'r> Comparison<'r> {
         self.by_point(&self.further_columns()).write_csv(&folder.join(format!("{STEM}.csv")))?;
         self.by_column(&self.all_columns()).write_csv(&folder.join(DIFFERENCES))?;
         self.figure().draw().save(folder, STEM)
+    }
+}
+
+fn capacity_breach(allowance: &Allowance, a: &Capacity, b: Option<&Capacity>) -> Option<(Outcome, String)> {
+    let [held_a, held_b] = [Some(a), b].map(|it| it.and_then(Capacity::peers).unwrap_or(0.0));
+    let is_within = held_b > 0.0 && Limit::Allowed(allowance).admits(held_a, held_b);
+    // Where the harness stopped a search, its count is only a lower bound.
+    let may_be_higher = if is_within { Some(a) } else { b };
+    let change = format!("it goes from {held_a} to {held_b}");
+    match may_be_higher.map(|it| it.outcome) {
+        Some(Outcome::Undecided) => Some((
+            Outcome::Undecided,
+            format!(
+                "{} may or may not be within {allowance}: {change}, but the harness limited a search",
+                a.label
+            ),
+        )),
+        _ if is_within => None,
+        _ if held_b == 0.0 => {
+            Some((Outcome::NotMet, format!("{} is not within {allowance}: no size passed in B", a.label)))
+        }
+        _ => Some((Outcome::NotMet, format!("{} is not within {allowance}: {change}", a.label))),
     }
 }

@@ -10,8 +10,8 @@ use crate::report::results::Summary;
 /// At least one side is there.
 pub(super) struct Pair<'r> {
     pub points: [Option<&'r Summary>; 2],
-    /// Two searches try different sizes, so it is no fault that the other side lacks it.
-    pub is_lone_probe: bool,
+    /// Of two searches. They try different sizes, so it is no fault that one side lacks it.
+    pub is_probe: bool,
     /// Both over the repeats that both finished, since each repeat is a world of its own. `None` if either failed.
     shared: Option<[Cow<'r, Summary>; 2]>,
 }
@@ -68,12 +68,12 @@ impl Difference {
 impl<'r> Pair<'r> {
     fn new(points: [Option<&'r Summary>; 2]) -> Self {
         let has_runs = |(a, b): &(&Summary, &Summary)| {
-            a.status != Status::Failed && b.status != Status::Failed && a.shared_runs(b).next().is_some()
+            a.status() != Status::Failed && b.status() != Status::Failed && a.shared_runs(b).next().is_some()
         };
         let both = points[0].zip(points[1]).filter(has_runs);
         Self {
             points,
-            is_lone_probe: false,
+            is_probe: false,
             shared: both.map(|(a, b)| [a.over_repeats_of(b), b.over_repeats_of(a)]),
         }
     }
@@ -118,6 +118,10 @@ impl<'r> Pair<'r> {
         self.points[0].zip(self.points[1])
     }
 
+    pub fn shared(&self) -> Option<[&Summary; 2]> {
+        self.shared.as_ref().map(|[a, b]| [&**a, &**b])
+    }
+
     pub fn title(&self) -> String {
         match self.both().map(|(a, b)| (a.title(), b.title())).filter(|(a, b)| a != b) {
             Some((a, b)) => format!("{b} (B) against {a} (A)"),
@@ -126,7 +130,7 @@ impl<'r> Pair<'r> {
     }
 
     pub fn is_saturated(&self) -> [bool; 2] {
-        self.points.map(|point| point.is_some_and(|it| it.status.is_saturated()))
+        self.points.map(|point| point.is_some_and(|it| it.status().gave_out()))
     }
 
     /// Whether a side has only a lower bound in this column.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::gate::{Judgement, noise_remark};
+use super::judgement::{Judgement, noise_remark};
 use super::pair::{Difference, Pair};
 use super::{Comparison, Side};
 use crate::keys;
@@ -81,9 +81,10 @@ impl Comparison<'_> {
                     .push(format!("{subject} most at {}: {a}{unit} in A and {b}{unit} in B.", pair.title()));
             }
         }
-        let held =
-            |(name, it): (String, Difference)| format!("{name} holds {} peers in A and {} in B.", it.a, it.b);
-        sentences.extend(self.capacities().into_iter().map(held));
+        for (a, b) in self.capacities() {
+            let [held_a, held_b] = [a.peers(), b.and_then(|it| it.peers())].map(|it| it.unwrap_or(0.0));
+            sentences.push(format!("{} holds {held_a} peers in A and {held_b} in B.", a.label));
+        }
         sentences.extend(self.unfinished().map(|sentence| sentence + "."));
         sentences
     }
@@ -108,20 +109,23 @@ impl Comparison<'_> {
                 rounded(b)
             ))
         });
-        let unjudged = self.of_points().filter_map(|allowance| {
+        let unjudged = self.limits().filter_map(|limit| {
             let reason = |pair: &Pair| {
-                if let Judgement::NotJudged(it) = allowance.judge(pair) { Some(it) } else { None }
+                if let Judgement::NotJudged(it) = limit.judge(pair, self.allowances) {
+                    Some(it)
+                } else {
+                    None
+                }
             };
             let mut reasons: Vec<&str> = self.pairs.iter().filter_map(reason).collect();
             let points = several(reasons.len(), "point");
             reasons.sort_unstable();
             reasons.dedup();
-            (!reasons.is_empty())
-                .then(|| format!("{allowance} is not judged at {points}: {}", listed(reasons)))
+            (!reasons.is_empty()).then(|| format!("{limit} is not judged at {points}: {}", listed(reasons)))
         });
         let is_open = self.is_gate()
             && !is_limited("max_peers")
-            && self.capacities().iter().any(|it| it.1.rise() < 0.0);
+            && self.capacities().iter().any(|(a, b)| b.as_ref().and_then(|it| it.peers()) < a.peers());
         let fall = is_open.then(|| {
             "a capacity falls, which no limit judges; add --allow 'max_peers=-5%' or the like".into()
         });

@@ -1,7 +1,7 @@
 //! comparison.csv, with a row for each point, and differences.csv, with a row for each point and column.
 
 use super::Comparison;
-use super::gate::{Judgement, judge_tolerance};
+use super::judgement::Judgement;
 use super::pair::Pair;
 use crate::report::columns::{self, Field};
 use crate::report::tables::{Table, varied_columns};
@@ -30,12 +30,11 @@ impl Comparison<'_> {
         names
     }
 
-    /// The worst of the limits on these columns: one that is beyond, or else one that is within.
+    /// The worst of the limits on these columns.
     fn verdict(&self, pair: &Pair, applies: impl Fn(&str) -> bool) -> Field {
-        let tolerated = self.tolerance_pct.filter(|_| applies("mean_ms")).map(|it| judge_tolerance(pair, it));
-        let allowed = self.allowances.iter().filter(|it| applies(&it.column)).map(|it| it.judge(pair));
-        let weight = |it: &Judgement| (matches!(it, Judgement::Beyond(_)), *it == Judgement::Within);
-        tolerated.into_iter().chain(allowed).max_by_key(weight).map_or(Field::Empty, Field::text)
+        let verdicts =
+            self.limits().filter(|it| applies(it.column())).map(|it| it.judge(pair, self.allowances));
+        verdicts.max_by_key(Judgement::outcome).map_or(Field::Empty, Field::text)
     }
 
     pub(super) fn by_point(&self, further: &[&str]) -> Table {

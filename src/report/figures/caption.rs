@@ -216,8 +216,13 @@ pub(in crate::report) fn reading_notes(panels: &[Panel]) -> impl Iterator<Item =
         ),
         (
             has(Flag::LowerBound),
-            "A saturated point has no steady delay: its queue grows for as long as the run lasts, and what is still in it at the end counts as missed.",
+            "A saturated point has no steady delay: its queue grows for as long as the overload lasts, and what is still in it at the end counts as missed.",
         ),
+        (
+            has(Flag::Lossy),
+            "A lossy point loses updates or peers that the modelled network does not explain.",
+        ),
+        (has(Flag::Crashed), "At a crashed point the server ended, and all later updates count as missed."),
         (
             has(Flag::HarnessLimited),
             "At a harness-limited point the machine running the test, not what is tested, added delay or lost datagrams.",

@@ -19,7 +19,7 @@ pub(in crate::report) struct Subject<'r> {
 
 impl Subject<'_> {
     pub(super) fn curve(&self, dots: Vec<Dot>) -> Line {
-        let label = match self.point.status {
+        let label = match self.point.status() {
             Status::Ok => self.label.clone(),
             status => format!("{} ({status})", self.label),
         };

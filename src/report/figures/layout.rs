@@ -56,10 +56,12 @@ impl<'r> Layout<'r> {
         };
         if self.results.manifest.capacity_ceiling.is_some() {
             notes.push("Markers are the sizes that the search tried, and an upright line is the largest that passed.".into());
+            let is_free = capacities(self.results).into_iter().flatten().any(|it| it.has_free_server);
+            notes.extend(is_free.then(|| "No server limit was modelled.".into()));
         }
         notes.extend(misses(self.results));
         for Series { label, points, .. } in &self.sweep.references {
-            if let status @ (Status::Failed | Status::NoData) = points[0].1.status {
+            if let status @ (Status::Failed | Status::NoData) = points[0].1.status() {
                 notes.push(format!("The reference, {label}, has the status {status}."));
             }
         }
@@ -74,7 +76,7 @@ impl<'r> Layout<'r> {
     fn columns(&self, notes: &mut Vec<String>) -> Vec<String> {
         let Results { manifest, summaries, .. } = self.results;
         let is_measured = |column: &str| self.results.is_measured(column);
-        let misses = summaries.iter().any(|it| it.status == Status::Ok && it.number("missed") > Some(0.0));
+        let misses = summaries.iter().any(|it| it.status().kept_up() && it.number("missed") > Some(0.0));
         let (delay, tail) = ("mean_ms", if misses { "missed_pct" } else { "p99_ms" });
         let has_targets = self.results.has_targets();
         let usual = match (has_targets, is_measured("server_cpu_pct")) {
@@ -179,7 +181,7 @@ impl<'r> Layout<'r> {
             let style = series.style.paler().paler();
             rules.extend(found.peers().map(|x| Rule { label: String::new(), style, level: Level::X(x) }));
             for line in lines.iter_mut().filter(|line| line.label == series.label) {
-                line.label += &format!(" {}", found.outcome(""));
+                line.label += &format!(" {}", found.holding(""));
             }
         }
         let mut panel = panel_of(&self.column(column), &self.axis, lines, rules);

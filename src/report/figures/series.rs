@@ -120,7 +120,7 @@ impl<'r> Sweep<'r> {
     pub fn rules(&self, column: &str) -> Vec<Rule> {
         let rule = |Series { label, style, points }: &Series| {
             let point = points[0].1;
-            let doubt = match point.status {
+            let doubt = match point.status() {
                 Status::Ok => String::new(),
                 status => format!(", {status}"),
             };
@@ -132,10 +132,12 @@ impl<'r> Sweep<'r> {
 }
 
 pub(super) fn dot(x: f64, point: &Summary, column: &str) -> Dot {
-    let y = point.number(column).filter(|_| point.status != Status::Failed);
-    let flag = match point.status {
+    let y = point.number(column).filter(|_| point.status() != Status::Failed);
+    let flag = match point.status() {
         _ if y.is_none() => Flag::Missing,
         Status::HarnessLimited => Flag::HarnessLimited,
+        Status::Lossy => Flag::Lossy,
+        Status::Crashed => Flag::Crashed,
         status if status.is_saturated() && grows_when_saturated(column) => Flag::LowerBound,
         status if status.is_saturated() => Flag::Saturated,
         _ => Flag::Sound,

@@ -1,17 +1,16 @@
 //! How far the results, and the harness that measured them, can be trusted.
 
-use crate::measure::{Measurements, Status};
+use crate::measure::{Fact, Measurements, Status};
 use crate::report::figures::caption;
 use crate::report::naming::name_of;
-use crate::report::notes::{self, Kind};
 use crate::report::results::Results;
-use crate::report::settling::Settling;
+use crate::report::wording;
 use crate::words::{counted, listed, rounded, several};
 
 const PART_OF_DELAY: &str = "It counts in the harness's delay.";
 
 fn faults(results: &Results) -> Vec<String> {
-    let count = |status| results.summaries.iter().filter(|point| point.status == status).count();
+    let count = |status| results.summaries.iter().filter(|point| point.status() == status).count();
     let faults = [
         (count(Status::Failed), "failed"),
         (count(Status::NoData), "delivered nothing"),
@@ -23,7 +22,7 @@ fn faults(results: &Results) -> Vec<String> {
 
 /// What to know before trusting the findings.
 pub(super) fn doubts(results: &Results) -> Vec<String> {
-    let saturates = results.summaries.iter().any(|point| point.status.is_saturated());
+    let saturates = results.summaries.iter().any(|point| point.status().is_saturated());
     let others = [
         (saturates && caption::calibration_remark(results).is_some(), "Where the schemes saturate is not a prediction: it follows from assumptions that were calibrated to a paper.".into()),
         (!results.left_out.is_empty(), "Some runs are left out: their records are damaged, missing or from elsewhere.".into()),
@@ -40,12 +39,13 @@ pub(super) fn doubts(results: &Results) -> Vec<String> {
 /// A capacity search says this for itself, of the probes that decided it.
 fn unsettled(results: &Results) -> Option<String> {
     let swept = results.summaries.iter().filter(|_| results.manifest.capacity_ceiling.is_none());
-    let all: Vec<_> = swept.filter_map(|point| Some((point, Settling::of(point)?))).collect();
+    let all: Vec<_> = swept.filter_map(|point| Some((point, point.settling()?))).collect();
     let (point, settling) = all.last()?;
     Some(format!(
-        "At {}, the delay was still falling after the warm-up: {} has {settling}. Try a longer warmup.",
+        "At {}, the delay was still falling after the warm-up: {} has {}. Try a longer warmup.",
         several(all.len(), "point"),
-        name_of(point)
+        name_of(point),
+        wording::settling(*settling)
     ))
 }
 
@@ -74,11 +74,11 @@ pub(super) struct Health {
 
 impl Health {
     pub fn of(results: &Results, warnings: usize) -> Self {
-        let checks: Vec<Check> = [completeness(results)].into_iter().chain(of_harness(results)).collect();
+        let checks: Vec<Check> =
+            [completeness(results), integrity(results)].into_iter().chain(of_harness(results)).collect();
         let failed =
             listed(checks.iter().filter(|it| it.is_met == Some(false)).map(|it| it.subject.to_lowercase()));
-        let has_result =
-            results.summaries.iter().any(|it| it.status == Status::Ok || it.status.is_saturated());
+        let has_result = results.summaries.iter().any(|it| it.status().is_a_result());
         let (grade, reason) = match warnings {
             _ if !has_result => (Grade::Unusable, "no point gave a result that can be trusted".into()),
             _ if !failed.is_empty() => (Grade::Doubtful, format!("a check fails, on {failed}")),
@@ -127,6 +127,26 @@ fn completeness(results: &Results) -> Check {
     }
 }
 
+/// Saturation is what a sweep looks for. A crash or a loss leaves figures that flatter.
+fn integrity(results: &Results) -> Check {
+    let count = |status| results.summaries.iter().filter(|point| point.status() == status).count() as f64;
+    let (crashed, lossy) = (count(Status::Crashed), count(Status::Lossy));
+    Check {
+        subject: "Crashes and losses",
+        is_met: Some(crashed + lossy == 0.0),
+        found: if crashed + lossy == 0.0 {
+            "None.".into()
+        } else {
+            format!(
+                "{} crashed, and {} lossy.",
+                counted(crashed, "point", "points"),
+                counted(lossy, "is", "are")
+            )
+        },
+        yardstick: "None, since delays are only of what arrived.",
+    }
+}
+
 fn of_harness(results: &Results) -> Vec<Check> {
     let check = |subject, found, yardstick, is_met| Check { subject, found, yardstick, is_met };
     if results.manifest.is_simulated() {
@@ -137,7 +157,8 @@ fn of_harness(results: &Results) -> Vec<Check> {
     let values = |column| results.summaries.iter().filter_map(move |point| point.number(column));
     let most = |column| values(column).reduce(f64::max).map(rounded);
     let total = |column| values(column).reduce(|a, b| a + b);
-    let has_note = |kind: Kind| pooled().flat_map(notes::of).any(|note| note.kind == kind);
+    let mut facts = results.summaries.iter().flat_map(|point| point.assessment.facts());
+    let has_moved_tail = facts.any(|fact| matches!(fact, Fact::MovedTail { .. }));
     let lateness = pooled().filter_map(Measurements::mean_lateness).max();
     let checks = [
         lateness.map(|lateness| {
@@ -154,7 +175,7 @@ fn of_harness(results: &Results) -> Vec<Check> {
                 "The slowest deliveries",
                 found,
                 "No percentile is raised by over a tenth.",
-                Some(!has_note(Kind::MovedTail)),
+                Some(!has_moved_tail),
             )
         }),
         total("kernel_drops").map(|drops| {
@@ -167,11 +188,11 @@ fn of_harness(results: &Results) -> Vec<Check> {
             )
         }),
         most("clock_error_ms").filter(|error| error != "0").map(|error| {
-            let is_met = !pooled().any(notes::has_uncertain_clocks);
+            let is_met = !pooled().any(Measurements::has_uncertain_clocks);
             check(
                 "Clocks",
                 format!("The hosts agreed within {error} ms."),
-                "Up to a tenth of the mean delay.",
+                "Up to 0.5 ms, or a tenth of the mean delay.",
                 Some(is_met),
             )
         }),

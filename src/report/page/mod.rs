@@ -20,8 +20,9 @@ use super::figures::{Layout, Series, caption};
 use super::naming::name_of;
 use super::plot::{Figure, Panel, Titles};
 use super::results::{Results, Summary};
+use super::wording::Voice;
 use super::worlds::{self, World};
-use crate::measure::{Machine, Status};
+use crate::measure::Machine;
 use crate::store::{EXPERIMENT, Manifest};
 
 /// These keep the page small and its charts legible, however large the sweep.
@@ -92,25 +93,20 @@ pub(super) fn render(
     worlds: &[World],
 ) -> Result<String> {
     let results = layout.results;
-    let mut warnings = results.warnings();
+    let mut warnings = Voice::Page.warnings(results);
     let count = warnings.len();
     if warnings.len() > MOST_WARNINGS {
         let more = warnings.split_off(MOST_WARNINGS).len();
         warnings.push(format!("and {more} more: see the column \"note\" of summary.csv"));
     }
     let health = Health::of(results, count);
-    let (answer, mut findings) = (findings::answer(layout), findings::of(layout, verdicts));
-    // The next one may refer to it.
-    if findings.first() == Some(&answer) && findings.get(1).is_some_and(|next| !next.starts_with("There")) {
-        findings.remove(0);
-    }
     let charts = |figure: &Figure| figure.panels.iter().cloned().map(Chart::of).collect();
     let mut page = Page {
         manifest: &results.manifest,
         method: caption::method(results),
         tested: findings::what_was_tested(layout),
-        findings,
-        answer,
+        findings: findings::of(layout, verdicts),
+        answer: findings::answer(layout),
         figures: figures.iter().map(|figure| (charts(figure), figure.titles.caption.as_str())).collect(),
         close_ups: capacities(results)
             .map_or_else(|| close_ups(layout), |found| deciding_probes(layout, &found)),
@@ -120,7 +116,7 @@ pub(super) fn render(
         worlds_json: serde_json::to_string(worlds)?.replace('<', "\\u003c"),
         listing: Listing::of(results),
         verdicts,
-        warnings: warnings.iter().map(|it| findings::in_plain_words(results, it)).collect(),
+        warnings,
         health,
         assumptions: caption::assumptions(results),
         machines: results.manifest.machines.iter().map(describe).collect(),
@@ -204,7 +200,7 @@ fn close_ups(layout: &Layout) -> Vec<CloseUp> {
         swept.chain(references).take(MOST_CURVES).collect::<Vec<Subject>>()
     };
     let groups: Vec<Vec<Subject>> = places.into_iter().map(subjects_at).filter(|it| !it.is_empty()).collect();
-    let sound = |group: &[Subject]| group.iter().filter(|it| it.point.status == Status::Ok).count();
+    let sound = |group: &[Subject]| group.iter().filter(|it| it.point.status().kept_up()).count();
     let mixed =
         |point: &Summary| point.number("via_server_pct").is_some_and(|share| share > 0.0 && share < 100.0);
     let merit = |index: &usize| (sound(&groups[*index]), groups[*index].iter().any(|it| mixed(it.point)));

@@ -57,7 +57,7 @@ impl Listing {
             let class = class.join(" ");
             for (((_, row), field), point) in listing.rows.iter_mut().zip(fields()).zip(&results.summaries) {
                 let text = match field {
-                    Field::Number(number) if point.status.is_saturated() && grows_when_saturated(name) => {
+                    Field::Number(number) if point.status().gave_out() && grows_when_saturated(name) => {
                         format!("≥ {}", with_two_decimals(*number))
                     }
                     Field::Number(number) if is_fractional => with_two_decimals(*number),

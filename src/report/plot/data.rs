@@ -10,6 +10,8 @@ pub(in crate::report) enum Flag {
     LowerBound,
     /// Any other value at a saturated point.
     Saturated,
+    Lossy,
+    Crashed,
     HarnessLimited,
     /// The run failed, or there was nothing to measure.
     Missing,

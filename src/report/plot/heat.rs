@@ -93,6 +93,8 @@ pub(super) fn tile(
                 tile.stroke(&[(x, 0.0), (x - height, height)], Style::nth(1).colour, 3.0);
             }
         }
+        Flag::Lossy => tile.fill(&[(0.0, 0.0), (22.0, 0.0), (0.0, 22.0)], Style::nth(1).colour),
+        Flag::Crashed => tile.cross((14.0, 14.0), Style::nth(1).colour),
         Flag::HarnessLimited => tile.frame((4.0, 4.0), (width - 4.0, height - 4.0), ink, 4.0),
         Flag::Missing => tile.cross(centre, MUTED),
         Flag::CutOff => tile.stroke(&[(0.0, 0.0), (width, height)], MUTED, 2.0),

@@ -62,6 +62,8 @@ fn meaning(flag: Flag) -> &'static str {
         Flag::Sound => "",
         Flag::LowerBound => "saturated: a lower bound",
         Flag::Saturated => "saturated",
+        Flag::Lossy => "lossy",
+        Flag::Crashed => "crashed",
         Flag::HarnessLimited => "harness-limited",
         Flag::Missing => "failed, or no samples",
         Flag::CutOff => "cut off: left out after saturation",

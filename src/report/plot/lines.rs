@@ -111,6 +111,11 @@ pub(super) fn draw_flagged(canvas: &mut Canvas, (x, y): Pixel, style: Style, rad
             canvas.stroke(&[(x, y), (x, y - 26.0)], style.colour, 3.0);
             canvas.fill(&[(x - 8.0, y - 24.0), (x + 8.0, y - 24.0), (x, y - 38.0)], style.colour);
         }
+        Flag::Lossy => {
+            let reach = radius + 9.0;
+            canvas.frame((x - reach, y - reach), (x + reach, y + reach), style.colour, 2.0);
+        }
+        Flag::Crashed => canvas.cross((x, y - radius - 18.0), style.colour),
         Flag::HarnessLimited => canvas.ring((x, y), radius + 10.0, MUTED, 3.0),
         Flag::Missing | Flag::CutOff | Flag::NotRun => return canvas.cross((x, y), style.colour),
     }

@@ -50,10 +50,9 @@ pub(crate) struct Aop {
 
 impl Default for Aop {
     fn default() -> Self {
-        let PeerToPeer { refresh, member_updates } = PeerToPeer::default();
         Self {
-            refresh,
-            member_updates,
+            refresh: Span::from_secs(1),
+            member_updates: MemberUpdates::EachMove,
             budget: Budget::Events,
             members: Members::Affordable,
             bucket: Span::ZERO,
@@ -71,7 +70,7 @@ pub(crate) struct PeerToPeer {
 
 impl Default for PeerToPeer {
     fn default() -> Self {
-        Self { refresh: Span::from_secs(1), member_updates: MemberUpdates::EachMove }
+        Self { refresh: Aop::default().refresh, member_updates: MemberUpdates::Direct }
     }
 }
 

@@ -43,8 +43,8 @@ fn members_of(aop: &Option<MemberList>) -> &[Member] {
 
 impl Peer {
     pub fn new(rules: Rules, setup: &Setup) -> Self {
-        let (aoi_radius, budget, screen) =
-            (setup.aoi_radius, rules.budget(setup), Screen::if_shared(setup, rules.bucket));
+        let (aoi_radius, budget) = (setup.aoi_radius, rules.budget(setup));
+        let screen = setup.constants.share_positions.then(|| Screen::hiding_the_silent(setup, rules.bucket));
         let direct = (rules.member_updates == MemberUpdates::Direct).then(Box::default);
         Self { rules, aoi_radius, budget, aop: None, list_version: 0, direct, screen }
     }

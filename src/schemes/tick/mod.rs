@@ -32,7 +32,11 @@ impl Scheme for Tick {
 
     fn metrics(&self) -> Vec<Metric> {
         let overruns = Metric::new(server::OVERRUNS, Merge::Mean).label("Ticks that overran").unit("%");
-        vec![overruns.warn_above(0.0, "some ticks took longer than their period")]
+        let excess = Metric::new(server::OVER_BUDGET, Merge::Mean).label("Sent beyond the budget").unit("%");
+        vec![
+            overruns.warn_above(0.0, "some ticks took longer than their period"),
+            excess.warn_above(1.0, "events, which always go out, overran the clients' budget"),
+        ]
     }
 
     fn wire_bytes(message: &Message) -> Option<usize> {

@@ -10,6 +10,10 @@ use crate::{Action, Circle, Constants, Context, Length, Node, NodeId, Scheme, Sp
 
 /// The metric of the ticks whose work took longer than their period.
 pub(super) const OVERRUNS: &str = "overrun_ticks_pct";
+/// The metric of what is sent beyond the clients' budgets, in percent of those.
+pub(super) const OVER_BUDGET: &str = "over_budget_pct";
+/// A budget forgives all debt but that of so many ticks.
+const TICKS_OF_DEBT: f64 = 20.0;
 
 pub(super) struct Server {
     rules: Tick,
@@ -70,7 +74,8 @@ impl Server {
         });
     }
 
-    fn send_snapshot<S: Scheme<Message = Message>>(&mut self, cx: &mut Context<'_, S>, own: &Member) {
+    /// Returns the bytes of debt that the client's budget forgives.
+    fn send_snapshot<S: Scheme<Message = Message>>(&mut self, cx: &mut Context<'_, S>, own: &Member) -> f64 {
         let Self { rules, packing, margin, tick, .. } = *self;
         self.in_interest.clear();
         self.directory.for_each_about(own.interest.grown_by(margin + rules.overreach()), |peer| {
@@ -85,10 +90,11 @@ impl Server {
         let client = &mut self.clients[own.id.index()];
         client.set_interest(&self.in_interest);
 
-        // A budget saves up less than a position, and forgives all debt but that of a few ticks.
+        // A budget saves up less than a position.
+        let spare_before = client.spare_bytes;
         let room = rules.bytes_per_tick().map_or(usize::MAX, |bytes| {
             client.spare_bytes =
-                client.spare_bytes.clamp(-bytes * 20.0, packing.position_bytes as f64) + bytes;
+                client.spare_bytes.clamp(-bytes * TICKS_OF_DEBT, packing.position_bytes as f64) + bytes;
             client.room(packing)
         });
         let (snapshot, sent_before) = (client.take_snapshot(own, tick, room), cx.bytes_sent());
@@ -98,6 +104,7 @@ impl Server {
             Message::Snapshot { tick, batch, bytes }
         });
         client.spare_bytes -= (cx.bytes_sent() - sent_before) as f64;
+        rules.bytes_per_tick().map_or(0.0, |bytes| (-spare_before - bytes * TICKS_OF_DEBT).max(0.0))
     }
 }
 
@@ -132,14 +139,21 @@ impl<S: Scheme<Message = Message, Timer = ()>> Node<S> for Server {
         cx.set_timer(period, ());
         self.tick += 1;
         cx.charge(self.rules.cost_per_tick);
+        let (mut snapshots, mut forgiven_bytes) = (0.0, 0.0);
         for index in 0..self.clients.len() {
             match self.clients[index] {
                 Client { latest: None, .. } => {}
                 Client { heard, .. } if cx.now() - heard > self.longest_silence => {
                     self.place(NodeId::from_index(index), None);
                 }
-                Client { latest: Some(own), .. } => self.send_snapshot(cx, &own),
+                Client { latest: Some(own), .. } => {
+                    forgiven_bytes += self.send_snapshot(cx, &own);
+                    snapshots += 1.0;
+                }
             }
+        }
+        if let Some(bytes) = self.rules.bytes_per_tick().filter(|_| snapshots > 0.0) {
+            cx.metric(OVER_BUDGET, forgiven_bytes * 100.0 / (bytes * snapshots));
         }
         cx.metric(OVERRUNS, if cx.processor_backlog() - backlog > period { 100.0 } else { 0.0 });
     }

@@ -70,6 +70,16 @@ fn events_that_fill_the_budget_all_arrive_and_leave_room_for_one_position() {
 }
 
 #[test]
+fn the_point_says_by_how_much_events_overran_the_budget() {
+    let measured = run("schemes.tick.budget = '10kbit/s'");
+    let excess_pct = column(&measured, "downlink_mean_kbps") * 10.0 - 100.0;
+    let told = measured.metrics.value("over_budget_pct").unwrap();
+    assert!(excess_pct > 50.0 && (told / excess_pct - 1.0).abs() < 0.03, "{told} for {excess_pct}");
+    assert!(notes(&measured).concat().contains("overran the clients' budget: over_budget_pct is"));
+    assert_eq!(run("schemes.tick.budget = '500kbit/s'").metrics.value("over_budget_pct"), Some(0.0));
+}
+
+#[test]
 fn a_tick_that_takes_longer_than_its_period_saturates_the_server() {
     let fits = run("schemes.tick = { cost_per_tick = '10ms', cost_per_entity = '4us' }");
     let entries = fits.awareness.as_ref().unwrap().neighbours as f64 / 4.0 / 10.0;

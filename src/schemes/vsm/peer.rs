@@ -108,11 +108,11 @@ impl Peer {
                     self.client.attach(cx, overlay, &self.avatar, from, sphere, centre);
                 }
             }
-            ToClient::Bucket { updates, sites } => {
+            ToClient::Bucket { updates, .. } => {
                 for update in updates {
                     self.deliver(cx, update);
                 }
-                self.client.on_bucket(cx.now(), from, sites);
+                self.client.on_bucket(cx.now(), from);
             }
             ToClient::Outside => self.client.on_outside(cx, &self.avatar, from),
             ToClient::TookOver(predecessor) => {
@@ -126,12 +126,5 @@ impl Peer {
     /// Its site with its aggregator, if it has one.
     pub fn contact_via_aggregator(&self) -> Option<Contact> {
         Some(Contact::new(&self.avatar, self.client.aggregator()?))
-    }
-
-    /// The peers that it knows of, whether from the overlay or from its aggregator.
-    pub fn neighbours<'a>(&'a self, overlay: &'a Overlay) -> impl Iterator<Item = (NodeId, Point)> {
-        let sites = overlay.sites().map(|(site, _)| site).chain(self.client.sites());
-        let others = sites.filter(|site| site.id != self.avatar.id);
-        others.filter_map(|site| Some((site.id.peer()?, site.position())))
     }
 }

@@ -1,15 +1,15 @@
-//! The two sentences that open a report: what was tested, and what came of it.
+//! The sentences that open a report: what was tested, what came of it, and the worst that was found.
 
-use super::series::{bottleneck, course, requirements};
-use super::{capacity, in_plain_words, ranking};
-use crate::measure::Status;
+use super::series::{course, giving_out, requirements};
+use super::{capacity, ranking};
+use crate::measure::{Fact, Harm, Status};
 use crate::report::capacity::capacities;
 use crate::report::columns::Field;
 use crate::report::figures::{Layout, Series, caption};
 use crate::report::naming::{distinct, name_and_unit, name_of, sort_by_size, typeset};
-use crate::report::notes::HARM;
 use crate::report::results::{Results, Summary};
-use crate::words::{counted, listed, percentage, several};
+use crate::report::wording;
+use crate::words::{listed, percentage, several};
 
 /// More would not fit a phone's first screen.
 const MOST_NAMED: usize = 5;
@@ -64,7 +64,7 @@ fn limit(
     let points = || points.iter().map(|it| it.1);
     let delay = |point: &Summary| format!("{measure}{}", point.delay_in(results.main_delay().0));
     let (sound, mut saturated) =
-        (points().filter(|it| it.status == Status::Ok), points().filter(|it| it.status.is_saturated()));
+        (points().filter(|it| it.status().kept_up()), points().filter(|it| it.status().gave_out()));
     let (first, last) = (saturated.next(), saturated.next_back());
     let place = |point: &Summary| {
         if axis.names_the_scheme() { String::new() } else { format!(" at {}", axis.describe(point)) }
@@ -79,16 +79,16 @@ fn limit(
     match (held, broke) {
         (Some(held), Some(broke)) => {
             format!(
-                "{label} keeps up{} ({}) but saturates {}{}",
+                "{label} keeps up{} ({}) but {}{}",
                 place(held),
                 delay(held),
-                bottleneck(broke.status),
+                giving_out(broke.status()),
                 place(broke)
             )
         }
         (Some(held), None) => format!("{label} keeps up{} ({})", place(held), delay(held)),
         (None, Some(broke)) => {
-            format!("{label} saturates {}{}", bottleneck(broke.status), place(first.unwrap_or(broke)))
+            format!("{label} {}{}", giving_out(broke.status()), place(first.unwrap_or(broke)))
         }
         (None, None) => format!("{label} has no point that can be trusted"),
     }
@@ -96,14 +96,15 @@ fn limit(
 
 fn of_sweep(layout: &Layout) -> String {
     let Layout { results, sweep, .. } = layout;
-    let count =
-        |applies: fn(Status) -> bool| results.summaries.iter().filter(|point| applies(point.status)).count();
-    let (sound, saturated) = (count(|it| it == Status::Ok), count(Status::is_saturated));
+    let count = |applies: fn(Status) -> bool| {
+        results.summaries.iter().filter(|point| applies(point.status())).count()
+    };
+    let (sound, saturated) = (count(Status::kept_up), count(Status::gave_out));
     let is_few = (1..=MOST_NAMED).contains(&sweep.series.len());
     let limits = || {
         let mut measure = format!("mean delay{} ", results.main_delay().1);
         let mut limit = |series: &Series| {
-            let has_delay = series.points.iter().any(|(_, point)| point.status == Status::Ok);
+            let has_delay = series.points.iter().any(|(_, point)| point.status().kept_up());
             limit(layout, series, &if has_delay { std::mem::take(&mut measure) } else { String::new() })
         };
         let premise = caption::calibration_remark(results)
@@ -112,43 +113,67 @@ fn of_sweep(layout: &Layout) -> String {
     };
     let fastest = || ranking::contest(layout).filter(|_| layout.left_out == 0)?.into_iter().next();
     let alone = || match &sweep.series[..] {
-        [only] => Some(course(layout, only).split_inclusive(". ").next()?.trim_end().into()),
+        [only] => course(layout, only).into_iter().next(),
         _ => None,
     };
     let tally = || {
-        format!(
-            "Of {}, {sound} kept up and {saturated} saturated.",
-            several(results.summaries.len(), "point")
-        )
+        format!("Of {}, {sound} kept up and {saturated} gave out.", several(results.summaries.len(), "point"))
     };
     if sound + saturated == 0 {
         return "There is no answer, since no point gave a result that can be trusted.".into();
     }
-    (requirements(layout).or_else(|| (is_few && saturated > 0).then(limits)).or_else(fastest).or_else(alone))
-        .or_else(|| is_few.then(limits))
-        .unwrap_or_else(tally)
-}
-
-pub(in crate::report) fn answer(layout: &Layout) -> String {
-    let results = layout.results;
-    let searched = capacities(results).and_then(|found| capacity::of(results, found).into_iter().next());
-    let answer = in_plain_words(results, &searched.unwrap_or_else(|| of_sweep(layout)));
-    match listed(costs_of_speed(results, &answer)) {
-        costs if costs.is_empty() => answer,
-        costs => format!("{}; but {costs}.", answer.trim_end_matches('.')),
+    let gave_out = (saturated > 0).then(|| if is_few { limits() } else { tally() });
+    match (requirements(layout), gave_out) {
+        (Some(met), Some(gave_out)) => format!("{met} {gave_out}"),
+        (met, gave_out) => met
+            .or(gave_out)
+            .or_else(fastest)
+            .or_else(alone)
+            .or_else(|| is_few.then(limits))
+            .unwrap_or_else(tally),
     }
 }
 
-/// What a delay does not show, unless the answer has said it.
-fn costs_of_speed(results: &Results, answer: &str) -> Vec<String> {
-    let is_sweep = results.manifest.capacity_ceiling.is_none();
-    let worst = results.most_missed().filter(|it| is_sweep && it.0 > 1.0 && !answer.contains(&it.1.misses()));
-    let misses = worst
-        .map(|(share, point)| format!("{} misses {} of its deliveries", name_of(point), percentage(share)));
-    let harm = HARM.iter().filter_map(|(column, one, many)| {
-        let total: f64 = results.summaries.iter().filter_map(|point| point.number(column)).sum();
-        (total > 0.0).then(|| counted(total, one, many))
-    });
-    let harm = Some(listed(harm)).filter(|harm| !harm.is_empty()).map(|harm| format!("the runs had {harm}"));
-    misses.into_iter().chain(harm).collect()
+pub(in crate::report) fn answer(layout: &Layout) -> String {
+    let (results, found) = (layout.results, capacities(layout.results));
+    // A search tries sizes that are far too large on purpose, and only those that decided it tell.
+    let telling: Vec<&Summary> = match &found {
+        Some(found) => found.iter().flat_map(|it| it.best.into_iter().chain(it.limit)).collect(),
+        None => results.summaries.iter().collect(),
+    };
+    let misses = results
+        .most_missed()
+        .filter(|(share, point)| found.is_none() && *share > 1.0 && point.status() == Status::Ok);
+    let misses = misses
+        .map(|(share, point)| format!("{} misses {} of its deliveries.", name_of(point), percentage(share)));
+    let answer = found.map_or_else(|| of_sweep(layout), |found| capacity::answer(results, found));
+    let worst = worst_finding(&telling).or(misses);
+    Vec::from_iter([Some(answer), worst, harm(results)].into_iter().flatten()).join(" ")
+}
+
+/// What gave the worst status, at the first point that has it.
+fn worst_finding(points: &[&Summary]) -> Option<String> {
+    // The answer has where a sweep saturates, unless only for a while, or it is a real server.
+    let is_told = |fact: &Fact| matches!(fact, Fact::Overload(overload) if overload.passing().is_none());
+    let causes = points
+        .iter()
+        .filter_map(|point| Some((*point, point.assessment.cause().filter(|fact| !is_told(fact))?)));
+    let (point, cause) = causes.min_by_key(|(point, _)| point.status())?;
+    let others = match points.iter().filter(|other| other.status() == point.status()).count() - 1 {
+        0 => String::new(),
+        others => format!(", like {}", several(others, "other point")),
+    };
+    let verb = if matches!(point.status(), Status::Failed | Status::Crashed) { "" } else { "is " };
+    Some(format!(
+        "{} {verb}{}{others}: {}.",
+        name_of(point),
+        point.status(),
+        wording::fact(cause).trim_end_matches('.')
+    ))
+}
+
+fn harm(results: &Results) -> Option<String> {
+    let total = |column| results.summaries.iter().filter_map(|point| point.number(column)).sum();
+    let harm = wording::harm(Harm::COLUMNS.map(total));
+    (!harm.is_empty()).then(|| format!("The runs had {harm}."))
 }

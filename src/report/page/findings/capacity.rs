@@ -1,39 +1,41 @@
 //! What a capacity search found.
 
-use super::series::{MOST_SERIES, bottleneck};
-use crate::measure::Status;
+use super::series::{MOST_SERIES, giving_out};
+use crate::measure::{Fact, Status};
 use crate::report::capacity::Capacity;
 use crate::report::columns::grows_when_saturated;
+use crate::report::gate::{Gate, Outcome};
 use crate::report::naming::name_and_unit;
-use crate::report::requirement::Requirement;
 use crate::report::results::{Results, Summary};
-use crate::report::target_notes;
+use crate::report::wording::{self, Voice};
 use crate::words::listed;
 
-/// The answer in one sentence, and then each search, the largest first.
-pub(super) fn of(results: &Results, mut found: Vec<Capacity>) -> Vec<String> {
+fn largest_first(mut found: Vec<Capacity>) -> Vec<Capacity> {
     found.sort_by(|a, b| b.peers().unwrap_or(0.0).total_cmp(&a.peers().unwrap_or(0.0)));
     found.truncate(MOST_SERIES);
-    let requirements = Requirement::all_of(results);
-    let goal = if requirements.is_empty() {
-        "Unsaturated".into()
-    } else {
-        format!("With {}", listed(&requirements))
+    found
+}
+
+pub(super) fn answer(results: &Results, found: Vec<Capacity>) -> String {
+    let goal = match listed(Gate::of(results).requirements.iter().map(|it| Voice::Page.requirement(it))) {
+        required if required.is_empty() => "Unsaturated".into(),
+        required => format!("With {required}"),
     };
-    let holdings = found.iter().map(|it| format!("{} {}", it.label, it.outcome(" peers")));
-    let mut findings = vec![format!("{goal}, {}.", listed(holdings))];
-    for capacity in &found {
-        findings.push(match capacity.best {
-            Some(best) => at_its_largest(capacity, best, &requirements),
-            None => format!("{}.", capacity.shortfall(&requirements)),
-        });
-        findings.extend(capacity.doubts(&requirements).into_iter().map(|doubt| format!("{doubt}.")));
+    format!("{goal}, {}.", Vec::from_iter(largest_first(found).iter().map(Capacity::answer)).join("; "))
+}
+
+pub(super) fn details(results: &Results, found: Vec<Capacity>) -> Vec<String> {
+    let (gate, mut findings) = (Gate::of(results), Vec::new());
+    for capacity in &largest_first(found) {
+        findings.extend(capacity.best.map(|best| at_its_largest(capacity, best, &gate)));
+        let shortfall = (capacity.outcome != Outcome::Met).then(|| Voice::Page.shortfall(&gate, capacity));
+        findings.extend(shortfall.into_iter().chain(Voice::Page.doubts(&gate, capacity)).map(|it| it + "."));
     }
     findings
 }
 
-fn at_its_largest(capacity: &Capacity, best: &Summary, requirements: &[Requirement]) -> String {
-    let mut columns: Vec<&str> = requirements.iter().map(|it| it.column.as_str()).collect();
+fn at_its_largest(capacity: &Capacity, best: &Summary, gate: &Gate) -> String {
+    let mut columns: Vec<&str> = gate.requirements.iter().map(|it| it.column.as_str()).collect();
     columns.retain(|column| grows_when_saturated(column) && *column != "mean_ms");
     columns.dedup();
     let required =
@@ -54,15 +56,16 @@ fn at_its_largest(capacity: &Capacity, best: &Summary, requirements: &[Requireme
 
     let limit = match capacity.limit.map(|next| (next, next.figure("peers"))) {
         None => "The search went no higher".into(),
-        Some((next, peers)) => match next.status {
-            Status::Ok => format!("At {peers} peers it no longer meets {}", capacity.limited_by),
-            status if status.is_saturated() => {
-                match next.pooled.iter().flat_map(target_notes::symptoms).next() {
-                    Some(symptom) => format!("At {peers} peers {symptom}"),
-                    None => format!("At {peers} peers it saturates {}", bottleneck(status)),
-                }
+        Some((next, peers)) => match (next.assessment.cause(), gate.breaches(next).first()) {
+            (Some(Fact::Overload(_)), _) => format!("At {peers} peers it {}", giving_out(next.status())),
+            (Some(cause), _)
+                if next.status() != Status::HarnessLimited
+                    && capacity.limited_by == next.status().to_string() =>
+            {
+                format!("At {peers} peers {}", wording::fact(cause))
             }
-            status => format!("At {peers} peers its status is {status}, so the scheme may hold more"),
+            (_, Some(breach)) => format!("At {peers} peers it {}", Voice::Page.breach(next, breach)),
+            (_, None) => format!("At {peers} peers it is {}", next.status()),
         },
     };
     format!(

@@ -1,6 +1,6 @@
 //! Which class of peers, or which site, fares worst.
 
-use crate::measure::{Grouping, Status};
+use crate::measure::Grouping;
 use crate::report::groups::GroupSummary;
 use crate::report::naming::name_of;
 use crate::report::results::Results;
@@ -8,7 +8,7 @@ use crate::words::{percentage, rounded};
 
 /// At the first of the largest points that kept up.
 pub(super) fn of(results: &Results) -> Option<String> {
-    let sound = results.summaries.iter().rev().filter(|point| point.status == Status::Ok);
+    let sound = results.summaries.iter().rev().filter(|point| point.status().kept_up());
     let point = sound.max_by_key(|point| point.number("peers").unwrap_or_default() as u64)?;
     let groups = GroupSummary::all_of(point);
     let range = |(by, kind): (Grouping, &str)| {

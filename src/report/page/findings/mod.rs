@@ -8,21 +8,22 @@ mod series;
 mod state;
 
 pub(super) use self::answer::{answer, what_was_tested};
-use self::series::{MOST_SERIES, course, requirements};
+use self::series::{MOST_SERIES, course};
 use super::health;
-use crate::measure::Status;
 use crate::report::capacity::capacities;
 use crate::report::claims::{Outcome, Verdict};
 use crate::report::figures::Layout;
+use crate::report::gate::Obstacle;
 use crate::report::naming::name_of;
-use crate::report::requirement::Requirement;
 use crate::report::results::{Results, Summary};
+use crate::report::wording::Voice;
 use crate::words::{counted, listed, plain_number, several};
 
+/// Those that follow the opening's answer.
 pub(super) fn of(layout: &Layout, verdicts: &[Verdict]) -> Vec<String> {
     let results = layout.results;
-
-    let mut findings = capacities(results).map_or_else(|| of_sweep(layout), |it| capacity::of(results, it));
+    let mut findings =
+        capacities(results).map_or_else(|| of_sweep(layout), |it| capacity::details(results, it));
     if let more @ 1.. = (layout.sweep.all().count() + layout.left_out).saturating_sub(MOST_SERIES) {
         findings.push(format!("The table of all points has {more} more series."));
     }
@@ -30,40 +31,29 @@ pub(super) fn of(layout: &Layout, verdicts: &[Verdict]) -> Vec<String> {
         [delivery(results), groups::of(results), state::of(results), claims(verdicts)].into_iter().flatten(),
     );
     findings.extend(health::doubts(results));
-    findings.iter().map(|finding| in_plain_words(results, finding)).collect()
-}
-
-/// A sentence that a terminal gets too, with words in place of the keys of its point and of the requirements.
-pub(super) fn in_plain_words(results: &Results, sentence: &str) -> String {
-    let titled = results.summaries.iter().map(|point| (point.title(), point));
-    let own = titled
-        .filter(|(title, _)| title.contains(',') && sentence.starts_with(title))
-        .max_by_key(|it| it.0.len());
-    let sentence = own.map_or(sentence.into(), |(title, point)| name_of(point) + &sentence[title.len()..]);
-    let mut requirements = Requirement::all_of(results);
-    requirements.sort_by_key(|it| std::cmp::Reverse(it.to_string().len()));
-    requirements
-        .iter()
-        .fold(sentence, |text, it| text.replace(&it.to_string(), &format!("“{}”", it.in_words())))
+    findings
 }
 
 fn of_sweep(layout: &Layout) -> Vec<String> {
-    let mut findings: Vec<String> = requirements(layout).into_iter().collect();
-    let hollow_passes = Requirement::hollow_passes(layout.results).into_iter().take(MOST_SERIES);
-    let doubtful = Requirement::doubtful_breaches(layout.results).into_iter().take(MOST_SERIES);
-    findings.extend(doubtful.chain(hollow_passes).map(|warning| warning + "."));
+    // The table shows the others.
+    let breaches = Voice::Page.breaches(layout.results).into_iter();
+    let breaches =
+        breaches.filter(|(obstacle, _)| !matches!(obstacle, Obstacle::Beyond(_) | Obstacle::Status(_)));
+    let hollow_passes = Voice::Page.hollow_passes(layout.results).into_iter().take(MOST_SERIES);
+    let of_gate = breaches.map(|(_, sentence)| sentence).take(MOST_SERIES).chain(hollow_passes);
+    let mut findings: Vec<String> = of_gate.map(|sentence| sentence + ".").collect();
     // The best of some series is not the best of all.
     if layout.left_out == 0 {
         findings.extend(
             ranking::survivor(layout).into_iter().chain(ranking::contest(layout).into_iter().flatten()),
         );
     }
-    findings.extend(layout.sweep.all().take(MOST_SERIES).map(|series| course(layout, series)));
+    findings.extend(layout.sweep.all().take(MOST_SERIES).map(|series| course(layout, series).join(" ")));
     findings
 }
 
 fn sound(results: &Results) -> impl Iterator<Item = &Summary> {
-    results.summaries.iter().filter(|point| point.status == Status::Ok)
+    results.summaries.iter().filter(|point| point.status().kept_up())
 }
 
 fn delivery(results: &Results) -> Option<String> {
@@ -79,7 +69,7 @@ fn delivery(results: &Results) -> Option<String> {
         ),
     };
     Some(format!(
-        "At the {} with the status ok, {arrived}, with {} and {}.{worst}",
+        "At the {} that kept up, {arrived}, with {} and {}.{worst}",
         several(sound(results).count(), "point"),
         counted(total("duplicates"), "duplicate", "duplicates"),
         counted(total("unneeded"), "unneeded copy", "unneeded copies")

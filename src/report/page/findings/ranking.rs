@@ -3,6 +3,7 @@
 use super::series::MOST_SERIES;
 use crate::measure::{Status, ci95_half_width};
 use crate::report::figures::{Layout, Series};
+use crate::report::gate::Gate;
 use crate::report::naming::{in_words, name_by};
 use crate::report::results::Summary;
 use crate::words::{listed, percentage, rounded};
@@ -16,7 +17,7 @@ fn is_design(column: &str) -> bool {
 }
 
 fn is_in_doubt(point: &Summary) -> bool {
-    point.status != Status::Ok && !point.status.is_saturated()
+    !point.status().is_a_result()
 }
 
 /// Rivals meet the same world in each repeat, so the noise is that of their differences.
@@ -104,27 +105,35 @@ fn upkeep(field: &[&Summary], name: impl Fn(&Summary) -> String) -> Option<Strin
 
 /// Who is fastest, freshest and cheapest, in the last world in which there is a choice.
 pub(super) fn contest(Layout { results, axis, sweep, .. }: &Layout) -> Option<Vec<String>> {
-    let (designs, mut worlds): (Vec<&str>, Vec<&str>) =
+    let gate = Some(Gate::of(results)).filter(|gate| !gate.requirements.is_empty());
+    let (mut designs, mut worlds): (Vec<&str>, Vec<&str>) =
         axis.series_columns.iter().map(String::as_str).partition(|column| is_design(column));
-    if !axis.names_the_scheme() {
+    // One who states requirements is choosing among all values of a design's key.
+    if gate.is_some() && is_design(&axis.column) && !axis.names_the_scheme() {
+        designs.insert(0, &axis.column);
+    } else if !axis.names_the_scheme() {
         worlds.insert(0, &axis.column);
     }
+    let competes =
+        |point: &Summary| gate.as_ref().map_or(point.status().kept_up(), |gate| gate.is_met_by(point));
     let mut all: Vec<(f64, &Summary)> = sweep.series.iter().flat_map(|it| it.points.clone()).collect();
     all.sort_by(|a, b| a.0.total_cmp(&b.0));
     let rivals_of = |point: &Summary| -> Vec<&Summary> {
         let is_rival = |other: &&Summary| worlds.iter().all(|it| other.field(it) == point.field(it));
         all.iter().map(|(_, other)| *other).filter(is_rival).collect()
     };
-    let has_choice = |rivals: &Vec<&Summary>| rivals.iter().filter(|it| it.status == Status::Ok).count() > 1;
+    let has_choice = |rivals: &Vec<&Summary>| rivals.iter().filter(|it| competes(it)).count() > 1;
     let rivals = all.iter().rev().map(|(_, point)| rivals_of(point)).find(has_choice)?;
-    let field: Vec<&Summary> = rivals.iter().copied().filter(|it| it.status == Status::Ok).collect();
+    let field: Vec<&Summary> = rivals.iter().copied().filter(|it| competes(it)).collect();
     let winner = field[0];
 
     let world = listed(worlds.iter().map(|column| in_words(column, &winner.field(column))));
     let beyond = || all.iter().filter(|(x, _)| Some(*x) > axis.place(winner)).map(|(_, point)| *point);
     let is_last_to_keep_up =
-        axis.is_ordered && beyond().any(|it| it.status.is_saturated()) && !beyond().any(is_in_doubt);
+        axis.is_ordered && beyond().any(|it| it.status().gave_out()) && !beyond().any(is_in_doubt);
     let setting = match (world.is_empty(), rivals.iter().copied().any(is_in_doubt)) {
+        (true, _) if gate.is_some() => "Of those that meet the requirements".into(),
+        (false, _) if gate.is_some() => format!("At {world}, of those that meet the requirements"),
         (true, true) => "Of the points that can be trusted".into(),
         (true, false) => "Of those that kept up".into(),
         (false, true) => format!("At {world}, of the points that can be trusted"),
@@ -132,9 +141,13 @@ pub(super) fn contest(Layout { results, axis, sweep, .. }: &Layout) -> Option<Ve
         (false, false) => format!("At {world}"),
     };
 
-    let name = |point: &Summary| match axis.column.as_str() {
-        "" => axis.describe(point),
-        _ => name_by(point, designs.iter().copied()),
+    let name = |point: &Summary| {
+        let name = if axis.column.is_empty() {
+            axis.describe(point)
+        } else {
+            name_by(point, designs.iter().copied())
+        };
+        if point.status() == Status::Lossy { format!("the lossy {name}") } else { name }
     };
     let (column, place) = results.main_delay();
     let delay = |point: &Summary| point.delay_in(column);
@@ -143,13 +156,22 @@ pub(super) fn contest(Layout { results, axis, sweep, .. }: &Layout) -> Option<Ve
         let unseen = unseen.map(|share| format!(" with {} unseen", percentage(share)));
         format!("{} ms{}", point.figure("age_mean_ms"), unseen.unwrap_or_default())
     };
+    let egress = |point: &Summary| format!("{} Mbit/s", point.figure("server_out_mbps"));
+    let cheapest = Merit {
+        column: "server_out_mbps",
+        best: "cheapest for the server",
+        measure: "an egress",
+        value: &egress,
+    };
     let merits = [
         Merit { column, best: &format!("fastest{place}"), measure: "a mean delay", value: &delay },
         Merit { column: "age_mean_ms", best: "freshest", measure: "a mean age", value: &age },
     ];
-    let outcomes = merits.iter().filter_map(|merit| merit.outcome(&field, name));
-    let sentences =
-        outcomes.zip([&*setting, "There"]).map(|(outcome, setting)| format!("{setting}, {outcome}."));
+    let outcomes =
+        merits.iter().chain(gate.as_ref().map(|_| &cheapest)).filter_map(|merit| merit.outcome(&field, name));
+    let sentences = outcomes
+        .zip([&*setting, "There", "There"])
+        .map(|(outcome, setting)| format!("{setting}, {outcome}."));
     Some(sentences.chain(costs(&field, name)).chain(upkeep(&field, name)).collect())
 }
 
@@ -158,11 +180,11 @@ pub(super) fn survivor(Layout { results, axis, sweep, .. }: &Layout) -> Option<S
     let all =
         sweep.series.iter().flat_map(|series| series.points.iter().map(move |(x, it)| (series, *x, *it)));
     let (winner, place, point) =
-        all.filter(|it| it.2.status == Status::Ok).max_by(|a, b| a.1.total_cmp(&b.1))?;
+        all.filter(|it| it.2.status().kept_up()).max_by(|a, b| a.1.total_cmp(&b.1))?;
     // Only more peers are sure to saturate what fewer did. More bandwidth may well not.
     let tells = |x: f64| x == place || x < place && axis.column == "peers";
     let has_given_up = |series: &&Series| {
-        series.points.iter().rfind(|(x, _)| tells(*x)).is_some_and(|(_, point)| point.status.is_saturated())
+        series.points.iter().rfind(|(x, _)| tells(*x)).is_some_and(|(_, point)| point.status().gave_out())
     };
     let others = sweep.series.iter().filter(has_given_up).count();
     let is_alone = others > 0 && others + 1 == sweep.series.len() && sweep.references.is_empty();

@@ -2,31 +2,34 @@
 
 use crate::measure::Status;
 use crate::report::figures::{Layout, Series};
-use crate::report::requirement::Requirement;
+use crate::report::gate::Gate;
 use crate::report::results::Summary;
+use crate::report::wording::Voice;
 use crate::words::{listed, rounded, several};
 
 pub(super) const MOST_SERIES: usize = 8;
 
-pub(super) fn bottleneck(status: Status) -> &'static str {
+/// What a series does at a point that gave out.
+pub(super) fn giving_out(status: Status) -> &'static str {
     match status {
-        Status::SaturatedServer => "the server",
-        Status::SaturatedPeer => "the peers' processors",
-        Status::SaturatedDownlink => "the peers' downlinks",
-        _ => "the peers' uplinks",
+        Status::Crashed => "crashes",
+        Status::SaturatedServer => "saturates the server",
+        Status::SaturatedPeer => "saturates the peers' processors",
+        Status::SaturatedDownlink => "saturates the peers' downlinks",
+        _ => "saturates the peers' uplinks",
     }
 }
 
-/// One series from end to end.
+/// One series from end to end, sentence by sentence.
 pub(super) fn course(
     Layout { results, axis, sweep, .. }: &Layout,
     Series { label, points, .. }: &Series,
-) -> String {
-    let with = |status| points.iter().map(|it| it.1).filter(|it| it.status == status).collect::<Vec<_>>();
+) -> Vec<String> {
+    let with = |status| points.iter().map(|it| it.1).filter(|it| it.status() == status).collect::<Vec<_>>();
     // A reference holds all along the axis, and has no place on it.
     let has_place = sweep.series.iter().any(|it| it.label == *label) && !axis.names_the_scheme();
     let at = |point| if has_place { format!(" at {}", axis.describe(point)) } else { String::new() };
-    let sound = with(Status::Ok);
+    let sound: Vec<&Summary> = points.iter().map(|it| it.1).filter(|it| it.status().kept_up()).collect();
     let (column, tail, measure) = match results.main_delay() {
         _ if !sound.is_empty() && sound.iter().all(|point| point.number("mean_ms").is_none()) => {
             ("age_mean_ms", "age_p99_ms", "age".into())
@@ -55,18 +58,24 @@ pub(super) fn course(
             Some(format!("{} ms{} and {} ms{}{range}", ends[0], at(first), ends[1], at(last)))
         }
     };
-    let saturation = |status| match with(status)[..] {
+    let places = |status, what: &str| match with(status)[..] {
         [] => None,
-        [only] => Some(format!("saturates {}{}", bottleneck(status), at(only))),
-        [first, other] => Some(format!("saturates {}{} and{}", bottleneck(status), at(first), at(other))),
+        [only] => Some(format!("{what}{}", at(only))),
+        [first, other] => Some(format!("{what}{} and{}", at(first), at(other))),
         ref all @ [first, .., last] => Some(format!(
-            "saturates {} at {} points, from {} to {}",
-            bottleneck(status),
+            "{what} at {} points, from {} to {}",
             all.len(),
             axis.describe(first),
             axis.describe(last)
         )),
     };
+    let gave_out = [
+        Status::SaturatedUplink,
+        Status::SaturatedDownlink,
+        Status::SaturatedPeer,
+        Status::SaturatedServer,
+        Status::Crashed,
+    ];
     let delays = delays.map(|delays| format!("has a mean {measure} of {delays}"));
     // Where there are rivals, the ranking gives the server's cost.
     let is_alone = sweep.series.len() == 1 && (has_place || results.summaries.len() == 1);
@@ -83,25 +92,18 @@ pub(super) fn course(
             }
         },
     );
-    let clauses = [
-        delays,
-        ages,
-        cost,
-        saturation(Status::SaturatedUplink),
-        saturation(Status::SaturatedDownlink),
-        saturation(Status::SaturatedPeer),
-        saturation(Status::SaturatedServer),
-    ];
-    match clauses.into_iter().flatten().collect::<Vec<_>>().join(". It ") {
-        clauses if clauses.is_empty() => format!("{label} has no point that can be trusted."),
-        clauses => format!("{label} {clauses}."),
-    }
+    let clauses = [delays, ages, cost, places(Status::Lossy, "is lossy")];
+    let mut clauses =
+        clauses.into_iter().chain(gave_out.map(|status| places(status, giving_out(status)))).flatten();
+    let first = clauses.next().unwrap_or("has no point that can be trusted".into());
+    [format!("{label} {first}.")].into_iter().chain(clauses.map(|clause| format!("It {clause}."))).collect()
 }
 
 /// Where each series meets all the requirements at once.
 pub(super) fn requirements(Layout { results, axis, sweep, .. }: &Layout) -> Option<String> {
-    let required = Some(Requirement::all_of(results)).filter(|required| !required.is_empty())?;
-    let meets = |point: &Summary| required.iter().all(|requirement| requirement.is_met_by(point));
+    let gate = Some(Gate::of(results)).filter(|gate| !gate.requirements.is_empty())?;
+    let required: Vec<String> = gate.requirements.iter().map(|it| Voice::Page.requirement(it)).collect();
+    let meets = |point: &Summary| gate.is_met_by(point);
     let reach = |Series { label, points: all, .. }: &Series| {
         let met: Vec<&Summary> = all.iter().map(|it| it.1).filter(|point| meets(point)).collect();
         let are_the_first = axis.is_ordered && all[..met.len()].iter().all(|it| meets(it.1));

@@ -1,18 +1,19 @@
 //! What the state checker found out about shared objects.
 
-use crate::measure::Better;
+use crate::measure::{Better, Harm};
 use crate::report::columns;
 use crate::report::naming::name_of;
-use crate::report::notes::HARM;
 use crate::report::results::{Results, Summary};
-use crate::words::{counted, listed, plain_number, several};
+use crate::report::wording;
+use crate::words::{counted, plain_number, several};
 
 /// `None` where no point has shared objects.
 pub(super) fn of(results: &Results) -> Option<String> {
     let checked: Vec<&Summary> =
         results.summaries.iter().filter(|point| point.number("objects_lost").is_some()).collect();
     let total = |column| checked.iter().filter_map(|point| point.number(column)).sum::<f64>();
-    let faults_at = |point: &Summary| HARM.iter().filter_map(|fault| point.number(fault.0)).sum::<f64>();
+    let faults_at =
+        |point: &Summary| Harm::COLUMNS.iter().filter_map(|column| point.number(column)).sum::<f64>();
     let worst = checked.iter().max_by(|a, b| faults_at(a).total_cmp(&faults_at(b)))?;
 
     let mut sentences = Vec::new();
@@ -22,11 +23,10 @@ pub(super) fn of(results: &Results) -> Option<String> {
             several(checked.len(), "point")
         )),
         faulty => {
-            let faults = HARM.iter().filter(|fault| total(fault.0) > 0.0);
             sentences.push(format!(
                 "At {faulty} of {} with shared objects, the state checker found {}, most of all for {}.",
                 several(checked.len(), "point"),
-                listed(faults.map(|(column, one, many)| counted(total(column), one, many))),
+                wording::harm(Harm::COLUMNS.map(total)),
                 name_of(worst)
             ));
         }

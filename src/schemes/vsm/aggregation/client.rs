@@ -1,10 +1,8 @@
 //! A peer's side. Once attached to an aggregator, it talks to no one else, and knows what it is told.
 
-use std::collections::BTreeMap;
-
 use super::load::LoadRules;
 use super::message::{AggregationScheme, AttachRequest, CLIENT_TIMEOUT, SphereId, ToAggregator, ToGateway};
-use crate::schemes::vsm::overlay::{Contact, FORGET_AFTER, Overlay, Site, SiteId};
+use crate::schemes::vsm::overlay::{Contact, Overlay, Site};
 use crate::schemes::vsm::rules::TICK;
 use crate::{Bandwidth, Context, NodeId, Point, Span, Time};
 
@@ -23,8 +21,6 @@ struct Attachment {
     expires: Time,
     /// Until then it follows any invitation.
     outside_until: Time,
-    /// With when each was last told.
-    sites: BTreeMap<SiteId, (Site, Time)>,
 }
 
 /// Every peer has one. In its methods, `avatar` is the peer's own site.
@@ -56,11 +52,6 @@ impl Client {
     /// The other node that arbitrates for it.
     pub fn aggregator(&self) -> Option<NodeId> {
         self.attachment.as_ref().map(|attachment| attachment.aggregator)
-    }
-
-    /// The sites that its aggregator has told it of.
-    pub fn sites(&self) -> impl Iterator<Item = &Site> {
-        self.attachment.iter().flat_map(|attachment| attachment.sites.values()).map(|(site, _)| site)
     }
 
     pub fn is_in_handover(&self, now: Time) -> bool {
@@ -121,13 +112,9 @@ impl Client {
         centre: Point,
     ) {
         let now = cx.now();
-        let sites = match self.attachment.take() {
-            Some(former) => {
-                send_detach(cx, former.aggregator, aggregator);
-                former.sites
-            }
-            None => overlay.sites().map(|(site, _)| (site.id, (*site, now))).collect(),
-        };
+        if let Some(former) = self.attachment.take() {
+            send_detach(cx, former.aggregator, aggregator);
+        }
         let neighbours = overlay.hand_over(now, avatar.id, Some(aggregator));
         let client = Contact::new(avatar, cx.id());
         let request =
@@ -136,14 +123,13 @@ impl Client {
         // An overloaded peer's request waits behind all that it has queued.
         let leaves = now + cx.backlog();
         let expires = leaves + CLIENT_TIMEOUT;
-        self.attachment = Some(Attachment { aggregator, centre, expires, outside_until: now, sites });
+        self.attachment = Some(Attachment { aggregator, centre, expires, outside_until: now });
         self.handover_ends = leaves + HANDOVER;
     }
 
-    pub fn on_bucket(&mut self, now: Time, from: NodeId, sites: Vec<Site>) {
+    pub fn on_bucket(&mut self, now: Time, from: NodeId) {
         if let Some(attachment) = self.attachment_to(from) {
             attachment.expires = now + CLIENT_TIMEOUT;
-            attachment.sites.extend(sites.into_iter().map(|site| (site.id, (site, now))));
         }
     }
 
@@ -205,13 +191,9 @@ impl Client {
         overlay: &mut Overlay,
         avatar: &Site,
     ) {
-        let Some(attachment) = &mut self.attachment else { return };
-        if cx.now() >= attachment.expires {
-            return self.detach(cx, overlay, avatar);
+        if self.attachment.as_ref().is_some_and(|attachment| cx.now() >= attachment.expires) {
+            self.detach(cx, overlay, avatar);
         }
-        // A site ages only while the aggregator is heard: its silence says nothing about the site.
-        let last_heard = cx.now().min(attachment.expires - CLIENT_TIMEOUT);
-        attachment.sites.retain(|_, (_, told)| last_heard - *told < FORGET_AFTER);
     }
 }
 

@@ -1,7 +1,7 @@
 //! What tests read of a node.
 
 use super::VsmNode;
-use crate::{Node, NodeId, Point};
+use crate::{NodeId, Point};
 
 pub struct Snapshot {
     pub neighbours: Vec<NodeId>,
@@ -13,8 +13,9 @@ pub struct Snapshot {
 
 impl VsmNode {
     pub fn snapshot(&self) -> Snapshot {
+        let known = self.overlay.sites().filter_map(|(site, _)| site.id.peer());
         Snapshot {
-            neighbours: self.observe().unwrap().neighbours.iter().map(|(id, _)| *id).collect(),
+            neighbours: known.chain(self.my_aggregator()).filter(|id| *id != self.id).collect(),
             enclosing: self.overlay.enclosing(),
             aggregator: self.my_aggregator(),
             spheres: self.aggregator.spheres().count(),

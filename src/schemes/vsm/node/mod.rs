@@ -77,7 +77,7 @@ impl VsmNode {
             redraw_is_scheduled: false,
             bucket: Bucket::default(),
             peer: None,
-            screen: Screen::if_shared(setup, rules.bucket * 2).filter(|_| setup.id != NodeId::SERVER),
+            screen: (setup.id != NodeId::SERVER).then(|| Screen::hiding_the_silent(setup, rules.bucket * 2)),
             gateway: (setup.id == NodeId::SERVER).then(|| Box::new(Gateway::new(world, scheme.virtual_grid))),
             uses_aggregators: scheme.aggregators,
             capable: scheme.aggregators && setup.uplink >= scheme.capable_uplink,
@@ -312,8 +312,7 @@ impl Node<Vsm> for VsmNode {
     }
 
     fn observe(&self) -> Option<View> {
-        let view = View::of_neighbours(self.peer.iter().flat_map(|peer| peer.neighbours(&self.overlay)))
-            .with_metric(AGGREGATORS, self.aggregator.spheres().count() as f64);
+        let view = View::default().with_metric(AGGREGATORS, self.aggregator.spheres().count() as f64);
         Some(match self.my_aggregator() {
             Some(NodeId::SERVER) => view.with_metric(BY_SERVER, 100.0),
             Some(_) => view.with_metric(BY_SERVER, 0.0),

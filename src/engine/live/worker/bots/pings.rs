@@ -52,6 +52,15 @@ impl Pings {
         Some(id)
     }
 
+    /// That of the ping that will follow what is written now.
+    pub fn next_id(&self) -> u64 {
+        self.next.id
+    }
+
+    pub fn last_lag(&self) -> Span {
+        self.last_lag.unwrap_or_default()
+    }
+
     pub fn until_next(&self) -> Span {
         self.next.due.saturating_duration_since(Instant::now()).into()
     }

@@ -1,5 +1,6 @@
 //! Bots that are a user's program, which reaches the server through the relay.
 
+use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 
@@ -13,7 +14,7 @@ use super::relay::{Relay, Traffic};
 use super::roster::Roster;
 use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
-use crate::ids::NodeId;
+use crate::ids::{EventId, NodeId};
 use crate::os::ProcessTree;
 use crate::programs::{Child, Complaint, MAX_LINE_BYTES, Request, event_of, quote};
 use crate::protocol::{Action, Observation, TargetNews};
@@ -24,6 +25,8 @@ use crate::units::{Span, Time};
 const PIPES: Token = Token(usize::MAX - 8);
 /// A program that is this far behind gets no more lines for now. Its lag has long shown.
 const MOST_UNSENT_BYTES: usize = 64 << 20;
+/// A shorter lag is much the same at both ends of a delivery, and is counted at the receiving one.
+const SHORTEST_PAUSE: Span = Span::from_millis(20);
 
 #[derive(Clone, Default)]
 struct ProgramBot {
@@ -36,6 +39,8 @@ pub(super) struct BotProgram {
     unsent: Vec<u8>,
     unread: Vec<u8>,
     pings: Pings,
+    /// The events that it may not have read yet, each with the ping that follows it, and its bot.
+    unconfirmed: VecDeque<(u64, usize, EventId)>,
     relay: Relay,
     bots: Vec<ProgramBot>,
     user: Option<String>,
@@ -56,6 +61,7 @@ impl BotProgram {
             unsent: Vec::new(),
             unread: Vec::new(),
             pings: Pings::new(),
+            unconfirmed: VecDeque::new(),
             relay: Relay::new(target.settings.transport, spec.stations.len(), registry)?,
             bots: vec![ProgramBot::default(); spec.stations.len()],
             user: target.settings.user.clone(),
@@ -122,7 +128,7 @@ impl BotProgram {
                 .ok_or_else(|| Complaint { what: "spoke for a bot that it does not have".into(), cure })
         };
         match line {
-            BotLine::Pong { id } => self.pings.on_pong(id, &mut roster.progress.read_lags),
+            BotLine::Pong { id } => self.on_pong(roster, now, id),
             BotLine::Connected { node } => {
                 let bot = bot(node)?;
                 self.bots[bot].says_connected = true;
@@ -137,6 +143,16 @@ impl BotProgram {
             }
         }
         Ok(())
+    }
+
+    /// What was written just before the ping has waited as long.
+    fn on_pong(&mut self, roster: &mut Roster, now: Time, id: u64) {
+        self.pings.on_pong(id, &mut roster.progress.read_lags);
+        let (lateness, read) =
+            (self.pings.last_lag(), self.unconfirmed.partition_point(|(ping, ..)| *ping <= id));
+        for (_, bot, event) in self.unconfirmed.drain(..read).filter(|_| lateness >= SHORTEST_PAUSE) {
+            roster.report(now, bot, TargetNews::Published { event, lateness });
+        }
     }
 
     /// The relay accepts a bot before it knows whether the server does.
@@ -190,6 +206,7 @@ impl Clients for BotProgram {
             Action::Join(_) => self.bots[bot].has_joined = true,
             Action::Leave => self.bots[bot] = ProgramBot::default(),
             Action::Publish(update) => {
+                self.unconfirmed.push_back((self.pings.next_id(), bot, update.id));
                 roster.report(now, bot, TargetNews::Published { event: update.id, lateness: now - time })
             }
             _ => {}

@@ -13,6 +13,7 @@ use super::roster::{Direction, Roster};
 use super::sockets::{MOST_PENDING_BYTES, Reader, Stream};
 use super::unread::UnreadWatch;
 use crate::engine::live::worker::sockets::ask_for_dates;
+use crate::protocol::TargetNews;
 use crate::targets::Transport;
 use crate::units::{Span, Time};
 
@@ -174,7 +175,10 @@ impl Relay {
                     *bot_address = received.source.inspect(|source| self.unread.watch(source.port()))
                 }
             }
-            let Some(due) = roster.arrival(*bot, direction, came, bytes.len()) else { continue };
+            let Some(due) = roster.arrival(*bot, direction, came, bytes.len()) else {
+                roster.report(came, *bot, TargetNews::Dropped { is_its_own: direction == Direction::Up });
+                continue;
+            };
             if held_bytes[direction as usize] < MOST_PENDING_BYTES {
                 held_bytes[direction as usize] += bytes.len();
                 self.held.add(due, Held { channel: key, direction, bytes: bytes.into() });

@@ -1,7 +1,8 @@
 use super::*;
-use crate::measure::{Deliveries, Health, Lateness, Overload};
+use crate::measure::{Deliveries, Health, Lateness, Overload, Resource};
 use crate::random::{Rng, Seed};
-use crate::testing::simulate;
+use crate::testing::{pick, simulate};
+use crate::units::Span;
 
 /// 1,000 deliveries that take `delay`, of which the harness added `lateness`.
 fn live(delay: Span, lateness: Span) -> Measurements {
@@ -36,7 +37,7 @@ fn the_first_status_that_applies_is_given() {
     run.deliveries.all.clear();
     assert_eq!(run.status(), Status::NoData);
     let overload = |run: &mut Measurements, resource| {
-        run.load.overloads.insert(0, Overload { resource, queues: 1, load: None });
+        run.load.overloads.insert(0, Overload { resource, queues: 1, load: Some(1.05), backlog: None });
         run.status()
     };
     assert_eq!(overload(&mut run, Resource::PeerProcessor), Status::SaturatedPeer);
@@ -44,6 +45,10 @@ fn the_first_status_that_applies_is_given() {
     assert_eq!(overload(&mut run, Resource::ServerQueue), Status::SaturatedServer);
     run.health.as_mut().unwrap().kernel_drops = Some(11);
     assert_eq!(run.status(), Status::HarnessLimited);
+    run.load.overloads[0].load = Some(1.5);
+    let assessment = run.assess();
+    assert_eq!((assessment.status, assessment.harness), (Status::SaturatedServer, Some(Trust::Limited)));
+    run.load.overloads.clear();
     assert_eq!(overload(&mut run, Resource::ServerProcessor), Status::SaturatedServer);
 }
 
@@ -58,10 +63,6 @@ fn a_burst_at_the_end_of_a_short_window_is_no_overload() {
             assert!(!simulate(&text).status().is_saturated(), "{text}");
         }
     }
-}
-
-fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
-    choices[rng.below(choices.len() as u64) as usize]
 }
 
 /// A load that is clearly under or clearly over capacity.

@@ -1,0 +1,120 @@
+//! What a status would hide of the scheme or the server, though it decides none.
+
+use super::faults::MOST_LOSS_PCT;
+use super::finding::{Fact, Finding, Harm, Share, Weight};
+use super::status::Status;
+use crate::measure::checker::StateTally;
+use crate::measure::measurements::Measurements;
+use crate::measure::metrics::MetricTally;
+use crate::measure::unexplained::Flaw;
+use crate::units::Span;
+
+/// A queue that is nearly full holds less by chance.
+const LONG_OPENING_BACKLOG: Span = Span::from_millis(500);
+
+impl Measurements {
+    pub(super) fn doubts(&self, status: Status, faults: &[Finding]) -> Vec<Finding> {
+        let of_misses = if status.gave_out() { Weight::Detail } else { Weight::Warning };
+        let is_told = |flaw| faults.iter().any(|it| matches!(it.fact, Fact::Loss(told, _) if told == flaw));
+        let missing = self.misses(faults.is_empty()).into_iter().chain(self.sight(is_told));
+        let warnings = (self.queues(status).into_iter())
+            .chain(self.metrics.0.iter().filter_map(self_reported))
+            .chain(self.state.iter().flat_map(state))
+            .chain(self.of_target(status, faults));
+        let sites = Some(self.drawn_server_sites.clone()).filter(|sites| !sites.is_empty());
+        let details = self.excused_misses().into_iter().chain(sites.map(Fact::DrawnServerSites));
+        (missing.map(|fact| fact.weighing(of_misses)))
+            .chain(warnings.map(|fact| fact.weighing(Weight::Warning)))
+            .chain(details.map(|fact| fact.weighing(Weight::Detail)))
+            .collect()
+    }
+
+    fn if_any(&self, missed: u64) -> Option<Share> {
+        (missed > 0).then(|| self.share_of(Flaw::Missed, missed))
+    }
+
+    fn misses(&self, is_faultless: bool) -> Vec<Fact> {
+        let Some(known) = self.deliveries.known_misses else {
+            return Vec::from_iter(self.if_any(self.deliveries.missed()).map(Fact::MissedUnknown));
+        };
+        // Loss also costs a few deliveries by way of lost positions and lists.
+        let unexplained =
+            self.if_any(self.unexplained.missed.all).filter(|it| is_faultless && it.part * 20 > known.lost);
+        let unfinished = self.if_any(known.unfinished).map(Fact::Unfinished);
+        unfinished.into_iter().chain(unexplained.map(Fact::FewUnexplained)).collect()
+    }
+
+    fn excused_misses(&self) -> Vec<Fact> {
+        let known = self.deliveries.known_misses.unwrap_or_default();
+        let cut_off = self.if_any(known.cut_off).map(Fact::CutOff);
+        cut_off.into_iter().chain(self.if_any(known.just_joined).map(Fact::JustJoined)).collect()
+    }
+
+    fn sight(&self, is_told: impl Fn(Flaw) -> bool) -> Vec<Fact> {
+        let Some((ages, seen)) = self.ages.as_ref().zip(self.awareness.as_ref()) else { return Vec::new() };
+        let many = |share: Share| share.is_over_pct(MOST_LOSS_PCT).then_some(share);
+        let flaws = [(Flaw::Unseen, seen.neighbours - seen.known), (Flaw::Ghosts, seen.ghosts)];
+        let flaws = flaws.into_iter().filter(|(flaw, _)| !is_told(*flaw));
+        let flaws =
+            flaws.filter_map(|(flaw, part)| Some(Fact::SightFlaw(flaw, many(self.share_of(flaw, part))?)));
+        flaws
+            .chain(many(Share { part: ages.postdated, whole: ages.all.count() }).map(Fact::Postdated))
+            .collect()
+    }
+
+    fn queues(&self, status: Status) -> Vec<Fact> {
+        let (load, kept_up) = (&self.load, status.kept_up());
+        let waits = Share { part: load.long_waits, whole: load.queued };
+        let unlinked = Share { part: load.sent_without_link, whole: load.sent_to_peers };
+        let dropped = load.traffic.map_or(0, |traffic| traffic.dropped);
+        let facts = [
+            (
+                kept_up && load.opening_backlog > LONG_OPENING_BACKLOG,
+                Fact::OpeningBacklog(load.opening_backlog),
+            ),
+            (kept_up && waits.is_over_pct(1), Fact::LongWaits(waits)),
+            (!status.gave_out() && dropped > 0, Fact::BurstDrops(dropped)),
+            (kept_up && load.overdrawn_uplinks > 0, Fact::OverdrawnUplinks(load.overdrawn_uplinks)),
+            // Greetings and farewells need no link.
+            (unlinked.is_over_pct(10), Fact::Unlinked(unlinked)),
+        ];
+        facts.into_iter().filter_map(|(applies, fact)| applies.then_some(fact)).collect()
+    }
+
+    fn of_target(&self, status: Status, faults: &[Finding]) -> Option<Fact> {
+        let target = self.target.as_ref()?;
+        let is_of_load = |it: &Finding| !matches!(it.fact, Fact::Refusals(_) | Fact::Disconnects(_));
+        match self.crowding() {
+            Some(cpu_pct) if status == Status::SaturatedServer && faults.iter().any(is_of_load) => {
+                Some(Fact::CrowdedHost { cpu_pct })
+            }
+            _ => (status.kept_up() && target.has_nagle_step).then_some(Fact::NagleStep),
+        }
+    }
+}
+
+fn self_reported(tally: &MetricTally) -> Option<Fact> {
+    let ((limit, warning), value) = (tally.metric.warn_above.clone()?, tally.value()?);
+    (value > limit).then(|| Fact::SelfReported { metric: tally.metric.name.clone(), value, warning })
+}
+
+fn state(tally: &StateTally) -> Vec<Fact> {
+    let counts = [tally.double_owned, tally.objects_lost, tally.trades_torn, tally.trades_in_doubt];
+    let lost_alone = tally.objects_lost - tally.objects_lost_with_backup;
+    let harm = Harm {
+        counts,
+        may_be_under_way: lost_alone > 0 && tally.was_cut_off,
+        is_all_with_backups: lost_alone + tally.double_owned + tally.trades_torn == 0,
+    };
+    let [money, goods] = [tally.money_imbalance, tally.goods_imbalance].map(Option::unwrap_or_default);
+    let many = |part, whole| Some(Share { part, whole }).filter(|share| share.is_over_pct(10));
+    let aborted_trades = many(tally.trades_aborted, tally.trades_aborted + tally.trades_committed);
+    let unapplied_updates = many(tally.updates.saturating_sub(tally.updates_applied), tally.updates);
+    let facts = [
+        (counts != [0; 4]).then_some(Fact::Harm(harm)),
+        (tally.imbalance() > 0).then_some(Fact::Imbalance { money, goods }),
+        tally.trades_under_way.filter(|trades| *trades > 0).map(Fact::TradesUnderWay),
+        aborted_trades.or(unapplied_updates).map(|_| Fact::Setbacks { aborted_trades, unapplied_updates }),
+    ];
+    facts.into_iter().flatten().collect()
+}

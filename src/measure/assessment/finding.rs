@@ -1,0 +1,203 @@
+//! What an assessment can find, each with its figures. `report/wording` has their words.
+
+use super::status::Status;
+use crate::measure::health::HostLoad;
+use crate::measure::load::{Overload, Resource};
+use crate::measure::target::Incidents;
+use crate::measure::unexplained::{BlindPeers, Flaw};
+use crate::units::{Span, Time};
+
+/// The heaviest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Weight {
+    /// A fault of what was tested.
+    Verdict,
+    /// It would be one, but the harness may have caused it.
+    Open,
+    Warning,
+    /// It only spells out what the status or the settings say.
+    Detail,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    pub weight: Weight,
+    pub fact: Fact,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Share {
+    pub part: u64,
+    pub whole: u64,
+}
+
+impl Share {
+    pub fn is_over_pct(self, percent: u64) -> bool {
+        self.part * 100 > self.whole * percent
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Fact {
+    Failure(String),
+    Crash {
+        at: Span,
+        how: String,
+    },
+    AllClosed {
+        at: Time,
+        reason: String,
+    },
+
+    Overload(Overload),
+    Refusals(Incidents),
+    Disconnects(Incidents),
+    Stall {
+        at: Span,
+    },
+    Pause([Time; 2]),
+    /// The mean delays early and late in the window.
+    Growth([Span; 2]),
+    Holds {
+        longest: Span,
+        during: Option<[Time; 2]>,
+    },
+    Shedding {
+        dropped: Share,
+        cpu_pct: f64,
+    },
+
+    NoRecipients,
+    NothingShown,
+    /// For a real server, with whether it sent anything at all.
+    NothingArrived {
+        server_sent: Option<bool>,
+    },
+    /// Beyond what the modelled world explains.
+    Loss(Flaw, Share),
+    Blind(BlindPeers),
+
+    Unfinished(Share),
+    CutOff(Share),
+    JustJoined(Share),
+    /// Too few for a verdict.
+    FewUnexplained(Share),
+    /// Of a record that has no causes.
+    MissedUnknown(Share),
+    /// Unseen peers or ghosts, whatever explains them.
+    SightFlaw(Flaw, Share),
+    Postdated(Share),
+    OpeningBacklog(Span),
+    LongWaits(Share),
+    BurstDrops(u64),
+    OverdrawnUplinks(u64),
+    Unlinked(Share),
+    SelfReported {
+        metric: String,
+        value: f64,
+        warning: String,
+    },
+    Harm(Harm),
+    Imbalance {
+        money: u64,
+        goods: u64,
+    },
+    TradesUnderWay(u64),
+    Setbacks {
+        aborted_trades: Option<Share>,
+        unapplied_updates: Option<Share>,
+    },
+    NagleStep,
+    CrowdedHost {
+        cpu_pct: f64,
+    },
+    DrawnServerSites(Vec<String>),
+
+    LateHarness {
+        added: Span,
+        p99_ms: Option<f64>,
+        longest: Span,
+        kernel_drops: u64,
+        worst_host: Option<HostLoad>,
+    },
+    LateBots {
+        sign: LateBots,
+        cpu_pct: Option<f64>,
+        cure: BotsCure,
+        leaves_it_open: bool,
+    },
+    CappedBuffer {
+        host: String,
+        bytes: u64,
+    },
+    LostDatagrams(u64),
+    UncertainClocks(Span),
+    NegativeDelays(u64),
+    /// Each percentile's column, without and with the harness's lateness.
+    MovedTail {
+        moved: Vec<(&'static str, [f64; 2])>,
+        steal_pct: Option<f64>,
+    },
+}
+
+/// What the state checker counts as harm.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Harm {
+    /// In the order of [`Harm::COLUMNS`].
+    pub counts: [u64; 4],
+    pub may_be_under_way: bool,
+    pub is_all_with_backups: bool,
+}
+
+impl Harm {
+    pub const COLUMNS: [&str; 4] = ["double_owned", "objects_lost", "trades_torn", "trades_in_doubt"];
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum LateBots {
+    Overflowed { datagrams: u64 },
+    LeftUnread,
+    Added { mean: Span, longest: Span },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum BotsCure {
+    /// They were waiting, not working.
+    Unblock,
+    OwnHost {
+        cpu_pct: f64,
+    },
+    MoreProcesses,
+}
+
+impl Fact {
+    /// The one that it gives a point, if any.
+    pub fn status(&self) -> Option<Status> {
+        Some(match self {
+            Self::Failure(_) => Status::Failed,
+            Self::Crash { .. } | Self::AllClosed { .. } => Status::Crashed,
+            Self::Overload(Overload { resource: Resource::Uplink, .. }) => Status::SaturatedUplink,
+            Self::Overload(Overload { resource: Resource::Downlink, .. }) => Status::SaturatedDownlink,
+            Self::Overload(Overload { resource: Resource::PeerProcessor, .. }) => Status::SaturatedPeer,
+            Self::Overload(_)
+            | Self::Refusals(_)
+            | Self::Disconnects(_)
+            | Self::Stall { .. }
+            | Self::Pause(_)
+            | Self::Growth(_)
+            | Self::Holds { .. }
+            | Self::Shedding { .. } => Status::SaturatedServer,
+            Self::NoRecipients | Self::NothingShown | Self::NothingArrived { .. } => Status::NoData,
+            Self::Loss(..) | Self::Blind(_) => Status::Lossy,
+            _ => return None,
+        })
+    }
+
+    pub(super) fn weighing(self, weight: Weight) -> Finding {
+        Finding { weight, fact: self }
+    }
+
+    pub(super) fn verdict_unless(self, may_be_the_harnesss: bool) -> Finding {
+        self.weighing(if may_be_the_harnesss { Weight::Open } else { Weight::Verdict })
+    }
+}

@@ -1,0 +1,96 @@
+//! When the world itself keeps two peers from knowing of each other, so that no scheme or server is to blame.
+
+use std::sync::Arc;
+
+use crate::ids::NodeId;
+use crate::network::{Network, Topology};
+use crate::units::{Span, Time};
+use crate::workload::Workload;
+
+/// To log in, to learn of the others, and for them to be introduced.
+const FIRST_ROUND_TRIPS: u64 = 4;
+/// After a spell of loss, a sender that has backed off can take this long to try again.
+const BACK_OFF: Span = Span::from_secs(1);
+/// No one can know of a crash but by silence: for this long, or for so many reports if that is longer.
+const SILENCE: (Span, u64) = (Span::from_secs(3), 8);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Excuse {
+    JustJoined,
+    CutOff,
+}
+
+#[derive(Clone)]
+pub(super) struct Excuses<'w> {
+    workload: &'w Workload,
+    topology: Arc<Topology>,
+    pub round_trip: Span,
+    /// Only a scheme's peers send to each other.
+    pub has_direct_paths: bool,
+}
+
+impl<'w> Excuses<'w> {
+    pub fn new(workload: &'w Workload, network: &Network) -> Self {
+        let (topology, round_trip) = (network.topology.clone(), network.longest_delay() * 2);
+        Self { workload, topology, round_trip, has_direct_paths: true }
+    }
+
+    /// How long it takes until a peer's place is known all round.
+    pub fn first_round_trips(&self) -> Span {
+        self.workload.constants.position_period + self.round_trip * FIRST_ROUND_TRIPS
+    }
+
+    pub fn has_spells(&self) -> bool {
+        self.topology.has_spells()
+    }
+
+    /// For an update of that time.
+    pub fn of_miss(&self, time: Time, peers: [NodeId; 2]) -> Option<Excuse> {
+        if self.has_just_joined(time, peers, self.first_round_trips()) {
+            return Some(Excuse::JustJoined);
+        }
+        self.is_cut_off(time, peers).then_some(Excuse::CutOff)
+    }
+
+    /// For a peer that is not shown, and that came into the AoI at `entered` if that is known.
+    pub fn explain_unseen(&self, now: Time, peers: [NodeId; 2], entered: Option<Time>) -> bool {
+        let on_its_way = self.workload.constants.position_period + self.round_trip;
+        entered.is_some_and(|entered| now - entered <= on_its_way)
+            || self.has_just_joined(now, peers, self.first_round_trips().max(self.workload.grace))
+            || self.is_cut_off(now, peers)
+    }
+
+    /// For a peer that is shown, and is gone or far away.
+    pub fn explain_ghost(&self, now: Time, viewer: NodeId, ghost: NodeId) -> bool {
+        let workload = self.workload;
+        if !(1..workload.nodes()).contains(&ghost.index()) {
+            return false;
+        }
+        let silence = SILENCE.0.max(workload.constants.position_period * SILENCE.1);
+        let departure = workload.peer(ghost).session.departure;
+        // A goodbye can be lost, too.
+        (departure..departure + silence + self.first_round_trips()).contains(&now)
+            || self.is_cut_off(now, [viewer, ghost])
+    }
+
+    /// The chance that two positions in a row are lost on their way through the server, which may blank a peer.
+    pub fn chance_of_blank(&self, peers: [NodeId; 2]) -> f64 {
+        let period = self.workload.constants.position_period;
+        let [up, down] = peers.map(|peer| 1.0 - self.topology.chance_of_loss(peer, period));
+        (1.0 - up * down).powi(2)
+    }
+
+    fn has_just_joined(&self, time: Time, peers: [NodeId; 2], within: Span) -> bool {
+        peers.iter().any(|peer| time - self.workload.join_time(self.workload.peer(*peer)) < within)
+    }
+
+    /// By a spell of loss that outlasts a report period, from the server or from each other.
+    fn is_cut_off(&self, time: Time, [a, b]: [NodeId; 2]) -> bool {
+        let lately = time - (self.first_round_trips() + BACK_OFF)..time + self.round_trip;
+        let paths = [[a, NodeId::SERVER], [b, NodeId::SERVER], [a, b]];
+        let mut paths = paths.into_iter().take(if self.has_direct_paths { 3 } else { 2 });
+        paths.any(|ends| {
+            self.topology.has_outage(ends, lately.clone(), self.workload.constants.position_period)
+        })
+    }
+}

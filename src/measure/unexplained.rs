@@ -1,0 +1,194 @@
+//! The misses, unseen peers and ghosts that nothing in the modelled world explains, and who had them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::sight::Sample;
+use crate::ids::NodeId;
+use crate::units::{Span, Time};
+use crate::workload::Workload;
+
+/// A harness that is this late can outlast a scheme's margins, and so cause misses.
+pub(crate) const SHORTEST_LAPSE: Span = Span::from_millis(250);
+const SLICE: Span = Span::from_millis(50);
+/// A peer gets next to nothing where it gets under a tenth, of at least so many deliveries.
+const FEWEST_DELIVERIES: u64 = 20;
+/// The same in the peers that it should have shown, times for how long.
+const SHORTEST_SIGHT: Span = Span::from_secs(5);
+
+/// What a player can be short of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Flaw {
+    Missed,
+    Unseen,
+    Ghosts,
+}
+
+impl Flaw {
+    pub const ALL: [Self; 3] = [Self::Missed, Self::Unseen, Self::Ghosts];
+
+    /// Those that show it, the usual one first.
+    pub fn columns(self) -> &'static [&'static str] {
+        match self {
+            Self::Missed => &["missed_pct", "missed", "delivered"],
+            Self::Unseen => &["unseen_pct", "neighbour_consistency_pct"],
+            Self::Ghosts => &["ghost_pct"],
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Count {
+    pub all: u64,
+    /// Those of them while the live harness was behind, or just after.
+    pub in_lapses: u64,
+}
+
+/// The peers that got next to nothing, by the first of them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct BlindPeers {
+    pub peers: u64,
+    pub first: NodeId,
+    pub flaw: Flaw,
+    pub got_pct: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Unexplained {
+    pub missed: Count,
+    pub unseen: Count,
+    pub ghosts: Count,
+    pub blind: Option<BlindPeers>,
+    /// How much of the window the harness's lapses reach into.
+    pub lapses: Span,
+}
+
+impl Unexplained {
+    pub fn of(&self, flaw: Flaw) -> Count {
+        match flaw {
+            Flaw::Missed => self.missed,
+            Flaw::Unseen => self.unseen,
+            Flaw::Ghosts => self.ghosts,
+        }
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
+        let ours = [&mut self.missed, &mut self.unseen, &mut self.ghosts];
+        for (ours, theirs) in ours.into_iter().zip([other.missed, other.unseen, other.ghosts]) {
+            ours.all += theirs.all;
+            ours.in_lapses += theirs.in_lapses;
+        }
+        let peers = self.blind.iter().chain(&other.blind).map(|blind| blind.peers).max().unwrap_or(0);
+        self.blind = self.blind.or(other.blind).map(|blind| BlindPeers { peers, ..blind });
+        self.lapses += other.lapses;
+    }
+}
+
+pub(super) struct UnexplainedRecorder<'w> {
+    workload: &'w Workload,
+    /// By node: its deliveries, and the peers that it showed in samples.
+    delivered: Vec<u32>,
+    seen: Vec<u32>,
+    /// What each lacked of the same.
+    missed: FxHashMap<NodeId, u64>,
+    unseen: FxHashMap<NodeId, u64>,
+    /// Each flaw by the time of its slice, since a lapse may be known only when it is over.
+    by_time: BTreeMap<Time, [u64; 3]>,
+    /// How many of the samples single lost datagrams may have blanked.
+    blanked: f64,
+    lapses: Vec<Range<Time>>,
+}
+
+impl<'w> UnexplainedRecorder<'w> {
+    pub fn new(workload: &'w Workload) -> Self {
+        let (missed, unseen, by_time, lapses) = Default::default();
+        let (delivered, seen) = (vec![0; workload.nodes()], vec![0; workload.nodes()]);
+        Self { workload, delivered, seen, missed, unseen, by_time, blanked: 0.0, lapses }
+    }
+
+    #[inline]
+    pub fn on_delivered(&mut self, receiver: NodeId) {
+        let delivered = &mut self.delivered[receiver.index()];
+        *delivered = delivered.saturating_add(1);
+    }
+
+    pub fn on_missed(&mut self, scheduled: Time, receiver: NodeId) {
+        *self.missed.entry(receiver).or_default() += 1;
+        self.add(scheduled, Flaw::Missed, 1);
+    }
+
+    pub fn on_sample(&mut self, time: Time, viewer: NodeId, sample: &Sample) {
+        let seen = &mut self.seen[viewer.index()];
+        *seen = seen.saturating_add(sample.awareness.known as u32);
+        self.blanked += sample.chance_of_blanks;
+        if sample.unexplained_unseen > 0 {
+            *self.unseen.entry(viewer).or_default() += sample.unexplained_unseen;
+            self.add(time, Flaw::Unseen, sample.unexplained_unseen);
+        }
+        if sample.unexplained_ghosts > 0 {
+            self.add(time, Flaw::Ghosts, sample.unexplained_ghosts);
+        }
+    }
+
+    fn add(&mut self, time: Time, flaw: Flaw, count: u64) {
+        let slice = Time::START + SLICE * (time.since_start().as_nanos() / SLICE.as_nanos());
+        self.by_time.entry(slice).or_default()[flaw as usize] += count;
+    }
+
+    /// The harness may have caused what is missing in that time.
+    pub fn on_lapse(&mut self, time: Range<Time>) {
+        self.lapses.push(time);
+    }
+
+    /// Those in the window, in order and apart from each other.
+    fn joined_lapses(&mut self) -> Vec<Range<Time>> {
+        let window = self.workload.window;
+        self.lapses.sort_by_key(|lapse| lapse.start);
+        let mut joined: Vec<Range<Time>> = Vec::new();
+        for lapse in &self.lapses {
+            let lapse = lapse.start.max(window.opens()) - SLICE..lapse.end.min(window.closes());
+            match joined.last_mut() {
+                _ if lapse.is_empty() => {}
+                Some(last) if lapse.start <= last.end => last.end = last.end.max(lapse.end),
+                _ => joined.push(lapse),
+            }
+        }
+        joined
+    }
+
+    /// `round` is the time between two samples of one peer, where any were taken.
+    pub fn finish(mut self, round: Option<Span>) -> Unexplained {
+        let lapses = self.joined_lapses();
+        let count = |flaw: Flaw, by_chance: u64| {
+            let in_lapses = lapses.iter().flat_map(|lapse| self.by_time.range(lapse.clone()));
+            let all = self.by_time.values().map(|counts| counts[flaw as usize]).sum::<u64>();
+            let all = all.saturating_sub(by_chance);
+            Count { all, in_lapses: all.min(in_lapses.map(|(_, counts)| counts[flaw as usize]).sum()) }
+        };
+        let (missed, unseen) = (count(Flaw::Missed, 0), count(Flaw::Unseen, self.blanked as u64));
+        let fewest_samples = round.map_or(u64::MAX, |round| SHORTEST_SIGHT.as_nanos() / round.as_nanos());
+        let unseeing =
+            blind(Flaw::Unseen, &self.unseen, &self.seen, fewest_samples).filter(|_| unseen.all > 0);
+        Unexplained {
+            missed,
+            unseen,
+            ghosts: count(Flaw::Ghosts, self.blanked as u64),
+            blind: blind(Flaw::Missed, &self.missed, &self.delivered, FEWEST_DELIVERIES).or(unseeing),
+            lapses: lapses.iter().fold(Span::ZERO, |sum, lapse| sum + (lapse.end - lapse.start)),
+        }
+    }
+}
+
+fn blind(flaw: Flaw, lacked: &FxHashMap<NodeId, u64>, got: &[u32], fewest: u64) -> Option<BlindPeers> {
+    let shares = lacked.iter().filter(|(_, lacked)| **lacked >= fewest).map(|(peer, lacked)| {
+        let got = f64::from(got[peer.index()]);
+        (*peer, got * 100.0 / (got + *lacked as f64))
+    });
+    let all: Vec<(NodeId, f64)> = shares.filter(|(_, got_pct)| *got_pct < 10.0).collect();
+    let &(first, got_pct) = all.iter().min_by_key(|(peer, _)| *peer)?;
+    Some(BlindPeers { peers: all.len() as u64, first, flaw, got_pct })
+}

@@ -1,0 +1,61 @@
+//! What one size tells a capacity search, given the noise of its repeats.
+
+use super::gate::{Breach, Gate, Obstacle, Outcome};
+use super::requirement::Requirement;
+use super::results::Summary;
+use crate::measure::{Fact, Statistic, Status, ci95_half_width};
+
+/// Repeats that are all so many times off a limit are clear of it, however much they differ.
+const FAR_OFF: f64 = 1.5;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Lesson {
+    /// The world is too thin to measure what is asked for, so the answer lies above.
+    Empty,
+    Holds,
+    /// Other repeats could well go the other way.
+    InTheNoise,
+    /// By the harness, which more peers would not mend.
+    Undecided,
+    Fails,
+}
+
+impl Lesson {
+    pub fn of(gate: &Gate, probe: &Summary) -> Self {
+        let breaches = gate.breaches(probe);
+        let is_thin = |breach: &Breach| {
+            let column = breach.requirement.and_then(|it| probe.column(&it.column));
+            breach.obstacle == Obstacle::NotMeasured
+                && column.is_none_or(|it| !it.is_live_only || probe.is_live())
+        };
+        let has_no_one = matches!(probe.assessment.cause(), Some(Fact::NoRecipients | Fact::NothingShown));
+        if has_no_one || !breaches.is_empty() && breaches.iter().all(is_thin) {
+            return Self::Empty;
+        }
+        let is_clear = |breach: &Breach| match (breach.obstacle, breach.requirement) {
+            (Obstacle::Beyond(_), Some(requirement)) => is_clear_of(requirement, probe),
+            (Obstacle::Status(status), _) if status.gave_out() => {
+                probe.runs.iter().all(|run| run.record.status() != Status::Ok)
+            }
+            (obstacle, _) => obstacle.outcome() == Outcome::NotMet,
+        };
+        match gate.outcome(probe) {
+            Outcome::Met if gate.requirements.iter().all(|it| is_clear_of(it, probe)) => Self::Holds,
+            Outcome::NotMet if breaches.iter().any(is_clear) => Self::Fails,
+            Outcome::Undecided => Self::Undecided,
+            _ => Self::InTheNoise,
+        }
+    }
+}
+
+/// Whether the 95% interval over the repeats lies on one side of the limit.
+fn is_clear_of(requirement: &Requirement, probe: &Summary) -> bool {
+    let (column, limit) = (&requirement.column, requirement.limit);
+    let is_total = probe.column(column).is_some_and(|it| it.statistic == Statistic::Total);
+    let scale = if is_total { probe.runs.len() as f64 } else { 1.0 };
+    let values: Vec<f64> = probe.runs.iter().filter_map(|run| Some(run.number(column)? * scale)).collect();
+    let Some((value, noise)) = probe.number(column).zip(ci95_half_width(&values)) else { return true };
+    (value - limit).abs() >= noise
+        || values.iter().all(|it| *it > limit * FAR_OFF)
+        || values.iter().all(|it| *it < limit / FAR_OFF)
+}

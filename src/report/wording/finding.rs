@@ -1,0 +1,329 @@
+//! An assessment's findings. Each is a clause that can follow a point's name, or stand in its `note`.
+
+use super::harness;
+use crate::measure::{
+    BlindPeers, Fact, Flaw, Harm, Incidents, Overload, Resource, Settling, Share, capped_buffer_remedy,
+};
+use crate::network::{LONG_WAIT, sites_in_words};
+use crate::units::{Span, Time};
+use crate::words::{counted, listed, percentage, rounded, share};
+
+/// What one and many of each harm are called, in the order of [`Harm::COLUMNS`].
+const HARMS: [(&str, &str); 4] = [
+    ("object owned twice", "objects owned twice"),
+    ("object lost", "objects lost"),
+    ("trade torn", "trades torn"),
+    ("trade left in doubt", "trades left in doubt"),
+];
+
+fn seconds(span: Span) -> String {
+    format!("{} s", rounded(span.as_secs_f64()))
+}
+
+fn during([from, until]: [Time; 2]) -> String {
+    format!("from {} to {} into the run", seconds(from.since_start()), seconds(until.since_start()))
+}
+
+fn percent(&Share { part, whole }: &Share) -> String {
+    share(part, whole)
+}
+
+fn deliveries(missed: &Share) -> String {
+    format!("{} ({})", counted(missed.part as f64, "delivery", "deliveries"), percent(missed))
+}
+
+fn befell(Incidents { bots, first_reason }: &Incidents, one: &str, many: &str) -> String {
+    format!("{} ({first_reason})", counted(*bots as f64, one, many))
+}
+
+pub(crate) fn fact(fact: &Fact) -> String {
+    match fact {
+        Fact::Failure(reason) => reason.clone(),
+        Fact::Crash { at, how } => {
+            format!("the server ended {} into the run, so all later updates count as missed: {how}", seconds(*at))
+        }
+        Fact::AllClosed { at, reason } => format!(
+            "the server ended, or closed every connection at once, {} into the run ({reason})",
+            seconds(at.since_start())
+        ),
+
+        Fact::Overload(found) => overload(found),
+        Fact::Refusals(bots) => befell(bots, "bot could not connect", "bots could not connect"),
+        Fact::Disconnects(bots) => befell(bots, "bot lost its connection", "bots lost their connections"),
+        Fact::Stall { at } => format!(
+            "the server delivered nothing from {} into the run on, so all later updates count as missed: it is frozen, or has stopped reading",
+            seconds(*at)
+        ),
+        Fact::Pause(times) => format!("nothing was delivered {}", during(*times)),
+        Fact::Growth(means) => {
+            let [first, last] = means.map(|mean| rounded(mean.as_millis_f64()));
+            format!("the server fell behind: the delay grew from {first} to {last} ms within the window")
+        }
+        Fact::Holds { longest, during: times } => {
+            let when = times.map(|times| format!(", {}", during(times))).unwrap_or_default();
+            format!("the server fell behind: it held updates back for up to {}{when}", seconds(*longest))
+        }
+        Fact::Shedding { dropped, cpu_pct } => {
+            format!("the server dropped {} in silence, at {cpu_pct:.0}% of a core", deliveries(dropped))
+        }
+
+        Fact::NoRecipients => "no counted event had a recipient: raise peers or duration, or where peers come and go, shorten churn.grace and drain".into(),
+        Fact::NothingShown => "it had no events, and showed no peer in an AoI: set positions.share, or raise peers or events.rate".into(),
+        Fact::NothingArrived { server_sent: None } => "no update arrived".into(),
+        Fact::NothingArrived { server_sent: Some(false) } => "the bots connected, but the server sent them nothing: it is frozen or far behind, or its permissions let nothing through".into(),
+        Fact::NothingArrived { server_sent: Some(true) } => "the bots connected, but none reported an update: a bot program must write `deliver` or `show` lines, and the server must pass events on".into(),
+        Fact::Loss(Flaw::Missed, all) if all.part == all.whole => {
+            "it lost every event; for a run with positions only, set events.rate = 0".into()
+        }
+        Fact::Loss(Flaw::Missed, missed) => format!(
+            "it lost {} that the modelled network does not explain, though nothing was overloaded",
+            deliveries(missed)
+        ),
+        Fact::Loss(flaw, found) => format!("{}, beyond what the network and churn explain", sight(*flaw, found)),
+        Fact::Blind(peers) => blind(peers),
+
+        Fact::Unfinished(missed) => format!(
+            "it missed {} still under way at the end, so the delays are too low; a longer drain lets them arrive",
+            deliveries(missed)
+        ),
+        Fact::CutOff(missed) => format!(
+            "it missed {} in or just after a spell of loss that had cut off the sender or the receiver",
+            deliveries(missed)
+        ),
+        Fact::JustJoined(missed) => format!("it missed {} in the first round trips after a join", deliveries(missed)),
+        Fact::FewUnexplained(missed) => format!("it missed {} of which the network lost no copy", deliveries(missed)),
+        Fact::MissedUnknown(missed) => format!("it missed {}", deliveries(missed)),
+        Fact::SightFlaw(flaw, found) => sight(*flaw, found),
+        Fact::Postdated(ages) => format!(
+            "{} of the shown positions had too new a time, so their ages count from their reports, as far as movement tells",
+            percent(ages)
+        ),
+        Fact::OpeningBacklog(work) => format!(
+            "a queue began the window with {} of work from the start, so the delays may be too high: raise warmup",
+            seconds(*work)
+        ),
+        Fact::LongWaits(datagrams) => format!(
+            "{} of the datagrams waited over {} ms in modelled queues, in short bursts: see p99_ms",
+            percent(datagrams),
+            LONG_WAIT.as_millis_f64()
+        ),
+        Fact::BurstDrops(datagrams) => format!(
+            "queues dropped {} in short bursts: see network.queue_limit",
+            counted(*datagrams as f64, "datagram", "datagrams")
+        ),
+        Fact::OverdrawnUplinks(uplinks) => format!(
+            "{} carried more than the rate, out of network.burst_bytes: a longer duration may saturate",
+            counted(*uplinks as f64, "uplink", "uplinks")
+        ),
+        Fact::Unlinked(messages) => format!(
+            "{} of its messages between peers went over no held link, and so paid no keep-alives: for a fair comparison, declare its links",
+            percent(messages)
+        ),
+        Fact::SelfReported { metric, value, warning } => format!("{warning}: {metric} is {}", rounded(*value)),
+        Fact::Harm(found) => {
+            let excuse = match found {
+                Harm { may_be_under_way: true, .. } => "; some may only have been under way, so raise objects.healing",
+                Harm { is_all_with_backups: true, .. } => ", all where an owner and its backups crashed together",
+                _ => "",
+            };
+            format!("the state checker found {}{excuse}", harm(found.counts.map(|count| count as f64)))
+        }
+        Fact::Imbalance { money, goods } => format!("the totals are off by {money} in money and {goods} in goods"),
+        Fact::TradesUnderWay(trades) => format!(
+            "{} settled on one side and promised on the other when the run ended: raise objects.healing",
+            counted(*trades as f64, "trade was", "trades were")
+        ),
+        Fact::Setbacks { aborted_trades, unapplied_updates } => {
+            let fates = [(aborted_trades, "trades were aborted"), (unapplied_updates, "object updates were not applied")];
+            let fates = fates.into_iter().filter_map(|(part, fate)| Some(format!("{} of the {fate}", percent(part.as_ref()?))));
+            format!("{}: unless loss or crashes explain it, try a longer warmup, longer time-outs or lower rates", listed(fates))
+        }
+        Fact::NagleStep => "the slowest deliveries took 40 ms more than the fastest, as under Nagle's algorithm: unless the server has a tick of that length, check TCP_NODELAY in it and in your own bots".into(),
+        Fact::CrowdedHost { cpu_pct } => {
+            format!("it shared its host, at {cpu_pct:.0}% CPU, with the bots, and may hold more on one of its own")
+        }
+        Fact::DrawnServerSites(sites) => format!("the seed put the server at {}", sites_in_words(sites)),
+
+        Fact::LateHarness { added, p99_ms, longest, kernel_drops, worst_host } => {
+            harness::late_nodes(*added, *p99_ms, *longest, *kernel_drops, worst_host.as_ref())
+        }
+        Fact::LateBots { sign, cpu_pct, cure, leaves_it_open } => harness::late_bots(*sign, *cpu_pct, *cure, *leaves_it_open),
+        Fact::CappedBuffer { host, bytes } => format!("on host {host}, {}", capped_buffer_remedy(*bytes)),
+        Fact::LostDatagrams(datagrams) => {
+            format!("the real network or a full socket lost {datagrams} datagrams, so misses need not be the scheme's")
+        }
+        Fact::UncertainClocks(error) => format!(
+            "the hosts' clocks are known only to {:.1} ms, over a tenth of the mean delay, so a delay may be wrong by as much",
+            error.as_millis_f64()
+        ),
+        Fact::NegativeDelays(delays) => {
+            format!("{delays} delays were negative and are recorded as 0: the hosts' clocks disagree")
+        }
+        Fact::MovedTail { moved, steal_pct } => harness::moved_tail(moved, *steal_pct),
+    }
+}
+
+fn overload(found: &Overload) -> String {
+    let &Overload { resource, queues, load, backlog } = found;
+    let (one, many, capacity) = match resource {
+        Resource::ServerProcessor => ("the server's own computing needs", "", "the time that there is"),
+        Resource::ServerQueue => ("the server was offered", "", "what it can carry"),
+        Resource::ServerUplink => ("the server's uplink was offered", "", "what it can carry"),
+        Resource::Uplink => ("1 uplink was offered", "uplinks were offered", "what it can carry"),
+        Resource::Downlink => ("1 downlink was offered", "downlinks were offered", "what it can carry"),
+        Resource::PeerProcessor => {
+            ("1 peer's own computing needs", "peers' own computing needs", "the time that there is")
+        }
+    };
+    let (subject, up_to, capacity) = match queues {
+        2.. => (counted(queues as f64, "", many), "up to ", capacity.replace("it can", "they can")),
+        _ => (one.into(), "", capacity.into()),
+    };
+    let when = backlog.map(|backlog| {
+        let (longest, at) = (seconds(backlog.longest), seconds(backlog.longest_at.since_start()));
+        (
+            during([backlog.from, backlog.until]),
+            seconds(backlog.from.since_start()),
+            format!("{longest} of work at {at}"),
+        )
+    });
+    match (load, when) {
+        (_, Some((during, _, longest))) if found.passing().is_some() => {
+            format!(
+                "{subject} more than {capacity} for a while: the backlog lasted {during}, and peaked with {longest}"
+            )
+        }
+        (Some(load), when) => {
+            let growth = when.map(|(_, from, longest)| {
+                format!(", and from {from} into the run on its backlog grew to {longest}")
+            });
+            format!(
+                "{subject} {up_to}{} times {capacity}{}",
+                rounded((load * 100.0).ceil() / 100.0),
+                growth.unwrap_or_default()
+            )
+        }
+        (None, _) => format!("{subject} more than {capacity}"),
+    }
+}
+
+fn sight(flaw: Flaw, found: &Share) -> String {
+    match flaw {
+        Flaw::Ghosts => format!("{} of the shown peers had left, or were far away", percent(found)),
+        _ => format!("{} of the peers in an AoI were not shown, and so are in no age", percent(found)),
+    }
+}
+
+fn blind(&BlindPeers { peers, first, flaw, got_pct }: &BlindPeers) -> String {
+    let (verb, what) =
+        if flaw == Flaw::Missed { ("got", "its deliveries") } else { ("showed", "the peers in its AoI") };
+    let amount = if got_pct == 0.0 { "none".into() } else { format!("only {}", percentage(got_pct)) };
+    let others = if peers > 1 { format!(", and {} more fared alike", peers - 1) } else { String::new() };
+    format!("{first} {verb} {amount} of {what}{others}")
+}
+
+/// `counts` are in the order of [`Harm::COLUMNS`].
+pub(in crate::report) fn harm(counts: [f64; 4]) -> String {
+    let found = counts.into_iter().zip(HARMS).filter(|(count, _)| *count > 0.0);
+    listed(found.map(|(count, (one, many))| counted(count, one, many)))
+}
+
+pub(in crate::report) fn settling(Settling { first_ms, later_ms }: Settling) -> String {
+    format!(
+        "a mean of {} ms in the first second and {} ms in the second half",
+        rounded(first_ms),
+        rounded(later_ms)
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::measure::{Health, HostLoad, Lateness, Measurements, Status};
+    use crate::testing::{notes as texts, simulate};
+
+    #[test]
+    fn what_the_status_hides_is_said() {
+        // Without a burst, 62 bytes take 124 ms at this rate, though the load is half of it.
+        let slow = "events.rate = 2\npositions.rate = 2\nnetwork = { uplink = '4kbit/s', burst_bytes = 0 }";
+        for (settings, status, wanted) in [
+            (slow, Status::Ok, "of the datagrams waited over 100 ms"),
+            ("network.uplink = '3.8kbit/s'", Status::Ok, "50 uplinks carried more"),
+            ("world.size = 1000000", Status::NoData, "no counted event had a recipient"),
+            (
+                "drain = '0s'\nworld.size = 500",
+                Status::Ok,
+                "still under way at the end, so the delays are too low",
+            ),
+            (
+                "warmup = '0s'\nworld.size = 500\nnetwork.jitter = '20ms'\nevents.rate = 50\nnetwork.uplink = '1Mbit/s'",
+                Status::Ok,
+                "in the first round trips after a join",
+            ),
+        ] {
+            let measured = simulate(&format!("scheme = 'server'\npeers = 50\n{settings}"));
+            let notes = texts(&measured);
+            assert_eq!((measured.status(), notes.len()), (status, 1), "{notes:?}");
+            assert!(notes[0].contains(wanted), "{notes:?}");
+        }
+    }
+
+    #[test]
+    fn misses_that_the_configured_loss_explains_get_no_note() {
+        for scheme in ["aop", "p2p", "server"] {
+            let measured = simulate(&format!("scheme = '{scheme}'\npeers = 80\nnetwork.loss_pct = 5"));
+            assert!(measured.deliveries.missed() > 50);
+            assert_eq!(texts(&measured), [""; 0], "{scheme}");
+        }
+    }
+
+    #[test]
+    fn drops_in_a_capped_buffer_name_rmem_max() {
+        let notes = |kernel_drops, capped_buffer_bytes| {
+            let hosts = vec![HostLoad { kernel_drops, capped_buffer_bytes, ..HostLoad::default() }];
+            texts(&Measurements {
+                health: Some(Health { hosts, ..Health::default() }),
+                ..Measurements::default()
+            })
+            .concat()
+        };
+        assert!(
+            notes(3, Some(212_992)).contains("capped at 212,992 bytes")
+                && notes(3, Some(1)).contains("rmem_max")
+        );
+        assert!(!(notes(0, Some(212_992)) + &notes(3, None)).contains("rmem_max"));
+    }
+
+    #[test]
+    fn a_clock_error_of_over_a_tenth_of_the_mean_is_warned_of() {
+        let notes = |clock_error_ms| {
+            let health = Health { clock_error: Span::from_millis(clock_error_ms), ..Health::default() };
+            let mut measured = Measurements { health: Some(health), ..Measurements::default() };
+            measured.deliveries.expected = 1;
+            measured.deliveries.all.direct.record(Span::from_millis(25));
+            texts(&measured).concat()
+        };
+        assert_eq!(notes(2), "");
+        assert!(notes(3).contains("known only to 3.0 ms"));
+    }
+
+    #[test]
+    fn a_percentile_that_the_harness_moved_by_a_tenth_gets_a_note() {
+        let notes = |late_ms| {
+            let mut measured = Measurements { health: Some(Health::default()), ..Measurements::default() };
+            let (deliveries, mut parts) = (&mut measured.deliveries, Lateness::default());
+            for (late, count) in [(Span::ZERO, 490), (Span::from_millis(late_ms), 10)] {
+                deliveries.all.direct.record_many(Span::from_millis(20) + late, count);
+                parts.added.record_many(late, count);
+                parts.rest.record_many(Span::from_millis(20), count);
+            }
+            deliveries.expected = 500;
+            (deliveries.all.lateness, deliveries.measuring_node.lateness) =
+                (Some(parts), Some(Lateness::default()));
+            assert_eq!(measured.status(), Status::Ok);
+            texts(&measured).concat()
+        };
+        assert_eq!(notes(1), "");
+        assert_eq!(notes(15), "the harness's own lateness raised p99_ms from 20 to 35");
+    }
+}
