@@ -123,7 +123,7 @@ pub(crate) struct HostFacts {
     pub ssh_address: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct HostReading {
     pub cpu_pct: f64,
     pub steal_pct: Option<f64>,

@@ -1,5 +1,6 @@
 //! The connected hosts, as the orchestrator's synchronous code sees them.
 
+use std::collections::VecDeque;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
@@ -54,6 +55,8 @@ pub(crate) struct Fleet {
     shared: Arc<Shared>,
     connections: JoinSet<()>,
     events: mpsc::Receiver<(usize, ConnectionEvent)>,
+    /// What came while the fleet waited for something else. [`next`](Self::next) gives it first.
+    deferred: VecDeque<(usize, Notice)>,
     states: Vec<HostState>,
     interrupted: &'static AtomicBool,
 }
@@ -77,6 +80,7 @@ impl Fleet {
             shared: Arc::new(shared),
             connections: JoinSet::new(),
             events,
+            deferred: VecDeque::new(),
             states,
             interrupted,
         })
@@ -136,7 +140,8 @@ impl Fleet {
         }
         let mut complaints = Vec::new();
         while self.states.iter().any(|state| state.orders.is_some() && state.connected.is_none()) {
-            match self.next(Instant::now() + POLL_PERIOD) {
+            let is_hello = |notice: &Notice| matches!(notice, Notice::Hello(_)).then_some(());
+            match self.await_answer(Instant::now() + POLL_PERIOD, is_hello) {
                 Err(Stopped::Failed(complaint)) => complaints.push(complaint),
                 outcome => drop(outcome?),
             }
@@ -159,7 +164,7 @@ impl Fleet {
         };
         let sources = self.ask(
             |_| Order::FindSource(outer),
-            |notice| if let Notice::Source(source) = notice { Some(source) } else { None },
+            |notice| if let Notice::Source(source) = notice { Some(*source) } else { None },
         )?;
         for (index, source) in hosts.into_iter().zip(sources) {
             let host = &self.shared.cluster.hosts[index];
@@ -192,6 +197,32 @@ impl Fleet {
 
     /// The same, with the host that such an error is of.
     pub fn next_by_host(&mut self, deadline: Instant) -> Result<Option<Heard>, Stopped> {
+        match self.deferred.pop_front() {
+            Some((host, notice)) => Ok(Some((host, Ok(notice)))),
+            None => self.receive(deadline),
+        }
+    }
+
+    /// What `pick` makes of the first new notice that it wants, or `None` at the deadline. The others are deferred.
+    fn await_answer<T>(
+        &mut self,
+        deadline: Instant,
+        pick: impl Fn(&Notice) -> Option<T>,
+    ) -> Result<Option<(usize, T)>, Stopped> {
+        while let Some((host, notice)) = self.receive(deadline)? {
+            let notice = notice?;
+            if let Some(answer) = pick(&notice) {
+                return Ok(Some((host, answer)));
+            }
+            // A pong has done its work once the host's clock has it.
+            if !matches!(notice, Notice::Pong { .. }) {
+                self.deferred.push_back((host, notice));
+            }
+        }
+        Ok(None)
+    }
+
+    fn receive(&mut self, deadline: Instant) -> Result<Option<Heard>, Stopped> {
         loop {
             if self.interrupted.load(Ordering::Relaxed) {
                 return Err(Stopped::Interrupted);
@@ -253,7 +284,7 @@ impl Fleet {
     pub fn ask<T>(
         &mut self,
         order: impl Fn(&ConnectedHost) -> Order,
-        answer: impl Fn(Notice) -> Option<T>,
+        answer: impl Fn(&Notice) -> Option<T>,
     ) -> Result<Vec<T>, Stopped> {
         let asked = self.hosts_up();
         for &host in asked.iter() {
@@ -262,9 +293,9 @@ impl Fleet {
         let mut answers: Vec<Option<T>> = self.hosts().map(|_| None).collect();
         let deadline = Instant::now() + LONGEST_ANSWER;
         while let Some(&awaited) = asked.iter().find(|host| answers[**host].is_none()) {
-            let (host, notice) =
-                self.next(deadline)?.ok_or_else(|| self.failure(awaited, "its agent is stuck"))?;
-            answers[host] = answers[host].take().or(answer(notice));
+            let next = self.await_answer(deadline, &answer)?;
+            let (host, given) = next.ok_or_else(|| self.failure(awaited, "its agent is stuck"))?;
+            answers[host] = Some(given);
         }
         Ok(answers.into_iter().flatten().collect())
     }
@@ -273,7 +304,7 @@ impl Fleet {
     pub fn read_loads(&mut self) -> Result<Vec<HostReading>, Stopped> {
         self.ask(
             |_| Order::ReadLoad,
-            |notice| if let Notice::Load(load) = notice { Some(load) } else { None },
+            |notice| if let Notice::Load(load) = notice { Some(*load) } else { None },
         )
     }
 
@@ -306,19 +337,16 @@ impl Fleet {
         for &host in awaited.iter() {
             self.send(host, Order::Ping { sent: 0 });
         }
+        let is_answer =
+            |notice: &Notice| matches!(notice, Notice::Pong { sent, .. } if *sent >= since).then_some(());
         while let Some(&first) = awaited.first() {
-            let next = self
-                .next(began + LONGEST_ANSWER)?
-                .ok_or_else(|| self.failure(first, "its agent is stuck"))?;
-            if let (host, Notice::Pong { sent, .. }) = next
-                && sent >= since
-            {
-                counts[host] += 1;
-                if counts[host] < 3 || (counts[host] < BURST.0 && began.elapsed() < BURST.1) {
-                    self.send(host, Order::Ping { sent: 0 });
-                } else {
-                    awaited.retain(|other| *other != host);
-                }
+            let next = self.await_answer(began + LONGEST_ANSWER, is_answer)?;
+            let (host, ()) = next.ok_or_else(|| self.failure(first, "its agent is stuck"))?;
+            counts[host] += 1;
+            if counts[host] < 3 || (counts[host] < BURST.0 && began.elapsed() < BURST.1) {
+                self.send(host, Order::Ping { sent: 0 });
+            } else {
+                awaited.retain(|other| *other != host);
             }
         }
         Ok(())
@@ -359,5 +387,68 @@ impl Drop for Fleet {
     fn drop(&mut self) {
         self.shared.closing.cancel();
         self.runtime.block_on(async { while self.connections.join_next().await.is_some() {} });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::hosts::control::WorkerNews;
+    use crate::measure::Machine;
+
+    /// It has no agent: what it hears is what the test has queued.
+    fn fleet_that_hears(notices: impl IntoIterator<Item = Notice>) -> Fleet {
+        static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+        let mut fleet = Fleet::new(Cluster::local(), &INTERRUPTED).unwrap();
+        let facts = HostFacts {
+            machine: Machine::this_one(""),
+            open_files: 0,
+            processes: 0,
+            withheld_cores: 0,
+            capped_buffer_bytes: None,
+            ssh_address: None,
+        };
+        fleet.states[0].connected = Some(fleet.admit(0, facts).unwrap());
+        for notice in notices {
+            fleet.shared.events.send((0, ConnectionEvent::Notice(notice, in_an_hour()))).unwrap();
+        }
+        fleet
+    }
+
+    fn in_an_hour() -> clock::Nanos {
+        clock::monotonic() + 3_600_000_000_000
+    }
+
+    fn news_of(worker: usize) -> Notice {
+        Notice::Workers(vec![(worker, WorkerNews::Ended(String::new()))])
+    }
+
+    fn pongs() -> impl Iterator<Item = Notice> {
+        (0..BURST.0).map(|_| Notice::Pong { sent: in_an_hour(), read: in_an_hour(), wall: 0 })
+    }
+
+    fn workers_heard(fleet: &mut Fleet) -> Vec<usize> {
+        let notices = std::iter::from_fn(|| fleet.next(Instant::now()).unwrap());
+        notices
+            .filter_map(|it| if let Notice::Workers(news) = it.1 { Some(news[0].0) } else { None })
+            .collect()
+    }
+
+    #[test]
+    fn what_workers_say_during_pings_and_questions_is_heard_afterwards_in_its_order() {
+        let rest = [news_of(2), Notice::Source(None), news_of(3)];
+        let mut fleet = fleet_that_hears([news_of(1)].into_iter().chain(pongs()).chain(rest));
+        fleet.ping().unwrap();
+        fleet.ask(|_| Order::ReadLoad, |notice| matches!(notice, Notice::Source(_)).then_some(())).unwrap();
+        assert_eq!(workers_heard(&mut fleet), [1, 2, 3]);
+    }
+
+    #[test]
+    fn nothing_of_stopped_workers_reaches_the_next_run() {
+        let rest = [Notice::WorkersStopped, news_of(2)];
+        let mut fleet = fleet_that_hears([news_of(1)].into_iter().chain(pongs()).chain(rest));
+        fleet.ping().unwrap();
+        fleet.stop_workers().unwrap();
+        assert_eq!(workers_heard(&mut fleet), [2]);
     }
 }

@@ -43,7 +43,7 @@ impl<'f> Probing<'f> {
         let (hosts, tag) = (fleet.hosts_up(), fresh_tag());
         let ports = fleet.ask(
             |connected| Order::OpenProbe(connected.binding, tag),
-            |notice| match notice {
+            |notice| match *notice {
                 Notice::ProbeOpen { listens_on, sends_from } => Some([listens_on, sends_from]),
                 _ => None,
             },
@@ -63,7 +63,7 @@ impl<'f> Probing<'f> {
             self.send(from, paths.collect());
         }
         let openings = inside.iter().flat_map(|&from| outside.iter().map(move |&to| (from, to, false)));
-        self.await_all(&Vec::from_iter(openings))?;
+        self.await_all(&Vec::from_iter(openings), PROBING)?;
         for &from in &outside {
             self.send(from, self.hosts.iter().map(|&to| self.path(from, to)).collect());
         }
@@ -73,9 +73,10 @@ impl<'f> Probing<'f> {
             .flat_map(|&from| self.hosts.iter().map(move |&to| (from, to)))
             .map(|(from, to)| self.path(from, to))
             .collect();
-        self.await_all(&paths)?;
-        // A host that has fallen silent is no blocked path.
+        self.await_all(&paths, PROBING)?;
+        // A host that has fallen silent is no blocked path, and a slow one has told of its probes by its answer.
         self.fleet.ping()?;
+        self.await_all(&paths, Duration::ZERO)?;
         if let Some(fault) = self.hidden_server() {
             return Ok(vec![fault]);
         }
@@ -95,7 +96,7 @@ impl<'f> Probing<'f> {
         let senders = self.hosts.iter().filter(|host| **host != self.server && self.fleet.is_up(self.server));
         let paths: Vec<Path> = senders.map(|&from| (from, self.server, false)).collect();
         paths.iter().for_each(|path| self.send(path.0, vec![*path]));
-        self.await_all(&paths)?;
+        self.await_all(&paths, PROBING)?;
         for (&(from, ..), source) in &self.heard {
             let own = self.fleet.connected(from);
             // With `address` and `bind`, the user has forwarded its ports.
@@ -123,8 +124,8 @@ impl<'f> Probing<'f> {
         self.fleet.send(from, Order::Probe { from, targets });
     }
 
-    fn await_all(&mut self, paths: &[Path]) -> Result<(), Stopped> {
-        let (mut awaited, deadline) = (paths, Instant::now() + PROBING);
+    fn await_all(&mut self, paths: &[Path], patience: Duration) -> Result<(), Stopped> {
+        let (mut awaited, deadline) = (paths, Instant::now() + patience);
         while let Some((first, rest)) = awaited.split_first() {
             if self.heard.contains_key(first) {
                 awaited = rest;

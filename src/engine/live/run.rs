@@ -343,6 +343,8 @@ impl<'r> Run<'r> {
             return Ok(());
         };
         let first = self.workers_of(host).start;
+        // What follows a failure, such as the server's log, may explain it.
+        let mut outcome = Ok(());
         for (number, news) in news {
             let report = match news {
                 WorkerNews::Said(frame) => {
@@ -350,9 +352,9 @@ impl<'r> Run<'r> {
                 }
                 WorkerNews::Ended(how) => WorkerMessage::Trouble(format!("it died ({how})")),
             };
-            self.take_in(first + number, report)?;
+            outcome = outcome.and(self.take_in(first + number, report));
         }
-        Ok(())
+        outcome
     }
 
     fn take_in(&mut self, index: usize, report: WorkerMessage) -> Result<(), Stopped> {
