@@ -1,9 +1,15 @@
 //! This process's memory, and what the machine has left.
 
+use std::sync::LazyLock;
+
 use nix::sys::resource::{UsageWho, getrusage};
 use sysinfo::{MemoryRefreshKind, System};
 
+use super::cgroup;
 use super::native::platform;
+
+/// A smaller process is not to blame for a full machine.
+const LARGE_BYTES: u64 = 256 << 20;
 
 /// The most that this process has held.
 pub(crate) fn peak_memory_bytes() -> u64 {
@@ -11,15 +17,25 @@ pub(crate) fn peak_memory_bytes() -> u64 {
     getrusage(UsageWho::RUSAGE_SELF).map_or(0, |usage| usage.max_rss() as u64 * unit)
 }
 
-/// Whether this process is large, and the machine would soon swap or end something.
+/// Whether this process is near its limit, or is large on a machine that would soon swap or end something.
 pub(crate) fn is_out_of_memory() -> bool {
-    let (own, mut system) = (peak_memory_bytes(), System::new());
-    if own < 256 << 20 {
+    static LIMIT: LazyLock<u64> =
+        LazyLock::new(|| cgroup::memory_limit_bytes().unwrap_or(u64::MAX).min(read_memory().total_memory()));
+    let own = peak_memory_bytes();
+    if own > *LIMIT / 10 * 9 {
+        return true;
+    }
+    if own < LARGE_BYTES.max(*LIMIT / 10) {
         return false;
     }
+    let system = read_memory();
+    system.available_memory() < system.total_memory() / 50
+}
+
+fn read_memory() -> System {
+    let mut system = System::new();
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    let limit = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-    own > limit / 10 * 9 || own > limit / 10 && system.available_memory() < system.total_memory() / 50
+    system
 }
 
 /// Its proportional set size.

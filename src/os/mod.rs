@@ -1,5 +1,6 @@
 //! Threads, child processes, and what the system tells of them.
 
+mod cgroup;
 mod cores;
 mod guarded;
 mod limits;
