@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::command::{Finished, number, peerbench, report, scratch};
 use crate::heap;
@@ -35,7 +35,6 @@ pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
     growth(scorecard)?;
     threads(scorecard)?;
     sweeps(scorecard)?;
-    estimates(scorecard)?;
     let tick = "run game --engine sim --set scheme=tick --set peers=1000 --set repeats=1";
     scorecard.add(
         "`game`, 1,000 `tick` peers for 10 s",
@@ -131,41 +130,6 @@ fn sweeps(scorecard: &mut Scorecard) -> Result<()> {
     scorecard.add("`report` on those", reported.seconds, "s", Target::None);
     add_memory(scorecard, &reported, Target::AtMost(476.0));
     Ok(())
-}
-
-/// `check` against `run`, where its small copies are least like the real thing.
-fn estimates(scorecard: &mut Scorecard) -> Result<()> {
-    let (mut time, mut memory) = (1f64, 1f64);
-    for experiment in [
-        "fig4",
-        "game",
-        "vsm-churn",
-        "scale --set peers=30000",
-        "/dev/null --set scheme=server --set peers=2000 --set sweep.world.size=[40000,1000] --set events.placement=in-aoi --set duration=5s",
-        "/dev/null --set scheme=vsm --set peers=1000 --set objects.count=50000 --set network.uplink=5Mbit/s",
-        "/dev/null --set peers=100 --set duration=2h",
-    ] {
-        let arguments = format!("{experiment} --engine sim");
-        let said =
-            Command::new(env!("CARGO_BIN_EXE_peerbench")).arg("check").args(arguments.split(' ')).output()?;
-        let said = String::from_utf8(said.stdout)?;
-        let (seconds, mib) = estimate_in(&said).with_context(|| format!("no estimate in {said}"))?;
-        let run = peerbench("estimated", &format!("run {arguments}"))?;
-        let factor = |a: f64, b: f64| (a / b).max(b / a);
-        time = time.max(factor(seconds, run.seconds));
-        memory = memory.max(factor(mib, run.peak_mib.unwrap_or(mib)));
-    }
-    scorecard.add("`check`'s worst estimate of time is off by", time, "times", Target::AtMost(3.0));
-    scorecard.add("of memory", memory, "times", Target::AtMost(3.0));
-    Ok(())
-}
-
-/// The seconds and the MiB.
-fn estimate_in(text: &str) -> Option<(f64, f64)> {
-    let (before, after) = text.split_once(" simulated on ")?;
-    let time = before.rsplit_once(", ")?.1.trim_start_matches("about ").trim_start_matches("at most ");
-    let megabytes: f64 = after.trim().strip_suffix(" MB")?.rsplit_once(' ')?.1.parse().ok()?;
-    Some((humantime::parse_duration(time).ok()?.as_secs_f64(), megabytes / 1.048576))
 }
 
 fn growth(scorecard: &mut Scorecard) -> Result<()> {

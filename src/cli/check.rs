@@ -1,7 +1,6 @@
 //! `peerbench check`.
 
 use std::process::ExitCode;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -15,7 +14,7 @@ use crate::engine::sim::Pool;
 use crate::experiment::{Experiment, Scenario, SweepPoint};
 use crate::registry::Registry;
 use crate::report::title;
-use crate::runner::{Engine, Estimate, estimate_simulation, expected_live_time};
+use crate::runner::{Engine, expected_live_time};
 use crate::store::PointInfo;
 use crate::units::Span;
 use crate::words::{rounded, several};
@@ -26,9 +25,9 @@ const PROCESS_BYTES: f64 = 0.7e6;
 const PEER_BYTES: f64 = 5e3;
 const ORCHESTRATOR_BYTES: f64 = 30e6;
 
-/// Validates an experiment, and prints its files, points, derived values, and expected time and memory
+/// Validates an experiment, and prints its files, points and derived values, and a live sweep's time and memory
 ///
-/// With --engine or --cluster it refuses whatever `run` would.
+/// It starts nothing that the experiment names. With --engine or --cluster it refuses whatever `run` would.
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  peerbench check fig4 --set network.uplink=64kbit/s\n  peerbench check scale --engine sim"
@@ -50,7 +49,7 @@ impl Check {
             .map_err(Into::into)
             .and_then(|()| self.engine.start(kind, &experiment, interrupted));
         let cost = match engine {
-            Ok(Engine::Sim(pool)) => simulated_cost(&experiment, &pool, interrupted)?,
+            Ok(Engine::Sim(pool)) => simulated_work(&experiment, &pool),
             Ok(Engine::Live(live)) => live_cost(&experiment, &live),
             // The file may be meant for the simulator, or for another machine.
             Err(refusal) if !self.engine.is_named() => format!("which `run` would refuse here: {refusal:#}"),
@@ -139,24 +138,14 @@ fn live_cost(experiment: &Experiment, live: &LiveEngine) -> String {
     format!("{} on real processes, in about {memory}{drains}", time_in_words(experiment, time))
 }
 
-fn simulated_cost(experiment: &Experiment, pool: &Pool, interrupted: &'static AtomicBool) -> Result<String> {
+/// How long that takes depends on the scheme, which only running it would tell.
+fn simulated_work(experiment: &Experiment, pool: &Pool) -> String {
     let threads = pool.room().min(pool.machines.iter().map(|machine| machine.cores).sum());
-    let fresh_pool = || Pool::start(experiment, None, Some(1), interrupted);
-    let Some(Estimate { time, memory_bytes }) = estimate_simulation(experiment, threads, fresh_pool)? else {
-        return Ok("with no estimate, since a small trial run failed; `peerbench run` says why".into());
-    };
-    let held: f64 = pool.machines.iter().map(|machine| machine.memory_bytes as f64).sum();
-    if memory_bytes > held {
-        output::complain(
-            "warning",
-            &format!("its largest runs may need more memory than the {} that there is", bytes_in_words(held)),
-        );
+    let mut time = Span::ZERO;
+    for point in experiment.distinct_points() {
+        let settings = &point.scenario.settings;
+        let repeats = experiment.overall.repeats_at(settings, true);
+        time += (settings.warmup + settings.duration) * repeats.into();
     }
-    Ok(format!(
-        "{} simulated on {}, in {} {}",
-        time_in_words(experiment, time),
-        several(threads, "thread"),
-        about(experiment),
-        bytes_in_words(memory_bytes)
-    ))
+    format!("{} of play, simulated on {}", time_in_words(experiment, time), several(threads, "thread"))
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::Scenario;
 use super::inputs::{COPIES, Inputs, folder_of_copies};
-use super::{Scenario, Settings};
 use crate::input::files_at;
 use crate::registry::{Registry, SchemeSpec};
 
@@ -38,8 +38,8 @@ impl Packer {
         Ok(Self { paths: inputs.labelled_paths(), is_remote, files, digests })
     }
 
-    /// `settings` are the scenario's, or made from them.
-    pub fn pack(&self, scenario: &Scenario, mut settings: Settings) -> PortableScenario {
+    pub fn pack(&self, scenario: &Scenario) -> PortableScenario {
+        let mut settings = scenario.settings.clone();
         for file in settings.files_mut() {
             if let Some((label, path)) = self.paths.iter().find(|(label, _)| label == file) {
                 *file = if self.is_remote { format!("{COPIES}/{label}") } else { path.clone() };

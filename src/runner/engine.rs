@@ -127,9 +127,7 @@ fn simulate_all<'p, Stop>(
                     continue;
                 }
                 Turn::Never => accept(jobs[id], Step::Skipped)?,
-                Turn::Now => {
-                    starting.push((id, pool.packer.pack(scenario, scenario.settings.clone()), repeat))
-                }
+                Turn::Now => starting.push((id, pool.packer.pack(scenario), repeat)),
             }
             queue.remove(place);
         }
@@ -154,7 +152,7 @@ fn simulate_all<'p, Stop>(
         match pool.next() {
             Ok(RunNews::Progress(id, share)) => accept(jobs[id], Step::Progress(share))?,
             Ok(RunNews::Finished(id, finished)) => {
-                let Finished { result, wall, pairs, .. } = *finished;
+                let Finished { result, wall, pairs } = *finished;
                 last_step = Some((
                     jobs[id],
                     Step::Finished(Box::new(Outcome { result, wall, server_log: None, pairs })),

@@ -3,7 +3,6 @@
 mod capacity;
 mod cutoff;
 mod engine;
-mod estimate;
 mod folder;
 mod progress;
 mod session;
@@ -11,6 +10,5 @@ mod sweep;
 
 pub(crate) use capacity::search_capacity;
 pub(crate) use engine::{Engine, expected_live_time};
-pub(crate) use estimate::{Estimate, estimate_simulation};
 pub(crate) use session::{Ending, Session};
 pub(crate) use sweep::run_sweep;

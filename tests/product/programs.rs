@@ -219,7 +219,16 @@ fn a_missing_program_fails_its_run_and_only_a_run_starts_one() {
         assert_eq!(rows[2]["missed"], "0");
         std::fs::remove_file(sandbox.path("started")).unwrap();
     }
-    for command in ["check e.toml", "report sim", "export sim -o x.xlsx", "compare sim live --out both"] {
+    for command in [
+        "check e.toml",
+        "check e.toml --engine live",
+        "check e.toml --engine sim",
+        "check sim/experiment.toml --engine sim",
+        "plot sim -o x.png",
+        "report sim",
+        "export sim -o x.xlsx",
+        "compare sim live --out both",
+    ] {
         sandbox.exits(0, command);
         assert!(!sandbox.path("started").exists() && !sandbox.path("sim/started").exists(), "{command}");
     }

@@ -197,7 +197,9 @@ fn check_refuses_what_run_would_and_estimates_for_the_engine() {
         sandbox.exits(0, &format!("check {large}")).stdout.contains("`run` would refuse here: 26000 peers")
     );
     let simulated = sandbox.exits(0, &format!("check {large} --engine sim --jobs 1")).stdout;
-    assert!(simulated.contains("simulated on 1 thread, in about "), "{simulated}");
+    assert!(simulated.ends_with("simulated on 1 thread\n"), "{simulated}");
+    let short = "check quick --engine sim --set warmup=1s --set duration=4s --set repeats=2";
+    assert!(sandbox.exits(0, short).stdout.contains("12 runs, about 1m of play"));
     let live = |more: &str| {
         sandbox.exits(0, &format!("check quick --set scheme=aop --set peers=5 --set warmup=1s --set duration=1s --set drain=15s {more}")).stdout
     };

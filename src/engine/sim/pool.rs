@@ -25,8 +25,6 @@ pub(crate) enum RunNews {
 pub(crate) struct Finished {
     pub result: Result<RunOutput, Stopped>,
     pub wall: Span,
-    /// Of the process, with all that it has run so far.
-    pub peak_bytes: u64,
     pub pairs: Option<PairFile>,
 }
 
@@ -259,18 +257,14 @@ impl Pool {
                 host.worker = WorkerState::Ready;
                 host.running.iter().for_each(|it| self.workers.send(index, &it.task));
             }
-            HostNews::News(News::Finished { id, result, wall, peak_bytes }) => {
+            HostNews::News(News::Finished { id, result, wall }) => {
                 let Some(mut assignment) = host.running.extract_if(.., |it| it.task.id == id).next() else {
                     return self.start_waiting();
                 };
                 match result.and_then(|output| output.unpack().map_err(|error| error.to_string())) {
                     Ok(output) => {
                         let pairs = assignment.pairs.take();
-                        self.on_success(
-                            index,
-                            assignment,
-                            Finished { result: Ok(output), wall, peak_bytes, pairs },
-                        )
+                        self.on_success(index, assignment, Finished { result: Ok(output), wall, pairs })
                     }
                     Err(reason) => self.on_failure(index, assignment, reason),
                 }
@@ -343,6 +337,6 @@ impl Pool {
 fn failure(assignment: &Assignment, stopped: Stopped) -> RunNews {
     RunNews::Finished(
         assignment.task.id,
-        Box::new(Finished { result: Err(stopped), wall: Span::ZERO, peak_bytes: 0, pairs: None }),
+        Box::new(Finished { result: Err(stopped), wall: Span::ZERO, pairs: None }),
     )
 }

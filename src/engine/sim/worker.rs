@@ -51,7 +51,6 @@ pub(super) enum News {
         id: usize,
         result: Result<PackedOutput, String>,
         wall: Span,
-        peak_bytes: u64,
     },
     /// It ends after this.
     OutOfMemory {
@@ -145,6 +144,6 @@ impl Worker<'_> {
         let result =
             catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err("the simulator panicked".into()));
         _ = self.shares.lock().map(|mut shares| shares.remove(&task.id));
-        self.tell(&News::Finished { id: task.id, result, wall, peak_bytes: os::peak_memory_bytes() });
+        self.tell(&News::Finished { id: task.id, result, wall });
     }
 }
