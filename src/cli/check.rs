@@ -43,6 +43,7 @@ impl Check {
     pub fn execute(self, registry: &Registry) -> Result<ExitCode> {
         let experiment = self.experiment.load(registry)?;
         let kind = self.engine.kind(&experiment, EngineKind::Live)?;
+        targets::refuse_cleartext_passwords(&experiment, self.engine.cluster.is_some())?;
         output::print(&format!("{}{}\n", files(&experiment), points(&experiment)))?;
         let interrupted = signals::watch()?;
         let engine = targets::require_passwords(&experiment)
@@ -56,8 +57,7 @@ impl Check {
             Err(refusal) => return Err(refusal),
         };
         output::print(&format!("{}: {}, {cost}\n", experiment.overall.name, counts(&experiment, kind)))?;
-        let exposed = targets::exposed_passwords(&experiment, self.engine.cluster.is_some());
-        for warning in experiment.warnings().iter().chain(&experiment.doubts).chain(&exposed) {
+        for warning in experiment.warnings().iter().chain(&experiment.doubts) {
             output::complain("warning", warning);
         }
         Ok(ExitCode::SUCCESS)

@@ -118,8 +118,8 @@ impl RunOptions {
         work: impl FnOnce(&mut Session) -> Result<Ending>,
     ) -> Result<Result<Results, ExitCode>> {
         let kind = self.engine.kind(experiment, default_engine)?;
+        targets::refuse_cleartext_passwords(experiment, self.engine.cluster.is_some())?;
         targets::require_passwords(experiment)?;
-        let exposed = targets::exposed_passwords(experiment, self.engine.cluster.is_some());
         let mut manifest = Manifest::new(experiment, if kind == EngineKind::Live { "live" } else { "sim" });
         manifest.program_sha256 = input::digest(&std::env::current_exe()?).ok();
         manifest.capacity_ceiling = capacity_ceiling;
@@ -130,7 +130,7 @@ impl RunOptions {
         Writer::check(&folder, self.sequel(), &manifest, &resolved)?;
 
         let mut forewarned = manifest.warnings.clone();
-        for warning in forewarned.iter().chain(&experiment.doubts).chain(&exposed) {
+        for warning in forewarned.iter().chain(&experiment.doubts) {
             output::complain("warning", warning);
         }
         let interrupted = signals::watch()?;

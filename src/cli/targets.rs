@@ -1,10 +1,7 @@
 //! What is settled about an experiment's real servers before anything runs.
 
-use std::collections::BTreeSet;
-
 use super::output;
 use crate::experiment::{BadInput, Experiment};
-use crate::targets::Target;
 use crate::words::listed;
 
 /// Refuses to simulate one.
@@ -39,23 +36,13 @@ pub(super) fn leave_out_missing(experiment: &Experiment) -> Result<Option<String
     Ok((!missing.is_empty()).then(|| format!("sweep.scheme={}", toml::Value::from(kept))))
 }
 
-/// Its errors name only a key, since a `--set` that they quoted might hold the password.
-pub(super) fn require_passwords(experiment: &Experiment) -> Result<(), BadInput> {
-    experiment
-        .targets()
-        .try_for_each(|it| it.password().map(drop).map_err(|invalid| BadInput(invalid.to_string())))
+pub(super) fn refuse_cleartext_passwords(experiment: &Experiment, has_cluster: bool) -> Result<(), BadInput> {
+    let refused = experiment.targets().try_for_each(|target| target.refuse_cleartext_password(has_cluster));
+    refused.map_err(|invalid| BadInput(invalid.to_string()))
 }
 
-/// A warning for each password that would leave a host.
-pub(super) fn exposed_passwords(experiment: &Experiment, has_cluster: bool) -> BTreeSet<String> {
-    let is_exposed =
-        |it: &Target| it.settings.password_env.is_some() && (has_cluster || it.settings.is_remote());
-    let warning = |target: Target| {
-        let unless = if target.settings.driver.is_some() { "" } else { ", unless its bots encrypt it" };
-        format!(
-            "the password of {} crosses the network unencrypted{unless}; use one that is for tests only, or a tunnel",
-            target.name
-        )
-    };
-    experiment.targets().filter(is_exposed).map(warning).collect()
+/// Its errors name only a key, since a `--set` that they quoted might hold the password.
+pub(super) fn require_passwords(experiment: &Experiment) -> Result<(), BadInput> {
+    let refused = experiment.targets().try_for_each(|target| target.refuse_stored_password());
+    refused.map_err(|invalid| BadInput(invalid.to_string()))
 }

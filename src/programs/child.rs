@@ -1,7 +1,7 @@
 //! A program's process, with pipes that never block, and the end of its log.
 
 use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Stdio};
 use std::sync::{Arc, Mutex};
@@ -12,7 +12,7 @@ use nix::sys::signal::SigSet;
 
 use super::lines::Complaint;
 use super::settings::{Program, command_line};
-use crate::os::{Guarded, NOT_STARTED, ProcessTree, Secret, spawn_thread, without};
+use crate::os::{Guarded, NOT_STARTED, ProcessTree, Secret, read_log, spawn_thread, without};
 
 /// An interpreter may be slow to start. Both limits end a run before the live engine takes a worker for frozen.
 pub(crate) const LONGEST_START: Duration = Duration::from_secs(12);
@@ -109,14 +109,12 @@ pub(crate) fn quote(secret: Option<&Secret>, line: &[u8]) -> String {
 fn pass_on(errors: ChildStderr, name: &str, secret: Option<&Secret>, last: &Mutex<VecDeque<String>>) {
     // Signals are for the thread that watches for them.
     _ = SigSet::all().thread_block();
-    let (mut errors, mut line) = (BufReader::new(errors), Vec::new());
-    while errors.by_ref().take(LONGEST_LOG_LINE as u64).read_until(b'\n', &mut line).is_ok_and(|it| it > 0) {
-        _ = writeln!(io::stderr(), "{name}: {}", without(secret, line.trim_ascii_end()));
+    read_log(secret, errors, |_, line| {
+        _ = writeln!(io::stderr(), "{name}: {}", line.trim_ascii_end());
         let mut last = last.lock().expect("the log is only filled");
         if last.len() == LOG_LINES_KEPT {
             last.pop_front();
         }
-        last.push_back(quote(secret, &line));
-        line.clear();
-    }
+        last.push_back(quote(None, line.as_bytes()));
+    });
 }

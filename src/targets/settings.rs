@@ -10,6 +10,7 @@ use toml::Table;
 
 use super::grid::{self, MOST_CELLS};
 use super::protocols::Driver;
+use crate::input::files_at;
 use crate::invalid::Invalid;
 use crate::os::Secret;
 use crate::programs::{Program, ProgramSettings, command_line, validate_words};
@@ -51,6 +52,9 @@ pub(crate) struct TargetSettings {
     pub cell: Length,
     pub user: Option<String>,
     pub password_env: Option<String>,
+    /// Whether the password may go to another host, which peerbench does not encrypt it for.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allow_cleartext_password: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub bots: Vec<String>,
     pub transport: Transport,
@@ -77,6 +81,7 @@ impl Default for TargetSettings {
             cell: Length::from_metres(400.0),
             user: None,
             password_env: None,
+            allow_cleartext_password: false,
             bots: Vec::new(),
             transport: Transport::Tcp,
             processes: 1,
@@ -156,12 +161,14 @@ impl TargetSettings {
     }
 
     /// Whether `address` is one that leaves this machine, as far as its text tells.
-    pub fn is_remote(&self) -> bool {
-        let host = self.address.as_ref().and_then(|address| address.rsplit_once(':')).map(|it| it.0);
-        host.is_some_and(|host| {
-            host != "localhost"
-                && !host.trim_matches(['[', ']']).parse().is_ok_and(|it: IpAddr| it.is_loopback())
-        })
+    fn is_remote(&self) -> bool {
+        let Some((host, _)) = self.address.as_ref().and_then(|address| address.rsplit_once(':')) else {
+            return false;
+        };
+        match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+            Ok(address) => !address.to_canonical().is_loopback() && !address.is_unspecified(),
+            Err(_) => !host.eq_ignore_ascii_case("localhost"),
+        }
     }
 }
 
@@ -195,34 +202,66 @@ impl Target {
         self.settings.install.as_deref().filter(|_| !is_there)
     }
 
+    fn refusal(&self, key: &str, reason: impl Into<String>) -> Invalid {
+        Invalid::new(format!("targets.{}.{key}", self.name), reason.into())
+    }
+
     pub fn password(&self) -> Result<Option<Secret>, Invalid> {
-        let Some(variable) = &self.settings.password_env else { return Ok(None) };
-        let key = |key| format!("targets.{}.{key}", self.name);
         // The variable goes unnamed, in case the password itself was typed there.
-        let secret = Secret::read(variable).ok_or_else(|| {
-            Invalid::new(
-                key("password_env"),
-                "the environment has no variable of this name, or it is empty; export it",
-            )
-        })?;
-        let TargetSettings { start, config, bots, params, .. } = &self.settings;
+        let unset = "the environment has no variable of this name, or it is empty; export it";
+        let read = |variable| Secret::read(variable).ok_or_else(|| self.refusal("password_env", unset));
+        self.settings.password_env.as_deref().map(read).transpose()
+    }
+
+    /// It goes by the settings alone, and so looks no name up.
+    pub fn refuse_cleartext_password(&self, has_cluster: bool) -> Result<(), Invalid> {
+        let settings = &self.settings;
+        let leaves_host = settings.password_env.is_some() && (has_cluster || settings.is_remote());
+        if !leaves_host || settings.allow_cleartext_password {
+            return Ok(());
+        }
+        let cure = match (settings.driver, has_cluster) {
+            (None, _) => "if the bots encrypt it, or it is for tests only,",
+            (Some(_), true) => "if it is for tests only, or the network is trusted,",
+            (Some(_), false) => "give the `address` of a tunnel on localhost, or if it is for tests only,",
+        };
+        let reason = format!(
+            "the password would go to another host, and peerbench does not encrypt it; {cure} set targets.{}.allow_cleartext_password = true",
+            self.name
+        );
+        Err(self.refusal("password_env", reason))
+    }
+
+    /// Refuses a password that is missing, or that stands in what a result folder keeps.
+    pub fn refuse_stored_password(&self) -> Result<(), Invalid> {
+        let Some(secret) = self.password()? else { return Ok(()) };
+        let refuse = |key, cure: &str| {
+            Err(self.refusal(key, format!("the password would be stored with the results; {cure}")))
+        };
+        let TargetSettings { start, config, ready, bots, params, files, .. } = &self.settings;
         let arguments = |words: &[String]| words.get(1..).unwrap_or_default().join(" ");
         let (for_server, for_bots) =
             ("write {password} in its place", "let the bots read it from their environment");
-        for (field, text, cure) in [
+        for (key, text, cure) in [
             ("start", arguments(start), for_server),
             ("config", config.clone().unwrap_or_default(), for_server),
+            ("ready", ready.clone().unwrap_or_default(), "wait for another text"),
             ("bots", arguments(bots), for_bots),
             ("params", params.to_string(), for_bots),
         ] {
             if secret.stands_in(&text.replace("{password}", "")) {
-                return Err(Invalid::new(
-                    key(field),
-                    format!("the password would be stored with the results; {cure}"),
-                ));
+                return refuse(key, cure);
             }
         }
-        Ok(Some(secret))
+        for file in files {
+            let paths = files_at(&self.folder.join(file)).unwrap_or_default();
+            if paths.iter().flat_map(std::fs::read).any(|bytes| secret.is_plain_in(&bytes)) {
+                let cure =
+                    "read it from the environment, use `config` with {password}, or choose another password";
+                return refuse("files", &format!("{file} holds it, so {cure}"));
+            }
+        }
+        Ok(())
     }
 
     /// For a network with this longest delay.
@@ -235,7 +274,7 @@ impl Target {
         let reason = format!(
             "a bot would subscribe to {cells} cells, over the limit of {MOST_CELLS}; make them larger"
         );
-        Err(Invalid::new(format!("targets.{}.cell", self.name), reason))
+        Err(self.refusal("cell", reason))
     }
 
     pub fn describe(&self) -> Vec<(String, String)> {

@@ -129,11 +129,12 @@ fn on_a_cluster_the_server_has_its_host_and_the_bots_the_rest() {
     let Some(sandbox) = with_the_udp_example() else { return };
     let Some(cluster) = TestCluster::on_loopback(2) else { return };
     let (file, options) = SMALL.split_once(' ').unwrap();
-    let login = "--set targets.game.password_env=GAME_SECRET";
+    let login =
+        "--set targets.game.password_env=GAME_SECRET --set targets.game.allow_cleartext_password=true";
     let mut command =
         cluster.peerbench(&format!("run {} {options} {login} --out out", sandbox.path(file).display()));
     let outcome = finish(command.env("GAME_SECRET", "open sesame"));
-    assert!(outcome.code == 0 && outcome.stderr.contains("crosses the network unencrypted"), "{outcome:?}");
+    assert_eq!(outcome.code, 0, "{outcome:?}");
     let row = cluster.sandbox.table("out/summary.csv").remove(0);
     assert!(
         number(&row, "expected") > 100.0 && row["missed"] == "0" && number(&row, "server_memory_mb") > 1.0

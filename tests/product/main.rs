@@ -18,6 +18,7 @@ mod lateness;
 mod layers;
 mod live;
 mod own_schemes;
+mod passwords;
 mod plots;
 mod processes;
 mod programs;

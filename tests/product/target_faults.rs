@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use crate::processes::{Background, assert_none_left_after, has_proc, processes, wait_until};
-use crate::support::{Outcome, Sandbox, finish, number};
+use crate::support::{Sandbox, number};
 use crate::target_support::{assert_status, with_mock};
 
 #[test]
@@ -81,37 +81,6 @@ fn a_server_that_cannot_be_tested_fails_its_run_with_the_cure() {
 }
 
 #[test]
-fn a_password_reaches_the_server_and_no_file_or_message() {
-    const SECRET: &str = "hun\"ter {port} 2";
-    for (accepted, code) in [("'{password}'", 0), ("'another'", 1)] {
-        let Some(sandbox) = with_mock(&format!("'none', {accepted}")) else { return };
-        let run = "run mock.toml --set duration=1s --set targets.mock.user=me --set targets.mock.password_env=MOCK_SECRET";
-        assert!(sandbox.exits(2, run).stderr.contains("the environment has no variable of this name"));
-        let outcome = finish(sandbox.command(&format!("{run} --out out")).env("MOCK_SECRET", SECRET));
-        assert_eq!(outcome.code, code, "{outcome:?}");
-        assert_eq!(outcome.stderr.contains("Authorization Violation for ***"), code == 1, "{outcome:?}");
-        assert!(sandbox.server_log().contains("login with ***") && !outcome.stderr.contains("unencrypted"));
-        let files =
-            ["out", "out/runs"].into_iter().flat_map(|folder| sandbox.path(folder).read_dir().unwrap());
-        let stored = files.filter_map(|file| std::fs::read_to_string(file.unwrap().path()).ok());
-        assert!(stored.chain([outcome.stdout, outcome.stderr]).all(|text| !text.contains("ter {port} 2")));
-    }
-}
-
-#[test]
-fn a_password_that_is_typed_into_the_experiment_is_refused() {
-    let sandbox = Sandbox::new();
-    let target =
-        "start = ['false', '{port}', '{config}']\nconfig = ''\nbots = ['false']\npassword_env = 'SECRET'";
-    sandbox.write("e.toml", format!("scheme = 'mine'\n[targets.mine]\n{target}"));
-    for setting in ["config=>hunter2", "params.token=hunter2", r#"bots=["false","pw=hunter2"]"#] {
-        let mut run = sandbox.command(&format!("run e.toml --set 'targets.mine.{setting}'"));
-        let Outcome { code, stderr, .. } = finish(run.env("SECRET", "hunter2"));
-        assert!(code == 2 && stderr.contains("would be stored") && !stderr.contains("hunter2"), "{stderr}");
-    }
-}
-
-#[test]
 fn a_server_that_never_sends_is_named() {
     let Some(sandbox) = with_mock("'void'") else { return };
     assert_status(
@@ -119,16 +88,6 @@ fn a_server_that_never_sends_is_named() {
         "no-data",
         "it is frozen or far behind",
     );
-}
-
-#[test]
-fn check_warns_of_a_password_that_would_leave_the_machine() {
-    let sandbox = Sandbox::new();
-    for (host, warns) in [("broker.invalid", true), ("localhost", false), ("[::1]", false)] {
-        let target = format!("address = '{host}:1'\ndriver = 'nats'\npassword_env = 'SECRET'");
-        sandbox.write("far.toml", format!("scheme = 'far'\n[targets.far]\n{target}"));
-        assert_eq!(sandbox.exits(0, "check far.toml").stderr.contains("unencrypted"), warns, "{host}");
-    }
 }
 
 #[test]

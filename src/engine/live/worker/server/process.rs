@@ -1,6 +1,6 @@
 //! A server that is started for one run.
 
-use std::io::{self, BufRead, BufReader, PipeReader, Read, Seek, Write};
+use std::io::{self, PipeReader, Seek, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::process::Stdio;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -21,7 +21,6 @@ const GRACE: Duration = Duration::from_secs(1);
 const FORKING: Duration = Duration::from_millis(100);
 /// A server that logs each message would otherwise load the harness.
 const MOST_LOG_BYTES_A_REPORT: usize = 16 << 10;
-const LONGEST_LINE: u64 = 1 << 16;
 
 struct Log {
     unsent: Excerpt,
@@ -146,13 +145,11 @@ impl ServerProcess {
 }
 
 fn read_log(output: PipeReader, password: Option<&Secret>, log: &Mutex<Log>) {
-    let (mut output, mut line) = (BufReader::new(output), Vec::new());
-    while output.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+    os::read_log(password, output, |written, line| {
         let mut log = log.lock().expect("the log is only filled");
-        log.awaited.take_if(|text| String::from_utf8_lossy(&line).contains(&**text));
-        log.unsent.add(&os::without(password, &line));
-        line.clear();
-    }
+        log.awaited.take_if(|text| String::from_utf8_lossy(written).contains(&**text));
+        log.unsent.add(&line);
+    });
 }
 
 /// `None` where the system cannot tell.
