@@ -25,6 +25,15 @@ impl Comparison<'_> {
         all.max_by(|a, b| size(&a.1).abs().total_cmp(&size(&b.1).abs()))
     }
 
+    /// The settings have only a file's name.
+    fn changed_inputs(&self) -> Option<String> {
+        let [a, b] = self.sides.each_ref().map(|side| &side.results.manifest.inputs);
+        let changed =
+            a.iter().filter(|ours| b.iter().any(|it| it.copy == ours.copy && it.sha256 != ours.sha256));
+        let names: Vec<&str> = changed.map(|input| input.copy.as_str()).collect();
+        (!names.is_empty()).then(|| format!("The contents of {} differ between A and B.", listed(names)))
+    }
+
     /// Who is who, what differs, and how far apart they are.
     pub(super) fn sentences(&self) -> Vec<String> {
         let introduce = |(side, letter): (&Side, &str)| {
@@ -39,6 +48,7 @@ impl Comparison<'_> {
             let changes: Vec<&str> = changes.iter().map(|(_, change)| change.as_str()).collect();
             sentences.push(format!("From A to B, {}.", changes.join(", ")));
         }
+        sentences.extend(self.changed_inputs());
         if self.pairs.iter().filter_map(Pair::both).any(|(a, b)| a.runs.len() != b.runs.len()) {
             sentences.push(
                 "Each repeat is a world of its own, so differences are over the repeats that both have."
