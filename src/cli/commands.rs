@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    capacity, check, compare, conform, doctor, export, init, output, plot, report, run, sensitivity,
+    capacity, check, compare, conform, doctor, export, init, output, plot, report, run, sensitivity, signals,
 };
 use crate::registry::Registry;
 
@@ -52,6 +52,15 @@ pub(super) enum Command {
 
 impl Command {
     pub fn execute(self, registry: &Registry) -> Result<ExitCode> {
+        if let Self::Init(_)
+        | Self::Report(_)
+        | Self::Plot(_)
+        | Self::Export(_)
+        | Self::Compare(_)
+        | Self::Sensitivity(_) = self
+        {
+            signals::exit_at_once()?;
+        }
         match self {
             Self::Run(run) => run.execute(registry),
             Self::Check(check) => check.execute(registry),

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 
-use super::folders::{make_output_folder, read_and_warn};
+use super::folders::{fill_output_folder, read_and_warn};
 use super::output;
 use crate::experiment::{BadInput, Entry};
 use crate::report::{Allowance, Comparison, Results, Side, check_column};
@@ -89,9 +89,8 @@ impl Compare {
             check_column(sides.iter().map(|side| &side.results), &allowance.column)
                 .map_err(|reason| BadInput(format!("--allow '{allowance}': {reason}")))?;
         }
-        let out = make_output_folder(self.out, "compare", &Comparison::files())?;
         let comparison = Comparison::new(&sides, self.tolerance_pct, &self.allow);
-        comparison.save(&out)?;
+        let out = fill_output_folder(self.out, "compare", &Comparison::files(), |out| comparison.save(out))?;
         output::print(&format!("{}\nComparison: {}\n", comparison.printout(), out.display()))?;
         let breaches = comparison.breaches();
         comparison.warnings().iter().for_each(|warning| output::complain("warning", warning));

@@ -6,10 +6,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 
-use super::folders::{check_output_file, read_and_warn};
+use super::folders::{output_file, read_and_warn};
 use super::output;
 use crate::report;
-use crate::store::{stream_atomically, write_atomically};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,6 +26,9 @@ pub(super) struct Export {
     /// A .csv file with a row for each point, or an .xlsx workbook with every table and a chart
     #[arg(short, long, visible_alias = "out", value_name = "FILE")]
     output: PathBuf,
+    /// Replaces FILE even if peerbench did not write it, or it has been changed since
+    #[arg(long)]
+    force: bool,
     /// In a .csv file, writes 1,5 for 1.5 and puts semicolons between fields
     #[arg(long)]
     decimal_comma: bool,
@@ -42,13 +44,13 @@ impl Export {
     pub fn execute(self) -> Result<ExitCode> {
         let Self { folder, output, decimal_comma, .. } = &self;
         let kinds = if self.deliveries { &["csv"][..] } else { &["csv", "xlsx"] };
-        let kind = check_output_file(output, kinds)?;
+        let (output, kind) = output_file(output, kinds, self.force)?;
         let results = read_and_warn(folder, true)?;
         if self.deliveries {
             if let Some(warning) = report::check_recorded(folder, &results)? {
                 output::complain("warning", &warning);
             }
-            stream_atomically(output, |file| {
+            output.stream(&results.manifest, |file| {
                 report::write_deliveries(folder, &results, file, *decimal_comma)
             })?;
             return Ok(ExitCode::SUCCESS);
@@ -58,7 +60,7 @@ impl Export {
             _ if self.runs => report::runs(&results).to_csv(*decimal_comma)?,
             _ => report::summary(&results).to_csv(*decimal_comma)?,
         };
-        write_atomically(output, &bytes)?;
+        output.write(&results.manifest, &bytes)?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,7 +1,6 @@
 //! `peerbench init`.
 
-use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -11,6 +10,7 @@ use clap::Args;
 use super::output;
 use crate::experiment::{BadInput, BuiltIn};
 use crate::keys;
+use crate::store::Unfinished;
 use crate::words::listed;
 
 const EXAMPLES: &str = "\
@@ -54,12 +54,23 @@ fn write(name: &str) -> Result<String, BadInput> {
     let own = format!("{name}.toml");
     let mut files = vec![(own.as_str(), experiment.text)];
     files.extend(experiment.companions().map(|(path, text)| -> (&str, &str) { (path, text) }));
-    if let Some((path, _)) = files.iter().find(|(path, _)| Path::new(path).exists()) {
-        return Err(BadInput(format!("{path} exists already; rename or remove it first")));
-    }
+    let mut written = Vec::new();
     for (path, text) in &files {
-        let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
-        written.map_err(|error| BadInput(format!("cannot write {path}: {error}")))?;
+        written.push(write_new(path, text).map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => {
+                BadInput(format!("{path} exists already; rename or remove it first"))
+            }
+            _ => BadInput(format!("cannot write {path}: {error}")),
+        })?);
     }
+    written.into_iter().for_each(Unfinished::keep);
     Ok(format!("Wrote {}\n", listed(files.iter().map(|(path, _)| path))))
+}
+
+fn write_new(path: &str, text: &str) -> io::Result<Unfinished> {
+    let (unfinished, mut file) = Unfinished::create(Path::new(path))?;
+    file.write_all(text.as_bytes())?;
+    // A network file system tells only now that it is full.
+    file.sync_data()?;
+    Ok(unfinished)
 }

@@ -8,13 +8,12 @@ use clap::Args;
 use serde::Serialize;
 use toml::{Table, Value};
 
-use super::folders::{check_output_file, read_and_warn};
+use super::folders::{output_file, read_and_warn};
 use super::output;
 use crate::experiment::{BadInput, FigureSettings};
 use crate::invalid::Invalid;
 use crate::keys;
 use crate::report;
-use crate::store::write_atomically;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,6 +36,9 @@ pub(super) struct Plot {
     /// A .png, .svg or .pdf file
     #[arg(short, long, visible_alias = "out", value_name = "FILE")]
     output: PathBuf,
+    /// Replaces FILE even if peerbench did not write it, or it has been changed since
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     figure: FigureOptions,
 }
@@ -127,7 +129,7 @@ fn refusal(Invalid { key, reason }: Invalid) -> BadInput {
 
 impl Plot {
     pub fn execute(self) -> Result<ExitCode> {
-        let format = check_output_file(&self.output, &["png", "svg", "pdf"])?;
+        let (file, format) = output_file(&self.output, &["png", "svg", "pdf"], self.force)?;
         let mut results = read_and_warn(&self.folder, false)?;
         for (key, name) in [("figure.x", &self.figure.x), ("figure.series", &self.figure.series)] {
             name.iter()
@@ -140,7 +142,7 @@ impl Plot {
         for warning in warnings {
             output::complain("warning", &warning);
         }
-        write_atomically(&self.output, &bytes)?;
+        file.write(&results.manifest, &bytes)?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -9,7 +9,7 @@ use clap::Args;
 use super::folders::read_and_warn;
 use super::output;
 use crate::report;
-use crate::store::keep_fuller_report;
+use crate::store::{Lock, keep_fuller_report};
 
 /// Rebuilds a result folder's tables, figures and report.html from its stored runs
 #[derive(Args)]
@@ -22,6 +22,7 @@ pub(super) struct Report {
 
 impl Report {
     pub fn execute(self) -> Result<ExitCode> {
+        let _lock = Lock::share(&self.folder)?;
         let results = read_and_warn(&self.folder, true)?;
         if let Some(kept) = keep_fuller_report(&self.folder, results.run_count())? {
             output::complain("warning", &kept);

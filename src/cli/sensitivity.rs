@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 
-use super::folders::{make_output_folder, read_and_warn};
+use super::folders::{fill_output_folder, read_and_warn};
 use super::output;
 use crate::report;
 
@@ -35,8 +35,8 @@ impl Sensitivity {
         let read = |folder: &PathBuf| Ok((folder.display().to_string(), read_and_warn(folder, false)?));
         let folders = self.folders.iter().map(read).collect::<Result<Vec<_>>>()?;
         let sensitivity = report::Sensitivity::of(&folders)?;
-        let out = make_output_folder(self.out, "sensitivity", &report::Sensitivity::files())?;
-        sensitivity.save(&out)?;
+        let files = report::Sensitivity::files();
+        let out = fill_output_folder(self.out, "sensitivity", &files, |out| sensitivity.save(out))?;
         output::print(&format!("{}\nSensitivity: {}\n", sensitivity.printout(), out.display()))?;
         Ok(ExitCode::SUCCESS)
     }

@@ -1,5 +1,7 @@
 //! A result folder that is being filled, with its tables and figures kept up to date.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -9,7 +11,7 @@ use crate::engine::Stopped;
 use crate::experiment::Scenario;
 use crate::measure::RunOutput;
 use crate::report::{self, Results};
-use crate::store::{LEFT_OUT, PointInfo, Record, Writer, keep_fuller_report};
+use crate::store::{LEFT_OUT, PointInfo, Record, Writer, damaged_companion, keep_fuller_report};
 
 /// After writing tables or figures, a simulated sweep runs for so many times as long before it writes them again.
 /// Its time thus stays linear in its runs.
@@ -20,6 +22,8 @@ const SHORTEST_REDRAW: Duration = Duration::from_secs(5);
 pub(super) struct Folder {
     writer: Writer,
     pub results: Results,
+    /// By point and repeat, a damaged file of each stored run that has one. Such a run counts until it is repeated.
+    damaged: BTreeMap<(usize, u32), PathBuf>,
     is_live: bool,
     tables_due: Instant,
     figures_due: Instant,
@@ -28,24 +32,33 @@ pub(super) struct Folder {
 impl Folder {
     pub fn new(writer: Writer, is_live: bool) -> Result<Self> {
         let (results, now) = (Results::read(&writer.folder)?, Instant::now());
-        Ok(Self { writer, results, is_live, tables_due: now, figures_due: now + SHORTEST_REDRAW })
+        let mut damaged = BTreeMap::new();
+        for record in results.records().filter(|record| record.measurements.is_some()) {
+            let file = damaged_companion(&writer.folder, &writer.manifest, record);
+            damaged.extend(file.map(|file| ((record.point.index, record.repeat), file)));
+        }
+        Ok(Self { writer, results, damaged, is_live, tables_due: now, figures_due: now + SHORTEST_REDRAW })
+    }
+
+    /// Whether the run is missing, damaged or failed.
+    pub fn lacks(&self, Job { point, repeat }: Job<'_>) -> bool {
+        self.damaged.contains_key(&(point.index, repeat))
+            || self.results.record(point.index, repeat).is_none_or(|record| record.measurements.is_none())
     }
 
     /// What to tell the user before a resumed folder is written to.
     pub fn prepare(&self) -> Result<Vec<String>> {
         let kept = keep_fuller_report(&self.writer.folder, self.results.run_count())?;
-        let moved = (!self.results.left_out.is_empty()).then(|| {
-            format!("a record that is left out goes to a folder {LEFT_OUT}-N before its run is repeated")
-        });
-        Ok(self
-            .results
-            .left_out
-            .iter()
-            .chain(&self.writer.unlocked)
-            .cloned()
-            .chain(moved)
-            .chain(kept)
-            .collect())
+        let mut warnings = self.results.left_out.clone();
+        warnings
+            .extend(self.damaged.values().map(|file| format!("{} is damaged or missing", file.display())));
+        if !warnings.is_empty() {
+            warnings.push(format!(
+                "what there is of such a run goes to a folder {LEFT_OUT}-N, and it is repeated"
+            ));
+        }
+        warnings.extend(self.writer.lock.warning.clone().into_iter().chain(kept));
+        Ok(warnings)
     }
 
     /// Each run starts a program anew from the user's own files, which must still be those that the folder keeps.
@@ -58,12 +71,13 @@ impl Folder {
     }
 
     pub fn store(
-        &self,
+        &mut self,
         job: Job<'_>,
         Outcome { result, wall, server_log, pairs }: Outcome,
     ) -> Result<Record> {
         let (writer, Job { point, repeat }) = (&self.writer, job);
-        if self.results.record(point.index, repeat).is_none() {
+        let was_damaged = self.damaged.remove(&(point.index, repeat)).is_some();
+        if was_damaged || self.results.record(point.index, repeat).is_none() {
             writer.set_aside(point.index, repeat)?;
         }
         if let Some(log) = server_log {

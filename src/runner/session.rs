@@ -53,9 +53,8 @@ impl Session {
         &self.folder.results
     }
 
-    /// Whether the run is missing or failed.
     pub(super) fn lacks(&self, job: Job<'_>) -> bool {
-        self.results().record(job.point.index, job.repeat).is_none_or(|record| record.measurements.is_none())
+        self.folder.lacks(job)
     }
 
     pub(super) fn expect<'p>(&mut self, jobs: impl Iterator<Item = Job<'p>>) {

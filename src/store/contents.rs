@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::files::{EXPERIMENT, RUNS, read_json, write_atomically};
+use super::files::{EXPERIMENT, RUNS, read_json, vacant_path, write_atomically};
 use super::manifest::{MANIFEST, Manifest};
 use super::record::{DELIVERIES, PointInfo, Record, file_name};
 use super::{membership, migration};
@@ -171,7 +172,7 @@ pub(crate) fn keep_fuller_report(folder: &Path, runs: usize) -> Result<Option<St
     if had <= runs {
         return Ok(None);
     }
-    let copy = folder.join(format!("{EARLIER_REPORT}-{had}-runs"));
+    let copy = vacant_path(&folder.join(format!("{EARLIER_REPORT}-{had}-runs")));
     fs::create_dir_all(&copy).with_context(|| format!("cannot make {}", copy.display()))?;
     for entry in fs::read_dir(folder)? {
         let (name, path) = entry.map(|entry| (entry.file_name(), entry.path()))?;
@@ -187,7 +188,7 @@ pub(crate) fn keep_fuller_report(folder: &Path, runs: usize) -> Result<Option<St
 }
 
 /// Whether a result folder keeps the file, among its inputs, its runs or what it has set aside.
-pub(crate) fn is_kept(file: &Path) -> bool {
+pub(super) fn is_kept(file: &Path) -> bool {
     let is_store = |inner: &Path| {
         let name = inner.file_name().unwrap_or_default().to_string_lossy();
         [COPIES, RUNS, LEFT_OUT, EARLIER_REPORT].iter().any(|start| name.starts_with(start))
@@ -209,7 +210,7 @@ pub(crate) fn read_deliveries(
     mut take: impl FnMut(RecordedPair) -> Result<()>,
 ) -> Result<()> {
     let path = manifest.run_file(folder, record.point.index, record.repeat, DELIVERIES);
-    let remedy = "delete the run's .json file, and run again with --resume";
+    let remedy = "run the sweep again with --resume";
     let file = fs::File::open(&path)
         .map_err(|it| BadInput(format!("cannot read {}: {it}; {remedy}", path.display())))?;
     let found = read_pairs(file).try_fold(0, |count, pair| take(pair).map(|()| count + 1))?;
@@ -222,4 +223,17 @@ pub(crate) fn read_deliveries(
         ))
     );
     Ok(())
+}
+
+/// One of a finished run's other files that is cut short, or its deliveries if they are gone.
+pub(crate) fn damaged_companion(folder: &Path, manifest: &Manifest, record: &Record) -> Option<PathBuf> {
+    let [log, scene, deliveries] = ["hlog", "scene.json", DELIVERIES]
+        .map(|extension| manifest.run_file(folder, record.point.index, record.repeat, extension));
+    if record.has_deliveries && read_deliveries(folder, manifest, record, |_| Ok(())).is_err() {
+        Some(deliveries)
+    } else if fs::read(&log).is_ok_and(|bytes| !bytes.ends_with(b"\n")) {
+        Some(log)
+    } else {
+        (scene.exists() && read_json::<IgnoredAny>(&scene).is_err()).then_some(scene)
+    }
 }

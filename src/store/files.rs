@@ -2,10 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
+
+use super::mark;
+use super::unfinished::Unfinished;
 
 pub(crate) const EXPERIMENT: &str = "experiment.toml";
 pub(super) const RUNS: &str = "runs";
@@ -23,12 +26,12 @@ pub(super) fn is_partial(path: &Path) -> bool {
 
 /// Replaces the file in one step, or leaves it as it was.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    stream_atomically(path, |file| Ok(file.write_all(bytes)?))
-}
-
-/// The same for a file that is too large to hold in memory.
-pub(crate) fn stream_atomically(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
-    replace(path, true, fill)
+    replace(path, true, |file| {
+        file.write_all(bytes)?;
+        // Without the mark, `-o` needs --force to replace the file.
+        _ = mark::attach(file, &mark::digest_of(bytes)?);
+        Ok(())
+    })
 }
 
 /// Without `sync`, a power cut may still damage the new file.
@@ -36,17 +39,18 @@ pub(super) fn replace(path: &Path, sync: bool, fill: impl FnOnce(&mut File) -> R
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let partial = path.with_file_name(format!(".{name}.{}.partial", std::process::id()));
     let write = || -> Result<()> {
-        let mut file = File::create(&partial)?;
+        // A killed process may have had this one's id.
+        _ = fs::remove_file(&partial);
+        let (unfinished, mut file) = Unfinished::create(&partial)?;
         fill(&mut file)?;
         if sync {
             file.sync_data()?;
         }
-        Ok(fs::rename(&partial, path)?)
+        fs::rename(&partial, path)?;
+        unfinished.keep();
+        Ok(())
     };
-    write().map_err(|error| {
-        _ = fs::remove_file(&partial);
-        error.downcast().map_or_else(|other| other, |error| cannot_write(path, &error))
-    })
+    write().map_err(|error| error.downcast().map_or_else(|other| other, |error| cannot_write(path, &error)))
 }
 
 pub(super) fn cannot_write(path: &Path, error: &io::Error) -> anyhow::Error {
@@ -57,6 +61,17 @@ pub(super) fn cannot_write(path: &Path, error: &io::Error) -> anyhow::Error {
         _ => "",
     };
     anyhow!("cannot write {}: {error}{remedy}", path.display())
+}
+
+/// The path itself if nothing has that name, or else with `-2`, `-3` and so on.
+pub(crate) fn vacant_path(wanted: &Path) -> PathBuf {
+    let (mut path, mut number) = (wanted.to_owned(), 1);
+    while path.symlink_metadata().is_ok() {
+        number += 1;
+        path = wanted.into();
+        path.as_mut_os_string().push(format!("-{number}"));
+    }
+    path
 }
 
 /// An experiment's name as a part of a file name, which cannot lead out of its folder or look like an option.

@@ -2,19 +2,26 @@
 
 mod contents;
 mod files;
+mod lock;
 mod manifest;
+mod mark;
 mod membership;
 mod migration;
+mod output_file;
 mod record;
 mod sequel;
 mod settings;
+mod unfinished;
 mod writer;
 
 pub(crate) use contents::{
-    Contents, LEFT_OUT, RUNS_TABLE, is_kept, keep_fuller_report, read_deliveries, read_scene,
+    Contents, LEFT_OUT, RUNS_TABLE, damaged_companion, keep_fuller_report, read_deliveries, read_scene,
 };
-pub(crate) use files::{EXPERIMENT, file_stem_for, stream_atomically, write_atomically};
+pub(crate) use files::{EXPERIMENT, file_stem_for, vacant_path, write_atomically};
+pub(crate) use lock::Lock;
 pub(crate) use manifest::{MANIFEST, Manifest, program_name};
+pub(crate) use output_file::OutputFile;
 pub(crate) use record::{PROBES_PER_SEARCH, PointInfo, Record};
 pub(crate) use sequel::{Sequel, stored_plan};
+pub(crate) use unfinished::{Unfinished, exit_cleanly};
 pub(crate) use writer::Writer;

@@ -1,6 +1,6 @@
 //! Making, resuming and filling a result folder.
 
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::contents::LEFT_OUT;
 use super::files::{EXPERIMENT, RUNS, cannot_write, is_partial, replace, write_atomically};
+use super::lock::{LOCK, Lock};
 use super::manifest::{self, MANIFEST, Manifest};
 use super::record::{self, DELIVERIES, Record};
 use super::sequel::Sequel;
@@ -17,7 +18,6 @@ use crate::input::files_at;
 use crate::measure::{PairFile, Scene};
 use crate::units::Span;
 
-const LOCK: &str = ".lock";
 /// A quicker run costs less to repeat after a power cut than to wait for the disk.
 const WORTH_SYNCING: Span = Span::from_millis(100);
 
@@ -25,10 +25,7 @@ const WORTH_SYNCING: Span = Span::from_millis(100);
 pub(crate) struct Writer {
     pub folder: PathBuf,
     pub manifest: Manifest,
-    /// Why nothing keeps a second writer out, where the file system has no locks.
-    pub unlocked: Option<String>,
-    /// The system releases it however this process ends.
-    _lock: File,
+    pub lock: Lock,
 }
 
 impl Writer {
@@ -39,9 +36,7 @@ impl Writer {
         manifest: &Manifest,
         experiment: &Resolved,
     ) -> Result<(), BadInput> {
-        if let Ok(file) = File::options().append(true).open(folder.join(LOCK)) {
-            lock(&file, folder)?;
-        }
+        Lock::share(folder)?;
         let refuse = |reason: &str| Err(BadInput(format!("{} {reason}", folder.display())));
         match (is_vacant(folder)?, sequel) {
             (true, Some(Sequel::Extend)) => refuse("holds no sweep to extend; check --out, or drop --extend"),
@@ -66,10 +61,7 @@ impl Writer {
         fs::create_dir_all(folder)
             .map_err(|error| BadInput(format!("cannot make {}: {error}", folder.display())))?;
         Self::check(folder, sequel, &manifest, experiment)?;
-        let lock_file = File::options().append(true).create(true).open(folder.join(LOCK));
-        let lock_file =
-            lock_file.map_err(|error| BadInput(format!("cannot write in {}: {error}", folder.display())))?;
-        let unlocked = lock(&lock_file, folder)?;
+        let lock = Lock::take(folder)?;
         let text = toml::to_string(&experiment.table)?;
         let mut uncopied = manifest.inputs.clone();
         // Another process may have come and gone between the check and the lock.
@@ -95,7 +87,7 @@ impl Writer {
         write_atomically(&folder.join(MANIFEST), pretty(&manifest)?.as_bytes())?;
         fs::create_dir_all(folder.join(RUNS))
             .with_context(|| format!("cannot make {}", folder.join(RUNS).display()))?;
-        Ok(Self { folder: folder.into(), manifest, unlocked, _lock: lock_file })
+        Ok(Self { folder: folder.into(), manifest, lock })
     }
 
     /// Moves a run's files, if it has a record, out of the way of its next attempt.
@@ -196,20 +188,5 @@ fn is_vacant(folder: &Path) -> Result<bool, BadInput> {
         Ok(entries) => Ok(entries.flatten().all(|entry| is_unfinished_start(&entry.path()))),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(true),
         Err(error) => Err(BadInput(format!("cannot use {} as a result folder: {error}", folder.display()))),
-    }
-}
-
-/// Returns a warning where the file system cannot lock, as on some cluster mounts.
-fn lock(file: &File, folder: &Path) -> Result<Option<String>, BadInput> {
-    match file.try_lock() {
-        Ok(()) => Ok(None),
-        Err(TryLockError::WouldBlock) => Err(BadInput(format!(
-            "another peerbench is writing {}; wait for it, or choose another --out",
-            folder.display()
-        ))),
-        Err(TryLockError::Error(error)) => Ok(Some(format!(
-            "the file system of {} cannot lock ({error}), so see to it that no second peerbench writes there",
-            folder.display()
-        ))),
     }
 }

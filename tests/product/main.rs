@@ -17,6 +17,7 @@ mod golden;
 mod lateness;
 mod layers;
 mod live;
+mod output_files;
 mod own_schemes;
 mod passwords;
 mod plots;

@@ -1,15 +1,17 @@
 //! No command destroys results, or makes less of a folder in silence.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
+use crate::processes::{Background, has_proc, wait_until};
 use crate::reports::files;
 use crate::support::{Sandbox, find_program, finish, require};
 
 const RUN: &str = "run quick --engine sim --quiet --set repeats=2";
 
-fn stored() -> Sandbox {
+pub fn stored() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.exits(0, &format!("{RUN} --out out"));
     sandbox
@@ -229,9 +231,83 @@ fn an_export_replaces_nothing_that_a_folder_keeps() {
     let sandbox = stored();
     for kept in ["out/inputs/rtt.csv", "out/report-of-20-runs/summary.csv"] {
         sandbox.write(kept, "kept");
-        sandbox.exits(2, &format!("export out -o {kept}"));
+        sandbox.exits(2, &format!("export out -o {kept} --force"));
         assert_eq!(sandbox.read(kept), "kept");
     }
-    sandbox.write("out/mine/table.csv", "an earlier export");
-    sandbox.exits(0, "export out -o out/mine/table.csv");
+    std::os::unix::fs::symlink("out/summary.csv", sandbox.path("link.csv")).unwrap();
+    assert!(sandbox.exits(2, "export out --runs -o link.csv --force").stderr.contains("own files"));
+    sandbox.exits(0, "export out -o out/mine.csv");
+}
+
+#[test]
+fn a_second_copy_of_the_tables_replaces_no_earlier_one() {
+    let sandbox = stored();
+    sandbox.write("out/report-of-12-runs/summary.csv", "kept");
+    fs::remove_file(sandbox.path("out/runs/point-0002-repeat-001.json")).unwrap();
+    assert!(sandbox.exits(0, "report out").stderr.contains("kept in out/report-of-12-runs-2"));
+    assert_eq!(sandbox.read("out/report-of-12-runs/summary.csv"), "kept");
+}
+
+#[test]
+fn nothing_is_written_into_a_folder_that_a_sweep_has_locked() {
+    let sandbox = stored();
+    let (lock, before) = (fs::File::open(sandbox.path("out/.lock")).unwrap(), files(&sandbox.path("out")));
+    lock.lock().unwrap();
+    let resume = format!("{RUN} --out out --resume");
+    for command in ["report out", "export out -o out/x.csv", "plot out -o out/quick.png --force", &resume] {
+        assert!(sandbox.exits(2, command).stderr.contains("another peerbench is writing"), "{command}");
+    }
+    assert!(before == files(&sandbox.path("out")));
+    sandbox.exits(0, "export out -o x.csv");
+}
+
+#[test]
+fn reports_go_side_by_side_and_a_sweep_waits_for_them() {
+    if !has_proc() {
+        return;
+    }
+    let sandbox = stored();
+    let lock = fs::File::open(sandbox.path("out/.lock")).unwrap();
+    lock.lock_shared().unwrap();
+    sandbox.exits(0, "report out");
+    let mut sweep = Background::start(&sandbox, sandbox.command(&format!("{RUN} --out out --resume")));
+    let inode = format!(":{} ", lock.metadata().unwrap().ino());
+    wait_until(90, "the sweep waits for the lock", || {
+        fs::read_to_string("/proc/locks").unwrap().lines().any(|it| it.contains("->") && it.contains(&inode))
+    });
+    lock.unlock().unwrap();
+    sweep.assert_exits(Some(0));
+}
+
+#[test]
+fn resuming_repeats_the_runs_whose_files_are_cut_and_no_others() {
+    let sandbox = Sandbox::new();
+    let run = format!("{RUN} --record deliveries --out out");
+    sandbox.exits(0, &run);
+    let whole = files(&sandbox.path("out/runs"));
+    let cut = ["0000-repeat-001.deliveries", "0001-repeat-000.hlog", "0002-repeat-000.scene.json"];
+    for name in cut.map(|name| format!("point-{name}")) {
+        let bytes = &whole[Path::new(&name)];
+        sandbox.write(&format!("out/runs/{name}"), &bytes[..bytes.len() - 2]);
+    }
+    fs::remove_file(sandbox.path("out/runs/point-0003-repeat-000.deliveries")).unwrap();
+    let warnings = sandbox.exits(0, &format!("{run} --resume")).stderr;
+    assert_eq!(warnings.matches("is damaged or missing").count(), 4, "{warnings}");
+    let now = files(&sandbox.path("out/runs"));
+    let changed = Vec::from_iter(whole.keys().filter(|name| whole[*name] != now[*name]));
+    // A record has its run's wall time.
+    assert!(changed.len() == 4 && changed.iter().all(|it| it.extension().unwrap() == "json"), "{changed:?}");
+    assert!(sandbox.path(&format!("out/left-out-1/point-{}", cut[0])).exists());
+    assert_eq!(sandbox.table("out/runs.csv").len(), 12);
+}
+
+#[test]
+fn a_comparison_names_an_input_whose_contents_differ() {
+    let sandbox = Sandbox::new();
+    for (folder, rtt) in [("a", 20), ("same", 20), ("b", 60)] {
+        sandbox.write("rtt.csv", format!("from,to,rtt\na,b,{rtt}\nb,a,{rtt}\n"));
+        sandbox.exits(0, &format!("{RUN} --set network.latency_matrix.file=rtt.csv --out {folder}"));
+    }
+    assert!(sandbox.exits(0, "compare a b").stdout.contains("The contents of inputs/rtt.csv differ"));
+    assert!(!sandbox.exits(0, "compare a same").stdout.contains("rtt.csv"));
 }
