@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 
-use super::folders::{make_output_folder, read_and_warn};
+use super::folders::{fill_output_folder, read_and_warn};
 use super::output;
 use crate::experiment::{BadInput, Entry};
 use crate::report::{Allowance, Comparison, Results, Side, check_column};
@@ -92,9 +92,8 @@ impl Compare {
         if let Some(objection) = Comparison::objection(&sides, &self.allow) {
             return Err(BadInput(objection).into());
         }
-        let out = make_output_folder(self.out, "compare", &Comparison::files())?;
         let comparison = Comparison::new(&sides, self.tolerance_pct, &self.allow);
-        comparison.save(&out)?;
+        let out = fill_output_folder(self.out, "compare", &Comparison::files(), |out| comparison.save(out))?;
         output::print(&format!("{}\nComparison: {}\n", comparison.printout(), out.display()))?;
         comparison.warnings().iter().for_each(|warning| output::complain("warning", warning));
         Ok(output::close_gate(comparison.breaches()))
