@@ -2,18 +2,17 @@
 
 mod capacity;
 mod capacity_table;
+mod charts;
 mod claims;
 mod columns;
 mod compare;
 mod csv_writer;
 mod deliveries;
-mod figures;
+mod draw;
 mod gate;
 mod groups;
 mod naming;
 mod page;
-mod picture;
-mod plot;
 mod probe;
 mod requirement;
 mod results;
@@ -23,16 +22,16 @@ mod tables;
 mod validation;
 pub(crate) mod wording;
 mod workbook;
-mod worlds;
+mod world;
 
 use std::path::Path;
 
 use anyhow::Result;
 
 pub(crate) use self::capacity::capacities;
+use self::charts::{Draft, Layout};
 pub(crate) use self::compare::{Allowance, Comparison, Side};
 pub(crate) use self::deliveries::{check_recorded, write_deliveries};
-use self::figures::{Draft, Layout};
 pub(crate) use self::gate::{Gate, Outcome};
 pub(crate) use self::probe::Lesson;
 pub(crate) use self::requirement::Requirement;
@@ -71,7 +70,7 @@ pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
     if let Some(heat_map) = &heat_map {
         heat_map.draw().save(folder, &format!("{stem}-heatmap"))?;
     }
-    let worlds = worlds::of(folder, &layout);
+    let worlds = world::of(folder, &layout);
     if let Some(world) = worlds.first() {
         write_atomically(&folder.join(format!("{stem}-world.png")), &world.still().png()?)?;
     }

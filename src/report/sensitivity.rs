@@ -4,11 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::charts::caption;
 use super::claims::{Outcome, Verdict, verdicts};
 use super::columns::Field;
-use super::figures::caption;
+use super::draw::{Align, Canvas, INK, MUTED, Pixel, Style, Titles, Type};
 use super::naming::{quantity, title_of, typeset};
-use super::plot::{Align, Canvas, INK, MUTED, Pixel, Style, Titles, Type};
 use super::results::Results;
 use super::tables::Table;
 use crate::experiment::BadInput;

@@ -1,6 +1,6 @@
 //! Refuses what an experiment asks of its report and cannot have, before anything runs.
 
-use super::figures;
+use super::charts;
 use super::requirement::Requirement;
 use super::results::{Results, Summary, column_of_key};
 use super::{claims, columns};
@@ -25,7 +25,7 @@ pub(crate) fn validate(experiment: &Experiment) -> Result<Vec<String>, Invalid> 
     }
     let points: Vec<Summary> = experiment.points.iter().map(PointInfo::of).map(Summary::new).collect();
     let figure = &experiment.overall.figure;
-    figures::settings::check(figure, &Vec::from_iter(&points), &mut |key, name| names.check(key, name))?;
+    charts::settings::check(figure, &Vec::from_iter(&points), &mut |key, name| names.check(key, name))?;
     Ok(names.warnings)
 }
 
@@ -33,7 +33,7 @@ pub(crate) fn validate(experiment: &Experiment) -> Result<Vec<String>, Invalid> 
 pub(crate) fn validate_figure(results: &Results) -> Result<(), Invalid> {
     let (figure, points) = (&results.manifest.figure, results.summaries.iter().chain(results.unrun()));
     let mut check = |key: &str, name: &str| check_column([results], name).map_err(|it| Invalid::new(key, it));
-    figures::settings::check(figure, &Vec::from_iter(points), &mut check)?;
+    charts::settings::check(figure, &Vec::from_iter(points), &mut check)?;
     results.select(&figure.conditions).map(drop).map_err(|reason| Invalid::new("figure.where", reason))
 }
 

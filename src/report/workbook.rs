@@ -6,8 +6,8 @@ use rust_xlsxwriter::{
     ChartType, Color, Format, Workbook, Worksheet,
 };
 
+use super::charts::{Layout, Series, caption};
 use super::columns::Field;
-use super::figures::{Layout, Series, caption};
 use super::naming::title_of;
 use super::results::Results;
 use super::tables::{self, Table};

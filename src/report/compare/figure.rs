@@ -3,8 +3,8 @@
 use super::{Comparison, Pair};
 use crate::experiment::FigureSettings;
 use crate::measure::{Column, Status, Unit};
-use crate::report::figures::{Axis, Sweep, caption, panel_of};
-use crate::report::plot::{Dot, Figure, Flag, INK, Level, Line, Panel, Rule, Scale, Style, Titles};
+use crate::report::charts::{Axis, Sweep, caption, panel_of};
+use crate::report::draw::{Dot, Figure, Flag, INK, Level, Line, Panel, Rule, Scale, Style, Titles};
 use crate::report::results::Summary;
 
 const MOST_COLUMNS: usize = 4;

@@ -6,8 +6,8 @@ use super::judgement::{Judgement, noise_remark};
 use super::pair::{Difference, Pair};
 use super::{Comparison, Side};
 use crate::keys;
+use crate::report::charts::caption;
 use crate::report::columns::{Field, grows_when_saturated};
-use crate::report::figures::caption;
 use crate::words::{listed, rounded, several};
 
 /// A limit on delay warns of a change this large in the share missed or unseen, in points, or in the load, in percent.

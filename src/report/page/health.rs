@@ -1,7 +1,7 @@
 //! How far the results, and the harness that measured them, can be trusted.
 
 use crate::measure::{Fact, Measurements, Status};
-use crate::report::figures::caption;
+use crate::report::charts::caption;
 use crate::report::naming::name_of;
 use crate::report::results::Results;
 use crate::report::wording;

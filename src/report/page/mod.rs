@@ -14,14 +14,14 @@ use self::health::Health;
 use self::table::Listing;
 use self::terms::{Glossary, SectionTerms};
 use super::capacity::{Capacity, capacities};
+use super::charts::detail::{self, Subject};
+use super::charts::{Layout, Series, caption};
 use super::claims::Verdict;
-use super::figures::detail::{self, Subject};
-use super::figures::{Layout, Series, caption};
+use super::draw::{Figure, Panel, Titles};
 use super::naming::name_of;
-use super::plot::{Figure, Panel, Titles};
 use super::results::{Results, Summary};
 use super::wording::Voice;
-use super::worlds::{self, World};
+use super::world::{self, World};
 use crate::measure::Machine;
 use crate::store::{EXPERIMENT, Manifest};
 
@@ -111,7 +111,7 @@ pub(super) fn render(
         close_ups: capacities(results)
             .map_or_else(|| close_ups(layout), |found| deciding_probes(layout, &found)),
         worlds,
-        worlds_caption: worlds::CAPTION,
+        worlds_caption: world::CAPTION,
         // Nothing in a label can then end the script element that holds it.
         worlds_json: serde_json::to_string(worlds)?.replace('<', "\\u003c"),
         listing: Listing::of(results),

@@ -9,7 +9,7 @@ use crate::words::plain_number;
 pub(super) struct Listing {
     pub headings: Vec<Heading>,
     /// Each with the name of its point.
-    pub rows: Vec<(String, Vec<Entry>)>,
+    pub rows: Vec<(String, Vec<TableCell>)>,
 }
 
 pub(super) struct Heading {
@@ -19,7 +19,7 @@ pub(super) struct Heading {
     pub class: String,
 }
 
-pub(super) struct Entry {
+pub(super) struct TableCell {
     pub text: String,
     /// The number to sort by, where that is not the text without its commas.
     pub order: Option<f64>,
@@ -67,7 +67,7 @@ impl Listing {
                 let order = quantity(field).map(|(number, _)| number);
                 let order = order.filter(|number| text.replace(',', "").parse() != Ok(*number));
                 let class = if name == "status" { format!("{class} status {text}") } else { class.clone() };
-                row.push(Entry { text, order, class });
+                row.push(TableCell { text, order, class });
             }
             let meaning = column.map_or_else(|| title_of(name), |column| column.label.into());
             listing.headings.push(Heading { name: name.clone(), meaning, class });

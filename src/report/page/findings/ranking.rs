@@ -2,7 +2,7 @@
 
 use super::series::MOST_SERIES;
 use crate::measure::{Status, ci95_half_width};
-use crate::report::figures::{Layout, Series};
+use crate::report::charts::{Layout, Series};
 use crate::report::gate::Gate;
 use crate::report::naming::{in_words, name_by};
 use crate::report::results::Summary;

@@ -1,7 +1,7 @@
 //! What a sweep's series do from end to end.
 
 use crate::measure::Status;
-use crate::report::figures::{Layout, Series};
+use crate::report::charts::{Layout, Series};
 use crate::report::gate::Gate;
 use crate::report::results::Summary;
 use crate::report::wording::Voice;

@@ -3,8 +3,8 @@
 use super::axis::Axis;
 use crate::measure::Status;
 use crate::report::columns::{Field, grows_when_saturated};
+use crate::report::draw::{Dot, Flag, Level, Line, Rule, Style};
 use crate::report::naming::{distinct, name_by, name_of};
-use crate::report::plot::{Dot, Flag, Level, Line, Rule, Style};
 use crate::report::results::Summary;
 use crate::store::Manifest;
 
@@ -148,7 +148,7 @@ pub(super) fn dot(x: f64, point: &Summary, column: &str) -> Dot {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::plot::Dash;
+    use crate::report::draw::Dash;
 
     fn styles<const N: usize>(schemes: [&str; N]) -> Vec<Style> {
         styles_of(schemes.map(Field::text).into(), &["aop", "server", "p2p", "vsm"])

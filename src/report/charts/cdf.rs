@@ -8,8 +8,8 @@ use super::layout::MOST_SERIES;
 use crate::experiment::FigureSettings;
 use crate::measure::{Delays, Receivers};
 use crate::report::columns;
+use crate::report::draw::{Dot, Line, Panel, Scale};
 use crate::report::naming::{POINT, distinct, name_by, unique};
-use crate::report::plot::{Dot, Line, Panel, Scale};
 use crate::report::results::{Results, Summary};
 
 const STEPS: u32 = 400;

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::report::claims::calibration;
 use crate::report::columns::Field;
+use crate::report::draw::{Flag, Panel};
 use crate::report::naming::{MODEL, Phrase, WORKLOAD, distinct, name_of, typeset};
-use crate::report::plot::{Flag, Panel};
 use crate::report::results::{Results, Summary};
 use crate::words::{listed, percentage};
 

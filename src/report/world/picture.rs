@@ -1,35 +1,33 @@
 //! The picture of the world, as layers of plain marks. The PNG and the report's player draw the same ones.
 
-mod still;
-
 use serde::Serialize;
 
-use super::plot::Style;
 use crate::geometry::{Circle, Point};
 use crate::measure::{Frame, SampleEvent, Scene};
 use crate::protocol::{Outline, Shape, ShapeKind};
+use crate::report::draw::Style;
 use crate::units::Time;
 use crate::words::rounded;
 
 /// Marks are in whole units, so many to the overview's side, which keeps the page small.
-const SIDE: f64 = 10_000.0;
+pub(super) const SIDE: f64 = 10_000.0;
 /// More would hide each other.
 const EVENTS_PER_ROUTE: usize = 4;
 
 /// Stands for any in a legend.
 const POLYGON: [Xy; 6] = [[-17, -7], [2, -17], [17, -5], [12, 16], [-12, 13], [-17, -7]];
 
-type Xy = [i32; 2];
+pub(super) type Xy = [i32; 2];
 
 #[derive(Serialize)]
 pub(super) struct Picture {
     side: f64,
     /// From the bottom up.
     pub layers: Vec<Layer>,
-    frames: Vec<Moment>,
-    overview_title: String,
-    close_up_title: String,
-    close_up_side: f64,
+    pub frames: Vec<Moment>,
+    pub overview_title: String,
+    pub close_up_title: String,
+    pub close_up_side: f64,
 }
 
 /// Sizes are in thousandths of a view's side.
@@ -37,28 +35,28 @@ pub(super) struct Picture {
 pub(super) struct Layer {
     pub label: String,
     pub colour: [u8; 3],
-    fill_opacity: f64,
-    line_width: f64,
-    dot_radius: f64,
+    pub fill_opacity: f64,
+    pub line_width: f64,
+    pub dot_radius: f64,
     /// For the legend, in a square of 40 units around the origin.
-    sample: Marks,
+    pub sample: Marks,
 }
 
 #[derive(Serialize)]
-struct Moment {
+pub(super) struct Moment {
     /// Since the start of the run.
     seconds: f64,
     /// The middle of the close-up.
-    centre: Xy,
+    pub centre: Xy,
     /// For each layer.
-    marks: Vec<Marks>,
+    pub marks: Vec<Marks>,
 }
 
 #[derive(Default, Serialize)]
-struct Marks {
-    dots: Vec<Xy>,
-    circles: Vec<(Xy, i32)>,
-    paths: Vec<Vec<Xy>>,
+pub(super) struct Marks {
+    pub dots: Vec<Xy>,
+    pub circles: Vec<(Xy, i32)>,
+    pub paths: Vec<Vec<Xy>>,
 }
 
 /// The square that the overview shows, in metres.

@@ -1,7 +1,7 @@
 //! The user's own labels, ranges and scales, applied to finished panels.
 
 use crate::experiment::{AxisRange, Entry, FigureSettings, Spacing};
-use crate::report::plot::{Panel, Scale};
+use crate::report::draw::{Panel, Scale};
 use crate::words::counted;
 
 /// Returns a warning for each label that names nothing.

@@ -14,7 +14,7 @@ pub(super) use self::axis::Axis;
 use self::caption::Remarks;
 pub(super) use self::layout::{Layout, panel_of};
 pub(super) use self::series::{Series, Sweep};
-use super::plot::{Canvas, DOTS_PER_INCH, Figure, Panel, Titles};
+use super::draw::{Canvas, DOTS_PER_INCH, Figure, Panel, Titles};
 use super::results::Results;
 use crate::experiment::{FigureKind, FigureSettings};
 

@@ -1,7 +1,7 @@
 //! The picture's middle frame, for a PNG: the overview beside the close-up.
 
-use super::{Layer, Marks, Picture, SIDE, Xy};
-use crate::report::plot::{Align, Canvas, Colour, MUTED, Titles, Type};
+use super::picture::{Layer, Marks, Picture, SIDE, Xy};
+use crate::report::draw::{Align, Canvas, Colour, MUTED, Titles, Type};
 
 const VIEW: f64 = 960.0;
 const WIDTH: f64 = 2000.0;

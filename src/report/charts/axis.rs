@@ -2,8 +2,8 @@
 
 use crate::experiment::FigureSettings;
 use crate::report::columns::Field;
+use crate::report::draw::{Scale, Trace};
 use crate::report::naming::{POINT, distinct, given_values, in_words, quantity, title_of, unique, value_of};
-use crate::report::plot::{Scale, Trace};
 use crate::report::results::{Summary, column_of_key};
 
 pub(in crate::report) struct Axis {

@@ -7,8 +7,8 @@ use crate::measure::{Column, Receivers, Statistic, Status, Unit};
 use crate::protocol::{Merge, Metric};
 use crate::report::capacity::capacities;
 use crate::report::columns;
+use crate::report::draw::{Dash, INK, Level, Line, Panel, Rule, Scale, Style};
 use crate::report::naming::name_of;
-use crate::report::plot::{Dash, INK, Level, Line, Panel, Rule, Scale, Style};
 use crate::report::requirement::Requirement;
 use crate::report::results::{Results, Summary};
 

@@ -8,10 +8,10 @@ use super::layout::MOST_PANELS;
 use super::series::dot;
 use crate::experiment::{FigureKind, FigureSettings};
 use crate::report::columns::{self, Field};
+use crate::report::draw::{Cell, Flag, Heat, Panel, Scale};
 use crate::report::naming::{
     POINT, given_values, is_same, name_by, quantity, sort_by_size, title_of, typeset, value_of,
 };
-use crate::report::plot::{Cell, Flag, Heat, Panel, Scale};
 use crate::report::results::{Results, Summary, column_of_key};
 
 /// The sweep's own, with those that were cut off or have not run yet.

@@ -1,15 +1,18 @@
 //! Which points get a picture of their world.
 
+mod picture;
+mod still;
+
 use std::cmp::Reverse;
 use std::path::Path;
 
 use serde::Serialize;
 
+use self::picture::Picture;
 use super::capacity::capacities;
-use super::figures::{Layout, Series};
+use super::charts::{Layout, Series};
+use super::draw::{Canvas, Titles};
 use super::naming::name_of;
-use super::picture::Picture;
-use super::plot::{Canvas, Titles};
 use crate::store::read_scene;
 
 /// A moving world with fields takes most of a megabyte in the page.

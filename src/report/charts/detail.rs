@@ -1,7 +1,7 @@
 //! Panels that look inside single points: their distributions and their course over time.
 
 use crate::measure::{Delays, Second, Status};
-use crate::report::plot::{Dot, Line, Panel, Scale, Style, Trace};
+use crate::report::draw::{Dot, Line, Panel, Scale, Style, Trace};
 use crate::report::results::{Run, Summary};
 use crate::units::Span;
 use crate::words::share;
