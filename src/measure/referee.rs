@@ -77,7 +77,7 @@ impl<'w> Referee<'w> {
             groups: GroupRecorder::of(network),
             metrics: MetricRecorder::new(workload, metrics, objection_to_metric),
             intervals: Intervals::new(workload.window.opens()),
-            scene: with_scene.then(|| SceneBuilder::new(workload)),
+            scene: with_scene.then(|| SceneBuilder::new(workload, network)),
             target: None,
             pairs: None,
             deliveries: DeliveryTally::default(),

@@ -1,18 +1,21 @@
 //! What the picture of the world is drawn from: true positions, the scheme's shapes, and the routes that
-//! some of the measuring node's events took.
+//! some of one typical peer's events took.
 
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::{Circle, Point};
 use crate::ids::{EventId, NodeId};
+use crate::network::Network;
 use crate::protocol::{Delivery, Shape, ShapeKind};
 use crate::units::{Length, Span, Time};
-use crate::workload::Workload;
+use crate::workload::{Peer, Workload};
 
-/// A larger world is shown only around the measuring node.
+/// A larger world is shown only around the focus.
 const MOST_PEERS: usize = 500;
 const MOST_FRAMES: u64 = 20;
 const MOST_EVENTS: usize = 40;
+/// For the focus. Each takes a pass over all peers.
+const MOST_CANDIDATES: usize = 30;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Scene {
@@ -20,6 +23,11 @@ pub(crate) struct Scene {
     /// The peer whose AoI, own shapes and events are shown.
     pub focus: NodeId,
     pub focus_aoi_radius: Length,
+    /// Where the network has classes, and sites.
+    #[serde(default)]
+    pub focus_class: Option<String>,
+    #[serde(default)]
+    pub focus_site: Option<String>,
     /// One frame for a world where nothing moves.
     pub frames: Vec<Frame>,
     pub events: Vec<SampleEvent>,
@@ -81,6 +89,25 @@ impl FrameTimes {
     }
 }
 
+/// A peer of the largest class that stays for the whole window, with about as many in its AoI as such peers have.
+fn typical_peer(workload: &Workload, network: &Network) -> NodeId {
+    let (opens, closes) = (workload.window.opens(), workload.window.closes());
+    let present = Vec::from_iter(workload.peers().filter(|(_, peer)| peer.session.covers(opens, opens)));
+    let places: Vec<Point> = present.iter().map(|(_, peer)| peer.track.position(opens)).collect();
+    let class_size =
+        |class: &usize| present.iter().filter(|(_, peer)| usize::from(peer.class) == *class).count();
+    let largest = (0..network.classes.len()).max_by_key(class_size).unwrap_or(0);
+    let is_fit = |peer: &Peer| usize::from(peer.class) == largest && peer.session.covers(opens, closes);
+    let company = |peer: &Peer| {
+        let interest = Circle::new(peer.track.position(opens), peer.aoi_radius);
+        places.iter().filter(|place| interest.covers(**place)).count()
+    };
+    let candidates = present.iter().filter(|(_, peer)| is_fit(peer)).take(MOST_CANDIDATES);
+    let candidates: Vec<(NodeId, usize)> = candidates.map(|(id, peer)| (*id, company(peer))).collect();
+    let mean = candidates.iter().map(|it| it.1).sum::<usize>().div_ceil(candidates.len().max(1));
+    candidates.iter().min_by_key(|it| it.1.abs_diff(mean)).map_or(NodeId::MEASURING, |it| it.0)
+}
+
 pub(super) struct SceneBuilder<'w> {
     workload: &'w Workload,
     frame_times: FrameTimes,
@@ -92,8 +119,8 @@ pub(super) struct SceneBuilder<'w> {
 }
 
 impl<'w> SceneBuilder<'w> {
-    pub fn new(workload: &'w Workload) -> Self {
-        let (frame_times, focus) = (FrameTimes::of(workload), NodeId::MEASURING);
+    pub fn new(workload: &'w Workload, network: &Network) -> Self {
+        let (frame_times, focus) = (FrameTimes::of(workload), typical_peer(workload, network));
         let centre = workload.peer(focus).track.position(frame_times.first);
         let distance = |node| workload.peer(node).track.position(frame_times.first).distance_squared(centre);
         let mut distances: Vec<u64> = workload
@@ -122,6 +149,8 @@ impl<'w> SceneBuilder<'w> {
             world_size: workload.constants.world_size,
             focus,
             focus_aoi_radius: workload.peer(focus).aoi_radius,
+            focus_class: network.classes.get(network.topology.class_of(focus)).cloned(),
+            focus_site: network.sites.get(network.topology.site_of(focus)).cloned(),
             frames: (0..frame_times.frames).map(frame).collect(),
             events: Vec::new(),
         };

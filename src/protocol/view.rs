@@ -26,7 +26,7 @@ impl View {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ShapeKind {
-    /// An area that every peer has and that overlaps the others'. Only the measuring node's
+    /// An area that every peer has and that overlaps the others'. Only one typical peer's
     /// is drawn.
     Own,
     /// A part of a tiling, such as a Voronoi cell or a zone. All are drawn, faintly.

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use plotters::style::Color;
 
 use super::charts::caption;
 use super::claims::{Outcome, Verdict, verdicts};
@@ -192,7 +193,7 @@ fn draw_outcome(canvas: &mut Canvas, (x, y): Pixel, width: f64, outcome: Outcome
     };
     let (dx, dy) = (width / 2.0, ROW / 2.0 - 2.0);
     let opacity = if outcome == Outcome::Inconclusive { 0.08 } else { 0.3 };
-    canvas.rectangle((x - dx, y - dy), (x + dx, y + dy), colour.with_opacity(opacity));
+    canvas.rectangle((x - dx, y - dy), (x + dx, y + dy), colour.mix(opacity));
     match outcome {
         Outcome::Reproduced => {
             canvas.stroke(&[(x - 10.0, y), (x - 3.0, y + 8.0), (x + 10.0, y - 9.0)], INK, 4.0)

@@ -8,6 +8,7 @@ use rust_xlsxwriter::{
 
 use super::charts::{Layout, Series, caption};
 use super::columns::Field;
+use super::draw::Colour;
 use super::naming::title_of;
 use super::results::Results;
 use super::tables::{self, Table};
@@ -103,7 +104,7 @@ fn chart_sheet(Layout { axis, sweep, .. }: &Layout) -> Result<Worksheet> {
     let mut chart = Chart::new(kind);
     let fields = |column: u16| (CHART_SHEET, 1, column, places.len() as u32, column);
     for (column, series) in (1..).zip(sweep.all()) {
-        let [red, green, blue] = series.style.colour.rgb;
+        let Colour(red, green, blue, _) = series.style.colour;
         let colour = Color::RGB(u32::from_be_bytes([0, red, green, blue]));
         // Names go by reference, since the library would read a text such as "=A1" as a formula.
         let drawn = chart.add_series().set_name((CHART_SHEET, 0, column));

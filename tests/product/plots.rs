@@ -1,5 +1,6 @@
 //! `plot`, and the heat map that a sweep gets by itself.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::reports::{assert_shows, simulated};
@@ -11,6 +12,23 @@ const GRID: &str = "scheme = 'server'\nserver.cost_per_datagram = '700us'\nstop_
 /// Each element that has this attribute, by its value.
 fn values_of<'s>(svg: &'s str, attribute: &str) -> Vec<&'s str> {
     svg.split(&format!(" {attribute}=\"")).skip(1).map(|rest| rest.split('"').next().unwrap()).collect()
+}
+
+/// The lines of a figure's last panel, each corner as its shares of the two axes.
+fn lines_of(svg: &str) -> Vec<Vec<[f64; 2]>> {
+    let inside = svg[svg.rfind("<svg").unwrap()..].split_once("</svg>").unwrap().0;
+    let number = |text: &str| text.parse::<f64>().unwrap();
+    let [width, height] = ["width", "height"].map(|it| number(values_of(inside, it)[0]));
+    let corner = |text: &str| {
+        text.split_once(',').map(|(x, y)| [number(x) / width, 1.0 - number(y) / height]).unwrap()
+    };
+    values_of(inside, "points").iter().map(|line| line.split(' ').map(corner).collect()).collect()
+}
+
+#[track_caller]
+fn assert_near(line: &[[f64; 2]], wanted: &[[f64; 2]]) {
+    let mut errors = line.as_flattened().iter().zip(wanted.as_flattened()).map(|(a, b)| (a - b).abs());
+    assert!(line.len() == wanted.len() && errors.all(|error| error < 0.001), "{line:?}");
 }
 
 #[test]
@@ -28,7 +46,8 @@ fn figure_4_one_column_wide_is_a_vector_pdf_with_embedded_type_of_at_least_7_pt(
         assert_eq!((outcome.code, outcome.stderr.as_str()), (0, ""));
         outcome.stdout
     };
-    assert!(output("pdfinfo", "fig4.pdf").contains("240.945 x"));
+    let info = output("pdfinfo", "fig4.pdf");
+    assert!(info.contains("240.945 x") && info.contains("PDF version:     1.4"), "{info}");
     let fonts = output("pdffonts", "fig4.pdf");
     assert!(fonts.lines().count() == 4 && fonts.matches("yes yes yes").count() == 2, "{fonts}");
     assert_eq!(output("pdfimages", "-list fig4.pdf").lines().count(), 2);
@@ -113,15 +132,9 @@ fn figure_takes_the_options_of_plot() {
 fn a_cdf_rises_at_the_delay_and_ends_at_the_share_that_arrived() {
     let sandbox = simulated("scheme = 'server'\nnetwork = { loss_pct = 20, uplink = 'unlimited' }");
     sandbox.exits(0, "plot out -o cdf.svg --kind cdf --bare --x-range 0:100 --y-range 0:100");
-    let svg = sandbox.read("cdf.svg");
-    let plot = &svg[svg.rfind("<svg").unwrap()..];
-    let [width, height] = ["width", "height"].map(|it| values_of(plot, it)[0].parse::<f64>().unwrap());
-    let corner =
-        |text: &str| text.split_once(',').map(|(x, y)| [x, y].map(|it| it.parse::<f64>().unwrap())).unwrap();
-    let curve: Vec<_> = values_of(plot, "points")[0].split(' ').map(corner).collect();
-    let [x, y] = curve[curve.len() - 2];
+    let curve = &lines_of(&sandbox.read("cdf.svg"))[0];
     let missed: f64 = sandbox.table("out/summary.csv")[0]["missed_pct"].parse().unwrap();
-    assert!((x / width - 0.4).abs() < 0.002 && (y / height * 100.0 - missed).abs() < 0.1, "{curve:?}");
+    assert_near(&[curve[curve.len() - 2]], &[[0.4, 1.0 - missed / 100.0]]);
 }
 
 #[test]
@@ -147,13 +160,39 @@ fn a_sweep_over_two_numeric_axes_gets_a_heat_map_with_its_saturated_and_cut_off_
 }
 
 #[test]
-fn equal_series_are_drawn_side_by_side() {
+fn equal_lines_all_lie_on_their_data_with_their_own_dashes_and_markers_of_the_usual_size() {
     let sandbox = simulated("sweep = { scheme = ['aop', 'server', 'p2p'], peers = [10, 20] }");
-    sandbox.exits(0, "plot out -o equal.svg --y missed_pct --bare");
+    sandbox.exits(0, "plot out -o equal.svg --y missed_pct --x-range 0:40 --y-range=-1:3");
     let svg = sandbox.read("equal.svg");
-    let height = |points: &&str| points.rsplit(',').next().unwrap().parse::<f64>().unwrap();
-    let heights: Vec<f64> =
-        values_of(&svg[svg.rfind("<svg").unwrap()..], "points")[..3].iter().map(height).collect();
-    assert_eq!([heights[0] - heights[2], heights[1] - heights[2]].map(f64::round), [5.0, -5.0]);
-    assert_shows(&sandbox.read("out/small.svg"), &["drawn side by side"]);
+    let lines = lines_of(&svg);
+    assert_eq!(lines.len(), 3);
+    lines.iter().for_each(|line| assert_near(line, &[[0.25, 0.25], [0.5, 0.25]]));
+    let (legend, panel) = svg.split_at(svg.rfind("<svg").unwrap());
+    assert_eq!(values_of(panel, "stroke-dasharray"), ["18 10", "5 7"]);
+    let markers = values_of(panel.split_once("</svg>").unwrap().1, "points");
+    assert_eq!((markers.len(), BTreeSet::from_iter(&markers).len()), (6, 3));
+    assert!(markers.iter().all(|marker| legend.contains(marker)));
+    assert_shows(&svg, &["Some lines lie on each other: all in “Missed deliveries”."]);
+}
+
+#[test]
+fn a_line_that_leaves_the_axes_keeps_its_slope() {
+    let sandbox = simulated("scheme = 'p2p'\nsweep.network.delay = ['10ms', '100ms']");
+    sandbox.exits(0, "plot out -o cut.svg --y mean_ms --x-range 0:100 --y-range 0:50 --y-scale linear");
+    assert_near(&lines_of(&sandbox.read("cut.svg"))[0], &[[0.1, 0.2], [1.0, 2.0]]);
+}
+
+#[test]
+fn the_difference_between_two_schemes_has_both_their_names() {
+    for (sweep, label) in [("", "tick"), (", peers = [10, 20, 30]", "legend")] {
+        let sandbox = simulated(&format!("sweep = {{ scheme = ['aop', 'p2p']{sweep} }}"));
+        sandbox.exits(0, "compare out --where-a scheme=aop --where-b scheme=p2p --out change");
+        let svg = sandbox.read("change/comparison.svg");
+        let (before, differences) = svg.split_once("Difference at").unwrap();
+        assert!(
+            if label == "tick" { differences } else { before }.contains("\np2p against aop\n"),
+            "{label}"
+        );
+        assert!(!differences.contains("\naop\n"));
+    }
 }

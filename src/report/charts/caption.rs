@@ -2,11 +2,13 @@
 
 use serde_json::Value;
 
+use crate::measure::Fact;
 use crate::report::claims::calibration;
 use crate::report::columns::Field;
 use crate::report::draw::{Flag, Panel};
 use crate::report::naming::{MODEL, Phrase, WORKLOAD, distinct, name_of, typeset};
 use crate::report::results::{Results, Summary};
+use crate::report::wording;
 use crate::words::{listed, percentage};
 
 /// What goes into a caption besides the method and the assumptions.
@@ -16,6 +18,9 @@ pub(super) struct Remarks {
     /// Where the figure is not as it was asked for. A bare one has no caption, so `plot` warns of these.
     pub omissions: Vec<String>,
 }
+
+/// More would crowd out the rest of a caption.
+const MOST_REASONS: usize = 3;
 
 /// Values that do not read well in their key's phrase.
 const IDIOMS: &[(&str, &str, &str)] = &[
@@ -205,6 +210,46 @@ pub(super) fn misses(results: &Results) -> Option<String> {
     ))
 }
 
+/// What gave a point its status.
+pub(in crate::report) fn reason(point: &Summary) -> Option<String> {
+    let cause = wording::fact(point.assessment.cause()?);
+    Some(format!("{} has the status {}: {}.", name_of(point), point.status(), cause.trim_end_matches('.')))
+}
+
+/// Why the saturated points' delays are lower bounds. A server that sheds its load need not have a growing delay.
+pub(in crate::report) fn saturation<'r>(points: impl Iterator<Item = &'r Summary>) -> Option<String> {
+    let grows = |point: &&Summary| match point.assessment.cause() {
+        Some(Fact::Overload(overload)) => overload.passing().is_none(),
+        cause => matches!(cause, Some(Fact::Growth(_))),
+    };
+    let (growing, others): (Vec<_>, Vec<_>) = points.filter(|it| it.status().is_saturated()).partition(grows);
+    if others.is_empty() {
+        let growth = "A saturated point has no steady delay: its queue grows for as long as the overload lasts, and what is still in it at the end counts as missed.";
+        return (!growing.is_empty()).then(|| growth.into());
+    }
+    let reasons = Vec::from_iter(others.into_iter().chain(growing).filter_map(reason).take(MOST_REASONS));
+    Some(format!(
+        "A saturated point's delays are lower bounds, since they leave out what never arrived. {}",
+        reasons.join(" ")
+    ))
+}
+
+/// A line that lies on another could pass for missing.
+fn equal_lines(panels: &[Panel]) -> Option<String> {
+    let mut groups = Vec::new();
+    for panel in panels {
+        for labels in panel.equal_lines() {
+            let which = match labels.len() {
+                count if count == panel.lines.len() => "all".into(),
+                count @ 4.. => count.to_string(),
+                _ => listed(labels),
+            };
+            groups.push(format!("{which} in “{}”", panel.title));
+        }
+    }
+    (!groups.is_empty()).then(|| format!("Some lines lie on each other: {}.", groups.join("; ")))
+}
+
 /// How to read the marks that these panels have.
 pub(in crate::report) fn reading_notes(panels: &[Panel]) -> impl Iterator<Item = String> {
     let mut dots = panels.iter().flat_map(|panel| &panel.lines).flat_map(|line| &line.dots);
@@ -215,10 +260,6 @@ pub(in crate::report) fn reading_notes(panels: &[Panel]) -> impl Iterator<Item =
             "Bars, where wider than the marker, are 95% confidence intervals over the runs.",
         ),
         (
-            has(Flag::LowerBound),
-            "A saturated point has no steady delay: its queue grows for as long as the overload lasts, and what is still in it at the end counts as missed.",
-        ),
-        (
             has(Flag::Lossy),
             "A lossy point loses updates or peers that the modelled network does not explain.",
         ),
@@ -227,12 +268,11 @@ pub(in crate::report) fn reading_notes(panels: &[Panel]) -> impl Iterator<Item =
             has(Flag::HarnessLimited),
             "At a harness-limited point the machine running the test, not what is tested, added delay or lost datagrams.",
         ),
-        (panels.iter().any(Panel::has_equal_lines), "Lines that coincide are drawn side by side."),
         (has(Flag::CutOff), "A cell that is cut off was not run, since its series had already saturated."),
         (
             panels.iter().any(|panel| !panel.counts.is_empty()),
             "Above a panel, n counts the samples of the series with the fewest.",
         ),
     ];
-    notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into())
+    notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).chain(equal_lines(panels))
 }

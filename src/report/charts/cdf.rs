@@ -117,10 +117,5 @@ pub(super) fn draft(results: &Results, settings: &FigureSettings, remarks: &mut 
     if all.contains(&Samples::Delays) {
         remarks.notes.push("A curve ends below 100% by the share that was missed.".into());
     }
-    if points.iter().any(|point| point.status().is_saturated()) {
-        remarks.notes.push(
-            "A saturated point's delays are lower bounds: they grow with the length of the run.".into(),
-        );
-    }
     all.into_iter().map(|samples| panel(samples, &subjects)).collect()
 }

@@ -64,6 +64,7 @@ impl<'s> Draft<'s> {
         let caption = ([caption::method(results)].into_iter().chain(caption::schemes(results)))
             .chain(remarks.notes)
             .chain(caption::reading_notes(&panels))
+            .chain(caption::saturation(results.summaries.iter()))
             .chain(remarks.omissions.clone())
             .chain(caption::assumptions(results));
         let kind = if results.manifest.capacity_ceiling.is_some() { ": capacity" } else { "" };

@@ -3,8 +3,9 @@
 use super::{Comparison, Pair};
 use crate::experiment::FigureSettings;
 use crate::measure::{Column, Status, Unit};
-use crate::report::charts::{Axis, Sweep, caption, panel_of};
-use crate::report::draw::{Dot, Figure, Flag, INK, Level, Line, Panel, Rule, Scale, Style, Titles};
+use crate::report::charts::{Axis, Series, Sweep, caption, panel_of};
+use crate::report::draw::{Dot, Figure, Flag, INK, Level, Line, Panel, Rule, Scale, Style, Titles, Trace};
+use crate::report::naming::unique;
 use crate::report::results::Summary;
 
 const MOST_COLUMNS: usize = 4;
@@ -22,39 +23,43 @@ impl Comparison<'_> {
             .filter_map(|name| self.sides.iter().find_map(|it| it.results.column(name)));
         let panels = columns
             .take(MOST_COLUMNS)
-            .flat_map(|it| [values(&it, &axis, &sweeps), self.differences(&it, &axis, &sweeps[0])]);
+            .flat_map(|it| [values(&it, &axis, &sweeps), self.differences(&it, &axis, &sweeps)]);
         let panels: Vec<Panel> = panels.collect();
-        let caption =
-            self.sentences().into_iter().chain(caption::reading_notes(&panels)).collect::<Vec<_>>().join(" ");
+        let notes = caption::reading_notes(&panels).chain(caption::saturation(points.concat().into_iter()));
+        let caption = self.sentences().into_iter().chain(notes).collect::<Vec<_>>().join(" ");
         let [a, b] = self.sides;
         Figure { titles: Titles { title: format!("{} (A) against {} (B)", a.name, b.name), caption }, panels }
     }
 
     /// In percent of A, but in points for what is a percentage itself.
-    fn differences(&self, column: &Column, axis: &Axis, sweep: &Sweep) -> Panel {
+    fn differences(&self, column: &Column, axis: &Axis, sweeps: &[Sweep; 2]) -> Panel {
         let is_relative = column.unit != Unit::Percent;
-        let dot = |&(x, a): &(f64, &Summary)| {
-            let is_of_a = |pair: &&Pair| pair.points[0].is_some_and(|it| it.point.index == a.point.index);
-            let pair = self.pairs.iter().find(is_of_a)?;
-            let difference = pair.steady_difference(&column.name)?;
-            let is_in_doubt =
-                pair.points.iter().flatten().any(|point| point.status() == Status::HarnessLimited);
-            Some(Dot {
-                x,
-                y: Some(if is_relative { difference.rise_pct() } else { difference.rise() }),
-                interval: difference
-                    .paired
-                    .and_then(|it| if is_relative { it.ci95_pct() } else { Some(it.ci95) }),
-                flag: if is_in_doubt { Flag::HarnessLimited } else { Flag::Sound },
-            })
-            .filter(|dot| dot.y.is_some_and(f64::is_finite))
+        // Where the sides differ along the axis, a difference belongs to neither's place, and gets one with both names.
+        let both = || self.pairs.iter().filter_map(Pair::both);
+        let is_split = !axis.is_measured
+            && both().any(|(a, b)| axis.place(a).zip(axis.place(b)).is_some_and(|(a, b)| a != b));
+        let name =
+            |(a, b): (&Summary, &Summary)| format!("{} against {}", axis.describe(b), axis.describe(a));
+        let names = unique(both().map(name));
+        let line = |series: &Series| {
+            let mut line =
+                Line { label: String::new(), style: series.style, trace: axis.trace(), dots: Vec::new() };
+            for &(x, a) in &series.points {
+                let is_of_a = |pair: &&Pair| pair.points[0].is_some_and(|it| it.point.index == a.point.index);
+                let Some((pair, (_, b))) =
+                    self.pairs.iter().find(is_of_a).and_then(|it| Some((it, it.both()?)))
+                else {
+                    continue;
+                };
+                let place = names.iter().position(|it| is_split && *it == name((a, b)));
+                line.dots.extend(difference(pair, column, place.map_or(x, |place| place as f64)));
+                if let Some(other) = sweeps[1].series_of(b).filter(|it| it.label != series.label) {
+                    line.label = format!("{} against {}", other.label, series.label);
+                    line.style = series.style.variant(2);
+                }
+            }
+            Line { trace: if is_split { Trace::Markers } else { line.trace }, ..line }
         };
-        let lines = sweep.series.iter().map(|series| Line {
-            label: String::new(),
-            style: series.style,
-            trace: axis.trace(),
-            dots: series.points.iter().filter_map(dot).collect(),
-        });
         let tolerated = self.tolerance_pct.iter().filter(|_| column.name == "mean_ms");
         let tolerated =
             tolerated.flat_map(|it| [*it, -it].map(|bound| (format!("tolerance, ± {it}%"), bound)));
@@ -65,14 +70,21 @@ impl Comparison<'_> {
             tolerated.chain(allowed).map(|(label, bound)| Rule { label, style, level: Level::Y(bound) });
         let title = if is_relative { "B against A (%)" } else { "B less A (percentage points)" };
         let scale = |values: &[f64]| Scale::around_zero(title, values);
-        Panel::new(
-            "Difference at unsaturated points",
-            axis.scale.clone(),
-            lines.collect(),
-            rules.collect(),
-            scale,
-        )
+        let x = if is_split { Scale::of_names("", &names) } else { axis.scale.clone() };
+        let lines = sweeps[0].series.iter().map(line).collect();
+        Panel::new("Difference at unsaturated points", x, lines, rules.collect(), scale)
     }
+}
+
+fn difference(pair: &Pair, column: &Column, x: f64) -> Option<Dot> {
+    let difference = pair.steady_difference(&column.name)?;
+    let (y, interval) = match column.unit {
+        Unit::Percent => (difference.rise(), difference.paired.map(|it| it.ci95)),
+        _ => (difference.rise_pct(), difference.paired.and_then(|it| it.ci95_pct())),
+    };
+    let is_in_doubt = pair.points.iter().flatten().any(|point| point.status() == Status::HarnessLimited);
+    let flag = if is_in_doubt { Flag::HarnessLimited } else { Flag::Sound };
+    y.is_finite().then_some(Dot { x, y: Some(y), interval, flag })
 }
 
 fn values(column: &Column, axis: &Axis, sweeps: &[Sweep; 2]) -> Panel {

@@ -7,59 +7,53 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::font;
-use super::style::{Colour, Dash, Marker, Pixel, Style, WHITE};
+use super::style::{Colour, Dash, Pixel};
 use super::text::{Align, Text, Type};
 use crate::store::write_atomically;
 
 /// A unit of a canvas is a pixel of its PNG.
 pub(in crate::report) const DOTS_PER_INCH: f64 = 300.0;
 
-pub(super) enum Outline {
-    Path(Vec<Pixel>),
-    Circle(Pixel, f64),
-}
-
+#[derive(Clone)]
 pub(super) enum Mark {
-    Fill(Outline, Colour),
+    Fill(Vec<Pixel>, Colour),
     Stroke {
-        outline: Outline,
+        path: Vec<Pixel>,
         colour: Colour,
         width: f64,
         dash: Dash,
     },
     Text(Text),
-    /// Another canvas, with its corner at this place. Where it is clipped, nothing shows past its edges.
-    Inset {
-        at: Pixel,
-        canvas: Canvas,
-        is_clipped: bool,
-    },
+    /// Another canvas, with its corner at this place.
+    Inset(Pixel, Canvas),
 }
 
+#[derive(Clone)]
 pub(in crate::report) struct Canvas {
     pub width: f64,
     pub height: f64,
+    /// Whether nothing shows past its edges, where it is inset.
+    pub is_clipped: bool,
     pub(super) marks: Vec<Mark>,
 }
 
-impl Outline {
-    pub fn path(&self) -> Option<tiny_skia::Path> {
-        let mut path = tiny_skia::PathBuilder::new();
-        match self {
-            Self::Circle((x, y), radius) => path.push_circle(*x as f32, *y as f32, *radius as f32),
-            Self::Path(corners) => {
-                for (x, y) in corners.iter().map(|(x, y)| (*x as f32, *y as f32)) {
-                    if path.is_empty() { path.move_to(x, y) } else { path.line_to(x, y) }
-                }
-            }
-        }
-        path.finish()
-    }
+/// So many corners around a centre, the first of them so many turns from the right.
+pub(super) fn polygon((x, y): Pixel, corners: u32, turn: f64, radius: impl Fn(u32) -> f64) -> Vec<Pixel> {
+    let corner = |index: u32| {
+        let (sin, cos) = libm::sincos(TAU * (f64::from(index) / f64::from(corners) + turn));
+        (x + radius(index) * cos, y + radius(index) * sin)
+    };
+    (0..corners).map(corner).collect()
+}
+
+/// With enough corners to stay within a twentieth of a pixel.
+pub(super) fn circle(centre: Pixel, radius: f64) -> Vec<Pixel> {
+    polygon(centre, (radius.sqrt() * 10.0).clamp(8.0, 1000.0) as u32, 0.0, |_| radius)
 }
 
 impl Canvas {
     pub fn new(width: f64, height: f64) -> Self {
-        Self { width, height, marks: Vec::new() }
+        Self { width, height, is_clipped: false, marks: Vec::new() }
     }
 
     /// `at` is half-way up the small letters.
@@ -67,9 +61,12 @@ impl Canvas {
         self.marks.extend(Text::new(text, at, align, kind, false).map(Mark::Text));
     }
 
-    /// Centred, and read from the bottom up.
-    pub(super) fn upright_text(&mut self, text: &str, at: Pixel, kind: Type) {
-        self.marks.extend(Text::new(text, at, Align::Center, kind, true).map(Mark::Text));
+    /// Centred lines that are read from the bottom up, from `left` on.
+    pub(super) fn upright_paragraph(&mut self, lines: &[String], (left, y): Pixel, kind: Type) {
+        for (row, line) in lines.iter().enumerate() {
+            let at = (left + (row as f64 + 0.5) * kind.line_height(), y);
+            self.marks.extend(Text::new(line, at, Align::Center, kind, true).map(Mark::Text));
+        }
     }
 
     /// Lines beneath each other, from `top` down.
@@ -84,11 +81,11 @@ impl Canvas {
     }
 
     pub fn dashed(&mut self, path: &[Pixel], colour: Colour, dash: Dash, width: f64) {
-        self.marks.push(Mark::Stroke { outline: Outline::Path(path.into()), colour, width, dash });
+        self.marks.push(Mark::Stroke { path: path.into(), colour, width, dash });
     }
 
     pub fn fill(&mut self, corners: &[Pixel], colour: Colour) {
-        self.marks.push(Mark::Fill(Outline::Path(corners.into()), colour));
+        self.marks.push(Mark::Fill(corners.into(), colour));
     }
 
     pub fn rectangle(&mut self, (left, top): Pixel, (right, bottom): Pixel, colour: Colour) {
@@ -96,17 +93,20 @@ impl Canvas {
     }
 
     pub fn frame(&mut self, (left, top): Pixel, (right, bottom): Pixel, colour: Colour, width: f64) {
-        let corners = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top), (right, top)];
-        self.stroke(&corners, colour, width);
+        self.outline(&[(left, top), (right, top), (right, bottom), (left, bottom)], colour, width);
     }
 
     pub fn disc(&mut self, centre: Pixel, radius: f64, colour: Colour) {
-        self.marks.push(Mark::Fill(Outline::Circle(centre, radius), colour));
+        self.fill(&circle(centre, radius), colour);
     }
 
     pub fn ring(&mut self, centre: Pixel, radius: f64, colour: Colour, width: f64) {
-        let outline = Outline::Circle(centre, radius);
-        self.marks.push(Mark::Stroke { outline, colour, width, dash: Dash::SOLID });
+        self.outline(&circle(centre, radius), colour, width);
+    }
+
+    /// It goes on past its start, so that the first corner is joined like the others.
+    fn outline(&mut self, corners: &[Pixel], colour: Colour, width: f64) {
+        self.stroke(&[corners, &corners[..2]].concat(), colour, width);
     }
 
     pub fn cross(&mut self, (x, y): Pixel, colour: Colour) {
@@ -115,34 +115,8 @@ impl Canvas {
         }
     }
 
-    pub(super) fn marker(&mut self, (x, y): Pixel, style: Style, radius: f64, is_hollow: bool) {
-        let mut shape = |radius: f64, colour: Colour| {
-            let (corners, turn, stretch) = match style.marker {
-                Marker::Circle => return self.disc((x, y), radius, colour),
-                Marker::Square => (4, 0.125, 1.25),
-                Marker::Diamond => (4, 0.0, 1.3),
-                Marker::Triangle => (3, -0.25, 1.45),
-                Marker::Wedge => (3, 0.25, 1.45),
-                Marker::Pentagon => (5, -0.25, 1.2),
-            };
-            let corner = |index: u32| {
-                let (sin, cos) = libm::sincos(TAU * (f64::from(index) / f64::from(corners) + turn));
-                (x + radius * stretch * cos, y + radius * stretch * sin)
-            };
-            self.fill(&(0..corners).map(corner).collect::<Vec<_>>(), colour);
-        };
-        shape(radius + if is_hollow { 1.5 } else { 0.0 }, style.colour);
-        if is_hollow {
-            shape(radius - 2.5, WHITE);
-        }
-    }
-
     pub fn inset(&mut self, at: Pixel, canvas: Self) {
-        self.marks.push(Mark::Inset { at, canvas, is_clipped: false });
-    }
-
-    pub fn clipped(&mut self, at: Pixel, canvas: Self) {
-        self.marks.push(Mark::Inset { at, canvas, is_clipped: true });
+        self.marks.push(Mark::Inset(at, canvas));
     }
 
     /// Adds another beneath it, and grows by its height.
@@ -155,7 +129,7 @@ impl Canvas {
     pub(super) fn texts(&self) -> Vec<&Text> {
         let of_marks = self.marks.iter().flat_map(|mark| match mark {
             Mark::Text(text) => vec![text],
-            Mark::Inset { canvas, .. } => canvas.texts(),
+            Mark::Inset(_, canvas) => canvas.texts(),
             _ => Vec::new(),
         });
         of_marks.collect()

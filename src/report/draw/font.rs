@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use tiny_skia::{Path, PathBuilder};
+use tiny_skia::{Path, PathBuilder, Transform};
 use ttf_parser::{Face, GlyphId, OutlineBuilder};
 
 static FACES: LazyLock<[Face<'static>; 2]> =
@@ -31,50 +31,39 @@ pub(super) fn width_in_ems(text: &str, bold: bool) -> f64 {
     text.chars().map(|letter| f64::from(glyph(letter, bold).1)).sum()
 }
 
-/// The text's outline in ems, from the left end of its baseline.
-pub(super) fn outline(text: &str, bold: bool) -> Option<Path> {
-    let mut tracer = Tracer { path: PathBuilder::new(), left: 0.0, em: face(bold).units_per_em().into() };
+/// Each letter's outline, and what places it in ems from the left end of the text's baseline.
+pub(super) fn outlines(text: &str, bold: bool) -> Vec<(Path, Transform)> {
+    let (mut outlines, mut left, scale) = (Vec::new(), 0.0, 1.0 / f32::from(face(bold).units_per_em()));
     for (glyph, width) in text.chars().map(|letter| glyph(letter, bold)) {
+        let mut tracer = Tracer(PathBuilder::new());
         face(bold).outline_glyph(glyph, &mut tracer);
-        tracer.left += width;
+        outlines
+            .extend(tracer.0.finish().map(|it| (it, Transform::from_row(scale, 0.0, 0.0, scale, left, 0.0))));
+        left += width;
     }
-    tracer.path.finish()
+    outlines
 }
 
-struct Tracer {
-    path: PathBuilder,
-    left: f32,
-    em: f32,
-}
-
-impl Tracer {
-    fn place(&self, x: f32, y: f32) -> (f32, f32) {
-        (self.left + x / self.em, y / self.em)
-    }
-}
+struct Tracer(PathBuilder);
 
 impl OutlineBuilder for Tracer {
     fn move_to(&mut self, x: f32, y: f32) {
-        let (x, y) = self.place(x, y);
-        self.path.move_to(x, y);
+        self.0.move_to(x, y);
     }
 
     fn line_to(&mut self, x: f32, y: f32) {
-        let (x, y) = self.place(x, y);
-        self.path.line_to(x, y);
+        self.0.line_to(x, y);
     }
 
     fn quad_to(&mut self, x1: f32, y1: f32, x: f32, y: f32) {
-        let ((x1, y1), (x, y)) = (self.place(x1, y1), self.place(x, y));
-        self.path.quad_to(x1, y1, x, y);
+        self.0.quad_to(x1, y1, x, y);
     }
 
     fn curve_to(&mut self, x1: f32, y1: f32, x2: f32, y2: f32, x: f32, y: f32) {
-        let ((x1, y1), (x2, y2), (x, y)) = (self.place(x1, y1), self.place(x2, y2), self.place(x, y));
-        self.path.cubic_to(x1, y1, x2, y2, x, y);
+        self.0.cubic_to(x1, y1, x2, y2, x, y);
     }
 
     fn close(&mut self) {
-        self.path.close();
+        self.0.close();
     }
 }

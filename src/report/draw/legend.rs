@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::heat::tile;
-use super::lines::{LINE_WIDTH, MARKER_RADIUS, draw_flagged};
+use super::heat::{ground, sign};
+use super::lines::LINE_WIDTH;
+use super::marker::marker;
 use super::{Align, Canvas, Flag, MUTED, Panel, Style, Trace, Type};
 
 const GAP: f64 = 36.0;
@@ -13,7 +14,7 @@ fn line_sample(style: Style, with_marker: bool) -> Canvas {
     let mut sample = Canvas::new(88.0, 0.0);
     sample.dashed(&[(0.0, MIDDLE), (76.0, MIDDLE)], style.colour, style.dash, LINE_WIDTH);
     if with_marker {
-        sample.marker((38.0, MIDDLE), style, MARKER_RADIUS, false);
+        sample.inset((38.0, MIDDLE), marker(style, Flag::Sound));
     }
     sample
 }
@@ -21,10 +22,11 @@ fn line_sample(style: Style, with_marker: bool) -> Canvas {
 fn flag_sample(flag: Flag, is_cell: bool) -> Canvas {
     let mut sample = Canvas::new(52.0, 0.0);
     if is_cell {
-        sample.clipped((0.0, MIDDLE - 17.0), tile((40.0, 34.0), None, flag, None));
+        sample.rectangle((0.0, MIDDLE - 17.0), (40.0, MIDDLE + 17.0), ground(None, flag));
+        sample.inset((0.0, MIDDLE - 17.0), sign((40.0, 34.0), None, flag, None));
     } else {
         let y = if flag == Flag::LowerBound { MIDDLE + 12.0 } else { MIDDLE };
-        draw_flagged(&mut sample, (20.0, y), Style { colour: MUTED, ..Style::nth(0) }, MARKER_RADIUS, flag);
+        sample.inset((20.0, y), marker(Style { colour: MUTED, ..Style::nth(0) }, flag));
     }
     sample
 }

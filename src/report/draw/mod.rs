@@ -1,13 +1,14 @@
-//! Drawing, as PNG, SVG and PDF. Nothing here knows what an experiment is.
+//! Drawing: plotters makes the charts on a canvas, which is written as PNG, SVG or PDF. Nothing here knows what an experiment is.
 
 mod axes;
+mod backend;
 mod canvas;
 mod data;
 mod font;
 mod heat;
 mod legend;
 mod lines;
-mod overlap;
+mod marker;
 mod panel;
 mod pdf;
 mod png;

@@ -1,11 +1,13 @@
 //! One pair of axes, with its lines or its cells.
 
-use super::axes::Plot;
+use super::axes::Axes;
 use super::{Align, Canvas, Cell, Dot, Flag, Heat, Level, Line, Rule, Scale, Trace, Type, lines};
 use crate::words::plain_number;
 
 /// One column of a journal's page, about 8.5 cm.
 pub(super) const PANEL_WIDTH: f64 = 1000.0;
+/// About so much of the vertical axis lies under a line.
+const LINE_SHARE: f64 = 0.007;
 const COUNT_ROWS: usize = 2;
 const COUNT_ROW: f64 = 32.0;
 
@@ -81,63 +83,70 @@ impl Panel {
             + self.rules.iter().filter(is_outside).count()
     }
 
-    pub fn has_equal_lines(&self) -> bool {
-        lines::strokes(&self.lines, &self.rules, &self.plot(PANEL_WIDTH))
-            .iter()
-            .any(|stroke| stroke.offset != 0.0)
+    /// The labels of each group of lines that lie on each other from end to end.
+    pub fn equal_lines(&self) -> Vec<Vec<&str>> {
+        let gap = |a: &Dot, b: &Dot| Some((self.y.share(a.y?) - self.y.share(b.y?)).abs());
+        let meet = |(a, b): (&Dot, &Dot)| a.x == b.x && gap(a, b).is_some_and(|gap| gap < LINE_SHARE);
+        let mut groups: Vec<(&Line, Vec<&str>)> = Vec::new();
+        for line in self.lines.iter().filter(|it| it.trace == Trace::JoinedMarkers && !it.label.is_empty()) {
+            let is_equal = |other: &Line| {
+                other.dots.len() == line.dots.len() && other.dots.iter().zip(&line.dots).all(meet)
+            };
+            match groups.iter_mut().find(|(first, _)| is_equal(first)) {
+                Some((_, labels)) => labels.push(&line.label),
+                None => groups.push((line, vec![&line.label])),
+            }
+        }
+        groups.into_iter().map(|(_, labels)| labels).filter(|labels| labels.len() > 1).collect()
     }
 
-    fn plot(&self, width: f64) -> Plot<'_> {
-        Plot::new(&self.x, &self.y, width, (width * 0.58).clamp(440.0, 900.0))
-    }
-
-    /// The part above the plot, and the rest, so that panels side by side can line up.
+    /// The part above the axes, and the rest, so that panels side by side can line up.
     pub(super) fn draw(&self, width: f64) -> [Canvas; 2] {
-        let plot = self.plot(width);
-        let title = Type::HEADING.wrap(&self.title, width - plot.left - 10.0);
+        let axes = Axes::new(&self.x, &self.y, width, (width * 0.58).clamp(440.0, 900.0));
+        let title = Type::HEADING.wrap(&self.title, width - axes.left - 10.0);
         let mut head = Canvas::new(width, Type::HEADING.height(&title) + 20.0);
-        head.paragraph(&title, (plot.left, 6.0), Align::Left, Type::HEADING);
-        head.append(self.draw_counts(&plot));
+        head.paragraph(&title, (axes.left, 6.0), Align::Left, Type::HEADING);
+        head.append(self.draw_counts(&axes));
 
-        let mut inside = plot.draw();
+        let mut inside = axes.draw();
         match &self.heat {
-            Some(heat) => heat.draw(&mut inside, &plot),
-            None => lines::draw(&self.lines, &self.rules, &mut inside, &plot),
+            Some(heat) => heat.draw(&mut inside, &axes),
+            None => lines::draw(&self.lines, &self.rules, &mut inside, &axes),
         }
         if self.heat.is_none() && self.is_empty() {
             inside.text(
                 "nothing was measured",
-                (plot.width / 2.0, plot.height / 2.0),
+                (axes.width / 2.0, axes.height / 2.0),
                 Align::Center,
                 Type::NOTE,
             );
         }
         let mut body = Canvas::new(width, inside.height + 12.0);
-        body.inset((plot.left, 0.0), inside);
+        body.inset((axes.left, 0.0), inside);
         [head, body]
     }
 
     /// In staggered rows, leaving out those that find no room.
-    fn draw_counts(&self, plot: &Plot) -> Canvas {
+    fn draw_counts(&self, axes: &Axes) -> Canvas {
         let mut canvas =
-            Canvas::new(plot.width, if self.counts.is_empty() { 0.0 } else { COUNT_ROWS as f64 * COUNT_ROW });
+            Canvas::new(axes.width, if self.counts.is_empty() { 0.0 } else { COUNT_ROWS as f64 * COUNT_ROW });
         let (mut taken, lowest) = ([-30.0; COUNT_ROWS], canvas.height - 22.0);
         for (x, count) in self.counts.iter().filter(|(x, _)| self.x.holds(*x)) {
-            let (text, centre) = (plain_number(*count as f64), plot.across(*x));
+            let (text, centre) = (plain_number(*count as f64), self.x.share(*x) * axes.width);
             let half = Type::NOTE.width(&text) / 2.0 + 7.0;
-            let centre = centre.min(plot.width + 34.0 - half);
+            let centre = centre.min(axes.width + 34.0 - half);
             if let Some(row) = taken.iter().position(|taken| centre - half >= *taken) {
                 taken[row] = centre + half;
                 canvas.text(
                     &text,
-                    (plot.left + centre, lowest - COUNT_ROW * row as f64),
+                    (axes.left + centre, lowest - COUNT_ROW * row as f64),
                     Align::Center,
                     Type::NOTE,
                 );
             }
         }
         if !self.counts.is_empty() {
-            canvas.text("n =", (plot.left - 36.0, lowest), Align::Right, Type::NOTE);
+            canvas.text("n =", (axes.left - 36.0, lowest), Align::Right, Type::NOTE);
         }
         canvas
     }

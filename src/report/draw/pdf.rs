@@ -9,11 +9,10 @@ use flate2::write::ZlibEncoder;
 use pdf_writer::types::{CidFontType, FontFlags, LineJoinStyle, SystemInfo, UnicodeCmap};
 use pdf_writer::{Content, Filter, Name, Pdf, Rect, Ref, Str};
 use subsetter::GlyphRemapper;
-use tiny_skia::PathSegment;
 
-use super::canvas::{Canvas, DOTS_PER_INCH, Mark, Outline};
+use super::canvas::{Canvas, DOTS_PER_INCH, Mark};
 use super::font;
-use super::style::Colour;
+use super::style::{Colour, Pixel};
 use super::text::Text;
 
 const POINTS_PER_DOT: f32 = 72.0 / DOTS_PER_INCH as f32;
@@ -38,6 +37,8 @@ impl Canvas {
         page.draw(self);
 
         let (mut pdf, mut next) = (Pdf::new(), Ref::new(1));
+        // pdfTeX warns of a figure whose version is above its own.
+        pdf.set_version(1, 4);
         let [catalog, tree, leaf, content] = std::array::from_fn(|_| next.bump());
         pdf.catalog(catalog).pages(tree);
         pdf.pages(tree).kids([leaf]).count(1);
@@ -68,15 +69,15 @@ impl Page {
         for mark in &canvas.marks {
             self.content.save_state();
             match mark {
-                Mark::Fill(outline, colour) => _ = self.trace(outline, *colour).map(Content::fill_nonzero),
-                Mark::Stroke { outline, colour, width, dash } => {
+                Mark::Fill(corners, colour) => _ = self.trace(corners, *colour).fill_nonzero(),
+                Mark::Stroke { path, colour, width, dash } => {
                     self.content.set_line_width(*width as f32).set_dash_pattern(dash.0.iter().copied(), 0.0);
-                    self.trace(outline, *colour).map(Content::stroke);
+                    self.trace(path, *colour).stroke();
                 }
                 Mark::Text(text) => self.show(text),
-                Mark::Inset { at, canvas, is_clipped } => {
+                Mark::Inset(at, canvas) => {
                     self.content.transform([1.0, 0.0, 0.0, 1.0, at.0 as f32, at.1 as f32]);
-                    if *is_clipped {
+                    if canvas.is_clipped {
                         self.content
                             .rect(0.0, 0.0, canvas.width as f32, canvas.height as f32)
                             .clip_nonzero()
@@ -89,8 +90,9 @@ impl Page {
         }
     }
 
-    fn set_colour(&mut self, Colour { rgb, alpha }: Colour) {
-        let [red, green, blue] = rgb.map(|level| f32::from(level) / 255.0);
+    fn set_colour(&mut self, Colour(red, green, blue, opacity): Colour) {
+        let alpha = (opacity * 255.0).round() as u8;
+        let [red, green, blue] = [red, green, blue].map(|level| f32::from(level) / 255.0);
         self.content.set_fill_rgb(red, green, blue).set_stroke_rgb(red, green, blue);
         if alpha < u8::MAX {
             self.alphas.insert(alpha);
@@ -98,26 +100,13 @@ impl Page {
         }
     }
 
-    fn trace(&mut self, outline: &Outline, colour: Colour) -> Option<&mut Content> {
+    fn trace(&mut self, path: &[Pixel], colour: Colour) -> &mut Content {
         self.set_colour(colour);
-        let mut last = tiny_skia::Point::zero();
-        for segment in outline.path()?.segments() {
-            last = match segment {
-                PathSegment::MoveTo(to) => (self.content.move_to(to.x, to.y), to).1,
-                PathSegment::LineTo(to) => (self.content.line_to(to.x, to.y), to).1,
-                PathSegment::CubicTo(a, b, to) => {
-                    (self.content.cubic_to(a.x, a.y, b.x, b.y, to.x, to.y), to).1
-                }
-                // PDF has no quadratic curves.
-                PathSegment::QuadTo(via, to) => {
-                    let [a, b] =
-                        [last, to].map(|end| ((end.x + 2.0 * via.x) / 3.0, (end.y + 2.0 * via.y) / 3.0));
-                    (self.content.cubic_to(a.0, a.1, b.0, b.1, to.x, to.y), to).1
-                }
-                PathSegment::Close => (self.content.close_path(), last).1,
-            };
+        for (index, &(x, y)) in path.iter().enumerate() {
+            let step = if index == 0 { Content::move_to } else { Content::line_to };
+            step(&mut self.content, x as f32, y as f32);
         }
-        Some(&mut self.content)
+        &mut self.content
     }
 
     fn show(&mut self, text: &Text) {

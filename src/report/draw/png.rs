@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result};
 use tiny_skia::{
-    Color, FillRule, LineJoin, Mask, Paint, PathBuilder, Pixmap, Rect, Stroke, StrokeDash, Transform,
+    Color, FillRule, LineJoin, Mask, Paint, Path, PathBuilder, Pixmap, Rect, Stroke, StrokeDash, Transform,
 };
 
 use super::canvas::{Canvas, DOTS_PER_INCH, Mark};
 use super::font;
-use super::style::Colour;
+use super::style::{Colour, Pixel};
 
 const INCHES_PER_METRE: f64 = 1.0 / 0.0254;
 
@@ -32,30 +32,32 @@ impl Canvas {
 
     fn paint(&self, pixels: &mut Pixmap, placed: Transform, clip: Option<&Mask>) {
         for mark in &self.marks {
-            let mut fill = |path: Option<tiny_skia::Path>, colour: Colour| {
-                path.iter()
-                    .for_each(|it| pixels.fill_path(it, &paint_of(colour), FillRule::Winding, placed, clip));
+            let mut fill = |path: Option<Path>, colour: Colour| {
+                if let Some(path) = path {
+                    pixels.fill_path(&path, &paint_of(colour), FillRule::Winding, placed, clip);
+                }
             };
             match mark {
-                Mark::Fill(outline, colour) => fill(outline.path(), *colour),
+                Mark::Fill(corners, colour) => fill(path_of(corners), *colour),
                 Mark::Text(text) => {
                     let [a, b, c, d, e, f] = text.matrix();
-                    let letters = font::outline(&text.words, text.kind.bold);
-                    fill(
-                        letters.and_then(|it| it.transform(Transform::from_row(a, b, c, d, e, f))),
-                        text.kind.colour,
-                    );
+                    for (glyph, place) in font::outlines(&text.words, text.kind.bold) {
+                        fill(
+                            glyph.transform(Transform::from_row(a, b, c, d, e, f).pre_concat(place)),
+                            text.kind.colour,
+                        );
+                    }
                 }
-                Mark::Stroke { outline, colour, width, dash } => {
+                Mark::Stroke { path, colour, width, dash } => {
                     let (width, dash) = (*width as f32, StrokeDash::new(dash.0.into(), 0.0));
                     let stroke = Stroke { width, dash, line_join: LineJoin::Round, ..Stroke::default() };
-                    if let Some(path) = outline.path() {
+                    if let Some(path) = path_of(path) {
                         pixels.stroke_path(&path, &paint_of(*colour), &stroke, placed, clip);
                     }
                 }
-                Mark::Inset { at, canvas, is_clipped } => {
+                Mark::Inset(at, canvas) => {
                     let placed = placed.pre_translate(at.0 as f32, at.1 as f32);
-                    let own = is_clipped.then(|| canvas.mask(pixels, placed)).flatten();
+                    let own = canvas.is_clipped.then(|| canvas.mask(pixels, placed)).flatten();
                     canvas.paint(pixels, placed, own.as_ref().or(clip));
                 }
             }
@@ -70,8 +72,16 @@ impl Canvas {
     }
 }
 
-fn paint_of(Colour { rgb: [red, green, blue], alpha }: Colour) -> Paint<'static> {
+fn path_of(corners: &[Pixel]) -> Option<Path> {
+    let mut path = PathBuilder::new();
+    for (x, y) in corners.iter().map(|(x, y)| (*x as f32, *y as f32)) {
+        if path.is_empty() { path.move_to(x, y) } else { path.line_to(x, y) }
+    }
+    path.finish()
+}
+
+fn paint_of(Colour(red, green, blue, opacity): Colour) -> Paint<'static> {
     let mut paint = Paint::default();
-    paint.set_color_rgba8(red, green, blue, alpha);
+    paint.set_color_rgba8(red, green, blue, (opacity * 255.0).round() as u8);
     paint
 }

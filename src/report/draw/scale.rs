@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use plotters::coord::types::RangedCoordf64;
+use plotters::prelude::Ranged;
+
 use crate::words::plain_number;
 
 #[derive(Clone, Debug)]
@@ -19,13 +22,10 @@ pub(in crate::report) struct Scale {
 const LOG_REMARK: &str = ", log scale";
 
 /// Multiples of 1, 2 or 5 times a power of ten: as many as there can be, up to `most`.
-fn round_numbers(Range { start, end }: Range<f64>, most: f64) -> Vec<f64> {
-    let power = libm::exp10(libm::log10((end - start) / most).floor());
-    let multiples = |step: f64| ((start / step - 1e-9).ceil(), (end / step + 1e-9).floor());
-    let is_few = |step: &f64| multiples(*step).1 - multiples(*step).0 < most;
-    let step = [1.0, 2.0, 5.0, 10.0].map(|it| it * power).into_iter().find(is_few).unwrap_or(20.0 * power);
-    let (first, last) = multiples(step);
-    (0..=(last - first) as usize).map(|place| (first + place as f64) * step).collect()
+fn round_numbers(Range { start, end }: Range<f64>, most: usize) -> Vec<f64> {
+    // Rounding would else drop a tick at the very end.
+    let slack = (end - start) * 1e-9;
+    RangedCoordf64::from(start - slack..end + slack).key_points(most)
 }
 
 /// The least and the greatest, or 0 and 1 where there are none.
@@ -49,7 +49,7 @@ impl Scale {
         let mut ticks: Vec<f64> = is_log.then(decades).into_iter().flatten().flat_map(in_decade).collect();
         ticks.retain(|tick| (range.start * 0.999_999..range.end * 1.000_001).contains(tick));
         if ticks.len() < 2 {
-            ticks = round_numbers(range.clone(), 8.0);
+            ticks = round_numbers(range.clone(), 8);
         }
         Self::numbered(title, range, is_log, ticks, values)
     }
@@ -94,7 +94,7 @@ impl Scale {
             return Self::around_zero(title, values);
         }
         let top = if most > 0.0 { most * 1.14 } else { 1.0 };
-        Self::numbered(title, -top * 0.04..top, false, round_numbers(0.0..top, 7.0), values)
+        Self::numbered(title, -top * 0.04..top, false, round_numbers(0.0..top, 7), values)
     }
 
     /// For differences.
@@ -127,7 +127,7 @@ impl Scale {
         }
         let least = if least < most * 0.15 { least.min(0.0) } else { least };
         let margin = if most > least { (most - least) * 0.04 } else { 1.0 };
-        let mut ticks = round_numbers(least - margin..most + margin, 9.0);
+        let mut ticks = round_numbers(least - margin..most + margin, 9);
         if values.iter().all(|value| value.fract() == 0.0) {
             ticks.retain(|tick| (tick - tick.round()).abs() < 1e-6);
         }
@@ -158,6 +158,11 @@ impl Scale {
         let warp = |value: f64| if self.is_log { libm::log(value.max(f64::MIN_POSITIVE)) } else { value };
         let Range { start, end } = self.range;
         ((warp(value) - warp(start)) / (warp(end) - warp(start))).clamp(-20.0, 20.0)
+    }
+
+    pub(super) fn value_at(&self, share: f64) -> f64 {
+        let Range { start, end } = self.range;
+        if self.is_log { start * libm::pow(end / start, share) } else { start + (end - start) * share }
     }
 
     pub fn holds(&self, value: f64) -> bool {

@@ -1,51 +1,30 @@
 //! How lines are told apart: by colour, dash and marker at once, so that any one of them is enough.
 
+pub(in crate::report) use plotters::style::RGBAColor as Colour;
+
 /// A place on a canvas, from its top left corner.
 pub(in crate::report) type Pixel = (f64, f64);
 
-pub(in crate::report) const INK: Colour = Colour::hex(0x1B1F24);
-pub(in crate::report) const MUTED: Colour = Colour::hex(0x555D68);
-pub(super) const GRID: Colour = Colour::hex(0xE3E6EA);
-pub(super) const WHITE: Colour = Colour::hex(0xFFFFFF);
+pub(in crate::report) const INK: Colour = hex(0x1B1F24);
+pub(in crate::report) const MUTED: Colour = hex(0x555D68);
+pub(super) const GRID: Colour = hex(0xE3E6EA);
+pub(super) const WHITE: Colour = hex(0xFFFFFF);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::report) struct Colour {
-    pub rgb: [u8; 3],
-    pub alpha: u8,
+pub(super) const fn hex(code: u32) -> Colour {
+    let [_, red, green, blue] = code.to_be_bytes();
+    Colour(red, green, blue, 1.0)
 }
 
-impl Colour {
-    pub const fn hex(code: u32) -> Self {
-        let [_, red, green, blue] = code.to_be_bytes();
-        Self { rgb: [red, green, blue], alpha: u8::MAX }
-    }
-
-    pub fn with_opacity(self, opacity: f64) -> Self {
-        Self { alpha: (opacity * 255.0).round() as u8, ..self }
-    }
-
-    pub(super) fn opacity(self) -> f64 {
-        f64::from(self.alpha) / 255.0
-    }
-
-    /// So far on the way to another, from 0 to 1.
-    pub(super) fn towards(self, other: Self, share: f64) -> Self {
-        let level = |it: usize| f64::from(self.rgb[it]) * (1.0 - share) + f64::from(other.rgb[it]) * share;
-        Self { rgb: [0, 1, 2].map(|it| level(it).round() as u8), ..self }
-    }
+/// So far on the way from one to the other, from 0 to 1.
+pub(super) fn blend(from: Colour, to: Colour, share: f64) -> Colour {
+    let level = |from: u8, to: u8| (f64::from(from) * (1.0 - share) + f64::from(to) * share).round() as u8;
+    Colour(level(from.0, to.0), level(from.1, to.1), level(from.2, to.2), from.3)
 }
 
 /// Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. Their yellow is
 /// too faint for a line.
-const COLOURS: [Colour; 7] = [
-    Colour::hex(0x0072B2),
-    Colour::hex(0xD55E00),
-    Colour::hex(0x009E73),
-    Colour::hex(0xCC79A7),
-    Colour::hex(0x222222),
-    Colour::hex(0xE69F00),
-    Colour::hex(0x56B4E9),
-];
+const COLOURS: [Colour; 7] =
+    [hex(0x0072B2), hex(0xD55E00), hex(0x009E73), hex(0xCC79A7), hex(0x222222), hex(0xE69F00), hex(0x56B4E9)];
 const DASHES: [Dash; 6] = [
     Dash::SOLID,
     Dash::DASHED,
@@ -89,7 +68,7 @@ impl Style {
     }
 
     pub fn paler(self) -> Self {
-        Self { colour: self.colour.towards(WHITE, 1.0 / 3.0), ..self }
+        Self { colour: blend(self.colour, WHITE, 1.0 / 3.0), ..self }
     }
 }
 
@@ -111,4 +90,12 @@ impl Dash {
     pub const SOLID: Self = Self(&[]);
     pub const DASHED: Self = Self(&[18.0, 10.0]);
     pub const DOTTED: Self = Self(&[5.0, 7.0]);
+
+    pub(super) fn share_of_ink(self) -> f32 {
+        if self == Self::SOLID {
+            1.0
+        } else {
+            self.0.iter().step_by(2).sum::<f32>() / self.0.iter().sum::<f32>()
+        }
+    }
 }

@@ -2,8 +2,8 @@
 
 use quick_xml::escape::partial_escape;
 
-use super::canvas::{Canvas, DOTS_PER_INCH, Mark, Outline};
-use super::style::Colour;
+use super::canvas::{Canvas, DOTS_PER_INCH, Mark};
+use super::style::{Colour, Pixel};
 use super::text::{Align, Text};
 
 /// Verdana is as wide as DejaVu Sans, and the rest are narrower, so text still fits.
@@ -23,19 +23,19 @@ impl Canvas {
 
     fn elements(&self) -> String {
         let element = |mark: &Mark| match mark {
-            Mark::Fill(outline, colour) => format!("<{} {}/>\n", shape(outline), paint("fill", *colour)),
-            Mark::Stroke { outline, colour, width, dash } => {
+            Mark::Fill(corners, colour) => format!("<{} {}/>\n", shape(corners), paint("fill", *colour)),
+            Mark::Stroke { path, colour, width, dash } => {
                 let lengths: Vec<String> = dash.0.iter().map(f32::to_string).collect();
                 let dash =
                     (!lengths.is_empty()).then(|| format!(" stroke-dasharray=\"{}\"", lengths.join(" ")));
-                let (shape, paint) = (shape(outline), paint("stroke", *colour));
+                let (shape, paint) = (shape(path), paint("stroke", *colour));
                 format!("<{shape} {paint} stroke-width=\"{width:.1}\"{}/>\n", dash.unwrap_or_default())
             }
             Mark::Text(text) => words(text),
-            Mark::Inset { at: (x, y), canvas, is_clipped: false } => {
+            Mark::Inset((x, y), canvas) if !canvas.is_clipped => {
                 format!("<g transform=\"translate({x:.1} {y:.1})\">\n{}</g>\n", canvas.elements())
             }
-            Mark::Inset { at: (x, y), canvas: canvas @ Self { width, height, .. }, .. } => format!(
+            Mark::Inset((x, y), canvas @ Self { width, height, .. }) => format!(
                 "<svg x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.1}\" height=\"{height:.1}\">\n{}</svg>\n",
                 canvas.elements()
             ),
@@ -44,18 +44,13 @@ impl Canvas {
     }
 }
 
-fn shape(outline: &Outline) -> String {
-    match outline {
-        Outline::Circle((x, y), radius) => format!("circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{radius:.1}\""),
-        Outline::Path(corners) => {
-            let corners: Vec<String> = corners.iter().map(|(x, y)| format!("{x:.1},{y:.1}")).collect();
-            format!("polyline points=\"{}\"", corners.join(" "))
-        }
-    }
+fn shape(corners: &[Pixel]) -> String {
+    let corners: Vec<String> = corners.iter().map(|(x, y)| format!("{x:.1},{y:.1}")).collect();
+    format!("polyline points=\"{}\"", corners.join(" "))
 }
 
-fn paint(part: &str, colour @ Colour { rgb: [red, green, blue], .. }: Colour) -> String {
-    let opacity = (colour.opacity() < 1.0).then(|| format!(" {part}-opacity=\"{:.2}\"", colour.opacity()));
+fn paint(part: &str, Colour(red, green, blue, opacity): Colour) -> String {
+    let opacity = (opacity < 1.0).then(|| format!(" {part}-opacity=\"{opacity:.2}\""));
     format!("{part}=\"#{red:02X}{green:02X}{blue:02X}\"{}", opacity.unwrap_or_default())
 }
 

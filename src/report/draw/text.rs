@@ -1,17 +1,12 @@
 //! Sizes of type, and breaking text into lines.
 
+pub(in crate::report) use plotters::style::text_anchor::HPos as Align;
+
 use super::font;
 use super::style::{Colour, INK, MUTED, Pixel};
 
 /// From half-way up the small letters to the baseline.
 const BASELINE_EMS: f64 = 0.27;
-
-#[derive(Clone, Copy)]
-pub(in crate::report) enum Align {
-    Left,
-    Center,
-    Right,
-}
 
 /// A size, weight and colour of text.
 #[derive(Clone, Copy)]
@@ -30,6 +25,10 @@ impl Type {
 
     pub fn width(self, text: &str) -> f64 {
         font::width_in_ems(text, self.bold) * self.em
+    }
+
+    pub(super) fn widest(self, lines: &[String]) -> f64 {
+        lines.iter().map(|line| self.width(line)).fold(0.0, f64::max)
     }
 
     pub fn line_height(self) -> f64 {
@@ -65,6 +64,7 @@ impl Type {
 }
 
 /// One line on a canvas.
+#[derive(Clone)]
 pub(super) struct Text {
     pub words: String,
     /// On the baseline.

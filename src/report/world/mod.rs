@@ -15,11 +15,11 @@ use super::draw::{Canvas, Titles};
 use super::naming::name_of;
 use crate::store::read_scene;
 
-/// A moving world with fields takes most of a megabyte in the page.
+/// Unless there are more schemes. A moving world with fields takes most of a megabyte in the page.
 const MOST_WORLDS: usize = 4;
 pub(super) const CAPTION: &str = "True positions in the first run, the scheme's areas as its nodes see them, and some \
-    of the measuring node's events: a circle is an event's area of effect, with a line to each peer that got it. Of a large \
-    world, only the part around the measuring node is shown.";
+    of one watched peer's events: a circle is an event's area of effect, with a line to each peer that got it. Of a large \
+    world, only the part around the watched peer is shown.";
 
 #[derive(Serialize)]
 pub(super) struct World {
@@ -37,7 +37,7 @@ impl World {
     }
 }
 
-/// One for each series, the most telling first: of the size that a capacity search found, or else of its last `ok`
+/// One for each scheme, and then for further series, the most telling first: of the size that a capacity search found, or else of its last `ok`
 /// point that has both routes, if there is one.
 pub(super) fn of(folder: &Path, layout: &Layout) -> Vec<World> {
     let found = capacities(layout.results).unwrap_or_default();
@@ -58,8 +58,20 @@ pub(super) fn of(folder: &Path, layout: &Layout) -> Vec<World> {
             Some(World { title: name_of(point), picture })
         })
     };
-    let mut worlds: Vec<World> = layout.sweep.all().filter_map(world).take(2 * MOST_WORLDS).collect();
-    worlds.sort_by_key(|world| Reverse(world.picture.kinds()));
-    worlds.truncate(MOST_WORLDS);
+    let mut schemes = Vec::new();
+    let mut is_new_scheme = |series: &Series| {
+        let scheme = series.points[0].1.field("scheme");
+        let is_new = !schemes.contains(&scheme);
+        schemes.push(scheme);
+        is_new
+    };
+    let (firsts, others): (Vec<&Series>, Vec<&Series>) = layout.sweep.all().partition(|it| is_new_scheme(it));
+    let most_telling_first = |worlds: &mut Vec<World>| worlds.sort_by_key(|it| Reverse(it.picture.kinds()));
+    let mut worlds: Vec<World> = firsts.into_iter().filter_map(world).collect();
+    let room = MOST_WORLDS.saturating_sub(worlds.len());
+    let mut further: Vec<World> = others.into_iter().filter_map(world).take(2 * room).collect();
+    most_telling_first(&mut further);
+    worlds.extend(further.into_iter().take(room));
+    most_telling_first(&mut worlds);
     worlds
 }

@@ -1,5 +1,6 @@
 //! The picture of the world, as layers of plain marks. The PNG and the report's player draw the same ones.
 
+use plotters::style::Color;
 use serde::Serialize;
 
 use crate::geometry::{Circle, Point};
@@ -136,22 +137,30 @@ impl<'s> Subject<'s> {
         }
     }
 
-    fn layer(&self, is_polygon: bool) -> Layer {
-        let palette = |index| Style::nth(index).colour.rgb;
+    fn layer(&self, scene: &Scene, is_polygon: bool) -> Layer {
+        let palette = |index| Style::nth(index).colour.rgb().into();
         let (label, colour, fill_opacity, line_width, dot_radius) = match self {
             Self::Field(label) => (label.to_string(), [0xB4, 0xBB, 0xC4], 0.0, 1.5, 0.0),
-            Self::Own(label) => (format!("the measuring node's {label}"), palette(2), 0.07, 4.0, 0.0),
+            Self::Own(label) => (format!("the watched peer's {label}"), palette(2), 0.07, 4.0, 0.0),
             Self::Highlight(label) => (label.to_string(), palette(3), 0.07, 4.0, 0.0),
             Self::Interest => {
-                ("the measuring node's area of interest (AoI)".into(), palette(4), 0.06, 3.0, 0.0)
+                ("the watched peer's area of interest (AoI)".into(), palette(4), 0.06, 3.0, 0.0)
             }
             Self::Peers => ("peer".into(), [0x7A, 0x83, 0x8F], 0.0, 0.0, 4.5),
             Self::ViaServer => {
-                ("an event of that node, delivered via the server".into(), palette(1), 0.14, 2.5, 7.0)
+                ("an event of that peer, delivered via the server".into(), palette(1), 0.14, 2.5, 7.0)
             }
-            Self::Direct => ("an event of that node, delivered by peers".into(), palette(0), 0.14, 2.5, 7.0),
+            Self::Direct => ("an event of that peer, delivered by peers".into(), palette(0), 0.14, 2.5, 7.0),
             Self::Focus => {
-                ("the measuring node: the peer that is watched".into(), palette(4), 0.0, 0.0, 10.0)
+                let class = scene.focus_class.iter().map(|name| format!(", of the class {name}"));
+                let site = scene.focus_site.iter().map(|name| format!(", at {name}"));
+                (
+                    format!("the watched peer{}", String::from_iter(class.chain(site))),
+                    palette(4),
+                    0.0,
+                    0.0,
+                    10.0,
+                )
             }
         };
         let sample = Marks {
@@ -201,9 +210,9 @@ impl Picture {
         Some(Self {
             side: SIDE,
             frames: frames.collect(),
-            layers: subjects.iter().map(|subject| subject.layer(is_polygon(subject))).collect(),
+            layers: subjects.iter().map(|subject| subject.layer(scene, is_polygon(subject))).collect(),
             overview_title: format!("{whole}, {} m across", rounded(window.side)),
-            close_up_title: format!("Around the measuring node, {} m across", rounded(close_up)),
+            close_up_title: format!("Around the watched peer, {} m across", rounded(close_up)),
             close_up_side: window.units(close_up).max(1).into(),
         })
     }
