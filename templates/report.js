@@ -46,6 +46,11 @@ function setUpColumns(table) {
   more.addEventListener("change", () => table.classList.toggle("all", more.checked));
   const sizes = new ResizeObserver(() => {
     one("#sideways", HTMLElement).hidden = frame.scrollWidth <= frame.clientWidth;
+    frame.style.scrollPaddingLeft = `${table.rows[0].cells[0].offsetWidth}px`;
+  });
+  // A browser takes a heading beneath the rows' labels to be in view.
+  table.addEventListener("focusin", () => {
+    table.querySelector(":focus-visible")?.closest("th")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   });
   [table, frame].forEach((it) => sizes.observe(it));
 }

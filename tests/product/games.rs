@@ -40,8 +40,7 @@ fn the_classes_and_the_sites_each_add_up_to_their_point() {
     let of_tick = |group: &str| number(groups.iter().find(|it| it["group"] == group).unwrap(), "age_mean_ms");
     assert!(of_tick("wifi") > of_tick("wired") + 3.0 && of_tick("europe") > of_tick("us-east") + 20.0);
     let (page, before) = (sandbox.read("out/report.html"), sandbox.read("out/groups.csv"));
-    for finding in ["the freshest", "in the busiest peer", "by site the mean delay", "the server at us-east"]
-    {
+    for finding in ["the freshest", "in the busiest peer", "site europe", "the server at us-east"] {
         assert!(page.contains(finding), "{finding}");
     }
     sandbox.exits(0, "run out/experiment.toml --engine sim --out again");

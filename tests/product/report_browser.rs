@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::report_fixture::{spoil, with_fixture};
+use crate::reports::simulated;
 use crate::support::{Sandbox, find_program, has_python, require};
 
 const SCRIPT_NAME: &str = "</title></script><script>console.error(1)</script><img src=x>";
@@ -63,6 +64,18 @@ fn the_report_works_on_a_phone_in_the_dark_on_paper_and_after_going_back() {
         "complaints": [],
     });
     assert_eq!(browse(&sandbox, "out/report.html controls back phone colours paper forbidden"), expected);
+}
+
+#[test]
+fn a_table_keeps_its_headings_its_focus_and_its_notes_in_view_on_a_phone() {
+    if !has_browser() {
+        return;
+    }
+    let sandbox = simulated(
+        "scheme = 'server'\nserver.cost_per_datagram = '700us'\nsweep = { peers = [10, 20, 60], seed = [1, 2, 3, 4] }",
+    );
+    let expected = json!({ "headings_stay": true, "hidden_when_focused": [], "note_fits": true });
+    assert_eq!(browse(&sandbox, "out/report.html table"), json!({ "table": expected, "complaints": [] }));
 }
 
 #[test]

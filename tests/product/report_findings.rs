@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::reports::{SMALL, assert_shows, simulated};
 use crate::support::{Sandbox, number};
+use crate::target_support::with_mock;
 
 /// The findings of the folder `out`, as plain text.
 fn findings(sandbox: &Sandbox) -> String {
@@ -162,6 +163,76 @@ fn a_report_opens_with_what_was_tested_and_where_each_design_breaks_in_words_tha
     let relayed = "network = { uplink = 'unlimited', nat = 'symmetric' }\nsweep = { scheme = ['vsm', 'server'], peers = [60] }";
     assert!(!findings(&simulated(relayed)).contains("upkeep"));
     assert_finds(&simulated("sweep.network.loss_pct = [0, 60]"), &["at 60% loss; but aop (60% loss) misses"]);
+}
+
+/// The texts of the elements with this tag, between two marks of the page.
+fn texts_of(page: &str, [from, until]: [&str; 2], tag: &str) -> Vec<String> {
+    let part = page.split_once(from).unwrap().1.split_once(until).unwrap().0;
+    let element = |rest: &str| rest.split_once('>').unwrap().1.split('<').next().unwrap().trim().to_owned();
+    part.split(&format!("<{tag}")).skip(1).map(element).collect()
+}
+
+#[test]
+fn a_games_report_has_every_scheme_by_class_and_site_and_watches_a_typical_peer() {
+    let sandbox = Sandbox::new();
+    sandbox.exits(
+        0,
+        "run game --engine sim --out out --set sweep.peers=[100] --set repeats=1 --set duration=2s",
+    );
+    let page = sandbox.read("out/report.html");
+    let mut menu = texts_of(&page, ["id=\"scene\"", "</select>"], "option");
+    menu.sort();
+    assert_eq!(menu, ["aop", "p2p", "server", "tick", "vsm"].map(|it| format!("{it} (100 peers)")));
+    assert_eq!(page.matches("the watched peer, of the class wired, at ").count(), 5);
+    assert!(page.contains("an event of that peer, delivered by peers"));
+
+    for (by, group) in [("class", "wifi"), ("site", "europe")] {
+        let shown = texts_of(&page, [&format!(">{by} {group}<"), "</tr>"], "td");
+        let rows = sandbox.table("out/groups.csv").into_iter().filter(|row| row["group"] == group);
+        let means: Vec<f64> = rows.map(|row| number(&row, "mean_ms")).collect();
+        assert_eq!([shown.len(), means.len()], [5; 2]);
+        for (cell, mean) in shown.iter().zip(means) {
+            assert!((cell.trim_end_matches(" ms").parse::<f64>().unwrap() - mean).abs() <= 0.5, "{shown:?}");
+        }
+    }
+}
+
+#[test]
+fn the_answer_gives_the_slowest_design_too_and_blames_none_for_what_all_miss() {
+    let sandbox = simulated(
+        "network = { uplink = 'unlimited', classes = [{ share_pct = 100, loss_pct = 10 }] }
+        sweep = { scheme = ['aop', 'server', 'tick'], peers = [100] }",
+    );
+    let rows = sandbox.table("out/summary.csv");
+    let short = |number: f64| format!("{number:.1}").replace(".0", "");
+    let missed = || rows.iter().map(|row| number(row, "missed_pct"));
+    let [least, most] = [f64::min, f64::max].map(|pick| short(missed().reduce(pick).unwrap()));
+    let (slowest, shares) = (short(number(&rows[2], "mean_ms")), format!("misses {least}% to {most}%"));
+    let answer = format!(
+        "aop is the fastest, with a mean delay of 20 ms against 40 ms for server and up to {slowest} ms for tick, \
+        while each {shares}. At 100 peers, every design that keeps up {shares} of its deliveries.</p>"
+    );
+    assert_finds(&sandbox, &[&answer]);
+}
+
+#[test]
+fn the_details_open_at_the_first_size_that_gave_out_and_say_why_it_did() {
+    let sandbox =
+        simulated("scheme = 'server'\nserver.cost_per_datagram = '700us'\nsweep.peers = [10, 20, 60, 80]");
+    let page = sandbox.read("out/report.html");
+    assert!(page.contains("<option selected>server (60 peers)</option>"));
+    assert!(page.contains("server (60 peers) has the status saturated-server: the server was offered"));
+    assert_shows(&sandbox.read("out/small.svg"), &["its queue grows"]);
+}
+
+#[test]
+fn a_server_that_sheds_its_clients_is_not_said_to_have_a_growing_queue() {
+    let Some(sandbox) = with_mock("'kick'") else { return };
+    sandbox.decided_point(0, "mock.toml --set duration=5s");
+    let page = sandbox.read("out/report.html");
+    let figures = page.split_once("id=\"figures\"").unwrap().1.split_once("<aside").unwrap().0;
+    assert!(figures.contains("has the status saturated-server: 1 bot lost its connection"));
+    assert!(!figures.contains("grows"));
 }
 
 #[test]

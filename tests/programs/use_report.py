@@ -107,8 +107,32 @@ def phone(browser):
     return seen
 
 
+def table(browser):
+    """Whether the rows' labels or the screen's edges hide a part of the table that the reader needs."""
+    page = visit(browser, viewport=PHONE)
+    page.check("#more")
+    headings = page.locator("#points thead th")
+
+    def is_clear(cell):
+        box, label = cell.bounding_box(), headings.first.bounding_box()
+        return label["x"] + label["width"] - 1 <= box["x"] and box["x"] + box["width"] <= PHONE["width"]
+
+    page.locator("#points tbody tr").last.evaluate("it => it.scrollIntoView({ block: 'end' })")
+    seen = {"headings_stay": headings.first.bounding_box()["y"] >= 0, "hidden_when_focused": []}
+    headings.last.locator("button").focus()
+    for heading in reversed(headings.all()[1:-1]):
+        page.keyboard.press("Shift+Tab")
+        if not is_clear(heading):
+            seen["hidden_when_focused"].append(heading.inner_text())
+    note = page.locator("td.note").last
+    note.evaluate("it => it.scrollIntoView({ block: 'nearest', inline: 'end' })")
+    shoot(page, "phone-note")
+    seen["note_fits"] = is_clear(note) and len(note.inner_text()) > 50
+    return seen
+
+
 def colours(browser):
-    """Of the page's ground, and whether the measuring node stands out from the ground of its picture."""
+    """Of the page's ground, and whether the watched peer stands out from the ground of its picture."""
 
     def lightness(page, element, share):
         page.locator(element).first.scroll_into_view_if_needed()

@@ -75,10 +75,12 @@ fn takes_three_hops(selection: &Selection<'_>) -> Result<Ruling, Gap> {
     let shares = shares.collect::<Result<Vec<_>, Gap>>()?;
     let (least, point) = shares.iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are points");
     let evidence = format!(
-        "at the worst of {} points, {}% of the expected deliveries arrive within three hops ({}); the rule is over half",
+        "at the worst of {} points, {}% of the expected deliveries arrive within three hops ({}, where {} are missed, and within_3_hops_pct, {}, counts only those that arrive); the rule is over half of the expected",
         shares.len(),
         (least * 10.0).floor() / 10.0,
-        point.title()
+        point.title(),
+        percentage(measured(point, "missed_pct")?),
+        percentage(measured(point, "within_3_hops_pct")?)
     );
     Ok(Ruling { holds: Some(*least > 50.0), evidence })
 }

@@ -1,6 +1,7 @@
 //! report.html: one file that works offline.
 
 mod findings;
+mod groups;
 mod health;
 mod table;
 mod terms;
@@ -10,6 +11,7 @@ use std::path::Path;
 use anyhow::Result;
 use askama::Template;
 
+use self::groups::GroupTable;
 use self::health::Health;
 use self::table::Listing;
 use self::terms::{Glossary, SectionTerms};
@@ -43,6 +45,7 @@ struct Page<'r> {
     tested: String,
     answer: String,
     findings: Vec<String>,
+    groups: Option<GroupTable>,
     /// Each figure's panels, and its caption.
     figures: Vec<(Vec<Chart>, &'r str)>,
     close_ups: Vec<CloseUp>,
@@ -82,7 +85,16 @@ impl Chart {
 struct CloseUp {
     title: String,
     is_shown: bool,
+    /// For each point that is not `ok`.
+    reasons: Vec<String>,
     charts: Vec<Chart>,
+}
+
+impl CloseUp {
+    fn of(title: String, is_shown: bool, subjects: &[Subject]) -> Self {
+        let reasons = subjects.iter().filter_map(|it| caption::reason(it.point)).collect();
+        Self { title, is_shown, reasons, charts: detail_charts(subjects) }
+    }
 }
 
 pub(super) fn render(
@@ -106,6 +118,7 @@ pub(super) fn render(
         method: caption::method(results),
         tested: findings::what_was_tested(layout),
         findings: findings::of(layout, verdicts),
+        groups: GroupTable::of(layout),
         answer: findings::answer(layout),
         figures: figures.iter().map(|figure| (charts(figure), figure.titles.caption.as_str())).collect(),
         close_ups: capacities(results)
@@ -140,12 +153,15 @@ fn terms_of(page: &Page) -> SectionTerms {
     let checks = page.health.checks.iter().flat_map(|it| [it.subject, &it.found, it.yardstick]);
     let statuses = page.listing.rows.iter().flat_map(|row| &row.1).filter(|it| it.class.contains("status"));
     let headings = page.listing.headings.iter().map(|it| it.meaning.as_str());
+    let findings = all(&page.findings).chain(page.groups.iter().map(|it| it.caption.as_str()));
     SectionTerms {
-        findings: terms([&*page.tested, &page.answer].into_iter().chain(all(&page.findings)).collect()),
+        findings: terms([&*page.tested, &page.answer].into_iter().chain(findings).collect()),
         figures: terms(
             page.figures.iter().flat_map(|(charts, caption)| words(charts).chain([*caption])).collect(),
         ),
-        detail: terms(page.close_ups.iter().flat_map(|it| words(&it.charts)).collect()),
+        detail: terms(
+            page.close_ups.iter().flat_map(|it| words(&it.charts).chain(all(&it.reasons))).collect(),
+        ),
         world: terms(page.worlds.iter().flat_map(|it| it.labels().chain([page.worlds_caption])).collect()),
         points: terms(headings.chain(statuses.map(|it| it.text.as_str())).collect()),
         claims: terms(page.verdicts.iter().flat_map(|it| [it.statement, it.basis, &it.evidence]).collect()),
@@ -165,7 +181,7 @@ fn deciding_probes(Layout { sweep, .. }: &Layout, found: &[Capacity]) -> Vec<Clo
     let groups = groups.into_iter().filter(|(_, probes)| !probes.is_empty()).enumerate();
     let close_ups = groups.map(|(index, (title, probes))| {
         let subjects: Vec<Subject> = probes.into_iter().filter_map(subject).take(MOST_CURVES).collect();
-        CloseUp { title: title.into(), is_shown: index == 0, charts: detail_charts(&subjects) }
+        CloseUp::of(title.into(), index == 0, &subjects)
     });
     close_ups.collect()
 }
@@ -204,15 +220,15 @@ fn close_ups(layout: &Layout) -> Vec<CloseUp> {
     let mixed =
         |point: &Summary| point.number("via_server_pct").is_some_and(|share| share > 0.0 && share < 100.0);
     let merit = |index: &usize| (sound(&groups[*index]), groups[*index].iter().any(|it| mixed(it.point)));
-    let shown = (0..groups.len()).max_by_key(merit);
-    let close_up = |(index, group): (usize, &Vec<Subject>)| CloseUp {
-        title: match &group[..] {
+    let gave_out = groups.iter().position(|group| group.iter().any(|it| it.point.status().gave_out()));
+    let shown = gave_out.or((0..groups.len()).max_by_key(merit));
+    let close_up = |(index, group): (usize, &Vec<Subject>)| {
+        let title = match &group[..] {
             [only] => name_of(only.point),
             _ if is_one_group => "all points".into(),
             _ => axis.describe(group[0].point),
-        },
-        is_shown: Some(index) == shown,
-        charts: detail_charts(group),
+        };
+        CloseUp::of(title, Some(index) == shown, group)
     };
     groups.iter().enumerate().map(close_up).collect()
 }

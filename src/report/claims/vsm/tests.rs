@@ -69,6 +69,16 @@ fn state(run: &mut Measurements) -> &mut StateTally {
 }
 
 #[test]
+fn v1_names_both_the_share_of_the_expected_and_that_of_the_delivered() {
+    let evidence = judge("v1", SCALE, &[("peers", "100")], |run| run.deliveries.expected *= 2).evidence;
+    for wanted in
+        ["25.5% of the expected", "50% are missed", "within_3_hops_pct, 51%, counts only those that arrive"]
+    {
+        assert!(evidence.contains(wanted), "{evidence}");
+    }
+}
+
+#[test]
 fn v1_needs_over_half_at_every_point() {
     assert_verdict("v1", SCALE, &[], |_| {}, YES);
     assert_verdict("v1", SCALE, &[("peers", "100")], |run| run.deliveries.all.within_3_hops = 50, NO);

@@ -9,7 +9,7 @@ use crate::report::columns::Field;
 use crate::report::naming::{distinct, name_and_unit, name_of, sort_by_size, typeset};
 use crate::report::results::{Results, Summary};
 use crate::report::wording;
-use crate::words::{listed, percentage, several};
+use crate::words::{listed, several};
 
 /// More would not fit a phone's first screen.
 const MOST_NAMED: usize = 5;
@@ -144,8 +144,7 @@ pub(in crate::report) fn answer(layout: &Layout) -> String {
     let misses = results
         .most_missed()
         .filter(|(share, point)| found.is_none() && *share > 1.0 && point.status() == Status::Ok);
-    let misses = misses
-        .map(|(share, point)| format!("{} misses {} of its deliveries.", name_of(point), percentage(share)));
+    let misses = misses.map(|(_, point)| ranking::misses(results, point));
     let answer = found.map_or_else(|| of_sweep(layout), |found| capacity::answer(results, found));
     let worst = worst_finding(&telling).or(misses);
     Vec::from_iter([Some(answer), worst, harm(results)].into_iter().flatten()).join(" ")

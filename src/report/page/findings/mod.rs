@@ -2,7 +2,6 @@
 
 mod answer;
 mod capacity;
-mod groups;
 mod ranking;
 mod series;
 mod state;
@@ -27,9 +26,7 @@ pub(super) fn of(layout: &Layout, verdicts: &[Verdict]) -> Vec<String> {
     if let more @ 1.. = (layout.sweep.all().count() + layout.left_out).saturating_sub(MOST_SERIES) {
         findings.push(format!("The table of all points has {more} more series."));
     }
-    findings.extend(
-        [delivery(results), groups::of(results), state::of(results), claims(verdicts)].into_iter().flatten(),
-    );
+    findings.extend([delivery(results), state::of(results), claims(verdicts)].into_iter().flatten());
     findings.extend(health::doubts(results));
     findings
 }

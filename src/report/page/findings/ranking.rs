@@ -4,12 +4,14 @@ use super::series::MOST_SERIES;
 use crate::measure::{Status, ci95_half_width};
 use crate::report::charts::{Layout, Series};
 use crate::report::gate::Gate;
-use crate::report::naming::{in_words, name_by};
-use crate::report::results::Summary;
+use crate::report::naming::{in_words, name_by, name_of, unique};
+use crate::report::results::{Results, Summary, column_of_key};
 use crate::words::{listed, percentage, rounded};
 
 /// Means that are closer than this share are not told apart.
 const LEAST_LEAD: f64 = 0.02;
+/// Nor are shares missed that lie within this factor.
+const MOST_ALIKE_MISSES: f64 = 1.5;
 
 /// Whether a column chooses a design, and not the world in which it is tried.
 fn is_design(column: &str) -> bool {
@@ -51,7 +53,12 @@ struct Merit<'a> {
 impl Merit<'_> {
     fn outcome(&self, field: &[&Summary], name: impl Fn(&Summary) -> String) -> Option<String> {
         let (Self { best, measure, value, .. }, (ranked, tied)) = (self, rank(field, self.column)?);
-        let next = ranked.get(tied).map(|next| format!(" against {} for {}", value(next), name(next)));
+        let of = |point: &Summary| format!("{} for {}", value(point), name(point));
+        let rest = match ranked[tied..] {
+            [] => String::new(),
+            [next] => format!(" against {}", of(next)),
+            [next, .., last] => format!(" against {} and up to {}", of(next), of(last)),
+        };
         let (names, values) =
             (ranked[..tied].iter().map(|it| name(it)), ranked[..tied].iter().map(|it| value(it)));
         Some(
@@ -62,9 +69,34 @@ impl Merit<'_> {
                     listed(names),
                     listed(values)
                 ),
-            } + &next.filter(|_| tied == 1).unwrap_or_default(),
+            } + &rest,
         )
     }
+}
+
+/// Such as `1.2% to 1.3%`, where several miss about as much, so that it tells nothing against any of them.
+fn common_misses(field: &[&Summary]) -> Option<String> {
+    let shares = || field.iter().map(|point| point.number("missed_pct").unwrap_or(0.0));
+    let (least, most) = (shares().reduce(f64::min)?, shares().reduce(f64::max)?);
+    let is_common = field.len() > 1 && least > 0.0 && most <= least * MOST_ALIKE_MISSES;
+    is_common.then(|| unique([least, most].map(percentage)).join(" to "))
+}
+
+/// What the point that misses most does, and whether its rivals do the same.
+pub(super) fn misses(results: &Results, worst: &Summary) -> String {
+    let assigned = worst.point.assigned.iter().map(|key| column_of_key(key));
+    let world: Vec<&str> = assigned.filter(|column| !is_design(column)).collect();
+    let is_rival = |other: &&Summary| {
+        other.status().kept_up() && world.iter().all(|it| other.field(it) == worst.field(it))
+    };
+    let Some(shares) = common_misses(&Vec::from_iter(results.summaries.iter().filter(is_rival))) else {
+        return format!("{} misses {}% of its deliveries.", name_of(worst), worst.figure("missed_pct"));
+    };
+    let subject = match listed(world.iter().map(|column| in_words(column, &worst.field(column)))) {
+        world if world.is_empty() => "Every".into(),
+        world => format!("At {world}, every"),
+    };
+    format!("{subject} design that keeps up misses {shares} of its deliveries.")
 }
 
 /// What each costs in bytes, the cheapest for the server first.
@@ -150,7 +182,11 @@ pub(super) fn contest(Layout { results, axis, sweep, .. }: &Layout) -> Option<Ve
         if point.status() == Status::Lossy { format!("the lossy {name}") } else { name }
     };
     let (column, place) = results.main_delay();
-    let delay = |point: &Summary| point.delay_in(column);
+    let common = common_misses(&field);
+    let delay = |point: &Summary| match common {
+        Some(_) => format!("{} ms", point.figure(column)),
+        None => point.delay_in(column),
+    };
     let age = |point: &Summary| {
         let unseen = point.number("unseen_pct").filter(|share| *share > 0.0);
         let unseen = unseen.map(|share| format!(" with {} unseen", percentage(share)));
@@ -169,9 +205,10 @@ pub(super) fn contest(Layout { results, axis, sweep, .. }: &Layout) -> Option<Ve
     ];
     let outcomes =
         merits.iter().chain(gate.as_ref().map(|_| &cheapest)).filter_map(|merit| merit.outcome(&field, name));
+    let missed = common.as_ref().map(|shares| format!(", while each misses {shares}")).unwrap_or_default();
     let sentences = outcomes
-        .zip([&*setting, "There", "There"])
-        .map(|(outcome, setting)| format!("{setting}, {outcome}."));
+        .zip([(&*setting, &*missed), ("There", ""), ("There", "")])
+        .map(|(outcome, (setting, missed))| format!("{setting}, {outcome}{missed}."));
     Some(sentences.chain(costs(&field, name)).chain(upkeep(&field, name)).collect())
 }
 

@@ -1,0 +1,70 @@
+//! The findings' table of how each class of peers, and each site, fares under each design.
+
+use std::cmp::Reverse;
+
+use crate::measure::Grouping;
+use crate::report::charts::Layout;
+use crate::report::groups::GroupSummary;
+use crate::report::naming::name_of;
+use crate::report::results::Summary;
+use crate::words::{listed, percentage, rounded};
+
+/// Of designs, of classes and of sites.
+const MOST: usize = 8;
+
+pub(super) struct GroupTable {
+    pub caption: String,
+    pub headings: Vec<String>,
+    /// A group's name, and under each heading its mean and what it missed.
+    pub rows: Vec<(String, Vec<(String, String)>)>,
+}
+
+/// Those that kept up, at the last place of the sweep at which most did.
+fn points<'r>(Layout { axis, sweep, .. }: &Layout<'r>) -> Vec<&'r Summary> {
+    let at = |place: f64| {
+        let all = sweep.series.iter().flat_map(|series| &series.points);
+        let here =
+            all.filter(|(x, point)| (*x == place || axis.names_the_scheme()) && point.status().kept_up());
+        Vec::from_iter(here.map(|(_, point)| *point).take(MOST))
+    };
+    sweep.places().into_iter().map(at).max_by_key(Vec::len).unwrap_or_default()
+}
+
+impl GroupTable {
+    /// `None` unless there are classes or sites to tell apart.
+    pub fn of(layout: &Layout) -> Option<Self> {
+        let points = points(layout);
+        let groups: Vec<Vec<GroupSummary>> = points.iter().map(|point| GroupSummary::all_of(point)).collect();
+        let (column, measure, flaw, flawed) = match points.first()?.number("mean_ms") {
+            Some(_) => ("mean_ms", "delay", "missed_pct", "missed"),
+            None => ("age_mean_ms", "age", "unseen_pct", "unseen"),
+        };
+        let cell = |group: Option<&GroupSummary>| {
+            let number = |name| group.and_then(|it| it.field(name).number());
+            let mean = number(column).map(|mean| format!("{} ms", rounded(mean)));
+            let share = number(flaw).map(|share| format!("{} {flawed}", percentage(share)));
+            (mean.unwrap_or_default(), share.unwrap_or_default())
+        };
+        let (mut rows, mut kinds) = (Vec::new(), Vec::new());
+        for (by, kind) in [(Grouping::Class, "class"), (Grouping::Site, "site")] {
+            let mut own: Vec<&GroupSummary> = groups[0].iter().filter(|it| it.by == by).collect();
+            if own.len() < 2 {
+                continue;
+            }
+            kinds.push(if own.len() > MOST { format!("{kind} (the {MOST} largest)") } else { kind.into() });
+            own.sort_by_key(|group| Reverse(group.field("group_peers").number().unwrap_or(0.0) as u64));
+            for GroupSummary { name, .. } in own.into_iter().take(MOST) {
+                let cells =
+                    groups.iter().map(|all| cell(all.iter().find(|it| it.by == by && it.name == *name)));
+                rows.push((format!("{kind} {name}"), cells.collect()));
+            }
+        }
+        let caption =
+            format!("The mean {measure} by {}. groups.csv has more, for every point.", listed(kinds));
+        (!rows.is_empty()).then(|| Self {
+            caption,
+            headings: points.into_iter().map(name_of).collect(),
+            rows,
+        })
+    }
+}
