@@ -9,8 +9,9 @@ use crate::workload::Workload;
 
 /// To log in, to learn of the others, and for them to be introduced.
 const FIRST_ROUND_TRIPS: u64 = 4;
-/// After a spell of loss, a sender that has backed off can take this long to try again.
+/// After a loss, a sender that has backed off can take this long to try again.
 const BACK_OFF: Span = Span::from_secs(1);
+const RARE: f64 = 0.01;
 /// No one can know of a crash but by silence: for this long, or for so many reports if that is longer.
 const SILENCE: (Span, u64) = (Span::from_secs(3), 8);
 
@@ -25,14 +26,14 @@ pub(super) struct Excuses<'w> {
     workload: &'w Workload,
     topology: Arc<Topology>,
     pub round_trip: Span,
-    /// Only a scheme's peers send to each other.
-    pub has_direct_paths: bool,
+    /// Bots send only to their server, and have no upkeep that the harness knows of.
+    pub is_scheme: bool,
 }
 
 impl<'w> Excuses<'w> {
     pub fn new(workload: &'w Workload, network: &Network) -> Self {
         let (topology, round_trip) = (network.topology.clone(), network.longest_delay() * 2);
-        Self { workload, topology, round_trip, has_direct_paths: true }
+        Self { workload, topology, round_trip, is_scheme: true }
     }
 
     /// How long it takes until a peer's place is known all round.
@@ -80,15 +81,28 @@ impl<'w> Excuses<'w> {
         (1.0 - up * down).powi(2)
     }
 
+    /// The same for a scheme's deliveries, which also rest on its lists and joins: that three of a peer's datagrams in a
+    /// row are lost, on average.
+    pub fn chance_of_lost_upkeep(&self) -> f64 {
+        let (workload, period) = (self.workload, self.workload.constants.position_period);
+        let chances = workload.peers().map(|(peer, _)| self.topology.chance_of_loss(peer, period).powi(3));
+        if self.is_scheme { chances.sum::<f64>() / (workload.nodes() - 1) as f64 } else { 0.0 }
+    }
+
+    /// Loss makes the first round trips longer, by the repeats that all but a rare join need.
     fn has_just_joined(&self, time: Time, peers: [NodeId; 2], within: Span) -> bool {
-        peers.iter().any(|peer| time - self.workload.join_time(self.workload.peer(*peer)) < within)
+        let (workload, period) = (self.workload, self.workload.constants.position_period);
+        peers.into_iter().any(|peer| {
+            let tries = libm::log(RARE) / libm::log(self.topology.chance_of_loss(peer, period).min(0.5));
+            time - workload.join_time(workload.peer(peer)) < within + BACK_OFF * tries as u64
+        })
     }
 
     /// By a spell of loss that outlasts a report period, from the server or from each other.
     fn is_cut_off(&self, time: Time, [a, b]: [NodeId; 2]) -> bool {
         let lately = time - (self.first_round_trips() + BACK_OFF)..time + self.round_trip;
         let paths = [[a, NodeId::SERVER], [b, NodeId::SERVER], [a, b]];
-        let mut paths = paths.into_iter().take(if self.has_direct_paths { 3 } else { 2 });
+        let mut paths = paths.into_iter().take(if self.is_scheme { 3 } else { 2 });
         paths.any(|ends| {
             self.topology.has_outage(ends, lately.clone(), self.workload.constants.position_period)
         })

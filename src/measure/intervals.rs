@@ -98,14 +98,16 @@ impl Intervals {
     }
 
     /// The longest run of whole seconds without a delivery, where what came next had been held back for far longer than
-    /// is usual. All must be closed.
-    pub fn pause(&self, opens: Time) -> Option<[Time; 2]> {
+    /// is usual, and than the slowest path takes. All must be closed.
+    pub fn pause(&self, opens: Time, round_trip: Span) -> Option<[Time; 2]> {
         let mut tails: Vec<Span> = self.seconds.iter().filter_map(|second| second.p99).collect();
         tails.sort_unstable();
         let usual = *tails.get(tails.len().saturating_sub(1) / 2)?;
         let ends_a_pause = |run: &&[Second]| {
             let last = &run[run.len() - 1];
-            run.len() > 1 && last.deliveries >= FEWEST_HELD && last.p99 > Some(usual * 2 + LONG_BACKLOG)
+            run.len() > 1
+                && last.deliveries >= FEWEST_HELD
+                && last.p99 > Some(usual * 2 + round_trip + LONG_BACKLOG)
         };
         let mut end = opens;
         let runs = self.seconds.split_inclusive(|second| second.deliveries > 0).map(|run| {

@@ -104,7 +104,7 @@ impl<'w> Referee<'w> {
     /// For a real server. Only over TCP with one delay can its own delays be told by their shape.
     pub fn watching_target(mut self, is_tcp_with_one_delay: bool) -> Self {
         let watch = TargetWatch::new(self.workload, self.excuses.round_trip, is_tcp_with_one_delay);
-        (self.target, self.excuses.has_direct_paths) = (Some(Box::new(watch)), false);
+        (self.target, self.excuses.is_scheme) = (Some(Box::new(watch)), false);
         self
     }
 
@@ -365,7 +365,11 @@ impl<'w> Referee<'w> {
             links.add(peer, &meters[id.index()], window);
         }
         // Repeats that wait out a spell of loss look like a pause.
-        let of_scheme = || self.intervals.pause(window.opens()).filter(|_| !self.excuses.has_spells());
+        let of_scheme = || {
+            self.intervals
+                .pause(window.opens(), self.excuses.round_trip)
+                .filter(|_| !self.excuses.has_spells())
+        };
         let pause = self.target.as_deref().map_or_else(of_scheme, TargetWatch::pause);
         let Intervals { all, measuring_node, mut seconds, log, lateness, .. } = self.intervals;
         let server = &meters[NodeId::SERVER.index()];
@@ -384,10 +388,11 @@ impl<'w> Referee<'w> {
             known_misses: Some(self.miss_causes.known),
             ..self.deliveries
         };
+        let missed_by_chance = (deliveries.expected as f64 * self.excuses.chance_of_lost_upkeep()) as u64;
         let measurements = Measurements {
             target: self.target.map(|target| target.finish(&deliveries)),
             deliveries,
-            unexplained: self.unexplained.finish(round),
+            unexplained: self.unexplained.finish(round, missed_by_chance),
             load: Load::of(self.workload, meters),
             metrics: self.metrics.finish(),
             health: None,

@@ -161,7 +161,7 @@ impl<'w> UnexplainedRecorder<'w> {
     }
 
     /// `round` is the time between two samples of one peer, where any were taken.
-    pub fn finish(mut self, round: Option<Span>) -> Unexplained {
+    pub fn finish(mut self, round: Option<Span>, missed_by_chance: u64) -> Unexplained {
         let lapses = self.joined_lapses();
         let count = |flaw: Flaw, by_chance: u64| {
             let in_lapses = lapses.iter().flat_map(|lapse| self.by_time.range(lapse.clone()));
@@ -169,7 +169,8 @@ impl<'w> UnexplainedRecorder<'w> {
             let all = all.saturating_sub(by_chance);
             Count { all, in_lapses: all.min(in_lapses.map(|(_, counts)| counts[flaw as usize]).sum()) }
         };
-        let (missed, unseen) = (count(Flaw::Missed, 0), count(Flaw::Unseen, self.blanked as u64));
+        let (missed, unseen) =
+            (count(Flaw::Missed, missed_by_chance), count(Flaw::Unseen, self.blanked as u64));
         let fewest_samples = round.map_or(u64::MAX, |round| SHORTEST_SIGHT.as_nanos() / round.as_nanos());
         let unseeing =
             blind(Flaw::Unseen, &self.unseen, &self.seen, fewest_samples).filter(|_| unseen.all > 0);

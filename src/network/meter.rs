@@ -105,7 +105,7 @@ pub(crate) struct Demand {
     /// When the window's own work would be done if none were dropped, and when that last had no backlog.
     owed_until: Time,
     level_at: Time,
-    /// The worst that the window's own work built, from [`LONG_BACKLOG`] on.
+    /// The worst that the window's own work built, where that was long, or overflowed for as long.
     pub backlog: Option<Box<Backlog>>,
 }
 
@@ -122,8 +122,12 @@ impl Demand {
     ) -> Option<Time> {
         self.note(window, now, queue, work);
         let through = (queue.backlog(now) < limit).then(|| queue.add(now, work));
-        if through.is_none() {
-            self.has_overflowed |= window.contains(now);
+        if through.is_none() && window.contains(now) {
+            self.has_overflowed = true;
+            // A queue that is too short to hold a long backlog sheds it, with all the work that it would have made.
+            if now - self.level_at >= LONG_BACKLOG {
+                self.note_backlog(now, queue.backlog(now));
+            }
         }
         through
     }

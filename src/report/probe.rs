@@ -3,7 +3,7 @@
 use super::gate::{Breach, Gate, Obstacle, Outcome};
 use super::requirement::Requirement;
 use super::results::Summary;
-use crate::measure::{Fact, Statistic, Status, ci95_half_width};
+use crate::measure::{Statistic, Status, ci95_half_width};
 
 /// Repeats that are all so many times off a limit are clear of it, however much they differ.
 const FAR_OFF: f64 = 1.5;
@@ -28,7 +28,8 @@ impl Lesson {
             breach.obstacle == Obstacle::NotMeasured
                 && column.is_none_or(|it| !it.is_live_only || probe.is_live())
         };
-        let has_no_one = matches!(probe.assessment.cause(), Some(Fact::NoRecipients | Fact::NothingShown));
+        let is_blameless = probe.pooled.as_ref().is_some_and(|it| it.unexplained.missed.all == 0);
+        let has_no_one = probe.status() == Status::NoData && is_blameless;
         if has_no_one || !breaches.is_empty() && breaches.iter().all(is_thin) {
             return Self::Empty;
         }

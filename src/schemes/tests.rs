@@ -16,8 +16,8 @@ const DESIGNS: [(&str, &str, f64); 10] = [
     ("aop", "schemes.aop = { member_updates = 'batched', bucket = '100ms' }", 90.0),
     ("aop", "schemes.aop = { member_updates = 'direct' }", 20.0),
     ("aop", "schemes.aop = { member_updates = 'direct', members = 'needed', budget = 'all' }", 20.0),
-    ("p2p", "", 40.0),
-    ("p2p", "schemes.p2p.member_updates = 'direct'", 20.0),
+    ("p2p", "schemes.p2p.member_updates = 'each-move'", 40.0),
+    ("p2p", "", 20.0),
     ("vsm", "", 20.0),
     ("tick", "", 65.0),
 ];

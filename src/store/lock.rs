@@ -5,7 +5,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use super::files::RUNS;
-use super::manifest::MANIFEST;
+use super::manifest::Manifest;
 use crate::experiment::BadInput;
 
 pub(super) const LOCK: &str = ".lock";
@@ -21,7 +21,7 @@ impl Lock {
     /// Refuses a folder that a sweep is filling, and keeps one from starting there. `None` if no sweep has used it.
     pub fn share(folder: &Path) -> Result<Option<Self>, BadInput> {
         // A copy of a folder may have come without its hidden files.
-        let is_result_folder = folder.join(MANIFEST).exists() && folder.join(RUNS).exists();
+        let is_result_folder = Manifest::read(folder).is_ok() && folder.join(RUNS).exists();
         open(folder, is_result_folder).ok().map(|file| Self::share_file(file, folder)).transpose()
     }
 

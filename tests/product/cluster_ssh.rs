@@ -332,8 +332,7 @@ fn resuming_allows_other_hosts_but_no_other_kind_of_network() {
 fn a_users_own_scheme_reaches_every_host() {
     let Some(cluster) = TestCluster::on_loopback(1) else { return };
     let zones = Path::new(env!("CARGO_BIN_EXE_peerbench")).with_file_name("examples").join("zones");
-    let arguments =
-        "run small.toml --set scheme=zones --set warmup=3s --cluster hosts/cluster.toml --out out";
+    let arguments = "run small.toml --set scheme=zones --set network.uplink=1Mbit/s --set warmup=3s --cluster hosts/cluster.toml --out out";
     let outcome = finish(&mut cluster.sandbox.command_of(&zones, arguments));
     assert_eq!(outcome.code, 0, "{outcome:?}");
     assert_eq!(cluster.sandbox.table("out/runs.csv")[0]["missed"], "0");

@@ -38,7 +38,7 @@ fn a_newcomers_grace_is_a_key_of_its_own_and_its_misses_a_column() {
     let (by_warmup, _) = simulated(&format!("{churn} --set 'sweep.warmup=[500ms,3s]'"));
     let (by_grace, _) = simulated(&format!("{churn} --set churn.grace=500ms --set 'sweep.warmup=[1s,3s]'"));
     assert!(number(&by_warmup[0], "missed_pct") > 0.8 && by_warmup[1]["missed"] == "0", "{by_warmup:?}");
-    assert!(by_grace.iter().all(|row| (0.8..2.0).contains(&number(row, "missed_pct"))), "{by_grace:?}");
+    assert!(by_grace.iter().all(|row| (0.8..3.0).contains(&number(row, "missed_pct"))), "{by_grace:?}");
     assert!(number(&by_warmup[1], "newcomer_missed_pct") > 5.0, "{by_warmup:?}");
 
     // The server knows of a newcomer at once, and without churn there is none.

@@ -43,7 +43,7 @@ fn settings_that_would_mislead_are_warned_of() {
     for (text, warning) in [
         ("drain = '0s'", "still under way at the end, which counts as misses; give at least 40ms"),
         ("warmup = '200ms'", "when counting begins, which counts as misses; give at least 387ms"),
-        ("network.delay = '1500ms'\nwarmup = '5s'", "give at least 3s"),
+        ("network.delay = '1500ms'\ndrain = '2s'", "give at least 3s"),
         ("churn.mean_session = '5s'", "under a quarter of the deliveries count"),
         ("churn.crash_pct = 50", "churn.crash_pct has no effect"),
         ("events.placement = 'in-aoi'\nsweep.events.in_aop_pct = [0, 50]", "in_aop_pct has no effect"),

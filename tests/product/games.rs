@@ -153,12 +153,13 @@ fn a_folder_from_before_a_key_can_be_resumed_unless_that_key_is_set() {
 }
 
 #[test]
-fn an_age_that_is_met_among_few_shown_peers_is_warned_of() {
+fn an_age_among_few_shown_peers_passes_only_with_a_limit_on_the_unseen() {
     let sandbox = Sandbox::new();
     let starved = "--set scheme=tick --set schemes.tick.budget=10kbit/s --set world.size=100 --set peers=200 \
         --set duration=1s --set events.rate=0.01 --require 'age_mean_ms < 5000'";
-    let outcome = sandbox.exits(0, &format!("run quick --engine sim {starved} --out out"));
-    assert!(outcome.stderr.contains("also require 'unseen_pct < 1'"), "{outcome:?}");
+    let outcome = sandbox.exits(1, &format!("run quick --engine sim {starved}"));
+    assert!(outcome.stderr.contains("it is lossy, and nothing limits its unseen_pct of 81"), "{outcome:?}");
+    sandbox.exits(0, &format!("run quick --engine sim {starved} --require 'unseen_pct < 90'"));
 }
 
 #[test]

@@ -21,7 +21,7 @@ pub fn run_example(sandbox: &Sandbox, name: &str, arguments: &str) -> Outcome {
 
 /// Twelve peers, each with eight counted events.
 fn faulty_sweep(sandbox: &Sandbox, engine: &str, faults: &str) -> Outcome {
-    let experiment = "scheme = 'faulty'\npeers = 12\nseed = 77\nwarmup = '1s'\nduration = '2s'\ndrain = '1s'\nworld.size = 1000";
+    let experiment = "scheme = 'faulty'\npeers = 12\nseed = 77\nwarmup = '1s'\nduration = '2s'\ndrain = '1s'\nworld.size = 1000\nevents.in_aop_pct = 80";
     sandbox.write("faulty.toml", format!("{experiment}\n[sweep]\nschemes.faulty.fault = {faults}"));
     run_example(sandbox, "faulty", &format!("run faulty.toml --engine {engine} --out out"))
 }

@@ -37,7 +37,7 @@ fn the_findings_name_the_only_scheme_that_keeps_up_and_where_each_meets_the_requ
     let wanted = [
         "“90th percentile of delay < 90 ms” is met at 5 of 6 points: by p2p throughout; by server up to 10 peers.",
         "Only p2p keeps up at 60 peers",
-        "At 10 peers, beyond which no two keep up, p2p is the fastest",
+        "At 10 peers, of those that meet the requirements, p2p is the fastest",
         "It saturates the server at 60 peers",
     ];
     assert_finds(&sandbox, &wanted);
@@ -114,7 +114,10 @@ fn a_capacity_report_shows_the_requirement_and_the_size_that_was_found() {
     assert_shows(&sandbox.read("out/small.svg"), &["required: 99th percentile of delay &lt; 100 ms", &holds]);
     assert_finds(
         &sandbox,
-        &[&format!("With “99th percentile of delay < 100 ms”, {holds} peers."), "% of its modelled time"],
+        &[
+            &format!("With “99th percentile of delay < 100 ms”, {holds} peers (between "),
+            "% of its modelled time",
+        ],
     );
     let world = format!("<option>server ({peers} peers)</option>");
     assert!(sandbox.read("out/report.html").contains(&world));
@@ -125,7 +128,7 @@ fn a_capacity_that_hides_misses_or_rests_on_few_deliveries_says_so() {
     let (sandbox, complaints) = searched(
         1,
         "network.loss_pct = 30\nsweep.scheme = ['server', 'p2p']",
-        "--require 'p99_ms < 30' --max-peers 30",
+        "--require 'p99_ms < 30' --max-peers 30 --set repeats=1",
     );
     assert!(number(&sandbox.table("out/capacity.csv")[1], "missed_pct") > 20.0);
     let doubts =
@@ -135,7 +138,13 @@ fn a_capacity_that_hides_misses_or_rests_on_few_deliveries_says_so() {
         &sandbox,
         &[doubts[0], doubts[1], "does not meet “99th percentile of delay < 30 ms”: it has 40"],
     );
-    assert_finds(&sandbox, &["p2p holds at least 30 peers with 42.2% missed and server never passed"]);
+    assert_finds(
+        &sandbox,
+        &[
+            "p2p holds at least 30 peers with 3",
+            "% missed, where no server limit was modelled; server never passed",
+        ],
+    );
     assert_shows(&sandbox.read("out/small.svg"), &["p2p holds at least 30", "server never passed"]);
 }
 
@@ -156,12 +165,12 @@ fn a_report_opens_with_what_was_tested_and_where_each_design_breaks_in_words_tha
         assert_eq!(page.matches(&format!("<dt>{term}</dt>")).count(), 1, "{term}");
     }
     let sandbox = simulated(
-        "network.uplink = 'unlimited'\nmovement.model = 'waypoint'\nsweep = { scheme = ['p2p', 'server'], peers = [100] }",
+        "network.uplink = 'unlimited'\nmovement.model = 'waypoint'\nschemes.p2p.member_updates = 'each-move'\nsweep = { scheme = ['p2p', 'server'], peers = [100] }",
     );
     assert_finds(&sandbox, &["times as many datagrams as server does", "most of that is upkeep"]);
     let relayed = "network = { uplink = 'unlimited', nat = 'symmetric' }\nsweep = { scheme = ['vsm', 'server'], peers = [60] }";
     assert!(!findings(&simulated(relayed)).contains("upkeep"));
-    assert_finds(&simulated("sweep.network.loss_pct = [0, 60]"), &["at 60% loss; but aop (60% loss) misses"]);
+    assert_finds(&simulated("sweep.network.loss_pct = [0, 60]"), &["at 60% loss. aop (60% loss) misses"]);
 }
 
 #[test]

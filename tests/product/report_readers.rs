@@ -73,9 +73,11 @@ fn pythons_hdrhistogram_finds_the_counts_and_percentiles_of_runs_csv_in_the_logs
     assert_eq!(found.iter().map(|columns| columns.len()).collect::<Vec<_>>(), [8; 3]);
     for (run, columns) in runs.iter().zip(found) {
         for (name, value) in columns {
-            // The table has four decimals.
+            // The table has four decimals, and its percentiles stop at the longest delay.
+            let longest = if name.ends_with("_ms") { number(run, "max_ms") } else { f64::MAX };
+            assert!(value.as_f64().unwrap() <= longest * 1.001, "{name} is {value} for {run:?}");
             assert!(
-                (number(run, &name) - value.as_f64().unwrap()).abs() < 6e-5,
+                (number(run, &name) - value.as_f64().unwrap().min(longest)).abs() < 6e-5,
                 "{name} is {value} for {run:?}"
             );
         }

@@ -60,7 +60,7 @@ impl Measurements {
 
     /// What a lapse of the harness has held up comes all at once.
     fn may_be_a_lapses(&self, backlog: Span) -> bool {
-        backlog - self.longest_lapse() < LONG_BACKLOG
+        self.longest_lapse() > Span::ZERO && backlog - self.longest_lapse() < LONG_BACKLOG
     }
 
     fn overload(&self, overload: &Overload) -> Finding {
@@ -140,6 +140,9 @@ impl Measurements {
             let own = Share { part: share.part - self.harnesss_part(flaw), ..share };
             let fact = match cpu_pct {
                 Some(cpu_pct) if flaw == Flaw::Missed => Fact::Shedding { dropped: share, cpu_pct },
+                _ if flaw == Flaw::Missed && self.deliveries.all.count() == 0 => {
+                    Fact::Loss(flaw, Share { part: share.whole, ..share })
+                }
                 _ => Fact::Loss(flaw, share),
             };
             Some(fact.verdict_unless(!own.is_over_pct(MOST_LOSS_PCT)))

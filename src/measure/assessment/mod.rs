@@ -77,6 +77,7 @@ impl Measurements {
         Assessment { status, harness: Some(harness), findings }
     }
 
+    #[cfg(test)]
     pub fn status(&self) -> Status {
         self.assess().status
     }

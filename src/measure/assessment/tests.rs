@@ -102,7 +102,7 @@ fn status_agrees_with_arithmetic_on_the_offered_load() {
         let burst = (pick(rng, &[0.0, 0.5, 1.0]) * rate * duration * 0.1).floor();
         let text = format!(
             "scheme = '{scheme}'\nseed = {seed}\npeers = {peers}\nwarmup = '8s'\nduration = '{duration}s'
-            world.size = 1\nserver.cost_per_datagram = '{cost_ns}ns'
+            schemes.p2p.member_updates = 'each-move'\nworld.size = 1\nserver.cost_per_datagram = '{cost_ns}ns'
             events = {{ rate = {events}, bytes = {event_bytes}, placement = 'in-aoi' }}
             positions = {{ rate = {positions}, bytes = {position_bytes} }}
             network = {{ uplink = '{}bit/s', burst_bytes = {burst}, keepalive = '{keepalive}', jitter = '{}ms' }}",

@@ -14,10 +14,7 @@ impl Obstacle {
             Self::Status(status) => format!("it is {status}"),
             Self::UnlimitedLoss(flaw) => {
                 let column = flaw.columns()[0];
-                format!(
-                    "it is lossy, with a {column} of {}, on which there is no limit",
-                    point.figure(column)
-                )
+                format!("it is lossy, and nothing limits its {column} of {}", point.figure(column))
             }
             Self::OpenVerdict(status) => format!("the harness was too late to tell whether it is {status}"),
             Self::NotMeasured
