@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use toml::{Table, Value};
 
+use super::input_rules::goes_without_saying;
 use super::plan::{Plan, PlannedPoint};
 use super::settings::Settings;
 use crate::keys;
@@ -41,7 +42,8 @@ impl Point {
             "peers" => are_peers_given || !is_trace,
             _ => key.starts_with(&own) || !key.starts_with("schemes."),
         };
-        let entries = defaults.chain(given).filter(|(key, _)| counts(key));
+        let entries =
+            defaults.chain(given).filter(|(key, value)| counts(key) && !goes_without_saying(key, value));
         let identity = entries.map(|(key, value)| (key, in_one_way(&value))).collect();
         Ok(Self { identity, is_extra: planned.extra.is_some(), repeats })
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
-use crate::input::{self, Reading, Unreadable};
+use crate::input::{self, Reading, Rules, Unreadable};
 use crate::invalid::Invalid;
 use crate::keys;
 use crate::network::{Matrix, MatrixSettings};
@@ -80,6 +80,7 @@ impl InputCopy {
     }
 }
 
+#[derive(Clone)]
 struct File {
     named: String,
     /// Without links or `..`.
@@ -87,8 +88,9 @@ struct File {
     sha256: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Inputs {
+    pub(super) rules: Rules,
     traces: Vec<(TraceSettings, Arc<Trace>)>,
     matrices: Vec<(MatrixSettings, Arc<Matrix>)>,
     files: Vec<File>,
@@ -99,8 +101,8 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    pub(super) fn beside(experiment: &Path) -> Self {
-        Self { folder: experiment.parent().unwrap_or(Path::new("")).into(), ..Self::default() }
+    pub(super) fn beside(experiment: &Path, rules: Rules) -> Self {
+        Self { folder: experiment.parent().unwrap_or(Path::new("")).into(), rules, ..Self::default() }
     }
 
     /// Notes the files of a program or a target, and returns its folder.
@@ -129,8 +131,7 @@ impl Inputs {
 
     pub(super) fn trace(&mut self, settings: &TraceSettings) -> Result<Arc<Trace>, Invalid> {
         settings.validate()?;
-        let mut settings = settings.clone();
-        settings.top_speed = None;
+        let settings = settings.to_read(self.rules);
         if let Some((_, trace)) = self.traces.iter().find(|(known, _)| *known == settings) {
             return Ok(trace.clone());
         }
@@ -141,7 +142,7 @@ impl Inputs {
     }
 
     pub(super) fn matrix(&mut self, settings: &MatrixSettings) -> Result<Arc<Matrix>, Invalid> {
-        let settings = &settings.without_places();
+        let settings = &settings.to_read(self.rules);
         if let Some((_, matrix)) = self.matrices.iter().find(|(known, _)| known == settings) {
             return Ok(matrix.clone());
         }
@@ -172,6 +173,29 @@ impl Inputs {
         let path = named.canonicalize().map_err(|error| refuse(Unreadable::cannot_read(named, error)))?;
         self.files.push(File { named: file.into(), path, sha256: input::digest(named).map_err(refuse)? });
         Ok(contents.into())
+    }
+
+    pub(super) fn has_data(&self) -> bool {
+        !self.traces.is_empty() || !self.matrices.is_empty()
+    }
+
+    /// The first of a result folder's copies that its rules read otherwise than ours do.
+    pub fn read_otherwise_by(&self, rules: Rules, stored: &[InputCopy]) -> Option<String> {
+        let copy = |file: &str| {
+            self.copy_of(file).filter(|copy| rules != self.rules && stored.iter().any(|it| it.copy == *copy))
+        };
+        let trace = self.traces.iter().find_map(|(settings, ours)| {
+            let is_alike =
+                || Trace::read(&settings.to_read(rules)).is_ok_and(|theirs| theirs.plays_like(ours));
+            copy(&settings.file).filter(|_| !is_alike())
+        });
+        trace.or_else(|| {
+            self.matrices.iter().find_map(|(settings, ours)| {
+                let is_alike =
+                    || Matrix::read(&settings.to_read(rules)).is_ok_and(|theirs| theirs.delays_like(ours));
+                copy(&settings.file).filter(|_| !is_alike())
+            })
+        })
     }
 
     /// Each file's kind and name, with what was understood of it.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use toml::{Table, Value};
 
+use super::input_rules;
 use super::inputs::{self, Inputs};
 use super::plan::{Origin, Plan, PlannedPoint};
 use super::settings::{Overall, Settings};
@@ -43,6 +44,7 @@ pub(crate) struct Resolved {
     pub table: Table,
     /// What each key is where nothing sets it.
     pub defaults: Table,
+    pub inputs: Inputs,
 }
 
 pub(crate) struct Experiment {
@@ -63,7 +65,7 @@ impl Experiment {
     /// `overrides` are the arguments of `--set`.
     pub fn load(source: Source, overrides: &[String], registry: &Registry) -> Result<Self, BadInput> {
         let plan = Plan::new(source, overrides)?;
-        let mut inputs = Inputs::beside(&plan.origin.source.path);
+        let mut inputs = Inputs::beside(&plan.origin.source.path, plan.input_rules);
         let mut points = Vec::new();
         for (index, planned @ PlannedPoint { assignments, extra }) in plan.points.iter().enumerate() {
             let place = extra.map_or("sweep".into(), |number| format!("extra_points[{number}]"));
@@ -207,7 +209,10 @@ impl Experiment {
         let axes = self.axes.iter().map(|axis| (axis.key.clone(), axis.values.clone().into()));
         resolved.insert("sweep".into(), Table::from_iter(axes).into());
         inputs::rename_files(&mut resolved, &|file| self.inputs.copy_of(file).unwrap_or(file.into()));
-        Resolved { table: resolved, defaults: self.defaults() }
+        if self.inputs.has_data() {
+            resolved.insert(input_rules::KEY.into(), (self.inputs.rules as i64).into());
+        }
+        Resolved { table: resolved, defaults: self.defaults(), inputs: self.inputs.clone() }
     }
 }
 

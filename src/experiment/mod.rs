@@ -3,6 +3,7 @@
 mod built_in;
 mod extension;
 mod figure;
+mod input_rules;
 mod inputs;
 mod live;
 mod load;
@@ -16,6 +17,7 @@ mod warnings;
 
 pub(crate) use built_in::BuiltIn;
 pub(crate) use figure::{AxisRange, Entry, FigureKind, FigureSettings, Spacing};
+pub(crate) use input_rules::goes_without_saying;
 pub(crate) use inputs::{COPIES, InputCopy};
 pub(crate) use load::{Experiment, Resolved, SweepPoint};
 pub(crate) use plan::Plan;

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use toml::Table;
 
-use super::inputs;
 use super::settings::{MAX_REPEATS, Overall, Settings};
 use super::source::{BadInput, Source};
 use super::sweep::{self, Assignments, Axis};
+use super::{input_rules, inputs};
+use crate::input::Rules;
 use crate::invalid::Invalid;
 use crate::keys;
 
@@ -15,6 +16,7 @@ const LONGEST_NAME: usize = 100;
 
 pub(crate) struct Plan {
     pub overall: Overall,
+    pub input_rules: Rules,
     pub(super) axes: Vec<Axis>,
     /// The settings that the points start from, as they were written, but with paths from the current folder.
     pub(super) base: Table,
@@ -56,7 +58,7 @@ impl Plan {
     /// `overrides` are the arguments of `--set`.
     pub(super) fn new(source: Source, overrides: &[String]) -> Result<Self, BadInput> {
         let mut base = source.parse()?;
-        let folder = source.path.parent().unwrap_or(Path::new(""));
+        let folder = source.path.parent().unwrap_or(Path::new("")).to_owned();
         inputs::rename_files(&mut base, &|file| folder.join(file).to_string_lossy().into());
         let overrides = overrides
             .iter()
@@ -64,6 +66,7 @@ impl Plan {
         let origin = Origin { overrides: overrides.collect::<Result<_, BadInput>>()?, source };
         let at_top = |invalid| origin.locate("", &invalid);
 
+        let input_rules = input_rules::take(&mut base, &folder).map_err(at_top)?;
         refuse_unknown_top_level_keys(&base).map_err(at_top)?;
         let overall: Table = Overall::KEYS.iter().filter_map(|key| base.remove_entry(*key)).collect();
         let mut overall: Overall = keys::deserialize("", overall.into()).map_err(at_top)?;
@@ -75,7 +78,7 @@ impl Plan {
 
         let axes = sweep::axes(&overall.sweep).map_err(at_top)?;
         let points = lay_out(&overall, &axes).map_err(at_top)?;
-        Ok(Self { overall, axes, base, points, origin })
+        Ok(Self { overall, input_rules, axes, base, points, origin })
     }
 
     /// That of a result folder's experiment.toml, whose input files then go by their labels.

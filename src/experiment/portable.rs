@@ -6,17 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use super::inputs::{COPIES, Inputs, folder_of_copies};
 use super::{Scenario, Settings};
-use crate::input::files_at;
+use crate::input::{Rules, files_at};
 use crate::registry::{Registry, SchemeSpec};
 
 /// Its settings as JSON, with paths that lead to its files from where that process runs.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct PortableScenario(String);
+pub(crate) struct PortableScenario(String, Rules);
 
 /// Makes an experiment's scenarios portable.
 pub(crate) struct Packer {
     /// Each trace's and matrix's label, and its path here.
     paths: Vec<(String, String)>,
+    rules: Rules,
     /// On another host the process runs in a folder with `files`, and here it reads the originals.
     pub is_remote: bool,
     /// Each here, and in that folder.
@@ -35,7 +36,7 @@ impl Packer {
             }
         }
         let digests = copies.into_iter().map(|input| input.sha256).collect();
-        Ok(Self { paths: inputs.labelled_paths(), is_remote, files, digests })
+        Ok(Self { paths: inputs.labelled_paths(), rules: inputs.rules, is_remote, files, digests })
     }
 
     /// `settings` are the scenario's, or made from them.
@@ -53,7 +54,7 @@ impl Packer {
                 false => Some(program.folder.to_string_lossy().into()),
             };
         }
-        PortableScenario(serde_json::to_string(&settings).expect("settings are JSON"))
+        PortableScenario(serde_json::to_string(&settings).expect("settings are JSON"), self.rules)
     }
 }
 
@@ -70,6 +71,7 @@ impl Unpacker {
 
     pub fn unpack(&mut self, portable: &PortableScenario, registry: &Registry) -> Result<Scenario, String> {
         let settings = serde_json::from_str(&portable.0).map_err(|error| error.to_string())?;
+        self.inputs.rules = portable.1;
         let scenario = Scenario::new(settings, true, &mut self.inputs, registry)
             .map_err(|invalid| invalid.to_string())?;
         match self.inputs.copies().iter().find(|input| !self.digests.contains(&input.sha256)) {

@@ -7,6 +7,7 @@ use toml::Table;
 use toml::de::{DeTable, DeValue};
 
 use super::built_in::BuiltIn;
+use crate::input::decode;
 use crate::invalid::Invalid;
 use crate::keys;
 
@@ -56,8 +57,7 @@ impl Source {
         if read.map_err(|error| refuse(format!("cannot read it: {error}")))? as u64 > MAX_FILE_BYTES {
             return Err(refuse("it is larger than the limit of 1 MiB; is it the right file?".into()));
         }
-        let text =
-            String::from_utf8(bytes).map_err(|_| refuse("it is not UTF-8 text; save it as UTF-8".into()))?;
+        let text = decode(bytes).ok_or_else(|| refuse("it is not UTF-8 text; save it as UTF-8".into()))?;
         Ok(Self { path: path.into(), text })
     }
 

@@ -2,8 +2,31 @@
 
 use csv::StringRecord;
 
-use super::unit::{BRACKETS, Unit, split_unit};
-use super::{Row, Unreadable, quoted};
+use super::unit::{BRACKETS, Unit, split_unit, units_in_prose, words};
+use super::{Row, Unreadable, folded, quoted};
+
+/// The titles and comments above a table.
+pub(crate) struct Titles {
+    pub text: String,
+    /// Those that they mention, for no column in particular.
+    pub units: Vec<Unit>,
+    /// For `check`, unless they are all comments.
+    pub skipped: Option<(&'static str, String)>,
+}
+
+impl Titles {
+    pub fn of(rows: &[Row<'_>]) -> Self {
+        let text = |row: &Row<'_>| row.cells().collect::<Vec<_>>().join(" ");
+        let mut titles = rows.iter().filter(|row| !row.is_comment());
+        let skipped = titles.next().map(|first| {
+            let more = Some(titles.count()).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
+            let (line, more) = (first.line, more.unwrap_or_default());
+            ("title", format!("skipped line {line} ({}){more}", quoted(&text(first))))
+        });
+        let text = rows.iter().map(text).collect::<Vec<_>>().join(" ");
+        Self { units: units_in_prose(&text), text, skipped }
+    }
+}
 
 /// How a table begins.
 pub(crate) struct Heading<'s> {
@@ -12,33 +35,30 @@ pub(crate) struct Heading<'s> {
     /// The header with any row of units joined to it.
     pub names: Option<Row<'s>>,
     pub first_line: usize,
-    pub warnings: Vec<String>,
+    pub titles: Titles,
 }
 
 impl<'s> Heading<'s> {
     /// `head` is the file's first rows, and the table begins with `head[start]`.
     pub fn at(head: &[Row<'s>], start: usize, has_header: bool) -> Self {
-        let mut warnings = Vec::from_iter(Row::titles_skipped(&head[..start]));
+        let mut titles = Titles::of(&head[..start]);
         if !has_header {
-            return Self { model: head[start].clone(), names: None, first_line: head[start].line, warnings };
+            return Self { model: head[start].clone(), names: None, first_line: head[start].line, titles };
         }
         let model = head[start].as_header();
         let units = head.get(start + 1).filter(|row| row.is_units());
         let with_units = units.and_then(|row| model.with_units(row));
-        warnings.extend(units.filter(|_| with_units.is_none()).map(|row| {
-            format!(
-                "line {} has units, but not one for each column, and was ignored; give each one, or a -",
-                row.line
-            )
-        }));
+        if let Some(slipped) = units.filter(|_| with_units.is_none()) {
+            titles.units.extend(slipped.as_header().cells().filter_map(Unit::named));
+        }
         let first_line = units.unwrap_or(&model).line + 1;
-        Self { names: with_units.or(Some(model.clone())), model, first_line, warnings }
+        Self { names: with_units.or(Some(model.clone())), model, first_line, titles }
     }
 }
 
 /// So that `pos_x`, `pos x` and `posX` are one.
 fn without_breaks(name: &str) -> String {
-    name.replace(['_', ' ', '.', '-'], "").to_lowercase()
+    folded(&name.replace(['_', ' ', '.', '-'], ""))
 }
 
 impl Row<'_> {
@@ -86,9 +106,9 @@ impl Row<'_> {
 
     /// The column with the first of these names that the row has, in any case and with or without a unit.
     pub fn column_named(&self, names: &[&str]) -> Result<Option<usize>, Unreadable> {
-        let found: Vec<String> = self.cells().map(str::to_lowercase).collect();
-        let bare: Vec<String> = found.iter().map(|cell| without_breaks(split_unit(cell).0)).collect();
-        for name in names.iter().map(|name| name.trim().to_lowercase()) {
+        let found: Vec<String> = self.cells().map(folded).collect();
+        let bare: Vec<String> = self.cells().map(|cell| without_breaks(split_unit(cell).0)).collect();
+        for name in names.iter().map(|name| folded(name)) {
             let (cells, wanted) =
                 if found.contains(&name) { (&found, name.clone()) } else { (&bare, without_breaks(&name)) };
             let mut columns = (0..cells.len()).filter(|column| cells[*column] == wanted);
@@ -105,15 +125,11 @@ impl Row<'_> {
     }
 
     /// Whether one of these is a word of a column's name, as `lat` is of `gps_lat` and of `startLat`.
-    pub fn has_word(&self, column: usize, words: &[&str]) -> bool {
-        let letters: Vec<char> = split_unit(self.cell(column)).0.chars().collect();
-        let parts = letters.chunk_by(|a, b| {
-            a.is_alphabetic() && b.is_alphabetic() && !(a.is_lowercase() && b.is_uppercase())
-        });
-        parts.map(|part| String::from_iter(part).to_lowercase()).any(|word| words.contains(&word.as_str()))
+    pub fn has_word(&self, column: usize, wanted: &[&str]) -> bool {
+        words(split_unit(self.cell(column)).0).iter().any(|word| wanted.contains(&&*word.to_lowercase()))
     }
 
     pub fn unit_of(&self, column: usize) -> Option<Unit> {
-        split_unit(self.cell(column)).1
+        Unit::of_name(self.cell(column))
     }
 }

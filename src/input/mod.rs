@@ -1,8 +1,11 @@
 //! Reading the data files that users bring: their text, their rows and their numbers.
 
+mod dialect;
 mod header;
 mod names;
 mod numbers;
+mod reading;
+mod scale;
 mod sheet;
 mod text;
 mod unit;
@@ -13,12 +16,15 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-pub(crate) use header::Heading;
-pub(crate) use names::{lookalikes, plain_id};
+pub(crate) use dialect::{DecimalMark, Dialect, Separator};
+pub(crate) use header::{Heading, Titles};
+pub(crate) use names::{folded, lookalikes, one_or_two, plain_id};
 pub(crate) use numbers::{Numbers, is_number};
+pub(crate) use reading::{Reading, Rules};
+pub(crate) use scale::{Measure, Scale};
 pub(crate) use sheet::{Row, Sheet};
-pub(crate) use text::{TextReader, extension, plain_name};
-pub(crate) use unit::Unit;
+pub(crate) use text::{TextReader, decode, extension, plain_name};
+pub(crate) use unit::{Unit, words};
 
 const MIB: u64 = 1 << 20;
 
@@ -44,13 +50,6 @@ impl Unreadable {
     pub fn at(path: &Path, line: usize, column: usize, reason: impl Display) -> Self {
         Self(format!("{}, line {line}, column {column}: {reason}", path.display()))
     }
-}
-
-/// What was understood of a file, for `check`.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Reading {
-    pub facts: Vec<(&'static str, String)>,
-    pub warnings: Vec<String>,
 }
 
 /// The file itself, or the files of a folder in order of their names, without the hidden ones.
@@ -104,4 +103,13 @@ pub(crate) fn digest(path: &Path) -> Result<String, Unreadable> {
 pub(crate) fn quoted(text: &str) -> String {
     let start: String = text.chars().take(60).collect();
     format!("{start:?}{}", if start.len() < text.len() { "..." } else { "" })
+}
+
+/// Names from a file for the user to choose from. It says how many it leaves out.
+pub(crate) fn choices<'n>(mut names: impl Iterator<Item = &'n str>) -> String {
+    let listed = names.by_ref().take(100).map(quoted).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => listed,
+        more => format!("{listed} and {more} more"),
+    }
 }

@@ -1,6 +1,9 @@
 //! The names of players and sites. They are compared exactly, since `Ann` and `ann` may be two.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::quoted;
 
@@ -13,16 +16,30 @@ pub(crate) fn plain_id(id: &str) -> &str {
     }
 }
 
-/// A warning of the first two names that differ only in case or in punctuation at the end.
-pub(crate) fn lookalikes<'n>(mut names: impl Iterator<Item = &'n str>) -> Option<String> {
+/// With each accented letter as one character, where macOS writes two.
+pub(super) fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || is_nfc(text) { text.into() } else { text.nfc().collect::<String>().into() }
+}
+
+/// For a name in the experiment, which finds the file's in any case and Unicode form.
+pub(crate) fn folded(name: &str) -> String {
+    composed(name.trim()).to_lowercase()
+}
+
+/// The places of names that differ only in case, in width or in punctuation at the end.
+pub(crate) fn lookalikes<'n>(names: impl Iterator<Item = &'n str>) -> impl Iterator<Item = [usize; 2]> {
     let mut seen = FxHashMap::default();
-    names.find_map(|name| {
-        let other =
-            seen.insert(name.trim_end_matches(|last: char| !last.is_alphanumeric()).to_lowercase(), name)?;
-        Some(format!(
-            "{} and {} were taken to be two; if they are one, spell them alike",
-            quoted(other),
-            quoted(name)
-        ))
+    names.enumerate().filter_map(move |(place, name)| {
+        let letters = name.trim_end_matches(|last: char| !last.is_alphanumeric());
+        let plain = Some(letters).filter(|it| !it.is_empty())?.nfkc().collect::<String>().to_lowercase();
+        Some([seen.insert(plain, place)?, place])
     })
+}
+
+/// `keys` is the table of the experiment that names the file.
+pub(crate) fn one_or_two([one, other]: [&str; 2], keys: &str) -> String {
+    let (one, other) = (quoted(one), quoted(other));
+    format!(
+        "{one} and {other} may be one; if so, spell them alike, and if not, set {keys}.exact_names = true"
+    )
 }

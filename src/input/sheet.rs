@@ -5,7 +5,7 @@ use std::path::Path;
 
 use csv::{ReaderBuilder, StringRecord};
 
-use super::{Numbers, Unreadable, is_number, quoted};
+use super::{Dialect, Numbers, Separator, Unreadable, is_number};
 use crate::words::several;
 
 /// A header must come within this many rows, and the separator is chosen from as many lines.
@@ -16,11 +16,12 @@ pub(crate) struct Sheet<'p> {
     pub path: &'p Path,
     text: String,
     separator: u8,
+    dialect: Dialect,
     pub lines: usize,
 }
 
 impl<'p> Sheet<'p> {
-    pub fn new(path: &'p Path, mut text: String) -> Result<Self, Unreadable> {
+    pub fn new(path: &'p Path, mut text: String, dialect: Dialect) -> Result<Self, Unreadable> {
         if let Some((_, form)) = [("<", "XML"), ("{", "JSON")].iter().find(|it| begins_document(&text, it.0))
         {
             let reason = format!(
@@ -36,15 +37,31 @@ impl<'p> Sheet<'p> {
                 return Err(Unreadable::at(path, lines, 1, "the line is over 1 MiB long; is this a table?"));
             }
         }
-        let separator = separator_of(&text);
+        // Excel obeys a first line like `sep=;`.
+        let stated = || Separator::try_from(text.lines().next()?.strip_prefix("sep=")?.to_owned()).ok();
+        let separator = dialect.separator.or_else(stated).map_or_else(|| separator_of(&text), |it| it.0);
         if separator == b' ' && text.contains('\t') {
             text = text.replace('\t', " ");
         }
-        Ok(Self { path, text, separator, lines })
+        Ok(Self { path, text, separator, dialect, lines })
+    }
+
+    /// Names the key where the cells may not have been told apart.
+    pub fn or_other_separator(&self, error: Unreadable) -> Unreadable {
+        let has_marks =
+            |row: &Row<'_>| row.cells().any(|cell| cell.matches(['|', ';', ',', '\t']).count() > 1);
+        let is_undivided = |row: &Row<'_>| has_marks(row) || row.width() == 1 && !row.has_number();
+        match self.head() {
+            Ok(head) if head.iter().filter(|row| is_undivided(row)).count() * 2 > head.len() => {
+                let (found, keys) = (String::from(Separator(self.separator)), self.dialect.keys);
+                error.adding(format!("if {found:?} does not separate the cells, set {keys}.separator"))
+            }
+            _ => error,
+        }
     }
 
     pub fn numbers(&self) -> Numbers {
-        Numbers::new(self.separator)
+        Numbers::new(self.separator, Some(self.dialect))
     }
 
     /// The rows that hold anything, comments included.
@@ -203,14 +220,5 @@ impl Row<'_> {
 
     pub fn refuse(&self, column: usize, reason: impl Display) -> Unreadable {
         Unreadable::at(self.path, self.line, column + 1, reason)
-    }
-
-    /// A warning that these rows, comments aside, were not read.
-    pub fn titles_skipped(rows: &[Self]) -> Option<String> {
-        let mut titles = rows.iter().filter(|row| !row.is_comment());
-        let (first, more) = (titles.next()?, titles.count());
-        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-        let text = quoted(&first.cells().collect::<Vec<_>>().join(" "));
-        Some(format!("skipped line {} ({text}){more} as a title", first.line))
     }
 }

@@ -1,12 +1,14 @@
 //! A file's text, and the form that its name gives it.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 
-use super::{MIB, Unreadable, limit_size};
+use super::names::composed;
+use super::{MIB, Rules, Unreadable, limit_size};
 
 /// What people bring and we do not read, by extension.
 const OTHER_FORMS: [(&[&str], &str); 12] = [
@@ -55,15 +57,16 @@ pub(crate) struct TextReader<'p> {
     whole: &'p Path,
     limit_mib: u64,
     bytes_left: u64,
+    rules: Rules,
 }
 
 impl<'p> TextReader<'p> {
-    pub fn new(whole: &'p Path, files: &[PathBuf], limit_mib: u64) -> Result<Self, Unreadable> {
+    pub fn new(whole: &'p Path, files: &[PathBuf], limit_mib: u64, rules: Rules) -> Result<Self, Unreadable> {
         limit_size(whole, files, limit_mib)?;
-        Ok(Self { whole, limit_mib, bytes_left: limit_mib * MIB })
+        Ok(Self { whole, limit_mib, bytes_left: limit_mib * MIB, rules })
     }
 
-    /// With `\n` for every kind of line end.
+    /// With `\n` for every kind of line end, and in one Unicode form.
     pub fn read(&mut self, path: &Path) -> Result<String, Unreadable> {
         let read = || -> io::Result<Vec<u8>> {
             let (mut file, mut bytes) = (File::open(path)?, Vec::new());
@@ -82,8 +85,18 @@ impl<'p> TextReader<'p> {
         })?;
         let refusal =
             "it is not UTF-8 text; save it as UTF-8 text or CSV, or if it is gzip, end its name in .gz";
-        String::from_utf8(bytes).map(tidy).map_err(|_| Unreadable::new(path, refusal))
+        let mut text = decode(bytes).ok_or_else(|| Unreadable::new(path, refusal))?;
+        if let (Rules::Current, Cow::Owned(composed)) = (self.rules, composed(&text)) {
+            text = composed;
+        }
+        Ok(tidy(text))
     }
+}
+
+/// UTF-8, or what a BOM says. `None` if it is not that.
+pub(crate) fn decode(bytes: Vec<u8>) -> Option<String> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    (!is_malformed).then(|| text.into_owned())
 }
 
 fn tidy(mut text: String) -> String {
@@ -104,11 +117,11 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let files = ["a.gz", "b.GZ"].map(|name| folder.path().join(name));
         files.iter().for_each(|file| std::fs::write(file, gzip(&"0 1 2\n".repeat(100_000))).unwrap());
-        let mut reader = TextReader::new(folder.path(), &files, 1).unwrap();
+        let mut reader = TextReader::new(folder.path(), &files, 1, Rules::Current).unwrap();
         assert_eq!(reader.read(&files[0]).unwrap().len(), 600_000);
         assert!(reader.read(&files[1]).unwrap_err().0.contains("unpacks to more than the limit of 1 MiB"));
 
         std::fs::write(&files[0], &gzip(&"0 1 2\n".repeat(1000))[..40]).unwrap();
-        assert!(TextReader::new(folder.path(), &files, 1).unwrap().read(&files[0]).is_err());
+        assert!(TextReader::new(folder.path(), &files, 1, Rules::Current).unwrap().read(&files[0]).is_err());
     }
 }

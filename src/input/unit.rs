@@ -1,39 +1,54 @@
-//! The units that a file states, in a column's name or beneath it.
+//! The units that a file states: in a column's name, beneath it, after a number or in a title.
 
-use Unit::{Degrees, Metres, Seconds, Unknown};
+use std::fmt;
 
-pub(super) const BRACKETS: [char; 4] = ['(', ')', '[', ']'];
+use Unit::{Counted, Degrees, Metres, Seconds, Unknown};
 
-const NAMES: [(&[&str], Unit); 14] = [
+pub(super) const BRACKETS: [char; 6] = ['(', '[', '（', ')', ']', '）'];
+
+const NAMES: [(&[&str], Unit); 19] = [
     (&["s", "sec", "secs", "second", "seconds"], Seconds(1.0)),
-    (&["ms", "msec", "millis", "milliseconds"], Seconds(1e-3)),
-    (&["us", "µs", "usec", "microseconds"], Seconds(1e-6)),
-    (&["ns", "nanoseconds"], Seconds(1e-9)),
-    (&["min", "minutes"], Seconds(60.0)),
-    (&["h", "hours"], Seconds(3600.0)),
+    (&["ms", "msec", "msecs", "millis", "millisecond", "milliseconds"], Seconds(1e-3)),
+    // The micro sign, and the Greek letter.
+    (&["us", "µs", "μs", "usec", "usecs", "µsec", "micros", "microsecond", "microseconds"], Seconds(1e-6)),
+    (&["ns", "nsec", "nanos", "nanosecond", "nanoseconds"], Seconds(1e-9)),
+    (&["min", "mins", "minute", "minutes"], Seconds(60.0)),
+    (&["h", "hr", "hrs", "hour", "hours"], Seconds(3600.0)),
+    (&["days"], Seconds(86_400.0)),
     (&["m", "metre", "metres", "meter", "meters"], Metres(1.0)),
-    (&["mm"], Metres(1e-3)),
-    (&["cm"], Metres(0.01)),
-    (&["km"], Metres(1000.0)),
-    (&["ft", "feet"], Metres(0.3048)),
-    (&["yd", "yards"], Metres(0.9144)),
-    (&["deg", "degree", "degrees", "°", "degrees_east", "degrees_north"], Degrees),
-    (&["px", "pixel", "pixels", "frame", "frames", "tick", "ticks"], Unknown),
+    (&["mm", "millimetres", "millimeters"], Metres(1e-3)),
+    (&["cm", "centimetres", "centimeters"], Metres(0.01)),
+    (&["dm", "decimetres", "decimeters"], Metres(0.1)),
+    (&["km", "kilometres", "kilometers"], Metres(1000.0)),
+    (&["in", "inch", "inches"], Metres(0.0254)),
+    (&["ft", "foot", "feet"], Metres(0.3048)),
+    (&["yd", "yard", "yards"], Metres(0.9144)),
+    (&["mi", "mile", "miles"], Metres(1609.344)),
+    (&["nmi"], Metres(1852.0)),
+    (&["degrees", "deg", "degree", "°", "degrees_east", "degrees_north"], Degrees),
+    (&["px", "pixel", "pixels", "frame", "frames", "tick", "ticks", "tiles", "cells"], Counted),
 ];
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Unit {
     Seconds(f64),
     Metres(f64),
     Degrees,
-    /// Such as pixels or frames.
+    /// Such as pixels or frames, whose size only the user knows.
+    Counted,
+    /// Something else in a name's brackets, which may be a unit or a remark.
     Unknown,
 }
 
 impl Unit {
     pub fn named(word: &str) -> Option<Self> {
         let word = word.trim_matches(BRACKETS).trim().to_lowercase();
-        NAMES.iter().find(|(names, _)| names.contains(&word.as_str())).map(|it| it.1)
+        NAMES.iter().find(|(names, _)| names.contains(&word.trim_start_matches("in "))).map(|it| it.1)
+    }
+
+    /// Among other words, `in` and `min` mostly mean something else.
+    fn among_words(word: &str) -> Option<Self> {
+        Self::named(word).filter(|_| !["in", "min"].contains(&word.to_lowercase().as_str()))
     }
 
     pub fn seconds(self) -> Option<f64> {
@@ -43,16 +58,89 @@ impl Unit {
     pub fn metres(self) -> Option<f64> {
         if let Metres(size) = self { Some(size) } else { None }
     }
+
+    pub fn degrees(self) -> Option<f64> {
+        (self == Degrees).then_some(1.0)
+    }
+
+    /// That of a column with this name.
+    pub fn of_name(name: &str) -> Option<Self> {
+        split_unit(name).1
+    }
 }
 
-/// A column's name, and the unit that ends it, as in `x_m`, `x/m` or `RTT (ms)`.
+impl fmt::Display for Unit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let known = NAMES.iter().find(|(_, unit)| unit == self && *unit != Counted);
+        f.write_str(known.map_or("a unit of its own", |(names, _)| names[0]))
+    }
+}
+
+/// The words of a name, as `gps` and `Lat` are of `gpsLat` and of `gps_Lat`.
+pub(crate) fn words(name: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    for mut letters in name.split(|it: char| !it.is_alphabetic() && it != '°').filter(|it| !it.is_empty()) {
+        while let Some(((hump, _), _)) = (letters.char_indices().skip(1).zip(letters.chars()))
+            .find(|((_, letter), before)| letter.is_uppercase() && before.is_lowercase())
+        {
+            words.push(&letters[..hump]);
+            letters = &letters[hump..];
+        }
+        words.push(letters);
+    }
+    words
+}
+
+/// A column's name, and its unit, as in `x_m`, `x/m`, `timeMs`, `time in ms` or `RTT (ms)`.
 pub(super) fn split_unit(cell: &str) -> (&str, Option<Unit>) {
     let cell = cell.trim_start_matches('#');
-    if let Some((name, unit)) = cell.split_once(['(', '[', '/']) {
-        return (name.trim_end_matches([' ', '_']), Some(Unit::named(unit).unwrap_or(Unknown)));
+    if let Some((name, remark)) = cell.split_once(['(', '[', '（', '/']) {
+        let (name, before) = split_unit(name.trim_end_matches([' ', '_']));
+        return (name, unit_in_brackets(remark).or(before).or(Some(Unknown)));
     }
-    // `rtt_min` is the least, and not in minutes.
-    let ending =
-        cell.rsplit_once([' ', '_']).filter(|(name, unit)| *unit != "min" || name.starts_with(['t', 'T']));
-    ending.and_then(|(name, unit)| Some((name, Some(Unit::named(unit)?)))).unwrap_or((cell, None))
+    let words = words(cell);
+    for ending in [cell.rsplit([' ', '_']).next(), words.last().copied()].into_iter().flatten() {
+        let (Some(name), Some(unit)) = (cell.strip_suffix(ending), Unit::named(ending)) else { continue };
+        let name = name.trim_end_matches([' ', '_', '-', '.', ',']);
+        let name = name.strip_suffix(" in").or(name.strip_suffix("_in")).unwrap_or(name);
+        if name.is_empty() {
+            return (cell, Some(unit).filter(|_| cell.len() > 1));
+        } else if Unit::named("min") != Some(unit) || name.starts_with(['t', 'T']) {
+            return (name, Some(unit));
+        }
+    }
+    // As in `rtt_us_avg`. The name `rtt_min` is not `rtt`, so it stays whole too.
+    let inner = words.iter().skip(1).filter(|word| word.len() > 1).find_map(|word| Unit::among_words(word));
+    (cell, inner.or_else(|| Unit::named(words.last()?).filter(|unit| Unit::named("min") == Some(*unit))))
+}
+
+fn unit_in_brackets(remark: &str) -> Option<Unit> {
+    let remark = remark.split(" since ").next().unwrap_or_default();
+    let unit = Unit::named(remark).or_else(|| words(remark).into_iter().find_map(Unit::among_words))?;
+    // As in `(1/60 s)`.
+    let has_factor = remark.split(' ').any(|word| word.starts_with(|it: char| it.is_ascii_digit()));
+    Some(if has_factor { Counted } else { unit })
+}
+
+/// A cell's number, and the unit after it, as in `40ms` or `1.5 km`.
+#[inline]
+pub(super) fn split_quantity(cell: &str) -> (&str, Option<Unit>) {
+    if cell.ends_with(|last: char| last.is_ascii_digit()) {
+        return (cell, None);
+    }
+    let number = cell.trim_end_matches(|it: char| it.is_alphabetic() || it == '°');
+    let unit = Unit::named(&cell[number.len()..]).filter(|_| !number.is_empty());
+    unit.map_or((cell, None), |unit| (number.trim_end(), Some(unit)))
+}
+
+/// Those that a title mentions, as in `Delays (ms)`, `positions in cm` or `unit: us`.
+pub(super) fn units_in_prose(text: &str) -> Vec<Unit> {
+    let words: Vec<&str> = text.split([' ', ',', ';', ':', '=']).filter(|word| !word.is_empty()).collect();
+    let unit = |pair: &[&str]| {
+        let before = pair[0].trim_matches(BRACKETS).to_lowercase();
+        let is_announced =
+            pair[1].starts_with(BRACKETS) || ["in", "unit", "units", "time", "x", "y"].contains(&&*before);
+        Unit::among_words(pair[1].trim_end_matches('.')).filter(|_| is_announced && !pair[1].contains("US"))
+    };
+    words.windows(2).filter_map(unit).collect()
 }

@@ -114,10 +114,10 @@ impl Sites {
         let shares: Vec<f64> = self.peers.iter().map(|(_, share)| *share).collect();
         let dealt = (!shares.is_empty())
             .then(|| workload.seed.stream(Purpose::Sites, 1).deal(&shares, slots - pinned_slots));
-        let peers = workload.peers().map(|(id, peer)| match (self.measuring, &dealt) {
-            (Some(site), _) if id == NodeId::MEASURING => site,
+        let peers = workload.peers().map(|(_, peer)| match (self.measuring, &dealt) {
+            (Some(site), _) if peer.player == NodeId::MEASURING => site,
             (_, Some(dealt)) => self.peers[usize::from(dealt[peer.slot.saturating_sub(pinned_slots)])].0,
-            (_, None) => drawn[id.index() % drawn.len()],
+            (_, None) => drawn[peer.player.index() % drawn.len()],
         });
         [self.server.unwrap_or(drawn[0])].into_iter().chain(peers).collect()
     }

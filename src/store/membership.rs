@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::manifest::Manifest;
 use super::record::{PROBES_PER_SEARCH, Record};
-use crate::experiment::{Plan, Settings};
+use crate::experiment::{Plan, Settings, goes_without_saying};
 use crate::keys;
 use crate::units::{Bandwidth, Span};
 use crate::workload::Model;
@@ -60,5 +60,8 @@ fn is_same(key: &str, planned: &Value, recorded: &Value) -> bool {
     let spans = texts.and_then(|(a, b)| Some(a.parse::<Span>().ok()? == b.parse().ok()?));
     let rates = texts.and_then(|(a, b)| Some(a.parse::<Bandwidth>().ok()? == b.parse().ok()?));
     let numbers = planned.as_f64().zip(recorded.as_f64()).map(|(a, b)| (a - b).abs() <= 0.005);
-    planned == recorded || key.starts_with("schemes.") && spans.or(rates).or(numbers) == Some(true)
+    let is_unsaid = |value: &Value| value.is_null() || goes_without_saying(key, value);
+    planned == recorded
+        || is_unsaid(planned) && is_unsaid(recorded)
+        || key.starts_with("schemes.") && spans.or(rates).or(numbers) == Some(true)
 }

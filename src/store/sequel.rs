@@ -6,7 +6,7 @@ use toml::Table;
 
 use super::files::EXPERIMENT;
 use super::manifest::Manifest;
-use crate::experiment::{BadInput, Plan, Resolved, Source};
+use crate::experiment::{BadInput, Plan, Resolved, Source, goes_without_saying};
 use crate::keys;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +30,14 @@ impl Sequel {
         let table = Source { path: folder.join(EXPERIMENT), text: text.clone() }.parse()?;
         let difference = first_difference(&table, experiment);
         let change = wanted.change_since(stored);
+        let rules = Plan::of_stored(&text).ok().map(|plan| plan.input_rules).filter(|_| change.is_none());
+        if let Some(copy) = rules.and_then(|rules| experiment.inputs.read_otherwise_by(rules, &stored.inputs))
+        {
+            let (folder, rules) = (folder.display(), rules.unwrap_or_default() as u8);
+            return Err(BadInput(format!(
+                "the runs in {folder} read {copy} otherwise; set input_rules = {rules} to go on as they did, or choose another --out"
+            )));
+        }
         if difference.is_none() || wanted.capacity_ceiling.or(stored.capacity_ceiling).is_some() {
             let change = difference.filter(|_| self == Self::Resume).or(change);
             return change.map_or(Ok(stored.numbers.clone()), |change| Err(self.refusal(folder, &change)));
@@ -65,14 +73,17 @@ pub(crate) fn stored_plan(folder: &Path) -> Option<Plan> {
     Plan::of_stored(&Manifest::read(folder).ok()?.experiment(folder).ok()?).ok()
 }
 
-fn first_difference(stored: &Table, Resolved { table, defaults }: &Resolved) -> Option<String> {
+fn first_difference(stored: &Table, Resolved { table, defaults, .. }: &Resolved) -> Option<String> {
     let mut wanted = table.clone();
     // It only adds repeats, and a built-in experiment may have gained it since.
     wanted.retain(|key, _| key != "small_worlds" || stored.contains_key(key));
     let mut wanted = keys::flatten(&wanted);
     // An earlier release did not have every key.
     wanted.retain(|(key, value)| keys::get(stored, key).is_some() || keys::get(defaults, key) != Some(value));
-    let stored = keys::flatten(stored);
+    let mut stored = keys::flatten(stored);
+    for entries in [&mut stored, &mut wanted] {
+        entries.retain(|(key, value)| !goes_without_saying(key, value));
+    }
     // The order of the axes numbers the points.
     let [before, now] = [&stored, &wanted]
         .map(|entries| entries.iter().map(|it| &it.0).filter(|key| key.starts_with("sweep.")));

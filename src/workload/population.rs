@@ -30,6 +30,8 @@ pub(crate) struct WorkloadSpec<'s> {
 pub(crate) struct Peer {
     /// A newcomer takes over the slot of the peer that it replaces, and with it the phases and the class.
     pub slot: usize,
+    /// Its own id, or if it is back from a gap in its track, its first. That gives it its AoI and its site.
+    pub player: NodeId,
     pub session: Session,
     pub aoi_radius: Length,
     pub class: u16,
@@ -67,25 +69,28 @@ impl Workload {
         while let Some(&(slot, arrival)) = arrivals.get(peers.len()) {
             let index = peers.len() + 1;
             let fate = &mut seed.stream(Purpose::Churn, index);
-            let session = match replay.map(|replay| replay.stay(slot)) {
+            let session = match replay.map(|replay| replay.stay(slot, arrival)) {
                 Some((arrival, departure)) => Session::new(churn, arrival, departure, fate),
                 None if NodeId::from_index(index) == NodeId::MEASURING => Session::WHOLE_RUN,
                 None => Session::draw(churn, arrival, window.closes(), fate),
             };
-            if session.departure != Time::NEVER && replay.is_none() {
-                arrivals.push((slot, session.departure));
-            }
+            let (player, successor) = match replay {
+                Some(replay) => (slot + 1, replay.comeback(slot, arrival)),
+                None => (index, Some(session.departure).filter(|time| *time != Time::NEVER)),
+            };
+            arrivals.extend(successor.map(|arrival| (slot, arrival)));
             let spread = world.aoi_spread();
-            let extra = seed.stream(Purpose::Interest, index).below(u64::from(spread.as_cm()) * 2 + 1);
+            let extra = seed.stream(Purpose::Interest, player).below(u64::from(spread.as_cm()) * 2 + 1);
             let until = session.departure.min(window.drained());
             peers.push(Peer {
                 slot,
+                player: NodeId::from_index(player),
                 session,
                 aoi_radius: world.aoi_radius - spread + Length::from_cm(extra as u32),
                 class: class_of[slot],
                 uplink: classes[usize::from(class_of[slot])].1,
                 track: match replay {
-                    Some(replay) => replay.track(slot),
+                    Some(replay) => replay.track(slot, arrival),
                     None => mover.track(slot, arrival, until, &mut seed.stream(Purpose::Movement, index)),
                 },
             });

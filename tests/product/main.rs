@@ -14,6 +14,7 @@ mod experiment_files;
 mod extensions;
 mod games;
 mod golden;
+mod input_files;
 mod lateness;
 mod layers;
 mod live;

@@ -154,23 +154,25 @@ fn a_result_folder_runs_on_its_own_and_refuses_to_resume_with_a_changed_input() 
 #[test]
 fn check_shows_what_it_understood_and_run_gives_the_same_warnings() {
     let sandbox = Sandbox::new();
-    sandbox.write("t.csv", walkers(3));
-    sandbox.write("rtt.csv", "from,to,value\na,b,0.04\nb,c,0.06\na,c,0.2\n");
+    sandbox.write("t.csv", walkers(3) + "21,p0,-1,0\n");
+    sandbox.write("rtt.csv", "from,to,rtt_s\na,b,0.04\nb,c,0.06\na,c,0.2\n");
     sandbox.write(
         "e.toml",
         "network.latency_matrix.file = 'rtt.csv'\nsweep.network.uplink = ['32kbit/s', '64kbit/s']\n\
-         movement = { model = 'trace', trace = { file = 't.csv', metres_per_unit = 200 } }",
+         movement = { model = 'trace', trace = { file = 't.csv', metres_per_unit = 20 } }",
     );
     let checked = sandbox.exits(0, "check e.toml");
-    for fact in ["3, with 63 positions", "20 s", "4000 by 4000 m", "median 200 m/s", "median 0.03 ms"] {
+    for fact in [
+        "3, with 64 positions",
+        "21 s",
+        "420 by 400 m",
+        "median 20 m/s",
+        "median 30 ms",
+        "3 from the reverse",
+    ] {
         assert!(checked.stdout.contains(fact), "{fact}\n{}", checked.stdout);
     }
-    for warning in [
-        "200 m/s is implausible",
-        "3 cells are empty",
-        "check network.latency_matrix.unit",
-        "cancels the sweep",
-    ] {
+    for warning in ["1 jump at", "cancels the sweep"] {
         assert_eq!(checked.stderr.matches(warning).count(), 1, "{warning}\n{}", checked.stderr);
     }
     assert!(sandbox.exits(0, "run e.toml --engine sim --quiet").stderr.contains(&checked.stderr));

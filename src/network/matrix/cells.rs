@@ -1,98 +1,107 @@
-//! What every form of a matrix is read with.
+//! From a file's cells to one-way delays, by what the file says of them.
 
-use rustc_hash::FxHashMap;
-
-use super::settings::MatrixSettings;
-use crate::input::{Numbers, Reading, Row, Unreadable, lookalikes};
+use super::settings::{KEYS, MatrixSettings};
+use crate::input::{Measure, Numbers, Reading, Row, Scale, Titles, Unit, Unreadable, quoted, words};
 use crate::units::Span;
-use crate::words::counted;
 
-/// A run's copy of the delays then takes 72 MB.
-pub(super) const MAX_SITES: usize = 3000;
 const LONGEST_DELAY: Span = Span::from_secs(24 * 3600);
-
-pub(super) const GAP_REMEDY: &str = "or if it marks a gap, give it in quotes as network.latency_matrix.gap";
+const DELAY: Measure =
+    Measure { key: "network.latency_matrix.unit", usual: Unit::Seconds(1e-3), size: Unit::seconds };
 pub(super) const FORMS: &str =
     "a square table of delays, a list of from,to,value rows, or a .json map of each site to each";
 
-/// A matrix as it was given, with zero for a gap.
-pub(super) struct Table {
-    pub rows: Vec<Vec<Span>>,
-    /// Empty where it has none.
-    pub labels: Vec<String>,
+/// Whether this text says that the delays are round trips, or that they are one way.
+pub(super) fn says_round_trip(text: &str) -> Option<bool> {
+    let words: Vec<String> = words(text).iter().map(|word| word.to_lowercase()).collect();
+    let has = |wanted: &str| words.iter().any(|word| word == wanted);
+    let (joined, is_round) = (words.concat(), has("rtt") || has("rtts"));
+    if joined.contains("oneway") || has("owd") || is_round && (has("half") || text.contains("/2")) {
+        Some(false)
+    } else {
+        (is_round || joined.contains("roundtrip") || joined.contains("twoway")).then_some(true)
+    }
 }
 
-/// Gathers delays between named sites, of which a log has many for a pair.
-#[derive(Default)]
-pub(super) struct Pairs {
-    sites: FxHashMap<String, u16>,
-    delays: Vec<(u16, u16, Span)>,
-}
-
-impl Pairs {
-    /// Its number. An error says why it cannot be one.
-    pub fn site(&mut self, name: &str) -> Result<u16, String> {
-        match (name, self.sites.get(name), self.sites.len()) {
-            ("", ..) => Err("the site is empty; name both sites in every row".into()),
-            (_, Some(site), _) => Ok(*site),
-            (.., MAX_SITES) => Err(too_many_sites()),
-            (.., next) => Ok(*self.sites.entry(name.into()).or_insert(next as u16)),
-        }
-    }
-
-    pub fn add(&mut self, from: u16, to: u16, delay: Span) {
-        self.delays.extend((delay > Span::ZERO).then_some((from, to, delay)));
-    }
-
-    /// With each pair's median.
-    pub fn into_table(mut self, reading: &mut Reading) -> Table {
-        let mut labels = vec![String::new(); self.sites.len()];
-        self.sites.into_iter().for_each(|(name, site)| labels[usize::from(site)] = name);
-        let (mut rows, mut repeated) = (vec![vec![Span::ZERO; labels.len()]; labels.len()], 0);
-        self.delays.sort_unstable();
-        for pair in self.delays.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let [(from, to, least), lower, upper, most] =
-                [0, (pair.len() - 1) / 2, pair.len() / 2, pair.len() - 1].map(|it| pair[it]);
-            rows[usize::from(from)][usize::from(to)] = (lower.2 + upper.2) / 2;
-            repeated += usize::from(least != most.2);
-        }
-        let pairs = counted(repeated as f64, "pair has", "pairs have");
-        reading
-            .warnings
-            .extend((repeated > 0).then(|| format!("{pairs} several delays, of which the median was taken")));
-        let mut names: Vec<&str> = labels.iter().map(String::as_str).collect();
-        names.sort_unstable();
-        reading.warnings.extend(lookalikes(names.into_iter()));
-        Table { rows, labels }
-    }
+/// The unit in a name of delays. There, `min` is the least, and a remark such as `(avg)` is no unit.
+pub(super) fn unit_in(name: &str) -> Option<Unit> {
+    Unit::of_name(name).filter(|unit| *unit != Unit::Unknown && Some(*unit) != Unit::named("min"))
 }
 
 /// Reads a file's cells as one-way delays, with zero for a gap.
 pub(super) struct Cells<'m> {
-    pub numbers: Numbers,
     pub settings: &'m MatrixSettings,
+    numbers: Numbers,
+    pub scale: Scale,
+    /// As the file says.
+    round_trip: Option<bool>,
 }
 
-impl Cells<'_> {
-    pub fn delay(&mut self, row: &Row<'_>, column: usize) -> Result<Span, Unreadable> {
-        if ["", self.settings.gap.as_deref().unwrap_or_default()].contains(&row.cell(column)) {
+impl<'m> Cells<'m> {
+    pub fn new(settings: &'m MatrixSettings, numbers: Numbers) -> Self {
+        let scale = Scale::new(&DELAY, settings.unit.map(|unit| unit.seconds()));
+        Self { settings, numbers, scale, round_trip: None }
+    }
+
+    /// Takes in what a name says of the delays that follow. An error says which key contradicts it.
+    pub fn heed(&mut self, name: &str) -> Result<(), String> {
+        if let Some(unit) = unit_in(name) {
+            self.scale.name(name, Some(unit));
+        }
+        says_round_trip(name).map_or(Ok(()), |stated| self.heed_way(stated, name))
+    }
+
+    pub fn heed_way(&mut self, round_trip: bool, name: &str) -> Result<(), String> {
+        self.round_trip = Some(round_trip);
+        if self.settings.round_trip.is_none_or(|given| given == round_trip) {
+            return Ok(());
+        }
+        let (name, way) = (quoted(name), if round_trip { "round trips" } else { "one way" });
+        Err(format!(
+            "by {name} the delays are {way}, and {KEYS}.round_trip says otherwise; leave that key out"
+        ))
+    }
+
+    fn is_round_trip(&self) -> bool {
+        self.round_trip.or(self.settings.round_trip).unwrap_or(true)
+    }
+
+    /// `unit` is one that the cell's row gives.
+    pub fn read(&mut self, cell: &str, unit: Option<Unit>) -> Result<Span, String> {
+        if ["", self.settings.gap.as_deref().unwrap_or_default()].contains(&cell) {
             return Ok(Span::ZERO);
         }
-        let refuse = |why| row.refuse(column, format!("{why}, {GAP_REMEDY}"));
-        let value = self.numbers.read(row.cell(column)).map_err(refuse)?;
-        one_way(value, self.settings.seconds_per_unit()).map_err(|why| refuse(why.into()))
+        let or_a_gap = |why: &str| format!("{why}, or if it marks a gap, give it in quotes as {KEYS}.gap");
+        let read = self.scale.read(cell, unit, &mut self.numbers);
+        let (value, size) = read.map_err(|why| if why.contains(KEYS) { why } else { or_a_gap(&why) })?;
+        one_way(value, size, self.is_round_trip()).map_err(or_a_gap)
+    }
+
+    pub fn delay(&mut self, row: &Row<'_>, column: usize) -> Result<Span, Unreadable> {
+        self.read(row.cell(column), None).map_err(|why| row.refuse(column, why))
+    }
+
+    /// After the last cell.
+    pub fn finish(&self, titles: &Titles, reading: &mut Reading) {
+        let unit = self.scale.applied.map(|unit| format!("in {unit}, "));
+        let way = if self.is_round_trip() { "round trips, which are halved" } else { "one way" };
+        reading.facts.extend(titles.skipped.clone());
+        reading.facts.push(("values", unit.unwrap_or_default() + way));
+        reading.doubts.extend(self.numbers.doubt().into_iter().chain(self.scale.doubt(&titles.units)));
+        if self.round_trip.or(self.settings.round_trip).is_none()
+            && says_round_trip(&titles.text) == Some(false)
+        {
+            reading.doubts.push(format!(
+                "a line above the rows speaks of one way; set {KEYS}.round_trip to false if the delays are, and to true if not"
+            ));
+        }
     }
 }
 
-pub(super) fn one_way(value: f64, seconds_per_unit: f64) -> Result<Span, &'static str> {
-    match Span::from_secs_f64(value * seconds_per_unit) {
+pub(super) fn one_way(value: f64, seconds_per_unit: f64, is_round_trip: bool) -> Result<Span, &'static str> {
+    match Span::from_secs_f64(value * seconds_per_unit / if is_round_trip { 2.0 } else { 1.0 }) {
         _ if value.is_nan() => Err("a delay must be a number; mend it"),
         _ if value < 0.0 => Err("a delay cannot be negative; mend it"),
         delay if delay > LONGEST_DELAY => Err("this is over a day; check network.latency_matrix.unit"),
         delay => Ok(delay),
     }
-}
-
-pub(super) fn too_many_sites() -> String {
-    format!("there are more sites than the limit of {MAX_SITES}; give a part of them")
 }

@@ -1,9 +1,10 @@
 //! A matrix as a list of `from,to,value` rows.
 
-use super::cells::{Cells, Pairs, Table};
-use super::settings::MatrixSettings;
+use super::cells::{Cells, says_round_trip, unit_in};
+use super::settings::{KEYS, MatrixSettings};
 use super::square;
-use crate::input::{Heading, Reading, Row, Sheet, Unit, Unreadable, is_number, plain_id, quoted};
+use super::table::{Pairs, Table};
+use crate::input::{Heading, Reading, Row, Sheet, Unit, Unreadable, choices, is_number, plain_id, quoted};
 
 const FROM_NAMES: &[&str] = &[
     "from",
@@ -46,6 +47,31 @@ const VALUE_NAMES: &[&str] = &[
     "rtt_avg",
     "avg_rtt",
     "avg_latency",
+    "one_way",
+    "one_way_delay",
+    "one_way_latency",
+    "owd",
+    "round_trip",
+    "round_trip_time",
+];
+/// Words of columns that hold no delays.
+const OTHER_NAMES: &[&str] = &[
+    "bandwidth",
+    "bw",
+    "throughput",
+    "capacity",
+    "mbps",
+    "distance",
+    "loss",
+    "hops",
+    "count",
+    "jitter",
+    "std",
+    "stddev",
+    "mdev",
+    "timestamp",
+    "cost",
+    "price",
 ];
 
 pub(super) struct Layout<'s> {
@@ -109,7 +135,7 @@ impl<'s> Layout<'s> {
             match value {
                 Some(value) if heads_rows => return Ok(layout(index, true, [from, to, value])),
                 None if heads_rows && !row.is_comment() => {
-                    let names = header.cells().take(20).map(quoted).collect::<Vec<_>>().join(", ");
+                    let names = choices(header.cells());
                     let reason = format!(
                         "found no column of delays among {names}; name one as network.latency_matrix.column"
                     );
@@ -118,7 +144,10 @@ impl<'s> Layout<'s> {
                 _ => {}
             }
         }
-        let is_data = |row: &Row<'_>| !row.is_comment() && row.width() == 3 && row.has_number();
+        // With spaces between the cells, `40 ms` is two.
+        let width =
+            |row: &Row<'_>| row.width() - usize::from(row.width() == 4 && time_unit(row.cell(3)).is_some());
+        let is_data = |row: &Row<'_>| !row.is_comment() && width(row) == 3 && row.has_number();
         let Some(first) = head
             .iter()
             .position(is_data)
@@ -127,10 +156,10 @@ impl<'s> Layout<'s> {
             return Ok(None);
         };
         let body: Vec<Row<'_>> = head[first..].iter().filter(|row| !row.is_comment()).cloned().collect();
-        let wider = body.iter().filter(|row| row.width() > 3).count();
+        let wider = body.iter().filter(|row| width(row) > 3).count();
         let is_fraction = |cell: &str| is_number(cell) && plain_id(cell).contains(['.', ',']);
         let lacks_sites = body.iter().any(|row| is_fraction(row.cell(0)) || is_fraction(row.cell(1)));
-        if wider * 2 >= body.len() || lacks_sites || is_small_table(head, &body) {
+        if wider * 2 >= body.len() || lacks_sites || head[first].width() == 3 && is_small_table(head, &body) {
             return Ok(None);
         }
         let header =
@@ -138,20 +167,20 @@ impl<'s> Layout<'s> {
         Ok(layout(header.unwrap_or(first), header.is_some(), [0, 1, 2]))
     }
 
-    /// Where the header leaves open which column has the delays, or says otherwise than the keys.
-    fn doubts(&self, header: &Row<'_>, settings: &MatrixSettings) -> Vec<String> {
-        let is_named = |column: &usize| header.has_word(*column, VALUE_NAMES);
-        let is_time =
-            |column: &usize| header.unit_of(*column).and_then(Unit::seconds).is_some_and(|size| size < 1.0);
+    /// Where the header leaves open which column has the delays.
+    fn doubt(&self, header: &Row<'_>) -> Option<String> {
+        let unit = |column: usize| unit_in(header.cell(column));
+        let is_time = |column: usize| unit(column).and_then(Unit::seconds).is_some_and(|size| size < 1.0);
+        let is_other = |column: usize| header.has_word(column, OTHER_NAMES);
         let mut others = (0..header.width()).filter(|it| ![self.from, self.to, self.value].contains(it));
-        let is_plain = is_time(&self.value) || is_named(&self.value) && !others.any(|it| is_time(&it));
-        let choice = (!is_plain && settings.column.is_none()).then(|| {
+        let has_rival = !is_time(self.value) && others.any(|it| is_time(it) && !is_other(it));
+        (has_rival || is_other(self.value) || unit(self.value).and_then(Unit::metres).is_some()).then(|| {
+            let name = quoted(header.cell(self.value));
             format!(
-                "{} was taken for the delays; to be sure, set network.latency_matrix.column",
-                quoted(header.cell(self.value))
+                "{name} may not be the delays; name them as {KEYS}.column, among {}",
+                choices(header.cells())
             )
-        });
-        choice.into_iter().chain(settings.doubts(header, self.value)).collect()
+        })
     }
 
     pub fn read(
@@ -161,24 +190,47 @@ impl<'s> Layout<'s> {
         reading: &mut Reading,
     ) -> Result<Table, Unreadable> {
         let (mut rows, mut pairs) = (sheet.rows(), Pairs::default());
-        let Heading { model, names, first_line, warnings } = &self.heading;
-        let units = names.as_ref().map_or(Ok(None), |it| it.column_named(&["unit", "units"]))?;
-        let mut other_unit = None;
+        let Heading { model, names, first_line, titles } = &self.heading;
+        let (mut units, mut kinds) = (None, None);
+        if let Some(names) = names {
+            cells.heed(names.cell(self.value)).map_err(|why| names.refuse(self.value, why))?;
+            units = names.column_named(&[
+                "unit",
+                "units",
+                "time_unit",
+                "rtt_unit",
+                "latency_unit",
+                "delay_unit",
+            ])?;
+            kinds = names.column_named(&["metric", "type", "kind", "measure"]).unwrap_or_default();
+            reading.doubts.extend(self.doubt(names).filter(|_| cells.settings.column.is_none()));
+        }
+        let units = units.or((names.is_none() && model.width() == 4).then_some(3));
         while let Some(row) = rows.next_from(*first_line)? {
             row.match_width(model)?;
-            if let Some(unit) = units.map(|column| row.cell(column)).filter(|_| other_unit.is_none()) {
-                other_unit = cells.settings.other_unit(Unit::named(unit), unit);
+            if let Some((column, round_trip)) =
+                kinds.and_then(|it| Some((it, says_round_trip(row.cell(it))?)))
+            {
+                cells.heed_way(round_trip, row.cell(column)).map_err(|why| row.refuse(column, why))?;
+            }
+            let unit = units.map(|column| row.cell(column)).filter(|unit| !unit.is_empty());
+            if let Some(unknown) = unit.filter(|unit| time_unit(unit).is_none()) {
+                cells.scale.name(unknown, Some(Unit::Unknown));
             }
             let [from, to] = [self.from, self.to]
                 .map(|it| pairs.site(plain_id(row.cell(it))).map_err(|why| row.refuse(it, why)));
-            pairs.add(from?, to?, cells.delay(row, self.value)?);
+            let delay = cells.read(row.cell(self.value), unit.and_then(time_unit));
+            pairs.add(from?, to?, delay.map_err(|why| row.refuse(self.value, why))?);
         }
         let value = names.as_ref().map_or("value".into(), |it| quoted(it.cell(self.value)));
         reading.facts.push(("form", format!("a list of from, to and {value}")));
-        let doubts = names.iter().flat_map(|it| self.doubts(it, cells.settings));
-        reading.warnings.extend(warnings.iter().cloned().chain(doubts).chain(other_unit));
+        cells.finish(titles, reading);
         Ok(pairs.into_table(reading))
     }
+}
+
+fn time_unit(cell: &str) -> Option<Unit> {
+    Unit::named(cell).filter(|unit| unit.seconds().is_some())
 }
 
 /// Three columns also make a table of three sites, or of two with labels.

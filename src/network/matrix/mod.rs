@@ -6,14 +6,17 @@ mod json;
 mod list;
 mod settings;
 mod square;
+mod table;
 #[cfg(test)]
 mod tests;
 
 use std::path::Path;
 
-use self::cells::{Cells, FORMS, Table};
+use self::cells::{Cells, FORMS};
+use self::settings::KEYS;
 pub(crate) use self::settings::MatrixSettings;
-use crate::input::{self, Reading, Sheet, TextReader, Unreadable};
+use self::table::Table;
+use crate::input::{self, Numbers, Reading, Rules, Sheet, TextReader, Unreadable, folded, quoted};
 use crate::invalid::Invalid;
 use crate::keys;
 use crate::units::Span;
@@ -34,62 +37,93 @@ pub(crate) struct Matrix {
     /// As it was given.
     diagonal: Vec<Span>,
     labels: Vec<String>,
+    /// The sites in the order in which they were given.
+    numbered: Vec<usize>,
     pub shortest: Span,
     pub median: Span,
     pub longest: Span,
     pub reading: Reading,
 }
 
-fn read_sheet(
-    sheet: &Sheet<'_>,
+fn read_sheet(sheet: &Sheet<'_>, cells: &mut Cells<'_>, reading: &mut Reading) -> Result<Table, Unreadable> {
+    let (head, settings) = (sheet.head()?, cells.settings);
+    match list::Layout::find(&head, settings)? {
+        Some(layout) => layout.read(sheet, cells, reading),
+        None if settings.column.is_some() || settings.site_columns.is_some() => {
+            let reason =
+                format!("found no header with from, to and the delays; check {KEYS}.column and site_columns");
+            Err(Unreadable::new(sheet.path, reason))
+        }
+        None => square::read(sheet, cells, reading).map_err(|error| list::or_a_list(error, &head)),
+    }
+}
+
+/// Also returns whether the unit was assumed.
+fn read_file(
+    path: &Path,
     settings: &MatrixSettings,
     reading: &mut Reading,
-) -> Result<Table, Unreadable> {
-    let mut cells = Cells { numbers: sheet.numbers(), settings };
-    let head = sheet.head()?;
-    let table = match list::Layout::find(&head, settings)? {
-        Some(layout) => layout.read(sheet, &mut cells, reading)?,
-        None if settings.column.is_some() || settings.site_columns.is_some() => {
-            let reason = "found no header with from, to and the delays; check network.latency_matrix.column and site_columns";
-            return Err(Unreadable::new(sheet.path, reason));
-        }
-        None => square::read(sheet, &mut cells, reading).map_err(|error| list::or_a_list(error, &head))?,
-    };
-    reading.warnings.extend(cells.numbers.doubt());
-    Ok(table)
+) -> Result<(Table, bool), Unreadable> {
+    let mut reader = TextReader::new(path, &[path.into()], MAX_MIB, settings.rules)?;
+    if input::extension(path) == "json" {
+        let mut cells = Cells::new(settings, Numbers::with_points());
+        return Ok((json::read(path, &reader.read(path)?, &mut cells, reading)?, cells.scale.is_assumed));
+    }
+    let table =
+        reader.read(path).and_then(|text| Sheet::new(path, text, settings.dialect())).and_then(|sheet| {
+            let mut cells = Cells::new(settings, sheet.numbers());
+            let table =
+                read_sheet(&sheet, &mut cells, reading).map_err(|error| sheet.or_other_separator(error))?;
+            Ok((table, cells.scale.is_assumed))
+        });
+    table.map_err(|error| error.or_other_form(path, FORMS))
 }
 
 impl Matrix {
     pub fn read(settings: &MatrixSettings) -> Result<Self, Unreadable> {
-        let path = Path::new(&settings.file);
-        let (mut reader, mut reading) = (TextReader::new(path, &[path.into()], MAX_MIB)?, Reading::default());
-        let table = if input::extension(path) == "json" {
-            json::read(path, &reader.read(path)?, settings, &mut reading)?
-        } else {
-            let sheet = reader.read(path).and_then(|text| Sheet::new(path, text));
-            let table = sheet.and_then(|sheet| read_sheet(&sheet, settings, &mut reading));
-            table.map_err(|error| error.or_other_form(path, FORMS))?
-        };
-        let values = if settings.round_trip { "round trips, which are halved" } else { "one way" };
-        reading.facts.push(("values", values.into()));
-        Self::filled(table, reading).ok_or_else(|| Unreadable::new(path, NO_DELAY))
+        let (path, mut reading) = (Path::new(&settings.file), Reading::default());
+        let (mut table, is_unit_assumed) = read_file(path, settings, &mut reading)?;
+        let numbered = (settings.rules == Rules::Current).then(|| table.sort());
+        reading.doubts.extend(table.lookalikes(settings));
+        let mut matrix =
+            Self::filled(table, settings, reading).ok_or_else(|| Unreadable::new(path, NO_DELAY))?;
+        if let Some(numbered) = numbered {
+            matrix.numbered = numbered;
+        }
+        if is_unit_assumed && !PLAUSIBLE.contains(&matrix.median) {
+            let median = significant(matrix.median.as_millis_f64());
+            matrix.reading.doubts.push(format!(
+                "in milliseconds, the median delay would be {median} ms one way; set {KEYS}.unit to \"s\", \"ms\", \"us\" or \"ns\""
+            ));
+        }
+        matrix.reading.refuse_doubts(path, settings.rules)?;
+        Ok(matrix)
     }
 
     /// `None` where the settings hold no delays of their own.
     pub fn inline(settings: &MatrixSettings) -> Option<Result<Self, Invalid>> {
-        let refuse = |reason| Invalid::new("network.latency_matrix.delays", reason);
+        let refuse = |reason: &str| Invalid::new("network.latency_matrix.delays", reason);
         let Some(delays) = &settings.delays else {
             return settings
                 .sites
                 .as_ref()
                 .map(|_| Err(refuse("sites needs it: a row of delays for each site")));
         };
-        let table = inline::read(settings, delays);
-        Some(table.and_then(|table| Self::filled(table, Reading::default()).ok_or_else(|| refuse(NO_DELAY))))
+        Some(inline::read(settings, delays).and_then(|table| {
+            let mut matrix =
+                Self::filled(table, settings, Reading::default()).ok_or_else(|| refuse(NO_DELAY))?;
+            match matrix.reading.doubts.pop() {
+                Some(doubt) if settings.rules == Rules::Current => Err(refuse(&doubt)),
+                _ => Ok(matrix),
+            }
+        }))
     }
 
-    fn filled(Table { mut rows, labels }: Table, mut reading: Reading) -> Option<Self> {
-        let sites = rows.len();
+    fn filled(table: Table, settings: &MatrixSettings, mut reading: Reading) -> Option<Self> {
+        let sites = table.rows.len();
+        let mut halves = (0..sites).flat_map(|from| (from + 1..sites).map(move |to| (from, to)));
+        let first_unknown = halves.find(|&(from, to)| table.is_unknown(from, to));
+        let Table { mut rows, labels } = table;
         let diagonal = (0..sites).map(|site| rows[site][site]).collect();
         let pairs =
             || (0..sites).flat_map(|from| (0..sites).map(move |to| (from, to))).filter(|it| it.0 != it.1);
@@ -116,22 +150,25 @@ impl Matrix {
         reading.facts.extend([
             ("sites", sites.to_string()),
             ("one-way delay", format!("median {usual} ms, from {least} to {most} ms")),
-            ("gaps", gaps.to_string()),
         ]);
-        if gaps > 0 {
-            reading.warnings.push(format!(
-                "{} empty or zero: {} took the reverse direction's value, and {unknown} the median",
-                several(gaps, "cell") + if gaps == 1 { " is" } else { " are" },
-                gaps - unknown
+        let filling = (gaps > 0)
+            .then(|| format!(": {} from the reverse direction, {unknown} the median", gaps - unknown));
+        reading.facts.push(("gaps", format!("{gaps}{}", filling.unwrap_or_default())));
+        let numbered = (0..sites).collect();
+        let mut matrix = Self { rows, diagonal, labels, numbered, shortest, median, longest, reading };
+        // Whoever names the mark of a gap knows that there are some.
+        if let Some(pair) = first_unknown.filter(|_| settings.fill.is_none() && settings.gap.is_none()) {
+            let [from, to] = [pair.0, pair.1].map(|site| quoted(&matrix.name(site)));
+            matrix.reading.doubts.push(format!(
+                "it has no delay in either direction for {} of sites, such as {from} and {to}; add those, or set {KEYS}.fill = \"median\"",
+                several(unknown / 2, "pair")
             ));
         }
-        if !PLAUSIBLE.contains(&median) {
-            let warning = format!(
-                "a median delay of {usual} ms one way is implausible; check network.latency_matrix.unit"
-            );
-            reading.warnings.push(warning);
-        }
-        Some(Self { rows, diagonal, labels, shortest, median, longest, reading })
+        Some(matrix)
+    }
+
+    pub fn delays_like(&self, other: &Self) -> bool {
+        (&self.rows, &self.diagonal, &self.numbered) == (&other.rows, &other.diagonal, &other.numbered)
     }
 
     pub fn sites(&self) -> usize {
@@ -154,10 +191,10 @@ impl Matrix {
     /// The site with this label, in any case, or else with this number. An error says which there are.
     pub(super) fn find(&self, name: &str) -> Result<usize, String> {
         let (labels, name) = (|| self.labels.iter().map(String::as_str), name.trim());
-        let numbered = name.parse().ok().filter(|number| (1..=self.sites()).contains(number));
+        let numbered = name.parse::<usize>().ok().filter(|number| (1..=self.sites()).contains(number));
         let found = labels().position(|label| label == name);
-        let found = found.or_else(|| labels().position(|label| label.to_lowercase() == name.to_lowercase()));
-        found.or(numbered.map(|number| number - 1)).ok_or_else(|| {
+        let found = found.or_else(|| labels().position(|label| folded(label) == folded(name)));
+        found.or(numbered.map(|number| self.numbered[number - 1])).ok_or_else(|| {
             let numbers = format!("a number from 1 to {}", self.sites());
             match self.labels.len() {
                 0 => format!("unknown site {name:?}; the matrix has no labels, so give {numbers}"),

@@ -5,9 +5,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::input::{self, Row, quoted};
+use crate::input::{DecimalMark, Dialect, Rules, Separator};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) const KEYS: &str = "network.latency_matrix";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct MatrixSettings {
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -21,61 +23,46 @@ pub(crate) struct MatrixSettings {
     pub(super) site_columns: Option<[String; 2]>,
     /// What the file has in place of a delay that was not measured.
     pub(super) gap: Option<String>,
-    pub(super) unit: Unit,
-    pub(super) round_trip: bool,
+    /// What a pair gets that was measured in neither direction.
+    pub(super) fill: Option<Fill>,
+    pub(super) separator: Option<Separator>,
+    pub(super) decimal: Option<DecimalMark>,
+    /// Whether a square table's first row and column number its sites.
+    pub(super) numbered: Option<bool>,
+    /// Whether each label is one site, however like another it looks.
+    pub(super) exact_names: Option<bool>,
+    /// By default, as the file says, or else milliseconds.
+    pub(super) unit: Option<Unit>,
+    /// By default, as the file says, or else true.
+    pub(super) round_trip: Option<bool>,
     pub server_site: Option<SiteName>,
     pub measuring_site: Option<SiteName>,
     pub peer_sites: Option<BTreeMap<String, f64>>,
-}
-
-impl Default for MatrixSettings {
-    fn default() -> Self {
-        Self {
-            file: String::new(),
-            sites: None,
-            delays: None,
-            column: None,
-            site_columns: None,
-            gap: None,
-            unit: Unit::Ms,
-            round_trip: true,
-            server_site: None,
-            measuring_site: None,
-            peer_sites: None,
-        }
-    }
+    #[serde(skip)]
+    pub(super) rules: Rules,
 }
 
 impl MatrixSettings {
-    /// The keys that decide the delays.
-    pub fn without_places(&self) -> Self {
-        Self { server_site: None, measuring_site: None, peer_sites: None, ..self.clone() }
+    /// The keys that decide the delays, with the defaults of these rules.
+    pub fn to_read(&self, rules: Rules) -> Self {
+        let mut settings =
+            Self { server_site: None, measuring_site: None, peer_sites: None, rules, ..self.clone() };
+        if rules == Rules::First {
+            settings.unit.get_or_insert(Unit::Ms);
+            settings.round_trip.get_or_insert(true);
+        }
+        settings
     }
 
-    /// A warning where the file states another unit than the one that is applied.
-    pub(super) fn other_unit(&self, stated: Option<input::Unit>, place: &str) -> Option<String> {
-        (stated?.seconds()? != self.unit.seconds())
-            .then(|| format!("the unit in {} is not applied; set network.latency_matrix.unit", quoted(place)))
+    pub(super) fn dialect(&self) -> Dialect {
+        Dialect { keys: KEYS, separator: self.separator, decimal: self.decimal }
     }
+}
 
-    /// Warnings where the name of the delays says otherwise than the keys.
-    pub(super) fn doubts(&self, header: &Row<'_>, column: usize) -> impl Iterator<Item = String> + use<> {
-        let name = header.cell(column);
-        let is_one_way = header.has_word(column, &["owd"])
-            || name.to_lowercase().replace(['_', '-', ' '], "").contains("oneway");
-        let halved = (is_one_way && self.round_trip).then(|| {
-            format!(
-                "{} was halved, as a round trip; set network.latency_matrix.round_trip = false",
-                quoted(name)
-            )
-        });
-        self.other_unit(header.unit_of(column), name).into_iter().chain(halved)
-    }
-
-    /// One way.
-    pub(super) fn seconds_per_unit(&self) -> f64 {
-        self.unit.seconds() / if self.round_trip { 2.0 } else { 1.0 }
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Fill {
+    Median,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,7 +86,7 @@ impl fmt::Display for SiteName {
 pub(super) enum Unit {
     S,
     Ms,
-    #[serde(alias = "µs")]
+    #[serde(alias = "µs", alias = "μs")]
     Us,
     Ns,
 }

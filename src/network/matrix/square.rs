@@ -1,9 +1,11 @@
 //! A matrix as a square table, with or without labels. A row holds the delays from one site.
 
-use super::cells::{Cells, FORMS, MAX_SITES, Pairs, Table, too_many_sites};
-use crate::input::{Reading, Row, Sheet, Unreadable, is_number, quoted};
+use super::cells::{Cells, FORMS, unit_in};
+use super::settings::KEYS;
+use super::table::{MAX_SITES, Pairs, Table, too_many_sites};
+use crate::input::{Reading, Row, Sheet, Titles, Unit, Unreadable, choices, is_number, quoted};
 use crate::units::Span;
-use crate::words::{counted, listed, several};
+use crate::words::several;
 
 const TOTALS: [&str; 9] = ["total", "sum", "average", "avg", "mean", "median", "min", "max", "notes"];
 
@@ -21,17 +23,24 @@ pub(super) fn read(
     cells: &mut Cells<'_>,
     reading: &mut Reading,
 ) -> Result<Table, Unreadable> {
-    let rows = all_rows(sheet)?;
-    let shape = Shape::of(sheet, &rows)?;
+    let mut rows = all_rows(sheet)?;
+    take_units(&mut rows, cells);
+    let shape = Shape::of(sheet, &rows, cells.settings.numbered)?;
     let body = &rows[shape.first_row..];
     let header = shape.has_header.then(|| &rows[shape.first_row - 1]);
     let first_column = usize::from(shape.has_labels);
     let labels = if shape.has_header || shape.has_labels { "with" } else { "without" };
     reading.facts.push(("form", format!("a square table {labels} labels")));
-    reading.warnings.extend(Row::titles_skipped(&rows[..shape.first_row - usize::from(shape.has_header)]));
+    let mut above = sheet.head()?;
+    above.retain(|row| row.line < header.unwrap_or(&body[0]).line);
+    let titles = Titles::of(&above);
     if let Some(header) = header.filter(|_| shape.has_labels) {
-        reading.warnings.extend(cells.settings.doubts(header, 0));
-        return read_labelled(header, body, shape.columns, cells, reading);
+        if header.width() > shape.columns {
+            cells.heed(header.cell(0)).map_err(|why| header.refuse(0, why))?;
+        }
+        let table = read_labelled(header, body, shape.columns, cells, reading)?;
+        cells.finish(&titles, reading);
+        return Ok(table);
     }
     let columns: Vec<usize> = (first_column..first_column + body.len()).collect();
     let delays = body.iter().enumerate().map(|(from, row)| {
@@ -41,10 +50,14 @@ pub(super) fn read(
         };
         columns.iter().enumerate().map(delay).collect()
     });
-    if !shape.has_header && !shape.has_labels && body.len() > 3 && counts_up(&body[0], 1) {
-        let warning =
-            "the first row counts up, but was read as delays; if it numbers the sites, empty its first cell";
-        reading.warnings.push(warning.into());
+    let delays = delays.collect::<Result<_, _>>()?;
+    cells.finish(&titles, reading);
+    let may_be_numbered =
+        header.is_none() && body.len() > 3 && counts_up(&body[0], 1) && starts_alike(body, 1);
+    if may_be_numbered && cells.settings.numbered.is_none() {
+        reading.doubts.push(format!(
+            "the first row and column count up; set {KEYS}.numbered to true if they number the sites, and to false if they are delays"
+        ));
     }
     let labels = match header {
         _ if shape.has_labels => body.iter().map(|row| row.cell(0).into()).collect(),
@@ -53,7 +66,26 @@ pub(super) fn read(
         }
         None => Vec::new(),
     };
-    Ok(Table { rows: delays.collect::<Result<_, _>>()?, labels })
+    Ok(Table { rows: delays, labels })
+}
+
+/// Removes a row that gives every column one unit.
+fn take_units(rows: &mut Vec<Row<'_>>, cells: &mut Cells<'_>) {
+    let Some(place) = rows.iter().position(Row::has_number).filter(|first| *first > 1).map(|it| it - 1)
+    else {
+        return;
+    };
+    let (row, last) = (&rows[place], rows[place].width() - 1);
+    let unit = Unit::named(row.cell(last)).filter(|unit| unit.seconds().is_some());
+    if last > 1 && unit.is_some() && row.cells().skip(1).all(|cell| Unit::named(cell) == unit) {
+        cells.scale.name(row.cell(last), unit);
+        rows.remove(place);
+    }
+}
+
+/// Whether the first row, after `skip` cells, has what the first column has beneath it.
+fn starts_alike(rows: &[Row<'_>], skip: usize) -> bool {
+    rows[0].cells().skip(skip).eq(rows[1..].iter().map(|row| row.cell(0)))
 }
 
 /// Whether the cells after the first `skip` are 0, 1, 2 and so on, or 1, 2, 3.
@@ -64,10 +96,22 @@ fn counts_up(row: &Row<'_>, skip: usize) -> bool {
 fn all_rows<'s>(sheet: &'s Sheet<'_>) -> Result<Vec<Row<'s>>, Unreadable> {
     let (mut reader, mut rows) = (sheet.rows(), Vec::new());
     while let Some(row) = reader.next_from(0)? {
-        if row.len() > MAX_SITES + 2 || rows.len() > MAX_SITES + 100 {
+        if row.len() > MAX_SITES + 2 {
             return Err(row.refuse(0, too_many_sites()));
         }
         rows.push(row.clone());
+        if rows.len() > MAX_SITES + 100 {
+            break;
+        }
+    }
+    let widest = rows.iter().filter(|row| row.has_number()).map(Row::width).max();
+    if let Some(first) = rows.iter().find(|row| row.has_number()).filter(|_| widest == Some(1)) {
+        return Err(first.refuse(0, format!("each row has one number, so it is no matrix; give {FORMS}")));
+    }
+    if let Some(cells) = widest.filter(|_| rows.len() > MAX_SITES + 100) {
+        let reason =
+            format!("it has thousands of rows of {cells} cells, so it is no square table; give {FORMS}");
+        return Err(Unreadable::new(sheet.path, reason));
     }
     Ok(rows)
 }
@@ -82,13 +126,17 @@ struct Shape {
 }
 
 impl Shape {
-    fn of(sheet: &Sheet<'_>, rows: &[Row<'_>]) -> Result<Self, Unreadable> {
+    fn of(sheet: &Sheet<'_>, rows: &[Row<'_>], is_numbered: Option<bool>) -> Result<Self, Unreadable> {
         let usual = &rows.get(rows.len() / 2).ok_or_else(|| Unreadable::new(sheet.path, "it has no rows"))?;
         let is_data = |row: &Row<'_>| row.has_number() && row.len() * 2 > usual.len().min(rows.len());
         let Some(mut first_row) = rows.iter().position(is_data) else {
             return Err(rows[0].refuse(0, format!("found no row of delays; give {FORMS}")));
         };
-        let numbered = has_numbers_for_labels(&rows[first_row..]);
+        let numbered = match is_numbered {
+            Some(true) if rows.len() > first_row + 2 => Some(true),
+            Some(false) => None,
+            _ => has_numbers_for_labels(&rows[first_row..]),
+        };
         first_row += usize::from(numbered.is_some());
         let named = rows[first_row..].iter().filter(|row| is_label(row.cell(0))).count();
         let has_labels = numbered.unwrap_or(named * 2 > rows.len() - first_row);
@@ -108,9 +156,6 @@ impl Shape {
         let columns =
             if is_oblong && header.is_some_and(|it| !is_square(it)) { widest - 1 } else { body.len() };
         let width = columns + usize::from(has_labels);
-        if body.len() > MAX_SITES {
-            return Err(body[MAX_SITES].refuse(0, too_many_sites()));
-        }
         if let Some(odd) = body.iter().find(|row| row.len() < width || row.width() > width) {
             let found = if odd.len() < width { odd.len() } else { odd.width() };
             let reason = format!(
@@ -119,6 +164,9 @@ impl Shape {
                 several(body.len(), "row")
             );
             return Err(odd.refuse(found.min(width), reason));
+        }
+        if body.len() > MAX_SITES {
+            return Err(body[MAX_SITES].refuse(0, too_many_sites()));
         }
         let has_header = first_row > 0 && (columns..=width).contains(&rows[first_row - 1].width());
         Ok(Self { first_row, columns, has_header, has_labels })
@@ -129,13 +177,12 @@ impl Shape {
 /// also starts alike in both directions, but its corner is like the rest of its diagonal.
 fn has_numbers_for_labels(rows: &[Row<'_>]) -> Option<bool> {
     let (top, body) = rows.split_first()?;
-    let same_labels = |skip: usize| top.cells().skip(skip).eq(body.iter().map(|row| row.cell(0)));
     let blank_diagonal = body.iter().zip(1..).all(|(row, column)| is_blank(row.cell(column)));
     let odd_corner =
         is_label(top.cell(0)) || (is_blank(top.cell(0)) && (!blank_diagonal || counts_up(top, 1)));
     if body.len() < 2 {
         None
-    } else if same_labels(0) || (same_labels(1) && odd_corner) {
+    } else if starts_alike(rows, 0) || (starts_alike(rows, 1) && odd_corner) {
         Some(true)
     } else {
         (top.width() == body.len() && counts_up(top, 0)).then_some(false)
@@ -158,9 +205,21 @@ fn read_labelled(
         }
         rows.push((label, pairs.site(row.cell(0)).map_err(|why| row.refuse(0, why))?));
     }
-    let (mut columns, mut lone) = (Vec::new(), Vec::new());
+    let (mut columns, mut lone, mut units) = (Vec::new(), Vec::new(), Vec::new());
+    // As in `Oslo (ms)`.
+    let unit_of = |column| unit_in(header.cell(column)).filter(|unit| unit.seconds().is_some());
     for column in header.width() - sites..header.width() {
-        let (name, label) = (header.cell(column), header.cell(column).to_lowercase());
+        let name = match header.cell(column).split_once(['(', '[']) {
+            Some((site, _))
+                if unit_of(column).is_some()
+                    && !rows.iter().any(|it| it.0 == header.cell(column).to_lowercase()) =>
+            {
+                site.trim()
+            }
+            _ => header.cell(column),
+        };
+        let label = name.to_lowercase();
+        units.push(unit_of(column).filter(|_| name != header.cell(column)));
         let known = rows.iter().find(|row| row.0 == label).map(|row| row.1);
         let site = known.map_or_else(|| pairs.site(name), Ok).map_err(|why| header.refuse(column, why))?;
         if columns.contains(&site) {
@@ -185,17 +244,18 @@ fn read_labelled(
         return Err(row.refuse(*column, reason));
     }
     if !lone.is_empty() {
-        let names = listed(lone.iter().take(10).map(|(row, column)| quoted(row.cell(*column))));
-        reading.warnings.push(format!(
-            "{} only a row or only a column, such as {names}; if two are one site, spell them alike",
-            counted(lone.len() as f64, "site has", "sites have")
-        ));
+        let names = choices(lone.iter().map(|(row, column)| row.cell(*column)));
+        reading.facts.push(("on one side", names));
     }
     for (row, &(_, from)) in body.iter().zip(&rows) {
         for (column, &to) in
             (1..).zip(&columns).filter(|(column, to)| **to != from || !is_blank(row.cell(*column)))
         {
-            pairs.add(from, to, cells.delay(row, column)?);
+            pairs.add(
+                from,
+                to,
+                cells.read(row.cell(column), units[column - 1]).map_err(|why| row.refuse(column, why))?,
+            );
         }
     }
     Ok(pairs.into_table(reading))

@@ -1,6 +1,6 @@
 //! Each form, as people save them.
 
-use super::cells::MAX_SITES;
+use super::table::MAX_SITES;
 use super::*;
 use crate::testing::gzip;
 
@@ -16,11 +16,22 @@ fn read_as(ending: &str, bytes: Vec<u8>, keys: &str) -> Result<Matrix, String> {
     Matrix::read(&settings).map_err(|error| error.to_string())
 }
 
-/// The one-way milliseconds and the warnings of a file of one-way milliseconds.
+/// A file that begins with a brace is JSON.
+fn read_any(text: &str, keys: &str) -> Result<Matrix, String> {
+    read_as(if text.starts_with('{') { ".json" } else { ".csv" }, text.into(), keys)
+}
+
+/// The one-way milliseconds and the facts of a file of one-way milliseconds.
 fn delays(text: &str) -> (Vec<Vec<f64>>, String) {
-    let matrix = read(text, "round_trip = false").unwrap_or_else(|error| panic!("{error}\n{text}"));
+    delays_with(text, "")
+}
+
+fn delays_with(text: &str, keys: &str) -> (Vec<Vec<f64>>, String) {
+    let matrix =
+        read(text, &format!("round_trip = false\n{keys}")).unwrap_or_else(|error| panic!("{error}\n{text}"));
+    assert_eq!(matrix.reading.warnings, [""; 0]);
     let rows = matrix.rows.iter().map(|row| row.iter().map(|delay| delay.as_millis_f64()).collect());
-    (rows.collect(), matrix.reading.warnings.join("\n"))
+    (rows.collect(), String::from_iter(matrix.reading.facts.iter().map(|fact| format!("{}\n", fact.1))))
 }
 
 #[test]
@@ -33,7 +44,7 @@ fn every_form_of_one_matrix_reads_the_same() {
         "  0  10 20.5\n 11   0   30\n 21  31    0\n".into(),
         "\t10\t20.5\n11\t\t30\n21\t31\t\n".into(),
         ",a,b,c\na,-,10,20.5\nb,11,-,30\nc,21,31,-".into(),
-        "from/to,C,New York,B\nNew York,20.5,0,10\nb,30,11,0\nc,0,21,31".into(),
+        "from/to,C,A Coruña,B\nA Corun\u{303}a,20.5,0,10\nb,30,11,0\nc,0,21,31".into(),
         "a b c\na 0 10 20.5\nb 11 0 30\nc 21 31 0".into(),
         "a,b,c\n0,10,20.5\n11,0,30\n21,31,0".into(),
         "a,0,10,20.5\nb,11,0,30\nc,21,31,0".into(),
@@ -46,13 +57,13 @@ fn every_form_of_one_matrix_reads_the_same() {
         format!("here;there;ping\n{}", list.replace(',', ";").replace('.', ",")),
         format!("from,to,value\n-,-,ms\n{list}"),
         "source,destination,min,avg,max\na,b,9,10,99\na,c,9,20.5,99\nb,a,9,11,99\nb,c,9,30,99\nc,a,9,21,99\nc,b,9,31,99".into(),
-        "RTT (ms),n,dst,src\n10,1,b,a\n20.5,1,c,a\n11,1,a,b\n30,1,c,b\n21,1,a,c\n31,1,b,c".into(),
+        "Delay (ms),n,dst,src\n10,1,b,a\n20.5,1,c,a\n11,1,a,b\n30,1,c,b\n21,1,a,c\n31,1,b,c".into(),
     ];
     for text in &forms {
-        assert_eq!(delays(text), (wanted.map(Vec::from).into(), String::new()), "{text}");
-        let (titled, warning) =
+        assert_eq!(delays(text).0, wanted, "{text}");
+        let (titled, facts) =
             delays(&format!("Our own measured delays between sites\n\n{}", text.replace('\u{feff}', "")));
-        assert!(titled == wanted && warning.starts_with("skipped line 1"), "{text}\n{warning}");
+        assert!(titled == wanted && facts.contains("skipped line 1"), "{text}\n{facts}");
     }
 }
 
@@ -72,63 +83,118 @@ fn the_smallest_tables_are_told_from_the_shortest_lists() {
 }
 
 #[test]
-fn a_gap_takes_the_reverse_direction_or_else_the_median() {
-    let (rows, warning) = delays("0,10,,70\n0,0,20,30\n0,22,0,40\n70,30,40,0");
+fn a_gap_takes_the_reverse_direction_and_the_median_only_when_asked() {
+    let text = "0,10,,70\n0,0,20,30\n0,22,0,40\n70,30,40,0";
+    let (rows, facts) = delays_with(text, "fill = 'median'");
     assert_eq!((rows[1][0], rows[0][2], rows[2][0]), (10.0, 30.0, 30.0));
-    assert_eq!(warning, "3 cells are empty or zero: 1 took the reverse direction's value, and 2 the median");
+    assert!(facts.contains("3: 1 from the reverse direction, 2 the median"), "{facts}");
+    let refusal = read(text, "").err().unwrap();
+    assert!(
+        refusal.contains(
+            "1 pair of sites, such as \"1\" and \"3\"; add those, or set network.latency_matrix.fill"
+        )
+    );
 }
 
 #[test]
-fn a_round_trip_is_halved_and_an_implausible_unit_is_warned_of() {
-    let matrix = read("0 0.08\n0.08 0", "unit = 's'").unwrap();
-    assert_eq!((matrix.rows[0][1], matrix.reading.warnings.len()), (Span::from_millis(40), 0));
-    for text in ["0 0.08\n0.08 0", "0 80000\n80000 0"] {
-        assert!(read(text, "").unwrap().reading.warnings[0].contains("implausible"), "{text}");
-    }
-}
-
-#[test]
-fn what_may_have_been_misread_is_warned_of() {
-    assert!(delays("from,to,rtt_us\na,b,900\nb,a,900").1.contains("\"rtt_us\" is not applied"));
-    assert!(read("from,to,rtt_us\na,b,9000\nb,a,9000", "unit = 'us'").unwrap().reading.warnings.is_empty());
-    assert!(delays("0,1,2,3\n1,0,10,20\n2,10,0,30\n3,20,30,0").1.contains("counts up"));
-}
-
-#[test]
-fn each_doubt_of_a_header_is_settled_by_the_key_that_it_names() {
-    for (text, warning, key, one_way_us) in [
-        ("src,dst,bandwidth\na,b,80\nb,a,80", "column", "column = 'bandwidth'", 40_000),
-        ("src,dst,ping,time_ms\na,b,1,80\nb,a,2,80", "column", "column = 'time_ms'", 40_000),
-        ("src,dst,one_way_delay_ms\na,b,40\nb,a,40", "round_trip = false", "round_trip = false", 40_000),
-        ("src,dst,delay (one-way)\na,b,40\nb,a,40", "round_trip = false", "round_trip = false", 40_000),
-        ("RTT (us),a,b\na,0,1800\nb,1800,0", "unit", "unit = 'us'", 900),
-        ("src,dst,value,unit\na,b,1800,us\nb,a,1800,us", "unit", "unit = 'us'", 900),
-        (
-            r#"{"about": {"unit": "microseconds"}, "data": {"a": {"b": 1800}, "b": {"a": 1800}}}"#,
-            "unit",
-            "unit = 'us'",
-            900,
-        ),
+fn what_a_file_states_is_applied_and_a_key_that_contradicts_it_is_refused() {
+    let (seconds, one_way, round_trip) = ("unit = 's'", "round_trip = true", "round_trip = false");
+    let map = r#"{"a": {"b": 1800}, "b": {"a": 1800}}"#;
+    for (text, one_way_us, contradiction) in [
+        ("from,to,rtt_us\na,b,1800", 900, "unit = 'ms'"),
+        ("from,to,rttMicros\na,b,1800", 900, round_trip),
+        ("from,to,n,RTT (µs)\na,b,5,1800", 900, seconds),
+        ("from,to,rtt_us_min\na,b,1800", 900, seconds),
+        ("from,to,rtt (min)\na,b,80", 40_000, round_trip),
+        ("from,to,delay\n,,s\na,b,0.08", 40_000, "unit = 'ms'"),
+        ("src,dst,n,one_way_ms\na,b,5,40", 40_000, one_way),
+        ("src,dst,\"delay (one-way, us)\"\na,b,40", 40, one_way),
+        ("src,dst,type,value\na,b,one-way,40", 40_000, one_way),
+        ("src,dst,value,unit\na,b,1800,us\na,b,1.8,ms", 900, seconds),
+        ("a b 1800us\nb a 1.8ms", 900, seconds),
+        ("a b 0.08 s\nb a 80 ms", 40_000, seconds),
+        ("RTT (us),a,b\na,0,1800\nb,1800,0", 900, round_trip),
+        ("one way [s],a,b,c\na,0,0.04,1\nb,1,0,1\nc,1,1,0", 40_000, one_way),
+        (",a,b,c\n,us,us,us\na,0,1800,1\nb,1,0,1\nc,1,1,0", 900, seconds),
+        (",a (us),b (us),c (us)\na,0,1800,1\nb,1,0,1\nc,1,1,0", 900, seconds),
+        (&format!(r#"{{"about": {{"unit": "microseconds"}}, "data": {map}}}"#), 900, seconds),
+        (&format!(r#"{{"one_way_us": {map}}}"#), 1800, one_way),
+        (&map.replacen('{', r#"{"unit": "us", "round_trip": false, "#, 1), 1800, one_way),
+        (r#"{"a": {"b": "0.08 s"}, "b": {}}"#, 40_000, "unit = 'ms'"),
     ] {
-        let read =
-            |keys| read_as(if text.starts_with('{') { ".json" } else { ".csv" }, text.into(), keys).unwrap();
-        let warnings = read("").reading.warnings.join("\n");
-        assert!(warnings.contains(&format!("set network.latency_matrix.{warning}")), "{text}\n{warnings}");
-        let mended = read(key);
-        assert_eq!(
-            (mended.rows[0][1], mended.reading.warnings),
-            (Span::from_nanos(one_way_us * 1000), vec![]),
-            "{text}"
+        let matrix = read_any(text, "").unwrap_or_else(|error| panic!("{error}\n{text}"));
+        assert_eq!(matrix.rows[0][1], Span::from_nanos(one_way_us * 1000), "{text}");
+        let (refusal, key) =
+            (read_any(text, contradiction).err().unwrap(), contradiction.split(' ').next().unwrap());
+        assert!(refusal.contains(&format!("network.latency_matrix.{key} says otherwise")), "{refusal}");
+    }
+    let agreed = read("from,to,rtt_us\na,b,1800", "unit = 'us'\nround_trip = true").unwrap();
+    assert_eq!(agreed.median, Span::from_nanos(900_000));
+    let trees =
+        "ash birch 40ms\nash cedar 90ms\nbirch ash 42ms\nbirch cedar 60ms\ncedar ash 88ms\ncedar birch 62ms";
+    let trees = read(trees, "").unwrap();
+    assert_eq!((trees.sites(), [trees.shortest, trees.longest]), (3, [20, 45].map(Span::from_millis)));
+}
+
+#[test]
+fn what_a_file_leaves_open_is_refused_until_the_named_key_settles_it() {
+    for (text, key, value, one_way_us) in [
+        ("0 0.08\n0.08 0", "unit", "'s'", 40_000),
+        ("0 0.08\n0.08 0", "unit", "'ms'", 40),
+        ("0 80000\n80000 0", "unit", "'us'", 40_000),
+        ("# delays in us\n0 1800\n1800 0", "unit", "'us'", 900),
+        ("from,to,rtt (ticks)\na,b,80", "unit", "'ms'", 40_000),
+        ("One-way delays between our sites\n0,40\n40,0", "round_trip", "false", 40_000),
+        ("src,dst,bandwidth\na,b,80\nb,a,80", "column", "'bandwidth'", 40_000),
+        ("src,dst,ping,time_ms\na,b,1,80\nb,a,2,80", "column", "'time_ms'", 40_000),
+        ("0,1,2,3\n1,0,10,20\n2,10,0,30\n3,20,30,0", "numbered", "true", 5000),
+        ("0,1,2,3\n1,0,10,20\n2,10,0,30\n3,20,30,0", "numbered", "false", 500),
+        ("from\tto\trtt\na\tb\t1,234", "decimal", "','", 617),
+        ("from;to;rtt\na;b;1,234\nb;a;987", "decimal", "'.'", 617_000),
+        ("from,to,rtt\na,b,\"1,234.5\"", "decimal", "'.'", 617_250),
+        ("from|to|rtt\na|b|80", "separator", "'|'", 40_000),
+    ] {
+        let refusal = read(text, "").err().unwrap_or_else(|| panic!("it was read: {text}"));
+        assert!(refusal.contains(&format!("network.latency_matrix.{key}")), "{refusal}");
+        let settled =
+            read(text, &format!("{key} = {value}")).unwrap_or_else(|error| panic!("{error}\n{text}"));
+        assert_eq!(settled.rows[0][1], Span::from_nanos(one_way_us * 1000), "{text}");
+    }
+    let misspelt = "from,to,rtt\nOslo,Rome,40\nRome,oslo,42";
+    assert!(read(misspelt, "").err().unwrap().contains("network.latency_matrix.exact_names"));
+    assert_eq!(read(misspelt, "exact_names = true\nfill = 'median'").unwrap().sites(), 3);
+}
+
+#[test]
+fn the_order_of_a_files_sites_changes_only_their_numbers() {
+    let forward = read("s9,s10,10\ns9,Zug,20\ns10,Zug,30\ns9,s9,2", "").unwrap();
+    let backward = r#"{"Zug": {"s10": 30, "s9": 20}, "s10": {"s9": 10}, "s9": {"s9": 2}}"#;
+    let backward = read_any(backward, "").unwrap();
+    assert_eq!(forward.labels, ["s9", "s10", "Zug"]);
+    assert_eq!((&forward.rows, &forward.diagonal), (&backward.rows, &backward.diagonal));
+    assert_eq!([&forward, &backward].map(|it| it.name(it.find("1").unwrap())), ["s9", "Zug"]);
+}
+
+#[test]
+fn a_long_file_that_is_no_square_is_not_said_to_have_too_many_sites() {
+    let pairs = (0..3600).map(|pair| format!("s{},s{},5,{}\n", pair / 60, pair % 60, 20 + pair % 60));
+    let list = format!("place_a,place_b,pings,rtt_avg\n{}", String::from_iter(pairs));
+    let refusal = read(&list, "").err().unwrap();
+    assert!(refusal.contains("site_columns") && !refusal.contains("limit"), "{refusal}");
+    assert_eq!(read(&list, "site_columns = ['place_a', 'place_b']").unwrap().sites(), 60);
+    for rows in [5, 5000] {
+        assert!(
+            read(&"7\n".repeat(rows), "")
+                .err()
+                .unwrap()
+                .contains("each row has one number, so it is no matrix")
         );
     }
 }
 
 #[test]
 fn a_log_may_name_its_sites_and_mark_its_gaps_in_its_own_way() {
-    assert_eq!(
-        delays("latency,node1,node2\n30,1,2\n31,2,1"),
-        (vec![vec![30.0; 2], vec![31.0; 2]], String::new())
-    );
+    assert_eq!(delays("latency,node1,node2\n30,1,2\n31,2,1").0, [[30.0; 2], [31.0; 2]]);
     let (log, sites) = (
         "city1,city2,min,avg,max\na,b,1,80,99\nb,a,-1,-1,-1\na,b,1,80,99",
         "site_columns = ['city1', 'city2']",
@@ -168,22 +234,21 @@ fn a_bad_matrix_is_refused_with_its_line_and_column() {
 fn a_log_of_pings_gives_each_pairs_median_in_the_chosen_column() {
     let log =
         "when,from,to,latency,worst\n1,a,b,10,1\n2,a,b,900,1\n3,a,b,12,1\n4,a,b,,1\n1,b,a,20,2\n2,b,a,21,2";
-    assert_eq!(
-        delays(log),
-        (
-            vec![vec![12.0; 2], vec![20.5; 2]],
-            "2 pairs have several delays, of which the median was taken".into()
-        )
+    let (rows, facts) = delays(log);
+    assert!(
+        rows == [[12.0; 2], [20.5; 2]] && facts.contains("2 pairs have several delays"),
+        "{rows:?}\n{facts}"
     );
-    assert_eq!(read(log, "column = 'Worst'").unwrap().rows[1][0], Span::from_millis(1));
+    assert_eq!(read(log, "column = 'Worst'\nunit = 'ms'").unwrap().rows[1][0], Span::from_millis(1));
     assert!(read(log, "column = 'best'").is_err() && read("0,5\n5,0", "column = 'avg'").is_err());
 }
 
 #[test]
 fn a_site_with_only_a_row_or_only_a_column_is_filled_from_the_other_direction() {
-    let (rows, warning) = delays(",a,b,c,west\na,,10,20,30\nb,11,,21,31\nc,12,22,,32\nisle,40,41,42,");
+    let text = ",a,b,c,west\na,,10,20,30\nb,11,,21,31\nc,12,22,,32\nisle,40,41,42,";
+    let (rows, _) = delays_with(text, "fill = 'median'");
     assert_eq!((rows.len(), rows[0][3], rows[4][0]), (5, 40.0, 30.0));
-    assert!(warning.contains("\"isle\" and \"west\""), "{warning}");
+    assert!(read(text, "").err().unwrap().contains("\"isle\" and \"west\""));
     assert_eq!(delays(",a,b,c,west\na,,10,20,30\nb,11,,21,31\nc,12,22,,32").0[3][1], 31.0);
     assert_eq!(delays(",a,b,c\na,,10,20\nb,11,,21\nc,12,22,\nisle,40,41,42").0[1][3], 41.0);
 }
@@ -207,9 +272,9 @@ fn json_and_packed_files_are_read_and_any_other_form_is_refused_by_its_name() {
         );
     }
     for (ending, text, wanted) in [
-        (".json", &*twice, "the maps \"p99\" and \"p50\""),
+        (".json", &*twice, "the maps \"p99\", \"p50\""),
         (".json", "[[0, 1], [1, 0]]", "but not like"),
-        (".json", r#"{"a": {"b": "12 ms"}, "b": {}}"#, "from \"a\" to \"b\", a delay must be a number"),
+        (".json", r#"{"a": {"b": "slow"}, "b": {}}"#, "from \"a\" to \"b\", \"slow\" is not a number"),
         (".json", r#"{"a": {"b": {"avg": 3}}, "b": {"a": {"avg": 3}}}"#, "but not like"),
         (".json", r#"{"sites": {"a": {"lat": 5, "lon": 7}}, "rtt": [[0]]}"#, "but not like"),
         (".txt", map, "end its name in .json"),

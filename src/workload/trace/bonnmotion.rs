@@ -29,7 +29,7 @@ pub(super) fn read(path: &Path, text: &str, seconds_per_unit: f64) -> Result<Vec
             return Err(refuse((leg + 1) * per_waypoint, reason));
         }
         // A node that rests to the end has no further waypoint, and the format has no departure.
-        tracks.push(RawTrack { name: tracks.len().to_string(), stays: true, samples });
+        tracks.push(RawTrack::new(tracks.len().to_string(), samples, true));
     }
     Ok(tracks)
 }

@@ -33,6 +33,25 @@ pub(super) fn could_be_degrees(tracks: &[RawTrack]) -> bool {
     -180.0 <= west && east <= 360.0 && -90.0 <= south && north <= 90.0
 }
 
+/// Whether they could be degrees that [`project`] takes.
+pub(super) fn could_be_one_area(tracks: &[RawTrack]) -> bool {
+    let (south, north) = range(tracks, |it| it.y);
+    could_be_degrees(tracks) && north - south < 5.0
+}
+
+/// A receiver without a fix reports 0° and 0°, where only a made-up trace plays. Returns how many did.
+pub(super) fn drop_unfixed(tracks: &mut Vec<RawTrack>) -> usize {
+    let is_unfixed = |sample: &Sample| sample.x == 0.0 && sample.y == 0.0;
+    let samples = || tracks.iter().flat_map(|track| &track.samples);
+    if samples().any(|it| !is_unfixed(it) && it.x.abs().max(it.y.abs()) < 4.0) {
+        return 0;
+    }
+    let count = samples().filter(|it| is_unfixed(it)).count();
+    tracks.iter_mut().for_each(|track| track.samples.retain(|it| !is_unfixed(it)));
+    tracks.retain(|track| !track.samples.is_empty());
+    count
+}
+
 /// Returns where the plane touches.
 pub(super) fn project(tracks: &mut [RawTrack]) -> Result<Option<Sample>, String> {
     if !could_be_degrees(tracks) {

@@ -6,8 +6,8 @@ use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
 use super::clock::Clock;
-use super::raw::{Collector, RawTrack, Sample};
-use super::settings::{FORMS, Factor};
+use super::raw::{Collector, RawTrack, Sample, overruled_rows, put_in_order};
+use super::settings::{FORMS, TraceSettings};
 use crate::input::{Numbers, Reading, Unreadable, quoted};
 
 const ROOT: &str = "fcd-export";
@@ -38,7 +38,9 @@ impl Parser {
                     FORMS
                 ));
             }
-            "timestep" => self.time = Some(self.clock.read(&attribute(element, "time")?, &mut self.numbers)?),
+            "timestep" => {
+                self.time = Some(self.clock.read(&attribute(element, "time")?, None, &mut self.numbers)?)
+            }
             kind @ ("vehicle" | "person") => {
                 let time = self.time.ok_or("this stands outside a timestep")?;
                 let mut coordinate = |name| self.numbers.read(&attribute(element, name)?);
@@ -57,10 +59,10 @@ impl Parser {
 pub(super) fn read(
     path: &Path,
     text: &str,
-    seconds_per_unit: Factor,
+    settings: &TraceSettings,
     reading: &mut Reading,
 ) -> Result<Vec<RawTrack>, Unreadable> {
-    let (mut collector, clock) = (Collector::default(), Clock::new(seconds_per_unit));
+    let (mut collector, clock) = (Collector::default(), Clock::new(settings));
     let mut parser = Parser { clock, numbers: Numbers::with_points(), time: None };
     let (mut reader, mut depth) = (Reader::from_str(text), 0usize);
     loop {
@@ -94,6 +96,8 @@ pub(super) fn read(
             _ => {}
         }
     }
-    reading.warnings.extend(collector.put_in_order());
+    let (overruled, clash) = put_in_order(&mut collector.tracks);
+    reading.facts.extend(overruled_rows(overruled));
+    reading.doubts.extend(clash);
     Ok(collector.tracks)
 }

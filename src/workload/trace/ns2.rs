@@ -29,7 +29,7 @@ pub(super) fn read(path: &Path, text: &str, settings: &TraceSettings) -> Result<
     for (line, statement) in statements(text) {
         let words = statement.split(|it: char| it.is_whitespace() || matches!(it, '"' | ';'));
         let words = words.filter(|word| !word.is_empty()).take_while(|word| !word.starts_with('#'));
-        let words: Vec<&str> = words.take(9).collect();
+        let words: Vec<&str> = words.take(10).collect();
         let refuse = |word: usize, reason: String| Unreadable::at(path, line, word + 1, reason);
         let mut number = |word: usize, least: f64| match numbers.read(words[word]) {
             Ok(number) if number < least => Err(refuse(word, format!("{number} cannot be negative"))),
@@ -45,10 +45,11 @@ pub(super) fn read(path: &Path, text: &str, settings: &TraceSettings) -> Result<
             [_, "set", axis @ ("X_" | "Y_"), _] => {
                 Order::Set { axis: usize::from(axis == "Y_"), value: number(skip + 3, f64::MIN)? }
             }
-            [_, "setdest", _, _, _] if time.is_some() => Order::Go {
+            // BonnMotion puts a height before the speed.
+            [_, "setdest", _, _, _] | [_, "setdest", _, _, _, _] if time.is_some() => Order::Go {
                 x: number(skip + 2, f64::MIN)?,
                 y: number(skip + 3, f64::MIN)?,
-                speed: number(skip + 4, 0.0)?,
+                speed: number(words.len() - 1, 0.0)?,
             },
             _ => return Err(refuse(skip, format!("{} is no ns-2 movement; {FORMS}", quoted(statement)))),
         };
@@ -70,9 +71,9 @@ pub(super) fn read(path: &Path, text: &str, settings: &TraceSettings) -> Result<
         let time = first_order.filter(|_| settings.presence == Some(Presence::Recorded)).unwrap_or(0.0);
         let mut samples = follow(Sample { time, x, y }, script.orders);
         for sample in samples.iter_mut() {
-            sample.time *= settings.seconds_per_unit.get();
+            sample.time *= settings.seconds_per_unit.unwrap_or(1.0);
         }
-        Ok(RawTrack { name: node.to_string(), samples, stays: true })
+        Ok(RawTrack::new(node.to_string(), samples, true))
     };
     scripts.into_iter().map(track).collect()
 }

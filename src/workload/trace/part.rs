@@ -1,13 +1,11 @@
 //! Whether the part of a trace that a run plays is what was recorded.
 
-use super::recorded::{Recording, Trace};
+use super::recorded::{Recording, Stay, Trace};
 use crate::units::{Span, Time};
 use crate::words::significant;
 use crate::workload::Window;
 
 const START: &str = "movement.trace.start";
-/// A gap in a sampled track is so many times as long as the usual step, and no shorter than this.
-const GAP: (u64, Span) = (20, Span::from_secs(30));
 
 pub(super) fn seconds(time: Time) -> String {
     significant(time.since_start().as_secs_f64()).to_string()
@@ -16,17 +14,19 @@ pub(super) fn seconds(time: Time) -> String {
 impl Recording {
     /// When it is first under way, from a time on.
     fn first_move_from(&self, time: Time) -> Option<Time> {
-        let mut legs = self.waypoints.windows(2);
+        let mut legs = self.stays.iter().flat_map(|stay| stay.waypoints.windows(2));
         legs.find(|leg| leg[1].0 > time && leg[0].1 != leg[1].1).map(|leg| leg[0].0)
     }
+}
 
-    pub(super) fn counted_stay(&self, window: Window) -> Span {
+impl Stay {
+    pub(super) fn counted(&self, window: Window) -> Span {
         self.departure.min(window.closes()) - self.arrival().max(window.opens())
     }
 }
 
 pub(super) fn mean_present(playing: &[Recording], window: Window) -> f64 {
-    playing.iter().map(|it| it.counted_stay(window).as_secs_f64()).sum::<f64>()
+    playing.iter().flat_map(|it| &it.stays).map(|it| it.counted(window).as_secs_f64()).sum::<f64>()
         / window.duration.as_secs_f64()
 }
 
@@ -76,25 +76,9 @@ fn emptiness(trace: &Trace, playing: &[Recording], window: Window) -> Option<Str
     })
 }
 
-fn gaps(trace: &Trace, playing: &[Recording], window: Window) -> Option<String> {
-    let least = (trace.usual_step? * GAP.0).max(GAP.1);
-    let gap = |it: &Recording| {
-        let legs = it.waypoints.windows(2).take_while(|leg| leg[0].0 < window.closes());
-        let played = legs.filter(|leg| leg[1].0 > window.opens());
-        played.map(|leg| leg[1].0 - leg[0].0).find(|length| *length > least)
-    };
-    let found: Vec<Span> = playing.iter().filter_map(gap).collect();
-    Some(format!(
-        "{} of {} tracks have a gap of up to {} s in the part that is played, and cross it in a straight line that was never recorded; set {START}, remove stray rows, or give a player who comes back a new id",
-        found.len(),
-        playing.len(),
-        significant(found.iter().max()?.as_secs_f64())
-    ))
-}
-
 pub(super) fn warnings(trace: &Trace, playing: &[Recording], window: Window) -> Vec<String> {
-    let brief =
-        playing.iter().filter(|it| it.departure - it.arrival() <= window.warmup + window.drain).count();
+    let is_brief = |stay: &Stay| stay.departure - stay.arrival() <= window.warmup + window.drain;
+    let brief = playing.iter().filter(|it| it.stays.iter().all(is_brief)).count();
     let brief = (brief * 2 > playing.len()).then(|| {
         format!(
             "{brief} of {} tracks are no longer than warmup and drain together, so none of their deliveries count",
@@ -105,6 +89,6 @@ pub(super) fn warnings(trace: &Trace, playing: &[Recording], window: Window) -> 
         let end = seconds(trace.last_waypoint);
         format!("the trace ends after {end} s, before the counted window does; shorten warmup and duration")
     });
-    let others = [stillness, emptiness, gaps].map(|check| check(trace, playing, window));
+    let others = [stillness, emptiness].map(|check| check(trace, playing, window));
     [ending, brief].into_iter().chain(others).flatten().collect()
 }

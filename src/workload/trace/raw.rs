@@ -4,7 +4,8 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-use crate::input::Unreadable;
+use super::settings::Coordinates;
+use crate::input::{Unreadable, quoted};
 use crate::units::Span;
 use crate::words::several;
 use crate::workload::MAX_WAYPOINTS;
@@ -38,6 +39,34 @@ pub(super) struct RawTrack {
     pub samples: Vec<Sample>,
     /// Whether its peer stays after the last sample.
     pub stays: bool,
+    /// Between two samples that are more seconds apart, its peer is away.
+    pub longest_leg: f64,
+}
+
+impl RawTrack {
+    pub fn new(name: String, samples: Vec<Sample>, stays: bool) -> Self {
+        Self { name, samples, stays, longest_leg: f64::INFINITY }
+    }
+
+    /// The samples of each of its peer's stays.
+    pub fn stretches(&self) -> impl Iterator<Item = &[Sample]> {
+        self.samples.chunk_by(|one, next| next.time - one.time <= self.longest_leg)
+    }
+}
+
+/// What neither the file nor the experiment says.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Assumed {
+    pub seconds: bool,
+    pub metres: bool,
+    /// Only where the numbers would do for degrees as well.
+    pub planar: bool,
+}
+
+pub(super) struct Found {
+    pub tracks: Vec<RawTrack>,
+    pub coordinates: Option<Coordinates>,
+    pub assumed: Assumed,
 }
 
 /// Sorts samples into tracks by their names, for the formats that give everyone's position from time to time.
@@ -45,7 +74,7 @@ pub(super) struct RawTrack {
 pub(super) struct Collector {
     pub tracks: Vec<RawTrack>,
     places: FxHashMap<String, usize>,
-    samples: usize,
+    pub samples: usize,
 }
 
 impl Collector {
@@ -54,30 +83,44 @@ impl Collector {
             self.tracks[place].samples.push(sample);
         } else {
             self.places.insert(name.into(), self.tracks.len());
-            self.tracks.push(RawTrack { name: name.into(), samples: vec![sample], stays: false });
+            self.tracks.push(RawTrack::new(name.into(), vec![sample], false));
         }
         self.samples += 1;
         limit_counts(path, self.tracks.len(), self.samples)
     }
+}
 
-    /// Keeps the last sample of each time, and returns a warning if others disagreed with it.
-    pub fn put_in_order(&mut self) -> Option<String> {
-        let mut overruled = 0;
-        for RawTrack { samples, .. } in &mut self.tracks {
-            samples.sort_by(|a, b| a.time.total_cmp(&b.time));
-            samples.dedup_by(|later, kept| {
-                let is_repeated = later.time == kept.time;
-                if is_repeated {
-                    overruled += usize::from(later != kept);
-                    *kept = *later;
-                }
-                is_repeated
-            });
+/// Keeps the last sample of each time. Returns how many others disagreed with it, and a doubt where that is a
+/// track's habit.
+pub(super) fn put_in_order(tracks: &mut [RawTrack]) -> (usize, Option<String>) {
+    let (mut overruled, mut doubt) = (0, None);
+    for RawTrack { name, samples, .. } in tracks {
+        samples.sort_by(|a, b| a.time.total_cmp(&b.time));
+        let moments = samples.chunk_by(|a, b| a.time == b.time);
+        let clashes = moments.filter(|rows| rows.iter().any(|row| *row != rows[0])).count();
+        samples.dedup_by(|later, kept| {
+            let is_repeated = later.time == kept.time;
+            if is_repeated {
+                overruled += usize::from(later != kept);
+                *kept = *later;
+            }
+            is_repeated
+        });
+        if clashes > 1 && clashes * 2 >= samples.len() && doubt.is_none() {
+            doubt = Some(format!(
+                "the track {} is in two places at {clashes} of its {} times; set movement.trace.columns to an id and a time that tell its rows apart",
+                quoted(name),
+                samples.len()
+            ));
         }
-        let rows = several(overruled, "row");
-        (overruled > 0)
-            .then(|| format!("{rows} gave way to a later row with the same id and time but another position"))
     }
+    (overruled, doubt)
+}
+
+/// For `check`.
+pub(super) fn overruled_rows(count: usize) -> Option<(&'static str, String)> {
+    let rows = several(count, "row");
+    (count > 0).then(|| ("skipped", format!("{rows} with the id and time of a later one")))
 }
 
 pub(super) fn earliest_time(tracks: &[RawTrack]) -> f64 {
@@ -88,15 +131,16 @@ pub(super) fn earliest_time(tracks: &[RawTrack]) -> f64 {
 pub(super) fn skip(tracks: &mut Vec<RawTrack>, length: Span) {
     let time = earliest_time(tracks) + length.as_secs_f64();
     tracks.retain(|track| track.stays || track.samples[track.samples.len() - 1].time > time);
-    for RawTrack { samples, .. } in tracks {
+    for RawTrack { samples, longest_leg, .. } in tracks {
         let Some(last) = samples.partition_point(|sample| sample.time <= time).checked_sub(1) else {
             continue;
         };
         samples.drain(..last);
-        if let Some(&next) = samples.get(1) {
-            samples[0] = samples[0].towards(next, time);
+        match samples.get(1) {
+            Some(next) if next.time - samples[0].time > *longest_leg => _ = samples.remove(0),
+            Some(&next) => samples[0] = samples[0].towards(next, time),
+            None => samples[0].time = time,
         }
-        samples[0].time = time;
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::raw::{RawTrack, range};
+use super::formats;
+use super::raw::{Found, RawTrack, range};
 use super::settings::{Format, TraceSettings};
 use super::speeds::Speeds;
-use super::{degrees, formats};
 use crate::geometry::Point;
 use crate::input::{Reading, Unreadable, quoted};
 use crate::units::{Length, Span, Speed, Time};
@@ -13,16 +13,28 @@ use crate::words::{several, significant};
 
 const LONGEST_TRACE_SECONDS: f64 = 100.0 * 365.0 * 86_400.0;
 
-/// One peer's path, from the trace's first moment and from the corner of its extent.
-pub(super) struct Recording {
-    pub(super) name: String,
+/// One visit of a peer, from the trace's first moment and from the corner of its extent.
+#[derive(PartialEq)]
+pub(super) struct Stay {
     pub(super) waypoints: Vec<(Time, Point)>,
     pub(super) departure: Time,
 }
 
-impl Recording {
+impl Stay {
     pub(super) fn arrival(&self) -> Time {
         self.waypoints[0].0
+    }
+}
+
+pub(super) struct Recording {
+    pub(super) name: String,
+    /// In order of time, and at least one.
+    pub(super) stays: Vec<Stay>,
+}
+
+impl Recording {
+    pub(super) fn arrival(&self) -> Time {
+        self.stays[0].arrival()
     }
 }
 
@@ -36,8 +48,6 @@ pub(crate) struct Trace {
     pub(super) top_speed: Speed,
     /// What `start` has left out.
     pub(super) skipped: Span,
-    /// The median time between two positions, where the format samples them.
-    pub(super) usual_step: Option<Span>,
     /// Whether nodes are in the world before their first orders.
     pub(super) has_waiting_nodes: bool,
     pub reading: Reading,
@@ -46,20 +56,15 @@ pub(crate) struct Trace {
 impl Trace {
     pub fn read(settings: &TraceSettings) -> Result<Self, Unreadable> {
         let mut reading = Reading::default();
-        let (tracks, is_projected) = formats::read(settings, &mut reading)?;
-        let may_be_degrees =
-            !is_projected && settings.coordinates.is_none() && degrees::could_be_degrees(&tracks);
-        Self::of(tracks, settings, may_be_degrees, reading)
-            .map_err(|it| Unreadable::new(Path::new(&settings.file), it))
+        let (path, found) = (Path::new(&settings.file), formats::read(settings, &mut reading)?);
+        let mut trace = Self::of(found, settings, reading).map_err(|it| Unreadable::new(path, it))?;
+        trace.reading.refuse_doubts(path, settings.rules)?;
+        Ok(trace)
     }
 
-    fn of(
-        mut tracks: Vec<RawTrack>,
-        settings: &TraceSettings,
-        may_be_degrees: bool,
-        mut reading: Reading,
-    ) -> Result<Self, String> {
-        let (metres_per_unit, format) = (settings.metres_per_unit.get(), settings.format_of_file());
+    fn of(found: Found, settings: &TraceSettings, mut reading: Reading) -> Result<Self, String> {
+        let Found { mut tracks, assumed, .. } = found;
+        let (metres_per_unit, format) = (settings.metres_per_unit.unwrap_or(1.0), settings.format_of_file());
         let lasts = |track: &RawTrack| track.stays || track.samples.len() > 1;
         let fleeting = tracks.iter().filter(|track| !lasts(track)).count();
         if tracks.is_empty() {
@@ -78,9 +83,7 @@ impl Trace {
         }
         if let Some(first) = tracks.iter().find(|track| !lasts(track)) {
             let (tracks, name) = (several(fleeting, "track"), quoted(&first.name));
-            reading
-                .warnings
-                .push(format!("{tracks} with a single time will never be in the world, such as {name}"));
+            reading.facts.push(("never there", format!("{tracks} with a single time, such as {name}")));
         }
         let ((start, end), (left, right), (bottom, top)) =
             (range(&tracks, |it| it.time), range(&tracks, |it| it.x), range(&tracks, |it| it.y));
@@ -104,19 +107,24 @@ impl Trace {
         reading.facts.extend([
             ("tracks", format!("{}, with {}", tracks.len(), several(rows, "position"))),
             ("time span", format!("{} s", significant(end - start))),
-            ("longest gap", format!("{} s between two positions", significant(speeds.longest_leg_seconds))),
+            ("longest step", format!("{} s between two positions", significant(speeds.longest_leg_seconds))),
             ("extent", format!("{} by {} m", significant(width), significant(height))),
         ]);
-        speeds.describe(may_be_degrees, &mut reading);
-        let is_sampled = matches!(format, Format::Table | Format::SumoFcd);
-        let usual_step = is_sampled.then(|| median_step(&tracks));
+        speeds.describe(&mut reading);
+        reading.doubts.extend(speeds.doubt(assumed, settings));
 
         let key = |track: &RawTrack| (time(track.samples[0].time), track.name.len());
         tracks.sort_by(|a, b| key(a).cmp(&key(b)).then_with(|| a.name.cmp(&b.name)));
-        let recordings = tracks.into_iter().map(|RawTrack { name, samples, stays }| {
-            let waypoints: Vec<_> = samples.iter().map(|it| (time(it.time), place(it.x, it.y))).collect();
-            let departure = if stays { Time::NEVER } else { waypoints[waypoints.len() - 1].0 };
-            Recording { name, waypoints, departure }
+        let recordings = tracks.into_iter().map(|track| {
+            let stays = track.stretches().map(|samples| Stay {
+                waypoints: samples.iter().map(|it| (time(it.time), place(it.x, it.y))).collect(),
+                departure: time(samples[samples.len() - 1].time),
+            });
+            let mut stays: Vec<Stay> = stays.collect();
+            if let Some(last) = stays.last_mut().filter(|_| track.stays) {
+                last.departure = Time::NEVER;
+            }
+            Recording { name: track.name, stays }
         });
         let (extent, last_waypoint) = (place(right, top), time(end));
         Ok(Self {
@@ -125,7 +133,6 @@ impl Trace {
             last_waypoint,
             top_speed: speeds.top,
             skipped: settings.start.unwrap_or_default(),
-            usual_step,
             has_waiting_nodes: format == Format::Ns2 && settings.presence.is_none(),
             reading,
         })
@@ -136,20 +143,11 @@ impl Trace {
     }
 
     pub fn waypoints(&self) -> usize {
-        self.recordings.iter().map(|recording| recording.waypoints.len()).sum()
+        self.recordings.iter().flat_map(|it| &it.stays).map(|stay| stay.waypoints.len()).sum()
     }
-}
 
-/// Of each track's middle step, which is enough and needs no copy of them all.
-fn median_step(tracks: &[RawTrack]) -> Span {
-    let middle = |track: &RawTrack| {
-        track
-            .samples
-            .windows(2)
-            .nth(track.samples.len() / 2 - usize::from(track.samples.len() == 2))
-            .map(|leg| leg[1].time - leg[0].time)
-    };
-    let mut steps: Vec<f64> = tracks.iter().filter_map(middle).collect();
-    steps.sort_by(f64::total_cmp);
-    Span::from_secs_f64(steps.get(steps.len() / 2).copied().unwrap_or_default())
+    pub fn plays_like(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|trace| trace.recordings.iter().map(|it| &it.stays));
+        ours.eq(theirs)
+    }
 }

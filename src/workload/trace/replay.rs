@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::part::{self, seconds};
-use super::recorded::{Recording, Trace};
+use super::recorded::{Recording, Stay, Trace};
 use crate::geometry::Point;
 use crate::input::quoted;
 use crate::invalid::Invalid;
@@ -21,7 +21,7 @@ pub(crate) struct Replay {
     /// How many tracks were asked for, and how many of those begin before the run ends.
     wanted: u32,
     playing: u32,
-    /// The track that is there for most of the counted window.
+    /// The track whose first stay covers most of the counted window.
     measuring: usize,
 }
 
@@ -35,28 +35,23 @@ impl Replay {
             );
             return Err(Invalid::new("peers", reason));
         };
-        // An error keeps the file's warnings from being shown, and one of them may name the cause.
-        let doubts =
-            || String::from_iter(trace.reading.warnings.iter().take(3).map(|it| format!(". Note that {it}")));
         let (width, height) = trace.extent.as_metres();
         if width.max(height) > world.as_metres() {
             let reason = format!(
-                "the trace spans {width} by {height} m and does not fit a world of {world}; raise world.size to {}, or set movement.trace.metres_per_unit{}",
-                width.max(height).ceil(),
-                doubts()
+                "the trace spans {width} by {height} m and does not fit a world of {world}; raise world.size to {}, or set movement.trace.metres_per_unit",
+                width.max(height).ceil()
             );
             return Err(Invalid::new("world.size", reason));
         }
         let playing = chosen.partition_point(|recording| recording.arrival() < window.drained());
         if playing < 2 {
             let reason = format!(
-                "the trace's second track begins after {} s, when the run is over; raise duration, or set movement.trace.start or seconds_per_unit{}",
-                seconds(chosen[1].arrival()),
-                doubts()
+                "the trace's second track begins after {} s, when the run is over; raise duration, or set movement.trace.start or seconds_per_unit",
+                seconds(chosen[1].arrival())
             );
             return Err(Invalid::new("duration", reason));
         }
-        let measuring = (0..playing).min_by_key(|index| Reverse(chosen[*index].counted_stay(window)));
+        let measuring = (0..playing).min_by_key(|index| Reverse(chosen[*index].stays[0].counted(window)));
         let (playing, measuring) = (playing as u32, measuring.unwrap_or_default());
         Ok(Self { trace, window, world, wanted: peers, playing, measuring })
     }
@@ -77,15 +72,26 @@ impl Replay {
         }]
     }
 
-    /// When a slot's peer comes and when it goes, if it does within the run.
-    pub fn stay(&self, slot: usize) -> (Time, Option<Time>) {
-        let recording = self.recording(slot);
-        (recording.arrival(), Some(recording.departure).filter(|time| *time < self.window.drained()))
+    /// A slot's stays from a time on.
+    fn stays(&self, slot: usize, from: Time) -> &[Stay] {
+        let stays = &self.recording(slot).stays;
+        &stays[stays.partition_point(|stay| stay.arrival() < from)..]
     }
 
-    /// The trace lies in the middle of the world, so that the edge cuts off as few events as it can.
-    pub(in crate::workload) fn track(&self, slot: usize) -> Track {
-        let (waypoints, extent) = (&self.recording(slot).waypoints, self.trace.extent);
+    /// When a slot's peer next comes from a time on, and when it goes, if it does within the run.
+    pub fn stay(&self, slot: usize, from: Time) -> (Time, Option<Time>) {
+        let stay = &self.stays(slot, from)[0];
+        (stay.arrival(), Some(stay.departure).filter(|time| *time < self.window.drained()))
+    }
+
+    /// When it is back after that stay, if it is within the run.
+    pub fn comeback(&self, slot: usize, from: Time) -> Option<Time> {
+        self.stays(slot, from).get(1).map(Stay::arrival).filter(|time| *time < self.window.drained())
+    }
+
+    /// Of that stay. The trace lies in the middle of the world, so that the edge cuts off as few events as it can.
+    pub(in crate::workload) fn track(&self, slot: usize, from: Time) -> Track {
+        let (waypoints, extent) = (&self.stays(slot, from)[0].waypoints, self.trace.extent);
         let margin = |extent: i32| (self.world.as_cm() as i32 - extent) / 2;
         let shifted = |point: Point| {
             Point::from_cm(point.x_cm() + margin(extent.x_cm()), point.y_cm() + margin(extent.y_cm()))

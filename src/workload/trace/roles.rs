@@ -1,7 +1,7 @@
 //! What a table's row must give, and the names under which a header gives it.
 
 use super::settings::{Column, Coordinates, TraceSettings};
-use crate::input::{Row, Unreadable, quoted};
+use crate::input::{Row, Unreadable, choices, quoted};
 
 pub(super) const TIME_NAMES: &[&str] = &["time", "t", "timestamp", "ts", "seconds"];
 pub(super) const COUNTER_NAMES: &[&str] =
@@ -25,14 +25,39 @@ pub(super) const ID_NAMES: &[&str] = &[
     "node_id",
     "ped_id",
     "pedestrian_id",
+    "person_id",
 ];
-const X_NAMES: &[&str] = &["x", "pos_x", "position_x", "vehicle_x"];
-const Y_NAMES: &[&str] = &["y", "pos_y", "position_y", "vehicle_y"];
+const X_NAMES: &[&str] = &["x", "pos_x", "position_x", "vehicle_x", "person_x"];
+const Y_NAMES: &[&str] = &["y", "pos_y", "position_y", "vehicle_y", "person_y"];
 pub(super) const Z_NAMES: &[&str] = &["z", "pos_z", "position_z"];
 pub(super) const LONGITUDE_NAMES: &[&str] = &["longitude", "lon", "lng", "long"];
 pub(super) const LATITUDE_NAMES: &[&str] = &["latitude", "lat"];
+pub(super) const PERSON_NAMES: [&str; 3] = ["person_id", "person_x", "person_y"];
+pub(super) const UNIT_NAMES: &[&str] =
+    &["unit", "units", "time_unit", "t_unit", "pos_unit", "position_unit", "length_unit", "xy_unit"];
+/// Words of columns that are neither an id nor a place.
+pub(super) const OTHER_NAMES: &[&str] = &[
+    "speed",
+    "velocity",
+    "vel",
+    "vx",
+    "vy",
+    "dx",
+    "dy",
+    "heading",
+    "angle",
+    "yaw",
+    "altitude",
+    "alt",
+    "elevation",
+];
 pub(super) const REMEDY: &str =
     "set movement.trace.columns, as in { time = \"t\", id = 2, x = \"east\", y = \"north\" }";
+
+/// Whether this names the column in which pandas and R number the rows.
+pub(super) fn is_index(name: &str) -> bool {
+    matches!(name, "" | "Unnamed: 0")
+}
 
 /// One of the things that a row must give.
 pub(super) struct Role<'c> {
@@ -66,6 +91,15 @@ impl<'c> Role<'c> {
         needed.map(|(key, chosen, usual_names)| Self { key, chosen, usual_names }).collect()
     }
 
+    pub fn of_date(chosen: &'c Column) -> Self {
+        Self { key: "date", chosen: Some(chosen), usual_names: Vec::new() }
+    }
+
+    pub fn required_in(&self, model: &Row<'_>, has_header: bool) -> Result<usize, Unreadable> {
+        let column = self.find(has_header.then_some(model))?.filter(|column| *column < model.len());
+        column.ok_or_else(|| no_column(self, model, has_header))
+    }
+
     pub fn named_in(&self, header: &Row<'_>) -> Result<Option<usize>, Unreadable> {
         match self.chosen {
             Some(Column::Named(name)) => header.column_named(&[name]),
@@ -82,13 +116,20 @@ impl<'c> Role<'c> {
 }
 
 pub(super) fn no_column(role: &Role<'_>, model: &Row<'_>, has_header: bool) -> Unreadable {
+    let count = |words| (0..model.width()).filter(|column| model.has_word(*column, words)).count();
+    let [xs, ys, zs] = [&["x", "lon", "lng", "longitude"][..], &["y", "lat", "latitude"], &["z"]].map(count);
+    let others = model.cells().filter(|name| !is_index(name)).count().saturating_sub(xs + ys + zs);
+    if has_header && xs > 1 && xs == ys && others <= 1 && role.chosen.is_none() {
+        let reason = "it has a pair of columns for each player; reshape it to a row for each player and time, with time, id, x and y";
+        return model.refuse(0, reason);
+    }
     let wanted = match role.chosen {
         Some(Column::Named(name)) => format!("{} for {}", quoted(name), role.key),
         Some(Column::Numbered(number)) => format!("{number} for {} alone", role.key),
         None => format!("for {}", role.key),
     };
     let there = if has_header {
-        format!("the header has {}", model.cells().take(20).map(quoted).collect::<Vec<_>>().join(", "))
+        format!("the header has {}", choices(model.cells()))
     } else {
         format!("there is no header, and this row has {} cells", model.width())
     };

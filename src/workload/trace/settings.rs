@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use toml::Value;
 
-use crate::input;
+use crate::input::{self, DecimalMark, Dialect, Rules, Separator};
 use crate::invalid::Invalid;
-use crate::units::{Span, Speed};
+use crate::units::{Span, SpanOrOff, Speed};
 use crate::workload::settings::HIGHEST_SPEED;
 
+pub(super) const KEYS: &str = "movement.trace";
 pub(super) const FORMS: &str = "a text table of time, id, x and y, SUMO's FCD as .xml, or a file of ns-2 or BonnMotion with movement.trace.format";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,8 +19,11 @@ pub(crate) struct TraceSettings {
     pub file: String,
     pub(super) format: Format,
     pub(super) columns: Option<Columns>,
-    pub(super) seconds_per_unit: Factor,
-    pub(super) metres_per_unit: Factor,
+    pub(super) separator: Option<Separator>,
+    pub(super) decimal: Option<DecimalMark>,
+    /// By default, as the file says, or else 1.
+    pub(super) seconds_per_unit: Option<f64>,
+    pub(super) metres_per_unit: Option<f64>,
     /// By default, as a table's header says.
     pub(super) coordinates: Option<Coordinates>,
     /// How far into the trace a run begins.
@@ -28,32 +32,36 @@ pub(crate) struct TraceSettings {
     pub(super) presence: Option<Presence>,
     /// Whether a folder's files keep their times, or each starts at 0.
     pub(super) common_clock: Option<bool>,
+    /// The longest time between two rows that a peer still walks. By default, it follows from each track's steps.
+    pub(super) longest_gap: Option<SpanOrOff>,
+    /// Whether each id is one peer, however like another it looks.
+    pub(super) exact_names: Option<bool>,
     /// What schemes are told that no peer exceeds, instead of what the trace suggests.
     pub top_speed: Option<Speed>,
-}
-
-/// 1 unless it is stated. To state a 1 settles a doubt.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(transparent)]
-pub(super) struct Factor(Option<f64>);
-
-impl Factor {
-    pub fn get(self) -> f64 {
-        self.0.unwrap_or(1.0)
-    }
-
-    pub fn is_stated(self) -> bool {
-        self.0.is_some()
-    }
-}
-
-impl Serialize for Factor {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.get().serialize(serializer)
-    }
+    #[serde(skip)]
+    pub(super) rules: Rules,
 }
 
 impl TraceSettings {
+    /// The keys that decide the tracks, with the defaults of these rules.
+    pub fn to_read(&self, rules: Rules) -> Self {
+        let mut settings = Self { top_speed: None, rules, ..self.clone() };
+        if rules == Rules::First {
+            settings.seconds_per_unit.get_or_insert(1.0);
+            settings.metres_per_unit.get_or_insert(1.0);
+            settings.longest_gap.get_or_insert(SpanOrOff(None));
+        }
+        settings
+    }
+
+    pub(super) fn dialect(&self) -> Dialect {
+        Dialect { keys: KEYS, separator: self.separator, decimal: self.decimal }
+    }
+
+    pub(super) fn is_resized(&self) -> bool {
+        self.metres_per_unit.is_some_and(|factor| factor != 1.0)
+    }
+
     /// Two formats have an extension of their own, which stands for the key.
     pub(super) fn format_of_file(&self) -> Format {
         match (self.format, input::extension(Path::new(&self.file)).as_str()) {
@@ -64,12 +72,24 @@ impl TraceSettings {
     }
 
     pub fn validate(&self) -> Result<(), Invalid> {
-        Invalid::unless_within("movement.trace.seconds_per_unit", self.seconds_per_unit.get(), 1e-9..=1e6)?;
-        Invalid::unless_within("movement.trace.metres_per_unit", self.metres_per_unit.get(), 1e-9..=1e6)?;
-        if self.columns.is_some() && self.format_of_file() != Format::Table {
-            return Err(Invalid::new("movement.trace.columns", "only a table has columns; leave this out"));
+        for (key, factor) in
+            [("seconds_per_unit", self.seconds_per_unit), ("metres_per_unit", self.metres_per_unit)]
+        {
+            Invalid::unless_within(&format!("{KEYS}.{key}"), factor.unwrap_or(1.0), 1e-9..=1e6)?;
         }
-        if self.coordinates == Some(Coordinates::Degrees) && self.metres_per_unit.get() != 1.0 {
+        let of_tables = [
+            ("columns", self.columns.is_some()),
+            ("separator", self.separator.is_some()),
+            ("decimal", self.decimal.is_some()),
+        ];
+        if let Some((key, _)) = of_tables.iter().find(|it| it.1 && self.format_of_file() != Format::Table) {
+            return Err(Invalid::new(format!("{KEYS}.{key}"), "only a table has this; leave it out"));
+        }
+        if self.longest_gap.is_some_and(|it| it.0.is_some()) && !self.format_of_file().is_sampled() {
+            let reason = "this format gives waypoints, between which there are no gaps; leave it out";
+            return Err(Invalid::new("movement.trace.longest_gap", reason));
+        }
+        if self.coordinates == Some(Coordinates::Degrees) && self.is_resized() {
             return Err(Invalid::new(
                 "movement.trace.metres_per_unit",
                 "degrees have their own size; leave this out",
@@ -90,6 +110,13 @@ pub(super) enum Format {
     Ns2,
     Bonnmotion,
     SumoFcd,
+}
+
+impl Format {
+    /// Whether it gives positions from time to time, and not the waypoints of a path.
+    pub fn is_sampled(self) -> bool {
+        matches!(self, Self::Table | Self::SumoFcd)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -117,6 +144,8 @@ pub(super) struct Columns {
     pub id: Option<Column>,
     pub x: Option<Column>,
     pub y: Option<Column>,
+    /// Where the times start again each day.
+    pub date: Option<Column>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -25,6 +25,12 @@ pub(super) fn find_start(head: &[Row<'_>], roles: &[Role<'_>]) -> Result<(usize,
     if best.1 > 0 {
         return Ok((best.0, true));
     }
+    // pandas numbers the columns that have no names.
+    let numbers_columns =
+        |row: &Row<'_>| row.cells().skip(1).zip(0..).all(|(cell, n)| cell.parse() == Ok::<u32, _>(n));
+    if head[0].cell(0).is_empty() && numbers_columns(&head[0]) {
+        return Ok((0, true));
+    }
     let last = &head[head.len() - 1];
     let is_tcl = |row: &&Row<'_>| row.cell(0).starts_with("$n");
     if let Some(first) = head.iter().find(is_tcl).filter(|_| is_tcl(&last)) {

@@ -2,24 +2,44 @@
 
 use std::path::{Path, PathBuf};
 
-use super::clock::Clock;
 use super::columns::Layout;
-use super::raw::{Collector, RawTrack, Sample, earliest_time, limit_counts, range};
-use super::settings::{Coordinates, FORMS, Factor, TraceSettings};
-use crate::input::{
-    Reading, Row, Sheet, TextReader, Unreadable, is_number, lookalikes, plain_id, plain_name, quoted,
-};
+use super::raw::{Found, RawTrack, earliest_time, limit_counts, overruled_rows};
+use super::rows::{self, Tally};
+use super::settings::{Coordinates, FORMS, TraceSettings};
+use super::{degrees, doubts, gaps};
+use crate::input::{Reading, Row, Sheet, TextReader, Unreadable, choices, is_number, quoted};
 use crate::words::{several, significant};
 
-/// A folder's files tend to share their faults.
-const MAX_WARNINGS: usize = 5;
-/// How many of a track's first turns are needed, and how many are looked at.
-const ZIGZAG_TURNS: std::ops::Range<usize> = 8..100;
 const ALL_ARE_READ: &str = "every file in the folder is read, so move this one if it is no trace";
 
-pub(super) struct Table {
-    pub tracks: Vec<RawTrack>,
-    pub coordinates: Coordinates,
+/// What the first file says of all.
+struct First {
+    coordinates: Coordinates,
+    says_degrees: bool,
+    /// The names of y and of what is taken for the height, and whether a header names them.
+    height: Option<([String; 2], bool)>,
+}
+
+impl First {
+    fn of(layout: &Layout<'_>) -> Self {
+        let names = layout.height.map(|z| [layout.y, z].map(|column| layout.name_of(column)));
+        let height = names.map(|names| (names, !layout.by_order.contains(&layout.y)));
+        Self { coordinates: layout.coordinates, says_degrees: layout.says_degrees, height }
+    }
+
+    fn doubt(&self, tracks: &[RawTrack], tally: &Tally, settings: &TraceSettings) -> Option<String> {
+        if self.coordinates == Coordinates::Degrees {
+            None
+        } else if self.says_degrees && degrees::could_be_degrees(tracks) {
+            let key = if settings.coordinates.is_some() { "coordinates" } else { "metres_per_unit" };
+            Some(format!(
+                "x and y are in degrees, and movement.trace.{key} says otherwise; leave that key out"
+            ))
+        } else {
+            let (names, is_named) = self.height.as_ref()?;
+            doubts::of_height(tracks, tally.heights?, names, *is_named)
+        }
+    }
 }
 
 pub(super) fn read(
@@ -27,152 +47,82 @@ pub(super) fn read(
     reader: &mut TextReader<'_>,
     settings: &TraceSettings,
     reading: &mut Reading,
-) -> Result<Table, Unreadable> {
+) -> Result<Found, Unreadable> {
     let whole = Path::new(&settings.file);
     let in_folder = whole.is_dir();
 
-    let mut table = Table { tracks: Vec::new(), coordinates: Coordinates::Planar };
-    let (mut lines, mut warnings, mut starts, mut columns) = (0, Vec::new(), Vec::new(), None);
+    let (mut tracks, mut tally, mut first) = (Vec::new(), Tally::default(), None::<First>);
+    let (mut lines, mut starts, mut skipped) = (0, Vec::new(), Vec::new());
     for file in files {
-        let name = quoted(&file.file_name().unwrap_or_default().to_string_lossy());
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
         // Until one file has been read, the keys are more likely at fault than a stray file.
-        let may_be_stray = columns.is_some();
+        let may_be_stray = first.is_some();
         let of_folder = |error: Unreadable| {
             let error = error.or_other_form(file, FORMS);
             if may_be_stray { error.adding(ALL_ARE_READ) } else { error }
         };
-        let sheet = reader.read(file).and_then(|text| Sheet::new(file, text)).map_err(of_folder)?;
+        let sheet = reader.read(file).and_then(|text| Sheet::new(file, text, settings.dialect()));
+        let sheet = sheet.map_err(of_folder)?;
         lines += sheet.lines.saturating_sub(1);
-        limit_counts(whole, table.tracks.len(), lines)?;
+        limit_counts(whole, tracks.len(), lines)?;
         let head = sheet.head().map_err(of_folder)?;
         if in_folder && !head.iter().any(has_position) {
-            reading.warnings.push(format!("skipped {name}, which has no row with a position"));
+            skipped.push(name);
             continue;
         }
-        let mut layout = Layout::find(&head, settings, in_folder).map_err(of_folder)?;
-        let mut found = read_rows(&sheet, &mut layout, settings.seconds_per_unit)?;
-        starts.push(earliest_time(&found));
+        let mut own = Reading::default();
+        let layout = Layout::find(&head, settings, in_folder, &mut own.doubts);
+        let layout = layout.map_err(|error| of_folder(sheet.or_other_separator(error)))?;
+        let found = rows::read(&sheet, &layout, settings, &mut tally, &mut own);
+        let mut found = found.map_err(|error| sheet.or_other_separator(error))?;
+        starts.extend((!found.is_empty()).then(|| earliest_time(&found)));
         if in_folder && settings.common_clock != Some(true) {
-            found
-                .iter_mut()
-                .flat_map(|it| &mut it.samples)
-                .for_each(|it| it.time -= starts[starts.len() - 1]);
+            let start = earliest_time(&found);
+            found.iter_mut().flat_map(|it| &mut it.samples).for_each(|it| it.time -= start);
         }
-        if columns.is_none() {
-            reading.facts.push(("columns", layout.description));
-            (table.coordinates, columns) =
-                (layout.coordinates, Some([layout.x, layout.y, layout.model.width()]));
-        } else if layout.coordinates != table.coordinates {
-            return Err(Unreadable::new(
-                file,
-                "some of the folder's files have degrees, and some do not; make them alike",
-            ));
+        if first.is_none() {
+            reading.facts.push(("columns", layout.description.clone()));
+            reading.facts.extend(layout.heading.titles.skipped.clone().into_iter().chain(own.facts));
         }
-        table.tracks.append(&mut found);
-        warnings.extend(
-            layout.warnings.into_iter().map(|it| if in_folder { format!("in {name}, {it}") } else { it }),
-        );
+        if first.get_or_insert_with(|| First::of(&layout)).coordinates != layout.coordinates {
+            let reason = "some of the folder's files have degrees, and some do not; make them alike";
+            return Err(Unreadable::new(file, reason));
+        }
+        tracks.append(&mut found);
+        let located = |doubt| if in_folder { format!("in {}, {doubt}", quoted(&name)) } else { doubt };
+        reading.doubts.extend(own.doubts.into_iter().map(located));
     }
-    let unsaid = warnings.len().saturating_sub(MAX_WARNINGS);
-    reading.warnings.extend(warnings.into_iter().take(MAX_WARNINGS));
-    reading
-        .warnings
-        .extend((unsaid > 0).then(|| format!("the other files have {}", several(unsaid, "warning"))));
-    reading.warnings.extend(reset_clocks(&starts).filter(|_| settings.common_clock.is_none()));
-    let columns = columns.filter(|_| table.coordinates == Coordinates::Planar);
-    reading.warnings.extend(columns.and_then(|columns| flatness(&table.tracks, columns)));
-    Ok(table)
+    let Some(first) = first else {
+        let reason =
+            "no file in it has rows of time, x and y; check the folder, or set movement.trace.separator";
+        return Err(Unreadable::new(whole, reason));
+    };
+    reading.doubts.extend(first.doubt(&tracks, &tally, settings));
+    reading.doubts.extend(other_clocks(&starts, &tracks).filter(|_| settings.common_clock.is_none()));
+    if !skipped.is_empty() {
+        let (count, names) = (several(skipped.len(), "file"), choices(skipped.iter().map(|it| &**it)));
+        reading.facts.push(("skipped", format!("{count} without a position: {names}")));
+    }
+    if tally.without_position > 0 {
+        reading
+            .facts
+            .push(("skipped", format!("{} without a position", several(tally.without_position, "row"))));
+    }
+    reading.facts.extend(overruled_rows(tally.overruled));
+    Ok(Found { tracks, coordinates: Some(first.coordinates), assumed: tally.assumed })
 }
 
 fn has_position(row: &Row<'_>) -> bool {
     row.width() >= 3 && row.cells().filter(|cell| is_number(cell)).count() >= 2
 }
 
-fn reset_clocks(starts: &[f64]) -> Option<String> {
+/// Recorders that start together still differ by up to a step.
+fn other_clocks(starts: &[f64], tracks: &[RawTrack]) -> Option<String> {
     let [first, last] = [f64::min, f64::max].map(|pick| starts.iter().copied().reduce(pick));
-    let apart = Some(last? - first?).filter(|apart| *apart > 0.0)?;
+    let step = tracks.iter().find_map(gaps::usual_step).unwrap_or(0.0).min(1.0);
+    let apart = Some(last? - first?).filter(|apart| *apart > 0.0 && *apart >= step)?;
     Some(format!(
-        "the files' starts differ by {} s, and were all moved to 0; set movement.trace.common_clock to true if they share a clock, and to false if not",
+        "the files' starts differ by {} s; set movement.trace.common_clock to true if they share a clock, and to false if each is to start at 0",
         significant(apart)
     ))
-}
-
-/// A height that was taken for a part of the ground leaves everyone on a line.
-fn flatness(tracks: &[RawTrack], [x, y, columns]: [usize; 3]) -> Option<String> {
-    let [width, height] =
-        [range(tracks, |it| it.x), range(tracks, |it| it.y)].map(|(least, most)| most - least);
-    let (axis, column) = if height < width { ("y", y) } else { ("x", x) };
-    let other = (x.max(y) + 1 < columns).then(|| format!(", probably to {}", x.max(y) + 2));
-    (width.min(height) < width.max(height) / 1000.0).then(|| {
-        format!(
-            "every {axis} is the same, or nearly; if column {} is the height, set movement.trace.columns.{axis}{}",
-            column + 1,
-            other.unwrap_or_default()
-        )
-    })
-}
-
-/// Rows of two peers under one id, or of two days under one clock, make a track go to and fro between them.
-fn zigzag(tracks: &[RawTrack]) -> Option<String> {
-    let turns_back = |it: &&[Sample]| it[0].distance(it[2]) * 4.0 < it[0].distance(it[1]);
-    let is_zigzag = |track: &&RawTrack| {
-        let turns = track.samples.windows(3).take(ZIGZAG_TURNS.end);
-        ZIGZAG_TURNS.start <= turns.len() && turns.len() * 4 < turns.filter(turns_back).count() * 5
-    };
-    Some(format!(
-        "the track {} goes to and fro with each row, as where two peers share an id or two days a clock; give movement.trace.columns an id and a time that tell them apart",
-        quoted(&tracks.iter().find(is_zigzag)?.name)
-    ))
-}
-
-fn read_rows(
-    sheet: &Sheet<'_>,
-    layout: &mut Layout<'_>,
-    seconds_per_unit: Factor,
-) -> Result<Vec<RawTrack>, Unreadable> {
-    let stem = plain_name(sheet.path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    let (mut rows, mut numbers, mut clock) = (sheet.rows(), sheet.numbers(), Clock::new(seconds_per_unit));
-    let (mut collector, mut empty_steps) = (Collector::default(), 0);
-    let (mut first_date, mut has_other_date) = (None, false);
-    while let Some(row) = rows.next_from(layout.first_line)? {
-        row.match_width(&layout.model)?;
-        let time =
-            clock.read(row.cell(layout.time), &mut numbers).map_err(|why| row.refuse(layout.time, why))?;
-        if layout.id.into_iter().chain([layout.x, layout.y]).all(|column| row.cell(column).is_empty()) {
-            empty_steps += 1;
-            continue;
-        }
-        if let Some(date) = layout.date.map(|column| row.cell(column)) {
-            has_other_date |= first_date.get_or_insert_with(|| date.to_owned()) != date;
-        }
-        let mut coordinate = |column| numbers.read(row.cell(column)).map_err(|why| row.refuse(column, why));
-        let sample = Sample { time, x: coordinate(layout.x)?, y: coordinate(layout.y)? };
-        let name = match layout.id {
-            Some(column) if row.cell(column).is_empty() => {
-                return Err(row.refuse(column, "the id is empty; give one in every row"));
-            }
-            Some(column) => plain_id(row.cell(column)),
-            None => &stem,
-        };
-        collector.add(sheet.path, name, sample)?;
-    }
-    if collector.tracks.is_empty() {
-        return Err(Unreadable::new(sheet.path, "it has a header and no rows"));
-    }
-    let warnings = &mut layout.warnings;
-    warnings.extend(
-        (empty_steps > 0)
-            .then(|| format!("skipped {} with a time and no one in it", several(empty_steps, "row"))),
-    );
-    warnings.extend(layout.date.filter(|_| has_other_date).map(|column| {
- format!("{} changes, and is ignored; if the times start again each day, join it to them, as in 2024-01-31 14:03:07", quoted(layout.model.cell(column)))
-}));
-    warnings.extend(numbers.doubt());
-    warnings.extend(lookalikes(collector.tracks.iter().map(|track| &*track.name)));
-    if clock.carry_past_midnight(&mut collector.tracks) {
-        warnings.push("the clock times were taken to run past midnight; if they do not, add dates".into());
-    }
-    warnings.extend(collector.put_in_order());
-    warnings.extend(zigzag(&collector.tracks));
-    Ok(collector.tracks)
 }

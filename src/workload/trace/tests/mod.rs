@@ -1,5 +1,8 @@
 //! Each format, as people save it.
 
+mod gaps;
+mod statements;
+
 use std::fs;
 
 use super::*;
@@ -34,16 +37,17 @@ fn assert_refused(text: &str, keys: &str, wanted: &str) {
 }
 
 #[track_caller]
-fn assert_warns(trace: &Trace, wanted: &str) {
-    let warnings = &trace.reading.warnings;
-    assert!(warnings.iter().any(|warning| warning.contains(wanted)), "{warnings:?}");
+fn assert_tells(trace: &Trace, wanted: &str) {
+    let facts = &trace.reading.facts;
+    assert!(facts.iter().any(|fact| fact.1.contains(wanted)), "{facts:?}");
 }
 
 fn paths(trace: &Trace) -> Paths {
     let waypoint = |&(time, point): &(Time, Point)| {
         (time.since_start().as_nanos() / 1_000_000, point.x_cm(), point.y_cm())
     };
-    trace.recordings.iter().map(|it| (it.name.clone(), it.waypoints.iter().map(waypoint).collect())).collect()
+    let path = |stays: &[recorded::Stay]| stays.iter().flat_map(|it| &it.waypoints).map(waypoint).collect();
+    trace.recordings.iter().map(|it| (it.name.clone(), path(&it.stays))).collect()
 }
 
 const CLEAN: &str = "time,id,x,y\n10,1,-1.5,2\n10.5,2,4,3.25\n12,1,0.5,2\n13,2,4,6\n";
@@ -57,6 +61,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
     let rows = CLEAN.split_once('\n').unwrap().1;
     let timed =
         |[a, b, c, d]: [&str; 4]| format!("t,id,x,y\n{a},1,-1.5,2\n{b},2,4,3.25\n{c},1,0.5,2\n{d},2,4,6");
+    let indexed = "0,10.0,1.0,-1.5,2.0\n1,10.5,2.0,4.0,3.25\n2,12.0,1.0,0.5,2.0\n3,13.0,2.0,4.0,6.0";
     let quiet = [
         CLEAN.into(),
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
@@ -84,6 +89,18 @@ fn a_table_reads_the_same_however_it_was_saved() {
             "2024-03-31T03:00:01+02:00",
             "2024-03-31T01:00:02Z",
         ]),
+        timed(["0 days 23:59:59", "0 days 23:59:59.500000", "1 days 00:00:01", "1 days 00:00:02"]),
+        timed(["59:59.0", "59:59.5", "00:01.0", "00:02.0"]),
+        timed(
+            ["10", "10.5", "12", "13"]
+                .map(|it| format!("2024-01-31 14:03:{it}+00:00"))
+                .each_ref()
+                .map(|it| &**it),
+        ),
+        format!(",time,id,x,y\n{indexed}"),
+        format!(",when,who,east,north\n{indexed}"),
+        format!(",0,1,2,3\n{indexed}"),
+        format!("sep=|\n{}", CLEAN.replace(',', "|")),
         CLEAN.replace("id,x,y", "playerId,posX,posY"),
         timed(["1700000000.1", "1700000000.6", "1700000002.1", "1700000003.1"]),
     ];
@@ -91,15 +108,15 @@ fn a_table_reads_the_same_however_it_was_saved() {
         let trace = read(&text, "");
         assert_eq!((paths(&trace), &trace.reading.warnings), (clean_paths(), &vec![]), "{text}");
     }
-    let warned = [
+    let told = [
         (
             format!("Walk in the park,,,\nExported:,2024\n\n{CLEAN}"),
             "skipped line 1 (\"Walk in the park\") and 1 more",
         ),
         (format!("A walk\n{rows}"), "skipped line 1"),
-        (rows.into(), "taken in order"),
+        (rows.into(), "time = 1, id = 2, x = 3, y = 4"),
         (format!("10 13 -2 4 2 6\n{}", rows.replace(',', " ")), "skipped line 1"),
-        (format!("{CLEAN}14,,,\n15,,,\n"), "skipped 2 rows with a time and no one"),
+        (format!("{CLEAN}14,,,\n15,,,\n"), "2 rows without a position"),
         (
             "player,when,a,b\n1,10,-1.5,2\n2,10.5,4,3.25\n1,12,0.5,2\n2,13,4,6".into(),
             "time = \"when\", id = \"player\"",
@@ -108,29 +125,14 @@ fn a_table_reads_the_same_however_it_was_saved() {
             "# id t a b c\n1 10 -1.5 2 0\n2 10.5 4 3.25 0\n1 12 0.5 2 0\n2 13 4 6 0".into(),
             "time = \"t\", id = \"id\"",
         ),
-        (
-            CLEAN.replace("time", "frame"),
-            "\"frame\" was read as seconds; unless it is, set movement.trace.seconds_per_unit",
-        ),
-        (CLEAN.replace('x', "x [px]"), "was read as metres"),
-        (format!("t,id,x,y\nms,,cm,cm\n{rows}"), "metres_per_unit = 0.01"),
-        (format!("when,who,a,b\n[ms],[-],[m],[m]\n{rows}"), "seconds_per_unit = 0.001"),
-        (
-            format!("# time id x y\n# s ft ft\n{}", rows.replace(',', " ")),
-            "line 2 has units, but not one for each",
-        ),
-        (format!("t,id,x,y\ns,,m,cm\n{rows}"), "different units"),
-        (CLEAN.replace(",y", ",y_km"), "metres_per_unit = 1000"),
-        (CLEAN.replace("time", "frame_idx"), "was read as seconds"),
-        (format!("when,who,east,north\n{rows}"), "taken in order"),
-        (rows.replace('\n', ",7\n"), "taken in order"),
-        (CLEAN.replace("12,1", "12,1,9,9\n12,1"), "1 row gave way"),
+        (rows.replace('\n', ",7\n"), "x = 3, y = 4"),
+        (CLEAN.replace("12,1", "12,1,9,9\n12,1"), "1 row with the id and time of a later one"),
         (timed(["23:59:59", "23:59:59.5", "00:00:01", "00:00:02"]), "past midnight"),
     ];
-    for (text, warning) in warned {
+    for (text, fact) in told {
         let trace = read(&text, "");
-        assert_eq!(paths(&trace), clean_paths(), "{text}");
-        assert_warns(&trace, warning);
+        assert_eq!((paths(&trace), &trace.reading.warnings), (clean_paths(), &vec![]), "{text}");
+        assert_tells(&trace, fact);
     }
 }
 
@@ -147,18 +149,22 @@ fn columns_and_units_can_be_stated() {
 }
 
 #[test]
-fn each_file_of_a_folder_starts_at_its_own_first_row() {
+fn a_folder_whose_files_start_apart_needs_to_be_told_whether_they_share_a_clock() {
     let files = [("p10.csv", "t,x,y\n500,1,1\n502,2,1"), ("p9.txt", "7 0 0\n8 0 3"), (".DS_Store", "?")];
     let wanted = [("p9", [(0, 0, 0), (1000, 0, 300)]), ("p10", [(0, 100, 100), (2000, 200, 100)])];
     assert_eq!(
-        paths(&read_files(&files, "").unwrap()),
+        paths(&read_files(&files, "common_clock = false").unwrap()),
         wanted.map(|(name, path)| (name.into(), path.into()))
     );
-    assert_warns(&read_files(&files, "").unwrap(), "starts differ by 493 s");
+    assert!(
+        read_files(&files, "").err().unwrap().contains("differ by 493 s; set movement.trace.common_clock")
+    );
     assert_eq!(paths(&read_files(&files, "common_clock = true").unwrap())[1].1[0].0, 493_000);
-    let noted = read_files(&[files[0], ("p9.txt.gz", files[1].1), ("scale.txt", "31.25")], "").unwrap();
+    let noted =
+        read_files(&[("p10.csv", "7.1,1,1\n9,2,1"), ("p9.txt.gz", files[1].1), ("scale.txt", "31.25")], "")
+            .unwrap();
     assert_eq!(paths(&noted)[0].0, "p9");
-    assert_warns(&noted, "skipped \"scale.txt\"");
+    assert_tells(&noted, "1 file without a position: \"scale.txt\"");
     let ambiguous = read_files(&[("a", "0 1 2 3\n1 1 2 3"), ("b", "0 1 2 3\n1 1 2 3")], "");
     assert!(ambiguous.err().unwrap().contains("set movement.trace.columns"));
 }
@@ -196,53 +202,6 @@ fn a_bad_row_is_refused_with_its_line_and_column() {
 }
 
 #[test]
-fn what_may_have_been_misread_is_warned_of() {
-    assert_warns(&read("0\t1\t1,234\t0\n9\t1\t5\t0\n0\t2\t5\t0\n9\t2\t9\t0", ""), "separates thousands");
-    assert_warns(&read(&CLEAN.replace("13,2", "13,2,4,6\n13,2.").replace(",2.,", ",x,"), ""), "single time");
-    assert_warns(&read("0,Ann,0,0\n1,Ann,1,0\n2,ann,2,0\n3,ann,3,0", ""), "\"Ann\" and \"ann\"");
-    assert_warns(&read(&CLEAN.replace("time", "time_ms"), ""), "seconds_per_unit = 0.001");
-    assert_warns(&read(&CLEAN.replace('x', "X (cm)"), ""), "metres_per_unit = 0.01");
-    assert_warns(&read("0 1 0 0 3\n1 1 1 0 4\n0 2 5 0 5\n1 2 6 0 6", ""), "columns.y, probably to 5");
-    let spatial = "t,id,x,y,z\n0,1,0,2,0\n1,1,1,3,1\n0,2,5,2,5\n1,2,6,2,6";
-    assert_warns(&read(spatial, ""), "\"z\" was taken to be the height");
-    assert!(
-        ["'y'", "'z'"].iter().all(|y| read(spatial, &format!("columns.y = {y}")).reading.warnings.is_empty())
-    );
-    assert_warns(&read(CLEAN, "seconds_per_unit = 0.001"), "implausible");
-    assert_warns(&read(CLEAN, "metres_per_unit = 0.01"), "implausible");
-}
-
-#[test]
-fn a_stated_factor_settles_a_doubt_but_not_a_contradiction() {
-    assert_eq!(read(&CLEAN.replace("time", "tick"), "seconds_per_unit = 1").reading.warnings, [""; 0]);
-    assert_warns(
-        &read(&CLEAN.replace("time", "time_ms"), "seconds_per_unit = 0.5"),
-        "seconds_per_unit = 0.001",
-    );
-}
-
-#[test]
-fn peers_that_were_merged_into_one_track_are_told() {
-    let rows = |teams: u32| {
-        let row =
-            |step: u32| [1, 2].map(|id| format!("{step},{id},{step},{}\n", id + step % teams * 30)).concat();
-        format!("t,id,x,y\n{}", String::from_iter((0..20).map(row)))
-    };
-    assert_warns(&read(&rows(2), ""), "\"1\" goes to and fro");
-    assert_eq!(read(&rows(1), "").reading.warnings, [""; 0]);
-    let days = "date,t,id,x,y\n1 May,0,a,0,0\n1 May,2,a,2,0\n2 May,1,b,0,5\n2 May,3,b,2,5";
-    assert_warns(&read(days, ""), "\"date\" changes, and is ignored");
-    assert_eq!(read(&days.replace("2 May", "1 May"), "").reading.warnings, [""; 0]);
-    let text = rows(1);
-    let folder = |keys| read_files(&[("a.csv", &text), ("b.csv", &text)], keys).unwrap();
-    assert_warns(&folder(""), "set movement.trace.columns.id = \"id\"");
-    assert_eq!(
-        (folder("columns.id = 'id'").tracks(), folder("columns.id = 'id'").reading.warnings),
-        (4, vec![])
-    );
-}
-
-#[test]
 fn geolifes_preamble_and_compact_dates_are_read() {
     let plt = "Geolife trajectory\nWGS 84\nAltitude is in Feet\nReserved 3\n0,2,255,My Track,0,0,2,8421376\n0\n\
         60,10,0,9,39744.1,2008-10-23,02:53:04\n60.001,10,0,9,39744.2,2008-10-23,02:53:54\n";
@@ -263,7 +222,7 @@ fn a_jump_stays_in_the_track_but_does_not_set_the_top_speed() {
     let trace = read(&text, "");
     assert_eq!(trace.top_speed.as_metres_per_second(), 9.0);
     assert_eq!(paths(&trace)[0].1[20], (20_000, 90_000, 0));
-    assert_warns(&trace, "1 jump at");
+    assert!(trace.reading.warnings[0].starts_with("1 jump at"));
 }
 
 #[test]
@@ -275,7 +234,7 @@ fn an_ns2_node_turns_from_wherever_it_is_and_waits_where_it_arrives() {
         $node_(0) set Z_ 0.0
         $god_ set-dist 0 1 1
         $ns_ at 0.0 "$node_(0) setdest 100 0 2"
-        $ns_ at 9 "$node_(0) setdest 6 0 4"
+        $ns_ at 9 "$node_(0) setdest 6 0 1.5 4"
         $node_(7) set X_ 1
         $node_(7) set Y_ 1
         $ns_ at 1 "$node_(7) setdest 5 5 0"
@@ -286,7 +245,7 @@ fn an_ns2_node_turns_from_wherever_it_is_and_waits_where_it_arrives() {
     let paths = paths(&trace);
     assert_eq!(paths[0].1, [(0, 0, 0), (3000, 600, 0), (7000, 600, 400), (9000, 600, 400), (10_000, 600, 0)]);
     assert_eq!(paths[1].1, [(0, 100, 100), (1000, 100, 100), (2000, 100, 100), (2000, 300, 200)]);
-    assert!(trace.recordings.iter().all(|recording| recording.departure == Time::NEVER));
+    assert!(trace.recordings.iter().all(|recording| recording.stays[0].departure == Time::NEVER));
     for (line, wanted) in [
         ("$ns_ at 1 \"$node_(0) setdest 1 2 -3\"", "line 15, column 8: -3 cannot be negative"),
         ("$ns_ at 1 \"$node_(0) setdest 1 2\"", "line 15, column 4"),
@@ -307,7 +266,7 @@ fn a_bonnmotion_line_is_one_node() {
         assert_eq!(found, wanted);
     }
     let resting = [("walk.movements.gz", "0 1 1 5 2 2\n0 3 3 30 4 9")];
-    let departure = |keys| read_files(&resting, keys).unwrap().recordings[0].departure;
+    let departure = |keys| read_files(&resting, keys).unwrap().recordings[0].stays[0].departure;
     assert_eq!(
         [departure(""), departure("presence = 'recorded'")],
         [Time::NEVER, Time::START + Span::from_secs(5)]
@@ -327,10 +286,10 @@ fn a_replay_centres_the_trace_measures_at_the_longest_stay_and_leaves_out_lateco
     let all = replay(4, 100.0).unwrap();
     assert_eq!(all.peers(), 3);
     assert_eq!(
-        [0, 1, 2].map(|slot| all.stay(slot)),
+        [0, 1, 2].map(|slot| all.stay(slot, Time::START)),
         [(at(1), None), (at(0), Some(at(4))), (at(2), Some(at(9)))]
     );
-    assert_eq!(all.track(0).position(at(11)), Point::from_metres(45.0, 55.0));
+    assert_eq!(all.track(0, Time::START).position(at(11)), Point::from_metres(45.0, 55.0));
     assert!(all.warnings()[0].starts_with("only 3 of 4 tracks"));
     assert_eq!(replay(2, 20.0).unwrap().peers(), 2);
     assert_eq!(replay(5, 100.0).err().unwrap().key, "peers");
@@ -352,11 +311,11 @@ fn degrees_become_metres_where_the_header_or_the_key_says_so() {
         assert_eq!((trace.extent, trace.reading.warnings), (Point::from_cm(5580, 11141), vec![]), "{text}");
     }
     let town = "t,id,x,y\n0,a,9.31,47.62\n2,a,9.31004,47.62002\n0,b,9.32,47.63\n2,b,9.32004,47.63002";
-    assert_warns(&read(town, ""), "movement.trace.coordinates = \"degrees\"");
+    assert_refused(town, "", "set movement.trace.coordinates to \"degrees\"");
     assert_refused(
-        &format!("{town}\n3,b,0,0"),
+        &format!("{town}\n3,b,0,1"),
         "coordinates = 'degrees'",
-        "\"b\" is at longitude 0 and latitude 0",
+        "\"b\" is at longitude 0 and latitude 1",
     );
     assert_refused(&town.replace("47.63\n", "470\n"), "coordinates = 'degrees'", "a latitude from -90 to 90");
     assert_refused(
@@ -381,7 +340,7 @@ const FCD: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
 fn sumos_vehicles_and_persons_depart_and_arrive_and_no_entity_is_expanded() {
     for trace in [read(FCD, "format = 'sumo-fcd'"), read_files(&[("fcd.xml.gz", FCD)], "").unwrap()] {
         assert_eq!(paths(&trace), [clean_paths().remove(0), ("person 1".into(), clean_paths().remove(1).1)]);
-        assert_eq!(trace.recordings[0].departure, Time::START + Span::from_secs(2));
+        assert_eq!(trace.recordings[0].stays[0].departure, Time::START + Span::from_secs(2));
     }
     let entity = FCD.replace("x=\"0.5\"", "x=\"&far;\"");
     for (text, wanted) in [
@@ -409,7 +368,7 @@ fn replayed(text: &str, keys: &str) -> Replay {
 }
 
 #[test]
-fn a_played_part_that_is_still_empty_or_never_recorded_is_told_with_the_key_that_mends_it() {
+fn a_played_part_that_is_still_or_empty_is_told_with_the_key_that_mends_it() {
     let cars = |departures: [u32; 3]| {
         let car = |(node, time)| {
             format!(
@@ -424,7 +383,10 @@ fn a_played_part_that_is_still_empty_or_never_recorded_is_told_with_the_key_that
     for cure in ["start = '25200s'", "presence = 'recorded'"] {
         let replay = replayed(&morning, &format!("{ns2}{cure}"));
         assert_eq!(
-            (replay.warnings(), replay.track(0).position(Time::START + Span::from_secs(5)).x_cm()),
+            (
+                replay.warnings(),
+                replay.track(0, Time::START).position(Time::START + Span::from_secs(5)).x_cm()
+            ),
             (vec![], 45_000)
         );
     }
@@ -445,10 +407,6 @@ fn a_played_part_that_is_still_empty_or_never_recorded_is_told_with_the_key_that
                 .map(|second| format!("{second},a,{},0\n{second},b,0,{}\n", second - from, second - from)),
         )
     };
-    assert!(
-        warnings(&format!("t,id,x,y\n0,a,9,9\n0,b,8,8\n{}", walk(5000)), "")
-            .contains("2 of 2 tracks have a gap of up to 5000 s")
-    );
     assert!(
         warnings(&format!("t,id,x,y\n0,c,9,9\n1,c,8,8\n{}", walk(12)), "")
             .contains("only 0.2 peers on average")

@@ -1,0 +1,97 @@
+//! The sites and delays that every form of a matrix gives.
+
+use rustc_hash::FxHashMap;
+
+use super::settings::{KEYS, MatrixSettings};
+use crate::input::{Reading, folded, lookalikes, one_or_two};
+use crate::units::Span;
+use crate::words::counted;
+
+/// A run's copy of the delays then takes 72 MB.
+pub(super) const MAX_SITES: usize = 3000;
+
+/// A matrix as it was given, with zero for a gap.
+pub(super) struct Table {
+    pub rows: Vec<Vec<Span>>,
+    /// Empty where it has none.
+    pub labels: Vec<String>,
+}
+
+impl Table {
+    /// Puts the sites in the order of their labels, with `s9` before `s10`, so that the file's order changes no run.
+    /// Returns the new place of each.
+    pub fn sort(&mut self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.rows.len()).collect();
+        if self.labels.is_empty() {
+            return order;
+        }
+        order.sort_by_cached_key(|site| {
+            let label = &self.labels[*site];
+            (folded(label.trim_end_matches(|it: char| it.is_ascii_digit())), label.len(), label.clone())
+        });
+        let rows = order.iter().map(|from| std::mem::take(&mut self.rows[*from]));
+        self.rows = rows.map(|row| order.iter().map(|to| row[*to]).collect()).collect();
+        self.labels = order.iter().map(|site| self.labels[*site].clone()).collect();
+        let mut places: Vec<usize> = (0..order.len()).collect();
+        places.sort_by_key(|place| order[*place]);
+        places
+    }
+
+    /// Two labels that are spelt nearly alike are two sites for sure only if there is a delay between them.
+    pub fn lookalikes(&self, settings: &MatrixSettings) -> Option<String> {
+        let is_unmeasured = |&[one, other]: &[usize; 2]| self.is_unknown(one, other);
+        let pair = lookalikes(self.labels.iter().map(String::as_str)).find(is_unmeasured)?;
+        (settings.exact_names != Some(true)).then(|| one_or_two(pair.map(|site| &*self.labels[site]), KEYS))
+    }
+
+    /// In both directions.
+    pub fn is_unknown(&self, one: usize, other: usize) -> bool {
+        self.rows[one][other].max(self.rows[other][one]) == Span::ZERO
+    }
+}
+
+/// Gathers delays between named sites, of which a log has many for a pair.
+#[derive(Default)]
+pub(super) struct Pairs {
+    sites: FxHashMap<String, u16>,
+    delays: Vec<(u16, u16, Span)>,
+}
+
+impl Pairs {
+    /// Its number. An error says why it cannot be one.
+    pub fn site(&mut self, name: &str) -> Result<u16, String> {
+        match (name, self.sites.get(name), self.sites.len()) {
+            ("", ..) => Err("the site is empty; name both sites in every row".into()),
+            (_, Some(site), _) => Ok(*site),
+            (.., MAX_SITES) => Err(too_many_sites()),
+            (.., next) => Ok(*self.sites.entry(name.into()).or_insert(next as u16)),
+        }
+    }
+
+    pub fn add(&mut self, from: u16, to: u16, delay: Span) {
+        self.delays.extend((delay > Span::ZERO).then_some((from, to, delay)));
+    }
+
+    /// With each pair's median.
+    pub fn into_table(mut self, reading: &mut Reading) -> Table {
+        let mut labels = vec![String::new(); self.sites.len()];
+        self.sites.into_iter().for_each(|(name, site)| labels[usize::from(site)] = name);
+        let (mut rows, mut repeated) = (vec![vec![Span::ZERO; labels.len()]; labels.len()], 0);
+        self.delays.sort_unstable();
+        for pair in self.delays.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let [(from, to, least), lower, upper, most] =
+                [0, (pair.len() - 1) / 2, pair.len() / 2, pair.len() - 1].map(|it| pair[it]);
+            rows[usize::from(from)][usize::from(to)] = (lower.2 + upper.2) / 2;
+            repeated += usize::from(least != most.2);
+        }
+        if repeated > 0 {
+            let pairs = counted(repeated as f64, "pair has", "pairs have");
+            reading.facts.push(("repeats", format!("{pairs} several delays, of which the median counts")));
+        }
+        Table { rows, labels }
+    }
+}
+
+pub(super) fn too_many_sites() -> String {
+    format!("there are more sites than the limit of {MAX_SITES}; give a part of them")
+}
