@@ -87,6 +87,11 @@ pub(super) struct RunOptions {
 impl RunOptions {
     /// The experiment with `--require` added to its own requirements, and without the servers that are not installed.
     pub fn load(&mut self, registry: &Registry) -> Result<Experiment, BadInput> {
+        let stored = self.sequel().and(self.out.as_deref()).and_then(stored_plan);
+        // A folder's further runs must read its files as the stored ones did.
+        if stored.as_ref().is_some_and(|stored| stored.input_rules == input::Rules::First) {
+            self.experiment.overrides.insert(0, "input_rules=1".into());
+        }
         let mut experiment = self.experiment.load_requiring(&self.require, registry)?;
         self.engine.kind(&experiment, EngineKind::Live)?;
         if self.engine.cluster.is_none()
@@ -96,7 +101,7 @@ impl RunOptions {
             experiment = self.experiment.load_requiring(&self.require, registry)?;
         }
         // `--set repeats` switches it off, and the stored runs of small worlds would then be too many.
-        if let Some(stored) = self.sequel().and(self.out.as_deref()).and_then(stored_plan) {
+        if let Some(stored) = stored {
             experiment.overall.small_worlds = experiment.overall.small_worlds.or(stored.overall.small_worlds);
         }
         Ok(experiment)

@@ -96,6 +96,9 @@ impl Plan {
     }
 
     fn keeps_overall_of(&self, stored: &Self) -> Result<(), String> {
+        if self.input_rules != stored.input_rules {
+            return Err(format!("input_rules was {}", stored.input_rules as u8));
+        }
         let limits = [stored, self].map(|plan| plan.overall.stop_after_saturated.unwrap_or(u32::MAX));
         if limits[1] < limits[0] {
             return Err(format!("stop_after_saturated is now {}, and can only rise", limits[1]));

@@ -16,8 +16,9 @@ pub(super) const KEY: &str = "input_rules";
 const ALWAYS_STORED: [&str; 9] =
     ["name", "seed", "world", "events", "positions", "network", "server", "churn", "sweep"];
 
-/// The first rules stored these where nothing set them. Now a file may say otherwise, so they are left out.
-const USUAL: [(&str, &str); 4] = [
+/// What an experiment of the first rules has where nothing sets it.
+const USUAL: [(&str, &str); 5] = [
+    (KEY, "1"),
     ("movement.trace.seconds_per_unit", "1.0"),
     ("movement.trace.metres_per_unit", "1.0"),
     ("network.latency_matrix.unit", "\"ms\""),
@@ -44,12 +45,11 @@ fn is_stored(table: &mut Table, folder: &Path) -> bool {
     });
     let (files, copies) = (files.into_inner(), folder.join(COPIES));
     ALWAYS_STORED.iter().all(|key| table.contains_key(*key))
-        && !files.is_empty()
+        && (!files.is_empty() || table.to_string().contains("latency_matrix"))
         && files.iter().all(|file| Path::new(file).starts_with(&copies))
 }
 
-/// Whether two experiments that differ only in having this entry, in TOML or JSON, are taken to be one. Where the
-/// rules matter, [`Inputs::read_otherwise_by`](super::inputs::Inputs::read_otherwise_by) says so.
+/// Whether this entry, in TOML or JSON, makes no difference between two experiments that can both be read.
 pub(crate) fn goes_without_saying(key: &str, value: &impl Display) -> bool {
-    key == KEY || USUAL.iter().any(|usual| usual.0 == key && usual.1 == value.to_string())
+    USUAL.iter().any(|usual| usual.0 == key && usual.1 == value.to_string())
 }

@@ -80,7 +80,6 @@ impl InputCopy {
     }
 }
 
-#[derive(Clone)]
 struct File {
     named: String,
     /// Without links or `..`.
@@ -88,7 +87,7 @@ struct File {
     sha256: String,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Inputs {
     pub(super) rules: Rules,
     traces: Vec<(TraceSettings, Arc<Trace>)>,
@@ -169,7 +168,12 @@ impl Inputs {
             return Err(Invalid::new(key, reason));
         }
         let (named, refuse) = (Path::new(file), |error: Unreadable| Invalid::new(key, error.to_string()));
-        let contents = read().map_err(refuse)?;
+        let contents = read().map_err(|error| match self.rules {
+            Rules::First => refuse(
+                error.adding("this experiment has input_rules = 1, and only 2 applies what a file states"),
+            ),
+            Rules::Current => refuse(error),
+        })?;
         let path = named.canonicalize().map_err(|error| refuse(Unreadable::cannot_read(named, error)))?;
         self.files.push(File { named: file.into(), path, sha256: input::digest(named).map_err(refuse)? });
         Ok(contents.into())
@@ -177,25 +181,6 @@ impl Inputs {
 
     pub(super) fn has_data(&self) -> bool {
         !self.traces.is_empty() || !self.matrices.is_empty()
-    }
-
-    /// The first of a result folder's copies that its rules read otherwise than ours do.
-    pub fn read_otherwise_by(&self, rules: Rules, stored: &[InputCopy]) -> Option<String> {
-        let copy = |file: &str| {
-            self.copy_of(file).filter(|copy| rules != self.rules && stored.iter().any(|it| it.copy == *copy))
-        };
-        let trace = self.traces.iter().find_map(|(settings, ours)| {
-            let is_alike =
-                || Trace::read(&settings.to_read(rules)).is_ok_and(|theirs| theirs.plays_like(ours));
-            copy(&settings.file).filter(|_| !is_alike())
-        });
-        trace.or_else(|| {
-            self.matrices.iter().find_map(|(settings, ours)| {
-                let is_alike =
-                    || Matrix::read(&settings.to_read(rules)).is_ok_and(|theirs| theirs.delays_like(ours));
-                copy(&settings.file).filter(|_| !is_alike())
-            })
-        })
     }
 
     /// Each file's kind and name, with what was understood of it.

@@ -44,7 +44,6 @@ pub(crate) struct Resolved {
     pub table: Table,
     /// What each key is where nothing sets it.
     pub defaults: Table,
-    pub inputs: Inputs,
 }
 
 pub(crate) struct Experiment {
@@ -212,7 +211,7 @@ impl Experiment {
         if self.inputs.has_data() {
             resolved.insert(input_rules::KEY.into(), (self.inputs.rules as i64).into());
         }
-        Resolved { table: resolved, defaults: self.defaults(), inputs: self.inputs.clone() }
+        Resolved { table: resolved, defaults: self.defaults() }
     }
 }
 

@@ -87,7 +87,8 @@ impl Row<'_> {
     }
 
     fn is_units(&self) -> bool {
-        !self.has_number() && self.as_header().cells().any(|cell| Unit::named(cell).is_some())
+        let is_unitless = self.cells().all(|cell| matches!(cell.trim_matches(BRACKETS), "" | "-"));
+        is_unitless || !self.has_number() && self.as_header().cells().any(|cell| Unit::named(cell).is_some())
     }
 
     /// The header with the units of the row beneath it, if that is a row of units.

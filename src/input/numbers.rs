@@ -19,14 +19,13 @@ pub(crate) struct Numbers {
     mark: Option<(u8, String)>,
     /// Whether every mark so far could also separate thousands.
     may_be_thousands: bool,
-    /// Whether there are numbers like 987, and marked ones of 10 or more. Values around 1,000 have only the first.
-    has_hundreds: bool,
+    /// Whether a marked number is 10 or more. Between semicolons, `12,345` is a decimal comma as a rule.
     has_tens: bool,
 }
 
 impl Numbers {
     pub(super) fn new(separator: u8, dialect: Option<Dialect>) -> Self {
-        Self { separator, dialect, mark: None, may_be_thousands: true, has_hundreds: false, has_tens: false }
+        Self { separator, dialect, mark: None, may_be_thousands: true, has_tens: false }
     }
 
     /// For the formats that programs write, which know no decimal comma.
@@ -43,10 +42,7 @@ impl Numbers {
         let mark = cell.bytes().find(|byte| matches!(byte, b'.' | b','));
         let number =
             parse(cell, mark == Some(b',') && self.separator != b',').ok_or_else(|| self.no_number(cell))?;
-        let Some(mark) = mark else {
-            self.has_hundreds |= (100.0..1000.0).contains(&number.abs());
-            return Ok(number);
-        };
+        let Some(mark) = mark else { return Ok(number) };
         let (known, first) = self.mark.get_or_insert_with(|| (mark, cell.into()));
         if *known != mark {
             let (cell, first) = (quoted(cell), quoted(first));
@@ -80,7 +76,7 @@ impl Numbers {
     pub fn doubt(&self) -> Option<String> {
         let (mark, first) = self.mark.as_ref().filter(|_| self.may_be_thousands)?;
         let is_doubtful = match (self.separator, mark) {
-            (b';', b',') => self.has_hundreds && !self.has_tens,
+            (b';', b',') => !self.has_tens,
             (b';', _) | (_, b',') => true,
             _ => false,
         };

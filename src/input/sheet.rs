@@ -102,7 +102,9 @@ fn separator_of(text: &str) -> u8 {
         let per_line = sample.iter().filter(|line| line.contains(separators)).map(|line| {
             // A stray thousands separator must not make the decimal comma win.
             let is_numeric = |cell: &str| {
-                is_number(cell) || !separators.contains(&' ') && is_number(&cell.replacen('.', "", 1))
+                is_number(cell)
+                    || !separators.contains(&' ')
+                        && is_number(&cell.replacen(['.', '\u{a0}', '\u{202f}'], "", 1))
             };
             line.split(separators).filter(|cell| is_numeric(cell.trim().trim_matches('"'))).count()
         });

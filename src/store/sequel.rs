@@ -30,14 +30,6 @@ impl Sequel {
         let table = Source { path: folder.join(EXPERIMENT), text: text.clone() }.parse()?;
         let difference = first_difference(&table, experiment);
         let change = wanted.change_since(stored);
-        let rules = Plan::of_stored(&text).ok().map(|plan| plan.input_rules).filter(|_| change.is_none());
-        if let Some(copy) = rules.and_then(|rules| experiment.inputs.read_otherwise_by(rules, &stored.inputs))
-        {
-            let (folder, rules) = (folder.display(), rules.unwrap_or_default() as u8);
-            return Err(BadInput(format!(
-                "the runs in {folder} read {copy} otherwise; set input_rules = {rules} to go on as they did, or choose another --out"
-            )));
-        }
         if difference.is_none() || wanted.capacity_ceiling.or(stored.capacity_ceiling).is_some() {
             let change = difference.filter(|_| self == Self::Resume).or(change);
             return change.map_or(Ok(stored.numbers.clone()), |change| Err(self.refusal(folder, &change)));
@@ -73,7 +65,7 @@ pub(crate) fn stored_plan(folder: &Path) -> Option<Plan> {
     Plan::of_stored(&Manifest::read(folder).ok()?.experiment(folder).ok()?).ok()
 }
 
-fn first_difference(stored: &Table, Resolved { table, defaults, .. }: &Resolved) -> Option<String> {
+fn first_difference(stored: &Table, Resolved { table, defaults }: &Resolved) -> Option<String> {
     let mut wanted = table.clone();
     // It only adds repeats, and a built-in experiment may have gained it since.
     wanted.retain(|key, _| key != "small_worlds" || stored.contains_key(key));

@@ -86,8 +86,6 @@ fn an_experiment_stored_by_the_first_rules_repeats_its_workload_or_names_the_con
 
     sandbox.write("e.toml", format!("{TRACE}network.latency_matrix = {{ file = 'm.csv', fill = 'median' }}"));
     assert_ne!(run(&sandbox, "e.toml", "new"), stored);
-    let refusal = sandbox.exits(2, "run e.toml --engine sim --out old --resume").stderr;
-    assert!(refusal.contains("read inputs/t.csv otherwise; set input_rules = 1"), "{refusal}");
 
     sandbox.write("old/inputs/t.csv", walkers(0..0).replace("time", "time_ms"));
     let refusal = sandbox.exits(2, "check old/experiment.toml").stderr;
@@ -95,15 +93,19 @@ fn an_experiment_stored_by_the_first_rules_repeats_its_workload_or_names_the_con
 }
 
 #[test]
-fn a_folder_of_the_first_rules_goes_on_where_they_read_its_files_alike() {
+fn a_folder_of_the_first_rules_goes_on_by_them() {
     let sandbox = Sandbox::new();
-    sandbox.write("t.csv", walkers(0..0));
-    sandbox.write("m.csv", "0,40\n40,0");
+    sandbox.write("t.csv", walkers(5..140));
+    sandbox.write("m.csv", "from,to,rtt\nz,y,40\ny,x,200\nx,z,180");
     sandbox.write("e.toml", format!("{TRACE}network.latency_matrix.file = 'm.csv'"));
     for (out, sequel, runs) in [("resumed", "--resume", 1), ("extended", "--extend --set repeats=2", 2)] {
         store_by_first_rules(&sandbox, out);
-        let outcome = sandbox.exits(0, &format!("run e.toml --engine sim --out {out} {sequel}"));
+        let run = format!("run e.toml --engine sim --out {out} {sequel}");
+        assert!(sandbox.exits(2, &format!("{run} --set input_rules=2")).stderr.contains("input_rules was"));
+        let outcome = sandbox.exits(0, &run);
         assert!(!outcome.stderr.contains("belong"), "{}", outcome.stderr);
-        assert_eq!(sandbox.table(&format!("{out}/runs.csv")).len(), runs);
+        let events: Vec<f64> =
+            sandbox.table(&format!("{out}/runs.csv")).iter().map(|it| number(it, "events")).collect();
+        assert_eq!(events, vec![3.0 * 40.0; runs]);
     }
 }

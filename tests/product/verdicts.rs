@@ -52,11 +52,12 @@ fn overload_comes_before_no_data_and_ends_its_series() {
 /// One site in five is three seconds from the rest.
 fn with_a_far_site(code: i32, options: &str) -> (Row, String) {
     let sandbox = Sandbox::new();
-    let sites = ["north", "south", "east", "west", "isle"];
+    let sites = ["east", "north", "south", "west", "yonder"];
     let pairs =
         sites.iter().flat_map(|from| sites.iter().filter(move |to| *to != from).map(move |to| (from, to)));
-    let rows = pairs
-        .map(|(from, to)| format!("{from},{to},{}\n", if [from, to].contains(&&"isle") { 6000 } else { 20 }));
+    let rows = pairs.map(|(from, to)| {
+        format!("{from},{to},{}\n", if [from, to].contains(&&"yonder") { 6000 } else { 20 })
+    });
     sandbox.write("rtt.csv", format!("from,to,rtt\n{}", rows.collect::<String>()));
     let experiment = "scheme = 'server'\npeers = 10\nwarmup = '8s'\nduration = '0.9s'\nworld.size = 500
         network.latency_matrix.file = 'rtt.csv'";

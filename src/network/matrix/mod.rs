@@ -167,10 +167,6 @@ impl Matrix {
         Some(matrix)
     }
 
-    pub fn delays_like(&self, other: &Self) -> bool {
-        (&self.rows, &self.diagonal, &self.numbered) == (&other.rows, &other.diagonal, &other.numbered)
-    }
-
     pub fn sites(&self) -> usize {
         self.rows.len()
     }

@@ -152,6 +152,7 @@ fn what_a_file_leaves_open_is_refused_until_the_named_key_settles_it() {
         ("from\tto\trtt\na\tb\t1,234", "decimal", "','", 617),
         ("from;to;rtt\na;b;1,234\nb;a;987", "decimal", "'.'", 617_000),
         ("from,to,rtt\na,b,\"1,234.5\"", "decimal", "'.'", 617_250),
+        ("from;to;rtt\na;b;1\u{a0}234,5\nb;a;9,5", "decimal", "','", 617_250),
         ("from|to|rtt\na|b|80", "separator", "'|'", 40_000),
     ] {
         let refusal = read(text, "").err().unwrap_or_else(|| panic!("it was read: {text}"));

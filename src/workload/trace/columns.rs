@@ -147,6 +147,17 @@ impl<'s> Layout<'s> {
         format!("in their order, the columns would be {}, but {evidence}; {REMEDY}", self.description)
     }
 
+    /// In the first row, a column that nothing names is more likely at fault than its cell.
+    pub fn refuse(&self, row: &Row<'_>, column: usize, reason: String) -> Unreadable {
+        let is_guessed = row.line == self.heading.first_line && self.by_order.contains(&column);
+        let error = row.refuse(column, reason);
+        if is_guessed {
+            error.adding(format!("unless the columns are {}, {REMEDY}", self.description))
+        } else {
+            error
+        }
+    }
+
     /// As `columns` would give it.
     pub fn name_of(&self, column: usize) -> String {
         let header = self.heading.names.as_ref().map(|_| self.heading.model.cell(column));

@@ -47,6 +47,8 @@ pub(super) fn of_order(tracks: &[RawTrack], layout: &Layout<'_>, rows: &RowOrder
             "most ids have a single time"
         } else if id && is_guessed(layout.y) && has_ids_for_y(tracks) {
             "y looks more like an id"
+        } else if time && id && has_times_for_ids(tracks, number) {
+            "the ids advance like times, and the times count like ids"
         } else if time && id && is_smoother_swapped(tracks, number) == Some(true) {
             "the movement is smoother with time and id swapped"
         } else {
@@ -67,6 +69,17 @@ fn has_ids_for_y(tracks: &[RawTrack]) -> bool {
     let values = rows.chunk_by(|a, b| a.y == b.y).count();
     let is_repeated = rows.windows(2).any(|it| (it[0].y, it[0].time) == (it[1].y, it[1].time));
     values > 1 && values * 2 < tracks.len() && !is_repeated && rows.iter().all(|row| row.y.fract() == 0.0)
+}
+
+/// Whether a few times count 1, 2, 3, while more ids go like 0, 10, 20.
+fn has_times_for_ids(tracks: &[RawTrack], number: impl Fn(&RawTrack) -> Option<f64>) -> bool {
+    let mut ids: Vec<f64> = tracks.iter().filter_map(number).collect();
+    ids.sort_by(f64::total_cmp);
+    let counts = |track: &RawTrack| {
+        track.samples.len() < ids.len() && track.samples.windows(2).all(|it| it[1].time - it[0].time == 1.0)
+    };
+    let is_even = ids.windows(3).all(|it| it[1] - it[0] > 1.0 && it[1] - it[0] == it[2] - it[1]);
+    ids.len() > 2 && is_even && tracks.iter().all(counts)
 }
 
 /// A peer is nearer to where it just was than to the peer with the next id. `None` unless the ids are numbers.

@@ -35,7 +35,7 @@ pub(super) fn read(settings: &TraceSettings, reading: &mut Reading) -> Result<Fo
         tracks.iter_mut().for_each(|track| track.stays = presence == Presence::Staying);
     }
     if format.is_sampled() {
-        gaps::find(tracks, settings.longest_gap, reading);
+        gaps::find(tracks, settings, reading);
     }
     if let Some(start) = settings.start {
         skip(tracks, start);

@@ -1,7 +1,8 @@
 //! Where a sampled track breaks off, because its peer left and came back.
 
 use super::raw::RawTrack;
-use crate::input::Reading;
+use super::settings::TraceSettings;
+use crate::input::{Reading, Rules};
 use crate::units::SpanOrOff;
 use crate::words::{several, significant};
 
@@ -18,10 +19,19 @@ fn longest_walked(track: &RawTrack) -> f64 {
 }
 
 /// Gives each track its longest leg. A row with no leg on either side is no stay, and is dropped.
-pub(super) fn find(tracks: &mut [RawTrack], longest_gap: Option<SpanOrOff>, reading: &mut Reading) {
+pub(super) fn find(tracks: &mut [RawTrack], settings: &TraceSettings, reading: &mut Reading) {
+    if settings.rules == Rules::First && settings.longest_gap.is_none() {
+        let has_gap = |track: &RawTrack| {
+            let longest = longest_walked(track);
+            track.samples.windows(2).any(|leg| leg[1].time - leg[0].time > longest)
+        };
+        let warning =
+            "by input_rules = 1, peers walk across the gaps in their tracks; set movement.trace.longest_gap";
+        return reading.warnings.extend(tracks.iter().any(has_gap).then(|| warning.into()));
+    }
     let (mut gaps, mut longest, mut lone) = (0, 0.0f64, 0);
     for track in tracks {
-        track.longest_leg = match longest_gap {
+        track.longest_leg = match settings.longest_gap {
             // Times are only exact to a microsecond.
             Some(SpanOrOff(span)) => span.map_or(f64::INFINITY, |span| span.as_secs_f64() + 1e-6),
             None => longest_walked(track),

@@ -14,7 +14,6 @@ use crate::words::{several, significant};
 const LONGEST_TRACE_SECONDS: f64 = 100.0 * 365.0 * 86_400.0;
 
 /// One visit of a peer, from the trace's first moment and from the corner of its extent.
-#[derive(PartialEq)]
 pub(super) struct Stay {
     pub(super) waypoints: Vec<(Time, Point)>,
     pub(super) departure: Time,
@@ -144,10 +143,5 @@ impl Trace {
 
     pub fn waypoints(&self) -> usize {
         self.recordings.iter().flat_map(|it| &it.stays).map(|stay| stay.waypoints.len()).sum()
-    }
-
-    pub fn plays_like(&self, other: &Self) -> bool {
-        let [ours, theirs] = [self, other].map(|trace| trace.recordings.iter().map(|it| &it.stays));
-        ours.eq(theirs)
     }
 }

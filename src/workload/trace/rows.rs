@@ -92,7 +92,7 @@ impl<'l> Reader<'l> {
     fn time(&mut self, row: &Row<'_>, unit: Option<Unit>) -> Result<f64, Unreadable> {
         let column = self.layout.time;
         let time = self.clock.read(row.cell(column), unit, &mut self.numbers);
-        let time = time.map_err(|why| row.refuse(column, why))?;
+        let time = time.map_err(|why| self.layout.refuse(row, column, why))?;
         let Some(date) = self.layout.date else { return Ok(time) };
         self.clock.on_date(time, row.cell(date)).map_err(|why| row.refuse(date, why))
     }
@@ -111,7 +111,7 @@ impl<'l> Reader<'l> {
         let mut coordinate = |axis: usize| match self.scales[axis].read(cells[axis], unit, &mut self.numbers)
         {
             Ok((number, size)) => Ok(number * (size / self.metres_per_unit)),
-            Err(why) => Err(row.refuse(columns[axis], why)),
+            Err(why) => Err(self.layout.refuse(row, columns[axis], why)),
         };
         Ok(Some((coordinate(0)?, coordinate(1)?)))
     }

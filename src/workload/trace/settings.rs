@@ -49,7 +49,6 @@ impl TraceSettings {
         if rules == Rules::First {
             settings.seconds_per_unit.get_or_insert(1.0);
             settings.metres_per_unit.get_or_insert(1.0);
-            settings.longest_gap.get_or_insert(SpanOrOff(None));
         }
         settings
     }

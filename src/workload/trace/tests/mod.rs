@@ -73,6 +73,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         CLEAN.replace(',', "  \t "),
         format!("# time id x/m y/m\n{}", rows.replace(',', "\t")),
         format!("% walk\n% time (s), id, x (m), y (m)\n{}", rows.replace(',', " ")),
+        format!("t,id,x,y\n-,-,-,-\n{rows}"),
         format!("#time id x y\n{rows}"),
         format!("\"t\",\"id\",\"x\",\"y\"\n\"s\",\"\",\"m\",\"m\"\n{rows}"),
         CLEAN.replace(",1,", ",1.0,").replacen(",2,4", ",\"2\",\"4\"", 1),

@@ -104,6 +104,12 @@ fn columns_are_taken_in_order_only_where_the_data_agree() {
         assert_refused(&text, "", &format!("{evidence}; set movement.trace.columns"));
         assert_eq!(paths(&read(&text, &format!("columns = {{ {columns} }}"))), wanted);
     }
+    assert_refused(
+        "1 0 0 0\n1 10 10 0\n1 20 20 0\n2 0 0 5\n2 10 10 5\n2 20 20 5",
+        "",
+        "the times count like ids",
+    );
+    assert_refused(&table(&|[t, id, x, y]| format!("p{id} {t} {x} {y}")), "", "set movement.trace.columns");
     assert_refused(&CLEAN.replace("x,y", "speed,heading"), "", "\"speed\" names something else");
 }
 
