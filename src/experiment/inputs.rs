@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
-use crate::input::{self, Reading, Unreadable};
+use crate::input::{self, Reading, Rules, Unreadable};
 use crate::invalid::Invalid;
 use crate::keys;
 use crate::network::{Matrix, MatrixSettings};
@@ -89,6 +89,7 @@ struct File {
 
 #[derive(Default)]
 pub(crate) struct Inputs {
+    pub(super) rules: Rules,
     traces: Vec<(TraceSettings, Arc<Trace>)>,
     matrices: Vec<(MatrixSettings, Arc<Matrix>)>,
     files: Vec<File>,
@@ -99,8 +100,8 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    pub(super) fn beside(experiment: &Path) -> Self {
-        Self { folder: experiment.parent().unwrap_or(Path::new("")).into(), ..Self::default() }
+    pub(super) fn beside(experiment: &Path, rules: Rules) -> Self {
+        Self { folder: experiment.parent().unwrap_or(Path::new("")).into(), rules, ..Self::default() }
     }
 
     /// Notes the files of a program or a target, and returns its folder.
@@ -129,8 +130,7 @@ impl Inputs {
 
     pub(super) fn trace(&mut self, settings: &TraceSettings) -> Result<Arc<Trace>, Invalid> {
         settings.validate()?;
-        let mut settings = settings.clone();
-        settings.top_speed = None;
+        let settings = settings.to_read(self.rules);
         if let Some((_, trace)) = self.traces.iter().find(|(known, _)| *known == settings) {
             return Ok(trace.clone());
         }
@@ -141,7 +141,7 @@ impl Inputs {
     }
 
     pub(super) fn matrix(&mut self, settings: &MatrixSettings) -> Result<Arc<Matrix>, Invalid> {
-        let settings = &settings.without_places();
+        let settings = &settings.to_read(self.rules);
         if let Some((_, matrix)) = self.matrices.iter().find(|(known, _)| known == settings) {
             return Ok(matrix.clone());
         }
@@ -168,10 +168,19 @@ impl Inputs {
             return Err(Invalid::new(key, reason));
         }
         let (named, refuse) = (Path::new(file), |error: Unreadable| Invalid::new(key, error.to_string()));
-        let contents = read().map_err(refuse)?;
+        let contents = read().map_err(|error| match self.rules {
+            Rules::First => refuse(
+                error.adding("this experiment has input_rules = 1, and only 2 applies what a file states"),
+            ),
+            Rules::Current => refuse(error),
+        })?;
         let path = named.canonicalize().map_err(|error| refuse(Unreadable::cannot_read(named, error)))?;
         self.files.push(File { named: file.into(), path, sha256: input::digest(named).map_err(refuse)? });
         Ok(contents.into())
+    }
+
+    pub(super) fn has_data(&self) -> bool {
+        !self.traces.is_empty() || !self.matrices.is_empty()
     }
 
     /// Each file's kind and name, with what was understood of it.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use toml::{Table, Value};
 
+use super::input_rules;
 use super::inputs::{self, Inputs};
 use super::plan::{Origin, Plan, PlannedPoint};
 use super::settings::{Overall, Settings};
@@ -66,7 +67,7 @@ impl Experiment {
     /// `overrides` are the arguments of `--set`.
     pub fn load(source: Source, overrides: &[String], registry: &Registry) -> Result<Self, BadInput> {
         let mut plan = Plan::new(source, overrides)?;
-        let mut inputs = Inputs::beside(&plan.origin.source.path);
+        let mut inputs = Inputs::beside(&plan.origin.source.path, plan.input_rules);
         let mut points = points_of(&plan, &mut inputs, registry)?;
         if lengthen_phases(&mut plan, &points) {
             points = points_of(&plan, &mut inputs, registry)?;
@@ -205,6 +206,9 @@ impl Experiment {
         let axes = self.axes.iter().map(|axis| (axis.key.clone(), axis.values.clone().into()));
         resolved.insert("sweep".into(), Table::from_iter(axes).into());
         inputs::rename_files(&mut resolved, &|file| self.inputs.copy_of(file).unwrap_or(file.into()));
+        if self.inputs.has_data() {
+            resolved.insert(input_rules::KEY.into(), (self.inputs.rules as i64).into());
+        }
         Resolved { table: resolved, defaults: self.defaults() }
     }
 }

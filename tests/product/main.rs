@@ -16,6 +16,7 @@ mod extensions;
 mod games;
 mod gates;
 mod golden;
+mod input_files;
 mod lateness;
 mod layers;
 mod live;
