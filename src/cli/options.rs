@@ -89,6 +89,11 @@ impl RunOptions {
     /// The experiment with `--require` added to its own requirements. Unless it is a gate or a search, the servers
     /// that are not installed are left out.
     pub fn load(&mut self, registry: &Registry, is_search: bool) -> Result<Experiment, BadInput> {
+        let stored = self.sequel().and(self.out.as_deref()).and_then(stored_plan);
+        // A folder's further runs must read its files as the stored ones did.
+        if stored.as_ref().is_some_and(|stored| stored.input_rules == input::Rules::First) {
+            self.experiment.overrides.insert(0, "input_rules=1".into());
+        }
         let mut experiment = self.experiment.load_requiring(&self.require, registry)?;
         self.engine.kind(&experiment, EngineKind::Live)?;
         if self.engine.cluster.is_none()
@@ -101,7 +106,7 @@ impl RunOptions {
             experiment.omissions = warnings;
         }
         // `--set repeats` switches it off, and the stored runs of small worlds would then be too many.
-        if let Some(stored) = self.sequel().and(self.out.as_deref()).and_then(stored_plan) {
+        if let Some(stored) = stored {
             experiment.overall.small_worlds = experiment.overall.small_worlds.or(stored.overall.small_worlds);
         }
         Ok(experiment)

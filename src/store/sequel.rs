@@ -6,7 +6,7 @@ use toml::Table;
 
 use super::files::EXPERIMENT;
 use super::manifest::Manifest;
-use crate::experiment::{BadInput, Plan, Resolved, Source};
+use crate::experiment::{BadInput, Plan, Resolved, Source, goes_without_saying};
 use crate::keys;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,7 +72,10 @@ fn first_difference(stored: &Table, Resolved { table, defaults }: &Resolved) -> 
     let mut wanted = keys::flatten(&wanted);
     // An earlier release did not have every key.
     wanted.retain(|(key, value)| keys::get(stored, key).is_some() || keys::get(defaults, key) != Some(value));
-    let stored = keys::flatten(stored);
+    let mut stored = keys::flatten(stored);
+    for entries in [&mut stored, &mut wanted] {
+        entries.retain(|(key, value)| !goes_without_saying(key, value));
+    }
     // The order of the axes numbers the points.
     let [before, now] = [&stored, &wanted]
         .map(|entries| entries.iter().map(|it| &it.0).filter(|key| key.starts_with("sweep.")));
