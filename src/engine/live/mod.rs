@@ -4,13 +4,12 @@
 
 mod checks;
 mod control;
-mod excerpt;
 mod layout;
 mod nat;
 mod paths;
 mod run;
 mod sequencer;
-mod target_run;
+mod target;
 pub(super) mod worker;
 
 use std::collections::BTreeSet;
@@ -21,7 +20,7 @@ use std::sync::atomic::AtomicBool;
 
 use self::layout::{Packing, PeerSlots};
 use self::run::Run;
-use self::target_run::TargetRun;
+use self::target::TargetRun;
 use super::Stopped;
 use super::run_setup::RunSetup;
 use crate::engine::hosts::cluster::{Cluster, Role};

@@ -8,7 +8,7 @@ use super::control::{Instruction, Progress, Totals, WorkerMessage, WorkerSpec};
 use super::layout::{Packing, PeerSlots, Process};
 use super::nat::{self, Location};
 use super::sequencer::Sequencer;
-use super::target_run::TargetRun;
+use super::target::TargetRun;
 use crate::engine::Stopped;
 use crate::engine::hosts::clock::{self, Nanos};
 use crate::engine::hosts::cluster::Role;

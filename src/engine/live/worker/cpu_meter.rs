@@ -3,7 +3,7 @@
 use crate::units::{Span, Time};
 use crate::workload::Window;
 
-pub(super) struct CpuMeter {
+pub(in crate::engine::live) struct CpuMeter {
     pub due: Time,
     window: Window,
     readings: Vec<Span>,

@@ -4,7 +4,7 @@ use crate::engine::live::control::WorkerMessage;
 use crate::engine::station::Fault;
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
+pub(in crate::engine::live) enum Failure {
     #[error(transparent)]
     Node(#[from] Fault),
     /// Of a real server or a bot program.

@@ -1,17 +1,15 @@
 //! A worker: one process for one run. It runs some of a `scheme`'s nodes, or a real `server`, or some of its `bots`.
 
-mod bots;
-mod cpu_meter;
-mod failure;
+pub(super) mod cpu_meter;
+pub(super) mod failure;
 mod mappings;
 mod nodes;
 mod packet;
 mod scheme;
 mod sender;
-mod server;
-mod sockets;
+pub(super) mod sockets;
 mod stopwatch;
-mod waiter;
+pub(super) mod waiter;
 
 use std::io;
 use std::process::ExitCode;
@@ -20,6 +18,7 @@ use nix::sys::signal::Signal;
 
 use self::failure::Failure;
 use super::control::{Instruction, Totals, WorkerMessage, WorkerSpec};
+use super::target::{bots, server};
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::ids::NodeId;
 use crate::os::platform;

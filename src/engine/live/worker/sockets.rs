@@ -129,17 +129,17 @@ impl Sockets {
 }
 
 /// Has the kernel date all that comes to it.
-pub(super) fn ask_for_dates(socket: &impl AsFd) -> io::Result<()> {
+pub(in crate::engine::live) fn ask_for_dates(socket: &impl AsFd) -> io::Result<()> {
     Ok(setsockopt(socket, sockopt::ReceiveTimestamp, &true)?)
 }
 
 /// How long a message has lain there, if this note is its date.
-pub(super) fn time_in_socket(note: &ControlMessageOwned) -> Option<Span> {
+pub(in crate::engine::live) fn time_in_socket(note: &ControlMessageOwned) -> Option<Span> {
     let ControlMessageOwned::ScmTimestamp(came) = note else { return None };
     Some(clock::span(clock::wall() - came.num_nanoseconds()))
 }
 
-pub(super) fn plain_address(address: SockaddrStorage) -> Option<SocketAddr> {
+pub(in crate::engine::live) fn plain_address(address: SockaddrStorage) -> Option<SocketAddr> {
     let v4 = address.as_sockaddr_in().map(|v4| (v4.ip(), v4.port()).into());
     v4.or_else(|| address.as_sockaddr_in6().map(|v6| (v6.ip(), v6.port()).into()))
 }

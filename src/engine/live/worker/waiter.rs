@@ -12,10 +12,10 @@ use crate::engine::hosts::control_socket::ControlSocket;
 use crate::os::{Alarm, platform};
 use crate::units::Span;
 
-pub(super) const ALARM: Token = Token(usize::MAX - 1);
+pub(in crate::engine::live) const ALARM: Token = Token(usize::MAX - 1);
 const CONTROL: Token = Token(usize::MAX - 2);
 
-pub(super) struct Waiter {
+pub(in crate::engine::live) struct Waiter {
     poll: Poll,
     alarm: Alarm,
 }
@@ -51,6 +51,6 @@ impl Waiter {
 }
 
 /// The events of what the worker has registered itself.
-pub(super) fn of_sockets(events: &Events) -> impl Iterator<Item = &Event> {
+pub(in crate::engine::live) fn of_sockets(events: &Events) -> impl Iterator<Item = &Event> {
     events.iter().filter(|event| ![ALARM, CONTROL].contains(&event.token()))
 }

@@ -8,10 +8,10 @@ use std::time::Duration;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use self::process::ServerProcess;
-use super::cpu_meter::CpuMeter;
-use super::failure::Failure;
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::engine::live::control::{Instruction, Progress, TargetTotals, Totals, WorkerMessage, WorkerSpec};
+use crate::engine::live::worker::cpu_meter::CpuMeter;
+use crate::engine::live::worker::failure::Failure;
 use crate::ids::NodeId;
 use crate::os::ProcessTree;
 use crate::protocol::{Observation, TargetNews};
@@ -20,7 +20,7 @@ use crate::units::{Span, Time};
 
 const WATCHING_PERIOD: Span = Span::from_millis(50);
 
-pub(super) fn serve(
+pub(in crate::engine::live) fn serve(
     control: &mut ControlSocket,
     spec: &WorkerSpec,
     target: &Target,

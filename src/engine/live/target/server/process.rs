@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::engine::hosts::ports::resolve;
 use crate::engine::live::control::{Progress, WorkerMessage, WorkerSpec};
-use crate::engine::live::excerpt::Excerpt;
+use crate::engine::live::target::excerpt::Excerpt;
 use crate::engine::live::worker::failure::Failure;
 use crate::os::{self, Guarded, NOT_STARTED, ProcessTree, Secret};
 use crate::targets::{Target, Transport, search_path};

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-pub(super) struct Excerpt {
+pub(in crate::engine::live) struct Excerpt {
     /// For each of the two.
     most_bytes: usize,
     head: String,

@@ -24,13 +24,13 @@ use self::drivers::Drivers;
 use self::program::BotProgram;
 use self::roster::Roster;
 use self::schedule::Schedule;
-use super::cpu_meter::CpuMeter;
-use super::failure::Failure;
-use super::waiter::{self, ALARM, Waiter};
 use crate::engine::hosts::clock;
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::engine::hosts::ports::resolve;
 use crate::engine::live::control::{Instruction, Progress, TargetTotals, Totals, WorkerMessage, WorkerSpec};
+use crate::engine::live::worker::cpu_meter::CpuMeter;
+use crate::engine::live::worker::failure::Failure;
+use crate::engine::live::worker::waiter::{self, ALARM, Waiter};
 use crate::os::ProcessTree;
 use crate::targets::Target;
 use crate::units::{Span, Time};
@@ -56,7 +56,7 @@ struct Bots<'w> {
     program: Option<ProcessTree>,
 }
 
-pub(super) fn serve(
+pub(in crate::engine::live) fn serve(
     control: &mut ControlSocket,
     spec: &WorkerSpec,
     target: &Target,

@@ -1,9 +1,9 @@
 //! What the orchestrator keeps of a real server during one run.
 
-use super::control::TargetTotals;
 use super::excerpt::Excerpt;
 use crate::engine::Stopped;
 use crate::engine::hosts::control::HostReading;
+use crate::engine::live::control::TargetTotals;
 use crate::engine::run_setup::RunSetup;
 use crate::measure::{Incidents, RunOutput};
 use crate::os::Secret;
@@ -14,7 +14,7 @@ use crate::targets::Target;
 const MOST_LOG_BYTES: usize = 512 << 10;
 const LOG_LINES_QUOTED: usize = 5;
 
-pub(super) struct TargetRun {
+pub(in crate::engine::live) struct TargetRun {
     name: String,
     pub password: Option<Secret>,
     /// `None` for a server that was running already.
