@@ -11,9 +11,8 @@ use crate::os::ProcessTree;
 use crate::programs::{Program, command_line};
 use crate::protocol::{Constants, Endpoint, Metric, NodeRuntime, Scheme, Setup};
 use crate::random::Seed;
-use crate::targets::Target;
 
-/// A scheme of any type or language, or a real server, with its parameters filled in.
+/// A scheme of any type or language, with its parameters filled in.
 pub(crate) trait AnyScheme: Send + Sync {
     fn name(&self) -> &str;
     fn title(&self) -> &'static str {
@@ -48,7 +47,6 @@ pub(crate) enum SchemeSpec {
         parameters: Table,
     },
     Program(Program),
-    Target(Box<Target>),
 }
 
 impl SchemeSpec {
@@ -56,7 +54,6 @@ impl SchemeSpec {
         match self {
             Self::Registered { name, parameters } => registry.build("scheme", &name, &parameters),
             Self::Program(program) => Ok(Arc::new(program)),
-            Self::Target(target) => Ok(Arc::new(*target)),
         }
     }
 }
@@ -131,28 +128,6 @@ impl NodeFactory for crate::programs::Running {
 
     fn processes(&self) -> Option<ProcessTree> {
         Some(self.tree())
-    }
-}
-
-impl AnyScheme for Target {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn metrics(&self) -> Vec<Metric> {
-        self.settings.program().declared_metrics()
-    }
-
-    fn describe(&self, _: &Setup) -> Vec<(String, String)> {
-        Target::describe(self)
-    }
-
-    fn spec(&self) -> SchemeSpec {
-        SchemeSpec::Target(Box::new(self.clone()))
-    }
-
-    fn start(self: Arc<Self>, _: &Constants) -> Result<Box<dyn NodeFactory>, String> {
-        Err("a real server has no nodes to call".into())
     }
 }
 

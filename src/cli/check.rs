@@ -85,7 +85,7 @@ fn derived(point: &SweepPoint) -> String {
     parts.extend(scenario.replay.as_ref().map(Replay::summary));
     for peer in scenario.typical_peers() {
         let facts =
-            scenario.scheme.describe(&peer).into_iter().map(|(name, value)| format!(", {name} {value}"));
+            scenario.subject.describe(&peer).into_iter().map(|(name, value)| format!(", {name} {value}"));
         parts.push(format!("uplink {}{}", peer.uplink, facts.collect::<String>()));
     }
     parts.join("; ")

@@ -90,10 +90,9 @@ pub(super) fn faults_at_rates_of(
     let world = |settings: &[&str]| {
         let rates = rates.iter().map(String::as_str);
         let world = load(registry, &settings.iter().copied().chain(rates).collect::<Vec<_>>())?;
-        for peer in world.typical_peers() {
-            point.scheme.validate(&peer)?;
-        }
-        Ok(Scenario { scheme: point.scheme.clone(), ..world })
+        let world = Scenario { subject: point.subject.clone(), ..world };
+        world.validate_subject()?;
+        Ok(world)
     };
     Some(faults_in_worlds(world, interrupted)).filter(|_| !interrupted.load(Ordering::Relaxed))
 }

@@ -25,8 +25,8 @@ pub(super) struct Missing {
 pub(super) fn find_missing(experiment: &Experiment) -> Result<Option<Missing>, BadInput> {
     let (mut kept, mut missing) = (Vec::new(), Vec::new());
     for scenario in experiment.points.iter().map(|point| &point.scenario) {
-        let (name, target) = (scenario.scheme.name(), scenario.target());
-        let (list, entry) = match target.as_ref().and_then(|target| target.missing_install()) {
+        let name = scenario.subject.name();
+        let (list, entry) = match scenario.subject.target().and_then(|target| target.missing_install()) {
             Some(how) => (&mut missing, format!("{name} is not installed ({how})")),
             None => (&mut kept, name.into()),
         };

@@ -5,7 +5,6 @@ use crate::experiment::Scenario;
 use crate::ids::NodeId;
 use crate::measure::{FrameTimes, Referee};
 use crate::network::Network;
-use crate::targets::Transport;
 use crate::units::{Span, Time};
 use crate::workload::Workload;
 
@@ -26,14 +25,14 @@ impl<'s> RunSetup<'s> {
     /// Only a point's first repeat is pictured.
     pub fn referee(&self) -> Referee<'_> {
         let Self { scenario, workload, network, .. } = self;
-        let mut referee = Referee::new(workload, network, scenario.scheme.metrics(), self.repeat == 0);
+        let mut referee = Referee::new(workload, network, scenario.subject.metrics(), self.repeat == 0);
         referee.drawn_server_site =
             scenario.sites.as_ref().and_then(|sites| sites.drawn_for_server(workload.seed));
-        let Some(target) = scenario.target() else { return referee };
+        let Some(target) = scenario.subject.target() else { return referee };
         let settings = &scenario.settings.network;
         let is_alike = settings.longest_access() == Span::ZERO && scenario.sites.is_none();
         referee.watching_target(
-            target.settings.transport == Transport::Tcp && is_alike && settings.jitter == Span::ZERO,
+            target.settings.transport.is_stream() && is_alike && settings.jitter == Span::ZERO,
         )
     }
 
@@ -56,7 +55,7 @@ impl<'s> RunSetup<'s> {
 
     /// Says what failed the run, with all that is needed to see it again.
     pub fn blame(&self, fault: &Fault) -> String {
-        let (scheme, seed) = (self.scenario.scheme.name(), self.scenario.settings.seed);
+        let (scheme, seed) = (self.scenario.subject.name(), self.scenario.settings.seed);
         format!("in scheme {scheme}, {fault} (seed {seed}, repeat {})", self.repeat)
     }
 }

@@ -120,10 +120,11 @@ impl Experiment {
     /// Those that any scheme declares, whether it runs here or not, so that tables always have the same columns.
     pub fn metrics(&self) -> Vec<Metric> {
         let mut metrics: Vec<Metric> = Vec::new();
-        let schemes = self.registered.iter().chain(self.points.iter().map(|point| &point.scenario.scheme));
+        let built_in = self.registered.iter().flat_map(|scheme| scheme.metrics());
+        let running = self.points.iter().flat_map(|point| point.scenario.subject.metrics());
         let base = self.base_settings();
         let programs = base.all_programs().flat_map(|(.., program)| program.declared_metrics());
-        for metric in schemes.flat_map(|scheme| scheme.metrics()).chain(programs) {
+        for metric in built_in.chain(running).chain(programs) {
             if metrics.iter().all(|known| known.name != metric.name) {
                 metrics.push(metric);
             }
@@ -138,8 +139,8 @@ impl Experiment {
     }
 
     /// That of each point that runs a real server.
-    pub fn targets(&self) -> impl Iterator<Item = Target> {
-        self.points.iter().filter_map(|point| point.scenario.target())
+    pub fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.points.iter().filter_map(|point| point.scenario.subject.target())
     }
 
     /// The keys that differ between points: the axes, then those of the extra points.
@@ -157,7 +158,7 @@ impl Experiment {
         let specs = self.registered.iter().map(|scheme| scheme.spec());
         let schemes = specs.filter_map(|spec| match spec {
             SchemeSpec::Registered { name, parameters } => Some((name, parameters.into())),
-            _ => None,
+            SchemeSpec::Program(_) => None,
         });
         Table::try_from(Settings { schemes: schemes.collect(), ..Settings::default() })
             .expect("settings are TOML")
@@ -166,7 +167,7 @@ impl Experiment {
     /// The experiment with every default and `--set` filled in. Running it repeats this one.
     pub fn resolved(&self, registry: &Registry) -> Resolved {
         let mut settings = self.base_settings();
-        for name in self.points.iter().map(|point| point.scenario.scheme.name()) {
+        for name in self.points.iter().map(|point| point.scenario.subject.name()) {
             let given = settings.schemes.get(name).and_then(Value::as_table).cloned().unwrap_or_default();
             if let Ok(SchemeSpec::Registered { name, parameters }) =
                 registry.build("scheme", name, &given).map(|it| it.spec())
@@ -246,15 +247,15 @@ fn lengthen_phases(plan: &mut Plan, points: &[SweepPoint]) -> bool {
 /// A column has one meaning.
 fn refuse_clashing_metrics(points: &[SweepPoint]) -> Result<(), Invalid> {
     let mut declared: Vec<(&str, Metric)> = Vec::new();
-    for scheme in points.iter().map(|point| &point.scenario.scheme) {
-        for metric in scheme.metrics() {
+    for subject in points.iter().map(|point| &point.scenario.subject) {
+        for metric in subject.metrics() {
             match declared.iter().find(|(_, known)| known.name == metric.name) {
-                None => declared.push((scheme.name(), metric)),
+                None => declared.push((subject.name(), metric)),
                 Some((_, known)) if (known.merge, &known.unit) == (metric.merge, &metric.unit) => {}
                 Some((other, _)) => {
                     let reason = format!(
                         "{other} and {} declare the metric {:?} with another merge or unit; make them alike, or rename one",
-                        scheme.name(),
+                        subject.name(),
                         metric.name
                     );
                     return Err(Invalid::new("scheme", reason));

@@ -12,6 +12,7 @@ mod portable;
 mod scenario;
 mod settings;
 mod source;
+mod subject;
 mod sweep;
 mod warnings;
 
@@ -25,3 +26,4 @@ pub(crate) use portable::{Packer, PortableScenario, Unpacker};
 pub(crate) use scenario::Scenario;
 pub(crate) use settings::Settings;
 pub(crate) use source::{BadInput, Source};
+pub(crate) use subject::Subject;

@@ -46,7 +46,7 @@ impl Packer {
                 *file = if self.is_remote { format!("{COPIES}/{label}") } else { path.clone() };
             }
         }
-        if let SchemeSpec::Program(program) = scenario.scheme.spec()
+        if let Some(SchemeSpec::Program(program)) = scenario.subject.scheme().map(|scheme| scheme.spec())
             && let Some(own) = settings.programs.get_mut(&program.name)
         {
             own.folder = match self.is_remote {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::inputs::Inputs;
 use super::settings::Settings;
+use super::subject::Subject;
 use crate::ids::NodeId;
 use crate::invalid::Invalid;
 use crate::keys;
@@ -12,8 +13,8 @@ use crate::network::{Matrix, Network, Sites};
 use crate::programs::{Program, validate_words};
 use crate::protocol::{Constants, Setup};
 use crate::random::Seed;
-use crate::registry::{AnyScheme, Registry, SchemeSpec};
-use crate::targets::{Target, Transport};
+use crate::registry::{Registry, SchemeSpec};
+use crate::targets::Target;
 use crate::units::Span;
 use crate::workload::{Model, Replay, Workload, WorkloadSpec};
 
@@ -21,7 +22,7 @@ use crate::workload::{Model, Replay, Workload, WorkloadSpec};
 pub(crate) struct Scenario {
     /// Its `schemes` table holds this point's scheme alone, with every default.
     pub settings: Settings,
-    pub scheme: Arc<dyn AnyScheme>,
+    pub subject: Subject,
     pub replay: Option<Replay>,
     pub sites: Option<Sites>,
 }
@@ -56,16 +57,18 @@ impl Scenario {
             }
             registry.build(&key, name, &keys::deserialize(&key, parameters.clone())?)?;
         }
-        let scheme = own_scheme(&mut settings, inputs, registry)?;
-        let scenario = Self { settings, scheme, replay, sites };
-        scenario.typical_peers().iter().try_for_each(|peer| scenario.scheme.validate(peer))?;
-        scenario.target().map_or(Ok(()), |target| scenario.validate_for(&target))?;
+        let subject = own_subject(&mut settings, inputs, registry)?;
+        let scenario = Self { settings, subject, replay, sites };
+        scenario.validate_subject()?;
         Ok(scenario)
     }
 
-    /// The real server, if that is what it runs.
-    pub fn target(&self) -> Option<Target> {
-        if let SchemeSpec::Target(target) = self.scheme.spec() { Some(*target) } else { None }
+    /// Whether its subject can run in its world.
+    pub fn validate_subject(&self) -> Result<(), Invalid> {
+        match &self.subject {
+            Subject::Scheme(scheme) => self.typical_peers().iter().try_for_each(|peer| scheme.validate(peer)),
+            Subject::Target(target) => self.validate_for(target),
+        }
     }
 
     fn validate_for(&self, target: &Target) -> Result<(), Invalid> {
@@ -75,7 +78,7 @@ impl Scenario {
             .map(|place| format!("network.classes[{place}].loss_pct"))
             .or((network.loss_pct > 0.0).then(|| "network.loss_pct".into()));
         if let Some(key) = lossy
-            && target.settings.transport == Transport::Tcp
+            && target.settings.transport.is_stream()
         {
             let reason = format!(
                 "{} is reached over TCP, whose segments only the kernel can lose and send again; set this to 0, or use tc netem",
@@ -156,12 +159,12 @@ impl Scenario {
     }
 }
 
-/// Builds the point's scheme, and leaves only its table in the settings.
-fn own_scheme(
+/// Builds the point's subject, and leaves only its table in the settings.
+fn own_subject(
     settings: &mut Settings,
     inputs: &mut Inputs,
     registry: &Registry,
-) -> Result<Arc<dyn AnyScheme>, Invalid> {
+) -> Result<Subject, Invalid> {
     let mut known: Vec<&str> = registry.names().collect();
     for (table, name, _) in settings.all_programs() {
         if known.contains(&name.as_str()) {
@@ -178,34 +181,31 @@ fn own_scheme(
     }
     settings.targets.iter().try_for_each(|(name, target)| target.validate(name))?;
     let name = settings.scheme.clone();
-    let scheme: Arc<dyn AnyScheme> = if let Some(program) = settings.programs.get(&name) {
+    let (subject, key) = if let Some(program) = settings.programs.get(&name) {
         let folder = inputs.program("programs", &name, program)?;
-        Arc::new(Program { name: name.clone(), settings: program.clone(), folder })
+        let program = Program { name: name.clone(), settings: program.clone(), folder };
+        (Subject::Scheme(Arc::new(program)), format!("programs.{name}.metrics"))
     } else if let Some(target) = settings.targets.get(&name) {
         let folder = inputs.program("targets", &name, &target.program())?;
-        Arc::new(Target { name: name.clone(), settings: target.clone(), folder })
+        let target = Target { name: name.clone(), settings: target.clone(), folder };
+        (Subject::Target(Arc::new(target)), format!("targets.{name}.metrics"))
     } else if known.contains(&name.as_str()) {
         let parameters = settings.schemes.get(&name).and_then(|table| table.as_table()).cloned();
-        registry.build("scheme", &name, &parameters.unwrap_or_default())?
+        (Subject::Scheme(registry.build("scheme", &name, &parameters.unwrap_or_default())?), "scheme".into())
     } else {
         return Err(Invalid::new("scheme", keys::unknown("scheme", &name, known)));
     };
     settings.keep_own_program();
     settings.schemes.clear();
-    let key = match scheme.spec() {
-        SchemeSpec::Registered { name, parameters } => {
-            settings.schemes.insert(name, parameters.into());
-            "scheme".into()
-        }
-        SchemeSpec::Program(_) => format!("programs.{name}.metrics"),
-        SchemeSpec::Target(_) => format!("targets.{name}.metrics"),
-    };
-    let metrics = scheme.metrics();
+    if let Some(SchemeSpec::Registered { name, parameters }) = subject.scheme().map(|scheme| scheme.spec()) {
+        settings.schemes.insert(name, parameters.into());
+    }
+    let metrics = subject.metrics();
     Invalid::unless_within(&key, metrics.len(), 0..=MAX_METRICS)?;
     match metrics.iter().find_map(|metric| Some((&metric.name, objection_to_metric(&metric.name)?))) {
         Some((metric, reason)) => {
             Err(Invalid::new(key, format!("{name} cannot call a metric {metric:?}: {reason}")))
         }
-        None => Ok(scheme),
+        None => Ok(subject),
     }
 }

@@ -86,7 +86,7 @@ impl Experiment {
     fn idle_scheme_axes(&self) -> impl Iterator<Item = String> {
         self.axes.iter().filter_map(|axis| {
             let scheme = axis.key.strip_prefix("schemes.")?.split('.').next()?;
-            (!self.any_point(|it| it.scheme.name() == scheme))
+            (!self.any_point(|it| it.subject.name() == scheme))
                 .then(|| format!("the sweep over {} has no effect, since no point runs {scheme}", axis.key))
         })
     }
@@ -126,9 +126,9 @@ impl Experiment {
                 |_, it| it.all_classes().iter().any(|it| it.nat != NatKind::None),
                 "without NAT",
             ),
-            ("network.nat", |it, _| it.target().is_none(), for_schemes),
-            ("server.uplink", |it, _| it.target().is_none(), for_schemes),
-            ("server.cost_per_kilobyte", |it, _| it.target().is_none(), for_schemes),
+            ("network.nat", |it, _| it.subject.target().is_none(), for_schemes),
+            ("server.uplink", |it, _| it.subject.target().is_none(), for_schemes),
+            ("server.cost_per_kilobyte", |it, _| it.subject.target().is_none(), for_schemes),
         ];
         let usual = self.defaults();
         keys.into_iter().filter_map(move |(key, plays, when)| {

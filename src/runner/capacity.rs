@@ -73,7 +73,7 @@ pub(crate) fn search_capacity(
             let probe = session.results().summary(point.index).expect("it has just been run");
             search.bracket.is_noisy |= probe.assessment.harness == Some(Trust::Limited);
             // Fewer bots will not mend a server that does not start, or a wrong password.
-            let is_hopeless = probe.status() == Status::Failed && point.scenario.target().is_some();
+            let is_hopeless = probe.status() == Status::Failed && point.scenario.subject.target().is_some();
             search.next = search
                 .bracket
                 .after(point.scenario.settings.peers, Lesson::of(&gate, probe))

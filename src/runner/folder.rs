@@ -64,7 +64,7 @@ impl Folder {
     /// Each run starts a program anew from the user's own files, which must still be those that the folder keeps.
     pub fn ensure_unedited(&self, scenario: &Scenario) -> Result<(), Stopped> {
         let mut own =
-            self.writer.manifest.inputs.iter().filter(|input| input.is_of_program(scenario.scheme.name()));
+            self.writer.manifest.inputs.iter().filter(|input| input.is_of_program(scenario.subject.name()));
         own.find(|input| input.has_changed()).map_or(Ok(()), |input| {
             Err(Stopped::GaveUp(format!("{} was changed during the sweep", input.original.display())))
         })

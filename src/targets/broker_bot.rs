@@ -1,5 +1,8 @@
-//! A built-in bot. It turns actions into bytes for a broker, and the broker's bytes into what it heard.
+//! A bot for a broker: it subscribes to the cells around it, and publishes to the cell of each event.
 
+use std::rc::Rc;
+
+use super::bot::{Bot, Heard};
 use super::grid::{self, Grid};
 use super::protocols::{Driver, Incoming, Login, Protocol, Topic};
 use super::settings::TargetSettings;
@@ -12,7 +15,7 @@ use crate::units::{Length, Span};
 const LONGEST_MESSAGE: usize = 1 << 16;
 
 /// What all bots of a run have in common.
-pub(crate) struct Script {
+pub(crate) struct Broker {
     pub driver: Driver,
     pub user: Option<String>,
     pub password: Option<Secret>,
@@ -21,14 +24,8 @@ pub(crate) struct Script {
     pub nodes: usize,
 }
 
-pub(crate) enum Heard {
-    Welcome,
-    Update(EventId),
-    /// A message that no bot of this run has sent.
-    Stray,
-}
-
-pub(crate) struct Bot {
+pub(crate) struct BrokerBot {
+    broker: Rc<Broker>,
     id: NodeId,
     protocol: &'static dyn Protocol,
     grid: Grid,
@@ -39,11 +36,12 @@ pub(crate) struct Bot {
     unread: Vec<u8>,
 }
 
-impl Bot {
-    pub fn new(script: &Script, settings: &TargetSettings, setup: &Setup, longest_delay: Span) -> Self {
+impl BrokerBot {
+    pub fn new(broker: &Rc<Broker>, settings: &TargetSettings, setup: &Setup, longest_delay: Span) -> Self {
         Self {
+            broker: broker.clone(),
             id: setup.id,
-            protocol: script.driver.protocol(),
+            protocol: broker.driver.protocol(),
             grid: Grid::new(settings.cell, setup.constants.world_size),
             reach: grid::reach(&setup.constants, setup.aoi_radius, longest_delay),
             // What a scheme's datagram of this size would hold.
@@ -52,22 +50,27 @@ impl Bot {
             unread: Vec::new(),
         }
     }
+}
 
-    pub fn hello(&self, script: &Script) -> Vec<u8> {
+impl Bot for BrokerBot {
+    fn protocol_name(&self) -> &str {
+        self.broker.driver.name()
+    }
+
+    fn hello(&self) -> Vec<u8> {
         self.protocol.hello(&Login {
-            client: format!("pb{:08x}n{}", script.tag, self.id.index()),
-            user: script.user.as_deref(),
-            password: script.password.as_ref().map(Secret::expose),
+            client: format!("pb{:08x}n{}", self.broker.tag, self.id.index()),
+            user: self.broker.user.as_deref(),
+            password: self.broker.password.as_ref().map(Secret::expose),
         })
     }
 
-    pub fn keep_alive(&self) -> Vec<u8> {
+    fn keep_alive(&self) -> Vec<u8> {
         self.protocol.keep_alive().into()
     }
 
-    /// What to send, which is nothing for most moves.
-    pub fn act(&mut self, script: &Script, action: &Action) -> Vec<u8> {
-        let (topic, mut out) = (|cell| Topic { tag: script.tag, cell }, Vec::new());
+    fn act(&mut self, action: &Action) -> Vec<u8> {
+        let (topic, mut out) = (|cell| Topic { tag: self.broker.tag, cell }, Vec::new());
         match action {
             Action::Join(report) | Action::Move(report) => {
                 let cells = self.grid.cells_within(self.reach, report.position());
@@ -80,7 +83,7 @@ impl Bot {
                 self.cells = cells;
             }
             Action::Publish(update) => {
-                let mut payload = [script.tag, update.id.source.index() as u32, update.id.round]
+                let mut payload = [self.broker.tag, update.id.source.index() as u32, update.id.round]
                     .map(u32::to_be_bytes)
                     .concat();
                 payload.resize(self.payload_bytes.max(payload.len()), 0);
@@ -92,13 +95,7 @@ impl Bot {
         out
     }
 
-    /// Adds to `heard`, and returns what to answer. An error is why the connection is of no more use.
-    pub fn receive(
-        &mut self,
-        script: &Script,
-        bytes: &[u8],
-        heard: &mut Vec<Heard>,
-    ) -> Result<Vec<u8>, String> {
+    fn receive(&mut self, bytes: &[u8], heard: &mut Vec<Heard>) -> Result<Vec<u8>, String> {
         let mut unread = std::mem::take(&mut self.unread);
         let mut rest = if unread.is_empty() {
             bytes
@@ -107,11 +104,11 @@ impl Bot {
             &unread
         };
         let (garbled, mut answer) =
-            (|| format!("the server's answer is not {}", script.driver.name()), Vec::new());
+            (|| format!("the server's answer is not {}", self.broker.driver.name()), Vec::new());
         while let Some((incoming, after)) = self.protocol.read(rest) {
             match incoming {
                 Incoming::Welcome => heard.push(Heard::Welcome),
-                Incoming::Message(payload) => match event_in(payload, script) {
+                Incoming::Message(payload) => match event_in(payload, &self.broker) {
                     // Most brokers send a publisher its own messages, which every client drops.
                     Some(event) if event.source == self.id => {}
                     event => heard.push(event.map_or(Heard::Stray, Heard::Update)),
@@ -131,8 +128,8 @@ impl Bot {
     }
 }
 
-fn event_in(payload: &[u8], script: &Script) -> Option<EventId> {
+fn event_in(payload: &[u8], broker: &Broker) -> Option<EventId> {
     let [tag, source, round] = payload.as_chunks().0.first_chunk()?.map(u32::from_be_bytes);
-    let is_ours = tag == script.tag && (1..script.nodes).contains(&(source as usize));
+    let is_ours = tag == broker.tag && (1..broker.nodes).contains(&(source as usize));
     is_ours.then(|| EventId { source: NodeId::from_index(source as usize), round })
 }

@@ -26,12 +26,26 @@ pub(crate) enum Transport {
 
 impl Transport {
     pub fn name(self) -> &'static str {
-        if self == Self::Tcp { "tcp" } else { "udp" }
+        match self {
+            Self::Tcp => "tcp",
+            Self::Udp => "udp",
+        }
     }
 
     /// Of one packet, with IPv4's.
     pub fn header_bytes(self) -> usize {
-        if self == Self::Tcp { 40 } else { HEADER_BYTES }
+        match self {
+            Self::Tcp => 40,
+            Self::Udp => HEADER_BYTES,
+        }
+    }
+
+    /// A stream keeps its order, and waits where a datagram would be dropped.
+    pub fn is_stream(self) -> bool {
+        match self {
+            Self::Tcp => true,
+            Self::Udp => false,
+        }
     }
 }
 
@@ -131,7 +145,7 @@ impl TargetSettings {
             (self.ready.as_deref() == Some(""), "ready", "give a text that the server prints, or drop the key"),
             (self.config.is_some() != self.start.iter().any(|word| word.contains("{config}")), "config", "`config` is the text of a file, and {config} in `start` is its path; give both or neither"),
             (self.driver.is_some() == has_bots, "driver", "give either a `driver` (mqtt, nats or redis), or the command of your own `bots`"),
-            (!has_bots && self.transport == Transport::Udp, "transport", "the drivers speak TCP; UDP needs your own `bots`"),
+            (!has_bots && self.transport != Transport::Tcp, "transport", "the drivers speak TCP; UDP needs your own `bots`"),
             (!has_bots && !self.params.is_empty(), "params", "only your own `bots` get them"),
             (!self.password_env.iter().all(is_variable), "password_env", "give the name of an environment variable, as in \"BROKER_PASSWORD\", and not the password"),
             (self.mentions("{password}") && self.password_env.is_none(), "password_env", "{password} needs the name of the variable that holds it"),

@@ -18,7 +18,7 @@ pub(crate) struct NearbyPeer {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Entry {
+pub(super) struct Indexed {
     pub id: NodeId,
     position: Point,
     aoi_radius: Length,
@@ -26,7 +26,11 @@ pub(super) struct Entry {
 
 /// Tests a batch before it visits any, which spares a branch that no processor could predict.
 #[inline]
-fn for_each_where(entries: &[Entry], is_wanted: impl Fn(&Entry) -> bool, mut visit: impl FnMut(&Entry)) {
+fn for_each_where(
+    entries: &[Indexed],
+    is_wanted: impl Fn(&Indexed) -> bool,
+    mut visit: impl FnMut(&Indexed),
+) {
     for batch in entries.chunks(64) {
         let mut wanted =
             (0..).zip(batch).fold(0u64, |bits, (place, entry)| bits | u64::from(is_wanted(entry)) << place);
@@ -46,7 +50,7 @@ pub(crate) struct SpatialIndex<'w> {
     /// How far anyone strays from their entry while the grid is valid.
     pub(super) slack: Length,
     /// Sorted by cell, row by row.
-    entries: Vec<Entry>,
+    entries: Vec<Indexed>,
     cell_starts: Vec<u32>,
 }
 
@@ -114,9 +118,9 @@ impl<'w> SpatialIndex<'w> {
 
     /// Visits the peers that were within `reach` when the grid was made, each with its squared distance then.
     #[inline]
-    pub(super) fn for_each_entry(&self, centre: Point, reach: Length, mut visit: impl FnMut(&Entry, u64)) {
+    pub(super) fn for_each_entry(&self, centre: Point, reach: Length, mut visit: impl FnMut(&Indexed, u64)) {
         for row in self.rows_about(centre, reach) {
-            let distance = |entry: &Entry| centre.distance_squared(entry.position);
+            let distance = |entry: &Indexed| centre.distance_squared(entry.position);
             for_each_where(
                 row,
                 |entry| distance(entry) <= reach.squared(),
@@ -127,7 +131,7 @@ impl<'w> SpatialIndex<'w> {
 
     /// The entries of the cells that a disc touches.
     #[inline]
-    fn rows_about(&self, centre: Point, reach: Length) -> impl Iterator<Item = &[Entry]> {
+    fn rows_about(&self, centre: Point, reach: Length) -> impl Iterator<Item = &[Indexed]> {
         let cells = |middle: i32| {
             let (middle, reach) = (middle as u32, reach.as_cm());
             (self.column(middle.saturating_sub(reach)), self.column(middle.saturating_add(reach)))
@@ -154,7 +158,7 @@ impl<'w> SpatialIndex<'w> {
 
     /// `None` if it is not there then.
     #[inline]
-    fn true_position(&self, entry: &Entry, time: Time) -> Option<Point> {
+    fn true_position(&self, entry: &Indexed, time: Time) -> Option<Point> {
         if self.workload.is_frozen() {
             return Some(entry.position);
         }
@@ -179,7 +183,11 @@ impl<'w> SpatialIndex<'w> {
         for (id, peer) in self.workload.peers() {
             if peer.session.arrival < self.valid.end && peer.session.departure > time {
                 self.slack = self.slack.max(peer.track.farthest_stray(time, self.valid.end));
-                entries.push(Entry { id, position: peer.track.position(time), aoi_radius: peer.aoi_radius });
+                entries.push(Indexed {
+                    id,
+                    position: peer.track.position(time),
+                    aoi_radius: peer.aoi_radius,
+                });
             }
         }
         entries.sort_by_cached_key(|entry| self.cell(entry.position));

@@ -158,12 +158,14 @@ fn colyseus_patches_add_half_their_period() {
         return;
     }
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/colyseus");
-    for file in ["colyseus.toml", "server.mjs", "bots.mjs", "package.json", "package-lock.json"] {
-        sandbox.write(file, std::fs::read(example.join(file)).unwrap());
-    }
-    if !require("Colyseus from npm", succeeds("npm", "ci --omit=dev --ignore-scripts --no-audit")) {
+    let modules = example.join("node_modules");
+    if !require("Colyseus, from `npm ci` in examples/colyseus", modules.is_dir()) {
         return;
     }
+    for file in ["colyseus.toml", "server.mjs", "bots.mjs", "package.json"] {
+        sandbox.write(file, std::fs::read(example.join(file)).unwrap());
+    }
+    std::os::unix::fs::symlink(modules, sandbox.path("node_modules")).unwrap();
     let small = "--set peers=30 --set duration=3s --set drain=4s --set targets.colyseus.start_timeout=60s";
     let (row, _) = sandbox.point(0, &format!("colyseus.toml {small}"));
     assert!(number(&row, "expected") > 100.0 && row["missed"] == "0" && row["duplicates"] == "0", "{row:?}");

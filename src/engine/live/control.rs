@@ -1,6 +1,7 @@
 //! What the orchestrator and the workers of a live run say to each other, through the agents.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -9,18 +10,48 @@ use crate::engine::hosts::clock::ClockMap;
 use crate::engine::hosts::control::Tag;
 use crate::engine::hosts::ports::Binding;
 use crate::engine::station::{Fault, StationSpec};
+use crate::experiment::Subject;
 use crate::ids::NodeId;
 use crate::network::{LinkSpec, Meter, Topology};
 use crate::os::Secret;
 use crate::protocol::Observation;
+use crate::registry::SchemeSpec;
+use crate::targets::Target;
 use crate::units::{Span, Time};
 use crate::workload::{ScheduledAction, Window};
+
+/// All that a worker needs to have the same subject.
+#[derive(Serialize, Deserialize)]
+pub(super) enum SubjectSpec {
+    Scheme(SchemeSpec),
+    Target(Box<Target>),
+}
+
+impl SubjectSpec {
+    pub fn of(subject: &Subject) -> Self {
+        match subject {
+            Subject::Scheme(scheme) => Self::Scheme(scheme.spec()),
+            Subject::Target(target) => Self::Target(Box::new(Target::clone(target))),
+        }
+    }
+
+    /// The files that its programs need, and the folder that they are in.
+    pub fn files(&mut self) -> Option<(&[String], &mut PathBuf)> {
+        match self {
+            Self::Scheme(SchemeSpec::Registered { .. }) => None,
+            Self::Scheme(SchemeSpec::Program(program)) => {
+                Some((&program.settings.files, &mut program.folder))
+            }
+            Self::Target(target) => Some((&target.settings.files, &mut target.folder)),
+        }
+    }
+}
 
 /// The first thing that a worker reads.
 #[derive(Serialize, Deserialize)]
 pub(super) struct WorkerSpec {
-    /// Its `SchemeSpec` as JSON, since postcard cannot hold a table.
-    pub scheme: String,
+    /// Its [`SubjectSpec`] as JSON, since postcard cannot hold a table.
+    pub subject: String,
     pub stations: Vec<StationSpec>,
     pub topology: Arc<Topology>,
     /// Bots model both directions, since a real server cannot.

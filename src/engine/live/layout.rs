@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 
 use crate::engine::hosts::cluster::{Cluster, Host, Role};
 use crate::engine::hosts::control::HostFacts;
-use crate::experiment::Scenario;
+use crate::experiment::{Scenario, Subject};
 use crate::ids::NodeId;
 use crate::registry::SchemeSpec;
 
@@ -63,11 +63,13 @@ pub(super) enum Packing {
 
 impl Packing {
     pub fn of(scenario: &Scenario) -> Self {
-        match (scenario.scheme.spec(), scenario.settings.live.peers_per_process.0) {
-            (SchemeSpec::Target(target), _) => Self::Processes(target.settings.processes),
-            (_, Some(number)) => Self::PeersPerProcess(number),
-            (SchemeSpec::Program(_), None) => Self::ByCores,
-            (SchemeSpec::Registered { .. }, None) => Self::Auto,
+        match (&scenario.subject, scenario.settings.live.peers_per_process.0) {
+            (Subject::Target(target), _) => Self::Processes(target.settings.processes),
+            (Subject::Scheme(_), Some(number)) => Self::PeersPerProcess(number),
+            (Subject::Scheme(scheme), None) => match scheme.spec() {
+                SchemeSpec::Program(_) => Self::ByCores,
+                SchemeSpec::Registered { .. } => Self::Auto,
+            },
         }
     }
 }

@@ -120,8 +120,8 @@ impl LiveEngine {
     }
 
     pub fn run(&mut self, scenario: &Scenario, repeat: u32) -> Result<RunOutput, Stopped> {
-        let absent = scenario.target().filter(|_| self.fleet.is_local());
-        if let Some((target, how)) = absent.as_ref().and_then(|it| Some((&it.name, it.missing_install()?))) {
+        let absent = scenario.subject.target().filter(|_| self.fleet.is_local());
+        if let Some((target, how)) = absent.and_then(|it| Some((&it.name, it.missing_install()?))) {
             return Err(Stopped::Failed(format!("{target} is not installed ({how})")));
         }
         self.reconnect()?;

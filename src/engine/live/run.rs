@@ -4,7 +4,7 @@ use std::iter::Peekable;
 use std::time::{Duration, Instant};
 
 use super::checks;
-use super::control::{Instruction, Progress, Totals, WorkerMessage, WorkerSpec};
+use super::control::{Instruction, Progress, SubjectSpec, Totals, WorkerMessage, WorkerSpec};
 use super::layout::{Packing, PeerSlots, Process};
 use super::nat::{self, Location};
 use super::sequencer::Sequencer;
@@ -19,7 +19,6 @@ use crate::engine::run_setup::RunSetup;
 use crate::ids::NodeId;
 use crate::measure::{Health, HostLoad, OnPairs, RunOutput, SHORTEST_LAPSE, Tally};
 use crate::network::Meter;
-use crate::registry::SchemeSpec;
 use crate::units::{Span, Time};
 use crate::workload::Timeline;
 
@@ -137,7 +136,7 @@ impl<'r> Run<'r> {
             self.fleet.clock_mut(host).begin_run(clock::monotonic());
         }
         let started = Instant::now();
-        self.start_workers(&self.hand_out_scheme()?);
+        self.start_workers(&self.hand_out_subject()?);
         self.await_all(Phase::Bound, LONGEST_FREEZE)?;
         self.feed(Time::START + LOOKAHEAD);
         self.learn_outer_addresses()?;
@@ -171,16 +170,11 @@ impl<'r> Run<'r> {
         self.fleet.send_to_all(|| Order::TellAll(control::encode(instruction)));
     }
 
-    /// Copies a program's files to remote hosts. Returns the scheme as the workers are to be told it.
-    fn hand_out_scheme(&self) -> Result<String, Stopped> {
-        let mut spec = self.setup.scenario.scheme.spec();
-        let own_files = match &mut spec {
-            SchemeSpec::Program(program) => Some((&program.settings.files, &mut program.folder)),
-            SchemeSpec::Target(target) => Some((&target.settings.files, &mut target.folder)),
-            SchemeSpec::Registered { .. } => None,
-        };
+    /// Copies a program's files to remote hosts. Returns the subject as the workers are to be told it.
+    fn hand_out_subject(&self) -> Result<String, Stopped> {
+        let mut spec = SubjectSpec::of(&self.setup.scenario.subject);
         if let Some((files, folder)) =
-            own_files.filter(|(files, _)| !self.fleet.is_local() && !files.is_empty())
+            spec.files().filter(|(files, _)| !self.fleet.is_local() && !files.is_empty())
         {
             let folder = std::mem::replace(folder, ".".into());
             let read = |path: &String| HostFile::read(&folder.join(path), path.clone());
@@ -190,14 +184,14 @@ impl<'r> Run<'r> {
         serde_json::to_string(&spec).map_err(|error| Stopped::Failed(error.to_string()))
     }
 
-    fn start_workers(&self, scheme: &str) {
+    fn start_workers(&self, subject: &str) {
         let tag = control::fresh_tag();
         for host in self.fleet.hosts() {
             let own = &self.workers[self.workers_of(host)];
             let mut first_socket = 0;
             let spec = |(number, Worker { process, .. }): (usize, &Worker)| {
                 let spec = WorkerSpec {
-                    scheme: scheme.into(),
+                    subject: subject.into(),
                     stations: process
                         .nodes
                         .iter()
@@ -332,7 +326,7 @@ impl<'r> Run<'r> {
             worker.process.describe(),
             silence.as_secs(),
             load.cpu_pct,
-            self.setup.scenario.scheme.name()
+            self.setup.scenario.subject.name()
         );
         Err(self.fleet.failure(worker.process.host, what))
     }

@@ -10,7 +10,7 @@ use crate::workload::ScheduledAction;
 
 /// What one node observed at one instant.
 #[derive(Clone, Copy)]
-pub(super) struct Entry {
+pub(super) struct Batch {
     time: Time,
     node: NodeId,
     shard: u32,
@@ -18,7 +18,7 @@ pub(super) struct Entry {
     count: u32,
 }
 
-impl Entry {
+impl Batch {
     fn rank(&self, start: Time) -> u64 {
         (self.time - start).as_nanos() << 24 | self.node.index() as u64
     }
@@ -26,7 +26,7 @@ impl Entry {
 
 #[derive(Default)]
 pub(super) struct Log {
-    entries: Vec<Entry>,
+    entries: Vec<Batch>,
     observations: Vec<Option<Observation>>,
 }
 
@@ -35,7 +35,7 @@ impl Log {
     pub fn push(&mut self, time: Time, node: NodeId, observation: Observation) {
         match self.entries.last_mut() {
             Some(last) if (last.time, last.node) == (time, node) => last.count += 1,
-            _ => self.entries.push(Entry {
+            _ => self.entries.push(Batch {
                 time,
                 node,
                 shard: 0,
@@ -63,14 +63,14 @@ impl Log {
             && !others.is_empty()
         {
             for (shard, log) in (1..).zip(others) {
-                entries.extend(log.entries.drain(..).map(|entry| Entry { shard, ..entry }));
+                entries.extend(log.entries.drain(..).map(|entry| Batch { shard, ..entry }));
             }
             // This sort finds the sorted runs, and only merges them.
             entries.sort_by_key(|entry| entry.rank(start));
         }
         referee.warm(actions);
         let mut actions = actions.drain(..).peekable();
-        for Entry { time, node, shard, first, count } in entries.drain(..) {
+        for Batch { time, node, shard, first, count } in entries.drain(..) {
             while let Some(scheduled) = actions.next_if(|scheduled| scheduled.time <= time) {
                 referee.on_action(&scheduled);
             }

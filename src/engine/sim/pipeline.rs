@@ -159,18 +159,29 @@ impl<'w> Pipeline<'w> {
             }
             let ran = self.ran.iter().map(Count::get).min().unwrap_or(0);
             let planned = self.planned.get();
-            if let Some(shard) = shard.as_mut().filter(|_| next == Some(ran) && ran < planned) {
-                self.run(shard, ran).inspect_err(|_| _ = self.all.0.fetch_min(ran + 1, Ordering::AcqRel))?;
-            } else if !(planned <= ran + 1 && self.try_to_plan()
-                || self.try_to_judge(ran)
-                || self.try_to_plan())
-            {
+            let is_due = next == Some(ran) && ran < planned;
+            if let Some(shard) = shard.as_mut().filter(|_| is_due) {
+                if let Err(fault) = self.run(shard, ran) {
+                    self.all.0.fetch_min(ran + 1, Ordering::AcqRel);
+                    return Err(fault);
+                }
+                idle_turns = 0;
+            } else if self.try_to_help(ran, planned) {
+                idle_turns = 0;
+            } else {
                 idle_turns += 1;
                 wait(idle_turns);
-                continue;
             }
-            idle_turns = 0;
         }
+    }
+
+    /// Judging comes before planning, unless the shards are about to run out of rounds.
+    fn try_to_help(&self, ran: usize, planned: usize) -> bool {
+        let is_plan_short = planned <= ran + 1;
+        if is_plan_short && self.try_to_plan() {
+            return true;
+        }
+        self.try_to_judge(ran) || self.try_to_plan()
     }
 
     /// Most runs end just after their window. One that does not is likely to wait out its drain.

@@ -182,17 +182,20 @@ impl Pool {
                 ..next
             });
         }
-        let mut is_shared_out = false;
-        while !std::mem::replace(&mut is_shared_out, true) {
-            for &(host, place) in &started {
-                if self.threads_left() > 0 && self.hosts[host].busy_threads() < self.hosts[host].threads {
-                    self.hosts[host].running[place].task.threads += 1;
-                    is_shared_out = false;
-                }
-            }
-        }
+        self.share_spare_threads(&started);
         for (host, place) in started {
             self.send(host, place);
+        }
+    }
+
+    /// Deals them out one at a time, to the runs at these places of their hosts.
+    fn share_spare_threads(&mut self, started: &[(usize, usize)]) {
+        let mut takers = VecDeque::from(started.to_vec());
+        while let Some((host, place)) = takers.pop_front() {
+            if self.threads_left() > 0 && self.hosts[host].busy_threads() < self.hosts[host].threads {
+                self.hosts[host].running[place].task.threads += 1;
+                takers.push_back((host, place));
+            }
         }
     }
 

@@ -35,15 +35,16 @@ impl Default for Options<'_> {
 
 /// Simulates one repeat of one point.
 pub(crate) fn simulate(scenario: &Scenario, repeat: u32, options: Options<'_>) -> Result<RunOutput, Stopped> {
+    let scheme = scenario.subject.scheme().expect("a real server is refused before the simulator starts");
     let setup = RunSetup::new(scenario, repeat);
     let run = Run::new(&setup, options);
     let shards = run.pipeline.partition.shards;
-    let is_program = matches!(scenario.scheme.spec(), SchemeSpec::Program(_));
+    let is_program = matches!(scheme.spec(), SchemeSpec::Program(_));
     let wants_helpers = !is_program && setup.workload.constants.peers >= FEWEST_PEERS_FOR_HELPERS;
     let drive = |number| {
         // A program and its shard take turns, and waking another core for each turn can take a third of the time.
         let _core = is_program.then(OneCore::take);
-        let factory = scenario.scheme.clone().start(&setup.workload.constants);
+        let factory = scheme.clone().start(&setup.workload.constants);
         let factory = factory.map_err(|reason| Fault::at_start(NodeId::SERVER, &reason));
         let shard = factory.as_ref().map_err(Fault::clone).and_then(|factory| run.shard(number, &**factory));
         let mut shard = shard.inspect_err(|_| run.pipeline.abandon())?;

@@ -21,7 +21,7 @@ const LONGEST_ROUND: Span = Span::from_millis(250);
 /// How exactly a peer's coming into an AoI is timed.
 const RESOLUTION: Span = Span::from_nanos(100_000);
 
-struct Entry {
+struct Shown {
     sighting: Sighting,
     shown_at: Time,
     /// It has not been hidden since.
@@ -34,7 +34,7 @@ struct Entry {
 struct Viewer {
     /// Sorted, and apart from the rest so that a search reads little.
     peers: Vec<NodeId>,
-    shown: Vec<Entry>,
+    shown: Vec<Shown>,
     last_sample: Option<Time>,
     /// Who was in the AoI then, sorted. Those that have yet to appear have the time when they came in.
     neighbours: Vec<(NodeId, Option<Time>)>,
@@ -122,7 +122,7 @@ impl<'w> Sightings<'w> {
     #[inline]
     pub fn show(&mut self, now: Time, viewer: NodeId, sighting: Sighting) {
         let Viewer { peers, shown, .. } = &mut self.viewers[viewer.index()];
-        let fresh = |since| Entry { sighting, shown_at: now, since, date: None };
+        let fresh = |since| Shown { sighting, shown_at: now, since, date: None };
         match peers.binary_search(&sighting.peer) {
             Ok(place) => shown[place] = fresh(shown[place].since),
             Err(_) if sighting.peer == viewer => {}
@@ -221,7 +221,7 @@ impl<'w> Sightings<'w> {
     }
 }
 
-impl Entry {
+impl Shown {
     /// `None` where its peer neither is nor was within half an AoI's radius of the shown position.
     fn dated(&mut self, dater: &mut Dater<'_>, truly: Point, aoi_radius: Length) -> Option<(&Self, Date)> {
         let far = Length::from_cm(aoi_radius.as_cm() / 2);

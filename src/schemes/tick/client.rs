@@ -11,7 +11,7 @@ const NEARNESS_OFFSET: f32 = 0.2;
 
 /// A peer in the client's interest.
 #[derive(Clone, Copy)]
-struct Entry {
+struct Watched {
     peer: Member,
     priority: f32,
     /// The time of the report that was last sent.
@@ -25,7 +25,7 @@ pub(super) struct Client {
     pub heard: Time,
     pub events: Vec<Update>,
     /// Sorted by id.
-    entries: Vec<Entry>,
+    entries: Vec<Watched>,
     /// Those that have left its interest, each with the tick since which every snapshot says so.
     gone: Vec<(NodeId, Option<TickNumber>)>,
     /// What its budget has left, or what it owes.
@@ -43,7 +43,7 @@ impl Client {
             return self.entries.iter_mut().zip(peers).for_each(|(entry, &peer)| entry.peer = peer);
         }
         let mut former = std::mem::take(&mut self.entries).into_iter().peekable();
-        let departure = |entry: Entry| entry.sent.map(|_| (entry.peer.id, None));
+        let departure = |entry: Watched| entry.sent.map(|_| (entry.peer.id, None));
         self.entries.reserve(peers.len());
         for &peer in peers {
             while let Some(entry) = former.next_if(|entry| entry.peer.id < peer.id) {
@@ -52,9 +52,9 @@ impl Client {
             let entry = former.next_if(|entry| entry.peer.id == peer.id).unwrap_or_else(|| {
                 let was_gone = self.gone.extract_if(.., |(id, _)| *id == peer.id).count() > 0;
                 // The client may not have heard that it went, and must be told again if it does.
-                Entry { peer, priority: 0.0, sent: was_gone.then_some(Time::START) }
+                Watched { peer, priority: 0.0, sent: was_gone.then_some(Time::START) }
             });
-            self.entries.push(Entry { peer, ..entry });
+            self.entries.push(Watched { peer, ..entry });
         }
         self.gone.extend(former.filter_map(departure));
     }
@@ -69,7 +69,7 @@ impl Client {
 
     /// Its events, and at most `room` positions.
     pub fn take_snapshot(&mut self, own: &Member, tick: TickNumber, room: usize) -> Batch {
-        let mut chosen: Vec<&mut Entry> = self.entries.iter_mut().collect();
+        let mut chosen: Vec<&mut Watched> = self.entries.iter_mut().collect();
         if chosen.len() > room {
             for entry in &mut chosen {
                 let distance = own.position().distance(entry.peer.position());
@@ -77,14 +77,14 @@ impl Client {
                 entry.priority += 1.0 / (NEARNESS_OFFSET + radii);
             }
             // First those in the AoI that it has never had, and last those with nothing new.
-            let rank = |entry: &Entry| {
+            let rank = |entry: &Watched| {
                 let is_unseen = entry.sent.is_none() && own.interest.covers(entry.peer.position());
                 (is_unseen, entry.sent < Some(entry.peer.seen()), entry.priority.to_bits(), entry.peer.id)
             };
             chosen.select_nth_unstable_by_key(room, |entry| std::cmp::Reverse(rank(entry)));
             chosen.truncate(room);
         }
-        let send = |entry: &mut Entry| {
+        let send = |entry: &mut Watched| {
             (entry.priority, entry.sent) = (0.0, Some(entry.peer.seen()));
             (entry.peer.id, entry.peer.report())
         };

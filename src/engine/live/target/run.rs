@@ -25,15 +25,15 @@ pub(in crate::engine::live) struct TargetRun {
 
 impl TargetRun {
     pub fn of(setup: &RunSetup<'_>) -> Result<Option<Self>, Stopped> {
-        let new = |target: Target| {
+        let new = |target: &Target| {
             Ok(Self {
                 password: target.password().map_err(|invalid| Stopped::GaveUp(invalid.to_string()))?,
                 log: (!target.settings.start.is_empty()).then(|| Excerpt::new(MOST_LOG_BYTES)),
-                name: target.name,
+                name: target.name.clone(),
                 connections: Vec::new(),
             })
         };
-        setup.scenario.target().map(new).transpose()
+        setup.scenario.subject.target().map(new).transpose()
     }
 
     /// A server that lets in no one is set up wrongly. One that lets in some has met a limit.

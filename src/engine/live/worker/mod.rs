@@ -17,12 +17,12 @@ use std::process::ExitCode;
 use nix::sys::signal::Signal;
 
 use self::failure::Failure;
-use super::control::{Instruction, Totals, WorkerMessage, WorkerSpec};
+use super::control::{Instruction, SubjectSpec, Totals, WorkerMessage, WorkerSpec};
 use super::target::{bots, server};
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::ids::NodeId;
 use crate::os::platform;
-use crate::registry::{Registry, SchemeSpec};
+use crate::registry::Registry;
 
 pub(crate) fn main(registry: &Registry) -> ExitCode {
     // This ends even a worker that is stopped or stuck.
@@ -37,8 +37,8 @@ pub(crate) fn main(registry: &Registry) -> ExitCode {
 
 fn serve(control: &mut ControlSocket, registry: &Registry) -> Result<Totals, Failure> {
     let spec: WorkerSpec = control.wait()?;
-    match serde_json::from_str(&spec.scheme).map_err(io::Error::other)? {
-        SchemeSpec::Target(mut target) => {
+    match serde_json::from_str(&spec.subject).map_err(io::Error::other)? {
+        SubjectSpec::Target(mut target) => {
             // A broker needs no folder, and a cluster's host need not have it.
             if !target.folder.is_dir() && target.settings.files.is_empty() {
                 target.folder = ".".into();
@@ -46,6 +46,8 @@ fn serve(control: &mut ControlSocket, registry: &Registry) -> Result<Totals, Fai
             let serve = if spec.stations[0].setup.id == NodeId::SERVER { server::serve } else { bots::serve };
             serve(control, &spec, &target)
         }
-        scheme => scheme::serve(control, spec, scheme.build(registry).map_err(io::Error::other)?),
+        SubjectSpec::Scheme(scheme) => {
+            scheme::serve(control, spec, scheme.build(registry).map_err(io::Error::other)?)
+        }
     }
 }

@@ -106,7 +106,9 @@ pub fn run(settings: &str) -> Trial {
 
 pub fn run_with(settings: &str, mut exit: Option<Exit>) -> Trial {
     let scenario = scenario(&format!("{COMMON}\n{settings}"));
-    let SchemeSpec::Registered { parameters, .. } = scenario.scheme.spec() else { panic!("it is built in") };
+    let SchemeSpec::Registered { parameters, .. } = scenario.subject.scheme().unwrap().spec() else {
+        panic!("it is built in")
+    };
     let factory = SharedNodes { scheme: parameters.try_into().unwrap(), nodes: RefCell::default() };
     let setup = RunSetup::new(&scenario, 0);
     let (mut simulation, window) = (Simulation::new(&setup, &factory).unwrap(), setup.workload.window);

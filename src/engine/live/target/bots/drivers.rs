@@ -2,6 +2,8 @@
 //!
 //! What a bot sends is held until it would have reached the server. What it receives is only dated later.
 
+use std::rc::Rc;
+
 use mio::event::Event;
 use mio::{Registry, Token};
 
@@ -13,7 +15,7 @@ use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
 use crate::ids::EventId;
 use crate::protocol::{Action, TargetNews};
-use crate::targets::{Bot, Heard, Script, TargetSettings};
+use crate::targets::{Bot, Broker, BrokerBot, Heard, TargetSettings};
 use crate::units::{Span, Time};
 
 const LONGEST_SLACK: Span = Span::from_nanos(500_000);
@@ -23,7 +25,7 @@ const LONGEST_QUIET: Span = Span::from_secs(20);
 const READS_PER_TURN: usize = 64;
 
 struct Client {
-    bot: Bot,
+    bot: Box<dyn Bot>,
     stream: Option<Stream>,
     has_spoken: bool,
 }
@@ -35,7 +37,6 @@ struct Outgoing {
 }
 
 pub(super) struct Drivers {
-    script: Script,
     clients: Vec<Client>,
     registry: Registry,
     reader: Reader,
@@ -47,22 +48,21 @@ pub(super) struct Drivers {
 
 impl Drivers {
     pub fn new(spec: &WorkerSpec, settings: &TargetSettings, registry: Registry) -> Option<Self> {
-        let script = Script {
+        let broker = Rc::new(Broker {
             driver: settings.driver?,
             user: settings.user.clone(),
             password: spec.password.clone(),
             tag: u32::from_le_bytes(spec.tag),
             nodes: spec.stations[0].nodes,
-        };
+        });
         let clients = spec.stations.iter().map(|station| Client {
-            bot: Bot::new(&script, settings, &station.setup, station.link.longest_delay),
+            bot: Box::new(BrokerBot::new(&broker, settings, &station.setup, station.link.longest_delay)),
             stream: None,
             has_spoken: false,
         });
         let shortest_delay = spec.stations.iter().map(|station| station.link.shortest_delay).min()?;
         Some(Self {
             clients: clients.collect(),
-            script,
             registry,
             reader: Reader::new(),
             heard: Vec::new(),
@@ -117,7 +117,7 @@ impl Drivers {
             let (came, is_cut_short) = (roster.now() - received.waited, received.is_cut_short);
             roster.count(Direction::Down, came, received.bytes.len());
             let arrival = roster.arrival(bot, Direction::Down, came, received.bytes.len()).unwrap_or(came);
-            let answer = decoder.receive(&self.script, received.bytes, &mut self.heard);
+            let answer = decoder.receive(received.bytes, &mut self.heard);
             // The kernel dates only the last message. The others came at some time since the worker last looked.
             let (last, misdated) = (self.heard.len(), (unwatched - received.waited) / 2);
             for (number, heard) in (1..).zip(self.heard.drain(..)) {
@@ -148,7 +148,7 @@ impl Clients for Drivers {
     fn connect(&mut self, roster: &mut Roster, bot: usize) -> Result<(), Failure> {
         let (server, client) = (roster.server.expect("it is known by now"), &mut self.clients[bot]);
         match Stream::connect(server, &self.registry, Token(bot))? {
-            Ok(stream) => client.stream = Some(Stream { unsent: client.bot.hello(&self.script), ..stream }),
+            Ok(stream) => client.stream = Some(Stream { unsent: client.bot.hello(), ..stream }),
             Err(reason) => roster.note_closed(bot, &reason),
         }
         Ok(())
@@ -156,13 +156,15 @@ impl Clients for Drivers {
 
     fn act(&mut self, roster: &mut Roster, bot: usize, time: Time, action: &Action) {
         let event = if let Action::Publish(update) = action { Some(update.id) } else { None };
-        let bytes = self.clients[bot].bot.act(&self.script, action);
+        let bytes = self.clients[bot].bot.act(action);
         self.queue(roster, time, Outgoing { bot, bytes, event });
     }
 
     fn why_unconnected(&self, bot: usize) -> Option<String> {
         let is_open = self.clients[bot].stream.as_ref()?.is_open;
-        is_open.then(|| format!("the port is open, but no {} answer came", self.script.driver.name()))
+        is_open.then(|| {
+            format!("the port is open, but no {} answer came", self.clients[bot].bot.protocol_name())
+        })
     }
 
     fn cut(&mut self, _: &mut Roster, bot: usize) {

@@ -17,6 +17,7 @@ use crate::protocol::TargetNews;
 use crate::targets::Transport;
 use crate::units::{Span, Time};
 
+const ANY_LOOPBACK_PORT: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 const DIRECTIONS: [Direction; 2] = [Direction::Up, Direction::Down];
 
 /// Each pair is by the direction of what is read from it: the bot's side, and then the server's.
@@ -62,8 +63,13 @@ pub(super) struct Relay {
     pub unread: UnreadWatch,
 }
 
+/// Names the socket of a channel that reads what goes in a direction.
 fn token(key: usize, direction: Direction) -> Token {
     Token(key * 2 + direction as usize)
+}
+
+fn socket_of(Token(token): Token) -> (usize, Direction) {
+    (token / 2, DIRECTIONS[token % 2])
 }
 
 impl Relay {
@@ -87,20 +93,27 @@ impl Relay {
 
     /// Returns where the bot is to connect.
     pub fn open(&mut self, bot: usize, server: SocketAddr) -> io::Result<SocketAddr> {
-        let loopback = SocketAddr::new(Ipv4Addr::LOCALHOST.into(), 0);
-        if self.transport == Transport::Tcp {
-            let mut listener = TcpListener::bind(loopback)?;
-            self.registry.register(&mut listener, token(self.next_key, Direction::Up), Interest::READABLE)?;
-            let address = listener.local_addr();
-            self.add(bot, Sockets::Listener(listener));
-            return address;
+        match self.transport {
+            Transport::Tcp => self.open_listener(bot),
+            Transport::Udp => self.open_datagrams(bot, server),
         }
+    }
+
+    fn open_listener(&mut self, bot: usize) -> io::Result<SocketAddr> {
+        let mut listener = TcpListener::bind(ANY_LOOPBACK_PORT)?;
+        self.registry.register(&mut listener, token(self.next_key, Direction::Up), Interest::READABLE)?;
+        let address = listener.local_addr();
+        self.add(bot, Sockets::Listener(listener));
+        address
+    }
+
+    fn open_datagrams(&mut self, bot: usize, server: SocketAddr) -> io::Result<SocketAddr> {
         let outer: IpAddr = match server.ip() {
             ip if ip.is_loopback() => ip,
             IpAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
             IpAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
         };
-        let mut sockets = [UdpSocket::bind(loopback)?, UdpSocket::bind((outer, 0).into())?];
+        let mut sockets = [UdpSocket::bind(ANY_LOOPBACK_PORT)?, UdpSocket::bind((outer, 0).into())?];
         sockets[1].connect(server)?;
         for (socket, direction) in sockets.iter_mut().zip(DIRECTIONS) {
             ask_for_dates(socket)?;
@@ -118,15 +131,16 @@ impl Relay {
     }
 
     /// Returns the bot whose socket it was.
-    pub fn on_ready(&mut self, roster: &mut Roster, Token(token): Token) -> io::Result<Option<usize>> {
-        let (key, direction) = (token / 2, DIRECTIONS[token % 2]);
+    pub fn on_ready(&mut self, roster: &mut Roster, token: Token) -> io::Result<Option<usize>> {
+        let (key, direction) = socket_of(token);
         let Some(Channel { bot, sockets, .. }) = self.channels.get_mut(&key) else { return Ok(None) };
         let bot = *bot;
         match sockets {
             Sockets::Listener(_) => self.accept(roster, key)?,
             Sockets::Datagrams { .. } => self.read_datagrams(roster, key, direction),
             Sockets::Streams { .. } => {
-                self.write_stream(roster, key, DIRECTIONS[1 - token % 2], &[]);
+                // The socket that reads one direction writes the other.
+                self.write_stream(roster, key, direction.reversed(), &[]);
                 self.read_stream(roster, key, direction);
             }
         }
@@ -222,7 +236,7 @@ impl Relay {
         else {
             return;
         };
-        let stream = &mut streams[1 - direction as usize];
+        let stream = &mut streams[direction.reversed() as usize];
         match stream.send(bytes) {
             Err(error) if !stream.is_open => {
                 let server = roster.server.expect("it is known by now");
@@ -260,7 +274,7 @@ impl Relay {
                     _ = sockets[0].send_to(&bytes, *to)
                 }
                 (Sockets::Streams { streams, .. }, _) => {
-                    streams[1 - direction as usize].is_closing = bytes.is_empty();
+                    streams[direction.reversed() as usize].is_closing = bytes.is_empty();
                     self.write_stream(roster, key, direction, &bytes);
                 }
                 _ => {}

@@ -34,6 +34,15 @@ pub(super) enum Direction {
     Down,
 }
 
+impl Direction {
+    pub fn reversed(self) -> Self {
+        match self {
+            Self::Up => Self::Down,
+            Self::Down => Self::Up,
+        }
+    }
+}
+
 pub(super) struct Member {
     pub setup: Setup,
     pub state: State,
@@ -83,7 +92,7 @@ impl Roster {
             progress: Progress::default(),
             totals: TargetTotals::default(),
             strays: 0,
-            drops: (transport == Transport::Udp).then_some(0),
+            drops: (!transport.is_stream()).then_some(0),
             settled: Vec::new(),
             first_refusal: None,
             transport,
@@ -140,8 +149,7 @@ impl Roster {
     pub fn arrival(&mut self, bot: usize, direction: Direction, time: Time, bytes: usize) -> Option<Time> {
         let (member, bytes) = (&mut self.members[bot], bytes + self.transport.header_bytes());
         let is_modelled = time > Time::START && matches!(member.state, State::Connected | State::Leaving);
-        // A stream waits where a datagram would be dropped.
-        let is_stream = self.transport == Transport::Tcp;
+        let is_stream = self.transport.is_stream();
         let arrives = match direction {
             _ if !is_modelled => time,
             Direction::Down => {

@@ -39,7 +39,7 @@ fn run(text: &str, faults: Vec<Fault>) -> (Measurements, FaultPlan) {
 fn run_alone(text: &str, faults: Vec<Fault>) -> (Measurements, FaultPlan) {
     let scenario = scenario(text);
     let plan = Arc::new(Mutex::new(FaultPlan { faults, ..FaultPlan::default() }));
-    let nodes = scenario.scheme.clone().start(&scenario.constants()).unwrap();
+    let nodes = scenario.subject.scheme().unwrap().clone().start(&scenario.constants()).unwrap();
     let setup = RunSetup::new(&scenario, 0);
     let measurements =
         Simulation::new(&setup, &FaultyNodes { nodes, plan: plan.clone() }).unwrap().run_to_end();
