@@ -4,13 +4,12 @@
 
 mod checks;
 mod control;
-mod excerpt;
 mod layout;
 mod nat;
 mod paths;
 mod run;
 mod sequencer;
-mod target_run;
+mod target;
 pub(super) mod worker;
 
 use std::collections::BTreeSet;
@@ -21,7 +20,7 @@ use std::sync::atomic::AtomicBool;
 
 use self::layout::{Packing, PeerSlots};
 use self::run::Run;
-use self::target_run::TargetRun;
+use self::target::TargetRun;
 use super::Stopped;
 use super::run_setup::RunSetup;
 use crate::engine::hosts::cluster::{Cluster, Role};
@@ -121,8 +120,8 @@ impl LiveEngine {
     }
 
     pub fn run(&mut self, scenario: &Scenario, repeat: u32) -> Result<RunOutput, Stopped> {
-        let absent = scenario.target().filter(|_| self.fleet.is_local());
-        if let Some((target, how)) = absent.as_ref().and_then(|it| Some((&it.name, it.missing_install()?))) {
+        let absent = scenario.subject.target().filter(|_| self.fleet.is_local());
+        if let Some((target, how)) = absent.and_then(|it| Some((&it.name, it.missing_install()?))) {
             return Err(Stopped::Failed(format!("{target} is not installed ({how})")));
         }
         self.reconnect()?;

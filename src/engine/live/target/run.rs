@@ -1,9 +1,9 @@
 //! What the orchestrator keeps of a real server during one run.
 
-use super::control::TargetTotals;
 use super::excerpt::Excerpt;
 use crate::engine::Stopped;
 use crate::engine::hosts::control::HostReading;
+use crate::engine::live::control::TargetTotals;
 use crate::engine::run_setup::RunSetup;
 use crate::measure::{Incidents, RunOutput};
 use crate::os::Secret;
@@ -14,7 +14,7 @@ use crate::targets::Target;
 const MOST_LOG_BYTES: usize = 512 << 10;
 const LOG_LINES_QUOTED: usize = 5;
 
-pub(super) struct TargetRun {
+pub(in crate::engine::live) struct TargetRun {
     name: String,
     pub password: Option<Secret>,
     /// `None` for a server that was running already.
@@ -25,15 +25,15 @@ pub(super) struct TargetRun {
 
 impl TargetRun {
     pub fn of(setup: &RunSetup<'_>) -> Result<Option<Self>, Stopped> {
-        let new = |target: Target| {
+        let new = |target: &Target| {
             Ok(Self {
                 password: target.password().map_err(|invalid| Stopped::GaveUp(invalid.to_string()))?,
                 log: (!target.settings.start.is_empty()).then(|| Excerpt::new(MOST_LOG_BYTES)),
-                name: target.name,
+                name: target.name.clone(),
                 connections: Vec::new(),
             })
         };
-        setup.scenario.target().map(new).transpose()
+        setup.scenario.subject.target().map(new).transpose()
     }
 
     /// A server that lets in no one is set up wrongly. One that lets in some has met a limit.
