@@ -209,14 +209,14 @@ fn a_games_report_has_every_scheme_by_class_and_site_and_watches_a_typical_peer(
 #[test]
 fn the_answer_gives_the_slowest_design_too_and_blames_none_for_what_all_miss() {
     let sandbox = simulated(
-        "network = { uplink = 'unlimited', classes = [{ share_pct = 100, loss_pct = 10 }] }
+        "events.rate = 20\nnetwork = { uplink = 'unlimited', classes = [{ share_pct = 100, loss_pct = 1 }] }
         sweep = { scheme = ['aop', 'server', 'tick'], peers = [100] }",
     );
     let rows = sandbox.table("out/summary.csv");
-    let short = |number: f64| format!("{number:.1}").replace(".0", "");
+    let short = |number: f64, decimals: usize| format!("{number:.decimals$}").parse::<f64>().unwrap();
     let missed = || rows.iter().map(|row| number(row, "missed_pct"));
-    let [least, most] = [f64::min, f64::max].map(|pick| short(missed().reduce(pick).unwrap()));
-    let (slowest, shares) = (short(number(&rows[2], "mean_ms")), format!("misses {least}% to {most}%"));
+    let [least, most] = [f64::min, f64::max].map(|pick| short(missed().reduce(pick).unwrap(), 2));
+    let (slowest, shares) = (short(number(&rows[2], "mean_ms"), 1), format!("misses {least}% to {most}%"));
     let answer = format!(
         "aop is the fastest, with a mean delay of 20 ms against 40 ms for server and up to {slowest} ms for tick, \
         while each {shares}. At 100 peers, every design that keeps up {shares} of its deliveries.</p>"

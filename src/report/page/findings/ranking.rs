@@ -10,8 +10,9 @@ use crate::words::{listed, percentage, rounded};
 
 /// Means that are closer than this share are not told apart.
 const LEAST_LEAD: f64 = 0.02;
-/// Nor are shares missed that lie within this factor.
-const MOST_ALIKE_MISSES: f64 = 1.5;
+/// Nor are shares missed that lie within both this factor and so many percentage points.
+const ALIKE_MISSES_FACTOR: f64 = 1.5;
+const ALIKE_MISSES_POINTS: f64 = 1.0;
 
 /// Whether a column chooses a design, and not the world in which it is tried.
 fn is_design(column: &str) -> bool {
@@ -78,7 +79,8 @@ impl Merit<'_> {
 fn common_misses(field: &[&Summary]) -> Option<String> {
     let shares = || field.iter().map(|point| point.number("missed_pct").unwrap_or(0.0));
     let (least, most) = (shares().reduce(f64::min)?, shares().reduce(f64::max)?);
-    let is_common = field.len() > 1 && least > 0.0 && most <= least * MOST_ALIKE_MISSES;
+    let limit = (least * ALIKE_MISSES_FACTOR).min(least + ALIKE_MISSES_POINTS);
+    let is_common = field.len() > 1 && least > 0.0 && most <= limit;
     is_common.then(|| unique([least, most].map(percentage)).join(" to "))
 }
 
