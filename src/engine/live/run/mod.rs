@@ -1,40 +1,36 @@
-//! Executes one run: starts the workers, feeds them their actions and the time, and collects what they saw.
+//! Executes one run: `start` gets the workers ready, this feeds them their actions and the time, and `outcome` pools
+//! what they saw.
+
+mod outcome;
+mod start;
 
 use std::iter::Peekable;
 use std::time::{Duration, Instant};
 
 use super::checks;
-use super::control::{Instruction, Progress, SubjectSpec, Totals, WorkerMessage, WorkerSpec};
+use super::control::{Instruction, Progress, Totals, WorkerMessage};
 use super::layout::{Packing, PeerSlots, Process};
-use super::nat::{self, Location};
+use super::nat::Location;
 use super::sequencer::Sequencer;
 use super::target::TargetRun;
 use crate::engine::Stopped;
 use crate::engine::hosts::clock::{self, Nanos};
-use crate::engine::hosts::cluster::Role;
-use crate::engine::hosts::control::{self, HostFile, HostReading, Notice, Order, WorkerNews};
+use crate::engine::hosts::control::{self, HostReading, Notice, Order, WorkerNews};
 use crate::engine::hosts::fleet::Fleet;
-use crate::engine::hosts::sync::one_way_bound;
 use crate::engine::run_setup::RunSetup;
-use crate::ids::NodeId;
-use crate::measure::{Health, HostLoad, OnPairs, RunOutput, SHORTEST_LAPSE, Tally};
-use crate::network::Meter;
+use crate::measure::{Health, OnPairs, RunOutput, SHORTEST_LAPSE};
 use crate::units::{Span, Time};
 use crate::workload::Timeline;
 
 /// Workers hold their actions this far ahead, so that a stall of the orchestrator costs nothing.
 const LOOKAHEAD: Span = Span::from_secs(5);
 const FEEDING_PERIOD: Span = Span::from_secs(1);
-/// Reports come about this often, but no worker's further apart than the feeding period.
-const REPORT_SPACING: Span = Span::from_nanos(2_500_000);
-const SHORTEST_REPORT_PERIOD: Span = Span::from_millis(50);
 /// The time from the order to start until the start: this, and a little for each process of the fullest host.
 const LEAD: (Span, Span) = (Span::from_millis(10), Span::from_nanos(100_000));
 /// A worker may be frozen this long in a run, and the run shows it as delay.
 const LONGEST_FREEZE: Duration = Duration::from_secs(60);
 /// The same where nothing else is left to wait for.
 const LONGEST_LAST_FREEZE: Duration = Duration::from_secs(8);
-const GREETING_PERIOD: Duration = Duration::from_millis(100);
 const POLL_PERIOD: Duration = Duration::from_millis(250);
 /// For what a real server logs of a failure.
 const LAST_WORDS: Duration = Duration::from_millis(200);
@@ -132,24 +128,7 @@ impl<'r> Run<'r> {
     }
 
     fn conduct(&mut self) -> Result<(Health, Vec<HostReading>), Stopped> {
-        for host in self.fleet.hosts() {
-            self.fleet.clock_mut(host).begin_run(clock::monotonic());
-        }
-        let started = Instant::now();
-        self.start_workers(&self.hand_out_subject()?);
-        self.await_all(Phase::Bound, LONGEST_FREEZE)?;
-        self.feed(Time::START + LOOKAHEAD);
-        self.learn_outer_addresses()?;
-        nat::send_addresses(&self.locations, self.fleet);
-        self.await_all(Phase::Ready, LONGEST_FREEZE)?;
-        if let Some(refusal) = self.target.as_ref().and_then(|target| target.refusal_of_all()) {
-            return Err(Stopped::Failed(refusal));
-        }
-        let ready_after = started.elapsed().into();
-        if self.setup.scenario.settings.live.keep_cores_awake {
-            self.fleet.send_to_all(|| Order::KeepCoresAwake);
-        }
-        self.fleet.ping()?;
+        let ready_after = self.prepare()?;
         self.supervise()?;
         let end = clock::monotonic();
         self.tell_all(&Instruction::Finish);
@@ -168,72 +147,6 @@ impl<'r> Run<'r> {
 
     fn tell_all(&self, instruction: &Instruction) {
         self.fleet.send_to_all(|| Order::TellAll(control::encode(instruction)));
-    }
-
-    /// Copies a program's files to remote hosts. Returns the subject as the workers are to be told it.
-    fn hand_out_subject(&self) -> Result<String, Stopped> {
-        let mut spec = SubjectSpec::of(&self.setup.scenario.subject);
-        if let Some((files, folder)) =
-            spec.files().filter(|(files, _)| !self.fleet.is_local() && !files.is_empty())
-        {
-            let folder = std::mem::replace(folder, ".".into());
-            let read = |path: &String| HostFile::read(&folder.join(path), path.clone());
-            let files = files.iter().map(read).collect::<Result<Vec<_>, Stopped>>()?;
-            self.fleet.send_to_all(|| Order::Files(files.clone()));
-        }
-        serde_json::to_string(&spec).map_err(|error| Stopped::Failed(error.to_string()))
-    }
-
-    fn start_workers(&self, subject: &str) {
-        let tag = control::fresh_tag();
-        for host in self.fleet.hosts() {
-            let own = &self.workers[self.workers_of(host)];
-            let mut first_socket = 0;
-            let spec = |(number, Worker { process, .. }): (usize, &Worker)| {
-                let spec = WorkerSpec {
-                    subject: subject.into(),
-                    stations: process
-                        .nodes
-                        .iter()
-                        .map(|id| self.setup.station(*id, self.sequencer.referee.wants_shapes_of(*id)))
-                        .collect(),
-                    topology: self.setup.network.topology.clone(),
-                    server_link: self.setup.network.link(NodeId::SERVER),
-                    password: self.target.as_ref().and_then(|target| target.password.clone()),
-                    window: self.setup.workload.window,
-                    ends: self.setup.workload.ends(),
-                    tag,
-                    binding: self.fleet.connected(host).binding,
-                    first_socket,
-                    report_period: (REPORT_SPACING * self.workers.len() as u64)
-                        .clamp(SHORTEST_REPORT_PERIOD, FEEDING_PERIOD),
-                    report_phase: number as f64 / own.len() as f64,
-                };
-                first_socket += process.nodes.len();
-                (process.label(), control::encode(&spec))
-            };
-            self.fleet.send(host, Order::StartWorkers(own.iter().enumerate().map(spec).collect()));
-        }
-    }
-
-    /// A real server's bots need none, since they send first.
-    fn learn_outer_addresses(&mut self) -> Result<(), Stopped> {
-        let began = Instant::now();
-        while let unheard @ [first, ..] = &nat::unheard(&self.locations, self.fleet)[..]
-            && self.target.is_none()
-        {
-            if began.elapsed() > LONGEST_FREEZE {
-                let what =
-                    format!("the server hears nothing from {first} through its NAT; run `peerbench doctor`");
-                return Err(self.fleet.failure(self.locations[first.index()].host, what));
-            }
-            nat::have_greet_server(unheard, &self.locations, self.fleet);
-            let again = Instant::now() + GREETING_PERIOD;
-            while let Some(wait) = again.checked_duration_since(Instant::now()) {
-                self.listen(wait)?;
-            }
-        }
-        Ok(())
     }
 
     /// Hands out the actions that are due before `until`.
@@ -403,73 +316,5 @@ impl<'r> Run<'r> {
             }
         }
         Ok(())
-    }
-
-    fn clock_error(&self, end: Nanos) -> Span {
-        let opens = end.min(self.start + clock::nanos(self.setup.workload.window.warmup));
-        let in_use = self.fleet.hosts().filter(|host| !self.workers_of(*host).is_empty());
-        let errors: Vec<_> =
-            in_use.map(|host| self.fleet.connected(host).clock.error(self.start, opens, end)).collect();
-        clock::span(one_way_bound(&errors))
-    }
-
-    fn pool_health(&self, loads: &[HostReading]) -> Health {
-        let tallies = || self.workers.iter().flat_map(|worker| &worker.totals).map(|totals| totals.counts);
-        let sent: u64 = tallies().map(|tally| tally.sent).sum();
-        let lost_datagrams = sent.saturating_sub(tallies().map(|tally| tally.read).sum());
-        let mut pooled = Health { kernel_drops: Some(0), lost_datagrams, ..Health::default() };
-        for (host, load) in loads.iter().enumerate() {
-            let totals = || self.workers[self.workers_of(host)].iter().flat_map(|worker| &worker.totals);
-            let kernel_drops: Option<u64> = totals().map(|totals| totals.kernel_drops).sum();
-            pooled.merge(&Health {
-                kernel_drops,
-                stray_datagrams: totals().map(|totals| totals.strays).sum(),
-                hosts: vec![HostLoad {
-                    name: self.fleet.name(host).into(),
-                    cpu_pct: load.cpu_pct,
-                    steal_pct: load.steal_pct,
-                    memory_used_bytes: load.memory_used_bytes,
-                    lateness: self.health[host].lateness_per_hop(),
-                    kernel_drops: kernel_drops.unwrap_or(0),
-                    processes: self.workers_of(host).len(),
-                    worker_pss_bytes: load.worker_pss_bytes,
-                    capped_buffer_bytes: self.fleet.connected(host).facts.capped_buffer_bytes,
-                }],
-                ..self.health[host].clone()
-            });
-        }
-        pooled
-    }
-
-    fn finish(self, health: Health, loads: &[HostReading]) -> Result<RunOutput, Stopped> {
-        let server_host = self.fleet.cluster().host_of(Role::Server);
-        let shared_host = Some(&loads[server_host]).filter(|_| self.workers_of(server_host).len() > 1);
-        let mut of_target = Vec::new();
-        let (mut meters, mut server_cpu) = (vec![Meter::default(); self.locations.len()], Vec::new());
-        for totals in self.workers.into_iter().flat_map(|worker| worker.totals) {
-            for (node, meter) in totals.meters {
-                meters[node.index()] = meter;
-            }
-            server_cpu.extend(totals.cpu);
-            of_target.push(totals.target);
-        }
-        let mut output = self
-            .sequencer
-            .finish(self.timeline, &meters)
-            .map_err(|refusal| Stopped::Failed(self.setup.blame(&refusal.into())))?;
-        for (second, cpu) in output.seconds.iter_mut().zip(&server_cpu) {
-            second.server_cpu = Some(*cpu);
-        }
-        // A run that was given up has no reading for its whole window.
-        let is_whole = Span::from_secs(server_cpu.len() as u64) >= self.setup.workload.window.duration;
-        output.measurements.load.server_cpu =
-            server_cpu.into_iter().reduce(|sum, cpu| sum + cpu).filter(|_| is_whole);
-        if let Some(target) = &self.target {
-            target.complete(&mut output, &of_target, shared_host);
-            target.failure_in(&output).map_or(Ok(()), |failure| Err(Stopped::Failed(failure)))?;
-        }
-        output.measurements.deliveries.measuring_node_only = !self.fleet.cluster().emulates_delay();
-        output.measurements.health = Some(health);
-        Ok(output)
     }
 }
