@@ -53,7 +53,7 @@ def serve(server: socket.socket) -> None:
         elif kind == b"B":
             players.pop(sender, None)
         elif kind == b"E":
-                        spread(datagram, sender, x, y, radius)
+            spread(datagram, sender, x, y, radius)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,9 @@ use crate::workload::{Window, Workload};
 /// A queue that has rested this recently has only met a burst at the window's end.
 const SHORTEST_OVERLOAD: Span = Span::from_secs(1);
 
+/// A load that is no further above a queue's rate may be the rounding of a window.
+const OVERDRAFT: f64 = 1.01;
+
 /// The kinds of queue, in the order in which they decide a status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -136,7 +139,7 @@ impl Load {
         for (id, peer) in workload.peers() {
             let (meter, (stay, true)) = (&meters[id.index()], stay_of(peer, window)) else { continue };
             let is_overdrawn =
-                kbps(meter.bytes_out, stay) * 1000.0 > peer.uplink.as_bits_per_second() as f64 * 1.01;
+                kbps(meter.bytes_out, stay) * 1000.0 > peer.uplink.as_bits_per_second() as f64 * OVERDRAFT;
             load.overdrawn_uplinks += u64::from(is_overdrawn);
             load.rate(Resource::Uplink, [&meter.link], stay, window);
             load.rate(Resource::Downlink, meter.downlink.as_deref(), stay, window);
@@ -158,6 +161,10 @@ impl Load {
             let lasted = demand.busy_for() >= SHORTEST_OVERLOAD.min(window.closes().since_start() / 2);
             // A short queue sheds its overload, and so may rest.
             let is_over = demand.offered > stay + demand.allowance && (lasted || demand.has_overflowed);
+            // The allowance only puts off the backlog of a queue that is steadily offered too much.
+            let never_rests = stay == window.duration && demand.busy_for() >= stay.max(SHORTEST_OVERLOAD);
+            let is_over =
+                is_over || never_rests && demand.offered.as_secs_f64() > stay.as_secs_f64() * OVERDRAFT;
             let backlog = demand.backlog.as_deref().copied();
             if is_over || backlog.is_some() {
                 let load = Some(demand.offered.as_secs_f64() / stay.as_secs_f64());

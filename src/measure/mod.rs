@@ -26,7 +26,7 @@ mod target;
 mod unexplained;
 
 pub(crate) use assessment::{
-    Assessment, BotsCure, Fact, Harm, LateBots, Settling, Share, Status, Trust, Weight,
+    Assessment, BotsCure, Fact, Harm, LateBots, MOST_LOSS_PCT, Settling, Share, Status, Trust, Weight,
 };
 pub(crate) use checker::StateTally;
 pub(crate) use column::{Better, Column, Receivers, Statistic, Tally, Unit};

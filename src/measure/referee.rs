@@ -54,6 +54,8 @@ pub(crate) struct Referee<'w> {
     metrics: MetricRecorder<'w>,
     scene: Option<SceneBuilder<'w>>,
     target: Option<Box<TargetWatch<'w>>>,
+    /// A real server's misses that only a lost datagram near them explains.
+    near_drops: u64,
     pairs: Option<PairRecorder<'w>>,
     deliveries: DeliveryTally,
     shortest_delay: Span,
@@ -79,6 +81,7 @@ impl<'w> Referee<'w> {
             intervals: Intervals::new(workload.window.opens()),
             scene: with_scene.then(|| SceneBuilder::new(workload, network)),
             target: None,
+            near_drops: 0,
             pairs: None,
             deliveries: DeliveryTally::default(),
             shortest_delay: network.shortest_delay(),
@@ -143,8 +146,9 @@ impl<'w> Referee<'w> {
             if let Some(target) = &mut self.target {
                 let is_in_reach =
                     |peer: &NodeId| self.excuses.of_miss(scheduled.time, [update.id.source, *peer]).is_none();
-                let is_awaited = self.oracle.receivers_of(update.id).iter().any(is_in_reach);
-                target.on_event(scheduled.time, update.id, update.effect, is_awaited);
+                let receivers = self.oracle.receivers_of(update.id);
+                target.on_event(scheduled.time, update.id, update.effect, receivers.iter().any(is_in_reach));
+                target.on_owed(update.id.source, receivers);
             }
             if scheduled.time >= self.next_tidying {
                 self.give_up_before(scheduled.time - HORIZON);
@@ -253,7 +257,7 @@ impl<'w> Referee<'w> {
             Verdict::Unneeded => self.deliveries.unneeded += 1,
             Verdict::First { scheduled } => {
                 self.deliveries.negative_delays += u64::from(now < scheduled);
-                self.unexplained.on_delivered(receiver);
+                self.unexplained.on_delivered((delivery.event, receiver));
                 self.intervals.record(now, receiver, delivery, now - scheduled);
                 if let Some(groups) = &mut self.groups {
                     groups.on_delivered(receiver, now - scheduled);
@@ -324,14 +328,16 @@ impl<'w> Referee<'w> {
             match self.target.as_deref().zip(lost_after) {
                 Some(_) if !is_overdue(&pair) => self.miss_causes.on_under_way(event, receiver),
                 Some((target, within)) if target.was_dropped(pair, within) => {
-                    self.miss_causes.on_lost(event, receiver)
+                    self.miss_causes.on_lost(event, receiver);
+                    self.near_drops +=
+                        u64::from(self.excuses.of_miss(scheduled, [event.source, receiver]).is_none());
                 }
                 _ => {}
             }
             let is_explained = self.miss_causes.on_missed(pair)
                 || self.miss_causes.on_excuse(self.excuses.of_miss(scheduled, [event.source, receiver]));
             if !is_explained && is_overdue(&pair) {
-                self.unexplained.on_missed(scheduled, receiver);
+                self.unexplained.on_missed(scheduled, pair);
             }
             self.deliveries.reliable_missed += u64::from(self.workload.kind_of(pair.0).0);
             if let Some(groups) = &mut self.groups {
@@ -378,6 +384,9 @@ impl<'w> Referee<'w> {
             second.server_busy = Some(server.busy.get(index).copied().unwrap_or_default());
         }
         let [of_all, of_measuring_node] = lateness.map_or([None, None], |both| both.map(Some));
+        let most_lost = self.target.as_ref().map_or(0, |target| target.most_lost(self.oracle.expected));
+        let beyond_drops = self.near_drops.saturating_sub(most_lost);
+        self.miss_causes.known.lost -= beyond_drops;
         let deliveries = DeliveryTally {
             events: self.oracle.events,
             expected: self.oracle.expected,
@@ -389,10 +398,12 @@ impl<'w> Referee<'w> {
             ..self.deliveries
         };
         let missed_by_chance = (deliveries.expected as f64 * self.excuses.chance_of_lost_upkeep()) as u64;
+        let mut unexplained = self.unexplained.finish(round, missed_by_chance);
+        unexplained.add_undated(beyond_drops, deliveries.expected, window.duration);
         let measurements = Measurements {
             target: self.target.map(|target| target.finish(&deliveries)),
             deliveries,
-            unexplained: self.unexplained.finish(round, missed_by_chance),
+            unexplained,
             load: Load::of(self.workload, meters),
             metrics: self.metrics.finish(),
             health: None,

@@ -6,16 +6,20 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::oracle::Pair;
 use super::sight::Sample;
-use crate::ids::NodeId;
+use crate::ids::{EventId, NodeId};
 use crate::units::{Span, Time};
 use crate::workload::Workload;
 
 /// A harness that is this late can outlast a scheme's margins, and so cause misses.
 pub(crate) const SHORTEST_LAPSE: Span = Span::from_millis(250);
 const SLICE: Span = Span::from_millis(50);
-/// A peer gets next to nothing where it gets under a tenth, of at least so many deliveries.
+/// A peer gets next to nothing where it gets under this share, of at least so many deliveries.
+const LEAST_GOT_PCT: f64 = 10.0;
 const FEWEST_DELIVERIES: u64 = 20;
+/// It reaches next to no one where that is so of its own events, and at least so many are missed.
+const FEWEST_EVENTS: u64 = 5;
 /// The same in the peers that it should have shown, times for how long.
 const SHORTEST_SIGHT: Span = Span::from_secs(5);
 
@@ -48,13 +52,15 @@ pub(crate) struct Count {
     pub in_lapses: u64,
 }
 
-/// The peers that got next to nothing, by the first of them.
+/// The peers that got next to nothing, or whose events reached next to no one, by the first of them.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct BlindPeers {
     pub peers: u64,
     pub first: NodeId,
     pub flaw: Flaw,
     pub got_pct: f64,
+    #[serde(default)]
+    pub are_senders: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -74,6 +80,13 @@ impl Unexplained {
             Flaw::Unseen => self.unseen,
             Flaw::Ghosts => self.ghosts,
         }
+    }
+
+    /// Misses of which only the number is known. As many as the lapses had deliveries may have been in them.
+    pub(super) fn add_undated(&mut self, missed: u64, expected: u64, window: Span) {
+        let in_lapses = expected as f64 * self.lapses.as_secs_f64() / window.as_secs_f64();
+        self.missed.all += missed;
+        self.missed.in_lapses += missed.min(in_lapses as u64);
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
@@ -96,6 +109,11 @@ pub(super) struct UnexplainedRecorder<'w> {
     /// What each lacked of the same.
     missed: FxHashMap<NodeId, u64>,
     unseen: FxHashMap<NodeId, u64>,
+    /// The same of each one's own events, with how many of those lacked any, and the last that did.
+    reached: Vec<u32>,
+    unreached: FxHashMap<NodeId, u64>,
+    short_events: FxHashMap<NodeId, u64>,
+    last_short_event: Option<EventId>,
     /// Each flaw by the time of its slice, since a lapse may be known only when it is over.
     by_time: BTreeMap<Time, [u64; 3]>,
     /// How many of the samples single lost datagrams may have blanked.
@@ -105,19 +123,37 @@ pub(super) struct UnexplainedRecorder<'w> {
 
 impl<'w> UnexplainedRecorder<'w> {
     pub fn new(workload: &'w Workload) -> Self {
-        let (missed, unseen, by_time, lapses) = Default::default();
-        let (delivered, seen) = (vec![0; workload.nodes()], vec![0; workload.nodes()]);
-        Self { workload, delivered, seen, missed, unseen, by_time, blanked: 0.0, lapses }
+        let by_node = || vec![0; workload.nodes()];
+        Self {
+            workload,
+            delivered: by_node(),
+            seen: by_node(),
+            missed: FxHashMap::default(),
+            unseen: FxHashMap::default(),
+            reached: by_node(),
+            unreached: FxHashMap::default(),
+            short_events: FxHashMap::default(),
+            last_short_event: None,
+            by_time: BTreeMap::new(),
+            blanked: 0.0,
+            lapses: Vec::new(),
+        }
     }
 
     #[inline]
-    pub fn on_delivered(&mut self, receiver: NodeId) {
-        let delivered = &mut self.delivered[receiver.index()];
-        *delivered = delivered.saturating_add(1);
+    pub fn on_delivered(&mut self, (event, receiver): Pair) {
+        for count in [&mut self.delivered[receiver.index()], &mut self.reached[event.source.index()]] {
+            *count = count.saturating_add(1);
+        }
     }
 
-    pub fn on_missed(&mut self, scheduled: Time, receiver: NodeId) {
+    /// The misses of one event come together.
+    pub fn on_missed(&mut self, scheduled: Time, (event, receiver): Pair) {
         *self.missed.entry(receiver).or_default() += 1;
+        *self.unreached.entry(event.source).or_default() += 1;
+        if self.last_short_event.replace(event) != Some(event) {
+            *self.short_events.entry(event.source).or_default() += 1;
+        }
         self.add(scheduled, Flaw::Missed, 1);
     }
 
@@ -174,11 +210,17 @@ impl<'w> UnexplainedRecorder<'w> {
         let fewest_samples = round.map_or(u64::MAX, |round| SHORTEST_SIGHT.as_nanos() / round.as_nanos());
         let unseeing =
             blind(Flaw::Unseen, &self.unseen, &self.seen, fewest_samples).filter(|_| unseen.all > 0);
+        let ghosts = count(Flaw::Ghosts, self.blanked as u64);
+        self.unreached.retain(|sender, _| self.short_events[sender] >= FEWEST_EVENTS);
+        let unheard = blind(Flaw::Missed, &self.unreached, &self.reached, FEWEST_DELIVERIES)
+            .map(|peers| BlindPeers { are_senders: true, ..peers });
         Unexplained {
             missed,
             unseen,
-            ghosts: count(Flaw::Ghosts, self.blanked as u64),
-            blind: blind(Flaw::Missed, &self.missed, &self.delivered, FEWEST_DELIVERIES).or(unseeing),
+            ghosts,
+            blind: blind(Flaw::Missed, &self.missed, &self.delivered, FEWEST_DELIVERIES)
+                .or(unheard)
+                .or(unseeing),
             lapses: lapses.iter().fold(Span::ZERO, |sum, lapse| sum + (lapse.end - lapse.start)),
         }
     }
@@ -189,7 +231,7 @@ fn blind(flaw: Flaw, lacked: &FxHashMap<NodeId, u64>, got: &[u32], fewest: u64) 
         let got = f64::from(got[peer.index()]);
         (*peer, got * 100.0 / (got + *lacked as f64))
     });
-    let all: Vec<(NodeId, f64)> = shares.filter(|(_, got_pct)| *got_pct < 10.0).collect();
+    let all: Vec<(NodeId, f64)> = shares.filter(|(_, got_pct)| *got_pct < LEAST_GOT_PCT).collect();
     let &(first, got_pct) = all.iter().min_by_key(|(peer, _)| *peer)?;
-    Some(BlindPeers { peers: all.len() as u64, first, flaw, got_pct })
+    Some(BlindPeers { peers: all.len() as u64, first, flaw, got_pct, are_senders: false })
 }

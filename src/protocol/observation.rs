@@ -60,6 +60,8 @@ pub(crate) enum TargetNews {
     /// The modelled network has lost a datagram of this bot's, or else one for it.
     Dropped {
         is_its_own: bool,
+        /// How many passed that way in the window since the last one that was lost.
+        passed: u64,
     },
     /// These three say why, or how.
     Refused(String),

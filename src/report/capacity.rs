@@ -100,6 +100,11 @@ impl<'r> Capacity<'r> {
         self.best?.number("peers")
     }
 
+    /// Whether the largest size that was tried passed.
+    pub(super) fn is_at_ceiling(&self) -> bool {
+        self.best.is_some() && self.limit.is_none()
+    }
+
     /// Each with its probe.
     pub(super) fn doubts<'g>(&self, gate: &'g Gate) -> Vec<(&'r Summary, Doubt<'g>)> {
         let Some(best) = self.best else { return Vec::new() };

@@ -3,10 +3,7 @@
 use super::columns;
 use super::requirement::Requirement;
 use super::results::{Results, Summary};
-use crate::measure::{Better, Fact, Flaw, Status, Trust, Weight};
-
-/// With a larger share missed or unseen, what arrived says little of the whole.
-const MANY_FLAWS_PCT: f64 = 1.0;
+use crate::measure::{Better, Flaw, MOST_LOSS_PCT, Status, Trust, Weight};
 
 /// A gate's answer is the greatest of its parts'.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,11 +50,11 @@ impl Obstacle {
     /// of its own on a flaw.
     pub(super) fn in_assessment(point: &Summary, is_limited: impl Fn(Flaw) -> bool) -> Option<Self> {
         point.assessment.findings.iter().find_map(|finding| {
-            match (&finding.fact, finding.fact.status()?, finding.weight) {
-                (Fact::Loss(flaw, _), ..) if is_limited(*flaw) => None,
+            match (finding.fact.loss(), finding.fact.status()?, finding.weight) {
+                (Some(flaw), ..) if is_limited(flaw) => None,
                 (_, status, Weight::Open) => Some(Self::OpenVerdict(status)),
-                (Fact::Loss(flaw, _), ..) => Some(Self::UnlimitedLoss(*flaw)),
-                (_, status, _) => Some(Self::Status(status)),
+                (Some(flaw), ..) => Some(Self::UnlimitedLoss(flaw)),
+                (None, status, _) => Some(Self::Status(status)),
             }
         })
     }
@@ -90,7 +87,8 @@ impl Gate {
             limits(flaw, &it.column, true) && !it.admits(f64::MAX)
                 || limits(flaw, &it.column, false) && !it.admits(-1.0)
         };
-        self.requirements.iter().any(is_a_limit)
+        // A least count of deliveries leaves their share open.
+        self.requirements.iter().filter(|it| it.column != "delivered").any(is_a_limit)
     }
 
     pub fn outcome(&self, point: &Summary) -> Outcome {
@@ -99,6 +97,11 @@ impl Gate {
 
     pub(super) fn is_met_by(&self, point: &Summary) -> bool {
         self.outcome(point) == Outcome::Met
+    }
+
+    /// Whether it has requirements, and some point meets them.
+    pub(super) fn passes_any(&self, results: &Results) -> bool {
+        !self.requirements.is_empty() && results.summaries.iter().any(|point| self.is_met_by(point))
     }
 
     /// The gravest comes first.
@@ -138,7 +141,7 @@ impl Gate {
             .into_iter()
             .filter(|(flaw, is_asked)| *is_asked && !self.limits(*flaw) && self.is_met_by(point));
         let shares = flaws.filter_map(|(flaw, _)| Some((flaw, point.number(flaw.columns()[0])?)));
-        shares.filter(|(_, share)| *share > MANY_FLAWS_PCT).collect()
+        shares.filter(|(_, share)| *share > MOST_LOSS_PCT as f64).collect()
     }
 }
 

@@ -54,8 +54,9 @@ impl Sequel {
     pub(super) fn refusal(self, folder: &Path, change: &str) -> BadInput {
         let verb = if self == Self::Resume { "resume" } else { "extend" };
         BadInput(format!(
-            "cannot {verb} {}: {change}; undo the change, or choose another --out",
-            folder.display()
+            "cannot {verb} {}: {change}; undo the change, or choose another --out. If only a default has changed, give {} as the experiment",
+            folder.display(),
+            folder.join(EXPERIMENT).display()
         ))
     }
 }

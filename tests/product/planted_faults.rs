@@ -82,29 +82,34 @@ fn a_stopped_bot_program_leaves_a_tight_gate_undecided_and_blames_no_server() {
 
 #[test]
 fn each_datagram_that_the_network_loses_is_counted_and_the_servers_own_drops_stand_out() {
+    const BUSY: &str =
+        "--set network.loss_pct=10 --set positions.share=true --set positions.rate=20 --set events.rate=10";
     let spells = |peers, loss| {
         format!("udp.toml {LONG_HOPS} --set peers={peers} --set world.size=300 --set duration=8s {loss}")
     };
     let worlds = [
-        (spells(3, "--set network.loss_pct=30 --set network.loss_burst=3s --set duration=15s"), false),
-        (spells(20, "--set network.loss_pct=5 --set network.loss_burst=1s"), false),
-        (spells(20, "--set network.loss_pct=5 --set network.loss_burst=1s"), true),
-        (spells(8, "--set network.loss_pct=10"), true),
+        (spells(3, "--set network.loss_pct=30 --set network.loss_burst=3s --set duration=15s"), None),
+        (spells(20, "--set network.loss_pct=5 --set network.loss_burst=1s"), None),
+        (spells(20, "--set network.loss_pct=5 --set network.loss_burst=1s"), Some(10)),
+        (spells(8, "--set network.loss_pct=10"), Some(10)),
+        // Among so many positions, nearly every miss has a lost datagram beside it.
+        (spells(8, BUSY), None),
+        (spells(8, BUSY), Some(5)),
     ];
     std::thread::scope(|scope| {
-        for (run, drops) in &worlds {
+        for (run, drops_one_in) in &worlds {
             scope.spawn(move || {
                 let Some(sandbox) = with_the_udp_example() else { return };
-                if *drops {
+                if let Some(one_in) = drops_one_in {
                     sandbox.edit(
                         "udp_server.py",
                         "and address != sender:",
-                        "and address != sender and time.time_ns() // 1000 % 10:",
+                        &format!("and address != sender and (datagram[:1] == b'P' or time.time_ns() // 1000 % {one_in}):"),
                     );
                 }
                 let (row, _) = sandbox.decided_point(0, run);
                 assert!(number(&row, "missed") > 0.0, "{row:?}");
-                assert_status(&row, if *drops { "lossy" } else { "ok" }, "");
+                assert_status(&row, if drops_one_in.is_some() { "lossy" } else { "ok" }, "");
             });
         }
     });

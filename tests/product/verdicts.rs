@@ -201,3 +201,24 @@ fn misses_of_unknown_cause_keep_a_delay_requirement_from_being_met() {
         sandbox.exits(1, &format!("{run} --resume")).stderr.contains("its misses may have been unfinished")
     );
 }
+
+#[test]
+fn a_least_count_of_deliveries_allows_for_no_loss() {
+    let lossy = "peers = 60\nworld.size = 1000\nwarmup = '500ms'\nchurn.mean_session = '5s'\nnetwork.uplink = '1Mbit/s'";
+    let (rows, ..) = simulated(1, lossy, "--require 'p99_ms < 100' --require 'delivered > 0'");
+    assert_eq!(statuses(&rows), ["lossy"]);
+    simulated(0, lossy, "--require 'p99_ms < 100' --require 'missed_pct < 20'");
+}
+
+#[test]
+fn a_capacity_that_stopped_at_its_ceiling_is_no_measure_of_a_fall() {
+    let sandbox = Sandbox::new();
+    sandbox.write("e.toml", "scheme = 'server'\npeers = 10\nrepeats = 1\nduration = '2s'\nworld.size = 500");
+    let search = "capacity e.toml --engine sim --require 'p99_ms < 100'";
+    sandbox.exits(0, &format!("{search} --max-peers 12 --out stopped"));
+    sandbox.exits(0, &format!("{search} --max-peers 100 --set server.cost_per_datagram=500us --out found"));
+    let refused = sandbox.exits(1, "compare stopped found --allow max_peers=-5%");
+    assert!(refused.stdout.contains("holds at least 12 peers in A"), "{}", refused.stdout);
+    assert!(refused.stderr.contains("search A again with a higher --max-peers"), "{}", refused.stderr);
+    sandbox.exits(0, "compare stopped stopped --allow max_peers=-5% --out same");
+}

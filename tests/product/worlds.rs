@@ -158,7 +158,7 @@ fn check_shows_what_it_understood_and_run_gives_the_same_warnings() {
     sandbox.write("rtt.csv", "from,to,rtt_s\na,b,0.04\nb,c,0.06\na,c,0.2\n");
     sandbox.write(
         "e.toml",
-        "network.latency_matrix.file = 'rtt.csv'\nsweep.network.uplink = ['32kbit/s', '64kbit/s']\n\
+        "network.latency_matrix.file = 'rtt.csv'\nevents.placement = 'by-aop'\nsweep.network.uplink = ['32kbit/s', '64kbit/s']\n\
          movement = { model = 'trace', trace = { file = 't.csv', metres_per_unit = 20 } }",
     );
     let checked = sandbox.exits(0, "check e.toml");

@@ -23,14 +23,14 @@ use crate::workload::{ScheduledAction, Window};
 /// All that a worker needs to have the same subject.
 #[derive(Serialize, Deserialize)]
 pub(super) enum SubjectSpec {
-    Scheme(SchemeSpec),
+    Scheme(Box<SchemeSpec>),
     Target(Box<Target>),
 }
 
 impl SubjectSpec {
     pub fn of(subject: &Subject) -> Self {
         match subject {
-            Subject::Scheme(scheme) => Self::Scheme(scheme.spec()),
+            Subject::Scheme(scheme) => Self::Scheme(Box::new(scheme.spec())),
             Subject::Target(target) => Self::Target(Box::new(Target::clone(target))),
         }
     }
@@ -38,10 +38,10 @@ impl SubjectSpec {
     /// The files that its programs need, and the folder that they are in.
     pub fn files(&mut self) -> Option<(&[String], &mut PathBuf)> {
         match self {
-            Self::Scheme(SchemeSpec::Registered { .. }) => None,
-            Self::Scheme(SchemeSpec::Program(program)) => {
-                Some((&program.settings.files, &mut program.folder))
-            }
+            Self::Scheme(scheme) => match &mut **scheme {
+                SchemeSpec::Registered { .. } => None,
+                SchemeSpec::Program(program) => Some((&program.settings.files, &mut program.folder)),
+            },
             Self::Target(target) => Some((&target.settings.files, &mut target.folder)),
         }
     }

@@ -11,11 +11,18 @@ use crate::units::Span;
 
 /// A queue that is nearly full holds less by chance.
 const LONG_OPENING_BACKLOG: Span = Span::from_millis(500);
+/// Loss also costs about one delivery in so many by way of lost positions and lists.
+const LOST_PER_SIDE_EFFECT: u64 = 20;
+/// More reach the 99th percentile.
+const MOST_WAITS_PCT: u64 = 1;
+/// Greetings and farewells need no link.
+const MOST_UNLINKED_PCT: u64 = 10;
+const MOST_SETBACKS_PCT: u64 = 10;
 
 impl Measurements {
     pub(super) fn doubts(&self, status: Status, faults: &[Finding]) -> Vec<Finding> {
         let of_misses = if status.gave_out() { Weight::Detail } else { Weight::Warning };
-        let is_told = |flaw| faults.iter().any(|it| matches!(it.fact, Fact::Loss(told, _) if told == flaw));
+        let is_told = |flaw| faults.iter().any(|it| it.fact.loss() == Some(flaw));
         let missing = self.misses(faults.is_empty()).into_iter().chain(self.sight(is_told));
         let warnings = (self.queues(status).into_iter())
             .chain(self.metrics.0.iter().filter_map(self_reported))
@@ -37,9 +44,9 @@ impl Measurements {
         let Some(known) = self.deliveries.known_misses else {
             return Vec::from_iter(self.if_any(self.deliveries.missed()).map(Fact::MissedUnknown));
         };
-        // Loss also costs a few deliveries by way of lost positions and lists.
-        let unexplained =
-            self.if_any(self.unexplained.missed.all).filter(|it| is_faultless && it.part * 20 > known.lost);
+        let unexplained = self
+            .if_any(self.unexplained.missed.all)
+            .filter(|it| is_faultless && it.part * LOST_PER_SIDE_EFFECT > known.lost);
         let unfinished = self.if_any(known.unfinished).map(Fact::Unfinished);
         unfinished.into_iter().chain(unexplained.map(Fact::FewUnexplained)).collect()
     }
@@ -72,11 +79,10 @@ impl Measurements {
                 kept_up && load.opening_backlog > LONG_OPENING_BACKLOG,
                 Fact::OpeningBacklog(load.opening_backlog),
             ),
-            (kept_up && waits.is_over_pct(1), Fact::LongWaits(waits)),
+            (kept_up && waits.is_over_pct(MOST_WAITS_PCT), Fact::LongWaits(waits)),
             (!status.gave_out() && dropped > 0, Fact::BurstDrops(dropped)),
             (kept_up && load.overdrawn_uplinks > 0, Fact::OverdrawnUplinks(load.overdrawn_uplinks)),
-            // Greetings and farewells need no link.
-            (unlinked.is_over_pct(10), Fact::Unlinked(unlinked)),
+            (unlinked.is_over_pct(MOST_UNLINKED_PCT), Fact::Unlinked(unlinked)),
         ];
         facts.into_iter().filter_map(|(applies, fact)| applies.then_some(fact)).collect()
     }
@@ -107,7 +113,7 @@ fn state(tally: &StateTally) -> Vec<Fact> {
         is_all_with_backups: lost_alone + tally.double_owned + tally.trades_torn == 0,
     };
     let [money, goods] = [tally.money_imbalance, tally.goods_imbalance].map(Option::unwrap_or_default);
-    let many = |part, whole| Some(Share { part, whole }).filter(|share| share.is_over_pct(10));
+    let many = |part, whole| Some(Share { part, whole }).filter(|share| share.is_over_pct(MOST_SETBACKS_PCT));
     let aborted_trades = many(tally.trades_aborted, tally.trades_aborted + tally.trades_committed);
     let unapplied_updates = many(tally.updates.saturating_sub(tally.updates_applied), tally.updates);
     let facts = [

@@ -9,7 +9,11 @@ use crate::network::LONG_BACKLOG;
 use crate::units::Span;
 
 /// Of the deliveries, the peers in an AoI or the shown ones.
-pub(super) const MOST_LOSS_PCT: u64 = 1;
+pub(crate) const MOST_LOSS_PCT: u64 = 1;
+/// Where more is lost, all peers fare alike.
+const NEARLY_ALL_PCT: u64 = 75;
+/// Lapses that take this much of the window leave too little to judge by.
+const MOSTLY_LAPSES: f64 = 0.75;
 /// A server that drops updates at this load has no time for them.
 const BUSY_CPU_PCT: f64 = 90.0;
 /// Lateness shifts some work across the window's ends, and sets off repeats.
@@ -40,7 +44,17 @@ impl Measurements {
                 Fact::Pause(times).verdict_unless(self.are_bots_deaf() || self.may_be_a_lapses(until - from)),
             );
         }
-        if faults.is_empty() { self.emptiness().map_or_else(|| self.losses(), |it| vec![it]) } else { faults }
+        if faults.is_empty() {
+            return self.emptiness().map_or_else(|| self.losses(), |it| vec![it]);
+        }
+        // A wait that a lapse may have caused explains no loss at other times.
+        let is_a_lapses = |it: &Finding| {
+            it.weight == Weight::Open && matches!(it.fact, Fact::Pause(_) | Fact::Holds { .. })
+        };
+        if faults.iter().all(is_a_lapses) && self.crowding().is_none() {
+            faults.extend(self.losses());
+        }
+        faults
     }
 
     /// Whether bots were away for long enough to be dropped as slow or as dead.
@@ -115,7 +129,8 @@ impl Measurements {
     }
 
     fn is_mostly_lapses(&self) -> bool {
-        self.are_bots_deaf() || self.unexplained.lapses * 4 > self.load.window * 3
+        self.are_bots_deaf()
+            || self.unexplained.lapses.as_secs_f64() > self.load.window.as_secs_f64() * MOSTLY_LAPSES
     }
 
     /// Of all that could have had this flaw.
@@ -140,14 +155,14 @@ impl Measurements {
             let own = Share { part: share.part - self.harnesss_part(flaw), ..share };
             let fact = match cpu_pct {
                 Some(cpu_pct) if flaw == Flaw::Missed => Fact::Shedding { dropped: share, cpu_pct },
-                _ if flaw == Flaw::Missed && self.deliveries.all.count() == 0 => {
-                    Fact::Loss(flaw, Share { part: share.whole, ..share })
-                }
+                _ if flaw == Flaw::Missed && self.deliveries.all.count() == 0 => Fact::LostAll,
                 _ => Fact::Loss(flaw, share),
             };
             Some(fact.verdict_unless(!own.is_over_pct(MOST_LOSS_PCT)))
         };
-        let blind = self.unexplained.blind.filter(|blind| loss(blind.flaw).is_none());
+        // A limit may allow for the loss, but not for its falling on a few peers.
+        let is_total = |flaw| loss(flaw).is_some_and(|share| share.is_over_pct(NEARLY_ALL_PCT));
+        let blind = self.unexplained.blind.filter(|blind| !is_total(blind.flaw));
         let blind =
             blind.map(|it| Fact::Blind(it).verdict_unless(self.is_mostly_lapses() || self.has_many_drops()));
         Flaw::ALL.into_iter().filter_map(finding).chain(blind).collect()

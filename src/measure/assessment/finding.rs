@@ -75,6 +75,8 @@ pub(crate) enum Fact {
     },
     /// Beyond what the modelled world explains.
     Loss(Flaw, Share),
+    /// Every event, though peers were shown.
+    LostAll,
     Blind(BlindPeers),
 
     Unfinished(Share),
@@ -188,9 +190,18 @@ impl Fact {
             | Self::Holds { .. }
             | Self::Shedding { .. } => Status::SaturatedServer,
             Self::NoRecipients | Self::NothingShown | Self::NothingArrived { .. } => Status::NoData,
-            Self::Loss(..) | Self::Blind(_) => Status::Lossy,
+            Self::Loss(..) | Self::LostAll | Self::Blind(_) => Status::Lossy,
             _ => return None,
         })
+    }
+
+    /// The flaw, where it is a loss that a limit can allow for.
+    pub fn loss(&self) -> Option<Flaw> {
+        match self {
+            Self::Loss(flaw, _) => Some(*flaw),
+            Self::LostAll => Some(Flaw::Missed),
+            _ => None,
+        }
     }
 
     pub(super) fn weighing(self, weight: Weight) -> Finding {

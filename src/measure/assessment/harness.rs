@@ -16,6 +16,8 @@ const CROWDED_CPU_PCT: f64 = 85.0;
 const IDLE_CPU_PCT: f64 = 20.0;
 /// With fewer deliveries, the 99.9th percentile is just the longest delay.
 const FEWEST_FOR_P999: u64 = 1000;
+/// The kernel may drop one in so many.
+const DATAGRAMS_PER_DROP: u64 = 1000;
 
 /// Whether the harness has moved a delay: by over a tenth, and by more than its timers can resolve.
 fn is_moved(delay: Span, added: Span) -> bool {
@@ -57,7 +59,7 @@ impl Measurements {
     }
 
     pub fn has_many_drops(&self) -> bool {
-        self.kernel_drops() * 1000 > self.load.datagrams
+        self.kernel_drops() * DATAGRAMS_PER_DROP > self.load.datagrams
     }
 
     pub fn has_uncertain_clocks(&self) -> bool {

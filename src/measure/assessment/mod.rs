@@ -13,6 +13,7 @@ mod status;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use faults::MOST_LOSS_PCT;
 pub(crate) use finding::{BotsCure, Fact, Harm, LateBots, Share, Weight};
 pub(crate) use settling::Settling;
 pub(crate) use status::{Status, Trust};
@@ -64,13 +65,14 @@ impl Measurements {
     pub fn assess(&self) -> Assessment {
         let mut findings = self.faults();
         let verdict = findings.iter().find(|it| it.weight == Weight::Verdict).and_then(|it| it.fact.status());
-        let is_behind = self.is_late() || self.has_many_drops() || verdict.is_none() && !findings.is_empty();
+        let leaves_it_open = verdict.is_none() && !findings.is_empty();
+        let is_behind = self.is_late() || self.has_many_drops() || leaves_it_open;
         let harness = if is_behind || self.has_uncertain_clocks() { Trust::Limited } else { Trust::Sound };
         let status =
             verdict.unwrap_or(if harness == Trust::Limited { Status::HarnessLimited } else { Status::Ok });
 
         let doubts = self.doubts(status, &findings);
-        let limit = self.limit_of_harness(verdict.is_none()).filter(|_| is_behind);
+        let limit = self.limit_of_harness(leaves_it_open).filter(|_| is_behind);
         findings.extend(limit.map(|fact| fact.weighing(Weight::Warning)));
         findings.extend(doubts.into_iter().chain(self.doubts_of_harness()));
         findings.sort_by_key(|finding| finding.weight);

@@ -55,6 +55,7 @@ enum Fault {
     None,
     Drops,
     Blinds,
+    Mutes,
     Refuses,
     Dies,
     /// Its processor is taken for the whole spell.
@@ -110,6 +111,7 @@ impl RelayNode {
             let is_left_out = match self.fault {
                 Fault::Drops => cx.rng().chance_pct(5.0),
                 Fault::Blinds => peer == NodeId::MEASURING,
+                Fault::Mutes => update.source() == NodeId::MEASURING,
                 Fault::Refuses => peer.index() % 3 == 0,
                 Fault::Dies => cx.now() > Time::START + SPELL[1],
                 _ => false,
@@ -216,6 +218,20 @@ fn one_blind_peer_among_many_is_named() {
     assert!(column(&measured, "missed_pct") < 1.0 && measured.status() == Status::Lossy);
     assert_eq!(notes(&measured), ["peer 1 got none of its deliveries"]);
     assert_eq!(measured.unexplained.blind.unwrap().flaw, Flaw::Missed);
+}
+
+#[test]
+fn one_peer_whose_events_reach_no_one_is_named() {
+    let measured = relay(Fault::Mutes, "peers = 200\nworld.size = 1500\nduration = '3s'");
+    assert!(column(&measured, "missed_pct") < 1.0 && measured.status() == Status::Lossy);
+    assert_eq!(notes(&measured), ["peer 1 reached none of its events' recipients"]);
+}
+
+#[test]
+fn a_blind_peer_is_named_beside_the_loss_that_it_makes() {
+    let measured = relay(Fault::Blinds, "peers = 20\nworld.size = 500\nduration = '3s'");
+    let notes = notes(&measured);
+    assert!(notes[0].starts_with("it lost") && notes[1] == "peer 1 got none of its deliveries", "{notes:?}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// The worst comes first.
+/// The worst news comes first. A sweep looks for saturation, and so a loss is worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Status {
     Failed,

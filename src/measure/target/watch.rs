@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::drops::Drops;
+use super::drops::{self, Drops};
 use super::growth::Growth;
 use super::holds::Holds;
 use super::silence::Silence;
@@ -80,19 +80,19 @@ impl<'w> TargetWatch<'w> {
         }
     }
 
+    /// These bots are to get a counted event of that one's.
+    pub fn on_owed(&mut self, source: NodeId, receivers: &[NodeId]) {
+        let [up, down] = &mut self.drops;
+        up.stake(source, receivers.len() as u64);
+        receivers.iter().for_each(|receiver| down.stake(*receiver, 1));
+    }
+
     /// Returns the delivery, if the news is of one.
     pub fn on_news(&mut self, now: Time, bot: NodeId, news: TargetNews) -> Option<Delivery> {
         match news {
             TargetNews::Published { event, lateness } => self.events.get_mut(&event)?.sent_late += lateness,
             TargetNews::Received { event, lateness } => return self.on_copy(now, (event, bot), lateness),
-            TargetNews::Dropped { is_its_own: true } => {
-                self.drops[0].add(bot, now);
-                self.silence.on_lost_update();
-            }
-            TargetNews::Dropped { is_its_own: false } => {
-                self.drops[1].add(bot, now);
-                self.silence.on_answer(now);
-            }
+            TargetNews::Dropped { is_its_own, passed } => self.on_drop(now, bot, is_its_own, passed),
             TargetNews::Connected { after } => self.tally.connects.record(after),
             TargetNews::Refused(reason) => self.tally.refusals.add(1, &reason),
             TargetNews::Disconnected(reason) => {
@@ -102,6 +102,15 @@ impl<'w> TargetWatch<'w> {
             TargetNews::ServerEnded(how) => self.tally.crash = Some((now.since_start(), how)),
         }
         None
+    }
+
+    fn on_drop(&mut self, now: Time, bot: NodeId, is_its_own: bool, passed: u64) {
+        let (drops, window) = (&mut self.drops[usize::from(!is_its_own)], self.workload.window);
+        drops.add(bot, now);
+        if (window.opens()..window.closes() + self.round_trip).contains(&now) {
+            drops.count(bot, passed);
+        }
+        if is_its_own { self.silence.on_lost_update() } else { self.silence.on_answer(now) }
     }
 
     fn on_copy(&mut self, now: Time, (event, bot): Pair, lateness: Span) -> Option<Delivery> {
@@ -164,6 +173,10 @@ impl<'w> TargetWatch<'w> {
         let ([up, down], due) = (&self.drops, self.workload.scheduled_time(event));
         let has_arrived = self.events.get(&event).is_some_and(|event| event.was_passed_on);
         down.has(bot, &(due..due + within)) || !has_arrived && up.has(event.source, &(due..due + within))
+    }
+
+    pub fn most_lost(&self, expected: u64) -> u64 {
+        drops::most_lost(&self.drops, expected)
     }
 
     pub fn forget_before(&mut self, time: Time) {

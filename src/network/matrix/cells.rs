@@ -15,10 +15,16 @@ pub(super) fn says_round_trip(text: &str) -> Option<bool> {
     let words: Vec<String> = words(text).iter().map(|word| word.to_lowercase()).collect();
     let has = |wanted: &str| words.iter().any(|word| word == wanted);
     let (joined, is_round) = (words.concat(), has("rtt") || has("rtts"));
-    if joined.contains("oneway") || has("owd") || is_round && (has("half") || text.contains("/2")) {
+    if joined.contains("oneway")
+        || joined.contains("1way")
+        || has("owd")
+        || has("ow")
+        || is_round && (has("half") || text.contains("/2"))
+    {
         Some(false)
     } else {
-        (is_round || joined.contains("roundtrip") || joined.contains("twoway")).then_some(true)
+        (is_round || joined.contains("roundtrip") || joined.contains("twoway") || joined.contains("2way"))
+            .then_some(true)
     }
 }
 

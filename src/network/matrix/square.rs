@@ -3,11 +3,25 @@
 use super::cells::{Cells, FORMS, unit_in};
 use super::settings::KEYS;
 use super::table::{MAX_SITES, Pairs, Table, too_many_sites};
-use crate::input::{Reading, Row, Sheet, Titles, Unit, Unreadable, choices, is_number, quoted};
+use crate::input::{Reading, Row, Rules, Sheet, Titles, Unit, Unreadable, choices, is_number, quoted};
 use crate::units::Span;
 use crate::words::several;
 
-const TOTALS: [&str; 9] = ["total", "sum", "average", "avg", "mean", "median", "min", "max", "notes"];
+/// `all` is what pandas calls its margins.
+const TOTALS: [&str; 12] = [
+    "total",
+    "totals",
+    "grand total",
+    "all",
+    "sum",
+    "average",
+    "avg",
+    "mean",
+    "median",
+    "min",
+    "max",
+    "notes",
+];
 
 /// What people put on the diagonal.
 pub(super) fn is_blank(cell: &str) -> bool {
@@ -242,6 +256,13 @@ fn read_labelled(
             quoted(row.cell(*column))
         );
         return Err(row.refuse(*column, reason));
+    }
+    if let Some(last) =
+        body.last().filter(|row| is_total(&&(*row, 0)) && cells.settings.rules == Rules::Current)
+    {
+        return Err(
+            last.refuse(0, format!("{} is no site; save the table without its totals", quoted(last.cell(0))))
+        );
     }
     if !lone.is_empty() {
         let names = choices(lone.iter().map(|(row, column)| row.cell(*column)));

@@ -290,3 +290,20 @@ fn json_and_packed_files_are_read_and_any_other_form_is_refused_by_its_name() {
         assert!(error.contains(wanted), "{error}");
     }
 }
+
+#[test]
+fn a_pivot_tables_totals_are_no_site() {
+    for total in ["Grand Total", "All"] {
+        let text = format!("src,a,b,c,{total}\na,,4,8,12\nb,4,,6,10\nc,8,6,,14\n{total},12,10,14,36");
+        let refusal = read(&text, "").err().unwrap();
+        assert!(refusal.contains(total) && refusal.contains("without its totals"), "{refusal}");
+    }
+}
+
+#[test]
+fn each_spelling_of_one_way_keeps_a_delay_whole() {
+    for name in ["1-way delay", "ow_delay_ms", "one_way_ms", "OWD"] {
+        let matrix = read(&format!("from,to,{name}\na,b,21\nb,a,21"), "").unwrap();
+        assert_eq!(matrix.rows[0][1], Span::from_millis(21), "{name}");
+    }
+}

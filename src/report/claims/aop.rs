@@ -41,7 +41,7 @@ fn calibration(results: &Results, key: &str, value: &str) -> Option<&'static str
         && (results.summaries.iter().any(has_fitted_server)
             || CLAIMS.iter().any(|claim| results.manifest.claims.iter().any(|name| name == claim.name)));
     is_fitted.then_some(
-        "Calibrated values are not in the AoP paper: they were fitted to the overloads that it reports, and apply to all schemes alike. The burst allowance is assumed: without it, each direct copy waits its turn on the uplink, and AoP is no faster than the server.",
+        "Calibrated values are not in the AoP paper: they were fitted to the overloads that it reports, and apply to all schemes alike. The burst allowance is assumed: without it, each direct copy waits its turn on the uplink, and AoP loses most of its lead.",
     )
 }
 

@@ -193,21 +193,21 @@ impl<'r> Comparison<'r> {
 fn capacity_breach(allowance: &Allowance, a: &Capacity, b: Option<&Capacity>) -> Option<(Outcome, String)> {
     let [held_a, held_b] = [Some(a), b].map(|it| it.and_then(Capacity::peers).unwrap_or(0.0));
     let is_within = held_b > 0.0 && Limit::Allowed(allowance).admits(held_a, held_b);
-    // Where the harness stopped a search, its count is only a lower bound.
-    let may_be_higher = if is_within { Some(a) } else { b };
-    let change = format!("it goes from {held_a} to {held_b}");
-    match may_be_higher.map(|it| it.outcome) {
-        Some(Outcome::Undecided) => Some((
-            Outcome::Undecided,
-            format!(
-                "{} may or may not be within {allowance}: {change}, but the harness limited a search",
-                a.label
-            ),
-        )),
-        _ if is_within => None,
-        _ if held_b == 0.0 => {
-            Some((Outcome::NotMet, format!("{} is not within {allowance}: no size passed in B", a.label)))
+    let change = format!("it goes from {} to {}", a.count(), b.map_or("0".into(), Capacity::count));
+    // Where the harness or --max-peers stopped a search, its count is only a lower bound.
+    let (side, may_be_higher) = if is_within { ("A", Some(a)) } else { ("B", b) };
+    let are_both_stopped = a.is_at_ceiling() && b.is_some_and(Capacity::is_at_ceiling);
+    let (outcome, reason) = match may_be_higher {
+        Some(search) if search.outcome == Outcome::Undecided => {
+            (Outcome::Undecided, format!("{change}, but the harness limited a search"))
         }
-        _ => Some((Outcome::NotMet, format!("{} is not within {allowance}: {change}", a.label))),
-    }
+        Some(search) if search.is_at_ceiling() && !(is_within && are_both_stopped) => {
+            (Outcome::NotMet, format!("{change}; search {side} again with a higher --max-peers"))
+        }
+        _ if is_within => return None,
+        _ if held_b == 0.0 => (Outcome::NotMet, "no size passed in B".into()),
+        _ => (Outcome::NotMet, change),
+    };
+    let verb = if outcome == Outcome::Undecided { "may or may not be" } else { "is not" };
+    Some((outcome, format!("{} {verb} within {allowance}: {reason}", a.label)))
 }

@@ -77,6 +77,16 @@ impl Comparison<'_> {
                 ),
             });
         }
+        let is_saturated = |pair: &&Pair| {
+            pair.both().is_some_and(|(a, b)| a.status().is_saturated() && b.status().is_saturated())
+        };
+        let saturated = self.pairs.iter().filter(is_saturated).count();
+        if saturated > 0 {
+            let points = several(saturated, "point");
+            sentences.push(format!(
+                "Both sides are saturated at {points}, where the delays are only lower bounds."
+            ));
+        }
         // A mean is over what arrived, so equal means can hide a loss.
         let metrics =
             self.metrics().into_iter().map(|name| (name, format!("The self-reported {name} differs"), ""));
@@ -92,7 +102,7 @@ impl Comparison<'_> {
             }
         }
         for (a, b) in self.capacities() {
-            let [held_a, held_b] = [a.peers(), b.and_then(|it| it.peers())].map(|it| it.unwrap_or(0.0));
+            let (held_a, held_b) = (a.count(), b.map_or("0".into(), |it| it.count()));
             sentences.push(format!("{} holds {held_a} peers in A and {held_b} in B.", a.label));
         }
         sentences.extend(self.unfinished().map(|sentence| sentence + "."));

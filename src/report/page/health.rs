@@ -2,6 +2,7 @@
 
 use crate::measure::{Fact, Measurements, Status};
 use crate::report::charts::caption;
+use crate::report::gate::Gate;
 use crate::report::naming::name_of;
 use crate::report::results::Results;
 use crate::report::wording;
@@ -78,7 +79,8 @@ impl Health {
             [completeness(results), integrity(results)].into_iter().chain(of_harness(results)).collect();
         let failed =
             listed(checks.iter().filter(|it| it.is_met == Some(false)).map(|it| it.subject.to_lowercase()));
-        let has_result = results.summaries.iter().any(|it| it.status().is_a_result());
+        let has_result = results.summaries.iter().any(|it| it.status().is_a_result())
+            || Gate::of(results).passes_any(results);
         let (grade, reason) = match warnings {
             _ if !has_result => (Grade::Unusable, "no point gave a result that can be trusted".into()),
             _ if !failed.is_empty() => (Grade::Doubtful, format!("a check fails, on {failed}")),

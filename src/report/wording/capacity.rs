@@ -11,9 +11,13 @@ impl Capacity<'_> {
     /// Such as `holds 266 peers`, or `holds at least 5,000 peers with 2% missed` where the search ended before the
     /// scheme did. `unit` follows the count.
     pub(in crate::report) fn holding(&self, unit: &str) -> String {
-        let Some((best, peers)) = self.best.zip(self.peers()) else { return "never passed".into() };
+        self.best
+            .map_or("never passed".into(), |best| format!("holds {}{unit}{}", self.count(), best.misses()))
+    }
+
+    pub(in crate::report) fn count(&self) -> String {
         let bound = if self.is_exact { "" } else { "at least " };
-        format!("holds {bound}{}{unit}{}", plain_number(peers), best.misses())
+        self.peers().map_or("0".into(), |peers| format!("{bound}{}", plain_number(peers)))
     }
 
     /// The same with all that belongs to the answer.

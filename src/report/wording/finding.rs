@@ -72,9 +72,7 @@ pub(crate) fn fact(fact: &Fact) -> String {
         Fact::NothingArrived { server_sent: None } => "no update arrived".into(),
         Fact::NothingArrived { server_sent: Some(false) } => "the bots connected, but the server sent them nothing: it is frozen or far behind, or its permissions let nothing through".into(),
         Fact::NothingArrived { server_sent: Some(true) } => "the bots connected, but none reported an update: a bot program must write `deliver` or `show` lines, and the server must pass events on".into(),
-        Fact::Loss(Flaw::Missed, all) if all.part == all.whole => {
-            "it lost every event; for a run with positions only, set events.rate = 0".into()
-        }
+        Fact::LostAll => "it lost every event; for a run with positions only, set events.rate = 0".into(),
         Fact::Loss(Flaw::Missed, missed) => format!(
             "it lost {} that the modelled network does not explain, though nothing was overloaded",
             deliveries(missed)
@@ -112,7 +110,7 @@ pub(crate) fn fact(fact: &Fact) -> String {
             counted(*datagrams as f64, "datagram", "datagrams")
         ),
         Fact::OverdrawnUplinks(uplinks) => format!(
-            "{} carried more than the rate, out of network.burst_bytes: a longer duration may saturate",
+            "{} carried more than the rate in a burst, out of network.burst_bytes",
             counted(*uplinks as f64, "uplink", "uplinks")
         ),
         Fact::Unlinked(messages) => format!(
@@ -165,20 +163,21 @@ pub(crate) fn fact(fact: &Fact) -> String {
 
 fn overload(found: &Overload) -> String {
     let &Overload { resource, queues, load, backlog } = found;
-    let (one, many, capacity) = match resource {
-        Resource::ServerProcessor => ("the server's own computing needs", "", "the time that there is"),
-        Resource::ServerQueue => ("the server was offered", "", "what it can carry"),
-        Resource::ServerUplink => ("the server's uplink was offered", "", "what it can carry"),
-        Resource::Uplink => ("1 uplink was offered", "uplinks were offered", "what it can carry"),
-        Resource::Downlink => ("1 downlink was offered", "downlinks were offered", "what it can carry"),
-        Resource::PeerProcessor => {
-            ("1 peer's own computing needs", "peers' own computing needs", "the time that there is")
-        }
+    let (one, many) = match resource {
+        Resource::ServerProcessor => ("the server's own computing needs", ""),
+        Resource::ServerQueue => ("the server was offered", ""),
+        Resource::ServerUplink => ("the server's uplink was offered", ""),
+        Resource::Uplink => ("1 uplink was offered", "uplinks were offered"),
+        Resource::Downlink => ("1 downlink was offered", "downlinks were offered"),
+        Resource::PeerProcessor => ("1 peer's own computing needs", "peers' own computing needs"),
     };
-    let (subject, up_to, capacity) = match queues {
-        2.. => (counted(queues as f64, "", many), "up to ", capacity.replace("it can", "they can")),
-        _ => (one.into(), "", capacity.into()),
+    let capacity = match (resource, queues) {
+        (Resource::ServerProcessor | Resource::PeerProcessor, _) => "the time that there is",
+        (_, 2..) => "what they can carry",
+        _ => "what it can carry",
     };
+    let (subject, up_to) =
+        if queues > 1 { (counted(queues as f64, "", many), "up to ") } else { (one.into(), "") };
     let when = backlog.map(|backlog| {
         let (longest, at) = (seconds(backlog.longest), seconds(backlog.longest_at.since_start()));
         (
@@ -214,9 +213,12 @@ fn sight(flaw: Flaw, found: &Share) -> String {
     }
 }
 
-fn blind(&BlindPeers { peers, first, flaw, got_pct }: &BlindPeers) -> String {
-    let (verb, what) =
-        if flaw == Flaw::Missed { ("got", "its deliveries") } else { ("showed", "the peers in its AoI") };
+fn blind(&BlindPeers { peers, first, flaw, got_pct, are_senders }: &BlindPeers) -> String {
+    let (verb, what) = match flaw {
+        _ if are_senders => ("reached", "its events' recipients"),
+        Flaw::Missed => ("got", "its deliveries"),
+        _ => ("showed", "the peers in its AoI"),
+    };
     let amount = if got_pct == 0.0 { "none".into() } else { format!("only {}", percentage(got_pct)) };
     let others = if peers > 1 { format!(", and {} more fared alike", peers - 1) } else { String::new() };
     format!("{first} {verb} {amount} of {what}{others}")
@@ -248,7 +250,12 @@ mod tests {
         let slow = "events.rate = 2\npositions.rate = 2\nnetwork = { uplink = '4kbit/s', burst_bytes = 0 }";
         for (settings, status, wanted) in [
             (slow, Status::Ok, "of the datagrams waited over 100 ms"),
-            ("network.uplink = '3.8kbit/s'", Status::Ok, "50 uplinks carried more"),
+            ("network.uplink = '3.8kbit/s'", Status::SaturatedUplink, "50 uplinks were offered up to 1.0"),
+            (
+                "network.uplink = '2kbit/s'\nduration = '2s'",
+                Status::SaturatedUplink,
+                "50 uplinks were offered",
+            ),
             ("world.size = 1000000", Status::NoData, "no counted event had a recipient"),
             (
                 "drain = '0s'\nworld.size = 500",

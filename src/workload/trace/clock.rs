@@ -1,5 +1,6 @@
 //! A table's times: numbers, clock times or ISO 8601 dates, but one kind in a file.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use jiff::civil::{Date, DateTime};
@@ -130,6 +131,11 @@ impl Clock {
                 kind.name(),
                 TIME.key
             ));
+        } else if self.scale.is_assumed && self.kind == Some(Kind::Number) && is_hhmmss(tracks) {
+            reading.doubts.push(format!(
+                "the times look like 140350 for 14:03:50; if they are, write them with colons, and if not, set {} = 1",
+                TIME.key
+            ));
         } else if self.scale.is_assumed && self.first > Some(LATEST_SECOND) {
             let remedy = format!("set {}, to 0.001 for milliseconds", TIME.key);
             reading.doubts.push(format!("the times are too large for seconds since 1970; {remedy}"));
@@ -187,6 +193,15 @@ fn of_day(cell: &str) -> Option<(f64, f64)> {
         .then(|| (hours * HOUR + f64::from(minutes) * 60.0 + seconds, period))
 }
 
+/// Whether all times could be clock times without their colons, and skip from one minute's end to the next one.
+fn is_hhmmss(tracks: &[RawTrack]) -> bool {
+    let is_valid = |time: f64| (1e4..24e4).contains(&time) && time % 100.0 < 60.0 && time % 1e4 < 6e3;
+    let skips =
+        |from: f64, to: f64| from % 100.0 >= 50.0 && to % 100.0 < 10.0 && (40.0..50.0).contains(&(to - from));
+    tracks.iter().flat_map(|track| &track.samples).all(|sample| is_valid(sample.time))
+        && tracks.iter().any(|track| track.samples.windows(2).any(|pair| skips(pair[0].time, pair[1].time)))
+}
+
 fn since_1970(date: DateTime, offset: Offset) -> Option<f64> {
     Some(offset.to_timestamp(date).ok()?.as_duration().as_secs_f64())
 }
@@ -202,7 +217,9 @@ fn compact_date(cell: &str) -> Option<f64> {
 }
 
 fn dated(cell: &str) -> Option<(Kind, f64)> {
-    let pieces = Pieces::parse(cell).ok()?;
+    // As BigQuery writes it.
+    let cell = cell.strip_suffix(" UTC").map_or(Cow::Borrowed(cell), |time| format!("{time}Z").into());
+    let pieces = Pieces::parse(&*cell).ok()?;
     let offset = pieces.to_numeric_offset();
     let seconds = since_1970(pieces.date().to_datetime(pieces.time()?), offset.unwrap_or(Offset::UTC))?;
     Some((if offset.is_some() { Kind::DateWithOffset } else { Kind::Date }, seconds))

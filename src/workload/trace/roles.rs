@@ -30,8 +30,9 @@ pub(super) const ID_NAMES: &[&str] = &[
 const X_NAMES: &[&str] = &["x", "pos_x", "position_x", "vehicle_x", "person_x"];
 const Y_NAMES: &[&str] = &["y", "pos_y", "position_y", "vehicle_y", "person_y"];
 pub(super) const Z_NAMES: &[&str] = &["z", "pos_z", "position_z"];
-pub(super) const LONGITUDE_NAMES: &[&str] = &["longitude", "lon", "lng", "long"];
-pub(super) const LATITUDE_NAMES: &[&str] = &["latitude", "lat"];
+pub(super) const LONGITUDE_NAMES: &[&str] =
+    &["longitude", "lon", "lng", "long", "gps_lon", "gps_lng", "gps_longitude"];
+pub(super) const LATITUDE_NAMES: &[&str] = &["latitude", "lat", "gps_lat", "gps_latitude"];
 pub(super) const PERSON_NAMES: [&str; 3] = ["person_id", "person_x", "person_y"];
 pub(super) const UNIT_NAMES: &[&str] =
     &["unit", "units", "time_unit", "t_unit", "pos_unit", "position_unit", "length_unit", "xy_unit"];

@@ -6,6 +6,7 @@ use crate::measure::{Fact, Harm, Status};
 use crate::report::capacity::capacities;
 use crate::report::charts::{Layout, Series, caption};
 use crate::report::columns::Field;
+use crate::report::gate::Gate;
 use crate::report::naming::{distinct, name_and_unit, name_of, sort_by_size, typeset};
 use crate::report::results::{Results, Summary};
 use crate::report::wording;
@@ -120,7 +121,10 @@ fn of_sweep(layout: &Layout) -> String {
         format!("Of {}, {sound} kept up and {saturated} gave out.", several(results.summaries.len(), "point"))
     };
     if sound + saturated == 0 {
-        return "There is no answer, since no point gave a result that can be trusted.".into();
+        return match requirements(layout).filter(|_| Gate::of(results).passes_any(results)) {
+            Some(met) => format!("{met} That is with all of the harness's lateness in the delays."),
+            None => "There is no answer, since no point gave a result that can be trusted.".into(),
+        };
     }
     let gave_out = (saturated > 0).then(|| if is_few { limits() } else { tally() });
     match (requirements(layout), gave_out) {

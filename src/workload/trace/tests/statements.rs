@@ -187,3 +187,14 @@ fn a_header_without_an_id_is_refused_with_its_cause() {
         "a pair of columns for each player; reshape it to a row for each player and time",
     );
 }
+
+#[test]
+fn times_in_utc_are_read_and_clock_times_without_colons_are_refused() {
+    let rows = [("10.0", 1, -1.5, 2.0), ("10.5", 2, 4.0, 3.25), ("12.0", 1, 0.5, 2.0), ("13.0", 2, 4.0, 6.0)];
+    let in_utc = rows.map(|(second, id, x, y)| format!("2024-01-31 14:03:{second} UTC,{id},{x},{y}\n"));
+    assert_eq!(paths(&read(&format!("time,id,x,y\n{}", in_utc.concat()), "")), clean_paths());
+
+    let rows =
+        [140358, 140359, 140400, 140401].map(|time| format!("{time},a,{0},0\n{time},b,{0},9\n", time % 2));
+    assert_refused(&format!("time,id,x,y\n{}", rows.concat()), "", "write them with colons");
+}

@@ -43,6 +43,8 @@ struct Held {
 
 #[derive(Clone, Default)]
 pub(super) struct Traffic {
+    /// By direction, the datagrams in the window since the last one that the modelled network lost.
+    passed: [u64; 2],
     pub has_reached_server: bool,
     /// How late the relay last passed something on, by direction.
     pub lateness: [Span; 2],
@@ -189,10 +191,13 @@ impl Relay {
                     *bot_address = received.source.inspect(|source| self.unread.watch(source.port()))
                 }
             }
+            let passed = &mut self.traffic[*bot].passed[direction as usize];
             let Some(due) = roster.arrival(*bot, direction, came, bytes.len()) else {
-                roster.report(came, *bot, TargetNews::Dropped { is_its_own: direction == Direction::Up });
+                let (is_its_own, passed) = (direction == Direction::Up, std::mem::take(passed));
+                roster.report(came, *bot, TargetNews::Dropped { is_its_own, passed });
                 continue;
             };
+            *passed += u64::from(roster.is_counted(came));
             if held_bytes[direction as usize] < MOST_PENDING_BYTES {
                 held_bytes[direction as usize] += bytes.len();
                 self.held.add(due, Held { channel: key, direction, bytes: bytes.into() });
