@@ -146,9 +146,8 @@ impl<'w> Referee<'w> {
             if let Some(target) = &mut self.target {
                 let is_in_reach =
                     |peer: &NodeId| self.excuses.of_miss(scheduled.time, [update.id.source, *peer]).is_none();
-                let receivers = self.oracle.receivers_of(update.id);
-                target.on_event(scheduled.time, update.id, update.effect, receivers.iter().any(is_in_reach));
-                target.on_owed(update.id.source, receivers);
+                let awaiting = self.oracle.receivers_of(update.id).iter().copied().filter(is_in_reach);
+                target.on_event(scheduled.time, update.id, update.effect, awaiting);
             }
             if scheduled.time >= self.next_tidying {
                 self.give_up_before(scheduled.time - HORIZON);
@@ -384,7 +383,7 @@ impl<'w> Referee<'w> {
             second.server_busy = Some(server.busy.get(index).copied().unwrap_or_default());
         }
         let [of_all, of_measuring_node] = lateness.map_or([None, None], |both| both.map(Some));
-        let most_lost = self.target.as_ref().map_or(0, |target| target.most_lost(self.oracle.expected));
+        let most_lost = self.target.as_ref().map_or(0, |target| target.most_lost());
         let beyond_drops = self.near_drops.saturating_sub(most_lost);
         self.miss_causes.known.lost -= beyond_drops;
         let deliveries = DeliveryTally {

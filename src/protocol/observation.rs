@@ -60,9 +60,9 @@ pub(crate) enum TargetNews {
     /// The modelled network has lost a datagram of this bot's, or else one for it.
     Dropped {
         is_its_own: bool,
-        /// How many passed that way in the window since the last one that was lost.
-        passed: u64,
     },
+    /// The window has closed, and so many of this bot's datagrams, and of those for it, came to the network in it.
+    Datagrams([u64; 2]),
     /// These three say why, or how.
     Refused(String),
     Disconnected(String),

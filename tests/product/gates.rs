@@ -24,7 +24,7 @@ fn no_percentile_is_above_the_longest_delay() {
 #[test]
 fn a_lossy_point_meets_a_requirement_only_where_another_limits_that_loss() {
     let sandbox = with(
-        "scheme = 'faulty'\nschemes.faulty.fault = 'drop'\npeers = 20\nworld.size = 300\nduration = '2s'",
+        "scheme = 'faulty'\nschemes.faulty.fault = 'thin'\npeers = 20\nworld.size = 300\nduration = '2s'",
     );
     let run = |options: &str| run_example(&sandbox, "faulty", &format!("run e.toml --engine sim {options}"));
     for (further, code) in
@@ -33,6 +33,8 @@ fn a_lossy_point_meets_a_requirement_only_where_another_limits_that_loss() {
         let further = if further.is_empty() { String::new() } else { format!("--require '{further}'") };
         assert_eq!(run(&format!("--require 'p99_ms < 100' {further}")).code, code, "{further}");
     }
+    let blind = run("--set schemes.faulty.fault=drop --require 'missed_pct < 9'");
+    assert!(blind.code == 1 && blind.stderr.contains("peer 1 got none"), "{}", blind.stderr);
     assert_eq!((run("--out lossy").code, run("--out whole --set schemes.faulty.fault=none").code), (0, 0));
     assert!(opening(&sandbox, "lossy").contains("faulty is lossy: it lost"));
     assert!(sandbox.exits(1, "compare whole lossy --allow p99_ms=+5%").stderr.contains("in B, it is lossy"));

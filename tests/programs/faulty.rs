@@ -29,6 +29,8 @@ thread_local! {
 enum Fault {
     #[default]
     None,
+    /// Each peer lacks the updates of one other in twenty.
+    Thin,
     /// These three concern only the copies for the measuring node.
     Drop,
     Double,
@@ -155,6 +157,7 @@ impl Node<Faulty> for Server {
         for (&peer, interest) in self.1.iter().filter(|(peer, _)| **peer != from) {
             let wanted = usize::from(interest.intersects(update.effect()));
             let copies = match self.0 {
+                Fault::Thin if (from.index() + peer.index()) % 20 == 1 => 0,
                 _ if peer.index() != 1 => wanted,
                 Fault::Drop => 0,
                 Fault::Double => 2 * wanted,

@@ -32,10 +32,11 @@ struct Path {
     squares: u64,
 }
 
-/// The most of the `expected` deliveries that the drops of both directions can have cost.
-pub(super) fn most_lost(directions: &[Drops; 2], expected: u64) -> u64 {
+/// The most deliveries that the drops of both directions can have cost.
+pub(super) fn most_lost(directions: &[Drops; 2]) -> u64 {
+    let at_stake: u64 = directions[0].paths.values().map(|path| path.deliveries).sum();
     let [(up, up_variance), (down, down_variance)] = directions.each_ref().map(Drops::cost);
-    let on_both_ways = up * down / expected.max(1) as f64;
+    let on_both_ways = up * down / at_stake.max(1) as f64;
     (up + down - on_both_ways + CHANCE * (up_variance + down_variance).sqrt()).ceil() as u64
 }
 
@@ -45,11 +46,13 @@ impl Drops {
         times.insert(times.partition_point(|earlier| *earlier <= time), time);
     }
 
-    /// One in the window, after so many that `passed`.
-    pub fn count(&mut self, bot: NodeId, passed: u64) {
-        let path = self.paths.entry(bot).or_default();
-        path.datagrams += passed + 1;
-        path.lost += 1;
+    /// These two are of the window.
+    pub fn count_lost(&mut self, bot: NodeId) {
+        self.paths.entry(bot).or_default().lost += 1;
+    }
+
+    pub fn count_all(&mut self, bot: NodeId, datagrams: u64) {
+        self.paths.entry(bot).or_default().datagrams += datagrams;
     }
 
     /// So many deliveries rest on one update's passing this bot's link.
@@ -62,7 +65,7 @@ impl Drops {
     /// The mean and the variance of the deliveries that they took with them.
     fn cost(&self) -> (f64, f64) {
         self.paths.values().filter(|path| path.lost > 0).fold((0.0, 0.0), |(mean, variance), path| {
-            let (deliveries, datagrams) = (path.deliveries as f64, path.datagrams as f64);
+            let (deliveries, datagrams) = (path.deliveries as f64, path.datagrams.max(path.lost) as f64);
             let share = path.lost as f64 / datagrams;
             let squares = (path.squares as f64).max(UNEVENNESS * deliveries * deliveries / datagrams);
             (mean + deliveries * share, variance + squares * share * (1.0 - share))
@@ -87,13 +90,12 @@ mod tests {
     /// The deliveries that are lost, and the most that the drops explain. Bots send one position with each event.
     fn relay(seed: u64, loss_pct: f64, batch: u64) -> (u64, u64) {
         let (rng, mut drops) = (&mut Seed::of_run(seed, 0).rng(), <[Drops; 2]>::default());
-        let (mut passed, mut lost, mut expected) = ([[0; 9]; 2], 0, 0);
+        let mut lost = 0;
         let mut passes = |drops: &mut [Drops; 2], way: usize, bot: usize| {
             let is_lost = rng.chance_pct(loss_pct);
+            drops[way].count_all(NodeId::from_index(bot), 1);
             if is_lost {
-                drops[way].count(NodeId::from_index(bot), std::mem::take(&mut passed[way][bot]));
-            } else {
-                passed[way][bot] += 1;
+                drops[way].count_lost(NodeId::from_index(bot));
             }
             !is_lost
         };
@@ -104,10 +106,9 @@ mod tests {
             for receiver in (1..=8).filter(|bot| *bot != source) {
                 (0..batch).for_each(|_| drops[1].stake(NodeId::from_index(receiver), 1));
                 lost += if passes(&mut drops, 1, receiver) { batch - arrived } else { batch };
-                expected += batch;
             }
         }
-        (lost, most_lost(&drops, expected))
+        (lost, most_lost(&drops))
     }
 
     #[test]

@@ -71,20 +71,25 @@ impl<'w> TargetWatch<'w> {
         }
     }
 
-    /// `is_awaited` by some bot that the network lets it reach.
-    pub fn on_event(&mut self, time: Time, event: EventId, effect: Circle, is_awaited: bool) {
+    /// `awaiting` are the bots that should get it, and that the network lets it reach.
+    pub fn on_event(
+        &mut self,
+        time: Time,
+        event: EventId,
+        effect: Circle,
+        awaiting: impl Iterator<Item = NodeId>,
+    ) {
         self.events.insert(event, Event { effect, sent_late: Span::ZERO, was_passed_on: false });
+        let ([up, down], mut receivers) = (&mut self.drops, 0);
+        for receiver in awaiting {
+            down.stake(receiver, 1);
+            receivers += 1;
+        }
+        up.stake(event.source, receivers);
         let only_shows = self.delays.count() == 0 && self.tally.has_delivered;
-        if is_awaited && !only_shows {
+        if receivers > 0 && !only_shows {
             self.silence.on_update(time);
         }
-    }
-
-    /// These bots are to get a counted event of that one's.
-    pub fn on_owed(&mut self, source: NodeId, receivers: &[NodeId]) {
-        let [up, down] = &mut self.drops;
-        up.stake(source, receivers.len() as u64);
-        receivers.iter().for_each(|receiver| down.stake(*receiver, 1));
     }
 
     /// Returns the delivery, if the news is of one.
@@ -92,7 +97,10 @@ impl<'w> TargetWatch<'w> {
         match news {
             TargetNews::Published { event, lateness } => self.events.get_mut(&event)?.sent_late += lateness,
             TargetNews::Received { event, lateness } => return self.on_copy(now, (event, bot), lateness),
-            TargetNews::Dropped { is_its_own, passed } => self.on_drop(now, bot, is_its_own, passed),
+            TargetNews::Dropped { is_its_own } => self.on_drop(now, bot, is_its_own),
+            TargetNews::Datagrams(counts) => {
+                self.drops.iter_mut().zip(counts).for_each(|(drops, count)| drops.count_all(bot, count))
+            }
             TargetNews::Connected { after } => self.tally.connects.record(after),
             TargetNews::Refused(reason) => self.tally.refusals.add(1, &reason),
             TargetNews::Disconnected(reason) => {
@@ -104,11 +112,11 @@ impl<'w> TargetWatch<'w> {
         None
     }
 
-    fn on_drop(&mut self, now: Time, bot: NodeId, is_its_own: bool, passed: u64) {
+    fn on_drop(&mut self, now: Time, bot: NodeId, is_its_own: bool) {
         let (drops, window) = (&mut self.drops[usize::from(!is_its_own)], self.workload.window);
         drops.add(bot, now);
-        if (window.opens()..window.closes() + self.round_trip).contains(&now) {
-            drops.count(bot, passed);
+        if window.contains(now) {
+            drops.count_lost(bot);
         }
         if is_its_own { self.silence.on_lost_update() } else { self.silence.on_answer(now) }
     }
@@ -175,8 +183,8 @@ impl<'w> TargetWatch<'w> {
         down.has(bot, &(due..due + within)) || !has_arrived && up.has(event.source, &(due..due + within))
     }
 
-    pub fn most_lost(&self, expected: u64) -> u64 {
-        drops::most_lost(&self.drops, expected)
+    pub fn most_lost(&self) -> u64 {
+        drops::most_lost(&self.drops)
     }
 
     pub fn forget_before(&mut self, time: Time) {

@@ -15,16 +15,16 @@ pub(super) fn says_round_trip(text: &str) -> Option<bool> {
     let words: Vec<String> = words(text).iter().map(|word| word.to_lowercase()).collect();
     let has = |wanted: &str| words.iter().any(|word| word == wanted);
     let (joined, is_round) = (words.concat(), has("rtt") || has("rtts"));
+    let ways = |digit: &str| joined.contains("way") && text.trim_start().starts_with(digit);
     if joined.contains("oneway")
-        || joined.contains("1way")
+        || ways("1")
         || has("owd")
         || has("ow")
         || is_round && (has("half") || text.contains("/2"))
     {
         Some(false)
     } else {
-        (is_round || joined.contains("roundtrip") || joined.contains("twoway") || joined.contains("2way"))
-            .then_some(true)
+        (is_round || joined.contains("roundtrip") || joined.contains("twoway") || ways("2")).then_some(true)
     }
 }
 

@@ -320,7 +320,7 @@ fn degrees_become_metres_where_the_header_or_the_key_says_so() {
     );
     assert_refused(&town.replace("47.63\n", "470\n"), "coordinates = 'degrees'", "a latitude from -90 to 90");
     assert_refused(
-        &town.replace("x,y", "gpsLat,gpsLon"),
+        &town.replace("x,y", "ownLat,ownLon"),
         "coordinates = 'degrees'",
         "x must be the longitude",
     );

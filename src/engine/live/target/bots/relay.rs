@@ -43,8 +43,8 @@ struct Held {
 
 #[derive(Clone, Default)]
 pub(super) struct Traffic {
-    /// By direction, the datagrams in the window since the last one that the modelled network lost.
-    passed: [u64; 2],
+    /// By direction, those that came in the window.
+    datagrams: [u64; 2],
     pub has_reached_server: bool,
     /// How late the relay last passed something on, by direction.
     pub lateness: [Span; 2],
@@ -60,6 +60,7 @@ pub(super) struct Relay {
     channels: FxHashMap<usize, Channel>,
     next_key: usize,
     held: Agenda<Held>,
+    has_told_counts: bool,
     /// By bot.
     pub traffic: Vec<Traffic>,
     pub unread: UnreadWatch,
@@ -83,6 +84,7 @@ impl Relay {
             channels: FxHashMap::default(),
             next_key: 0,
             held: Agenda::new(),
+            has_told_counts: false,
             traffic: vec![Traffic::default(); bots],
             unread: UnreadWatch::start(transport)?,
         })
@@ -191,13 +193,11 @@ impl Relay {
                     *bot_address = received.source.inspect(|source| self.unread.watch(source.port()))
                 }
             }
-            let passed = &mut self.traffic[*bot].passed[direction as usize];
+            self.traffic[*bot].datagrams[direction as usize] += u64::from(roster.is_counted(came));
             let Some(due) = roster.arrival(*bot, direction, came, bytes.len()) else {
-                let (is_its_own, passed) = (direction == Direction::Up, std::mem::take(passed));
-                roster.report(came, *bot, TargetNews::Dropped { is_its_own, passed });
+                roster.report(came, *bot, TargetNews::Dropped { is_its_own: direction == Direction::Up });
                 continue;
             };
-            *passed += u64::from(roster.is_counted(came));
             if held_bytes[direction as usize] < MOST_PENDING_BYTES {
                 held_bytes[direction as usize] += bytes.len();
                 self.held.add(due, Held { channel: key, direction, bytes: bytes.into() });
@@ -264,6 +264,12 @@ impl Relay {
     /// Passes on all that is due, and returns when more is.
     pub fn catch_up(&mut self, roster: &mut Roster) -> Time {
         let until = roster.now();
+        if until >= roster.window.closes() && !self.has_told_counts {
+            self.has_told_counts = true;
+            for (bot, traffic) in self.traffic.iter().enumerate() {
+                roster.report(until, bot, TargetNews::Datagrams(traffic.datagrams));
+            }
+        }
         while let Some((due, Held { channel: key, direction, bytes })) = self.held.pop_due(until) {
             let Some(Channel { bot, sockets, held_bytes }) = self.channels.get_mut(&key) else { continue };
             let now = roster.now();
