@@ -11,6 +11,7 @@ use crate::os::ProcessTree;
 use crate::programs::{Program, command_line};
 use crate::protocol::{Constants, Endpoint, Metric, NodeRuntime, Scheme, Setup};
 use crate::random::Seed;
+use crate::units::Span;
 
 /// A scheme of any type or language, with its parameters filled in.
 pub(crate) trait AnyScheme: Send + Sync {
@@ -21,6 +22,9 @@ pub(crate) trait AnyScheme: Send + Sync {
     fn metrics(&self) -> Vec<Metric>;
     fn validate(&self, _: &Setup) -> Result<(), Invalid> {
         Ok(())
+    }
+    fn extra_warmup(&self, _: &Setup) -> Span {
+        Span::ZERO
     }
     fn describe(&self, setup: &Setup) -> Vec<(String, String)>;
     fn spec(&self) -> SchemeSpec;
@@ -78,6 +82,10 @@ impl<S: Scheme> AnyScheme for S {
 
     fn validate(&self, setup: &Setup) -> Result<(), Invalid> {
         Scheme::validate(self, setup)
+    }
+
+    fn extra_warmup(&self, setup: &Setup) -> Span {
+        Scheme::extra_warmup(self, setup)
     }
 
     fn describe(&self, setup: &Setup) -> Vec<(String, String)> {

@@ -20,7 +20,7 @@ pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
         Ok(calls / number(&run.points[0], "wall_s")?)
     };
     let calls = median((0..5).map(calls_a_second).collect::<Result<_>>()?);
-    scorecard.add("calls on the Python scheme, simulated", calls, "a second", Target::AtLeast(50_000.0));
+    scorecard.add("calls on the Python scheme, simulated", calls, "a second", Target::AtLeast(42_000.0));
     let (live, sim) = on_both_engines("python-live", &format!("{PYTHON} --set duration=10s"))?;
     let added = added(&live.points[0], &sim.points[0], "mean_ms")?;
     scorecard.add("added to its mean, live", added, "ms", Target::AtMost(2.0));

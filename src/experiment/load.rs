@@ -228,13 +228,15 @@ fn points_of(plan: &Plan, inputs: &mut Inputs, registry: &Registry) -> Result<Ve
     Ok(points)
 }
 
-/// Where the usual warm-up or drain is too short for the slowest network, all points get a longer one, and so still
-/// meet the same events. Returns whether any did.
+/// Where the usual warm-up or drain is too short for the slowest network or scheme, all points get a longer one, and
+/// so still meet the same events. Returns whether any did.
 fn lengthen_phases(plan: &mut Plan, points: &[SweepPoint]) -> bool {
     let (usual, mut has_changed) = (Settings::default(), false);
-    for (place, (key, usual)) in [("warmup", usual.warmup), ("drain", usual.drain)].into_iter().enumerate() {
-        let needed =
-            points.iter().map(|point| point.scenario.shortest_phases()[place]).max().unwrap_or_default();
+    let longest =
+        |of: fn(&Scenario) -> Span| points.iter().map(|point| of(&point.scenario)).max().unwrap_or_default();
+    let warmup = longest(|it| it.shortest_phases()[0]).max(usual.warmup) + longest(Scenario::extra_warmup);
+    let drain = longest(|it| it.shortest_phases()[1]);
+    for (key, usual, needed) in [("warmup", usual.warmup, warmup), ("drain", usual.drain, drain)] {
         if needed > usual && !plan.base.contains_key(key) {
             plan.base
                 .insert(key.into(), Span::from_secs(needed.as_secs_f64().ceil() as u64).to_string().into());

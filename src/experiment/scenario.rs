@@ -103,6 +103,13 @@ impl Scenario {
         [(first_report + self.hop(|matrix| matrix.median) * 2) * 4 / 3, self.hop(|matrix| matrix.longest) * 2]
     }
 
+    /// What its scheme asks for, in whole seconds.
+    pub(super) fn extra_warmup(&self) -> Span {
+        let Some(scheme) = self.subject.scheme() else { return Span::ZERO };
+        let longest = self.typical_peers().iter().map(|peer| scheme.extra_warmup(peer)).max();
+        Span::from_secs(longest.unwrap_or_default().as_secs_f64() as u64)
+    }
+
     pub fn constants(&self) -> Constants {
         let Settings { peers, world, events, positions, network, movement, .. } = &self.settings;
         let stated_speed = movement.trace.as_ref().and_then(|trace| trace.top_speed);

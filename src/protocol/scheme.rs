@@ -59,6 +59,11 @@ pub trait Scheme: Default + Serialize + DeserializeOwned + Send + Sync + 'static
         Ok(())
     }
 
+    /// How much longer than usual it needs to settle among such peers. The default `warmup` grows by its whole seconds.
+    fn extra_warmup(&self, _setup: &Setup) -> Span {
+        Span::ZERO
+    }
+
     /// Values that follow from the parameters for such a peer, as names and texts, for `peerbench check`.
     fn describe(&self, _setup: &Setup) -> Vec<(String, String)> {
         Vec::new()

@@ -64,3 +64,9 @@ fn vsm_has_the_same_ghosts_whether_or_not_positions_are_to_be_shared() {
         rows[0]["ghost_pct"] == rows[1]["ghost_pct"] && (9.0..13.0).contains(&number(&rows[0], "ghost_pct"))
     );
 }
+
+#[test]
+fn vsm_has_settled_when_its_window_opens_on_the_default_uplink() {
+    let (rows, complaints) = simulated("--set scheme=vsm --set peers=400 --set duration=2s");
+    assert!(number(&rows[0], "p99_ms") < 160.0 && !complaints.contains("raise warmup"), "{rows:?}");
+}

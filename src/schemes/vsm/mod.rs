@@ -31,6 +31,11 @@ use crate::{Bandwidth, Invalid, Merge, Metric, Node, Scheme, Setup, Span};
 impl OverlayScheme for Vsm {}
 impl AggregationScheme for Vsm {}
 
+/// About what the busiest peer sends while all join at once, as measured with 100 to 1,000 peers.
+const JOINING_BITS: u64 = 160_000;
+/// A thinner uplink is saturated after any warm-up.
+const THINNEST_UPLINK_BITS: u64 = 8000;
+
 impl Scheme for Vsm {
     const NAME: &'static str = "vsm";
     const TITLE: &'static str = "Voronoi State Management";
@@ -62,6 +67,10 @@ impl Scheme for Vsm {
         Invalid::unless_within("schemes.vsm.virtual_grid", self.virtual_grid, 1..=32)?;
         Invalid::unless_within("schemes.vsm.overload_pct", self.overload_pct, 1.0..=100.0)?;
         Invalid::unless_within("schemes.vsm.underload_pct", self.underload_pct, 0.0..=self.overload_pct)
+    }
+
+    fn extra_warmup(&self, setup: &Setup) -> Span {
+        Span::from_secs(JOINING_BITS / setup.uplink.as_bits_per_second().max(THINNEST_UPLINK_BITS))
     }
 
     fn describe(&self, setup: &Setup) -> Vec<(String, String)> {
