@@ -95,7 +95,7 @@ fn no_peer_and_no_event_leaves_the_world() {
 #[test]
 fn every_scheme_meets_the_same_events_and_every_repeat_other_ones() {
     let of = |scheme: &str, repeat| {
-        events(&scenario(&format!("scheme = '{scheme}'\n{RESTLESS}")).workload(repeat))
+        events(&scenario(&format!("scheme = '{scheme}'\nwarmup = '3s'\n{RESTLESS}")).workload(repeat))
     };
     let first = of("aop", 0);
     assert!(["server", "p2p", "vsm"].iter().all(|scheme| of(scheme, 0) == first));

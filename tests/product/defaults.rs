@@ -69,4 +69,8 @@ fn vsm_has_the_same_ghosts_whether_or_not_positions_are_to_be_shared() {
 fn vsm_has_settled_when_its_window_opens_on_the_default_uplink() {
     let (rows, complaints) = simulated("--set scheme=vsm --set peers=400 --set duration=2s");
     assert!(number(&rows[0], "p99_ms") < 160.0 && !complaints.contains("raise warmup"), "{rows:?}");
+
+    let (rows, _) =
+        simulated("--set 'sweep.scheme=[server,vsm]' --set peers=50 --set movement.model=waypoint");
+    assert_eq!(rows[0]["expected"], rows[1]["expected"]);
 }
