@@ -149,9 +149,14 @@ pub(in crate::report) fn answer(layout: &Layout) -> String {
         .most_missed()
         .filter(|(share, point)| found.is_none() && *share > 1.0 && point.status() == Status::Ok);
     let misses = misses.map(|(_, point)| ranking::misses(results, point));
-    let answer = found.map_or_else(|| of_sweep(layout), |found| capacity::answer(results, found));
+    let answer = match (found, &telling[..]) {
+        (Some(found), _) => Some(capacity::answer(results, found)),
+        // The crash is then all that there is to say.
+        (None, [only]) if only.status() == Status::Crashed => requirements(layout),
+        (None, _) => Some(of_sweep(layout)),
+    };
     let worst = worst_finding(&telling).or(misses);
-    Vec::from_iter([Some(answer), worst, harm(results)].into_iter().flatten()).join(" ")
+    Vec::from_iter([answer, worst, harm(results)].into_iter().flatten()).join(" ")
 }
 
 /// What gave the worst status, at the first point that has it.
