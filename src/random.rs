@@ -29,6 +29,7 @@ pub(crate) enum Purpose {
     Outage = 17,
     Sampling = 18,
     EventKind = 19,
+    Fault = 20,
 }
 
 /// The root of a family of streams.

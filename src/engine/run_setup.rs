@@ -1,6 +1,6 @@
 //! One run, ready for either engine.
 
-use super::station::{Fault, StationSpec};
+use super::station::{NodeFailure, StationSpec};
 use crate::experiment::Scenario;
 use crate::ids::NodeId;
 use crate::measure::{FrameTimes, Referee};
@@ -54,8 +54,8 @@ impl<'s> RunSetup<'s> {
     }
 
     /// Says what failed the run, with all that is needed to see it again.
-    pub fn blame(&self, fault: &Fault) -> String {
+    pub fn blame(&self, failure: &NodeFailure) -> String {
         let (scheme, seed) = (self.scenario.subject.name(), self.scenario.settings.seed);
-        format!("in scheme {scheme}, {fault} (seed {seed}, repeat {})", self.repeat)
+        format!("in scheme {scheme}, {failure} (seed {seed}, repeat {})", self.repeat)
     }
 }

@@ -69,7 +69,7 @@ impl Experiment {
         let mut plan = Plan::new(source, overrides)?;
         let mut inputs = Inputs::beside(&plan.origin.source.path, plan.input_rules);
         let mut points = points_of(&plan, &mut inputs, registry)?;
-        if lengthen_phases(&mut plan, &points) {
+        if lengthen_warmup_and_drain(&mut plan, &points) {
             points = points_of(&plan, &mut inputs, registry)?;
         }
         for point in &mut points {
@@ -230,12 +230,13 @@ fn points_of(plan: &Plan, inputs: &mut Inputs, registry: &Registry) -> Result<Ve
 
 /// Where the usual warm-up or drain is too short for the slowest network or scheme, all points get a longer one, and
 /// so still meet the same events. Returns whether any did.
-fn lengthen_phases(plan: &mut Plan, points: &[SweepPoint]) -> bool {
+fn lengthen_warmup_and_drain(plan: &mut Plan, points: &[SweepPoint]) -> bool {
     let (usual, mut has_changed) = (Settings::default(), false);
     let longest =
         |of: fn(&Scenario) -> Span| points.iter().map(|point| of(&point.scenario)).max().unwrap_or_default();
-    let warmup = longest(|it| it.shortest_phases()[0]).max(usual.warmup) + longest(Scenario::extra_warmup);
-    let drain = longest(|it| it.shortest_phases()[1]);
+    let warmup =
+        longest(|it| it.shortest_warmup_and_drain()[0]).max(usual.warmup) + longest(Scenario::extra_warmup);
+    let drain = longest(|it| it.shortest_warmup_and_drain()[1]);
     for (key, usual, needed) in [("warmup", usual.warmup, warmup), ("drain", usual.drain, drain)] {
         if needed > usual && !plan.base.contains_key(key) {
             plan.base

@@ -2,6 +2,7 @@
 
 mod built_in;
 mod extension;
+mod faults;
 mod figure;
 mod input_rules;
 mod inputs;

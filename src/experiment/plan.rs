@@ -7,7 +7,7 @@ use toml::Table;
 use super::settings::{MAX_REPEATS, Overall, Settings};
 use super::source::{BadInput, Source};
 use super::sweep::{self, Assignments, Axis};
-use super::{input_rules, inputs};
+use super::{faults, input_rules, inputs};
 use crate::input::Rules;
 use crate::invalid::Invalid;
 use crate::keys;
@@ -63,6 +63,7 @@ impl Plan {
         let mut base = source.parse()?;
         let folder = source.path.parent().unwrap_or(Path::new("")).to_owned();
         inputs::rename_files(&mut base, &|file| folder.join(file).to_string_lossy().into());
+        faults::key_by_name(&mut base).map_err(|invalid| source.locate(&invalid))?;
         let overrides = overrides
             .iter()
             .map(|argument| Ok((sweep::apply_override(&mut base, argument)?, argument.clone())));
@@ -116,6 +117,7 @@ impl Plan {
                 ));
             }
             sweep::assign(&mut table, key, value.clone());
+            faults::key_by_name(&mut table)?;
         }
         Ok(table)
     }
@@ -157,8 +159,12 @@ fn lay_out(overall: &Overall, axes: &[Axis]) -> Result<Vec<PlannedPoint>, Invali
 /// The top level has the keys of two structs, and a hint should draw on both.
 fn refuse_unknown_top_level_keys(file: &Table) -> Result<(), Invalid> {
     let defaults = Table::try_from(Settings::default()).expect("settings are TOML");
-    let known: Vec<&str> =
-        defaults.keys().map(String::as_str).chain(["programs", "targets"]).chain(Overall::KEYS).collect();
+    let known: Vec<&str> = defaults
+        .keys()
+        .map(String::as_str)
+        .chain(["load", faults::KEY, "programs", "targets"])
+        .chain(Overall::KEYS)
+        .collect();
     let Some(key) = file.keys().find(|key| !known.contains(&key.as_str())) else { return Ok(()) };
     let nested =
         keys::flatten(&defaults).into_iter().find(|(nested, _)| nested.ends_with(&format!(".{key}")));

@@ -16,7 +16,7 @@ use crate::random::Seed;
 use crate::registry::{Registry, SchemeSpec};
 use crate::targets::Target;
 use crate::units::Span;
-use crate::workload::{Model, Replay, Workload, WorkloadSpec};
+use crate::workload::{Choice, Fault, FaultKind, Model, Replay, Workload, WorkloadSpec};
 
 #[derive(Clone)]
 pub(crate) struct Scenario {
@@ -25,6 +25,8 @@ pub(crate) struct Scenario {
     pub subject: Subject,
     pub replay: Option<Replay>,
     pub sites: Option<Sites>,
+    /// In order of their starts.
+    pub faults: Vec<(Fault, Choice)>,
 }
 
 impl Scenario {
@@ -42,12 +44,13 @@ impl Scenario {
         if let Some(trace) = trace.as_ref().filter(|_| !peers_given) {
             settings.peers = trace.tracks();
         }
+        settings.duration = settings.load.duration().unwrap_or(settings.duration);
         settings.validate()?;
         let (peers, window) = (settings.peers, settings.window());
         let replay =
             trace.map(|trace| Replay::new(trace, peers, settings.world.side(peers), window)).transpose()?;
-        let most_nodes =
-            if settings.churn.mean_session.0.is_some() { usize::MAX } else { peers as usize + 1 };
+        let has_newcomers = settings.churn.mean_session.0.is_some() || !settings.load.is_unset();
+        let most_nodes = if has_newcomers { usize::MAX } else { peers as usize + 1 };
         let sites = settings.network.latency_matrix.as_ref();
         let sites = sites.map(|it| Sites::new(inputs.matrix(it)?, it, most_nodes)).transpose()?;
         for (name, parameters) in &settings.schemes {
@@ -58,7 +61,8 @@ impl Scenario {
             registry.build(&key, name, &keys::deserialize(&key, parameters.clone())?)?;
         }
         let subject = own_subject(&mut settings, inputs, registry)?;
-        let scenario = Self { settings, subject, replay, sites };
+        let faults = settings.planned_faults(sites.as_ref())?;
+        let scenario = Self { settings, subject, replay, sites, faults };
         scenario.validate_subject()?;
         Ok(scenario)
     }
@@ -66,7 +70,13 @@ impl Scenario {
     /// Whether its subject can run in its world.
     pub fn validate_subject(&self) -> Result<(), Invalid> {
         match &self.subject {
-            Subject::Scheme(scheme) => self.typical_peers().iter().try_for_each(|peer| scheme.validate(peer)),
+            Subject::Scheme(scheme) => {
+                if let Some((fault, _)) = self.faults.iter().find(|it| it.0.kind == FaultKind::Command) {
+                    let reason = format!("a command is for real servers, and {} is a scheme", scheme.name());
+                    return Err(Invalid::new(format!("faults.{}.kind", fault.name), reason));
+                }
+                self.typical_peers().iter().try_for_each(|peer| scheme.validate(peer))
+            }
             Subject::Target(target) => self.validate_for(target),
         }
     }
@@ -97,7 +107,7 @@ impl Scenario {
     }
 
     /// The warm-up and the drain under which the run itself would cause misses.
-    pub(super) fn shortest_phases(&self) -> [Span; 2] {
+    pub(super) fn shortest_warmup_and_drain(&self) -> [Span; 2] {
         // Joining takes up to a quarter of the warm-up. Then all report, and the server answers.
         let first_report = self.constants().position_period.min(Span::from_secs(1));
         [(first_report + self.hop(|matrix| matrix.median) * 2) * 4 / 3, self.hop(|matrix| matrix.longest) * 2]
@@ -144,6 +154,8 @@ impl Scenario {
     pub fn workload(&self, repeat: u32) -> Workload {
         let Settings { world, events, movement, churn, network, seed, .. } = &self.settings;
         let (constants, window) = (self.constants(), self.settings.window());
+        let seed = Seed::of_run(*seed, repeat);
+        let seating = self.sites.as_ref().map(|sites| sites.seating(constants.peers as usize, seed));
         Workload::new(
             WorkloadSpec {
                 constants,
@@ -153,11 +165,14 @@ impl Scenario {
                 movement,
                 replay: self.replay.as_ref(),
                 churn,
+                load: &self.settings.load,
+                faults: &self.faults,
+                site_of: &|slot, player| seating.as_ref().map_or(0, |seating| seating.site_of(slot, player)),
                 objects: self.settings.objects,
                 classes: network.all_classes().iter().map(|class| (class.share_pct, class.uplink)).collect(),
                 server_uplink: self.settings.server.uplink,
             },
-            Seed::of_run(*seed, repeat),
+            seed,
         )
     }
 

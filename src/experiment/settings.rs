@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
+use super::faults::FaultSettings;
 use super::figure::FigureSettings;
 use super::live::LiveSettings;
 use crate::invalid::Invalid;
@@ -13,13 +14,13 @@ use crate::programs::ProgramSettings;
 use crate::targets::TargetSettings;
 use crate::units::Span;
 use crate::workload::{
-    ChurnSettings, EventSettings, Model, MovementSettings, ObjectSettings, PositionSettings, Window,
-    WorldSettings,
+    ChurnSettings, EventSettings, LoadSettings, Model, MovementSettings, ObjectSettings, PositionSettings,
+    Window, WorldSettings,
 };
 
 pub(super) const MAX_PEERS: u32 = 1_000_000;
 pub(super) const MAX_REPEATS: u32 = 1000;
-const LONGEST_PHASE: Span = Span::from_secs(24 * 3600);
+const LONGEST_PART: Span = Span::from_secs(24 * 3600);
 
 /// The keys that describe one point. Any of them can be swept.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,6 +41,11 @@ pub(crate) struct Settings {
     pub movement: MovementSettings,
     pub churn: ChurnSettings,
     pub objects: ObjectSettings,
+    #[serde(skip_serializing_if = "LoadSettings::is_unset")]
+    pub load: LoadSettings,
+    /// By name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub faults: BTreeMap<String, FaultSettings>,
     /// Each scheme's own table.
     pub schemes: Table,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -67,6 +73,8 @@ impl Default for Settings {
             movement: Default::default(),
             churn: Default::default(),
             objects: Default::default(),
+            load: Default::default(),
+            faults: BTreeMap::new(),
             schemes: Table::new(),
             programs: BTreeMap::new(),
             targets: BTreeMap::new(),
@@ -107,9 +115,11 @@ impl Settings {
     pub(super) fn validate(&self) -> Result<(), Invalid> {
         Invalid::unless_within("peers", self.peers, 2..=MAX_PEERS)?;
         Invalid::unless_within("repeats", self.repeats, 1..=MAX_REPEATS)?;
-        Invalid::unless_within("warmup", self.warmup, Span::ZERO..=LONGEST_PHASE)?;
-        Invalid::unless_within("duration", self.duration, Span::from_millis(1)..=LONGEST_PHASE)?;
-        Invalid::unless_within("drain", self.drain, Span::ZERO..=LONGEST_PHASE)?;
+        Invalid::unless_within("warmup", self.warmup, Span::ZERO..=LONGEST_PART)?;
+        self.load.validate()?;
+        let duration_key = if self.load.is_unset() { "duration" } else { "load.stages" };
+        Invalid::unless_within(duration_key, self.duration, Span::from_millis(1)..=LONGEST_PART)?;
+        Invalid::unless_within("drain", self.drain, Span::ZERO..=LONGEST_PART)?;
         self.world.validate(self.peers)?;
         self.events.validate()?;
         self.positions.validate()?;
@@ -121,6 +131,12 @@ impl Settings {
         if self.movement.model == Model::Trace && self.churn.mean_session.0.is_some() {
             let reason = "a trace says itself when its peers come and go; set this to \"off\"";
             return Err(Invalid::new("churn.mean_session", reason));
+        }
+        if self.movement.model == Model::Trace && !self.load.is_unset() {
+            return Err(Invalid::new(
+                "load.stages",
+                "a trace says itself when its peers come and go; leave [load] out",
+            ));
         }
         let run = self.window().drained().since_start();
         self.movement.limit_waypoints(self.peers, self.world.side(self.peers), run)?;

@@ -7,6 +7,7 @@ use toml::Table;
 use toml::de::{DeTable, DeValue};
 
 use super::built_in::BuiltIn;
+use super::faults;
 use crate::input::decode;
 use crate::invalid::Invalid;
 use crate::keys;
@@ -114,6 +115,14 @@ fn collect_offsets(prefix: &str, table: &DeTable<'_>, offsets: &mut Vec<(String,
                         let path = format!("{path}[{index}]");
                         offsets.push((path.clone(), item.span().start));
                         collect_offsets(&path, inner, offsets);
+                        // A fault's keys also go by its name.
+                        let name =
+                            ["name", "kind"].into_iter().find_map(|key| inner.get(key)?.get_ref().as_str());
+                        if let Some(name) = name.filter(|_| key.get_ref() == faults::KEY) {
+                            let path = keys::join(faults::KEY, name);
+                            offsets.push((path.clone(), item.span().start));
+                            collect_offsets(&path, inner, offsets);
+                        }
                     }
                 }
             }

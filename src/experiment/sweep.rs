@@ -3,6 +3,7 @@
 use toml::{Table, Value};
 
 use super::BadInput;
+use super::faults;
 use crate::invalid::Invalid;
 use crate::keys;
 
@@ -71,6 +72,8 @@ pub(super) fn apply_override(file: &mut Table, argument: &str) -> Result<String,
             for (key, value) in flat {
                 assign(file, &key, value);
             }
+            faults::key_by_name(file)
+                .map_err(|invalid| BadInput(format!("--set {argument}: {}", invalid.reason)))?;
         }
     }
     if file.get("sweep").is_none_or(Value::is_table) && key != "sweep" && !key.starts_with("sweep[") {

@@ -29,6 +29,7 @@ impl Experiment {
             .chain(self.cancelled_sweep())
             .chain(self.unchosen_program())
             .chain(self.idle_keys())
+            .chain(self.idle_duration())
             .chain(self.idle_shares())
             .chain(self.idle_scheme_axes())
             .chain(self.idle_network_keys())
@@ -89,6 +90,13 @@ impl Experiment {
             (!self.any_point(|it| it.subject.name() == scheme))
                 .then(|| format!("the sweep over {} has no effect, since no point runs {scheme}", axis.key))
         })
+    }
+
+    fn idle_duration(&self) -> Option<String> {
+        let is_given = self.swept_keys().iter().any(|key| key == "duration")
+            || self.base_settings().duration != Settings::default().duration;
+        (is_given && !self.any_point(|it| it.settings.load.is_unset()))
+            .then(|| "duration has no effect: load.stages say how long a run is".into())
     }
 
     /// Shares of something that no point has.
@@ -228,7 +236,7 @@ fn idle_classes(scenario: &Scenario) -> Vec<String> {
 /// Phases so short that the run itself causes misses.
 fn short_phases(scenario: &Scenario) -> impl Iterator<Item = String> {
     let (Settings { warmup, drain, .. }, [settling, two_hops]) =
-        (&scenario.settings, scenario.shortest_phases());
+        (&scenario.settings, scenario.shortest_warmup_and_drain());
     let phases = [
         ("warmup", *warmup, settling, "peers may not know each other yet when counting begins"),
         ("drain", *drain, two_hops, "the last updates are still under way at the end"),

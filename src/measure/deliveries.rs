@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::column::Receivers::{All, MeasuringNode};
 use super::column::{Better, Column, Reading, Statistic, Tally, Unit, both, count, millis, percent};
 use super::delays::Delays;
+use super::misses::Cause;
 use super::statistics::ci95_half_width;
+use crate::ids::NodeId;
+use crate::protocol::Delivery;
 use crate::units::{Span, Time};
 
 /// First deliveries of counted events to peers that wanted them.
@@ -29,6 +32,13 @@ pub(crate) struct Lateness {
     pub rest: Delays,
 }
 
+impl Lateness {
+    pub(super) fn record(&mut self, delivery: &Delivery, delay: Span) {
+        self.added.record(delivery.lateness.min(delay));
+        self.rest.record(delay - delivery.lateness);
+    }
+}
+
 impl Deliveries {
     pub fn count(&self) -> u64 {
         self.direct.count() + self.via_server.count()
@@ -43,6 +53,16 @@ impl Deliveries {
 
     pub fn hops_mean(&self) -> Option<f64> {
         (self.count() > 0).then(|| self.hops as f64 / self.count() as f64)
+    }
+
+    #[inline]
+    pub(super) fn record(&mut self, delivery: &Delivery, delay: Span) {
+        if delivery.via_server { &mut self.via_server } else { &mut self.direct }.record(delay);
+        self.hops += u64::from(delivery.hops);
+        self.within_3_hops += u64::from(delivery.hops <= 3);
+        if let Some(lateness) = &mut self.lateness {
+            lateness.record(delivery, delay);
+        }
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
@@ -78,6 +98,25 @@ pub(crate) struct KnownMisses {
     /// One of the two had only just joined.
     #[serde(default)]
     pub just_joined: u64,
+    /// The event was due in a planned fault or its aftermath.
+    #[serde(default)]
+    pub in_faults: u64,
+}
+
+impl KnownMisses {
+    pub(super) fn count(&mut self, cause: Cause, receiver: NodeId) {
+        match cause {
+            Cause::Unfinished => {
+                self.unfinished += 1;
+                self.unfinished_at_measuring_node += u64::from(receiver == NodeId::MEASURING);
+            }
+            Cause::Fault => self.in_faults += 1,
+            Cause::Lost => self.lost += 1,
+            Cause::CutOff => self.cut_off += 1,
+            Cause::JustJoined => self.just_joined += 1,
+            Cause::TooLateToTell | Cause::Unexplained => {}
+        }
+    }
 }
 
 impl std::ops::Add for KnownMisses {
@@ -91,6 +130,7 @@ impl std::ops::Add for KnownMisses {
             lost: self.lost + other.lost,
             cut_off: self.cut_off + other.cut_off,
             just_joined: self.just_joined + other.just_joined,
+            in_faults: self.in_faults + other.in_faults,
         }
     }
 }
@@ -191,6 +231,7 @@ impl Tally for DeliveryTally {
         (Column::share("missed_pct", "Missed deliveries (%)"), |it| percent(it.missed(), it.expected)),
         (Column::share("reliable_missed_pct", "Missed deliveries of reliable events (%)"), |it| percent(it.reliable_missed, it.reliable_expected)),
         (Column::share("newcomer_missed_pct", "Missed deliveries to and from newcomers (%)"), |it| percent(it.newcomer_missed, it.newcomer_expected)),
+        (Column::count("missed_in_faults", "Missed in planned faults"), |it| count(it.known_misses?.in_faults)),
         (Column::count("unfinished", "Deliveries still under way at the end"), |it| count(it.known_misses?.unfinished)),
         (Column::count("duplicates", "Duplicate copies"), |it| count(it.duplicates)),
         (Column::count("unneeded", "Unneeded copies"), |it| count(it.unneeded)),

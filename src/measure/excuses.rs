@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::misses::Cause;
 use crate::ids::NodeId;
 use crate::network::{Network, Topology};
 use crate::units::{Span, Time};
-use crate::workload::Workload;
+use crate::workload::{FaultKind, Workload};
 
 /// To log in, to learn of the others, and for them to be introduced.
 const FIRST_ROUND_TRIPS: u64 = 4;
@@ -14,12 +15,6 @@ const BACK_OFF: Span = Span::from_secs(1);
 const RARE: f64 = 0.01;
 /// No one can know of a crash but by silence: for this long, or for so many reports if that is longer.
 const SILENCE: (Span, u64) = (Span::from_secs(3), 8);
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Excuse {
-    JustJoined,
-    CutOff,
-}
 
 #[derive(Clone)]
 pub(super) struct Excuses<'w> {
@@ -45,12 +40,27 @@ impl<'w> Excuses<'w> {
         self.topology.has_spells()
     }
 
-    /// For an update of that time.
-    pub fn of_miss(&self, time: Time, peers: [NodeId; 2]) -> Option<Excuse> {
-        if self.has_just_joined(time, peers, self.first_round_trips()) {
-            return Some(Excuse::JustJoined);
+    /// Whether a planned fault can have touched what happened among these peers at that time. Only `degrade` leaves
+    /// those alone that it has not chosen, since the others' updates may pass through any node.
+    pub fn is_in_fault(&self, time: Time, peers: &[NodeId]) -> bool {
+        let phases = &self.workload.phases;
+        phases.faults.iter().zip(phases.aftermaths()).any(|(fault, aftermath)| {
+            let felt = fault.during.start - self.first_round_trips()
+                ..aftermath.end + self.first_round_trips() + fault.delay * 4;
+            felt.contains(&time)
+                && (fault.kind != FaultKind::Degrade || peers.iter().any(|it| fault.has_chosen(*it)))
+        })
+    }
+
+    /// For an update of that time, of which the network has lost no copy.
+    pub fn of_miss(&self, time: Time, peers: [NodeId; 2]) -> Option<Cause> {
+        if self.is_in_fault(time, &peers) {
+            return Some(Cause::Fault);
         }
-        self.is_cut_off(time, peers).then_some(Excuse::CutOff)
+        if self.has_just_joined(time, peers, self.first_round_trips()) {
+            return Some(Cause::JustJoined);
+        }
+        self.is_cut_off(time, peers).then_some(Cause::CutOff)
     }
 
     /// For a peer that is not shown, and that came into the AoI at `entered` if that is known.
@@ -59,6 +69,7 @@ impl<'w> Excuses<'w> {
         entered.is_some_and(|entered| now - entered <= on_its_way)
             || self.has_just_joined(now, peers, self.first_round_trips().max(self.workload.grace))
             || self.is_cut_off(now, peers)
+            || self.is_in_fault(now, &peers)
     }
 
     /// For a peer that is shown, and is gone or far away.
@@ -72,6 +83,7 @@ impl<'w> Excuses<'w> {
         // A goodbye can be lost, too.
         (departure..departure + silence + self.first_round_trips()).contains(&now)
             || self.is_cut_off(now, [viewer, ghost])
+            || self.is_in_fault(now, &[viewer, ghost])
     }
 
     /// The chance that two positions in a row are lost on their way through the server, which may blank a peer.

@@ -1,11 +1,10 @@
-//! Delays second by second, and the HdrHistogram interval log that holds them.
+//! Delays by the second of their arrival, and the HdrHistogram interval log that holds them.
 
 use std::io::Write;
 use std::time::Duration;
 
 use hdrhistogram::serialization::V2DeflateSerializer;
 use hdrhistogram::serialization::interval_log::{IntervalLogWriterBuilder, Tag};
-use serde::{Deserialize, Serialize};
 
 use super::Delays;
 use super::deliveries::{Deliveries, Lateness};
@@ -23,19 +22,10 @@ const LOG_HEAD: &str = "#[Histogram log format version 1.3]\n\
     #[BaseTime: 0.000 (seconds since the start of the run)]\n\
     \"StartTimestamp\",\"Interval_Length\",\"Interval_Max\",\"Interval_Compressed_Histogram\"\n";
 
-/// One second of a run, counted from the opening of the window. Deliveries fall in the second of their arrival.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Second {
-    pub deliveries: u64,
-    pub mean: Option<Span>,
-    pub p99: Option<Span>,
-    /// The modelled service time. `None` past the window.
-    pub server_busy: Option<Span>,
-    /// The server process's real CPU time. Live only.
-    pub server_cpu: Option<Span>,
-    /// A real server's, at the second's end.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub server_memory_bytes: Option<u64>,
+/// What arrived in one second.
+struct Arrivals {
+    deliveries: u64,
+    p99: Option<Span>,
 }
 
 /// Records deliveries that come in order of time.
@@ -46,7 +36,7 @@ pub(super) struct Intervals {
     serializer: V2DeflateSerializer,
     pub all: Deliveries,
     pub measuring_node: Deliveries,
-    pub seconds: Vec<Second>,
+    seconds: Vec<Arrivals>,
     pub log: Vec<u8>,
     /// Of all deliveries and of the measuring node's, in a live run.
     pub lateness: Option<[Lateness; 2]>,
@@ -72,20 +62,13 @@ impl Intervals {
         while now >= self.current_start + SECOND {
             self.close_second();
         }
-        let record = |deliveries: &mut Deliveries| {
-            if delivery.via_server { &mut deliveries.via_server } else { &mut deliveries.direct }
-                .record(delay);
-            deliveries.hops += u64::from(delivery.hops);
-            deliveries.within_3_hops += u64::from(delivery.hops <= 3);
-        };
-        record(&mut self.current);
+        self.current.record(delivery, delay);
         if receiver == NodeId::MEASURING {
-            record(&mut self.current_measuring);
+            self.current_measuring.record(delivery, delay);
         }
         if let Some(lateness) = &mut self.lateness {
             for parts in &mut lateness[..=usize::from(receiver == NodeId::MEASURING)] {
-                parts.added.record(delivery.lateness.min(delay));
-                parts.rest.record(delay - delivery.lateness);
+                parts.record(delivery, delay);
             }
         }
     }
@@ -99,11 +82,16 @@ impl Intervals {
 
     /// The longest run of whole seconds without a delivery, where what came next had been held back for far longer than
     /// is usual, and than the slowest path takes. All must be closed.
-    pub fn pause(&self, opens: Time, round_trip: Span) -> Option<[Time; 2]> {
+    pub fn pause(
+        &self,
+        opens: Time,
+        round_trip: Span,
+        is_planned: impl Fn(Time) -> bool,
+    ) -> Option<[Time; 2]> {
         let mut tails: Vec<Span> = self.seconds.iter().filter_map(|second| second.p99).collect();
         tails.sort_unstable();
         let usual = *tails.get(tails.len().saturating_sub(1) / 2)?;
-        let ends_a_pause = |run: &&[Second]| {
+        let ends_a_pause = |run: &&[Arrivals]| {
             let last = &run[run.len() - 1];
             run.len() > 1
                 && last.deliveries >= FEWEST_HELD
@@ -114,7 +102,9 @@ impl Intervals {
             end += SECOND * run.len() as u64;
             (run, end - SECOND)
         });
-        let (run, until) = runs.filter(|(run, _)| ends_a_pause(run)).max_by_key(|(run, _)| run.len())?;
+        let (run, until) = runs
+            .filter(|(run, until)| ends_a_pause(run) && !is_planned(*until))
+            .max_by_key(|(run, _)| run.len())?;
         Some([until - SECOND * (run.len() as u64 - 1), until])
     }
 
@@ -128,12 +118,7 @@ impl Intervals {
             (Some("measuring-node"), &measuring),
         ];
         write_interval(&mut self.log, &mut self.serializer, self.current_start, tagged);
-        self.seconds.push(Second {
-            deliveries: both.count(),
-            mean: both.mean(),
-            p99: both.percentile(99.0),
-            ..Second::default()
-        });
+        self.seconds.push(Arrivals { deliveries: both.count(), p99: both.percentile(99.0) });
         for (total, current) in
             [(&mut self.all, &mut self.current), (&mut self.measuring_node, &mut self.current_measuring)]
         {

@@ -1,13 +1,15 @@
 //! What the server and the network had to carry, and which queues could not.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::column::{Better, Column, Reading, Tally, both, count, percent, ratio};
 use super::links::{kbps, stay_of};
 use crate::ids::NodeId;
 use crate::network::{Backlog, Demand, Meter};
-use crate::units::Span;
-use crate::workload::{Window, Workload};
+use crate::units::{Span, Time};
+use crate::workload::{Peer, Window, Workload, covered};
 
 /// A queue that has rested this recently has only met a burst at the window's end.
 const SHORTEST_OVERLOAD: Span = Span::from_secs(1);
@@ -109,19 +111,37 @@ impl std::ops::Add for Traffic {
     }
 }
 
+/// A node's time in a window.
+#[derive(Clone, Copy)]
+struct Stay {
+    /// Less what is put down to faults.
+    rated: Span,
+    is_whole: bool,
+}
+
 impl Load {
     /// `meters` holds each node's, by index.
     pub(super) fn of(workload: &Workload, meters: &[Meter]) -> Self {
         let (window, server) = (workload.window, &meters[NodeId::SERVER.index()]);
         let total = |part: fn(&Meter) -> u64| meters.iter().map(part).sum();
-        let mut load = Self {
-            window: window.duration,
+        let overdraws = |(id, peer): &(NodeId, &Peer)| {
+            let (stay, is_rated) = stay_of(peer, window);
+            is_rated
+                && kbps(meters[id.index()].bytes_out, stay) * 1000.0
+                    > peer.uplink.as_bits_per_second() as f64 * OVERDRAFT
+        };
+        Self {
+            overdrawn_uplinks: workload.peers().filter(overdraws).count() as u64,
             queued: total(|meter| meter.datagrams_offered),
             long_waits: total(|meter| meter.long_waits),
             sent_to_peers: total(|meter| meter.sent_to_peers),
             sent_without_link: total(|meter| meter.sent_without_link),
             server_datagrams: server.datagrams_offered,
-            server_busy: server.busy.iter().fold(Span::ZERO, |sum, busy| sum + *busy).min(window.duration),
+            server_busy: server
+                .seconds
+                .iter()
+                .fold(Span::ZERO, |sum, second| sum + second.busy)
+                .min(window.duration),
             datagrams: total(|meter| meter.datagrams_sent),
             traffic: Some(Traffic {
                 server_bytes_out: server.bytes_out,
@@ -131,44 +151,72 @@ impl Load {
                 relayed: total(|meter| meter.relayed),
                 introductions: total(|meter| meter.introductions),
             }),
-            ..Self::default()
+            ..Self::of_queues(workload, meters, window, None)
+        }
+    }
+
+    /// Only the overloads, in the whole window or in that of the phase at this place.
+    pub(super) fn of_queues(
+        workload: &Workload,
+        meters: &[Meter],
+        window: Window,
+        phase: Option<usize>,
+    ) -> Self {
+        let (phases, whole) = (&workload.phases, window.opens()..window.closes());
+        let mut load = Self { window: window.duration, ..Self::default() };
+        let mut rate = |resource, demand: Option<&Demand>, stay: Stay| {
+            if let Some(demand) = demand.and_then(|demand| demand.in_phase(phase)) {
+                load.rate(resource, demand, stay, window);
+            }
         };
-        load.rate(Resource::ServerQueue, [&server.link], window.duration, window);
-        load.rate(Resource::ServerUplink, server.server_uplink.as_deref(), window.duration, window);
-        load.rate(Resource::ServerProcessor, &server.computing, window.duration, window);
+        let server = &meters[NodeId::SERVER.index()];
+        let unrated = phases.aftermaths().chain(phases.outages().map(|outage| outage.during.clone()));
+        let stay = Stay { rated: window.duration - covered(&whole, unrated), is_whole: true };
+        rate(Resource::ServerQueue, Some(&server.link), stay);
+        rate(Resource::ServerUplink, server.server_uplink.as_deref(), stay);
+        rate(Resource::ServerProcessor, server.computing.as_deref(), stay);
         for (id, peer) in workload.peers() {
             let (meter, (stay, true)) = (&meters[id.index()], stay_of(peer, window)) else { continue };
-            let is_overdrawn =
-                kbps(meter.bytes_out, stay) * 1000.0 > peer.uplink.as_bits_per_second() as f64 * OVERDRAFT;
-            load.overdrawn_uplinks += u64::from(is_overdrawn);
-            load.rate(Resource::Uplink, [&meter.link], stay, window);
-            load.rate(Resource::Downlink, meter.downlink.as_deref(), stay, window);
-            load.rate(Resource::PeerProcessor, &meter.computing, stay, window);
+            let own: Range<Time> =
+                peer.session.arrival.max(whole.start)..peer.session.departure.min(whole.end);
+            let stay = Stay { rated: stay - covered(&own, phases.aftermaths()), is_whole: own == whole };
+            rate(Resource::Uplink, Some(&meter.link), stay);
+            rate(Resource::Downlink, meter.downlink.as_deref(), stay);
+            rate(Resource::PeerProcessor, meter.charged.as_deref(), stay);
+            rate(Resource::PeerProcessor, meter.computing.as_deref(), stay);
         }
         load
     }
 
-    /// Notes each queue that was offered more than it can carry in its node's stay, or that built a long backlog.
-    fn rate<'d>(
+    /// Notes a queue that was offered more than it can carry in its node's stay, or that built a long backlog.
+    fn rate(
         &mut self,
         resource: Resource,
-        queues: impl IntoIterator<Item = &'d Demand>,
-        stay: Span,
+        demand: &Demand,
+        Stay { rated: stay, is_whole }: Stay,
         window: Window,
     ) {
-        for demand in queues {
-            self.opening_backlog = self.opening_backlog.max(demand.opening_backlog);
-            let lasted = demand.busy_for() >= SHORTEST_OVERLOAD.min(window.closes().since_start() / 2);
-            // A short queue sheds its overload, and so may rest.
-            let is_over = demand.offered > stay + demand.allowance && (lasted || demand.has_overflowed);
-            // The allowance only puts off the backlog of a queue that is steadily offered too much.
-            let never_rests = stay == window.duration && demand.busy_for() >= stay.max(SHORTEST_OVERLOAD);
-            let is_over =
-                is_over || never_rests && demand.offered.as_secs_f64() > stay.as_secs_f64() * OVERDRAFT;
-            let backlog = demand.backlog.as_deref().copied();
-            if is_over || backlog.is_some() {
-                let load = Some(demand.offered.as_secs_f64() / stay.as_secs_f64());
-                self.add(Overload { resource, queues: 1, load, backlog }, |known, new| known + new);
+        self.opening_backlog = self.opening_backlog.max(demand.opening_backlog);
+        let lasted = demand.busy_for() >= SHORTEST_OVERLOAD.min(window.closes().since_start() / 2);
+        // A short queue sheds its overload, and so may rest.
+        let is_over = demand.offered > stay + demand.allowance && (lasted || demand.has_overflowed);
+        // The allowance only puts off the backlog of a queue that is steadily offered too much.
+        let never_rests = is_whole && demand.busy_for() >= window.duration.max(SHORTEST_OVERLOAD);
+        let is_over = is_over || never_rests && demand.offered.as_secs_f64() > stay.as_secs_f64() * OVERDRAFT;
+        let backlog = demand.backlog.as_deref().copied();
+        // What a fault leaves of a window can be too short to tell.
+        let is_rated = stay >= SHORTEST_OVERLOAD || stay == window.duration;
+        if is_over && is_rated || backlog.is_some() {
+            let load = ratio(demand.offered.as_secs_f64(), stay.as_secs_f64());
+            self.add(Overload { resource, queues: 1, load, backlog }, |known, new| known + new);
+        }
+    }
+
+    /// Adds those of a phase, at the resources that had none on the whole.
+    pub(super) fn take_overloads_of(&mut self, phase: &Self) {
+        for overload in &phase.overloads {
+            if self.overloads.iter().all(|known| known.resource != overload.resource) {
+                self.add(*overload, u64::max);
             }
         }
     }

@@ -11,6 +11,8 @@ use super::health::Health;
 use super::links::Links;
 use super::load::Load;
 use super::metrics::Metrics;
+use super::phases::Phase;
+use super::recovery::Recovery;
 use super::sight::{Ages, Awareness};
 use super::target::TargetTally;
 use super::unexplained::Unexplained;
@@ -53,6 +55,12 @@ pub(crate) struct Measurements {
     /// For a real server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<TargetTally>,
+    /// For a run with faults.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recovery: Option<Recovery>,
+    /// Its stages, and then its faults.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub phases: Vec<Phase>,
     pub metrics: Metrics,
     /// Where the seed picked the server's site. Repeats may each have their own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -95,6 +103,7 @@ impl Measurements {
             read(self.awareness.as_ref()),
             read(self.state.as_ref()),
             read(self.target.as_ref()),
+            read(self.recovery.as_ref()),
         ]
         .concat();
         for (column, value) in &mut readings {
@@ -117,6 +126,8 @@ impl Measurements {
         self.groups.clear();
         merge_optional(&mut self.ages, &other.ages, Ages::merge);
         self.metrics.merge(&other.metrics);
+        merge_optional(&mut self.recovery, &other.recovery, Recovery::merge);
+        self.phases.iter_mut().zip(&other.phases).for_each(|(ours, theirs)| ours.merge(theirs));
         merge_optional(&mut self.health, &other.health, Health::merge);
         merge_optional(&mut self.awareness, &other.awareness, Awareness::merge);
         merge_optional(&mut self.state, &other.state, StateTally::merge);

@@ -3,25 +3,40 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::deliveries::KnownMisses;
-use super::excuses::Excuse;
 use super::oracle::Pair;
 use crate::ids::{EventId, NodeId};
 use crate::protocol::Delivery;
 
-/// The nodes that some copies of each event were bound for.
-type Copies = FxHashMap<EventId, SmallVec<[NodeId; 2]>>;
-
-#[derive(Default)]
-pub(super) struct MissCauses {
-    lost: Copies,
-    under_way: Copies,
-    /// Whether any delivery has passed a third peer.
-    peers_relay: bool,
-    pub known: KnownMisses,
+/// The first of these that applies is a miss's.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cause {
+    /// A copy that could have brought it was still queued or in flight when the run ended.
+    Unfinished,
+    /// Its event was due in a planned fault or its aftermath.
+    Fault,
+    /// The modelled network lost such a copy.
+    Lost,
+    /// A spell of loss had cut off the sender or the receiver, just then or shortly before.
+    CutOff,
+    JustJoined,
+    /// It may still have been inside a node at the end.
+    TooLateToTell,
+    Unexplained,
 }
 
-impl MissCauses {
+/// The nodes that some copies of each event were bound for.
+type BoundFor = FxHashMap<EventId, SmallVec<[NodeId; 2]>>;
+
+/// Those that did not arrive, of the events that are still owed to someone.
+#[derive(Default)]
+pub(super) struct Copies {
+    lost: BoundFor,
+    under_way: BoundFor,
+    /// Whether any delivery has passed a third peer.
+    peers_relay: bool,
+}
+
+impl Copies {
     pub fn on_lost(&mut self, event: EventId, to: NodeId) {
         self.lost.entry(event).or_default().push(to);
     }
@@ -39,31 +54,12 @@ impl MissCauses {
         self.could_have_brought(&self.under_way, pair)
     }
 
-    /// Returns whether the fate of a copy explains it.
-    pub fn on_missed(&mut self, pair: Pair) -> bool {
-        if self.was_under_way(pair) {
-            self.known.unfinished += 1;
-            self.known.unfinished_at_measuring_node += u64::from(pair.1 == NodeId::MEASURING);
-        } else if self.could_have_brought(&self.lost, pair) {
-            self.known.lost += 1;
-        } else {
-            return false;
-        }
-        true
-    }
-
-    /// Returns whether there is an excuse.
-    pub fn on_excuse(&mut self, excuse: Option<Excuse>) -> bool {
-        match excuse {
-            Some(Excuse::CutOff) => self.known.cut_off += 1,
-            Some(Excuse::JustJoined) => self.known.just_joined += 1,
-            None => {}
-        }
-        excuse.is_some()
+    pub fn was_lost(&self, pair: Pair) -> bool {
+        self.could_have_brought(&self.lost, pair)
     }
 
     /// Whether a copy was bound for the receiver, or for a node that passes updates on.
-    fn could_have_brought(&self, copies: &Copies, (event, receiver): Pair) -> bool {
+    fn could_have_brought(&self, copies: &BoundFor, (event, receiver): Pair) -> bool {
         let leads_there =
             |to: &NodeId| self.peers_relay || [receiver, event.source, NodeId::SERVER].contains(to);
         copies.get(&event).is_some_and(|bound_for| bound_for.iter().any(leads_there))

@@ -18,6 +18,13 @@ pub(crate) const HORIZON: Span = Span::from_secs(180);
 /// An event and a peer that should get it.
 pub(super) type Pair = (EventId, NodeId);
 
+/// How many deliveries an event should have.
+#[derive(Clone, Copy)]
+pub(super) struct Expected {
+    pub counted: u64,
+    pub of_newcomers: u64,
+}
+
 /// What a delivery amounts to.
 #[derive(Debug, PartialEq)]
 pub(super) enum Verdict {
@@ -103,7 +110,7 @@ impl<'w> Oracle<'w> {
         }
     }
 
-    /// Returns how many deliveries it expects.
+    /// `None` for one outside the window.
     #[inline]
     pub fn on_event(
         &mut self,
@@ -111,9 +118,9 @@ impl<'w> Oracle<'w> {
         time: Time,
         event: EventId,
         effect: Circle,
-    ) -> u64 {
+    ) -> Option<Expected> {
         if !self.workload.window.contains(time) {
-            return 0;
+            return None;
         }
         self.events += 1;
         let of_sender = self.standing(event.source, time);
@@ -124,10 +131,11 @@ impl<'w> Oracle<'w> {
             Standing::Newcomer => newcomers.push(peer),
             Standing::Absent => {}
         });
-        self.newcomer_expected += self.owed_to_newcomers.add(event, newcomers);
-        let expected = self.owed.add(event, receivers);
-        self.expected += expected;
-        expected
+        let (counted, of_newcomers) =
+            (self.owed.add(event, receivers), self.owed_to_newcomers.add(event, newcomers));
+        self.expected += counted;
+        self.newcomer_expected += of_newcomers;
+        Some(Expected { counted, of_newcomers })
     }
 
     #[inline]

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::checker::Checker;
-use super::deliveries::{Deliveries, DeliveryTally};
+use super::course::Course;
+use super::deliveries::{Deliveries, DeliveryTally, KnownMisses};
 use super::excuses::Excuses;
 use super::groups::GroupRecorder;
 use super::intervals::Intervals;
@@ -11,8 +12,8 @@ use super::links::Links;
 use super::load::Load;
 use super::measurements::objection_to_metric;
 use super::metrics::MetricRecorder;
-use super::misses::MissCauses;
-use super::oracle::{HORIZON, Oracle, Pair, Verdict};
+use super::misses::{Cause, Copies};
+use super::oracle::{HORIZON, Oracle, Verdict};
 use super::pairs::{Arrival, OnPairs, PairRecorder};
 use super::scene::SceneBuilder;
 use super::sight::{Ages, Awareness, Sample, Sightings};
@@ -23,7 +24,7 @@ use crate::ids::{EventId, NodeId};
 use crate::network::{Meter, Network};
 use crate::protocol::{Action, Delivery, Metric, Observation, TargetNews};
 use crate::units::{Span, Time};
-use crate::workload::{ScheduledAction, SpatialIndex, Workload};
+use crate::workload::{ScheduledAction, SpatialIndex, Window, Workload};
 
 /// A drain ends early only after this long without a counted copy, so that late second copies are seen.
 const LEAST_QUIET: Span = Span::from_millis(100);
@@ -39,18 +40,34 @@ pub(crate) struct RunOutput {
     pub scene: Option<Scene>,
 }
 
+impl RunOutput {
+    /// Gives each phase its part of what the seconds say of the server.
+    pub fn share_out_seconds(&mut self, window: Window) {
+        self.measurements.phases.iter_mut().for_each(|phase| phase.take_share_of(&self.seconds, window));
+    }
+}
+
+/// What peers show, and what the samples of that have found.
+struct Sight<'w> {
+    sightings: Sightings<'w>,
+    awareness: Awareness,
+    ages: Ages,
+}
+
 pub(crate) struct Referee<'w> {
     workload: &'w Workload,
     peer_index: SpatialIndex<'w>,
     oracle: Oracle<'w>,
     checker: Option<Checker>,
-    miss_causes: MissCauses,
+    copies: Copies,
     excuses: Excuses<'w>,
     unexplained: UnexplainedRecorder<'w>,
-    /// Once a peer has shown another. With what its samples have found.
-    sightings: Option<Box<(Sightings<'w>, Awareness, Ages)>>,
+    /// Once a peer has shown another.
+    sight: Option<Box<Sight<'w>>>,
     groups: Option<Box<GroupRecorder>>,
     intervals: Intervals,
+    course: Course<'w>,
+    known_misses: KnownMisses,
     metrics: MetricRecorder<'w>,
     scene: Option<SceneBuilder<'w>>,
     target: Option<Box<TargetWatch<'w>>>,
@@ -72,13 +89,15 @@ impl<'w> Referee<'w> {
             peer_index: SpatialIndex::new(workload),
             oracle: Oracle::new(workload),
             checker: workload.has_objects().then(|| Checker::new(workload, network.longest_delay())),
-            miss_causes: MissCauses::default(),
+            copies: Copies::default(),
             excuses: Excuses::new(workload, network),
             unexplained: UnexplainedRecorder::new(workload),
-            sightings: None,
+            sight: None,
             groups: GroupRecorder::of(network),
             metrics: MetricRecorder::new(workload, metrics, objection_to_metric),
             intervals: Intervals::new(workload.window.opens()),
+            course: Course::new(workload),
+            known_misses: KnownMisses::default(),
             scene: with_scene.then(|| SceneBuilder::new(workload, network)),
             target: None,
             near_drops: 0,
@@ -92,9 +111,13 @@ impl<'w> Referee<'w> {
         }
     }
 
-    /// Also splits each delay into the harness's lateness and the rest.
-    pub fn measuring_lateness(mut self) -> Self {
+    /// Also splits each delay into the harness's lateness and the rest. On a real network, only the measuring node's
+    /// delays count.
+    pub fn live(mut self, measuring_node_only: bool) -> Self {
         self.intervals.lateness = Some(Default::default());
+        self.course.phases.measure_lateness();
+        self.course.measuring_node_only = measuring_node_only;
+        self.deliveries.measuring_node_only = measuring_node_only;
         self
     }
 
@@ -139,7 +162,10 @@ impl<'w> Referee<'w> {
         if let Action::Publish(update) = &scheduled.action {
             let expected =
                 self.oracle.on_event(&mut self.peer_index, scheduled.time, update.id, update.effect);
-            self.deliveries.reliable_expected += expected * u64::from(update.is_reliable);
+            if let Some(expected) = expected {
+                self.deliveries.reliable_expected += expected.counted * u64::from(update.is_reliable);
+                self.course.on_event(scheduled.time, expected);
+            }
             if let Some(scene) = &mut self.scene {
                 scene.on_event(scheduled.time, update.id, update.effect);
             }
@@ -183,7 +209,7 @@ impl<'w> Referee<'w> {
             Observation::HandedOver(after) => self.checker.iter_mut().for_each(|it| it.on_handed_over(after)),
             Observation::Lost { event, to } => {
                 if self.oracle.is_owed(event) {
-                    self.miss_causes.on_lost(event, to);
+                    self.copies.on_lost(event, to);
                 }
             }
             Observation::UnderWay { event, to } => self.on_under_way(event, to),
@@ -209,16 +235,16 @@ impl<'w> Referee<'w> {
     #[inline]
     fn sightings_at(&mut self, now: Time) -> &mut Sightings<'w> {
         let fresh = || {
-            Box::new((
-                Sightings::new(self.workload, self.shortest_delay, self.excuses.clone()),
-                Awareness::default(),
-                Ages::default(),
-            ))
+            let sightings = Sightings::new(self.workload, self.shortest_delay, self.excuses.clone());
+            Box::new(Sight { sightings, awareness: Awareness::default(), ages: Ages::default() })
         };
-        let (sightings, awareness, ages) = &mut **self.sightings.get_or_insert_with(fresh);
+        let Sight { sightings, awareness, ages } = &mut **self.sight.get_or_insert_with(fresh);
         let take = |time: Time, viewer: NodeId, sample: &Sample| {
             sample.add_to(awareness, ages);
             self.unexplained.on_sample(time, viewer, sample);
+            if self.workload.window.contains(time) {
+                self.course.on_sample(time, viewer, sample);
+            }
             if let Some(groups) = &mut self.groups {
                 groups.on_sample(viewer, sample);
             }
@@ -243,21 +269,28 @@ impl<'w> Referee<'w> {
 
     fn on_under_way(&mut self, event: EventId, to: NodeId) {
         if self.oracle.is_owed(event) {
-            self.miss_causes.on_under_way(event, to);
+            self.copies.on_under_way(event, to);
         }
     }
 
     #[inline]
     fn on_delivery(&mut self, now: Time, receiver: NodeId, delivery: &Delivery) {
-        self.miss_causes.on_delivered(delivery);
+        self.copies.on_delivered(delivery);
         match self.oracle.judge(now, receiver, delivery) {
             Verdict::Uncounted => return,
-            Verdict::Duplicate => self.deliveries.duplicates += 1,
-            Verdict::Unneeded => self.deliveries.unneeded += 1,
+            Verdict::Duplicate => {
+                self.deliveries.duplicates += 1;
+                self.course.on_duplicate(self.workload.scheduled_time(delivery.event));
+            }
+            Verdict::Unneeded => {
+                self.deliveries.unneeded += 1;
+                self.course.on_unneeded(self.workload.scheduled_time(delivery.event));
+            }
             Verdict::First { scheduled } => {
                 self.deliveries.negative_delays += u64::from(now < scheduled);
                 self.unexplained.on_delivered((delivery.event, receiver));
                 self.intervals.record(now, receiver, delivery, now - scheduled);
+                self.course.on_delivered(scheduled, receiver, delivery, now - scheduled);
                 if let Some(groups) = &mut self.groups {
                     groups.on_delivered(receiver, now - scheduled);
                 }
@@ -318,25 +351,32 @@ impl<'w> Referee<'w> {
         let overdue_until = self.overdue_until();
         let lost_after = self.target.as_deref().map(TargetWatch::longest_passage);
         let (counted, of_newcomers) = self.oracle.give_up_before(time);
-        let is_overdue = |pair: &Pair| self.workload.scheduled_time(pair.0) <= overdue_until;
-        self.deliveries.newcomer_missed += of_newcomers
-            .filter(|pair| is_overdue(pair) && !self.miss_causes.was_under_way(*pair))
-            .count() as u64;
-        for pair @ (event, receiver) in counted {
-            let scheduled = self.workload.scheduled_time(event);
-            match self.target.as_deref().zip(lost_after) {
-                Some(_) if !is_overdue(&pair) => self.miss_causes.on_under_way(event, receiver),
-                Some((target, within)) if target.was_dropped(pair, within) => {
-                    self.miss_causes.on_lost(event, receiver);
-                    self.near_drops +=
-                        u64::from(self.excuses.of_miss(scheduled, [event.source, receiver]).is_none());
-                }
-                _ => {}
+        for pair in of_newcomers {
+            let due = self.workload.scheduled_time(pair.0);
+            if due <= overdue_until && !self.copies.was_under_way(pair) {
+                self.deliveries.newcomer_missed += 1;
+                self.course.on_newcomer_missed(due);
             }
-            let is_explained = self.miss_causes.on_missed(pair)
-                || self.miss_causes.on_excuse(self.excuses.of_miss(scheduled, [event.source, receiver]));
-            if !is_explained && is_overdue(&pair) {
-                self.unexplained.on_missed(scheduled, pair);
+        }
+        for pair @ (event, receiver) in counted {
+            let due = self.workload.scheduled_time(event);
+            let (is_overdue, excuse) =
+                (due <= overdue_until, self.excuses.of_miss(due, [event.source, receiver]));
+            let target = self.target.as_deref().zip(lost_after);
+            let was_dropped = target.is_some_and(|(target, within)| target.was_dropped(pair, within));
+            let cause = match excuse {
+                _ if self.copies.was_under_way(pair) || target.is_some() && !is_overdue => Cause::Unfinished,
+                Some(Cause::Fault) => Cause::Fault,
+                _ if was_dropped || self.copies.was_lost(pair) => Cause::Lost,
+                Some(excuse) => excuse,
+                None if is_overdue => Cause::Unexplained,
+                None => Cause::TooLateToTell,
+            };
+            self.near_drops += u64::from(cause == Cause::Lost && was_dropped && excuse.is_none());
+            self.known_misses.count(cause, receiver);
+            self.course.on_missed(due, pair, cause);
+            if cause == Cause::Unexplained {
+                self.unexplained.on_missed(due, pair);
             }
             self.deliveries.reliable_missed += u64::from(self.workload.kind_of(pair.0).0);
             if let Some(groups) = &mut self.groups {
@@ -349,7 +389,8 @@ impl<'w> Referee<'w> {
         if let Some(target) = &mut self.target {
             target.forget_before(time);
         }
-        self.miss_causes.forget(|event| self.workload.scheduled_time(event) < time);
+        self.course.seconds.close_before(time);
+        self.copies.forget(|event| self.workload.scheduled_time(event) < time);
     }
 
     /// `meters` holds each node's, by index. An error is a node, and the rule that it broke.
@@ -362,9 +403,9 @@ impl<'w> Referee<'w> {
         self.give_up_before(Time::NEVER);
         self.pairs.iter_mut().for_each(PairRecorder::flush);
         // Where peers are to show each other, to show nothing counts too.
-        let is_sampled = self.sightings.is_some() || self.workload.constants.share_positions;
+        let is_sampled = self.sight.is_some() || self.workload.constants.share_positions;
         let round = is_sampled.then(|| self.sightings_at(Time::NEVER).round);
-        let (awareness, ages) = self.sightings.map(|sightings| (sightings.1, sightings.2)).unzip();
+        let (awareness, ages) = self.sight.map(|sight| (sight.awareness, sight.ages)).unzip();
         let mut links = Links::default();
         for (id, peer) in self.workload.peers() {
             links.add(peer, &meters[id.index()], window);
@@ -372,20 +413,15 @@ impl<'w> Referee<'w> {
         // Repeats that wait out a spell of loss look like a pause.
         let of_scheme = || {
             self.intervals
-                .pause(window.opens(), self.excuses.round_trip)
+                .pause(window.opens(), self.excuses.round_trip, |time| self.excuses.is_in_fault(time, &[]))
                 .filter(|_| !self.excuses.has_spells())
         };
         let pause = self.target.as_deref().map_or_else(of_scheme, TargetWatch::pause);
-        let Intervals { all, measuring_node, mut seconds, log, lateness, .. } = self.intervals;
-        let server = &meters[NodeId::SERVER.index()];
-        let window_seconds = window.duration.as_nanos().div_ceil(1_000_000_000) as usize;
-        for (index, second) in seconds.iter_mut().enumerate().take(window_seconds) {
-            second.server_busy = Some(server.busy.get(index).copied().unwrap_or_default());
-        }
+        let Intervals { all, measuring_node, log, lateness, .. } = self.intervals;
         let [of_all, of_measuring_node] = lateness.map_or([None, None], |both| both.map(Some));
         let most_lost = self.target.as_ref().map_or(0, |target| target.most_lost());
         let beyond_drops = self.near_drops.saturating_sub(most_lost);
-        self.miss_causes.known.lost -= beyond_drops;
+        self.known_misses.lost -= beyond_drops;
         let deliveries = DeliveryTally {
             events: self.oracle.events,
             expected: self.oracle.expected,
@@ -393,26 +429,31 @@ impl<'w> Referee<'w> {
             newcomer_expected: self.oracle.newcomer_expected,
             all: Deliveries { lateness: of_all, ..all },
             measuring_node: Deliveries { lateness: of_measuring_node, ..measuring_node },
-            known_misses: Some(self.miss_causes.known),
+            known_misses: Some(self.known_misses),
             ..self.deliveries
         };
-        let missed_by_chance = (deliveries.expected as f64 * self.excuses.chance_of_lost_upkeep()) as u64;
+        let chance_of_miss = self.excuses.chance_of_lost_upkeep();
+        let missed_by_chance = (deliveries.expected as f64 * chance_of_miss) as u64;
         let mut unexplained = self.unexplained.finish(round, missed_by_chance);
         unexplained.add_undated(beyond_drops, deliveries.expected, window.duration);
-        let measurements = Measurements {
+        let mut measurements = Measurements {
             target: self.target.map(|target| target.finish(&deliveries)),
             deliveries,
             unexplained,
             load: Load::of(self.workload, meters),
             metrics: self.metrics.finish(),
-            health: None,
             links,
             awareness,
             ages,
             drawn_server_sites: self.drawn_server_site.into_iter().collect(),
             groups: self.groups.map(|groups| groups.finish(self.workload, meters)).unwrap_or_default(),
             state: self.checker.and_then(Checker::finish),
+            ..Measurements::default()
         };
-        Ok(RunOutput { measurements, seconds, log, scene: self.scene.map(SceneBuilder::finish) })
+        let seconds = self.course.finish(&mut measurements, meters, &self.unexplained, chance_of_miss);
+        let mut output =
+            RunOutput { measurements, seconds, log, scene: self.scene.map(SceneBuilder::finish) };
+        output.share_out_seconds(window);
+        Ok(output)
     }
 }

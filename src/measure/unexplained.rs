@@ -171,8 +171,7 @@ impl<'w> UnexplainedRecorder<'w> {
     }
 
     fn add(&mut self, time: Time, flaw: Flaw, count: u64) {
-        let slice = Time::START + SLICE * (time.since_start().as_nanos() / SLICE.as_nanos());
-        self.by_time.entry(slice).or_default()[flaw as usize] += count;
+        self.by_time.entry(slice_of(time)).or_default()[flaw as usize] += count;
     }
 
     /// The harness may have caused what is missing in that time.
@@ -180,13 +179,13 @@ impl<'w> UnexplainedRecorder<'w> {
         self.lapses.push(time);
     }
 
-    /// Those in the window, in order and apart from each other.
-    fn joined_lapses(&mut self) -> Vec<Range<Time>> {
-        let window = self.workload.window;
-        self.lapses.sort_by_key(|lapse| lapse.start);
+    /// Those in that time, in order and apart from each other.
+    fn joined_lapses(&self, time: &Range<Time>) -> Vec<Range<Time>> {
+        let mut lapses = self.lapses.clone();
+        lapses.sort_by_key(|lapse| lapse.start);
         let mut joined: Vec<Range<Time>> = Vec::new();
-        for lapse in &self.lapses {
-            let lapse = lapse.start.max(window.opens()) - SLICE..lapse.end.min(window.closes());
+        for lapse in lapses {
+            let lapse = lapse.start.max(time.start) - SLICE..lapse.end.min(time.end);
             match joined.last_mut() {
                 _ if lapse.is_empty() => {}
                 Some(last) if lapse.start <= last.end => last.end = last.end.max(lapse.end),
@@ -196,34 +195,43 @@ impl<'w> UnexplainedRecorder<'w> {
         joined
     }
 
-    /// `round` is the time between two samples of one peer, where any were taken.
-    pub fn finish(mut self, round: Option<Span>, missed_by_chance: u64) -> Unexplained {
-        let lapses = self.joined_lapses();
+    /// The flaws of that time, less those that chance explains. It names no peers.
+    pub fn within(&self, time: &Range<Time>, missed_by_chance: u64, blanked: u64) -> Unexplained {
+        let lapses = self.joined_lapses(time);
         let count = |flaw: Flaw, by_chance: u64| {
-            let in_lapses = lapses.iter().flat_map(|lapse| self.by_time.range(lapse.clone()));
-            let all = self.by_time.values().map(|counts| counts[flaw as usize]).sum::<u64>();
-            let all = all.saturating_sub(by_chance);
-            Count { all, in_lapses: all.min(in_lapses.map(|(_, counts)| counts[flaw as usize]).sum()) }
+            let sum = |time: Range<Time>| {
+                self.by_time.range(time).map(|(_, counts)| counts[flaw as usize]).sum::<u64>()
+            };
+            let all = sum(slice_of(time.start)..time.end).saturating_sub(by_chance);
+            Count { all, in_lapses: all.min(lapses.iter().cloned().map(sum).sum()) }
         };
-        let (missed, unseen) =
-            (count(Flaw::Missed, missed_by_chance), count(Flaw::Unseen, self.blanked as u64));
-        let fewest_samples = round.map_or(u64::MAX, |round| SHORTEST_SIGHT.as_nanos() / round.as_nanos());
-        let unseeing =
-            blind(Flaw::Unseen, &self.unseen, &self.seen, fewest_samples).filter(|_| unseen.all > 0);
-        let ghosts = count(Flaw::Ghosts, self.blanked as u64);
-        self.unreached.retain(|sender, _| self.short_events[sender] >= FEWEST_EVENTS);
-        let unheard = blind(Flaw::Missed, &self.unreached, &self.reached, FEWEST_DELIVERIES)
-            .map(|peers| BlindPeers { are_senders: true, ..peers });
         Unexplained {
-            missed,
-            unseen,
-            ghosts,
-            blind: blind(Flaw::Missed, &self.missed, &self.delivered, FEWEST_DELIVERIES)
-                .or(unheard)
-                .or(unseeing),
+            missed: count(Flaw::Missed, missed_by_chance),
+            unseen: count(Flaw::Unseen, blanked),
+            ghosts: count(Flaw::Ghosts, blanked),
+            blind: None,
             lapses: lapses.iter().fold(Span::ZERO, |sum, lapse| sum + (lapse.end - lapse.start)),
         }
     }
+
+    /// Those of the whole window. `round` is the time between two samples of one peer, where any were taken.
+    pub fn finish(&mut self, round: Option<Span>, missed_by_chance: u64) -> Unexplained {
+        let window = self.workload.window;
+        let found = self.within(&(window.opens()..window.closes()), missed_by_chance, self.blanked as u64);
+        let fewest_samples = round.map_or(u64::MAX, |round| SHORTEST_SIGHT.as_nanos() / round.as_nanos());
+        let unseeing =
+            blind(Flaw::Unseen, &self.unseen, &self.seen, fewest_samples).filter(|_| found.unseen.all > 0);
+        self.unreached.retain(|sender, _| self.short_events[sender] >= FEWEST_EVENTS);
+        let unheard = blind(Flaw::Missed, &self.unreached, &self.reached, FEWEST_DELIVERIES)
+            .map(|peers| BlindPeers { are_senders: true, ..peers });
+        let blind =
+            blind(Flaw::Missed, &self.missed, &self.delivered, FEWEST_DELIVERIES).or(unheard).or(unseeing);
+        Unexplained { blind, ..found }
+    }
+}
+
+fn slice_of(time: Time) -> Time {
+    Time::START + SLICE * (time.since_start().as_nanos() / SLICE.as_nanos())
 }
 
 fn blind(flaw: Flaw, lacked: &FxHashMap<NodeId, u64>, got: &[u32], fewest: u64) -> Option<BlindPeers> {

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use super::meter::{Demand, Meter};
+use super::demand::Demand;
+use super::meter::Meter;
 use super::queue::Queue;
 use super::settings::{LONGEST_QUEUE, Leg};
 use super::topology::{LinkSpec, Topology};
 use crate::ids::NodeId;
 use crate::random::{Purpose, Rng};
 use crate::units::{Span, Time};
-use crate::workload::Window;
+use crate::workload::{Fault, FaultKind, Phases, Window};
 
 /// A queue that most runs do not have.
 struct Bottleneck {
@@ -18,8 +19,8 @@ struct Bottleneck {
 }
 
 impl Bottleneck {
-    fn of(queue: Option<Queue>) -> Option<Box<Self>> {
-        queue.map(|queue| Box::new(Self { queue, demand: Demand::default() }))
+    fn of(queue: Option<Queue>, phases: &Arc<Phases>) -> Option<Box<Self>> {
+        queue.map(|queue| Box::new(Self { queue, demand: Demand::over(phases) }))
     }
 
     fn offer(&mut self, window: Window, now: Time, bytes: usize) -> Option<Time> {
@@ -47,22 +48,26 @@ pub(crate) struct Link {
 impl Link {
     pub fn new(spec: LinkSpec, topology: &Arc<Topology>, window: Window, node: NodeId) -> Self {
         Self {
-            downlink: Bottleneck::of(spec.downlink),
+            downlink: Bottleneck::of(spec.downlink, &topology.phases),
             bytes_in: 0,
             window,
             node,
             topology: topology.clone(),
             queue: spec.queue,
-            server_uplink: Bottleneck::of(spec.server_uplink),
+            server_uplink: Bottleneck::of(spec.server_uplink, &topology.phases),
             delays: spec.delays,
             rng: topology.seed.stream(Purpose::Link, node.index()),
-            meter: Meter::default(),
+            meter: Meter { link: Demand::over(&topology.phases), ..Meter::default() },
             has_healed: false,
         }
     }
 
     pub fn window(&self) -> Window {
         self.window
+    }
+
+    pub fn phases(&self) -> &Arc<Phases> {
+        &self.topology.phases
     }
 
     /// How long a datagram that is sent now would wait.
@@ -96,8 +101,11 @@ impl Link {
             leaves = leaves.and_then(|served| uplink.offer(self.window, served, bytes));
         }
         self.meter.note(self.window, now, leaves);
-        if leaves.is_some_and(|leaves| self.window.contains(leaves)) {
+        if let Some(leaves) = leaves.filter(|leaves| self.window.contains(*leaves)) {
             self.meter.bytes_out += bytes as u64;
+            if self.node == NodeId::SERVER {
+                self.meter.second(self.window, leaves).bytes_out += bytes as u64;
+            }
         }
         leaves
     }
@@ -118,6 +126,9 @@ impl Link {
         }
         if self.window.contains(through) {
             self.bytes_in += bytes as u64;
+            if self.node == NodeId::SERVER {
+                self.meter.second(self.window, through).bytes_in += bytes as u64;
+            }
         }
         Some(through)
     }
@@ -148,7 +159,10 @@ impl Link {
     }
 
     #[inline]
-    fn fly_by_chance(&mut self, leaves: Time, to: NodeId) -> Option<Time> {
+    fn fly_by_chance(&mut self, mut leaves: Time, to: NodeId) -> Option<Time> {
+        if !self.topology.phases.faults.is_empty() {
+            leaves = self.pass_faults(leaves, to)?;
+        }
         let core = Leg { delay: self.delays[self.topology.site_of(to)], ..self.topology.core };
         let path = [self.node.min(to), self.node.max(to)];
         if !self.topology.has_access_links {
@@ -157,6 +171,23 @@ impl Link {
         let entered = self.cross(self.topology.access(self.node), [self.node; 2], leaves)?;
         let crossed = self.cross(core, path, entered)?;
         self.cross(self.topology.access(to), [to; 2], crossed)
+    }
+
+    #[inline(never)]
+    fn pass_faults(&mut self, leaves: Time, to: NodeId) -> Option<Time> {
+        let ends = [self.node, to];
+        if self.topology.cut_until(ends, leaves).is_some() {
+            return None;
+        }
+        let legs = Vec::from_iter(ends.into_iter().flat_map(|end| self.topology.degradations(end, leaves)));
+        legs.into_iter().try_fold(leaves, |time, leg| self.cross(leg, ends, time))
+    }
+
+    /// The server goes on: after a pause with the work that it had, and after a restart with none.
+    pub fn resume_after(&mut self, outage: &Fault) {
+        for queue in self.server_uplink.iter_mut().map(|it| &mut it.queue).chain([&mut self.queue]) {
+            if outage.kind == FaultKind::Pause { queue.put_off(&outage.during) } else { queue.clear() }
+        }
     }
 
     /// `ends` name the leg, whose spells of loss are the same in both directions.

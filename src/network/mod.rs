@@ -1,6 +1,7 @@
 //! The network model. It is pure, and both engines use it: each sender works out when its datagram arrives, and only a
 //! downlink's queue is the receiver's.
 
+mod demand;
 mod link;
 mod loss;
 mod matrix;
@@ -14,11 +15,12 @@ mod sites;
 mod tests;
 mod topology;
 
+pub(crate) use demand::{Backlog, Demand, LONG_BACKLOG};
 pub(crate) use link::Link;
-pub(crate) use matrix::{Matrix, MatrixSettings};
-pub(crate) use meter::{Backlog, Demand, LONG_BACKLOG, LONG_WAIT, Meter};
+pub(crate) use matrix::{Matrix, MatrixSettings, SiteName};
+pub(crate) use meter::{LONG_WAIT, Meter, ServerSecond};
 pub(crate) use nat::{Nat, Wire};
 pub(crate) use processor::Processor;
-pub(crate) use settings::{ClassSettings, NatKind, NetworkSettings, ServerSettings};
+pub(crate) use settings::{ClassSettings, Leg, NatKind, NetworkSettings, ServerSettings};
 pub(crate) use sites::{Sites, sites_in_words};
 pub(crate) use topology::{LinkSpec, Network, Topology};

@@ -1,9 +1,11 @@
 //! A node's processor, which does one call at a time.
 
-use super::meter::Demand;
+use std::sync::Arc;
+
+use super::demand::Demand;
 use super::queue::Queue;
 use crate::units::{Span, Time};
-use crate::workload::Window;
+use crate::workload::{Phases, Window};
 
 pub(crate) struct Processor {
     queue: Queue,
@@ -14,9 +16,9 @@ pub(crate) struct Processor {
 }
 
 impl Processor {
-    pub fn new(window: Window) -> Self {
+    pub fn new(window: Window, phases: &Arc<Phases>) -> Self {
         let queue = Queue::fifo(Span::ZERO, Span::ZERO, Span::ZERO);
-        Self { queue, window, demand: Demand::default(), reached: Time::START }
+        Self { queue, window, demand: Demand::over(phases), reached: Time::START }
     }
 
     pub fn reached(&self) -> Time {

@@ -1,6 +1,8 @@
 //! The two kinds of modelled queue. Each is first in, first out, so one instant, when it will have done all that it
 //! has been given, is its whole state.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::units::{Bandwidth, Span, Time};
@@ -62,6 +64,17 @@ impl Queue {
     /// What is left of its burst allowance at that time, if nothing more comes.
     pub fn allowance(&self, time: Time) -> Span {
         self.credit - (self.paid_until - time)
+    }
+
+    /// It has done nothing in that time.
+    pub fn put_off(&mut self, pause: &Range<Time>) {
+        if self.paid_until > pause.start {
+            self.paid_until += pause.end - pause.start;
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.paid_until = Time::START;
     }
 
     /// When work that comes now is through, however full it is.

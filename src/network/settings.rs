@@ -6,6 +6,7 @@ use super::MatrixSettings;
 use super::loss::Loss;
 use crate::invalid::Invalid;
 use crate::units::{Bandwidth, Span, SpanOrOff};
+use crate::workload::Fault;
 
 const LONGEST_DELAY: Span = Span::from_secs(10);
 const MILLISECOND: Span = Span::from_millis(1);
@@ -73,8 +74,13 @@ pub(crate) struct Leg {
 }
 
 impl Leg {
+    /// What a `degrade` fault puts behind an access link.
+    pub fn added_by(fault: &Fault) -> Self {
+        Self { delay: fault.delay, jitter: fault.jitter, loss: Loss { pct: fault.loss_pct, burst: None } }
+    }
+
     /// `table` is where its keys are.
-    fn validate(&self, table: &str, has_one_delay: bool) -> Result<(), Invalid> {
+    pub fn validate(&self, table: &str, has_one_delay: bool) -> Result<(), Invalid> {
         let key = |name: &str| format!("{table}.{name}");
         Invalid::unless_within(&key("delay"), self.delay, Span::ZERO..=LONGEST_DELAY)?;
         Invalid::unless_within(&key("jitter"), self.jitter, Span::ZERO..=LONGEST_DELAY)?;

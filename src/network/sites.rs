@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::matrix::{Matrix, MatrixSettings};
+use super::matrix::{Matrix, MatrixSettings, SiteName};
 use crate::ids::NodeId;
 use crate::invalid::Invalid;
 use crate::random::{Purpose, Seed};
@@ -22,6 +22,25 @@ pub(crate) struct Sites {
     peers: Vec<(usize, f64)>,
     /// How many of the seed's sites a run may need.
     most_nodes: usize,
+}
+
+/// Which site each peer of one run gets, as the matrix numbers them.
+pub(crate) struct Seating<'s> {
+    sites: &'s Sites,
+    drawn: Vec<usize>,
+    /// Where sites have weights: the place among those of each slot that is not pinned.
+    dealt: Option<Vec<u16>>,
+}
+
+impl Seating<'_> {
+    pub fn site_of(&self, slot: usize, player: NodeId) -> usize {
+        let Sites { measuring, peers, .. } = self.sites;
+        match (measuring, &self.dealt) {
+            (Some(site), _) if player == NodeId::MEASURING => *site,
+            (_, Some(dealt)) => peers[usize::from(dealt[slot.saturating_sub(measuring.is_some().into())])].0,
+            (_, None) => self.drawn[player.index() % self.drawn.len()],
+        }
+    }
 }
 
 /// The sites of one run.
@@ -107,25 +126,30 @@ impl Sites {
         lacking.map(|&(site, _)| (self.matrix.name(site), self.matrix.delay(site, site)))
     }
 
-    /// By node, as the matrix numbers them.
-    fn place_nodes(&self, workload: &Workload, drawn: &[usize]) -> Vec<usize> {
-        let (slots, pinned_slots) =
-            (workload.constants.peers as usize, usize::from(self.measuring.is_some()));
+    /// A site at which peers can be.
+    pub fn find_for_peers(&self, name: &SiteName) -> Result<usize, String> {
+        let site = self.matrix.find(&name.to_string())?;
+        let has_peers =
+            self.peers.is_empty() || self.peers.iter().any(|it| it.0 == site) || self.measuring == Some(site);
+        has_peers
+            .then_some(site)
+            .ok_or_else(|| format!("no peer is at the site \"{name}\"; see {KEY}.peer_sites"))
+    }
+
+    pub fn seating(&self, slots: usize, seed: Seed) -> Seating<'_> {
+        let mut drawn = self.drawn(seed);
+        drawn.truncate(if self.peers.is_empty() { self.most_nodes } else { 1 });
         let shares: Vec<f64> = self.peers.iter().map(|(_, share)| *share).collect();
-        let dealt = (!shares.is_empty())
-            .then(|| workload.seed.stream(Purpose::Sites, 1).deal(&shares, slots - pinned_slots));
-        let peers = workload.peers().map(|(_, peer)| match (self.measuring, &dealt) {
-            (Some(site), _) if peer.player == NodeId::MEASURING => site,
-            (_, Some(dealt)) => self.peers[usize::from(dealt[peer.slot.saturating_sub(pinned_slots)])].0,
-            (_, None) => drawn[peer.player.index() % drawn.len()],
-        });
-        [self.server.unwrap_or(drawn[0])].into_iter().chain(peers).collect()
+        let unpinned = slots - usize::from(self.measuring.is_some());
+        let dealt = (!shares.is_empty()).then(|| seed.stream(Purpose::Sites, 1).deal(&shares, unpinned));
+        Seating { sites: self, drawn, dealt }
     }
 
     pub(super) fn lay_out(&self, workload: &Workload) -> Layout {
-        let mut drawn = self.drawn(workload.seed);
-        drawn.truncate(if self.peers.is_empty() { self.most_nodes } else { 1 });
-        let of_nodes = self.place_nodes(workload, &drawn);
+        let seating = self.seating(workload.constants.peers as usize, workload.seed);
+        let (drawn, peers) =
+            (&seating.drawn, workload.peers().map(|(_, it)| seating.site_of(it.slot, it.player)));
+        let of_nodes = Vec::from_iter([self.server.unwrap_or(drawn[0])].into_iter().chain(peers));
         let unused = drawn.iter().filter(|_| !self.is_any_chosen());
         let mut sites: Vec<usize> = of_nodes.iter().chain(unused).copied().collect();
         sites.sort_unstable();

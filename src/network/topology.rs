@@ -11,12 +11,13 @@ use super::sites::Sites;
 use crate::ids::NodeId;
 use crate::random::{Purpose, Seed};
 use crate::units::{Bandwidth, Span, Time};
-use crate::workload::Workload;
+use crate::workload::{Fault, FaultKind, Phases, Workload};
 
 /// What all of a run's links have in common. A process holds it once.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Topology {
     pub(super) seed: Seed,
+    pub phases: Arc<Phases>,
     /// Its delay is not read: each link has its own to each site.
     pub(super) core: Leg,
     pub(super) classes: Vec<Class>,
@@ -58,6 +59,21 @@ impl Topology {
     /// That of a leg's spells of loss. An access link has its peer at both ends, and the lower node comes first.
     pub(super) fn seed_of_leg(&self, ends: [NodeId; 2]) -> Seed {
         self.seed.child(Purpose::Outage, (ends[0].index() as u64) << 32 | ends[1].index() as u64)
+    }
+
+    fn faults_at(&self, kind: FaultKind, time: Time) -> impl Iterator<Item = &Fault> {
+        self.phases.faults.iter().filter(move |fault| fault.kind == kind && fault.during.contains(&time))
+    }
+
+    /// Until when a `cut` parts two nodes, if one does at that time.
+    pub fn cut_until(&self, [a, b]: [NodeId; 2], time: Time) -> Option<Time> {
+        let cuts = self.faults_at(FaultKind::Cut, time).filter(|cut| cut.has_chosen(a) != cut.has_chosen(b));
+        cuts.map(|cut| cut.during.end).max()
+    }
+
+    /// The further legs that `degrade` faults put in a node's way at that time.
+    pub(super) fn degradations(&self, node: NodeId, time: Time) -> impl Iterator<Item = Leg> {
+        self.faults_at(FaultKind::Degrade, time).filter(move |it| it.has_chosen(node)).map(Leg::added_by)
     }
 
     pub fn has_spells(&self) -> bool {
@@ -140,11 +156,15 @@ impl Network {
             server: server.clone(),
             topology: Arc::new(Topology {
                 seed: workload.seed,
+                phases: workload.phases.clone(),
                 core: settings.core(),
                 class_of: if classes.len() > 1 { class_of.collect() } else { Vec::new() },
                 site_of: layout.site_of,
                 has_access_links,
-                is_exact: !has_access_links && settings.jitter == Span::ZERO && settings.loss_pct == 0.0,
+                is_exact: !has_access_links
+                    && settings.jitter == Span::ZERO
+                    && settings.loss_pct == 0.0
+                    && workload.phases.faults.is_empty(),
                 nat_timeout: classes.iter().any(|it| it.nat != NatKind::None).then_some(settings.nat_timeout),
                 classes,
             }),

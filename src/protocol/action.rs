@@ -10,6 +10,7 @@ use crate::objects::ObjectEvent;
 #[non_exhaustive]
 pub enum Action {
     /// The run begins. Only the server gets this, and besides it only the objects that it starts with.
+    /// After a `restart` fault, a new server gets it again, with no objects.
     Start,
     /// The peer enters the world. This is its first action.
     Join(PositionReport),

@@ -37,7 +37,7 @@ pub(crate) enum CallError {
     /// The datagram is none of this scheme's. No harm is done.
     Malformed,
     /// The node broke a rule, as in "sent a datagram of 2000 bytes".
-    Fault(String),
+    BrokenRule(String),
 }
 
 /// What a node's services have to tell when the run is over.

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::update::Update;
-use super::wire::{self, Datagram, FragmentHead, HEADER_BYTES, Head};
+use super::wire::{self, Datagram, FragmentHead, HEADER_BYTES, Head, Part};
 use crate::ids::{EventId, NodeId};
 use crate::units::{Span, Time};
 
@@ -17,6 +17,8 @@ const SHORTEST_TIMEOUT: Span = Span::from_millis(50);
 const LONGEST_BACKOFF: Span = Span::from_secs(1);
 /// A fragment is given up after it has been sent this often.
 const ATTEMPTS: u32 = 10;
+/// No link keeps up a fragment this often, and the longest run's numbers still fit.
+const NANOS_PER_SEQUENCE: u64 = 50_000;
 
 /// Puts a datagram into the node's queue, and returns when it leaves.
 pub(super) trait Transmit: FnMut(Datagram<'_>) -> Time {}
@@ -28,7 +30,7 @@ struct Unacknowledged {
     wire_bytes: usize,
     /// The message's, in its last fragment.
     updates: Vec<Update>,
-    last: bool,
+    part: Part,
     attempts: u32,
     left_at: Time,
     retry_at: Time,
@@ -36,14 +38,15 @@ struct Unacknowledged {
 
 #[derive(Default)]
 struct Link {
-    next_to_send: u32,
+    sent: u32,
     in_flight: BTreeMap<u32, Unacknowledged>,
     /// The updates that have got there, and wait behind an earlier fragment. Each has its own fragment's number.
     blocked: Vec<(u32, EventId)>,
     round_trip: Option<Span>,
     next_expected: u32,
-    arrived_early: BTreeMap<u32, (Vec<u8>, bool)>,
-    partial_message: Vec<u8>,
+    arrived_early: BTreeMap<u32, (Vec<u8>, Part)>,
+    /// `None` until a first fragment has come. A restarted server may get only the rest of a message.
+    partial_message: Option<Vec<u8>>,
 }
 
 impl Link {
@@ -65,9 +68,16 @@ pub(super) struct Channel {
     links: FxHashMap<NodeId, Link>,
     retries: BTreeSet<(Time, NodeId, u32)>,
     frame: Vec<u8>,
+    first_sequence: u32,
 }
 
 impl Channel {
+    /// For a server that starts again. It numbers its fragments from the clock, so that they follow its former ones.
+    pub fn starting_at(now: Time) -> Self {
+        let first_sequence = now.since_start().as_nanos() / NANOS_PER_SEQUENCE;
+        Self { first_sequence: first_sequence as u32, ..Self::default() }
+    }
+
     pub fn deadline(&self) -> Time {
         self.retries.first().map_or(Time::NEVER, |retry| retry.0)
     }
@@ -79,14 +89,19 @@ impl Channel {
         let boundary = |number: usize| frame.len() * number / fragments;
         for number in 0..fragments {
             let link = self.links.entry(to).or_default();
-            let sequence = link.next_to_send;
-            link.next_to_send += 1;
+            let sequence = self.first_sequence + link.sent;
+            link.sent += 1;
             let last = number + 1 == fragments;
             let fragment = Unacknowledged {
                 bytes: frame[boundary(number)..boundary(number + 1)].to_vec(),
                 wire_bytes: (wire_bytes - number * Head::MAX_FRAGMENT_BYTES).min(Head::MAX_FRAGMENT_BYTES),
                 updates: if last { updates.to_vec() } else { Vec::new() },
-                last,
+                part: match (number == 0, last) {
+                    (true, true) => Part::Whole,
+                    (true, false) => Part::First,
+                    (false, false) => Part::Middle,
+                    (false, true) => Part::Last,
+                },
                 attempts: 0,
                 left_at: Time::NEVER,
                 retry_at: Time::NEVER,
@@ -107,7 +122,7 @@ impl Channel {
         let timeout = link.timeout(link.in_flight[&sequence].attempts + 1);
         let fragment = link.in_flight.get_mut(&sequence).expect("this fragment is in flight");
         write(
-            Head::Fragment(FragmentHead { sequence, backlog: sequence - oldest, last: fragment.last }),
+            Head::Fragment(FragmentHead { sequence, backlog: sequence - oldest, part: fragment.part }),
             &mut self.frame,
         );
         let wire_bytes = HEADER_BYTES + self.frame.len() + fragment.wire_bytes;
@@ -172,18 +187,22 @@ impl Channel {
         if oldest > link.next_expected {
             // The sender has given up on everything before.
             link.next_expected = oldest;
-            link.partial_message.clear();
+            link.partial_message = None;
             link.arrived_early = link.arrived_early.split_off(&oldest);
         }
         if head.sequence >= link.next_expected {
-            link.arrived_early.insert(head.sequence, (bytes.to_vec(), head.last));
+            link.arrived_early.insert(head.sequence, (bytes.to_vec(), head.part));
         }
         let mut messages = Vec::new();
-        while let Some((bytes, last)) = link.arrived_early.remove(&link.next_expected) {
+        while let Some((bytes, part)) = link.arrived_early.remove(&link.next_expected) {
             link.next_expected = link.next_expected.wrapping_add(1);
-            link.partial_message.extend(bytes);
-            if last {
-                messages.push(std::mem::take(&mut link.partial_message));
+            if matches!(part, Part::Whole | Part::First) {
+                link.partial_message = Some(bytes);
+            } else if let Some(message) = &mut link.partial_message {
+                message.extend(bytes);
+            }
+            if matches!(part, Part::Whole | Part::Last) {
+                messages.extend(link.partial_message.take());
             }
         }
         release_if_empty(&mut link.arrived_early);

@@ -6,6 +6,7 @@ use super::action::Action;
 use super::keepalive::Keepalives;
 use super::observation::Observation;
 use super::port::{Arrival, CallError, Closing, Endpoint, Port};
+use super::reliable::Channel;
 use super::scheme::{Context, Node, Scheme};
 use super::services::Services;
 use super::setup::Setup;
@@ -73,7 +74,7 @@ impl<S: Scheme> NodeRuntime<S> {
             work(&mut *self.node, &mut Context { now, services: &mut self.services, scratch, port })
         })?;
         match self.services.fault.take() {
-            Some(fault) => Err(CallError::Fault(fault.into())),
+            Some(fault) => Err(CallError::BrokenRule(fault.into())),
             None => Ok(self.services.deadline),
         }
     }
@@ -98,6 +99,9 @@ impl<S: Scheme> Endpoint for NodeRuntime<S> {
         if let (Action::Join(_), Some((period, phase))) = (&action, self.keepalive) {
             self.services.keepalives = Some(Box::new(Keepalives::new(period, now + phase)));
             self.services.update_deadline();
+        }
+        if matches!(action, Action::Start) && now > Time::START {
+            self.services.channel = Some(Box::new(Channel::starting_at(now)));
         }
         self.call(now, port, |node, cx| {
             node.on_action(cx, action);
@@ -153,7 +157,7 @@ impl<S: Scheme> Endpoint for NodeRuntime<S> {
                 fired += 1;
                 if fired > MAX_TIMERS_PER_MILLISECOND {
                     let fault = format!("set over {MAX_TIMERS_PER_MILLISECOND} timers for one millisecond, so time cannot pass");
-                    return Err(CallError::Fault(fault));
+                    return Err(CallError::BrokenRule(fault));
                 }
                 node.on_timer(cx, timer);
             }

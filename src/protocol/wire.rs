@@ -94,7 +94,16 @@ pub(super) struct FragmentHead {
     pub sequence: u32,
     /// How far back the oldest fragment is that the sender still repeats.
     pub backlog: u32,
-    pub last: bool,
+    pub part: Part,
+}
+
+/// Which of its message's fragments one is.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Part {
+    Whole,
+    First,
+    Middle,
+    Last,
 }
 
 impl Head {

@@ -102,6 +102,10 @@ impl Screen {
         }
     }
 
+    pub fn clear(&mut self, cx: &mut Context<'_, impl Scheme>) {
+        self.shown.drain(..).for_each(|shown| cx.hide(shown.peer));
+    }
+
     /// Takes in the positions of a server's batch, and then its departures.
     pub fn update(
         &mut self,

@@ -3,13 +3,16 @@
 
 mod aop_radii;
 mod churn;
+mod faults;
 mod movement;
 mod objects;
+mod phases;
 mod placement;
 mod population;
 mod sampling;
 mod settings;
 mod spatial_index;
+mod stages;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -17,8 +20,11 @@ mod trace;
 mod track;
 mod window;
 
+pub(crate) use faults::{Choice, Fault, FaultKind};
 pub(crate) use movement::{Model, MovementSettings};
+pub(crate) use phases::{Phases, covered};
 pub(crate) use spatial_index::SpatialIndex;
+pub(crate) use stages::LoadSettings;
 
 pub(crate) use population::{Peer, Workload, WorkloadSpec};
 pub(crate) use settings::{

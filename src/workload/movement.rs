@@ -1,5 +1,7 @@
 //! The `[movement]` table, and the models that turn it into tracks.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::TraceSettings;
@@ -52,6 +54,9 @@ pub(crate) struct HotspotSettings {
     pub share_pct: f64,
     /// Whether the crowd is there from the start. Walking there takes minutes.
     pub gathered: bool,
+    /// When the crowd sets out, counted from the start of the run. Until then it wanders like the others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gather_at: Option<Span>,
     /// When the crowd leaves for random waypoints, counted from the start of the run.
     pub disperse_at: SpanOrOff,
 }
@@ -63,6 +68,7 @@ impl Default for HotspotSettings {
             radius: Length::from_metres(400.0),
             share_pct: 40.0,
             gathered: true,
+            gather_at: None,
             disperse_at: SpanOrOff(None),
         }
     }
@@ -97,6 +103,14 @@ impl MovementSettings {
             self.hotspots.radius.as_metres(),
             1.0..=Length::MAX.as_metres(),
         )?;
+        if let Some((gathers, disperses)) = self.hotspots.gather_at.zip(self.hotspots.disperse_at.0)
+            && gathers >= disperses
+        {
+            let reason = format!(
+                "the crowd would set out at {gathers}, when disperse_at has let it go; give an earlier time"
+            );
+            return Err(Invalid::new("movement.hotspots.gather_at", reason));
+        }
         Invalid::unless_within("movement.hotspots.share_pct", self.hotspots.share_pct, 0.0..=100.0)
     }
 }
@@ -131,20 +145,23 @@ impl<'s> Mover<'s> {
         Self { settings, world, hotspots }
     }
 
-    pub fn track(&self, slot: usize, from: Time, until: Time, rng: &mut Rng) -> Track {
-        let HotspotSettings { gathered, disperse_at, .. } = self.settings.hotspots;
+    /// A player who is back starts from where it `left`.
+    pub fn track(&self, slot: usize, stay: Range<Time>, left: Option<Point>, rng: &mut Rng) -> Track {
+        let HotspotSettings { gathered, gather_at, disperse_at, .. } = self.settings.hotspots;
         let dispersal = disperse_at.0.map_or(Time::NEVER, |after| Time::START + after);
-        let hotspot = self.hotspots[slot].filter(|_| from < dispersal);
-        let start = match hotspot {
-            Some(disc) if gathered => within(disc, self.world, rng),
+        let hotspot = self.hotspots[slot].filter(|_| stay.start < dispersal);
+        let start = left.unwrap_or_else(|| match hotspot {
+            Some(disc) if gathered && gather_at.is_none() => within(disc, self.world, rng),
             _ => anywhere(self.world, rng),
-        };
-        let mut track = Track::starting(from, start);
+        });
+        let mut track = Track::starting(stay.start, start);
         if self.settings.top_speed() > Speed::ZERO {
             if let Some(disc) = hotspot {
-                self.wander(&mut track, until.min(dispersal), || within(disc, self.world, rng));
+                let sets_out = Time::START + gather_at.unwrap_or_default();
+                self.wander(&mut track, stay.end.min(sets_out), || anywhere(self.world, rng));
+                self.wander(&mut track, stay.end.min(dispersal), || within(disc, self.world, rng));
             }
-            self.wander(&mut track, until, || anywhere(self.world, rng));
+            self.wander(&mut track, stay.end, || anywhere(self.world, rng));
         }
         track
     }

@@ -1,7 +1,12 @@
 //! One run's peers, drawn from its seed.
 
-use super::churn::Session;
+use std::sync::Arc;
+
+use super::churn::{Attendance, Entrant, Session};
+use super::faults::{Candidate, Choice, DrawnChoice, Fault, FaultKind};
 use super::movement::Mover;
+use super::phases::Phases;
+use super::stages::{self, LoadSettings, Stage};
 use super::track::Track;
 use super::{ChurnSettings, EventSettings, MovementSettings, ObjectSettings, Replay, Window, WorldSettings};
 use crate::ids::{EventId, NodeId};
@@ -21,6 +26,11 @@ pub(crate) struct WorkloadSpec<'s> {
     pub movement: &'s MovementSettings,
     pub replay: Option<&'s Replay>,
     pub churn: &'s ChurnSettings,
+    pub load: &'s LoadSettings,
+    /// In order of their starts.
+    pub faults: &'s [(Fault, Choice)],
+    /// The matrix's site of the peer in a slot, by its player.
+    pub site_of: &'s dyn Fn(usize, NodeId) -> usize,
     pub objects: ObjectSettings,
     /// Each class's share of the peers, in percent, and its uplink.
     pub classes: Vec<(f64, Bandwidth)>,
@@ -28,9 +38,9 @@ pub(crate) struct WorkloadSpec<'s> {
 }
 
 pub(crate) struct Peer {
-    /// A newcomer takes over the slot of the peer that it replaces, and with it the phases and the class.
+    /// A newcomer takes over the slot of the peer that it replaces, and with it the offsets and the class.
     pub slot: usize,
-    /// Its own id, or if it is back from a gap in its track, its first. That gives it its AoI and its site.
+    /// Its own id, or if it is back from a crash fault or a gap in its track, its first. That gives it its AoI and its site.
     pub player: NodeId,
     pub session: Session,
     pub aoi_radius: Length,
@@ -47,68 +57,130 @@ pub(crate) struct Workload {
     pub objects: ObjectSettings,
     /// A newcomer's deliveries count once it has been there for this long.
     pub grace: Span,
+    pub phases: Arc<Phases>,
     pub seed: Seed,
     peers: Vec<Peer>,
     /// By slot.
-    pub(super) event_phases: Vec<Span>,
-    pub(super) position_phases: Vec<Span>,
+    pub(super) event_offsets: Vec<Span>,
+    pub(super) position_offsets: Vec<Span>,
     server_uplink: Bandwidth,
     moves: bool,
     churns: bool,
 }
 
-impl Workload {
-    pub fn new(plan: WorkloadSpec<'_>, seed: Seed) -> Self {
-        let WorkloadSpec {
-            constants, window, world, events, movement, replay, churn, objects, classes, ..
-        } = plan;
-        let slots = constants.peers as usize;
-        let mover = Mover::new(movement, constants.world_size, slots, seed);
+impl WorkloadSpec<'_> {
+    /// The first peer of each slot, and then the newcomers. Also marks in each fault whom it has chosen.
+    fn draw_peers(&self, stages: &[Stage], faults: &mut [Fault], seed: Seed) -> Vec<Peer> {
+        let Self { window, world, replay, churn, classes, .. } = self;
+        let slots = self.constants.peers as usize;
+        let mover = Mover::new(self.movement, self.constants.world_size, slots, seed);
         let shares: Vec<f64> = classes.iter().map(|(share_pct, _)| *share_pct).collect();
         let class_of = seed.stream(Purpose::Class, 0).deal(&shares, slots);
-        let mut arrivals: Vec<(usize, Time)> = (0..slots).map(|slot| (slot, Time::START)).collect();
+        let candidate =
+            |slot, player| Candidate { slot, site: (self.site_of)(slot, player), class: class_of[slot] };
+        let choices = self.draw_choices(|slot| candidate(slot, NodeId::from_index(slot + 1)), seed);
+
+        let first_entrant = |slot| {
+            let arrival =
+                stages::stays_of(slot, slots, stages).first().map_or(Time::NEVER, |stay| stay.start);
+            Entrant { slot, arrival, comeback: None }
+        };
+        let mut entrants: Vec<Entrant> = (0..slots).map(first_entrant).collect();
         let mut peers = Vec::with_capacity(slots);
-        while let Some(&(slot, arrival)) = arrivals.get(peers.len()) {
-            let index = peers.len() + 1;
-            let fate = &mut seed.stream(Purpose::Churn, index);
-            let session = match replay.map(|replay| replay.stay(slot, arrival)) {
-                Some((arrival, departure)) => Session::new(churn, arrival, departure, fate),
-                None if NodeId::from_index(index) == NodeId::MEASURING => Session::WHOLE_RUN,
-                None => Session::draw(churn, arrival, window.closes(), fate),
+        while let Some(&Entrant { slot, arrival, comeback }) = entrants.get(peers.len()) {
+            let id = NodeId::from_index(peers.len() + 1);
+            let player =
+                if replay.is_some() { NodeId::from_index(slot + 1) } else { comeback.map_or(id, |it| it.0) };
+            for (fault, choice) in faults.iter_mut().zip(&choices) {
+                fault.chosen.push(choice.takes(candidate(slot, player)));
+            }
+            let fate = &mut seed.stream(Purpose::Churn, id.index());
+            let Attendance { session, successor } = match replay {
+                Some(replay) => {
+                    let (comes, goes) = replay.stay(slot, arrival);
+                    let successor = replay.comeback(slot, arrival).map(|time| (time, false));
+                    Attendance { session: Session::new(churn, comes, goes, fate), successor }
+                }
+                None if id == NodeId::MEASURING => {
+                    Attendance { session: Session::WHOLE_RUN, successor: None }
+                }
+                None => {
+                    let is_its_crash = |it: &&Fault| {
+                        it.kind == FaultKind::Crash && it.has_chosen(id) && it.during.start > arrival
+                    };
+                    let crash = faults.iter().find(is_its_crash).map(|fault| &fault.during);
+                    let drawn = Session::draw(churn, arrival, window.closes(), fate);
+                    Attendance::of(drawn, &stages::stays_of(slot, slots, stages), crash)
+                }
             };
-            let (player, successor) = match replay {
-                Some(replay) => (slot + 1, replay.comeback(slot, arrival)),
-                None => (index, Some(session.departure).filter(|time| *time != Time::NEVER)),
+            let stays = arrival..session.departure.min(window.drained());
+            let track = match replay {
+                Some(replay) => replay.track(slot, arrival),
+                None => mover.track(
+                    slot,
+                    stays,
+                    comeback.map(|it| it.1),
+                    &mut seed.stream(Purpose::Movement, id.index()),
+                ),
             };
-            arrivals.extend(successor.map(|arrival| (slot, arrival)));
+            if let Some((arrival, is_same_player)) = successor {
+                entrants.push(Entrant {
+                    slot,
+                    arrival,
+                    comeback: is_same_player.then(|| (player, track.end().1)),
+                });
+            }
             let spread = world.aoi_spread();
-            let extra = seed.stream(Purpose::Interest, player).below(u64::from(spread.as_cm()) * 2 + 1);
-            let until = session.departure.min(window.drained());
+            let extra =
+                seed.stream(Purpose::Interest, player.index()).below(u64::from(spread.as_cm()) * 2 + 1);
             peers.push(Peer {
                 slot,
-                player: NodeId::from_index(player),
+                player,
                 session,
                 aoi_radius: world.aoi_radius - spread + Length::from_cm(extra as u32),
                 class: class_of[slot],
                 uplink: classes[usize::from(class_of[slot])].1,
-                track: match replay {
-                    Some(replay) => replay.track(slot, arrival),
-                    None => mover.track(slot, arrival, until, &mut seed.stream(Purpose::Movement, index)),
-                },
+                track,
             });
         }
-        let phases =
+        peers
+    }
+
+    fn draw_choices(&self, first_peer: impl Fn(usize) -> Candidate, seed: Seed) -> Vec<DrawnChoice<'_>> {
+        let slots = if self.faults.is_empty() { 0 } else { self.constants.peers as usize };
+        let first_peers: Vec<Candidate> = (0..slots).map(first_peer).collect();
+        let faults = self.faults.iter().enumerate();
+        faults
+            .map(|(place, (fault, choice))| {
+                choice.draw(fault.kind, &first_peers, &mut seed.stream(Purpose::Fault, place))
+            })
+            .collect()
+    }
+}
+
+impl Workload {
+    pub fn new(spec: WorkloadSpec<'_>, seed: Seed) -> Self {
+        let stages = spec.load.stages_from(spec.window.opens());
+        // No fault chooses the server, which is the first node.
+        let mut faults = Vec::from_iter(
+            spec.faults.iter().map(|(fault, _)| Fault { chosen: vec![false], ..fault.clone() }),
+        );
+        let peers = spec.draw_peers(&stages, &mut faults, seed);
+        let WorkloadSpec { constants, window, objects, server_uplink, .. } = spec;
+        let (slots, grace) = (constants.peers as usize, spec.churn.grace.unwrap_or(window.warmup));
+        let offsets =
             |purpose, period| (0..slots).map(|slot| seed.stream(purpose, slot).span_below(period)).collect();
         Self {
-            event_phases: phases(Purpose::EventPhase, constants.event_period),
-            position_phases: phases(Purpose::PositionPhase, constants.position_period),
+            event_offsets: offsets(Purpose::EventPhase, constants.event_period),
+            position_offsets: offsets(Purpose::PositionPhase, constants.position_period),
             moves: peers.iter().any(|peer| peer.track.moves()),
             churns: peers
                 .iter()
                 .any(|peer| peer.session.arrival != Time::START || peer.session.departure != Time::NEVER),
-            events: events.clone(),
-            grace: churn.grace.unwrap_or(window.warmup),
-            server_uplink: plan.server_uplink,
+            events: spec.events.clone(),
+            grace,
+            phases: Arc::new(Phases::new(stages, faults, grace)),
+            server_uplink,
             objects,
             constants,
             window,
@@ -164,12 +236,13 @@ impl Workload {
         let period = self.constants.position_period;
         let squeeze =
             period.min(self.window.warmup / 4).min(LONGEST_JOINING).as_secs_f64() / period.as_secs_f64();
-        peer.session.arrival + Span::from_secs_f64(self.position_phases[peer.slot].as_secs_f64() * squeeze)
+        peer.session.arrival + Span::from_secs_f64(self.position_offsets[peer.slot].as_secs_f64() * squeeze)
     }
 
     /// When a peer was last told its position, up to `time`. Its `Join` stands for anything earlier.
     pub fn latest_report(&self, peer: &Peer, time: Time) -> Time {
-        let (first, period) = (Time::START + self.position_phases[peer.slot], self.constants.position_period);
+        let (first, period) =
+            (Time::START + self.position_offsets[peer.slot], self.constants.position_period);
         let latest =
             (time >= first).then(|| first + period * ((time - first).as_nanos() / period.as_nanos()));
         latest.unwrap_or(Time::START).max(self.join_time(peer))
@@ -195,7 +268,7 @@ impl Workload {
     pub fn scheduled_time(&self, event: EventId) -> Time {
         // The first peers fill the slots in order, which saves a large world a cache miss.
         let first = event.source.index() - 1;
-        let slot = if first < self.event_phases.len() { first } else { self.peer(event.source).slot };
-        Time::START + self.event_phases[slot] + self.constants.event_period * event.round.into()
+        let slot = if first < self.event_offsets.len() { first } else { self.peer(event.source).slot };
+        Time::START + self.event_offsets[slot] + self.constants.event_period * event.round.into()
     }
 }

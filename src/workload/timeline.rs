@@ -24,7 +24,7 @@ pub(crate) struct ScheduledAction {
 /// Peers are read this many actions ahead, so that their cache misses overlap.
 const LOOKAHEAD: usize = 32;
 
-/// Visits the slots in order of their phases, round after round. All have one period, so it needs no heap.
+/// Visits the slots in order of their offsets, round after round. All have one period, so it needs no heap.
 struct Ticker {
     order: Vec<(Span, usize)>,
     period: Span,
@@ -34,8 +34,8 @@ struct Ticker {
 }
 
 impl Ticker {
-    fn new(phases: &[Span], period: Span) -> Self {
-        let mut order: Vec<_> = phases.iter().copied().zip(0..).collect();
+    fn new(offsets: &[Span], period: Span) -> Self {
+        let mut order: Vec<_> = offsets.iter().copied().zip(0..).collect();
         order.sort_unstable();
         Self { due: Time::START + order[0].0, order, period, round: 0, cursor: 0 }
     }
@@ -60,6 +60,7 @@ impl Ticker {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Change {
+    /// The server's, also after a restart or a pause.
     Start,
     Depart,
     Join,
@@ -83,7 +84,9 @@ impl<'w> Timeline<'w> {
     pub fn new(workload: &'w Workload) -> Self {
         let constants = &workload.constants;
 
-        let mut changes = vec![(Time::START, Change::Start, NodeId::SERVER)];
+        let starts =
+            [Time::START].into_iter().chain(workload.phases.outages().map(|outage| outage.during.end));
+        let mut changes = Vec::from_iter(starts.map(|time| (time, Change::Start, NodeId::SERVER)));
         for (id, peer) in workload.peers() {
             let joins = workload.join_time(peer);
             if joins < peer.session.departure {
@@ -100,9 +103,9 @@ impl<'w> Timeline<'w> {
             workload,
             placer: Placer::new(workload),
             changes,
-            occupants: vec![None; workload.event_phases.len()],
-            positions: Ticker::new(&workload.position_phases, constants.position_period),
-            events: Ticker::new(&workload.event_phases, constants.event_period),
+            occupants: vec![None; workload.event_offsets.len()],
+            positions: Ticker::new(&workload.position_offsets, constants.position_period),
+            events: Ticker::new(&workload.event_offsets, constants.event_period),
             objects: workload.has_objects().then(|| Box::new(ObjectEvents::new(workload))),
         }
     }

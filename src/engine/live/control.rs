@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::hosts::clock::ClockMap;
 use crate::engine::hosts::control::Tag;
 use crate::engine::hosts::ports::Binding;
-use crate::engine::station::{Fault, StationSpec};
+use crate::engine::station::{NodeFailure, StationSpec};
 use crate::experiment::Subject;
 use crate::ids::NodeId;
 use crate::network::{LinkSpec, Meter, Topology};
@@ -105,7 +105,7 @@ pub(super) enum WorkerMessage {
     Ready,
     Progress(Progress),
     Finished(Totals),
-    Fault(Fault),
+    NodeFailed(NodeFailure),
     Trouble(String),
     /// Whether any of its first bots got in, or why the first did not.
     Connected(Result<(), String>),

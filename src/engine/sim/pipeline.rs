@@ -15,7 +15,7 @@ use super::calendar::Datagrams;
 use super::log::Log;
 use super::partition::Partition;
 use super::shard::{Remains, Shard};
-use crate::engine::station::Fault;
+use crate::engine::station::NodeFailure;
 use crate::measure::Referee;
 use crate::protocol::Action;
 use crate::units::{Span, Time};
@@ -154,8 +154,8 @@ impl<'w> Pipeline<'w> {
         }
     }
 
-    /// One thread's part. After a fault the other shards still finish that round, and may find an earlier one.
-    pub fn work(&self, mut shard: Option<&mut Shard>) -> Result<(), Fault> {
+    /// One thread's part. After a failure the other shards still finish that round, and may find an earlier one.
+    pub fn work(&self, mut shard: Option<&mut Shard>) -> Result<(), NodeFailure> {
         let _unwinding = self.abandon_on_panic();
         let mut idle_turns = 0;
         loop {
@@ -167,9 +167,9 @@ impl<'w> Pipeline<'w> {
             let planned = self.planned.get();
             let is_due = next == Some(ran) && ran < planned;
             if let Some(shard) = shard.as_mut().filter(|_| is_due) {
-                if let Err(fault) = self.run(shard, ran) {
+                if let Err(failure) = self.run(shard, ran) {
                     self.all.0.fetch_min(ran + 1, Ordering::AcqRel);
-                    return Err(fault);
+                    return Err(failure);
                 }
                 idle_turns = 0;
             } else if self.try_to_help(ran, planned) {
@@ -231,7 +231,7 @@ impl<'w> Pipeline<'w> {
         }
     }
 
-    fn run(&self, shard: &mut Shard, number: usize) -> Result<(), Fault> {
+    fn run(&self, shard: &mut Shard, number: usize) -> Result<(), NodeFailure> {
         let (round, own) = (&self.rounds[number % ROUNDS_OPEN], shard.number);
         let span = lock(&round.plan).span.clone();
         self.open_step(shard, number, span.start);
@@ -272,7 +272,7 @@ impl<'w> Pipeline<'w> {
     }
 
     /// `None` unless the run has come to its end.
-    pub fn close(&self, mut shard: Shard) -> Result<Option<Remains>, Fault> {
+    pub fn close(&self, mut shard: Shard) -> Result<Option<Remains>, NodeFailure> {
         let judge = lock(&self.judge);
         let (is_over, end, is_owed_anything) =
             (judge.is_over, judge.reached, judge.referee.is_owed_anything());

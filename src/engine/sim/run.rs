@@ -6,7 +6,7 @@ use super::pipeline::{OnProgress, Pipeline};
 use super::shard::{Remains, Shard};
 use crate::engine::Stopped;
 use crate::engine::run_setup::RunSetup;
-use crate::engine::station::{Fault, Station};
+use crate::engine::station::{NodeFailure, Station};
 use crate::experiment::Scenario;
 use crate::ids::NodeId;
 use crate::measure::{OnPairs, RunOutput};
@@ -45,8 +45,9 @@ pub(crate) fn simulate(scenario: &Scenario, repeat: u32, options: Options<'_>) -
         // A program and its shard take turns, and waking another core for each turn can take a third of the time.
         let _core = is_program.then(OneCore::take);
         let factory = scheme.clone().start(&setup.workload.constants);
-        let factory = factory.map_err(|reason| Fault::at_start(NodeId::SERVER, &reason));
-        let shard = factory.as_ref().map_err(Fault::clone).and_then(|factory| run.shard(number, &**factory));
+        let factory = factory.map_err(|reason| NodeFailure::at_start(NodeId::SERVER, &reason));
+        let shard =
+            factory.as_ref().map_err(NodeFailure::clone).and_then(|factory| run.shard(number, &**factory));
         let mut shard = shard.inspect_err(|_| run.pipeline.abandon())?;
         run.pipeline.work(Some(&mut shard))?;
         run.pipeline.close(shard)
@@ -63,7 +64,9 @@ pub(crate) fn simulate(scenario: &Scenario, repeat: u32, options: Options<'_>) -
         };
         [drive(0)].into_iter().chain(others.into_iter().map(join)).collect()
     });
-    run.finish(outcomes).map_err(|fault| Stopped::Failed(setup.blame(&fault)))?.ok_or(Stopped::Interrupted)
+    run.finish(outcomes)
+        .map_err(|failure| Stopped::Failed(setup.blame(&failure)))?
+        .ok_or(Stopped::Interrupted)
 }
 
 pub(super) struct Run<'w> {
@@ -93,7 +96,7 @@ impl<'w> Run<'w> {
         (0..self.setup.workload.nodes()).map(NodeId::from_index)
     }
 
-    pub fn shard(&self, number: usize, factory: &dyn NodeFactory) -> Result<Shard, Fault> {
+    pub fn shard(&self, number: usize, factory: &dyn NodeFactory) -> Result<Shard, NodeFailure> {
         let Self { setup, pipeline: Pipeline { partition, .. }, .. } = self;
         let own = self.nodes().filter(|node| partition.locate(*node).0 == number);
         let mut stations = Vec::with_capacity(own.clone().count());
@@ -105,11 +108,15 @@ impl<'w> Run<'w> {
     }
 
     /// From each shard's outcome. `None` if the run was abandoned.
-    pub fn finish(self, outcomes: Vec<Result<Option<Remains>, Fault>>) -> Result<Option<RunOutput>, Fault> {
+    pub fn finish(
+        self,
+        outcomes: Vec<Result<Option<Remains>, NodeFailure>>,
+    ) -> Result<Option<RunOutput>, NodeFailure> {
         // The one that a single thread would have met first.
-        if let Some(fault) = outcomes.iter().filter_map(|it| it.as_ref().err()).min_by_key(|fault| fault.node)
+        if let Some(failure) =
+            outcomes.iter().filter_map(|it| it.as_ref().err()).min_by_key(|failure| failure.node)
         {
-            return Err(fault.clone());
+            return Err(failure.clone());
         }
         let Some(remains) = outcomes.into_iter().flatten().collect::<Option<Vec<Remains>>>() else {
             return Ok(None);

@@ -11,7 +11,7 @@ use super::calendar::{Calendar, Datagrams, InFlight};
 use super::event::{Event, Kind, Order};
 use super::log::Log;
 use super::partition::Partition;
-use crate::engine::station::{Fault, Sink, Station};
+use crate::engine::station::{NodeFailure, Sink, Station};
 use crate::ids::NodeId;
 use crate::network::Meter;
 use crate::protocol::{Datagram, Observation, updates_in};
@@ -150,7 +150,7 @@ impl Shard {
         round: Range<Time>,
         actions: &mut Vec<Option<ScheduledAction>>,
         log: &mut Log,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), NodeFailure> {
         self.line_up(round.clone(), actions);
         let (events, arrivals) = (std::mem::take(&mut self.events), std::mem::take(&mut self.arrivals));
         let mut late = LateArrivals::default();
@@ -234,7 +234,7 @@ impl Shard {
         }
     }
 
-    fn run_late_event(&mut self, late: &mut LateArrivals) -> Result<(), Fault> {
+    fn run_late_event(&mut self, late: &mut LateArrivals) -> Result<(), NodeFailure> {
         let Some(Reverse(event)) = self.surroundings.late_events.pop() else { return Ok(()) };
         let (now, kind, node, place) = self.surroundings.order.unpack(event);
         if kind == Kind::WakeUp {
@@ -246,7 +246,7 @@ impl Shard {
         (late.instant, late.count) = (now, if now == late.instant { late.count + 1 } else { 0 });
         if late.count > MAX_ARRIVALS_PER_INSTANT {
             let what = "keeps sending at one instant, so time cannot pass".into();
-            return Err(Fault { node: datagram.from, what });
+            return Err(NodeFailure { node: datagram.from, what });
         }
         self.visit(node, |station, sink| station.receive(now, datagram.arrival(&late.frame), sink))
     }
@@ -256,8 +256,8 @@ impl Shard {
     pub fn visit(
         &mut self,
         node: NodeId,
-        call: impl FnOnce(&mut Station, &mut Surroundings) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
+        call: impl FnOnce(&mut Station, &mut Surroundings) -> Result<(), NodeFailure>,
+    ) -> Result<(), NodeFailure> {
         let station = &mut self.stations[self.surroundings.partition.locate(node).1];
         let booked = station.deadline();
         call(station, &mut self.surroundings)?;
@@ -268,20 +268,20 @@ impl Shard {
     }
 
     #[cold]
-    fn flooded_by(&self, node: NodeId) -> Fault {
+    fn flooded_by(&self, node: NodeId) -> NodeFailure {
         let what = format!(
             "and others have over {} datagrams under way; lighten the load, or look for messages that multiply",
             self.most_under_way
         );
-        Fault { node, what }
+        NodeFailure { node, what }
     }
 
     /// The last step must be open.
-    pub fn close(self, end: Time, is_owed_anything: bool) -> Result<Remains, Fault> {
+    pub fn close(self, end: Time, is_owed_anything: bool) -> Result<Remains, NodeFailure> {
         // No stranger can send here, so a datagram that does not decode is the scheme's own, and no loss to count.
         if let Some(station) = self.stations.iter().find(|station| station.malformed() > 0) {
             let what = "got a message that postcard cannot decode, as happens with serde's tag, untagged and skip_serializing_if";
-            return Err(Fault { node: station.id(), what: what.into() });
+            return Err(NodeFailure { node: station.id(), what: what.into() });
         }
         let Self { stations, mut surroundings, arrivals, .. } = self;
         let meters = stations.into_iter().map(|station| station.close(end, &mut surroundings)).collect();

@@ -3,7 +3,7 @@
 use super::run::{Options, Run};
 use super::shard::Shard;
 use crate::engine::run_setup::RunSetup;
-use crate::engine::station::{Fault, Sink};
+use crate::engine::station::{NodeFailure, Sink};
 use crate::ids::NodeId;
 use crate::measure::Measurements;
 use crate::protocol::{Action, Observation};
@@ -14,7 +14,7 @@ use crate::units::Time;
 pub(crate) struct Simulation<'w>(Run<'w>, Shard);
 
 impl<'w> Simulation<'w> {
-    pub fn new(setup: &'w RunSetup<'w>, factory: &dyn NodeFactory) -> Result<Self, Fault> {
+    pub fn new(setup: &'w RunSetup<'w>, factory: &dyn NodeFactory) -> Result<Self, NodeFailure> {
         let run = Run::new(setup, Options::default());
         let shard = run.shard(0, factory)?;
         Ok(Self(run, shard))

@@ -1,5 +1,6 @@
 //! One node as both engines see it: its runtime behind its modelled link.
 
+mod outages;
 mod outside;
 mod sink;
 
@@ -18,7 +19,7 @@ use crate::protocol::{Action, Arrival, CallError, Endpoint, Observation, Port, S
 use crate::random::Seed;
 use crate::registry::NodeFactory;
 use crate::units::{Span, Time};
-use crate::workload::Window;
+use crate::workload::{FaultKind, Window};
 
 const VIEW_PERIOD: Span = Span::from_secs(1);
 const LONGEST_HANDOVER: Span = Span::from_secs(120);
@@ -43,18 +44,18 @@ pub(crate) struct StationSpec {
 /// A node panicked or broke a rule, which fails the run.
 #[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
 #[error("{node} {what}")]
-pub(crate) struct Fault {
+pub(crate) struct NodeFailure {
     pub node: NodeId,
     pub what: String,
 }
 
-impl From<(NodeId, String)> for Fault {
+impl From<(NodeId, String)> for NodeFailure {
     fn from((node, what): (NodeId, String)) -> Self {
         Self { node, what }
     }
 }
 
-impl Fault {
+impl NodeFailure {
     pub fn at_start(node: NodeId, reason: &str) -> Self {
         Self { node, what: format!("could not start: {reason}") }
     }
@@ -72,7 +73,7 @@ impl Fault {
 #[repr(C, align(64))]
 pub(crate) struct Station {
     endpoint: Box<dyn Endpoint>,
-    /// When it is in the world: from its first action until it has handed over, or crashes.
+    /// When it is in the world: from its first action until it has handed over, crashes or is stopped.
     present: std::ops::Range<Time>,
     /// The node's own, and that of what lies outside it.
     deadline: Time,
@@ -101,15 +102,22 @@ impl Station {
         factory: &dyn NodeFactory,
         spec: StationSpec,
         topology: &Arc<Topology>,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, NodeFailure> {
         let StationSpec { setup, link, window, seed, nodes, crashes_at, frame_times, heals } = spec;
         let id = setup.id;
-        let endpoint = catch_unwind(AssertUnwindSafe(|| factory.node(&setup, seed)))
-            .map_err(|panic| Fault::of_panic(id, panic))?;
+        let new_node = || {
+            catch_unwind(AssertUnwindSafe(|| factory.node(&setup, seed)))
+                .map_err(|panic| NodeFailure::of_panic(id, panic))
+        };
+        let (endpoint, link) = (new_node()?, Link::new(link, topology, window, id));
+        let mut outside = Outside::new(id, nodes, crashes_at, link, topology);
+        for outage in topology.phases.outages().filter(|_| id == NodeId::SERVER) {
+            outside.plan_outage(outage, (outage.kind == FaultKind::Restart).then(new_node).transpose()?);
+        }
         Ok(Self {
             endpoint,
-            outside: Outside::new(id, nodes, crashes_at, Link::new(link, topology, window, id), topology),
-            present: Time::NEVER..crashes_at,
+            present: Time::NEVER..outside.stops_at,
+            outside,
             deadline: Time::NEVER,
             malformed: 0,
             left_at: Time::NEVER,
@@ -175,10 +183,10 @@ impl Station {
     }
 
     #[inline]
-    pub fn act(&mut self, now: Time, action: Action, sink: &mut impl Sink) -> Result<(), Fault> {
+    pub fn act(&mut self, now: Time, action: Action, sink: &mut impl Sink) -> Result<(), NodeFailure> {
         self.present.start = self.present.start.min(now);
         if !self.is_present(now) {
-            return Ok(());
+            return if matches!(action, Action::Start) { self.resume(now, sink) } else { Ok(()) };
         }
         if matches!(action, Action::Leave) {
             self.left_at = now;
@@ -188,8 +196,14 @@ impl Station {
     }
 
     #[inline]
-    pub fn receive(&mut self, now: Time, arrival: Arrival<'_>, sink: &mut impl Sink) -> Result<(), Fault> {
+    pub fn receive(
+        &mut self,
+        now: Time,
+        arrival: Arrival<'_>,
+        sink: &mut impl Sink,
+    ) -> Result<(), NodeFailure> {
         if !self.is_present(now) {
+            self.keep_if_paused(now, arrival);
             return Ok(());
         }
         if self.outside.admit(now, arrival, sink) {
@@ -200,7 +214,12 @@ impl Station {
     }
 
     #[inline(always)]
-    fn hand_over(&mut self, now: Time, arrival: Arrival<'_>, sink: &mut impl Sink) -> Result<(), Fault> {
+    fn hand_over(
+        &mut self,
+        now: Time,
+        arrival: Arrival<'_>,
+        sink: &mut impl Sink,
+    ) -> Result<(), NodeFailure> {
         match self.outside.unwrap(now, arrival, sink) {
             Some(arrival) if !arrival.frame.is_empty() => {
                 self.call(now, sink, |endpoint, port| endpoint.receive(now, arrival, port))
@@ -210,7 +229,7 @@ impl Station {
     }
 
     #[inline]
-    pub fn wake(&mut self, now: Time, sink: &mut impl Sink) -> Result<(), Fault> {
+    pub fn wake(&mut self, now: Time, sink: &mut impl Sink) -> Result<(), NodeFailure> {
         if self.deadline() > now {
             return Ok(());
         }
@@ -229,7 +248,7 @@ impl Station {
         now: Time,
         sink: &mut S,
         work: impl FnOnce(&mut dyn Endpoint, &mut dyn Port) -> Result<Time, CallError>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), NodeFailure> {
         let node = self.outside.id;
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             // Before the call, so that a view is not always taken just after news has come.
@@ -239,13 +258,13 @@ impl Station {
             let mut call = Call { now, unknown_receiver: None, outside: &mut self.outside, sink };
             let outcome = work(&mut *self.endpoint, &mut call);
             call.unknown_receiver.map_or(outcome, |to| {
-                Err(CallError::Fault(format!("sent to {to}, which is no node of this run")))
+                Err(CallError::BrokenRule(format!("sent to {to}, which is no node of this run")))
             })
         }));
-        match outcome.map_err(|panic| Fault::of_panic(node, panic))? {
+        match outcome.map_err(|panic| NodeFailure::of_panic(node, panic))? {
             Ok(deadline) => self.deadline = deadline.min(self.outside.deadline()),
             Err(CallError::Malformed) => self.malformed = self.malformed.saturating_add(1),
-            Err(CallError::Fault(what)) => return Err(Fault { node, what }),
+            Err(CallError::BrokenRule(what)) => return Err(NodeFailure { node, what }),
         }
         if self.present.end != Time::NEVER {
             self.go_once_handed_over(now, sink);

@@ -3,13 +3,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::outages::Outages;
 use super::sink::Sink;
 use crate::ids::{EventId, NodeId};
 use crate::network::{Link, Meter, Nat, Processor, Topology, Wire};
-use crate::protocol::{Arrival, Datagram, Observation, Port, Update, updates_in};
+use crate::protocol::{Arrival, Datagram, Endpoint, Observation, Port, Update, updates_in};
 use crate::units::{Span, Time};
+use crate::workload::Fault;
 
-/// A datagram in a downlink's queue.
+/// A datagram that waits for its node.
 pub(super) struct Queued {
     through: Time,
     frame: Vec<u8>,
@@ -17,12 +19,16 @@ pub(super) struct Queued {
 }
 
 impl Queued {
+    pub fn new(through: Time, arrival: Arrival<'_>) -> Self {
+        Self { through, frame: arrival.frame.into(), arrival: Arrival { frame: &[], ..arrival } }
+    }
+
     pub fn arrival(&self) -> Arrival<'_> {
         Arrival { frame: &self.frame, ..self.arrival }
     }
 }
 
-/// What waits at a peer. Most runs have none of it.
+/// What waits at a node. Most runs have none of it.
 #[derive(Default)]
 struct Waiting {
     datagrams: VecDeque<Queued>,
@@ -30,6 +36,7 @@ struct Waiting {
     processor: Option<Processor>,
     /// What it has handed its player, each with the time at which the processor gets to it.
     output: VecDeque<(Time, Observation)>,
+    outages: Outages,
 }
 
 #[repr(C)]
@@ -38,13 +45,24 @@ pub(super) struct Outside {
     nodes: u32,
     waiting: Option<Box<Waiting>>,
     nat: Option<Box<Nat>>,
-    crashes_at: Time,
+    /// When it crashes, or its next outage begins. What has not left by then is lost, or held up by a pause.
+    pub stops_at: Time,
     pub link: Link,
 }
 
 impl Outside {
-    pub fn new(id: NodeId, nodes: usize, crashes_at: Time, link: Link, topology: &Arc<Topology>) -> Self {
-        Self { id, nodes: nodes as u32, waiting: None, nat: Nat::of(id, topology), crashes_at, link }
+    pub fn new(id: NodeId, nodes: usize, stops_at: Time, link: Link, topology: &Arc<Topology>) -> Self {
+        Self { id, nodes: nodes as u32, waiting: None, nat: Nat::of(id, topology), stops_at, link }
+    }
+
+    /// In order of time. A restart comes with the node that will follow it.
+    pub fn plan_outage(&mut self, outage: &Fault, successor: Option<Box<dyn Endpoint>>) {
+        self.stops_at = self.stops_at.min(outage.during.start);
+        self.waiting.get_or_insert_default().outages.upcoming.push_back((outage.clone(), successor));
+    }
+
+    pub fn outages(&mut self) -> Option<&mut Outages> {
+        Some(&mut self.waiting.as_mut()?.outages)
     }
 
     /// When the node has done the computing that it has been charged by `now`.
@@ -65,8 +83,11 @@ impl Outside {
     /// Its NAT, and the way out past that.
     #[inline]
     fn split<'o, S>(&'o mut self, now: Time, sink: &'o mut S) -> (Option<&'o mut Nat>, Outlet<'o, S>) {
-        let (ready, Self { id, crashes_at, link, nat, .. }) = (self.ready_at(now), self);
-        (nat.as_deref_mut(), Outlet { id: *id, now, ready, crashes_at: *crashes_at, link, sink })
+        let (ready, Self { id, stops_at, link, nat, waiting, .. }) = (self.ready_at(now), self);
+        (
+            nat.as_deref_mut(),
+            Outlet { id: *id, now, ready, stops_at: *stops_at, waiting: waiting.as_deref(), link, sink },
+        )
     }
 
     /// Takes a datagram off the network. Returns whether it is through the link already.
@@ -87,9 +108,7 @@ impl Outside {
             let to = self.id;
             return self.split(now, sink).1.note_lost(&updates_in(arrival.frame), to);
         };
-        let queued =
-            Queued { through, frame: arrival.frame.into(), arrival: Arrival { frame: &[], ..arrival } };
-        self.waiting.get_or_insert_default().datagrams.push_back(queued);
+        self.waiting.get_or_insert_default().datagrams.push_back(Queued::new(through, arrival));
     }
 
     pub fn pop_through(&mut self, now: Time) -> Option<Queued> {
@@ -137,8 +156,8 @@ impl Outside {
     pub fn close(self) -> (Meter, Vec<(EventId, NodeId)>) {
         let mut meter = self.link.into_meter();
         let mut under_way: Vec<_> = self.nat.iter().flat_map(|nat| nat.held()).collect();
-        if let Some(Waiting { datagrams, processor, output }) = self.waiting.map(|waiting| *waiting) {
-            meter.computing.extend(processor.map(Processor::into_demand));
+        if let Some(Waiting { datagrams, processor, output, .. }) = self.waiting.map(|waiting| *waiting) {
+            meter.charged = processor.map(|processor| Box::new(processor.into_demand()));
             let queued = datagrams.iter().flat_map(|it| updates_in(&it.frame)).map(|update| update.id);
             let undelivered = output.into_iter().filter_map(|(_, observation)| match observation {
                 Observation::Delivered(delivery) => Some(delivery.event),
@@ -155,7 +174,8 @@ struct Outlet<'o, S> {
     id: NodeId,
     now: Time,
     ready: Time,
-    crashes_at: Time,
+    stops_at: Time,
+    waiting: Option<&'o Waiting>,
     link: &'o mut Link,
     sink: &'o mut S,
 }
@@ -170,15 +190,19 @@ impl<S> Outlet<'_, S> {
 impl<S: Sink> Wire for Outlet<'_, S> {
     #[inline(always)]
     fn transmit(&mut self, datagram: Datagram<'_>) -> Time {
-        let Some(leaves) = self.link.enqueue_outgoing(self.ready, datagram.wire_bytes) else {
+        let Some(mut leaves) = self.link.enqueue_outgoing(self.ready, datagram.wire_bytes) else {
             self.note_lost(datagram.updates, datagram.to);
             return self.ready + self.link.backlog(self.ready);
         };
-        if leaves < self.crashes_at {
-            match self.link.fly(leaves, datagram.to) {
-                Some(due) => self.sink.send(self.id, due, datagram),
-                None => self.note_lost(datagram.updates, datagram.to),
-            }
+        if leaves >= self.stops_at {
+            let Some(pause) = self.waiting.and_then(|waiting| waiting.outages.next_pause()) else {
+                return leaves;
+            };
+            leaves += pause;
+        }
+        match self.link.fly(leaves, datagram.to) {
+            Some(due) => self.sink.send(self.id, due, datagram),
+            None => self.note_lost(datagram.updates, datagram.to),
         }
         leaves
     }
@@ -241,7 +265,7 @@ impl<S: Sink> Port for Call<'_, S> {
             return link.charge(self.now, time);
         }
         let processor = &mut waiting.get_or_insert_default().processor;
-        processor.get_or_insert_with(|| Processor::new(link.window())).run(self.now, time);
+        processor.get_or_insert_with(|| Processor::new(link.window(), link.phases())).run(self.now, time);
     }
 
     fn backlog(&self) -> Span {

@@ -1,8 +1,8 @@
 //! What a status would hide of the scheme or the server, though it decides none.
 
-use super::faults::MOST_LOSS_PCT;
 use super::finding::{Fact, Finding, Harm, Share, Weight};
 use super::status::Status;
+use super::verdicts::MOST_LOSS_PCT;
 use crate::measure::checker::StateTally;
 use crate::measure::measurements::Measurements;
 use crate::measure::metrics::MetricTally;
@@ -20,14 +20,15 @@ const MOST_UNLINKED_PCT: u64 = 10;
 const MOST_SETBACKS_PCT: u64 = 10;
 
 impl Measurements {
-    pub(super) fn doubts(&self, status: Status, faults: &[Finding]) -> Vec<Finding> {
+    pub(super) fn doubts(&self, status: Status, verdicts: &[Finding]) -> Vec<Finding> {
         let of_misses = if status.gave_out() { Weight::Detail } else { Weight::Warning };
-        let is_told = |flaw| faults.iter().any(|it| it.fact.loss() == Some(flaw));
-        let missing = self.misses(faults.is_empty()).into_iter().chain(self.sight(is_told));
+        let is_told = |flaw| verdicts.iter().any(|it| it.fact.loss() == Some(flaw));
+        let missing = self.misses(verdicts.is_empty()).into_iter().chain(self.sight(is_told));
         let warnings = (self.queues(status).into_iter())
             .chain(self.metrics.0.iter().filter_map(self_reported))
+            .chain(self.recovery.iter().filter(|it| it.back_to_normal.is_none()).map(|_| Fact::NeverNormal))
             .chain(self.state.iter().flat_map(state))
-            .chain(self.of_target(status, faults));
+            .chain(self.of_target(status, verdicts));
         let sites = Some(self.drawn_server_sites.clone()).filter(|sites| !sites.is_empty());
         let details = self.excused_misses().into_iter().chain(sites.map(Fact::DrawnServerSites));
         (missing.map(|fact| fact.weighing(of_misses)))
@@ -40,13 +41,13 @@ impl Measurements {
         (missed > 0).then(|| self.share_of(Flaw::Missed, missed))
     }
 
-    fn misses(&self, is_faultless: bool) -> Vec<Fact> {
+    fn misses(&self, has_no_verdict: bool) -> Vec<Fact> {
         let Some(known) = self.deliveries.known_misses else {
             return Vec::from_iter(self.if_any(self.deliveries.missed()).map(Fact::MissedUnknown));
         };
         let unexplained = self
             .if_any(self.unexplained.missed.all)
-            .filter(|it| is_faultless && it.part * LOST_PER_SIDE_EFFECT > known.lost);
+            .filter(|it| has_no_verdict && it.part * LOST_PER_SIDE_EFFECT > known.lost);
         let unfinished = self.if_any(known.unfinished).map(Fact::Unfinished);
         unfinished.into_iter().chain(unexplained.map(Fact::FewUnexplained)).collect()
     }
@@ -54,7 +55,11 @@ impl Measurements {
     fn excused_misses(&self) -> Vec<Fact> {
         let known = self.deliveries.known_misses.unwrap_or_default();
         let cut_off = self.if_any(known.cut_off).map(Fact::CutOff);
-        cut_off.into_iter().chain(self.if_any(known.just_joined).map(Fact::JustJoined)).collect()
+        let (in_faults, just_joined) = (self.if_any(known.in_faults), self.if_any(known.just_joined));
+        [in_faults.map(Fact::InFaults), cut_off, just_joined.map(Fact::JustJoined)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     fn sight(&self, is_told: impl Fn(Flaw) -> bool) -> Vec<Fact> {
@@ -87,11 +92,11 @@ impl Measurements {
         facts.into_iter().filter_map(|(applies, fact)| applies.then_some(fact)).collect()
     }
 
-    fn of_target(&self, status: Status, faults: &[Finding]) -> Option<Fact> {
+    fn of_target(&self, status: Status, verdicts: &[Finding]) -> Option<Fact> {
         let target = self.target.as_ref()?;
         let is_of_load = |it: &Finding| !matches!(it.fact, Fact::Refusals(_) | Fact::Disconnects(_));
         match self.crowding() {
-            Some(cpu_pct) if status == Status::SaturatedServer && faults.iter().any(is_of_load) => {
+            Some(cpu_pct) if status == Status::SaturatedServer && verdicts.iter().any(is_of_load) => {
                 Some(Fact::CrowdedHost { cpu_pct })
             }
             _ => (status.kept_up() && target.has_nagle_step).then_some(Fact::NagleStep),

@@ -78,6 +78,10 @@ pub(crate) enum Fact {
     /// Every event, though peers were shown.
     LostAll,
     Blind(BlindPeers),
+    /// So many peers got nothing, or reached no one, after the last fault.
+    NeverBack(u64),
+    NeverNormal,
+    InFaults(Share),
 
     Unfinished(Share),
     CutOff(Share),
@@ -190,7 +194,7 @@ impl Fact {
             | Self::Holds { .. }
             | Self::Shedding { .. } => Status::SaturatedServer,
             Self::NoRecipients | Self::NothingShown | Self::NothingArrived { .. } => Status::NoData,
-            Self::Loss(..) | Self::LostAll | Self::Blind(_) => Status::Lossy,
+            Self::Loss(..) | Self::LostAll | Self::Blind(_) | Self::NeverBack(_) => Status::Lossy,
             _ => return None,
         })
     }

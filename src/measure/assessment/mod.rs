@@ -1,9 +1,8 @@
 //! The one assessment of a run or a point, from which its status, its notes and every gate's answer follow.
 //!
-//! `faults` finds what gives a status, `harness` what the harness may have done, and `doubts` all else.
+//! `verdicts` finds what gives a status, `harness` what the harness may have done, and `doubts` all else.
 
 mod doubts;
-mod faults;
 mod finding;
 mod harness;
 #[cfg(test)]
@@ -12,11 +11,12 @@ mod settling;
 mod status;
 #[cfg(test)]
 mod tests;
+mod verdicts;
 
-pub(crate) use faults::MOST_LOSS_PCT;
 pub(crate) use finding::{BotsCure, Fact, Harm, LateBots, Share, Weight};
 pub(crate) use settling::Settling;
 pub(crate) use status::{Status, Trust};
+pub(crate) use verdicts::MOST_LOSS_PCT;
 
 use self::finding::Finding;
 use super::measurements::Measurements;
@@ -63,7 +63,7 @@ impl Assessment {
 
 impl Measurements {
     pub fn assess(&self) -> Assessment {
-        let mut findings = self.faults();
+        let mut findings = self.verdicts();
         let verdict = findings.iter().find(|it| it.weight == Weight::Verdict).and_then(|it| it.fact.status());
         let leaves_it_open = verdict.is_none() && !findings.is_empty();
         let is_behind = self.is_late() || self.has_many_drops() || leaves_it_open;

@@ -1,6 +1,6 @@
 //! Whether a point's start-up reached into its measured window.
 
-use crate::measure::intervals::Second;
+use crate::measure::Second;
 
 /// The first second is this many times slower than the later ones, at least.
 const LEAST_EXCESS: f64 = 1.2;

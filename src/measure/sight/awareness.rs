@@ -28,8 +28,8 @@ impl Tally for Awareness {
     const COLUMNS: &[Reading<Self>] = &[
         (Column::share("neighbour_consistency_pct", "Neighbour consistency (%)").better(Better::Higher), |it| percent(it.known, it.neighbours)),
         (Column::mean("drift_m", "Error of shown positions (m)"), |it| ratio(it.drift_m, it.known as f64)),
-        (Column::share("unseen_pct", "Peers in an AoI that are not shown (%)"), |it| percent(it.neighbours - it.known, it.neighbours)),
-        (Column::share("ghost_pct", "Ghosts among the shown peers (%)"), |it| percent(it.ghosts, it.shown)),
+        (Column::share("unseen_pct", "Peers in an AoI that are not shown (%)"), Self::unseen_pct),
+        (Column::share("ghost_pct", "Ghosts among the shown peers (%)"), Self::ghost_pct),
     ];
 
     fn merge(&mut self, other: &Self) {
@@ -42,6 +42,14 @@ impl Tally for Awareness {
 }
 
 impl Awareness {
+    pub fn unseen_pct(&self) -> Option<f64> {
+        percent(self.neighbours - self.known, self.neighbours)
+    }
+
+    pub fn ghost_pct(&self) -> Option<f64> {
+        percent(self.ghosts, self.shown)
+    }
+
     /// Counts a peer that is truly in the AoI, and is shown `there`, if at all.
     pub(super) fn count_neighbour(&mut self, position: Point, there: Option<Point>) {
         self.neighbours += 1;

@@ -78,6 +78,10 @@ impl Sample {
         }
     }
 
+    pub fn ages(&self) -> impl Iterator<Item = Span> {
+        self.ages.iter().map(|it| it.age)
+    }
+
     fn clear(&mut self) {
         self.awareness = Awareness::default();
         (self.unexplained_unseen, self.unexplained_ghosts, self.chance_of_blanks) = (0, 0, 0.0);

@@ -14,7 +14,7 @@ use std::path::Path;
 
 use self::cells::{Cells, FORMS};
 use self::settings::KEYS;
-pub(crate) use self::settings::MatrixSettings;
+pub(crate) use self::settings::{MatrixSettings, SiteName};
 use self::table::Table;
 use crate::input::{self, Numbers, Reading, Rules, Sheet, TextReader, Unreadable, folded, quoted};
 use crate::invalid::Invalid;

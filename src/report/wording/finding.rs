@@ -88,6 +88,9 @@ pub(crate) fn fact(fact: &Fact) -> String {
             "it missed {} in or just after a spell of loss that had cut off the sender or the receiver",
             deliveries(missed)
         ),
+        Fact::InFaults(missed) => format!("it missed {} in planned faults", deliveries(missed)),
+        Fact::NeverBack(peers) => format!("{} after the last fault", counted(*peers as f64, "peer never came back", "peers never came back")),
+        Fact::NeverNormal => "after a fault, its misses, unseen peers or delay were not back to normal by the end of the run".into(),
         Fact::JustJoined(missed) => format!("it missed {} in the first round trips after a join", deliveries(missed)),
         Fact::FewUnexplained(missed) => format!("it missed {} of which the network lost no copy", deliveries(missed)),
         Fact::MissedUnknown(missed) => format!("it missed {}", deliveries(missed)),

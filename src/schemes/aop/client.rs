@@ -54,6 +54,14 @@ impl Client {
             && rules.refresh * u64::from(self.silent_refreshes - 1) >= rules.longest_silence()
     }
 
+    /// A peer that names a list before it was sent any has that from a former server. Versions go on from there.
+    pub fn note_reported_list(&mut self, version: Version) {
+        self.reported_list = version;
+        if self.lists.is_empty() && version != 0 {
+            self.lists.push(SentList { version, members: Vec::new(), outdated: None });
+        }
+    }
+
     pub fn push_list(&mut self, members: Vec<NodeId>) {
         self.lists.push(SentList { version: self.version().wrapping_add(1), members, outdated: None });
     }

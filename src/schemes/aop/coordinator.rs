@@ -6,6 +6,7 @@ use super::objects::ObjectStore;
 use super::outbox::Outbox;
 use super::parameters::MemberUpdates;
 use super::rules::Rules;
+use crate::Time;
 use crate::objects::{Event, GroupId, Object, Report};
 use crate::schemes::directory::{Directory, Member};
 use crate::{Action, Circle, Constants, Context, Length, Node, NodeId, Point, PositionReport, Update};
@@ -18,6 +19,8 @@ pub(super) struct Coordinator {
     recipients: Vec<NodeId>,
     outbox: Outbox,
     objects: ObjectStore,
+    /// After a restart, a list that was made sooner would lack the peers that have not reported yet.
+    lists_from: Time,
 }
 
 impl Coordinator {
@@ -29,6 +32,7 @@ impl Coordinator {
             recipients: Vec::new(),
             outbox: Outbox::new(rules.bucket, constants),
             objects: ObjectStore::default(),
+            lists_from: Time::START,
         }
     }
 
@@ -49,7 +53,10 @@ impl Coordinator {
         client.silent_refreshes = 0;
         if !std::mem::replace(&mut client.has_timer, true) {
             // By then, everyone who came at the same time has reported too.
-            cx.set_timer(rules.report_period.min(rules.refresh), Timer::Refresh(reported.id));
+            cx.set_timer(
+                rules.report_period.min(rules.refresh).max(self.lists_from - cx.now()),
+                Timer::Refresh(reported.id),
+            );
         }
         let known = client.latest;
         if known.is_some_and(|known| known.seen() >= reported.seen()) {
@@ -210,8 +217,12 @@ impl Coordinator {
 
 impl<S: AopScheme> Node<S> for Coordinator {
     fn on_action(&mut self, cx: &mut Context<'_, S>, action: Action) {
-        if let Action::Object(event) = action {
-            self.on_object_event(cx, event.into_event());
+        match action {
+            Action::Start if cx.now() > Time::START => {
+                self.lists_from = cx.now() + self.rules.time_to_hear_all()
+            }
+            Action::Object(event) => self.on_object_event(cx, event.into_event()),
+            _ => {}
         }
     }
 
@@ -219,7 +230,8 @@ impl<S: AopScheme> Node<S> for Coordinator {
         match message {
             Message::Report { report, aoi_radius, budget, list } => {
                 let client = self.client(from);
-                (client.budget, client.reported_list) = (budget, list);
+                client.budget = budget;
+                client.note_reported_list(list);
                 self.on_report(cx, Member::new(from, aoi_radius, report), report);
             }
             Message::Relay { update, served } => self.relay(cx, update, served),

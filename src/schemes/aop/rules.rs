@@ -111,6 +111,11 @@ impl Rules {
         longest_silence(self.report_period)
     }
 
+    /// Within this, every peer that is there has reported. A mesh keeps its old lists meanwhile, and can wait for a repeat.
+    pub fn time_to_hear_all(&self) -> Span {
+        if self.only_introduces() { self.longest_silence() / 4 } else { self.report_period }
+    }
+
     /// The oldest that the server takes a position to be. It allows for one lost report.
     pub fn stalest_at_server(&self) -> Span {
         self.report_period * 2 + TRANSIT

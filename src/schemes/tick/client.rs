@@ -1,6 +1,6 @@
 //! What the server keeps for one peer: whom it is told of, and whose turn it is.
 
-use super::message::TickNumber;
+use super::message::{EVERYONE, TickNumber};
 use crate::schemes::batch::{Batch, MOST_GONE, Packing, ROOM_BYTES};
 use crate::schemes::directory::Member;
 use crate::{HEADER_BYTES, NodeId, Time, Update};
@@ -33,6 +33,11 @@ pub(super) struct Client {
 }
 
 impl Client {
+    /// It was a former server's client, and may still show peers that this one knows nothing of.
+    pub fn start_afresh(&mut self) {
+        self.gone.push((EVERYONE, None));
+    }
+
     pub fn on_acknowledged(&mut self, tick: TickNumber) {
         self.gone.retain(|(_, since)| since.is_none_or(|since| since > tick));
     }

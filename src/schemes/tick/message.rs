@@ -2,8 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::NodeId;
 use crate::schemes::batch::Batch;
 use crate::{Length, PositionReport, Update};
+
+/// Among those who are gone, this stands for all that a former server has shown.
+pub(super) const EVERYONE: NodeId = NodeId::SERVER;
 
 /// Counts the ticks, from 1.
 pub(super) type TickNumber = u32;

@@ -3,6 +3,7 @@
 use super::client::Client;
 use super::message::{Message, TickNumber};
 use super::rules::Tick;
+use crate::Time;
 use crate::schemes::batch::Packing;
 use crate::schemes::directory::{Directory, Member, longest_silence};
 use crate::schemes::screen::{patience, view_margin};
@@ -111,6 +112,8 @@ impl Server {
 impl<S: Scheme<Message = Message, Timer = ()>> Node<S> for Server {
     fn on_action(&mut self, cx: &mut Context<'_, S>, action: Action) {
         if matches!(action, Action::Start) {
+            // After a restart the ticks must follow the former server's, or peers would take them for stale.
+            self.tick = (cx.now().since_start().as_nanos() / self.rules.period().as_nanos()) as TickNumber;
             cx.set_timer(self.rules.period(), ());
         }
     }
@@ -119,6 +122,9 @@ impl<S: Scheme<Message = Message, Timer = ()>> Node<S> for Server {
         match message {
             Message::Input { report, aoi_radius, acknowledged } => {
                 let client = self.client(from);
+                if client.heard == Time::START && acknowledged > 0 {
+                    client.start_afresh();
+                }
                 client.heard = cx.now();
                 client.on_acknowledged(acknowledged);
                 if client.latest.is_none_or(|known| known.seen() < report.time()) {

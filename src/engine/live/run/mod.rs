@@ -101,7 +101,7 @@ impl<'r> Run<'r> {
             timeline: Timeline::new(&setup.workload).peekable(),
             sequencer: Sequencer::new(
                 &setup.workload,
-                setup.referee().measuring_lateness().recording(on_pairs),
+                setup.referee().live(!fleet.cluster().emulates_delay()).recording(on_pairs),
             ),
             health: fleet.hosts().map(|_| Health::default()).collect(),
             fleet,
@@ -310,7 +310,7 @@ impl<'r> Run<'r> {
             }
             WorkerMessage::TargetFailed(what) if self.fleet.is_local() => return Err(Stopped::Failed(what)),
             WorkerMessage::TargetFailed(what) => return Err(self.fleet.failure(host, what)),
-            WorkerMessage::Fault(fault) => return Err(Stopped::Failed(self.setup.blame(&fault))),
+            WorkerMessage::NodeFailed(failure) => return Err(Stopped::Failed(self.setup.blame(&failure))),
             WorkerMessage::Trouble(trouble) => {
                 return Err(self.fleet.failure(host, format!("{}: {trouble}", worker.process.describe())));
             }

@@ -74,7 +74,7 @@ impl Run<'_> {
             target.complete(&mut output, &of_target, shared_host);
             target.failure_in(&output).map_or(Ok(()), |failure| Err(Stopped::Failed(failure)))?;
         }
-        output.measurements.deliveries.measuring_node_only = !self.fleet.cluster().emulates_delay();
+        output.share_out_seconds(self.setup.workload.window);
         output.measurements.health = Some(health);
         Ok(output)
     }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::sender::{FrameBytes, Outgoing};
-use crate::engine::station::{Fault, Sink, Station, StationSpec};
+use crate::engine::station::{NodeFailure, Sink, Station, StationSpec};
 use crate::ids::{EventId, NodeId};
 use crate::network::{Meter, Processor, Topology};
 use crate::protocol::{Action, Arrival, Datagram, Observation, updates_in};
@@ -86,9 +86,9 @@ impl Nodes {
         factory: &dyn NodeFactory,
         specs: Vec<StationSpec>,
         topology: &Arc<Topology>,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, NodeFailure> {
         let node = |spec: StationSpec| {
-            let (id, processor) = (spec.setup.id, Processor::new(spec.window));
+            let (id, processor) = (spec.setup.id, Processor::new(spec.window, &topology.phases));
             Station::new(factory, spec, topology).map(|station| LiveNode { id, processor, station })
         };
         Ok(Self {
@@ -148,7 +148,7 @@ impl Nodes {
     }
 
     /// Makes the next call, and leaves what it did in `output`.
-    pub fn call(&mut self) -> Result<Call, Fault> {
+    pub fn call(&mut self) -> Result<Call, NodeFailure> {
         let ([action_due, arrival_due, _], due) = (self.heads(), self.next_call());
         if action_due == due
             && let Some(scheduled) = self.actions.pop_front()
@@ -176,8 +176,8 @@ impl Nodes {
     fn visit(
         &mut self,
         call: Call,
-        work: impl FnOnce(&mut Station, &mut Output) -> Result<(), Fault>,
-    ) -> Result<Call, Fault> {
+        work: impl FnOnce(&mut Station, &mut Output) -> Result<(), NodeFailure>,
+    ) -> Result<Call, NodeFailure> {
         let station = &mut self.nodes[call.node].station;
         let booked = station.deadline();
         self.output.node = call.node;
@@ -229,7 +229,7 @@ impl Nodes {
         }
         let meter = |LiveNode { id, station, processor }: LiveNode| {
             let mut meter = station.close(now, &mut self.output);
-            meter.computing.push(processor.into_demand());
+            meter.computing = Some(Box::new(processor.into_demand()));
             (id, meter)
         };
         self.nodes.drain(..).map(meter).collect()

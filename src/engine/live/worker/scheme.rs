@@ -21,7 +21,7 @@ use super::waiter::{self, Waiter};
 use crate::engine::hosts::clock::{self, ClockMap};
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::engine::live::control::{Counts, Instruction, Progress, Totals, WorkerMessage, WorkerSpec};
-use crate::engine::station::Fault;
+use crate::engine::station::NodeFailure;
 use crate::ids::NodeId;
 use crate::os::ProcessTree;
 use crate::protocol::Observation;
@@ -83,7 +83,8 @@ impl SchemeWorker {
         let WorkerSpec { stations, topology, window, report_period, report_phase, .. } = spec;
         let is_server = stations.iter().any(|station| station.setup.id == NodeId::SERVER);
         let first = &stations[0].setup;
-        let factory = scheme.start(&first.constants).map_err(|reason| Fault::at_start(first.id, &reason))?;
+        let factory =
+            scheme.start(&first.constants).map_err(|reason| NodeFailure::at_start(first.id, &reason))?;
         let program = factory.processes();
         let (nodes, stopwatch) =
             (Nodes::new(&*factory, stations, &topology)?, Stopwatch::new(program.as_ref())?);

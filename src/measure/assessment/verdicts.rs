@@ -21,40 +21,40 @@ const CLEAR_OVERLOAD: f64 = 1.1;
 
 impl Measurements {
     /// The cause comes first, and what must follow from it is left out.
-    pub(super) fn faults(&self) -> Vec<Finding> {
+    pub(super) fn verdicts(&self) -> Vec<Finding> {
         let target = self.target.as_ref();
         if let Some(crash) = target.and_then(|target| self.crash(target)) {
             return vec![crash];
         }
-        let mut faults = Vec::from_iter(self.load.overloads.iter().map(|overload| self.overload(overload)));
-        let is_held_up = !faults.is_empty();
-        faults.extend(target.into_iter().flat_map(|target| self.lost_bots(target)));
-        faults.sort_by_key(|fault| match &fault.fact {
+        let mut verdicts = Vec::from_iter(self.load.overloads.iter().map(|overload| self.overload(overload)));
+        let is_held_up = !verdicts.is_empty();
+        verdicts.extend(target.into_iter().flat_map(|target| self.lost_bots(target)));
+        verdicts.sort_by_key(|verdict| match &verdict.fact {
             Fact::Overload(Overload { resource: Resource::ServerProcessor, .. }) => 0,
             // Brokers cut off a client that reads too slowly.
             Fact::Overload(Overload { resource: Resource::Downlink, .. }) => 1,
             Fact::Overload(_) => 3,
             _ => 2,
         });
-        faults.extend(
+        verdicts.extend(
             target.filter(|_| !is_held_up).into_iter().flat_map(|target| self.falling_behind(target)),
         );
-        if let Some(times @ [from, until]) = self.deliveries.pause.filter(|_| faults.is_empty()) {
-            faults.push(
+        if let Some(times @ [from, until]) = self.deliveries.pause.filter(|_| verdicts.is_empty()) {
+            verdicts.push(
                 Fact::Pause(times).verdict_unless(self.are_bots_deaf() || self.may_be_a_lapses(until - from)),
             );
         }
-        if faults.is_empty() {
+        if verdicts.is_empty() {
             return self.emptiness().map_or_else(|| self.losses(), |it| vec![it]);
         }
         // A wait that a lapse may have caused explains no loss at other times.
         let is_a_lapses = |it: &Finding| {
             it.weight == Weight::Open && matches!(it.fact, Fact::Pause(_) | Fact::Holds { .. })
         };
-        if faults.iter().all(is_a_lapses) && self.crowding().is_none() {
-            faults.extend(self.losses());
+        if verdicts.iter().all(is_a_lapses) && self.crowding().is_none() {
+            verdicts.extend(self.losses());
         }
-        faults
+        verdicts
     }
 
     /// Whether bots were away for long enough to be dropped as slow or as dead.
@@ -113,7 +113,9 @@ impl Measurements {
     }
 
     fn emptiness(&self) -> Option<Finding> {
-        if self.deliveries.reported().count() > 0 || self.has_sightings() {
+        let in_faults = self.deliveries.known_misses.map_or(0, |known| known.in_faults);
+        let is_planned = in_faults > 0 && in_faults == self.deliveries.expected;
+        if self.deliveries.reported().count() > 0 || self.has_sightings() || is_planned {
             return None;
         }
         if self.deliveries.expected == 0 {
@@ -165,6 +167,8 @@ impl Measurements {
         let blind = self.unexplained.blind.filter(|blind| !is_total(blind.flaw));
         let blind =
             blind.map(|it| Fact::Blind(it).verdict_unless(self.is_mostly_lapses() || self.has_many_drops()));
-        Flaw::ALL.into_iter().filter_map(finding).chain(blind).collect()
+        let never_back = self.recovery.as_ref().map(|it| it.peers_never_back).filter(|peers| *peers > 0);
+        let never_back = never_back.map(|it| Fact::NeverBack(it).verdict_unless(self.is_mostly_lapses()));
+        Flaw::ALL.into_iter().filter_map(finding).chain(blind).chain(never_back).collect()
     }
 }
