@@ -48,7 +48,7 @@ impl<'s> RunSetup<'s> {
             seed: workload.seed,
             nodes: workload.nodes(),
             crashes_at: crash.map_or(Time::NEVER, |session| session.departure),
-            heals_at: if workload.has_objects() { workload.window.drained() } else { Time::NEVER },
+            heals: workload.has_objects(),
             frame_times: is_pictured.then(|| FrameTimes::of(workload)),
         }
     }

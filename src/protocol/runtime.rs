@@ -11,7 +11,7 @@ use super::services::Services;
 use super::setup::Setup;
 use super::timers::Timers;
 use super::view::{Shape, View};
-use super::wire::{Datagram, Encoder, Head, Scratch};
+use super::wire::{self, Datagram, Encoder, Head, Scratch};
 use crate::ids::NodeId;
 use crate::random::{Purpose, Seed};
 use crate::units::{Span, Time};
@@ -86,9 +86,10 @@ fn hand_over<S: Scheme>(
     arrival: Arrival<'_>,
     message: &[u8],
 ) -> Result<(), CallError> {
-    let message =
-        cx.scratch.decode(message, arrival.lateness, arrival.was_relayed).ok_or(CallError::Malformed)?;
-    node.on_message(cx, arrival.from, message);
+    match wire::decode(message, arrival.lateness, arrival.was_relayed) {
+        Ok(message) => node.on_message(cx, arrival.from, message),
+        Err(_) => return Err(CallError::Malformed),
+    }
     Ok(())
 }
 

@@ -1,10 +1,9 @@
 //! What the harness counts in a scheme's messages: updates and position reports.
 //!
 //! An update travels in the envelope of its message, which the harness writes. The message itself holds only the
-//! update's place in that envelope. serde passes no context down, so the harness lends it through a thread-local.
+//! update's place in that envelope. serde passes no context down, so the envelope is a thread-local.
 
 use std::cell::RefCell;
-use std::mem::ManuallyDrop;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
@@ -71,9 +70,10 @@ impl PartialEq for Update {
 
 impl Eq for Update {}
 
-/// What one message holds.
-#[derive(Default)]
+/// What the message holds that this thread is encoding or decoding.
 pub(super) struct Envelope {
+    /// `None` between two messages.
+    pub access: Option<Access>,
     pub updates: Vec<Update>,
     pub position_reports: usize,
 }
@@ -85,38 +85,15 @@ pub(super) enum Access {
 }
 
 thread_local! {
-    /// Between loans it holds no memory, so it needs no destructor, which would cost each access a check.
-    static LENT: ManuallyDrop<RefCell<(Option<Access>, Envelope)>> =
-        const { ManuallyDrop::new(RefCell::new((None, Envelope { updates: Vec::new(), position_reports: 0 }))) };
-}
-
-#[inline(always)]
-fn with_lent<T>(work: impl FnOnce(&mut (Option<Access>, Envelope)) -> T) -> T {
-    LENT.with(|lent| work(&mut lent.borrow_mut()))
-}
-
-impl Envelope {
-    /// Lets the updates that `work` serialises or deserialises reach this envelope.
-    #[inline]
-    pub fn lend<T>(&mut self, access: Access, work: impl FnOnce() -> T) -> T {
-        let mut swap = |access| {
-            with_lent(|lent| {
-                lent.0 = access;
-                std::mem::swap(self, &mut lent.1);
-            });
-        };
-        swap(Some(access));
-        let result = work();
-        swap(None);
-        result
-    }
+    pub(super) static ENVELOPE: RefCell<Envelope> =
+        const { RefCell::new(Envelope { access: None, updates: Vec::new(), position_reports: 0 }) };
 }
 
 impl Serialize for Update {
     #[inline]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let place = with_lent(|(access, envelope)| {
-            (*access == Some(Access::Fill)).then(|| {
+        let place = ENVELOPE.with_borrow_mut(|envelope| {
+            (envelope.access == Some(Access::Fill)).then(|| {
                 envelope.updates.push(*self);
                 envelope.updates.len() - 1
             })
@@ -134,8 +111,8 @@ impl<'de> Deserialize<'de> for Update {
     #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let place = usize::from(u16::from_le_bytes(Place::deserialize(deserializer)?.into()));
-        with_lent(|(access, envelope)| {
-            let update = envelope.updates.get(place).filter(|_| *access == Some(Access::Read));
+        ENVELOPE.with_borrow(|envelope| {
+            let update = envelope.updates.get(place).filter(|_| envelope.access == Some(Access::Read));
             update
                 .copied()
                 .ok_or_else(|| de::Error::custom("only a datagram that has arrived holds an update"))
@@ -170,7 +147,7 @@ impl PositionReport {
 impl Serialize for PositionReport {
     #[inline]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        with_lent(|(_, envelope)| envelope.position_reports += 1);
+        ENVELOPE.with_borrow_mut(|envelope| envelope.position_reports += 1);
         (self.position, self.millis).serialize(serializer)
     }
 }

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::setup::Constants;
-use super::update::{Access, Envelope, PLACE_BYTES, Update};
+use super::update::{Access, ENVELOPE, PLACE_BYTES, Update};
 use crate::geometry::{Circle, Point};
 use crate::ids::{EventId, NodeId};
 use crate::units::{Length, Span};
@@ -105,21 +105,21 @@ impl Head {
     pub const MAX_FRAGMENT_BYTES: usize = MAX_DATAGRAM_BYTES - HEADER_BYTES - Self::MAX_BYTES;
 }
 
-/// The message that was last encoded or decoded. All nodes on a thread share these buffers.
+/// The message that was last encoded. All nodes on a thread share these buffers.
 #[derive(Default)]
 pub(super) struct Scratch {
     /// As an unreliable datagram has it.
     frame: Vec<u8>,
     wire_bytes: usize,
     body: Vec<u8>,
-    envelope: Envelope,
+    updates: Vec<Update>,
 }
 
 impl Scratch {
     /// The encoded message as one unreliable datagram.
     #[inline]
     pub fn datagram(&self, to: NodeId) -> Datagram<'_> {
-        Datagram { to, frame: &self.frame, wire_bytes: self.wire_bytes, updates: &self.envelope.updates }
+        Datagram { to, frame: &self.frame, wire_bytes: self.wire_bytes, updates: &self.updates }
     }
 
     pub fn real_bytes(&self) -> usize {
@@ -131,23 +131,28 @@ impl Scratch {
         let wire_bytes = self.wire_bytes - HEADER_BYTES - Head::UNRELIABLE_BYTES;
         Datagram { frame: &self.frame[Head::UNRELIABLE_BYTES..], wire_bytes, ..self.datagram(to) }
     }
+}
 
-    /// Decodes a message whose last datagram the harness made late by so much, and NAT may have relayed.
-    #[inline]
-    pub fn decode<M: DeserializeOwned>(
-        &mut self,
-        message: &[u8],
-        lateness: Span,
-        was_relayed: bool,
-    ) -> Option<M> {
-        let body = read_envelope(message, lateness, &mut self.envelope.updates)?;
+/// Decodes a message whose last datagram the harness made late by so much, and NAT may have relayed.
+#[inline(always)]
+pub(super) fn decode<M: DeserializeOwned>(
+    message: &[u8],
+    lateness: Span,
+    was_relayed: bool,
+) -> postcard::Result<M> {
+    let body = ENVELOPE.with_borrow_mut(|envelope| {
+        let body = read_envelope(message, lateness, &mut envelope.updates)?;
         if was_relayed {
-            for update in &mut self.envelope.updates {
+            for update in &mut envelope.updates {
                 (update.hops, update.via_server) = ((update.hops + 1).min(MAX_HOPS), true);
             }
         }
-        self.envelope.lend(Access::Read, || postcard::from_bytes(body).ok())
-    }
+        envelope.access = Some(Access::Read);
+        Some(body)
+    });
+    let message = postcard::from_bytes(body.ok_or(postcard::Error::DeserializeUnexpectedEnd)?);
+    ENVELOPE.with_borrow_mut(|envelope| envelope.access = None);
+    message
 }
 
 /// Encodes one node's messages, and works out their size on the wire.
@@ -176,24 +181,32 @@ impl Encoder {
         declared_bytes: Option<usize>,
         scratch: &mut Scratch,
     ) -> postcard::Result<usize> {
-        let Scratch { frame, body, envelope, wire_bytes } = scratch;
+        let Scratch { frame, body, updates, wire_bytes } = scratch;
         body.clear();
-        envelope.updates.clear();
-        envelope.position_reports = 0;
-        envelope.lend(Access::Fill, || append(message, body))?;
-
+        updates.clear();
+        ENVELOPE.with_borrow_mut(|envelope| {
+            envelope.updates.clear();
+            (envelope.access, envelope.position_reports) = (Some(Access::Fill), 0);
+        });
+        let written = append(message, body);
+        let reports = ENVELOPE.with_borrow_mut(|envelope| {
+            envelope.access = None;
+            envelope.updates.iter().for_each(|update| updates.push(*update));
+            envelope.position_reports
+        });
+        written?;
         frame.clear();
         frame.push(Head::UNRELIABLE);
-        append(&envelope.updates.len(), frame)?;
+        append(&updates.len(), frame)?;
         let mut update_bytes = 0;
-        for update in &envelope.updates {
+        for update in updates.iter() {
             let route = (update.hops + 1).min(MAX_HOPS) << 1 | u8::from(self.at_server || update.via_server);
             update_bytes += write_update(update, route, frame);
             append(&update.lateness_us, frame)?;
         }
         frame.extend_from_slice(body);
 
-        let (updates, reports) = (envelope.updates.len(), envelope.position_reports);
+        let updates = updates.len();
         let (content, reports) = match declared_bytes {
             Some(declared) => (declared.max(Head::UNRELIABLE_BYTES), 0),
             None => (Head::UNRELIABLE_BYTES + body.len().saturating_sub(updates * PLACE_BYTES), reports),
@@ -300,7 +313,7 @@ pub(super) fn append(value: &impl Serialize, frame: &mut Vec<u8>) -> postcard::R
 pub(crate) fn peek<M: DeserializeOwned>(frame: &[u8]) -> Option<M> {
     match postcard::take_from_bytes(frame).ok()? {
         (Head::Ack { .. } | Head::Nat(_), _) => None,
-        (_, message) => Scratch::default().decode(message, Span::ZERO, false),
+        (_, message) => decode(message, Span::ZERO, false).ok(),
     }
 }
 
@@ -322,9 +335,7 @@ mod tests {
     }
 
     fn hop<M: Serialize + DeserializeOwned>(message: M, at_server: bool, lateness: Span) -> M {
-        Scratch::default()
-            .decode(encoded(&message, at_server).message(NodeId::SERVER).frame, lateness, false)
-            .unwrap()
+        decode(encoded(&message, at_server).message(NodeId::SERVER).frame, lateness, false).unwrap()
     }
 
     #[test]

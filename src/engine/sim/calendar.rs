@@ -1,4 +1,4 @@
-//! The datagrams that are under way, by the window of their arrival.
+//! The datagrams that are under way, by the step of their arrival.
 
 use rustc_hash::FxHashMap;
 
@@ -76,38 +76,38 @@ impl Datagrams {
 }
 
 pub(super) struct Calendar {
-    windows: FxHashMap<u64, Datagrams>,
-    /// The window that was last taken.
+    steps: FxHashMap<u64, Datagrams>,
+    /// The step that was last taken.
     current: u64,
-    /// Only windows this near get the room of an earlier one. Far ones may stay nearly empty for long.
+    /// Only steps this near get the room of an earlier one. Far ones may stay nearly empty for long.
     reach: u64,
     spare: Vec<Datagrams>,
 }
 
 impl Calendar {
     pub fn new(reach: u64) -> Self {
-        Self { windows: FxHashMap::default(), current: 0, reach, spare: Vec::new() }
+        Self { steps: FxHashMap::default(), current: 0, reach, spare: Vec::new() }
     }
 
     #[inline]
-    pub fn push(&mut self, window: u64, datagram: InFlight, frame: &[u8]) {
-        match self.windows.get_mut(&window) {
+    pub fn push(&mut self, step: u64, datagram: InFlight, frame: &[u8]) {
+        match self.steps.get_mut(&step) {
             Some(due) => due.push(datagram, frame),
-            None => self.open(window).push(datagram, frame),
+            None => self.open(step).push(datagram, frame),
         }
     }
 
     #[cold]
-    fn open(&mut self, window: u64) -> &mut Datagrams {
-        let fresh = self.spare.pop_if(|_| window <= self.current + self.reach).unwrap_or_default();
-        self.windows.entry(window).or_insert(fresh)
+    fn open(&mut self, step: u64) -> &mut Datagrams {
+        let fresh = self.spare.pop_if(|_| step <= self.current + self.reach).unwrap_or_default();
+        self.steps.entry(step).or_insert(fresh)
     }
 
-    /// Puts a window's datagrams in the place of `used`, whose room it keeps for another.
-    pub fn take(&mut self, window: u64, used: &mut Datagrams) {
-        self.current = window;
+    /// Puts a step's datagrams in the place of `used`, whose room it keeps for another.
+    pub fn take(&mut self, step: u64, used: &mut Datagrams) {
+        self.current = step;
         used.clear();
-        if let Some(due) = self.windows.remove(&window) {
+        if let Some(due) = self.steps.remove(&step) {
             let emptied = std::mem::replace(used, due);
             if self.spare.len() < MOST_SPARE {
                 self.spare.push(emptied);
@@ -117,6 +117,6 @@ impl Calendar {
 
     /// In no order.
     pub fn iter(&self) -> impl Iterator<Item = (InFlight, &[u8])> {
-        self.windows.values().flat_map(Datagrams::iter)
+        self.steps.values().flat_map(Datagrams::iter)
     }
 }

@@ -46,27 +46,21 @@ impl Log {
         self.observations.push(Some(observation));
     }
 
-    /// By time, and then by node.
-    pub fn sort(&mut self, start: Time) {
-        self.entries.sort_unstable_by_key(|entry| entry.rank(start));
-    }
-
-    /// Empties the shards' logs of the round that began at `start`, and its `actions`, into the referee.
+    /// Empties the shards' logs of the round that began at `start`, and its `actions`, into the referee. Where the
+    /// round went node by node, it first puts them in order of time.
     pub fn merge_into(
         referee: &mut Referee<'_>,
         start: Time,
+        is_by_node: bool,
         actions: &mut Vec<ScheduledAction>,
         logs: &mut [impl DerefMut<Target = Self>],
     ) {
         let mut entries = std::mem::take(&mut logs[0].entries);
-        if let [_, others @ ..] = logs
-            && !others.is_empty()
-        {
-            for (shard, log) in (1..).zip(others) {
-                entries.extend(log.entries.drain(..).map(|entry| Batch { shard, ..entry }));
-            }
-            // This sort finds the sorted runs, and only merges them.
-            entries.sort_by_key(|entry| entry.rank(start));
+        for (shard, log) in (1..).zip(&mut logs[1..]) {
+            entries.extend(log.entries.drain(..).map(|entry| Batch { shard, ..entry }));
+        }
+        if is_by_node {
+            entries.sort_unstable_by_key(|entry| entry.rank(start));
         }
         referee.warm(actions);
         let mut actions = actions.drain(..).peekable();

@@ -1,6 +1,6 @@
 //! The discrete-event simulator. A run depends on its seed alone, and not on its threads.
 //!
-//! A `run` is cut into windows and `shard`s by its `partition`, and goes through the `pipeline` round by round. A
+//! A `run` is cut into steps and `shard`s by its `partition`, and goes through the `pipeline` round by round. A
 //! sweep's runs go from a `pool` to one `worker` process on each host.
 
 mod calendar;

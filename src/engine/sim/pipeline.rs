@@ -43,10 +43,16 @@ impl Count {
     }
 }
 
+#[derive(Default)]
+struct Plan {
+    span: Range<Time>,
+    /// The actions that the referee needs.
+    judged: Vec<ScheduledAction>,
+}
+
 /// The counts decide whose turn it is at a round, so no one waits for these locks.
 struct Round {
-    /// With the actions that the referee needs.
-    plan: Mutex<(Range<Time>, Vec<ScheduledAction>)>,
+    plan: Mutex<Plan>,
     /// By shard.
     actions: Vec<Mutex<Vec<Option<ScheduledAction>>>>,
     logs: Vec<Mutex<Log>>,
@@ -206,18 +212,18 @@ impl<'w> Pipeline<'w> {
             (lock(&round.plan), SmallVec::<[_; 8]>::from_iter(round.actions.iter().map(lock)));
         while let Some(scheduled) = planner.timeline.next_if(|scheduled| scheduled.time < span.end) {
             if matches!(scheduled.action, Action::Publish(_) | Action::Object(_)) {
-                plan.1.push(scheduled.clone());
+                plan.judged.push(scheduled.clone());
             }
             by_shard[self.partition.locate(scheduled.node).0].push(Some(scheduled));
         }
-        (planner.reached, plan.0) = (span.end, span);
+        (planner.reached, plan.span) = (span.end, span);
         drop((plan, by_shard));
         self.planned.set(number + 1);
         true
     }
 
-    fn open_window(&self, shard: &mut Shard, round: usize, start: Time) {
-        shard.open_window(start);
+    fn open_step(&self, shard: &mut Shard, round: usize, start: Time) {
+        shard.open_step(start);
         for (sender, mail) in self.mail[round % 2][shard.number].iter().enumerate() {
             if sender != shard.number {
                 shard.collect(&mut lock(mail));
@@ -227,8 +233,8 @@ impl<'w> Pipeline<'w> {
 
     fn run(&self, shard: &mut Shard, number: usize) -> Result<(), Fault> {
         let (round, own) = (&self.rounds[number % ROUNDS_OPEN], shard.number);
-        let span = lock(&round.plan).0.clone();
-        self.open_window(shard, number, span.start);
+        let span = lock(&round.plan).span.clone();
+        self.open_step(shard, number, span.start);
         shard.run(span.clone(), &mut lock(&round.actions[own]), &mut lock(&round.logs[own]))?;
         for (receiver, mail) in self.mail[(number + 1) % 2].iter().enumerate() {
             if receiver != own {
@@ -247,8 +253,14 @@ impl<'w> Pipeline<'w> {
         let round = &self.rounds[number % ROUNDS_OPEN];
         let (mut plan, mut logs) =
             (lock(&round.plan), SmallVec::<[_; 8]>::from_iter(round.logs.iter().map(lock)));
-        Log::merge_into(&mut judge.referee, plan.0.start, &mut plan.1, &mut logs);
-        judge.reached = plan.0.end;
+        Log::merge_into(
+            &mut judge.referee,
+            plan.span.start,
+            self.partition.is_by_node,
+            &mut plan.judged,
+            &mut logs,
+        );
+        judge.reached = plan.span.end;
         drop((plan, logs));
         self.judged.set(number + 1);
         if !(self.on_progress)(self.share_at(judge.reached)) {
@@ -268,7 +280,7 @@ impl<'w> Pipeline<'w> {
         if !is_over {
             return Ok(None);
         }
-        self.open_window(&mut shard, self.judged.get(), end);
+        self.open_step(&mut shard, self.judged.get(), end);
         shard.close(end, is_owed_anything).map(Some)
     }
 

@@ -120,7 +120,7 @@ impl<'w> Run<'w> {
         let meters: Vec<_> =
             self.nodes().filter_map(|node| meters[partition.locate(node).0].next()).collect();
         let mut judge = self.pipeline.into_judge();
-        Log::merge_into(&mut judge.referee, judge.reached, &mut Vec::new(), &mut logs);
+        Log::merge_into(&mut judge.referee, judge.reached, false, &mut Vec::new(), &mut logs);
         Ok(Some(judge.referee.finish(&meters)?))
     }
 }

@@ -48,7 +48,7 @@ impl Surroundings {
         if time < self.round_ends {
             self.late_events.push(Reverse(self.order.pack(time, Kind::WakeUp, [node; 2], 0)));
         } else {
-            self.wake_ups.entry(self.partition.window_of(time)).or_default().push((time, node));
+            self.wake_ups.entry(self.partition.step_of(time)).or_default().push((time, node));
         }
     }
 
@@ -59,12 +59,12 @@ impl Surroundings {
             return self.book_late(datagram, frame);
         }
         let (shard, _) = self.partition.locate(datagram.to);
-        self.calendars[shard].push(self.partition.window_of(datagram.due), datagram, frame);
+        self.calendars[shard].push(self.partition.step_of(datagram.due), datagram, frame);
     }
 
     #[inline(never)]
     fn book_late(&mut self, datagram: InFlight, frame: &[u8]) {
-        assert!(!self.partition.is_by_node, "no hop is shorter than a window");
+        assert!(!self.partition.is_by_node, "no hop is shorter than a step");
         let (InFlight { due, from, to, .. }, place) = (datagram, self.first_late + self.late_datagrams.len());
         self.late_events.push(Reverse(self.order.pack(due, Kind::Arrival, [from, to], place)));
         self.late_datagrams.push(datagram, frame);
@@ -95,7 +95,7 @@ pub(super) struct Shard {
     pub number: usize,
     pub stations: Vec<Station>,
     surroundings: Surroundings,
-    /// The window's.
+    /// The step's.
     arrivals: Datagrams,
     events: Vec<Event>,
     most_under_way: usize,
@@ -125,22 +125,22 @@ impl Shard {
         }
     }
 
-    /// Takes out what it has sent itself for the window of `time`.
-    pub fn open_window(&mut self, time: Time) {
+    /// Takes out what it has sent itself for the step of `time`.
+    pub fn open_step(&mut self, time: Time) {
         let Surroundings { partition, calendars, .. } = &mut self.surroundings;
-        calendars[self.number].take(partition.window_of(time), &mut self.arrivals);
+        calendars[self.number].take(partition.step_of(time), &mut self.arrivals);
     }
 
-    /// Adds what another shard has sent it for that window.
+    /// Adds what another shard has sent it for that step.
     pub fn collect(&mut self, mail: &mut Datagrams) {
         self.surroundings.under_way += mail.len();
         self.arrivals.append(mail);
     }
 
-    /// Hands over what it has sent another shard for the window of `time`.
+    /// Hands over what it has sent another shard for the step of `time`.
     pub fn post(&mut self, shard: usize, time: Time, mail: &mut Datagrams) {
         let Surroundings { partition, calendars, under_way, .. } = &mut self.surroundings;
-        calendars[shard].take(partition.window_of(time), mail);
+        calendars[shard].take(partition.step_of(time), mail);
         *under_way -= mail.len();
     }
 
@@ -179,14 +179,11 @@ impl Shard {
         }
         (self.events, self.arrivals) = (events, arrivals);
         actions.clear();
-        if self.surroundings.partition.is_by_node {
-            self.surroundings.log.sort(round.start);
-        }
         std::mem::swap(&mut self.surroundings.log, log);
         Ok(())
     }
 
-    /// Sorts the round's events, and books again what is due in the window but after the round.
+    /// Sorts the round's events, and books again what is due in the step but after the round.
     fn line_up(&mut self, round: Range<Time>, actions: &[Option<ScheduledAction>]) {
         let Self { surroundings, events, arrivals, .. } = self;
         let order = Order::new(round.start, surroundings.partition.is_by_node);
@@ -205,8 +202,8 @@ impl Shard {
                 surroundings.book(datagram, frame);
             }
         }
-        let window = surroundings.partition.window_of(round.start);
-        for (time, node) in surroundings.wake_ups.remove(&window).into_iter().flatten() {
+        let step = surroundings.partition.step_of(round.start);
+        for (time, node) in surroundings.wake_ups.remove(&step).into_iter().flatten() {
             if time < round.end {
                 events.push(order.pack(time, Kind::WakeUp, [node; 2], 0));
             } else {
@@ -279,7 +276,7 @@ impl Shard {
         Fault { node, what }
     }
 
-    /// The last window must be open.
+    /// The last step must be open.
     pub fn close(self, end: Time, is_owed_anything: bool) -> Result<Remains, Fault> {
         // No stranger can send here, so a datagram that does not decode is the scheme's own, and no loss to count.
         if let Some(station) = self.stations.iter().find(|station| station.malformed() > 0) {

@@ -36,8 +36,8 @@ pub(crate) struct StationSpec {
     pub crashes_at: Time,
     /// When to ask for its shapes, if at all.
     pub frame_times: Option<FrameTimes>,
-    /// From then on its link loses and holds up nothing.
-    pub heals_at: Time,
+    /// Whether its link loses and holds up nothing once the drain is over.
+    pub heals: bool,
 }
 
 /// A node panicked or broke a rule, which fails the run.
@@ -76,16 +76,24 @@ pub(crate) struct Station {
     present: std::ops::Range<Time>,
     /// The node's own, and that of what lies outside it.
     deadline: Time,
-    /// The earliest of `next_view`, `next_shapes` and `heals_at`.
+    /// The earliest of the next view, the next shapes and its healing.
     next_sample: Time,
     outside: Outside,
-    malformed: u64,
-    left_at: Option<Time>,
-    heals_at: Time,
+    malformed: u32,
+    has_yet_to_heal: bool,
+    /// [`Time::NEVER`] until its player leaves.
+    left_at: Time,
     next_view: Time,
-    views_end: Time,
-    next_shapes: Time,
-    frame_times: Option<FrameTimes>,
+    shapes: Option<Box<ShapeTimes>>,
+}
+
+// A million of them take most of a large run's memory.
+const _: () = assert!(size_of::<Station>() <= 512);
+
+/// When a node that is in the picture is asked for its shapes.
+struct ShapeTimes {
+    next: Time,
+    all: FrameTimes,
 }
 
 impl Station {
@@ -94,7 +102,7 @@ impl Station {
         spec: StationSpec,
         topology: &Arc<Topology>,
     ) -> Result<Self, Fault> {
-        let StationSpec { setup, link, window, seed, nodes, crashes_at, frame_times, heals_at } = spec;
+        let StationSpec { setup, link, window, seed, nodes, crashes_at, frame_times, heals } = spec;
         let id = setup.id;
         let endpoint = catch_unwind(AssertUnwindSafe(|| factory.node(&setup, seed)))
             .map_err(|panic| Fault::of_panic(id, panic))?;
@@ -104,14 +112,13 @@ impl Station {
             present: Time::NEVER..crashes_at,
             deadline: Time::NEVER,
             malformed: 0,
-            left_at: None,
-            heals_at,
+            left_at: Time::NEVER,
+            has_yet_to_heal: heals,
             next_sample: window.opens(),
             next_view: window.opens(),
-            views_end: window.closes(),
-            next_shapes: frame_times
-                .map_or(Time::NEVER, |frame_times| frame_times.next_after(Time::START).min(window.closes())),
-            frame_times,
+            shapes: frame_times.map(|all| {
+                Box::new(ShapeTimes { next: all.next_after(Time::START).min(window.closes()), all })
+            }),
         })
     }
 
@@ -151,7 +158,7 @@ impl Station {
 
     /// Datagrams that were none of this scheme's.
     pub fn malformed(&self) -> u64 {
-        self.malformed
+        self.malformed.into()
     }
 
     /// Ends the run for this node, and reports the updates that it still owes others.
@@ -174,7 +181,7 @@ impl Station {
             return Ok(());
         }
         if matches!(action, Action::Leave) {
-            self.left_at = Some(now);
+            self.left_at = now;
             self.present.end = self.present.end.min(now + LONGEST_HANDOVER);
         }
         self.call(now, sink, |endpoint, port| endpoint.act(now, action, port))
@@ -237,7 +244,7 @@ impl Station {
         }));
         match outcome.map_err(|panic| Fault::of_panic(node, panic))? {
             Ok(deadline) => self.deadline = deadline.min(self.outside.deadline()),
-            Err(CallError::Malformed) => self.malformed += 1,
+            Err(CallError::Malformed) => self.malformed = self.malformed.saturating_add(1),
             Err(CallError::Fault(what)) => return Err(Fault { node, what }),
         }
         if self.present.end != Time::NEVER {
@@ -248,10 +255,10 @@ impl Station {
 
     #[cold]
     fn go_once_handed_over(&mut self, now: Time, sink: &mut impl Sink) {
-        if let Some(left_at) = self.left_at.filter(|_| !self.endpoint.is_handing_over()) {
+        if self.left_at != Time::NEVER && !self.endpoint.is_handing_over() {
             self.present.end = now;
-            if now > left_at {
-                sink.observe(now, self.outside.id, Observation::HandedOver(now - left_at));
+            if now > self.left_at {
+                sink.observe(now, self.outside.id, Observation::HandedOver(now - self.left_at));
             }
         }
     }
@@ -260,27 +267,29 @@ impl Station {
     #[cold]
     fn sample(&mut self, now: Time, sink: &mut impl Sink) {
         let (id, has_joined) = (self.outside.id, now > self.present.start);
-        let has_left = self.left_at.is_some_and(|left_at| left_at < now);
-        if now >= self.heals_at {
-            self.heals_at = Time::NEVER;
+        let window = self.outside.link.window();
+        if self.has_yet_to_heal && now >= window.drained() {
+            self.has_yet_to_heal = false;
             self.outside.heal(now);
         }
         if now >= self.next_view {
-            if has_joined && !has_left && now < self.views_end {
+            if has_joined && now <= self.left_at && now < window.closes() {
                 for (name, value) in self.endpoint.observe().unwrap_or_default().metrics {
                     sink.observe(now, id, Observation::Metric(name, value));
                 }
             }
             self.next_view += VIEW_PERIOD * ((now - self.next_view).as_nanos() / VIEW_PERIOD.as_nanos() + 1);
         }
-        if let Some(frame_times) = self.frame_times.filter(|_| now >= self.next_shapes) {
+        if let Some(times) = self.shapes.as_mut().filter(|times| now >= times.next) {
             let shapes = self.endpoint.shapes();
             if !shapes.is_empty() {
                 sink.observe(now, id, Observation::Shapes(shapes));
             }
-            self.next_shapes = frame_times.next_after(now);
+            times.next = times.all.next_after(now);
         }
-        self.next_sample = self.next_view.min(self.next_shapes).min(self.heals_at);
+        let next_shapes = self.shapes.as_ref().map_or(Time::NEVER, |times| times.next);
+        let healing = if self.has_yet_to_heal { window.drained() } else { Time::NEVER };
+        self.next_sample = self.next_view.min(next_shapes).min(healing);
     }
 }
 

@@ -5,6 +5,7 @@ pub(super) mod failure;
 mod mappings;
 mod nodes;
 mod packet;
+pub(super) mod role;
 mod scheme;
 mod sender;
 pub(super) mod sockets;
@@ -17,8 +18,11 @@ use std::process::ExitCode;
 use nix::sys::signal::Signal;
 
 use self::failure::Failure;
+use self::role::Role;
+use self::scheme::SchemeWorker;
 use super::control::{Instruction, SubjectSpec, Totals, WorkerMessage, WorkerSpec};
-use super::target::{bots, server};
+use super::target::bots::Bots;
+use super::target::server::ServerWatcher;
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::ids::NodeId;
 use crate::os::platform;
@@ -43,11 +47,14 @@ fn serve(control: &mut ControlSocket, registry: &Registry) -> Result<Totals, Fai
             if !target.folder.is_dir() && target.settings.files.is_empty() {
                 target.folder = ".".into();
             }
-            let serve = if spec.stations[0].setup.id == NodeId::SERVER { server::serve } else { bots::serve };
-            serve(control, &spec, &target)
+            match spec.stations[0].setup.id {
+                NodeId::SERVER => ServerWatcher::start(control, &spec, &target)?.play(control),
+                _ => Bots::start(control, &spec, &target)?.play(control),
+            }
         }
         SubjectSpec::Scheme(scheme) => {
-            scheme::serve(control, spec, scheme.build(registry).map_err(io::Error::other)?)
+            let scheme = scheme.build(registry).map_err(io::Error::other)?;
+            SchemeWorker::start(control, spec, scheme)?.play(control)
         }
     }
 }

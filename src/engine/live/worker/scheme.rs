@@ -5,6 +5,7 @@
 use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use mio::Events;
 
@@ -12,6 +13,7 @@ use super::cpu_meter::CpuMeter;
 use super::failure::Failure;
 use super::mappings::Mappings;
 use super::nodes::Nodes;
+use super::role::{Role, await_instruction};
 use super::sender::SharedSender;
 use super::sockets::{Read, Sockets};
 use super::stopwatch::Stopwatch;
@@ -39,17 +41,9 @@ const LONG_CALL: Span = Span::from_millis(1);
 const SETTLING: Span = Span::from_millis(150);
 const LAST_REPORTS_PERIOD: Span = Span::from_millis(100);
 
-pub(super) fn serve(
-    control: &mut ControlSocket,
-    spec: WorkerSpec,
-    scheme: Arc<dyn AnyScheme>,
-) -> Result<Totals, Failure> {
-    Worker::prepare(control, spec, scheme)?.run()
-}
-
-struct Worker<'l> {
-    control: &'l mut ControlSocket,
+pub(super) struct SchemeWorker {
     waiter: Waiter,
+    events: Events,
     sockets: Sockets,
     /// The sockets that may hold more.
     readable: VecDeque<usize>,
@@ -58,7 +52,9 @@ struct Worker<'l> {
     nodes: Nodes,
     stopwatch: Stopwatch,
     window: Window,
-    clock: ClockMap,
+    /// `None` until the start.
+    clock: Option<ClockMap>,
+    is_server: bool,
     /// The last reading of the run's time. It never goes back, whatever a new clock map says.
     now: Time,
     progress: Progress,
@@ -72,50 +68,30 @@ struct Worker<'l> {
     program: Option<ProcessTree>,
 }
 
-impl<'l> Worker<'l> {
-    /// Does all that comes before the start.
-    fn prepare(
-        control: &'l mut ControlSocket,
+impl SchemeWorker {
+    pub fn start(
+        control: &mut ControlSocket,
         spec: WorkerSpec,
         scheme: Arc<dyn AnyScheme>,
     ) -> Result<Self, Failure> {
         let waiter = Waiter::new()?;
-        let mut sockets = Sockets::bind(&spec, waiter.registry())?;
+        let sockets = Sockets::bind(&spec, waiter.registry())?;
         control.send(&WorkerMessage::Bound(sockets.ports()?))?;
         let sender = SharedSender::new(sockets.sockets.clone(), &spec);
         let ids = spec.stations.iter().map(|station| station.setup.id).collect();
-        let mut mappings = Mappings::new(sockets.sockets.clone(), ids, spec.tag);
+        let mappings = Mappings::new(sockets.sockets.clone(), ids, spec.tag);
         let WorkerSpec { stations, topology, window, report_period, report_phase, .. } = spec;
         let is_server = stations.iter().any(|station| station.setup.id == NodeId::SERVER);
         let first = &stations[0].setup;
         let factory = scheme.start(&first.constants).map_err(|reason| Fault::at_start(first.id, &reason))?;
         let program = factory.processes();
-        let (mut nodes, stopwatch) =
+        let (nodes, stopwatch) =
             (Nodes::new(&*factory, stations, &topology)?, Stopwatch::new(program.as_ref())?);
-        let clock = loop {
-            match control.wait()? {
-                Instruction::Actions { actions, until } => nodes.schedule(actions, until),
-                Instruction::Greet { nodes, server } => mappings.greet_server(&nodes, server),
-                Instruction::TellOfGreetings if is_server => {
-                    control.send(&WorkerMessage::Greeted(sockets.read_greetings()?))?
-                }
-                Instruction::TellOfGreetings => {}
-                Instruction::Addresses { all, outside_nat } => {
-                    sockets.learn(&all);
-                    sender.lock().addresses = all;
-                    mappings.open(outside_nat);
-                    control.send(&WorkerMessage::Ready)?;
-                }
-                Instruction::Clock(clock) => break clock,
-                Instruction::Finish => return Err(io::Error::other("told to finish before the start").into()),
-            }
-        };
-        sender.lock().clock = clock;
         let phase_in = |period: Span| Span::from_secs_f64(period.as_secs_f64() * report_phase);
         let settled = window.closes() + SETTLING + phase_in(LAST_REPORTS_PERIOD / 2);
         Ok(Self {
-            control,
             waiter,
+            events: Events::with_capacity(256),
             sockets,
             readable: VecDeque::new(),
             sender,
@@ -123,7 +99,8 @@ impl<'l> Worker<'l> {
             nodes,
             stopwatch,
             window,
-            clock,
+            clock: None,
+            is_server,
             now: Time::START,
             progress: Progress::default(),
             report_period,
@@ -135,52 +112,8 @@ impl<'l> Worker<'l> {
         })
     }
 
-    fn run(mut self) -> Result<Totals, Failure> {
-        let mut events = Events::with_capacity(256);
-        let mut has_mail = false;
-        loop {
-            let read_until = self.read_clock();
-            self.read_sockets()?;
-            self.catch_up()?;
-            self.mappings.renew_due(self.now);
-            let program = &mut self.program;
-            self.cpu.read_if_due(self.now, || {
-                clock::process_cpu() + program.as_mut().map_or(Span::ZERO, ProcessTree::cpu)
-            });
-            if self.now >= self.next_report {
-                self.report(read_until)?;
-                has_mail = true;
-            }
-            if has_mail && self.is_told_to_finish()? {
-                break;
-            }
-            has_mail = self.sleep(&mut events)?;
-        }
-        self.finish()
-    }
-
-    fn finish(mut self) -> Result<Totals, Failure> {
-        // What still lies in the sockets must not pass for lost.
-        self.readable = (0..self.sockets.sockets.len()).collect();
-        self.read_sockets()?;
-        let (strays, unsent) =
-            (self.sockets.strays + self.nodes.malformed(), self.sender.lock().take_unsent());
-        let meters = self.nodes.close(self.now, unsent);
-        self.progress.observations.append(&mut self.nodes.output.observations);
-        self.report(self.now)?;
-        let sender = self.sender.lock();
-        Ok(Totals {
-            meters,
-            strays,
-            counts: Counts { sent: sender.tallied, read: self.sockets.tallied },
-            kernel_drops: self.sockets.drops().map(|drops| drops + sender.refused),
-            cpu: self.cpu.seconds(),
-            ..Totals::default()
-        })
-    }
-
     fn read_clock(&mut self) -> Time {
-        self.now = self.now.max(self.clock.run_time());
+        self.now = self.now.max(self.clock.unwrap_or_default().run_time());
         self.now
     }
 
@@ -198,7 +131,7 @@ impl<'l> Worker<'l> {
     /// Returns whether it got to the end.
     fn empty_socket(&mut self, socket: usize) -> io::Result<bool> {
         for _ in 0..READS_PER_TURN.min(MOST_WAITING.saturating_sub(self.nodes.waiting_datagrams())) {
-            match self.sockets.read(socket, self.clock)? {
+            match self.sockets.read(socket, self.clock.unwrap_or_default())? {
                 Read::Nothing => return Ok(true),
                 Read::Stray | Read::Greeting(..) => {}
                 Read::Datagram(incoming) => self.nodes.queue(incoming),
@@ -245,46 +178,94 @@ impl<'l> Worker<'l> {
         Ok(())
     }
 
-    fn report(&mut self, read_until: Time) -> io::Result<()> {
+    fn report(&mut self, control: &mut ControlSocket, read_until: Time) -> io::Result<()> {
         let mut sender = self.sender.lock();
         let through = self.nodes.settle(read_until).min(sender.next_due());
         let timer_lags = std::mem::take(&mut sender.timer_lags);
         drop(sender);
         let progress = Progress { through, timer_lags, ..std::mem::take(&mut self.progress) };
-        self.control.send(&WorkerMessage::Progress(progress))?;
+        control.send(&WorkerMessage::Progress(progress))?;
         if self.now < self.settled {
             self.next_report = self.settled.min(self.now.max(self.next_report + self.report_period));
             return Ok(());
         }
         self.next_report = self.now + LAST_REPORTS_PERIOD;
         if !std::mem::replace(&mut self.listening, true) {
-            self.waiter.listen_to(self.control)?;
+            self.waiter.listen_to(control)?;
         }
         Ok(())
     }
 
-    /// Takes in all instructions that have come.
-    fn is_told_to_finish(&mut self) -> io::Result<bool> {
-        while let Some(instruction) = self.control.poll()? {
-            match instruction {
-                Instruction::Actions { actions, until } => self.nodes.schedule(actions, until),
-                Instruction::Clock(clock) => (self.clock, self.sender.lock().clock) = (clock, clock),
-                Instruction::Greet { .. } | Instruction::TellOfGreetings | Instruction::Addresses { .. } => {}
-                Instruction::Finish => return Ok(true),
-            }
-        }
-        Ok(false)
-    }
-
     /// Waits until there is something to do. Returns whether an instruction has come.
-    fn sleep(&mut self, events: &mut Events) -> io::Result<bool> {
+    fn sleep(&mut self, map: ClockMap) -> io::Result<bool> {
         self.stopwatch.note_sleep();
         let own = self.next_report.min(self.cpu.due).min(self.mappings.next_due);
         let deadline = self.nodes.deadline().min(self.sender.lock().next_due()).min(own);
-        let wait = clock::span(self.clock.host_at(clock::nanos(deadline.since_start())) - clock::monotonic());
+        let wait = clock::span(map.host_at(clock::nanos(deadline.since_start())) - clock::monotonic());
         let can_read = !self.readable.is_empty() && self.nodes.waiting_datagrams() < MOST_WAITING;
-        let has_mail = self.waiter.wait(events, if can_read { Span::ZERO } else { wait })?;
-        self.readable.extend(waiter::of_sockets(events).map(|event| event.token().0));
+        let has_mail = self.waiter.wait(&mut self.events, if can_read { Span::ZERO } else { wait })?;
+        self.readable.extend(waiter::of_sockets(&self.events).map(|event| event.token().0));
         Ok(has_mail)
+    }
+}
+
+impl Role for SchemeWorker {
+    fn follow(&mut self, control: &mut ControlSocket, instruction: Instruction) -> Result<(), Failure> {
+        match instruction {
+            Instruction::Actions { actions, until } => self.nodes.schedule(actions, until),
+            Instruction::Greet { nodes, server } => self.mappings.greet_server(&nodes, server),
+            Instruction::TellOfGreetings if self.is_server => {
+                control.send(&WorkerMessage::Greeted(self.sockets.read_greetings()?))?
+            }
+            Instruction::Addresses { all, outside_nat } => {
+                self.sockets.learn(&all);
+                self.sender.lock().addresses = all;
+                self.mappings.open(outside_nat);
+                control.send(&WorkerMessage::Ready)?;
+            }
+            Instruction::Clock(clock) => (self.clock, self.sender.lock().clock) = (Some(clock), clock),
+            Instruction::TellOfGreetings | Instruction::Finish => {}
+        }
+        Ok(())
+    }
+
+    fn take_turn(&mut self, control: &mut ControlSocket) -> Result<bool, Failure> {
+        let Some(map) = self.clock else {
+            await_instruction(control, Duration::MAX);
+            return Ok(true);
+        };
+        let read_until = self.read_clock();
+        self.read_sockets()?;
+        self.catch_up()?;
+        self.mappings.renew_due(self.now);
+        let program = &mut self.program;
+        self.cpu.read_if_due(self.now, || {
+            clock::process_cpu() + program.as_mut().map_or(Span::ZERO, ProcessTree::cpu)
+        });
+        if self.now < self.next_report {
+            return Ok(self.sleep(map)?);
+        }
+        self.report(control, read_until)?;
+        Ok(true)
+    }
+
+    fn finish(mut self, control: &mut ControlSocket) -> Result<Totals, Failure> {
+        // What still lies in the sockets must not pass for lost.
+        self.readable = (0..self.sockets.sockets.len()).collect();
+        self.read_sockets()?;
+        let (strays, unsent) =
+            (self.sockets.strays + self.nodes.malformed(), self.sender.lock().take_unsent());
+        let meters = self.nodes.close(self.now, unsent);
+        self.progress.observations.append(&mut self.nodes.output.observations);
+        self.report(control, self.now)?;
+        let sender = self.sender.lock();
+        Ok(Totals {
+            meters,
+            strays,
+            counts: Counts { sent: sender.tallied, read: self.sockets.tallied },
+            kernel_drops: self.sockets.drops().map(|drops| drops + sender.refused),
+            cpu: self.cpu.seconds(),
+            ..Totals::default()
+        })
     }
 }

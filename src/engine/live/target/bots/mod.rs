@@ -18,6 +18,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use mio::Events;
+use mio::event::Event;
 
 use self::clients::Clients;
 use self::drivers::Drivers;
@@ -30,6 +31,7 @@ use crate::engine::hosts::ports::resolve;
 use crate::engine::live::control::{Instruction, Progress, TargetTotals, Totals, WorkerMessage, WorkerSpec};
 use crate::engine::live::worker::cpu_meter::CpuMeter;
 use crate::engine::live::worker::failure::Failure;
+use crate::engine::live::worker::role::Role;
 use crate::engine::live::worker::waiter::{self, ALARM, Waiter};
 use crate::os::ProcessTree;
 use crate::targets::Target;
@@ -40,10 +42,10 @@ const REPORT_PERIOD: Duration = Duration::from_millis(20);
 /// Reading thousands of sockets in one go would make all that is due meanwhile late.
 const READS_BETWEEN_SENDS: usize = 64;
 
-struct Bots<'w> {
-    control: &'w mut ControlSocket,
+pub(in crate::engine::live) struct Bots<'w> {
     target: &'w Target,
     waiter: Waiter,
+    events: Events,
     roster: Roster,
     schedule: Schedule,
     clients: Box<dyn Clients>,
@@ -56,88 +58,51 @@ struct Bots<'w> {
     program: Option<ProcessTree>,
 }
 
-pub(in crate::engine::live) fn serve(
-    control: &mut ControlSocket,
-    spec: &WorkerSpec,
-    target: &Target,
-) -> Result<Totals, Failure> {
-    let waiter = Waiter::new()?;
-    waiter.listen_to(control)?;
-    let clients: Box<dyn Clients> = match Drivers::new(spec, &target.settings, waiter.registry().try_clone()?)
-    {
-        Some(drivers) => Box::new(drivers),
-        None => Box::new(BotProgram::start(spec, target, waiter.registry().try_clone()?)?),
-    };
-    control.send(&WorkerMessage::Bound(Vec::new()))?;
-    let program = clients.processes();
-    let bots = Bots {
-        control,
-        target,
-        waiter,
-        roster: Roster::new(spec, target.settings.transport),
-        schedule: Schedule::new(spec),
-        clients,
-        has_said_ready: false,
-        polled: (Instant::now(), Time::START),
-        next_report: Instant::now(),
-        own_cpu: CpuMeter::new(spec.window, true),
-        program_cpu: CpuMeter::new(spec.window, program.is_some()),
-        program,
-    };
-    bots.run()
-}
-
-impl Bots<'_> {
-    fn run(mut self) -> Result<Totals, Failure> {
-        let mut events = Events::with_capacity(self.roster.members.len() * 3 + 16);
-        let mut has_mail = true;
-        while !(has_mail && self.is_told_to_finish()?) {
-            let wait = self.catch_up()?;
-            if Instant::now() >= self.next_report {
-                self.report()?;
-            }
-            has_mail = self.wait(&mut events, wait)?;
-        }
-        self.clients.finish(&mut self.roster);
-        self.report()?;
-        let bot_cpu_pct =
-            [&self.own_cpu, &self.program_cpu].into_iter().filter_map(CpuMeter::percent).reduce(f64::max);
-        Ok(Totals {
-            meters: self.roster.take_meters(),
-            strays: self.roster.strays,
-            kernel_drops: self.roster.drops,
-            target: TargetTotals { bot_cpu_pct, ..self.roster.totals },
-            ..Totals::default()
+impl<'w> Bots<'w> {
+    pub fn start(
+        control: &mut ControlSocket,
+        spec: &WorkerSpec,
+        target: &'w Target,
+    ) -> Result<Self, Failure> {
+        let waiter = Waiter::new()?;
+        waiter.listen_to(control)?;
+        let clients: Box<dyn Clients> =
+            match Drivers::new(spec, &target.settings, waiter.registry().try_clone()?) {
+                Some(drivers) => Box::new(drivers),
+                None => Box::new(BotProgram::start(spec, target, waiter.registry().try_clone()?)?),
+            };
+        control.send(&WorkerMessage::Bound(Vec::new()))?;
+        let program = clients.processes();
+        Ok(Self {
+            target,
+            waiter,
+            events: Events::with_capacity(spec.stations.len() * 3 + 16),
+            roster: Roster::new(spec, target.settings.transport),
+            schedule: Schedule::new(spec),
+            clients,
+            has_said_ready: false,
+            polled: (Instant::now(), Time::START),
+            next_report: Instant::now(),
+            own_cpu: CpuMeter::new(spec.window, true),
+            program_cpu: CpuMeter::new(spec.window, program.is_some()),
+            program,
         })
+    }
+
+    fn can_connect(&self) -> bool {
+        self.roster.server.is_some() && self.clients.is_ready()
     }
 
     /// Does all that is due, and returns how long it is until the clients have more.
     fn catch_up(&mut self) -> Result<Span, Failure> {
-        if self.roster.server.is_some() && self.clients.is_ready() {
+        if self.can_connect() {
             self.schedule.catch_up(&mut self.roster, &mut *self.clients)?;
-            self.say_if_ready()?;
         }
         self.clients.catch_up(&mut self.roster)
     }
 
-    fn is_told_to_finish(&mut self) -> Result<bool, Failure> {
-        while let Some(instruction) = self.control.poll()? {
-            match instruction {
-                Instruction::Actions { actions, until } => self.schedule.add(&self.roster, actions, until),
-                Instruction::Greet { .. } | Instruction::TellOfGreetings => {}
-                Instruction::Addresses { all, .. } => {
-                    let fixed = self.target.settings.address.as_deref().map(resolve);
-                    self.roster.server = Some(fixed.unwrap_or(Ok(all[0])).map_err(Failure::Target)?);
-                }
-                Instruction::Clock(clock) => self.roster.clock = Some(clock),
-                Instruction::Finish => return Ok(true),
-            }
-        }
-        Ok(false)
-    }
-
-    fn say_if_ready(&mut self) -> io::Result<()> {
-        if self.has_said_ready || !self.schedule.is_ready() {
+    fn say_if_ready(&mut self, control: &mut ControlSocket) -> io::Result<()> {
+        if self.has_said_ready || !self.can_connect() || !self.schedule.is_ready() {
             return Ok(());
         }
         self.has_said_ready = true;
@@ -148,19 +113,19 @@ impl Bots<'_> {
         } else {
             self.roster.first_refusal.clone().map(Err)
         };
-        outcome.map_or(Ok(()), |outcome| self.control.send(&WorkerMessage::Connected(outcome)))?;
-        self.control.send(&WorkerMessage::Ready)
+        outcome.map_or(Ok(()), |outcome| control.send(&WorkerMessage::Connected(outcome)))?;
+        control.send(&WorkerMessage::Ready)
     }
 
-    fn report(&mut self) -> io::Result<()> {
+    fn report(&mut self, control: &mut ControlSocket) -> io::Result<()> {
         self.next_report = Instant::now() + REPORT_PERIOD;
         let through = self.polled.1.min(self.schedule.known_until);
-        self.control
+        control
             .send(&WorkerMessage::Progress(Progress { through, ..std::mem::take(&mut self.roster.progress) }))
     }
 
     /// Waits until there is something to do, and reads the sockets. Returns whether an instruction has come.
-    fn wait(&mut self, events: &mut Events, longest: Span) -> Result<bool, Failure> {
+    fn wait(&mut self, longest: Span) -> Result<bool, Failure> {
         let (now, slack) = (self.roster.now(), self.clients.slack());
         let mut wait = longest.min(self.next_report.saturating_duration_since(Instant::now()).into());
         if self.roster.clock.is_some() {
@@ -171,20 +136,59 @@ impl Bots<'_> {
             wait = wait.min((due - now).max(Span::from_nanos(if now == Time::START { 100_000 } else { 0 })));
         }
         // A socket that wakes its reader costs the sender, which is the server, and the kernel dates what comes anyway.
-        if slack > Span::ZERO && events.iter().any(|event| event.token() != ALARM) {
+        if slack > Span::ZERO && self.events.iter().any(|event| event.token() != ALARM) {
             std::thread::sleep(slack.into());
             wait = Span::ZERO;
         }
         let began = Instant::now();
-        let has_mail = self.waiter.wait(events, wait)?;
+        let has_mail = self.waiter.wait(&mut self.events, wait)?;
         let watched = Span::from(began.elapsed()).min(wait);
         let (last_poll, _) = std::mem::replace(&mut self.polled, (Instant::now(), self.roster.now()));
-        for (number, event) in (1..).zip(waiter::of_sockets(events)) {
+        let ready: Vec<Event> = waiter::of_sockets(&self.events).cloned().collect();
+        for (number, event) in (1..).zip(&ready) {
             if number % READS_BETWEEN_SENDS == 0 {
                 self.catch_up()?;
             }
             self.clients.on_ready(&mut self.roster, event, Span::from(last_poll.elapsed()) - watched)?;
         }
         Ok(has_mail)
+    }
+}
+
+impl Role for Bots<'_> {
+    fn follow(&mut self, _: &mut ControlSocket, instruction: Instruction) -> Result<(), Failure> {
+        match instruction {
+            Instruction::Actions { actions, until } => self.schedule.add(&self.roster, actions, until),
+            Instruction::Addresses { all, .. } => {
+                let fixed = self.target.settings.address.as_deref().map(resolve);
+                self.roster.server = Some(fixed.unwrap_or(Ok(all[0])).map_err(Failure::Target)?);
+            }
+            Instruction::Clock(clock) => self.roster.clock = Some(clock),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn take_turn(&mut self, control: &mut ControlSocket) -> Result<bool, Failure> {
+        let wait = self.catch_up()?;
+        self.say_if_ready(control)?;
+        if Instant::now() >= self.next_report {
+            self.report(control)?;
+        }
+        self.wait(wait)
+    }
+
+    fn finish(mut self, control: &mut ControlSocket) -> Result<Totals, Failure> {
+        self.clients.finish(&mut self.roster);
+        self.report(control)?;
+        let bot_cpu_pct =
+            [&self.own_cpu, &self.program_cpu].into_iter().filter_map(CpuMeter::percent).reduce(f64::max);
+        Ok(Totals {
+            meters: self.roster.take_meters(),
+            strays: self.roster.strays,
+            kernel_drops: self.roster.drops,
+            target: TargetTotals { bot_cpu_pct, ..self.roster.totals },
+            ..Totals::default()
+        })
     }
 }

@@ -2,16 +2,13 @@
 
 mod process;
 
-use std::os::fd::AsFd;
-use std::time::Duration;
-
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-
 use self::process::ServerProcess;
+use crate::engine::hosts::clock::ClockMap;
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::engine::live::control::{Instruction, Progress, TargetTotals, Totals, WorkerMessage, WorkerSpec};
 use crate::engine::live::worker::cpu_meter::CpuMeter;
 use crate::engine::live::worker::failure::Failure;
+use crate::engine::live::worker::role::{Role, await_instruction};
 use crate::ids::NodeId;
 use crate::os::ProcessTree;
 use crate::protocol::{Observation, TargetNews};
@@ -20,70 +17,86 @@ use crate::units::{Span, Time};
 
 const WATCHING_PERIOD: Span = Span::from_millis(50);
 
-pub(in crate::engine::live) fn serve(
-    control: &mut ControlSocket,
-    spec: &WorkerSpec,
-    target: &Target,
-) -> Result<Totals, Failure> {
-    let is_started = !target.settings.start.is_empty();
-    let mut process = is_started.then(|| ServerProcess::start(control, spec, target)).transpose()?;
-    let mut tree = process.as_ref().map(ServerProcess::tree).or(target.settings.pid.map(ProcessTree::of));
-    let is_gone = |tree: &Option<ProcessTree>| tree.as_ref().is_some_and(|it| it.members().next().is_none());
-    if let Some(pid) = target.settings.pid.filter(|_| is_gone(&tree)) {
-        return Err(Failure::Target(format!(
-            "the server's host has no process {pid}; mend `pid`, or drop it"
-        )));
-    }
-    control.send(&WorkerMessage::Bound(process.iter().map(|it| it.address.port()).collect()))?;
+pub(in crate::engine::live) struct ServerWatcher {
+    /// `None` for a server that was running already.
+    process: Option<ServerProcess>,
+    /// `None` where its process is not known.
+    tree: Option<ProcessTree>,
+    /// `None` until the start.
+    clock: Option<ClockMap>,
+    cpu: CpuMeter,
+    memory_bytes: Vec<u64>,
+    has_ended: bool,
+}
 
-    let (mut cpu, mut memory_bytes) = (CpuMeter::new(spec.window, tree.is_some()), Vec::new());
-    let (mut clock, mut has_ended) = (None, false);
-    loop {
-        while let Some(instruction) = control.poll()? {
-            match instruction {
-                Instruction::Addresses { .. } => control.send(&WorkerMessage::Ready)?,
-                Instruction::Clock(map) => clock = Some(map),
-                Instruction::Actions { .. } | Instruction::Greet { .. } | Instruction::TellOfGreetings => {}
-                Instruction::Finish => {
-                    process.map_or(Ok(()), |process| process.end(control))?;
-                    let target = TargetTotals {
-                        memory_bytes: memory_bytes.into_iter().skip(1).collect(),
-                        ..Default::default()
-                    };
-                    return Ok(Totals {
-                        cpu: cpu.seconds(),
-                        kernel_drops: Some(0),
-                        target,
-                        ..Totals::default()
-                    });
-                }
-            }
+impl ServerWatcher {
+    pub fn start(control: &mut ControlSocket, spec: &WorkerSpec, target: &Target) -> Result<Self, Failure> {
+        let is_started = !target.settings.start.is_empty();
+        let process = is_started.then(|| ServerProcess::start(control, spec, target)).transpose()?;
+        let tree = process.as_ref().map(ServerProcess::tree).or(target.settings.pid.map(ProcessTree::of));
+        let cpu = CpuMeter::new(spec.window, tree.is_some());
+        let watcher = Self { process, tree, clock: None, cpu, memory_bytes: Vec::new(), has_ended: false };
+        if let Some(pid) = target.settings.pid.filter(|_| watcher.is_gone()) {
+            return Err(Failure::Target(format!(
+                "the server's host has no process {pid}; mend `pid`, or drop it"
+            )));
         }
-        let now = clock.map_or(Time::START, |map| map.run_time());
-        if let Some(tree) = tree.as_mut().filter(|_| clock.is_some()) {
-            cpu.read_if_due(now, || {
+        control.send(&WorkerMessage::Bound(watcher.process.iter().map(|it| it.address.port()).collect()))?;
+        Ok(watcher)
+    }
+
+    fn is_gone(&self) -> bool {
+        self.tree.as_ref().is_some_and(|tree| tree.members().next().is_none())
+    }
+
+    /// How the server has ended, the first time that it is found to have.
+    fn fresh_ending(&mut self) -> Option<String> {
+        let ending = match &mut self.process {
+            Some(process) => process.ending(),
+            None => self.is_gone().then(|| "its process is gone".into()),
+        };
+        ending.filter(|_| !std::mem::replace(&mut self.has_ended, true))
+    }
+}
+
+impl Role for ServerWatcher {
+    fn follow(&mut self, control: &mut ControlSocket, instruction: Instruction) -> Result<(), Failure> {
+        match instruction {
+            Instruction::Addresses { .. } => control.send(&WorkerMessage::Ready)?,
+            Instruction::Clock(map) => self.clock = Some(map),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn take_turn(&mut self, control: &mut ControlSocket) -> Result<bool, Failure> {
+        let now = self.clock.map_or(Time::START, ClockMap::run_time);
+        if let Some(tree) = self.tree.as_mut().filter(|_| self.clock.is_some()) {
+            self.cpu.read_if_due(now, || {
                 tree.find_members();
                 let time = tree.cpu();
-                memory_bytes.push(tree.memory_bytes());
+                self.memory_bytes.push(tree.memory_bytes());
                 time
             });
         }
-        let ending = match &mut process {
-            Some(process) => process.ending(),
-            None => is_gone(&tree).then(|| "its process is gone".into()),
-        };
-        let news = ending.filter(|_| !std::mem::replace(&mut has_ended, true)).map(TargetNews::ServerEnded);
-        let observations =
-            news.map(|news| (now, NodeId::SERVER, Observation::Target(news))).into_iter().collect();
-        process.as_mut().map_or(Ok(()), |process| process.pass_log_on(control))?;
-        control.send(&WorkerMessage::Progress(Progress {
-            through: now,
-            observations,
-            ..Progress::default()
-        }))?;
+        let mut progress = Progress { through: now, ..Progress::default() };
+        if let Some(how) = self.fresh_ending() {
+            progress.observations.push((
+                now,
+                NodeId::SERVER,
+                Observation::Target(TargetNews::ServerEnded(how)),
+            ));
+        }
+        self.process.as_mut().map_or(Ok(()), |process| process.pass_log_on(control))?;
+        control.send(&WorkerMessage::Progress(progress))?;
+        await_instruction(control, (self.cpu.due - now).clamp(Span::from_millis(1), WATCHING_PERIOD).into());
+        Ok(true)
+    }
 
-        let wait = Duration::from((cpu.due - now).clamp(Span::from_millis(1), WATCHING_PERIOD));
-        let timeout = PollTimeout::try_from(wait).expect("it is short");
-        _ = poll(&mut [PollFd::new(control.as_fd(), PollFlags::POLLIN)], timeout);
+    fn finish(self, control: &mut ControlSocket) -> Result<Totals, Failure> {
+        self.process.map_or(Ok(()), |process| process.end(control))?;
+        let memory_bytes = self.memory_bytes.into_iter().skip(1).collect();
+        let target = TargetTotals { memory_bytes, ..TargetTotals::default() };
+        Ok(Totals { cpu: self.cpu.seconds(), kernel_drops: Some(0), target, ..Totals::default() })
     }
 }
