@@ -14,8 +14,8 @@ use crate::experiment::{BadInput, Experiment};
 use crate::os;
 use crate::runner::Engine;
 
-/// Besides those that simulate: the worker's own two, and one that draws the progress bar.
-const OTHER_THREADS: usize = 3;
+/// Besides those that simulate: the worker's own two, its agent's, and one that draws the progress bar.
+const OTHER_THREADS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(super) enum EngineKind {

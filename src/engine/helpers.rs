@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::hosts::control::{AGENT, TETHER, WORKER};
+use super::hosts::control::{AGENT, SIMULATOR, TETHER, WORKER};
 use super::hosts::{agent, launch, ssh};
 use super::{live, sim};
 use crate::os::platform;
@@ -20,7 +20,7 @@ pub(crate) fn serve_if_asked(registry: &Registry) -> Option<ExitCode> {
     }
     platform().take_own_name();
     let served = match arguments.next() {
-        Some(label) if job == WORKER && label == sim::worker::LABEL => sim::worker::main(registry),
+        Some(label) if job == WORKER && label == SIMULATOR => sim::worker::main(registry),
         _ if job == WORKER => return Some(live::worker::main(registry)),
         remote => agent::main(remote.is_some()).inspect_err(|error| eprintln!("{error}")),
     };

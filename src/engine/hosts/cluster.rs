@@ -3,7 +3,9 @@
 use std::net::IpAddr;
 use std::path::Path;
 
+use itertools::Itertools;
 use serde::Deserialize;
+use smart_default::SmartDefault;
 
 use super::ports::PortRange;
 use super::slurm;
@@ -41,35 +43,21 @@ pub(crate) enum Role {
     MeasuringNode,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, SmartDefault, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Host {
     pub name: String,
     /// Whether it is this very machine, which then needs no sshd.
     pub local: bool,
+    #[default(vec![Role::Peers])]
     pub roles: Vec<Role>,
     pub address: Option<String>,
     pub bind: Option<IpAddr>,
     pub ports: Option<PortRange>,
     pub max_peers: Option<usize>,
+    #[default(".cache/peerbench")]
     pub work_dir: String,
     pub binary: Option<String>,
-}
-
-impl Default for Host {
-    fn default() -> Self {
-        Self {
-            name: String::new(),
-            local: false,
-            roles: vec![Role::Peers],
-            address: None,
-            bind: None,
-            ports: None,
-            max_peers: None,
-            work_dir: ".cache/peerbench".into(),
-            binary: None,
-        }
-    }
 }
 
 impl Host {
@@ -98,12 +86,12 @@ impl Cluster {
     }
 
     pub fn read(path: &Path) -> Result<Self, BadInput> {
-        Self::parse(&Source::read(path)?)
+        Self::parse(&Source::read(path)?, |_| {})
     }
 
     /// Delays, roles and addresses mean nothing to the simulator.
     pub fn read_for_simulator(path: &Path) -> Result<Self, BadInput> {
-        Self::parse_with(&Source::read(path)?, |cluster| {
+        Self::parse(&Source::read(path)?, |cluster| {
             cluster.emulate_delay = Some(true);
             for host in &mut cluster.hosts {
                 (host.roles, host.address) = (vec![Role::Peers], None);
@@ -111,11 +99,7 @@ impl Cluster {
         })
     }
 
-    pub fn parse(source: &Source) -> Result<Self, BadInput> {
-        Self::parse_with(source, |_| {})
-    }
-
-    fn parse_with(source: &Source, adjust: fn(&mut Self)) -> Result<Self, BadInput> {
+    fn parse(source: &Source, adjust: fn(&mut Self)) -> Result<Self, BadInput> {
         let cluster = keys::deserialize("", source.parse()?.into()).and_then(|mut cluster| {
             adjust(&mut cluster);
             cluster.complete()
@@ -205,8 +189,7 @@ impl Cluster {
 
     /// Where delay is emulated it matters little where a single node runs, so it may be left to the `fallback`.
     fn assign(&mut self, role: Role, word: &str, fallback: usize) -> Result<(), Invalid> {
-        let holders: Vec<usize> =
-            (0..self.hosts.len()).filter(|index| self.hosts[*index].has(role)).collect();
+        let holders = self.hosts.iter().positions(|host| host.has(role)).collect_vec();
         match holders[..] {
             [_] => Ok(()),
             [] if self.emulates_delay() => {
@@ -230,7 +213,8 @@ pub(crate) mod tests {
     use super::*;
 
     pub fn parse(text: &str) -> Result<Cluster, String> {
-        Cluster::parse(&Source { path: "lab.toml".into(), text: text.into() }).map_err(|error| error.0)
+        Cluster::parse(&Source { path: "lab.toml".into(), text: text.into() }, |_| {})
+            .map_err(|error| error.0)
     }
 
     #[test]

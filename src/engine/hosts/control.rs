@@ -1,15 +1,16 @@
 //! What the orchestrator and the agents say to each other. All run the same binary, so the messages need no versions.
 
+use std::fs;
 use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Write};
 use std::net::{IpAddr, SocketAddr};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::{fs, io};
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tokio_util::codec::LengthDelimitedCodec;
+use tokio_util::codec::{Encoder, LengthDelimitedCodec};
 
 use super::clock::Nanos;
 use super::ports::Binding;
@@ -22,6 +23,8 @@ use crate::units::Span;
 pub(crate) const AGENT: &str = "__agent";
 pub(crate) const WORKER: &str = "__worker";
 pub(crate) const TETHER: &str = "__tether";
+/// The label that tells the simulator's worker from a live run's.
+pub(crate) const SIMULATOR: &str = "simulator";
 /// An agent's first output is a line of this and its binary's hash. Frames follow.
 pub(crate) const GREETING: &str = "peerbench-agent ";
 /// Either end of a connection gives the other up after this long without a frame.
@@ -109,7 +112,7 @@ pub(crate) enum Notice {
 }
 
 /// What an agent finds on its host.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct HostFacts {
     pub machine: Machine,
     /// The limits, raised as far as they go.
@@ -144,6 +147,13 @@ pub(crate) fn codec() -> LengthDelimitedCodec {
 
 pub(crate) fn encode(message: &impl Serialize) -> Bytes {
     postcard::to_stdvec(message).expect("control messages have a known length").into()
+}
+
+/// In one write.
+pub(crate) fn write_frame(output: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut frame = BytesMut::new();
+    codec().encode(encode(message), &mut frame)?;
+    output.write_all(&frame)
 }
 
 pub(crate) fn decode<M: DeserializeOwned>(frame: &[u8]) -> io::Result<M> {

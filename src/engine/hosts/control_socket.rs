@@ -1,7 +1,7 @@
-//! The socket between a worker and the process that started it. It is the worker's standard input, which leaves a
+//! The socket between a worker and its agent. It is the worker's standard input, which leaves a
 //! scheme free to print.
 
-use std::io::{self, Write};
+use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 
@@ -10,7 +10,7 @@ use nix::errno::Errno;
 use nix::sys::socket::{MsgFlags, recv};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio_util::codec::{Decoder, Encoder, LengthDelimitedCodec};
+use tokio_util::codec::{Decoder, LengthDelimitedCodec};
 
 use crate::engine::hosts::control;
 
@@ -28,17 +28,12 @@ impl AsFd for ControlSocket {
 
 impl ControlSocket {
     pub fn open() -> io::Result<Self> {
-        Ok(Self::over(io::stdin().as_fd().try_clone_to_owned()?.into()))
-    }
-
-    pub fn over(stream: UnixStream) -> Self {
-        Self { stream, codec: control::codec(), unread: BytesMut::new() }
+        let stream = io::stdin().as_fd().try_clone_to_owned()?.into();
+        Ok(Self { stream, codec: control::codec(), unread: BytesMut::new() })
     }
 
     pub fn send(&mut self, report: &impl Serialize) -> io::Result<()> {
-        let mut frame = BytesMut::new();
-        self.codec.encode(control::encode(report), &mut frame)?;
-        self.stream.write_all(&frame)
+        control::write_frame(&mut self.stream, report)
     }
 
     pub fn wait<M: DeserializeOwned>(&mut self) -> io::Result<M> {

@@ -19,12 +19,12 @@ use super::control::{HostFacts, HostReading, Notice, Order};
 use super::launch::Binary;
 use super::logins::Logins;
 use super::ports::{Binding, look_up};
-use super::slurm;
 use super::sync::{HostClock, Ping};
+use super::{agent, slurm};
 use crate::engine::Stopped;
 
 /// How often a wait looks for Ctrl-C.
-const POLL_PERIOD: Duration = Duration::from_millis(100);
+pub(crate) const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// A living agent answers any order well within this.
 const LONGEST_ANSWER: Duration = Duration::from_secs(30);
 /// A burst of pings ends after so many, or after this long.
@@ -84,6 +84,23 @@ impl Fleet {
             states,
             interrupted,
         })
+    }
+
+    /// This machine, with its agent in this very process. The workers are then in this process's group, so that
+    /// Ctrl-Z stops them too, and there is no heartbeat to miss meanwhile.
+    pub fn with_inner_agent(interrupted: &'static AtomicBool) -> std::io::Result<Self> {
+        let mut fleet = Self::new(Cluster::local(), interrupted)?;
+        let (orders, unread) = unbounded_channel();
+        let (notices, mut unheard) = unbounded_channel();
+        let events = fleet.shared.events.clone();
+        fleet.states[0].orders = Some(orders);
+        fleet.runtime.spawn(agent::serve(unread, notices));
+        fleet.runtime.spawn(async move {
+            while let Some(notice) = unheard.recv().await {
+                _ = events.send((0, ConnectionEvent::Notice(notice, clock::monotonic())));
+            }
+        });
+        Ok(fleet)
     }
 
     pub fn cluster(&self) -> &Cluster {
@@ -154,14 +171,8 @@ impl Fleet {
     pub fn leave_loopback(&mut self) -> Result<(), Stopped> {
         let hosts = self.hosts_up();
         let server = Some(self.cluster().host_of(Role::Server)).filter(|host| self.is_up(*host));
-        let Some(outer) = server
-            .iter()
-            .chain(&hosts)
-            .map(|host| self.connected(*host).address)
-            .find(|it| !it.is_loopback())
-        else {
-            return Ok(());
-        };
+        let mut addresses = server.iter().chain(&hosts).map(|host| self.connected(*host).address);
+        let Some(outer) = addresses.find(|it| !it.is_loopback()) else { return Ok(()) };
         let sources = self.ask(
             |_| Order::FindSource(outer),
             |notice| if let Notice::Source(source) = notice { Some(*source) } else { None },
@@ -185,7 +196,7 @@ impl Fleet {
     }
 
     pub fn send_to_all(&self, order: impl Fn() -> Order) {
-        for host in self.hosts() {
+        for host in self.hosts_up() {
             self.send(host, order());
         }
     }
@@ -227,10 +238,8 @@ impl Fleet {
             if self.interrupted.load(Ordering::Relaxed) {
                 return Err(Stopped::Interrupted);
             }
-            match self
-                .events
-                .recv_timeout(deadline.saturating_duration_since(Instant::now()).min(POLL_PERIOD))
-            {
+            let wait = deadline.saturating_duration_since(Instant::now()).min(POLL_PERIOD);
+            match self.events.recv_timeout(wait) {
                 Ok((host, event)) => return Ok(Some((host, self.take_in(host, event)))),
                 Err(_) if Instant::now() >= deadline => return Ok(None),
                 Err(_) => {}
@@ -311,9 +320,7 @@ impl Fleet {
     /// Ends all workers and probes, and passes over all that they still had to say.
     pub fn stop_workers(&mut self) -> Result<(), Stopped> {
         let mut awaited = self.hosts_up();
-        for &host in awaited.iter() {
-            self.send(host, Order::StopWorkers);
-        }
+        self.send_to_all(|| Order::StopWorkers);
         let deadline = Instant::now() + LONGEST_ANSWER;
         while let Some(&first) = awaited.first() {
             match self.next(deadline) {
@@ -334,9 +341,7 @@ impl Fleet {
         let (began, mut counts) = (Instant::now(), vec![0; self.states.len()]);
         let since = clock::monotonic();
         let mut awaited = self.hosts_up();
-        for &host in awaited.iter() {
-            self.send(host, Order::Ping { sent: 0 });
-        }
+        self.send_to_all(|| Order::Ping { sent: 0 });
         let is_answer =
             |notice: &Notice| matches!(notice, Notice::Pong { sent, .. } if *sent >= since).then_some(());
         while let Some(&first) = awaited.first() {
@@ -394,21 +399,12 @@ impl Drop for Fleet {
 mod tests {
     use super::*;
     use crate::engine::hosts::control::WorkerNews;
-    use crate::measure::Machine;
 
     /// It has no agent: what it hears is what the test has queued.
     fn fleet_that_hears(notices: impl IntoIterator<Item = Notice>) -> Fleet {
         static INTERRUPTED: AtomicBool = AtomicBool::new(false);
         let mut fleet = Fleet::new(Cluster::local(), &INTERRUPTED).unwrap();
-        let facts = HostFacts {
-            machine: Machine::this_one(""),
-            open_files: 0,
-            processes: 0,
-            withheld_cores: 0,
-            capped_buffer_bytes: None,
-            ssh_address: None,
-        };
-        fleet.states[0].connected = Some(fleet.admit(0, facts).unwrap());
+        fleet.states[0].connected = Some(fleet.admit(0, HostFacts::default()).unwrap());
         for notice in notices {
             fleet.shared.events.send((0, ConnectionEvent::Notice(notice, in_an_hour()))).unwrap();
         }

@@ -1,5 +1,6 @@
 //! The hosts that either engine runs on. The orchestrator has a `fleet` of `connection`s, each to one host's `agent`,
-//! and the agent starts the workers there. This machine can be a host whose agent is started without ssh.
+//! and the agent starts the workers there. This machine can be a host whose agent is started without ssh,
+//! or for the simulator runs within the orchestrator.
 
 pub(crate) mod agent;
 pub(crate) mod clock;

@@ -49,6 +49,13 @@ pub(super) struct PeerSlots {
     pub packing: Packing,
 }
 
+impl PeerSlots {
+    /// A world in which no peer is replaced.
+    pub fn without_churn(peers: u32, packing: Packing) -> Self {
+        Self { slots: (1..=peers as usize).map(|index| vec![NodeId::from_index(index)]).collect(), packing }
+    }
+}
+
 /// How a host's peers are dealt over processes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Packing {
@@ -108,7 +115,7 @@ pub(super) fn lay_out(
             }
         };
         groups.extend(own.chunks(per_process).map(<[_]>::concat));
-        check_limits(cluster, host, facts[host], &groups)
+        check_limits(&cluster.hosts[host], facts[host], &groups)
             .map_err(|fault| format!("host {}: {fault}", cluster.hosts[host].name))?;
         all.extend(groups.into_iter().map(|nodes| Process { host, nodes }));
     }
@@ -159,14 +166,9 @@ fn share_out(cluster: &Cluster, facts: &[&HostFacts], peers: usize) -> Result<Ve
     Ok(shares)
 }
 
-fn check_limits(
-    cluster: &Cluster,
-    host: usize,
-    facts: &HostFacts,
-    groups: &[Vec<NodeId>],
-) -> Result<(), String> {
+fn check_limits(host: &Host, facts: &HostFacts, groups: &[Vec<NodeId>]) -> Result<(), String> {
     let (processes, sockets) = (groups.len(), groups.iter().map(Vec::len).sum::<usize>());
-    let ports = ports_of(&cluster.hosts[host]);
+    let ports = ports_of(host);
     let files = groups.iter().map(Vec::len).fold(processes, usize::max) + SPARE;
     let repack = "or change live.peers_per_process, or a target's `processes`";
     if processes > MAX_PROCESSES_PER_HOST {
@@ -195,13 +197,6 @@ fn check_limits(
     }
 }
 
-impl PeerSlots {
-    /// A world in which no peer is replaced.
-    pub fn without_churn(peers: u32, packing: Packing) -> Self {
-        Self { slots: (1..=peers as usize).map(|index| vec![NodeId::from_index(index)]).collect(), packing }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -209,23 +204,13 @@ mod tests {
     use crate::measure::Machine;
 
     fn facts(cores: usize, open_files: u64) -> HostFacts {
-        let machine = Machine { cores, ..Machine::this_one("") };
-        HostFacts {
-            machine,
-            open_files,
-            processes: u64::MAX,
-            withheld_cores: 0,
-            capped_buffer_bytes: None,
-            ssh_address: None,
-        }
+        let machine = Machine { cores, ..Machine::default() };
+        HostFacts { machine, open_files, processes: u64::MAX, ..HostFacts::default() }
     }
 
     fn local(peers: u32, open_files: u64) -> Result<Vec<usize>, String> {
-        let processes = lay_out(
-            &Cluster::local(),
-            &[&facts(2, open_files)],
-            PeerSlots::without_churn(peers, Packing::Auto),
-        )?;
+        let slots = PeerSlots::without_churn(peers, Packing::Auto);
+        let processes = lay_out(&Cluster::local(), &[&facts(2, open_files)], slots)?;
         Ok(processes.iter().map(|process| process.nodes.len()).collect())
     }
 

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
+use itertools::iproduct;
+
 use crate::engine::Stopped;
 use crate::engine::hosts::cluster::Role;
 use crate::engine::hosts::control::{Notice, Order, fresh_tag};
@@ -62,17 +64,13 @@ impl<'f> Probing<'f> {
             let paths = self.hosts.iter().flat_map(|&to| [self.path(from, to), (from, to, true)]);
             self.send(from, paths.collect());
         }
-        let openings = inside.iter().flat_map(|&from| outside.iter().map(move |&to| (from, to, false)));
+        let openings = iproduct!(&inside, &outside).map(|(&from, &to)| (from, to, false));
         self.await_all(&Vec::from_iter(openings), PROBING)?;
         for &from in &outside {
             self.send(from, self.hosts.iter().map(|&to| self.path(from, to)).collect());
         }
-        let paths: Vec<Path> = self
-            .hosts
-            .iter()
-            .flat_map(|&from| self.hosts.iter().map(move |&to| (from, to)))
-            .map(|(from, to)| self.path(from, to))
-            .collect();
+        let paths: Vec<Path> =
+            iproduct!(&self.hosts, &self.hosts).map(|(&from, &to)| self.path(from, to)).collect();
         self.await_all(&paths, PROBING)?;
         // A host that has fallen silent is no blocked path, and a slow one has told of its probes by its answer.
         self.fleet.ping()?;
@@ -83,11 +81,8 @@ impl<'f> Probing<'f> {
         let symmetric: Vec<usize> = inside.into_iter().filter(|host| self.is_symmetric(*host)).collect();
         let others =
             paths.iter().filter(|(from, to, _)| !symmetric.contains(from) && !symmetric.contains(to));
-        Ok(symmetric
-            .iter()
-            .map(|host| self.symmetric_nat(*host))
-            .chain(others.filter_map(|path| self.fault(*path)))
-            .collect())
+        let of_nats = symmetric.iter().map(|host| self.symmetric_nat(*host));
+        Ok(of_nats.chain(others.filter_map(|path| self.fault(*path))).collect())
     }
 
     /// A host is behind one where the server's host sees its probe come from an address that is not its own.

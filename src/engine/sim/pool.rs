@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::worker::{News, Task};
-use super::workers::{HostNews, POLL_PERIOD, Workers};
+use super::workers::{HostNews, Workers};
 use crate::engine::Stopped;
+use crate::engine::hosts::fleet::POLL_PERIOD;
 use crate::experiment::{BadInput, Experiment, Packer, PortableScenario};
 use crate::measure::{Machine, PairFile, RunOutput};
 use crate::units::Span;
@@ -38,13 +39,15 @@ struct Assignment {
     pairs: Option<PairFile>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum WorkerState {
+    #[default]
     None,
     Starting,
     Ready,
 }
 
+#[derive(Default)]
 struct Host {
     /// 0 once it is lost.
     threads: usize,
@@ -98,30 +101,23 @@ impl Pool {
         interrupted: &'static AtomicBool,
     ) -> anyhow::Result<Self> {
         let packer = Packer::new(&experiment.inputs, cluster.is_some())?;
-        let (workers, complaints) = match cluster {
-            Some(path) => Workers::on_cluster(path, &packer, interrupted)?,
-            None => (Workers::Local(None), Vec::new()),
-        };
-        let machines = workers.machines();
-        anyhow::ensure!(machines.iter().any(Option::is_some), BadInput(complaints.join("\n")));
-        complaints
-            .iter()
-            .for_each(|complaint| warn(&format!("{complaint}; the other hosts go on without it")));
-        let threads = |machine: &Option<Machine>| {
-            jobs.filter(|_| cluster.is_none()).or(machine.as_ref().map(|it| it.cores))
-        };
-        let host = |machine| Host {
-            threads: threads(machine).unwrap_or(0),
-            worker: WorkerState::None,
-            given: 0,
-            last_words: None,
-            silence: Duration::ZERO,
-            running: Vec::new(),
+        let mut workers = Workers::new(cluster, &packer, interrupted)?;
+        let complaints = workers.fleet.connect()?;
+        let fleet = &workers.fleet;
+        anyhow::ensure!(!fleet.hosts_up().is_empty(), BadInput(complaints.join("\n")));
+        for complaint in complaints {
+            warn(&format!("{complaint}; the other hosts go on without it"));
+        }
+        let machine = |host| fleet.connected(host).facts.machine.clone();
+        let threads = |host| match jobs {
+            Some(jobs) if fleet.is_local() => jobs,
+            _ if fleet.is_up(host) => machine(host).cores,
+            _ => 0,
         };
         Ok(Self {
             packer,
-            hosts: machines.iter().map(host).collect(),
-            machines: machines.into_iter().flatten().collect(),
+            hosts: fleet.hosts().map(|host| Host { threads: threads(host), ..Host::default() }).collect(),
+            machines: fleet.hosts_up().into_iter().map(machine).collect(),
             deliveries_folder: None,
             workers,
             most_threads: jobs.unwrap_or(usize::MAX),
@@ -203,9 +199,7 @@ impl Pool {
         let host = &mut self.hosts[index];
         if host.worker == WorkerState::None || host.running[place].needs_own_process {
             (host.worker, host.given) = (WorkerState::Starting, 0);
-            if let Err(stopped) = self.workers.restart(index, &self.packer.digests) {
-                self.news.push_back(failure(&host.running[place], stopped));
-            }
+            self.workers.restart(index, &self.packer.digests);
         }
         host.given += 1;
         if host.worker == WorkerState::Ready {

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -14,14 +13,12 @@ use serde::{Deserialize, Serialize};
 
 use super::run::{Options, simulate};
 use crate::engine::hosts::control_socket::ControlSocket;
-use crate::experiment::{PortableScenario, Unpacker};
+use crate::experiment::{PortableScenario, Scenario, Unpacker};
 use crate::measure::{OnPairs, RunOutput};
 use crate::os;
 use crate::registry::Registry;
 use crate::units::Span;
 
-/// Tells this kind of worker from a live run's.
-pub(crate) const LABEL: &str = "simulator";
 /// How often it looks at its memory, and tells how far its runs are.
 const WATCH_PERIOD: Duration = Duration::from_millis(100);
 
@@ -116,6 +113,10 @@ impl Worker<'_> {
         }
     }
 
+    fn unpack(&self, scenario: &PortableScenario) -> Result<Scenario, String> {
+        self.unpacker.lock().expect("reading does not panic").unpack(scenario, self.registry)
+    }
+
     fn carry_out(&self, task: &Task) {
         let share = Arc::new(AtomicU64::default());
         _ = self.shares.lock().map(|mut shares| shares.insert(task.id, share.clone()));
@@ -128,15 +129,9 @@ impl Worker<'_> {
         let on_pairs = task.records_deliveries.then_some::<OnPairs<'_>>(&send);
         let mut wall = Span::ZERO;
         let run = || {
-            let scenario = self
-                .unpacker
-                .lock()
-                .expect("reading does not panic")
-                .unpack(&task.scenario, self.registry)?;
-            let (options, started) = (
-                Options { threads: task.threads, on_progress, on_pairs, ..Options::default() },
-                Instant::now(),
-            );
+            let scenario = self.unpack(&task.scenario)?;
+            let options = Options { threads: task.threads, on_progress, on_pairs, ..Options::default() };
+            let started = Instant::now();
             let output = simulate(&scenario, task.repeat, options);
             wall = started.elapsed().into();
             output.map(PackedOutput::of).map_err(|stopped| stopped.to_string())

@@ -1,5 +1,5 @@
-//! The agent: one process on each host for the whole sweep. It starts and ends the host's workers, and passes
-//! messages between them and the orchestrator, which is on its standard input and output.
+//! The agent: one on each host for the whole sweep. It starts and ends the host's workers, and passes messages between
+//! them and the orchestrator. As a process of its own, it has the orchestrator on its standard input and output.
 
 mod load;
 mod probe;
@@ -8,7 +8,7 @@ mod workers;
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::net::UdpSocket;
 use std::os::fd::AsFd;
 use std::time::Duration;
@@ -17,9 +17,8 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use nix::sys::resource::Resource;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio::time::{Instant, sleep_until};
-use tokio_util::bytes::BytesMut;
-use tokio_util::codec::{Encoder, FramedRead};
+use tokio::time::{Instant, sleep_until, timeout};
+use tokio_util::codec::FramedRead;
 
 use self::load::LoadMeter;
 use self::probe::Probe;
@@ -39,7 +38,16 @@ pub(crate) fn main(is_remote: bool) -> io::Result<()> {
     let hash = if is_remote { Binary::own()?.hash } else { String::new() };
     println!("{GREETING}{hash}");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(serve());
+    let (orders, unread) = unbounded_channel();
+    let (notices, unwritten) = unbounded_channel();
+    std::thread::spawn(|| write_notices(unwritten));
+    let outcome = runtime.block_on(async {
+        tokio::select! {
+            biased;
+            outcome = read_orders(orders) => outcome,
+            () = serve(unread, notices) => Ok(()),
+        }
+    });
     // A thread may be stuck on a connection that has frozen.
     runtime.shutdown_background();
     outcome
@@ -62,19 +70,25 @@ fn facts() -> HostFacts {
 fn write_notices(mut notices: UnboundedReceiver<Notice>) -> io::Result<()> {
     let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     while let Some(notice) = notices.blocking_recv() {
-        let mut frame = BytesMut::new();
-        control::codec().encode(control::encode(&notice), &mut frame)?;
-        output.write_all(&frame)?;
+        control::write_frame(&mut output, &notice)?;
     }
     Ok(())
 }
 
-async fn serve() -> io::Result<()> {
-    let (notices, unwritten) = unbounded_channel();
-    std::thread::spawn(|| write_notices(unwritten));
+async fn read_orders(orders: UnboundedSender<Order>) -> io::Result<()> {
+    let mut frames = FramedRead::new(tokio::io::stdin(), control::codec());
+    let silence = |_| io::Error::other(format!("the orchestrator was silent for {LONGEST_SILENCE}"));
+    while let Some(frame) = timeout(LONGEST_SILENCE.into(), frames.next()).await.map_err(silence)? {
+        _ = orders.send(control::decode(&frame?)?);
+    }
+    Ok(())
+}
+
+/// Until the orders end.
+pub(super) async fn serve(mut orders: UnboundedReceiver<Order>, notices: UnboundedSender<Notice>) {
     let mut agent = Agent {
         notices,
-        workers: Workers::new(),
+        workers: Workers::default(),
         to_start: VecDeque::new(),
         gathered: Vec::new(),
         probe: None,
@@ -82,20 +96,15 @@ async fn serve() -> io::Result<()> {
         spinners: None,
     };
     agent.notify(Notice::Hello(facts()));
-    let mut orders = FramedRead::new(tokio::io::stdin(), control::codec());
-    let (mut last_order, mut pass_on) = (Instant::now(), Instant::now());
+    let mut pass_on = Instant::now();
     loop {
         tokio::select! {
             biased;
-            frame = orders.next() => {
-                let Some(frame) = frame else { return Ok(()) };
-                if let Err(error) = agent.carry_out(control::decode(&frame?)?) {
+            order = orders.recv() => {
+                let Some(order) = order else { return };
+                if let Err(error) = agent.carry_out(order) {
                     agent.notify(Notice::Trouble(error.to_string()));
                 }
-                last_order = Instant::now();
-            }
-            () = sleep_until(last_order + LONGEST_SILENCE.into()) => {
-                return Err(io::Error::other(format!("the orchestrator was silent for {LONGEST_SILENCE}")));
             }
             () = sleep_until(pass_on), if !agent.gathered.is_empty() => agent.pass_on(),
             news = agent.workers.listen() => {
@@ -177,7 +186,7 @@ impl Agent {
                 self.probe.as_mut().map_or(Ok(()), |it| it.send(from, targets))?
             }
             Order::StopWorkers => {
-                (self.workers, self.probe, self.spinners) = (Workers::new(), None, None);
+                (self.workers, self.probe, self.spinners) = (Workers::default(), None, None);
                 self.to_start.clear();
                 self.gathered.clear();
                 self.notify(Notice::WorkersStopped);

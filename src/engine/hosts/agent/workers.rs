@@ -8,34 +8,36 @@ use std::process::Child;
 
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
+use smart_default::SmartDefault;
 use tempfile::TempDir;
 use tokio::net::UnixStream;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 use tokio_util::codec::{FramedRead, FramedWrite};
 
-use crate::engine::hosts::control::{self, HostFile, WORKER, WorkerNews};
+use crate::engine::hosts::control::{self, HostFile, SIMULATOR, WORKER, WorkerNews};
 
 /// Reading a process's PSS takes the kernel a while, so it is read of no more workers than this.
 const PSS_SAMPLES: usize = 16;
+const TUNABLES: &str = "GLIBC_TUNABLES";
+/// glibc then asks for transparent huge pages, which saves the largest simulations nearly a tenth of their time.
+const HUGE_PAGES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216";
 
 /// A worker's number, and a frame from it or `None` at its end.
 pub(super) type Heard = (usize, Option<Bytes>);
 
 /// Dropping it kills them all.
+#[derive(SmartDefault)]
 pub(super) struct Workers {
     children: Vec<(Child, UnboundedSender<Bytes>)>,
     tasks: JoinSet<()>,
+    #[default(unbounded_channel())]
     heard: (UnboundedSender<Heard>, UnboundedReceiver<Heard>),
     /// Where they run, if not here.
     folder: Option<TempDir>,
 }
 
 impl Workers {
-    pub fn new() -> Self {
-        Self { children: Vec::new(), tasks: JoinSet::new(), heard: unbounded_channel(), folder: None }
-    }
-
     pub fn len(&self) -> usize {
         self.children.len()
     }
@@ -59,6 +61,9 @@ impl Workers {
         let mut command = crate::os::own_command(WORKER)?;
         if let Some(folder) = &self.folder {
             command.current_dir(folder.path());
+        }
+        if label == SIMULATOR && std::env::var_os(TUNABLES).is_none() {
+            command.env(TUNABLES, HUGE_PAGES);
         }
         let child = command.arg(label).stdin(OwnedFd::from(theirs)).stdout(io::stderr()).spawn()?;
         let (number, heard) = (self.children.len(), self.heard.0.clone());
