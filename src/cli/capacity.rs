@@ -10,7 +10,7 @@ use super::options::RunOptions;
 use super::output;
 use crate::experiment::{Experiment, FigureSettings};
 use crate::registry::Registry;
-use crate::report::{Gate, Outcome, Voice, capacities};
+use crate::report::{Gate, Outcome, Results, Voice, capacities};
 use crate::runner::search_capacity;
 
 const EXAMPLES: &str = "\
@@ -43,29 +43,24 @@ impl Capacity {
         if !swept.sets("repeats") {
             self.options.experiment.overrides.push(format!("repeats={USUAL_REPEATS}"));
         }
-        let (source, overrides) =
-            (self.options.experiment.source()?, self.options.experiment.overrides.clone());
+        let source = self.options.experiment.source()?;
+        let overrides = self.options.experiment.overrides.clone();
         self.options.experiment.overrides.push(format!("peers={start}"));
         let mut experiment = self.options.load(registry, true)?;
         experiment.overall.figure = FigureSettings::default();
 
         let resized = |peers| {
-            Experiment::load(
-                source.clone(),
-                &[&overrides[..], &[format!("peers={peers}")]].concat(),
-                registry,
-            )
+            let overrides = [&overrides[..], &[format!("peers={peers}")]].concat();
+            Experiment::load(source.clone(), &overrides, registry)
         };
         let search = |session: &mut _| search_capacity(session, &experiment, self.max_peers, resized);
-        let finished =
-            self.options.execute(&experiment, registry, EngineKind::Sim, Some(self.max_peers), search)?;
-        Ok(finished.map_or_else(std::convert::identity, |results| {
-            let (gate, found) = (Gate::of(&results), capacities(&results).unwrap_or_default());
-            for doubt in found.iter().flat_map(|capacity| Voice::Console.doubts(&gate, capacity)) {
-                output::complain("warning", &doubt);
-            }
-            let short = found.iter().filter(|capacity| capacity.outcome != Outcome::Met);
-            output::close_gate(short.map(|it| (it.outcome, Voice::Console.shortfall(&gate, it))))
-        }))
+        self.options.execute(&experiment, registry, EngineKind::Sim, Some(self.max_peers), search, judge)
     }
+}
+
+fn judge(results: &Results) -> ExitCode {
+    let (gate, found) = (Gate::of(results), capacities(results).unwrap_or_default());
+    output::warn(found.iter().flat_map(|capacity| Voice::Console.doubts(&gate, capacity)));
+    let short = found.iter().filter(|capacity| capacity.outcome != Outcome::Met);
+    output::close_gate(short.map(|it| (it.outcome, Voice::Console.shortfall(&gate, it))))
 }

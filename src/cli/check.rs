@@ -57,9 +57,7 @@ impl Check {
             Err(refusal) => return Err(refusal),
         };
         output::print(&format!("{}: {}, {cost}\n", experiment.overall.name, counts(&experiment, kind)))?;
-        for warning in experiment.warnings().iter().chain(&experiment.doubts) {
-            output::complain("warning", warning);
-        }
+        output::warn(experiment.warnings().iter().chain(&experiment.doubts));
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -99,17 +97,10 @@ fn counts(experiment: &Experiment, kind: EngineKind) -> String {
     format!("{}, {}", several(points.len(), "point"), several(points.iter().map(repeats).sum(), "run"))
 }
 
-/// An estimate counts the points that a series may never reach.
-fn about(experiment: &Experiment) -> &'static str {
-    if experiment.overall.stop_after_saturated.is_some() { "at most" } else { "about" }
-}
-
 fn time_in_words(experiment: &Experiment, time: Span) -> String {
-    format!(
-        "{} {}",
-        about(experiment),
-        humantime::format_duration(Duration::from_secs(time.as_secs_f64().ceil() as u64))
-    )
+    // An estimate counts the points that a series may never reach.
+    let about = if experiment.overall.stop_after_saturated.is_some() { "at most" } else { "about" };
+    format!("{about} {}", humantime::format_duration(Duration::from_secs(time.as_secs_f64().ceil() as u64)))
 }
 
 fn bytes_in_words(bytes: f64) -> String {
@@ -127,15 +118,12 @@ fn live_cost(experiment: &Experiment, live: &LiveEngine) -> String {
     let memory = bytes_in_words(
         live.most_processes as f64 * PROCESS_BYTES + f64::from(peers) * PEER_BYTES + ORCHESTRATOR_BYTES,
     );
-    let drains = if longest * 2 > time * 3 {
-        format!(
-            "; {} if updates are missed, since a run then waits out its drain",
-            time_in_words(experiment, longest)
-        )
-    } else {
-        String::new()
-    };
-    format!("{} on real processes, in about {memory}{drains}", time_in_words(experiment, time))
+    let mut cost = format!("{} on real processes, in about {memory}", time_in_words(experiment, time));
+    if longest * 2 > time * 3 {
+        let longest = time_in_words(experiment, longest);
+        cost += &format!("; {longest} if updates are missed, since a run then waits out its drain");
+    }
+    cost
 }
 
 /// How long that takes depends on the scheme, which only running it would tell.

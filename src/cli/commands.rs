@@ -9,6 +9,7 @@ use super::{
     capacity, check, compare, conform, doctor, export, init, output, plot, report, run, sensitivity, signals,
 };
 use crate::registry::Registry;
+use crate::store::program_name;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,38 +53,34 @@ pub(super) enum Command {
 
 impl Command {
     pub fn execute(self, registry: &Registry) -> Result<ExitCode> {
-        if let Self::Init(_)
-        | Self::Report(_)
-        | Self::Plot(_)
-        | Self::Export(_)
-        | Self::Compare(_)
-        | Self::Sensitivity(_) = self
-        {
-            signals::exit_at_once()?;
-        }
         match self {
             Self::Run(run) => run.execute(registry),
             Self::Check(check) => check.execute(registry),
-            Self::Init(init) => init.execute(),
-            Self::Report(report) => report.execute(),
-            Self::Plot(plot) => plot.execute(),
-            Self::Export(export) => export.execute(),
-            Self::Compare(compare) => compare.execute(),
             Self::Capacity(capacity) => capacity.execute(registry),
-            Self::Sensitivity(sensitivity) => sensitivity.execute(),
             Self::Conform(conform) => conform.execute(registry),
             Self::Doctor(doctor) => doctor.execute(),
+            Self::Compare(compare) => {
+                signals::exit_at_once()?;
+                compare.execute()
+            }
+            Self::Init(init) => write_files(|| init.execute()),
+            Self::Report(report) => write_files(|| report.execute()),
+            Self::Plot(plot) => write_files(|| plot.execute()),
+            Self::Export(export) => write_files(|| export.execute()),
+            Self::Sensitivity(sensitivity) => write_files(|| sensitivity.execute()),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(
-                    shell,
-                    &mut Cli::command(),
-                    crate::store::program_name(),
-                    &mut script,
-                );
+                clap_complete::generate(shell, &mut Cli::command(), program_name(), &mut script);
                 output::print(&String::from_utf8(script)?)?;
                 Ok(ExitCode::SUCCESS)
             }
         }
     }
+}
+
+/// For a command that runs nothing and judges nothing.
+fn write_files(command: impl FnOnce() -> Result<()>) -> Result<ExitCode> {
+    signals::exit_at_once()?;
+    command()?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::folders::{fill_output_folder, read_and_warn};
 use super::output;
-use crate::experiment::{BadInput, Entry};
+use crate::experiment::{BadInput, KeyValue};
 use crate::report::{Allowance, Comparison, Results, Side, check_column};
 use crate::words::listed;
 
@@ -40,13 +40,13 @@ pub(super) struct Compare {
     tolerance_pct: Option<f64>,
     /// Compares only the points with this value, or with one of several, as in peers=100,200
     #[arg(long = "where", value_name = "KEY=VALUE")]
-    conditions: Vec<Entry>,
+    conditions: Vec<KeyValue>,
     /// Takes A from the points with this value, as in scheme=server. Points are then not matched by that key
     #[arg(long, value_name = "KEY=VALUE")]
-    where_a: Vec<Entry>,
+    where_a: Vec<KeyValue>,
     /// The same for B
     #[arg(long, value_name = "KEY=VALUE")]
-    where_b: Vec<Entry>,
+    where_b: Vec<KeyValue>,
     /// Where the tables and the figure go [default: a new results/compare-TIMESTAMP]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -58,7 +58,7 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Compare {
-    fn side(&self, folder: &Path, results: &Results, own: &[Entry]) -> Result<Side, BadInput> {
+    fn side(&self, folder: &Path, results: &Results, own: &[KeyValue]) -> Result<Side, BadInput> {
         let refuse = |reason: String| BadInput(format!("--where: in {}, {reason}", folder.display()));
         let results = results.select(&[&self.conditions, own].concat()).map_err(refuse)?;
         if let Some(key) =
@@ -73,17 +73,15 @@ impl Compare {
         Ok(Side { name, results, own_keys: own.iter().map(|it| it.key.clone()).collect() })
     }
 
+    fn sides(&self) -> Result<[Side; 2], BadInput> {
+        let (a, b) = (&self.a, self.b.as_ref().unwrap_or(&self.a));
+        let first = read_and_warn(a, true)?;
+        let second = if a == b { &first } else { &read_and_warn(b, true)? };
+        Ok([self.side(a, &first, &self.where_a)?, self.side(b, second, &self.where_b)?])
+    }
+
     pub fn execute(self) -> Result<ExitCode> {
-        let sides = {
-            let b = self.b.as_ref().unwrap_or(&self.a);
-            let (first, second) =
-                (read_and_warn(&self.a, true)?, (self.a != *b).then(|| read_and_warn(b, true)));
-            let second = second.transpose()?;
-            [
-                self.side(&self.a, &first, &self.where_a)?,
-                self.side(b, second.as_ref().unwrap_or(&first), &self.where_b)?,
-            ]
-        };
+        let sides = self.sides()?;
         let are_searches = sides.iter().all(|side| side.results.manifest.capacity_ceiling.is_some());
         for allowance in self.allow.iter().filter(|it| !(are_searches && it.limits_capacity())) {
             check_column(sides.iter().map(|side| &side.results), &allowance.column)
@@ -95,7 +93,7 @@ impl Compare {
         let comparison = Comparison::new(&sides, self.tolerance_pct, &self.allow);
         let out = fill_output_folder(self.out, "compare", &Comparison::files(), |out| comparison.save(out))?;
         output::print(&format!("{}\nComparison: {}\n", comparison.printout(), out.display()))?;
-        comparison.warnings().iter().for_each(|warning| output::complain("warning", warning));
+        output::warn(comparison.warnings());
         Ok(output::close_gate(comparison.breaches()))
     }
 }

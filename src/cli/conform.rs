@@ -4,11 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use itertools::Itertools;
 
 use super::conformance::{WORLDS, faults_at_rates_of};
 use super::options::ExperimentOptions;
 use super::{output, signals, targets};
-use crate::engine::Stopped;
 use crate::experiment::Scenario;
 use crate::registry::Registry;
 use crate::report::title;
@@ -40,20 +40,15 @@ impl Conform {
     pub fn execute(self, registry: &Registry) -> Result<ExitCode> {
         let (experiment, interrupted) = (self.experiment.load(registry)?, signals::watch()?);
         targets::refuse_to_simulate(&experiment, "`peerbench run` judges its deliveries")?;
-        let (mut checked, mut all_conform) = (Vec::new(), true);
-        for point in &experiment.points {
-            if checked.contains(&subject(&point.scenario)) {
-                continue;
-            }
-            checked.push(subject(&point.scenario));
+        let mut all_conform = true;
+        for point in experiment.points.iter().unique_by(|point| subject(&point.scenario)) {
             let mut info = PointInfo::of(point);
             let matters = ["schemes.", "programs.", "positions.", "events.rate", "events.bytes"];
             let applies = |key: &&String| {
                 matters.iter().any(|prefix| key.starts_with(prefix)) && info.setting(key).is_some()
             };
             info.assigned = info.assigned.iter().filter(applies).cloned().collect();
-            let faults =
-                faults_at_rates_of(&point.scenario, registry, interrupted).ok_or(Stopped::Interrupted)?;
+            let faults = faults_at_rates_of(&point.scenario, registry, interrupted)?;
             all_conform &= faults.is_empty();
             let verdict = match &faults[..] {
                 [] => format!("conforms in all {} worlds", WORLDS.len()),

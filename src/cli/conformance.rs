@@ -1,6 +1,5 @@
 //! The conformance check, for a user's own tests and for `peerbench conform`.
 
-use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::engine::{Stopped, sim};
@@ -36,20 +35,11 @@ pub(super) const WORLDS: [(&str, Demand, &[&str]); 9] = [
 ];
 
 /// What [`check_conformance`] found, one line for each world.
+#[derive(derive_more::Debug, derive_more::Display)]
+#[display("{}", _0.join("\n"))]
+// So that `unwrap` prints it readably.
+#[debug("\n{self}")]
 pub struct Nonconformance(Vec<String>);
-
-impl fmt::Display for Nonconformance {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.join("\n"))
-    }
-}
-
-/// The same as `Display`, so that `unwrap` prints it readably.
-impl fmt::Debug for Nonconformance {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "\n{self}")
-    }
-}
 
 impl std::error::Error for Nonconformance {}
 
@@ -67,12 +57,12 @@ pub fn check_conformance<S: Scheme>(overrides: &[&str]) -> Result<(), Nonconform
     if faults.is_empty() { Ok(()) } else { Err(Nonconformance(faults)) }
 }
 
-/// The same for a point's scheme, with that point's events and position reports. `None` if it is interrupted.
+/// The same for a point's scheme, with that point's events and position reports.
 pub(super) fn faults_at_rates_of(
     point: &Scenario,
     registry: &Registry,
     interrupted: &AtomicBool,
-) -> Option<Vec<String>> {
+) -> Result<Vec<String>, Stopped> {
     let (events, positions, constants) =
         (&point.settings.events, &point.settings.positions, point.constants());
     // Room for a server's or a relay's copies, and time for at least two events and reports.
@@ -94,7 +84,8 @@ pub(super) fn faults_at_rates_of(
         world.validate_subject()?;
         Ok(world)
     };
-    Some(faults_in_worlds(world, interrupted)).filter(|_| !interrupted.load(Ordering::Relaxed))
+    let faults = faults_in_worlds(world, interrupted);
+    if interrupted.load(Ordering::Relaxed) { Err(Stopped::Interrupted) } else { Ok(faults) }
 }
 
 fn load(registry: &Registry, overrides: &[&str]) -> anyhow::Result<Scenario> {

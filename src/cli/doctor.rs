@@ -22,13 +22,10 @@ impl Doctor {
     pub fn execute(self) -> Result<ExitCode> {
         let Diagnosis { hosts, faults, warnings, peers } =
             live::diagnose(self.cluster.as_deref(), signals::watch()?)?;
-        for host in &hosts {
-            output::print(&format!("{host}\n"))?;
-        }
-        for (kind, text) in
-            warnings.iter().map(|it| ("warning", it)).chain(faults.iter().map(|it| ("fault", it)))
-        {
-            output::print(&format!("{kind}: {text}\n"))?;
+        let warning_lines = warnings.iter().map(|text| format!("warning: {text}"));
+        let fault_lines = faults.iter().map(|text| format!("fault: {text}"));
+        for line in hosts.into_iter().chain(warning_lines).chain(fault_lines) {
+            output::print(&format!("{line}\n"))?;
         }
         if faults.is_empty() {
             let checked = if self.cluster.is_some() { "login, binary, limits, clocks" } else { "limits" };

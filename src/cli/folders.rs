@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use clap::Args;
 
 use super::output;
 use crate::experiment::BadInput;
@@ -14,9 +15,7 @@ use crate::store::{MANIFEST, OutputFile, Unfinished, file_stem_for, vacant_path}
 /// Reads a folder that has runs, and tells of those that are left out, and with `all` of doubtful ones too.
 pub(super) fn read_and_warn(folder: &Path, all: bool) -> Result<Results, BadInput> {
     let results = Results::read(folder)?;
-    for warning in if all { Voice::Console.warnings(&results) } else { results.left_out.clone() } {
-        output::complain("warning", &warning);
-    }
+    output::warn(if all { Voice::Console.warnings(&results) } else { results.left_out.clone() });
     if results.summaries.is_empty() {
         return Err(BadInput(format!(
             "{} has no stored run in runs/, so nothing can be made of it, and nothing was written; copy runs/ along with the folder, or run its experiment.toml again",
@@ -56,15 +55,27 @@ pub(super) fn fill_output_folder(
     Ok(out)
 }
 
-/// The file of `-o`, and which of these extensions it has.
-pub(super) fn output_file<'k>(
-    file: &Path,
-    kinds: &[&'k str],
-    is_forced: bool,
-) -> Result<(OutputFile, &'k str), BadInput> {
-    let kind = kinds.iter().find(|kind| file.extension().is_some_and(|it| it.eq_ignore_ascii_case(kind)));
-    let kind = kind.ok_or_else(|| {
-        BadInput(format!("-o {}: give a name that ends in .{}", file.display(), kinds.join(" or .")))
-    })?;
-    Ok((OutputFile::new(file, &TABLES, is_forced)?, kind))
+// For a command that makes one file from a result folder. Each command has its own help for `output`.
+#[derive(Args)]
+pub(super) struct FileOptions {
+    /// A result folder
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    #[arg(short, long, visible_alias = "out", value_name = "FILE")]
+    output: PathBuf,
+    /// Replaces FILE even if peerbench did not write it, or it has been changed since
+    #[arg(long)]
+    force: bool,
+}
+
+impl FileOptions {
+    /// The file of `-o`, and which of these extensions it has.
+    pub fn output_file<'k>(&self, kinds: &[&'k str]) -> Result<(OutputFile, &'k str), BadInput> {
+        let file = &self.output;
+        let kind = kinds.iter().find(|kind| file.extension().is_some_and(|it| it.eq_ignore_ascii_case(kind)));
+        let kind = kind.ok_or_else(|| {
+            BadInput(format!("-o {}: give a name that ends in .{}", file.display(), kinds.join(" or .")))
+        })?;
+        Ok((OutputFile::new(file, &TABLES, self.force)?, kind))
+    }
 }

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
+use smart_default::SmartDefault;
 
 use super::commands::Cli;
 use super::{output, schemes, signals};
@@ -17,20 +18,16 @@ use crate::registry::Registry;
 /// Workers are this same binary, so a scheme that is added here runs in the simulator, on this machine's
 /// processes and on a cluster. `main` should do nothing else, since it also runs in every worker.
 #[must_use]
+#[derive(SmartDefault)]
 pub struct Harness {
+    #[default(schemes::built_in())]
     registry: Registry,
-}
-
-impl Default for Harness {
-    fn default() -> Self {
-        Self::new()
-    }
 }
 
 impl Harness {
     /// A harness with the built-in schemes.
     pub fn new() -> Self {
-        Self { registry: schemes::built_in() }
+        Self::default()
     }
 
     /// Adds a scheme.

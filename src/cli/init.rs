@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
@@ -30,12 +29,12 @@ pub(super) struct Init {
 }
 
 impl Init {
-    pub fn execute(self) -> Result<ExitCode> {
-        output::print(&match self.name {
+    pub fn execute(self) -> Result<()> {
+        let text = match self.name {
             Some(name) => write(name.trim_end_matches(".toml"))?,
             None => list(),
-        })?;
-        Ok(ExitCode::SUCCESS)
+        };
+        Ok(output::print(&text)?)
     }
 }
 

@@ -118,7 +118,7 @@ impl RunOptions {
 
     /// Opens the engine and the folder, has `work` fill it, and prints the results.
     ///
-    /// Returns them, or the exit code if the work was cut short or a run failed.
+    /// `judge` gives the exit code, unless the work was cut short or a run failed.
     pub fn execute(
         &self,
         experiment: &Experiment,
@@ -126,7 +126,8 @@ impl RunOptions {
         default_engine: EngineKind,
         capacity_ceiling: Option<u32>,
         work: impl FnOnce(&mut Session) -> Result<Ending>,
-    ) -> Result<Result<Results, ExitCode>> {
+        judge: impl FnOnce(&Results) -> ExitCode,
+    ) -> Result<ExitCode> {
         let kind = self.engine.kind(experiment, default_engine)?;
         targets::refuse_cleartext_passwords(experiment, self.engine.cluster.is_some())?;
         targets::require_passwords(experiment)?;
@@ -140,19 +141,16 @@ impl RunOptions {
         Writer::check(&folder, self.sequel(), &manifest, &resolved)?;
 
         let mut forewarned = manifest.warnings.clone();
-        for warning in forewarned.iter().chain(&experiment.doubts) {
-            output::complain("warning", warning);
-        }
+        output::warn(forewarned.iter().chain(&experiment.doubts));
         let interrupted = signals::watch()?;
         let engine = self.engine.start(kind, experiment, interrupted)?;
         manifest.machines = engine.machines();
         manifest.far_hosts = engine.far_hosts();
         let writer = Writer::open(&folder, self.sequel(), manifest, &resolved)?;
         let mut session = Session::new(engine, writer, interrupted, self.quiet)?;
-        for warning in session.prepare()? {
-            output::complain("warning", &warning);
-            forewarned.push(warning);
-        }
+        let of_folder = session.prepare()?;
+        output::warn(&of_folder);
+        forewarned.extend(of_folder);
         let ending = work(&mut session)?;
         let results = session.close(&ending)?;
 
@@ -160,18 +158,15 @@ impl RunOptions {
         if !results.summaries.is_empty() {
             output::print(&format!("{table}\nReport: {}\nResults: {}\n", page.display(), folder.display()))?;
         }
-        for warning in
-            Voice::Console.warnings(&results).iter().filter(|warning| !forewarned.contains(warning))
-        {
-            output::complain("warning", warning);
-        }
+        output::warn(
+            Voice::Console.warnings(&results).iter().filter(|warning| !forewarned.contains(warning)),
+        );
         if self.record.is_some()
             && results.records().any(|it| it.measurements.is_some() && !it.has_deliveries)
         {
-            output::complain(
-                "warning",
+            output::warn([
                 "the runs that were stored already have no deliveries; to record those, choose another --out",
-            );
+            ]);
         }
         let how_to_finish = if self.extend {
             "to finish, run the same command again".into()
@@ -181,10 +176,10 @@ impl RunOptions {
         };
         let any_failed = results.summaries.iter().any(|summary| summary.status() == Status::Failed);
         Ok(match ending {
-            Ending::Complete if !any_failed => Ok(results),
+            Ending::Complete if !any_failed => judge(&results),
             Ending::Interrupted => {
                 output::complain("interrupted", &how_to_finish);
-                Err(ExitCode::from(signals::INTERRUPTED_EXIT))
+                ExitCode::from(signals::INTERRUPTED_EXIT)
             }
             Ending::Complete | Ending::GaveUp => {
                 let rest = if matches!(ending, Ending::GaveUp) { ", and the sweep gave up" } else { "" };
@@ -194,7 +189,7 @@ impl RunOptions {
                     ""
                 };
                 output::complain("error", &format!("a run failed{rest}; {how_to_finish}{or_anew}"));
-                Err(ExitCode::FAILURE)
+                ExitCode::FAILURE
             }
         })
     }

@@ -18,6 +18,12 @@ pub(super) fn complain(kind: &str, message: &str) {
     _ = writeln!(io::stderr(), "{kind}: {message}");
 }
 
+pub(super) fn warn(warnings: impl IntoIterator<Item = impl AsRef<str>>) {
+    for warning in warnings {
+        complain("warning", warning.as_ref());
+    }
+}
+
 /// Tells of each part of a gate that does not pass, and returns the exit code.
 pub(super) fn close_gate(parts: impl IntoIterator<Item = (Outcome, String)>) -> ExitCode {
     let mut gravest = Outcome::Met;

@@ -1,14 +1,11 @@
 //! `peerbench plot`.
 
-use std::path::PathBuf;
-use std::process::ExitCode;
-
 use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
 use toml::{Table, Value};
 
-use super::folders::{output_file, read_and_warn};
+use super::folders::{FileOptions, read_and_warn};
 use super::output;
 use crate::experiment::{BadInput, FigureSettings};
 use crate::invalid::Invalid;
@@ -28,17 +25,10 @@ const OF_ANY_FIGURE: [&str; 5] = ["where", "width", "bare", "title", "labels"];
 
 /// Draws one figure from a result folder's stored runs
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("output", |arg| arg.help("A .png, .svg or .pdf file")))]
 pub(super) struct Plot {
-    /// A result folder
-    #[arg(value_name = "DIR")]
-    folder: PathBuf,
-    /// A .png, .svg or .pdf file
-    #[arg(short, long, visible_alias = "out", value_name = "FILE")]
-    output: PathBuf,
-    /// Replaces FILE even if peerbench did not write it, or it has been changed since
-    #[arg(long)]
-    force: bool,
+    #[command(flatten)]
+    file: FileOptions,
     #[command(flatten)]
     figure: FigureOptions,
 }
@@ -102,17 +92,13 @@ impl FigureOptions {
         let is_other = |key: &str, default: Option<Value>| {
             given.get(key).is_some_and(|value| Some(value) != figure.get(key).or(default.as_ref()))
         };
-        let (is_other_kind, others) =
-            (is_other("kind", Some("line".into())), ["x", "y"].map(|it| (it, is_other(it, None))));
-        let fixed = self
-            .r#where
-            .iter()
-            .flatten()
-            .filter(|it| !it.contains(','))
-            .filter_map(|it| it.split('=').next());
+        let is_other_kind = is_other("kind", Some("line".into()));
+        let other_axes: Vec<&str> = ["x", "y"].into_iter().filter(|axis| is_other(axis, None)).collect();
+        let single_values = self.r#where.iter().flatten().filter(|it| !it.contains(','));
+        let fixed = single_values.filter_map(|it| it.split('=').next());
         let taken: Vec<&str> = fixed.chain(self.x.as_deref()).chain(self.series.as_deref()).collect();
         figure.retain(|key, value| {
-            let is_of_other_axis = others.iter().any(|(axis, is_other)| *is_other && key.starts_with(axis));
+            let is_of_other_axis = other_axes.iter().any(|axis| key.starts_with(axis));
             let is_taken = value.as_str().is_some_and(|name| taken.contains(&name));
             OF_ANY_FIGURE.contains(&key) || !(is_other_kind || is_of_other_axis || is_taken)
         });
@@ -128,21 +114,18 @@ fn refusal(Invalid { key, reason }: Invalid) -> BadInput {
 }
 
 impl Plot {
-    pub fn execute(self) -> Result<ExitCode> {
-        let (file, format) = output_file(&self.output, &["png", "svg", "pdf"], self.force)?;
-        let mut results = read_and_warn(&self.folder, false)?;
+    pub fn execute(self) -> Result<()> {
+        let (file, format) = self.file.output_file(&["png", "svg", "pdf"])?;
+        let mut results = read_and_warn(&self.file.folder, false)?;
         for (key, name) in [("figure.x", &self.figure.x), ("figure.series", &self.figure.series)] {
-            name.iter()
-                .try_for_each(|name| report::check_varied(&results, name))
-                .map_err(|it| refusal(Invalid::new(key, it)))?;
+            if let Some(name) = name {
+                report::check_varied(&results, name).map_err(|it| refusal(Invalid::new(key, it)))?;
+            }
         }
         results.manifest.figure = self.figure.over(&results.manifest.figure).map_err(refusal)?;
         report::validate_figure(&results).map_err(refusal)?;
         let (bytes, warnings) = report::plot(&results, format)?;
-        for warning in warnings {
-            output::complain("warning", &warning);
-        }
-        file.write(&results.manifest, &bytes)?;
-        Ok(ExitCode::SUCCESS)
+        output::warn(warnings);
+        file.write(&results.manifest, &bytes)
     }
 }

@@ -1,7 +1,6 @@
 //! `peerbench report`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
@@ -21,15 +20,13 @@ pub(super) struct Report {
 }
 
 impl Report {
-    pub fn execute(self) -> Result<ExitCode> {
+    pub fn execute(self) -> Result<()> {
         let _lock = Lock::share(&self.folder)?;
         let results = read_and_warn(&self.folder, true)?;
-        if let Some(kept) = keep_fuller_report(&self.folder, results.run_count())? {
-            output::complain("warning", &kept);
-        }
+        output::warn(keep_fuller_report(&self.folder, results.run_count())?);
         report::publish(&self.folder, &results)?;
         let page = self.folder.join(report::PAGE);
         output::print(&format!("{}\nReport: {}\n", report::printout(&results), page.display()))?;
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

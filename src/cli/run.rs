@@ -9,7 +9,7 @@ use super::engine::EngineKind;
 use super::options::RunOptions;
 use super::output;
 use crate::registry::Registry;
-use crate::report::Voice;
+use crate::report::{Results, Voice};
 use crate::runner::run_sweep;
 
 const EXAMPLES: &str = "\
@@ -35,15 +35,13 @@ impl Run {
     pub fn execute(mut self, registry: &Registry) -> Result<ExitCode> {
         self.options.extend = self.extend;
         let experiment = self.options.load(registry, false)?;
-        let finished = self.options.execute(&experiment, registry, EngineKind::Live, None, |session| {
-            run_sweep(session, &experiment)
-        })?;
-        Ok(finished.map_or_else(std::convert::identity, |results| {
-            for warning in Voice::Console.hollow_passes(&results) {
-                output::complain("warning", &warning);
-            }
-            let breaches = Voice::Console.breaches(&results).into_iter();
-            output::close_gate(breaches.map(|(obstacle, sentence)| (obstacle.outcome(), sentence)))
-        }))
+        let sweep = |session: &mut _| run_sweep(session, &experiment);
+        self.options.execute(&experiment, registry, EngineKind::Live, None, sweep, judge)
     }
+}
+
+fn judge(results: &Results) -> ExitCode {
+    output::warn(Voice::Console.hollow_passes(results));
+    let breaches = Voice::Console.breaches(results).into_iter();
+    output::close_gate(breaches.map(|(obstacle, sentence)| (obstacle.outcome(), sentence)))
 }

@@ -1,7 +1,6 @@
 //! `peerbench sensitivity`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
@@ -31,13 +30,13 @@ pub(super) struct Sensitivity {
 }
 
 impl Sensitivity {
-    pub fn execute(self) -> Result<ExitCode> {
+    pub fn execute(self) -> Result<()> {
         let read = |folder: &PathBuf| Ok((folder.display().to_string(), read_and_warn(folder, false)?));
         let folders = self.folders.iter().map(read).collect::<Result<Vec<_>>>()?;
         let sensitivity = report::Sensitivity::of(&folders)?;
         let files = report::Sensitivity::files();
         let out = fill_output_folder(self.out, "sensitivity", &files, |out| sensitivity.save(out))?;
         output::print(&format!("{}\nSensitivity: {}\n", sensitivity.printout(), out.display()))?;
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

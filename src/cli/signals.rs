@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
-use tokio::signal::unix::{SignalKind, signal};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
 use crate::experiment::BadInput;
 use crate::os;
@@ -29,22 +30,8 @@ pub(super) fn exit_at_once() -> Result<()> {
 }
 
 fn on_each_signal(act: fn()) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let (mut interrupt, mut terminate) = {
-        let _entered = runtime.enter();
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
-    };
-    let watch = move || {
-        loop {
-            runtime.block_on(async {
-                tokio::select! {
-                    _ = interrupt.recv() => {}
-                    _ = terminate.recv() => {}
-                }
-            });
-            act();
-        }
-    };
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    let watch = move || signals.forever().for_each(|_| act());
     os::spawn_thread("signals", watch).map_err(|error| BadInput(error.to_string()))?;
     Ok(())
 }

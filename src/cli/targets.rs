@@ -1,5 +1,7 @@
 //! What is settled about an experiment's real servers before anything runs.
 
+use itertools::Itertools;
+
 use crate::experiment::{BadInput, Experiment};
 use crate::words::listed;
 
@@ -23,15 +25,13 @@ pub(super) struct Missing {
 
 /// Refuses an experiment that has no others.
 pub(super) fn find_missing(experiment: &Experiment) -> Result<Option<Missing>, BadInput> {
+    let subjects = experiment.points.iter().map(|point| &point.scenario.subject);
+    let installs = subjects.map(|it| (it.name(), it.target().and_then(|target| target.missing_install())));
     let (mut kept, mut missing) = (Vec::new(), Vec::new());
-    for scenario in experiment.points.iter().map(|point| &point.scenario) {
-        let name = scenario.subject.name();
-        let (list, entry) = match scenario.subject.target().and_then(|target| target.missing_install()) {
-            Some(how) => (&mut missing, format!("{name} is not installed ({how})")),
-            None => (&mut kept, name.into()),
-        };
-        if !list.contains(&entry) {
-            list.push(entry);
+    for (name, install) in installs.unique() {
+        match install {
+            Some(how) => missing.push(format!("{name} is not installed ({how})")),
+            None => kept.push(name),
         }
     }
     if kept.is_empty() {

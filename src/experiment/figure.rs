@@ -1,9 +1,9 @@
 //! `[figure]`, whose keys are also the options of `plot`.
 
-use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
+use derive_more::Display;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use toml::Value;
@@ -25,7 +25,7 @@ pub(crate) struct FigureSettings {
     pub y: Option<Vec<String>>,
     pub series: Option<String>,
     #[serde(rename = "where", deserialize_with = "entries", skip_serializing_if = "Vec::is_empty")]
-    pub conditions: Vec<Entry>,
+    pub conditions: Vec<KeyValue>,
     pub width: Option<PaperWidth>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub bare: bool,
@@ -34,7 +34,7 @@ pub(crate) struct FigureSettings {
     pub y_label: Option<String>,
     /// What to call a scheme or a series.
     #[serde(deserialize_with = "entries", skip_serializing_if = "Vec::is_empty")]
-    pub labels: Vec<Entry>,
+    pub labels: Vec<KeyValue>,
     pub x_range: Option<AxisRange>,
     pub y_range: Option<AxisRange>,
     pub x_scale: Option<Spacing>,
@@ -58,14 +58,15 @@ pub(crate) enum Spacing {
 }
 
 /// `KEY=VALUE`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Display, Serialize)]
+#[display("{key}={value}")]
 #[serde(into = "String")]
-pub(crate) struct Entry {
+pub(crate) struct KeyValue {
     pub key: String,
     pub value: String,
 }
 
-impl FromStr for Entry {
+impl FromStr for KeyValue {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
         let parts = text.split_once('=').map(|(key, value)| (key.trim(), value.trim()));
@@ -74,14 +75,8 @@ impl FromStr for Entry {
     }
 }
 
-impl fmt::Display for Entry {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}={}", self.key, self.value)
-    }
-}
-
-impl From<Entry> for String {
-    fn from(entry: Entry) -> Self {
+impl From<KeyValue> for String {
+    fn from(entry: KeyValue) -> Self {
         entry.to_string()
     }
 }
@@ -100,9 +95,9 @@ fn one_or_more<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<
 }
 
 /// From a table, or from texts as the command line has them.
-fn entries<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Entry>, D::Error> {
+fn entries<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<KeyValue>, D::Error> {
     let of_key = |(key, values): (String, Value)| {
-        texts(values).into_iter().map(move |value| Entry { key: key.clone(), value })
+        texts(values).into_iter().map(move |value| KeyValue { key: key.clone(), value })
     };
     match Value::deserialize(deserializer)? {
         Value::Table(table) => Ok(keys::flatten(&table).into_iter().flat_map(of_key).collect()),

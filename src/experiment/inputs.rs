@@ -187,11 +187,8 @@ impl Inputs {
     pub fn readings(&self) -> impl Iterator<Item = (&'static str, &str, &Reading)> {
         let traces = self.traces.iter().map(|(settings, trace)| ("trace", &*settings.file, &trace.reading));
         let matrices = self.matrices.iter().map(|(it, matrix)| {
-            (
-                "latency matrix",
-                if it.file.is_empty() { "network.latency_matrix.delays" } else { &it.file },
-                &matrix.reading,
-            )
+            let file = if it.file.is_empty() { "network.latency_matrix.delays" } else { &it.file };
+            ("latency matrix", file, &matrix.reading)
         });
         traces.chain(matrices)
     }

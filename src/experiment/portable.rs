@@ -19,7 +19,7 @@ pub(crate) struct Packer {
     paths: Vec<(String, String)>,
     rules: Rules,
     /// On another host the process runs in a folder with `files`, and here it reads the originals.
-    pub is_remote: bool,
+    is_remote: bool,
     /// Each here, and in that folder.
     pub files: Vec<(PathBuf, String)>,
     pub digests: Vec<String>,

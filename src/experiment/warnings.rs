@@ -1,5 +1,7 @@
 //! What is allowed, but is probably not what was meant.
 
+use itertools::{Itertools, chain};
+
 use super::settings::Settings;
 use super::{Experiment, Scenario};
 use crate::keys;
@@ -23,23 +25,20 @@ impl Experiment {
             reading.warnings.iter().map(move |warning| format!("{file}: {warning}"))
         });
         let of_points = self.points.iter().flat_map(|point| warnings_of(&point.scenario));
-        let mut warnings = self.omissions.clone();
-        for warning in of_files
-            .chain(of_points)
-            .chain(self.cancelled_sweep())
-            .chain(self.unchosen_program())
-            .chain(self.idle_keys())
-            .chain(self.idle_shares())
-            .chain(self.idle_scheme_axes())
-            .chain(self.idle_network_keys())
-            .chain(self.drawn_server_sites())
-            .chain(self.displaced_matrix())
-        {
-            if !warnings.contains(&warning) {
-                warnings.push(warning);
-            }
-        }
-        warnings
+        let all = chain!(
+            self.omissions.clone(),
+            of_files,
+            of_points,
+            self.cancelled_sweep(),
+            self.unchosen_program(),
+            self.idle_keys(),
+            self.idle_shares(),
+            self.idle_scheme_axes(),
+            self.idle_network_keys(),
+            self.drawn_server_sites(),
+            self.displaced_matrix(),
+        );
+        all.unique().collect()
     }
 
     fn any_point(&self, holds: impl Fn(&Scenario) -> bool) -> bool {

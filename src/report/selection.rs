@@ -3,7 +3,7 @@
 use super::columns::Field;
 use super::naming::{is_same, unique};
 use super::results::{Results, Summary, column_of_key};
-use crate::experiment::Entry;
+use crate::experiment::KeyValue;
 use crate::keys;
 use crate::words::listed;
 
@@ -16,8 +16,8 @@ fn names(text: &str, value: &Field) -> bool {
 }
 
 /// Conditions on one key are alternatives. A point to which a key does not apply is the same for all its values.
-pub(super) fn admits(conditions: &[Entry], point: &Summary) -> bool {
-    conditions.iter().all(|Entry { key, .. }| {
+pub(super) fn admits(conditions: &[KeyValue], point: &Summary) -> bool {
+    conditions.iter().all(|KeyValue { key, .. }| {
         let value = point.field(key);
         let mut alike = conditions.iter().filter(|it| column_of_key(&it.key) == column_of_key(key));
         value == Field::Empty || alike.any(|it| names(&it.value, &value))
@@ -25,8 +25,8 @@ pub(super) fn admits(conditions: &[Entry], point: &Summary) -> bool {
 }
 
 /// Why the conditions cannot be meant for these points.
-pub(super) fn objection(conditions: &[Entry], points: &[&Summary], swept: &[&str]) -> Option<String> {
-    for Entry { key, value } in conditions {
+pub(super) fn objection(conditions: &[KeyValue], points: &[&Summary], swept: &[&str]) -> Option<String> {
+    for KeyValue { key, value } in conditions {
         let known =
             unique(points.iter().map(|point| point.field(key)).filter(|field| *field != Field::Empty));
         if known.is_empty() || points.iter().any(|point| point.column(key).is_some()) {
@@ -53,7 +53,7 @@ impl Results {
     }
 
     /// The points that meet the conditions, or why none is meant.
-    pub fn select(&self, conditions: &[Entry]) -> Result<Self, String> {
+    pub fn select(&self, conditions: &[KeyValue]) -> Result<Self, String> {
         let all: Vec<&Summary> = self.summaries.iter().chain(self.unrun()).collect();
         objection(conditions, &all, &self.point_columns()).map_or(Ok(()), Err)?;
         let chosen = |point: &&Summary| admits(conditions, point);

@@ -22,6 +22,7 @@ pub(crate) const LEFT_OUT: &str = "left-out";
 const EARLIER_REPORT: &str = "report-of";
 const MOST_FILES_NAMED: usize = 5;
 
+#[derive(Default)]
 pub(crate) struct Contents {
     pub manifest: Manifest,
     /// By point, then by repeat.
@@ -43,13 +44,7 @@ impl Contents {
         let names: BTreeSet<String> =
             entries.map(|entry| entry.file_name().to_string_lossy().into()).collect();
 
-        let mut contents = Self {
-            manifest,
-            records: Vec::new(),
-            unrun: Vec::new(),
-            left_out: Vec::new(),
-            lacking: Vec::new(),
-        };
+        let mut contents = Self { manifest, ..Self::default() };
         let text = contents.manifest.experiment(folder);
         // The file may have been edited since the manifest was written.
         let fingerprint = contents.manifest.fingerprint(text.as_deref().unwrap_or_default());

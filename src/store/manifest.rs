@@ -17,7 +17,7 @@ pub(crate) const MANIFEST: &str = "manifest.json";
 const FORMAT: u32 = 2;
 const MIXED_BUILDS: &str = "the sweep was extended or resumed with another build of the program; if a scheme has changed, its runs are not of one kind";
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     pub format: u32,
     pub program_version: String,
@@ -28,10 +28,8 @@ pub(crate) struct Manifest {
     pub program: String,
     pub cluster: Option<String>,
     /// With `emulate_delay = false`, the hosts of the server and of the measuring node, whose distances are measured.
-    #[serde(default)]
     pub far_hosts: Option<[String; 2]>,
     /// Of the binary that made the latest runs.
-    #[serde(default)]
     pub program_sha256: Option<String>,
     /// About the experiment's settings and files.
     #[serde(default)]
@@ -53,10 +51,8 @@ pub(crate) struct Manifest {
     /// For a capacity search, the most peers that it would try.
     pub capacity_ceiling: Option<u32>,
     /// Of the engine, the experiment and its inputs. The folder's own records repeat it.
-    #[serde(default)]
     pub experiment_sha256: Option<String>,
     /// How many runs were stored when the sweep ended.
-    #[serde(default)]
     pub runs: Option<usize>,
     /// The names and titles of the program's schemes, in their order.
     pub schemes: Vec<(String, String)>,
@@ -82,27 +78,17 @@ impl Manifest {
             name: overall.name,
             engine: engine.into(),
             program: program_name(),
-            cluster: None,
-            far_hosts: None,
-            program_sha256: None,
             warnings: experiment.warnings(),
-            machines: Vec::new(),
             started: now(),
-            finished: None,
             swept: experiment.swept_keys(),
             require: overall.require,
             claims: overall.claims,
             stop_after_saturated: overall.stop_after_saturated,
             figure: overall.figure,
             inputs: experiment.inputs.copies(),
-            capacity_ceiling: None,
-            experiment_sha256: None,
-            runs: None,
             schemes: experiment.scheme_titles(),
             metrics: experiment.metrics(),
-            numbers: Vec::new(),
-            next_experiment: None,
-            records_deliveries: false,
+            ..Self::default()
         }
     }
 

@@ -61,7 +61,6 @@ impl PointInfo {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Record {
     /// As in its folder's manifest.
-    #[serde(default)]
     pub experiment_sha256: Option<String>,
     pub point: PointInfo,
     /// From 0.

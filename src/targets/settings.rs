@@ -6,6 +6,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 use toml::Table;
 
 use super::grid::{self, MOST_CELLS};
@@ -49,7 +50,7 @@ impl Transport {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct TargetSettings {
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -57,12 +58,14 @@ pub(crate) struct TargetSettings {
     /// The text of the file that `{config}` names.
     pub config: Option<String>,
     pub ready: Option<String>,
+    #[default(Span::from_secs(10))]
     pub start_timeout: Span,
     /// How to get the server. With it, a sweep goes on where the server is missing.
     pub install: Option<String>,
     pub address: Option<String>,
     pub pid: Option<u32>,
     pub driver: Option<Driver>,
+    #[default(Length::from_metres(400.0))]
     pub cell: Length,
     pub user: Option<String>,
     pub password_env: Option<String>,
@@ -71,40 +74,16 @@ pub(crate) struct TargetSettings {
     pub allow_cleartext_password: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub bots: Vec<String>,
+    #[default(Transport::Tcp)]
     pub transport: Transport,
     /// On each host of peers.
+    #[default(1)]
     pub processes: u32,
     pub params: Table,
     pub files: Vec<String>,
     pub folder: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub metrics: BTreeMap<String, Metric>,
-}
-
-impl Default for TargetSettings {
-    fn default() -> Self {
-        Self {
-            start: Vec::new(),
-            config: None,
-            ready: None,
-            start_timeout: Span::from_secs(10),
-            install: None,
-            address: None,
-            pid: None,
-            driver: None,
-            cell: Length::from_metres(400.0),
-            user: None,
-            password_env: None,
-            allow_cleartext_password: false,
-            bots: Vec::new(),
-            transport: Transport::Tcp,
-            processes: 1,
-            params: Table::new(),
-            files: Vec::new(),
-            folder: None,
-            metrics: BTreeMap::new(),
-        }
-    }
 }
 
 impl TargetSettings {

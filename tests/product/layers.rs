@@ -80,11 +80,7 @@ fn each_layer_imports_only_from_those_beneath_it() {
             );
             imports += 1;
         }
-        assert!(
-            !code.contains("tokio") || layer == "cli" || path.starts_with("engine/hosts"),
-            "{} uses tokio",
-            path.display()
-        );
+        assert!(!code.contains("tokio") || path.starts_with("engine/hosts"), "{} uses tokio", path.display());
         let has_io = ["std::net", "std::fs", "std::thread", "Instant", "SystemTime"]
             .iter()
             .any(|name| code.contains(name));

@@ -1,6 +1,6 @@
 //! The user's own labels, ranges and scales, applied to finished panels.
 
-use crate::experiment::{AxisRange, Entry, FigureSettings, Spacing};
+use crate::experiment::{AxisRange, FigureSettings, KeyValue, Spacing};
 use crate::report::draw::{Panel, Scale};
 use crate::words::counted;
 
@@ -32,7 +32,7 @@ pub(super) fn apply(
             counted(outside as f64, "value lies", "values lie")
         ));
     }
-    let mut unused: Vec<&Entry> = settings.labels.iter().collect();
+    let mut unused: Vec<&KeyValue> = settings.labels.iter().collect();
     for name in panels.iter_mut().flat_map(names) {
         let mut found: Vec<_> =
             settings.labels.iter().filter_map(|label| Some((find_word(name, &label.key)?, label))).collect();
