@@ -45,7 +45,7 @@ fn is_unproven(breach: &Breach) -> bool {
 }
 
 impl<'r> Capacity<'r> {
-    fn of(results: &Results, gate: &Gate, label: String, probes: &'r [Summary]) -> Self {
+    fn of(results: &Results, gate: &Gate, columns: &[&str], probes: &'r [Summary]) -> Self {
         let lessons: Vec<Lesson> = probes.iter().map(|probe| Lesson::of(gate, probe)).collect();
         let size = |place: usize| probes[place].number("peers");
         let best = probes.iter().rposition(|probe| gate.is_met_by(probe));
@@ -85,7 +85,7 @@ impl<'r> Capacity<'r> {
         Self {
             is_exact: results.manifest.finished.is_some() && limit.is_some_and(is_the_limit),
             has_free_server: results.manifest.is_simulated() && best.is_some_and(is_free),
-            label,
+            label: name_by(&probes[0], columns.iter().copied()),
             probes,
             best,
             limit,
@@ -137,10 +137,6 @@ pub(crate) fn capacities(results: &Results) -> Option<Vec<Capacity<'_>>> {
     results.manifest.capacity_ceiling?;
     let (gate, columns) = (Gate::of(results), search_columns(results));
     let same_search = |a: &Summary, b: &Summary| columns.iter().all(|name| a.field(name) == b.field(name));
-    let searches = results.summaries.chunk_by(same_search);
-    Some(
-        searches
-            .map(|probes| Capacity::of(results, &gate, name_by(&probes[0], columns.iter().copied()), probes))
-            .collect(),
-    )
+    let capacity = |probes| Capacity::of(results, &gate, &columns, probes);
+    Some(results.summaries.chunk_by(same_search).map(capacity).collect())
 }

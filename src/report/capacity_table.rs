@@ -56,11 +56,7 @@ pub(super) fn table(results: &Results) -> Option<Table> {
             .chain([Field::Text(note)])
             .collect()
     };
-    let header = ["scheme", "max_peers", "limited_by", "max_peers_low", "max_peers_high"]
-        .iter()
-        .chain(&others)
-        .chain(&at_capacity)
-        .chain(&["note"])
-        .map(|name| name.to_string());
-    Some(Table { header: header.collect(), rows: capacities(results)?.into_iter().map(row).collect() })
+    let verdict = ["scheme", "max_peers", "limited_by", "max_peers_low", "max_peers_high"];
+    let header = [&verdict[..], &others, &at_capacity, &["note"]].concat();
+    Some(Table::new(&header, capacities(results)?.into_iter().map(row)))
 }

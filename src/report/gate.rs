@@ -46,6 +46,10 @@ impl Obstacle {
         }
     }
 
+    pub(super) fn unfinished(point: &Summary, value: f64) -> Self {
+        Self::Unfinished { value, may_be_the_harnesss: point.assessment.harness == Some(Trust::Limited) }
+    }
+
     /// What a point's assessment holds against it, whatever its figures. `is_limited` says whether the gate has a limit
     /// of its own on a flaw.
     pub(super) fn in_assessment(point: &Summary, is_limited: impl Fn(Flaw) -> bool) -> Option<Self> {
@@ -99,9 +103,10 @@ impl Gate {
         self.outcome(point) == Outcome::Met
     }
 
-    /// Whether it has requirements, and some point meets them.
-    pub(super) fn passes_any(&self, results: &Results) -> bool {
-        !self.requirements.is_empty() && results.summaries.iter().any(|point| self.is_met_by(point))
+    /// Whether the results have requirements, and some point meets them.
+    pub(super) fn passes_any(results: &Results) -> bool {
+        let gate = Self::of(results);
+        !gate.requirements.is_empty() && results.summaries.iter().any(|point| gate.is_met_by(point))
     }
 
     /// The gravest comes first.
@@ -152,10 +157,7 @@ fn in_figures(requirement: &Requirement, point: &Summary) -> Option<Obstacle> {
     match possible.iter().filter(|it| requirement.admits(**it)).count() {
         0 => Some(Obstacle::Beyond(value)),
         4 if reading.with_unfinished.iter().flatten().all(|it| requirement.admits(*it)) => None,
-        4 => Some(Obstacle::Unfinished {
-            value,
-            may_be_the_harnesss: point.assessment.harness == Some(Trust::Limited),
-        }),
+        4 => Some(Obstacle::unfinished(point, value)),
         _ => Some(Obstacle::ByHarness { value, without }),
     }
 }

@@ -55,13 +55,8 @@ impl<'r> GroupSummary<'r> {
             let group = Group::pool(pool.iter().map(|it| it.1))?;
             let (by, name) = (group.by, group.name.clone());
             let peers = group.links.peer_seconds / point.pooled.as_ref()?.load.window.as_secs_f64();
-            Some(Self {
-                point,
-                by,
-                name,
-                peers,
-                fields: columns::fields(&Measurements::of_group(group), Span::ZERO),
-            })
+            let fields = columns::fields(&Measurements::of_group(group), Span::ZERO);
+            Some(Self { point, by, name, peers, fields })
         };
         pools.into_iter().filter_map(summary).collect()
     }
@@ -85,5 +80,5 @@ pub(super) fn table(results: &Results) -> Option<Table> {
     let header: Vec<&str> = results.point_columns().into_iter().chain(own).chain(COLUMNS).collect();
     let groups = results.summaries.iter().flat_map(GroupSummary::all_of);
     let rows: Vec<_> = groups.map(|group| header.iter().map(|name| group.field(name)).collect()).collect();
-    (!rows.is_empty()).then(|| Table { header: header.into_iter().map(String::from).collect(), rows })
+    (!rows.is_empty()).then(|| Table::new(&header, rows))
 }

@@ -54,15 +54,16 @@ pub(crate) const TABLES: [&str; 5] = [RUNS_TABLE, tables::SUMMARY, CLAIMS, CAPAC
 /// Writes everything in the folder that follows from its runs.
 pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
     write_tables(folder, results)?;
-    if let Some(table) = capacity_table::table(results) {
-        table.write_csv(&folder.join(CAPACITY))?;
-    }
-    if let Some(table) = groups::table(results) {
-        table.write_csv(&folder.join(GROUPS))?;
-    }
     let verdicts = claims::verdicts(results);
-    if !verdicts.is_empty() {
-        claims::table(&verdicts).write_csv(&folder.join(CLAIMS))?;
+    let further = [
+        (CAPACITY, capacity_table::table(results)),
+        (GROUPS, groups::table(results)),
+        (CLAIMS, claims::table(&verdicts)),
+    ];
+    for (name, table) in further {
+        if let Some(table) = table {
+            table.write_csv(&folder.join(name))?;
+        }
     }
     let (layout, stem) = (Layout::of(results), file_stem_for(&results.manifest.name));
     let (draft, heat_map) = (Draft::of(results), Draft::heat_map_of(results));

@@ -1,74 +1,45 @@
 //! What settings, columns and points are called in figures and sentences.
 
+use itertools::Itertools;
+
 use super::columns::{self, Field};
-use super::results::{Summary, column_of_key};
+use super::results::Summary;
 use crate::units::{Bandwidth, Span};
 use crate::words::plain_number;
 
 /// Stands for a column where nothing is swept: each point then goes by its title.
 pub(super) const POINT: &str = "";
 
-/// Keys that have a plain number need their unit here.
-const KEY_TITLES: &[(&str, &str)] = &[
-    (POINT, ""),
+/// The titles of the keys that no caption states.
+const OTHER_TITLES: &[(&str, &str)] = &[
     ("scheme", "Scheme"),
-    ("peers", "Number of peers"),
     ("seed", "Seed"),
-    ("in_aop_pct", "Events inside the AoP (%)"),
-    ("world.size", "Side of the world (m)"),
-    ("world.peers_per_km2", "Peers per km²"),
-    ("world.aoi_radius", "AoI radius (m)"),
     ("world.aoi_spread_pct", "Spread of AoI radii (± %)"),
-    ("events.placement", "Where events happen"),
-    ("events.rate", "Events per peer per second"),
-    ("events.bytes", "Size of an event (bytes)"),
-    ("events.aoe_radius", "AoE radius (m)"),
-    ("events.aoe_spread_pct", "Spread of AoE radii (± %)"),
-    ("events.reliable_pct", "Events that must arrive (%)"),
-    ("positions.rate", "Position reports per peer per second"),
     ("positions.bytes", "Size of a position report (bytes)"),
-    ("network.delay", "One-way delay"),
-    ("network.jitter", "Jitter"),
-    ("network.loss_pct", "Datagram loss (%)"),
-    ("network.uplink", "Peer uplink"),
-    ("network.downlink", "Peer downlink"),
-    ("network.loss_burst", "Mean spell of loss"),
-    ("network.queue_limit", "Longest wait in a queue"),
-    ("network.nat", "Kind of NAT"),
     ("network.nat_timeout", "Life of an idle mapping"),
-    ("network.latency_matrix.server_site", "The server's site"),
-    ("server.uplink", "Server uplink"),
-    ("server.cost_per_kilobyte", "Server time per kilobyte"),
     ("schemes.tick.rate", "Ticks per second"),
     ("schemes.tick.cell", "Side of a cell (m)"),
     ("schemes.tick.budget", "Budget for each client"),
-    ("network.burst_bytes", "Burst allowance (bytes)"),
-    ("network.keepalive", "Keep-alive period"),
-    ("server.cost_per_datagram", "Server time per datagram"),
-    ("movement.model", "Movement"),
-    ("movement.speed", "Speed (m/s)"),
-    ("movement.hotspots.share_pct", "Peers in hotspots (%)"),
-    ("movement.hotspots.radius", "Radius of a hotspot (m)"),
     ("movement.hotspots.count", "Number of hotspots"),
-    ("churn.mean_session", "Mean session"),
-    ("churn.grace", "A newcomer's grace"),
-    ("churn.crash_pct", "Departures that are crashes (%)"),
-    ("objects.count", "Number of objects"),
-    ("objects.update_rate", "Object updates per peer per second"),
-    ("objects.trade_rate", "Trades per peer per second"),
 ];
 
 /// With its unit, where the column's values are plain numbers.
 pub(super) fn title_of(column: &str) -> String {
-    let measured = columns::find(column).map(|column| &*column.label);
-    let known = measured.or(KEY_TITLES.iter().find(|(key, _)| *key == column).map(|(_, title)| *title));
-    known.map(String::from).unwrap_or_else(|| {
-        let words = match column.splitn(3, '.').collect::<Vec<_>>()[..] {
-            ["schemes" | "programs" | "targets", owner, _] => format!("{} of {owner}", spelled_out(column)),
-            _ => spelled_out(column),
-        };
-        words.chars().take(1).flat_map(char::to_uppercase).chain(words.chars().skip(1)).collect()
-    })
+    let stated = WORKLOAD.iter().chain(MODEL).map(|it| (it.key, it.title));
+    let mut titles = stated.chain(OTHER_TITLES.iter().copied());
+    let of_key = titles.find(|(key, title)| *key == column && !title.is_empty()).map(|(_, title)| title);
+    if let Some(title) = columns::find(column).map(|column| &*column.label).or(of_key) {
+        return title.into();
+    }
+    let owner = parameter(column).map(|(owner, _)| format!(" of {owner}")).unwrap_or_default();
+    let words = spelled_out(column) + &owner;
+    words.chars().take(1).flat_map(char::to_uppercase).chain(words.chars().skip(1)).collect()
+}
+
+/// Where a key is a parameter of a scheme, a program or a target: the name of that, and the rest of the key.
+fn parameter(key: &str) -> Option<(&str, &str)> {
+    let (table, owner, rest) = key.splitn(3, '.').collect_tuple()?;
+    ["schemes", "programs", "targets"].contains(&table).then_some((owner, rest))
 }
 
 /// A column's name for the middle of a sentence, and what follows its values, such as ` ms` or `%`.
@@ -81,10 +52,7 @@ pub(super) fn name_and_unit(column: &str) -> (String, String) {
 
 /// A key that has no words of its own, without its dots and underscores, and without the scheme that it is of.
 fn spelled_out(key: &str) -> String {
-    let own = match key.splitn(3, '.').collect::<Vec<_>>()[..] {
-        ["schemes" | "programs" | "targets", _, parameter] => parameter.trim_start_matches("params."),
-        _ => key,
-    };
+    let own = parameter(key).map_or(key, |(_, rest)| rest.trim_start_matches("params."));
     own.replace("_pct", " (%)").replace(['.', '_'], " ")
 }
 
@@ -122,6 +90,19 @@ pub(super) fn unique<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T>
     seen
 }
 
+/// The items that share each key, in the order in which the keys first come.
+pub(super) fn grouped<T, K: PartialEq>(items: Vec<T>, key_of: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
+    let mut groups: Vec<(K, Vec<T>)> = Vec::new();
+    for item in items {
+        let key = key_of(&item);
+        match groups.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, members)) => members.push(item),
+            None => groups.push((key, vec![item])),
+        }
+    }
+    groups
+}
+
 /// In rising order, with words such as `unlimited` last.
 pub(super) fn sort_by_size(values: &mut [Field]) {
     let size = |value: &Field| quantity(value).map_or(f64::MAX, |(number, _)| number);
@@ -151,67 +132,82 @@ pub(super) fn in_words(column: &str, value: &Field) -> String {
 /// The point's scheme and its values in those of these columns that apply to it, such as `aop (250 peers)`.
 pub(super) fn name_by<'c>(point: &Summary, columns: impl Iterator<Item = &'c str>) -> String {
     let values = columns.filter(|column| *column != "scheme").map(|column| (column, point.field(column)));
-    let words =
-        values.filter(|(_, value)| *value != Field::Empty).map(|(column, value)| in_words(column, &value));
-    match words.collect::<Vec<_>>().join(", ") {
+    let given = values.filter(|(_, value)| *value != Field::Empty);
+    match given.map(|(column, value)| in_words(column, &value)).join(", ") {
         words if words.is_empty() => point.field("scheme").to_string(),
         words => format!("{} ({words})", point.field("scheme")),
     }
 }
 
 pub(super) fn name_of(point: &Summary) -> String {
-    name_by(point, point.point.assigned.iter().map(|key| column_of_key(key)))
+    name_by(point, point.assigned())
 }
 
-/// A key, the words around its value, and the values at which it plays no part.
-pub(super) type Phrase = (&'static str, &'static str, &'static [&'static str]);
+/// A key that captions state.
+pub(super) struct Setting {
+    pub key: &'static str,
+    /// Empty where the key, spelled out, will do. One whose value is a plain number needs its unit here.
+    title: &'static str,
+    /// The words around its value.
+    pub words: &'static str,
+    /// The values at which it plays no part.
+    pub idle: &'static [&'static str],
+}
 
-pub(super) const WORKLOAD: &[Phrase] = &[
-    ("peers", "{} peers", &[]),
-    ("world.peers_per_km2", "{} peers per km²", &[]),
-    ("world.size", "a world {} m square", &[]),
-    ("world.aoi_radius", "AoI radius {} m", &[]),
-    ("events.aoe_radius", "AoE radius {} m", &[]),
-    ("events.rate", "{} events/s per peer", &[]),
-    ("events.bytes", "{} bytes an event", &[]),
-    ("events.aoe_spread_pct", "AoE radii ± {}%", &["0"]),
-    ("events.reliable_pct", "{}% of the events reliable", &["0"]),
-    ("in_aop_pct", "{}% inside the AoP", &[]),
-    ("events.placement", "events placed {}", &["by-aop"]),
-    ("positions.share", "{}", &["false"]),
-    ("positions.rate", "{} position reports/s per peer", &["4"]),
-    ("movement.model", "{} movement", &["static", "trace"]),
-    ("movement.speed", "a speed of {} m/s", &[]),
-    ("movement.hotspots.share_pct", "{}% in hotspots", &[]),
-    ("movement.hotspots.radius", "hotspots of radius {} m", &[]),
-    ("movement.trace.file", "tracks from {}", &[]),
-    ("churn.mean_session", "mean sessions of {}", &["off"]),
-    ("churn.crash_pct", "{}% leaving by a crash", &["0"]),
-    ("churn.grace", "newcomers counted after {}", &[]),
-    ("objects.count", "{} objects", &["0"]),
-    ("objects.update_rate", "{} object updates/s per peer", &["0"]),
-    ("objects.trade_rate", "{} trades/s per peer", &["0"]),
+type Words = &'static str;
+
+const fn setting(key: Words, title: Words, words: Words, idle: &'static [Words]) -> Setting {
+    Setting { key, title, words, idle }
+}
+
+#[rustfmt::skip]
+pub(super) const WORKLOAD: &[Setting] = &[
+    setting("peers", "Number of peers", "{} peers", &[]),
+    setting("world.peers_per_km2", "Peers per km²", "{} peers per km²", &[]),
+    setting("world.size", "Side of the world (m)", "a world {} m square", &[]),
+    setting("world.aoi_radius", "AoI radius (m)", "AoI radius {} m", &[]),
+    setting("events.aoe_radius", "AoE radius (m)", "AoE radius {} m", &[]),
+    setting("events.rate", "Events per peer per second", "{} events/s per peer", &[]),
+    setting("events.bytes", "Size of an event (bytes)", "{} bytes an event", &[]),
+    setting("events.aoe_spread_pct", "Spread of AoE radii (± %)", "AoE radii ± {}%", &["0"]),
+    setting("events.reliable_pct", "Events that must arrive (%)", "{}% of the events reliable", &["0"]),
+    setting("in_aop_pct", "Events inside the AoP (%)", "{}% inside the AoP", &[]),
+    setting("events.placement", "Where events happen", "events placed {}", &["by-aop"]),
+    setting("positions.share", "", "{}", &["false"]),
+    setting("positions.rate", "Position reports per peer per second", "{} position reports/s per peer", &["4"]),
+    setting("movement.model", "Movement", "{} movement", &["static", "trace"]),
+    setting("movement.speed", "Speed (m/s)", "a speed of {} m/s", &[]),
+    setting("movement.hotspots.share_pct", "Peers in hotspots (%)", "{}% in hotspots", &[]),
+    setting("movement.hotspots.radius", "Radius of a hotspot (m)", "hotspots of radius {} m", &[]),
+    setting("movement.trace.file", "", "tracks from {}", &[]),
+    setting("churn.mean_session", "Mean session", "mean sessions of {}", &["off"]),
+    setting("churn.crash_pct", "Departures that are crashes (%)", "{}% leaving by a crash", &["0"]),
+    setting("churn.grace", "A newcomer's grace", "newcomers counted after {}", &[]),
+    setting("objects.count", "Number of objects", "{} objects", &["0"]),
+    setting("objects.update_rate", "Object updates per peer per second", "{} object updates/s per peer", &["0"]),
+    setting("objects.trade_rate", "Trades per peer per second", "{} trades/s per peer", &["0"]),
 ];
-pub(super) const MODEL: &[Phrase] = &[
-    ("network.latency_matrix.file", "delays from {}", &[]),
-    ("network.latency_matrix.sites", "stated delays between {}", &[]),
-    ("network.latency_matrix.server_site", "the server at {}", &[]),
-    ("network.latency_matrix.measuring_site", "the measuring node at {}", &[]),
-    ("network.latency_matrix.peer_sites", "peers at {}", &[]),
-    ("network.delay", "{} one way", &[]),
-    ("network.jitter", "± {} jitter", &["0s"]),
-    ("network.loss_pct", "{}% loss", &["0"]),
-    ("network.loss_burst", "loss in spells of {}", &["off"]),
-    ("network.classes", "uplinks of {}", &[]),
-    ("network.uplink", "{} uplinks", &[]),
-    ("network.downlink", "{} downlinks", &["unlimited"]),
-    ("network.nat", "{} NAT", &["none"]),
-    ("network.queue_limit", "queues of at most {}", &["60s"]),
-    ("network.burst_bytes", "a burst allowance of {} bytes", &[]),
-    ("network.keepalive", "a keep-alive every {} on each link", &["off"]),
-    ("server.cost_per_datagram", "{} of server time per datagram", &["0s"]),
-    ("server.cost_per_kilobyte", "{} of server time per kilobyte", &["0s"]),
-    ("server.uplink", "a server uplink of {}", &["unlimited"]),
+#[rustfmt::skip]
+pub(super) const MODEL: &[Setting] = &[
+    setting("network.latency_matrix.file", "", "delays from {}", &[]),
+    setting("network.latency_matrix.sites", "", "stated delays between {}", &[]),
+    setting("network.latency_matrix.server_site", "The server's site", "the server at {}", &[]),
+    setting("network.latency_matrix.measuring_site", "", "the measuring node at {}", &[]),
+    setting("network.latency_matrix.peer_sites", "", "peers at {}", &[]),
+    setting("network.delay", "One-way delay", "{} one way", &[]),
+    setting("network.jitter", "Jitter", "± {} jitter", &["0s"]),
+    setting("network.loss_pct", "Datagram loss (%)", "{}% loss", &["0"]),
+    setting("network.loss_burst", "Mean spell of loss", "loss in spells of {}", &["off"]),
+    setting("network.classes", "", "uplinks of {}", &[]),
+    setting("network.uplink", "Peer uplink", "{} uplinks", &[]),
+    setting("network.downlink", "Peer downlink", "{} downlinks", &["unlimited"]),
+    setting("network.nat", "Kind of NAT", "{} NAT", &["none"]),
+    setting("network.queue_limit", "Longest wait in a queue", "queues of at most {}", &["60s"]),
+    setting("network.burst_bytes", "Burst allowance (bytes)", "a burst allowance of {} bytes", &[]),
+    setting("network.keepalive", "Keep-alive period", "a keep-alive every {} on each link", &["off"]),
+    setting("server.cost_per_datagram", "Server time per datagram", "{} of server time per datagram", &["0s"]),
+    setting("server.cost_per_kilobyte", "Server time per kilobyte", "{} of server time per kilobyte", &["0s"]),
+    setting("server.uplink", "Server uplink", "a server uplink of {}", &["unlimited"]),
 ];
 
 /// `190us` as `190 µs`, `1500ms` as `1.5 s`, and `5000` as `5,000`.
@@ -229,6 +225,6 @@ pub(super) fn typeset(value: &Field) -> String {
 
 /// A setting in words, if there are any for it.
 fn phrase_for(key: &str, value: &Field) -> Option<String> {
-    let (_, words, _) = WORKLOAD.iter().chain(MODEL).find(|phrase| phrase.0 == key)?;
+    let Setting { words, .. } = WORKLOAD.iter().chain(MODEL).find(|setting| setting.key == key)?;
     (*value != Field::text("off")).then(|| words.replace("{}", &typeset(value)))
 }

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::columns::{self, Field};
 use super::wording;
 use crate::experiment::BadInput;
@@ -18,7 +20,7 @@ use crate::words::{percentage, rounded};
 pub(super) const FEWEST_DELIVERIES: f64 = 1000.0;
 
 /// A world has objects where any of these is above 0.
-pub(super) const OBJECT_KEYS: [&str; 3] = ["objects.count", "objects.update_rate", "objects.trade_rate"];
+const OBJECT_KEYS: [&str; 3] = ["objects.count", "objects.update_rate", "objects.trade_rate"];
 
 /// The key behind the column `in_aop_pct`. Every other point column is named by its dotted key.
 const IN_AOP_KEY: &str = "events.in_aop_pct";
@@ -182,6 +184,30 @@ impl Summary {
         self.number(column).map(rounded).unwrap_or_default()
     }
 
+    /// Its value in a column, if that is above 0.
+    pub(super) fn positive(&self, column: &str) -> Option<f64> {
+        self.number(column).filter(|value| *value > 0.0)
+    }
+
+    /// The columns that the sweep gives a value here.
+    pub(super) fn assigned(&self) -> impl Iterator<Item = &str> {
+        self.point.assigned.iter().map(|key| column_of_key(key))
+    }
+
+    pub(super) fn has_objects(&self) -> bool {
+        OBJECT_KEYS.iter().any(|key| self.positive(key).is_some())
+    }
+
+    /// Whether some deliveries went via the server, and some did not.
+    pub(super) fn mixes_routes(&self) -> bool {
+        self.positive("via_server_pct").is_some_and(|share| share < 100.0)
+    }
+
+    /// Whether its delays and routes are those at the measuring node alone.
+    pub(super) fn is_of_measuring_node(&self) -> bool {
+        self.pooled.as_ref().is_some_and(|pooled| pooled.deliveries.measuring_node_only)
+    }
+
     /// Whether it ran a real server.
     pub(super) fn is_target(&self) -> bool {
         self.point.setting("targets").is_some()
@@ -201,8 +227,8 @@ impl Summary {
 
     /// What must stand beside any praise of it, such as ` with 7% missed`. Empty where all arrived.
     pub(super) fn misses(&self) -> String {
-        let missed = self.number("missed_pct").filter(|share| *share > 0.0);
-        missed.map_or(String::new(), |share| format!(" with {} missed", percentage(share)))
+        self.positive("missed_pct")
+            .map_or(String::new(), |share| format!(" with {} missed", percentage(share)))
     }
 
     /// The mean delay in words, and the misses that are not in it. At a saturated point it is a lower bound.
@@ -238,10 +264,7 @@ impl Summary {
     }
 
     fn failures(&self) -> Vec<String> {
-        let mut failures: Vec<String> =
-            self.runs.iter().filter_map(|run| run.record.failure.clone()).collect();
-        failures.dedup();
-        failures
+        self.runs.iter().filter_map(|run| run.record.failure.clone()).dedup().collect()
     }
 
     /// The point in a few words, such as `aop, peers 250`.
@@ -326,6 +349,15 @@ impl Results {
         self.summaries.iter().any(|point| point.number(column).is_some())
     }
 
+    pub(super) fn kept_up(&self) -> impl Iterator<Item = &Summary> {
+        self.summaries.iter().filter(|point| point.status().kept_up())
+    }
+
+    /// How many points have such a status.
+    pub(super) fn count(&self, is_such: impl Fn(Status) -> bool) -> usize {
+        self.summaries.iter().filter(|point| is_such(point.status())).count()
+    }
+
     /// The mean delay that sentences are about, and what they add to its name. It is the measuring node's where
     /// the figure begins with that.
     pub(super) fn main_delay(&self) -> (&'static str, &'static str) {
@@ -337,10 +369,8 @@ impl Results {
 
     /// Of the points that kept up, the one that misses the largest share, with that in percent.
     pub(super) fn most_missed(&self) -> Option<(f64, &Summary)> {
-        let sound = self.summaries.iter().filter(|point| point.status().kept_up());
-        sound
-            .filter_map(|point| Some((point.number("missed_pct")?, point)))
-            .max_by(|a, b| a.0.total_cmp(&b.0))
+        let shares = self.kept_up().filter_map(|point| Some((point.number("missed_pct")?, point)));
+        shares.max_by(|a, b| a.0.total_cmp(&b.0))
     }
 
     pub(super) fn has_targets(&self) -> bool {

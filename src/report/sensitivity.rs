@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use anyhow::Result;
+use itertools::Itertools;
 use plotters::style::Color;
 
 use super::charts::caption;
 use super::claims::{Outcome, Verdict, verdicts};
 use super::columns::Field;
 use super::draw::{Align, Canvas, INK, MUTED, Pixel, Style, Titles, Type};
-use super::naming::{quantity, title_of, typeset};
+use super::naming::{grouped, sort_by_size, title_of, typeset, unique};
 use super::results::Results;
 use super::tables::Table;
 use crate::experiment::BadInput;
@@ -30,6 +31,12 @@ struct Assumption {
 }
 
 impl Assumption {
+    fn new(key: String, verdicts: Vec<Verdict>) -> Self {
+        let mut values = unique(verdicts.iter().map(|verdict| verdict.values[0].1.clone()));
+        sort_by_size(&mut values);
+        Self { key, values, verdicts }
+    }
+
     fn outcome(&self, claim: &str, value: &Field) -> Option<Outcome> {
         let found = self.verdicts.iter().find(|it| it.claim == claim && it.values[0].1 == *value);
         found.map(|verdict| verdict.outcome)
@@ -57,7 +64,7 @@ pub(crate) struct Sensitivity {
 impl Sensitivity {
     /// Each folder, given with its name, must sweep one key that its claims do not range over.
     pub fn of(folders: &[(String, Results)]) -> Result<Self, BadInput> {
-        let (mut claims, mut assumptions) = (Vec::new(), Vec::<Assumption>::new());
+        let mut all: Vec<Verdict> = Vec::new();
         for (name, results) in folders {
             let verdicts = verdicts(results);
             if verdicts.is_empty() || verdicts.iter().any(|verdict| verdict.values.len() != 1) {
@@ -66,53 +73,31 @@ impl Sensitivity {
                 )));
             }
             for verdict in verdicts {
-                if !claims.contains(&(verdict.claim, verdict.statement)) {
-                    claims.push((verdict.claim, verdict.statement));
-                }
-                let (key, value) = verdict.values[0].clone();
-                let place = assumptions.iter().position(|known| known.key == key).unwrap_or_else(|| {
-                    assumptions.push(Assumption { key, values: Vec::new(), verdicts: Vec::new() });
-                    assumptions.len() - 1
-                });
-                let assumption = &mut assumptions[place];
-                if assumption.outcome(verdict.claim, &value).is_some() {
+                if all.iter().any(|it| it.claim == verdict.claim && it.values == verdict.values) {
                     let (claim, setting) = (verdict.claim, verdict.setting());
                     return Err(BadInput(format!(
                         "{name} judges {claim} with {setting} a second time; leave one folder out"
                     )));
                 }
-                if !assumption.values.contains(&value) {
-                    assumption.values.push(value);
-                }
-                assumption.verdicts.push(verdict);
+                all.push(verdict);
             }
         }
-        // A value such as "off" has no size, and goes last.
-        let size = |value: &Field| quantity(value).map_or(f64::INFINITY, |(size, _)| size);
-        for assumption in &mut assumptions {
-            assumption.values.sort_by(|a, b| size(a).total_cmp(&size(b)));
-        }
-        claims.sort_unstable();
+        let claims: Vec<_> = all.iter().map(|it| (it.claim, it.statement)).sorted().dedup().collect();
+        let by_key = grouped(all, |verdict| verdict.values[0].0.clone());
+        let assumptions = by_key.into_iter().map(|(key, verdicts)| Assumption::new(key, verdicts)).collect();
         let titles = titles(folders, &claims);
         Ok(Self { claims, assumptions, titles })
     }
 
     fn table(&self) -> Table {
         let mut rows = Vec::new();
-        for (claim, _) in &self.claims {
-            for assumption in
-                self.assumptions.iter().filter(|it| it.verdicts.iter().any(|it| it.claim == *claim))
-            {
+        for ((claim, _), assumption) in self.claims.iter().cartesian_product(&self.assumptions) {
+            if assumption.verdicts.iter().any(|it| it.claim == *claim) {
                 let ranges = Outcome::ALL.map(|outcome| assumption.ranges(claim, outcome));
-                rows.push(
-                    [Field::text(claim), Field::text(&assumption.key)].into_iter().chain(ranges).collect(),
-                );
+                rows.push([&[Field::text(claim), Field::text(&assumption.key)][..], &ranges].concat());
             }
         }
-        Table {
-            header: ["claim", "key", "reproduced", "not_reproduced", "inconclusive"].map(String::from).into(),
-            rows,
-        }
+        Table::new(&["claim", "key", "reproduced", "not_reproduced", "inconclusive"], rows)
     }
 
     pub fn printout(&self) -> String {
@@ -172,14 +157,11 @@ impl Sensitivity {
 }
 
 fn titles(folders: &[(String, Results)], claims: &[(&str, &str)]) -> Titles {
-    let mut methods: Vec<String> =
-        folders.iter().map(|(_, it)| format!("{}: {}", it.manifest.name, caption::method(it))).collect();
-    methods.sort();
-    methods.dedup();
+    let methods = folders.iter().map(|(_, it)| format!("{}: {}", it.manifest.name, caption::method(it)));
     let statements = listed(claims.iter().map(|(claim, statement)| format!("{claim}, \"{statement}\"")));
     let caption = format!(
         "Each block varies one key, and leaves the others as their experiment has them. Columns are the values that were run, evenly spaced. Each folder's claims.csv says why a verdict is inconclusive. {} The claims are {statements}.",
-        methods.join(" ")
+        methods.sorted().dedup().join(" ")
     );
     Titles { title: "Where each claim holds".into(), caption }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::columns::{self, Field};
 use super::csv_writer::CsvWriter;
@@ -20,13 +21,17 @@ pub(crate) struct Table {
 }
 
 impl Table {
+    pub(super) fn new(header: &[&str], rows: impl IntoIterator<Item = Vec<Field>>) -> Self {
+        Self {
+            header: header.iter().map(|name| name.to_string()).collect(),
+            rows: rows.into_iter().collect(),
+        }
+    }
+
     /// A row for each point.
     pub fn of_summaries<'r>(summaries: impl IntoIterator<Item = &'r Summary>, columns: &[&str]) -> Self {
         let row = |summary: &Summary| columns.iter().map(|name| summary.field(name)).collect();
-        Self {
-            header: columns.iter().map(|name| name.to_string()).collect(),
-            rows: summaries.into_iter().map(row).collect(),
-        }
+        Self::new(columns, summaries.into_iter().map(row))
     }
 
     pub fn to_csv(&self, decimal_comma: bool) -> Result<Vec<u8>> {
@@ -87,14 +92,8 @@ fn measured_names(results: &Results) -> Vec<&str> {
 }
 
 fn header<'r>(results: &'r Results, repeat: &'static str) -> Vec<&'r str> {
-    let measured = measured_names(results);
-    results
-        .point_columns()
-        .into_iter()
-        .chain([repeat, "status", "harness"])
-        .chain(measured)
-        .chain(["note"])
-        .collect()
+    [results.point_columns(), vec![repeat, "status", "harness"], measured_names(results), vec!["note"]]
+        .concat()
 }
 
 /// summary.csv.
@@ -116,8 +115,10 @@ pub(crate) fn runs(results: &Results) -> Table {
             .chain([assessed("note")])
             .collect()
     };
-    let rows = results.summaries.iter().flat_map(|summary| &summary.runs).map(row).collect();
-    Table { header: header(results, "repeat").into_iter().map(String::from).collect(), rows }
+    Table::new(
+        &header(results, "repeat"),
+        results.summaries.iter().flat_map(|summary| &summary.runs).map(row),
+    )
 }
 
 /// The columns that name a point, without a share inside the AoP that is the same for all.
@@ -135,11 +136,9 @@ pub(super) fn brief(results: &Results) -> Table {
         measured.insert(1, results.main_delay().0);
     }
     // Beside any other status, that would not show.
-    if results
-        .summaries
-        .iter()
-        .any(|it| it.assessment.harness == Some(Trust::Limited) && it.status() != Status::HarnessLimited)
-    {
+    let hides_lateness =
+        |it: &Summary| it.assessment.harness == Some(Trust::Limited) && it.status() != Status::HarnessLimited;
+    if results.summaries.iter().any(hides_lateness) {
         measured.insert(1, "harness");
     }
     if results.is_measured("age_mean_ms") {
@@ -148,24 +147,18 @@ pub(super) fn brief(results: &Results) -> Table {
         measured.extend(["via_server_pct", "server_datagrams_per_s"]);
     }
     measured.extend(["server_cpu_pct", "server_memory_mb"]);
-    if results.has_targets() && !measured.contains(&"server_out_mbps") {
+    if results.has_targets() {
         measured.push("server_out_mbps");
     }
     measured.extend(["bot_cpu_pct", "double_owned", "objects_lost", "trades_torn"]);
     let requirements = Requirement::all_of(results);
     Requirement::add_columns(&requirements, &mut measured);
     let is_drawn = |name: &&str| results.manifest.figure.y.iter().flatten().any(|drawn| drawn == name);
-    measured.extend(
-        results
-            .metric_names()
-            .into_iter()
-            .filter(|name| is_drawn(name) && !measured.contains(name))
-            .collect::<Vec<_>>(),
-    );
+    measured.extend(results.metric_names().into_iter().filter(is_drawn));
     let has_values =
         |name: &&str| results.summaries.iter().any(|summary| summary.field(name) != Field::Empty);
     let columns: Vec<&str> =
-        varied_columns(results).into_iter().chain(measured.into_iter().filter(has_values)).collect();
+        varied_columns(results).into_iter().chain(measured.into_iter().unique().filter(has_values)).collect();
     Table::of_summaries(&results.summaries, &columns)
 }
 

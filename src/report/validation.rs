@@ -14,19 +14,25 @@ use crate::store::PointInfo;
 pub(crate) fn validate(experiment: &Experiment) -> Result<Vec<String>, Invalid> {
     claims::validate(&experiment.overall.claims)?;
     let metrics = experiment.metrics().into_iter().map(|metric| metric.name);
-    let known = columns::names().map(String::from).chain(metrics).collect();
-    let mut names = Names { experiment, known, warnings: Vec::new() };
+    let known: Vec<String> = columns::names().map(String::from).chain(metrics).collect();
+    let mut warnings = Vec::new();
+    let mut check = |key: &str, name: &str| {
+        if !known.iter().any(|known| known == name) {
+            warnings.push(undeclared(experiment, &known, key, name)?);
+        }
+        Ok(())
+    };
     for text in &experiment.overall.require {
         let Requirement { column, .. } =
             text.parse().map_err(|reason: String| Invalid::new("require", reason))?;
         if !Requirement::SETTINGS.contains(&column.as_str()) {
-            names.check("require", &column)?;
+            check("require", &column)?;
         }
     }
     let points: Vec<Summary> = experiment.points.iter().map(PointInfo::of).map(Summary::new).collect();
     let figure = &experiment.overall.figure;
-    charts::settings::check(figure, &Vec::from_iter(&points), &mut |key, name| names.check(key, name))?;
-    Ok(names.warnings)
+    charts::settings::check(figure, &Vec::from_iter(&points), &mut check)?;
+    Ok(warnings)
 }
 
 /// Refuses the manifest's figure, where the stored runs cannot give it.
@@ -53,29 +59,15 @@ pub(crate) fn check_column<'r>(all: impl IntoIterator<Item = &'r Results>, name:
     if known.contains(&name) { Ok(()) } else { Err(keys::unknown("column", name, known)) }
 }
 
-struct Names<'e> {
-    experiment: &'e Experiment,
-    /// Of the measured columns and the declared metrics.
-    known: Vec<String>,
-    warnings: Vec<String>,
-}
-
-impl Names<'_> {
-    fn check(&mut self, key: &str, name: &str) -> Result<(), Invalid> {
-        if self.known.iter().any(|known| known == name) {
-            return Ok(());
-        }
-        if !self.experiment.has_program() || objection_to_metric(name).is_some() {
-            let swept = self.experiment.swept_keys();
-            let swept = swept.iter().map(|key| column_of_key(key)).filter(|_| key == "figure.x");
-            return Err(Invalid::new(
-                key,
-                keys::unknown("column", name, swept.chain(self.known.iter().map(String::as_str))),
-            ));
-        }
-        self.warnings.push(format!(
-            "{key} names {name}, which stays empty unless a program reports it; check its spelling, and declare it as programs.NAME.metrics.{name} = {{}}"
-        ));
-        Ok(())
+/// The warning for a name that is none of the `known` columns, or the refusal where no program could report it.
+fn undeclared(experiment: &Experiment, known: &[String], key: &str, name: &str) -> Result<String, Invalid> {
+    if !experiment.has_program() || objection_to_metric(name).is_some() {
+        let swept = experiment.swept_keys();
+        let swept = swept.iter().map(|key| column_of_key(key)).filter(|_| key == "figure.x");
+        let choices = swept.chain(known.iter().map(String::as_str));
+        return Err(Invalid::new(key, keys::unknown("column", name, choices)));
     }
+    Ok(format!(
+        "{key} names {name}, which stays empty unless a program reports it; check its spelling, and declare it as programs.NAME.metrics.{name} = {{}}"
+    ))
 }

@@ -6,7 +6,7 @@ use rust_xlsxwriter::{
     ChartType, Color, Format, Workbook, Worksheet,
 };
 
-use super::charts::{Layout, Series, caption};
+use super::charts::{Layout, caption};
 use super::columns::Field;
 use super::draw::Colour;
 use super::naming::title_of;
@@ -22,7 +22,6 @@ const CHARTED: &str = "mean_ms";
 const LONGEST_TEXT: usize = 32_000;
 
 pub(crate) fn workbook(results: &Results) -> Result<Vec<u8>> {
-    let verdicts = claims::verdicts(results);
     let mut book = Workbook::new();
     if let Some(table) = capacity_table::table(results) {
         book.push_worksheet(sheet("Capacity", &table)?);
@@ -33,8 +32,8 @@ pub(crate) fn workbook(results: &Results) -> Result<Vec<u8>> {
     if let Some(table) = groups::table(results) {
         book.push_worksheet(sheet("Groups", &table)?);
     }
-    if !verdicts.is_empty() {
-        book.push_worksheet(sheet("Claims", &claims::table(&verdicts))?);
+    if let Some(table) = claims::table(&claims::verdicts(results)) {
+        book.push_worksheet(sheet("Claims", &table)?);
     }
     book.push_worksheet(sheet("About", &about(results))?);
     Ok(book.save_to_buffer()?)
@@ -71,27 +70,22 @@ fn about(results: &Results) -> Table {
     let assumptions = caption::assumptions(results).into_iter().map(|sentence| ("assumptions", sentence));
     let warnings = Voice::Console.warnings(results).into_iter().map(|warning| ("warning", warning));
     let facts = facts.into_iter().chain(assumptions).chain(warnings);
-    let rows = facts.map(|(name, fact)| vec![Field::text(name), Field::Text(fact)]).collect();
-    Table { header: vec!["about".into(), "value".into()], rows }
+    Table::new(&["about", "value"], facts.map(|(name, fact)| vec![Field::text(name), Field::Text(fact)]))
 }
 
 /// The mean delay, with a row for each place and a column for each series, and a chart of that.
 fn chart_sheet(Layout { axis, sweep, .. }: &Layout) -> Result<Worksheet> {
     let places = sweep.places();
-    let point_at = |series: &Series<'_>, place: f64| series.points.iter().position(|(x, _)| *x == place);
     let row = |&place: &f64| {
-        let swept =
-            sweep.series.iter().map(|series| point_at(series, place).map(|index| series.points[index].1));
+        let swept = sweep.series.iter().map(|series| series.at(place));
         let points: Vec<_> = swept.chain(sweep.references.iter().map(|it| Some(it.points[0].1))).collect();
         let x = match points.iter().flatten().next() {
             Some(point) if axis.scale.is_named => Field::text(axis.value(point)),
             _ => Field::Number(place),
         };
         // A chart cannot mark a lower bound, so it would pass for a mean.
-        let values = points
-            .iter()
-            .map(|point| point.filter(|it| it.status() == Status::Ok).map(|it| it.field(CHARTED)));
-        [x].into_iter().chain(values.map(Option::unwrap_or_default)).collect()
+        let sound = points.iter().map(|point| point.filter(|it| it.status() == Status::Ok));
+        [x].into_iter().chain(sound.map(|point| point.map_or(Field::Empty, |it| it.field(CHARTED)))).collect()
     };
     let header = [axis.scale.title.clone()].into_iter().chain(sweep.all().map(|series| series.label.clone()));
     let table = Table { header: header.collect(), rows: places.iter().map(row).collect() };
@@ -109,15 +103,13 @@ fn chart_sheet(Layout { axis, sweep, .. }: &Layout) -> Result<Worksheet> {
         // Names go by reference, since the library would read a text such as "=A1" as a formula.
         let drawn = chart.add_series().set_name((CHART_SHEET, 0, column));
         drawn.set_categories(fields(0)).set_values(fields(column));
+        let mut fill = ChartSolidFill::new();
+        fill.set_color(colour);
         if axis.scale.is_named {
-            drawn.set_format(ChartSolidFill::new().set_color(colour));
+            drawn.set_format(&mut fill);
         } else {
             drawn.set_format(ChartLine::new().set_color(colour));
-            drawn.set_marker(
-                ChartMarker::new()
-                    .set_type(ChartMarkerType::Circle)
-                    .set_format(ChartSolidFill::new().set_color(colour)),
-            );
+            drawn.set_marker(ChartMarker::new().set_type(ChartMarkerType::Circle).set_format(&mut fill));
         }
     }
     chart.title().set_name("Mean delay at the points whose status is ok");

@@ -1,6 +1,7 @@
 //! Which column goes along the bottom of a figure, and where its values lie.
 
-use crate::experiment::FigureSettings;
+use itertools::Itertools;
+
 use crate::report::columns::Field;
 use crate::report::draw::{Scale, Trace};
 use crate::report::naming::{POINT, distinct, given_values, in_words, quantity, title_of, unique, value_of};
@@ -22,27 +23,19 @@ pub(in crate::report) struct Axis {
 
 /// Those that the sweep gives a value at these points, in its order.
 pub(super) fn assigned_columns<'r>(points: &[&'r Summary]) -> Vec<&'r str> {
-    unique(points.iter().flat_map(|point| &point.point.assigned).map(|key| column_of_key(key)))
+    unique(points.iter().flat_map(|point| point.assigned()))
 }
 
 impl Axis {
-    pub fn choose(all: &[&Summary], wanted: &FigureSettings) -> Self {
+    pub fn choose(all: &[&Summary], wanted_x: Option<&str>, wanted_series: Option<&str>) -> Self {
         let swept: Vec<&Summary> = all.iter().copied().filter(|point| !point.point.extra).collect();
         let mut varied = assigned_columns(&swept);
-        let [wanted_x, wanted_series] =
-            [&wanted.x, &wanted.series].map(|name| name.as_deref().map(column_of_key));
+        let (wanted_x, wanted_series) = (wanted_x.map(column_of_key), wanted_series.map(column_of_key));
         let merit = |column: &&str| {
             let values = distinct(&swept, column);
             let is_quantity = *column != "seed" && values.iter().any(|value| quantity(value).is_some());
-            let is_free = Some(*column) != wanted_series;
-            (
-                Some(*column) == wanted_x,
-                values.len() > 1,
-                is_free,
-                is_quantity,
-                *column != "scheme",
-                values.len(),
-            )
+            let (is_wanted, is_free) = (Some(*column) == wanted_x, Some(*column) != wanted_series);
+            (is_wanted, values.len() > 1, is_free, is_quantity, *column != "scheme", values.len())
         };
         let along = varied.iter().copied().max_by_key(merit).unwrap_or(POINT);
         varied.retain(|column| *column != along && distinct(&swept, column).len() > 1);
@@ -55,12 +48,9 @@ impl Axis {
             return axis;
         }
         // An extra point may carry a series on.
-        let continuing =
-            all.iter().copied().filter(|point| !point.point.extra || axis.continues(point, &swept));
-        Self {
-            series_columns: axis.series_columns.clone(),
-            ..Self::along(column, &continuing.collect::<Vec<_>>())
-        }
+        let mut continuing = all.to_vec();
+        continuing.retain(|point| !point.point.extra || axis.continues(point, &swept));
+        Self { series_columns: axis.series_columns, ..Self::along(column, &continuing) }
     }
 
     pub(super) fn along(column: &str, points: &[&Summary]) -> Self {
@@ -70,20 +60,7 @@ impl Axis {
         let measured = points.iter().find_map(|point| point.column(column));
         let (is_measured, title) =
             (measured.is_some(), measured.map_or_else(|| title_of(column), |it| it.label.into()));
-        let (column, series_columns) = (column.to_owned(), Vec::new());
-        if quantities.len() < values.len() {
-            let names: Vec<String> = values.iter().map(Field::to_string).collect();
-            let scale = Scale::of_names(&title, &names);
-            return Self {
-                column,
-                series_columns,
-                is_ordered,
-                is_measured,
-                scale,
-                names: values,
-                divisor: 1.0,
-            };
-        }
+
         let most = quantities.iter().map(|(number, _)| *number).fold(0.0, f64::max);
         let (divisor, unit) = match quantities.first().map_or("", |(_, unit)| unit) {
             "ms" if most >= 2000.0 => (1e3, " (s)"),
@@ -92,19 +69,23 @@ impl Axis {
             "kbit/s" => (1.0, " (kbit/s)"),
             _ => (1.0, ""),
         };
-        let numbers: Vec<f64> = quantities.iter().map(|(number, _)| number / divisor).collect();
-        let scale = Scale::of_settings(&format!("{title}{unit}"), &numbers);
-        Self { column, series_columns, is_ordered, is_measured, scale, names: Vec::new(), divisor }
+        let (scale, names) = if quantities.len() < values.len() {
+            (Scale::of_names(&title, &values.iter().map(Field::to_string).collect_vec()), values)
+        } else {
+            let numbers: Vec<f64> = quantities.iter().map(|(number, _)| number / divisor).collect();
+            (Scale::of_settings(&format!("{title}{unit}"), &numbers), Vec::new())
+        };
+        let (column, series_columns) = (column.to_owned(), Vec::new());
+        Self { column, series_columns, is_ordered, is_measured, scale, names, divisor }
     }
 
     /// Whether an extra point differs from a point of the sweep in nothing but its place along this axis.
     pub fn continues(&self, extra: &Summary, swept: &[&Summary]) -> bool {
-        let assigned = || extra.point.assigned.iter().map(|key| column_of_key(key));
-        let others = || assigned().chain(self.series_columns.iter().map(String::as_str));
+        let others = || extra.assigned().chain(self.series_columns.iter().map(String::as_str));
         let matches =
             |point: &&Summary| others().all(|it| it == self.column || point.field(it) == extra.field(it));
         self.column == POINT
-            || assigned().any(|column| column == self.column)
+            || extra.assigned().any(|column| column == self.column)
                 && swept.iter().any(matches)
                 && self.place(extra).is_some()
     }

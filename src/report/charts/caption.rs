@@ -1,12 +1,13 @@
 //! What a reader must be told about how the figures came about, from the stored settings.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::measure::Fact;
 use crate::report::claims::calibration;
 use crate::report::columns::Field;
 use crate::report::draw::{Flag, Panel};
-use crate::report::naming::{MODEL, Phrase, WORKLOAD, distinct, name_of, typeset};
+use crate::report::naming::{MODEL, Setting, WORKLOAD, name_of, typeset};
 use crate::report::results::{Results, Summary};
 use crate::report::wording;
 use crate::words::{listed, percentage};
@@ -39,10 +40,7 @@ fn is_overruled(point: &Summary, key: &str) -> bool {
         // Tracks come and go, and some may begin after the run.
         "peers" => model == "trace",
         "world.size" => is_given("world.peers_per_km2"),
-        "network.delay" => {
-            is_given("network.latency_matrix")
-                || point.pooled.as_ref().is_some_and(|it| it.deliveries.measuring_node_only)
-        }
+        "network.delay" => is_given("network.latency_matrix") || point.is_of_measuring_node(),
         "network.uplink" | "network.downlink" | "network.nat" if classes(point).next().is_some() => {
             classes(point).all(|class| !class[key.trim_start_matches("network.")].is_null())
         }
@@ -64,8 +62,7 @@ fn is_overruled(point: &Summary, key: &str) -> bool {
 
 /// The value that a column has at every point.
 fn shared(results: &Results, column: &str) -> Option<Field> {
-    let points: Vec<&Summary> = results.summaries.iter().collect();
-    let [value] = <[Field; 1]>::try_from(distinct(&points, column)).ok()?;
+    let value = results.summaries.iter().map(|point| point.field(column)).all_equal_value().ok()?;
     Some(value).filter(|value| *value != Field::Empty)
 }
 
@@ -116,15 +113,14 @@ fn setting_in_words(point: &Summary, key: &str, value: &Field) -> String {
         Some(Value::Array(entries)) => listed(entries.iter().map(entry)),
         Some(Value::Object(weights)) if weights.len() == 1 => listed(weights.keys()),
         Some(Value::Object(weights)) => {
-            let ratio: Vec<String> = weights.values().map(|weight| entry(weight).to_string()).collect();
-            format!("{} as {}", listed(weights.keys()), ratio.join(" : "))
+            format!("{} as {}", listed(weights.keys()), weights.values().map(entry).join(" : "))
         }
         _ => typeset(value),
     }
 }
 
-fn phrases(results: &Results, table: &[Phrase]) -> Vec<String> {
-    let phrase = |&(key, words, idle): &Phrase| {
+fn phrases(results: &Results, table: &[Setting]) -> Vec<String> {
+    let phrase = |&Setting { key, words, idle, .. }: &Setting| {
         let value = shared(results, key).filter(|value| !idle.contains(&value.to_string().as_str()))?;
         let point =
             results.summaries.iter().find(|point| point.pooled.is_some() && !is_overruled(point, key))?;
@@ -141,15 +137,11 @@ fn phrases(results: &Results, table: &[Phrase]) -> Vec<String> {
 
 /// What to say of the assumptions that were fitted to a paper, if there are any.
 pub(in crate::report) fn calibration_remark(results: &Results) -> Option<&'static str> {
-    MODEL.iter().find_map(|(key, ..)| calibration(results, key, &shared(results, key)?.to_string()))
+    MODEL.iter().find_map(|Setting { key, .. }| calibration(results, key, &shared(results, key)?.to_string()))
 }
 
 pub(in crate::report) fn measuring_node_only(results: &Results) -> bool {
-    results
-        .summaries
-        .iter()
-        .filter_map(|point| point.pooled.as_ref())
-        .any(|pooled| pooled.deliveries.measuring_node_only)
+    results.summaries.iter().any(Summary::is_of_measuring_node)
 }
 
 /// The engine and the repeats.
@@ -161,8 +153,7 @@ pub(in crate::report) fn method(results: &Results) -> String {
         (_, None) => "Real processes over UDP on one machine",
         (_, Some(_)) => "Real processes over UDP on a cluster",
     };
-    let repeats = || results.summaries.iter().map(|point| point.runs.len());
-    let runs = match repeats().min().zip(repeats().max()) {
+    let runs = match results.summaries.iter().map(|point| point.runs.len()).minmax().into_option() {
         None => return format!("{engine}; no run has finished."),
         Some((_, 1)) => "one run a point".into(),
         Some((least, most)) if least == most => format!("{most} runs a point"),
@@ -182,22 +173,18 @@ pub(in crate::report) fn method(results: &Results) -> String {
 pub(in crate::report) fn schemes(results: &Results) -> Option<String> {
     let is_run = |name| results.summaries.iter().any(|point| point.field("scheme") == Field::text(name));
     let run = results.manifest.schemes.iter().filter(|(name, title)| is_run(name) && !title.is_empty());
-    let mut meanings: Vec<String> = run.map(|(name, meaning)| format!("{name} is {meaning}")).collect();
     // Beside a real server, a scheme could pass for one.
-    if results.has_targets() {
-        meanings.iter_mut().for_each(|meaning| *meaning += " (a model)");
-    }
-    (!meanings.is_empty()).then(|| format!("Here {}.", listed(meanings)))
+    let mark = if results.has_targets() { " (a model)" } else { "" };
+    let meanings = listed(run.map(|(name, meaning)| format!("{name} is {meaning}{mark}")));
+    (!meanings.is_empty()).then(|| format!("Here {meanings}."))
 }
 
 /// The settings that all points share, a sentence for each kind.
 pub(in crate::report) fn assumptions(results: &Results) -> Vec<String> {
     let kinds = [("Workload", phrases(results, WORKLOAD)), ("Assumed", phrases(results, MODEL))];
     let sentences = kinds.iter().filter(|(_, parts)| !parts.is_empty());
-    let mut sentences: Vec<_> =
-        sentences.map(|(kind, parts)| format!("{kind}: {}.", parts.join(", "))).collect();
-    sentences.extend(calibration_remark(results).map(String::from));
-    sentences
+    let sentences = sentences.map(|(kind, parts)| format!("{kind}: {}.", parts.join(", ")));
+    sentences.chain(calibration_remark(results).map(String::from)).collect()
 }
 
 /// A delay is of what arrived, so a curve alone can flatter a scheme that drops.
@@ -227,10 +214,9 @@ pub(in crate::report) fn saturation<'r>(points: impl Iterator<Item = &'r Summary
         let growth = "A saturated point has no steady delay: its queue grows for as long as the overload lasts, and what is still in it at the end counts as missed.";
         return (!growing.is_empty()).then(|| growth.into());
     }
-    let reasons = Vec::from_iter(others.into_iter().chain(growing).filter_map(reason).take(MOST_REASONS));
+    let reasons = others.into_iter().chain(growing).filter_map(reason).take(MOST_REASONS).join(" ");
     Some(format!(
-        "A saturated point's delays are lower bounds, since they leave out what never arrived. {}",
-        reasons.join(" ")
+        "A saturated point's delays are lower bounds, since they leave out what never arrived. {reasons}"
     ))
 }
 
@@ -252,7 +238,7 @@ fn equal_lines(panels: &[Panel]) -> Option<String> {
 
 /// How to read the marks that these panels have.
 pub(in crate::report) fn reading_notes(panels: &[Panel]) -> impl Iterator<Item = String> {
-    let mut dots = panels.iter().flat_map(|panel| &panel.lines).flat_map(|line| &line.dots);
+    let mut dots = panels.iter().flat_map(Panel::dots);
     let has = |flag: Flag| panels.iter().flat_map(Panel::flags).any(|it| it == flag);
     let notes = [
         (

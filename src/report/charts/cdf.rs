@@ -3,7 +3,7 @@
 use super::Sweep;
 use super::axis::{Axis, assigned_columns};
 use super::caption::{self, Remarks};
-use super::detail::Subject;
+use super::detail::{Subject, places};
 use super::layout::MOST_SERIES;
 use crate::experiment::FigureSettings;
 use crate::measure::{Delays, Receivers};
@@ -77,10 +77,10 @@ fn curve(samples: &Delays, whole: u64) -> Vec<Dot> {
 
 fn panel(samples: Samples, subjects: &[Subject]) -> Panel {
     let line = |it: &Subject| samples.at(it.point).map(|(samples, whole)| it.curve(curve(&samples, whole)));
-    let mut lines: Vec<Line> =
-        subjects.iter().filter_map(line).filter(|line| !line.dots.is_empty()).collect();
+    let mut lines: Vec<Line> = subjects.iter().filter_map(line).collect();
+    lines.retain(|line| !line.dots.is_empty());
     let [title, across, up] = samples.titles();
-    let x = Scale::of_delays(across, &Vec::from_iter(lines.iter().flat_map(|it| &it.dots).map(|dot| dot.x)));
+    let x = Scale::of_delays(across, &places(&lines));
     for Line { dots, .. } in &mut lines {
         dots.insert(0, Dot::at(0.0, 0.0));
         dots.push(Dot { x: f64::MAX, ..dots[dots.len() - 1] });
@@ -100,11 +100,8 @@ pub(super) fn draft(results: &Results, settings: &FigureSettings, remarks: &mut 
     let points = &points[..points.len().min(MOST_SERIES)];
     let sweep = Sweep::of(&Axis::along(POINT, points), points, &results.manifest);
     let subject = |&point| {
-        Some(Subject {
-            label: name_by(point, varied.iter().copied()),
-            style: sweep.series_of(point)?.style,
-            point,
-        })
+        let label = name_by(point, varied.iter().copied());
+        Some(Subject { label, style: sweep.series_of(point)?.style, point })
     };
     let subjects: Vec<Subject> = points.iter().filter_map(subject).collect();
 

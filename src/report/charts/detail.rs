@@ -45,7 +45,7 @@ fn percentile_panel(title: &str, mut lines: Vec<Line>) -> Panel {
     Panel::new(title, x, lines, Vec::new(), |values| Scale::of_delays("Delay (ms)", values))
 }
 
-fn places(lines: &[Line]) -> Vec<f64> {
+pub(super) fn places(lines: &[Line]) -> Vec<f64> {
     lines.iter().flat_map(|line| &line.dots).map(|dot| dot.x).collect()
 }
 
@@ -96,9 +96,7 @@ fn over_time(subjects: &[Subject], value: impl Fn(&Second) -> Option<(f64, f64)>
 pub(in crate::report) fn delay_over_time(subjects: &[Subject]) -> Panel {
     let (x, lines) =
         over_time(subjects, |second| Some((second.mean?.as_millis_f64(), second.deliveries as f64)));
-    let is_partial = subjects
-        .iter()
-        .any(|it| it.point.pooled.as_ref().is_some_and(|it| it.deliveries.measuring_node_only));
+    let is_partial = subjects.iter().any(|it| it.point.is_of_measuring_node());
     let title = if is_partial { "Delay over time, LAN peers included" } else { "Delay over time" };
     Panel::new(title, x, lines, Vec::new(), |values| Scale::of_delays("Mean delay (ms)", values))
 }
@@ -107,13 +105,12 @@ pub(in crate::report) fn delay_over_time(subjects: &[Subject]) -> Panel {
 pub(in crate::report) fn server_over_time(subjects: &[Subject]) -> Panel {
     let percent = |time: Span| time.as_secs_f64() * 100.0;
     let cpu = |second: &Second| second.server_cpu.map(percent);
-    match gauge_over_time(subjects, "Server CPU over time", "Server CPU (% of one core)", cpu) {
-        real if real.is_empty() => {
-            let load = |second: &Second| Some(percent(second.server_busy?).min(100.0));
-            gauge_over_time(subjects, "Modelled server load over time", "Modelled server load (%)", load)
-        }
-        real => real,
+    let real = gauge_over_time(subjects, "Server CPU over time", "Server CPU (% of one core)", cpu);
+    if !real.is_empty() {
+        return real;
     }
+    let load = |second: &Second| Some(percent(second.server_busy?).min(100.0));
+    gauge_over_time(subjects, "Modelled server load over time", "Modelled server load (%)", load)
 }
 
 pub(in crate::report) fn memory_over_time(subjects: &[Subject]) -> Panel {

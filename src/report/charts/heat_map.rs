@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::axis::{Axis, assigned_columns};
 use super::caption::{self, Remarks};
 use super::layout::MOST_PANELS;
@@ -10,7 +12,7 @@ use crate::experiment::{FigureKind, FigureSettings};
 use crate::report::columns::{self, Field};
 use crate::report::draw::{Cell, Flag, Heat, Panel, Scale};
 use crate::report::naming::{
-    POINT, given_values, is_same, name_by, quantity, sort_by_size, title_of, typeset, value_of,
+    POINT, given_values, grouped, is_same, name_by, quantity, sort_by_size, title_of, typeset, value_of,
 };
 use crate::report::results::{Results, Summary, column_of_key};
 
@@ -69,6 +71,7 @@ pub(super) fn by_default(results: &Results) -> Option<FigureSettings> {
     let first = own.y.iter().flatten().find(|name| results.is_measured(name));
     (own.kind != Some(FigureKind::Heatmap) && results.manifest.capacity_ceiling.is_none()).then(|| {
         FigureSettings {
+            kind: Some(FigureKind::Heatmap),
             x: Some(x.column.clone()),
             series: Some(rows.column.clone()),
             y: first.map(|name| vec![name.clone()]),
@@ -79,24 +82,19 @@ pub(super) fn by_default(results: &Results) -> Option<FigureSettings> {
 
 pub(super) fn draft(results: &Results, settings: &FigureSettings, remarks: &mut Remarks) -> Vec<Panel> {
     let points = swept_points(results);
-    let is_key =
-        |name: &&String| columns::find(name).is_none() && !results.metric_names().contains(&name.as_str());
-    let (keys, mut shown): (Vec<&String>, Vec<&String>) = settings.y.iter().flatten().partition(is_key);
-    let usual = String::from(if results.is_measured("mean_ms") || !results.is_measured("age_mean_ms") {
-        "mean_ms"
-    } else {
-        "age_mean_ms"
-    });
-    shown.extend(shown.is_empty().then_some(&usual));
+    let is_key = |name: &&str| columns::find(name).is_none() && !results.metric_names().contains(name);
+    let (keys, mut shown): (Vec<_>, Vec<_>) =
+        settings.y.iter().flatten().map(String::as_str).partition(is_key);
+    if shown.is_empty() {
+        let has_only_ages = results.is_measured("age_mean_ms") && !results.is_measured("mean_ms");
+        shown.push(if has_only_ages { "age_mean_ms" } else { "mean_ms" });
+    }
 
-    let series = keys.first().copied().or(settings.series.as_ref()).cloned();
-    let wanted = FigureSettings { x: settings.x.clone(), series, ..FigureSettings::default() };
-    let across = Side::of(&Axis::choose(&points, &wanted).column, &points);
+    let rows = keys.first().copied().or(settings.series.as_deref());
+    let across = Side::of(&Axis::choose(&points, settings.x.as_deref(), rows).column, &points);
     let mut others = varied_sides(&points);
     others.retain(|side| side.column != across.column);
-    others.sort_by_key(|side| {
-        (wanted.series.as_deref().map(column_of_key) != Some(&side.column), !side.is_numeric())
-    });
+    others.sort_by_key(|side| (rows.map(column_of_key) != Some(&side.column), !side.is_numeric()));
     let up = match (others.is_empty(), across.column.as_str()) {
         (true, "scheme" | POINT) => Side::of("peers", &points),
         (true, _) => Side::of("scheme", &points),
@@ -106,14 +104,7 @@ pub(super) fn draft(results: &Results, settings: &FigureSettings, remarks: &mut 
     let name = |point: &Summary| name_by(point, others.iter().map(|side| side.column.as_str()));
     let is_named =
         !others.is_empty() || ![&up, &across].iter().any(|side| ["scheme", POINT].contains(&&*side.column));
-    let mut groups: Vec<(String, Vec<&Summary>)> = Vec::new();
-    for &point in &points {
-        let title = if is_named { name(point) } else { String::new() };
-        match groups.iter_mut().find(|group| group.0 == title) {
-            Some((_, members)) => members.push(point),
-            None => groups.push((title, vec![point])),
-        }
-    }
+    let groups = grouped(points, |point| if is_named { name(point) } else { String::new() });
     let mut panels = Vec::new();
     for column in shown {
         let all: Vec<Vec<Cell>> =
@@ -145,9 +136,7 @@ fn cells(results: &Results, members: &[&Summary], [across, up]: [&Side; 2], show
     for point in members {
         let dot = dot(0.0, point, shown);
         let (value, flag) = (dot.y, if point.runs.is_empty() { unrun } else { dot.flag });
-        for (column, row) in
-            across.places(point).into_iter().flat_map(|x| up.places(point).into_iter().map(move |y| (x, y)))
-        {
+        for (column, row) in across.places(point).into_iter().cartesian_product(up.places(point)) {
             grid.entry((column, row)).or_insert(Cell { column, row, value, flag });
         }
     }

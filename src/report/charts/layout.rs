@@ -1,14 +1,17 @@
 //! A sweep laid out as lines: which columns, which series, and what the caption says.
 
+use itertools::Itertools;
+
 use super::caption::{self, Remarks, misses};
 use super::{Axis, Series, Sweep, detail};
 use crate::experiment::{FigureKind, FigureSettings};
 use crate::measure::{Column, Receivers, Statistic, Status, Unit};
 use crate::protocol::{Merge, Metric};
-use crate::report::capacity::capacities;
+use crate::report::capacity::{Capacity, capacities};
 use crate::report::columns;
 use crate::report::draw::{Dash, INK, Level, Line, Panel, Rule, Scale, Style};
-use crate::report::naming::name_of;
+use crate::report::gate::Gate;
+use crate::report::naming::{name_of, unique};
 use crate::report::requirement::Requirement;
 use crate::report::results::{Results, Summary};
 
@@ -19,6 +22,9 @@ pub(super) const MOST_SERIES: usize = 18;
 /// The results as a figure lays them out.
 pub(in crate::report) struct Layout<'r> {
     pub results: &'r Results,
+    pub gate: Gate,
+    /// `None` for a plain sweep.
+    pub capacities: Option<Vec<Capacity<'r>>>,
     pub axis: Axis,
     pub sweep: Sweep<'r>,
     /// Series beyond those in `sweep`.
@@ -28,19 +34,24 @@ pub(in crate::report) struct Layout<'r> {
 impl<'r> Layout<'r> {
     pub fn of(results: &'r Results) -> Self {
         let points: Vec<&Summary> = results.summaries.iter().collect();
-        let wanted = match &results.manifest.figure {
-            _ if results.manifest.capacity_ceiling.is_some() => {
-                &FigureSettings { x: Some("peers".into()), ..FigureSettings::default() }
-            }
-            FigureSettings { kind: Some(FigureKind::Cdf), .. } => &FigureSettings::default(),
-            figure => figure,
+        let capacities = capacities(results);
+        let axis = match &results.manifest.figure {
+            _ if capacities.is_some() => Axis::choose(&points, Some("peers"), None),
+            FigureSettings { kind: Some(FigureKind::Cdf), .. } => Axis::choose(&points, None, None),
+            FigureSettings { x, series, .. } => Axis::choose(&points, x.as_deref(), series.as_deref()),
         };
-        let axis = Axis::choose(&points, wanted);
         let mut sweep = Sweep::of(&axis, &points, &results.manifest);
         let all = sweep.all().count();
         sweep.series.truncate(MOST_SERIES);
         sweep.references.truncate(MOST_SERIES);
-        Self { results, left_out: all - sweep.all().count(), axis, sweep }
+        Self {
+            results,
+            gate: Gate::of(results),
+            capacities,
+            left_out: all - sweep.all().count(),
+            axis,
+            sweep,
+        }
     }
 
     /// Its panels. `remarks` gets what a reader must know of them.
@@ -54,9 +65,9 @@ impl<'r> Layout<'r> {
             }
             _ => self.panels(&self.columns(omissions)),
         };
-        if self.results.manifest.capacity_ceiling.is_some() {
+        if let Some(found) = &self.capacities {
             notes.push("Markers are the sizes that the search tried, and an upright line is the largest that passed.".into());
-            let is_free = capacities(self.results).into_iter().flatten().any(|it| it.has_free_server);
+            let is_free = found.iter().any(|it| it.has_free_server);
             notes.extend(is_free.then(|| "No server limit was modelled.".into()));
         }
         notes.extend(misses(self.results));
@@ -73,45 +84,37 @@ impl<'r> Layout<'r> {
     }
 
     /// A column for each panel. One with no value gives way to another, and `notes` says so.
-    fn columns(&self, notes: &mut Vec<String>) -> Vec<String> {
+    fn columns(&self, notes: &mut Vec<String>) -> Vec<&str> {
         let Results { manifest, summaries, .. } = self.results;
         let is_measured = |column: &str| self.results.is_measured(column);
-        let misses = summaries.iter().any(|it| it.status().kept_up() && it.number("missed") > Some(0.0));
+        let misses = self.results.kept_up().any(|it| it.positive("missed").is_some());
         let (delay, tail) = ("mean_ms", if misses { "missed_pct" } else { "p99_ms" });
-        let has_targets = self.results.has_targets();
-        let usual = match (has_targets, is_measured("server_cpu_pct")) {
-            (true, true) => [delay, tail, "server_cpu_pct", "server_out_mbps"],
-            (true, false) => [delay, tail, "server_out_mbps", "bot_cpu_pct"],
-            (false, _) => [delay, tail, "server_datagrams_per_s", "uplink_mean_kbps"],
+        let (has_targets, has_ages) = (self.results.has_targets(), is_measured("age_mean_ms"));
+        let (load, other_load) = match has_targets {
+            true if is_measured("server_cpu_pct") => ("server_cpu_pct", "server_out_mbps"),
+            true => ("server_out_mbps", "bot_cpu_pct"),
+            false if has_ages => ("server_out_mbps", "uplink_max_kbps"),
+            false => ("server_datagrams_per_s", "uplink_mean_kbps"),
         };
-        let usual = if is_measured("age_mean_ms") && !has_targets {
-            [delay, tail, "server_out_mbps", "uplink_max_kbps"]
-        } else {
-            usual
-        };
-        let of_sight = ["age_mean_ms", "unseen_pct"].into_iter().filter(|_| is_measured("age_mean_ms"));
-        let wanted = match (manifest.capacity_ceiling, &manifest.figure.y) {
-            (Some(_), None) => {
-                let required = Requirement::all_of(self.results).into_iter().map(|it| it.column);
-                let mut required: Vec<String> =
-                    required.filter(|it| !Requirement::SETTINGS.contains(&it.as_str())).collect();
+        let wanted: Vec<&str> = match &manifest.figure.y {
+            Some(chosen) => chosen.iter().map(String::as_str).collect(),
+            None if self.capacities.is_some() => {
+                let mut required = self.gate.requirements.iter().map(|it| it.column.as_str()).collect_vec();
+                required.retain(|column| !Requirement::SETTINGS.contains(column));
                 if required.is_empty() {
-                    required.push(usual[0].into());
+                    required.push(delay);
                 }
-                required.extend(misses.then(|| usual[1].into()));
-                [required, vec![usual[2].into()]].concat()
+                required.into_iter().chain(misses.then_some(tail)).chain([load]).collect()
             }
-            (_, Some(chosen)) => chosen.clone(),
-            (None, None) => usual
-                .into_iter()
-                .chain(of_sight)
-                .filter(|it| is_measured(it) || !is_measured("age_mean_ms"))
-                .map(String::from)
-                .collect(),
+            None if has_ages => {
+                let usual = [delay, tail, load, other_load, "age_mean_ms", "unseen_pct"];
+                usual.into_iter().filter(|column| is_measured(column)).collect()
+            }
+            None => vec![delay, tail, load, other_load],
         };
-        let mut columns: Vec<String> = Vec::new();
+        let mut columns = Vec::new();
         for column in wanted.into_iter().take(MOST_PANELS) {
-            let shown = match column.as_str() {
+            let shown = match column {
                 column if is_measured(column) || !is_measured("mean_ms") => column,
                 "server_cpu_pct" if !has_targets => {
                     let is_modelled =
@@ -127,21 +130,19 @@ impl<'r> Layout<'r> {
                     continue;
                 }
             };
-            if !columns.iter().any(|column| column == shown) {
-                columns.push(shown.into());
-            }
+            columns.push(shown);
         }
-        if columns.is_empty() { vec![usual[0].into()] } else { columns }
+        if columns.is_empty() { vec![delay] } else { unique(columns) }
     }
 
     /// Delays of one kind share a scale, such as the means over all peers and at the measuring node.
-    fn panels(&self, columns: &[String]) -> Vec<Panel> {
+    fn panels(&self, columns: &[&str]) -> Vec<Panel> {
         let mut panels: Vec<Panel> = columns.iter().map(|column| self.panel(column)).collect();
         let kinds = || {
             columns.iter().map(|name| match columns::find(name).filter(|column| column.delay_of.is_some()) {
                 Some(delay) if delay.statistic == Statistic::Mean => "mean delays",
                 Some(_) => "percentiles of delay",
-                None => name,
+                None => *name,
             })
         };
         let heights: Vec<_> = kinds().zip(panels.iter().map(Panel::heights)).collect();
@@ -164,18 +165,14 @@ impl<'r> Layout<'r> {
             let is_near = |value: f64| (value / 100.0..=value.max(1.0) * 100.0).contains(&limit);
             self.results.summaries.iter().filter_map(|point| point.number(column)).any(is_near)
         };
-        for requirement in
-            Requirement::all_of(self.results).iter().filter(|it| it.column == column && is_near(it.limit))
+        for requirement in self.gate.requirements.iter().filter(|it| it.column == column && is_near(it.limit))
         {
             let style = Style { colour: INK, dash: Dash::DASHED, ..Style::nth(0) };
-            rules.push(Rule {
-                label: format!("required: {}", requirement.in_words()),
-                style,
-                level: Level::Y(requirement.limit),
-            });
+            let label = format!("required: {}", requirement.in_words());
+            rules.push(Rule { label, style, level: Level::Y(requirement.limit) });
         }
         let mut lines = self.sweep.lines(&self.axis, column);
-        for found in capacities(self.results).into_iter().flatten() {
+        for found in self.capacities.iter().flatten() {
             let Some(series) = self.sweep.series_of(&found.probes[0]) else { continue };
             // Paler, so that it does not pass for the series' own steep rise.
             let style = series.style.paler().paler();
@@ -195,8 +192,8 @@ impl<'r> Layout<'r> {
 
     /// At each place, the measuring node's samples in the series that has the fewest.
     fn least_samples(&self) -> Vec<(f64, u64)> {
-        let points = self.sweep.series.iter().flat_map(|series| &series.points);
-        let counts = points.filter_map(|(x, point)| Some((*x, point.number("measuring_samples")? as u64)));
+        let counts =
+            self.sweep.placed().filter_map(|(x, point)| Some((x, point.number("measuring_samples")? as u64)));
         let mut counts: Vec<(f64, u64)> = counts.collect();
         counts.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
         counts.dedup_by_key(|(x, _)| *x);

@@ -11,10 +11,12 @@ pub(super) mod settings;
 mod wishes;
 
 pub(super) use self::axis::Axis;
+use itertools::Itertools;
+
 use self::caption::Remarks;
 pub(super) use self::layout::{Layout, panel_of};
 pub(super) use self::series::{Series, Sweep};
-use super::draw::{Canvas, DOTS_PER_INCH, Figure, Panel, Titles};
+use super::draw::{Canvas, DOTS_PER_INCH, Figure, Titles};
 use super::results::Results;
 use crate::experiment::{FigureKind, FigureSettings};
 
@@ -28,35 +30,26 @@ pub(super) struct Draft<'s> {
 impl<'s> Draft<'s> {
     /// The one that the manifest asks for.
     pub fn of(results: &'s Results) -> Self {
-        let settings = &results.manifest.figure;
-        Self::with(results, settings, |chosen, remarks| match settings.kind.unwrap_or_default() {
-            FigureKind::Line => Layout::of(chosen).draft(remarks),
-            FigureKind::Cdf => cdf::draft(chosen, settings, remarks),
-            FigureKind::Heatmap => heat_map::draft(chosen, settings, remarks),
-        })
+        Self::with(results, &results.manifest.figure)
     }
 
     /// The further figure that a sweep over two numeric axes gets.
     pub fn heat_map_of(results: &Results) -> Option<Figure> {
-        let settings = heat_map::by_default(results)?;
-        Some(
-            Draft::with(results, &settings, |chosen, remarks| heat_map::draft(chosen, &settings, remarks))
-                .figure,
-        )
+        heat_map::by_default(results).map(|settings| Draft::with(results, &settings).figure)
     }
 
-    fn with(
-        all: &Results,
-        settings: &'s FigureSettings,
-        draft: impl Fn(&Results, &mut Remarks) -> Vec<Panel>,
-    ) -> Self {
+    fn with(all: &Results, settings: &'s FigureSettings) -> Self {
         let mut remarks = Remarks::default();
         let chosen = Some(&settings.conditions).filter(|it| !it.is_empty()).map(|it| all.select(it));
         let chosen = chosen.and_then(|it| {
             it.map_err(|reason| remarks.omissions.push(format!("All points are shown, since {reason}."))).ok()
         });
         let results = chosen.as_ref().unwrap_or(all);
-        let mut panels = draft(results, &mut remarks);
+        let mut panels = match settings.kind.unwrap_or_default() {
+            FigureKind::Line => Layout::of(results).draft(&mut remarks),
+            FigureKind::Cdf => cdf::draft(results, settings, &mut remarks),
+            FigureKind::Heatmap => heat_map::draft(results, settings, &mut remarks),
+        };
         let idle_labels = wishes::apply(settings, &mut panels, &mut remarks.omissions);
         if results.manifest.finished.is_none() {
             remarks.omissions.push("The sweep has not finished.".into());
@@ -66,15 +59,12 @@ impl<'s> Draft<'s> {
             .chain(caption::reading_notes(&panels))
             .chain(caption::saturation(results.summaries.iter()))
             .chain(remarks.omissions.clone())
-            .chain(caption::assumptions(results));
+            .chain(caption::assumptions(results))
+            .join(" ");
         let kind = if results.manifest.capacity_ceiling.is_some() { ": capacity" } else { "" };
         let title = settings.title.clone().unwrap_or(format!("{}{kind}", results.manifest.name));
-        let titles = Titles { title, caption: caption.collect::<Vec<_>>().join(" ") };
-        Self {
-            figure: Figure { titles, panels },
-            omissions: [remarks.omissions, idle_labels].concat(),
-            settings,
-        }
+        let figure = Figure { titles: Titles { title, caption }, panels };
+        Self { figure, omissions: [remarks.omissions, idle_labels].concat(), settings }
     }
 
     pub fn draw(&self) -> Canvas {

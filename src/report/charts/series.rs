@@ -1,5 +1,7 @@
 //! A sweep's points, grouped into the lines of a figure.
 
+use itertools::Itertools;
+
 use super::axis::Axis;
 use crate::measure::Status;
 use crate::report::columns::{Field, grows_when_saturated};
@@ -13,6 +15,16 @@ pub(in crate::report) struct Series<'r> {
     pub style: Style,
     /// Each with its place, from left to right.
     pub points: Vec<(f64, &'r Summary)>,
+}
+
+impl<'r> Series<'r> {
+    pub fn summaries(&self) -> impl DoubleEndedIterator<Item = &'r Summary> + Clone {
+        self.points.iter().map(|(_, point)| *point)
+    }
+
+    pub fn at(&self, place: f64) -> Option<&'r Summary> {
+        self.points.iter().find(|(x, _)| *x == place).map(|(_, point)| *point)
+    }
 }
 
 pub(in crate::report) struct Sweep<'r> {
@@ -59,7 +71,7 @@ impl<'r> Sweep<'r> {
             let group = if is_reference { &mut sweep.references } else { &mut sweep.series };
             if let Some(series) = group.iter_mut().find(|series| series.label == label) {
                 // For the same reason, a sweep can hold one point several times.
-                if axis.is_measured || series.points.iter().all(|(x, _)| *x != place) {
+                if axis.is_measured || series.at(place).is_none() {
                     series.points.push((place, point));
                 }
                 continue;
@@ -84,37 +96,30 @@ impl<'r> Sweep<'r> {
     }
 
     pub fn series_of(&self, point: &Summary) -> Option<&Series<'r>> {
-        self.all().find(|series| series.points.iter().any(|(_, it)| it.point.index == point.point.index))
+        self.all().find(|series| series.summaries().any(|it| it.point.index == point.point.index))
+    }
+
+    /// The points of all series, with their places.
+    pub fn placed(&self) -> impl Iterator<Item = (f64, &'r Summary)> {
+        self.series.iter().flat_map(|series| series.points.iter().copied())
     }
 
     /// Every place at which a series has a point, from left to right.
     pub fn places(&self) -> Vec<f64> {
-        let mut places: Vec<f64> =
-            self.series.iter().flat_map(|series| &series.points).map(|(x, _)| *x).collect();
-        places.sort_by(f64::total_cmp);
-        places.dedup();
-        places
+        self.placed().map(|(x, _)| x).sorted_by(f64::total_cmp).dedup().collect()
     }
 
     pub fn lines(&self, axis: &Axis, column: &str) -> Vec<Line> {
+        let needs_no_label = axis.names_the_scheme() && axis.series_columns.is_empty();
         let line = |series: &Series| Line {
-            label: if axis.names_the_scheme() && axis.series_columns.is_empty() {
-                String::new()
-            } else {
-                series.label.clone()
-            },
+            label: if needs_no_label { String::new() } else { series.label.clone() },
             style: series.style,
             trace: axis.trace(),
             dots: series.points.iter().map(|(x, point)| dot(*x, point, column)).collect(),
         };
         // A scheme to which the column does not apply has no line.
-        let applies = |series: &&Series| {
-            series
-                .points
-                .iter()
-                .any(|(_, point)| point.number("mean_ms").is_none() || point.number(column).is_some())
-        };
-        self.series.iter().filter(applies).map(line).collect()
+        let applies = |point: &Summary| point.number("mean_ms").is_none() || point.number(column).is_some();
+        self.series.iter().filter(|series| series.summaries().any(applies)).map(line).collect()
     }
 
     pub fn rules(&self, column: &str) -> Vec<Rule> {
@@ -151,10 +156,8 @@ mod tests {
     use crate::report::draw::Dash;
 
     fn styles<const N: usize>(schemes: [&str; N]) -> Vec<Style> {
-        styles_of(schemes.map(Field::text).into(), &["aop", "server", "p2p", "vsm"])
-            .into_iter()
-            .map(|(_, style)| style)
-            .collect()
+        let styles = styles_of(schemes.map(Field::text).into(), &["aop", "server", "p2p", "vsm"]);
+        styles.into_iter().map(|(_, style)| style).collect()
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Refuses a figure that cannot be drawn: an experiment's before anything runs, and one that `plot` is asked for.
 
+use itertools::Itertools;
+
 use super::axis::assigned_columns;
 use super::cdf::Samples;
 use super::layout::MOST_PANELS;
@@ -50,7 +52,7 @@ pub(in crate::report) fn check(
     match kind {
         FigureKind::Line => {
             let unit = |name: &&String| columns::find(name).map(|it| it.label.rsplit('(').next());
-            let is_alike = !shown.is_empty() && shown.iter().all(|name| unit(name) == unit(&shown[0]));
+            let is_alike = !shown.is_empty() && shown.iter().map(unit).all_equal();
             let wishes = [("y_label", settings.y_label.is_some()), ("y_range", settings.y_range.is_some())];
             if let Some((key, _)) = wishes.into_iter().find(|(_, is_given)| *is_given && !is_alike) {
                 return refuse(
@@ -68,11 +70,8 @@ pub(in crate::report) fn check(
             }
         }
         FigureKind::Heatmap => {
-            let chosen = points
-                .iter()
-                .copied()
-                .filter(|it| !it.point.extra && selection::admits(&settings.conditions, it));
-            let chosen: Vec<&Summary> = chosen.collect();
+            let mut chosen = points.to_vec();
+            chosen.retain(|it| !it.point.extra && selection::admits(&settings.conditions, it));
             let varies = |name: &&&str| given_values(&chosen, name).len() > 1;
             if x.as_ref().is_some_and(|name| !is_key(name)) {
                 return refuse("x", "a heat map's axes are swept keys; the measured column goes in figure.y");

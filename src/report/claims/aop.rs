@@ -1,5 +1,7 @@
 //! What the text of the AoP paper says about its Figures 4 and 5.
 
+use itertools::Itertools;
+
 use super::claim::{Basis, Claim, Paper, Ruling, all_hold, claim, every};
 use super::estimate::Estimate;
 use super::selection::{Gap, Selection, measured, only};
@@ -70,10 +72,7 @@ fn assumed_burst(aop: &Summary) -> String {
 
 /// The distinct values of a column, in rising order.
 fn values<'r>(points: impl IntoIterator<Item = &'r Summary>, column: &str) -> Vec<f64> {
-    let mut values: Vec<f64> = points.into_iter().filter_map(|point| point.number(column)).collect();
-    values.sort_by(f64::total_cmp);
-    values.dedup();
-    values
+    points.into_iter().filter_map(|point| point.number(column)).sorted_by(f64::total_cmp).dedup().collect()
 }
 
 /// Every size of the sweep, whichever scheme got to it.
@@ -209,10 +208,7 @@ fn delay_grows(points: &Selection<'_>) -> Result<Ruling, Gap> {
         }
         Err(Gap(format!("{scheme} has no ok point with more than 25 peers")))
     };
-    Ok(every(
-        SCHEMES.into_iter().map(growth).collect::<Result<_, Gap>>()?,
-        "the rule is at least 1.2 for each",
-    ))
+    Ok(every(SCHEMES.into_iter().map(growth).try_collect()?, "the rule is at least 1.2 for each"))
 }
 
 /// AoP with no events inside, and the server on the same events where it ran on several.
@@ -238,13 +234,11 @@ fn aop_falls_back(points: &Selection<'_>) -> Result<Ruling, Gap> {
 fn delay_falls(points: &Selection<'_>) -> Result<Ruling, Gap> {
     let at = |share: f64| steady(points.point_at("aop", "in_aop_pct", share)?);
     at(0.0).and(at(100.0))?;
-    let series =
-        values(points.of_scheme("aop"), "in_aop_pct").into_iter().map(at).collect::<Result<Vec<_>, Gap>>()?;
+    let series: Vec<_> = values(points.of_scheme("aop"), "in_aop_pct").into_iter().map(at).try_collect()?;
     let falls =
         |step: &[&Summary]| Ok(Estimate::of_ratio(points, step[1], step[0])?.is_at_most(1f64.next_down()));
     let holds = all_hold(series.windows(2).map(falls).collect::<Result<Vec<_>, Gap>>()?);
-    let steps: Vec<_> =
-        series.iter().map(|it| format!("{} at {}% inside", it.delay(), it.field("in_aop_pct"))).collect();
+    let mut steps = series.iter().map(|it| format!("{} at {}% inside", it.delay(), it.field("in_aop_pct")));
     Ok(Ruling { holds, evidence: steps.join(", ") + &assumed_burst(series[0]) })
 }
 

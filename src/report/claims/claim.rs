@@ -1,5 +1,7 @@
 //! What a claim is, and what judging one gives.
 
+use itertools::Itertools;
+
 use super::selection::{Gap, Selection};
 use crate::report::results::Results;
 
@@ -58,9 +60,6 @@ pub(super) fn all_hold(parts: impl IntoIterator<Item = Option<bool>>) -> Option<
 
 /// Holds where every part does.
 pub(super) fn every(parts: Vec<Ruling>, rule: &str) -> Ruling {
-    let evidence: Vec<&str> = parts.iter().map(|part| part.evidence.as_str()).collect();
-    Ruling {
-        holds: all_hold(parts.iter().map(|part| part.holds)),
-        evidence: format!("{}; {rule}", evidence.join("; ")),
-    }
+    let evidence = parts.iter().map(|part| part.evidence.as_str()).chain([rule]).join("; ");
+    Ruling { holds: all_hold(parts.iter().map(|part| part.holds)), evidence }
 }

@@ -11,7 +11,7 @@ mod vsm;
 use self::claim::{Basis, Claim, Paper, Ruling};
 use self::selection::{Gap, Selection};
 use super::columns::Field;
-use super::naming::in_words;
+use super::naming::{in_words, unique};
 use super::results::{Results, Summary};
 use super::tables::Table;
 use crate::invalid::Invalid;
@@ -78,12 +78,12 @@ pub(super) fn verdicts(results: &Results) -> Vec<Verdict> {
     // A capacity search does not visit the points that the claims are about.
     let listed = results.manifest.claims.iter().filter(|_| results.manifest.capacity_ceiling.is_none());
     let listed = listed.filter_map(|name| all().find(|(_, claim)| claim.name == name));
-    let for_each_value = |(paper, claim): (&'static Paper, &'static Claim)| {
-        Selection::split(results, claim.ranges_over)
-            .into_iter()
-            .map(move |points| judge(paper, claim, points))
-    };
-    listed.flat_map(for_each_value).collect()
+    let mut verdicts = Vec::new();
+    for (paper, claim) in listed {
+        let selections = Selection::split(results, claim.ranges_over);
+        verdicts.extend(selections.into_iter().map(|points| judge(paper, claim, points)));
+    }
+    verdicts
 }
 
 fn judge(paper: &Paper, claim: &Claim, points: Selection<'_>) -> Verdict {
@@ -112,23 +112,16 @@ fn judge(paper: &Paper, claim: &Claim, points: Selection<'_>) -> Verdict {
     Verdict { claim: claim.name, statement: claim.statement, values: points.values, outcome, basis, evidence }
 }
 
-/// claims.csv.
-pub(super) fn table(verdicts: &[Verdict]) -> Table {
-    let mut header: Vec<String> =
-        ["claim", "statement", "verdict", "basis", "evidence"].map(String::from).into();
-    let fixed = header.len();
-    for (column, _) in verdicts.iter().flat_map(|verdict| &verdict.values) {
-        if !header.contains(column) {
-            header.push(column.clone());
-        }
-    }
+/// claims.csv. `None` where there is no verdict.
+pub(super) fn table(verdicts: &[Verdict]) -> Option<Table> {
+    let swept = unique(verdicts.iter().flat_map(|it| &it.values).map(|(column, _)| column.as_str()));
+    let header = [&["claim", "statement", "verdict", "basis", "evidence"], &swept[..]].concat();
     let row = |it: &Verdict| {
-        let value =
-            |name: &String| it.values.iter().find(|(column, _)| column == name).map(|it| it.1.clone());
+        let value = |name: &&str| it.values.iter().find(|(column, _)| column == name).map(|it| it.1.clone());
         let texts = [it.claim, it.statement, it.outcome.name(), it.basis, &it.evidence].map(Field::text);
-        texts.into_iter().chain(header[fixed..].iter().map(|name| value(name).unwrap_or_default())).collect()
+        texts.into_iter().chain(swept.iter().map(|name| value(name).unwrap_or_default())).collect()
     };
-    Table { rows: verdicts.iter().map(row).collect(), header }
+    (!verdicts.is_empty()).then(|| Table::new(&header, verdicts.iter().map(row)))
 }
 
 /// For a terminal.

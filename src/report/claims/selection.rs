@@ -1,8 +1,10 @@
 //! The points on which one verdict is judged.
 
+use itertools::Itertools;
+
 use crate::report::columns::Field;
 use crate::report::naming::given_values;
-use crate::report::results::{Results, Summary, column_of_key};
+use crate::report::results::{Results, Summary};
 
 /// Why the runs cannot decide a claim.
 pub(super) struct Gap(pub String);
@@ -18,17 +20,14 @@ impl<'r> Selection<'r> {
     /// One for each combination of the values of the swept keys, other than these.
     pub fn split(results: &'r Results, ranges_over: &[&str]) -> Vec<Self> {
         let swept: Vec<&Summary> = results.summaries.iter().filter(|point| !point.point.extra).collect();
-        let axes =
-            swept.first().into_iter().flat_map(|point| &point.point.assigned).map(|key| column_of_key(key));
+        let axes = swept.first().into_iter().flat_map(|point| point.assigned());
         let mut selections =
             vec![Self { results, values: Vec::new(), points: results.summaries.iter().collect() }];
         for column in axes.filter(|column| !ranges_over.contains(column) && *column != "repeats") {
             let values = given_values(&swept, column);
             if !values.is_empty() {
-                selections = selections
-                    .iter()
-                    .flat_map(|it| values.iter().map(|value| it.with(column, value)))
-                    .collect();
+                let combinations = selections.iter().cartesian_product(&values);
+                selections = combinations.map(|(selection, value)| selection.with(column, value)).collect();
             }
         }
         selections

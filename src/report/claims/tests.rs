@@ -102,11 +102,8 @@ pub(super) fn made_up(text: &str, outcome: impl Fn(&PointInfo) -> Vec<Option<Mea
 
 fn results(text: &str, figure: char, changes: &[(&str, u32, Fate)]) -> Results {
     made_up(text, |point| {
-        let x = point
-            .setting(if figure == '4' { "peers" } else { "events.in_aop_pct" })
-            .unwrap()
-            .as_f64()
-            .unwrap() as u32;
+        let axis = if figure == '4' { "peers" } else { "events.in_aop_pct" };
+        let x = point.setting(axis).unwrap().as_f64().unwrap() as u32;
         let scheme = point.setting("scheme").unwrap().as_str().unwrap();
         let changed = changes.iter().find(|change| (change.0, change.1) == (scheme, x));
         match changed.map_or(as_the_paper_says(figure, scheme, x), |it| it.2) {

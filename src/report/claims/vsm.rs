@@ -8,7 +8,7 @@ use super::selection::{Gap, Selection, measured, only, trusted};
 use crate::measure::StateTally;
 use crate::report::columns::Field;
 use crate::report::naming::typeset;
-use crate::report::results::{OBJECT_KEYS, Summary};
+use crate::report::results::Summary;
 use crate::words::{percentage, rounded};
 
 const AGGREGATORS: &str = "schemes.vsm.aggregators";
@@ -94,10 +94,8 @@ fn scales(selection: &Selection<'_>) -> Result<Ruling, Gap> {
     }
     // Full uplinks send the same at any size.
     if let Some(point) = [small, large].into_iter().find(|point| point.status().is_saturated()) {
-        return Ok(Ruling {
-            holds: Some(false),
-            evidence: format!("{} is {}", point.title(), point.status()),
-        });
+        let evidence = format!("{} is {}", point.title(), point.status());
+        return Ok(Ruling { holds: Some(false), evidence });
     }
     let (small, large) = (measured(small, "uplink_mean_kbps")?, measured(large, "uplink_mean_kbps")?);
     let growth_pct = (large / small - 1.0) * 100.0;
@@ -122,12 +120,8 @@ fn aggregators_carry_crowds(selection: &Selection<'_>) -> Result<Ruling, Gap> {
             without.status(),
             without.delay()
         );
-        Ok(Ruling {
-            holds: Some(
-                with.status().kept_up() && missed <= 1.0 && by_server.is_some_and(|share| share <= 10.0),
-            ),
-            evidence,
-        })
+        let is_carried = missed <= 1.0 && by_server.is_some_and(|share| share <= 10.0);
+        Ok(Ruling { holds: Some(with.status().kept_up() && is_carried), evidence })
     };
     let without = points_with(selection, "aggregators off", |point| has(point, AGGREGATORS, "false"))?;
     let overwhelming = without.into_iter().filter(|point| point.status().is_saturated());
@@ -141,8 +135,7 @@ fn aggregators_carry_crowds(selection: &Selection<'_>) -> Result<Ruling, Gap> {
 }
 
 fn state_survives<'r>(selection: &Selection<'r>) -> Result<Ruling, Gap> {
-    let has_objects = |point: &Summary| OBJECT_KEYS.iter().any(|key| point.number(key) > Some(0.0));
-    let points = points_with(selection, "objects", has_objects)?;
+    let points = points_with(selection, "objects", Summary::has_objects)?;
     let tally = |point: &&'r Summary| {
         let tally = point.pooled.as_ref().and_then(|pooled| pooled.state.as_ref());
         tally.ok_or_else(|| Gap(format!("the objects of {} were not checked", point.title())))

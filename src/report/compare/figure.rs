@@ -1,7 +1,9 @@
 //! For each judged column, both sides' values beside their difference.
 
+use itertools::Itertools;
+
 use super::{Comparison, Pair};
-use crate::experiment::FigureSettings;
+
 use crate::measure::{Column, Status, Unit};
 use crate::report::charts::{Axis, Series, Sweep, caption, panel_of};
 use crate::report::draw::{Dot, Figure, Flag, INK, Level, Line, Panel, Rule, Scale, Style, Titles, Trace};
@@ -13,21 +15,17 @@ const MOST_COLUMNS: usize = 4;
 impl Comparison<'_> {
     pub(super) fn figure(&self) -> Figure {
         let points = self.sides.each_ref().map(|side| Vec::from_iter(&side.results.summaries));
-        let own =
-            self.sides[0].results.manifest.figure.x.clone().filter(|x| !self.sides[0].own_keys.contains(x));
-        let axis = Axis::choose(&points.concat(), &FigureSettings { x: own, ..FigureSettings::default() });
-        let sweeps = [0, 1].map(|side| Sweep::of(&axis, &points[side], &self.sides[side].results.manifest));
-        let columns = self
-            .judged_columns()
-            .into_iter()
-            .filter_map(|name| self.sides.iter().find_map(|it| it.results.column(name)));
-        let panels = columns
-            .take(MOST_COLUMNS)
-            .flat_map(|it| [values(&it, &axis, &sweeps), self.differences(&it, &axis, &sweeps)]);
-        let panels: Vec<Panel> = panels.collect();
-        let notes = caption::reading_notes(&panels).chain(caption::saturation(points.concat().into_iter()));
-        let caption = self.sentences().into_iter().chain(notes).collect::<Vec<_>>().join(" ");
         let [a, b] = self.sides;
+        let x = a.results.manifest.figure.x.as_ref().filter(|x| !a.own_keys.contains(x));
+        let axis = Axis::choose(&points.concat(), x.map(String::as_str), None);
+        let sweeps = [0, 1].map(|side| Sweep::of(&axis, &points[side], &self.sides[side].results.manifest));
+        let column = |name| a.results.column(name).or_else(|| b.results.column(name));
+        let mut panels = Vec::new();
+        for column in self.judged_columns().into_iter().filter_map(column).take(MOST_COLUMNS) {
+            panels.extend([values(&column, &axis, &sweeps), self.differences(&column, &axis, &sweeps)]);
+        }
+        let notes = caption::reading_notes(&panels).chain(caption::saturation(points.concat().into_iter()));
+        let caption = self.sentences().into_iter().chain(notes).join(" ");
         Figure { titles: Titles { title: format!("{} (A) against {} (B)", a.name, b.name), caption }, panels }
     }
 
@@ -41,14 +39,12 @@ impl Comparison<'_> {
         let name =
             |(a, b): (&Summary, &Summary)| format!("{} against {}", axis.describe(b), axis.describe(a));
         let names = unique(both().map(name));
+        let trace = if is_split { Trace::Markers } else { axis.trace() };
         let line = |series: &Series| {
-            let mut line =
-                Line { label: String::new(), style: series.style, trace: axis.trace(), dots: Vec::new() };
+            let mut line = Line { label: String::new(), style: series.style, trace, dots: Vec::new() };
             for &(x, a) in &series.points {
                 let is_of_a = |pair: &&Pair| pair.points[0].is_some_and(|it| it.point.index == a.point.index);
-                let Some((pair, (_, b))) =
-                    self.pairs.iter().find(is_of_a).and_then(|it| Some((it, it.both()?)))
-                else {
+                let Some(pair @ &Pair { points: [_, Some(b)], .. }) = self.pairs.iter().find(is_of_a) else {
                     continue;
                 };
                 let place = names.iter().position(|it| is_split && *it == name((a, b)));
@@ -58,7 +54,7 @@ impl Comparison<'_> {
                     line.style = series.style.variant(2);
                 }
             }
-            Line { trace: if is_split { Trace::Markers } else { line.trace }, ..line }
+            line
         };
         let tolerated = self.tolerance_pct.iter().filter(|_| column.name == "mean_ms");
         let tolerated =

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::limit::{Allowance, Limit};
-use super::pair::{Difference, Pair};
+use super::limit::Allowance;
+use super::pair::{Difference, Pair, Paired};
 use crate::measure::{Status, Trust};
 use crate::report::columns::{grows_when_saturated, is_delay};
 use crate::report::gate::{Obstacle, Outcome};
@@ -33,6 +33,16 @@ impl Judgement {
         }
     }
 
+    /// The sentence about a subject that is not within the limit, or may not be.
+    pub fn breach(&self, subject: &str, limit: &Allowance) -> Option<(Outcome, String)> {
+        let (verb, reason) = match self {
+            Self::Beyond(reason) => ("is not", reason),
+            Self::Undecided(reason) => ("may or may not be", reason),
+            _ => return None,
+        };
+        Some((self.outcome()?, format!("{subject} {verb} within {limit}: {reason}")))
+    }
+
     fn of_obstacle(obstacle: Obstacle, side: &str, point: &Summary, column: &str) -> Self {
         let reason = format!("in {side}, {}", obstacle.in_words(point, column));
         if obstacle.outcome() == Outcome::Undecided { Self::Undecided(reason) } else { Self::Beyond(reason) }
@@ -56,21 +66,16 @@ fn statuses(pair: &Pair) -> Judgement {
 }
 
 /// What the repeats say of a change, after a sentence that states it.
-pub(super) fn noise_remark(difference: &Difference) -> String {
-    match difference.paired.zip(difference.is_noise()) {
-        Some((paired, is_noise)) => format!(
-            "; run by run it changes by {} ± {}, which is {} the noise of the repeats",
-            rounded(paired.mean),
-            rounded(paired.ci95),
-            if is_noise { "within" } else { "beyond" }
-        ),
-        None => String::new(),
-    }
+pub(super) fn noise_remark(difference: &Difference) -> Option<String> {
+    let Paired { mean, ci95, .. } = difference.paired?;
+    let (mean, ci95) = (rounded(mean), rounded(ci95));
+    let side = if difference.is_noise()? { "within" } else { "beyond" };
+    Some(format!("; run by run it changes by {mean} ± {ci95}, which is {side} the noise of the repeats"))
 }
 
-impl Limit<'_> {
+impl Allowance {
     /// `allowances` are all of the comparison's, of which some may limit a loss.
-    pub fn judge(self, pair: &Pair, allowances: &[Allowance]) -> Judgement {
+    pub(super) fn judge(&self, pair: &Pair, allowances: &[Allowance]) -> Judgement {
         if pair.is_probe && pair.both().is_none() {
             return Judgement::NotJudged("tried by one search only");
         } else if pair.points[0].is_none() {
@@ -86,19 +91,19 @@ impl Limit<'_> {
                 Judgement::NotJudged("empty in both searches")
             }
             (Some(open @ Obstacle::OpenVerdict(status)), of_b) if status.gave_out() || of_b.is_none() => {
-                Judgement::of_obstacle(open, "A", a, self.column())
+                Judgement::of_obstacle(open, "A", a, &self.column)
             }
             (_, Some(Obstacle::Status(status))) if status.is_saturated() && a.status().is_saturated() => {
                 self.judge_figures(pair, [a, b])
             }
             (_, Some(Obstacle::Status(_))) => statuses(pair),
-            (_, Some(obstacle)) => Judgement::of_obstacle(obstacle, "B", b, self.column()),
+            (_, Some(obstacle)) => Judgement::of_obstacle(obstacle, "B", b, &self.column),
             (_, None) => self.judge_figures(pair, [a, b]),
         }
     }
 
-    fn judge_figures(self, pair: &Pair, points @ [a, b]: [&Summary; 2]) -> Judgement {
-        let column = self.column();
+    fn judge_figures(&self, pair: &Pair, points @ [a, b]: [&Summary; 2]) -> Judgement {
+        let column = self.column.as_str();
         let readings = match points.map(|point| point.reading(column)) {
             [Some(a), Some(b)] => [a, b],
             [None, None] => return Judgement::NotJudged("measured on neither side"),
@@ -130,14 +135,8 @@ impl Limit<'_> {
             [a_gave_out, _] => {
                 let [worst_a, worst_b] = readings.map(|it| it.with_unfinished.map(|[_, worst]| worst));
                 let [value_a, value_b] = readings.map(|reading| reading.value);
-                let unfinished = |side, point: &Summary, value| {
-                    let may_be_the_harnesss = point.assessment.harness == Some(Trust::Limited);
-                    Judgement::of_obstacle(
-                        Obstacle::Unfinished { value, may_be_the_harnesss },
-                        side,
-                        point,
-                        column,
-                    )
+                let unfinished = |side, point, value| {
+                    Judgement::of_obstacle(Obstacle::unfinished(point, value), side, point, column)
                 };
                 if worst_b.is_some_and(|worst| worst != value_b && !self.admits(value_a, worst)) {
                     unfinished("B", b, value_b)
@@ -153,10 +152,10 @@ impl Limit<'_> {
     }
 
     /// A sound harness knows its own part of each delay, and the delays are then judged without it.
-    fn outcome_of(self, points: [&Summary; 2], [a, b]: [Reading; 2]) -> Outcome {
+    fn outcome_of(&self, points: [&Summary; 2], [a, b]: [Reading; 2]) -> Outcome {
         let (as_measured, on_their_own) = (self.admits(a.value, b.value), self.admits(a.own(), b.own()));
         let is_sound = points.iter().all(|point| point.assessment.harness == Some(Trust::Sound));
-        let is_delay = is_delay(self.column());
+        let is_delay = is_delay(&self.column);
         // What holds up the bots holds up a real server too, where no one sees it.
         let unseen = if is_delay && points[1].is_target() { b.value - b.own() } else { 0.0 };
         let doubt = unseen + a.clock_error + b.clock_error;
@@ -177,5 +176,6 @@ impl Limit<'_> {
 fn change(pair: &Pair, column: &str, [a, b]: [Reading; 2]) -> String {
     let difference = pair.difference(column).unwrap_or(Difference { a: a.value, b: b.value, paired: None });
     let share = if a.value == 0.0 { String::new() } else { format!(" ({:+.2}%)", difference.rise_pct()) };
-    format!("{column} goes from {} to {}{share}{}", a.value, b.value, noise_remark(&difference))
+    let noise = noise_remark(&difference).unwrap_or_default();
+    format!("{column} goes from {} to {}{share}{noise}", a.value, b.value)
 }

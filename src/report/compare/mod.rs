@@ -11,10 +11,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use self::judgement::Judgement;
 pub(crate) use self::limit::Allowance;
-use self::limit::Limit;
+
 use self::pair::Pair;
 use super::capacity::{Capacity, capacities};
 use super::gate::Outcome;
@@ -41,6 +42,8 @@ pub(crate) struct Comparison<'r> {
     pairs: Vec<Pair<'r>>,
     tolerance_pct: Option<f64>,
     allowances: &'r [Allowance],
+    /// Those on each point's columns, with the tolerance first.
+    limits: Vec<Allowance>,
 }
 
 impl<'r> Comparison<'r> {
@@ -55,30 +58,29 @@ impl<'r> Comparison<'r> {
         if sides.iter().all(|side| side.results.manifest.capacity_ceiling.is_some()) {
             pairs.iter_mut().for_each(|pair| pair.is_probe = true);
         }
-        Self { sides, keys, pairs, tolerance_pct, allowances }
+        let of_points = allowances.iter().filter(|it| !it.limits_capacity()).cloned();
+        let limits = tolerance_pct.map(Allowance::tolerance).into_iter().chain(of_points).collect();
+        Self { sides, keys, pairs, tolerance_pct, allowances, limits }
     }
 
     /// Why the sides' capacities cannot be held to a limit.
     pub fn objection(sides: &[Side; 2], allowances: &[Allowance]) -> Option<String> {
         let allowance = allowances.iter().find(|it| it.limits_capacity())?;
         let [a, b] = sides.each_ref().map(|side| {
-            BTreeSet::from_iter(Requirement::all_of(&side.results).iter().map(Requirement::to_string))
-        });
-        let named = |required: &BTreeSet<String>| {
+            let required =
+                BTreeSet::from_iter(Requirement::all_of(&side.results).iter().map(Requirement::to_string));
             if required.is_empty() { "nothing".into() } else { listed(required) }
-        };
+        });
         (a != b).then(|| {
-            format!(
-                "--allow '{allowance}': A's search required {} and B's {}, so their capacities are not of one kind; search again with the same --require",
-                named(&a),
-                named(&b)
-            )
-        })
+format!(
+"--allow '{allowance}': A's search required {a} and B's {b}, so their capacities are not of one kind; search again with the same --require"
+)
+})
     }
 
     /// A sentence for each point that is not within a limit. No data meets nothing.
     pub fn breaches(&self) -> Vec<(Outcome, String)> {
-        let mut breaches: Vec<_> = self.limits().flat_map(|limit| self.breaches_of(limit)).collect();
+        let mut breaches: Vec<_> = self.limits.iter().flat_map(|limit| self.breaches_of(limit)).collect();
         for allowance in self.allowances.iter().filter(|it| it.limits_capacity()) {
             breaches.extend(
                 self.capacities().iter().filter_map(|(a, b)| capacity_breach(allowance, a, b.as_ref())),
@@ -91,26 +93,15 @@ impl<'r> Comparison<'r> {
         breaches
     }
 
-    /// Those on each point's columns.
-    fn limits(&self) -> impl Iterator<Item = Limit<'_>> {
-        self.tolerance_pct.map(Limit::Tolerance).into_iter().chain(self.of_points().map(Limit::Allowed))
-    }
-
-    fn of_points(&self) -> impl Iterator<Item = &Allowance> {
-        self.allowances.iter().filter(|it| !it.limits_capacity())
-    }
-
     /// Each of A's searches, with B's.
     fn capacities(&self) -> Vec<(Capacity<'r>, Option<Capacity<'r>>)> {
         let [Some(a), Some(mut b)] = self.sides.each_ref().map(|side| capacities(&side.results)) else {
             return Vec::new();
         };
         let paired = |ours: Capacity<'r>| {
-            let is_same = |it: &Capacity<'_>| {
-                self.keys
-                    .iter()
-                    .all(|key| *key == "peers" || it.probes[0].field(key) == ours.probes[0].field(key))
-            };
+            let keys = || self.keys.iter().filter(|key| **key != "peers");
+            let is_same =
+                |it: &Capacity| keys().all(|key| it.probes[0].field(key) == ours.probes[0].field(key));
             let theirs = b.iter().position(is_same).map(|place| b.remove(place));
             (ours, theirs)
         };
@@ -121,25 +112,16 @@ impl<'r> Comparison<'r> {
         self.tolerance_pct.is_some() || !self.allowances.is_empty()
     }
 
-    fn breaches_of(&self, limit: Limit) -> Vec<(Outcome, String)> {
+    fn breaches_of(&self, limit: &Allowance) -> Vec<(Outcome, String)> {
         let verdicts: Vec<Judgement> =
             self.pairs.iter().map(|pair| limit.judge(pair, self.allowances)).collect();
         if verdicts.iter().all(|verdict| verdict.outcome().is_none()) {
-            let column = limit.column();
+            let column = &limit.column;
             let sentence =
                 format!("no point has a {column} on both sides, so nothing could be judged by {limit}");
             return vec![(Outcome::NotMet, sentence)];
         }
-        let breach = |(pair, verdict): (&Pair, Judgement)| match verdict {
-            Judgement::Beyond(how) => {
-                Some((Outcome::NotMet, format!("{} is not within {limit}: {how}", pair.title())))
-            }
-            Judgement::Undecided(how) => Some((
-                Outcome::Undecided,
-                format!("{} may or may not be within {limit}: {how}", pair.title()),
-            )),
-            _ => None,
-        };
+        let breach = |(pair, verdict): (&Pair, Judgement)| verdict.breach(&pair.title(), limit);
         self.pairs.iter().zip(verdicts).filter_map(breach).collect()
     }
 
@@ -150,19 +132,16 @@ impl<'r> Comparison<'r> {
 
     /// The self-reported metrics for which any point has a value.
     fn metrics(&self) -> Vec<&'r str> {
-        let mut metrics = Vec::new();
-        for Side { results, .. } in self.sides {
-            metrics.extend(results.metric_names().into_iter().filter(|name| results.is_measured(name)));
-        }
-        metrics.sort_unstable();
-        metrics.dedup();
-        metrics
+        let of_side = |Side { results, .. }: &'r Side| {
+            results.metric_names().into_iter().filter(|name| results.is_measured(name))
+        };
+        self.sides.iter().flat_map(of_side).sorted().dedup().collect()
     }
 
     /// The columns that the user asked about, or else the mean delay.
     fn judged_columns(&self) -> Vec<&str> {
-        let mean = (self.tolerance_pct.is_some() || self.of_points().next().is_none()).then_some("mean_ms");
-        unique(mean.into_iter().chain(self.of_points().map(|it| it.column.as_str())))
+        let columns = unique(self.limits.iter().map(|it| it.column.as_str()));
+        if columns.is_empty() { vec!["mean_ms"] } else { columns }
     }
 
     pub fn printout(&self) -> String {
@@ -176,11 +155,7 @@ impl<'r> Comparison<'r> {
 
     /// The files that [`save`](Self::save) writes.
     pub fn files() -> Vec<String> {
-        ["csv", "png", "svg"]
-            .iter()
-            .map(|kind| format!("{STEM}.{kind}"))
-            .chain([DIFFERENCES.into()])
-            .collect()
+        vec![format!("{STEM}.csv"), format!("{STEM}.png"), format!("{STEM}.svg"), DIFFERENCES.into()]
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {
@@ -192,22 +167,21 @@ impl<'r> Comparison<'r> {
 
 fn capacity_breach(allowance: &Allowance, a: &Capacity, b: Option<&Capacity>) -> Option<(Outcome, String)> {
     let [held_a, held_b] = [Some(a), b].map(|it| it.and_then(Capacity::peers).unwrap_or(0.0));
-    let is_within = held_b > 0.0 && Limit::Allowed(allowance).admits(held_a, held_b);
+    let is_within = held_b > 0.0 && allowance.admits(held_a, held_b);
     let change = format!("it goes from {} to {}", a.count(), b.map_or("0".into(), Capacity::count));
     // Where the harness or --max-peers stopped a search, its count is only a lower bound.
     let (side, may_be_higher) = if is_within { ("A", Some(a)) } else { ("B", b) };
     let are_both_stopped = a.is_at_ceiling() && b.is_some_and(Capacity::is_at_ceiling);
-    let (outcome, reason) = match may_be_higher {
+    let judgement = match may_be_higher {
         Some(search) if search.outcome == Outcome::Undecided => {
-            (Outcome::Undecided, format!("{change}, but the harness limited a search"))
+            Judgement::Undecided(format!("{change}, but the harness limited a search"))
         }
         Some(search) if search.is_at_ceiling() && !(is_within && are_both_stopped) => {
-            (Outcome::NotMet, format!("{change}; search {side} again with a higher --max-peers"))
+            Judgement::Beyond(format!("{change}; search {side} again with a higher --max-peers"))
         }
-        _ if is_within => return None,
-        _ if held_b == 0.0 => (Outcome::NotMet, "no size passed in B".into()),
-        _ => (Outcome::NotMet, change),
+        _ if is_within => Judgement::Within,
+        _ if held_b == 0.0 => Judgement::Beyond("no size passed in B".into()),
+        _ => Judgement::Beyond(change),
     };
-    let verb = if outcome == Outcome::Undecided { "may or may not be" } else { "is not" };
-    Some((outcome, format!("{} {verb} within {allowance}: {reason}", a.label)))
+    judgement.breach(&a.label, allowance)
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::measure::{Status, ci95_half_width};
 use crate::report::columns::{Field, grows_when_saturated};
 use crate::report::naming::is_same;
-use crate::report::results::Summary;
+use crate::report::results::{Run, Summary};
 
 /// At least one side is there.
 pub(super) struct Pair<'r> {
@@ -71,11 +71,8 @@ impl<'r> Pair<'r> {
             a.status() != Status::Failed && b.status() != Status::Failed && a.shared_runs(b).next().is_some()
         };
         let both = points[0].zip(points[1]).filter(has_runs);
-        Self {
-            points,
-            is_probe: false,
-            shared: both.map(|(a, b)| [a.over_repeats_of(b), b.over_repeats_of(a)]),
-        }
+        let shared = both.map(|(a, b)| [a.over_repeats_of(b), b.over_repeats_of(a)]);
+        Self { points, is_probe: false, shared }
     }
 
     /// By their values in these columns. Between two schemes, a point to which a key does not apply meets each value.
@@ -94,10 +91,8 @@ impl<'r> Pair<'r> {
             let mut places =
                 Vec::from_iter((0..b.len()).find(|place| !is_taken[*place] && agree(*place, false)));
             if places.is_empty() && !keys.contains(&"scheme") {
-                places.extend(
-                    (0..b.len())
-                        .filter(|it| b[*it].field("scheme") != point.field("scheme") && agree(*it, true)),
-                );
+                let is_of_other_scheme = |place: &usize| b[*place].field("scheme") != point.field("scheme");
+                places.extend((0..b.len()).filter(is_of_other_scheme).filter(|place| agree(*place, true)));
             }
             pairs.extend(places.is_empty().then(|| Self::new([Some(point), None])));
             for place in places {
@@ -129,13 +124,13 @@ impl<'r> Pair<'r> {
         }
     }
 
-    pub fn is_saturated(&self) -> [bool; 2] {
-        self.points.map(|point| point.is_some_and(|it| it.status().gave_out()))
+    fn has_given_out(&self) -> bool {
+        self.points.iter().flatten().any(|point| point.status().gave_out())
     }
 
     /// Whether a side has only a lower bound in this column.
     pub fn has_bound_in(&self, column: &str) -> bool {
-        grows_when_saturated(column) && self.is_saturated().contains(&true)
+        grows_when_saturated(column) && self.has_given_out()
     }
 
     pub fn difference(&self, column: &str) -> Option<Difference> {
@@ -150,16 +145,14 @@ impl<'r> Pair<'r> {
 
     /// The same, where neither side is saturated.
     pub fn steady_difference(&self, column: &str) -> Option<Difference> {
-        self.difference(column).filter(|_| !self.is_saturated().contains(&true))
+        self.difference(column).filter(|_| !self.has_given_out())
     }
 
     /// Whether `events` and `expected` agree in every repeat that both finished.
     pub fn same_workload(&self) -> Option<bool> {
         let (a, b) = self.both()?;
-        let agreements = a
-            .shared_runs(b)
-            .map(|[a, b]| ["events", "expected"].iter().all(|it| a.number(it) == b.number(it)));
-        agreements.reduce(|all, one| all && one)
+        let agree = |[a, b]: [&Run; 2]| ["events", "expected"].iter().all(|it| a.number(it) == b.number(it));
+        a.shared_runs(b).map(agree).reduce(|all, one| all && one)
     }
 
     /// A column that names the point. It can differ where the sides are not matched by it.

@@ -1,5 +1,6 @@
 //! A comparison in words, and what its limits do not see.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::judgement::{Judgement, noise_remark};
@@ -18,11 +19,15 @@ const LOADS: [&str; 3] = ["server_datagrams_per_s", "server_out_mbps", "uplink_m
 impl Comparison<'_> {
     /// The point at which a column differs most, by this measure. Lower bounds are left out.
     fn largest(&self, column: &str, size: fn(&Difference) -> f64) -> Option<(&Pair<'_>, Difference)> {
-        let all = self
-            .pairs
-            .iter()
-            .filter_map(|pair| Some((pair, pair.difference(column).filter(|_| !pair.has_bound_in(column))?)));
+        let exact = self.pairs.iter().filter(|pair| !pair.has_bound_in(column));
+        let all = exact.filter_map(|pair| Some((pair, pair.difference(column)?)));
         all.max_by(|a, b| size(&a.1).abs().total_cmp(&size(&b.1).abs()))
+    }
+
+    fn largest_rise(&self, column: &str, subject: &str, unit: &str) -> Option<String> {
+        let (pair, difference) = self.largest(column, Difference::rise).filter(|it| it.1.rise() != 0.0)?;
+        let [a, b] = [difference.a, difference.b].map(rounded);
+        Some(format!("{subject} most at {}: {a}{unit} in A and {b}{unit} in B.", pair.title()))
     }
 
     /// The settings have only a file's name.
@@ -45,8 +50,7 @@ impl Comparison<'_> {
             note_changes("", &a.point.settings.to_json(), &b.point.settings.to_json(), &mut changes);
         }
         if !changes.is_empty() {
-            let changes: Vec<&str> = changes.iter().map(|(_, change)| change.as_str()).collect();
-            sentences.push(format!("From A to B, {}.", changes.join(", ")));
+            sentences.push(format!("From A to B, {}.", changes.iter().map(|(_, change)| change).join(", ")));
         }
         sentences.extend(self.changed_inputs());
         if self.pairs.iter().filter_map(Pair::both).any(|(a, b)| a.runs.len() != b.runs.len()) {
@@ -64,16 +68,13 @@ impl Comparison<'_> {
             (all, differing) => format!("Events or expected differ at {differing} of {all} shared points."),
         });
         if let Some((pair, difference)) = self.largest("mean_ms", Difference::rise_pct) {
+            let noise =
+                noise_remark(&difference).unwrap_or("; one repeat cannot tell that from noise".into());
             sentences.push(match difference.rise_pct() {
                 0.0 => "The mean delays of the unsaturated points are identical.".into(),
                 rise => format!(
-                    "The largest difference in mean delay is {rise:+.2}%, at {}{}.",
-                    pair.title(),
-                    if difference.paired.is_some() {
-                        noise_remark(&difference)
-                    } else {
-                        "; one repeat cannot tell that from noise".into()
-                    }
+                    "The largest difference in mean delay is {rise:+.2}%, at {}{noise}.",
+                    pair.title()
                 ),
             });
         }
@@ -88,18 +89,9 @@ impl Comparison<'_> {
             ));
         }
         // A mean is over what arrived, so equal means can hide a loss.
-        let metrics =
-            self.metrics().into_iter().map(|name| (name, format!("The self-reported {name} differs"), ""));
-        for (column, subject, unit) in
-            [("missed_pct", "Misses differ".into(), "%")].into_iter().chain(metrics)
-        {
-            if let Some((pair, Difference { a, b, .. })) =
-                self.largest(column, Difference::rise).filter(|it| it.1.rise() != 0.0)
-            {
-                let [a, b] = [a, b].map(rounded);
-                sentences
-                    .push(format!("{subject} most at {}: {a}{unit} in A and {b}{unit} in B.", pair.title()));
-            }
+        sentences.extend(self.largest_rise("missed_pct", "Misses differ", "%"));
+        for name in self.metrics() {
+            sentences.extend(self.largest_rise(name, &format!("The self-reported {name} differs"), ""));
         }
         for (a, b) in self.capacities() {
             let (held_a, held_b) = (a.count(), b.map_or("0".into(), |it| it.count()));
@@ -112,36 +104,27 @@ impl Comparison<'_> {
     /// What a gate lets pass unseen.
     pub fn warnings(&self) -> Vec<String> {
         let is_limited = |column: &str| self.allowances.iter().any(|it| it.column == column);
-        let limits_delay =
-            self.tolerance_pct.is_some() || self.allowances.iter().any(|it| grows_when_saturated(&it.column));
+        let limits_delay = self.limits.iter().any(|it| grows_when_saturated(&it.column));
+        let unseen = |column: &str, size: fn(&Difference) -> f64, much: f64, example: &str| {
+            let (pair, difference) = self.largest(column, size)?;
+            let [a, b] = [difference.a, difference.b].map(rounded);
+            (size(&difference).abs() > much && !is_limited(column)).then(|| format!(
+"at {}, {column} goes from {a} to {b}, which no limit judges; add --allow '{column}={example}' or the like",
+pair.title()
+))
+        };
         let losses = ["missed_pct", "unseen_pct"].into_iter().filter(|_| limits_delay);
-        let losses =
-            losses.map(|it| (it, Difference::rise as fn(&Difference) -> f64, MUCH_LOSS_POINTS, "+0.5"));
+        let losses = losses.filter_map(|it| unseen(it, Difference::rise, MUCH_LOSS_POINTS, "+0.5"));
         let loads = LOADS.into_iter().filter(|_| self.tolerance_pct.is_some());
-        let loads =
-            loads.map(|it| (it, Difference::rise_pct as fn(&Difference) -> f64, MUCH_LOAD_PCT, "+10%"));
-        let unseen = losses.chain(loads).filter(|it| !is_limited(it.0)).filter_map(|(column, size, much, example)| {
-            let (pair, Difference { a, b, .. }) = self.largest(column, size).filter(|it| size(&it.1).abs() > much)?;
-            Some(format!(
-                "at {}, {column} goes from {} to {}, which no limit judges; add --allow '{column}={example}' or the like",
-                pair.title(),
-                rounded(a),
-                rounded(b)
-            ))
-        });
-        let unjudged = self.limits().filter_map(|limit| {
-            let reason = |pair: &Pair| {
-                if let Judgement::NotJudged(it) = limit.judge(pair, self.allowances) {
-                    Some(it)
-                } else {
-                    None
-                }
+        let loads = loads.filter_map(|it| unseen(it, Difference::rise_pct, MUCH_LOAD_PCT, "+10%"));
+        let unjudged = self.limits.iter().filter_map(|limit| {
+            let reason = |pair: &Pair| match limit.judge(pair, self.allowances) {
+                Judgement::NotJudged(reason) => Some(reason),
+                _ => None,
             };
-            let mut reasons: Vec<&str> = self.pairs.iter().filter_map(reason).collect();
-            let points = several(reasons.len(), "point");
-            reasons.sort_unstable();
-            reasons.dedup();
-            (!reasons.is_empty()).then(|| format!("{limit} is not judged at {points}: {}", listed(reasons)))
+            let reasons: Vec<&str> = self.pairs.iter().filter_map(reason).sorted().collect();
+            let (points, reasons) = (several(reasons.len(), "point"), listed(reasons.iter().dedup()));
+            (!reasons.is_empty()).then(|| format!("{limit} is not judged at {points}: {reasons}"))
         });
         let is_open = self.is_gate()
             && !is_limited("max_peers")
@@ -149,7 +132,7 @@ impl Comparison<'_> {
         let fall = is_open.then(|| {
             "a capacity falls, which no limit judges; add --allow 'max_peers=-5%' or the like".into()
         });
-        unseen.chain(fall).chain(unjudged).collect()
+        losses.chain(loads).chain(fall).chain(unjudged).collect()
     }
 }
 

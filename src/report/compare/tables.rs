@@ -1,5 +1,7 @@
 //! comparison.csv, with a row for each point, and differences.csv, with a row for each point and column.
 
+use itertools::Itertools;
+
 use super::Comparison;
 use super::judgement::Judgement;
 use super::pair::Pair;
@@ -14,10 +16,8 @@ const OF_DIFFERENCE: [&str; 7] =
 
 impl Comparison<'_> {
     pub(super) fn further_columns(&self) -> Vec<&str> {
-        let mut further = [&FURTHER[..], &self.metrics()].concat();
-        let judged = self.judged_columns().into_iter().filter(|it| *it != "mean_ms" && !further.contains(it));
-        further.extend(Vec::from_iter(judged));
-        further
+        let judged = self.judged_columns().into_iter().filter(|it| *it != "mean_ms");
+        FURTHER.into_iter().chain(self.metrics()).chain(judged).unique().collect()
     }
 
     pub(super) fn all_columns(&self) -> Vec<&str> {
@@ -25,15 +25,13 @@ impl Comparison<'_> {
     }
 
     fn point_columns(&self) -> Vec<&str> {
-        let mut names = varied_columns(&self.sides[0].results);
-        names.extend(Vec::from_iter(self.keys.iter().filter(|key| !names.contains(key))));
-        names
+        varied_columns(&self.sides[0].results).into_iter().chain(self.keys.iter().copied()).unique().collect()
     }
 
     /// The worst of the limits on these columns.
     fn verdict(&self, pair: &Pair, applies: impl Fn(&str) -> bool) -> Field {
         let verdicts =
-            self.limits().filter(|it| applies(it.column())).map(|it| it.judge(pair, self.allowances));
+            self.limits.iter().filter(|it| applies(&it.column)).map(|it| it.judge(pair, self.allowances));
         verdicts.max_by_key(Judgement::outcome).map_or(Field::Empty, Field::text)
     }
 

@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use std::path::Path;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::font;
 use super::style::{Colour, Dash, Pixel};
@@ -136,7 +137,7 @@ impl Canvas {
     }
 
     pub fn words(&self) -> String {
-        Vec::from_iter(self.texts().iter().map(|text| text.words.as_str())).join(" ")
+        self.texts().iter().map(|text| &text.words).join(" ")
     }
 
     /// The letters that a PNG or a PDF would show as boxes.

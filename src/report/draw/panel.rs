@@ -1,5 +1,7 @@
 //! One pair of axes, with its lines or its cells.
 
+use itertools::Itertools;
+
 use super::axes::Axes;
 use super::{Align, Canvas, Cell, Dot, Flag, Heat, Level, Line, Rule, Scale, Trace, Type, lines};
 use crate::words::plain_number;
@@ -25,10 +27,14 @@ pub(in crate::report) struct Panel {
 }
 
 impl Panel {
+    pub fn dots(&self) -> impl Iterator<Item = &Dot> {
+        self.lines.iter().flat_map(|line| &line.dots)
+    }
+
     /// Every flag that it shows.
     pub fn flags(&self) -> impl Iterator<Item = Flag> {
-        let dots = self.lines.iter().flat_map(|line| &line.dots).map(|dot| dot.flag);
-        dots.chain(self.heat.iter().flat_map(|heat| &heat.cells).map(|cell| cell.flag))
+        let cells = self.heat.iter().flat_map(|heat| &heat.cells);
+        self.dots().map(|dot| dot.flag).chain(cells.map(|cell| cell.flag))
     }
 
     /// `y` makes the vertical scale from every value that it has to hold.
@@ -49,14 +55,13 @@ impl Panel {
     pub fn heights(&self) -> Vec<f64> {
         // A very wide interval runs off the axis, rather than flatten everything else.
         let ends = |(y, half): (f64, f64)| [y - half.min(y.abs() * 0.65), y + half.min(y.abs() * 2.0)];
-        let dots = self.lines.iter().flat_map(|line| &line.dots);
-        let ends = dots.filter_map(|dot| Some((dot.y?, dot.interval.unwrap_or(0.0)))).flat_map(ends);
+        let ends = self.dots().filter_map(|dot| Some((dot.y?, dot.interval.unwrap_or(0.0)))).flat_map(ends);
         let level = |rule: &Rule| if let Level::Y(y) = rule.level { Some(y) } else { None };
         ends.chain(self.rules.iter().filter_map(level)).collect()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.lines.iter().flat_map(|line| &line.dots).all(|dot| dot.y.is_none())
+        self.dots().all(|dot| dot.y.is_none())
     }
 
     /// How many markers, rules, whole curves and cells lie outside the ranges of their scales.
@@ -65,22 +70,18 @@ impl Panel {
         let dots = markers.filter(|dot| !self.x.holds(dot.x) || dot.y.is_some_and(|y| !self.y.holds(y)));
         let is_outside = |rule: &&Rule| matches!(rule.level, Level::Y(y) if !self.y.holds(y));
         let curves = self.lines.iter().filter(|line| line.trace == Trace::Curve);
-        let is_unseen = |line: &&Line| {
-            let spans =
-                |axis: &Scale, [a, b]: [f64; 2]| axis.share(a.min(b)) <= 1.0 && axis.share(a.max(b)) >= 0.0;
-            let shows = |leg: &[Dot]| {
-                spans(&self.x, [leg[0].x, leg[1].x])
-                    && spans(&self.y, [0, 1].map(|it| leg[it].y.unwrap_or_default()))
-            };
-            line.dots.len() > 1 && !line.dots.windows(2).any(shows)
-        };
         let cells = self.heat.iter().flat_map(|heat| {
             heat.cells.iter().flat_map(Cell::coloured_value).filter(|it| !heat.colours.holds(*it))
         });
-        dots.count()
-            + curves.filter(is_unseen).count()
-            + cells.count()
-            + self.rules.iter().filter(is_outside).count()
+        let unseen = curves.filter(|line| line.dots.len() > 1 && !self.shows_part_of(line));
+        dots.count() + unseen.count() + cells.count() + self.rules.iter().filter(is_outside).count()
+    }
+
+    fn shows_part_of(&self, curve: &Line) -> bool {
+        let spans = |axis: &Scale, a: f64, b: f64| axis.share(a.min(b)) <= 1.0 && axis.share(a.max(b)) >= 0.0;
+        curve.dots.iter().tuple_windows().any(|(a, b)| {
+            spans(&self.x, a.x, b.x) && spans(&self.y, a.y.unwrap_or_default(), b.y.unwrap_or_default())
+        })
     }
 
     /// The labels of each group of lines that lie on each other from end to end.
@@ -114,12 +115,8 @@ impl Panel {
             None => lines::draw(&self.lines, &self.rules, &mut inside, &axes),
         }
         if self.heat.is_none() && self.is_empty() {
-            inside.text(
-                "nothing was measured",
-                (axes.width / 2.0, axes.height / 2.0),
-                Align::Center,
-                Type::NOTE,
-            );
+            let middle = (axes.width / 2.0, axes.height / 2.0);
+            inside.text("nothing was measured", middle, Align::Center, Type::NOTE);
         }
         let mut body = Canvas::new(width, inside.height + 12.0);
         body.inset((axes.left, 0.0), inside);
@@ -137,12 +134,8 @@ impl Panel {
             let centre = centre.min(axes.width + 34.0 - half);
             if let Some(row) = taken.iter().position(|taken| centre - half >= *taken) {
                 taken[row] = centre + half;
-                canvas.text(
-                    &text,
-                    (axes.left + centre, lowest - COUNT_ROW * row as f64),
-                    Align::Center,
-                    Type::NOTE,
-                );
+                let at = (axes.left + centre, lowest - COUNT_ROW * row as f64);
+                canvas.text(&text, at, Align::Center, Type::NOTE);
             }
         }
         if !self.counts.is_empty() {

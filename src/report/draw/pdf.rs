@@ -158,17 +158,12 @@ fn embed(pdf: &mut Pdf, next: &mut Ref, letters: &[char], bold: bool) -> Result<
         .widths()
         .consecutive(1, widths);
     let face = font::face(bold);
-    let (bounds, scaled) =
-        (face.global_bounding_box(), |units: i16| f32::from(units) * 1000.0 / f32::from(face.units_per_em()));
+    let scaled = |units: i16| f32::from(units) * 1000.0 / f32::from(face.units_per_em());
+    let ttf_parser::Rect { x_min, y_min, x_max, y_max } = face.global_bounding_box();
     pdf.font_descriptor(descriptor)
         .name(name)
         .flags(FontFlags::SYMBOLIC)
-        .bbox(Rect::new(
-            scaled(bounds.x_min),
-            scaled(bounds.y_min),
-            scaled(bounds.x_max),
-            scaled(bounds.y_max),
-        ))
+        .bbox(Rect::new(scaled(x_min), scaled(y_min), scaled(x_max), scaled(y_max)))
         .italic_angle(0.0)
         .ascent(scaled(face.ascender()))
         .descent(scaled(face.descender()))

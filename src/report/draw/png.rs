@@ -20,11 +20,8 @@ impl Canvas {
         let mut bytes = Vec::new();
         let mut encoder = png::Encoder::new(&mut bytes, width, height);
         let density = (DOTS_PER_INCH * INCHES_PER_METRE).round() as u32;
-        encoder.set_pixel_dims(Some(png::PixelDimensions {
-            xppu: density,
-            yppu: density,
-            unit: png::Unit::Meter,
-        }));
+        let unit = png::Unit::Meter;
+        encoder.set_pixel_dims(Some(png::PixelDimensions { xppu: density, yppu: density, unit }));
         encoder.set_color(png::ColorType::Rgba);
         encoder.write_header()?.write_image_data(pixels.data())?;
         Ok(bytes)
@@ -41,11 +38,9 @@ impl Canvas {
                 Mark::Fill(corners, colour) => fill(path_of(corners), *colour),
                 Mark::Text(text) => {
                     let [a, b, c, d, e, f] = text.matrix();
+                    let matrix = Transform::from_row(a, b, c, d, e, f);
                     for (glyph, place) in font::outlines(&text.words, text.kind.bold) {
-                        fill(
-                            glyph.transform(Transform::from_row(a, b, c, d, e, f).pre_concat(place)),
-                            text.kind.colour,
-                        );
+                        fill(glyph.transform(matrix.pre_concat(place)), text.kind.colour);
                     }
                 }
                 Mark::Stroke { path, colour, width, dash } => {

@@ -136,11 +136,8 @@ impl Scale {
 
     pub fn of_names(title: &str, names: &[String]) -> Self {
         let ticks = names.iter().enumerate().map(|(place, name)| (place as f64, name.clone())).collect();
-        Self {
-            is_named: true,
-            ticks,
-            ..Self::numbered(title, -0.5..names.len().max(1) as f64 - 0.5, false, Vec::new(), &[])
-        }
+        let range = -0.5..names.len().max(1) as f64 - 0.5;
+        Self { title: title.into(), is_named: true, is_log: false, range, ticks, values: Vec::new() }
     }
 
     /// HdrHistogram's usual scale, on which a value is 1 / (1 − percentile).

@@ -1,5 +1,6 @@
 //! A canvas as an SVG, whose text stays text. It has no ids, so that a page can hold many.
 
+use itertools::Itertools;
 use quick_xml::escape::partial_escape;
 
 use super::canvas::{Canvas, DOTS_PER_INCH, Mark};
@@ -25,9 +26,8 @@ impl Canvas {
         let element = |mark: &Mark| match mark {
             Mark::Fill(corners, colour) => format!("<{} {}/>\n", shape(corners), paint("fill", *colour)),
             Mark::Stroke { path, colour, width, dash } => {
-                let lengths: Vec<String> = dash.0.iter().map(f32::to_string).collect();
-                let dash =
-                    (!lengths.is_empty()).then(|| format!(" stroke-dasharray=\"{}\"", lengths.join(" ")));
+                let lengths = dash.0.iter().join(" ");
+                let dash = (!lengths.is_empty()).then(|| format!(" stroke-dasharray=\"{lengths}\""));
                 let (shape, paint) = (shape(path), paint("stroke", *colour));
                 format!("<{shape} {paint} stroke-width=\"{width:.1}\"{}/>\n", dash.unwrap_or_default())
             }
@@ -45,8 +45,7 @@ impl Canvas {
 }
 
 fn shape(corners: &[Pixel]) -> String {
-    let corners: Vec<String> = corners.iter().map(|(x, y)| format!("{x:.1},{y:.1}")).collect();
-    format!("polyline points=\"{}\"", corners.join(" "))
+    format!("polyline points=\"{}\"", corners.iter().map(|(x, y)| format!("{x:.1},{y:.1}")).join(" "))
 }
 
 fn paint(part: &str, Colour(red, green, blue, opacity): Colour) -> String {

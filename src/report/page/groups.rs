@@ -22,10 +22,9 @@ pub(super) struct GroupTable {
 /// Those that kept up, at the last place of the sweep at which most did.
 fn points<'r>(Layout { axis, sweep, .. }: &Layout<'r>) -> Vec<&'r Summary> {
     let at = |place: f64| {
-        let all = sweep.series.iter().flat_map(|series| &series.points);
         let here =
-            all.filter(|(x, point)| (*x == place || axis.names_the_scheme()) && point.status().kept_up());
-        Vec::from_iter(here.map(|(_, point)| *point).take(MOST))
+            sweep.placed().filter(|(x, _)| *x == place || axis.names_the_scheme()).map(|(_, point)| point);
+        Vec::from_iter(here.filter(|point| point.status().kept_up()).take(MOST))
     };
     sweep.places().into_iter().map(at).max_by_key(Vec::len).unwrap_or_default()
 }
@@ -61,10 +60,7 @@ impl GroupTable {
         }
         let caption =
             format!("The mean {measure} by {}. groups.csv has more, for every point.", listed(kinds));
-        (!rows.is_empty()).then(|| Self {
-            caption,
-            headings: points.into_iter().map(name_of).collect(),
-            rows,
-        })
+        let headings = points.into_iter().map(name_of).collect();
+        (!rows.is_empty()).then_some(Self { caption, headings, rows })
     }
 }

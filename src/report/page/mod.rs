@@ -15,7 +15,7 @@ use self::groups::GroupTable;
 use self::health::Health;
 use self::table::Listing;
 use self::terms::{Glossary, SectionTerms};
-use super::capacity::{Capacity, capacities};
+use super::capacity::Capacity;
 use super::charts::detail::{self, Subject};
 use super::charts::{Layout, Series, caption};
 use super::claims::Verdict;
@@ -72,10 +72,8 @@ struct Chart {
 
 impl Chart {
     fn of(panel: Panel) -> Self {
-        let title = panel
-            .heat
-            .as_ref()
-            .map_or(panel.title.clone(), |it| format!("{} {}", it.colours.title, panel.title));
+        let colours = panel.heat.as_ref().map(|heat| format!("{} ", heat.colours.title));
+        let title = colours.unwrap_or_default() + &panel.title;
         let canvas = Figure { titles: Titles::default(), panels: vec![panel] }.draw_at(CHART_WIDTH);
         Self { title, svg: canvas.svg(), words: canvas.words() }
     }
@@ -106,12 +104,12 @@ pub(super) fn render(
 ) -> Result<String> {
     let results = layout.results;
     let mut warnings = Voice::Page.warnings(results);
-    let count = warnings.len();
+    let health = Health::of(results, warnings.len());
     if warnings.len() > MOST_WARNINGS {
         let more = warnings.split_off(MOST_WARNINGS).len();
         warnings.push(format!("and {more} more: see the column \"note\" of summary.csv"));
     }
-    let health = Health::of(results, count);
+
     let charts = |figure: &Figure| figure.panels.iter().cloned().map(Chart::of).collect();
     let mut page = Page {
         manifest: &results.manifest,
@@ -121,8 +119,10 @@ pub(super) fn render(
         groups: GroupTable::of(layout),
         answer: findings::answer(layout),
         figures: figures.iter().map(|figure| (charts(figure), figure.titles.caption.as_str())).collect(),
-        close_ups: capacities(results)
-            .map_or_else(|| close_ups(layout), |found| deciding_probes(layout, &found)),
+        close_ups: layout
+            .capacities
+            .as_ref()
+            .map_or_else(|| close_ups(layout), |found| deciding_probes(layout, found)),
         worlds,
         worlds_caption: world::CAPTION,
         // Nothing in a label can then end the script element that holds it.
@@ -209,17 +209,16 @@ fn close_ups(layout: &Layout) -> Vec<CloseUp> {
         let subject =
             |series: &Series<'_>, point| Subject { label: series.label.clone(), style: series.style, point };
         let swept = sweep.series.iter().filter_map(|series| {
-            let (_, point) = series.points.iter().find(|(x, _)| place.is_none_or(|place| place == *x))?;
-            Some(subject(series, *point))
+            Some(subject(series, place.map_or(series.summaries().next(), |place| series.at(place))?))
         });
         let references = sweep.references.iter().map(|series| subject(series, series.points[0].1));
         swept.chain(references).take(MOST_CURVES).collect::<Vec<Subject>>()
     };
     let groups: Vec<Vec<Subject>> = places.into_iter().map(subjects_at).filter(|it| !it.is_empty()).collect();
     let sound = |group: &[Subject]| group.iter().filter(|it| it.point.status().kept_up()).count();
-    let mixed =
-        |point: &Summary| point.number("via_server_pct").is_some_and(|share| share > 0.0 && share < 100.0);
-    let merit = |index: &usize| (sound(&groups[*index]), groups[*index].iter().any(|it| mixed(it.point)));
+
+    let merit =
+        |index: &usize| (sound(&groups[*index]), groups[*index].iter().any(|it| it.point.mixes_routes()));
     let gave_out = groups.iter().position(|group| group.iter().any(|it| it.point.status().gave_out()));
     let shown = gave_out.or((0..groups.len()).max_by_key(merit));
     let close_up = |(index, group): (usize, &Vec<Subject>)| {

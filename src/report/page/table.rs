@@ -1,5 +1,7 @@
 //! summary.csv, as the page shows and sorts it.
 
+use itertools::Itertools;
+
 use crate::report::columns::{Field, grows_when_saturated};
 use crate::report::naming::{name_of, quantity, title_of};
 use crate::report::results::Results;
@@ -53,8 +55,7 @@ impl Listing {
             let is_fractional = column.is_some()
                 && (tables::is_time(name) || fields().filter_map(Field::number).any(|it| it.fract() != 0.0));
             let class = [(is_text, "text"), (!brief.contains(name), "more"), (name == "note", "note")];
-            let class: Vec<&str> = class.into_iter().filter(|(applies, _)| *applies).map(|it| it.1).collect();
-            let class = class.join(" ");
+            let class = class.into_iter().filter(|(applies, _)| *applies).map(|(_, class)| class).join(" ");
             for (((_, row), field), point) in listing.rows.iter_mut().zip(fields()).zip(&results.summaries) {
                 let text = match field {
                     Field::Number(number) if point.status().gave_out() && grows_when_saturated(name) => {

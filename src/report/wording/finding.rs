@@ -4,7 +4,7 @@ use super::harness;
 use crate::measure::{
     BlindPeers, Fact, Flaw, Harm, Incidents, Overload, Resource, Settling, Share, capped_buffer_remedy,
 };
-use crate::network::{LONG_WAIT, sites_in_words};
+use crate::network::{Backlog, LONG_WAIT, sites_in_words};
 use crate::units::{Span, Time};
 use crate::words::{counted, listed, percentage, rounded, share};
 
@@ -178,32 +178,24 @@ fn overload(found: &Overload) -> String {
     };
     let (subject, up_to) =
         if queues > 1 { (counted(queues as f64, "", many), "up to ") } else { (one.into(), "") };
-    let when = backlog.map(|backlog| {
-        let (longest, at) = (seconds(backlog.longest), seconds(backlog.longest_at.since_start()));
-        (
-            during([backlog.from, backlog.until]),
-            seconds(backlog.from.since_start()),
-            format!("{longest} of work at {at}"),
+    let peak =
+        |it: &Backlog| format!("{} of work at {}", seconds(it.longest), seconds(it.longest_at.since_start()));
+    if let Some(backlog) = backlog.filter(|_| found.passing().is_some()) {
+        let (during, peak) = (during([backlog.from, backlog.until]), peak(&backlog));
+        return format!(
+            "{subject} more than {capacity} for a while: the backlog lasted {during}, and peaked with {peak}"
+        );
+    }
+    let Some(load) = load else { return format!("{subject} more than {capacity}") };
+    let growth = backlog.map(|it| {
+        format!(
+            ", and from {} into the run on its backlog grew to {}",
+            seconds(it.from.since_start()),
+            peak(&it)
         )
     });
-    match (load, when) {
-        (_, Some((during, _, longest))) if found.passing().is_some() => {
-            format!(
-                "{subject} more than {capacity} for a while: the backlog lasted {during}, and peaked with {longest}"
-            )
-        }
-        (Some(load), when) => {
-            let growth = when.map(|(_, from, longest)| {
-                format!(", and from {from} into the run on its backlog grew to {longest}")
-            });
-            format!(
-                "{subject} {up_to}{} times {capacity}{}",
-                rounded((load * 100.0).ceil() / 100.0),
-                growth.unwrap_or_default()
-            )
-        }
-        (None, _) => format!("{subject} more than {capacity}"),
-    }
+    let times = rounded((load * 100.0).ceil() / 100.0);
+    format!("{subject} {up_to}{times} times {capacity}{}", growth.unwrap_or_default())
 }
 
 fn sight(flaw: Flaw, found: &Share) -> String {

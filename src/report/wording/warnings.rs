@@ -3,7 +3,7 @@
 use super::finding::fact;
 use super::voice::Voice;
 use crate::measure::{Fact, Weight};
-use crate::report::results::{OBJECT_KEYS, Results};
+use crate::report::results::Results;
 use crate::words::several;
 
 /// A busy machine moves the tail of nearly every live point, so no more of those are named.
@@ -16,20 +16,15 @@ impl Voice {
         let mut moved_tails = Vec::new();
         for point in &results.summaries {
             let titled = |text: &str| format!("{}: {text}", self.point(point));
-            let told = point
-                .assessment
-                .findings
-                .iter()
-                .filter(|it| matches!(it.weight, Weight::Verdict | Weight::Warning));
-            for finding in told {
+            let is_told = |weight| matches!(weight, Weight::Verdict | Weight::Warning);
+            for finding in point.assessment.findings.iter().filter(|it| is_told(it.weight)) {
                 match &finding.fact {
                     Fact::Overload(overload) if overload.passing().is_none() => {}
                     found @ Fact::MovedTail { .. } => moved_tails.push(titled(&fact(found))),
                     found => warnings.push(titled(&fact(found))),
                 }
             }
-            let has_objects = OBJECT_KEYS.iter().any(|key| point.number(key) > Some(0.0));
-            if has_objects && point.pooled.as_ref().is_some_and(|pooled| pooled.state.is_none()) {
+            if point.has_objects() && point.pooled.as_ref().is_some_and(|pooled| pooled.state.is_none()) {
                 warnings.push(titled("it keeps no objects, so [objects] costs it nothing"));
             }
         }

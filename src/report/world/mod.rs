@@ -4,15 +4,18 @@ mod picture;
 mod still;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::Path;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use self::picture::Picture;
-use super::capacity::capacities;
+
 use super::charts::{Layout, Series};
 use super::draw::{Canvas, Titles};
 use super::naming::name_of;
+use super::results::Summary;
 use crate::store::read_scene;
 
 /// Unless there are more schemes. A moving world with fields takes most of a megabyte in the page.
@@ -40,38 +43,26 @@ impl World {
 /// One for each scheme, and then for further series, the most telling first: of the size that a capacity search found, or else of its last `ok`
 /// point that has both routes, if there is one.
 pub(super) fn of(folder: &Path, layout: &Layout) -> Vec<World> {
-    let found = capacities(layout.results).unwrap_or_default();
-    let answers: Vec<usize> = found.iter().filter_map(|it| Some(it.best?.point.index)).collect();
+    let answers: Vec<usize> =
+        layout.capacities.iter().flatten().filter_map(|it| Some(it.best?.point.index)).collect();
     let world = |series: &Series| {
-        let mut points: Vec<_> = series.points.iter().map(|(_, point)| *point).collect();
-        let mixes_routes = |share: f64| share > 0.0 && share < 100.0;
-        points.sort_by_key(|it| {
-            (
-                answers.contains(&it.point.index),
-                it.status().kept_up(),
-                it.number("via_server_pct").is_some_and(mixes_routes),
-            )
-        });
-        points.iter().rev().find_map(|point| {
+        let merit =
+            |it: &&Summary| (answers.contains(&it.point.index), it.status().kept_up(), it.mixes_routes());
+        series.summaries().sorted_by_key(merit).rev().find_map(|point| {
             let picture =
                 Picture::of(&read_scene(folder, &layout.results.manifest, point.point.index).ok()?)?;
             Some(World { title: name_of(point), picture })
         })
     };
-    let mut schemes = Vec::new();
-    let mut is_new_scheme = |series: &Series| {
-        let scheme = series.points[0].1.field("scheme");
-        let is_new = !schemes.contains(&scheme);
-        schemes.push(scheme);
-        is_new
-    };
-    let (firsts, others): (Vec<&Series>, Vec<&Series>) = layout.sweep.all().partition(|it| is_new_scheme(it));
-    let most_telling_first = |worlds: &mut Vec<World>| worlds.sort_by_key(|it| Reverse(it.picture.kinds()));
+    let mut schemes = BTreeSet::new();
+    let is_new_scheme = |series: &&Series| schemes.insert(series.points[0].1.field("scheme").to_string());
+    let (firsts, others): (Vec<&Series>, Vec<&Series>) = layout.sweep.all().partition(is_new_scheme);
+    // The more kinds of thing a picture shows, the more it tells.
+    let most_telling_first = |world: &World| Reverse(world.picture.layers.len());
     let mut worlds: Vec<World> = firsts.into_iter().filter_map(world).collect();
     let room = MOST_WORLDS.saturating_sub(worlds.len());
-    let mut further: Vec<World> = others.into_iter().filter_map(world).take(2 * room).collect();
-    most_telling_first(&mut further);
-    worlds.extend(further.into_iter().take(room));
-    most_telling_first(&mut worlds);
+    let further = others.into_iter().filter_map(world).take(2 * room);
+    worlds.extend(further.sorted_by_key(most_telling_first).take(room));
+    worlds.sort_by_key(most_telling_first);
     worlds
 }

@@ -1,5 +1,9 @@
 //! The picture of the world, as layers of plain marks. The PNG and the report's player draw the same ones.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use itertools::Itertools;
 use plotters::style::Color;
 use serde::Serialize;
 
@@ -154,13 +158,8 @@ impl<'s> Subject<'s> {
             Self::Focus => {
                 let class = scene.focus_class.iter().map(|name| format!(", of the class {name}"));
                 let site = scene.focus_site.iter().map(|name| format!(", at {name}"));
-                (
-                    format!("the watched peer{}", String::from_iter(class.chain(site))),
-                    palette(4),
-                    0.0,
-                    0.0,
-                    10.0,
-                )
+                let details = String::from_iter(class.chain(site));
+                (format!("the watched peer{details}"), palette(4), 0.0, 0.0, 10.0)
             }
         };
         let sample = Marks {
@@ -195,12 +194,12 @@ impl Picture {
             around_own.fold(scene.focus_aoi_radius.as_metres() * 6.0, f64::max).min(window.side * 0.7);
 
         let starts = [Time::START].into_iter().chain(scene.frames.get(1..)?.iter().map(|frame| frame.time));
-        let ends = starts.clone().skip(1).chain([Time::NEVER]);
-        let frames = scene.frames.iter().zip(starts.zip(ends)).map(|(frame, (start, end))| {
-            let events: Vec<_> =
-                scene.events.iter().filter(|event| (start..end).contains(&event.time)).collect();
-            moment(scene, frame, &events, &window, &subjects)
-        });
+        let spans = starts.chain([Time::NEVER]).tuple_windows().map(|(start, end)| start..end);
+        let frames = scene
+            .frames
+            .iter()
+            .zip(spans)
+            .map(|(frame, span)| moment(scene, frame, span, &window, &subjects));
         let whole =
             if window.side == scene.world_size.as_metres() { "The world" } else { "Part of the world" };
         let is_polygon = |subject: &Subject| {
@@ -216,11 +215,6 @@ impl Picture {
             close_up_side: window.units(close_up).max(1).into(),
         })
     }
-
-    /// The more kinds of thing it shows, the more it tells.
-    pub fn kinds(&self) -> usize {
-        self.layers.len()
-    }
 }
 
 /// An event counts as the server's where any copy went through it. One that reached nobody is not shown.
@@ -232,57 +226,52 @@ fn route_of<'s>(event: &SampleEvent) -> Option<Subject<'s>> {
     }
 }
 
-fn moment(
+/// The frame, with some of the events `during` its time.
+fn moment<'s>(
     scene: &Scene,
-    frame: &Frame,
-    events: &[&SampleEvent],
+    frame: &'s Frame,
+    during: Range<Time>,
     window: &Window,
-    subjects: &[Subject],
+    subjects: &[Subject<'s>],
 ) -> Moment {
-    let mut marks: Vec<Marks> = subjects.iter().map(|_| Marks::default()).collect();
-    let mut add = |subject: Subject, draw: &dyn Fn(&mut Marks)| {
-        if let Ok(layer) = subjects.binary_search(&subject) {
-            draw(&mut marks[layer]);
-        }
-    };
+    let mut layers: BTreeMap<Subject, Marks> = BTreeMap::new();
     for shape in &frame.shapes {
-        add(Subject::of(shape), &|marks| match &shape.outline {
+        let marks = layers.entry(Subject::of(shape)).or_default();
+        match &shape.outline {
             Outline::Circle(circle) => marks.circles.push(window.circle(*circle)),
             Outline::Polygon(corners) => {
                 marks.paths.push(corners.iter().chain(corners.first()).map(|it| window.place(*it)).collect());
             }
-        });
+        }
     }
     let mut centre = [SIDE as i32 / 2; 2];
     for &(peer, place) in &frame.peers {
-        let is_focus = peer == scene.focus;
-        add(if is_focus { Subject::Focus } else { Subject::Peers }, &|marks| {
-            marks.dots.push(window.place(place))
-        });
-        if is_focus {
+        let subject = if peer == scene.focus { Subject::Focus } else { Subject::Peers };
+        layers.entry(subject).or_default().dots.push(window.place(place));
+        if peer == scene.focus {
             centre = window.place(place);
             let interest = window.circle(Circle::new(place, scene.focus_aoi_radius));
-            add(Subject::Interest, &|marks| marks.circles.push(interest));
+            layers.entry(Subject::Interest).or_default().circles.push(interest);
         }
     }
     let mut shown: Vec<&SampleEvent> = Vec::new();
-    for &event in events {
+    for event in scene.events.iter().filter(|event| during.contains(&event.time)) {
         let Some(route) = route_of(event) else { continue };
         let alike = shown.iter().filter(|other| route_of(other) == route_of(event)).count();
         if alike == EVENTS_PER_ROUTE || shown.iter().any(|other| other.effect.intersects(event.effect)) {
             continue;
         }
         shown.push(event);
-        add(route, &|marks| marks.circles.push(window.circle(event.effect)));
+        layers.entry(route).or_default().circles.push(window.circle(event.effect));
         for (route, receivers) in [(Subject::ViaServer, &event.via_server), (Subject::Direct, &event.direct)]
         {
-            add(route, &|marks| {
-                for receiver in receivers.iter().map(|place| window.place(*place)) {
-                    marks.dots.push(receiver);
-                    marks.paths.push(vec![window.place(event.effect.centre), receiver]);
-                }
-            });
+            let marks = layers.entry(route).or_default();
+            for receiver in receivers.iter().map(|place| window.place(*place)) {
+                marks.dots.push(receiver);
+                marks.paths.push(vec![window.place(event.effect.centre), receiver]);
+            }
         }
     }
+    let marks = subjects.iter().map(|subject| layers.remove(subject).unwrap_or_default()).collect();
     Moment { seconds: frame.time.since_start().as_secs_f64(), centre, marks }
 }

@@ -32,10 +32,9 @@ impl Picture {
             let entries: Vec<Canvas> = row.iter().rev().map(Layer::entry).collect();
             let top = canvas.height;
             canvas.height += entries.iter().map(|entry| entry.height).fold(0.0, f64::max);
-            entries
-                .into_iter()
-                .enumerate()
-                .for_each(|(column, entry)| canvas.inset((left(column), top), entry));
+            for (column, entry) in entries.into_iter().enumerate() {
+                canvas.inset((left(column), top), entry);
+            }
         }
         canvas
     }

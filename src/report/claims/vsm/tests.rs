@@ -11,6 +11,8 @@ const SCALE: &str = include_str!("../../../../experiments/vsm-scale.toml");
 const CROWD: &str = "scheme = 'vsm'\nclaims = ['v3']\n[sweep]\nschemes.vsm.aggregators = [true, false]\npeers = [100, 200, 300]";
 const CHURN: &str = "claims = ['v4', 'v5']\nobjects.count = 10\n[sweep]\nscheme = ['vsm', 'server']\nchurn.mean_session = ['off', '30s', '10s']";
 
+type Change = fn(&mut Measurements);
+
 fn is(point: &PointInfo, key: &str, value: &str) -> bool {
     point.setting(key).is_some_and(|setting| setting.to_string().trim_matches('"') == value)
 }
@@ -19,9 +21,7 @@ fn is(point: &PointInfo, key: &str, value: &str) -> bool {
 fn as_the_paper_says(point: &PointInfo) -> Measurements {
     let mut run = Measurements::default();
     (run.deliveries.expected, run.load.window, run.links.peer_seconds) = (100, Span::from_secs(1), 1.0);
-    for _ in 0..100 {
-        run.deliveries.all.direct.record(Span::from_millis(80));
-    }
+    run.deliveries.all.direct.record_many(Span::from_millis(80), 100);
     run.deliveries.all.within_3_hops = 51;
     run.links.uplink_bytes = if is(point, "peers", "4000") { 11_990 } else { 10_000 };
     run.load.server_datagrams = if is(point, "scheme", "server") { 1000 } else { 249 };
@@ -37,7 +37,7 @@ fn as_the_paper_says(point: &PointInfo) -> Measurements {
 }
 
 /// The verdict once `change` has been made to the points that have all of these settings.
-fn judge(claim: &str, text: &str, at: &[(&str, &str)], change: fn(&mut Measurements)) -> Verdict {
+fn judge(claim: &str, text: &str, at: &[(&str, &str)], change: Change) -> Verdict {
     let results = made_up(text, |point| {
         let mut run = as_the_paper_says(point);
         if at.iter().all(|(key, value)| is(point, key, value)) {
@@ -49,13 +49,7 @@ fn judge(claim: &str, text: &str, at: &[(&str, &str)], change: fn(&mut Measureme
 }
 
 #[track_caller]
-fn assert_verdict(
-    claim: &str,
-    text: &str,
-    at: &[(&str, &str)],
-    change: fn(&mut Measurements),
-    expected: Outcome,
-) {
+fn assert_verdict(claim: &str, text: &str, at: &[(&str, &str)], change: Change, expected: Outcome) {
     let found = judge(claim, text, at, change);
     assert_eq!(found.outcome, expected, "{}", found.evidence);
 }

@@ -1,9 +1,11 @@
 //! The sentences that open a report: what was tested, what came of it, and the worst that was found.
 
+use itertools::Itertools;
+
 use super::series::{course, giving_out, requirements};
 use super::{capacity, ranking};
-use crate::measure::{Fact, Harm, Status};
-use crate::report::capacity::capacities;
+use crate::measure::{Fact, Harm, MOST_LOSS_PCT, Status};
+
 use crate::report::charts::{Layout, Series, caption};
 use crate::report::columns::Field;
 use crate::report::gate::Gate;
@@ -57,60 +59,43 @@ pub(in crate::report) fn what_was_tested(Layout { results, axis, .. }: &Layout) 
 }
 
 /// How far a series keeps up, and what gives out then. `measure` goes before its delay.
-fn limit(
-    Layout { results, axis, .. }: &Layout,
-    Series { label, points, .. }: &Series,
-    measure: &str,
-) -> String {
-    let points = || points.iter().map(|it| it.1);
-    let delay = |point: &Summary| format!("{measure}{}", point.delay_in(results.main_delay().0));
-    let (sound, mut saturated) =
-        (points().filter(|it| it.status().kept_up()), points().filter(|it| it.status().gave_out()));
-    let (first, last) = (saturated.next(), saturated.next_back());
+fn limit(Layout { results, axis, .. }: &Layout, series: &Series, measure: &str) -> String {
+    let label = &series.label;
+    let mut sound = series.summaries().filter(|it| it.status().kept_up());
+    let saturated: Vec<&Summary> = series.summaries().filter(|it| it.status().gave_out()).collect();
     let place = |point: &Summary| {
         if axis.names_the_scheme() { String::new() } else { format!(" at {}", axis.describe(point)) }
     };
-    // Where more of the axis relieves it, the border lies at the other end.
-    let rises = first.is_none_or(|first| sound.clone().any(|it| axis.place(it) < axis.place(first)));
-    let (held, broke) = if rises {
-        (sound.clone().rfind(|it| first.is_none_or(|first| axis.place(it) < axis.place(first))), first)
-    } else {
-        (sound.clone().next(), last.or(first))
+    let holds =
+        |point| format!("keeps up{} ({measure}{})", place(point), point.delay_in(results.main_delay().0));
+    let breaks = |how: &Summary, at| format!("{}{}", giving_out(how.status()), place(at));
+    let Some((first, last)) = saturated.first().copied().zip(saturated.last().copied()) else {
+        return format!(
+            "{label} {}",
+            sound.next_back().map_or("has no point that can be trusted".into(), holds)
+        );
     };
-    match (held, broke) {
-        (Some(held), Some(broke)) => {
-            format!(
-                "{label} keeps up{} ({}) but {}{}",
-                place(held),
-                delay(held),
-                giving_out(broke.status()),
-                place(broke)
-            )
-        }
-        (Some(held), None) => format!("{label} keeps up{} ({})", place(held), delay(held)),
-        (None, Some(broke)) => {
-            format!("{label} {}{}", giving_out(broke.status()), place(first.unwrap_or(broke)))
-        }
-        (None, None) => format!("{label} has no point that can be trusted"),
+    match (sound.clone().rfind(|it| axis.place(it) < axis.place(first)), sound.next()) {
+        (Some(before), _) => format!("{label} {} but {}", holds(before), breaks(first, first)),
+        // Where more of the axis relieves it, the border lies at the other end.
+        (None, Some(after)) => format!("{label} {} but {}", holds(after), breaks(last, last)),
+        (None, None) => format!("{label} {}", breaks(last, first)),
     }
 }
 
 fn of_sweep(layout: &Layout) -> String {
     let Layout { results, sweep, .. } = layout;
-    let count = |applies: fn(Status) -> bool| {
-        results.summaries.iter().filter(|point| applies(point.status())).count()
-    };
-    let (sound, saturated) = (count(Status::kept_up), count(Status::gave_out));
+    let (sound, saturated) = (results.count(Status::kept_up), results.count(Status::gave_out));
     let is_few = (1..=MOST_NAMED).contains(&sweep.series.len());
     let limits = || {
         let mut measure = format!("mean delay{} ", results.main_delay().1);
-        let mut limit = |series: &Series| {
-            let has_delay = series.points.iter().any(|(_, point)| point.status().kept_up());
+        let limit = |series: &Series| {
+            let has_delay = series.summaries().any(|point| point.status().kept_up());
             limit(layout, series, &if has_delay { std::mem::take(&mut measure) } else { String::new() })
         };
         let premise = caption::calibration_remark(results)
             .map_or("", |_| "Under assumptions that were calibrated to a paper, ");
-        format!("{premise}{}.", Vec::from_iter(sweep.series.iter().map(&mut limit)).join("; "))
+        format!("{premise}{}.", sweep.series.iter().map(limit).join("; "))
     };
     let fastest = || ranking::contest(layout).filter(|_| layout.left_out == 0)?.into_iter().next();
     let alone = || match &sweep.series[..] {
@@ -121,7 +106,7 @@ fn of_sweep(layout: &Layout) -> String {
         format!("Of {}, {sound} kept up and {saturated} gave out.", several(results.summaries.len(), "point"))
     };
     if sound + saturated == 0 {
-        return match requirements(layout).filter(|_| Gate::of(results).passes_any(results)) {
+        return match requirements(layout).filter(|_| Gate::passes_any(results)) {
             Some(met) => format!("{met} That is with all of the harness's lateness in the delays."),
             None => "There is no answer, since no point gave a result that can be trusted.".into(),
         };
@@ -139,34 +124,32 @@ fn of_sweep(layout: &Layout) -> String {
 }
 
 pub(in crate::report) fn answer(layout: &Layout) -> String {
-    let (results, found) = (layout.results, capacities(layout.results));
+    let (results, found) = (layout.results, &layout.capacities);
     // A search tries sizes that are far too large on purpose, and only those that decided it tell.
-    let telling: Vec<&Summary> = match &found {
+    let telling: Vec<&Summary> = match found {
         Some(found) => found.iter().flat_map(|it| it.best.into_iter().chain(it.limit)).collect(),
         None => results.summaries.iter().collect(),
     };
-    let misses = results
-        .most_missed()
-        .filter(|(share, point)| found.is_none() && *share > 1.0 && point.status() == Status::Ok);
+    let is_much =
+        |(share, point): &(f64, &Summary)| *share > MOST_LOSS_PCT as f64 && point.status() == Status::Ok;
+    let misses = results.most_missed().filter(|most| found.is_none() && is_much(most));
     let misses = misses.map(|(_, point)| ranking::misses(results, point));
     let answer = match (found, &telling[..]) {
-        (Some(found), _) => Some(capacity::answer(results, found)),
+        (Some(found), _) => Some(capacity::answer(&layout.gate, found)),
         // The crash is then all that there is to say.
         (None, [only]) if only.status() == Status::Crashed => requirements(layout),
         (None, _) => Some(of_sweep(layout)),
     };
     let worst = worst_finding(&telling).or(misses);
-    Vec::from_iter([answer, worst, harm(results)].into_iter().flatten()).join(" ")
+    [answer, worst, harm(results)].into_iter().flatten().join(" ")
 }
 
 /// What gave the worst status, at the first point that has it.
 fn worst_finding(points: &[&Summary]) -> Option<String> {
     // The answer has where a sweep saturates, unless only for a while, or it is a real server.
     let is_told = |fact: &Fact| matches!(fact, Fact::Overload(overload) if overload.passing().is_none());
-    let causes = points
-        .iter()
-        .filter_map(|point| Some((*point, point.assessment.cause().filter(|fact| !is_told(fact))?)));
-    let (point, cause) = causes.min_by_key(|(point, _)| point.status())?;
+    let causes = points.iter().filter_map(|point| Some((*point, point.assessment.cause()?)));
+    let (point, cause) = causes.filter(|(_, fact)| !is_told(fact)).min_by_key(|(point, _)| point.status())?;
     let others = match points.iter().filter(|other| other.status() == point.status()).count() - 1 {
         0 => String::new(),
         others => format!(", like {}", several(others, "other point")),

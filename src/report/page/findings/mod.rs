@@ -9,7 +9,7 @@ mod state;
 pub(super) use self::answer::{answer, what_was_tested};
 use self::series::{MOST_SERIES, course};
 use super::health;
-use crate::report::capacity::capacities;
+
 use crate::report::charts::Layout;
 use crate::report::claims::{Outcome, Verdict};
 use crate::report::gate::Obstacle;
@@ -22,7 +22,7 @@ use crate::words::{counted, listed, plain_number, several};
 pub(super) fn of(layout: &Layout, verdicts: &[Verdict]) -> Vec<String> {
     let results = layout.results;
     let mut findings =
-        capacities(results).map_or_else(|| of_sweep(layout), |it| capacity::details(results, it));
+        layout.capacities.as_ref().map_or_else(|| of_sweep(layout), |it| capacity::details(&layout.gate, it));
     if let more @ 1.. = (layout.sweep.all().count() + layout.left_out).saturating_sub(MOST_SERIES) {
         findings.push(format!("The table of all points has {more} more series."));
     }
@@ -41,22 +41,17 @@ fn of_sweep(layout: &Layout) -> Vec<String> {
     let mut findings: Vec<String> = of_gate.map(|sentence| sentence + ".").collect();
     // The best of some series is not the best of all.
     if layout.left_out == 0 {
-        findings.extend(
-            ranking::survivor(layout).into_iter().chain(ranking::contest(layout).into_iter().flatten()),
-        );
+        findings.extend(ranking::survivor(layout));
+        findings.extend(ranking::contest(layout).into_iter().flatten());
     }
     findings.extend(layout.sweep.all().take(MOST_SERIES).map(|series| course(layout, series).join(" ")));
     findings
 }
 
-fn sound(results: &Results) -> impl Iterator<Item = &Summary> {
-    results.summaries.iter().filter(|point| point.status().kept_up())
-}
-
 fn delivery(results: &Results) -> Option<String> {
-    let total = |column| sound(results).filter_map(|point| point.number(column)).sum::<f64>();
+    let total = |column| results.kept_up().filter_map(|point| point.number(column)).sum::<f64>();
     let share = |point: &&Summary| point.number("missed_pct").unwrap_or(0.0);
-    let worst = sound(results).max_by(|a, b| share(a).total_cmp(&share(b)))?;
+    let worst = results.kept_up().max_by(|a, b| share(a).total_cmp(&share(b)))?;
     let expected = plain_number(total("expected"));
     let (arrived, worst) = match total("missed") {
         0.0 => (format!("all {expected} expected deliveries arrived"), String::new()),
@@ -67,7 +62,7 @@ fn delivery(results: &Results) -> Option<String> {
     };
     Some(format!(
         "At the {} that kept up, {arrived}, with {} and {}.{worst}",
-        several(sound(results).count(), "point"),
+        several(results.kept_up().count(), "point"),
         counted(total("duplicates"), "duplicate", "duplicates"),
         counted(total("unneeded"), "unneeded copy", "unneeded copies")
     ))
@@ -90,10 +85,8 @@ fn claims(verdicts: &[Verdict]) -> Option<String> {
                 )
             }
             Some(Outcome::NotReproduced) => {
-                format!(
-                    "{subject} not reproduced: {}",
-                    listed(own.iter().map(|it| format!("“{}”", it.statement)))
-                )
+                let statements = listed(own.iter().map(|it| format!("“{}”", it.statement)));
+                format!("{subject} not reproduced: {statements}")
             }
             Some(outcome) => format!("{subject} {}", outcome.name()),
         };

@@ -1,11 +1,13 @@
 //! Which design comes out ahead in a sweep.
 
+use itertools::Itertools;
+
 use super::series::MOST_SERIES;
 use crate::measure::{Status, ci95_half_width};
 use crate::report::charts::{Layout, Series};
-use crate::report::gate::Gate;
+
 use crate::report::naming::{in_words, name_by, name_of, unique};
-use crate::report::results::{Results, Summary, column_of_key};
+use crate::report::results::{Results, Summary};
 use crate::words::{listed, percentage, rounded};
 
 /// Means that are closer than this share are not told apart.
@@ -34,10 +36,8 @@ fn is_told_apart(column: &str, better: &Summary, worse: &Summary) -> bool {
 
 /// Those with a value in the column, lowest first, and how many of them cannot be told from the first.
 fn rank<'r>(field: &[&'r Summary], column: &str) -> Option<(Vec<&'r Summary>, usize)> {
-    let mut ranked: Vec<(f64, &Summary)> =
-        field.iter().filter_map(|it| Some((it.number(column)?, *it))).collect();
-    ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let ranked: Vec<&Summary> = ranked.into_iter().map(|(_, point)| point).collect();
+    let valued = field.iter().filter_map(|point| Some((point.number(column)?, *point)));
+    let ranked = valued.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, point)| point).collect_vec();
     let tied = ranked.iter().take_while(|point| !is_told_apart(column, ranked[0], point)).count();
     (ranked.len() > 1).then_some((ranked, tied))
 }
@@ -60,25 +60,19 @@ impl Merit<'_> {
             [next] => format!(" against {}", of(next)),
             [next, .., last] => format!(" against {} and up to {}", of(next), of(last)),
         };
-        let (names, values) =
-            (ranked[..tied].iter().map(|it| name(it)), ranked[..tied].iter().map(|it| value(it)));
-        Some(
-            match tied {
-                1 => format!("{} is the {best}, with {measure} of {}", listed(names), listed(values)),
-                _ => format!(
-                    "{} are the {best} and cannot be told apart, at {}",
-                    listed(names),
-                    listed(values)
-                ),
-            } + &rest,
-        )
+        let names = listed(ranked[..tied].iter().map(|point| name(point)));
+        let values = listed(ranked[..tied].iter().map(|point| value(point)));
+        Some(match tied {
+            1 => format!("{names} is the {best}, with {measure} of {values}{rest}"),
+            _ => format!("{names} are the {best} and cannot be told apart, at {values}{rest}"),
+        })
     }
 }
 
 /// Such as `1.2% to 1.3%`, where several miss about as much, so that it tells nothing against any of them.
 fn common_misses(field: &[&Summary]) -> Option<String> {
-    let shares = || field.iter().map(|point| point.number("missed_pct").unwrap_or(0.0));
-    let (least, most) = (shares().reduce(f64::min)?, shares().reduce(f64::max)?);
+    let shares = field.iter().map(|point| point.number("missed_pct").unwrap_or(0.0));
+    let (least, most) = shares.minmax().into_option()?;
     let limit = (least * ALIKE_MISSES_FACTOR).min(least + ALIKE_MISSES_POINTS);
     let is_common = field.len() > 1 && least > 0.0 && most <= limit;
     is_common.then(|| unique([least, most].map(percentage)).join(" to "))
@@ -86,12 +80,9 @@ fn common_misses(field: &[&Summary]) -> Option<String> {
 
 /// What the point that misses most does, and whether its rivals do the same.
 pub(super) fn misses(results: &Results, worst: &Summary) -> String {
-    let assigned = worst.point.assigned.iter().map(|key| column_of_key(key));
-    let world: Vec<&str> = assigned.filter(|column| !is_design(column)).collect();
-    let is_rival = |other: &&Summary| {
-        other.status().kept_up() && world.iter().all(|it| other.field(it) == worst.field(it))
-    };
-    let Some(shares) = common_misses(&Vec::from_iter(results.summaries.iter().filter(is_rival))) else {
+    let world: Vec<&str> = worst.assigned().filter(|column| !is_design(column)).collect();
+    let is_rival = |other: &&Summary| world.iter().all(|it| other.field(it) == worst.field(it));
+    let Some(shares) = common_misses(&Vec::from_iter(results.kept_up().filter(is_rival))) else {
         return format!("{} misses {}% of its deliveries.", name_of(worst), worst.figure("missed_pct"));
     };
     let subject = match listed(world.iter().map(|column| in_words(column, &worst.field(column)))) {
@@ -108,7 +99,7 @@ fn costs(field: &[&Summary], name: impl Fn(&Summary) -> String) -> Option<String
         let (egress, busiest) = (point.figure("server_out_mbps"), point.figure("uplink_max_kbps"));
         format!("{} {egress} Mbit/s and {busiest} kbit/s", name(point))
     };
-    let costs = ranked.iter().take(MOST_SERIES).map(cost).collect::<Vec<_>>().join("; ");
+    let costs = ranked.iter().take(MOST_SERIES).map(cost).join("; ");
     Some(format!("There, the cost in the server's egress and in the busiest peer's uplink is: {costs}."))
 }
 
@@ -119,7 +110,7 @@ fn upkeep(field: &[&Summary], name: impl Fn(&Summary) -> String) -> Option<Strin
     let relay = ranked.iter().find(|point| relayed(point) > Some(50.0))?;
     let times = dearest.number("server_datagrams_per_s")? / relay.number("server_datagrams_per_s")?;
     let share = relayed(dearest).filter(|share| *share < 50.0 && times > 1.5)?;
-    let reason = match dearest.number("relayed_pct").filter(|share| *share > 0.0) {
+    let reason = match dearest.positive("relayed_pct") {
         Some(relayed) => format!(
             "NAT forces {} of the datagrams between its peers through the server",
             percentage(relayed)
@@ -138,8 +129,8 @@ fn upkeep(field: &[&Summary], name: impl Fn(&Summary) -> String) -> Option<Strin
 }
 
 /// Who is fastest, freshest and cheapest, in the last world in which there is a choice.
-pub(super) fn contest(Layout { results, axis, sweep, .. }: &Layout) -> Option<Vec<String>> {
-    let gate = Some(Gate::of(results)).filter(|gate| !gate.requirements.is_empty());
+pub(super) fn contest(Layout { results, gate, axis, sweep, .. }: &Layout) -> Option<Vec<String>> {
+    let gate = Some(gate).filter(|gate| !gate.requirements.is_empty());
     let (mut designs, mut worlds): (Vec<&str>, Vec<&str>) =
         axis.series_columns.iter().map(String::as_str).partition(|column| is_design(column));
     // One who states requirements is choosing among all values of a design's key.
@@ -148,10 +139,8 @@ pub(super) fn contest(Layout { results, axis, sweep, .. }: &Layout) -> Option<Ve
     } else if !axis.names_the_scheme() {
         worlds.insert(0, &axis.column);
     }
-    let competes =
-        |point: &Summary| gate.as_ref().map_or(point.status().kept_up(), |gate| gate.is_met_by(point));
-    let mut all: Vec<(f64, &Summary)> = sweep.series.iter().flat_map(|it| it.points.clone()).collect();
-    all.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let competes = |point: &Summary| gate.map_or(point.status().kept_up(), |gate| gate.is_met_by(point));
+    let all = sweep.placed().sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
     let rivals_of = |point: &Summary| -> Vec<&Summary> {
         let is_rival = |other: &&Summary| worlds.iter().all(|it| other.field(it) == point.field(it));
         all.iter().map(|(_, other)| *other).filter(is_rival).collect()
@@ -190,8 +179,7 @@ pub(super) fn contest(Layout { results, axis, sweep, .. }: &Layout) -> Option<Ve
         None => point.delay_in(column),
     };
     let age = |point: &Summary| {
-        let unseen = point.number("unseen_pct").filter(|share| *share > 0.0);
-        let unseen = unseen.map(|share| format!(" with {} unseen", percentage(share)));
+        let unseen = point.positive("unseen_pct").map(|share| format!(" with {} unseen", percentage(share)));
         format!("{} ms{}", point.figure("age_mean_ms"), unseen.unwrap_or_default())
     };
     let egress = |point: &Summary| format!("{} Mbit/s", point.figure("server_out_mbps"));
@@ -206,7 +194,7 @@ pub(super) fn contest(Layout { results, axis, sweep, .. }: &Layout) -> Option<Ve
         Merit { column: "age_mean_ms", best: "freshest", measure: "a mean age", value: &age },
     ];
     let outcomes =
-        merits.iter().chain(gate.as_ref().map(|_| &cheapest)).filter_map(|merit| merit.outcome(&field, name));
+        merits.iter().chain(gate.map(|_| &cheapest)).filter_map(|merit| merit.outcome(&field, name));
     let missed = common.as_ref().map(|shares| format!(", while each misses {shares}")).unwrap_or_default();
     let sentences = outcomes
         .zip([(&*setting, &*missed), ("There", ""), ("There", "")])

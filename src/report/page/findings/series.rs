@@ -1,8 +1,10 @@
 //! What a sweep's series do from end to end.
 
+use itertools::Itertools;
+
 use crate::measure::Status;
 use crate::report::charts::{Layout, Series};
-use crate::report::gate::Gate;
+
 use crate::report::results::Summary;
 use crate::report::wording::Voice;
 use crate::words::{listed, rounded, several};
@@ -21,15 +23,14 @@ pub(super) fn giving_out(status: Status) -> &'static str {
 }
 
 /// One series from end to end, sentence by sentence.
-pub(super) fn course(
-    Layout { results, axis, sweep, .. }: &Layout,
-    Series { label, points, .. }: &Series,
-) -> Vec<String> {
-    let with = |status| points.iter().map(|it| it.1).filter(|it| it.status() == status).collect::<Vec<_>>();
+pub(super) fn course(Layout { results, axis, sweep, .. }: &Layout, series: &Series) -> Vec<String> {
+    let label = &series.label;
+    let with = |status| series.summaries().filter(|it| it.status() == status).collect_vec();
     // A reference holds all along the axis, and has no place on it.
     let has_place = sweep.series.iter().any(|it| it.label == *label) && !axis.names_the_scheme();
     let at = |point| if has_place { format!(" at {}", axis.describe(point)) } else { String::new() };
-    let sound: Vec<&Summary> = points.iter().map(|it| it.1).filter(|it| it.status().kept_up()).collect();
+    let stretch = |first, last| format!("from {} to {}", axis.describe(first), axis.describe(last));
+    let sound: Vec<&Summary> = series.summaries().filter(|it| it.status().kept_up()).collect();
     let (column, tail, measure) = match results.main_delay() {
         _ if !sound.is_empty() && sound.iter().all(|point| point.number("mean_ms").is_none()) => {
             ("age_mean_ms", "age_p99_ms", "age".into())
@@ -37,9 +38,8 @@ pub(super) fn course(
         (column @ "mean_ms", _) => (column, "p99_ms", "delay".into()),
         (column, place) => (column, "measuring_p99_ms", format!("delay{place}")),
     };
-    let means = || sound.iter().filter_map(|point| point.number(column));
-    let [least, most] =
-        [f64::min, f64::max].map(|pick| means().reduce(pick).map(rounded).unwrap_or_default());
+    let extremes = sound.iter().filter_map(|point| point.number(column)).minmax().into_option();
+    let (least, most) = extremes.map(|(least, most)| (rounded(least), rounded(most))).unwrap_or_default();
     let delays = match sound[..] {
         [] => None,
         [only] => {
@@ -47,9 +47,7 @@ pub(super) fn course(
                 if only.number("missed") > Some(0.0) && measure != "age" { " of what arrived" } else { "" };
             Some(format!("{least} ms{}, with 99%{of} within {} ms", at(only), only.figure(tail)))
         }
-        [first, .., last] if least == most => {
-            Some(format!("{least} ms from {} to {}", axis.describe(first), axis.describe(last)))
-        }
+        [first, .., last] if least == most => Some(format!("{least} ms {}", stretch(first, last))),
         [first, .., last] => {
             let ends = [first, last].map(|point| point.figure(column));
             let is_within_ends = ends.contains(&least) && ends.contains(&most);
@@ -62,12 +60,9 @@ pub(super) fn course(
         [] => None,
         [only] => Some(format!("{what}{}", at(only))),
         [first, other] => Some(format!("{what}{} and{}", at(first), at(other))),
-        ref all @ [first, .., last] => Some(format!(
-            "{what} at {} points, from {} to {}",
-            all.len(),
-            axis.describe(first),
-            axis.describe(last)
-        )),
+        ref all @ [first, .., last] => {
+            Some(format!("{what} at {} points, {}", all.len(), stretch(first, last)))
+        }
     };
     let gave_out = [
         Status::SaturatedUplink,
@@ -100,8 +95,8 @@ pub(super) fn course(
 }
 
 /// Where each series meets all the requirements at once.
-pub(super) fn requirements(Layout { results, axis, sweep, .. }: &Layout) -> Option<String> {
-    let gate = Some(Gate::of(results)).filter(|gate| !gate.requirements.is_empty())?;
+pub(super) fn requirements(Layout { results, gate, axis, sweep, .. }: &Layout) -> Option<String> {
+    let gate = Some(gate).filter(|gate| !gate.requirements.is_empty())?;
     let required: Vec<String> = gate.requirements.iter().map(|it| Voice::Page.requirement(it)).collect();
     let meets = |point: &Summary| gate.is_met_by(point);
     let reach = |Series { label, points: all, .. }: &Series| {
