@@ -154,9 +154,12 @@ pub(super) struct Setting {
     pub idle: &'static [&'static str],
 }
 
-type Words = &'static str;
-
-const fn setting(key: Words, title: Words, words: Words, idle: &'static [Words]) -> Setting {
+const fn setting(
+    key: &'static str,
+    title: &'static str,
+    words: &'static str,
+    idle: &'static [&'static str],
+) -> Setting {
     Setting { key, title, words, idle }
 }
 

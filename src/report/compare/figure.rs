@@ -3,7 +3,6 @@
 use itertools::Itertools;
 
 use super::{Comparison, Pair};
-
 use crate::measure::{Column, Status, Unit};
 use crate::report::charts::{Axis, Series, Sweep, caption, panel_of};
 use crate::report::draw::{Dot, Figure, Flag, INK, Level, Line, Panel, Rule, Scale, Style, Titles, Trace};

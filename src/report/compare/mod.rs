@@ -15,7 +15,6 @@ use itertools::Itertools;
 
 use self::judgement::Judgement;
 pub(crate) use self::limit::Allowance;
-
 use self::pair::Pair;
 use super::capacity::{Capacity, capacities};
 use super::gate::Outcome;
@@ -72,10 +71,10 @@ impl<'r> Comparison<'r> {
             if required.is_empty() { "nothing".into() } else { listed(required) }
         });
         (a != b).then(|| {
-format!(
-"--allow '{allowance}': A's search required {a} and B's {b}, so their capacities are not of one kind; search again with the same --require"
-)
-})
+            format!(
+                "--allow '{allowance}': A's search required {a} and B's {b}, so their capacities are not of one kind; search again with the same --require"
+            )
+        })
     }
 
     /// A sentence for each point that is not within a limit. No data meets nothing.

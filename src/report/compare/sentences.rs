@@ -108,10 +108,12 @@ impl Comparison<'_> {
         let unseen = |column: &str, size: fn(&Difference) -> f64, much: f64, example: &str| {
             let (pair, difference) = self.largest(column, size)?;
             let [a, b] = [difference.a, difference.b].map(rounded);
-            (size(&difference).abs() > much && !is_limited(column)).then(|| format!(
-"at {}, {column} goes from {a} to {b}, which no limit judges; add --allow '{column}={example}' or the like",
-pair.title()
-))
+            (size(&difference).abs() > much && !is_limited(column)).then(|| {
+                format!(
+                    "at {}, {column} goes from {a} to {b}, which no limit judges; add --allow '{column}={example}' or the like",
+                    pair.title()
+                )
+            })
         };
         let losses = ["missed_pct", "unseen_pct"].into_iter().filter(|_| limits_delay);
         let losses = losses.filter_map(|it| unseen(it, Difference::rise, MUCH_LOSS_POINTS, "+0.5"));

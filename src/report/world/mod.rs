@@ -11,7 +11,6 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use self::picture::Picture;
-
 use super::charts::{Layout, Series};
 use super::draw::{Canvas, Titles};
 use super::naming::name_of;

@@ -5,7 +5,6 @@ use itertools::Itertools;
 use super::series::{course, giving_out, requirements};
 use super::{capacity, ranking};
 use crate::measure::{Fact, Harm, MOST_LOSS_PCT, Status};
-
 use crate::report::charts::{Layout, Series, caption};
 use crate::report::columns::Field;
 use crate::report::gate::Gate;
@@ -70,10 +69,8 @@ fn limit(Layout { results, axis, .. }: &Layout, series: &Series, measure: &str) 
         |point| format!("keeps up{} ({measure}{})", place(point), point.delay_in(results.main_delay().0));
     let breaks = |how: &Summary, at| format!("{}{}", giving_out(how.status()), place(at));
     let Some((first, last)) = saturated.first().copied().zip(saturated.last().copied()) else {
-        return format!(
-            "{label} {}",
-            sound.next_back().map_or("has no point that can be trusted".into(), holds)
-        );
+        let course = sound.next_back().map_or("has no point that can be trusted".into(), holds);
+        return format!("{label} {course}");
     };
     match (sound.clone().rfind(|it| axis.place(it) < axis.place(first)), sound.next()) {
         (Some(before), _) => format!("{label} {} but {}", holds(before), breaks(first, first)),

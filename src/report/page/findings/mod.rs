@@ -9,7 +9,6 @@ mod state;
 pub(super) use self::answer::{answer, what_was_tested};
 use self::series::{MOST_SERIES, course};
 use super::health;
-
 use crate::report::charts::Layout;
 use crate::report::claims::{Outcome, Verdict};
 use crate::report::gate::Obstacle;

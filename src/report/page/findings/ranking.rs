@@ -5,7 +5,6 @@ use itertools::Itertools;
 use super::series::MOST_SERIES;
 use crate::measure::{Status, ci95_half_width};
 use crate::report::charts::{Layout, Series};
-
 use crate::report::naming::{in_words, name_by, name_of, unique};
 use crate::report::results::{Results, Summary};
 use crate::words::{listed, percentage, rounded};

@@ -4,7 +4,6 @@ use itertools::Itertools;
 
 use crate::measure::Status;
 use crate::report::charts::{Layout, Series};
-
 use crate::report::results::Summary;
 use crate::report::wording::Voice;
 use crate::words::{listed, rounded, several};

@@ -1,7 +1,6 @@
 //! What the state checker found out about shared objects.
 
 use crate::measure::Harm;
-
 use crate::report::naming::name_of;
 use crate::report::results::{Results, Summary};
 use crate::report::wording;
@@ -38,12 +37,10 @@ pub(super) fn of(results: &Results) -> Option<String> {
             .push(format!("{committed} committed and {} aborted.", plain_number(total("trades_aborted"))));
     }
 
-    sentences.extend(values("updates_applied_pct").reduce(f64::min).map(
-        |share| match rounded(share).as_str() {
-            "100" => "Every point applied 100% of its object updates.".into(),
-            share => format!("The worst point applied {share}% of its object updates."),
-        },
-    ));
+    if let Some(share) = values("updates_applied_pct").reduce(f64::min).map(rounded) {
+        let subject = if share == "100" { "Every point" } else { "The worst point" };
+        sentences.push(format!("{subject} applied {share}% of its object updates."));
+    }
     if let Some(ms) = values("recovery_p99_ms").reduce(f64::max).map(rounded) {
         sentences
             .push(format!("At the slowest point, 99% of the recoveries from a crash took at most {ms} ms."));
