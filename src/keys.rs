@@ -87,11 +87,8 @@ pub(crate) fn deserialize<T: DeserializeOwned>(prefix: &str, value: Value) -> Re
     })?;
     let Some(key) = ignored.first() else { return Ok(read) };
     let known = value.as_table().map(flatten).unwrap_or_default();
-    let known = known.iter().map(|(key, _)| key.as_str()).filter(|key| {
-        !ignored.iter().any(|it| {
-            key.starts_with(it.as_str()) && key[it.len()..].chars().next().is_none_or(|next| next == '.')
-        })
-    });
+    let is_ignored = |key: &str| ignored.iter().any(|it| key == it || key.starts_with(&format!("{it}.")));
+    let known = known.iter().map(|(key, _)| key.as_str()).filter(|key| !is_ignored(key));
     Err(Invalid::new(join(prefix, key), unknown("key", key, known)))
 }
 

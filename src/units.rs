@@ -2,102 +2,86 @@
 //! holds whole numbers.
 
 use std::fmt;
+use std::num::Saturating;
 use std::ops::{Add, AddAssign, Div, Mul, Sub};
 use std::str::FromStr;
 use std::time::Duration;
 
+use derive_more::{Add, AddAssign, Display, Sub};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 const NANOS_PER_SECOND: u64 = 1_000_000_000;
 
-/// A length of time, in whole nanoseconds. Written as `"20ms"`, `"1.5s"` or `"2min"`.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Span(u64);
+/// A length of time, in whole nanoseconds. Written as `"20ms"`, `"1.5s"` or `"2min"`. Subtraction stops at zero.
+#[derive(
+    Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Add, AddAssign, Sub, derive_more::Debug,
+)]
+#[debug("{self}")]
+pub struct Span(Saturating<u64>);
 
 impl Span {
     /// No time at all.
-    pub const ZERO: Self = Self(0);
+    pub const ZERO: Self = Self::from_nanos(0);
 
     /// A span of so many nanoseconds.
     pub const fn from_nanos(nanos: u64) -> Self {
-        Self(nanos)
+        Self(Saturating(nanos))
     }
 
     /// A span of so many milliseconds.
     pub const fn from_millis(millis: u64) -> Self {
-        Self(millis * 1_000_000)
+        Self::from_nanos(millis * 1_000_000)
     }
 
     /// A span of so many seconds.
     pub const fn from_secs(secs: u64) -> Self {
-        Self(secs * NANOS_PER_SECOND)
+        Self::from_nanos(secs * NANOS_PER_SECOND)
     }
 
     /// The nearest span to so many seconds; zero for a negative number.
     pub fn from_secs_f64(secs: f64) -> Self {
-        Self((secs * 1e9 + 0.5) as u64)
+        Self::from_nanos((secs * 1e9 + 0.5) as u64)
     }
 
     /// The span in nanoseconds.
     pub const fn as_nanos(self) -> u64 {
-        self.0
+        self.0.0
     }
 
     /// The span in milliseconds.
     pub fn as_millis_f64(self) -> f64 {
-        self.0 as f64 / 1e6
+        self.as_nanos() as f64 / 1e6
     }
 
     /// The span in seconds.
     pub fn as_secs_f64(self) -> f64 {
-        self.0 as f64 / 1e9
-    }
-}
-
-impl Add for Span {
-    type Output = Self;
-    fn add(self, other: Self) -> Self {
-        Self(self.0.saturating_add(other.0))
-    }
-}
-
-impl AddAssign for Span {
-    fn add_assign(&mut self, other: Self) {
-        *self = *self + other;
-    }
-}
-
-/// Stops at zero.
-impl Sub for Span {
-    type Output = Self;
-    fn sub(self, other: Self) -> Self {
-        Self(self.0.saturating_sub(other.0))
+        self.as_nanos() as f64 / 1e9
     }
 }
 
 impl Mul<u64> for Span {
     type Output = Self;
     fn mul(self, factor: u64) -> Self {
-        Self(self.0.saturating_mul(factor))
+        Self(self.0 * Saturating(factor))
     }
 }
 
 impl Div<u64> for Span {
     type Output = Self;
     fn div(self, parts: u64) -> Self {
-        Self(self.0 / parts)
+        Self::from_nanos(self.as_nanos() / parts)
     }
 }
 
 impl From<Span> for Duration {
     fn from(span: Span) -> Self {
-        Self::from_nanos(span.0)
+        Self::from_nanos(span.as_nanos())
     }
 }
 
 impl From<Duration> for Span {
     fn from(duration: Duration) -> Self {
-        Self(u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX))
+        Self::from_nanos(u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX))
     }
 }
 
@@ -112,16 +96,10 @@ impl FromStr for Span {
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let nanos = self.as_nanos();
         let units = [(NANOS_PER_SECOND, "s"), (1_000_000, "ms"), (1_000, "us")];
-        let (size, unit) =
-            units.into_iter().find(|(size, _)| self.0.is_multiple_of(*size)).unwrap_or((1, "ns"));
-        write!(f, "{}{unit}", self.0 / size)
-    }
-}
-
-impl fmt::Debug for Span {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
+        let (size, unit) = units.into_iter().find(|it| nanos.is_multiple_of(it.0)).unwrap_or((1, "ns"));
+        write!(f, "{}{unit}", nanos / size)
     }
 }
 
@@ -137,14 +115,14 @@ impl Time {
 
     /// How long after the start of the run this is.
     pub const fn since_start(self) -> Span {
-        Span(self.0)
+        Span::from_nanos(self.0)
     }
 }
 
 impl Add<Span> for Time {
     type Output = Self;
     fn add(self, span: Span) -> Self {
-        Self(self.0.saturating_add(span.0))
+        Self(self.0.saturating_add(span.as_nanos()))
     }
 }
 
@@ -158,7 +136,7 @@ impl AddAssign<Span> for Time {
 impl Sub<Span> for Time {
     type Output = Self;
     fn sub(self, span: Span) -> Self {
-        Self(self.0.saturating_sub(span.0))
+        Self(self.0.saturating_sub(span.as_nanos()))
     }
 }
 
@@ -166,75 +144,55 @@ impl Sub<Span> for Time {
 impl Sub for Time {
     type Output = Span;
     fn sub(self, earlier: Self) -> Span {
-        Span(self.0.saturating_sub(earlier.0))
+        self.since_start() - earlier.since_start()
     }
 }
 
-/// A distance, in whole centimetres. Written in metres.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Length(u32);
+/// A distance, in whole centimetres. Written in metres. Subtraction stops at zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Add, Sub, Display)]
+#[display("{} m", self.as_metres())]
+pub struct Length(Saturating<u32>);
 
 impl Length {
     /// No distance at all.
-    pub const ZERO: Self = Self(0);
+    pub const ZERO: Self = Self::from_cm(0);
     /// The side of the largest world, 1,000 km. Its coordinates take four bytes each on the wire.
-    pub(crate) const MAX: Self = Self(100_000_000);
+    pub(crate) const MAX: Self = Self::from_cm(100_000_000);
 
     /// A distance of so many centimetres.
     pub const fn from_cm(cm: u32) -> Self {
-        Self(cm)
+        Self(Saturating(cm))
     }
 
     /// The nearest distance to so many metres; zero for a negative number.
     pub fn from_metres(metres: f64) -> Self {
-        Self((metres * 100.0 + 0.5) as u32)
+        Self::from_cm((metres * 100.0 + 0.5) as u32)
     }
 
     /// The distance in centimetres.
     pub const fn as_cm(self) -> u32 {
-        self.0
+        self.0.0
     }
 
     /// The distance in metres.
     pub fn as_metres(self) -> f64 {
-        f64::from(self.0) / 100.0
+        f64::from(self.as_cm()) / 100.0
     }
 
     /// The square in cm², to compare with [`Point::distance_squared`](crate::Point::distance_squared).
     pub const fn squared(self) -> u64 {
-        self.0 as u64 * self.0 as u64
+        self.as_cm() as u64 * self.as_cm() as u64
     }
 
     pub(crate) fn checked_sub(self, other: Self) -> Option<Self> {
-        self.0.checked_sub(other.0).map(Self)
-    }
-}
-
-impl Add for Length {
-    type Output = Self;
-    fn add(self, other: Self) -> Self {
-        Self(self.0.saturating_add(other.0))
-    }
-}
-
-/// Stops at zero.
-impl Sub for Length {
-    type Output = Self;
-    fn sub(self, other: Self) -> Self {
-        Self(self.0.saturating_sub(other.0))
+        self.as_cm().checked_sub(other.as_cm()).map(Self::from_cm)
     }
 }
 
 impl Mul<u32> for Length {
     type Output = Self;
     fn mul(self, factor: u32) -> Self {
-        Self(self.0.saturating_mul(factor))
-    }
-}
-
-impl fmt::Display for Length {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} m", self.as_metres())
+        Self(self.0 * Saturating(factor))
     }
 }
 
@@ -261,9 +219,9 @@ impl Speed {
 impl Mul<Span> for Speed {
     type Output = Length;
     fn mul(self, span: Span) -> Length {
-        let cm = self.0 * span.0 as f64 / 1e7;
+        let cm = self.0 * span.as_nanos() as f64 / 1e7;
         let whole = cm as u32;
-        Length(whole.saturating_add(u32::from(f64::from(whole) < cm)))
+        Length::from_cm(whole.saturating_add(u32::from(f64::from(whole) < cm)))
     }
 }
 
@@ -288,7 +246,7 @@ impl Bandwidth {
     }
 
     pub(crate) fn time_to_send(self, bytes: usize) -> Span {
-        Span(bytes as u64 * 8 * NANOS_PER_SECOND / self.0)
+        Span::from_nanos(bytes as u64 * 8 * NANOS_PER_SECOND / self.0)
     }
 }
 
@@ -394,7 +352,7 @@ impl Serialize for Length {
 impl<'de> Deserialize<'de> for Length {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if !deserializer.is_human_readable() {
-            return u32::deserialize(deserializer).map(Self);
+            return u32::deserialize(deserializer).map(Self::from_cm);
         }
         let (metres, most) = (f64::deserialize(deserializer)?, Self::MAX.as_metres());
         if !(0.0..=most).contains(&metres) {

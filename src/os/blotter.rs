@@ -2,9 +2,10 @@
 
 use std::io::{BufRead, BufReader, Read};
 
+use aho_corasick::AhoCorasick;
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD};
-use rustc_hash::FxHashSet;
+use itertools::Itertools;
 
 use super::escapes::Decoded;
 use super::secret::{Secret, TELLING_BYTES};
@@ -53,38 +54,25 @@ fn blotted(text: &[u8], hidden: &[bool]) -> String {
 }
 
 /// All that must not be shown: each telling stretch of each spelling, and the shorter spellings whole.
-#[derive(Default)]
-struct Pieces {
-    all: FxHashSet<Vec<u8>>,
-    lengths: FxHashSet<usize>,
-}
+struct Pieces(Option<AhoCorasick>);
 
 impl Pieces {
     fn of(secret: Option<&Secret>) -> Self {
-        let mut pieces = Self::default();
-        let Some(password) = secret.map(Secret::expose) else { return pieces };
+        let Some(password) = secret.map(Secret::expose) else { return Self(None) };
         // Logs are read by the line, and messages are trimmed.
         let lines = password.lines().map(str::trim).chain([password]);
-        for spelling in lines.flat_map(charsets).chain(base64(password)).filter(|it| !it.is_empty()) {
-            let length = spelling.len().min(TELLING_BYTES);
-            pieces.all.extend(spelling.windows(length).map(Vec::from));
-            pieces.lengths.insert(length);
-        }
-        pieces
+        let spellings = lines.flat_map(charsets).chain(base64(password)).filter(|it| !it.is_empty());
+        let spellings: Vec<Vec<u8>> = spellings.collect();
+        let pieces = spellings.iter().flat_map(|it| it.windows(it.len().min(TELLING_BYTES))).unique();
+        Self(Some(AhoCorasick::new(pieces).expect("a password is far below the automaton's limits")))
     }
 
     /// Sets `hidden` for each byte of the text that helps to spell a piece.
     fn mark(&self, text: &[u8], hidden: &mut [bool]) {
-        if self.all.is_empty() {
-            return;
-        }
+        let Some(pieces) = &self.0 else { return };
         for decoded in Decoded::all_of(text) {
-            for &length in &self.lengths {
-                for (start, piece) in decoded.bytes.windows(length).enumerate() {
-                    if self.all.contains(piece) {
-                        hidden[decoded.source_of(start..start + length)].fill(true);
-                    }
-                }
+            for piece in pieces.find_overlapping_iter(&decoded.bytes) {
+                hidden[decoded.source_of(piece.range())].fill(true);
             }
         }
     }

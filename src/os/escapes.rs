@@ -1,5 +1,7 @@
 //! What a text says once its escapes are undone: those of JSON, Python, C and Rust, of URLs, and of HTML.
 
+use itertools::Itertools;
+
 /// As in JSON within a Python `repr` within JSON.
 const DEEPEST_NESTING: usize = 3;
 
@@ -19,11 +21,12 @@ impl Decoded {
         let mut all = vec![Self { bytes: text.into(), starts: (0..=text.len()).collect() }];
         let mut done = 0;
         for _ in 0..DEEPEST_NESTING {
-            for outer in std::mem::replace(&mut done, all.len())..done {
-                for unescape in [backslash as Unescape, percent, form, entity] {
-                    let inner = all[outer].undo(unescape);
-                    all.extend(inner.filter(|inner| all.iter().all(|known| known.bytes != inner.bytes)));
-                }
+            let newest = done..all.len();
+            done = all.len();
+            for (outer, unescape) in newest.cartesian_product([backslash as Unescape, percent, form, entity])
+            {
+                let inner = all[outer].undo(unescape);
+                all.extend(inner.filter(|inner| all.iter().all(|known| known.bytes != inner.bytes)));
             }
         }
         all

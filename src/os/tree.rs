@@ -32,11 +32,8 @@ impl ProcessTree {
 
     /// It reads every process of the host.
     pub fn find_members(&mut self) {
-        self.system.refresh_processes_specifics(
-            ProcessesToUpdate::All,
-            true,
-            ProcessRefreshKind::nothing().without_tasks(),
-        );
+        let wanted = ProcessRefreshKind::nothing().without_tasks();
+        self.system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
         let processes = self.system.processes();
         let (mut found, mut searched) = (vec![self.root], 0);
         while let Some(&parent) = found.get(searched) {
