@@ -1,6 +1,7 @@
 //! A row as the names of columns, with their units.
 
 use csv::StringRecord;
+use itertools::Itertools;
 
 use super::unit::{BRACKETS, Unit, split_unit, units_in_prose, words};
 use super::{Row, Unreadable, folded, quoted};
@@ -16,14 +17,14 @@ pub(crate) struct Titles {
 
 impl Titles {
     pub fn of(rows: &[Row<'_>]) -> Self {
-        let text = |row: &Row<'_>| row.cells().collect::<Vec<_>>().join(" ");
+        let text = |row: &Row<'_>| row.cells().join(" ");
         let mut titles = rows.iter().filter(|row| !row.is_comment());
         let skipped = titles.next().map(|first| {
             let more = Some(titles.count()).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
             let (line, more) = (first.line, more.unwrap_or_default());
             ("title", format!("skipped line {line} ({}){more}", quoted(&text(first))))
         });
-        let text = rows.iter().map(text).collect::<Vec<_>>().join(" ");
+        let text = rows.iter().map(text).join(" ");
         Self { units: units_in_prose(&text), text, skipped }
     }
 }
@@ -94,7 +95,6 @@ impl Row<'_> {
     /// The header with the units of the row beneath it, if that is a row of units.
     pub fn with_units(&self, beneath: &Self) -> Option<Self> {
         let units = beneath.as_header();
-
         let name = |column: usize| match units.cell(column).trim_matches(BRACKETS) {
             "" | "-" => self.cell(column).into(),
             unit => format!("{} ({unit})", split_unit(self.cell(column)).0),
@@ -112,15 +112,14 @@ impl Row<'_> {
         for name in names.iter().map(|name| folded(name)) {
             let (cells, wanted) =
                 if found.contains(&name) { (&found, name.clone()) } else { (&bare, without_breaks(&name)) };
-            let mut columns = (0..cells.len()).filter(|column| cells[*column] == wanted);
-            match (columns.next(), columns.next()) {
-                (_, Some(second)) => {
-                    let reason = format!("two columns are called {}; rename one", quoted(&name));
-                    return Err(self.refuse(second, reason));
+            let mut columns = cells.iter().positions(|cell| *cell == wanted);
+            let Some(column) = columns.next() else { continue };
+            return match columns.next() {
+                Some(second) => {
+                    Err(self.refuse(second, format!("two columns are called {}; rename one", quoted(&name))))
                 }
-                (Some(column), None) => return Ok(Some(column)),
-                (None, None) => {}
-            }
+                None => Ok(Some(column)),
+            };
         }
         Ok(None)
     }

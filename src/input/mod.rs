@@ -14,6 +14,7 @@ use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
 pub(crate) use dialect::{DecimalMark, Dialect, Separator};
@@ -107,7 +108,7 @@ pub(crate) fn quoted(text: &str) -> String {
 
 /// Names from a file for the user to choose from. It says how many it leaves out.
 pub(crate) fn choices<'n>(mut names: impl Iterator<Item = &'n str>) -> String {
-    let listed = names.by_ref().take(100).map(quoted).collect::<Vec<_>>().join(", ");
+    let listed = names.by_ref().take(100).map(quoted).join(", ");
     match names.count() {
         0 => listed,
         more => format!("{listed} and {more} more"),

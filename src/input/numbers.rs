@@ -54,16 +54,14 @@ impl Numbers {
     }
 
     fn no_number(&self, cell: &str) -> String {
-        let is_digits = |mark| parse(&cell.replace(GROUPING, "").replace(mark, ""), true).is_some();
-        match self.dialect {
+        let is_digits = parse(&cell.replace(GROUPING, "").replace(['.', ','], ""), true).is_some();
+        match self.dialect.filter(|_| is_digits) {
             _ if cell.is_empty() => "the cell is empty; fill it in, or delete the row".into(),
-            Some(Dialect { decimal: Some(_), keys, .. }) if is_digits(['.', ',']) => {
+            Some(Dialect { decimal: Some(_), keys, .. }) => {
                 format!("{} is no number with the mark that {keys}.decimal gives; mend one", quoted(cell))
             }
-            Some(_) if is_digits(['.', ',']) => {
-                format!("{} is not a number; {}", quoted(cell), self.remedy())
-            }
-            _ => format!("{} is not a number; write it like -1234.5", quoted(cell)),
+            Some(_) => format!("{} is not a number; {}", quoted(cell), self.remedy()),
+            None => format!("{} is not a number; write it like -1234.5", quoted(cell)),
         }
     }
 

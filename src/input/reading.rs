@@ -24,6 +24,10 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
+    pub fn tell(&mut self, name: &'static str, fact: impl Into<String>) {
+        self.facts.push((name, fact.into()));
+    }
+
     pub fn refuse_doubts(&mut self, path: &Path, rules: Rules) -> Result<(), Unreadable> {
         match (self.doubts.first(), rules) {
             (Some(doubt), Rules::Current) => return Err(Unreadable::new(path, doubt)),

@@ -16,7 +16,7 @@ pub(crate) struct Measure {
 pub(crate) struct Scale {
     measure: &'static Measure,
     /// By the key.
-    given: Option<f64>,
+    pub given: Option<f64>,
     /// The column's name, and the unit in that.
     name: Option<(String, Unit)>,
     /// The first that the file stated for a number.
@@ -32,10 +32,6 @@ impl Scale {
 
     pub fn name(&mut self, name: &str, unit: Option<Unit>) {
         self.name = unit.map(|unit| (name.into(), unit));
-    }
-
-    pub fn given(&self) -> Option<f64> {
-        self.given
     }
 
     /// The cell's number, and the size of its unit. `beside` is a unit that its row gives.

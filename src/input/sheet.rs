@@ -198,6 +198,11 @@ impl Row<'_> {
         self.cells().any(is_number)
     }
 
+    /// Whether the cells after the first `skip` are the whole numbers from `start` on.
+    pub fn counts_from(&self, start: u32, skip: usize) -> bool {
+        self.cells().skip(skip).zip(start..).all(|(cell, number)| cell.parse() == Ok(number))
+    }
+
     /// A `#` or a `%` counts only as a word of its own, since `#N/A` and `#12` are cells. A code fence counts too.
     pub fn is_comment(&self) -> bool {
         let first = self.cell(0);
@@ -214,10 +219,8 @@ impl Row<'_> {
         }
         let (cells, line, wanted) = (several(self.len(), "cell"), model.line, model.width());
         let hint = if self.len() > wanted { "; quote a cell with the separator in it" } else { "" };
-        Err(self.refuse(
-            self.len().min(wanted),
-            format!("this row has {cells}, and line {line} has {wanted}{hint}"),
-        ))
+        let reason = format!("this row has {cells}, and line {line} has {wanted}{hint}");
+        Err(self.refuse(self.len().min(wanted), reason))
     }
 
     pub fn refuse(&self, column: usize, reason: impl Display) -> Unreadable {

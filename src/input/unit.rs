@@ -3,6 +3,7 @@
 use std::fmt;
 
 use Unit::{Counted, Degrees, Metres, Seconds, Unknown};
+use itertools::Itertools;
 
 pub(super) const BRACKETS: [char; 6] = ['(', '[', '（', ')', ']', '）'];
 
@@ -12,7 +13,7 @@ const NAMES: [(&[&str], Unit); 19] = [
     // The micro sign, and the Greek letter.
     (&["us", "µs", "μs", "usec", "usecs", "µsec", "micros", "microsecond", "microseconds"], Seconds(1e-6)),
     (&["ns", "nsec", "nanos", "nanosecond", "nanoseconds"], Seconds(1e-9)),
-    (&["min", "mins", "minute", "minutes"], Seconds(60.0)),
+    (&["min", "mins", "minute", "minutes"], Unit::MINUTES),
     (&["h", "hr", "hrs", "hour", "hours"], Seconds(3600.0)),
     (&["days"], Seconds(86_400.0)),
     (&["m", "metre", "metres", "meter", "meters"], Metres(1.0)),
@@ -41,6 +42,9 @@ pub(crate) enum Unit {
 }
 
 impl Unit {
+    /// Its name `min` mostly means the least.
+    pub const MINUTES: Self = Seconds(60.0);
+
     pub fn named(word: &str) -> Option<Self> {
         let word = word.trim_matches(BRACKETS).trim().to_lowercase();
         NAMES.iter().find(|(names, _)| names.contains(&word.trim_start_matches("in "))).map(|it| it.1)
@@ -49,6 +53,10 @@ impl Unit {
     /// Among other words, `in` and `min` mostly mean something else.
     fn among_words(word: &str) -> Option<Self> {
         Self::named(word).filter(|_| !["in", "min"].contains(&word.to_lowercase().as_str()))
+    }
+
+    pub fn is_time(&self) -> bool {
+        matches!(self, Seconds(_))
     }
 
     pub fn seconds(self) -> Option<f64> {
@@ -79,14 +87,15 @@ impl fmt::Display for Unit {
 /// The words of a name, as `gps` and `Lat` are of `gpsLat` and of `gps_Lat`.
 pub(crate) fn words(name: &str) -> Vec<&str> {
     let mut words = Vec::new();
-    for mut letters in name.split(|it: char| !it.is_alphabetic() && it != '°').filter(|it| !it.is_empty()) {
-        while let Some(((hump, _), _)) = (letters.char_indices().skip(1).zip(letters.chars()))
-            .find(|((_, letter), before)| letter.is_uppercase() && before.is_lowercase())
-        {
-            words.push(&letters[..hump]);
-            letters = &letters[hump..];
+    for letters in name.split(|it: char| !it.is_alphabetic() && it != '°').filter(|it| !it.is_empty()) {
+        let mut start = 0;
+        for ((_, before), (place, letter)) in letters.char_indices().tuple_windows() {
+            if before.is_lowercase() && letter.is_uppercase() {
+                words.push(&letters[start..place]);
+                start = place;
+            }
         }
-        words.push(letters);
+        words.push(&letters[start..]);
     }
     words
 }
@@ -105,13 +114,13 @@ pub(super) fn split_unit(cell: &str) -> (&str, Option<Unit>) {
         let name = name.strip_suffix(" in").or(name.strip_suffix("_in")).unwrap_or(name);
         if name.is_empty() {
             return (cell, Some(unit).filter(|_| cell.len() > 1));
-        } else if Unit::named("min") != Some(unit) || name.starts_with(['t', 'T']) {
+        } else if unit != Unit::MINUTES || name.starts_with(['t', 'T']) {
             return (name, Some(unit));
         }
     }
     // As in `rtt_us_avg`. The name `rtt_min` is not `rtt`, so it stays whole too.
     let inner = words.iter().skip(1).filter(|word| word.len() > 1).find_map(|word| Unit::among_words(word));
-    (cell, inner.or_else(|| Unit::named(words.last()?).filter(|unit| Unit::named("min") == Some(*unit))))
+    (cell, inner.or_else(|| Unit::named(words.last()?).filter(|unit| *unit == Unit::MINUTES)))
 }
 
 fn unit_in_brackets(remark: &str) -> Option<Unit> {
@@ -135,12 +144,12 @@ pub(super) fn split_quantity(cell: &str) -> (&str, Option<Unit>) {
 
 /// Those that a title mentions, as in `Delays (ms)`, `positions in cm` or `unit: us`.
 pub(super) fn units_in_prose(text: &str) -> Vec<Unit> {
-    let words: Vec<&str> = text.split([' ', ',', ';', ':', '=']).filter(|word| !word.is_empty()).collect();
-    let unit = |pair: &[&str]| {
-        let before = pair[0].trim_matches(BRACKETS).to_lowercase();
+    let words = text.split([' ', ',', ';', ':', '=']).filter(|word| !word.is_empty());
+    let unit = |(before, word): (&str, &str)| {
+        let before = before.trim_matches(BRACKETS).to_lowercase();
         let is_announced =
-            pair[1].starts_with(BRACKETS) || ["in", "unit", "units", "time", "x", "y"].contains(&&*before);
-        Unit::among_words(pair[1].trim_end_matches('.')).filter(|_| is_announced && !pair[1].contains("US"))
+            word.starts_with(BRACKETS) || ["in", "unit", "units", "time", "x", "y"].contains(&&*before);
+        Unit::among_words(word.trim_end_matches('.')).filter(|_| is_announced && !word.contains("US"))
     };
-    words.windows(2).filter_map(unit).collect()
+    words.tuple_windows().filter_map(unit).collect()
 }

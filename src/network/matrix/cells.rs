@@ -30,22 +30,23 @@ pub(super) fn says_round_trip(text: &str) -> Option<bool> {
 
 /// The unit in a name of delays. There, `min` is the least, and a remark such as `(avg)` is no unit.
 pub(super) fn unit_in(name: &str) -> Option<Unit> {
-    Unit::of_name(name).filter(|unit| *unit != Unit::Unknown && Some(*unit) != Unit::named("min"))
+    Unit::of_name(name).filter(|unit| ![Unit::Unknown, Unit::MINUTES].contains(unit))
 }
 
-/// Reads a file's cells as one-way delays, with zero for a gap.
+/// Reads a file's cells as one-way delays, with zero for a gap, and gathers what was understood of it.
 pub(super) struct Cells<'m> {
     pub settings: &'m MatrixSettings,
     numbers: Numbers,
     pub scale: Scale,
     /// As the file says.
     round_trip: Option<bool>,
+    pub reading: Reading,
 }
 
 impl<'m> Cells<'m> {
     pub fn new(settings: &'m MatrixSettings, numbers: Numbers) -> Self {
         let scale = Scale::new(&DELAY, settings.unit.map(|unit| unit.seconds()));
-        Self { settings, numbers, scale, round_trip: None }
+        Self { settings, numbers, scale, round_trip: None, reading: Reading::default() }
     }
 
     /// Takes in what a name says of the delays that follow. An error says which key contradicts it.
@@ -82,21 +83,21 @@ impl<'m> Cells<'m> {
         one_way(value, size, self.is_round_trip()).map_err(or_a_gap)
     }
 
-    pub fn delay(&mut self, row: &Row<'_>, column: usize) -> Result<Span, Unreadable> {
-        self.read(row.cell(column), None).map_err(|why| row.refuse(column, why))
+    pub fn read_at(&mut self, row: &Row<'_>, column: usize, unit: Option<Unit>) -> Result<Span, Unreadable> {
+        self.read(row.cell(column), unit).map_err(|why| row.refuse(column, why))
     }
 
     /// After the last cell.
-    pub fn finish(&self, titles: &Titles, reading: &mut Reading) {
+    pub fn finish(&mut self, titles: &Titles) {
         let unit = self.scale.applied.map(|unit| format!("in {unit}, "));
         let way = if self.is_round_trip() { "round trips, which are halved" } else { "one way" };
-        reading.facts.extend(titles.skipped.clone());
-        reading.facts.push(("values", unit.unwrap_or_default() + way));
-        reading.doubts.extend(self.numbers.doubt().into_iter().chain(self.scale.doubt(&titles.units)));
+        self.reading.facts.extend(titles.skipped.clone());
+        self.reading.tell("values", unit.unwrap_or_default() + way);
+        self.reading.doubts.extend(self.numbers.doubt().into_iter().chain(self.scale.doubt(&titles.units)));
         if self.round_trip.or(self.settings.round_trip).is_none()
             && says_round_trip(&titles.text) == Some(false)
         {
-            reading.doubts.push(format!(
+            self.reading.doubts.push(format!(
                 "a line above the rows speaks of one way; set {KEYS}.round_trip to false if the delays are, and to true if not"
             ));
         }

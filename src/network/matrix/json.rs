@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::cells::{Cells, FORMS, says_round_trip};
 use super::settings::KEYS;
 use super::table::{Pairs, Table};
-use crate::input::{Reading, Titles, Unit, Unreadable, choices, folded, quoted, words};
+use crate::input::{Titles, Unit, Unreadable, choices, folded, quoted, words};
 
 type Members = Map<String, Value>;
 
@@ -51,7 +51,7 @@ fn heed(document: &Value, map: &Members, cells: &mut Cells<'_>) -> Result<(), St
             (Value::String(text), _) => {
                 let unit = Unit::named(text).or(Unit::of_name(text)).unwrap_or(Unit::Unknown);
                 // A unit of something else, such as `distance_unit`, says nothing of the delays.
-                if is_unit && !text.is_empty() && (unit.seconds().is_some() || words(name).len() == 1) {
+                if is_unit && !text.is_empty() && (unit.is_time() || words(name).len() == 1) {
                     cells.scale.name(text, Some(unit));
                 }
                 says_round_trip(text).map_or(Ok(()), |round_trip| cells.heed_way(round_trip, text))?;
@@ -62,12 +62,7 @@ fn heed(document: &Value, map: &Members, cells: &mut Cells<'_>) -> Result<(), St
     Ok(())
 }
 
-pub(super) fn read(
-    path: &Path,
-    text: &str,
-    cells: &mut Cells<'_>,
-    reading: &mut Reading,
-) -> Result<Table, Unreadable> {
+pub(super) fn read(path: &Path, text: &str, cells: &mut Cells<'_>) -> Result<Table, Unreadable> {
     let refuse = |reason: String| Unreadable::new(path, reason);
     let document: Value =
         serde_json::from_str(text).map_err(|error| refuse(format!("it is not valid JSON: {error}")))?;
@@ -89,7 +84,7 @@ pub(super) fn read(
             pairs.add(from?, to?, delay);
         }
     }
-    reading.facts.push(("form", "a JSON map of each site to each".into()));
-    cells.finish(&Titles::of(&[]), reading);
-    Ok(pairs.into_table(reading))
+    cells.reading.tell("form", "a JSON map of each site to each");
+    cells.finish(&Titles::of(&[]));
+    Ok(pairs.into_table(&mut cells.reading))
 }

@@ -1,10 +1,12 @@
 //! A matrix as a list of `from,to,value` rows.
 
+use itertools::Itertools;
+
 use super::cells::{Cells, says_round_trip, unit_in};
 use super::settings::{KEYS, MatrixSettings};
 use super::square;
 use super::table::{Pairs, Table};
-use crate::input::{Heading, Reading, Row, Sheet, Unit, Unreadable, choices, is_number, plain_id, quoted};
+use crate::input::{Heading, Row, Sheet, Unit, Unreadable, choices, is_number, plain_id, quoted};
 
 const FROM_NAMES: &[&str] = &[
     "from",
@@ -54,6 +56,7 @@ const VALUE_NAMES: &[&str] = &[
     "round_trip",
     "round_trip_time",
 ];
+const UNIT_NAMES: &[&str] = &["unit", "units", "time_unit", "rtt_unit", "latency_unit", "delay_unit"];
 /// Words of columns that hold no delays.
 const OTHER_NAMES: &[&str] = &[
     "bandwidth",
@@ -136,9 +139,8 @@ impl<'s> Layout<'s> {
                 Some(value) if heads_rows => return Ok(layout(index, true, [from, to, value])),
                 None if heads_rows && !row.is_comment() => {
                     let names = choices(header.cells());
-                    let reason = format!(
-                        "found no column of delays among {names}; name one as network.latency_matrix.column"
-                    );
+                    let reason =
+                        format!("found no column of delays among {names}; name one as {KEYS}.column");
                     return Err(header.refuse(0, reason));
                 }
                 _ => {}
@@ -148,11 +150,7 @@ impl<'s> Layout<'s> {
         let width =
             |row: &Row<'_>| row.width() - usize::from(row.width() == 4 && time_unit(row.cell(3)).is_some());
         let is_data = |row: &Row<'_>| !row.is_comment() && width(row) == 3 && row.has_number();
-        let Some(first) = head
-            .iter()
-            .position(is_data)
-            .filter(|_| settings.column.is_none() && settings.site_columns.is_none())
-        else {
+        let Some(first) = head.iter().position(is_data).filter(|_| !settings.names_columns()) else {
             return Ok(None);
         };
         let body: Vec<Row<'_>> = head[first..].iter().filter(|row| !row.is_comment()).cloned().collect();
@@ -175,41 +173,26 @@ impl<'s> Layout<'s> {
         let mut others = (0..header.width()).filter(|it| ![self.from, self.to, self.value].contains(it));
         let has_rival = !is_time(self.value) && others.any(|it| is_time(it) && !is_other(it));
         (has_rival || is_other(self.value) || unit(self.value).and_then(Unit::metres).is_some()).then(|| {
-            let name = quoted(header.cell(self.value));
-            format!(
-                "{name} may not be the delays; name them as {KEYS}.column, among {}",
-                choices(header.cells())
-            )
+            let (name, names) = (quoted(header.cell(self.value)), choices(header.cells()));
+            format!("{name} may not be the delays; name them as {KEYS}.column, among {names}")
         })
     }
 
-    pub fn read(
-        self,
-        sheet: &Sheet<'_>,
-        cells: &mut Cells<'_>,
-        reading: &mut Reading,
-    ) -> Result<Table, Unreadable> {
+    pub fn read(self, sheet: &Sheet<'_>, cells: &mut Cells<'_>) -> Result<Table, Unreadable> {
         let (mut rows, mut pairs) = (sheet.rows(), Pairs::default());
         let Heading { model, names, first_line, titles } = &self.heading;
         let (mut units, mut kinds) = (None, None);
         if let Some(names) = names {
             cells.heed(names.cell(self.value)).map_err(|why| names.refuse(self.value, why))?;
-            units = names.column_named(&[
-                "unit",
-                "units",
-                "time_unit",
-                "rtt_unit",
-                "latency_unit",
-                "delay_unit",
-            ])?;
+            units = names.column_named(UNIT_NAMES)?;
             kinds = names.column_named(&["metric", "type", "kind", "measure"]).unwrap_or_default();
-            reading.doubts.extend(self.doubt(names).filter(|_| cells.settings.column.is_none()));
+            cells.reading.doubts.extend(self.doubt(names).filter(|_| cells.settings.column.is_none()));
         }
         let units = units.or((names.is_none() && model.width() == 4).then_some(3));
         while let Some(row) = rows.next_from(*first_line)? {
             row.match_width(model)?;
-            if let Some((column, round_trip)) =
-                kinds.and_then(|it| Some((it, says_round_trip(row.cell(it))?)))
+            if let Some(column) = kinds
+                && let Some(round_trip) = says_round_trip(row.cell(column))
             {
                 cells.heed_way(round_trip, row.cell(column)).map_err(|why| row.refuse(column, why))?;
             }
@@ -217,20 +200,20 @@ impl<'s> Layout<'s> {
             if let Some(unknown) = unit.filter(|unit| time_unit(unit).is_none()) {
                 cells.scale.name(unknown, Some(Unit::Unknown));
             }
-            let [from, to] = [self.from, self.to]
-                .map(|it| pairs.site(plain_id(row.cell(it))).map_err(|why| row.refuse(it, why)));
-            let delay = cells.read(row.cell(self.value), unit.and_then(time_unit));
-            pairs.add(from?, to?, delay.map_err(|why| row.refuse(self.value, why))?);
+            let mut site =
+                |column| pairs.site(plain_id(row.cell(column))).map_err(|why| row.refuse(column, why));
+            let (from, to) = (site(self.from)?, site(self.to)?);
+            pairs.add(from, to, cells.read_at(row, self.value, unit.and_then(time_unit))?);
         }
         let value = names.as_ref().map_or("value".into(), |it| quoted(it.cell(self.value)));
-        reading.facts.push(("form", format!("a list of from, to and {value}")));
-        cells.finish(titles, reading);
-        Ok(pairs.into_table(reading))
+        cells.reading.tell("form", format!("a list of from, to and {value}"));
+        cells.finish(titles);
+        Ok(pairs.into_table(&mut cells.reading))
     }
 }
 
 fn time_unit(cell: &str) -> Option<Unit> {
-    Unit::named(cell).filter(|unit| unit.seconds().is_some())
+    Unit::named(cell).filter(Unit::is_time)
 }
 
 /// Three columns also make a table of three sites, or of two with labels.
@@ -239,14 +222,12 @@ fn is_small_table(head: &[Row<'_>], body: &[Row<'_>]) -> bool {
     if body.len() > 4 || !body.iter().all(|row| is_delay(row.cell(1))) {
         return false;
     }
-    let mut sites: Vec<&str> = body.iter().flat_map(|row| [row.cell(0), row.cell(1)]).collect();
-    sites.sort_unstable();
-    sites.dedup();
+    let sites = body.iter().flat_map(|row| [row.cell(0), row.cell(1)]).unique().count();
     let is_zero = |cell: &str| square::is_blank(cell) || cell.trim_matches(['0', '.', ',']).is_empty();
     let last_three = &head[head.len().saturating_sub(3)..];
     let zero_diagonal = last_three.iter().enumerate().skip(1).all(|(site, row)| is_zero(row.cell(site)));
     // Three rows of a list could only cover three sites.
     (last_three.len() == 3 && zero_diagonal)
         || body.iter().any(|row| !is_delay(row.cell(0)))
-        || (body.len() == 3 && sites.len() > 3)
+        || (body.len() == 3 && sites > 3)
 }

@@ -1,7 +1,6 @@
 //! `network.latency_matrix`.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +53,10 @@ impl MatrixSettings {
         settings
     }
 
+    pub(super) fn names_columns(&self) -> bool {
+        self.column.is_some() || self.site_columns.is_some()
+    }
+
     pub(super) fn dialect(&self) -> Dialect {
         Dialect { keys: KEYS, separator: self.separator, decimal: self.decimal }
     }
@@ -65,20 +68,11 @@ pub(super) enum Fill {
     Median,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, derive_more::Display)]
 #[serde(untagged, expecting = "write a site's label in quotes, or its number")]
 pub(crate) enum SiteName {
     Label(String),
     Number(i64),
-}
-
-impl fmt::Display for SiteName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Label(label) => label.fmt(f),
-            Self::Number(number) => number.fmt(f),
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,9 +1,12 @@
 //! A matrix as a square table, with or without labels. A row holds the delays from one site.
 
+use itertools::{iproduct, izip};
+use rustc_hash::FxHashMap;
+
 use super::cells::{Cells, FORMS, unit_in};
 use super::settings::KEYS;
 use super::table::{MAX_SITES, Pairs, Table, too_many_sites};
-use crate::input::{Reading, Row, Rules, Sheet, Titles, Unit, Unreadable, choices, is_number, quoted};
+use crate::input::{Row, Rules, Sheet, Titles, Unit, Unreadable, choices, is_number, quoted};
 use crate::units::Span;
 use crate::words::several;
 
@@ -32,19 +35,14 @@ fn is_label(cell: &str) -> bool {
     !is_blank(cell) && !is_number(cell)
 }
 
-pub(super) fn read(
-    sheet: &Sheet<'_>,
-    cells: &mut Cells<'_>,
-    reading: &mut Reading,
-) -> Result<Table, Unreadable> {
+pub(super) fn read(sheet: &Sheet<'_>, cells: &mut Cells<'_>) -> Result<Table, Unreadable> {
     let mut rows = all_rows(sheet)?;
     take_units(&mut rows, cells);
     let shape = Shape::of(sheet, &rows, cells.settings.numbered)?;
     let body = &rows[shape.first_row..];
     let header = shape.has_header.then(|| &rows[shape.first_row - 1]);
-    let first_column = usize::from(shape.has_labels);
     let labels = if shape.has_header || shape.has_labels { "with" } else { "without" };
-    reading.facts.push(("form", format!("a square table {labels} labels")));
+    cells.reading.tell("form", format!("a square table {labels} labels"));
     let mut above = sheet.head()?;
     above.retain(|row| row.line < header.unwrap_or(&body[0]).line);
     let titles = Titles::of(&above);
@@ -52,32 +50,28 @@ pub(super) fn read(
         if header.width() > shape.columns {
             cells.heed(header.cell(0)).map_err(|why| header.refuse(0, why))?;
         }
-        let table = read_labelled(header, body, shape.columns, cells, reading)?;
-        cells.finish(&titles, reading);
+        let table = read_labelled(header, body, shape.columns, cells)?;
+        cells.finish(&titles);
         return Ok(table);
     }
-    let columns: Vec<usize> = (first_column..first_column + body.len()).collect();
-    let delays = body.iter().enumerate().map(|(from, row)| {
-        let delay = |(to, column): (usize, &usize)| match row.cell(*column) {
-            cell if to == from && is_blank(cell) => Ok(Span::ZERO),
-            _ => cells.delay(row, *column),
-        };
-        columns.iter().enumerate().map(delay).collect()
-    });
-    let delays = delays.collect::<Result<_, _>>()?;
-    cells.finish(&titles, reading);
+    let mut delays = vec![vec![Span::ZERO; body.len()]; body.len()];
+    for (from, to) in iproduct!(0..body.len(), 0..body.len()) {
+        let column = to + usize::from(shape.has_labels);
+        if to != from || !is_blank(body[from].cell(column)) {
+            delays[from][to] = cells.read_at(&body[from], column, None)?;
+        }
+    }
+    cells.finish(&titles);
     let may_be_numbered =
         header.is_none() && body.len() > 3 && counts_up(&body[0], 1) && starts_alike(body, 1);
     if may_be_numbered && cells.settings.numbered.is_none() {
-        reading.doubts.push(format!(
+        cells.reading.doubts.push(format!(
             "the first row and column count up; set {KEYS}.numbered to true if they number the sites, and to false if they are delays"
         ));
     }
     let labels = match header {
         _ if shape.has_labels => body.iter().map(|row| row.cell(0).into()).collect(),
-        Some(header) => {
-            (header.width() - body.len()..header.width()).map(|it| header.cell(it).into()).collect()
-        }
+        Some(header) => header.cells().skip(header.width() - body.len()).map(String::from).collect(),
         None => Vec::new(),
     };
     Ok(Table { rows: delays, labels })
@@ -85,15 +79,14 @@ pub(super) fn read(
 
 /// Removes a row that gives every column one unit.
 fn take_units(rows: &mut Vec<Row<'_>>, cells: &mut Cells<'_>) {
-    let Some(place) = rows.iter().position(Row::has_number).filter(|first| *first > 1).map(|it| it - 1)
-    else {
-        return;
-    };
-    let (row, last) = (&rows[place], rows[place].width() - 1);
-    let unit = Unit::named(row.cell(last)).filter(|unit| unit.seconds().is_some());
+    // It stands between the header and the first row of numbers.
+    let Some(first @ 2..) = rows.iter().position(Row::has_number) else { return };
+    let row = &rows[first - 1];
+    let last = row.width() - 1;
+    let unit = Unit::named(row.cell(last)).filter(Unit::is_time);
     if last > 1 && unit.is_some() && row.cells().skip(1).all(|cell| Unit::named(cell) == unit) {
         cells.scale.name(row.cell(last), unit);
-        rows.remove(place);
+        rows.remove(first - 1);
     }
 }
 
@@ -104,7 +97,7 @@ fn starts_alike(rows: &[Row<'_>], skip: usize) -> bool {
 
 /// Whether the cells after the first `skip` are 0, 1, 2 and so on, or 1, 2, 3.
 fn counts_up(row: &Row<'_>, skip: usize) -> bool {
-    (0..=1).any(|start| row.cells().skip(skip).zip(start..).all(|(cell, n)| cell.parse() == Ok::<u32, _>(n)))
+    row.counts_from(0, skip) || row.counts_from(1, skip)
 }
 
 fn all_rows<'s>(sheet: &'s Sheet<'_>) -> Result<Vec<Row<'s>>, Unreadable> {
@@ -203,81 +196,85 @@ fn has_numbers_for_labels(rows: &[Row<'_>]) -> Option<bool> {
     }
 }
 
+/// A label that only the rows or only the columns have.
+struct Lone<'r> {
+    row: &'r Row<'r>,
+    column: usize,
+}
+
+impl Lone<'_> {
+    fn name(&self) -> &str {
+        self.row.cell(self.column)
+    }
+}
+
+fn is_total(label: &str) -> bool {
+    TOTALS.contains(&label.to_lowercase().as_str())
+}
+
 /// With labels on both sides, which may be in another order, and of which some may be on one side only.
 fn read_labelled(
     header: &Row<'_>,
     body: &[Row<'_>],
     sites: usize,
     cells: &mut Cells<'_>,
-    reading: &mut Reading,
 ) -> Result<Table, Unreadable> {
-    let (mut pairs, mut rows) = (Pairs::default(), Vec::<(String, u16)>::new());
+    let (mut pairs, mut row_sites) = (Pairs::default(), FxHashMap::default());
     for row in body {
-        let label = row.cell(0).to_lowercase();
-        if rows.iter().any(|known| known.0 == label) {
+        let site = pairs.site(row.cell(0)).map_err(|why| row.refuse(0, why))?;
+        if row_sites.insert(row.cell(0).to_lowercase(), site).is_some() {
             return Err(row.refuse(0, format!("{} has two rows; give each site one", quoted(row.cell(0)))));
         }
-        rows.push((label, pairs.site(row.cell(0)).map_err(|why| row.refuse(0, why))?));
     }
-    let (mut columns, mut lone, mut units) = (Vec::new(), Vec::new(), Vec::new());
-    // As in `Oslo (ms)`.
-    let unit_of = |column| unit_in(header.cell(column)).filter(|unit| unit.seconds().is_some());
+    let site_of = |label: &str| row_sites.get(&label.to_lowercase()).copied();
+    let (mut columns, mut lone_columns, mut units) = (Vec::new(), Vec::new(), Vec::new());
     for column in header.width() - sites..header.width() {
-        let name = match header.cell(column).split_once(['(', '[']) {
-            Some((site, _))
-                if unit_of(column).is_some()
-                    && !rows.iter().any(|it| it.0 == header.cell(column).to_lowercase()) =>
-            {
-                site.trim()
-            }
-            _ => header.cell(column),
+        let label = header.cell(column);
+        // As in `Oslo (ms)`.
+        let (name, unit) = match (label.split_once(['(', '[']), unit_in(label).filter(Unit::is_time)) {
+            (Some((name, _)), Some(unit)) if site_of(label).is_none() => (name.trim(), Some(unit)),
+            _ => (label, None),
         };
-        let label = name.to_lowercase();
-        units.push(unit_of(column).filter(|_| name != header.cell(column)));
-        let known = rows.iter().find(|row| row.0 == label).map(|row| row.1);
-        let site = known.map_or_else(|| pairs.site(name), Ok).map_err(|why| header.refuse(column, why))?;
+        let site =
+            site_of(name).map_or_else(|| pairs.site(name), Ok).map_err(|why| header.refuse(column, why))?;
         if columns.contains(&site) {
             return Err(
                 header.refuse(column, format!("{} has two columns; give each site one", quoted(name)))
             );
         }
-        lone.extend(known.is_none().then_some((header, column)));
+        if site_of(name).is_none() {
+            lone_columns.push(Lone { row: header, column });
+        }
         columns.push(site);
+        units.push(unit);
     }
-    let rowed = body.iter().zip(&rows).filter(|(_, row)| !columns.contains(&row.1));
-    lone.splice(..0, rowed.map(|(row, _)| (row, 0)));
-    let is_total =
-        |(row, column): &&(&Row<'_>, usize)| TOTALS.contains(&row.cell(*column).to_lowercase().as_str());
-    if let Some((row, column)) =
-        lone.iter().find(is_total).or(lone.first().filter(|_| lone.len() * 2 > body.len() + sites - 1))
-    {
-        let reason = format!(
-            "{} is on one side only; give rows and columns the same labels, and no totals",
-            quoted(row.cell(*column))
-        );
-        return Err(row.refuse(*column, reason));
+    // The rows' sites were numbered first.
+    let rows = || body.iter().zip(0..);
+    let lone_rows =
+        rows().filter(|(_, site)| !columns.contains(site)).map(|(row, _)| Lone { row, column: 0 });
+    let lone: Vec<Lone<'_>> = lone_rows.chain(lone_columns).collect();
+    let are_most_lone = lone.len() * 2 >= body.len() + sites;
+    if let Some(odd) = lone.iter().find(|it| is_total(it.name())).or(lone.first().filter(|_| are_most_lone)) {
+        let name = quoted(odd.name());
+        let reason =
+            format!("{name} is on one side only; give rows and columns the same labels, and no totals");
+        return Err(odd.row.refuse(odd.column, reason));
     }
     if let Some(last) =
-        body.last().filter(|row| is_total(&&(*row, 0)) && cells.settings.rules == Rules::Current)
+        body.last().filter(|it| is_total(it.cell(0)) && cells.settings.rules == Rules::Current)
     {
-        return Err(
-            last.refuse(0, format!("{} is no site; save the table without its totals", quoted(last.cell(0))))
-        );
+        let name = quoted(last.cell(0));
+        return Err(last.refuse(0, format!("{name} is no site; save the table without its totals")));
     }
     if !lone.is_empty() {
-        let names = choices(lone.iter().map(|(row, column)| row.cell(*column)));
-        reading.facts.push(("on one side", names));
+        cells.reading.tell("on one side", choices(lone.iter().map(Lone::name)));
     }
-    for (row, &(_, from)) in body.iter().zip(&rows) {
-        for (column, &to) in
-            (1..).zip(&columns).filter(|(column, to)| **to != from || !is_blank(row.cell(*column)))
-        {
-            pairs.add(
-                from,
-                to,
-                cells.read(row.cell(column), units[column - 1]).map_err(|why| row.refuse(column, why))?,
-            );
+    for (row, from) in rows() {
+        for (column, &to, &unit) in izip!(1.., &columns, &units) {
+            if to != from || !is_blank(row.cell(column)) {
+                pairs.add(from, to, cells.read_at(row, column, unit)?);
+            }
         }
     }
-    Ok(pairs.into_table(reading))
+    Ok(pairs.into_table(&mut cells.reading))
 }

@@ -1,16 +1,18 @@
 //! The sites and delays that every form of a matrix gives.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::settings::{KEYS, MatrixSettings};
-use crate::input::{Reading, folded, lookalikes, one_or_two};
+use crate::input::{Reading, folded, lookalikes, one_or_two, quoted};
 use crate::units::Span;
-use crate::words::counted;
+use crate::words::{counted, several};
 
 /// A run's copy of the delays then takes 72 MB.
 pub(super) const MAX_SITES: usize = 3000;
 
-/// A matrix as it was given, with zero for a gap.
+/// The delays from each site to each, with zero for a gap.
+#[derive(Debug, PartialEq)]
 pub(super) struct Table {
     pub rows: Vec<Vec<Span>>,
     /// Empty where it has none.
@@ -32,9 +34,7 @@ impl Table {
         let rows = order.iter().map(|from| std::mem::take(&mut self.rows[*from]));
         self.rows = rows.map(|row| order.iter().map(|to| row[*to]).collect()).collect();
         self.labels = order.iter().map(|site| self.labels[*site].clone()).collect();
-        let mut places: Vec<usize> = (0..order.len()).collect();
-        places.sort_by_key(|place| order[*place]);
-        places
+        (0..order.len()).sorted_by_key(|place| order[*place]).collect()
     }
 
     /// Two labels that are spelt nearly alike are two sites for sure only if there is a delay between them.
@@ -42,6 +42,27 @@ impl Table {
         let is_unmeasured = |&[one, other]: &[usize; 2]| self.is_unknown(one, other);
         let pair = lookalikes(self.labels.iter().map(String::as_str)).find(is_unmeasured)?;
         (settings.exact_names != Some(true)).then(|| one_or_two(pair.map(|site| &*self.labels[site]), KEYS))
+    }
+
+    /// Where a pair has no delay in either direction. Whoever names the mark of a gap knows that there are some.
+    pub fn unmeasured(&self, settings: &MatrixSettings) -> Option<String> {
+        let mut unknown = self.pairs().filter(|&(from, to)| from < to && self.is_unknown(from, to));
+        let (from, to) = unknown.next().filter(|_| settings.fill.is_none() && settings.gap.is_none())?;
+        let [from, to] = [from, to].map(|site| quoted(&self.name(site)));
+        let pairs = several(1 + unknown.count(), "pair");
+        Some(format!(
+            "it has no delay in either direction for {pairs} of sites, such as {from} and {to}; add those, or set {KEYS}.fill = \"median\""
+        ))
+    }
+
+    pub fn name(&self, site: usize) -> String {
+        self.labels.get(site).cloned().unwrap_or_else(|| (site + 1).to_string())
+    }
+
+    /// From each site to each other.
+    pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let sites = 0..self.rows.len();
+        sites.clone().cartesian_product(sites).filter(|(from, to)| from != to)
     }
 
     /// In both directions.
@@ -74,19 +95,18 @@ impl Pairs {
 
     /// With each pair's median.
     pub fn into_table(mut self, reading: &mut Reading) -> Table {
-        let mut labels = vec![String::new(); self.sites.len()];
-        self.sites.into_iter().for_each(|(name, site)| labels[usize::from(site)] = name);
+        let labels: Vec<String> = self.sites.into_iter().sorted_by_key(|it| it.1).map(|it| it.0).collect();
         let (mut rows, mut repeated) = (vec![vec![Span::ZERO; labels.len()]; labels.len()], 0);
         self.delays.sort_unstable();
         for pair in self.delays.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let [(from, to, least), lower, upper, most] =
-                [0, (pair.len() - 1) / 2, pair.len() / 2, pair.len() - 1].map(|it| pair[it]);
-            rows[usize::from(from)][usize::from(to)] = (lower.2 + upper.2) / 2;
-            repeated += usize::from(least != most.2);
+            let ((from, to, _), last) = (pair[0], pair.len() - 1);
+            let delay = |rank: usize| pair[rank].2;
+            rows[usize::from(from)][usize::from(to)] = (delay(last / 2) + delay(last.div_ceil(2))) / 2;
+            repeated += usize::from(delay(0) != delay(last));
         }
         if repeated > 0 {
             let pairs = counted(repeated as f64, "pair has", "pairs have");
-            reading.facts.push(("repeats", format!("{pairs} several delays, of which the median counts")));
+            reading.tell("repeats", format!("{pairs} several delays, of which the median counts"));
         }
         Table { rows, labels }
     }

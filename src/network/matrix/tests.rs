@@ -4,8 +4,9 @@ use super::table::MAX_SITES;
 use super::*;
 use crate::testing::gzip;
 
-fn read(text: &str, keys: &str) -> Result<Matrix, String> {
-    read_as(".csv", text.into(), keys)
+/// A file that begins with a brace is JSON.
+fn try_read(text: &str, keys: &str) -> Result<Matrix, String> {
+    read_as(if text.starts_with('{') { ".json" } else { ".csv" }, text.into(), keys)
 }
 
 fn read_as(ending: &str, bytes: Vec<u8>, keys: &str) -> Result<Matrix, String> {
@@ -16,9 +17,14 @@ fn read_as(ending: &str, bytes: Vec<u8>, keys: &str) -> Result<Matrix, String> {
     Matrix::read(&settings).map_err(|error| error.to_string())
 }
 
-/// A file that begins with a brace is JSON.
-fn read_any(text: &str, keys: &str) -> Result<Matrix, String> {
-    read_as(if text.starts_with('{') { ".json" } else { ".csv" }, text.into(), keys)
+fn read(text: &str, keys: &str) -> Matrix {
+    try_read(text, keys).unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
+#[track_caller]
+fn assert_refused(text: &str, keys: &str, wanted: &str) {
+    let error = try_read(text, keys).err().unwrap_or_else(|| panic!("it was read: {text}"));
+    assert!(error.contains(wanted), "{error}\n{text}");
 }
 
 /// The one-way milliseconds and the facts of a file of one-way milliseconds.
@@ -27,10 +33,9 @@ fn delays(text: &str) -> (Vec<Vec<f64>>, String) {
 }
 
 fn delays_with(text: &str, keys: &str) -> (Vec<Vec<f64>>, String) {
-    let matrix =
-        read(text, &format!("round_trip = false\n{keys}")).unwrap_or_else(|error| panic!("{error}\n{text}"));
+    let matrix = read(text, &format!("round_trip = false\n{keys}"));
     assert_eq!(matrix.reading.warnings, [""; 0]);
-    let rows = matrix.rows.iter().map(|row| row.iter().map(|delay| delay.as_millis_f64()).collect());
+    let rows = matrix.table.rows.iter().map(|row| row.iter().map(|delay| delay.as_millis_f64()).collect());
     (rows.collect(), String::from_iter(matrix.reading.facts.iter().map(|fact| format!("{}\n", fact.1))))
 }
 
@@ -88,12 +93,8 @@ fn a_gap_takes_the_reverse_direction_and_the_median_only_when_asked() {
     let (rows, facts) = delays_with(text, "fill = 'median'");
     assert_eq!((rows[1][0], rows[0][2], rows[2][0]), (10.0, 30.0, 30.0));
     assert!(facts.contains("3: 1 from the reverse direction, 2 the median"), "{facts}");
-    let refusal = read(text, "").err().unwrap();
-    assert!(
-        refusal.contains(
-            "1 pair of sites, such as \"1\" and \"3\"; add those, or set network.latency_matrix.fill"
-        )
-    );
+    let remedy = "add those, or set network.latency_matrix.fill";
+    assert_refused(text, "", &format!("1 pair of sites, such as \"1\" and \"3\"; {remedy}"));
 }
 
 #[test]
@@ -109,6 +110,10 @@ fn what_a_file_states_is_applied_and_a_key_that_contradicts_it_is_refused() {
         ("from,to,delay\n,,s\na,b,0.08", 40_000, "unit = 'ms'"),
         ("src,dst,n,one_way_ms\na,b,5,40", 40_000, one_way),
         ("src,dst,\"delay (one-way, us)\"\na,b,40", 40, one_way),
+        ("from,to,1-way delay\na,b,21", 21_000, one_way),
+        ("from,to,ow_delay_ms\na,b,21", 21_000, one_way),
+        ("from,to,one_way_ms\na,b,21", 21_000, one_way),
+        ("from,to,OWD\na,b,21", 21_000, one_way),
         ("src,dst,type,value\na,b,one-way,40", 40_000, one_way),
         ("src,dst,value,unit\na,b,1800,us\na,b,1.8,ms", 900, seconds),
         ("a b 1800us\nb a 1.8ms", 900, seconds),
@@ -122,17 +127,15 @@ fn what_a_file_states_is_applied_and_a_key_that_contradicts_it_is_refused() {
         (&map.replacen('{', r#"{"unit": "us", "round_trip": false, "#, 1), 1800, one_way),
         (r#"{"a": {"b": "0.08 s"}, "b": {}}"#, 40_000, "unit = 'ms'"),
     ] {
-        let matrix = read_any(text, "").unwrap_or_else(|error| panic!("{error}\n{text}"));
-        assert_eq!(matrix.rows[0][1], Span::from_nanos(one_way_us * 1000), "{text}");
-        let (refusal, key) =
-            (read_any(text, contradiction).err().unwrap(), contradiction.split(' ').next().unwrap());
-        assert!(refusal.contains(&format!("network.latency_matrix.{key} says otherwise")), "{refusal}");
+        assert_eq!(read(text, "").delay(0, 1), Span::from_nanos(one_way_us * 1000), "{text}");
+        let key = contradiction.split(' ').next().unwrap();
+        assert_refused(text, contradiction, &format!("network.latency_matrix.{key} says otherwise"));
     }
-    let agreed = read("from,to,rtt_us\na,b,1800", "unit = 'us'\nround_trip = true").unwrap();
+    let agreed = read("from,to,rtt_us\na,b,1800", "unit = 'us'\nround_trip = true");
     assert_eq!(agreed.median, Span::from_nanos(900_000));
     let trees =
         "ash birch 40ms\nash cedar 90ms\nbirch ash 42ms\nbirch cedar 60ms\ncedar ash 88ms\ncedar birch 62ms";
-    let trees = read(trees, "").unwrap();
+    let trees = read(trees, "");
     assert_eq!((trees.sites(), [trees.shortest, trees.longest]), (3, [20, 45].map(Span::from_millis)));
 }
 
@@ -155,24 +158,22 @@ fn what_a_file_leaves_open_is_refused_until_the_named_key_settles_it() {
         ("from;to;rtt\na;b;1\u{a0}234,5\nb;a;9,5", "decimal", "','", 617_250),
         ("from|to|rtt\na|b|80", "separator", "'|'", 40_000),
     ] {
-        let refusal = read(text, "").err().unwrap_or_else(|| panic!("it was read: {text}"));
-        assert!(refusal.contains(&format!("network.latency_matrix.{key}")), "{refusal}");
-        let settled =
-            read(text, &format!("{key} = {value}")).unwrap_or_else(|error| panic!("{error}\n{text}"));
-        assert_eq!(settled.rows[0][1], Span::from_nanos(one_way_us * 1000), "{text}");
+        assert_refused(text, "", &format!("network.latency_matrix.{key}"));
+        let settled = read(text, &format!("{key} = {value}"));
+        assert_eq!(settled.delay(0, 1), Span::from_nanos(one_way_us * 1000), "{text}");
     }
     let misspelt = "from,to,rtt\nOslo,Rome,40\nRome,oslo,42";
-    assert!(read(misspelt, "").err().unwrap().contains("network.latency_matrix.exact_names"));
-    assert_eq!(read(misspelt, "exact_names = true\nfill = 'median'").unwrap().sites(), 3);
+    assert_refused(misspelt, "", "network.latency_matrix.exact_names");
+    assert_eq!(read(misspelt, "exact_names = true\nfill = 'median'").sites(), 3);
 }
 
 #[test]
 fn the_order_of_a_files_sites_changes_only_their_numbers() {
-    let forward = read("s9,s10,10\ns9,Zug,20\ns10,Zug,30\ns9,s9,2", "").unwrap();
+    let forward = read("s9,s10,10\ns9,Zug,20\ns10,Zug,30\ns9,s9,2", "");
     let backward = r#"{"Zug": {"s10": 30, "s9": 20}, "s10": {"s9": 10}, "s9": {"s9": 2}}"#;
-    let backward = read_any(backward, "").unwrap();
-    assert_eq!(forward.labels, ["s9", "s10", "Zug"]);
-    assert_eq!((&forward.rows, &forward.diagonal), (&backward.rows, &backward.diagonal));
+    let backward = read(backward, "");
+    assert_eq!(forward.table.labels, ["s9", "s10", "Zug"]);
+    assert_eq!((&forward.table.rows, &forward.diagonal), (&backward.table.rows, &backward.diagonal));
     assert_eq!([&forward, &backward].map(|it| it.name(it.find("1").unwrap())), ["s9", "Zug"]);
 }
 
@@ -180,30 +181,23 @@ fn the_order_of_a_files_sites_changes_only_their_numbers() {
 fn a_long_file_that_is_no_square_is_not_said_to_have_too_many_sites() {
     let pairs = (0..3600).map(|pair| format!("s{},s{},5,{}\n", pair / 60, pair % 60, 20 + pair % 60));
     let list = format!("place_a,place_b,pings,rtt_avg\n{}", String::from_iter(pairs));
-    let refusal = read(&list, "").err().unwrap();
+    let refusal = try_read(&list, "").err().unwrap();
     assert!(refusal.contains("site_columns") && !refusal.contains("limit"), "{refusal}");
-    assert_eq!(read(&list, "site_columns = ['place_a', 'place_b']").unwrap().sites(), 60);
+    assert_eq!(read(&list, "site_columns = ['place_a', 'place_b']").sites(), 60);
     for rows in [5, 5000] {
-        assert!(
-            read(&"7\n".repeat(rows), "")
-                .err()
-                .unwrap()
-                .contains("each row has one number, so it is no matrix")
-        );
+        assert_refused(&"7\n".repeat(rows), "", "each row has one number, so it is no matrix");
     }
 }
 
 #[test]
 fn a_log_may_name_its_sites_and_mark_its_gaps_in_its_own_way() {
     assert_eq!(delays("latency,node1,node2\n30,1,2\n31,2,1").0, [[30.0; 2], [31.0; 2]]);
-    let (log, sites) = (
-        "city1,city2,min,avg,max\na,b,1,80,99\nb,a,-1,-1,-1\na,b,1,80,99",
-        "site_columns = ['city1', 'city2']",
-    );
-    assert!(read(log, "").err().unwrap().contains("network.latency_matrix.site_columns"));
-    assert!(read(log, sites).err().unwrap().contains("network.latency_matrix.gap"));
-    assert_eq!(read(log, &format!("{sites}\ngap = '-1'")).unwrap().rows[1][0], Span::from_millis(40));
-    assert_eq!(read("0 80\nNaN 0", "gap = 'NaN'").unwrap().rows[1][0], Span::from_millis(40));
+    let log = "city1,city2,min,avg,max\na,b,1,80,99\nb,a,-1,-1,-1\na,b,1,80,99";
+    let sites = "site_columns = ['city1', 'city2']";
+    assert_refused(log, "", "network.latency_matrix.site_columns");
+    assert_refused(log, sites, "network.latency_matrix.gap");
+    assert_eq!(read(log, &format!("{sites}\ngap = '-1'")).delay(1, 0), Span::from_millis(40));
+    assert_eq!(read("0 80\nNaN 0", "gap = 'NaN'").delay(1, 0), Span::from_millis(40));
 }
 
 #[test]
@@ -226,8 +220,7 @@ fn a_bad_matrix_is_refused_with_its_line_and_column() {
         ("0,0\n0,0", "no delay between two different sites"),
         (&"1,".repeat(MAX_SITES + 3), "more sites than the limit"),
     ] {
-        let error = read(text, "").err().unwrap_or_else(|| panic!("it was read: {text}"));
-        assert!(error.contains(wanted), "{error}\n{text}");
+        assert_refused(text, "", wanted);
     }
 }
 
@@ -236,12 +229,10 @@ fn a_log_of_pings_gives_each_pairs_median_in_the_chosen_column() {
     let log =
         "when,from,to,latency,worst\n1,a,b,10,1\n2,a,b,900,1\n3,a,b,12,1\n4,a,b,,1\n1,b,a,20,2\n2,b,a,21,2";
     let (rows, facts) = delays(log);
-    assert!(
-        rows == [[12.0; 2], [20.5; 2]] && facts.contains("2 pairs have several delays"),
-        "{rows:?}\n{facts}"
-    );
-    assert_eq!(read(log, "column = 'Worst'\nunit = 'ms'").unwrap().rows[1][0], Span::from_millis(1));
-    assert!(read(log, "column = 'best'").is_err() && read("0,5\n5,0", "column = 'avg'").is_err());
+    assert_eq!(rows, [[12.0; 2], [20.5; 2]]);
+    assert!(facts.contains("2 pairs have several delays"), "{facts}");
+    assert_eq!(read(log, "column = 'Worst'\nunit = 'ms'").delay(1, 0), Span::from_millis(1));
+    assert!(try_read(log, "column = 'best'").is_err() && try_read("0,5\n5,0", "column = 'avg'").is_err());
 }
 
 #[test]
@@ -249,7 +240,7 @@ fn a_site_with_only_a_row_or_only_a_column_is_filled_from_the_other_direction() 
     let text = ",a,b,c,west\na,,10,20,30\nb,11,,21,31\nc,12,22,,32\nisle,40,41,42,";
     let (rows, _) = delays_with(text, "fill = 'median'");
     assert_eq!((rows.len(), rows[0][3], rows[4][0]), (5, 40.0, 30.0));
-    assert!(read(text, "").err().unwrap().contains("\"isle\" and \"west\""));
+    assert_refused(text, "", "\"isle\" and \"west\"");
     assert_eq!(delays(",a,b,c,west\na,,10,20,30\nb,11,,21,31\nc,12,22,,32").0[3][1], 31.0);
     assert_eq!(delays(",a,b,c\na,,10,20\nb,11,,21\nc,12,22,\nisle,40,41,42").0[1][3], 41.0);
 }
@@ -257,7 +248,7 @@ fn a_site_with_only_a_row_or_only_a_column_is_filled_from_the_other_direction() 
 #[test]
 fn json_and_packed_files_are_read_and_any_other_form_is_refused_by_its_name() {
     let map = r#"{"a": {"c": 40, "b": 20, "a": 2}, "b": {"a": 22, "c": null}, "c": {"a": 42, "b": 60}}"#;
-    let wanted = read(",a,b,c\na,2,20,40\nb,22,,\nc,42,60,", "").unwrap();
+    let wanted = read(",a,b,c\na,2,20,40\nb,22,,\nc,42,60,", "");
     let wrapped = format!(r#"{{"meta": {{"unit": "ms"}}, "taken": 2025, "data": {map}}}"#);
     let twice = format!(r#"{{"p99": {{"a": {{"b": 900}}, "b": {{}}}}, "p50": {map}}}"#);
     let files = [
@@ -267,10 +258,7 @@ fn json_and_packed_files_are_read_and_any_other_form_is_refused_by_its_name() {
     ];
     for (ending, bytes, keys) in files {
         let found = read_as(ending, bytes, keys).unwrap();
-        assert_eq!(
-            (found.rows, found.labels, found.diagonal),
-            (wanted.rows.clone(), wanted.labels.clone(), wanted.diagonal.clone())
-        );
+        assert_eq!((&found.table, &found.diagonal), (&wanted.table, &wanted.diagonal));
     }
     for (ending, text, wanted) in [
         (".json", &*twice, "the maps \"p99\", \"p50\""),
@@ -295,15 +283,6 @@ fn json_and_packed_files_are_read_and_any_other_form_is_refused_by_its_name() {
 fn a_pivot_tables_totals_are_no_site() {
     for total in ["Grand Total", "All"] {
         let text = format!("src,a,b,c,{total}\na,,4,8,12\nb,4,,6,10\nc,8,6,,14\n{total},12,10,14,36");
-        let refusal = read(&text, "").err().unwrap();
-        assert!(refusal.contains(total) && refusal.contains("without its totals"), "{refusal}");
-    }
-}
-
-#[test]
-fn each_spelling_of_one_way_keeps_a_delay_whole() {
-    for name in ["1-way delay", "ow_delay_ms", "one_way_ms", "OWD"] {
-        let matrix = read(&format!("from,to,{name}\na,b,21\nb,a,21"), "").unwrap();
-        assert_eq!(matrix.rows[0][1], Span::from_millis(21), "{name}");
+        assert_refused(&text, "", &format!("{total:?} is no site; save the table without its totals"));
     }
 }

@@ -18,23 +18,16 @@ const TIME: Measure =
 /// As seconds since 1970, this is the year 5000.
 const LATEST_SECOND: f64 = 1e11;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, derive_more::Display)]
 enum Kind {
+    #[display("a number")]
     Number,
+    #[display("a clock time")]
     OfDay,
+    #[display("a date without a UTC offset")]
     Date,
+    #[display("a date with a UTC offset")]
     DateWithOffset,
-}
-
-impl Kind {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Number => "a number",
-            Self::OfDay => "a clock time",
-            Self::Date => "a date without a UTC offset",
-            Self::DateWithOffset => "a date with a UTC offset",
-        }
-    }
 }
 
 pub(super) struct Clock {
@@ -80,19 +73,16 @@ impl Clock {
             (Kind::Number, number * size)
         };
         self.first.get_or_insert(seconds);
-        match *self.kind.get_or_insert(kind) {
-            known if known == kind => Ok(seconds),
-            known => Err(format!(
-                "{} is {}, and the first time is {}; write all times alike",
-                quoted(cell),
-                kind.name(),
-                known.name()
-            )),
+        let known = *self.kind.get_or_insert(kind);
+        if known != kind {
+            let cell = quoted(cell);
+            return Err(format!("{cell} is {kind}, and the first time is {known}; write all times alike"));
         }
+        Ok(seconds)
     }
 
     fn is_scaled(&self) -> bool {
-        self.scale.given().is_some_and(|factor| factor != 1.0)
+        self.scale.given.is_some_and(|factor| factor != 1.0)
     }
 
     /// The time that was read last, with the date that stands beside it.
@@ -126,11 +116,7 @@ impl Clock {
             );
         }
         if let Some(kind) = self.kind.filter(|kind| *kind != Kind::Number && self.is_scaled()) {
-            reading.doubts.push(format!(
-                "each time is {}, and needs no {}; leave it out",
-                kind.name(),
-                TIME.key
-            ));
+            reading.doubts.push(format!("each time is {kind}, and needs no {}; leave it out", TIME.key));
         } else if self.scale.is_assumed && self.kind == Some(Kind::Number) && is_hhmmss(tracks) {
             reading.doubts.push(format!(
                 "the times look like 140350 for 14:03:50; if they are, write them with colons, and if not, set {} = 1",
@@ -165,7 +151,7 @@ impl Clock {
             sample.time += self.period;
         }
         let turn = if self.period == HOUR { "the full hour" } else { "midnight" };
-        reading.facts.push(("clock", format!("runs past {turn}")));
+        reading.tell("clock", format!("runs past {turn}"));
         true
     }
 }

@@ -1,8 +1,10 @@
 //! Which of a table's columns is which.
 
+use itertools::Itertools;
+
 use super::roles::{
     ID_NAMES, LATITUDE_NAMES, LONGITUDE_NAMES, OTHER_NAMES, PERSON_NAMES, REMEDY, Role, UNIT_NAMES, Z_NAMES,
-    is_index, no_column,
+    count_named, is_index, no_column,
 };
 use super::settings::{Columns, Coordinates, TraceSettings};
 use super::start::find_start;
@@ -37,7 +39,9 @@ impl<'s> Layout<'s> {
         in_folder: bool,
         doubts: &mut Vec<String>,
     ) -> Result<Self, Unreadable> {
-        let roles = Role::all_of(settings, in_folder);
+        let chosen = settings.columns.clone().unwrap_or_default();
+        let coordinates = settings.coordinates.unwrap_or(Coordinates::Planar);
+        let roles = Role::all_of(&chosen, coordinates, in_folder);
         let (start, has_header) = find_start(head, &roles)?;
         let heading = Heading::at(head, start, has_header);
         let (model, header) = (&heading.model, has_header.then_some(&heading.model));
@@ -61,7 +65,7 @@ impl<'s> Layout<'s> {
             None => format!("{} = {}", role.key, column + 1),
         });
         let by_order: Vec<usize> = found.iter().copied().filter(|it| !named.contains(&Some(*it))).collect();
-        let (chosen, y) = (settings.columns.clone().unwrap_or_default(), found[found.len() - 1]);
+        let y = found[found.len() - 1];
         let spare = |names: &[&str]| header?.column_named(names).ok()?.filter(|it| !found.contains(it));
         let after_y =
             Some(y + 1).filter(|it| by_order.contains(&y) && *it < model.width() && !found.contains(it));
@@ -85,22 +89,17 @@ impl<'s> Layout<'s> {
             },
             height: spare(Z_NAMES).or(after_y).filter(|_| chosen.y.is_none()),
             units: UNIT_NAMES.iter().filter_map(|name| spare(&[name])).filter(has_units).collect(),
-            coordinates: settings.coordinates.unwrap_or(Coordinates::Planar),
+            coordinates,
             says_degrees: false,
             description: described.collect::<Vec<_>>().join(", "),
             by_order,
             heading,
         };
-        let is_like_a_header = |row: &&Row<'_>| {
-            let names = roles.iter().filter(|role| !matches!(role.named_in(row), Ok(None)));
-            !row.is_comment() && names.count() > 1
-        };
-        if let Some(title) =
-            head[..start].iter().find(is_like_a_header).filter(|_| !has_header && named.contains(&None))
-        {
-            doubts.push(
-                layout.contradicted(&format!("line {} looks like a header of another width", title.line)),
-            );
+        let is_like_a_header = |row: &&Row<'_>| !row.is_comment() && count_named(&roles, row) > 1;
+        let is_guessed = !has_header && named.contains(&None);
+        if is_guessed && let Some(title) = head[..start].iter().find(is_like_a_header) {
+            let evidence = format!("line {} looks like a header of another width", title.line);
+            doubts.push(layout.contradicted(&evidence));
         }
         if let Some(names) = layout.heading.names.clone() {
             layout.heed(&names, settings, doubts)?;
@@ -120,10 +119,8 @@ impl<'s> Layout<'s> {
             |column, names| header.has_word(column, names) || header.unit_of(column) == Some(Unit::Degrees);
         self.says_degrees = is_in_degrees(self.x, LONGITUDE_NAMES) && is_in_degrees(self.y, LATITUDE_NAMES);
         if header.has_word(self.x, LATITUDE_NAMES) && settings.coordinates != Some(Coordinates::Planar) {
-            return Err(header.refuse(
-                self.x,
-                "x must be the longitude, and y the latitude; swap them in movement.trace.columns",
-            ));
+            let reason = "x must be the longitude, and y the latitude; swap them in movement.trace.columns";
+            return Err(header.refuse(self.x, reason));
         }
         if self.says_degrees && settings.coordinates.is_none() && !settings.is_resized() {
             self.coordinates = Coordinates::Degrees;
@@ -169,11 +166,9 @@ impl<'s> Layout<'s> {
 fn ignored_ids(header: &Row<'_>, rows: &[&Row<'_>], chosen: &Columns) -> Option<String> {
     let is_all_chosen = chosen.time.is_some() && chosen.x.is_some() && chosen.y.is_some();
     let column = header.column_named(ID_NAMES).ok()?.filter(|_| !is_all_chosen)?;
-    let mut ids: Vec<&str> = rows.iter().map(|row| row.cell(column)).collect();
+    let ids = rows.iter().map(|row| row.cell(column)).unique().count();
     let name = quoted(header.cell(column));
-    ids.sort_unstable();
-    ids.dedup();
-    (2..rows.len()).contains(&ids.len()).then(|| {
+    (2..rows.len()).contains(&ids).then(|| {
         format!(
             "{name} has several values; set movement.trace.columns.id = {name}, or if the file is one peer, give its time, x and y there"
         )

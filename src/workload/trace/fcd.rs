@@ -32,10 +32,9 @@ impl Parser {
         let name = element.local_name();
         match name.as_ref() {
             other if is_root && other != ROOT => {
+                let root = quoted(other);
                 return Err(format!(
-                    "its root is {}, and the only XML that is read is SUMO's <{ROOT}>; give {}",
-                    quoted(other),
-                    FORMS
+                    "its root is {root}, and the only XML that is read is SUMO's <{ROOT}>; give {FORMS}"
                 ));
             }
             "timestep" => {
@@ -90,7 +89,7 @@ pub(super) fn read(
                 return Err(refuse(format!("it ends before </{ROOT}>, so it is cut short; let SUMO finish")));
             }
             Event::Eof if parser.time.is_none() => {
-                return Err(Unreadable::new(path, format!("it has no timestep; give {}", FORMS)));
+                return Err(Unreadable::new(path, format!("it has no timestep; give {FORMS}")));
             }
             Event::Eof => break,
             _ => {}

@@ -40,18 +40,14 @@ pub(super) fn read(settings: &TraceSettings, reading: &mut Reading) -> Result<Fo
     if let Some(start) = settings.start {
         skip(tracks, start);
         if tracks.len() < 2 {
-            return Err(Unreadable::new(
-                path,
-                format!("fewer than two tracks are left after {start}; lower movement.trace.start"),
-            ));
+            let reason = format!("fewer than two tracks are left after {start}; lower movement.trace.start");
+            return Err(Unreadable::new(path, reason));
         }
     }
     if found.coordinates == Some(Coordinates::Degrees) {
         let middle = degrees::project(tracks).map_err(|reason| Unreadable::new(path, reason))?;
         let around = middle.map(|it| format!(" around longitude {:.3} and latitude {:.3}", it.x, it.y));
-        reading
-            .facts
-            .push(("coordinates", format!("degrees, projected to metres{}", around.unwrap_or_default())));
+        reading.tell("coordinates", format!("degrees, projected to metres{}", around.unwrap_or_default()));
     } else {
         let is_open = settings.coordinates.is_none() && settings.metres_per_unit.is_none();
         let may_be_any = found.assumed.metres || format != Format::Table;

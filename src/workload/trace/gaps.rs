@@ -50,11 +50,9 @@ pub(super) fn find(tracks: &mut [RawTrack], settings: &TraceSettings, reading: &
     }
     if gaps > 0 {
         let (gaps, longest) = (several(gaps, "gap"), significant(longest));
-        reading.facts.push(("absences", format!("{gaps} of up to {longest} s, in which a peer has left")));
+        reading.tell("absences", format!("{gaps} of up to {longest} s, in which a peer has left"));
     }
     if lone > 0 {
-        reading
-            .facts
-            .push(("skipped", format!("{} with no other before or after a gap", several(lone, "row"))));
+        reading.tell("skipped", format!("{} with no other before or after a gap", several(lone, "row")));
     }
 }

@@ -48,6 +48,11 @@ impl RawTrack {
         Self { name, samples, stays, longest_leg: f64::INFINITY }
     }
 
+    /// Its peer's steps from one sample to the next within a stay.
+    pub fn legs(&self) -> impl Iterator<Item = &[Sample]> {
+        self.stretches().flat_map(|samples| samples.windows(2))
+    }
+
     /// The samples of each of its peer's stays.
     pub fn stretches(&self) -> impl Iterator<Item = &[Sample]> {
         self.samples.chunk_by(|one, next| next.time - one.time <= self.longest_leg)

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use super::formats;
 use super::raw::{Found, RawTrack, range};
 use super::settings::{Format, TraceSettings};
-use super::speeds::Speeds;
+use super::{formats, speeds};
 use crate::geometry::Point;
 use crate::input::{Reading, Unreadable, quoted};
 use crate::units::{Length, Span, Speed, Time};
@@ -82,7 +81,7 @@ impl Trace {
         }
         if let Some(first) = tracks.iter().find(|track| !lasts(track)) {
             let (tracks, name) = (several(fleeting, "track"), quoted(&first.name));
-            reading.facts.push(("never there", format!("{tracks} with a single time, such as {name}")));
+            reading.tell("never there", format!("{tracks} with a single time, such as {name}"));
         }
         let ((start, end), (left, right), (bottom, top)) =
             (range(&tracks, |it| it.time), range(&tracks, |it| it.x), range(&tracks, |it| it.y));
@@ -101,16 +100,14 @@ impl Trace {
             |seconds: f64| Time::START + Span::from_nanos(((seconds - start) * 1e6 + 0.5) as u64 * 1000);
         let place =
             |x: f64, y: f64| Point::from_metres((x - left) * metres_per_unit, (y - bottom) * metres_per_unit);
-        let speeds = Speeds::of(&tracks, metres_per_unit);
         let rows = tracks.iter().map(|track| track.samples.len()).sum();
-        reading.facts.extend([
-            ("tracks", format!("{}, with {}", tracks.len(), several(rows, "position"))),
-            ("time span", format!("{} s", significant(end - start))),
-            ("longest step", format!("{} s between two positions", significant(speeds.longest_leg_seconds))),
-            ("extent", format!("{} by {} m", significant(width), significant(height))),
-        ]);
-        speeds.describe(&mut reading);
-        reading.doubts.extend(speeds.doubt(assumed, settings));
+        let steps = tracks.iter().flat_map(RawTrack::legs).map(|leg| leg[1].time - leg[0].time);
+        let longest_step = significant(steps.fold(0.0, f64::max));
+        reading.tell("tracks", format!("{}, with {}", tracks.len(), several(rows, "position")));
+        reading.tell("time span", format!("{} s", significant(end - start)));
+        reading.tell("longest step", format!("{longest_step} s between two positions"));
+        reading.tell("extent", format!("{} by {} m", significant(width), significant(height)));
+        let top_speed = speeds::survey(&tracks, assumed, settings, &mut reading);
 
         let key = |track: &RawTrack| (time(track.samples[0].time), track.name.len());
         tracks.sort_by(|a, b| key(a).cmp(&key(b)).then_with(|| a.name.cmp(&b.name)));
@@ -125,12 +122,11 @@ impl Trace {
             }
             Recording { name: track.name, stays }
         });
-        let (extent, last_waypoint) = (place(right, top), time(end));
         Ok(Self {
             recordings: recordings.collect(),
-            extent,
-            last_waypoint,
-            top_speed: speeds.top,
+            extent: place(right, top),
+            last_waypoint: time(end),
+            top_speed,
             skipped: settings.start.unwrap_or_default(),
             has_waiting_nodes: format == Format::Ns2 && settings.presence.is_none(),
             reading,

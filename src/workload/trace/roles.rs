@@ -1,6 +1,6 @@
 //! What a table's row must give, and the names under which a header gives it.
 
-use super::settings::{Column, Coordinates, TraceSettings};
+use super::settings::{Column, Columns, Coordinates};
 use crate::input::{Row, Unreadable, choices, quoted};
 
 pub(super) const TIME_NAMES: &[&str] = &["time", "t", "timestamp", "ts", "seconds"];
@@ -68,28 +68,20 @@ pub(super) struct Role<'c> {
 }
 
 impl<'c> Role<'c> {
-    pub fn all_of(settings: &'c TraceSettings, in_folder: bool) -> Vec<Self> {
-        let columns = settings.columns.as_ref();
-        let names = |planar, angular| {
-            if settings.coordinates == Some(Coordinates::Degrees) {
-                [angular, planar]
-            } else {
-                [planar, angular]
-            }
+    pub fn all_of(chosen: &'c Columns, coordinates: Coordinates, in_folder: bool) -> Vec<Self> {
+        let axis_names = |planar, angular| match coordinates {
+            Coordinates::Planar => [planar, angular],
+            Coordinates::Degrees => [angular, planar],
         };
-        let roles = [
-            (
-                "time",
-                columns.and_then(|it| it.time.as_ref()),
-                [TIME_NAMES, COUNTER_NAMES, RARER_TIME_NAMES].concat(),
-            ),
-            ("id", columns.and_then(|it| it.id.as_ref()), ID_NAMES.into()),
-            ("x", columns.and_then(|it| it.x.as_ref()), names(X_NAMES, LONGITUDE_NAMES).concat()),
-            ("y", columns.and_then(|it| it.y.as_ref()), names(Y_NAMES, LATITUDE_NAMES).concat()),
+        let role = |key, chosen, names: &[&[&'static str]]| Self { key, chosen, usual_names: names.concat() };
+        let mut roles = vec![
+            role("time", chosen.time.as_ref(), &[TIME_NAMES, COUNTER_NAMES, RARER_TIME_NAMES]),
+            role("id", chosen.id.as_ref(), &[ID_NAMES]),
+            role("x", chosen.x.as_ref(), &axis_names(X_NAMES, LONGITUDE_NAMES)),
+            role("y", chosen.y.as_ref(), &axis_names(Y_NAMES, LATITUDE_NAMES)),
         ];
-        let needed =
-            roles.into_iter().filter(|(key, chosen, _)| *key != "id" || !in_folder || chosen.is_some());
-        needed.map(|(key, chosen, usual_names)| Self { key, chosen, usual_names }).collect()
+        roles.retain(|role| role.key != "id" || !in_folder || role.chosen.is_some());
+        roles
     }
 
     pub fn of_date(chosen: &'c Column) -> Self {
@@ -101,7 +93,7 @@ impl<'c> Role<'c> {
         column.ok_or_else(|| no_column(self, model, has_header))
     }
 
-    pub fn named_in(&self, header: &Row<'_>) -> Result<Option<usize>, Unreadable> {
+    fn named_in(&self, header: &Row<'_>) -> Result<Option<usize>, Unreadable> {
         match self.chosen {
             Some(Column::Named(name)) => header.column_named(&[name]),
             _ => header.column_named(&self.usual_names),
@@ -114,6 +106,11 @@ impl<'c> Role<'c> {
             _ => header.map_or(Ok(None), |header| self.named_in(header)),
         }
     }
+}
+
+/// How many of the roles have a column of their name in this row.
+pub(super) fn count_named(roles: &[Role<'_>], row: &Row<'_>) -> usize {
+    roles.iter().filter(|role| !matches!(role.named_in(row), Ok(None))).count()
 }
 
 pub(super) fn no_column(role: &Role<'_>, model: &Row<'_>, has_header: bool) -> Unreadable {

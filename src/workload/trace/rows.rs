@@ -1,5 +1,7 @@
 //! From the rows of one table to its tracks.
 
+use itertools::Itertools;
+
 use super::clock::Clock;
 use super::columns::Layout;
 use super::raw::{Assumed, Collector, RawTrack, Sample};
@@ -60,30 +62,20 @@ impl<'l> Reader<'l> {
             name_by(&mut height, &[layout.height.unwrap_or(y), y, x]);
         }
         let metres_per_unit = settings.metres_per_unit.unwrap_or(1.0);
-        Self {
-            layout,
-            numbers: sheet.numbers(),
-            clock,
-            scales,
-            metres_per_unit,
-            heights: (height, sheet.numbers()),
-        }
+        let heights = (height, sheet.numbers());
+        Self { layout, numbers: sheet.numbers(), clock, scales, metres_per_unit, heights }
     }
 
     /// Those of time and of length that the row gives.
     fn units(&self, row: &Row<'_>) -> Result<[Option<Unit>; 2], Unreadable> {
-        let mut units = [None; 2];
+        let (mut units, key) = ([None; 2], LENGTH.key);
         for &column in self.layout.units.iter().filter(|column| !row.cell(**column).is_empty()) {
             match Unit::named(row.cell(column)) {
                 Some(unit @ Unit::Seconds(_)) => units[0] = Some(unit),
                 Some(unit @ Unit::Metres(_)) => units[1] = Some(unit),
                 Some(Unit::Degrees) if self.layout.coordinates == Coordinates::Degrees => {}
-                _ if self.scales[0].given().or(self.clock.scale.given()).is_some() => {}
-                _ => {
-                    return Err(
-                        row.refuse(column, format!("this unit has no known size; set {}", LENGTH.key))
-                    );
-                }
+                _ if self.scales[0].given.or(self.clock.scale.given).is_some() => {}
+                _ => return Err(row.refuse(column, format!("this unit has no known size; set {key}"))),
             }
         }
         Ok(units)
@@ -124,13 +116,14 @@ impl<'l> Reader<'l> {
 
     fn finish(self, tally: &mut Tally, reading: &mut Reading) {
         let scales = [("time", &self.clock.scale), ("x", &self.scales[0]), ("y", &self.scales[1])];
-        let stated = scales.iter().filter_map(|(name, scale)| Some(format!("{name} in {}", scale.applied?)));
-        let stated = stated.collect::<Vec<_>>().join(", ");
-        reading.facts.extend((!stated.is_empty()).then_some(("units", stated)));
+        let stated =
+            scales.iter().filter_map(|(name, it)| Some(format!("{name} in {}", it.applied?))).join(", ");
+        if !stated.is_empty() {
+            reading.tell("units", stated);
+        }
+        let mentioned = &self.layout.heading.titles.units;
         reading.doubts.extend(self.numbers.doubt());
-        reading
-            .doubts
-            .extend(scales.iter().filter_map(|(_, it)| it.doubt(&self.layout.heading.titles.units)));
+        reading.doubts.extend(scales.iter().filter_map(|(_, scale)| scale.doubt(mentioned)));
         tally.assumed.seconds |= self.clock.scale.is_assumed;
         tally.assumed.metres |= self.scales.iter().any(|scale| scale.is_assumed);
     }

@@ -89,10 +89,8 @@ impl TraceSettings {
             return Err(Invalid::new("movement.trace.longest_gap", reason));
         }
         if self.coordinates == Some(Coordinates::Degrees) && self.is_resized() {
-            return Err(Invalid::new(
-                "movement.trace.metres_per_unit",
-                "degrees have their own size; leave this out",
-            ));
+            let reason = "degrees have their own size; leave this out";
+            return Err(Invalid::new("movement.trace.metres_per_unit", reason));
         }
         self.top_speed.map_or(Ok(()), |speed| {
             let speed = speed.as_metres_per_second();
@@ -148,7 +146,7 @@ pub(super) struct Columns {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Value", into = "Value")]
+#[serde(try_from = "Value", untagged)]
 pub(super) enum Column {
     Named(String),
     /// From 1.
@@ -162,15 +160,6 @@ impl TryFrom<Value> for Column {
             (Some(name), _) if !name.trim().is_empty() => Ok(Self::Named(name.into())),
             (_, Some(Ok(number @ 1..))) => Ok(Self::Numbered(number)),
             _ => Err(format!("found {value}; write a name from the header, or a column's number from 1")),
-        }
-    }
-}
-
-impl From<Column> for Value {
-    fn from(column: Column) -> Self {
-        match column {
-            Column::Named(name) => name.into(),
-            Column::Numbered(number) => i64::from(number).into(),
         }
     }
 }

@@ -17,73 +17,61 @@ const SLOWEST_JUMP: f64 = 50.0;
 const FASTEST_USUAL: f64 = 100.0;
 const SLOWEST_BRISK: f64 = 0.1;
 
-pub(super) struct Speeds {
-    pub top: Speed,
-    pub longest_leg_seconds: f64,
-    /// The median and the 90th percentile of the legs that move, in metres a second.
-    moving: Option<(f64, f64)>,
-    jumps: usize,
+/// Returns the top speed, and tells the reading what the speeds show.
+pub(super) fn survey(
+    tracks: &[RawTrack],
+    assumed: Assumed,
+    settings: &TraceSettings,
+    reading: &mut Reading,
+) -> Speed {
+    let mut speeds = Vec::new();
+    for leg in tracks.iter().flat_map(RawTrack::legs) {
+        let metres = leg[0].distance(leg[1]) * settings.metres_per_unit.unwrap_or(1.0);
+        if metres > 0.0 {
+            speeds.push(metres / (leg[1].time - leg[0].time));
+        }
+    }
+    let Some(last) = speeds.len().checked_sub(1) else {
+        reading.tell("speeds", "no one moves");
+        return Speed::ZERO;
+    };
+    let mut tenths = |count: usize| *speeds.select_nth_unstable_by(last * count / 10, f64::total_cmp).1;
+    let (median, brisk) = (tenths(5), tenths(9));
+    let jump = (brisk * JUMP_FACTOR).clamp(SLOWEST_JUMP, HIGHEST_SPEED);
+    let fastest = speeds.iter().copied().filter(|speed| *speed <= jump).fold(0.01, f64::max);
+    // In whole centimetres, so that the last digit of a time does not change a run.
+    let top_speed = (fastest * 100.0 - 0.01).ceil() / 100.0;
+
+    let (usual, top) = (significant(median), significant(top_speed));
+    reading.tell("speeds", format!("median {usual} m/s while moving, top {top} m/s"));
+    let jumps = speeds.iter().filter(|speed| **speed > jump).count();
+    if jumps > 0 {
+        reading.warnings.push(format!(
+            "{} at an implausible speed will be replayed, but schemes allow for only {top} m/s and may miss deliveries there; movement.trace.top_speed changes that",
+            several(jumps, "jump")
+        ));
+    }
+    let is_implausible = median > FASTEST_USUAL || brisk < SLOWEST_BRISK;
+    if is_implausible && let Some(remedy) = remedy(assumed, brisk, settings) {
+        reading.doubts.push(format!("a median speed of {usual} m/s suggests another unit; {remedy}"));
+    }
+    Speed::from_metres_per_second(top_speed)
 }
 
-impl Speeds {
-    pub fn of(tracks: &[RawTrack], metres_per_unit: f64) -> Self {
-        let (mut speeds, mut longest_leg_seconds) = (Vec::new(), 0.0f64);
-        for leg in tracks.iter().flat_map(RawTrack::stretches).flat_map(|samples| samples.windows(2)) {
-            let (metres, seconds) = (leg[0].distance(leg[1]) * metres_per_unit, leg[1].time - leg[0].time);
-            longest_leg_seconds = longest_leg_seconds.max(seconds);
-            if metres > 0.0 {
-                speeds.push(metres / seconds);
-            }
+/// For implausible speeds. `None` where no unit was assumed.
+fn remedy(assumed: Assumed, brisk: f64, settings: &TraceSettings) -> Option<String> {
+    match (assumed.seconds, assumed.metres) {
+        // A degree is some 100 km.
+        _ if assumed.planar && brisk < 0.001 => Some(format!(
+            "set {KEYS}.coordinates to \"degrees\" if x and y are longitude and latitude, and else to \"planar\""
+        )),
+        (true, true) => Some(format!(
+            "if the times are not seconds, set {KEYS}.seconds_per_unit, and else {KEYS}.metres_per_unit, to 1 for metres"
+        )),
+        (false, true) => Some(format!("set {KEYS}.metres_per_unit, to 1 for metres")),
+        (true, false) if settings.metres_per_unit != Some(1.0) => {
+            Some(format!("set {KEYS}.seconds_per_unit, to 1 for seconds"))
         }
-        let Some(last) = speeds.len().checked_sub(1) else {
-            return Self { top: Speed::ZERO, longest_leg_seconds, moving: None, jumps: 0 };
-        };
-        let mut tenths = |count: usize| *speeds.select_nth_unstable_by(last * count / 10, f64::total_cmp).1;
-        let (median, brisk) = (tenths(5), tenths(9));
-        let jump = (brisk * JUMP_FACTOR).clamp(SLOWEST_JUMP, HIGHEST_SPEED);
-        let fastest = speeds.iter().copied().filter(|speed| *speed <= jump).fold(0.01, f64::max);
-        Self {
-            // In whole centimetres, so that the last digit of a time does not change a run.
-            top: Speed::from_metres_per_second((fastest * 100.0 - 0.01).ceil() / 100.0),
-            longest_leg_seconds,
-            moving: Some((median, brisk)),
-            jumps: speeds.iter().filter(|speed| **speed > jump).count(),
-        }
-    }
-
-    /// Where a unit was assumed, and makes the speeds implausible.
-    pub fn doubt(&self, assumed: Assumed, settings: &TraceSettings) -> Option<String> {
-        let (median, brisk) = self.moving.filter(|it| it.0 > FASTEST_USUAL || it.1 < SLOWEST_BRISK)?;
-        let remedy = match (assumed.seconds, assumed.metres) {
-            // A degree is some 100 km.
-            _ if assumed.planar && brisk < 0.001 => {
-                format!(
-                    "set {KEYS}.coordinates to \"degrees\" if x and y are longitude and latitude, and else to \"planar\""
-                )
-            }
-            (true, true) => format!(
-                "if the times are not seconds, set {KEYS}.seconds_per_unit, and else {KEYS}.metres_per_unit, to 1 for metres"
-            ),
-            (false, true) => format!("set {KEYS}.metres_per_unit, to 1 for metres"),
-            (true, false) if settings.metres_per_unit != Some(1.0) => {
-                format!("set {KEYS}.seconds_per_unit, to 1 for seconds")
-            }
-            _ => return None,
-        };
-        Some(format!("a median speed of {} m/s suggests another unit; {remedy}", significant(median)))
-    }
-
-    pub fn describe(&self, reading: &mut Reading) {
-        let Some((median, _)) = self.moving else {
-            return reading.facts.push(("speeds", "no one moves".into()));
-        };
-        let (usual, top) = (significant(median), significant(self.top.as_metres_per_second()));
-        reading.facts.push(("speeds", format!("median {usual} m/s while moving, top {top} m/s")));
-        if self.jumps > 0 {
-            reading.warnings.push(format!(
-                "{} at an implausible speed will be replayed, but schemes allow for only {top} m/s and may miss deliveries there; movement.trace.top_speed changes that",
-                several(self.jumps, "jump")
-            ));
-        }
+        _ => None,
     }
 }

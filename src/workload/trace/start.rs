@@ -1,6 +1,6 @@
 //! Where a table begins, beneath its titles and comments.
 
-use super::roles::Role;
+use super::roles::{Role, count_named};
 use super::settings::FORMS;
 use crate::input::{Row, Unreadable};
 
@@ -9,8 +9,7 @@ pub(super) fn find_start(head: &[Row<'_>], roles: &[Role<'_>]) -> Result<(usize,
     let mut best = (0, 0);
     for (index, row) in head.iter().enumerate() {
         let header = row.as_header();
-        let is_known = |role: &&Role<'_>| !matches!(role.named_in(&header), Ok(None));
-        let known = roles.iter().filter(is_known).count();
+        let known = count_named(roles, &header);
         // A title or a comment can mention some of the names in passing.
         let heads_rows = || {
             let mut rest =
@@ -26,9 +25,7 @@ pub(super) fn find_start(head: &[Row<'_>], roles: &[Role<'_>]) -> Result<(usize,
         return Ok((best.0, true));
     }
     // pandas numbers the columns that have no names.
-    let numbers_columns =
-        |row: &Row<'_>| row.cells().skip(1).zip(0..).all(|(cell, n)| cell.parse() == Ok::<u32, _>(n));
-    if head[0].cell(0).is_empty() && numbers_columns(&head[0]) {
+    if head[0].cell(0).is_empty() && head[0].counts_from(0, 1) {
         return Ok((0, true));
     }
     let last = &head[head.len() - 1];

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::columns::Layout;
 use super::raw::{Found, RawTrack, earliest_time, limit_counts, overruled_rows};
 use super::rows::{self, Tally};
-use super::settings::{Coordinates, FORMS, TraceSettings};
+use super::settings::{Coordinates, FORMS, KEYS, TraceSettings};
 use super::{degrees, doubts, gaps};
 use crate::input::{Reading, Row, Sheet, TextReader, Unreadable, choices, is_number, quoted};
 use crate::words::{several, significant};
@@ -32,9 +34,7 @@ impl First {
             None
         } else if self.says_degrees && degrees::could_be_degrees(tracks) {
             let key = if settings.coordinates.is_some() { "coordinates" } else { "metres_per_unit" };
-            Some(format!(
-                "x and y are in degrees, and movement.trace.{key} says otherwise; leave that key out"
-            ))
+            Some(format!("x and y are in degrees, and {KEYS}.{key} says otherwise; leave that key out"))
         } else {
             let (names, is_named) = self.height.as_ref()?;
             doubts::of_height(tracks, tally.heights?, names, *is_named)
@@ -81,7 +81,7 @@ pub(super) fn read(
             found.iter_mut().flat_map(|it| &mut it.samples).for_each(|it| it.time -= start);
         }
         if first.is_none() {
-            reading.facts.push(("columns", layout.description.clone()));
+            reading.tell("columns", &layout.description);
             reading.facts.extend(layout.heading.titles.skipped.clone().into_iter().chain(own.facts));
         }
         if first.get_or_insert_with(|| First::of(&layout)).coordinates != layout.coordinates {
@@ -101,12 +101,10 @@ pub(super) fn read(
     reading.doubts.extend(other_clocks(&starts, &tracks).filter(|_| settings.common_clock.is_none()));
     if !skipped.is_empty() {
         let (count, names) = (several(skipped.len(), "file"), choices(skipped.iter().map(|it| &**it)));
-        reading.facts.push(("skipped", format!("{count} without a position: {names}")));
+        reading.tell("skipped", format!("{count} without a position: {names}"));
     }
     if tally.without_position > 0 {
-        reading
-            .facts
-            .push(("skipped", format!("{} without a position", several(tally.without_position, "row"))));
+        reading.tell("skipped", format!("{} without a position", several(tally.without_position, "row")));
     }
     reading.facts.extend(overruled_rows(tally.overruled));
     Ok(Found { tracks, coordinates: Some(first.coordinates), assumed: tally.assumed })
@@ -118,9 +116,9 @@ fn has_position(row: &Row<'_>) -> bool {
 
 /// Recorders that start together still differ by up to a step.
 fn other_clocks(starts: &[f64], tracks: &[RawTrack]) -> Option<String> {
-    let [first, last] = [f64::min, f64::max].map(|pick| starts.iter().copied().reduce(pick));
+    let (first, last) = starts.iter().minmax().into_option()?;
     let step = tracks.iter().find_map(gaps::usual_step).unwrap_or(0.0).min(1.0);
-    let apart = Some(last? - first?).filter(|apart| *apart > 0.0 && *apart >= step)?;
+    let apart = Some(last - first).filter(|apart| *apart > 0.0 && *apart >= step)?;
     Some(format!(
         "the files' starts differ by {} s; set movement.trace.common_clock to true if they share a clock, and to false if each is to start at 0",
         significant(apart)

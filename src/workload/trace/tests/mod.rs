@@ -17,9 +17,9 @@ type Paths = Vec<(String, Vec<(u64, i32, i32)>)>;
 /// Reads these files, or their folder if there are several, with these keys of `[movement.trace]`.
 fn read_files(files: &[(&str, &str)], keys: &str) -> Result<Trace, String> {
     let folder = tempfile::tempdir().unwrap();
-    for (name, text) in files.iter() {
-        fs::write(folder.path().join(name), if name.ends_with(".gz") { gzip(text) } else { (*text).into() })
-            .unwrap();
+    for &(name, text) in files {
+        let bytes = if name.ends_with(".gz") { gzip(text) } else { text.into() };
+        fs::write(folder.path().join(name), bytes).unwrap();
     }
     let path = if let [(name, _)] = files { folder.path().join(name) } else { folder.path().into() };
     let settings = TraceSettings { file: path.to_string_lossy().into(), ..toml::from_str(keys).unwrap() };
@@ -31,9 +31,14 @@ fn read(text: &str, keys: &str) -> Trace {
 }
 
 #[track_caller]
+fn assert_files_refused(files: &[(&str, &str)], keys: &str, wanted: &str) {
+    let error = read_files(files, keys).err().unwrap_or_else(|| panic!("it was read: {files:?}"));
+    assert!(error.contains(wanted), "{error}\n{files:?}");
+}
+
+#[track_caller]
 fn assert_refused(text: &str, keys: &str, wanted: &str) {
-    let error = read_files(&[("t.csv", text)], keys).err().unwrap_or_else(|| panic!("it was read: {text}"));
-    assert!(error.contains(wanted), "{error}\n{text}");
+    assert_files_refused(&[("t.csv", text)], keys, wanted);
 }
 
 #[track_caller]
@@ -52,8 +57,20 @@ fn paths(trace: &Trace) -> Paths {
 
 const CLEAN: &str = "time,id,x,y\n10,1,-1.5,2\n10.5,2,4,3.25\n12,1,0.5,2\n13,2,4,6\n";
 
+/// A table with a header, and these rows for each step.
+fn rows(steps: u32, of_step: impl Fn(u32) -> String) -> String {
+    format!("t,id,x,y\n{}", String::from_iter((0..steps).map(of_step)))
+}
+
 fn clean_paths() -> Paths {
     vec![("1".into(), vec![(0, 0, 0), (2000, 200, 0)]), ("2".into(), vec![(500, 550, 125), (3000, 550, 400)])]
+}
+
+/// That it reads as [`CLEAN`] does, with no warning.
+#[track_caller]
+fn assert_clean(text: &str, keys: &str) {
+    let trace = read(text, keys);
+    assert_eq!((paths(&trace), trace.reading.warnings), (clean_paths(), vec![]), "{text}");
 }
 
 #[test]
@@ -61,6 +78,10 @@ fn a_table_reads_the_same_however_it_was_saved() {
     let rows = CLEAN.split_once('\n').unwrap().1;
     let timed =
         |[a, b, c, d]: [&str; 4]| format!("t,id,x,y\n{a},1,-1.5,2\n{b},2,4,3.25\n{c},1,0.5,2\n{d},2,4,6");
+    let at_seconds = |zone: &str| {
+        let times = ["10", "10.5", "12", "13"].map(|second| format!("2024-01-31 14:03:{second}{zone}"));
+        timed(times.each_ref().map(String::as_str))
+    };
     let indexed = "0,10.0,1.0,-1.5,2.0\n1,10.5,2.0,4.0,3.25\n2,12.0,1.0,0.5,2.0\n3,13.0,2.0,4.0,6.0";
     let quiet = [
         CLEAN.into(),
@@ -92,12 +113,8 @@ fn a_table_reads_the_same_however_it_was_saved() {
         ]),
         timed(["0 days 23:59:59", "0 days 23:59:59.500000", "1 days 00:00:01", "1 days 00:00:02"]),
         timed(["59:59.0", "59:59.5", "00:01.0", "00:02.0"]),
-        timed(
-            ["10", "10.5", "12", "13"]
-                .map(|it| format!("2024-01-31 14:03:{it}+00:00"))
-                .each_ref()
-                .map(|it| &**it),
-        ),
+        at_seconds("+00:00"),
+        at_seconds(" UTC"),
         format!(",time,id,x,y\n{indexed}"),
         format!(",when,who,east,north\n{indexed}"),
         format!(",0,1,2,3\n{indexed}"),
@@ -106,8 +123,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         timed(["1700000000.1", "1700000000.6", "1700000002.1", "1700000003.1"]),
     ];
     for text in quiet {
-        let trace = read(&text, "");
-        assert_eq!((paths(&trace), &trace.reading.warnings), (clean_paths(), &vec![]), "{text}");
+        assert_clean(&text, "");
     }
     let told = [
         (
@@ -131,9 +147,8 @@ fn a_table_reads_the_same_however_it_was_saved() {
         (timed(["23:59:59", "23:59:59.5", "00:00:01", "00:00:02"]), "past midnight"),
     ];
     for (text, fact) in told {
-        let trace = read(&text, "");
-        assert_eq!((paths(&trace), &trace.reading.warnings), (clean_paths(), &vec![]), "{text}");
-        assert_tells(&trace, fact);
+        assert_clean(&text, "");
+        assert_tells(&read(&text, ""), fact);
     }
 }
 
@@ -145,7 +160,7 @@ fn columns_and_units_can_be_stated() {
     let named = format!("{units}columns = {{ time = 'Bild', id = 1, y = 'z' }}");
     let headed = format!("wer,Z,y,x,bild\n{rows}");
     for (text, keys) in [(rows, &numbered), (&headed, &numbered), (&headed, &named)] {
-        assert_eq!(paths(&read(text, keys)), clean_paths());
+        assert_clean(text, keys);
     }
 }
 
@@ -153,21 +168,17 @@ fn columns_and_units_can_be_stated() {
 fn a_folder_whose_files_start_apart_needs_to_be_told_whether_they_share_a_clock() {
     let files = [("p10.csv", "t,x,y\n500,1,1\n502,2,1"), ("p9.txt", "7 0 0\n8 0 3"), (".DS_Store", "?")];
     let wanted = [("p9", [(0, 0, 0), (1000, 0, 300)]), ("p10", [(0, 100, 100), (2000, 200, 100)])];
-    assert_eq!(
-        paths(&read_files(&files, "common_clock = false").unwrap()),
-        wanted.map(|(name, path)| (name.into(), path.into()))
-    );
-    assert!(
-        read_files(&files, "").err().unwrap().contains("differ by 493 s; set movement.trace.common_clock")
-    );
+    let apart = read_files(&files, "common_clock = false").unwrap();
+    assert_eq!(paths(&apart), wanted.map(|(name, path)| (name.into(), path.into())));
+    assert_files_refused(&files, "", "differ by 493 s; set movement.trace.common_clock");
     assert_eq!(paths(&read_files(&files, "common_clock = true").unwrap())[1].1[0].0, 493_000);
     let noted =
         read_files(&[("p10.csv", "7.1,1,1\n9,2,1"), ("p9.txt.gz", files[1].1), ("scale.txt", "31.25")], "")
             .unwrap();
     assert_eq!(paths(&noted)[0].0, "p9");
     assert_tells(&noted, "1 file without a position: \"scale.txt\"");
-    let ambiguous = read_files(&[("a", "0 1 2 3\n1 1 2 3"), ("b", "0 1 2 3\n1 1 2 3")], "");
-    assert!(ambiguous.err().unwrap().contains("set movement.trace.columns"));
+    let ambiguous = [("a", "0 1 2 3\n1 1 2 3"), ("b", "0 1 2 3\n1 1 2 3")];
+    assert_files_refused(&ambiguous, "", "set movement.trace.columns");
 }
 
 #[test]
@@ -268,22 +279,23 @@ fn a_bonnmotion_line_is_one_node() {
     }
     let resting = [("walk.movements.gz", "0 1 1 5 2 2\n0 3 3 30 4 9")];
     let departure = |keys| read_files(&resting, keys).unwrap().recordings[0].stays[0].departure;
-    assert_eq!(
-        [departure(""), departure("presence = 'recorded'")],
-        [Time::NEVER, Time::START + Span::from_secs(5)]
-    );
+    assert_eq!([departure(""), departure("presence = 'recorded'")], [Time::NEVER, at(5)]);
     assert_refused("0 1 1\n0 1 1 5 2", "format = 'bonnmotion'", "line 2, column 6: the line ends within");
     assert_refused("0 1 1\n6 1 1 5 2 2", "format = 'bonnmotion'", "line 2, column 4: this time is before");
+}
+
+const WINDOW: Window =
+    Window { warmup: Span::from_secs(3), duration: Span::from_secs(10), drain: Span::from_secs(2) };
+
+fn at(second: u64) -> Time {
+    Time::START + Span::from_secs(second)
 }
 
 #[test]
 fn a_replay_centres_the_trace_measures_at_the_longest_stay_and_leaves_out_latecomers() {
     let text = "0,brief,0,0\n4,brief,4,0\n1,long,0,10\n41,long,20,10\n2,mid,5,5\n9,mid,5,5\n15,late,0,0\n30,late,1,1";
-    let (trace, at) = (std::sync::Arc::new(read(text, "")), |secs| Time::START + Span::from_secs(secs));
-    let [warmup, duration, drain] = [3, 10, 2].map(Span::from_secs);
-    let replay = |peers, metres| {
-        Replay::new(trace.clone(), peers, Length::from_metres(metres), Window { warmup, duration, drain })
-    };
+    let replay =
+        |peers, metres| Replay::new(read(text, "").into(), peers, Length::from_metres(metres), WINDOW);
     let all = replay(4, 100.0).unwrap();
     assert_eq!(all.peers(), 3);
     assert_eq!(
@@ -341,7 +353,7 @@ const FCD: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
 fn sumos_vehicles_and_persons_depart_and_arrive_and_no_entity_is_expanded() {
     for trace in [read(FCD, "format = 'sumo-fcd'"), read_files(&[("fcd.xml.gz", FCD)], "").unwrap()] {
         assert_eq!(paths(&trace), [clean_paths().remove(0), ("person 1".into(), clean_paths().remove(1).1)]);
-        assert_eq!(trace.recordings[0].stays[0].departure, Time::START + Span::from_secs(2));
+        assert_eq!(trace.recordings[0].stays[0].departure, at(2));
     }
     let entity = FCD.replace("x=\"0.5\"", "x=\"&far;\"");
     for (text, wanted) in [
@@ -354,18 +366,13 @@ fn sumos_vehicles_and_persons_depart_and_arrive_and_no_entity_is_expanded() {
         assert_refused(&text, "format = 'sumo-fcd'", wanted);
     }
     assert_refused(FCD, "", "end its name in .xml");
-    assert!(
-        read_files(&[("walk.gpx", FCD)], "")
-            .err()
-            .unwrap()
-            .contains("it is GPX, which is not read here; give a text table")
-    );
+    assert_files_refused(&[("walk.gpx", FCD)], "", "it is GPX, which is not read here; give a text table");
 }
 
 fn replayed(text: &str, keys: &str) -> Replay {
-    let (trace, [warmup, duration, drain]) = (read(text, keys), [3, 10, 2].map(Span::from_secs));
+    let trace = read(text, keys);
     let peers = trace.tracks();
-    Replay::new(trace.into(), peers, Length::from_metres(1000.0), Window { warmup, duration, drain }).unwrap()
+    Replay::new(trace.into(), peers, Length::from_metres(1000.0), WINDOW).unwrap()
 }
 
 #[test]
@@ -383,13 +390,8 @@ fn a_played_part_that_is_still_or_empty_is_told_with_the_key_that_mends_it() {
     assert!(warnings(&morning, ns2).contains("no one moves in the 15 s that are played; the first move is at 25200 s, so set movement.trace.start = \"25200s\""));
     for cure in ["start = '25200s'", "presence = 'recorded'"] {
         let replay = replayed(&morning, &format!("{ns2}{cure}"));
-        assert_eq!(
-            (
-                replay.warnings(),
-                replay.track(0, Time::START).position(Time::START + Span::from_secs(5)).x_cm()
-            ),
-            (vec![], 45_000)
-        );
+        assert_eq!(replay.warnings(), [""; 0]);
+        assert_eq!(replay.track(0, Time::START).position(at(5)).x_cm(), 45_000);
     }
     assert_eq!(
         paths(&read(&morning, "format = 'ns2'\nstart = '25205s'"))[2].1,
@@ -402,16 +404,8 @@ fn a_played_part_that_is_still_or_empty_is_told_with_the_key_that_mends_it() {
     assert!(bonnmotion("0 0 0 60 0 0\n0 0 9 60 0 9").contains("no one moves in the part that is played"));
     assert!(warnings(&cars([0, 20, 40]), ns2).contains("2 of 3 tracks first move after the run has ended"));
 
-    let walk = |from: u32| {
-        String::from_iter(
-            (from..from + 40)
-                .map(|second| format!("{second},a,{},0\n{second},b,0,{}\n", second - from, second - from)),
-        )
-    };
-    assert!(
-        warnings(&format!("t,id,x,y\n0,c,9,9\n1,c,8,8\n{}", walk(12)), "")
-            .contains("only 0.2 peers on average")
-    );
-    assert_eq!(warnings(&format!("t,id,x,y\n{}", walk(0)), ""), "");
+    let walk = |from: u32| rows(40, |step| format!("{0},a,{step},0\n{0},b,0,{step}\n", from + step));
+    assert!(warnings(&format!("{}0,c,9,9\n1,c,8,8", walk(12)), "").contains("only 0.2 peers on average"));
+    assert_eq!(warnings(&walk(0), ""), "");
     assert_refused(CLEAN, "start = '2500ms'", "lower movement.trace.start");
 }

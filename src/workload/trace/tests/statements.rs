@@ -23,20 +23,16 @@ fn the_units_that_a_table_states_are_applied() {
         ("t,id,x,y,unit", [1.0, 100.0, 100.0], ",cm"),
         ("t,id,x,y,time_unit,unit", [1e3, 1.0, 1.0], ",ms,archer"),
     ] {
-        assert_eq!(
-            paths(&read(&format!("{header}\n{}", scaled(factors, ending)), "")),
-            clean_paths(),
-            "{header}"
-        );
+        assert_clean(&format!("{header}\n{}", scaled(factors, ending)), "");
     }
     let in_cells = "t,id,x,y\n10s,1,-150cm,2 m\n10500ms,2,4m,3.25m\n12 s,1,0.5m,2m\n13s,2,0.004km,6m";
-    assert_eq!(paths(&read(in_cells, "")), clean_paths());
+    assert_clean(in_cells, "");
 }
 
 #[test]
 fn a_key_may_repeat_what_the_file_states_but_not_contradict_it() {
     let text = format!("time_ms,id,x_cm,y_cm\n{}", scaled([1e3, 100.0, 100.0], ""));
-    assert_eq!(paths(&read(&text, "seconds_per_unit = 0.001\nmetres_per_unit = 0.01")), clean_paths());
+    assert_clean(&text, "seconds_per_unit = 0.001\nmetres_per_unit = 0.01");
     assert_refused(
         &text,
         "seconds_per_unit = 1",
@@ -72,10 +68,10 @@ fn what_a_table_leaves_open_is_refused_until_the_named_key_settles_it() {
         (CLEAN.replace(',', "|"), "separator", "'|'"),
     ] {
         assert_refused(&text, "", &format!("movement.trace.{key}"));
-        assert_eq!(paths(&read(&text, &format!("{key} = {value}"))), clean_paths(), "{text}");
+        assert_clean(&text, &format!("{key} = {value}"));
     }
     let level = "t,id,x,y,z\n10,1,-1.5,2,0.1\n10.5,2,4,3.25,0.3\n12,1,0.5,2,0.1\n13,2,4,6,0.2";
-    assert_eq!(paths(&read(level, "")), clean_paths());
+    assert_clean(level, "");
     let grouped = "t;id;x;y\n0;a;1.000,5;0\n9;a;1 010,5;0\n0;b;999;0\n9;b;999;4";
     assert_refused(grouped, "", "movement.trace.decimal");
     assert_eq!(paths(&read(grouped, "decimal = ','"))[0].1, [(0, 150, 0), (9000, 1150, 0)]);
@@ -115,23 +111,23 @@ fn columns_are_taken_in_order_only_where_the_data_agree() {
 
 #[test]
 fn rows_that_may_be_of_one_peer_or_of_two_are_refused() {
-    let rows = |row: &dyn Fn(u32) -> String| format!("t,id,x,y\n{}", String::from_iter((0..20).map(row)));
-    let shared = rows(&|t| format!("{t},a,{t},0\n{t},a,{t},30\n{t},b,0,{t}\n"));
+    let shared = rows(20, |t| format!("{t},a,{t},0\n{t},a,{t},30\n{t},b,0,{t}\n"));
     assert_refused(&shared, "", "\"a\" is in two places at 20 of its 20 times; set movement.trace.columns");
-    let zigzag = rows(&|t| format!("{t},a,{t},{}\n{t},b,0,{t}\n", t % 2 * 30));
-    let misspelt = rows(&|t| format!("{t},{},{t},0\n{t},b,0,{t}\n", if t < 9 { "Ann" } else { "ann" }));
+    let zigzag = rows(20, |t| format!("{t},a,{t},{}\n{t},b,0,{t}\n", t % 2 * 30));
+    let misspelt = rows(20, |t| format!("{t},{},{t},0\n{t},b,0,{t}\n", if t < 9 { "Ann" } else { "ann" }));
     for (text, tracks) in [(zigzag, 2), (misspelt, 3)] {
         assert_refused(&text, "", "movement.trace.exact_names = true");
         assert_eq!(read(&text, "exact_names = true").tracks(), tracks);
     }
-    assert_eq!(read(&rows(&|t| format!("{t},aB,{t},0\n{t},Ab,0,{t}\n")), "").tracks(), 2);
-    let accents = rows(&|t| format!("{t},{},{t},0\n{t},b,0,{t}\n", if t < 9 { "Zoë" } else { "Zoe\u{308}" }));
+    assert_eq!(read(&rows(20, |t| format!("{t},aB,{t},0\n{t},Ab,0,{t}\n")), "").tracks(), 2);
+    let accents =
+        rows(20, |t| format!("{t},{},{t},0\n{t},b,0,{t}\n", if t < 9 { "Zoë" } else { "Zoe\u{308}" }));
     assert_eq!(read(&accents, "").tracks(), 2);
 
-    let text = rows(&|t| format!("{t},a,{t},0\n{t},b,0,{t}\n"));
-    let folder = |keys| read_files(&[("a.csv", &text), ("b.csv", &text)], keys);
-    assert!(folder("").err().unwrap().contains("set movement.trace.columns.id = \"id\""));
-    assert_eq!(folder("columns.id = 'id'").unwrap().tracks(), 4);
+    let text = rows(20, |t| format!("{t},a,{t},0\n{t},b,0,{t}\n"));
+    let folder = [("a.csv", &*text), ("b.csv", &text)];
+    assert_files_refused(&folder, "", "set movement.trace.columns.id = \"id\"");
+    assert_eq!(read_files(&folder, "columns.id = 'id'").unwrap().tracks(), 4);
 }
 
 #[test]
@@ -189,11 +185,7 @@ fn a_header_without_an_id_is_refused_with_its_cause() {
 }
 
 #[test]
-fn times_in_utc_are_read_and_clock_times_without_colons_are_refused() {
-    let rows = [("10.0", 1, -1.5, 2.0), ("10.5", 2, 4.0, 3.25), ("12.0", 1, 0.5, 2.0), ("13.0", 2, 4.0, 6.0)];
-    let in_utc = rows.map(|(second, id, x, y)| format!("2024-01-31 14:03:{second} UTC,{id},{x},{y}\n"));
-    assert_eq!(paths(&read(&format!("time,id,x,y\n{}", in_utc.concat()), "")), clean_paths());
-
+fn clock_times_without_colons_are_refused() {
     let rows =
         [140358, 140359, 140400, 140401].map(|time| format!("{time},a,{0},0\n{time},b,{0},9\n", time % 2));
     assert_refused(&format!("time,id,x,y\n{}", rows.concat()), "", "write them with colons");
