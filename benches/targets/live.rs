@@ -52,7 +52,9 @@ pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
         "%",
         Target::AtMost(10.0),
     );
-    game(scorecard)
+    game(scorecard)?;
+    crate::precision::measure(scorecard);
+    Ok(())
 }
 
 fn game(scorecard: &mut Scorecard) -> Result<()> {

@@ -6,9 +6,21 @@ mod brokers;
 mod command;
 mod heap;
 mod live;
+mod precision;
 mod programs;
 mod scorecard;
 mod sim;
+
+// The product tests' sandbox, mock server and hold on processes, of which `precision` uses a part.
+#[allow(dead_code)]
+#[path = "../../tests/product/processes.rs"]
+mod processes;
+#[allow(dead_code)]
+#[path = "../../tests/product/support.rs"]
+mod support;
+#[allow(dead_code)]
+#[path = "../../tests/product/target_support.rs"]
+mod target_support;
 
 use std::process::ExitCode;
 

@@ -30,13 +30,13 @@ fn a_jump_host_that_wants_a_password_gets_none_and_only_one_login() {
             diagnosis.contains("peerbench sends no password") && diagnosis.matches("not tried").count() == 7,
             "{diagnosis}"
         );
-        wait_until(5, "the bastion has logged it", || count("[preauth]") > before);
+        wait_until("the bastion has logged it", || count("[preauth]") > before);
         assert_eq!([count("[preauth]") - before, count("Failed")], [1, 0]);
     }
     // An ssh whose prompt fails does send one, and the log shows it.
     let mut ssh = cluster.command("ssh -F hosts/ssh_config bastion true");
     finish(ssh.env("SSH_ASKPASS", "false").env("SSH_ASKPASS_REQUIRE", "force"));
-    wait_until(5, "the bastion has logged it", || count("Failed password") > 0);
+    wait_until("the bastion has logged it", || count("Failed password") > 0);
 }
 
 #[test]
@@ -44,14 +44,12 @@ fn the_users_own_sessions_outlive_a_sweep() {
     let Some(cluster) = TestCluster::in_namespaces() else { return };
     let mut sweep =
         Background::start(&cluster.sandbox, cluster.peerbench("run small.toml --set duration=3s"));
-    sweep.await_workers(13);
+    sweep.await_start(13);
     let sessions = ["blade1", "bastion", "server"].map(|host| {
         let mut ssh =
             cluster.command(&format!("ssh -F hosts/ssh_config {host} 'touch ~/here; read line; exit $line'"));
         let session = ssh.stdin(Stdio::piped()).spawn().unwrap();
-        wait_until(15, "the user is logged in", || {
-            cluster.sandbox.path(&format!("hosts/{host}/here")).exists()
-        });
+        wait_until("the user is logged in", || cluster.sandbox.path(&format!("hosts/{host}/here")).exists());
         session
     });
     sweep.assert_exits(Some(0));

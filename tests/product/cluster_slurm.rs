@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 
 use crate::clusters::TestCluster;
 use crate::processes::{
-    Background, assert_agrees_with_simulator, assert_none_left_after, health, processes, wait_until,
+    Background, assert_agrees_with_simulator, assert_none_left, health, processes, wait_until,
 };
 use crate::support::finish;
 
@@ -28,14 +28,14 @@ fn a_signal_while_a_node_is_awaited_leaves_no_job_in_the_queue() {
     assert_eq!(finish(&mut cluster.command("scontrol update node=n2 state=drain reason=test")).code, 0);
     for (signal, code) in [(Signal::SIGINT, Some(130)), (Signal::SIGKILL, None)] {
         let mut sweep = Background::start(&cluster.sandbox, cluster.peerbench("run small.toml"));
-        wait_until(60, "n2 alone is awaited", || {
+        wait_until("n2 alone is awaited", || {
             let jobs = jobs(&cluster);
             jobs.contains("PENDING") && jobs.matches("RUNNING").count() == 2
         });
         sweep.signal(signal);
         sweep.assert_exits(code);
-        assert_none_left_after(15, &cluster.sandbox);
-        wait_until(15, "the queue is empty", || jobs(&cluster).is_empty());
+        assert_none_left(&cluster.sandbox);
+        wait_until("the queue is empty", || jobs(&cluster).is_empty());
     }
 }
 
@@ -47,12 +47,12 @@ fn srun_alone_runs_the_listed_nodes_and_frees_them_even_after_a_kill() {
         &cluster.sandbox,
         cluster.peerbench("run small.toml --set duration=1h --out killed"),
     );
-    sweep.await_workers(13);
+    sweep.await_start(13);
     let steps = finish(&mut cluster.command("scontrol show step")).stdout;
     assert_eq!(steps.matches(" CPUs=2 ").count(), 3, "each agent has all of its node's CPUs in {steps}");
     sweep.signal(Signal::SIGKILL);
-    assert_none_left_after(15, &cluster.sandbox);
-    wait_until(15, "the queue is empty", || jobs(&cluster).is_empty());
+    assert_none_left(&cluster.sandbox);
+    wait_until("the queue is empty", || jobs(&cluster).is_empty());
 
     cluster.exits(0, "run small.toml --out out");
     assert_agrees_with_simulator(&cluster.sandbox, "out");
@@ -94,7 +94,7 @@ fn each_worker_may_use_all_of_its_jobs_cores_however_the_job_was_made() {
     ];
     for start in starts {
         let mut sweep = Background::start(&cluster.sandbox, cluster.command(&start));
-        sweep.await_workers(13);
+        sweep.await_start(13);
         for worker in processes(&cluster.sandbox.path(""), "__worker") {
             let status = fs::read_to_string(format!("/proc/{worker}/status")).unwrap();
             let cores = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).unwrap();

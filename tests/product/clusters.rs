@@ -102,7 +102,7 @@ impl TestCluster {
         let (before, sshd) =
             (starts(), self.sandbox.read(&format!("hosts/{host}.pid")).trim().parse().unwrap());
         kill(Pid::from_raw(sshd), Signal::SIGHUP).unwrap();
-        wait_until(15, "sshd has restarted", || starts() > before);
+        wait_until("sshd has restarted", || starts() > before);
     }
 
     /// Adds keys to a host of the cluster file.

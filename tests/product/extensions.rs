@@ -102,7 +102,7 @@ fn a_kill_in_the_middle_of_extending_loses_nothing() {
     let options = "--set repeats=12 --set 'sweep.peers=[200,20,30,40]'";
     let mut sweep =
         Background::start(&sandbox, sandbox.command(&format!("{RUN} {options} --out out --extend --jobs 1")));
-    wait_until(60, "a new run is stored", || sandbox.path("out/runs/point-0005-repeat-000.json").exists());
+    wait_until("a new run is stored", || sandbox.path("out/runs/point-0005-repeat-000.json").exists());
     sweep.signal(Signal::SIGKILL);
     sweep.assert_exits(None);
     // As after a kill between the writing of the manifest and that of the experiment.

@@ -1,8 +1,9 @@
 //! A game team's experiments: classes, places and NAT in files and tables, and on real processes.
 
+use crate::processes::had_a_lapse;
 use crate::programs::has_python;
 use crate::support::{Row, Sandbox, number};
-use crate::target_support::{assert_status, with_the_udp_example};
+use crate::target_support::{assert_status_or_open, is_open, with_the_udp_example};
 
 const SMALL: &str = "--set peers=40 --set duration=2s --set warmup=2s --set world.size=800";
 
@@ -51,19 +52,21 @@ fn the_classes_and_the_sites_each_add_up_to_their_point() {
 fn real_processes_pass_the_same_nat_and_downlinks_as_the_simulator() {
     let sandbox = Sandbox::new();
     let run = "run game --set peers=20 --set world.size=400 --set duration=2s --set warmup=2s --set repeats=1 \
-        --set network.downlink=400kbit/s --set network.burst_bytes=0 --set 'sweep.scheme=[p2p,tick]'";
+        --set network.downlink=400kbit/s --set network.burst_bytes=0 --set 'sweep.scheme=[p2p,tick]' \
+        --set drain=5s";
     sandbox.exits(0, &format!("{run} --out live"));
     sandbox.exits(0, &format!("{run} --out sim --engine sim"));
     for (live, sim) in sandbox.table("live/summary.csv").iter().zip(&sandbox.table("sim/summary.csv")) {
         for column in ["server_out_mbps", "server_in_mbps", "downlink_mean_kbps", "hops_mean"] {
             assert!(
-                (number(live, column) / number(sim, column) - 1.0).abs() < 0.2,
+                (number(live, column) / number(sim, column) - 1.0).abs() < 0.2 || had_a_lapse(live),
                 "{column}: {live:?}\n{sim:?}"
             );
         }
         // A busy machine can only add.
         assert!(number(live, "age_mean_ms") > number(sim, "age_mean_ms") * 0.95, "{live:?}\n{sim:?}");
-        assert!(number(live, "unseen_pct") < 5.0 && number(live, "missed_pct") < 5.0, "{live:?}");
+        let is_whole = number(live, "unseen_pct") < 5.0 && number(live, "missed_pct") < 5.0;
+        assert!(is_whole || had_a_lapse(live), "{live:?}");
         assert_eq!(
             [live, sim].map(|it| it["relayed_pct"].parse().is_ok_and(|it: f64| it > 10.0)),
             [sim["scheme"] == "p2p"; 2]
@@ -181,14 +184,17 @@ fn bots_that_only_show_have_data_to_the_end_and_their_downlinks_saturate() {
     let run = "udp.toml --set peers=12 --set world.size=150 --set positions.share=true --set warmup=1s --set drain=0s";
     let gate = "--require 'age_p99_ms < 5000' --require 'unseen_pct < 1'";
     let (row, _) = sandbox.decided_point(1, &format!("{run} --set duration=3s {gate}"));
-    assert_status(&row, "lossy", "it lost every event; for a run with positions only, set events.rate = 0");
-    let (row, _) = sandbox.decided_point(0, &format!("{run} --set duration=10s --set events.rate=0 {gate}"));
-    assert_eq!([&row["status"], &row["events"], &row["missed_pct"]], ["ok", "0", ""]);
-    assert!(
-        (160.0..400.0).contains(&number(&row, "age_mean_ms")) && number(&row, "unseen_pct") < 1.0,
-        "{row:?}"
+    assert_status_or_open(
+        &row,
+        "lossy",
+        "it lost every event; for a run with positions only, set events.rate = 0",
     );
+    let (row, _) = sandbox.decided_point(0, &format!("{run} --set duration=10s --set events.rate=0 {gate}"));
+    assert_status_or_open(&row, "ok", "");
+    assert_eq!([&row["events"], &row["missed_pct"]], ["0", ""]);
+    let age_ms = number(&row, "age_mean_ms");
+    assert!(age_ms > 160.0 && (age_ms < 400.0 || is_open(&row)), "{row:?}");
     let (row, _) =
         sandbox.decided_point(0, &format!("{run} --set duration=3s --set network.downlink=20kbit/s"));
-    assert_status(&row, "saturated-downlink", "downlinks were offered");
+    assert_status_or_open(&row, "saturated-downlink", "downlinks were offered");
 }

@@ -2,36 +2,32 @@
 
 use std::time::Duration;
 
-use nix::sys::signal::{Signal, kill};
-
 use crate::own_schemes::run_example;
-use crate::processes::{Background, has_proc, processes};
+use crate::processes::{Background, OwnDelays, freeze, has_proc, own_delays, processes};
 use crate::support::{Row, Sandbox, number};
 
-/// Every delivery takes 40 ms, but for what the server or the machine adds.
+/// Every delivery takes `PATH_MS`, but for what the server or the machine adds.
 const WORLD: &str =
     "peers = 10\nwarmup = '1s'\nduration = '4s'\nworld.size = 300\nnetwork.uplink = '1Mbit/s'\n";
+const PATH_MS: f64 = 40.0;
+const WARMUP: Duration = Duration::from_secs(1);
 
-/// The run's row and its stderr, after the processes with this argument were stopped for 0.3 s.
-fn frozen(argument: &str) -> (Row, String) {
+/// Runs into `out`, and stops the processes with this argument for 0.3 s of the window.
+fn frozen(argument: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("e.toml", format!("scheme = 'server'\n{WORLD}"));
+    sandbox.write("e.toml", format!("scheme = 'server'\n{WORLD}drain = '10s'"));
     let mut sweep =
         Background::start(&sandbox, sandbox.command("run e.toml --out out --require 'p99_ms < 150'"));
-    sweep.await_workers(11);
-    std::thread::sleep(Duration::from_millis(500));
+    sweep.await_window(11, WARMUP);
     let victims = processes(&sandbox.path(""), argument);
     assert!(!victims.is_empty());
-    for signal in [Signal::SIGSTOP, Signal::SIGCONT] {
-        victims.iter().for_each(|victim| kill(*victim, signal).unwrap());
-        std::thread::sleep(Duration::from_millis(300));
-    }
+    freeze(&victims, Duration::from_millis(300));
     assert!(matches!(sweep.wait(), Some(0 | 3)), "{}", sandbox.read("stderr"));
-    (sandbox.table("out/runs.csv").remove(0), sandbox.read("stderr"))
+    sandbox
 }
 
 #[test]
-fn a_freeze_of_any_process_is_flagged_with_its_true_lateness_or_moves_no_p99() {
+fn a_freeze_of_any_process_is_flagged_as_the_harnesss_or_moves_no_p99() {
     if !has_proc() {
         return;
     }
@@ -39,18 +35,23 @@ fn a_freeze_of_any_process_is_flagged_with_its_true_lateness_or_moves_no_p99() {
     std::thread::scope(|scope| {
         for argument in ["server", "peer-4", "__worker", "__agent"] {
             scope.spawn(move || {
-                let (row, complaints) = frozen(argument);
-                let added = number(&row, "p99_ms") - 40.0;
-                let note = &row["note"];
+                let sandbox = frozen(argument);
+                let (row, own) = (sandbox.table("out/runs.csv").remove(0), own_delays(&sandbox, "out", 0));
+                let (p99, harness_p99) = (number(&row, "p99_ms"), number(&row, "harness_p99_ms"));
+                let context = format!("{argument}: {own:?} in {row:?}");
+                assert!(own.max_ms < PATH_MS + 150.0, "half the freeze is laid on the scheme: {context}");
+                // A percentile is exact to 0.1%.
+                let explained = 0.99 * (harness_p99 + PATH_MS)..1.01 * (harness_p99 + own.max_ms);
+                assert!(explained.contains(&p99), "{context}");
                 assert!(
-                    added < 5.0 || note.contains("the harness's own lateness raised"),
-                    "{argument}: {row:?}"
+                    p99 < 1.11 * own.max_ms || row["note"].contains("the harness's own lateness raised"),
+                    "{context}"
                 );
-                assert!((number(&row, "harness_p99_ms") - added).abs() < 2.0, "{argument}: {row:?}");
                 assert!((0.0..=100.0).contains(&number(&row, "steal_pct")));
                 // One peer has too few of the deliveries to move the percentile that far each time.
                 if ["server", "__worker"].contains(&argument) {
-                    assert!(added > 150.0, "{argument}: {row:?}");
+                    assert!(harness_p99 > 150.0, "{context}");
+                    let complaints = sandbox.read("stderr");
                     assert!(
                         complaints.contains("undecided: server may or may not meet p99_ms < 150"),
                         "{complaints}"
@@ -61,33 +62,27 @@ fn a_freeze_of_any_process_is_flagged_with_its_true_lateness_or_moves_no_p99() {
     });
 }
 
-/// The run's row, and its mean delay less the harness's lateness.
-fn with_a_server_that_works(fault: &str, millis: u32) -> (Row, f64) {
+/// A run whose server works this long in each tick of 33 ms.
+fn with_a_server_that_works(fault: &str, millis: u32) -> (Row, OwnDelays) {
     let sandbox = Sandbox::new();
     let scheme = format!("scheme = 'faulty'\nschemes.faulty = {{ fault = '{fault}', work = '{millis}ms' }}");
     sandbox.write("e.toml", format!("{scheme}\n{WORLD}drain = '1s'"));
     let outcome = run_example(&sandbox, "faulty", "run e.toml --out out");
     assert_eq!(outcome.code, 0, "{outcome:?}");
-    let row = sandbox.table("out/runs.csv").remove(0);
-    let record: serde_json::Value =
-        serde_json::from_str(&sandbox.read("out/runs/point-0000-repeat-000.json")).unwrap();
-    let own_ms = record["measurements"]["all"]["lateness"]["rest"]["sum_ns"].as_f64().unwrap()
-        / number(&row, "delivered")
-        / 1e6;
-    (row, own_ms)
+    (sandbox.table("out/runs.csv").remove(0), own_delays(&sandbox, "out", 0))
 }
 
 #[test]
 fn a_servers_own_time_adds_to_the_delay_and_is_not_the_harnesss() {
     for fault in ["computes", "sleeps"] {
-        let (row, own_ms) = with_a_server_that_works(fault, 20);
-        // 20 in 33 updates meet the work, and wait for half of it. A sleep lasts longer on a busy machine.
-        let most = if fault == "computes" { 50.0 } else { 60.0 };
-        assert!(
-            (43.0..most).contains(&own_ms) && row["missed"] == row["unfinished"],
-            "{fault}: {own_ms} ms in {row:?}"
-        );
-        assert!(!row["status"].starts_with("saturated"), "{row:?}");
+        let (row, own) = with_a_server_that_works(fault, 20);
+        // 20 in 33 updates meet the work, and wait for half of it.
+        assert!(own.mean_ms > PATH_MS + 3.0 && row["missed"] == row["unfinished"], "{own:?} in {row:?}");
+        // The work takes 20 ms of the CPU clock on any machine, but a sleep lasts longer on a busy one.
+        if fault == "computes" {
+            assert!(own.mean_ms < PATH_MS + 20.0, "{own:?} in {row:?}");
+            assert!(!row["status"].starts_with("saturated"), "{row:?}");
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use crate::processes::{
-    Background, assert_agrees_with_simulator, assert_none_left_after, has_proc, health, wait_until,
+    Background, assert_agrees_with_simulator, assert_none_left, freeze, has_proc, health, wait_until,
 };
 use crate::support::{Outcome, Sandbox, finish, number};
 
@@ -24,7 +24,7 @@ fn sandbox_with(more: &str) -> Sandbox {
 
 fn start(sandbox: &Sandbox, options: &str) -> Background {
     let sweep = Background::start(sandbox, sandbox.command(&format!("run small.toml --out out {options}")));
-    sweep.await_workers(11);
+    sweep.await_start(11);
     sweep
 }
 
@@ -77,13 +77,13 @@ fn cores_are_kept_awake_at_idle_priority_and_only_in_the_runs_that_ask() {
             .collect()
     };
     let cores = std::thread::available_parallelism().unwrap().get();
-    wait_until(60, "each core has an idle thread", || {
+    wait_until("each core has an idle thread", || {
         policies().iter().filter(|policy| *policy == SCHED_IDLE).count() >= cores
     });
     kill(sweep.process("peer-7"), Signal::SIGKILL).unwrap();
-    wait_until(60, "the first run is stored", || sandbox.path("out/runs.csv").exists());
-    sweep.await_workers(11);
-    wait_until(60, "the threads have ended", || policies().is_empty());
+    wait_until("the first run is stored", || sandbox.path("out/runs.csv").exists());
+    sweep.await_start(11);
+    wait_until("the threads have ended", || policies().is_empty());
 }
 
 #[test]
@@ -104,12 +104,12 @@ fn no_signal_leaves_a_process_behind_or_harms_a_finished_run() {
         let sandbox = sandbox_with("");
         let command = sandbox.command("run small.toml --out out --set warmup=0s --set 'sweep.duration=[\"10ms\", \"1h\"]' --set drain=0s");
         let mut sweep = Background::start(&sandbox, command);
-        wait_until(60, "the first run is stored", || sandbox.path("out/runs.csv").exists());
-        sweep.await_workers(11);
+        wait_until("the first run is stored", || sandbox.path("out/runs.csv").exists());
+        sweep.await_start(11);
         // Not even a worker that cannot see its input close.
         kill(sweep.process("peer-3"), Signal::SIGSTOP).unwrap();
         sweep.signal(signal);
-        assert_none_left_after(3, &sandbox);
+        assert_none_left(&sandbox);
         sweep.assert_exits(code);
         assert_eq!(sandbox.table("out/runs.csv").len(), 1);
     }
@@ -135,11 +135,10 @@ fn a_frozen_server_shows_as_delay() {
         return;
     }
     let sandbox = sandbox_with("scheme = 'server'");
-    let mut sweep = start(&sandbox, "--set warmup=1s --set duration=4s");
-    let server = sweep.process("server");
-    kill(server, Signal::SIGSTOP).unwrap();
-    std::thread::sleep(Duration::from_millis(1500));
-    kill(server, Signal::SIGCONT).unwrap();
+    let command = sandbox.command("run small.toml --out out --set warmup=1s --set duration=4s");
+    let mut sweep = Background::start(&sandbox, command);
+    sweep.await_window(11, Duration::from_secs(1));
+    freeze(&[sweep.process("server")], Duration::from_millis(1500));
     sweep.assert_exits(Some(0));
     let row = &sandbox.table("out/runs.csv")[0];
     assert!(
@@ -159,7 +158,7 @@ fn a_server_that_stays_frozen_fails_its_run() {
     kill(sweep.process("server"), Signal::SIGSTOP).unwrap();
     sweep.assert_exits(Some(1));
     assert!(sandbox.table("out/runs.csv")[0]["note"].contains("the server has been silent"));
-    assert_none_left_after(3, &sandbox);
+    assert_none_left(&sandbox);
 }
 
 fn udp_port(process: Pid) -> u16 {

@@ -98,7 +98,7 @@ fn a_signal_in_an_export_leaves_no_file() {
     for signal in [Signal::SIGINT, Signal::SIGTERM] {
         let mut export =
             Background::start(&sandbox, sandbox.command("export out --deliveries -o rows/x.csv"));
-        wait_until(90, "the file is begun", || !names_in(&sandbox, "rows").is_empty());
+        wait_until("the file is begun", || !names_in(&sandbox, "rows").is_empty());
         export.signal(signal);
         export.assert_exits(Some(130));
         assert_eq!(names_in(&sandbox, "rows"), [""; 0]);

@@ -21,7 +21,7 @@ pub fn run_example(sandbox: &Sandbox, name: &str, arguments: &str) -> Outcome {
 
 /// Twelve peers, each with eight counted events.
 fn faulty_sweep(sandbox: &Sandbox, engine: &str, faults: &str) -> Outcome {
-    let experiment = "scheme = 'faulty'\npeers = 12\nseed = 77\nwarmup = '1s'\nduration = '2s'\ndrain = '1s'\nworld.size = 1000\nevents.in_aop_pct = 80";
+    let experiment = "scheme = 'faulty'\npeers = 12\nseed = 77\nwarmup = '1s'\nduration = '2s'\ndrain = '4s'\nworld.size = 1000\nevents.in_aop_pct = 80";
     sandbox.write("faulty.toml", format!("{experiment}\n[sweep]\nschemes.faulty.fault = {faults}"));
     run_example(sandbox, "faulty", &format!("run faulty.toml --engine {engine} --out out"))
 }
@@ -131,7 +131,7 @@ fn a_panic_an_oversized_datagram_or_endless_timers_fail_one_live_run() {
 fn zones_delivers_the_same_on_real_processes_as_in_the_simulator() {
     let sandbox = Sandbox::new();
     let counts = ["sim", "live"].map(|engine| {
-        let arguments = format!("run quick --set scheme=zones --set peers=25 --set world.size=2000 --engine {engine} --out {engine}");
+        let arguments = format!("run quick --set scheme=zones --set peers=25 --set world.size=2000 --set drain=10s --engine {engine} --out {engine}");
         assert_eq!(run_example(&sandbox, "zones", &arguments).code, 0);
         let row = sandbox.table(&format!("{engine}/summary.csv")).remove(0);
         ["expected", "missed", "duplicates", "unneeded"].map(|column| number(&row, column))

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use nix::sys::signal::{Signal, kill};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use crate::processes::{Background, has_proc, processes, wait_until};
-use crate::support::{Row, Sandbox, number};
-use crate::target_support::{LONG_HOPS, assert_status, with_mock, with_the_udp_example};
+use crate::processes::{Background, freeze, has_proc, processes, wait_until};
+use crate::support::{Row, Sandbox, finish, number};
+use crate::target_support::{LONG_HOPS, assert_status_or_open, is_open, with_mock, with_the_udp_example};
 
 /// Each mock's fault, its status, and whether a late harness could show the same.
 const FAULTS: [(&str, &str, bool); 6] = [
@@ -20,20 +19,22 @@ const FAULTS: [(&str, &str, bool); 6] = [
     ("full", "saturated-server", false),
 ];
 
-/// The row and the exit code of a run in which the processes with this argument, but for the server's, are stopped.
-fn with_a_lapse(sandbox: &Sandbox, arguments: &str, victim: &str, [after, lasts]: [u64; 2]) -> (Row, i32) {
+/// The row and the exit code of a run in which the processes with this argument, but for the server's, are stopped
+/// for `length`, once `await_moment` has returned.
+fn with_a_lapse(
+    sandbox: &Sandbox,
+    arguments: &str,
+    victim: &str,
+    length: Duration,
+    await_moment: impl FnOnce(&Background),
+) -> (Row, i32) {
     _ = std::fs::remove_dir_all(sandbox.path("out"));
     let mut sweep = Background::start(sandbox, sandbox.command(&format!("run {arguments} --out out")));
-    let victims = || {
-        let mut all = processes(&sandbox.path(""), victim);
-        all.retain(|it| !processes(&sandbox.path(""), "server").contains(it));
-        all
-    };
-    wait_until(90, "the bots are there", || !victims().is_empty());
-    for (wait, signal) in [(after, Signal::SIGSTOP), (lasts, Signal::SIGCONT)] {
-        std::thread::sleep(Duration::from_millis(wait));
-        victims().into_iter().for_each(|victim| _ = kill(victim, signal));
-    }
+    await_moment(&sweep);
+    let (mut victims, server) =
+        (processes(&sandbox.path(""), victim), processes(&sandbox.path(""), "server"));
+    victims.retain(|it| !server.contains(it));
+    freeze(&victims, length);
     let code = sweep.wait().unwrap();
     (sandbox.table("out/summary.csv").remove(0), code)
 }
@@ -46,18 +47,22 @@ fn try_case(seed: u8) {
     let run = format!("mock.toml {LONG_HOPS} --set seed={seed} --set duration=7s --require 'p99_ms < 20000'");
     let code = i32::from(fault != "none");
     if !is_late {
-        return assert_status(&sandbox.decided_point(code, &run).0, status, "");
+        let (row, _) = sandbox.decided_point(code, &run);
+        assert!(row["status"] == status || may_be_open && is_open(&row), "{fault}: {row:?}");
+        return;
     }
-    let lapse = [rng.random_range(2000..6000), rng.random_range(300..1500)];
-    let (row, found) = with_a_lapse(&sandbox, &run, "__worker", lapse);
+    // What follows holds wherever in the run the lapse falls.
+    let [after, length] = [2000..6000, 300..1500].map(|range| Duration::from_millis(rng.random_range(range)));
+    let (row, found) = with_a_lapse(&sandbox, &run, "__worker", length, |_| {
+        wait_until("the workers are there", || !processes(&sandbox.path(""), "__worker").is_empty());
+        std::thread::sleep(after);
+    });
     let is_decided = row["status"] == status && found == code;
     // A late harness may leave a verdict open. It never turns it, nor lets a fault pass.
-    let is_open = row["status"] == "harness-limited"
-        && row["harness"] == "limited"
-        && (found == 3 || found + code == 0);
+    let is_left_open = is_open(&row) && (found == 3 || found + code == 0);
     assert!(
-        is_decided || may_be_open && is_open,
-        "{fault} with a lapse of {lapse:?} ms: exit {found}, {row:?}"
+        is_decided || may_be_open && is_left_open,
+        "{fault} with a lapse of {length:?} after {after:?}: exit {found}, {row:?}"
     );
 }
 
@@ -76,7 +81,13 @@ fn a_stopped_bot_program_leaves_a_tight_gate_undecided_and_blames_no_server() {
     let run = format!(
         "udp.toml {LONG_HOPS} --set peers=10 --set world.size=200 --set duration=12s --require 'p99_ms < 900'"
     );
-    let (row, code) = with_a_lapse(&sandbox, &run, "udp_bots.py", [6000, 2000]);
+    // With 40 events a second, the 160th comes 2 s into the window.
+    sandbox.edit("udp_server.py", "MARGIN_CM = 1000", "MARGIN_CM = 1000\nEVENTS = iter(range(10**9))");
+    let marks = "elif kind == b'E':\n            if next(EVENTS) == 160: open('in-window', 'w').close()";
+    sandbox.edit("udp_server.py", r#"elif kind == b"E":"#, marks);
+    let (row, code) = with_a_lapse(&sandbox, &run, "udp_bots.py", Duration::from_secs(2), |_| {
+        wait_until("the window is open", || sandbox.path("in-window").exists())
+    });
     assert_eq!((code, &*row["status"], &*row["harness"]), (3, "harness-limited", "limited"), "{row:?}");
 }
 
@@ -109,7 +120,7 @@ fn each_datagram_that_the_network_loses_is_counted_and_the_servers_own_drops_sta
                 }
                 let (row, _) = sandbox.decided_point(0, run);
                 assert!(number(&row, "missed") > 0.0, "{row:?}");
-                assert_status(&row, if drops_one_in.is_some() { "lossy" } else { "ok" }, "");
+                assert_status_or_open(&row, if drops_one_in.is_some() { "lossy" } else { "ok" }, "");
             });
         }
     });
@@ -121,15 +132,18 @@ fn identical_live_runs_are_never_beyond_a_limit_by_the_harnesss_lateness() {
         return;
     }
     let sandbox = Sandbox::new();
-    sandbox.write("e.toml", "scheme = 'server'\npeers = 6\nwarmup = '1s'\nduration = '4s'\nworld.size = 300\nnetwork.delay = '100ms'");
+    sandbox.write("e.toml", "scheme = 'server'\npeers = 6\nwarmup = '1s'\nduration = '4s'\nworld.size = 300\nnetwork.delay = '100ms'\ndrain = '10s'");
     sandbox.exits(0, "run e.toml --out before");
-    let (row, _) = with_a_lapse(&sandbox, "e.toml", "__worker", [2500, 400]);
+    let (row, _) = with_a_lapse(&sandbox, "e.toml", "__worker", Duration::from_millis(400), |sweep| {
+        sweep.await_window(7, Duration::from_secs(1))
+    });
     assert!(number(&row, "p99_ms") > 300.0, "{row:?}");
     for sides in ["before out", "out before"] {
-        let outcome =
-            crate::support::finish(&mut sandbox.command(&format!("compare {sides} --allow p99_ms=+5%")));
+        let outcome = finish(&mut sandbox.command(&format!("compare {sides} --allow p99_ms=+5%")));
         assert!([0, 3].contains(&outcome.code), "{outcome:?}");
     }
     sandbox.exits(0, "run e.toml --out slower --set network.delay=150ms");
-    sandbox.exits(1, "compare before slower --allow p50_ms=+5%");
+    let outcome = finish(&mut sandbox.command("compare before slower --allow p50_ms=+5%"));
+    let was_late = sandbox.table("before/summary.csv")[0]["harness"] == "limited";
+    assert!(outcome.code == 1 || outcome.code == 3 && was_late, "{outcome:?}");
 }

@@ -10,15 +10,18 @@ use nix::unistd::Pid;
 
 use crate::support::{Row, Sandbox, number, require};
 
+/// Only a test that fails waits this long. How soon things happen is measured by `make bench`.
+const PATIENCE: Duration = Duration::from_secs(120);
+
 pub fn has_proc() -> bool {
     require("Linux's /proc", Path::new("/proc/self/cwd").exists())
 }
 
 #[track_caller]
-pub fn wait_until(seconds: u64, what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(seconds);
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
     while !holds() {
-        assert!(Instant::now() < deadline, "after {seconds} s, still not: {what}");
+        assert!(Instant::now() < deadline, "after {PATIENCE:?}, still not: {what}");
         std::thread::sleep(Duration::from_millis(50));
     }
 }
@@ -36,13 +39,29 @@ pub fn processes(folder: &Path, argument: &str) -> Vec<Pid> {
 }
 
 #[track_caller]
-pub fn assert_none_left_after(seconds: u64, sandbox: &Sandbox) {
+pub fn assert_none_left(sandbox: &Sandbox) {
     // ssh and srun both have the argument `--`.
-    wait_until(seconds, "no process is left", || {
+    wait_until("no process is left", || {
         ["__worker", "__agent", "__guard", "--"]
             .iter()
             .all(|argument| processes(&sandbox.path(""), argument).is_empty())
     });
+}
+
+/// Whether a scheme's worker has set its timer, which it first does when the run's clock starts.
+fn has_started(worker: Pid) -> bool {
+    let files = fs::read_dir(format!("/proc/{worker}/fdinfo")).into_iter().flatten().flatten();
+    let timer = files.flat_map(|file| fs::read_to_string(file.path())).find(|it| it.contains("it_value:"));
+    timer.is_some_and(|it| !it.contains("it_value: (0, 0)") || !it.contains("ticks: 0"))
+}
+
+/// Stops the processes for at least this long.
+pub fn freeze(victims: &[Pid], length: Duration) {
+    // One may have ended since it was found.
+    let signal_all = |signal| victims.iter().for_each(|victim| _ = kill(*victim, signal));
+    signal_all(Signal::SIGSTOP);
+    std::thread::sleep(length);
+    signal_all(Signal::SIGCONT);
 }
 
 /// It is killed if the test ends first.
@@ -61,10 +80,18 @@ impl Background {
         }
     }
 
-    /// Waits until a run with this many workers has been under way for a moment.
-    pub fn await_workers(&self, count: usize) {
-        wait_until(90, "the workers are there", || processes(&self.folder, "__worker").len() == count);
-        std::thread::sleep(Duration::from_secs(1));
+    /// Waits until the clock of a scheme's run with this many workers has started.
+    pub fn await_start(&self, count: usize) {
+        wait_until("the run has started", || {
+            let workers = processes(&self.folder, "__worker");
+            workers.len() == count && workers.into_iter().any(has_started)
+        });
+    }
+
+    /// The same, and then until its warm-up is over. That goes by the clock, on a machine of any speed.
+    pub fn await_window(&self, count: usize, warmup: Duration) {
+        self.await_start(count);
+        std::thread::sleep(warmup);
     }
 
     /// Its one process with this argument, as in `server` or `peer-3`.
@@ -86,7 +113,7 @@ impl Background {
     /// Its exit code, or `None` for death by a signal.
     #[track_caller]
     pub fn wait(&mut self) -> Option<i32> {
-        wait_until(90, "peerbench has ended", || self.child.try_wait().unwrap().is_some());
+        wait_until("peerbench has ended", || self.child.try_wait().unwrap().is_some());
         self.child.wait().unwrap().code()
     }
 
@@ -103,10 +130,37 @@ impl Drop for Background {
     }
 }
 
-pub fn health(sandbox: &Sandbox, out: &str, point: usize) -> serde_json::Value {
+fn measurements(sandbox: &Sandbox, out: &str, point: usize) -> serde_json::Value {
     let record = sandbox.read(&format!("{out}/runs/point-{point:04}-repeat-000.json"));
-    serde_json::from_str::<serde_json::Value>(&record).unwrap()["measurements"]["health"].take()
+    serde_json::from_str::<serde_json::Value>(&record).unwrap()["measurements"].take()
 }
+
+pub fn health(sandbox: &Sandbox, out: &str, point: usize) -> serde_json::Value {
+    measurements(sandbox, out, point)["health"].take()
+}
+
+/// A live run's delays, each less the lateness that the harness reported for it.
+#[derive(Debug)]
+pub struct OwnDelays {
+    pub mean_ms: f64,
+    pub max_ms: f64,
+}
+
+/// Of a sweep with one repeat.
+pub fn own_delays(sandbox: &Sandbox, out: &str, point: usize) -> OwnDelays {
+    let rest = measurements(sandbox, out, point)["all"]["lateness"]["rest"].take();
+    let millis = |field: &str| rest[field].as_f64().unwrap() / 1e6;
+    let delivered = number(&sandbox.table(&format!("{out}/runs.csv"))[point], "delivered");
+    OwnDelays { mean_ms: millis("sum_ns") / delivered, max_ms: millis("max_ns") }
+}
+
+/// Whether the harness was so far behind that peers went unseen, or traffic moved out of the window.
+pub fn had_a_lapse(row: &Row) -> bool {
+    number(row, "harness_p99_ms") > 200.0
+}
+
+/// A quarter of a hop, and about a hundred times what the nodes on a delivery's way compute.
+const MOST_COMPUTING_MS: f64 = 5.0;
 
 /// Asserts that the live runs in `out` met the simulator's world, delivered each update once, and took the
 /// simulator's time but for the lateness and the clock error that they own up to. That holds on a busy machine too.
@@ -122,16 +176,13 @@ pub fn assert_agrees_with_simulator(sandbox: &Sandbox, out: &str) -> Vec<Row> {
             assert_eq!(live[column], simulated[column], "{column} in {live:?}");
         }
         assert_eq!(health(sandbox, out, point)["lost_datagrams"], 0, "{live:?}");
-        let millis = |host: &serde_json::Value| {
-            humantime::parse_duration(host["lateness"].as_str().unwrap()).unwrap().as_secs_f64() * 1e3
-        };
-        let lateness =
-            health(sandbox, out, point)["hosts"].as_array().unwrap().iter().map(millis).fold(0.0, f64::max);
-        let (added, clock_error) =
-            (number(live, "mean_ms") - number(simulated, "mean_ms"), number(live, "clock_error_ms"));
-        // Lateness is a mean over all datagrams, of which the deliveries are a sample.
-        let allowed = -clock_error - 0.01..=clock_error + 4.0 * lateness * number(live, "hops_mean") + 1.0;
-        assert!(allowed.contains(&added), "{added} ms were added, not {allowed:?}, in {live:?}");
+        let (model_ms, clock_error) = (number(simulated, "mean_ms"), number(live, "clock_error_ms"));
+        assert!(number(live, "mean_ms") >= model_ms - clock_error - 0.01, "under {model_ms} ms: {live:?}");
+        let own = own_delays(sandbox, out, point);
+        assert!(
+            own.mean_ms <= model_ms + clock_error + MOST_COMPUTING_MS,
+            "{own:?} against {model_ms} ms: {live:?}"
+        );
     }
     live
 }

@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use crate::clusters::TestCluster;
-use crate::processes::{Background, assert_none_left_after, has_proc, processes, wait_until};
+use crate::processes::{Background, assert_none_left, has_proc, processes, wait_until};
 use crate::support::{Row, Sandbox, find_program, finish, number, require, without_wall_time};
 
 const ONE_POINT: &str = "python.toml --set scheme=mine --set peers=25";
@@ -142,8 +142,8 @@ fn with_broken_programs(faults: &[&str]) -> Option<Sandbox> {
 
 #[track_caller]
 fn assert_no_program_is_left(sandbox: &Sandbox) {
-    assert_none_left_after(10, sandbox);
-    wait_until(10, "no program is left", || {
+    assert_none_left(sandbox);
+    wait_until("no program is left", || {
         ["broken.py", "grandchild"].iter().all(|argument| processes(&sandbox.path(""), argument).is_empty())
     });
 }
@@ -194,7 +194,7 @@ fn no_program_or_child_of_one_outlives_a_killed_orchestrator() {
         let Some(sandbox) = with_broken_programs(&["hang"]) else { return };
         let mut sweep =
             Background::start(&sandbox, sandbox.command(&format!("run e.toml --engine {engine} --out out")));
-        wait_until(60, "it hangs", || sandbox.read("stderr").contains("last words"));
+        wait_until("it hangs", || sandbox.read("stderr").contains("last words"));
         assert!(!processes(&sandbox.path(""), "grandchild").is_empty());
         sweep.signal(Signal::SIGKILL);
         sweep.assert_exits(None);
@@ -206,7 +206,7 @@ fn no_program_or_child_of_one_outlives_a_killed_orchestrator() {
 fn a_missing_program_fails_its_run_and_only_a_run_starts_one() {
     let sandbox = Sandbox::new();
     let experiment =
-        "peers = 5\nduration = '1s'\nworld.size = 300\nsweep.scheme = ['absent', 'marks', 'server']
+        "peers = 5\nduration = '1s'\ndrain = '10s'\nworld.size = 300\nsweep.scheme = ['absent', 'marks', 'server']
         programs.absent.command = ['./absent']\nprograms.marks.command = ['touch', 'started']";
     sandbox.write("e.toml", experiment);
     for engine in ["live", "sim"] {
@@ -255,9 +255,11 @@ fn a_live_servers_cpu_includes_its_programs() {
     let Some(sandbox) = with_the_python_scheme() else { return };
     let spin = "import time; end = time.process_time() + 0.002\n            while time.process_time() < end: pass\n            recipients = self.who";
     sandbox.edit("python_scheme.py", "recipients = self.who", spin);
-    sandbox.exits(0, &format!("run {ONE_POINT} --out out"));
-    // A hundred events a second, at 2 ms each.
-    assert!(number(&sandbox.table("out/summary.csv")[0], "server_cpu_pct") > 15.0);
+    sandbox.exits(0, &format!("run {ONE_POINT} --set duration=2s --set drain=10s --out out"));
+    let row = sandbox.table("out/summary.csv").remove(0);
+    // A hundred events a second, at 2 ms each. A server that is behind does some of that after the window.
+    let share_in_window = 1.0 - number(&row, "max_ms") / 2000.0;
+    assert!(number(&row, "server_cpu_pct") > 15.0 * share_in_window, "{row:?}");
 }
 
 #[test]

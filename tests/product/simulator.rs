@@ -6,7 +6,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use crate::clusters::TestCluster;
-use crate::processes::{Background, assert_none_left_after, has_proc, processes, wait_until};
+use crate::processes::{Background, assert_none_left, has_proc, processes, wait_until};
 use crate::support::{Row, Sandbox, find_program, finish, require, without_wall_time};
 
 /// Large enough for several shards, but for the last point.
@@ -60,7 +60,7 @@ fn the_tables_are_the_same_on_any_threads_and_on_a_cluster() {
         assert_eq!(runs(&cluster.sandbox, out), alone, "{out}");
     }
     assert!(cluster.sandbox.read("far/manifest.json").contains("blade1"));
-    assert_none_left_after(5, &cluster.sandbox);
+    assert_none_left(&cluster.sandbox);
 }
 
 const MANY: &str =
@@ -71,7 +71,7 @@ fn the_runs_of_a_lost_or_frozen_host_go_to_the_others() {
     let Some(cluster) = TestCluster::on_loopback(1) else { return };
     cluster.sandbox.exits(0, &format!("{MANY} --out here"));
     let mut sweep = Background::start(&cluster.sandbox, cluster.peerbench(&format!("{MANY} --out far")));
-    wait_until(90, "a run is stored", || stored_runs(&cluster.sandbox, "far") > 0);
+    wait_until("a run is stored", || stored_runs(&cluster.sandbox, "far") > 0);
     let agents = processes(&cluster.sandbox.path(""), "__agent");
     let children = |agent| std::fs::read_to_string(format!("/proc/{agent}/task/{agent}/children")).unwrap();
     kill(Pid::from_raw(children(agents[1]).trim().parse().unwrap()), Signal::SIGSTOP).unwrap();
@@ -162,7 +162,7 @@ fn short_runs_are_stored_while_a_long_one_tells_its_progress() {
             .lines()
             .any(|line| line.contains("peers 20000, repeat 0: ") && line.contains("% ("))
     };
-    wait_until(90, "three runs are stored, and the fourth has told its share", || {
+    wait_until("three runs are stored, and the fourth has told its share", || {
         stored_runs(&sandbox, "out") == 3 && has_told()
     });
     kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();

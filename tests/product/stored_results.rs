@@ -272,7 +272,7 @@ fn reports_go_side_by_side_and_a_sweep_waits_for_them() {
     sandbox.exits(0, "report out");
     let mut sweep = Background::start(&sandbox, sandbox.command(&format!("{RUN} --out out --resume")));
     let inode = format!(":{} ", lock.metadata().unwrap().ino());
-    wait_until(90, "the sweep waits for the lock", || {
+    wait_until("the sweep waits for the lock", || {
         fs::read_to_string("/proc/locks").unwrap().lines().any(|it| it.contains("->") && it.contains(&inode))
     });
     lock.unlock().unwrap();

@@ -95,12 +95,15 @@ pub fn require(what: &str, available: bool) -> bool {
             std::env::var_os("PEERBENCH_NO_SKIP").is_none(),
             "this test needs {what}, and may not be skipped here"
         );
-        // Straight to stderr, which the test harness does not capture.
-        let notice =
-            format!("SKIPPED {}: it needs {what}\n", std::thread::current().name().unwrap_or("a test"));
-        std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
+        announce("SKIPPED", &format!("it needs {what}"));
     }
     available
+}
+
+/// Tells of a test that passes without its full check. It writes straight to stderr, which is not captured.
+pub fn announce(label: &str, reason: &str) {
+    let notice = format!("{label} {}: {reason}\n", std::thread::current().name().unwrap_or("a test"));
+    std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
 }
 
 /// The program on PATH, or in the folders where Debian keeps daemons.

@@ -1,12 +1,10 @@
 //! Sweeps in the simulator: determinism, resuming, requirements and the capacity search.
 
 use std::fs;
-use std::process::Stdio;
-use std::time::Duration;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 
+use crate::processes::{Background, wait_until};
 use crate::support::{Row, Sandbox, number, without_wall_time};
 
 const SMALL: &str = "run quick --engine sim --set repeats=2";
@@ -124,18 +122,12 @@ fn a_folder_has_one_writer_and_an_interrupted_sweep_stays_readable() {
     let sandbox = Sandbox::new();
     let endless =
         "run quick --engine sim --set scheme=aop --set peers=300 --set 'sweep.duration=[1s,24h]' --out out";
-    let mut first = sandbox.command(endless).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    let has_run = (0..600).any(|_| {
-        std::thread::sleep(Duration::from_millis(50));
-        sandbox.path("out/summary.csv").exists()
-    });
+    let mut first = Background::start(&sandbox, sandbox.command(endless));
+    wait_until("the first run is stored", || sandbox.path("out/summary.csv").exists());
     let second = crate::support::finish(&mut sandbox.command(&format!("{endless} --resume")));
-    kill(Pid::from_raw(first.id() as i32), Signal::SIGINT).unwrap();
-    assert_eq!(first.wait().unwrap().code(), Some(130));
-    assert!(
-        has_run && second.code == 2 && second.stderr.contains("another peerbench is writing"),
-        "{second:?}"
-    );
+    first.signal(Signal::SIGINT);
+    first.assert_exits(Some(130));
+    assert!(second.code == 2 && second.stderr.contains("another peerbench is writing"), "{second:?}");
     assert_eq!(sandbox.table("out/summary.csv").len(), 1);
 }
 

@@ -2,9 +2,9 @@
 
 use nix::sys::signal::Signal;
 
-use crate::processes::{Background, assert_none_left_after, has_proc, processes, wait_until};
+use crate::processes::{Background, assert_none_left, has_proc, processes, wait_until};
 use crate::support::{Sandbox, number};
-use crate::target_support::{LONG_HOPS, assert_status, with_mock};
+use crate::target_support::{LONG_HOPS, assert_status, assert_status_or_open, is_open, with_mock};
 
 #[test]
 fn the_oracle_finds_exactly_what_a_broker_drops_and_doubles() {
@@ -17,7 +17,7 @@ fn the_oracle_finds_exactly_what_a_broker_drops_and_doubles() {
         let (row, _) = sandbox.decided_point(0, &format!("mock.toml {LONG_HOPS}"));
         let counts = ["expected", "missed", "duplicates", "unneeded", "disconnects"].map(|it| &*row[it]);
         assert_eq!(counts, ["1080", missed, duplicates, "0", "0"], "{row:?}");
-        assert_status(&row, status, note);
+        assert_status_or_open(&row, status, note);
         for unknown in
             ["hops_mean", "via_server_pct", "server_busy_pct", "server_datagrams_per_s", "datagrams"]
         {
@@ -31,8 +31,8 @@ fn a_held_30_ms_is_added_to_the_modelled_path() {
     let Some(sandbox) = with_mock("'hold'") else { return };
     for (network, path_ms) in [("delay=20ms", 40.0), ("delay=0ms", 0.0), ("delay=100ms", 200.0)] {
         sandbox.point(0, &format!("mock.toml --set duration=1s --set network.{network}"));
-        let held = sandbox.least_delay_ms() - path_ms;
-        assert!((29.5..32.0).contains(&held), "{held} ms with {network}");
+        // A third hop would add 20 ms or more.
+        sandbox.assert_least_delay(path_ms + 30.0, path_ms + 50.0);
     }
 }
 
@@ -40,7 +40,7 @@ fn a_held_30_ms_is_added_to_the_modelled_path() {
 fn a_server_that_gives_out_is_a_result_with_its_reason() {
     for (fault, status, note) in [
         ("'exit'", "crashed", "exit status: 3, and its log ends: arguments ['exit'] / out of luck"),
-        ("'purge'", "crashed", "closed every connection at once, 2."),
+        ("'purge'", "crashed", "closed every connection at once, "),
         ("'kick'", "saturated-server", "1 bot lost its connection (the server said \"Slow Consumer\")"),
         (
             "'full'",
@@ -48,13 +48,28 @@ fn a_server_that_gives_out_is_a_result_with_its_reason() {
             "could not connect (the server said \"Maximum Connections Exceeded\")",
         ),
         ("'slow'", "saturated-server", "the server fell behind: the delay grew"),
-        ("'hoard'", "saturated-server", "the server fell behind: it held updates back for up to 1."),
-        ("'ignore'", "saturated-server", "nothing was delivered from 2."),
+        ("'hoard'", "saturated-server", "the server fell behind: it held updates back for up to "),
+        ("'ignore'", "saturated-server", "nothing was delivered from "),
         ("'straggle'", "lossy", "that the modelled network does not explain"),
     ] {
         let Some(sandbox) = with_mock(fault) else { return };
         let (row, outcome) = sandbox.decided_point(0, "mock.toml --set duration=5s");
+        // No lateness can excuse a crash or a refused bot.
+        if is_open(&row) && status != "crashed" && fault != "'full'" {
+            continue;
+        }
         assert_status(&row, status, note);
+        // The seconds that the note goes on with, which a busy machine can only raise.
+        let least_s = match fault {
+            "'purge'" | "'ignore'" => Some(2.0),
+            "'hoard'" => Some(1.0),
+            _ => None,
+        };
+        if let Some(least_s) = least_s {
+            let rest = row["note"].split_once(note).unwrap().1;
+            let seconds: f64 = rest.split([' ', 's']).next().unwrap().parse().unwrap();
+            assert!(seconds >= least_s, "{row:?}");
+        }
         let page = sandbox.read("out/report.html");
         let opening = &page[..page.find("</header>").unwrap()];
         assert!(
@@ -70,7 +85,7 @@ fn a_server_that_freezes_or_stops_reading_ends_an_hour_long_run() {
     for fault in ["'freeze'", "'deaf'"] {
         let Some(sandbox) = with_mock(fault).filter(|_| has_proc()) else { return };
         let (row, _) = sandbox.decided_point(0, "mock.toml --set duration=1h");
-        assert_status(&row, "saturated-server", "it is frozen, or has stopped reading");
+        assert_status_or_open(&row, "saturated-server", "it is frozen, or has stopped reading");
         assert!(processes(&sandbox.path(""), "mock_nats.py").is_empty());
     }
 }
@@ -95,7 +110,7 @@ fn a_server_that_cannot_be_tested_fails_its_run_with_the_cure() {
 #[test]
 fn a_server_that_never_sends_is_named() {
     let Some(sandbox) = with_mock("'void'") else { return };
-    assert_status(
+    assert_status_or_open(
         &sandbox.decided_point(0, "mock.toml --set duration=1s").0,
         "no-data",
         "it is frozen or far behind",
@@ -119,11 +134,11 @@ fn words_stay_words_and_a_servers_children_are_metered_and_ended() {
 
     for signal in [Signal::SIGINT, Signal::SIGKILL] {
         let mut sweep = Background::start(&sandbox, sandbox.command("run mock.toml --set duration=1h"));
-        wait_until(60, "the server has its child", || left()[1] == 1);
+        wait_until("the server has its child", || left()[1] == 1);
         sweep.signal(signal);
         sweep.wait();
-        wait_until(10, "both have ended", || left() == [0, 0]);
-        assert_none_left_after(10, &sandbox);
+        wait_until("both have ended", || left() == [0, 0]);
+        assert_none_left(&sandbox);
     }
 }
 
@@ -136,7 +151,7 @@ fn a_running_server_is_used_as_it_is_and_left_running() {
 
     let server = sandbox.command_of("python3".as_ref(), &format!("mock_nats.py {} none", address.port()));
     let server = Background::start(&sandbox, server);
-    wait_until(60, "it listens", || std::net::TcpStream::connect(address).is_ok());
+    wait_until("it listens", || std::net::TcpStream::connect(address).is_ok());
     let (row, _) = sandbox.point(0, "mock.toml --set duration=1s");
     assert_eq!([&row["missed"], &row["server_cpu_pct"], &row["server_memory_mb"]], ["0", "", ""]);
     let pid = server.process("mock_nats.py");

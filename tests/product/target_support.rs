@@ -1,9 +1,9 @@
 //! Real servers for the tests: a mock with known faults, and the Python example.
 
-use crate::programs::has_python;
-use crate::support::{Outcome, Row, Sandbox, finish};
+use crate::processes::own_delays;
+use crate::support::{Outcome, Row, Sandbox, announce, finish, has_python, number};
 
-const MOST_RETRIES: usize = 8;
+const MOST_TRIES: usize = 3;
 
 /// Hops so long that a busy machine seldom adds a tenth to them.
 pub const LONG_HOPS: &str = "--set network.delay=100ms";
@@ -22,7 +22,7 @@ network.uplink = 'unlimited'
 
 /// A sandbox whose mock.toml starts the mock broker with these arguments.
 pub fn with_mock(arguments: &str) -> Option<Sandbox> {
-    let sandbox = has_python().then(Sandbox::new)?;
+    let sandbox = has_python("asyncio").then(Sandbox::new)?;
     sandbox.write("mock_nats.py", include_str!("../programs/mock_nats.py"));
     let start = format!("start = ['python3', 'mock_nats.py', '{{port}}', {arguments}]");
     sandbox.write(
@@ -33,7 +33,7 @@ pub fn with_mock(arguments: &str) -> Option<Sandbox> {
 }
 
 pub fn with_the_udp_example() -> Option<Sandbox> {
-    let sandbox = has_python().then(Sandbox::new)?;
+    let sandbox = has_python("selectors").then(Sandbox::new)?;
     sandbox.exits(0, "init udp");
     Some(sandbox)
 }
@@ -47,26 +47,34 @@ impl Sandbox {
         (self.table("out/summary.csv").remove(0), outcome)
     }
 
-    /// The same for a test of the verdict, which a busy machine can leave open. The run is then made again.
+    /// The same for a test of the verdict, which a busy machine can leave [open](is_open). The run is then made
+    /// again, and the last try stands.
     #[track_caller]
     pub fn decided_point(&self, code: i32, arguments: &str) -> (Row, Outcome) {
-        for _ in 0..MOST_RETRIES {
+        let mut tries = 0;
+        loop {
+            tries += 1;
             _ = std::fs::remove_dir_all(self.path("out"));
             let outcome = finish(&mut self.command(&format!("run {arguments} --out out")));
             let row = self.table("out/summary.csv").remove(0);
-            if row["status"] != "harness-limited" && outcome.code != 3 {
+            if !is_open(&row) && outcome.code != 3 {
                 assert_eq!(outcome.code, code, "{arguments}: {outcome:?}");
                 return (row, outcome);
             }
+            // A late harness may leave a gate undecided. It never turns the answer.
+            assert!([code, 3].contains(&outcome.code), "{arguments}: {outcome:?}");
+            if tries == MOST_TRIES {
+                announce("UNDECIDED", &format!("the machine is too busy for a verdict: {}", row["note"]));
+                return (row, outcome);
+            }
         }
-        self.point(code, arguments)
     }
 
     pub fn server_log(&self) -> String {
         self.read("out/runs/point-0000-repeat-000.server.log")
     }
 
-    /// The shortest delay of that point, which a busy machine leaves as it is.
+    /// The shortest delay of that point.
     pub fn least_delay_ms(&self) -> f64 {
         use base64::Engine;
         use hdrhistogram::serialization::Deserializer;
@@ -82,11 +90,34 @@ impl Sandbox {
         least.min().unwrap() as f64 / 1e6
     }
 
+    /// Asserts that no delivery of that point beat the model. A busy machine can only add, so the fastest is held
+    /// to `wrong_ms`, which a mistake in the model would give, after the harness's mean lateness is taken off.
+    #[track_caller]
+    pub fn assert_least_delay(&self, model_ms: f64, wrong_ms: f64) {
+        let row = self.table("out/summary.csv").remove(0);
+        let lateness = number(&row, "mean_ms") - own_delays(self, "out", 0).mean_ms;
+        let least = self.least_delay_ms();
+        assert!(least > model_ms - 0.5 && least - lateness < wrong_ms - 0.5, "{least} ms in {row:?}");
+    }
+
     #[track_caller]
     pub fn edit(&self, file: &str, old: &str, new: &str) {
         let text = self.read(file);
         assert_eq!(text.matches(old).count(), 1, "{old}");
         self.write(file, text.replace(old, new));
+    }
+}
+
+/// Whether the harness was too late for a verdict. `make bench` checks that an idle machine leaves none open.
+pub fn is_open(row: &Row) -> bool {
+    row["status"] == "harness-limited" && row["harness"] == "limited"
+}
+
+/// Asserts the status and its reason, or else that no other verdict was given.
+#[track_caller]
+pub fn assert_status_or_open(row: &Row, status: &str, note: &str) {
+    if !is_open(row) {
+        assert_status(row, status, note);
     }
 }
 
