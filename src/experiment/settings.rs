@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 use toml::Table;
 
 use super::figure::FigureSettings;
@@ -22,15 +23,22 @@ pub(super) const MAX_REPEATS: u32 = 1000;
 const LONGEST_PHASE: Span = Span::from_secs(24 * 3600);
 
 /// The keys that describe one point. Any of them can be swept.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
+    #[default("aop")]
     pub scheme: String,
+    #[default(250)]
     pub peers: u32,
+    #[default(1)]
     pub seed: u64,
+    #[default(1)]
     pub repeats: u32,
+    #[default(Span::from_secs(3))]
     pub warmup: Span,
+    #[default(Span::from_secs(10))]
     pub duration: Span,
+    #[default(Span::from_secs(2))]
     pub drain: Span,
     pub world: WorldSettings,
     pub events: EventSettings,
@@ -47,32 +55,6 @@ pub(crate) struct Settings {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub targets: BTreeMap<String, TargetSettings>,
     pub live: LiveSettings,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            scheme: "aop".into(),
-            peers: 250,
-            seed: 1,
-            repeats: 1,
-            warmup: Span::from_secs(3),
-            duration: Span::from_secs(10),
-            drain: Span::from_secs(2),
-            world: Default::default(),
-            events: Default::default(),
-            positions: Default::default(),
-            network: Default::default(),
-            server: Default::default(),
-            movement: Default::default(),
-            churn: Default::default(),
-            objects: Default::default(),
-            schemes: Table::new(),
-            programs: BTreeMap::new(),
-            targets: BTreeMap::new(),
-            live: Default::default(),
-        }
-    }
 }
 
 impl Settings {

@@ -1,5 +1,6 @@
 //! What arrived, when, and what did not.
 
+use derive_more::Add;
 use serde::{Deserialize, Serialize};
 
 use super::column::Receivers::{All, MeasuringNode};
@@ -65,7 +66,7 @@ impl Deliveries {
 }
 
 /// The misses whose cause the harness saw.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Add, Serialize, Deserialize)]
 pub(crate) struct KnownMisses {
     /// A copy that could have brought them was still queued or in flight when the run ended.
     pub unfinished: u64,
@@ -78,21 +79,6 @@ pub(crate) struct KnownMisses {
     /// One of the two had only just joined.
     #[serde(default)]
     pub just_joined: u64,
-}
-
-impl std::ops::Add for KnownMisses {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            unfinished: self.unfinished + other.unfinished,
-            unfinished_at_measuring_node: self.unfinished_at_measuring_node
-                + other.unfinished_at_measuring_node,
-            lost: self.lost + other.lost,
-            cut_off: self.cut_off + other.cut_off,
-            just_joined: self.just_joined + other.just_joined,
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

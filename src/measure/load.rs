@@ -1,5 +1,6 @@
 //! What the server and the network had to carry, and which queues could not.
 
+use derive_more::Add;
 use serde::{Deserialize, Serialize};
 
 use super::column::{Better, Column, Reading, Tally, both, count, percent, ratio};
@@ -81,7 +82,7 @@ pub(crate) struct Load {
 }
 
 /// All in the window.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Add, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Traffic {
     pub server_bytes_out: u64,
@@ -92,21 +93,6 @@ pub(crate) struct Traffic {
     pub between_peers: u64,
     pub relayed: u64,
     pub introductions: u64,
-}
-
-impl std::ops::Add for Traffic {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            server_bytes_out: self.server_bytes_out + other.server_bytes_out,
-            server_bytes_in: self.server_bytes_in + other.server_bytes_in,
-            dropped: self.dropped + other.dropped,
-            between_peers: self.between_peers + other.between_peers,
-            relayed: self.relayed + other.relayed,
-            introductions: self.introductions + other.introductions,
-        }
-    }
 }
 
 impl Load {

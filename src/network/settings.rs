@@ -1,6 +1,7 @@
 //! The `[network]` and `[server]` tables.
 
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use super::MatrixSettings;
 use super::loss::Loss;
@@ -13,19 +14,26 @@ pub(super) const LONGEST_QUEUE: Span = Span::from_secs(60);
 const HOUR: Span = Span::from_secs(3600);
 const MAX_CLASSES: usize = 1000;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct NetworkSettings {
+    #[default(Span::from_millis(20))]
     pub delay: Span,
     pub jitter: Span,
     pub loss_pct: f64,
     pub loss_burst: SpanOrOff,
+    #[default(Bandwidth::from_bits_per_second(32_000))]
     pub uplink: Bandwidth,
+    #[default(Bandwidth::UNLIMITED)]
     pub downlink: Bandwidth,
+    #[default(1500)]
     pub burst_bytes: u32,
+    #[default(LONGEST_QUEUE)]
     pub queue_limit: Span,
     pub keepalive: SpanOrOff,
+    #[default(NatKind::None)]
     pub nat: NatKind,
+    #[default(Span::from_secs(30))]
     pub nat_timeout: Span,
     pub latency_matrix: Option<MatrixSettings>,
     pub classes: Option<Vec<ClassSettings>>,
@@ -87,26 +95,6 @@ impl Leg {
         }
         Invalid::unless_within(&key("loss_pct"), self.loss.pct, 0.0..=100.0)?;
         Invalid::unless_within(&key("loss_burst"), self.loss.burst.unwrap_or(HOUR), MILLISECOND..=HOUR)
-    }
-}
-
-impl Default for NetworkSettings {
-    fn default() -> Self {
-        Self {
-            delay: Span::from_millis(20),
-            jitter: Span::ZERO,
-            loss_pct: 0.0,
-            loss_burst: SpanOrOff(None),
-            uplink: Bandwidth::from_bits_per_second(32_000),
-            downlink: Bandwidth::UNLIMITED,
-            burst_bytes: 1500,
-            queue_limit: LONGEST_QUEUE,
-            keepalive: SpanOrOff(None),
-            nat: NatKind::None,
-            nat_timeout: Span::from_secs(30),
-            latency_matrix: None,
-            classes: None,
-        }
     }
 }
 
@@ -184,18 +172,13 @@ fn validate_classes(classes: &[Class]) -> Result<(), Invalid> {
     Ok(())
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ServerSettings {
     pub cost_per_datagram: Span,
     pub cost_per_kilobyte: Span,
+    #[default(Bandwidth::UNLIMITED)]
     pub uplink: Bandwidth,
-}
-
-impl Default for ServerSettings {
-    fn default() -> Self {
-        Self { cost_per_datagram: Span::ZERO, cost_per_kilobyte: Span::ZERO, uplink: Bandwidth::UNLIMITED }
-    }
 }
 
 impl ServerSettings {

@@ -1,6 +1,7 @@
 //! The `[movement]` table, and the models that turn it into tracks.
 
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use super::TraceSettings;
 use super::sampling::{anywhere, within};
@@ -23,49 +24,32 @@ pub(crate) enum Model {
     Trace,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct MovementSettings {
+    #[default(Model::Static)]
     pub model: Model,
+    #[default(Speed::from_metres_per_second(5.0))]
     pub speed: Speed,
     pub hotspots: HotspotSettings,
     pub trace: Option<TraceSettings>,
 }
 
-impl Default for MovementSettings {
-    fn default() -> Self {
-        Self {
-            model: Model::Static,
-            speed: Speed::from_metres_per_second(5.0),
-            hotspots: HotspotSettings::default(),
-            trace: None,
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct HotspotSettings {
+    #[default(1)]
     pub count: u32,
+    #[default(Length::from_metres(400.0))]
     pub radius: Length,
     /// The share of the peers that the hotspots draw. The others follow random waypoints.
+    #[default(40.0)]
     pub share_pct: f64,
     /// Whether the crowd is there from the start. Walking there takes minutes.
+    #[default(true)]
     pub gathered: bool,
     /// When the crowd leaves for random waypoints, counted from the start of the run.
     pub disperse_at: SpanOrOff,
-}
-
-impl Default for HotspotSettings {
-    fn default() -> Self {
-        Self {
-            count: 1,
-            radius: Length::from_metres(400.0),
-            share_pct: 40.0,
-            gathered: true,
-            disperse_at: SpanOrOff(None),
-        }
-    }
 }
 
 impl MovementSettings {

@@ -1,6 +1,7 @@
 //! The `[world]`, `[events]`, `[positions]`, `[churn]` and `[objects]` tables.
 
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use crate::invalid::Invalid;
 use crate::protocol::{MAX_DATAGRAM_BYTES, MIN_PADDED_BYTES};
@@ -14,20 +15,15 @@ pub(crate) const MAX_WAYPOINTS: usize = 20_000_000;
 const MAX_NEWCOMERS: f64 = 1e6;
 const LOWEST_RATE: f64 = 0.001;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct WorldSettings {
+    #[default(Length::from_metres(5000.0))]
     pub size: Length,
     pub peers_per_km2: Option<f64>,
+    #[default(Length::from_metres(200.0))]
     pub aoi_radius: Length,
     pub aoi_spread_pct: f64,
-}
-
-impl Default for WorldSettings {
-    fn default() -> Self {
-        let metres = Length::from_metres;
-        Self { size: metres(5000.0), peers_per_km2: None, aoi_radius: metres(200.0), aoi_spread_pct: 0.0 }
-    }
 }
 
 impl WorldSettings {
@@ -72,30 +68,21 @@ pub(crate) enum Placement {
     Anywhere,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct EventSettings {
+    #[default(4.0)]
     pub rate: f64,
+    #[default(62)]
     pub bytes: u32,
+    #[default(Length::from_metres(100.0))]
     pub aoe_radius: Length,
+    #[default(Placement::InAoi)]
     pub placement: Placement,
+    #[default(80.0)]
     pub in_aop_pct: f64,
     pub reliable_pct: f64,
     pub aoe_spread_pct: f64,
-}
-
-impl Default for EventSettings {
-    fn default() -> Self {
-        Self {
-            rate: 4.0,
-            bytes: 62,
-            aoe_radius: Length::from_metres(100.0),
-            placement: Placement::InAoi,
-            in_aop_pct: 80.0,
-            reliable_pct: 0.0,
-            aoe_spread_pct: 0.0,
-        }
-    }
 }
 
 impl EventSettings {
@@ -116,18 +103,14 @@ impl EventSettings {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct PositionSettings {
+    #[default(4.0)]
     pub rate: f64,
+    #[default(62)]
     pub bytes: u32,
     pub share: bool,
-}
-
-impl Default for PositionSettings {
-    fn default() -> Self {
-        Self { rate: 4.0, bytes: 62, share: false }
-    }
 }
 
 impl PositionSettings {
@@ -188,23 +171,18 @@ impl ChurnSettings {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ObjectSettings {
     pub count: u32,
     pub update_rate: f64,
     pub trade_rate: f64,
     /// An owner and its backups have failed together if all crash within this.
+    #[default(Span::from_secs(3))]
     pub failure_window: Span,
     /// After the drain, objects and trades get at most this long to come to rest.
+    #[default(Span::from_secs(60))]
     pub healing: Span,
-}
-
-impl Default for ObjectSettings {
-    fn default() -> Self {
-        let (failure_window, healing) = (Span::from_secs(3), Span::from_secs(60));
-        Self { count: 0, update_rate: 0.0, trade_rate: 0.0, failure_window, healing }
-    }
 }
 
 impl ObjectSettings {

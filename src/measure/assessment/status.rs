@@ -1,9 +1,10 @@
 //! The verdict on what was tested, and the trust in the harness that tested it.
 
-use std::fmt;
+use derive_more::Display;
 
 /// The worst news comes first. A sweep looks for saturation, and so a loss is worse.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[display(rename_all = "kebab-case")]
 pub(crate) enum Status {
     Failed,
     Crashed,
@@ -41,31 +42,9 @@ impl Status {
     }
 }
 
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Failed => "failed",
-            Self::Crashed => "crashed",
-            Self::Lossy => "lossy",
-            Self::SaturatedServer => "saturated-server",
-            Self::SaturatedUplink => "saturated-uplink",
-            Self::SaturatedDownlink => "saturated-downlink",
-            Self::SaturatedPeer => "saturated-peer",
-            Self::NoData => "no-data",
-            Self::HarnessLimited => "harness-limited",
-            Self::Ok => "ok",
-        })
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[display(rename_all = "lowercase")]
 pub(crate) enum Trust {
     Sound,
     Limited,
-}
-
-impl fmt::Display for Trust {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(if *self == Self::Sound { "sound" } else { "limited" })
-    }
 }

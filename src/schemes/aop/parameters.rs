@@ -1,6 +1,7 @@
 //! The tables of the three schemes.
 
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use crate::Span;
 
@@ -36,42 +37,30 @@ pub(super) enum Members {
 }
 
 /// The paper's scheme: the AoP holds as many of the nearest peers as the uplink can serve.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Aop {
     /// How often the server runs Algorithm 1 for each peer.
+    #[default(Span::from_secs(1))]
     pub(super) refresh: Span,
+    #[default(MemberUpdates::EachMove)]
     pub(super) member_updates: MemberUpdates,
+    #[default(Budget::Events)]
     pub(super) budget: Budget,
+    #[default(Members::Affordable)]
     pub(super) members: Members,
     /// For how long the server gathers what it has for a peer.
     pub(super) bucket: Span,
 }
 
-impl Default for Aop {
-    fn default() -> Self {
-        Self {
-            refresh: Span::from_secs(1),
-            member_updates: MemberUpdates::EachMove,
-            budget: Budget::Events,
-            members: Members::Affordable,
-            bucket: Span::ZERO,
-        }
-    }
-}
-
 /// A fully connected overlay: the AoP holds everyone.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, SmartDefault, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct PeerToPeer {
+    #[default(Aop::default().refresh)]
     refresh: Span,
+    #[default(MemberUpdates::Direct)]
     member_updates: MemberUpdates,
-}
-
-impl Default for PeerToPeer {
-    fn default() -> Self {
-        Self { refresh: Aop::default().refresh, member_updates: MemberUpdates::Direct }
-    }
 }
 
 impl From<PeerToPeer> for Aop {

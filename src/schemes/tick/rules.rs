@@ -1,19 +1,24 @@
 //! The scheme's parameters, and whom a client is told of.
 
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use crate::schemes::batch::Packing;
 use crate::schemes::directory::Member;
 use crate::{Bandwidth, Circle, Constants, HEADER_BYTES, Invalid, Length, Span};
 
 /// The `[schemes.tick]` table.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Tick {
+    #[default(20.0)]
     rate: f64,
+    #[default(Interest::Radius)]
     interest: Interest,
+    #[default(Length::from_metres(250.0))]
     cell: Length,
     /// For each client.
+    #[default(Bandwidth::UNLIMITED)]
     budget: Bandwidth,
     /// The size of a position in a snapshot, if not that of a report.
     pub(super) entry_bytes: Option<u32>,
@@ -26,20 +31,6 @@ pub(crate) struct Tick {
 enum Interest {
     Radius,
     Grid,
-}
-
-impl Default for Tick {
-    fn default() -> Self {
-        Self {
-            rate: 20.0,
-            interest: Interest::Radius,
-            cell: Length::from_metres(250.0),
-            budget: Bandwidth::UNLIMITED,
-            entry_bytes: None,
-            cost_per_tick: Span::ZERO,
-            cost_per_entity: Span::ZERO,
-        }
-    }
 }
 
 impl Tick {

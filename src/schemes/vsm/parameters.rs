@@ -1,6 +1,7 @@
 //! The scheme's type, which is its table of parameters.
 
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use super::aggregation::LoadRules;
 use super::rules::Rules;
@@ -10,33 +11,25 @@ use crate::{Bandwidth, Context, Setup, Span};
 pub(super) type Cx<'a> = Context<'a, Vsm>;
 
 /// The `[schemes.vsm]` table.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Vsm {
     /// How often an arbitrator processes the events that have reached it.
+    #[default(Span::from_millis(100))]
     pub(super) bucket: Span,
     /// The server's virtual peers stand on a square grid with this many to a side.
+    #[default(2)]
     pub(super) virtual_grid: u32,
+    #[default(true)]
     pub(super) aggregators: bool,
     /// The least uplink with which a peer can be an aggregator.
+    #[default(Bandwidth::from_bits_per_second(2_000_000))]
     pub(super) capable_uplink: Bandwidth,
+    #[default(70.0)]
     pub(super) overload_pct: f64,
+    #[default(30.0)]
     pub(super) underload_pct: f64,
     pub(super) objects: ObjectParameters,
-}
-
-impl Default for Vsm {
-    fn default() -> Self {
-        Self {
-            bucket: Span::from_millis(100),
-            virtual_grid: 2,
-            aggregators: true,
-            capable_uplink: Bandwidth::from_bits_per_second(2_000_000),
-            overload_pct: 70.0,
-            underload_pct: 30.0,
-            objects: ObjectParameters::default(),
-        }
-    }
 }
 
 impl Vsm {
