@@ -1,5 +1,6 @@
 //! What arrived, when, and what did not.
 
+use derive_more::Add;
 use serde::{Deserialize, Serialize};
 
 use super::column::Receivers::{All, MeasuringNode};
@@ -85,7 +86,7 @@ impl Deliveries {
 }
 
 /// The misses whose cause the harness saw.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Add, Serialize, Deserialize)]
 pub(crate) struct KnownMisses {
     /// A copy that could have brought them was still queued or in flight when the run ended.
     pub unfinished: u64,
@@ -115,22 +116,6 @@ impl KnownMisses {
             Cause::CutOff => self.cut_off += 1,
             Cause::JustJoined => self.just_joined += 1,
             Cause::TooLateToTell | Cause::Unexplained => {}
-        }
-    }
-}
-
-impl std::ops::Add for KnownMisses {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            unfinished: self.unfinished + other.unfinished,
-            unfinished_at_measuring_node: self.unfinished_at_measuring_node
-                + other.unfinished_at_measuring_node,
-            lost: self.lost + other.lost,
-            cut_off: self.cut_off + other.cut_off,
-            just_joined: self.just_joined + other.just_joined,
-            in_faults: self.in_faults + other.in_faults,
         }
     }
 }
