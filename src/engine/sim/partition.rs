@@ -12,7 +12,7 @@ const SHORTEST_PLAIN_STEP: Span = Span::from_millis(10);
 /// A step's length times its peers measures its work. With less, the step is not worth sorting by node, or a
 /// shard not worth a thread.
 const LEAST_WORK: Span = Span::from_secs(2);
-const LEAST_WORK_OF_SHARD: Span = Span::from_secs(4);
+const LEAST_WORK_OF_SHARD: Span = Span::from_millis(2500);
 /// With more, its datagrams would not fit a core's own cache.
 const MOST_WORK: Span = Span::from_secs(100);
 /// A shorter one would find each of its nodes on another page, and have the threads wait for each other too often.

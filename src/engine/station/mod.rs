@@ -231,21 +231,24 @@ impl Station {
         work: impl FnOnce(&mut dyn Endpoint, &mut dyn Port) -> Result<Time, CallError>,
     ) -> Result<(), Fault> {
         let node = self.outside.id;
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
+        // Returning this through `catch_unwind` would cost every call a slow copy.
+        let mut broken_rule = None;
+        let guarded = AssertUnwindSafe(|| {
             // Before the call, so that a view is not always taken just after news has come.
             if now >= self.next_sample {
                 self.sample(now, sink);
             }
             let mut call = Call { now, unknown_receiver: None, outside: &mut self.outside, sink };
-            let outcome = work(&mut *self.endpoint, &mut call);
-            call.unknown_receiver.map_or(outcome, |to| {
-                Err(CallError::Fault(format!("sent to {to}, which is no node of this run")))
-            })
-        }));
-        match outcome.map_err(|panic| Fault::of_panic(node, panic))? {
-            Ok(deadline) => self.deadline = deadline.min(self.outside.deadline()),
-            Err(CallError::Malformed) => self.malformed = self.malformed.saturating_add(1),
-            Err(CallError::Fault(what)) => return Err(Fault { node, what }),
+            match (work(&mut *self.endpoint, &mut call), call.unknown_receiver) {
+                (_, Some(to)) => broken_rule = Some(format!("sent to {to}, which is no node of this run")),
+                (Ok(deadline), _) => self.deadline = deadline.min(self.outside.deadline()),
+                (Err(CallError::Malformed), _) => self.malformed = self.malformed.saturating_add(1),
+                (Err(CallError::Fault(what)), _) => broken_rule = Some(what),
+            }
+        });
+        catch_unwind(guarded).map_err(|panic| Fault::of_panic(node, panic))?;
+        if let Some(what) = broken_rule {
+            return Err(Fault { node, what });
         }
         if self.present.end != Time::NEVER {
             self.go_once_handed_over(now, sink);
