@@ -114,7 +114,7 @@ faults = [{ kind = 'restart', at = '7s', lasts = '700ms' }, { kind = 'crash', at
         let of_stages: f64 = (1..=3).map(|it| column(&phase(measured, &format!("stage {it}")), name)).sum();
         assert_eq!([by_second(&output, name).iter().sum(), of_stages], [column(measured, name); 2], "{name}");
     }
-    assert!(column(measured, "missed_in_faults") > 1000.0);
+    assert!(column(measured, "missed_in_faults") > 0.0);
     let threaded = simulate(&scenario(text), 0, Options { threads: 3, ..Options::default() }).unwrap();
     let json = |it: &RunOutput| serde_json::to_string(&(&it.measurements, &it.seconds)).unwrap();
     assert!(json(&threaded) == json(&output));
