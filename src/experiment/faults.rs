@@ -9,7 +9,7 @@ use crate::keys;
 use crate::network::{Leg, SiteName, Sites};
 use crate::programs::validate_words;
 use crate::units::{Span, Time};
-use crate::workload::{Choice, Fault, FaultKind, Model};
+use crate::workload::{Choice, Fault, FaultKind, MAX_NEWCOMERS, Model};
 
 pub(super) const KEY: &str = "faults";
 /// Of stages and faults together. Each queue of each peer is metered in each.
@@ -83,6 +83,7 @@ impl Settings {
     /// Its faults in order of time, each checked, and with whom it is for.
     pub(super) fn planned_faults(&self, sites: Option<&Sites>) -> Result<Vec<(Fault, Choice)>, Invalid> {
         self.check_phase_names()?;
+        self.limit_comebacks()?;
         let plan = |(name, given): (&String, &FaultSettings)| {
             let key = format!("{KEY}.{name}");
             given.refuse_idle_keys(&key)?;
@@ -97,6 +98,21 @@ impl Settings {
             return Err(Invalid::new(format!("{KEY}.{}.at", pair[1].name), reason));
         }
         Ok(planned)
+    }
+
+    /// Each login is a node of its own.
+    fn limit_comebacks(&self) -> Result<(), Invalid> {
+        let crashes =
+            self.faults.values().filter(|fault| fault.kind == FaultKind::Crash && fault.peers.is_none());
+        let crashed_pct: f64 = crashes.map(|crash| crash.share_pct.unwrap_or(100.0).min(100.0)).sum();
+        let logins = f64::from(self.peers) * (self.load.leavers_pct() + crashed_pct) / 100.0;
+        if logins > MAX_NEWCOMERS {
+            let reason = format!(
+                "the stages and crashes would take up to {logins:.0} peers away, and the limit is {MAX_NEWCOMERS}; give fewer"
+            );
+            return Err(Invalid::new("peers", reason));
+        }
+        Ok(())
     }
 
     fn check_phase_names(&self) -> Result<(), Invalid> {

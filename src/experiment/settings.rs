@@ -118,6 +118,12 @@ impl Settings {
                 "a trace says itself when its peers come and go; leave [load] out",
             ));
         }
+        let closes = self.window().closes().since_start();
+        if let Some(gathers) = self.movement.hotspots.gather_at.filter(|gathers| *gathers >= closes) {
+            let reason =
+                format!("{gathers} is outside the run, which ends at {closes}; give an earlier time");
+            return Err(Invalid::new("movement.hotspots.gather_at", reason));
+        }
         let run = self.window().drained().since_start();
         self.movement.limit_waypoints(self.peers, self.world.side(self.peers), run)?;
         self.churn.limit_sessions(self.peers, run)

@@ -28,7 +28,8 @@ pub(crate) use stages::LoadSettings;
 
 pub(crate) use population::{Peer, Workload, WorkloadSpec};
 pub(crate) use settings::{
-    ChurnSettings, EventSettings, MAX_WAYPOINTS, ObjectSettings, Placement, PositionSettings, WorldSettings,
+    ChurnSettings, EventSettings, MAX_NEWCOMERS, MAX_WAYPOINTS, ObjectSettings, Placement, PositionSettings,
+    WorldSettings,
 };
 pub(crate) use timeline::{ScheduledAction, Timeline};
 pub(crate) use trace::{Replay, Trace, TraceSettings};

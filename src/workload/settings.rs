@@ -12,7 +12,7 @@ pub(super) const HIGHEST_SPEED: f64 = 1000.0;
 
 /// Each takes 16 bytes, and 24 more while it is read.
 pub(crate) const MAX_WAYPOINTS: usize = 20_000_000;
-const MAX_NEWCOMERS: f64 = 1e6;
+pub(crate) const MAX_NEWCOMERS: f64 = 1e6;
 const LOWEST_RATE: f64 = 0.001;
 
 #[derive(Clone, Debug, SmartDefault, Serialize, Deserialize)]

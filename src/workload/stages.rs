@@ -59,6 +59,14 @@ impl LoadSettings {
         self.stages.iter().zip(1..).map(stage).collect()
     }
 
+    /// The share of the peers that go, over all stages. Whoever comes after one of them is a newcomer.
+    pub fn leavers_pct(&self) -> f64 {
+        self.stages_from(Time::START)
+            .iter()
+            .map(|stage| (stage.online_pct[0] - stage.online_pct[1]).max(0.0))
+            .sum()
+    }
+
     pub fn validate(&self) -> Result<(), Invalid> {
         Invalid::unless_within("load.start_pct", self.start_pct, 0.0..=100.0)?;
         if self.stages.is_empty() && !self.is_unset() {

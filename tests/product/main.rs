@@ -33,6 +33,7 @@ mod report_fixture;
 mod report_readers;
 mod reports;
 mod simulator;
+mod stages_and_faults;
 mod stored_results;
 mod support;
 mod sweeps;
