@@ -40,6 +40,16 @@ impl Member {
     }
 }
 
+/// How Algorithm 1 finds a peer's nearest. Both find the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Search {
+    #[default]
+    Grid,
+    /// As the paper prints it: all peers are sorted by their distance.
+    Sort,
+}
+
 /// A grid, since peers move far more often than a tree likes to be changed.
 pub(super) struct Directory {
     square_cm: u32,
@@ -128,8 +138,12 @@ impl Directory {
         budget: usize,
         guess: Length,
         limit: Option<Length>,
+        search: Search,
     ) -> (Circle, Vec<Member>) {
-        self.gather_candidates(peer, centre, budget, guess, limit);
+        match search {
+            Search::Grid => self.gather_candidates(peer, centre, budget, guess, limit),
+            Search::Sort => self.sort_candidates(peer, centre, budget, limit),
+        }
         let limit = limit.filter(|_| self.candidates.len() <= budget);
         let candidates = &mut self.candidates;
         if candidates.len() > budget {
@@ -141,6 +155,20 @@ impl Directory {
         let mut members: Vec<Member> = candidates.iter().map(|candidate| candidate.1).collect();
         members.sort_unstable_by_key(|member| member.id);
         (Circle::new(centre, limit.unwrap_or(Length::from_cm(farthest.isqrt() as u32))), members)
+    }
+
+    pub fn peers(&self) -> impl Iterator<Item = &Member> {
+        self.squares.iter().flatten()
+    }
+
+    /// Keeps one more than `budget`, for the tie rule.
+    fn sort_candidates(&mut self, peer: NodeId, centre: Point, budget: usize, limit: Option<Length>) {
+        let others = self.squares.iter().flatten().filter(|other| other.id != peer);
+        self.candidates.clear();
+        self.candidates.extend(others.map(|other| (centre.distance_squared(other.position()), *other)));
+        self.candidates.sort_by_key(|candidate| candidate.0);
+        self.candidates.truncate(budget.saturating_add(1));
+        self.candidates.retain(|candidate| limit.is_none_or(|limit| candidate.0 <= limit.squared()));
     }
 
     /// Widens the search until it has found more than `budget` other peers, or all within the limit.

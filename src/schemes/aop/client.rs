@@ -28,6 +28,8 @@ pub(super) struct Client {
     /// Counted in refreshes, not by the clock, so that a server that stalls forgets no one.
     pub silent_refreshes: u32,
     pub has_timer: bool,
+    /// It is near a superpeer's zone, but not in it. Another superpeer tends its AoP, and tells who sees it.
+    pub is_visitor: bool,
     /// Oldest first.
     lists: Vec<SentList>,
     pub area: Option<Circle>,
@@ -60,6 +62,12 @@ impl Client {
         if self.lists.is_empty() && version != 0 {
             self.lists.push(SentList { version, members: Vec::new(), outdated: None });
         }
+    }
+
+    /// Should it come back, its versions go on from those of the superpeer that it has had meanwhile.
+    pub fn become_visitor(&mut self) {
+        (self.is_visitor, self.budget) = (true, 0);
+        self.lists.clear();
     }
 
     pub fn push_list(&mut self, members: Vec<NodeId>) {

@@ -1,4 +1,4 @@
-//! The server, which the paper's algorithms call the coordinator.
+//! What the paper's algorithms call the coordinator. The server runs one, or each superpeer does.
 
 use super::client::Client;
 use super::message::{AopScheme, MemberList, Message, Timer, Version};
@@ -17,10 +17,10 @@ pub(super) struct Coordinator {
     /// By node index.
     clients: Vec<Client>,
     recipients: Vec<NodeId>,
-    outbox: Outbox,
+    pub outbox: Outbox,
     objects: ObjectStore,
-    /// After a restart, a list that was made sooner would lack the peers that have not reported yet.
-    lists_from: Time,
+    /// After a restart or an election, a list that was made sooner would lack the peers that have not reported yet.
+    pub lists_from: Time,
 }
 
 impl Coordinator {
@@ -43,6 +43,14 @@ impl Coordinator {
         &mut self.clients[id.index()]
     }
 
+    pub fn latest(&self, id: NodeId) -> Option<Member> {
+        self.clients.get(id.index())?.latest
+    }
+
+    pub fn peers(&self) -> impl Iterator<Item = Member> {
+        self.directory.peers().copied()
+    }
+
     fn forwards_moves(&self) -> bool {
         self.rules.peers_move() && self.rules.member_updates == MemberUpdates::EachMove
     }
@@ -58,7 +66,7 @@ impl Coordinator {
                 Timer::Refresh(reported.id),
             );
         }
-        let known = client.latest;
+        let (known, is_visitor) = (client.latest, client.is_visitor);
         if known.is_some_and(|known| known.seen() >= reported.seen()) {
             return;
         }
@@ -72,7 +80,7 @@ impl Coordinator {
         if known.is_some_and(|known| known.position() != reported.position()) {
             self.recipients.extend(&self.clients[reported.id.index()].watchers);
         }
-        if let Some(margin) = rules.view_margin.filter(|_| !rules.only_introduces()) {
+        if let Some(margin) = rules.view_margin.filter(|_| !rules.only_introduces() && !is_visitor) {
             self.add_viewers(&reported, margin, rules.sends_positions());
         }
         if !self.recipients.is_empty() {
@@ -96,7 +104,8 @@ impl Coordinator {
     }
 
     fn on_leave<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, id: NodeId) {
-        if let Some((leaver, margin)) = self.client(id).latest.zip(self.rules.view_margin) {
+        let Client { latest, is_visitor, .. } = *self.client(id);
+        if let Some((leaver, margin)) = latest.filter(|_| !is_visitor).zip(self.rules.view_margin) {
             self.add_viewers(&leaver, margin, false);
             self.outbox.tell_of_leaver(cx, &self.recipients, id);
             self.recipients.clear();
@@ -111,20 +120,22 @@ impl Coordinator {
             (Some(version), Some(sender)) => sender.members_in(version),
             _ => &[],
         };
-        let (now, effect, rules) = (cx.now(), update.effect(), self.rules);
-        let stalest = rules.stalest_at_server();
-        let reach = effect.grown_by(rules.max_interest_radius + rules.drift_in(stalest));
-        self.directory.for_each_within(reach, |peer| {
-            let is_near = peer.may_want(effect, Length::ZERO);
-            if (is_near || peer.may_want(effect, rules.drift(now, peer.seen(), stalest)))
-                && peer.id != update.source()
-                && served.binary_search(&peer.id).is_err()
-            {
-                self.recipients.push(peer.id);
-            }
-        });
+        find_interested(&self.directory, &self.rules, cx.now(), update, served, &mut self.recipients);
         self.outbox.relay(cx, &self.recipients, update);
         self.recipients.clear();
+    }
+
+    /// The same, where the sender has named them. Returns the recipients.
+    pub fn relay_to_all_but<S: AopScheme>(
+        &mut self,
+        cx: &mut Context<'_, S>,
+        update: Update,
+        served: &[NodeId],
+    ) -> Vec<NodeId> {
+        let mut recipients = Vec::new();
+        find_interested(&self.directory, &self.rules, cx.now(), update, served, &mut recipients);
+        self.outbox.relay(cx, &recipients, update);
+        recipients
     }
 
     fn refresh<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, id: NodeId) {
@@ -140,7 +151,7 @@ impl Coordinator {
         cx.set_timer(next, Timer::Refresh(id));
         if client.budget == 0 {
             client.area = Some(Circle::new(peer.position(), Length::ZERO));
-        } else {
+        } else if cx.now() >= self.lists_from {
             self.update_aop(cx, &peer);
         }
     }
@@ -150,9 +161,10 @@ impl Coordinator {
         let (rules, id) = (self.rules, peer.id);
         let client = &mut self.clients[id.index()];
         let guess = client.area.map_or(rules.max_interest_radius * 3, |area| area.radius);
-        let limit = rules.widest_aop(peer.interest.radius);
+        let known = rules.zones.and_then(|zones| zones.known_around(peer.position()));
+        let limit = rules.widest_aop(peer.interest.radius).into_iter().chain(known).min();
         let (area, members) =
-            self.directory.nearest(id, peer.position(), client.budget as usize, guess, limit);
+            self.directory.nearest(id, peer.position(), client.budget as usize, guess, limit, rules.search);
         let former_area = client.area.replace(area);
         client.prune_lists(cx.now());
         let same_members = members.iter().map(|member| &member.id).eq(client.members());
@@ -166,7 +178,7 @@ impl Coordinator {
         }
         let as_of = cx.now() - rules.stalest_at_server();
         let version = self.clients[id.index()].version();
-        cx.send_reliable(id, &Message::Members(MemberList { version, area, as_of, members }));
+        self.outbox.send_list(cx, id, MemberList { version, area, as_of, members });
     }
 
     fn replace_members(&mut self, id: NodeId, members: Vec<NodeId>) {
@@ -215,6 +227,29 @@ impl Coordinator {
     }
 }
 
+/// Adds those who may want an update, but for its source and the `served`, which are sorted.
+#[inline]
+fn find_interested(
+    directory: &Directory,
+    rules: &Rules,
+    now: Time,
+    update: Update,
+    served: &[NodeId],
+    found: &mut Vec<NodeId>,
+) {
+    let (effect, stalest) = (update.effect(), rules.stalest_at_server());
+    let reach = effect.grown_by(rules.max_interest_radius + rules.drift_in(stalest));
+    directory.for_each_within(reach, |peer| {
+        let is_near = peer.may_want(effect, Length::ZERO);
+        if (is_near || peer.may_want(effect, rules.drift(now, peer.seen(), stalest)))
+            && peer.id != update.source()
+            && served.binary_search(&peer.id).is_err()
+        {
+            found.push(peer.id);
+        }
+    });
+}
+
 impl<S: AopScheme> Node<S> for Coordinator {
     fn on_action(&mut self, cx: &mut Context<'_, S>, action: Action) {
         match action {
@@ -230,8 +265,18 @@ impl<S: AopScheme> Node<S> for Coordinator {
         match message {
             Message::Report { report, aoi_radius, budget, list } => {
                 let client = self.client(from);
+                if std::mem::take(&mut client.is_visitor) {
+                    client.area = None;
+                }
                 client.budget = budget;
                 client.note_reported_list(list);
+                self.on_report(cx, Member::new(from, aoi_radius, report), report);
+            }
+            Message::Visit { report, aoi_radius } => {
+                if !self.client(from).is_visitor {
+                    self.replace_members(from, Vec::new());
+                    self.client(from).become_visitor();
+                }
                 self.on_report(cx, Member::new(from, aoi_radius, report), report);
             }
             Message::Relay { update, served } => self.relay(cx, update, served),
@@ -245,7 +290,7 @@ impl<S: AopScheme> Node<S> for Coordinator {
         match timer {
             Timer::Refresh(id) => self.refresh(cx, id),
             Timer::Bucket(id) => self.outbox.on_bucket_end(cx, id),
-            Timer::Round => {}
+            Timer::Round | Timer::Beat => {}
             Timer::Roam(npc) => {
                 self.objects.roam(cx, npc);
                 self.commit_objects(cx);

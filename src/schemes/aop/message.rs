@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::seats::{Seat, Stamp, Strength};
+use super::zones::Zone;
 use crate::objects::{Event, Object, ObjectId};
 use crate::schemes::batch::Batch;
 use crate::schemes::directory::Member;
@@ -40,6 +42,36 @@ pub(crate) enum Message {
     Changed(Box<Object>),
     /// Server to peer: what a bucket has gathered, or who has left.
     Batch(Box<Batch>),
+    /// Peer to the superpeer of a zone that it is near, but not in.
+    Visit {
+        report: PositionReport,
+        aoi_radius: Length,
+    },
+    /// Cases 2 and 3 again, to a superpeer. That may not have the sender's list, so `served` has the peers themselves.
+    Pass {
+        update: Update,
+        served: Vec<NodeId>,
+        passes: u8,
+    },
+    Election(Box<Ballot>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Ballot {
+    /// Newcomer to server, which answers.
+    Introduce(Strength),
+    /// For the seats that have changed. A superpeer names its own.
+    Ask {
+        since: Stamp,
+        own: Vec<(Zone, Seat)>,
+    },
+    Answer {
+        seats: Vec<(Zone, Seat)>,
+        latest: Stamp,
+    },
+    News(Vec<(Zone, Seat)>),
+    /// To a superpeer that has a zone too many, or is weaker.
+    Apply(Strength),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,6 +81,8 @@ pub(crate) enum Timer {
     Bucket(NodeId),
     /// A peer's, for its far members.
     Round,
+    /// A peer's, for the election.
+    Beat,
 }
 
 /// Any of the three schemes that speak this protocol.

@@ -3,24 +3,37 @@
 //!
 //! Read `parameters`, `rules` and `message` first, then `peer` (Algorithm 2, with `direct`) and `coordinator`, the
 //! server. That keeps a `client` for each peer, an `outbox` and the `objects`. Algorithm 1 is in the shared `directory`.
+//!
+//! Without a central server, a `zoned` peer wraps both: an `election` fills the `seats` of the `zones`, and each
+//! `superpeer` runs a coordinator.
 
 mod client;
 mod coordinator;
 mod direct;
+mod election;
 mod message;
 mod objects;
 mod outbox;
 mod parameters;
 mod peer;
 mod rules;
+mod seats;
+mod superpeer;
 #[cfg(test)]
 mod tests;
+mod zoned;
+#[cfg(test)]
+mod zoned_tests;
+mod zones;
 
 use self::coordinator::Coordinator;
+use self::election::Introducer;
 use self::message::{AopScheme, Message, Timer};
+use self::parameters::Coordination;
 pub(crate) use self::parameters::{Aop, ClientServer, PeerToPeer};
 use self::peer::Peer;
 use self::rules::{Membership, Rules};
+use self::zoned::ZonedPeer;
 use crate::{Invalid, Merge, Metric, Node, Scheme, Setup};
 
 macro_rules! impl_scheme {
@@ -40,15 +53,28 @@ macro_rules! impl_scheme {
             type Timer = Timer;
 
             fn peer(&self, setup: &Setup) -> Box<dyn Node<Self>> {
-                Box::new(Peer::new(self.rules(setup), setup))
+                let rules = self.rules(setup);
+                match rules.zones {
+                    None => Box::new(Peer::new(rules, setup)),
+                    Some(zones) => Box::new(ZonedPeer::new(rules, zones, setup)),
+                }
             }
 
             fn server(&self, setup: &Setup) -> Box<dyn Node<Self>> {
-                Box::new(Coordinator::new(self.rules(setup), &setup.constants))
+                let rules = self.rules(setup);
+                match rules.zones {
+                    None => Box::new(Coordinator::new(rules, &setup.constants)),
+                    Some(zones) => Box::new(Introducer::new(zones)),
+                }
             }
 
             fn metrics(&self) -> Vec<Metric> {
-                vec![Metric::new(peer::MEMBERS, Merge::Last).label("Mean AoP size").unit("members")]
+                let mut metrics =
+                    vec![Metric::new(peer::MEMBERS, Merge::Last).label("Mean AoP size").unit("members")];
+                if Aop::from(*self).coordinator == Coordination::Superpeers {
+                    metrics.push(Metric::new(zoned::CHANGES, Merge::Sum).label("New superpeers"));
+                }
+                metrics
             }
 
             fn validate(&self, setup: &Setup) -> Result<(), Invalid> {

@@ -1,6 +1,6 @@
 //! What the server has for its peers. It goes out at once, or gathered into one datagram for each peer and bucket.
 
-use super::message::{AopScheme, Message, Timer};
+use super::message::{AopScheme, MemberList, Message, Timer};
 use crate::schemes::batch::{Batch, Packing, send_updates};
 use crate::{Constants, Context, NodeId, PositionReport, Span, Update};
 
@@ -16,11 +16,13 @@ pub(super) struct Outbox {
     packing: Packing,
     /// By node index.
     buckets: Vec<Bucket>,
+    /// What a superpeer has for its own player.
+    pub own: Vec<Message>,
 }
 
 impl Outbox {
     pub fn new(period: Span, constants: &Constants) -> Self {
-        Self { period, packing: Packing::new(constants), buckets: Vec::new() }
+        Self { period, packing: Packing::new(constants), buckets: Vec::new(), own: Vec::new() }
     }
 
     #[inline]
@@ -44,6 +46,11 @@ impl Outbox {
         self.send(cx, to, &[], || Message::Moved { member, report }, add);
     }
 
+    pub fn send_list<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, to: NodeId, list: MemberList) {
+        let message = Message::Members(list);
+        if to == cx.id() { self.own.push(message) } else { cx.send_reliable(to, &message) }
+    }
+
     pub fn tell_of_leaver<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, to: &[NodeId], leaver: NodeId) {
         let alone = || Message::Batch(Box::new(Batch { gone: vec![leaver], ..Batch::default() }));
         self.send(cx, to, &[], alone, |batch| batch.gone.push(leaver));
@@ -55,13 +62,18 @@ impl Outbox {
         cx: &mut Context<'_, S>,
         to: &[NodeId],
         updates: &[Update],
-        alone: impl FnOnce() -> Message,
+        alone: impl Fn() -> Message,
         add: impl Fn(&mut Batch),
     ) {
-        if self.period == Span::ZERO {
-            return send_updates(cx, to.iter().copied(), updates, &alone());
+        let id = cx.id();
+        if id != NodeId::SERVER && to.contains(&id) {
+            self.own.push(alone());
         }
-        for &peer in to {
+        let others = to.iter().copied().filter(|peer| *peer != id);
+        if self.period == Span::ZERO {
+            return send_updates(cx, others, updates, &alone());
+        }
+        for peer in others {
             add(self.open(cx, peer));
         }
     }

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
-use crate::Span;
+use crate::schemes::directory::Search;
+use crate::{Length, Span};
+
+const ZONE: Length = Length::from_cm(100_000);
 
 /// How a peer learns that its members have moved.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +39,16 @@ pub(super) enum Members {
     Needed,
 }
 
+/// Who runs the server's part of the protocol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Coordination {
+    #[default]
+    Server,
+    /// Elected peers, each for a zone.
+    Superpeers,
+}
+
 /// The paper's scheme: the AoP holds as many of the nearest peers as the uplink can serve.
 #[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -51,6 +64,11 @@ pub(crate) struct Aop {
     pub(super) members: Members,
     /// For how long the server gathers what it has for a peer.
     pub(super) bucket: Span,
+    pub(super) search: Search,
+    pub(super) coordinator: Coordination,
+    /// The side of a superpeer's zone.
+    #[default(ZONE)]
+    pub(super) zone: Length,
 }
 
 /// A fully connected overlay: the AoP holds everyone.
@@ -70,14 +88,17 @@ impl From<PeerToPeer> for Aop {
 }
 
 /// Client/server: the AoP holds no one.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, SmartDefault, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ClientServer {
     bucket: Span,
+    coordinator: Coordination,
+    #[default(ZONE)]
+    zone: Length,
 }
 
 impl From<ClientServer> for Aop {
-    fn from(ClientServer { bucket }: ClientServer) -> Self {
-        Self { bucket, ..Self::default() }
+    fn from(ClientServer { bucket, coordinator, zone }: ClientServer) -> Self {
+        Self { bucket, coordinator, zone, ..Self::default() }
     }
 }

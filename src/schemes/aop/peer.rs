@@ -66,17 +66,24 @@ impl Peer {
         }
     }
 
+    pub fn members(&self) -> &[Member] {
+        members_of(&self.aop)
+    }
+
+    /// The members that may want an update, in the order of their ids.
+    #[inline]
+    pub fn interested(&self, now: Time, effect: Circle) -> impl Iterator<Item = NodeId> {
+        let stalest = self.rules.stalest_at_peer();
+        let may_want = move |it: &&Member| it.may_want(effect, self.rules.drift(now, it.seen(), stalest));
+        self.members().iter().filter(may_want).map(|member| member.id)
+    }
+
     fn publish<S: AopScheme>(&self, cx: &mut Context<'_, S>, update: Update) {
         let (now, effect) = (cx.now(), update.effect());
         let route = self.route(now, effect);
         let served = self.aop.as_ref().filter(|_| route != Route::ViaServer);
-        if let Some(aop) = served {
-            let stalest = self.rules.stalest_at_peer();
-            let interested = aop
-                .members
-                .iter()
-                .filter(|member| member.may_want(effect, self.rules.drift(now, member.seen(), stalest)));
-            send_updates(cx, interested.map(|member| member.id), &[update], &Message::Deliver(update));
+        if served.is_some() {
+            send_updates(cx, self.interested(now, effect), &[update], &Message::Deliver(update));
         }
         if route != Route::Direct {
             let relay = Message::Relay { update, served: served.map(|aop| aop.version) };
@@ -84,18 +91,19 @@ impl Peer {
         }
     }
 
-    fn report<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, report: PositionReport) {
-        let Self { aoi_radius, budget, list_version: list, .. } = *self;
-        if self
-            .direct
-            .as_mut()
-            .is_none_or(|direct| direct.report(cx, &self.rules, members_of(&self.aop), report))
-        {
-            cx.send(NodeId::SERVER, &Message::Report { report, aoi_radius, budget, list });
-        }
+    /// Tells its members and its screen. Returns whether its coordinator needs the report too.
+    #[inline]
+    pub fn move_to<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, report: PositionReport) -> bool {
         if let Some(screen) = &mut self.screen {
             screen.move_to(cx, report.position());
         }
+        self.direct
+            .as_mut()
+            .is_none_or(|direct| direct.report(cx, &self.rules, members_of(&self.aop), report))
+    }
+
+    pub fn reported(&self, report: PositionReport) -> Message {
+        Message::Report { report, aoi_radius: self.aoi_radius, budget: self.budget, list: self.list_version }
     }
 
     pub fn adopt(&mut self, mut list: MemberList) {
@@ -127,7 +135,11 @@ impl<S: AopScheme> Node<S> for Peer {
             cx.metric(MEMBERS, 0.0);
         }
         match action {
-            Action::Join(report) | Action::Move(report) => self.report(cx, report),
+            Action::Join(report) | Action::Move(report) => {
+                if self.move_to(cx, report) {
+                    cx.send(NodeId::SERVER, &self.reported(report));
+                }
+            }
             Action::Publish(update) => self.publish(cx, update),
             Action::Leave => cx.send(NodeId::SERVER, &Message::Leave),
             Action::Object(event) => match event.into_event() {
@@ -163,11 +175,10 @@ impl<S: AopScheme> Node<S> for Peer {
                     screen.update(cx, &batch.positions, &batch.gone);
                 }
             }
-            Message::Report { .. } | Message::Leave | Message::Relay { .. } => {}
             Message::Changed(object) => {
                 cx.report_objects(GroupId::SERVER, Report::Sees(object.id, object.version))
             }
-            Message::Object(_) => {}
+            _ => {}
         }
     }
 

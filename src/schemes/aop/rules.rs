@@ -1,8 +1,9 @@
 //! What the peers and the server agree on: who is in an AoP, and how much to allow for stale positions.
 
-use super::parameters::{Aop, Budget, MemberUpdates, Members};
+use super::parameters::{Aop, Budget, Coordination, MemberUpdates, Members};
+use super::zones::Zones;
 use crate::schemes::batch::ROOM_BYTES;
-use crate::schemes::directory::longest_silence;
+use crate::schemes::directory::{Search, longest_silence};
 use crate::schemes::screen::view_margin;
 use crate::{Constants, HEADER_BYTES, Invalid, Length, Setup, Span, Speed, Time};
 
@@ -13,6 +14,9 @@ const MEMBER_BYTES: f64 = 20.0;
 const ACK_BYTES: f64 = HEADER_BYTES as f64 + 4.0;
 /// All member lists together. Each entry takes about 30 bytes.
 const MAX_MEMBERSHIPS: u64 = 100_000_000;
+/// Every peer knows the superpeer of every zone, and each superpeer has a slot for every peer.
+const MAX_ZONES: usize = 1024;
+const MAX_ZONES_TIMES_PEERS: usize = 20_000_000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Membership {
@@ -33,6 +37,9 @@ pub(super) struct Rules {
     pub bucket: Span,
     /// Where positions are shared: how far outside an AoI they are passed on.
     pub view_margin: Option<Length>,
+    pub search: Search,
+    /// Where superpeers coordinate.
+    pub zones: Option<Zones>,
     budget: Budget,
     members: Members,
     aoe_radius: Length,
@@ -40,8 +47,8 @@ pub(super) struct Rules {
 
 impl Rules {
     pub fn new(membership: Membership, parameters: Aop, constants: &Constants) -> Self {
-        let Aop { refresh, member_updates, budget, members, bucket } = parameters;
-        Self {
+        let Aop { refresh, member_updates, budget, members, bucket, search, coordinator, zone } = parameters;
+        let rules = Self {
             membership,
             member_updates,
             refresh,
@@ -50,16 +57,24 @@ impl Rules {
             max_interest_radius: constants.max_aoi_radius,
             bucket,
             view_margin: constants.share_positions.then(|| view_margin(constants, bucket)),
+            search,
+            zones: None,
             budget,
             members,
             aoe_radius: constants.aoe_radius,
-        }
+        };
+        let beyond = rules.aoe_radius.max(rules.view_margin.unwrap_or_default());
+        let margin = rules.max_interest_radius + beyond + rules.drift_in(rules.stalest_at_server());
+        let zones = Zones::new(zone, constants.world_size, margin);
+        Self { zones: (coordinator == Coordination::Superpeers).then_some(zones), ..rules }
     }
 
     /// The most members that this peer's AoP may have.
     pub fn budget(&self, setup: &Setup) -> u32 {
         match self.membership {
-            Membership::Nearest if self.budget == Budget::Events && !self.sends_positions() => {
+            Membership::Nearest
+                if self.budget == Budget::Events && !self.sends_positions() && self.zones.is_none() =>
+            {
                 setup.constants.spare_event_copies(setup.uplink)
             }
             Membership::Nearest => self.affordable_members(setup),
@@ -73,7 +88,8 @@ impl Rules {
         let stream = |bytes: f64, period: Span| bytes * 8.0 / period.as_secs_f64();
         let events = stream(constants.event_bytes.into(), constants.event_period);
         let positions = stream(constants.position_bytes.into(), constants.position_period);
-        let (mut fixed, mut each) = (events + positions, events);
+        let coordinators = f64::from(self.zones.map_or(1, |zones| zones.most_about()));
+        let (mut fixed, mut each) = (events + positions * coordinators, events);
         if self.sends_positions() {
             each += positions;
         }
@@ -123,11 +139,11 @@ impl Rules {
 
     /// The same for a peer's members. One that is not heard of for longer has stopped, or it would have been.
     pub fn stalest_at_peer(&self) -> Span {
-        match self.member_updates {
-            MemberUpdates::EachMove => self.stalest_at_server() + self.bucket,
-            MemberUpdates::Batched => self.stalest_at_server() + self.refresh,
-            // A far member is seldom heard of, so its silence says nothing.
-            MemberUpdates::Direct => Span::from_nanos(u64::MAX),
+        match (self.member_updates, self.zones) {
+            (MemberUpdates::EachMove, None) => self.stalest_at_server() + self.bucket,
+            (MemberUpdates::Batched, None) => self.stalest_at_server() + self.refresh,
+            // Silence says nothing of a far member, or while the peer changes its superpeer.
+            _ => Span::from_nanos(u64::MAX),
         }
     }
 
@@ -168,6 +184,12 @@ impl Rules {
             Span::ZERO..=Span::from_secs(1),
         )?;
         let (peers, members) = (setup.constants.peers, self.members(setup));
+        let most = MAX_ZONES.min(MAX_ZONES_TIMES_PEERS / peers as usize);
+        if let Some(zones) = self.zones.map(|zones| zones.count()).filter(|zones| *zones > most) {
+            let reason =
+                format!("that makes {zones} zones, and {peers} peers can have {most}; give larger ones");
+            return Err(Invalid::new(format!("schemes.{scheme}.zone"), reason));
+        }
         if u64::from(peers) * u64::from(members) > MAX_MEMBERSHIPS {
             let reason = format!(
                 "{scheme} would keep {members} members for each of {peers} peers, and the limit is {MAX_MEMBERSHIPS} in all; give fewer peers"
@@ -185,6 +207,7 @@ impl Rules {
             let radius = setup.constants.world_size.as_metres() * (share / std::f64::consts::PI).sqrt();
             facts.push(("AoP radius".into(), format!("about {radius:.0} m at even density")));
         }
+        facts.extend(self.zones.map(|zones| ("zones".into(), zones.count().to_string())));
         facts
     }
 }

@@ -14,7 +14,7 @@ use crate::measure::Status;
 use crate::protocol::{Action, Constants, Endpoint, NodeRuntime, Observation, Port, PositionReport, Update};
 use crate::protocol::{Arrival, Datagram};
 use crate::random::Seed;
-use crate::schemes::directory::{Directory, Member};
+use crate::schemes::directory::{Directory, Member, Search};
 use crate::testing::{mean_ms, simulate};
 use crate::units::{Bandwidth, Length, Span, Speed, Time};
 
@@ -217,7 +217,11 @@ proptest! {
         let mut expected: Vec<usize> = sorted[..kept].iter().map(|peer| peer.1).collect();
         expected.sort_unstable();
 
-        let (area, members) = directory.nearest(NodeId::MEASURING, centre, budget, metres(guess), None);
+        let mut search = |limit, search| directory.nearest(NodeId::MEASURING, centre, budget, metres(guess), limit, search);
+        for limit in [None, Some(metres(guess / 100 * 100))] {
+            prop_assert!(search(limit, Search::Sort) == search(limit, Search::Grid));
+        }
+        let (area, members) = search(None, Search::Grid);
         prop_assert_eq!(members.iter().map(|member| member.id.index()).collect::<Vec<_>>(), expected);
         prop_assert_eq!(u64::from(area.radius.as_cm()), sorted[..kept].last().map_or(0, |farthest| farthest.0.isqrt()));
     }
