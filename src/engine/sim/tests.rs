@@ -18,10 +18,10 @@ fn a_run_is_the_same_on_any_number_of_threads() {
     let churn = "churn = { mean_session = '10s', crash_pct = 50 }";
     for (settings, shards) in [
         ("scheme = 'server'\nnetwork.delay = '60ms'\nserver.cost_per_datagram = '200us'".into(), 7),
-        ("scheme = 'aop'\nnetwork.delay = '40ms'\nnetwork.jitter = '5ms'\nnetwork.loss_pct = 3".into(), 5),
-        ("scheme = 'tick'\nnetwork.downlink = '32kbit/s'\nevents.reliable_pct = 20".into(), 3),
-        ("scheme = 'aop'\nnetwork.nat = 'cone'\nnetwork.keepalive = '1s'\npositions.share = true".into(), 3),
-        (format!("scheme = 'vsm'\n{objects}\n{churn}"), 3),
+        ("scheme = 'aop'\nnetwork.delay = '30ms'\nnetwork.jitter = '5ms'\nnetwork.loss_pct = 3".into(), 6),
+        ("scheme = 'tick'\nnetwork.downlink = '32kbit/s'\nevents.reliable_pct = 20".into(), 4),
+        ("scheme = 'aop'\nnetwork.nat = 'cone'\nnetwork.keepalive = '1s'\npositions.share = true".into(), 4),
+        (format!("scheme = 'vsm'\n{objects}\n{churn}"), 4),
         (format!("scheme = 'vsm'\n{objects}\nnetwork.delay = '0s'"), 1),
     ] {
         let text = format!("{WORLD}{settings}");
