@@ -76,7 +76,8 @@ pub(super) struct RunOptions {
     /// Keeps more of each run than its histograms
     #[arg(long, value_name = "WHAT")]
     record: Option<Recording>,
-    /// A condition on any numeric column that each point must meet, as in 'p99_ms < 100'
+    /// A condition on any numeric column that each point must meet, as in 'p99_ms < 100', or in one
+    /// stage or fault, as in 'hold: p99_ms < 100'
     #[arg(long, value_name = "CONDITION")]
     require: Vec<Requirement>,
 

@@ -16,6 +16,7 @@ const EXAMPLES: &str = "\
 Examples:
   peerbench plot results/fig4 -o fig4.pdf --y mean_ms --width 8.5cm --bare --label 'aop=Areas of Propagation'
   peerbench plot results/fig4 -o cdf.svg --kind cdf --where peers=100
+  peerbench plot results/outage -o course.png --x time --y online,p99_ms,missed_pct
   peerbench plot results/grid -o map.png --kind heatmap --x peers --series network.loss_pct --y p99_ms
 
 What is not given comes from the experiment's [figure], which takes the same keys.";
@@ -39,7 +40,7 @@ struct FigureOptions {
     /// [default: line]
     #[arg(long, value_parser = ["line", "cdf", "heatmap"])]
     kind: Option<String>,
-    /// The swept key, or measured column, along the bottom
+    /// The swept key or measured column along the bottom, or time
     #[arg(long, value_name = "KEY")]
     x: Option<String>,
     /// A measured column, with a panel of its own: a line's height, a cell's colour, or the delays of a CDF
@@ -93,7 +94,9 @@ impl FigureOptions {
             given.get(key).is_some_and(|value| Some(value) != figure.get(key).or(default.as_ref()))
         };
         let is_other_kind = is_other("kind", Some("line".into()));
-        let other_axes: Vec<&str> = ["x", "y"].into_iter().filter(|axis| is_other(axis, None)).collect();
+        let mut other_axes: Vec<&str> = ["x", "y"].into_iter().filter(|axis| is_other(axis, None)).collect();
+        let fits = |x: &str| stored.y.iter().flatten().all(|y| report::goes_with(x, y));
+        other_axes.extend(self.x.as_deref().filter(|x| !fits(x)).map(|_| "y"));
         let single_values = self.r#where.iter().flatten().filter(|it| !it.contains(','));
         let fixed = single_values.filter_map(|it| it.split('=').next());
         let taken: Vec<&str> = fixed.chain(self.x.as_deref()).chain(self.series.as_deref()).collect();
@@ -118,7 +121,7 @@ impl Plot {
         let (file, format) = self.file.output_file(&["png", "svg", "pdf"])?;
         let mut results = read_and_warn(&self.file.folder, false)?;
         for (key, name) in [("figure.x", &self.figure.x), ("figure.series", &self.figure.series)] {
-            if let Some(name) = name {
+            if let Some(name) = name.as_ref().filter(|name| *name != FigureSettings::TIME) {
                 report::check_varied(&results, name).map_err(|it| refusal(Invalid::new(key, it)))?;
             }
         }

@@ -41,6 +41,15 @@ pub(crate) struct FigureSettings {
     pub y_scale: Option<Spacing>,
 }
 
+impl FigureSettings {
+    /// As `x`, the seconds of a run.
+    pub const TIME: &str = "time";
+
+    pub fn is_along_time(&self) -> bool {
+        self.x.as_deref() == Some(Self::TIME)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum FigureKind {

@@ -105,17 +105,26 @@ impl<'r> Capacity<'r> {
         self.best.is_some() && self.limit.is_none()
     }
 
-    /// Each with its probe.
+    /// Each with its probe, or the phase of that which it is about.
     pub(super) fn doubts<'g>(&self, gate: &'g Gate) -> Vec<(&'r Summary, Doubt<'g>)> {
         let Some(best) = self.best else { return Vec::new() };
-        let of_best = [
-            (best.number("missed") > Some(0.0) && !gate.limits(Flaw::Missed)).then_some(Doubt::Misses),
-            best.number("delivered")
-                .filter(|it| (1.0..FEWEST_DELIVERIES).contains(it))
-                .map(Doubt::FewDeliveries),
-            best.pooled.as_ref().filter(|it| it.load.overdrawn_uplinks > 0).map(|_| Doubt::OverdrawnUplinks),
-        ];
-        let mut doubts: Vec<_> = of_best.into_iter().flatten().map(|doubt| (best, doubt)).collect();
+        let of_subject = |best: &'r Summary| {
+            [
+                (best.number("missed") > Some(0.0) && !gate.limits(best, Flaw::Missed))
+                    .then_some(Doubt::Misses),
+                best.number("delivered")
+                    .filter(|it| (1.0..FEWEST_DELIVERIES).contains(it))
+                    .map(Doubt::FewDeliveries),
+                best.pooled
+                    .as_ref()
+                    .filter(|it| it.load.overdrawn_uplinks > 0)
+                    .map(|_| Doubt::OverdrawnUplinks),
+            ]
+            .into_iter()
+            .flatten()
+            .map(move |doubt| (best, doubt))
+        };
+        let mut doubts: Vec<_> = gate.subjects(best).into_iter().flat_map(of_subject).collect();
         if let Some(next) = self.limit {
             doubts.extend(next.settling().map(|settling| (next, Doubt::Settling(settling))));
             let breaches = gate.breaches(next);
@@ -130,6 +139,14 @@ impl<'r> Capacity<'r> {
 /// The columns that tell one search from another.
 pub(super) fn search_columns(results: &Results) -> Vec<&str> {
     varied_columns(results).into_iter().filter(|name| *name != "peers").collect()
+}
+
+/// A search tries sizes that are far too large on purpose, and only those that decided it tell. A sweep's all do.
+pub(super) fn telling_points(results: &Results) -> Vec<&Summary> {
+    match capacities(results) {
+        Some(found) => found.iter().flat_map(|it| it.best.into_iter().chain(it.limit)).collect(),
+        None => results.summaries.iter().collect(),
+    }
 }
 
 /// `None` for a folder that holds a plain sweep.

@@ -3,6 +3,7 @@
 use super::capacity::{Capacity, capacities, search_columns};
 use super::columns::Field;
 use super::gate::Gate;
+use super::naming::unique;
 use super::requirement::Requirement;
 use super::results::Results;
 use super::tables::Table;
@@ -37,7 +38,8 @@ pub(super) fn table(results: &Results) -> Option<Table> {
         at_capacity.push("server_out_mbps");
     }
     let gate = Gate::of(results);
-    Requirement::add_columns(&gate.requirements, &mut at_capacity);
+    let required = Requirement::headings(&gate.requirements);
+    let at_capacity = unique(at_capacity.into_iter().chain(required.iter().map(String::as_str)));
     let row = |capacity: Capacity<'_>| {
         let note = [vec![capacity.answer()], Voice::Console.doubts(&gate, &capacity)].concat().join(". ");
         let Capacity { probes, best, limited_by, low, high, .. } = capacity;

@@ -9,6 +9,9 @@ use serde_json::Value;
 use crate::measure::{Column, Measurements};
 use crate::units::Span;
 
+/// The one column in which no value can be news: it never was.
+pub(super) const BACK_TO_NORMAL: &str = "back_to_normal_s";
+
 static WALL_TIME: Column = Column::count("wall_s", "Wall time (s)");
 
 /// The instruments' columns, and then the run's own.

@@ -1,5 +1,7 @@
 //! The one rule of `--require`, `capacity` and `compare`: only what was measured and met passes.
 
+use itertools::Itertools;
+
 use super::columns;
 use super::requirement::Requirement;
 use super::results::{Results, Summary};
@@ -24,6 +26,8 @@ pub(crate) enum Obstacle {
     /// It may have this status, or the harness may have caused the signs of it.
     OpenVerdict(Status),
     NotMeasured,
+    /// It has no `back_to_normal_s`, since it never was.
+    NeverNormal,
     Beyond(f64),
     /// What arrived meets it, and what was still under way could change that.
     Unfinished {
@@ -76,6 +80,13 @@ pub(crate) struct Breach<'g> {
     pub obstacle: Obstacle,
 }
 
+impl Breach<'_> {
+    /// The point, or the phase of it that is at fault.
+    pub(super) fn subject<'p>(&self, point: &'p Summary) -> &'p Summary {
+        self.requirement.map_or(point, |it| it.subject(point))
+    }
+}
+
 /// The requirements that some results were run under.
 pub(crate) struct Gate {
     pub requirements: Vec<Requirement>,
@@ -86,13 +97,24 @@ impl Gate {
         Self { requirements: Requirement::all_of(results) }
     }
 
-    pub(super) fn limits(&self, flaw: Flaw) -> bool {
+    /// What it judges of a point: the whole, some of its phases, or both.
+    pub(super) fn subjects<'p>(&self, point: &'p Summary) -> Vec<&'p Summary> {
+        let subjects = self.requirements.iter().map(|it| it.subject(point)).unique_by(|it| phase_of(it));
+        if self.requirements.is_empty() { vec![point] } else { subjects.collect() }
+    }
+
+    /// The requirements on a whole point, or on a phase.
+    fn on(&self, subject: &Summary) -> impl Iterator<Item = &Requirement> {
+        self.requirements.iter().filter(|it| it.phase.as_deref() == phase_of(subject))
+    }
+
+    pub(super) fn limits(&self, subject: &Summary, flaw: Flaw) -> bool {
         let is_a_limit = |it: &Requirement| {
             limits(flaw, &it.column, true) && !it.admits(f64::MAX)
                 || limits(flaw, &it.column, false) && !it.admits(-1.0)
         };
         // A least count of deliveries leaves their share open.
-        self.requirements.iter().filter(|it| it.column != "delivered").any(is_a_limit)
+        self.on(subject).filter(|it| it.column != "delivered").any(is_a_limit)
     }
 
     pub fn outcome(&self, point: &Summary) -> Outcome {
@@ -111,12 +133,15 @@ impl Gate {
 
     /// The gravest comes first.
     pub fn breaches(&self, point: &Summary) -> Vec<Breach<'_>> {
-        let in_assessment = Obstacle::in_assessment(point, |flaw| self.limits(flaw));
+        let in_assessment = |subject| Obstacle::in_assessment(subject, |flaw| self.limits(subject, flaw));
         if self.requirements.is_empty() {
-            return Vec::from_iter(in_assessment.map(|obstacle| Breach { requirement: None, obstacle }));
+            return Vec::from_iter(
+                in_assessment(point).map(|obstacle| Breach { requirement: None, obstacle }),
+            );
         }
         let breach = |requirement| {
-            let in_figures = in_figures(requirement, point);
+            let point = Requirement::subject(requirement, point);
+            let (in_assessment, in_figures) = (in_assessment(point), in_figures(requirement, point));
             let stands = |it: &Obstacle| it.outcome() == Outcome::NotMet;
             let obstacle = match in_assessment {
                 // What gave out has moved the delays and the misses, whoever caused it.
@@ -128,6 +153,10 @@ impl Gate {
                 {
                     in_figures.filter(stands).or(in_assessment)
                 }
+                Some(Obstacle::OpenVerdict(_) | Obstacle::Status(Status::Failed | Status::Crashed)) => {
+                    in_assessment
+                }
+                _ if in_figures == Some(Obstacle::NeverNormal) => in_figures,
                 _ => in_assessment.or(in_figures),
             };
             Some(Breach { requirement: Some(requirement), obstacle: obstacle? })
@@ -138,20 +167,29 @@ impl Gate {
     }
 
     /// Where a point passes on its delay or its age amid many flaws that the modelled world explains, and that no
-    /// requirement limits: each flaw, with its share in percent.
-    pub(super) fn unlimited_flaws(&self, point: &Summary) -> Vec<(Flaw, f64)> {
-        let asks = |is_one: fn(&str) -> bool| self.requirements.iter().any(|it| is_one(&it.column));
+    /// requirement limits: each flaw of this subject, with its share in percent.
+    pub(super) fn unlimited_flaws(&self, point: &Summary, subject: &Summary) -> Vec<(Flaw, f64)> {
+        let asks = |is_one: fn(&str) -> bool| self.on(subject).any(|it| is_one(&it.column));
         let flaws = [(Flaw::Missed, asks(columns::is_delay)), (Flaw::Unseen, asks(columns::is_age))];
         let flaws = flaws
             .into_iter()
-            .filter(|(flaw, is_asked)| *is_asked && !self.limits(*flaw) && self.is_met_by(point));
-        let shares = flaws.filter_map(|(flaw, _)| Some((flaw, point.number(flaw.columns()[0])?)));
+            .filter(|(flaw, is_asked)| *is_asked && !self.limits(subject, *flaw) && self.is_met_by(point));
+        let shares = flaws.filter_map(|(flaw, _)| Some((flaw, subject.number(flaw.columns()[0])?)));
         shares.filter(|(_, share)| *share > MOST_LOSS_PCT as f64).collect()
     }
 }
 
+fn phase_of(subject: &Summary) -> Option<&str> {
+    subject.phase.as_ref().map(|info| info.name.as_str())
+}
+
 fn in_figures(requirement: &Requirement, point: &Summary) -> Option<Obstacle> {
-    let Some(reading) = point.reading(&requirement.column) else { return Some(Obstacle::NotMeasured) };
+    if point.was_never(&requirement.column) {
+        return Some(Obstacle::NeverNormal);
+    }
+    let reading =
+        point.reading(&requirement.column).filter(|_| requirement.phase.as_deref() == phase_of(point));
+    let Some(reading) = reading else { return Some(Obstacle::NotMeasured) };
     let (value, without) = (reading.value, reading.own());
     let possible = [without - reading.clock_error, without, value, value + reading.clock_error];
     match possible.iter().filter(|it| requirement.admits(**it)).count() {

@@ -6,13 +6,16 @@ mod charts;
 mod claims;
 mod columns;
 mod compare;
+mod course;
 mod csv_writer;
 mod deliveries;
 mod draw;
 mod gate;
 mod groups;
+mod moments;
 mod naming;
 mod page;
+mod phases;
 mod probe;
 mod requirement;
 mod results;
@@ -29,6 +32,7 @@ use std::path::Path;
 use anyhow::Result;
 
 pub(crate) use self::capacity::capacities;
+pub(crate) use self::charts::settings::goes_with;
 use self::charts::{Draft, Layout};
 pub(crate) use self::compare::{Allowance, Comparison, Side};
 pub(crate) use self::deliveries::{check_recorded, write_deliveries};
@@ -39,6 +43,7 @@ pub(crate) use self::results::{Results, title};
 pub(crate) use self::sensitivity::Sensitivity;
 pub(crate) use self::tables::{runs, summary, write_tables};
 pub(crate) use self::validation::{check_column, check_varied, validate, validate_figure};
+use self::wording::Story;
 pub(crate) use self::wording::Voice;
 pub(crate) use self::workbook::workbook;
 
@@ -49,7 +54,7 @@ pub(crate) const PAGE: &str = "report.html";
 const CLAIMS: &str = "claims.csv";
 const CAPACITY: &str = "capacity.csv";
 const GROUPS: &str = "groups.csv";
-pub(crate) const TABLES: [&str; 5] = [RUNS_TABLE, tables::SUMMARY, CLAIMS, CAPACITY, GROUPS];
+pub(crate) const TABLES: [&str; 6] = [RUNS_TABLE, tables::SUMMARY, CLAIMS, CAPACITY, GROUPS, phases::FILE];
 
 /// Writes everything in the folder that follows from its runs.
 pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
@@ -58,6 +63,7 @@ pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
     let further = [
         (CAPACITY, capacity_table::table(results)),
         (GROUPS, groups::table(results)),
+        (phases::FILE, phases::table(results)),
         (CLAIMS, claims::table(&verdicts)),
     ];
     for (name, table) in further {
@@ -101,8 +107,9 @@ pub(crate) fn printout(results: &Results) -> String {
         let table = tables::brief(results);
         format!("{}{bounds}{}", table.aligned(), table.footnote(results))
     });
-    match claims::printout(&claims::verdicts(results)) {
-        verdicts if verdicts.is_empty() => table,
-        verdicts => format!("{table}\n{verdicts}"),
-    }
+    let Story { leading, further } = Voice::Console.story(results);
+    let story = leading.into_iter().chain(further).map(|sentence| sentence + "\n").collect();
+    let further =
+        [phases::printout(results).unwrap_or_default(), story, claims::printout(&claims::verdicts(results))];
+    further.into_iter().filter(|part| !part.is_empty()).fold(table, |all, part| format!("{all}\n{part}"))
 }

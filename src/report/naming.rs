@@ -14,6 +14,8 @@ pub(super) const POINT: &str = "";
 const OTHER_TITLES: &[(&str, &str)] = &[
     ("scheme", "Scheme"),
     ("seed", "Seed"),
+    ("from_s", "From (s)"),
+    ("to_s", "To (s)"),
     ("world.aoi_spread_pct", "Spread of AoI radii (± %)"),
     ("positions.bytes", "Size of a position report (bytes)"),
     ("network.nat_timeout", "Life of an idle mapping"),
@@ -40,6 +42,11 @@ pub(super) fn title_of(column: &str) -> String {
 fn parameter(key: &str) -> Option<(&str, &str)> {
     let (table, owner, rest) = key.splitn(3, '.').collect_tuple()?;
     ["schemes", "programs", "targets"].contains(&table).then_some((owner, rest))
+}
+
+/// Whether a column chooses a design, and not the world in which it is tried.
+pub(super) fn is_design(column: &str) -> bool {
+    ["scheme", "schemes", "programs", "targets"].contains(&column.split('.').next().unwrap_or_default())
 }
 
 /// A column's name for the middle of a sentence, and what follows its values, such as ` ms` or `%`.

@@ -1,5 +1,6 @@
 //! What one size tells a capacity search, given the noise of its repeats.
 
+use super::columns::BACK_TO_NORMAL;
 use super::gate::{Breach, Gate, Obstacle, Outcome};
 use super::requirement::Requirement;
 use super::results::Summary;
@@ -23,20 +24,30 @@ pub(crate) enum Lesson {
 impl Lesson {
     pub fn of(gate: &Gate, probe: &Summary) -> Self {
         let breaches = gate.breaches(probe);
-        let is_thin = |breach: &Breach| {
-            let column = breach.requirement.and_then(|it| probe.column(&it.column));
-            breach.obstacle == Obstacle::NotMeasured
-                && column.is_none_or(|it| !it.is_live_only || probe.is_live())
+        let has_no_one = |subject: &Summary| {
+            let is_blameless = subject.pooled.as_ref().is_some_and(|it| it.unexplained.missed.all == 0);
+            subject.status() == Status::NoData && is_blameless
         };
-        let is_blameless = probe.pooled.as_ref().is_some_and(|it| it.unexplained.missed.all == 0);
-        let has_no_one = probe.status() == Status::NoData && is_blameless;
-        if has_no_one || !breaches.is_empty() && breaches.iter().all(is_thin) {
+        let is_thin = |breach: &Breach| {
+            let (subject, column) =
+                (breach.subject(probe), breach.requirement.and_then(|it| probe.column(&it.column)));
+            // More peers will not give a delay to a phase in which a fault takes every update.
+            let lost_all = subject.phase.is_some() && subject.number("missed_pct") == Some(100.0);
+            has_no_one(subject)
+                || breach.obstacle == Obstacle::NotMeasured
+                    && !lost_all
+                    && column.is_none_or(|it| !it.is_live_only || probe.is_live())
+        };
+        if has_no_one(probe) || !breaches.is_empty() && breaches.iter().all(is_thin) {
             return Self::Empty;
         }
         let is_clear = |breach: &Breach| match (breach.obstacle, breach.requirement) {
             (Obstacle::Beyond(_), Some(requirement)) => is_clear_of(requirement, probe),
             (Obstacle::Status(status), _) if status.gave_out() => {
-                probe.runs.iter().all(|run| run.record.status() != Status::Ok)
+                breach.subject(probe).runs.iter().all(|run| run.record.status() != Status::Ok)
+            }
+            (Obstacle::NeverNormal, _) => {
+                breach.subject(probe).runs.iter().all(|run| run.number(BACK_TO_NORMAL).is_none())
             }
             (obstacle, _) => obstacle.outcome() == Outcome::NotMet,
         };
@@ -51,7 +62,7 @@ impl Lesson {
 
 /// Whether the 95% interval over the repeats lies on one side of the limit.
 fn is_clear_of(requirement: &Requirement, probe: &Summary) -> bool {
-    let (column, limit) = (&requirement.column, requirement.limit);
+    let (probe, column, limit) = (requirement.subject(probe), &requirement.column, requirement.limit);
     let is_total = probe.column(column).is_some_and(|it| it.statistic == Statistic::Total);
     let scale = if is_total { probe.runs.len() as f64 } else { 1.0 };
     let values: Vec<f64> = probe.runs.iter().filter_map(|run| Some(run.number(column)? * scale)).collect();

@@ -1,9 +1,10 @@
-//! Conditions on a point's columns, such as `p99_ms < 100`.
+//! Conditions on a point's columns, such as `p99_ms < 100`, or on those of one phase, such as `hold: p99_ms < 100`.
 
 use std::fmt;
 use std::str::FromStr;
 
-use super::results::Results;
+use super::results::{IN_PHASE, Results, Summary};
+use crate::measure::Status;
 
 type Comparison = (&'static str, fn(&f64, &f64) -> bool);
 
@@ -20,6 +21,7 @@ const COMPARISONS: [Comparison; 7] = [
 
 #[derive(Clone, Debug)]
 pub(crate) struct Requirement {
+    pub phase: Option<String>,
     pub column: String,
     comparison: Comparison,
     pub limit: f64,
@@ -30,7 +32,7 @@ impl FromStr for Requirement {
     fn from_str(text: &str) -> Result<Self, String> {
         let malformed = || {
             format!(
-                "{text:?} is no requirement; write a column, one of < <= > >= == != and a plain number, as in \"p99_ms < 100\""
+                "{text:?} is no requirement; write a column, one of < <= > >= == != and a plain number, as in \"p99_ms < 100\", or for one phase \"hold: p99_ms < 100\""
             )
         };
         let (column, rest) = text.split_at(text.find(['<', '>', '=', '!']).ok_or_else(malformed)?);
@@ -42,14 +44,17 @@ impl FromStr for Requirement {
             .ok()
             .filter(|limit: &f64| limit.is_finite())
             .ok_or_else(malformed)?;
-        let column = Some(column.trim()).filter(|name| !name.is_empty()).ok_or_else(malformed)?;
-        Ok(Self { column: column.into(), comparison, limit })
+        let (phase, column) =
+            column.split_once(':').map_or((None, column), |(phase, column)| (Some(phase), column));
+        let name =
+            |name: &str| Some(name.trim().to_owned()).filter(|name| !name.is_empty()).ok_or_else(malformed);
+        Ok(Self { phase: phase.map(name).transpose()?, column: name(column)?, comparison, limit })
     }
 }
 
 impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {}", self.column, self.comparison.0, self.limit)
+        write!(f, "{} {} {}", self.heading(), self.comparison.0, self.limit)
     }
 }
 
@@ -62,6 +67,27 @@ impl Requirement {
         results.manifest.require.iter().filter_map(|text| text.parse().ok()).collect()
     }
 
+    /// Its column, with its phase if it has one.
+    pub(super) fn heading(&self) -> String {
+        self.phase.as_ref().map_or(self.column.clone(), |phase| format!("{phase}{IN_PHASE}{}", self.column))
+    }
+
+    /// What it judges of a point. No phase makes up for a failed run or a crash.
+    pub(super) fn subject<'p>(&self, point: &'p Summary) -> &'p Summary {
+        let phase =
+            self.phase.as_ref().filter(|_| ![Status::Failed, Status::Crashed].contains(&point.status()));
+        phase.and_then(|name| point.phase_named(name)).unwrap_or(point)
+    }
+
+    /// `None` for one that asks for equality, or the lack of it, unless that is to have none of something.
+    pub(super) fn is_upper_limit(&self) -> Option<bool> {
+        match self.sign() {
+            "<" | "<=" => Some(true),
+            ">" | ">=" => Some(false),
+            sign => (sign != "!=" && self.limit == 0.0).then_some(true),
+        }
+    }
+
     pub(super) fn sign(&self) -> &'static str {
         self.comparison.0
     }
@@ -70,12 +96,8 @@ impl Requirement {
         self.comparison.1(&value, &self.limit)
     }
 
-    /// Adds the measured columns that they name, so that a table shows what was asked about.
-    pub(super) fn add_columns<'q>(requirements: &'q [Self], names: &mut Vec<&'q str>) {
-        for name in requirements.iter().map(|requirement| requirement.column.as_str()) {
-            if !Self::SETTINGS.contains(&name) && !names.contains(&name) {
-                names.push(name);
-            }
-        }
+    /// The headings of the measured columns that they name, so that a table shows what was asked about.
+    pub(super) fn headings(requirements: &[Self]) -> Vec<String> {
+        requirements.iter().filter(|it| !Self::SETTINGS.contains(&&*it.column)).map(Self::heading).collect()
     }
 }

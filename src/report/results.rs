@@ -3,14 +3,18 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use itertools::Itertools;
+use serde_json::Value;
 
-use super::columns::{self, Field};
+use super::columns::{self, BACK_TO_NORMAL, Field};
+use super::phases::PhaseInfo;
 use super::wording;
 use crate::experiment::BadInput;
 use crate::measure::{
-    Assessment, Column, HORIZON, Measurements, Second, Settling, Statistic, Status, ci95_half_width,
+    Assessment, Column, Fact, HORIZON, Measurements, Phase, Second, Settling, Statistic, Status,
+    ci95_half_width,
 };
 use crate::store::{Contents, Manifest, PointInfo, Record};
 use crate::units::Span;
@@ -25,6 +29,11 @@ const OBJECT_KEYS: [&str; 3] = ["objects.count", "objects.update_rate", "objects
 /// The key behind the column `in_aop_pct`. Every other point column is named by its dotted key.
 const IN_AOP_KEY: &str = "events.in_aop_pct";
 
+/// Between a phase's name and a column's, as in `hold: p99_ms`.
+pub(super) const IN_PHASE: &str = ": ";
+/// What a reader is shown for an empty `back_to_normal_s`.
+pub(super) const NEVER: &str = "never";
+
 /// The name of the column that shows this key.
 pub(crate) fn column_of_key(key: &str) -> &str {
     if key == IN_AOP_KEY { "in_aop_pct" } else { key }
@@ -37,6 +46,24 @@ pub(crate) struct Run {
 }
 
 impl Run {
+    fn new(record: Record) -> Self {
+        let fields = record.measurements.as_ref().map(|measured| columns::fields(measured, record.wall));
+        Self { record, fields: fields.unwrap_or_default() }
+    }
+
+    /// As if it had measured only the phase at this place.
+    fn in_phase(&self, place: usize) -> Self {
+        let whole = &self.record;
+        Self::new(Record {
+            experiment_sha256: None,
+            point: whole.point.clone(),
+            failure: whole.failure.clone(),
+            measurements: whole.measurements.as_ref().and_then(|it| Some(it.of_phase(it.phases.get(place)?))),
+            seconds: Vec::new(),
+            ..*whole
+        })
+    }
+
     pub(super) fn number(&self, column: &str) -> Option<f64> {
         measured_field(&self.fields, self.record.measurements.as_ref(), column)?.number()
     }
@@ -48,7 +75,7 @@ impl Run {
     }
 }
 
-/// A point, from its repeats' merged histograms.
+/// A point, or one phase of it, from its repeats' merged histograms.
 #[derive(Clone)]
 pub(crate) struct Summary {
     pub point: PointInfo,
@@ -60,6 +87,9 @@ pub(crate) struct Summary {
     pub(super) fields: Vec<Field>,
     /// How many of the first runs are in `pooled`.
     runs_pooled: usize,
+    /// `None` for a whole point.
+    pub(super) phase: Option<PhaseInfo>,
+    phases: OnceLock<Vec<Summary>>,
 }
 
 /// A column's value, and what else it may truly be.
@@ -89,6 +119,8 @@ impl Summary {
             assessment: Assessment::of([], None),
             fields: Vec::new(),
             runs_pooled: 0,
+            phase: None,
+            phases: OnceLock::new(),
         }
     }
 
@@ -122,19 +154,91 @@ impl Summary {
             }
         }
         let wall = self.runs.iter().fold(Span::ZERO, |sum, run| sum + run.record.wall);
+        self.phases.take();
         self.assessment = Assessment::of(self.failures(), self.pooled.as_ref());
         self.fields = self.pooled.as_ref().map(|pooled| columns::fields(pooled, wall)).unwrap_or_default();
     }
 
-    /// The value of any column of summary.csv, or of any dotted key.
+    /// Its stages and faults in order of their starts, each judged on its own.
+    pub(super) fn phases(&self) -> &[Self] {
+        let summary = |(place, Phase { name, during, kind, chosen_peers, .. }): (usize, &Phase)| {
+            let info = PhaseInfo {
+                name: name.clone(),
+                during: during.clone(),
+                kind: *kind,
+                chosen_peers: *chosen_peers,
+            };
+            let runs = self.runs.iter().map(|run| run.in_phase(place)).collect();
+            let mut part = Self { runs, phase: Some(info), ..Self::new(self.point.clone()) };
+            part.pool();
+            part
+        };
+        self.phases.get_or_init(|| {
+            let phases = self.pooled.iter().flat_map(|pooled| pooled.phases.iter().enumerate());
+            phases.sorted_by_key(|(_, phase)| phase.during.start).map(summary).collect()
+        })
+    }
+
+    pub(super) fn faults(&self) -> impl Iterator<Item = (&Self, &PhaseInfo)> {
+        self.phases()
+            .iter()
+            .filter_map(|it| Some((it, it.phase.as_ref().filter(|info| info.kind.is_some())?)))
+    }
+
+    pub(super) fn phase_named(&self, name: &str) -> Option<&Self> {
+        self.phases().iter().find(|it| it.phase.as_ref().is_some_and(|info| info.name == name))
+    }
+
+    /// The names of the stages and then the faults that its settings have, each with whether it is a fault.
+    pub(super) fn planned_phases(&self) -> impl Iterator<Item = (String, bool)> {
+        let stages =
+            self.point.setting("load.stages").and_then(Value::as_array).into_iter().flatten().zip(1..);
+        let stages = stages
+            .map(|(stage, number)| stage["name"].as_str().map_or(format!("stage {number}"), String::from));
+        let faults =
+            self.point.setting("faults").and_then(Value::as_object).into_iter().flat_map(|it| it.keys());
+        stages.map(|name| (name, false)).chain(faults.map(|name| (name.clone(), true)))
+    }
+
+    /// The summary and the column that a name such as `hold: p99_ms` stands for.
+    pub(super) fn part<'n>(&self, name: &'n str) -> (&Self, &'n str) {
+        let in_phase =
+            name.split_once(IN_PHASE).and_then(|(phase, column)| Some((self.phase_named(phase)?, column)));
+        in_phase.unwrap_or((self, name))
+    }
+
+    /// Whether this column is empty because the world never was as before a fault.
+    pub(super) fn was_never(&self, column: &str) -> bool {
+        let recovery = || self.pooled.as_ref()?.recovery.as_ref();
+        column == BACK_TO_NORMAL && recovery().is_some_and(|it| it.back_to_normal.is_none())
+    }
+
+    /// A field for a reader, who would take an empty one for not measured.
+    pub(super) fn shown(&self, name: &str) -> Field {
+        if self.was_never(name) { Field::text(NEVER) } else { self.field(name) }
+    }
+
+    /// A setting that is a duration.
+    pub(super) fn span(&self, key: &str) -> Option<Span> {
+        self.point.setting(key)?.as_str()?.parse().ok()
+    }
+
+    /// The value of any column of summary.csv or phases.csv, or of any dotted key.
     pub fn field(&self, name: &str) -> Field {
+        if let Some(field) = self.phase.as_ref().and_then(|info| info.field(name)) {
+            return field;
+        }
         match name {
+            "note" if self.phase.is_some() => note(&self.assessment, wording::fact_of_phase),
             "repeats" => {
                 Field::Number(self.runs.iter().filter(|run| run.record.measurements.is_some()).count() as f64)
             }
             _ => assessed_field(&self.assessment, name)
                 .or_else(|| measured_field(&self.fields, self.pooled.as_ref(), name))
-                .unwrap_or_else(|| point_field(&self.point, name)),
+                .unwrap_or_else(|| match self.part(name) {
+                    (phase, column) if column != name => phase.field(column),
+                    _ => point_field(&self.point, name),
+                }),
         }
     }
 
@@ -169,7 +273,8 @@ impl Summary {
 
     /// Whether its start still showed in its window.
     pub(super) fn settling(&self) -> Option<Settling> {
-        Settling::of(self.runs.iter().map(Run::window)).filter(|_| self.status().kept_up())
+        let is_steady = self.status().kept_up() && self.phases().is_empty();
+        Settling::of(self.runs.iter().map(Run::window)).filter(|_| is_steady)
     }
 
     /// Half the width of the 95% interval over the repeats, for a column that is a mean, a share or a rate.
@@ -301,13 +406,18 @@ fn measured_field(fields: &[Field], measured: Option<&Measurements>, name: &str)
 
 /// The columns that an assessment fills.
 pub(super) fn assessed_field(assessment: &Assessment, name: &str) -> Option<Field> {
-    let text = match name {
-        "status" => assessment.status.to_string(),
-        "harness" => assessment.harness.map(|trust| trust.to_string()).unwrap_or_default(),
-        "note" => Vec::from_iter(assessment.facts().map(wording::fact)).join("; "),
-        _ => return None,
-    };
-    Some(if text.is_empty() { Field::Empty } else { Field::Text(text) })
+    match name {
+        "status" => Some(Field::text(assessment.status)),
+        "harness" => Some(assessment.harness.map_or(Field::Empty, Field::text)),
+        "note" => Some(note(assessment, wording::fact)),
+        _ => None,
+    }
+}
+
+fn note(assessment: &Assessment, words: fn(&Fact) -> String) -> Field {
+    Some(assessment.facts().map(words).join("; "))
+        .filter(|it| !it.is_empty())
+        .map_or(Field::Empty, Field::Text)
 }
 
 pub(crate) struct Results {
@@ -401,12 +511,11 @@ impl Results {
         if let Some(neighbour) = self.summaries.get(place).or(self.summaries.last()) {
             record.point.settings.share_with(&neighbour.point.settings);
         }
-        let fields = record.measurements.as_ref().map(|measured| columns::fields(measured, record.wall));
         let place = self.place_of(record.point.index).unwrap_or_else(|place| {
             self.summaries.insert(place, Summary::new(record.point.clone()));
             place
         });
-        self.summaries[place].add(Run { record, fields: fields.unwrap_or_default() });
+        self.summaries[place].add(Run::new(record));
     }
 
     fn place_of(&self, point: usize) -> Result<usize, usize> {

@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::columns::{self, Field};
+use super::columns::{self, BACK_TO_NORMAL, Field};
 use super::csv_writer::CsvWriter;
 use super::requirement::Requirement;
-use super::results::{Results, Run, Summary, assessed_field, column_of_key, point_field};
+use super::results::{NEVER, Results, Run, Summary, assessed_field, column_of_key, point_field};
 use crate::measure::{Status, Trust, Unit};
 use crate::store::{RUNS_TABLE, write_atomically};
 use crate::words::listed;
@@ -31,6 +31,15 @@ impl Table {
     /// A row for each point.
     pub fn of_summaries<'r>(summaries: impl IntoIterator<Item = &'r Summary>, columns: &[&str]) -> Self {
         let row = |summary: &Summary| columns.iter().map(|name| summary.field(name)).collect();
+        Self::new(columns, summaries.into_iter().map(row))
+    }
+
+    /// The same for a reader, and not for a program.
+    pub(super) fn for_reading<'r>(
+        summaries: impl IntoIterator<Item = &'r Summary>,
+        columns: &[&str],
+    ) -> Self {
+        let row = |summary: &Summary| columns.iter().map(|name| summary.shown(name)).collect();
         Self::new(columns, summaries.into_iter().map(row))
     }
 
@@ -73,13 +82,18 @@ impl Table {
             };
             let texts: Vec<String> = [name.clone()].into_iter().chain(fields().map(show)).collect();
             let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0);
-            let is_text = fields().any(|field| matches!(field, Field::Text(_)));
+            let is_text = fields().any(is_text);
             for (line, text) in lines.iter_mut().zip(texts) {
                 *line += &if is_text { format!("{text:<width$}  ") } else { format!("{text:>width$}  ") };
             }
         }
         lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
     }
+}
+
+/// Whether it is text, and stands for no number.
+pub(super) fn is_text(field: &Field) -> bool {
+    matches!(field, Field::Text(text) if text != NEVER)
 }
 
 /// Times have decimals even where all are whole.
@@ -91,7 +105,7 @@ fn measured_names(results: &Results) -> Vec<&str> {
     columns::names().map(|name| -> &str { name }).chain(results.metric_names()).collect()
 }
 
-fn header<'r>(results: &'r Results, repeat: &'static str) -> Vec<&'r str> {
+pub(super) fn header<'r>(results: &'r Results, repeat: &'static str) -> Vec<&'r str> {
     [results.point_columns(), vec![repeat, "status", "harness"], measured_names(results), vec!["note"]]
         .concat()
 }
@@ -141,6 +155,9 @@ pub(super) fn brief(results: &Results) -> Table {
     if results.summaries.iter().any(hides_lateness) {
         measured.insert(1, "harness");
     }
+    if results.summaries.iter().any(|point| point.faults().next().is_some()) {
+        measured.extend([BACK_TO_NORMAL, "missed_in_faults"]);
+    }
     if results.is_measured("age_mean_ms") {
         measured.extend(["age_mean_ms", "age_p99_ms", "unseen_pct", "server_out_mbps", "uplink_max_kbps"]);
     } else {
@@ -151,15 +168,18 @@ pub(super) fn brief(results: &Results) -> Table {
         measured.push("server_out_mbps");
     }
     measured.extend(["bot_cpu_pct", "double_owned", "objects_lost", "trades_torn"]);
-    let requirements = Requirement::all_of(results);
-    Requirement::add_columns(&requirements, &mut measured);
+    // The table of the phases has the others.
+    let requirements =
+        Vec::from_iter(Requirement::all_of(results).into_iter().filter(|it| it.phase.is_none()));
+    let required = Requirement::headings(&requirements);
+    measured.extend(required.iter().map(String::as_str));
     let is_drawn = |name: &&str| results.manifest.figure.y.iter().flatten().any(|drawn| drawn == name);
     measured.extend(results.metric_names().into_iter().filter(is_drawn));
     let has_values =
-        |name: &&str| results.summaries.iter().any(|summary| summary.field(name) != Field::Empty);
+        |name: &&str| results.summaries.iter().any(|summary| summary.shown(name) != Field::Empty);
     let columns: Vec<&str> =
         varied_columns(results).into_iter().chain(measured.into_iter().unique().filter(has_values)).collect();
-    Table::of_summaries(&results.summaries, &columns)
+    Table::for_reading(&results.summaries, &columns)
 }
 
 pub(crate) fn write_tables(folder: &Path, results: &Results) -> Result<()> {

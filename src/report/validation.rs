@@ -1,9 +1,11 @@
 //! Refuses what an experiment asks of its report and cannot have, before anything runs.
 
+use itertools::Itertools;
+
 use super::charts;
 use super::requirement::Requirement;
 use super::results::{Results, Summary, column_of_key};
-use super::{claims, columns};
+use super::{claims, columns, phases};
 use crate::experiment::Experiment;
 use crate::invalid::Invalid;
 use crate::keys;
@@ -22,17 +24,46 @@ pub(crate) fn validate(experiment: &Experiment) -> Result<Vec<String>, Invalid> 
         }
         Ok(())
     };
+    let points: Vec<Summary> = experiment.points.iter().map(PointInfo::of).map(Summary::new).collect();
     for text in &experiment.overall.require {
-        let Requirement { column, .. } =
-            text.parse().map_err(|reason: String| Invalid::new("require", reason))?;
-        if !Requirement::SETTINGS.contains(&column.as_str()) {
+        let refuse = |reason: String| Invalid::new("require", reason);
+        let Requirement { phase, column, .. } = text.parse().map_err(refuse)?;
+        if let Some(phase) = phase {
+            check_phase(&points, &phase, &column).map_err(refuse)?;
+        } else if !Requirement::SETTINGS.contains(&column.as_str()) {
             check("require", &column)?;
         }
     }
-    let points: Vec<Summary> = experiment.points.iter().map(PointInfo::of).map(Summary::new).collect();
     let figure = &experiment.overall.figure;
     charts::settings::check(figure, &Vec::from_iter(&points), &mut check)?;
     Ok(warnings)
+}
+
+/// Refuses a phase that some point lacks, and a column that the phase lacks.
+fn check_phase(points: &[Summary], name: &str, column: &str) -> Result<(), String> {
+    let is_fault = |point: &Summary| point.planned_phases().find(|it| it.0 == name).map(|it| it.1);
+    let known = Vec::from_iter(points.iter().flat_map(Summary::planned_phases).map(|it| it.0).unique());
+    if known.is_empty() {
+        return Err(format!(
+            "there is no phase {name:?}, since the experiment has no [load] stages and no [[faults]]"
+        ));
+    } else if !known.iter().any(|it| it == name) {
+        return Err(keys::unknown("phase", name, known.iter().map(String::as_str)));
+    } else if let Some(point) = points.iter().find(|point| is_fault(point).is_none()) {
+        return Err(format!(
+            "the point {} has no phase {name:?}, and every point must meet it",
+            point.title()
+        ));
+    }
+    if phases::OF_FAULTS.contains(&column) && points.iter().any(|point| is_fault(point) == Some(false)) {
+        Err(format!("{name:?} is a stage, and only a fault has {column}; name a fault, or no phase"))
+    } else if phases::columns().any(|known| known == column) {
+        Ok(())
+    } else if columns::find(column).is_some() {
+        Err(format!("only a whole run has {column}; a phase has {}", phases::columns().join(", ")))
+    } else {
+        Err(keys::unknown("column of a phase", column, phases::columns()))
+    }
 }
 
 /// Refuses the manifest's figure, where the stored runs cannot give it.

@@ -13,7 +13,7 @@ use super::naming::title_of;
 use super::results::Results;
 use super::tables::{self, Table};
 use super::wording::Voice;
-use super::{capacity_table, claims, groups};
+use super::{capacity_table, claims, groups, phases};
 use crate::measure::Status;
 
 const CHART_SHEET: &str = "Chart";
@@ -29,6 +29,9 @@ pub(crate) fn workbook(results: &Results) -> Result<Vec<u8>> {
     book.push_worksheet(sheet("Summary", &tables::summary(results))?);
     book.push_worksheet(chart_sheet(&Layout::of(results))?);
     book.push_worksheet(sheet("Runs", &tables::runs(results))?);
+    if let Some(table) = phases::table(results) {
+        book.push_worksheet(sheet("Phases", &table)?);
+    }
     if let Some(table) = groups::table(results) {
         book.push_worksheet(sheet("Groups", &table)?);
     }

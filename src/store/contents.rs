@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
@@ -13,6 +14,7 @@ use super::manifest::{MANIFEST, Manifest};
 use super::record::{DELIVERIES, PointInfo, Record, file_name};
 use super::{membership, migration};
 use crate::experiment::{BadInput, COPIES, Plan};
+use crate::measure::Second;
 use crate::measure::{RecordedPair, Scene, read_pairs};
 use crate::words::{listed, several};
 
@@ -74,10 +76,19 @@ impl Contents {
     }
 
     fn read_record(&self, path: &Path, fingerprint: &str, plan: Option<&Plan>) -> Result<Record> {
-        let mut json: Value = read_json(path)?;
+        /// A long run's seconds are nearly all of its record, and are read many times faster as what they are.
+        #[derive(Deserialize)]
+        struct Stored {
+            seconds: Vec<Second>,
+            #[serde(flatten)]
+            json: Value,
+        }
+        let Stored { seconds, mut json } = read_json(path)?;
+        json["seconds"] = Value::Array(Vec::new());
         migration::upgrade_record(&mut json);
         let mut record: Record =
             serde_json::from_value(json).with_context(|| format!("{} is damaged", path.display()))?;
+        record.seconds = seconds;
         let own_name = file_name(record.point.index, record.repeat, "json");
         record.point.index = self.manifest.point_numbered(record.point.index);
         let objection = if !path.ends_with(&own_name) {

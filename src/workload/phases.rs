@@ -21,9 +21,13 @@ pub(crate) struct Phases {
 }
 
 impl Phases {
-    /// After a fault a scheme gets as long as for a newcomer: the `grace`.
     pub(super) fn new(stages: Vec<Stage>, faults: Vec<Fault>, grace: Span) -> Self {
-        Self { stages, faults, aftermath: grace.max(SHORTEST_AFTERMATH) }
+        Self { stages, faults, aftermath: Self::aftermath_with(grace) }
+    }
+
+    /// After a fault a scheme gets as long as for a newcomer: the `grace`.
+    pub fn aftermath_with(grace: Span) -> Span {
+        grace.max(SHORTEST_AFTERMATH)
     }
 
     /// The names and times of the stages, and then of the faults.

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::schedule;
 use crate::measure::Fact;
 use crate::report::claims::calibration;
 use crate::report::columns::Field;
@@ -166,7 +167,8 @@ pub(in crate::report) fn method(results: &Results) -> String {
     } else {
         ""
     };
-    format!("{engine}; {runs}{}.{scope}", window.into_iter().flatten().collect::<String>())
+    let window: String = window.into_iter().flatten().collect();
+    format!("{engine}; {runs}{window}{}.{scope}", schedule::extent(results))
 }
 
 /// What the names of the schemes stand for.
@@ -184,7 +186,10 @@ pub(in crate::report) fn assumptions(results: &Results) -> Vec<String> {
     let kinds = [("Workload", phrases(results, WORKLOAD)), ("Assumed", phrases(results, MODEL))];
     let sentences = kinds.iter().filter(|(_, parts)| !parts.is_empty());
     let sentences = sentences.map(|(kind, parts)| format!("{kind}: {}.", parts.join(", ")));
-    sentences.chain(calibration_remark(results).map(String::from)).collect()
+    sentences
+        .chain(schedule::sentences(results))
+        .chain(calibration_remark(results).map(String::from))
+        .collect()
 }
 
 /// A delay is of what arrived, so a curve alone can flatter a scheme that drops.

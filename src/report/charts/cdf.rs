@@ -1,15 +1,12 @@
 //! Cumulative distributions, from the points' merged histograms.
 
-use super::Sweep;
-use super::axis::{Axis, assigned_columns};
 use super::caption::{self, Remarks};
 use super::detail::{Subject, places};
-use super::layout::MOST_SERIES;
 use crate::experiment::FigureSettings;
 use crate::measure::{Delays, Receivers};
 use crate::report::columns;
 use crate::report::draw::{Dot, Line, Panel, Scale};
-use crate::report::naming::{POINT, distinct, name_by, unique};
+use crate::report::naming::unique;
 use crate::report::results::{Results, Summary};
 
 const STEPS: u32 = 400;
@@ -89,22 +86,7 @@ fn panel(samples: Samples, subjects: &[Subject]) -> Panel {
 }
 
 pub(super) fn draft(results: &Results, settings: &FigureSettings, remarks: &mut Remarks) -> Vec<Panel> {
-    let points: Vec<&Summary> = results.summaries.iter().collect();
-    let mut varied = assigned_columns(&points);
-    varied.retain(|column| distinct(&points, column).len() > 1);
-    if let more @ 1.. = points.len().saturating_sub(MOST_SERIES) {
-        remarks
-            .omissions
-            .push(format!("{more} more points are left out here; choose some with where, as in peers=100."));
-    }
-    let points = &points[..points.len().min(MOST_SERIES)];
-    let sweep = Sweep::of(&Axis::along(POINT, points), points, &results.manifest);
-    let subject = |&point| {
-        let label = name_by(point, varied.iter().copied());
-        Some(Subject { label, style: sweep.series_of(point)?.style, point })
-    };
-    let subjects: Vec<Subject> = points.iter().filter_map(subject).collect();
-
+    let subjects = Subject::all_of(results, remarks);
     let named = settings.x.iter().chain(settings.y.iter().flatten()).filter_map(|name| Samples::behind(name));
     let usual = (settings.x.is_none() && settings.y.is_none()).then_some(Samples::Delays);
     let all = unique(named.chain(usual).map(|samples| {

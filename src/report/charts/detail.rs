@@ -1,13 +1,15 @@
-//! Panels that look inside single points: their distributions and their course over time.
+//! Panels that look inside single points, at the distributions of their delays.
 
-use crate::measure::{Delays, Second, Status};
+use super::Sweep;
+use super::axis::{Axis, assigned_columns};
+use super::caption::Remarks;
+use super::layout::MOST_SERIES;
+use crate::measure::{Delays, Status};
 use crate::report::draw::{Dot, Line, Panel, Scale, Style, Trace};
-use crate::report::results::{Run, Summary};
-use crate::units::Span;
+use crate::report::naming::{POINT, distinct, name_by};
+use crate::report::results::{Results, Summary};
 use crate::words::share;
 
-/// A longer run is drawn in steps of several seconds.
-const MOST_STEPS: usize = 120;
 const STEPS_PER_NINE: f64 = 20.0;
 
 /// A point as it is drawn.
@@ -17,7 +19,26 @@ pub(in crate::report) struct Subject<'r> {
     pub point: &'r Summary,
 }
 
-impl Subject<'_> {
+impl<'r> Subject<'r> {
+    /// For a figure with a curve for each point.
+    pub(super) fn all_of(results: &'r Results, remarks: &mut Remarks) -> Vec<Self> {
+        let points: Vec<&Summary> = results.summaries.iter().collect();
+        let mut varied = assigned_columns(&points);
+        varied.retain(|column| distinct(&points, column).len() > 1);
+        if let more @ 1.. = points.len().saturating_sub(MOST_SERIES) {
+            remarks.omissions.push(format!(
+                "{more} more points are left out here; choose some with where, as in peers=100."
+            ));
+        }
+        let points = &points[..points.len().min(MOST_SERIES)];
+        let sweep = Sweep::of(&Axis::along(POINT, points), points, &results.manifest);
+        let subject = |&point| {
+            let label = name_by(point, varied.iter().copied());
+            Some(Subject { label, style: sweep.series_of(point)?.style, point })
+        };
+        points.iter().filter_map(subject).collect()
+    }
+
     pub(super) fn curve(&self, dots: Vec<Dot>) -> Line {
         let label = match self.point.status() {
             Status::Ok => self.label.clone(),
@@ -72,58 +93,4 @@ pub(in crate::report) fn by_route(subjects: &[Subject]) -> Panel {
         }
     }
     percentile_panel("Direct against via the server", lines)
-}
-
-/// `value` gives a second's value and its weight, for the mean over the repeats.
-fn over_time(subjects: &[Subject], value: impl Fn(&Second) -> Option<(f64, f64)>) -> (Scale, Vec<Line>) {
-    let line = |subject: &Subject| {
-        let runs = || subject.point.runs.iter().map(Run::window);
-        let length = runs().map(<[Second]>::len).max().unwrap_or(0);
-        let step = length.div_ceil(MOST_STEPS).max(1);
-        let dot = |start: usize| {
-            let values = runs().flat_map(|seconds| seconds.iter().skip(start).take(step)).filter_map(&value);
-            let (sum, weights) =
-                values.fold((0.0, 0.0), |(sum, all), (it, weight)| (sum + it * weight, all + weight));
-            (weights > 0.0).then(|| Dot::at(start as f64 + step as f64 / 2.0, sum / weights))
-        };
-        subject.curve((0..length).step_by(step).filter_map(dot).collect())
-    };
-    let lines: Vec<Line> = subjects.iter().map(line).filter(|line| !line.dots.is_empty()).collect();
-    let times = [places(&lines), vec![0.0]].concat();
-    (Scale::of_settings("Time since the warm-up ended (s)", &times), lines)
-}
-
-pub(in crate::report) fn delay_over_time(subjects: &[Subject]) -> Panel {
-    let (x, lines) =
-        over_time(subjects, |second| Some((second.mean?.as_millis_f64(), second.deliveries as f64)));
-    let is_partial = subjects.iter().any(|it| it.point.is_of_measuring_node());
-    let title = if is_partial { "Delay over time, LAN peers included" } else { "Delay over time" };
-    Panel::new(title, x, lines, Vec::new(), |values| Scale::of_delays("Mean delay (ms)", values))
-}
-
-/// The server's real CPU time, or its modelled load where there is none.
-pub(in crate::report) fn server_over_time(subjects: &[Subject]) -> Panel {
-    let percent = |time: Span| time.as_secs_f64() * 100.0;
-    let cpu = |second: &Second| second.server_cpu.map(percent);
-    let real = gauge_over_time(subjects, "Server CPU over time", "Server CPU (% of one core)", cpu);
-    if !real.is_empty() {
-        return real;
-    }
-    let load = |second: &Second| Some(percent(second.server_busy?).min(100.0));
-    gauge_over_time(subjects, "Modelled server load over time", "Modelled server load (%)", load)
-}
-
-pub(in crate::report) fn memory_over_time(subjects: &[Subject]) -> Panel {
-    let megabytes = |second: &Second| Some(second.server_memory_bytes? as f64 / 1e6);
-    gauge_over_time(subjects, "Server memory over time", "Server memory (MB)", megabytes)
-}
-
-fn gauge_over_time(
-    subjects: &[Subject],
-    title: &str,
-    y: &str,
-    value: impl Fn(&Second) -> Option<f64>,
-) -> Panel {
-    let (x, lines) = over_time(subjects, |second| Some((value(second)?, 1.0)));
-    Panel::new(title, x, lines, Vec::new(), |values| Scale::from_zero(y, values))
 }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::caption::{self, Remarks, misses};
+use super::over_time::OverTime;
 use super::{Axis, Series, Sweep, detail};
 use crate::experiment::{FigureKind, FigureSettings};
 use crate::measure::{Column, Receivers, Statistic, Status, Unit};
@@ -13,7 +14,7 @@ use crate::report::draw::{Dash, INK, Level, Line, Panel, Rule, Scale, Style};
 use crate::report::gate::Gate;
 use crate::report::naming::{name_of, unique};
 use crate::report::requirement::Requirement;
-use crate::report::results::{Results, Summary};
+use crate::report::results::{IN_PHASE, Results, Summary};
 
 pub(super) const MOST_PANELS: usize = 8;
 /// More lines than this cannot be told apart.
@@ -38,6 +39,7 @@ impl<'r> Layout<'r> {
         let axis = match &results.manifest.figure {
             _ if capacities.is_some() => Axis::choose(&points, Some("peers"), None),
             FigureSettings { kind: Some(FigureKind::Cdf), .. } => Axis::choose(&points, None, None),
+            figure if figure.is_along_time() => Axis::choose(&points, None, figure.series.as_deref()),
             FigureSettings { x, series, .. } => Axis::choose(&points, x.as_deref(), series.as_deref()),
         };
         let mut sweep = Sweep::of(&axis, &points, &results.manifest);
@@ -61,9 +63,11 @@ impl<'r> Layout<'r> {
             [point] if self.results.manifest.figure.y.is_none() => {
                 let style = self.sweep.all().next().map_or(Style::nth(0), |series| series.style);
                 let subjects = [detail::Subject { label: name_of(point), style, point }];
-                vec![detail::by_percentile(&subjects), detail::delay_over_time(&subjects)]
+                let course = OverTime::close_up(&subjects, self.results);
+                notes.extend(course.notes());
+                [detail::by_percentile(&subjects)].into_iter().chain(course.panel("mean_ms")).collect()
             }
-            _ => self.panels(&self.columns(omissions)),
+            _ => self.panels(&self.columns(&Requirement::headings(&self.gate.requirements), omissions)),
         };
         if let Some(found) = &self.capacities {
             notes.push("Markers are the sizes that the search tried, and an upright line is the largest that passed.".into());
@@ -84,7 +88,7 @@ impl<'r> Layout<'r> {
     }
 
     /// A column for each panel. One with no value gives way to another, and `notes` says so.
-    fn columns(&self, notes: &mut Vec<String>) -> Vec<&str> {
+    fn columns<'c>(&'c self, required: &'c [String], notes: &mut Vec<String>) -> Vec<&'c str> {
         let Results { manifest, summaries, .. } = self.results;
         let is_measured = |column: &str| self.results.is_measured(column);
         let misses = self.results.kept_up().any(|it| it.positive("missed").is_some());
@@ -99,8 +103,7 @@ impl<'r> Layout<'r> {
         let wanted: Vec<&str> = match &manifest.figure.y {
             Some(chosen) => chosen.iter().map(String::as_str).collect(),
             None if self.capacities.is_some() => {
-                let mut required = self.gate.requirements.iter().map(|it| it.column.as_str()).collect_vec();
-                required.retain(|column| !Requirement::SETTINGS.contains(column));
+                let mut required = required.iter().map(String::as_str).collect_vec();
                 if required.is_empty() {
                     required.push(delay);
                 }
@@ -155,22 +158,17 @@ impl<'r> Layout<'r> {
 
     /// A name that no point has is a metric that was never reported.
     fn column(&self, name: &str) -> Column {
+        if let Some((_, column)) = name.split_once(IN_PHASE) {
+            return self.column(column);
+        }
         self.results.column(name).unwrap_or_else(|| Column::of_metric(&Metric::new(name, Merge::Mean)))
     }
 
     fn panel(&self, column: &str) -> Panel {
         let mut rules = self.sweep.rules(column);
-        // A limit that is far from every value would only flatten the lines.
-        let is_near = |limit: f64| {
-            let is_near = |value: f64| (value / 100.0..=value.max(1.0) * 100.0).contains(&limit);
-            self.results.summaries.iter().filter_map(|point| point.number(column)).any(is_near)
-        };
-        for requirement in self.gate.requirements.iter().filter(|it| it.column == column && is_near(it.limit))
-        {
-            let style = Style { colour: INK, dash: Dash::DASHED, ..Style::nth(0) };
-            let label = format!("required: {}", requirement.in_words());
-            rules.push(Rule { label, style, level: Level::Y(requirement.limit) });
-        }
+        let values = || self.results.summaries.iter().filter_map(|point| point.number(column));
+        let required = self.gate.requirements.iter().filter(|it| it.heading() == column);
+        rules.extend(required.filter_map(|it| limit_rule(it, values())));
         let mut lines = self.sweep.lines(&self.axis, column);
         for found in self.capacities.iter().flatten() {
             let Some(series) = self.sweep.series_of(&found.probes[0]) else { continue };
@@ -187,6 +185,9 @@ impl<'r> Layout<'r> {
         } else if columns::is_delay(column) && caption::measuring_node_only(self.results) {
             panel.title += ", measuring node only";
         }
+        if let Some((phase, _)) = column.split_once(IN_PHASE) {
+            panel.title += &format!(" during “{phase}”");
+        }
         panel
     }
 
@@ -199,6 +200,14 @@ impl<'r> Layout<'r> {
         counts.dedup_by_key(|(x, _)| *x);
         counts
     }
+}
+
+/// `None` for a limit that is far from all these values, and would only flatten their lines.
+pub(super) fn limit_rule(requirement: &Requirement, mut values: impl Iterator<Item = f64>) -> Option<Rule> {
+    let is_near = values.any(|value| (value / 100.0..=value.max(1.0) * 100.0).contains(&requirement.limit));
+    let style = Style { colour: INK, dash: Dash::DASHED, ..Style::nth(0) };
+    let label = format!("required: {}", requirement.in_words());
+    is_near.then_some(Rule { label, style, level: Level::Y(requirement.limit) })
 }
 
 pub(in crate::report) fn panel_of(column: &Column, axis: &Axis, lines: Vec<Line>, rules: Vec<Rule>) -> Panel {

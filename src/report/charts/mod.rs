@@ -6,6 +6,8 @@ mod cdf;
 pub(super) mod detail;
 mod heat_map;
 mod layout;
+pub(super) mod over_time;
+mod schedule;
 mod series;
 pub(super) mod settings;
 mod wishes;
@@ -45,7 +47,9 @@ impl<'s> Draft<'s> {
             it.map_err(|reason| remarks.omissions.push(format!("All points are shown, since {reason}."))).ok()
         });
         let results = chosen.as_ref().unwrap_or(all);
+        let is_over_time = over_time::is_wanted(settings, &Vec::from_iter(&all.summaries));
         let mut panels = match settings.kind.unwrap_or_default() {
+            _ if is_over_time => over_time::draft(results, settings, &mut remarks),
             FigureKind::Line => Layout::of(results).draft(&mut remarks),
             FigureKind::Cdf => cdf::draft(results, settings, &mut remarks),
             FigureKind::Heatmap => heat_map::draft(results, settings, &mut remarks),
@@ -73,7 +77,7 @@ impl<'s> Draft<'s> {
             figure.titles = Titles::default();
             // A single panel's heading is a title too, unless it says more than its axis.
             if let [only] = &mut figure.panels[..]
-                && (only.y.title.starts_with(&only.title)
+                && (only.y.title.starts_with(only.title.trim_end_matches(over_time::IN_TITLE))
                     || self.settings.y_label.is_some() && only.heat.is_none())
             {
                 only.title.clear();

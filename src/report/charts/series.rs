@@ -137,6 +137,7 @@ impl<'r> Sweep<'r> {
 }
 
 pub(super) fn dot(x: f64, point: &Summary, column: &str) -> Dot {
+    let (point, column) = point.part(column);
     let y = point.number(column).filter(|_| point.status() != Status::Failed);
     let flag = match point.status() {
         _ if y.is_none() => Flag::Missing,

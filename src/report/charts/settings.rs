@@ -5,15 +5,22 @@ use itertools::Itertools;
 use super::axis::assigned_columns;
 use super::cdf::Samples;
 use super::layout::MOST_PANELS;
+use super::over_time;
 use crate::experiment::{FigureKind, FigureSettings, Spacing};
 use crate::invalid::Invalid;
 use crate::keys;
 use crate::report::columns;
+use crate::report::course::{self, ONLINE};
 use crate::report::naming::given_values;
 use crate::report::results::{Summary, column_of_key};
 use crate::report::selection;
 
 const LONGEST_LABEL: usize = 200;
+
+/// Whether a column can be drawn against this `x`, as far as time goes.
+pub(crate) fn goes_with(x: &str, y: &str) -> bool {
+    if x == FigureSettings::TIME { course::column(y).is_some() } else { y != ONLINE }
+}
 
 /// `check_column` refuses a name that is no measured column and no metric, under the key that it is given.
 pub(in crate::report) fn check(
@@ -31,11 +38,27 @@ pub(in crate::report) fn check(
     };
     let (rows, shown): (Vec<&String>, Vec<&String>) =
         y.iter().flatten().partition(|name| kind == FigureKind::Heatmap && is_key(name));
-    shown.iter().try_for_each(|name| check_column("figure.y", name))?;
+    if settings.is_along_time() && kind != FigureKind::Line {
+        return refuse("x", "only lines go along time; leave figure.kind out");
+    } else if !over_time::is_wanted(settings, points) {
+        if shown.iter().any(|name| *name == ONLINE) && check_column("figure.y", ONLINE).is_err() {
+            return refuse("y", "online changes within a run, so it needs time as figure.x");
+        }
+        shown.iter().try_for_each(|name| check_column("figure.y", name))?;
+    } else if let Some(name) = shown.iter().find(|name| course::column(name).is_none()) {
+        let reason = match columns::find(name) {
+            Some(_) => format!(
+                "{name} is not measured second by second; over time there are {}",
+                course::names().join(", ")
+            ),
+            None => keys::unknown("column over time", name, course::names()),
+        };
+        return refuse("y", &reason);
+    }
     if y.as_ref().is_some_and(|names| !(1..=MOST_PANELS).contains(&names.len())) {
         return refuse("y", &format!("list 1 to {MOST_PANELS} columns, one for each panel"));
     }
-    if let Some(name) = x.as_ref().filter(|name| !is_key(name)) {
+    if let Some(name) = x.as_ref().filter(|name| !is_key(name) && !settings.is_along_time()) {
         check_column("figure.x", name)?;
     }
     for (key, name) in series.iter().map(|name| ("series", name)).chain(rows.iter().map(|name| ("y", *name)))

@@ -104,6 +104,9 @@ impl Allowance {
 
     fn judge_figures(&self, pair: &Pair, points @ [a, b]: [&Summary; 2]) -> Judgement {
         let column = self.column.as_str();
+        if let Some((side, point)) = [("B", b), ("A", a)].into_iter().find(|it| it.1.was_never(column)) {
+            return Judgement::of_obstacle(Obstacle::NeverNormal, side, point, column);
+        }
         let readings = match points.map(|point| point.reading(column)) {
             [Some(a), Some(b)] => [a, b],
             [None, None] => return Judgement::NotJudged("measured on neither side"),

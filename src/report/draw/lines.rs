@@ -33,6 +33,13 @@ pub(super) fn draw(all: &[Line], rules: &[Rule], canvas: &mut Canvas, axes: &Axe
             let stroke = style.colour.stroke_width(units(LINE_WIDTH));
             axes.draw_series(&mut inside, style.dash, LineSeries::new(path, stroke));
         }
+        // A curve has no markers, and a value between two breaks would not show.
+        let lone = dots.split(|dot| dot.y.is_none()).filter(|run| run.len() == 1 && dots.len() > 1);
+        for (x, y) in lone.filter(|_| *trace == Trace::Curve).filter_map(|run| Some((run[0].x, run[0].y?))) {
+            let speck = [-LINE_WIDTH, LINE_WIDTH].map(|shift| (axes.right_of(x, shift), y));
+            let stroke = style.colour.stroke_width(units(LINE_WIDTH * 1.5));
+            axes.draw_series(&mut inside, Dash::SOLID, LineSeries::new(speck, stroke));
+        }
         if *trace != Trace::Curve || dots.len() == 1 {
             marked.extend(dots.iter().map(|dot| (line, dot, place(all, index, dot, axes))));
         }

@@ -3,7 +3,9 @@
 use itertools::Itertools;
 
 use super::axes::Axes;
-use super::{Align, Canvas, Cell, Dot, Flag, Heat, Level, Line, Rule, Scale, Trace, Type, lines};
+use super::{
+    Align, Canvas, Cell, Dot, Flag, Heat, Level, Line, Period, Rule, Scale, Trace, Type, lines, periods,
+};
 use crate::words::plain_number;
 
 /// One column of a journal's page, about 8.5 cm.
@@ -22,6 +24,7 @@ pub(in crate::report) struct Panel {
     pub rules: Vec<Rule>,
     /// Numbers of samples, written above their x.
     pub counts: Vec<(f64, u64)>,
+    pub periods: Vec<Period>,
     /// In place of lines.
     pub heat: Option<Heat>,
 }
@@ -45,8 +48,16 @@ impl Panel {
         rules: Vec<Rule>,
         y: impl Fn(&[f64]) -> Scale,
     ) -> Self {
-        let mut panel =
-            Self { title: title.into(), y: x.clone(), x, lines, rules, counts: Vec::new(), heat: None };
+        let mut panel = Self {
+            title: title.into(),
+            y: x.clone(),
+            x,
+            lines,
+            rules,
+            counts: Vec::new(),
+            periods: Vec::new(),
+            heat: None,
+        };
         panel.y = y(&panel.heights());
         panel
     }
@@ -87,9 +98,12 @@ impl Panel {
     /// The labels of each group of lines that lie on each other from end to end.
     pub fn equal_lines(&self) -> Vec<Vec<&str>> {
         let gap = |a: &Dot, b: &Dot| Some((self.y.share(a.y?) - self.y.share(b.y?)).abs());
-        let meet = |(a, b): (&Dot, &Dot)| a.x == b.x && gap(a, b).is_some_and(|gap| gap < LINE_SHARE);
+        let is_a_break = |dot: &Dot| dot.y.is_none() && dot.flag == Flag::Sound;
+        let meet = |(a, b): (&Dot, &Dot)| {
+            a.x == b.x && gap(a, b).map_or(is_a_break(a) && is_a_break(b), |gap| gap < LINE_SHARE)
+        };
         let mut groups: Vec<(&Line, Vec<&str>)> = Vec::new();
-        for line in self.lines.iter().filter(|it| it.trace == Trace::JoinedMarkers && !it.label.is_empty()) {
+        for line in self.lines.iter().filter(|it| it.trace != Trace::Markers && !it.label.is_empty()) {
             let is_equal = |other: &Line| {
                 other.dots.len() == line.dots.len() && other.dots.iter().zip(&line.dots).all(meet)
             };
@@ -109,7 +123,13 @@ impl Panel {
         head.paragraph(&title, (axes.left, 6.0), Align::Left, Type::HEADING);
         head.append(self.draw_counts(&axes));
 
+        let names = periods::names(&self.periods, &axes);
+        let top = head.height;
+        head.height += names.height;
+        head.inset((axes.left, top), names);
+
         let mut inside = axes.draw();
+        periods::mark(&self.periods, &mut inside, &axes);
         match &self.heat {
             Some(heat) => heat.draw(&mut inside, &axes),
             None => lines::draw(&self.lines, &self.rules, &mut inside, &axes),

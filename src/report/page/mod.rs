@@ -17,6 +17,7 @@ use self::table::Listing;
 use self::terms::{Glossary, SectionTerms};
 use super::capacity::Capacity;
 use super::charts::detail::{self, Subject};
+use super::charts::over_time::{self, OverTime};
 use super::charts::{Layout, Series, caption};
 use super::claims::Verdict;
 use super::draw::{Figure, Panel, Titles};
@@ -48,6 +49,8 @@ struct Page<'r> {
     groups: Option<GroupTable>,
     /// Each figure's panels, and its caption.
     figures: Vec<(Vec<Chart>, &'r str)>,
+    /// With a remark on any rows that it lacks.
+    phases: Option<(Listing, String)>,
     close_ups: Vec<CloseUp>,
     worlds: &'r [World],
     worlds_caption: &'r str,
@@ -86,13 +89,30 @@ struct CloseUp {
     /// For each point that is not `ok`.
     reasons: Vec<String>,
     charts: Vec<Chart>,
+    /// How to read those over time.
+    notes: String,
 }
 
 impl CloseUp {
-    fn of(title: String, is_shown: bool, subjects: &[Subject]) -> Self {
+    fn of(results: &Results, title: String, is_shown: bool, subjects: &[Subject]) -> Self {
         let reasons = subjects.iter().filter_map(|it| caption::reason(it.point)).collect();
-        Self { title, is_shown, reasons, charts: detail_charts(subjects) }
+        let course = (!opens_over_time(results)).then(|| OverTime::close_up(subjects, results));
+        let mut panels = Vec::from_iter(course.iter().flat_map(OverTime::usual_panels));
+        let distributions = [detail::by_percentile(subjects), detail::by_route(subjects)];
+        panels.splice(..0, distributions.into_iter().filter(|panel| !panel.is_empty()));
+        let notes = course.map(|it| it.notes().join(" ")).unwrap_or_default();
+        Self { title, is_shown, reasons, charts: panels.into_iter().map(Chart::of).collect(), notes }
     }
+}
+
+/// Whether the first figure has the usual panels over time, of every point.
+fn opens_over_time(Results { manifest, summaries, .. }: &Results) -> bool {
+    let figure = &manifest.figure;
+    over_time::is_wanted(figure, &Vec::from_iter(summaries))
+        && figure.y.is_none()
+        && figure.x_range.is_none()
+        && figure.conditions.is_empty()
+        && summaries.len() <= MOST_CURVES
 }
 
 pub(super) fn render(
@@ -111,13 +131,15 @@ pub(super) fn render(
     }
 
     let charts = |figure: &Figure| figure.panels.iter().cloned().map(Chart::of).collect();
+    let story = Voice::Page.story(results);
     let mut page = Page {
         manifest: &results.manifest,
         method: caption::method(results),
         tested: findings::what_was_tested(layout),
-        findings: findings::of(layout, verdicts),
+        findings: [story.further, findings::of(layout, verdicts)].concat(),
         groups: GroupTable::of(layout),
-        answer: findings::answer(layout),
+        answer: findings::answer(layout, story.leading),
+        phases: Listing::of_phases(results),
         figures: figures.iter().map(|figure| (charts(figure), figure.titles.caption.as_str())).collect(),
         close_ups: layout
             .capacities
@@ -159,6 +181,14 @@ fn terms_of(page: &Page) -> SectionTerms {
         figures: terms(
             page.figures.iter().flat_map(|(charts, caption)| words(charts).chain([*caption])).collect(),
         ),
+        phases: terms(
+            page.phases
+                .iter()
+                .flat_map(|it| &it.0.headings)
+                .map(|it| it.meaning.as_str())
+                .chain(page.phases.as_ref().map(|_| "phase"))
+                .collect(),
+        ),
         detail: terms(
             page.close_ups.iter().flat_map(|it| words(&it.charts).chain(all(&it.reasons))).collect(),
         ),
@@ -171,7 +201,7 @@ fn terms_of(page: &Page) -> SectionTerms {
 }
 
 /// For a capacity search: every series at the size that it holds, and then at the next that was tried.
-fn deciding_probes(Layout { sweep, .. }: &Layout, found: &[Capacity]) -> Vec<CloseUp> {
+fn deciding_probes(Layout { results, sweep, .. }: &Layout, found: &[Capacity]) -> Vec<CloseUp> {
     let subject =
         |point| Some(Subject { label: name_of(point), style: sweep.series_of(point)?.style, point });
     let groups: [(&str, Vec<&Summary>); 2] = [
@@ -181,26 +211,13 @@ fn deciding_probes(Layout { sweep, .. }: &Layout, found: &[Capacity]) -> Vec<Clo
     let groups = groups.into_iter().filter(|(_, probes)| !probes.is_empty()).enumerate();
     let close_ups = groups.map(|(index, (title, probes))| {
         let subjects: Vec<Subject> = probes.into_iter().filter_map(subject).take(MOST_CURVES).collect();
-        CloseUp::of(title.into(), index == 0, &subjects)
+        CloseUp::of(results, title.into(), index == 0, &subjects)
     });
     close_ups.collect()
 }
 
-fn detail_charts(subjects: &[Subject]) -> Vec<Chart> {
-    let panels = [
-        detail::by_percentile,
-        detail::by_route,
-        detail::delay_over_time,
-        detail::server_over_time,
-        detail::memory_over_time,
-    ];
-    // A server with no modelled cost has no load to show.
-    let has_height = |panel: &Panel| panel.heights().iter().any(|height| *height > 0.0);
-    panels.iter().map(|panel| panel(subjects)).filter(has_height).map(Chart::of).collect()
-}
-
 fn close_ups(layout: &Layout) -> Vec<CloseUp> {
-    let Layout { axis, sweep, .. } = layout;
+    let Layout { results, axis, sweep, .. } = layout;
     let is_one_group = axis.names_the_scheme() && sweep.series.len() <= MOST_CURVES;
     let mut places = if is_one_group { vec![None] } else { sweep.places().into_iter().map(Some).collect() };
     // Evenly spread, and ending with the last.
@@ -227,7 +244,7 @@ fn close_ups(layout: &Layout) -> Vec<CloseUp> {
             _ if is_one_group => "all points".into(),
             _ => axis.describe(group[0].point),
         };
-        CloseUp::of(title, Some(index) == shown, group)
+        CloseUp::of(results, title, Some(index) == shown, group)
     };
     groups.iter().enumerate().map(close_up).collect()
 }

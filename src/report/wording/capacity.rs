@@ -47,12 +47,16 @@ impl Voice {
         let sentence = |(probe, doubt): (&Summary, Doubt)| {
             let text = match doubt {
                 Doubt::Misses => format!(
-                    "misses {}% of its deliveries, which count in no delay. To limit that, also require 'missed_pct < 1' or the like",
-                    probe.figure("missed_pct")
+                    "misses {}% of its deliveries{}, which count in no delay. To limit that, also require '{} < 1' or the like",
+                    probe.figure("missed_pct"),
+                    probe.during(),
+                    probe.heading("missed_pct")
                 ),
                 Doubt::FewDeliveries(count) => format!(
-                    "made only {}, so it may have passed by chance. Raise duration or repeats",
-                    counted(count, "delivery", "deliveries")
+                    "made only {}{}, so it may have passed by chance. Raise {} or repeats",
+                    counted(count, "delivery", "deliveries"),
+                    probe.during(),
+                    if probe.phase.is_some() { "its length" } else { "duration" }
                 ),
                 Doubt::OverdrawnUplinks => {
                     "sends more than some uplinks' rate, out of their burst allowance. It may hold fewer over a longer duration".into()

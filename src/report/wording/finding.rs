@@ -164,6 +164,22 @@ pub(crate) fn fact(fact: &Fact) -> String {
     }
 }
 
+/// The same for a stage or a fault, where the words for a whole run would not be true of it.
+pub(in crate::report) fn fact_of_phase(found: &Fact) -> String {
+    match found {
+        Fact::NoRecipients => "no event that was due in this phase had a recipient that counts: it is too short, too few were online, or all were still within churn.grace".into(),
+        Fact::NothingShown => "no event was due in this phase, and no peer was shown in an AoI: it is too short, or too few were online".into(),
+        Fact::NothingArrived { .. } | Fact::LostAll => "no update that was due in this phase arrived".into(),
+        Fact::NeverNormal => "after this fault, the misses, unseen peers or delay were not back to normal by the end of the run".into(),
+        Fact::OpeningBacklog(work) => {
+            format!("a queue began this phase with {} of work from before it, which is in its delays", seconds(*work))
+        }
+        Fact::Growth(_) => fact(found).replace("the window", "this phase"),
+        Fact::LostDatagrams(_) | Fact::CappedBuffer { .. } => format!("in the run as a whole, {}", fact(found)),
+        _ => fact(found),
+    }
+}
+
 fn overload(found: &Overload) -> String {
     let &Overload { resource, queues, load, backlog } = found;
     let (one, many) = match resource {

@@ -2,7 +2,7 @@
 
 use super::voice::Voice;
 use crate::measure::Flaw;
-use crate::report::columns;
+use crate::report::columns::{self, BACK_TO_NORMAL};
 use crate::report::gate::{Breach, Gate, Obstacle, Outcome};
 use crate::report::results::{Results, Summary};
 use crate::words::{counted, percentage, rounded};
@@ -10,11 +10,12 @@ use crate::words::{counted, percentage, rounded};
 impl Obstacle {
     /// A clause about this point. `column` is the one that was to be judged.
     pub(in crate::report) fn in_words(self, point: &Summary, column: &str) -> String {
+        let it = if point.phase.is_some() { "that phase" } else { "it" };
         match self {
-            Self::Status(status) => format!("it is {status}"),
+            Self::Status(status) => format!("{it} is {status}"),
             Self::UnlimitedLoss(flaw) => {
                 let column = flaw.columns()[0];
-                format!("it is lossy, and nothing limits its {column} of {}", point.figure(column))
+                format!("{it} is lossy, and nothing limits its {column} of {}", point.figure(column))
             }
             Self::OpenVerdict(status) => format!("the harness was too late to tell whether it is {status}"),
             Self::NotMeasured
@@ -22,7 +23,14 @@ impl Obstacle {
             {
                 "that was not measured, which takes --engine live".into()
             }
+            Self::NotMeasured if column == BACK_TO_NORMAL => {
+                "that was not measured, which takes [[faults]]".into()
+            }
+            Self::NotMeasured if columns::is_delay(column) && point.number("missed_pct") == Some(100.0) => {
+                format!("{it} has no delay, since no update arrived")
+            }
             Self::NotMeasured => "that was not measured".into(),
+            Self::NeverNormal => "it never was back to normal before the run ended".into(),
             Self::Beyond(value) => format!("it has {value}"),
             Self::Unfinished { value, may_be_the_harnesss } => format!(
                 "what arrived has {value}, but {} unfinished when the run ended, and could change that; {}",
@@ -57,7 +65,11 @@ impl Voice {
         let verb = if obstacle.outcome() == Outcome::NotMet { "does not" } else { "may or may not" };
         match requirement {
             Some(it) => {
-                format!("{verb} meet {}: {}", self.requirement(it), obstacle.in_words(point, &it.column))
+                format!(
+                    "{verb} meet {}: {}",
+                    self.requirement(it),
+                    obstacle.in_words(it.subject(point), &it.column)
+                )
             }
             None => format!("{verb} pass: {}", obstacle.in_words(point, "")),
         }
@@ -79,17 +91,24 @@ impl Voice {
     pub fn hollow_passes(self, results: &Results) -> Vec<String> {
         let gate = Gate::of(results);
         let sentence = |point: &Summary, (flaw, share): (Flaw, f64)| {
-            let (share, column) = (percentage(share), flaw.columns()[0]);
+            let (share, column) = (percentage(share), point.heading(flaw.columns()[0]));
             let lack = match flaw {
                 Flaw::Missed => format!("only in what arrived: it misses {share} of its deliveries"),
                 _ => format!("only in the peers that it shows: {share} are unseen"),
             };
             format!(
-                "{} passes {lack}. To limit that, also require '{column} < 1' or the like",
-                self.point(point)
+                "{} passes {lack}{}. To limit that, also require '{column} < 1' or the like",
+                self.point(point),
+                point.during()
             )
         };
-        let of_point = |point| gate.unlimited_flaws(point).into_iter().map(move |flaw| sentence(point, flaw));
-        results.summaries.iter().flat_map(of_point).collect()
+        let mut sentences = Vec::new();
+        for point in &results.summaries {
+            for subject in gate.subjects(point) {
+                sentences
+                    .extend(gate.unlimited_flaws(point, subject).into_iter().map(|it| sentence(subject, it)));
+            }
+        }
+        sentences
     }
 }

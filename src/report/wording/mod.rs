@@ -5,9 +5,11 @@ mod capacity;
 mod finding;
 mod gate;
 mod harness;
+mod moments;
 mod voice;
 mod warnings;
 
 pub(crate) use finding::fact;
-pub(super) use finding::{harm, settling};
+pub(super) use finding::{fact_of_phase, harm, settling};
+pub(super) use moments::Story;
 pub(crate) use voice::Voice;

@@ -2,7 +2,7 @@
 
 use crate::report::naming::{name_and_unit, name_of};
 use crate::report::requirement::Requirement;
-use crate::report::results::Summary;
+use crate::report::results::{IN_PHASE, Summary};
 use crate::words::plain_number;
 
 #[derive(Clone, Copy)]
@@ -23,6 +23,7 @@ impl Voice {
 
     pub(in crate::report) fn requirement(self, requirement: &Requirement) -> String {
         match self {
+            Self::Console if requirement.phase.is_some() => format!("'{requirement}'"),
             Self::Console => requirement.to_string(),
             Self::Page => format!("“{}”", requirement.in_words()),
         }
@@ -33,6 +34,19 @@ impl Requirement {
     /// Such as `99th percentile of delay < 100 ms`.
     pub(in crate::report) fn in_words(&self) -> String {
         let (name, unit) = name_and_unit(&self.column);
-        format!("{name} {} {}{unit}", self.sign(), plain_number(self.limit))
+        let phase = self.phase.as_ref().map(|phase| format!(" during {phase}")).unwrap_or_default();
+        format!("{name} {} {}{unit}{phase}", self.sign(), plain_number(self.limit))
+    }
+}
+
+impl Summary {
+    /// Such as ` during “hold”`. Empty for a whole point.
+    pub(in crate::report) fn during(&self) -> String {
+        self.phase.as_ref().map(|info| format!(" during “{}”", info.name)).unwrap_or_default()
+    }
+
+    /// What a requirement on this column of it begins with.
+    pub(super) fn heading(&self, column: &str) -> String {
+        self.phase.as_ref().map_or(column.into(), |info| format!("{}{IN_PHASE}{column}", info.name))
     }
 }

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::series::{course, giving_out, requirements};
 use super::{capacity, ranking};
 use crate::measure::{Fact, Harm, MOST_LOSS_PCT, Status};
+use crate::report::capacity::telling_points;
 use crate::report::charts::{Layout, Series, caption};
 use crate::report::columns::Field;
 use crate::report::gate::Gate;
@@ -120,13 +121,10 @@ fn of_sweep(layout: &Layout) -> String {
     }
 }
 
-pub(in crate::report) fn answer(layout: &Layout) -> String {
+/// `moments` say when things happened.
+pub(in crate::report) fn answer(layout: &Layout, moments: Vec<String>) -> String {
     let (results, found) = (layout.results, &layout.capacities);
-    // A search tries sizes that are far too large on purpose, and only those that decided it tell.
-    let telling: Vec<&Summary> = match found {
-        Some(found) => found.iter().flat_map(|it| it.best.into_iter().chain(it.limit)).collect(),
-        None => results.summaries.iter().collect(),
-    };
+    let telling = telling_points(results);
     let is_much =
         |(share, point): &(f64, &Summary)| *share > MOST_LOSS_PCT as f64 && point.status() == Status::Ok;
     let misses = results.most_missed().filter(|most| found.is_none() && is_much(most));
@@ -138,7 +136,11 @@ pub(in crate::report) fn answer(layout: &Layout) -> String {
         (None, _) => Some(of_sweep(layout)),
     };
     let worst = worst_finding(&telling).or(misses);
-    [answer, worst, harm(results)].into_iter().flatten().join(" ")
+    // What was asked for comes first.
+    let is_asked = found.is_some() || !layout.gate.requirements.is_empty();
+    let mut sentences = moments;
+    sentences.splice(if is_asked { 0..0 } else { sentences.len()..sentences.len() }, answer);
+    sentences.into_iter().chain(worst).chain(harm(results)).join(" ")
 }
 
 /// What gave the worst status, at the first point that has it.

@@ -38,10 +38,12 @@ pub(super) fn details(gate: &Gate, found: &[Capacity]) -> Vec<String> {
 }
 
 fn at_its_largest(capacity: &Capacity, best: &Summary, gate: &Gate) -> String {
-    let columns = gate.requirements.iter().map(|it| it.column.as_str());
-    let columns = columns.filter(|column| grows_when_saturated(column) && *column != "mean_ms").dedup();
     let required =
-        columns.map(|column| format!("a {} of {} ms", name_and_unit(column).0, best.figure(column)));
+        gate.requirements.iter().filter(|it| grows_when_saturated(&it.column) && it.heading() != "mean_ms");
+    let required = required.unique_by(|it| it.heading()).map(|it| {
+        let subject = it.subject(best);
+        format!("a {} of {} ms{}", name_and_unit(&it.column).0, subject.figure(&it.column), subject.during())
+    });
     let delays = listed([format!("a mean delay of {}", best.delay())].into_iter().chain(required));
 
     let share = |column, of| best.positive(column).map(|share| format!("{}% of {of}", rounded(share)));
@@ -56,17 +58,21 @@ fn at_its_largest(capacity: &Capacity, best: &Summary, gate: &Gate) -> String {
 
     let limit = match capacity.limit.map(|next| (next, next.figure("peers"))) {
         None => "The search went no higher".into(),
-        Some((next, peers)) => match (next.assessment.cause(), gate.breaches(next).first()) {
-            (Some(Fact::Overload(_)), _) => format!("At {peers} peers it {}", giving_out(next.status())),
-            (Some(cause), _)
-                if next.status() != Status::HarnessLimited
-                    && capacity.limited_by == next.status().to_string() =>
-            {
-                format!("At {peers} peers {}", wording::fact(cause))
+        Some((next, peers)) => {
+            let breaches = gate.breaches(next);
+            let subject = breaches.first().map_or(next, |breach| breach.subject(next));
+            let (status, during) = (subject.status(), subject.during());
+            match (subject.assessment.cause(), breaches.first()) {
+                (Some(Fact::Overload(_)), _) => format!("At {peers} peers it {}{during}", giving_out(status)),
+                (Some(cause), _)
+                    if status != Status::HarnessLimited && capacity.limited_by == status.to_string() =>
+                {
+                    format!("At {peers} peers{during} {}", wording::fact(cause))
+                }
+                (_, Some(breach)) => format!("At {peers} peers it {}", Voice::Page.breach(next, breach)),
+                (_, None) => format!("At {peers} peers it is {status}"),
             }
-            (_, Some(breach)) => format!("At {peers} peers it {}", Voice::Page.breach(next, breach)),
-            (_, None) => format!("At {peers} peers it is {}", next.status()),
-        },
+        }
     };
     format!(
         "At {} peers, {} has {delays}. It costs the server {}. {limit}.",

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::series::MOST_SERIES;
 use crate::measure::{Status, ci95_half_width};
 use crate::report::charts::{Layout, Series};
-use crate::report::naming::{in_words, name_by, name_of, unique};
+use crate::report::naming::{in_words, is_design, name_by, name_of, unique};
 use crate::report::results::{Results, Summary};
 use crate::words::{listed, percentage, rounded};
 
@@ -14,11 +14,6 @@ const LEAST_LEAD: f64 = 0.02;
 /// Nor are shares missed that lie within both this factor and so many percentage points.
 const ALIKE_MISSES_FACTOR: f64 = 1.5;
 const ALIKE_MISSES_POINTS: f64 = 1.0;
-
-/// Whether a column chooses a design, and not the world in which it is tried.
-fn is_design(column: &str) -> bool {
-    ["scheme", "schemes", "programs", "targets"].contains(&column.split('.').next().unwrap_or_default())
-}
 
 fn is_in_doubt(point: &Summary) -> bool {
     !point.status().is_a_result()
