@@ -46,6 +46,13 @@ pub fn report(folder: &Path) -> Result<Finished> {
     measure(command, folder.into(), true)
 }
 
+/// Draws a figure into the folder.
+pub fn plot(folder: &Path, arguments: &str) -> Result<Finished> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_peerbench"));
+    command.arg("plot").arg(folder).arg("-o").arg(folder.join("plot.png")).args(arguments.split(' '));
+    measure(command, folder.into(), true)
+}
+
 fn measure(mut command: Command, folder: PathBuf, wants_memory: bool) -> Result<Finished> {
     command.stdout(Stdio::null());
     let (started, mut child, mut peak_mib) = (Instant::now(), command.spawn()?, None);

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use crate::command::{Finished, number, peerbench, report, scratch};
+use crate::command::{Finished, number, peerbench, plot, report, scratch};
 use crate::heap;
 use crate::scorecard::{Scorecard, Target};
 
@@ -35,6 +35,7 @@ pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
     growth(scorecard)?;
     threads(scorecard)?;
     sweeps(scorecard)?;
+    day(scorecard)?;
     let tick = "run game --engine sim --set scheme=tick --set peers=1000 --set repeats=1";
     scorecard.add(
         "`game`, 1,000 `tick` peers for 10 s",
@@ -129,6 +130,18 @@ fn sweeps(scorecard: &mut Scorecard) -> Result<()> {
     let reported = report(&tenfold.folder)?;
     scorecard.add("`report` on those", reported.seconds, "s", Target::None);
     add_memory(scorecard, &reported, Target::AtMost(476.0));
+    Ok(())
+}
+
+/// Few peers will do, since a timeline has a row for each second however many there are.
+fn day(scorecard: &mut Scorecard) -> Result<()> {
+    let world = "--set scheme=server --set peers=4 --set world.size=100 --set repeats=1";
+    let fault = "--set faults=[{kind='restart',at='12h',lasts='5s'}]";
+    let day = peerbench("day", &format!("run game --engine sim {world} --set duration=24h {fault}"))?;
+    let drawn = plot(&day.folder, "--x time")?;
+    scorecard.add("`plot --x time` on a day's timeline", drawn.seconds, "s", Target::AtMost(5.0));
+    let page_mb = std::fs::metadata(day.folder.join("report.html"))?.len() as f64 / 1e6;
+    scorecard.add("that day's report.html", page_mb, "MB", Target::AtMost(5.0));
     Ok(())
 }
 

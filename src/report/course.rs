@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use super::columns;
 use super::results::{Run, Summary};
 use crate::measure::{Better, Column, Second, Statistic, Unit};
-use crate::report::columns;
 
 pub(super) const ONLINE: &str = "online";
 

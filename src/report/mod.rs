@@ -15,6 +15,7 @@ mod groups;
 mod moments;
 mod naming;
 mod page;
+mod phase_info;
 mod phases;
 mod probe;
 mod requirement;

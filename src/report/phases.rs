@@ -1,7 +1,5 @@
 //! phases.csv: a point's results in each stage and fault.
 
-use std::ops::Range;
-
 use itertools::Itertools;
 
 use super::capacity::telling_points;
@@ -10,46 +8,12 @@ use super::requirement::Requirement;
 use super::results::{Results, Summary};
 use super::tables::{Table, varied_columns};
 use crate::measure::Second;
-use crate::units::Time;
 use crate::words::several;
-use crate::workload::FaultKind;
 
 pub(super) const FILE: &str = "phases.csv";
 /// What only a fault has.
 pub(super) const OF_FAULTS: [&str; 2] = [BACK_TO_NORMAL, "peers_never_back"];
 const MOST_PRINTED: usize = 40;
-
-/// The stage or fault that a summary is of.
-#[derive(Clone)]
-pub(super) struct PhaseInfo {
-    pub name: String,
-    pub during: Range<Time>,
-    /// `None` for a stage.
-    pub kind: Option<FaultKind>,
-    pub chosen_peers: Option<u32>,
-}
-
-impl PhaseInfo {
-    /// From the start of the run.
-    pub fn seconds(&self) -> Range<f64> {
-        self.during.start.since_start().as_secs_f64()..self.during.end.since_start().as_secs_f64()
-    }
-
-    pub fn kind_name(&self) -> String {
-        self.kind.map_or("stage".into(), |kind| format!("{kind:?}").to_lowercase())
-    }
-
-    pub fn field(&self, name: &str) -> Option<Field> {
-        Some(match name {
-            "phase" => Field::text(&self.name),
-            "from_s" => Field::Number(self.seconds().start),
-            "to_s" => Field::Number(self.seconds().end),
-            "kind" => Field::Text(self.kind_name()),
-            "chosen_peers" => Field::measured(self.chosen_peers.map(f64::from)),
-            _ => return None,
-        })
-    }
-}
 
 /// What a phase has of the measured columns.
 pub(super) fn columns() -> impl Iterator<Item = &'static str> {

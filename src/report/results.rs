@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::columns::{self, BACK_TO_NORMAL, Field};
-use super::phases::PhaseInfo;
+use super::phase_info::PhaseInfo;
 use super::wording;
 use crate::experiment::BadInput;
 use crate::measure::{

@@ -23,6 +23,7 @@ mod live;
 mod output_files;
 mod own_schemes;
 mod passwords;
+mod phases;
 mod planted_faults;
 mod plots;
 mod processes;

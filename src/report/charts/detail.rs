@@ -3,7 +3,7 @@
 use super::Sweep;
 use super::axis::{Axis, assigned_columns};
 use super::caption::Remarks;
-use super::layout::MOST_SERIES;
+use super::series::MOST_SERIES;
 use crate::measure::{Delays, Status};
 use crate::report::draw::{Dot, Line, Panel, Scale, Style, Trace};
 use crate::report::naming::{POINT, distinct, name_by};

@@ -4,21 +4,20 @@ use itertools::Itertools;
 
 use super::caption::{self, Remarks, misses};
 use super::over_time::OverTime;
+use super::series::{MOST_SERIES, limit_rule};
 use super::{Axis, Series, Sweep, detail};
 use crate::experiment::{FigureKind, FigureSettings};
 use crate::measure::{Column, Receivers, Statistic, Status, Unit};
 use crate::protocol::{Merge, Metric};
 use crate::report::capacity::{Capacity, capacities};
 use crate::report::columns;
-use crate::report::draw::{Dash, INK, Level, Line, Panel, Rule, Scale, Style};
+use crate::report::draw::{Level, Line, Panel, Rule, Scale, Style};
 use crate::report::gate::Gate;
 use crate::report::naming::{name_of, unique};
 use crate::report::requirement::Requirement;
 use crate::report::results::{IN_PHASE, Results, Summary};
 
 pub(super) const MOST_PANELS: usize = 8;
-/// More lines than this cannot be told apart.
-pub(super) const MOST_SERIES: usize = 18;
 
 /// The results as a figure lays them out.
 pub(in crate::report) struct Layout<'r> {
@@ -200,14 +199,6 @@ impl<'r> Layout<'r> {
         counts.dedup_by_key(|(x, _)| *x);
         counts
     }
-}
-
-/// `None` for a limit that is far from all these values, and would only flatten their lines.
-pub(super) fn limit_rule(requirement: &Requirement, mut values: impl Iterator<Item = f64>) -> Option<Rule> {
-    let is_near = values.any(|value| (value / 100.0..=value.max(1.0) * 100.0).contains(&requirement.limit));
-    let style = Style { colour: INK, dash: Dash::DASHED, ..Style::nth(0) };
-    let label = format!("required: {}", requirement.in_words());
-    is_near.then_some(Rule { label, style, level: Level::Y(requirement.limit) })
 }
 
 pub(in crate::report) fn panel_of(column: &Column, axis: &Axis, lines: Vec<Line>, rules: Vec<Rule>) -> Panel {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::axis::assigned_columns;
 use super::caption::Remarks;
 use super::detail::Subject;
-use super::layout::limit_rule;
+use super::series::limit_rule;
 use crate::experiment::{AxisRange, FigureKind, FigureSettings};
 use crate::measure::{Column, Statistic, Unit};
 use crate::report::columns::Field;

@@ -5,10 +5,14 @@ use itertools::Itertools;
 use super::axis::Axis;
 use crate::measure::Status;
 use crate::report::columns::{Field, grows_when_saturated};
-use crate::report::draw::{Dot, Flag, Level, Line, Rule, Style};
+use crate::report::draw::{Dash, Dot, Flag, INK, Level, Line, Rule, Style};
 use crate::report::naming::{distinct, name_by, name_of};
+use crate::report::requirement::Requirement;
 use crate::report::results::Summary;
 use crate::store::Manifest;
+
+/// More lines than this cannot be told apart.
+pub(super) const MOST_SERIES: usize = 18;
 
 pub(in crate::report) struct Series<'r> {
     pub label: String,
@@ -134,6 +138,14 @@ impl<'r> Sweep<'r> {
         };
         self.references.iter().filter_map(rule).collect()
     }
+}
+
+/// `None` for a limit that is far from all these values, and would only flatten their lines.
+pub(super) fn limit_rule(requirement: &Requirement, mut values: impl Iterator<Item = f64>) -> Option<Rule> {
+    let is_near = values.any(|value| (value / 100.0..=value.max(1.0) * 100.0).contains(&requirement.limit));
+    let style = Style { colour: INK, dash: Dash::DASHED, ..Style::nth(0) };
+    let label = format!("required: {}", requirement.in_words());
+    is_near.then_some(Rule { label, style, level: Level::Y(requirement.limit) })
 }
 
 pub(super) fn dot(x: f64, point: &Summary, column: &str) -> Dot {

@@ -104,8 +104,13 @@ impl Allowance {
 
     fn judge_figures(&self, pair: &Pair, points @ [a, b]: [&Summary; 2]) -> Judgement {
         let column = self.column.as_str();
-        if let Some((side, point)) = [("B", b), ("A", a)].into_iter().find(|it| it.1.was_never(column)) {
-            return Judgement::of_obstacle(Obstacle::NeverNormal, side, point, column);
+        // Never is later than any time.
+        if b.was_never(column) {
+            return Judgement::of_obstacle(Obstacle::NeverNormal, "B", b, column);
+        } else if a.was_never(column) && b.number(column).is_some() && self.is_on_rise() {
+            return Judgement::Within;
+        } else if a.was_never(column) {
+            return Judgement::of_obstacle(Obstacle::NeverNormal, "A", a, column);
         }
         let readings = match points.map(|point| point.reading(column)) {
             [Some(a), Some(b)] => [a, b],

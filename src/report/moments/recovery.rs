@@ -6,7 +6,7 @@ use crate::measure::ci95_half_width;
 use crate::report::columns::BACK_TO_NORMAL;
 use crate::report::course::Course;
 use crate::report::naming::{grouped, is_design};
-use crate::report::phases::PhaseInfo;
+use crate::report::phase_info::PhaseInfo;
 use crate::report::results::Summary;
 
 /// Recoveries that are no further apart are a tie, as are those that the repeats do not tell apart.

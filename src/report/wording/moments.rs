@@ -6,7 +6,8 @@ use super::voice::Voice;
 use crate::measure::Trust;
 use crate::report::moments::{Crossing, Limit, Moments, Race, Recovery};
 use crate::report::naming::{in_words, is_design, name_and_unit, name_by};
-use crate::report::phases::{self, PhaseInfo};
+use crate::report::phase_info::PhaseInfo;
+use crate::report::phases;
 use crate::report::results::{Results, Summary};
 use crate::words::{counted, listed, plain_number, rounded, several};
 
