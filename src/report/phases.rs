@@ -43,7 +43,7 @@ pub(super) fn brief_columns(results: &Results, phases: &[&Summary]) -> Vec<&'sta
     let requirements = Requirement::all_of(results);
     let is_required = |name: &&str| requirements.iter().any(|it| it.phase.is_some() && it.column == *name);
     let usual =
-        ["from_s", "to_s", "status", "p99_ms", "missed_pct", "age_p99_ms", "unseen_pct", BACK_TO_NORMAL];
+        ["from_s", "to_s", "status", "p99_ms", "missed_pct", BACK_TO_NORMAL, "age_p99_ms", "unseen_pct"];
     let incidents = ["peers_never_back", "disconnects"].into_iter().filter(befell);
     usual.into_iter().filter(has).chain(incidents).chain(columns().filter(is_required)).unique().collect()
 }

@@ -157,13 +157,17 @@ fn the_opening_says_what_a_fault_cost_and_who_recovers_first() {
     let sandbox = with(&(DEPLOY.replace("restart", "pause") + "server.cost_per_datagram = '600us'"));
     sandbox.exits(0, "run e.toml --engine sim --out out --set sweep.scheme=[server,p2p]");
     assert_says(&opening(&sandbox), &["After “deploy”, p2p recovers first (0 s), then server ("]);
+    sandbox.exits(0, "run e.toml --engine sim --out restart --set sweep.scheme=[server,p2p] --set faults.deploy.kind=restart");
+    let lost = number(&sandbox.table("restart/summary.csv")[0], "missed_in_faults");
+    let losses = format!("server lost the most, {lost} updates, and p2p the fewest, 0.");
+    assert_says(&sandbox.read("restart/report.html"), &[&losses]);
 }
 
 #[test]
 fn plot_draws_any_column_of_the_timeline_with_the_phases_marked() {
     let sandbox = with(&format!("{DEPLOY}sweep.scheme = ['server', 'p2p']"));
     sandbox.exits(0, "run e.toml --engine sim --out out");
-    assert_shows(&sandbox.read("out/e.svg"), &["Peers online over time", "Faults are shaded"]);
+    assert_shows(&sandbox.read("out/e.svg"), &["Peers online", "Missed deliveries (%)", "Faults are shaded"]);
     assert_eq!(sandbox.exits(0, "plot out -o own.svg --x time --y online,missed --bare").stderr, "");
     let wanted =
         ["Time since the start of the run (s)", "in each second", "ramp hold deploy", "server", "p2p"];
@@ -184,15 +188,9 @@ fn plot_draws_any_column_of_the_timeline_with_the_phases_marked() {
 fn an_older_folder_is_drawn_over_time_with_what_it_has() {
     let sandbox = with_fixture();
     sandbox.exits(0, "report old");
-    assert_says(
-        &sandbox.read("old/report.html"),
-        &["99th percentile of delay over time", "the second of its arrival"],
-    );
+    assert_says(&sandbox.read("old/report.html"), &["Mean delay over time", "the second of its arrival"]);
     sandbox.exits(0, "plot old -o own.svg --x time");
-    assert_shows(
-        &sandbox.read("own.svg"),
-        &["99th percentile of delay over time", "the second of its arrival"],
-    );
+    assert_shows(&sandbox.read("own.svg"), &["Mean delay (ms)", "Server CPU", "the second of its arrival"]);
     let warnings = sandbox.exits(0, "plot old -o own.svg --x time --y mean_ms,missed_pct").stderr;
     assert_says(&warnings, &["No second has a value for missed_pct"]);
 }

@@ -27,6 +27,7 @@ pub(super) struct Draft<'s> {
     pub figure: Figure,
     pub omissions: Vec<String>,
     settings: &'s FigureSettings,
+    is_over_time: bool,
 }
 
 impl<'s> Draft<'s> {
@@ -68,7 +69,7 @@ impl<'s> Draft<'s> {
         let kind = if results.manifest.capacity_ceiling.is_some() { ": capacity" } else { "" };
         let title = settings.title.clone().unwrap_or(format!("{}{kind}", results.manifest.name));
         let figure = Figure { titles: Titles { title, caption }, panels };
-        Self { figure, omissions: [remarks.omissions, idle_labels].concat(), settings }
+        Self { figure, omissions: [remarks.omissions, idle_labels].concat(), settings, is_over_time }
     }
 
     pub fn draw(&self) -> Canvas {
@@ -83,8 +84,13 @@ impl<'s> Draft<'s> {
                 only.title.clear();
             }
         }
-        match self.settings.width {
-            Some(width) => figure.draw_at(width.as_inches() * DOTS_PER_INCH),
+        if self.is_over_time && figure.panels.len() > 1 && self.settings.y_label.is_none() {
+            // A low panel has no room for a title along its axis.
+            figure.panels.iter_mut().for_each(|panel| panel.title = std::mem::take(&mut panel.y.title));
+        }
+        match self.settings.width.map(|width| width.as_inches() * DOTS_PER_INCH) {
+            width if self.is_over_time => figure.draw_stacked(width),
+            Some(width) => figure.draw_at(width),
             None => figure.draw(),
         }
     }

@@ -116,8 +116,8 @@ impl Panel {
     }
 
     /// The part above the axes, and the rest, so that panels side by side can line up.
-    pub(super) fn draw(&self, width: f64) -> [Canvas; 2] {
-        let axes = Axes::new(&self.x, &self.y, width, (width * 0.58).clamp(440.0, 900.0));
+    pub(super) fn draw(&self, width: f64, height: f64) -> [Canvas; 2] {
+        let axes = Axes::new(&self.x, &self.y, width, height);
         let title = Type::HEADING.wrap(&self.title, width - axes.left - 10.0);
         let mut head = Canvas::new(width, Type::HEADING.height(&title) + 20.0);
         head.paragraph(&title, (axes.left, 6.0), Align::Left, Type::HEADING);

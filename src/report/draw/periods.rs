@@ -55,7 +55,7 @@ pub(super) fn names(periods: &[Period], axes: &Axes) -> Canvas {
     let mut canvas = Canvas::new(axes.width, 0.0);
     for is_shaded in [false, true] {
         let mut rows: Vec<(Vec<[Range<f64>; 2]>, Canvas)> = Vec::new();
-        for period in periods.iter().filter(|it| it.is_shaded == is_shaded) {
+        for period in periods.iter().filter(|it| it.is_shaded == is_shaded && !it.label.is_empty()) {
             let Some(bar) = period.extent(axes) else { continue };
             let half = Type::NOTE.width(&period.label) / 2.0;
             let centre = bar.start.midpoint(bar.end).max(half).min(axes.width + 28.0 - half);

@@ -1,9 +1,14 @@
 //! A whole figure: title, legend, panels and caption.
 
+use super::axes::Axes;
 use super::panel::PANEL_WIDTH;
 use super::{Align, Canvas, Panel, Type, legend};
 
 const LEAST_PANEL_WIDTH: f64 = 800.0;
+/// What stacked panels share between their axes, and the bounds on each one's part.
+const STACK_HEIGHT: f64 = 1200.0;
+const LOWEST_IN_A_STACK: f64 = 270.0;
+const HIGHEST_IN_A_STACK: f64 = 560.0;
 
 /// The title above a drawing and the caption below it. Either may be empty.
 #[derive(Clone, Debug, Default)]
@@ -50,7 +55,8 @@ impl Figure {
         let (mut content, panel_width) =
             (legend::draw(&self.panels, width, Titles::MARGIN), width / columns as f64);
         for row in self.panels.chunks(columns) {
-            let parts: Vec<[Canvas; 2]> = row.iter().map(|panel| panel.draw(panel_width)).collect();
+            let height = (panel_width * 0.58).clamp(440.0, 900.0);
+            let parts: Vec<[Canvas; 2]> = row.iter().map(|panel| panel.draw(panel_width, height)).collect();
             let [above, below] =
                 [0, 1].map(|part| parts.iter().map(|it| it[part].height).fold(0.0, f64::max));
             for (column, [head, body]) in parts.into_iter().enumerate() {
@@ -59,6 +65,27 @@ impl Figure {
                 content.inset((left, top), body);
             }
             content.height += above + below;
+        }
+        self.titles.around(content)
+    }
+
+    /// For panels with one horizontal axis: each beneath the other, so that the same value is at the same place in
+    /// all. The first names the periods, and the last the axis.
+    pub fn draw_stacked(mut self, width: Option<f64>) -> Canvas {
+        let width = width.unwrap_or(2.0 * PANEL_WIDTH);
+        let height = (STACK_HEIGHT / self.panels.len() as f64).clamp(LOWEST_IN_A_STACK, HIGHEST_IN_A_STACK);
+        self.panels.iter_mut().skip(1).flat_map(|it| &mut it.periods).for_each(|it| it.label.clear());
+        self.panels.iter_mut().rev().skip(1).for_each(|panel| panel.x.title.clear());
+        let left = |panel: &Panel| Axes::new(&panel.x, &panel.y, width, height).left;
+        let widest = self.panels.iter().map(left).fold(0.0, f64::max);
+        let mut content = legend::draw(&self.panels, width, Titles::MARGIN);
+        for panel in &self.panels {
+            let indent = widest - left(panel);
+            for part in panel.draw(width - indent, height) {
+                let top = content.height;
+                content.height += part.height;
+                content.inset((indent, top), part);
+            }
         }
         self.titles.around(content)
     }

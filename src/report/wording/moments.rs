@@ -179,7 +179,28 @@ fn race(race: &Race) -> String {
     format!(
         "After {}{world}, {}{}.",
         faults(first.faults()),
-        back.into_iter().chain(never).join("; "),
+        back.into_iter().chain(never).chain(losses(race, name)).join("; "),
         lateness(race.all().map(|it| it.point))
     )
+}
+
+/// The first to recover may have lost the most. `None` where no one lost any, or they cannot be told from another fault's.
+fn losses(race: &Race, name: impl Fn(&Recovery) -> String) -> Option<String> {
+    let own = |it: &Recovery| {
+        let cost = it.cost.as_ref().filter(|cost| cost.shared_with.is_empty())?;
+        Some(((cost.lost / it.point.runs.len() as f64).round(), name(it)))
+    };
+    let all: Vec<(f64, String)> = race.all().map(own).collect::<Option<_>>()?;
+    let (least, most) = all.iter().minmax_by_key(|it| it.0).into_option().filter(|it| it.1.0 > 0.0)?;
+    let a_run = if race.all().any(|it| it.point.runs.len() > 1) { " a run" } else { "" };
+    let lost = counted(most.0, "update", "updates");
+    Some(match least.0 == most.0 {
+        true => format!("each lost {lost}{a_run}"),
+        false => format!(
+            "{} lost the most, {lost}{a_run}, and {} the fewest, {}",
+            most.1,
+            least.1,
+            plain_number(least.0)
+        ),
+    })
 }

@@ -125,19 +125,27 @@ fn of_sweep(layout: &Layout) -> String {
 pub(in crate::report) fn answer(layout: &Layout, moments: Vec<String>) -> String {
     let (results, found) = (layout.results, &layout.capacities);
     let telling = telling_points(results);
-    let is_much =
-        |(share, point): &(f64, &Summary)| *share > MOST_LOSS_PCT as f64 && point.status() == Status::Ok;
+    let is_much = |(share, point): &(f64, &Summary)| {
+        // The moments tell what the faults cost.
+        let of_faults = point.positive("missed_in_faults").zip(point.number("missed"));
+        let own = share * of_faults.map_or(1.0, |(of_faults, all)| 1.0 - of_faults / all);
+        own > MOST_LOSS_PCT as f64 && point.status() == Status::Ok
+    };
+    let is_asked = found.is_some() || !layout.gate.requirements.is_empty();
     let misses = results.most_missed().filter(|most| found.is_none() && is_much(most));
     let misses = misses.map(|(_, point)| ranking::misses(results, point));
     let answer = match (found, &telling[..]) {
         (Some(found), _) => Some(capacity::answer(&layout.gate, found)),
         // The crash is then all that there is to say.
         (None, [only]) if only.status() == Status::Crashed => requirements(layout),
+        // Means over all phases would only crowd them, and the findings have those.
+        (None, [_, _, ..]) if !moments.is_empty() && !is_asked && results.count(Status::gave_out) == 0 => {
+            None
+        }
         (None, _) => Some(of_sweep(layout)),
     };
     let worst = worst_finding(&telling).or(misses);
     // What was asked for comes first.
-    let is_asked = found.is_some() || !layout.gate.requirements.is_empty();
     let mut sentences = moments;
     sentences.splice(if is_asked { 0..0 } else { sentences.len()..sentences.len() }, answer);
     sentences.into_iter().chain(worst).chain(harm(results)).join(" ")
