@@ -135,7 +135,8 @@ fn sweeps(scorecard: &mut Scorecard) -> Result<()> {
 
 /// Few peers will do, since a timeline has a row for each second however many there are.
 fn day(scorecard: &mut Scorecard) -> Result<()> {
-    let world = "--set scheme=server --set peers=4 --set world.size=100 --set repeats=1";
+    let world =
+        "--set scheme=server --set peers=4 --set world.size=100 --set positions.rate=2 --set repeats=1";
     let fault = "--set faults=[{kind='restart',at='12h',lasts='5s'}]";
     let day = peerbench("day", &format!("run game --engine sim {world} --set duration=24h {fault}"))?;
     let drawn = plot(&day.folder, "--x time")?;

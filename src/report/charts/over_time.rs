@@ -12,7 +12,7 @@ use crate::experiment::{AxisRange, FigureKind, FigureSettings};
 use crate::measure::{Column, Statistic, Unit};
 use crate::report::columns::Field;
 use crate::report::course::{self, Course, ONLINE};
-use crate::report::draw::{Dot, Flag, Line, Panel, Period, Scale};
+use crate::report::draw::{Dash, Dot, Flag, Line, Panel, Period, Scale};
 use crate::report::naming::unique;
 use crate::report::requirement::Requirement;
 use crate::report::results::{Results, Summary};
@@ -90,6 +90,8 @@ impl<'s> OverTime<'s> {
         };
         let panels = [
             telling(ONLINE),
+            // An older folder has little else.
+            self.subjects.iter().any(|(_, it)| it.is_by_arrival()).then(|| measured("mean_ms")).flatten(),
             measured("p99_ms"),
             measured("age_p99_ms"),
             telling("missed_pct").or_else(|| telling("unseen_pct")),
@@ -136,7 +138,28 @@ impl<'s> OverTime<'s> {
         dots.retain(|dot| {
             self.zoom.as_ref().is_none_or(|it| (it.start - 1.0..it.end + 1.0).contains(&dot.x))
         });
-        Some(subject.curve(thinned(dots, self.steps)))
+        // A peak can fall between two dashes, so they are kept only where they are needed to tell lines apart.
+        let is_told_by_colour =
+            self.subjects.iter().filter(|(it, _)| it.style.colour == subject.style.colour).count() == 1;
+        let is_solid = self.subjects.len() == 1 || is_told_by_colour && self.is_thinned();
+        let mut line = subject.curve(thinned(dots, self.steps));
+        if is_solid {
+            line.style.dash = Dash::SOLID;
+        }
+        Some(line)
+    }
+
+    /// The most seconds that a line covers.
+    fn longest(&self) -> f64 {
+        let shown = |course: &Course| {
+            let Range { start, end } = self.zoom.clone().unwrap_or(course.window.clone());
+            end.min(course.window.end) - start.max(course.window.start)
+        };
+        self.subjects.iter().map(|(_, course)| shown(course)).fold(0.0, f64::max)
+    }
+
+    fn is_thinned(&self) -> bool {
+        self.longest() > 2.0 * self.steps as f64
     }
 
     fn periods(&self) -> Vec<Period> {
@@ -154,14 +177,9 @@ impl<'s> OverTime<'s> {
             self.subjects.iter().any(|(it, course)| is_so(it.point, course))
         };
         let (periods, is_by_arrival) = (self.periods(), any(&|_, course| course.is_by_arrival()));
-        let shown = |course: &Course| {
-            let Range { start, end } = self.zoom.clone().unwrap_or(course.window.clone());
-            end.min(course.window.end) - start.max(course.window.start)
-        };
-        let longest = self.subjects.iter().map(|(_, course)| shown(course)).fold(0.0, f64::max);
         let thinning = format!(
             "A line goes through the least and the greatest of every {} seconds, so that no spike is lost.",
-            Field::Number((longest / self.steps as f64).ceil())
+            Field::Number((self.longest() / self.steps as f64).ceil())
         );
         let notes = [
             (
@@ -180,7 +198,7 @@ impl<'s> OverTime<'s> {
                 any(&|_, course| course.runs.len() > 1),
                 "Each second shows the mean of the runs' values, for percentiles and counts too.",
             ),
-            (longest > 2.0 * self.steps as f64, &thinning),
+            (self.is_thinned(), &thinning),
             (periods.iter().any(|it| !it.is_shaded), "Upright lines part the stages."),
             (periods.iter().any(|it| it.is_shaded), "Faults are shaded."),
             (

@@ -7,7 +7,7 @@ use super::{Align, Canvas, Panel, Type, legend};
 const LEAST_PANEL_WIDTH: f64 = 800.0;
 /// What stacked panels share between their axes, and the bounds on each one's part.
 const STACK_HEIGHT: f64 = 1200.0;
-const LOWEST_IN_A_STACK: f64 = 270.0;
+const LOWEST_IN_A_STACK: f64 = 320.0;
 const HIGHEST_IN_A_STACK: f64 = 560.0;
 
 /// The title above a drawing and the caption below it. Either may be empty.
