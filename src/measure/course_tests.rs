@@ -165,3 +165,23 @@ fn plain_loss_is_not_taken_for_a_slow_recovery() {
         );
     }
 }
+
+#[test]
+fn a_delay_that_drifts_long_after_a_fault_is_no_relapse() {
+    let world = "peers = 4\nworld.size = 700\nduration = '400s'\nmovement = { model = 'waypoint', speed = 5 }
+network.classes = [{ share_pct = 50 }, { share_pct = 50, delay = '40ms' }]\nevents.aoe_radius = 300";
+    for seed in 1..=5 {
+        let fault = "faults = [{ kind = 'restart', at = '20s', lasts = '1s' }]";
+        let measured = run(&format!("scheme = 'server'\nseed = {seed}\n{world}\n{fault}")).measurements;
+        assert!(column(&measured, "back_to_normal_s") < 2.0, "{seed}: {:?}", measured.recovery);
+    }
+}
+
+#[test]
+fn a_planned_crash_gives_no_warning() {
+    let fault = "faults = [{ kind = 'crash', at = '6s', lasts = '4s', share_pct = 40 }]";
+    let measured = run(&format!("scheme = 'server'\n{WALKERS}\n{fault}")).measurements;
+    assert_eq!(measured.load.opening_backlog, crate::units::Span::ZERO);
+    assert!(column(&measured, "ghost_pct") > 1.0);
+    assert_eq!(measured.assess().warnings().count(), 0, "{:?}", notes(&measured));
+}

@@ -25,6 +25,8 @@ const MOST_SLICES: u64 = 100_000;
 const RELAPSE_SECONDS: f64 = 5.0;
 const RELAPSE_CASES: f64 = 10.0;
 const RELAPSE_OVER_NOISE: f64 = 3.0;
+/// The delay drifts as peers move. Once it has been normal for this long, a rise is no longer the fault's.
+const DELAY_SETTLES: Span = Span::from_secs(10);
 /// A peer that has lacked fewer deliveries or sightings may just have been unlucky.
 const FEWEST_LACKED: u32 = 10;
 
@@ -212,8 +214,14 @@ impl<'w> RecoveryRecorder<'w> {
         // What is left of the fault may take a few slices to show, where events are few.
         let follows_the_fault =
             |spell: &Spell| (after.start..after.start + spell.slices.start).all(|it| cases(it).count == 0.0);
-        let last = spells.iter().rfind(|spell| spell.excess > relapse || follows_the_fault(spell));
-        after.start + last.map_or(0, |spell| spell.slices.end)
+        let mut normal = 0;
+        for spell in spells.iter().filter(|spell| spell.excess > relapse || follows_the_fault(spell)) {
+            if signal == Signal::Delay && self.slice * (spell.slices.start - normal) as u64 > DELAY_SETTLES {
+                break;
+            }
+            normal = spell.slices.end;
+        }
+        after.start + normal
     }
 
     /// It must stay so until the next thing that is planned, and for a while at least.

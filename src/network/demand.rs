@@ -40,6 +40,8 @@ pub(crate) struct Demand {
     pub has_overflowed: bool,
     /// Whether anything has come in the window.
     is_open: bool,
+    /// Whether it has been given work in a fault's aftermath, which is not counted.
+    has_uncounted_work: bool,
     /// The last spell without rest that began before the window closed, to the end of the work that it had by then.
     busy_since: Time,
     busy_until: Time,
@@ -75,6 +77,10 @@ impl Demand {
     fn in_each_window(&mut self, window: Window, now: Time, note: impl Fn(&mut Self, Window)) {
         if let Some(ByPhase { phases, demands }) = self.by_phase.as_deref_mut() {
             if phases.aftermaths().any(|aftermath| aftermath.contains(&now)) {
+                for (demand, (_, during)) in demands.iter_mut().zip(phases.all()) {
+                    demand.has_uncounted_work |= now >= during.start;
+                }
+                self.has_uncounted_work = true;
                 return;
             }
             for (demand, (_, during)) in demands.iter_mut().zip(phases.all()) {
@@ -137,8 +143,12 @@ impl Demand {
         self.busy_until = queue.rests_from().max(now) + work;
         if now >= window.opens() {
             if !std::mem::replace(&mut self.is_open, true) {
-                self.allowance = queue.allowance(window.opens());
-                self.opening_backlog = queue.backlog(window.opens());
+                if self.has_uncounted_work {
+                    self.allowance = queue.allowance(now);
+                } else {
+                    self.allowance = queue.allowance(window.opens());
+                    self.opening_backlog = queue.backlog(window.opens());
+                }
             }
             self.offered += work;
             let wait = queue.backlog_if_paid_until(self.owed_until, now);

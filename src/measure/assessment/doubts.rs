@@ -23,14 +23,17 @@ impl Measurements {
     pub(super) fn doubts(&self, status: Status, verdicts: &[Finding]) -> Vec<Finding> {
         let of_misses = if status.gave_out() { Weight::Detail } else { Weight::Warning };
         let is_told = |flaw| verdicts.iter().any(|it| it.fact.loss() == Some(flaw));
-        let missing = self.misses(verdicts.is_empty()).into_iter().chain(self.sight(is_told));
+        // Planned faults are meant to hide peers. What they do not explain is a verdict.
+        let is_planned = |fact: &Fact| self.recovery.is_some() && matches!(fact, Fact::SightFlaw(..));
+        let (planned, sight): (Vec<_>, Vec<_>) = self.sight(is_told).into_iter().partition(is_planned);
+        let missing = self.misses(verdicts.is_empty()).into_iter().chain(sight);
         let warnings = (self.queues(status).into_iter())
             .chain(self.metrics.0.iter().filter_map(self_reported))
             .chain(self.recovery.iter().filter(|it| it.back_to_normal.is_none()).map(|_| Fact::NeverNormal))
             .chain(self.state.iter().flat_map(state))
             .chain(self.of_target(status, verdicts));
         let sites = Some(self.drawn_server_sites.clone()).filter(|sites| !sites.is_empty());
-        let details = self.excused_misses().into_iter().chain(sites.map(Fact::DrawnServerSites));
+        let details = self.excused_misses().into_iter().chain(planned).chain(sites.map(Fact::DrawnServerSites));
         (missing.map(|fact| fact.weighing(of_misses)))
             .chain(warnings.map(|fact| fact.weighing(Weight::Warning)))
             .chain(details.map(|fact| fact.weighing(Weight::Detail)))
