@@ -30,6 +30,7 @@ pub(crate) enum Purpose {
     Sampling = 18,
     EventKind = 19,
     Fault = 20,
+    Reconnect = 21,
 }
 
 /// The root of a family of streams.

@@ -18,6 +18,7 @@ Examples:
   peerbench init fig4 && peerbench run fig4.toml
   peerbench init python                   a scheme of your own, with its experiment
   peerbench init brokers                  real servers, to copy for your own
+  peerbench init launch                   the same through a ramp, a spike and a deploy
   peerbench init udp                      a real server with bots of its own";
 
 /// Writes a commented copy of a built-in experiment, or lists them

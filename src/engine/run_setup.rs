@@ -5,6 +5,7 @@ use crate::experiment::Scenario;
 use crate::ids::NodeId;
 use crate::measure::{FrameTimes, Referee};
 use crate::network::Network;
+use crate::targets::BackOff;
 use crate::units::{Span, Time};
 use crate::workload::Workload;
 
@@ -33,6 +34,7 @@ impl<'s> RunSetup<'s> {
         let is_alike = settings.longest_access() == Span::ZERO && scenario.sites.is_none();
         referee.watching_target(
             target.settings.transport.is_stream() && is_alike && settings.jitter == Span::ZERO,
+            target.settings.reconnect.0.map(BackOff::longest_wait),
         )
     }
 

@@ -84,9 +84,12 @@ impl Scenario {
     fn validate_for(&self, target: &Target) -> Result<(), Invalid> {
         let network = &self.settings.network;
         let of_a_class = network.all_classes().iter().position(|class| class.access.loss.pct > 0.0);
+        let faults = Vec::from_iter(self.faults.iter().map(|(fault, _)| fault));
+        let of_a_fault = faults.iter().find(|fault| fault.loss_pct > 0.0);
         let lossy = of_a_class
             .map(|place| format!("network.classes[{place}].loss_pct"))
-            .or((network.loss_pct > 0.0).then(|| "network.loss_pct".into()));
+            .or((network.loss_pct > 0.0).then(|| "network.loss_pct".into()))
+            .or(of_a_fault.map(|fault| format!("faults.{}.loss_pct", fault.name)));
         if let Some(key) = lossy
             && target.settings.transport.is_stream()
         {
@@ -96,6 +99,7 @@ impl Scenario {
             );
             return Err(Invalid::new(key, reason));
         }
+        faults.iter().try_for_each(|fault| target.validate_fault(fault, &faults))?;
         target.validate_grid(&self.constants(), self.hop(|matrix| matrix.longest))
     }
 

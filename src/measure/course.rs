@@ -91,6 +91,10 @@ impl<'w> Course<'w> {
         }
     }
 
+    pub fn on_never_back(&mut self, bot: NodeId) {
+        self.recovery.iter_mut().for_each(|recovery| recovery.on_never_back(bot));
+    }
+
     pub fn on_sample(&mut self, time: Time, viewer: NodeId, sample: &Sample) {
         self.seconds.on_sample(time, sample);
         self.phases.on_sample(time, sample);

@@ -1,5 +1,6 @@
 //! When the world itself keeps two peers from knowing of each other, so that no scheme or server is to blame.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::misses::Cause;
@@ -23,12 +24,16 @@ pub(super) struct Excuses<'w> {
     pub round_trip: Span,
     /// Bots send only to their server, and have no upkeep that the harness knows of.
     pub is_scheme: bool,
+    /// By fault: from when it can have touched an update, until it was really over.
+    faults: Vec<Range<Time>>,
+    pub aftermath: Span,
 }
 
 impl<'w> Excuses<'w> {
     pub fn new(workload: &'w Workload, network: &Network) -> Self {
         let (topology, round_trip) = (network.topology.clone(), network.longest_delay() * 2);
-        Self { workload, topology, round_trip, is_scheme: true }
+        let faults = workload.phases.faults.iter().map(|fault| fault.during.clone()).collect();
+        Self { workload, topology, round_trip, is_scheme: true, faults, aftermath: workload.phases.aftermath }
     }
 
     /// How long it takes until a peer's place is known all round.
@@ -43,13 +48,26 @@ impl<'w> Excuses<'w> {
     /// Whether a planned fault can have touched what happened among these peers at that time. Only `degrade` leaves
     /// those alone that it has not chosen, since the others' updates may pass through any node.
     pub fn is_in_fault(&self, time: Time, peers: &[NodeId]) -> bool {
-        let phases = &self.workload.phases;
-        phases.faults.iter().zip(phases.aftermaths()).any(|(fault, aftermath)| {
-            let felt = fault.during.start - self.first_round_trips()
-                ..aftermath.end + self.first_round_trips() + fault.delay * 4;
-            felt.contains(&time)
+        self.workload.phases.faults.iter().zip(&self.faults).any(|(fault, during)| {
+            time >= during.start - self.first_round_trips()
+                && time - (self.aftermath + self.first_round_trips() + fault.delay * 4) < during.end
                 && (fault.kind != FaultKind::Degrade || peers.iter().any(|it| fault.has_chosen(*it)))
         })
+    }
+
+    /// A fault has struck a real server, with the updates that it had kept for up to so long.
+    pub fn on_fault_begun(&mut self, place: usize, kept: Span) {
+        self.faults[place] = self.faults[place].start - kept..Time::NEVER;
+    }
+
+    pub fn on_fault_over(&mut self, place: usize, now: Time) {
+        self.faults[place].end = self.workload.phases.faults[place].during.end.max(now);
+    }
+
+    /// The place of the restart after which a real server is not ready yet.
+    pub fn unfinished_restart(&self) -> Option<usize> {
+        let mut faults = self.workload.phases.faults.iter().zip(&self.faults);
+        faults.position(|(fault, during)| fault.kind == FaultKind::Restart && during.end == Time::NEVER)
     }
 
     /// For an update of that time, of which the network has lost no copy.

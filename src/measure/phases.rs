@@ -67,6 +67,11 @@ impl Measurements {
         let mut measured = Self { health: self.health.clone(), ..phase.measured.clone() };
         measured.deliveries.measuring_node_only = self.deliveries.measuring_node_only;
         measured.load.datagrams = self.load.datagrams;
+        if let Some((own, whole)) = measured.target.as_mut().zip(self.target.as_ref()) {
+            own.take_health_of_bots(whole);
+            // Nothing tells in which phase an uplink held updates up.
+            own.backlog.take_if(|_| self.load.long_waits > 0);
+        }
         measured
     }
 }

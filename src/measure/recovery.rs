@@ -163,6 +163,11 @@ impl<'w> RecoveryRecorder<'w> {
         }
     }
 
+    /// A fault has left this bot without a connection to the end.
+    pub fn on_never_back(&mut self, bot: NodeId) {
+        self.fortunes[bot.index()][0] = Fortune { has_got: false, lacked: FEWEST_LACKED };
+    }
+
     pub fn on_sample(&mut self, time: Time, viewer: NodeId, sample: &Sample) {
         let seen = &sample.awareness;
         self.add(time, Signal::Unseen, seen.neighbours as f64, (seen.neighbours - seen.known) as f64);

@@ -29,6 +29,9 @@ use crate::workload::{ScheduledAction, SpatialIndex, Window, Workload};
 /// A drain ends early only after this long without a counted copy, so that late second copies are seen.
 const LEAST_QUIET: Span = Span::from_millis(100);
 
+/// After a fault, a bot gets this long besides its wait before it tries again.
+const LOGGING_IN: Span = Span::from_secs(1);
+
 const TIDYING_PERIOD: Span = Span::from_secs(30);
 
 /// All that an engine returns of a finished run.
@@ -127,10 +130,17 @@ impl<'w> Referee<'w> {
         self
     }
 
-    /// For a real server. Only over TCP with one delay can its own delays be told by their shape.
-    pub fn watching_target(mut self, is_tcp_with_one_delay: bool) -> Self {
-        let watch = TargetWatch::new(self.workload, self.excuses.round_trip, is_tcp_with_one_delay);
+    /// For a real server. Only over TCP with one delay can its own delays be told by their shape. Where its bots
+    /// reconnect, each tries again within the `longest_wait`.
+    pub fn watching_target(mut self, is_tcp_with_one_delay: bool, longest_wait: Option<Span>) -> Self {
+        let watch = TargetWatch::new(
+            self.workload,
+            self.excuses.round_trip,
+            is_tcp_with_one_delay,
+            longest_wait.is_some(),
+        );
         (self.target, self.excuses.is_scheme) = (Some(Box::new(watch)), false);
+        self.excuses.aftermath = self.excuses.aftermath.max(longest_wait.unwrap_or_default() + LOGGING_IN);
         self
     }
 
@@ -170,10 +180,7 @@ impl<'w> Referee<'w> {
                 scene.on_event(scheduled.time, update.id, update.effect);
             }
             if let Some(target) = &mut self.target {
-                let is_in_reach =
-                    |peer: &NodeId| self.excuses.of_miss(scheduled.time, [update.id.source, *peer]).is_none();
-                let awaiting = self.oracle.receivers_of(update.id).iter().copied().filter(is_in_reach);
-                target.on_event(scheduled.time, update.id, update.effect, awaiting);
+                target.on_event(scheduled.time, update, self.oracle.receivers_of(update.id), &self.excuses);
             }
             if scheduled.time >= self.next_tidying {
                 self.give_up_before(scheduled.time - HORIZON);
@@ -249,7 +256,7 @@ impl<'w> Referee<'w> {
                 groups.on_sample(viewer, sample);
             }
             if let Some(target) = &mut self.target {
-                target.on_sample(time, sample);
+                target.on_sample(time, viewer, sample, &self.excuses);
             }
         };
         if now == Time::NEVER {
@@ -262,8 +269,17 @@ impl<'w> Referee<'w> {
 
     #[inline(never)]
     fn on_target_news(&mut self, now: Time, node: NodeId, news: TargetNews) {
-        if let Some(delivery) = self.target.as_mut().and_then(|target| target.on_news(now, node, news)) {
+        // A bot that has lost its connection shows no one until it is told anew.
+        if self.sight.is_some() && matches!(news, TargetNews::Disconnected(_)) {
+            self.sightings_at(now).hide_all(node);
+        }
+        let moves_a_fault = node == NodeId::SERVER;
+        let Some(target) = &mut self.target else { return };
+        if let Some(delivery) = target.on_news(now, node, news, &mut self.excuses) {
             self.on_observation(now, node, Observation::Delivered(delivery));
+        }
+        if let Some(sight) = self.sight.as_mut().filter(|_| moves_a_fault) {
+            sight.sightings.excuses = self.excuses.clone();
         }
     }
 
@@ -308,7 +324,7 @@ impl<'w> Referee<'w> {
     }
 
     /// Whether the run can end at `now`: the drain is over, or no counted event is under way. Objects
-    /// must have come to rest too.
+    /// must have come to rest too, and a real server that was restarted must be ready or have failed to be.
     #[inline]
     pub fn is_done(&self, now: Time) -> bool {
         let window = self.workload.window;
@@ -318,6 +334,7 @@ impl<'w> Referee<'w> {
         now >= window.closes()
             && (now >= window.drained() || settled())
             && self.checker.as_ref().is_none_or(|checker| checker.is_done(now))
+            && self.excuses.unfinished_restart().is_none()
     }
 
     /// The first time from `now` on at which the run could end, for an engine that does not ask at each event.
@@ -411,12 +428,11 @@ impl<'w> Referee<'w> {
             links.add(peer, &meters[id.index()], window);
         }
         // Repeats that wait out a spell of loss look like a pause.
-        let of_scheme = || {
-            self.intervals
-                .pause(window.opens(), self.excuses.round_trip, |time| self.excuses.is_in_fault(time, &[]))
-                .filter(|_| !self.excuses.has_spells())
-        };
-        let pause = self.target.as_deref().map_or_else(of_scheme, TargetWatch::pause);
+        let is_in_fault = |time| self.excuses.is_in_fault(time, &[]);
+        let pause = self
+            .intervals
+            .pause(window.opens(), self.excuses.round_trip, is_in_fault)
+            .filter(|_| !self.excuses.has_spells());
         let Intervals { all, measuring_node, log, lateness, .. } = self.intervals;
         let [of_all, of_measuring_node] = lateness.map_or([None, None], |both| both.map(Some));
         let most_lost = self.target.as_ref().map_or(0, |target| target.most_lost());
@@ -437,7 +453,6 @@ impl<'w> Referee<'w> {
         let mut unexplained = self.unexplained.finish(round, missed_by_chance);
         unexplained.add_undated(beyond_drops, deliveries.expected, window.duration);
         let mut measurements = Measurements {
-            target: self.target.map(|target| target.finish(&deliveries)),
             deliveries,
             unexplained,
             load: Load::of(self.workload, meters),
@@ -450,7 +465,11 @@ impl<'w> Referee<'w> {
             state: self.checker.and_then(Checker::finish),
             ..Measurements::default()
         };
+        for bot in self.target.iter().flat_map(|target| target.never_back(&self.excuses)) {
+            self.course.on_never_back(bot);
+        }
         let seconds = self.course.finish(&mut measurements, meters, &self.unexplained, chance_of_miss);
+        self.target.into_iter().for_each(|target| target.finish(&mut measurements));
         let mut output =
             RunOutput { measurements, seconds, log, scene: self.scene.map(SceneBuilder::finish) };
         output.share_out_seconds(window);

@@ -11,7 +11,7 @@ use std::path::Path;
 use std::process::{Child, Command, ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::signal::{SigSet, Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, dup2_stdin, dup2_stdout, getpid, getppid};
 
@@ -52,6 +52,8 @@ fn supervise(parent: Pid, command: &mut Command) -> io::Result<u8> {
     // The parent must see it when the process closes them.
     let nothing = File::open("/dev/null")?;
     dup2_stdin(&nothing).and_then(|()| dup2_stdout(&nothing))?;
+    // Where the parent dies while the process is stopped, the kernel hangs up on this group, which must still be ended.
+    SigSet::from(Signal::SIGHUP).thread_block()?;
     spawn_thread("parent", move || {
         while getppid() == parent {
             std::thread::sleep(WATCHING_PERIOD);

@@ -4,6 +4,7 @@ mod blotter;
 mod cgroup;
 mod cores;
 mod escapes;
+mod frozen;
 mod guarded;
 mod limits;
 #[cfg(target_os = "linux")]
@@ -19,6 +20,7 @@ mod tree;
 
 pub(crate) use blotter::{read_log, without};
 pub(crate) use cores::OneCore;
+pub(crate) use frozen::Frozen;
 pub(crate) use guarded::{GUARD, Guarded, NOT_STARTED, guard};
 pub(crate) use limits::{RECEIVE_BUFFER_BYTES, ask_for_receive_buffer, raise_limit};
 pub(crate) use memory::{is_out_of_memory, peak_memory_bytes, pss_bytes};

@@ -64,9 +64,17 @@ pub(crate) enum TargetNews {
     /// The window has closed, and so many of this bot's datagrams, and of those for it, came to the network in it.
     Datagrams([u64; 2]),
     /// These three say why, or how.
-    Refused(String),
+    Refused {
+        after: Span,
+        reason: String,
+    },
     Disconnected(String),
     ServerEnded(String),
+    /// The bot has left or crashed, as the workload has it do.
+    Gone,
+    /// The restart, pause or command at this place among the run's faults, which may take longer than was planned.
+    FaultBegun(usize),
+    FaultOver(usize),
 }
 
 /// Where a peer shows another to its player, and when it says that the other was there.

@@ -14,8 +14,8 @@ pub(crate) trait Bot {
     /// For messages, as in "MQTT".
     fn protocol_name(&self) -> &str;
 
-    /// The first bytes of a connection.
-    fn hello(&self) -> Vec<u8>;
+    /// The first bytes of a connection. It forgets all of any earlier one.
+    fn hello(&mut self) -> Vec<u8>;
 
     fn keep_alive(&self) -> Vec<u8>;
 

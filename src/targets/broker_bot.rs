@@ -57,7 +57,9 @@ impl Bot for BrokerBot {
         self.broker.driver.name()
     }
 
-    fn hello(&self) -> Vec<u8> {
+    fn hello(&mut self) -> Vec<u8> {
+        self.cells.clear();
+        self.unread.clear();
         self.protocol.hello(&Login {
             client: format!("pb{:08x}n{}", self.broker.tag, self.id.index()),
             user: self.broker.user.as_deref(),

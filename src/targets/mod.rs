@@ -8,9 +8,11 @@ mod broker_bot;
 mod grid;
 mod lines;
 mod protocols;
+mod reconnect;
 mod settings;
 
 pub(crate) use bot::{Bot, Heard};
 pub(crate) use broker_bot::{Broker, BrokerBot};
 pub(crate) use lines::BotLine;
+pub(crate) use reconnect::BackOff;
 pub(crate) use settings::{Target, TargetSettings, Transport, search_path};

@@ -11,12 +11,14 @@ use toml::Table;
 
 use super::grid::{self, MOST_CELLS};
 use super::protocols::Driver;
+use super::reconnect::Reconnect;
 use crate::input::files_at;
 use crate::invalid::Invalid;
 use crate::os::Secret;
 use crate::programs::{Program, ProgramSettings, command_line, validate_words};
 use crate::protocol::{Constants, HEADER_BYTES, Metric};
 use crate::units::{Length, Span};
+use crate::workload::{Fault, FaultKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -79,6 +81,8 @@ pub(crate) struct TargetSettings {
     /// On each host of peers.
     #[default(1)]
     pub processes: u32,
+    #[serde(skip_serializing_if = "Reconnect::is_usual")]
+    pub reconnect: Reconnect,
     pub params: Table,
     pub files: Vec<String>,
     pub folder: Option<String>,
@@ -139,6 +143,7 @@ impl TargetSettings {
             self.start_timeout,
             Span::from_millis(100)..=Span::from_secs(600),
         )?;
+        self.reconnect.validate(&key("reconnect"))?;
         Invalid::unless_within(&key("cell"), self.cell, Length::from_metres(1.0)..=Length::MAX)?;
         Invalid::unless_within(&key("processes"), self.processes, 1..=256)
     }
@@ -255,6 +260,47 @@ impl Target {
             }
         }
         Ok(())
+    }
+
+    /// Refuses one of a run's `faults` that cannot be carried out on it.
+    pub fn validate_fault(&self, fault: &Fault, faults: &[&Fault]) -> Result<(), Invalid> {
+        let (name, is_started) = (&self.name, !self.settings.start.is_empty());
+        let has_process = is_started || self.settings.pid.is_some();
+        let is_down = |it: &&Fault| {
+            it.kind == FaultKind::Restart && (it.during.start..=it.during.end).contains(&fault.during.start)
+        };
+        let holds_password =
+            |secret: Secret| secret.stands_in(&fault.words.get(1..).unwrap_or_default().join(" "));
+        let (key, reason) = match fault.kind {
+            FaultKind::Restart if !is_started => (
+                "kind",
+                format!(
+                    "peerbench can restart only a server that it has started; give targets.{name}.start, or restart it by a fault of the kind \"command\""
+                ),
+            ),
+            FaultKind::Pause if !has_process => (
+                "kind",
+                format!(
+                    "a pause needs the server's process; give targets.{name}.start or targets.{name}.pid"
+                ),
+            ),
+            _ if fault.names_the_pid() && !has_process => (
+                "words",
+                format!(
+                    "{{pid}} needs the server's process; give targets.{name}.start or targets.{name}.pid"
+                ),
+            ),
+            _ if fault.names_the_pid() && faults.iter().any(is_down) => {
+                ("at", "a restart has the server down then, so there is no {pid}; give another time".into())
+            }
+            FaultKind::Command if self.password().ok().flatten().is_some_and(holds_password) => (
+                "words",
+                "the password would be stored with the results; let the command read it from its environment"
+                    .into(),
+            ),
+            _ => return Ok(()),
+        };
+        Err(Invalid::new(format!("faults.{}.{key}", fault.name), reason))
     }
 
     /// For a network with this longest delay.

@@ -51,6 +51,10 @@ pub(crate) struct Fault {
 }
 
 impl Fault {
+    pub fn names_the_pid(&self) -> bool {
+        self.words.iter().any(|word| word.contains("{pid}"))
+    }
+
     #[inline]
     pub fn has_chosen(&self, node: NodeId) -> bool {
         self.chosen.get(node.index()) == Some(&true)

@@ -37,6 +37,7 @@ mod stored_results;
 mod support;
 mod sweeps;
 mod target_faults;
+mod target_outages;
 mod target_support;
 mod tutorial;
 mod verdicts;

@@ -7,6 +7,8 @@ use nix::ifaddrs::getifaddrs;
 use serde::{Deserialize, Serialize};
 
 const MOST_TRIES: usize = 100;
+/// Linux and macOS give a socket one of these only if it asks for that very one.
+const UNASSIGNED: PortRange = PortRange { first: 20_000, last: 32_767 };
 
 /// IPv4 is preferred.
 pub(crate) fn look_up(address: impl ToSocketAddrs) -> Option<SocketAddr> {
@@ -95,6 +97,14 @@ impl Binding {
                 listener => return listener.map(|_| address.port()),
             }
         }
+    }
+
+    /// The same for a server that will be down for a while, in which no other socket must be handed its port.
+    pub fn lasting_port(self) -> io::Result<u16> {
+        // Runs that start together each look in a place of their own.
+        let first =
+            UNASSIGNED.first + (std::process::id() as usize % (UNASSIGNED.count() - MOST_TRIES)) as u16;
+        Self { ports: self.ports.or(Some(PortRange { first, ..UNASSIGNED })), ..self }.free_port()
     }
 
     fn explain(self, error: &io::Error) -> io::Error {

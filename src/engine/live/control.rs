@@ -137,11 +137,10 @@ pub(super) struct Totals {
 /// From the worker of a real server, or from one of its bots'.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct TargetTotals {
-    /// The server's, after each second of the window.
-    pub memory_bytes: Vec<u64>,
-    /// To the server and from it, in the window.
-    pub bytes_in: u64,
-    pub bytes_out: u64,
+    /// The server's, after each second of the window in which it was not down.
+    pub memory_bytes: Vec<Option<u64>>,
+    /// To the server and from it, in each second of the window.
+    pub bytes: Vec<[u64; 2]>,
     pub bot_cpu_pct: Option<f64>,
     pub bots_left_unread: bool,
 }

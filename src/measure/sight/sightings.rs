@@ -95,7 +95,7 @@ pub(in crate::measure) struct Sightings<'w> {
     workload: &'w Workload,
     peer_index: SpatialIndex<'w>,
     dater: Dater<'w>,
-    excuses: Excuses<'w>,
+    pub excuses: Excuses<'w>,
     /// By node.
     viewers: Vec<Viewer>,
     rng: Rng,
@@ -143,6 +143,12 @@ impl<'w> Sightings<'w> {
             peers.remove(place);
             shown.remove(place);
         }
+    }
+
+    pub fn hide_all(&mut self, viewer: NodeId) {
+        let Viewer { peers, shown, .. } = &mut self.viewers[viewer.index()];
+        peers.clear();
+        shown.clear();
     }
 
     /// Takes the samples that are due before `until`, and hands each over with its time and its peer.

@@ -8,7 +8,7 @@ const SLICES: usize = 9;
 /// A server that keeps up can drift by less.
 const LEAST_GROWTH: Span = Span::from_millis(50);
 
-/// Sums and counts of delays, by the time of arrival.
+/// Sums and counts of delays, by the slice of a window.
 #[derive(Default)]
 pub(super) struct Growth([(Span, u64); SLICES]);
 
@@ -32,6 +32,18 @@ impl Growth {
         let (first, second, last) = (typical(0)?, typical(1)?, typical(2)?);
         let least = LEAST_GROWTH.max(first / 10);
         (last - first > least && second > first && last > second).then_some([first, last])
+    }
+
+    /// The same for the last third of a ramp between these loads. The work, and so a delay that only follows it, can
+    /// rise with the square of the load. So what a delay has above the `fastest` must rise by more.
+    pub fn found_in_ramp(&self, [from, to]: [f64; 2], fastest: Span) -> Option<[Span; 2]> {
+        let mean = |slice: usize| Some(self.0[slice]).filter(|it| it.1 > 0).map(|(sum, count)| sum / count);
+        let load = |slice: usize| from + (to - from) * (slice as f64 + 0.5) / SLICES as f64;
+        let (before, last) = (SLICES * 2 / 3 - 1, SLICES - 1);
+        let following = (mean(before)? - fastest).as_secs_f64() * (load(last) / load(before)).powi(2);
+        let is_steep = mean(last)? - fastest > Span::from_secs_f64(following) + LEAST_GROWTH;
+        let keeps_rising = mean(last)? > mean(last - 1)? && mean(last - 1)? > mean(last - 2)?;
+        (is_steep && keeps_rising).then_some([mean(before)?, mean(last)?])
     }
 }
 

@@ -1,5 +1,7 @@
 //! When a real server held updates back for a second or more, as it does behind a queue or in a pause.
 
+use std::ops::Range;
+
 use crate::network::{Backlog, LONG_BACKLOG};
 use crate::units::{Span, Time};
 use crate::workload::Window;
@@ -19,7 +21,7 @@ pub(super) struct Holds {
     window: Window,
     /// Paths differ by up to this.
     round_trip: Span,
-    fastest: Option<Span>,
+    pub fastest: Option<Span>,
     seconds: Vec<Second>,
 }
 
@@ -52,9 +54,13 @@ impl Holds {
         }
     }
 
-    /// The worst spell of such seconds in a row.
-    pub fn found(&self) -> Option<Backlog> {
-        let is_behind = |it: &Second| it.held >= FEWEST_HELD.0 && it.held * 100 >= it.copies * FEWEST_HELD.1;
+    /// The worst spell of such seconds in a row, of those whose first held copy was due in that time.
+    pub fn found(&self, during: &Range<Time>) -> Option<Backlog> {
+        let is_behind = |it: &Second| {
+            it.held >= FEWEST_HELD.0
+                && it.held * 100 >= it.copies * FEWEST_HELD.1
+                && it.backlog.is_some_and(|backlog| during.contains(&backlog.from))
+        };
         let spells = self.seconds.split(|second| !is_behind(second));
         let spells = spells.map(|spell| spell.iter().filter_map(|second| second.backlog).fold(None, joined));
         spells.fold(None, Backlog::worse)
@@ -72,7 +78,7 @@ mod tests {
         for ms in (0..3_600_000).step_by(5) {
             holds.record(Time::START + Span::from_millis(ms), Span::from_millis(delay_ms(ms)), || false);
         }
-        let Backlog { from, until, longest, .. } = holds.found()?;
+        let Backlog { from, until, longest, .. } = holds.found(&(Time::START..Time::NEVER))?;
         Some([from.since_start(), until.since_start(), longest].map(|it| it.as_millis_f64() as u64))
     }
 

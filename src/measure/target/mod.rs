@@ -1,10 +1,14 @@
 //! How a real server bore its load. Its queues cannot be seen, so it is judged by what its bots see.
 
+mod connections;
 mod drops;
 mod growth;
 mod holds;
+mod parts;
 mod silence;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod watch;
 
 pub(crate) use tally::{Incidents, TargetTally};

@@ -1,5 +1,6 @@
 //! For how long a real server has sent its bots nothing, though it had something to tell.
 
+use crate::network::LONG_BACKLOG;
 use crate::units::{Span, Time};
 
 /// Fewer unanswered updates are no sign of anything.
@@ -10,13 +11,13 @@ pub(super) struct Silence {
     pub last_answer: Option<Time>,
     /// The updates since then: the time of the first, and how many.
     unanswered: (Time, u64),
-    /// From and until when, of those that ended.
-    pub longest: Option<[Time; 2]>,
+    /// From and until when, of the long ones that ended.
+    pub pauses: Vec<[Time; 2]>,
 }
 
 impl Silence {
     pub fn new(round_trip: Span) -> Self {
-        Self { round_trip, last_answer: None, unanswered: (Time::NEVER, 0), longest: None }
+        Self { round_trip, last_answer: None, unanswered: (Time::NEVER, 0), pauses: Vec::new() }
     }
 
     /// The server is told something then, which it should pass on.
@@ -33,11 +34,21 @@ impl Silence {
     }
 
     pub fn on_answer(&mut self, now: Time) {
-        let longest = self.longest.map_or(Span::ZERO, |[from, until]| until - from);
-        if self.last_answer.is_some() && self.at(now) > longest {
-            self.longest = Some([self.unanswered.0 + self.round_trip, now]);
+        self.end(now);
+        self.last_answer = Some(now);
+    }
+
+    /// By an answer, or by a fault, in which none is owed.
+    pub fn end(&mut self, now: Time) {
+        if self.last_answer.is_some() && self.at(now) > LONG_BACKLOG + self.round_trip {
+            self.pauses.push([self.since(), now]);
         }
-        (self.last_answer, self.unanswered) = (Some(now), (Time::NEVER, 0));
+        self.unanswered = (Time::NEVER, 0);
+    }
+
+    /// When the present one began. There must be one.
+    pub fn since(&self) -> Time {
+        self.unanswered.0 + self.round_trip
     }
 
     /// For how long an answer has been overdue.

@@ -26,6 +26,9 @@ impl Incidents {
 #[serde(default)]
 pub(crate) struct TargetTally {
     pub connects: Delays,
+    /// How many bots ever got in.
+    pub admitted_bots: u64,
+    /// These two leave out what happened in faults.
     pub refusals: Incidents,
     pub disconnects: Incidents,
     /// When in the run the server ended, and how.
@@ -52,6 +55,14 @@ pub(crate) struct TargetTally {
     pub memory_bytes: Option<u64>,
 }
 
+impl TargetTally {
+    /// It is known only of the whole run.
+    pub(in crate::measure) fn take_health_of_bots(&mut self, whole: &Self) {
+        self.bots_left_unread = whole.bots_left_unread;
+        (self.shared_host_cpu_pct, self.bot_cpu_pct) = (whole.shared_host_cpu_pct, whole.bot_cpu_pct);
+    }
+}
+
 impl Tally for TargetTally {
     #[rustfmt::skip]
     const COLUMNS: &[Reading<Self>] = &[
@@ -65,6 +76,7 @@ impl Tally for TargetTally {
     fn merge(&mut self, other: &Self) {
         let most = |ours: Option<f64>, theirs: Option<f64>| ours.into_iter().chain(theirs).reduce(f64::max);
         self.connects.merge(&other.connects);
+        self.admitted_bots += other.admitted_bots;
         self.refusals.add(other.refusals.bots, &other.refusals.first_reason);
         self.disconnects.add(other.disconnects.bots, &other.disconnects.first_reason);
         self.crash = self.crash.take().or(other.crash.clone());

@@ -1,20 +1,24 @@
 //! Follows a real server through a run, by the news of its bots.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
+use super::connections::Connections;
 use super::drops::{self, Drops};
-use super::growth::Growth;
 use super::holds::Holds;
+use super::parts::{Part, Parts, Signal};
 use super::silence::Silence;
 use super::tally::TargetTally;
 use crate::geometry::Circle;
 use crate::ids::{EventId, NodeId};
+use crate::measure::Measurements;
 use crate::measure::delays::Delays;
-use crate::measure::deliveries::DeliveryTally;
+use crate::measure::excuses::Excuses;
 use crate::measure::oracle::Pair;
 use crate::measure::sight::Sample;
 use crate::network::LONG_BACKLOG;
-use crate::protocol::{Delivery, TargetNews};
+use crate::protocol::{Delivery, TargetNews, Update};
 use crate::units::{Span, Time};
 use crate::workload::Workload;
 
@@ -22,8 +26,6 @@ use crate::workload::Workload;
 const LONGEST_STALL: Span = Span::from_secs(8);
 /// What was on its way when the server ended has arrived by then.
 const AFTER_A_CRASH: Span = Span::from_millis(300);
-/// A server that ends closes all its connections within this.
-const CLOSING: Span = Span::from_secs(1);
 /// Fewer delays have no shape.
 const FEWEST_FOR_A_STEP: u64 = 500;
 
@@ -39,75 +41,120 @@ pub(in crate::measure) struct TargetWatch<'w> {
     /// The longest that is modelled.
     round_trip: Span,
     is_tcp_with_one_delay: bool,
+    bots_reconnect: bool,
     events: FxHashMap<EventId, Event>,
-    /// Of all copies, in the window or not.
+    /// Of all copies that no fault has touched, in the window or not.
     delays: Delays,
-    growth: Growth,
-    /// For a server whose bots only show what it sends: of those positions' delays.
-    growth_of_transits: Growth,
     holds: Holds,
     silence: Silence,
     /// From the bots, and to them.
     drops: [Drops; 2],
-    disconnects: Vec<Time>,
-    tally: TargetTally,
+    connections: Connections,
+    parts: Parts<'w>,
+    /// The place among the faults of the restart from which the server did not come up.
+    fatal_restart: Option<usize>,
+    latest_news: Time,
 }
 
 impl<'w> TargetWatch<'w> {
-    pub fn new(workload: &'w Workload, round_trip: Span, is_tcp_with_one_delay: bool) -> Self {
+    pub fn new(
+        workload: &'w Workload,
+        round_trip: Span,
+        is_tcp_with_one_delay: bool,
+        bots_reconnect: bool,
+    ) -> Self {
         Self {
             workload,
             round_trip,
             is_tcp_with_one_delay,
+            bots_reconnect,
             events: FxHashMap::default(),
             delays: Delays::default(),
-            growth: Growth::default(),
-            growth_of_transits: Growth::default(),
             holds: Holds::new(workload.window, round_trip),
             silence: Silence::new(round_trip),
             drops: Default::default(),
-            disconnects: Vec::new(),
-            tally: TargetTally::default(),
+            connections: Connections::default(),
+            parts: Parts::new(workload),
+            fatal_restart: None,
+            latest_news: Time::START,
         }
     }
 
-    /// `awaiting` are the bots that should get it, and that the network lets it reach.
-    pub fn on_event(
-        &mut self,
-        time: Time,
-        event: EventId,
-        effect: Circle,
-        awaiting: impl Iterator<Item = NodeId>,
-    ) {
-        self.events.insert(event, Event { effect, sent_late: Span::ZERO, was_passed_on: false });
-        let ([up, down], mut receivers) = (&mut self.drops, 0);
-        for receiver in awaiting {
-            down.stake(receiver, 1);
-            receivers += 1;
+    /// `receivers` are the bots that should get it.
+    pub fn on_event(&mut self, time: Time, update: &Update, receivers: &[NodeId], excuses: &Excuses<'_>) {
+        let (event, [up, down]) = (update.id, &mut self.drops);
+        self.events
+            .insert(event, Event { effect: update.effect, sent_late: Span::ZERO, was_passed_on: false });
+        let (mut awaiting, mut can_be_answered) = (0, false);
+        for receiver in receivers.iter().filter(|it| excuses.of_miss(time, [event.source, **it]).is_none()) {
+            down.stake(*receiver, 1);
+            awaiting += 1;
+            can_be_answered = can_be_answered || !self.connections.is_not_back(*receiver);
         }
-        up.stake(event.source, receivers);
-        let only_shows = self.delays.count() == 0 && self.tally.has_delivered;
-        if receivers > 0 && !only_shows {
+        up.stake(event.source, awaiting);
+        let only_shows = self.delays.count() == 0 && self.parts.whole.tally.has_delivered;
+        if !only_shows {
+            self.expect_answer(time, can_be_answered && !self.connections.is_not_back(event.source), excuses);
+        }
+    }
+
+    /// No answer is owed in a fault. One that comes after the run was given up changes nothing.
+    fn expect_answer(&mut self, time: Time, is_owed: bool, excuses: &Excuses<'_>) {
+        if excuses.is_in_fault(time, &[]) && self.silence.at(time) < LONGEST_STALL {
+            self.silence.end(time);
+        } else if is_owed {
             self.silence.on_update(time);
         }
     }
 
     /// Returns the delivery, if the news is of one.
-    pub fn on_news(&mut self, now: Time, bot: NodeId, news: TargetNews) -> Option<Delivery> {
+    pub fn on_news(
+        &mut self,
+        now: Time,
+        bot: NodeId,
+        news: TargetNews,
+        excuses: &mut Excuses<'_>,
+    ) -> Option<Delivery> {
+        self.latest_news = now;
+        let is_planned = |time| excuses.is_in_fault(time, &[bot]);
         match news {
             TargetNews::Published { event, lateness } => self.events.get_mut(&event)?.sent_late += lateness,
-            TargetNews::Received { event, lateness } => return self.on_copy(now, (event, bot), lateness),
+            TargetNews::Received { event, lateness } => {
+                return self.on_copy(now, (event, bot), lateness, excuses);
+            }
             TargetNews::Dropped { is_its_own } => self.on_drop(now, bot, is_its_own),
             TargetNews::Datagrams(counts) => {
                 self.drops.iter_mut().zip(counts).for_each(|(drops, count)| drops.count_all(bot, count))
             }
-            TargetNews::Connected { after } => self.tally.connects.record(after),
-            TargetNews::Refused(reason) => self.tally.refusals.add(1, &reason),
-            TargetNews::Disconnected(reason) => {
-                self.disconnects.push(now);
-                self.tally.disconnects.add(1, &reason);
+            TargetNews::Connected { after } => {
+                self.parts.whole.tally.admitted_bots += u64::from(self.connections.on_connected(bot));
+                self.parts.on_connected(now, bot, after);
             }
-            TargetNews::ServerEnded(how) => self.tally.crash = Some((now.since_start(), how)),
+            // The first bots log in before the clock starts, and so before any fault.
+            TargetNews::Refused { after, .. }
+                if now > Time::START && (is_planned(now) || is_planned(now - after)) =>
+            {
+                self.connections.on_struck(bot)
+            }
+            TargetNews::Refused { reason, .. } => {
+                self.parts.on_incident(now, bot, &reason, |it| &mut it.refusals)
+            }
+            TargetNews::Disconnected(_) if is_planned(now) => self.connections.on_struck(bot),
+            TargetNews::Disconnected(reason) => {
+                self.connections.on_dropped(now, bot);
+                self.parts.on_incident(now, bot, &reason, |it| &mut it.disconnects);
+            }
+            TargetNews::Gone => self.connections.on_gone(bot),
+            TargetNews::ServerEnded(how) => {
+                self.parts.whole.tally.crash = Some((now.since_start(), how));
+                self.fatal_restart = excuses.unfinished_restart();
+                self.fatal_restart.inspect(|place| excuses.on_fault_over(*place, now));
+            }
+            // A server that sends once a tick has that much in hand. More would be a backlog.
+            TargetNews::FaultBegun(place) => {
+                excuses.on_fault_begun(place, (self.longest_passage() - self.round_trip).min(LONG_BACKLOG))
+            }
+            TargetNews::FaultOver(place) => excuses.on_fault_over(place, now),
         }
         None
     }
@@ -121,40 +168,50 @@ impl<'w> TargetWatch<'w> {
         if is_its_own { self.silence.on_lost_update() } else { self.silence.on_answer(now) }
     }
 
-    fn on_copy(&mut self, now: Time, (event, bot): Pair, lateness: Span) -> Option<Delivery> {
+    fn on_copy(
+        &mut self,
+        now: Time,
+        (event, bot): Pair,
+        lateness: Span,
+        excuses: &Excuses<'_>,
+    ) -> Option<Delivery> {
         let Event { effect, sent_late, was_passed_on } = self.events.get_mut(&event)?;
         let (due, effect, lateness) = (self.workload.scheduled_time(event), *effect, lateness + *sent_late);
         *was_passed_on = true;
-        self.delays.record(now - due);
-        self.growth.record(self.workload.window, now, now - due - lateness);
-        let [up, down] = &self.drops;
-        self.holds.record(due, now - due - lateness, || {
-            up.has(event.source, &(due..now)) || down.has(bot, &(due..now))
-        });
+        if [due, now].iter().all(|time| !excuses.is_in_fault(*time, &[event.source, bot])) {
+            self.delays.record(now - due);
+            self.parts.on_delay(Signal::Copies, due, now, now - due - lateness);
+            let [up, down] = &self.drops;
+            self.holds.record(due, now - due - lateness, || {
+                up.has(event.source, &(due..now)) || down.has(bot, &(due..now))
+            });
+        }
         self.on_shown(now);
         Some(Delivery { event, effect, hops: 2, via_server: true, lateness })
     }
 
     pub fn on_shown(&mut self, now: Time) {
-        self.tally.has_delivered = true;
+        self.parts.whole.tally.has_delivered = true;
         self.silence.on_answer(now);
     }
 
-    pub fn on_sample(&mut self, now: Time, sample: &Sample) {
-        for transit in &sample.transits {
-            self.growth_of_transits.record(self.workload.window, now, *transit);
+    pub fn on_sample(&mut self, now: Time, viewer: NodeId, sample: &Sample, excuses: &Excuses<'_>) {
+        let is_in_fault = excuses.is_in_fault(now, &[viewer]);
+        for transit in sample.transits.iter().filter(|_| !is_in_fault) {
+            self.parts.on_delay(Signal::Transits, now, now, *transit);
         }
         // A server of state has news where a bot's picture is out of date, once the next report is in.
         let is_out_of_date = sample.awareness.drift_m > 0.0 || sample.unexplained_unseen > 0;
-        if self.delays.count() == 0 && is_out_of_date && !self.workload.is_frozen() {
-            self.silence.on_update(now + self.workload.constants.position_period);
+        if self.delays.count() == 0 && !self.workload.is_frozen() {
+            let is_owed = is_out_of_date && !is_in_fault && !self.connections.is_not_back(viewer);
+            self.expect_answer(now + self.workload.constants.position_period, is_owed, excuses);
         }
     }
 
     /// Whether there is no more to wait for.
     pub fn has_given_up(&self, now: Time) -> bool {
         let is_over = |(at, _): &(Span, String)| now.since_start() >= *at + self.round_trip + AFTER_A_CRASH;
-        self.tally.crash.as_ref().is_some_and(is_over) || self.silence.at(now) >= LONGEST_STALL
+        self.parts.whole.tally.crash.as_ref().is_some_and(is_over) || self.silence.at(now) >= LONGEST_STALL
     }
 
     /// No one can look into the server, so a copy is overdue after twice the time that slow ones take.
@@ -164,7 +221,7 @@ impl<'w> TargetWatch<'w> {
 
     /// A missing copy of a later event may still be under way at the end.
     pub fn overdue_until(&self) -> Time {
-        if self.tally.crash.is_some() {
+        if self.parts.whole.tally.crash.is_some() {
             Time::NEVER
         } else {
             self.workload.window.drained() - self.patience()
@@ -192,31 +249,59 @@ impl<'w> TargetWatch<'w> {
         self.drops.iter_mut().for_each(|drops| drops.forget_before(time));
     }
 
-    /// When all bots lost their connections at once, which is all that shows of the end of a server on another host.
-    fn all_closed_at(&self) -> Option<Time> {
-        let online = u64::from(self.workload.constants.peers).saturating_sub(self.tally.refusals.bots);
-        let mut spells = self.disconnects.windows(online.max(2) as usize);
-        spells.find(|times| times[times.len() - 1] - times[0] <= CLOSING).map(|times| times[0])
+    /// The bots that faults have left without a connection, unless the run was too short for them to try again.
+    pub fn never_back(&self, excuses: &Excuses<'_>) -> impl Iterator<Item = NodeId> {
+        let end = self.latest_news.max(self.workload.window.closes());
+        let had_time =
+            self.workload.phases.faults.iter().all(|fault| fault.during.end + excuses.aftermath <= end);
+        self.connections.not_back().filter(move |_| had_time || !self.bots_reconnect)
     }
 
-    /// From and until when the server was silent for long, before it went on.
-    pub fn pause(&self) -> Option<[Time; 2]> {
-        self.silence.longest.filter(|[from, until]| *until - *from > LONG_BACKLOG + self.round_trip)
+    /// From and until when the server was silent for long, before it went on. It is the longest that reaches into that time.
+    fn pause(&self, during: &Range<Time>) -> Option<[Time; 2]> {
+        let pauses = self.silence.pauses.iter().copied();
+        let own = pauses.filter(|[from, until]| *from < during.end && *until > during.start);
+        own.max_by_key(|[from, until]| *until - *from)
     }
 
-    pub fn finish(self, deliveries: &DeliveryTally) -> TargetTally {
+    /// Gives a run's measurements, and each of their phases, its tally.
+    pub fn finish(mut self, measurements: &mut Measurements) {
+        self.share_out_findings();
+        let (signal, fastest) = match self.holds.fastest {
+            Some(fastest) => (Signal::Copies, fastest),
+            None => (Signal::Transits, Span::ZERO),
+        };
+        self.parts.find_growth(signal, fastest);
+        let own_delays = measurements.deliveries.all.lateness.as_ref().map(|parts| &parts.rest);
+        self.parts.whole.tally.has_nagle_step =
+            self.is_tcp_with_one_delay && own_delays.is_some_and(has_nagle_step);
+        let hand_over = |part: &Part, measured: &mut Measurements| {
+            (measured.target, measured.deliveries.pause) =
+                (Some(part.tally.clone()), self.pause(&part.during));
+        };
+        hand_over(&self.parts.whole, measurements);
+        for (part, phase) in self.parts.phases.iter().zip(&mut measurements.phases) {
+            hand_over(part, &mut phase.measured);
+        }
+    }
+
+    /// A crash and a stall last to the end, and so belong to each phase that is not over by then.
+    fn share_out_findings(&mut self) {
         let has_stalled =
             self.silence.at(self.workload.window.drained()) >= LONG_BACKLOG.max(self.patience());
-        let own_delays = deliveries.all.lateness.as_ref().map(|parts| &parts.rest);
-        let backlog = self.holds.found();
-        TargetTally {
-            all_closed_at: self.all_closed_at(),
-            stall: self.silence.last_answer.filter(|_| has_stalled).map(Time::since_start),
-            growth: if self.delays.count() > 0 { &self.growth } else { &self.growth_of_transits }.found(),
-            backlog: backlog.map(|it| it.longest),
-            backlog_during: backlog.map(|it| [it.from, it.until]),
-            has_nagle_step: self.is_tcp_with_one_delay && own_delays.is_some_and(has_nagle_step),
-            ..self.tally
+        let TargetTally { crash, has_delivered, .. } = self.parts.whole.tally.clone();
+        for Part { during, tally, .. } in self.parts.all() {
+            let backlog = self.holds.found(during);
+            (tally.backlog, tally.backlog_during) =
+                backlog.map(|it| (it.longest, [it.from, it.until])).unzip();
+            tally.crash = crash.clone().filter(|(at, _)| Time::START + *at < during.end);
+            tally.all_closed_at = self.connections.all_closed_at.filter(|at| during.contains(at));
+            let last_answer =
+                self.silence.last_answer.filter(|_| has_stalled && self.silence.since() < during.end);
+            (tally.stall, tally.has_delivered) = (last_answer.map(Time::since_start), has_delivered);
+        }
+        if let Some(place) = self.fatal_restart {
+            self.parts.phases[self.workload.phases.stages.len() + place].tally.crash = crash;
         }
     }
 }

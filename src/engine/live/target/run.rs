@@ -9,6 +9,7 @@ use crate::measure::{Incidents, RunOutput};
 use crate::os::Secret;
 use crate::programs::quote;
 use crate::targets::Target;
+use crate::workload::FaultKind;
 
 /// Of its start, and again of its end.
 const MOST_LOG_BYTES: usize = 512 << 10;
@@ -17,7 +18,7 @@ const LOG_LINES_QUOTED: usize = 5;
 pub(in crate::engine::live) struct TargetRun {
     name: String,
     pub password: Option<Secret>,
-    /// `None` for a server that was running already.
+    /// `None` for a server that was running already, with no command beside it.
     pub log: Option<Excerpt>,
     /// What each worker said of its first bots.
     pub connections: Vec<Result<(), String>>,
@@ -25,10 +26,12 @@ pub(in crate::engine::live) struct TargetRun {
 
 impl TargetRun {
     pub fn of(setup: &RunSetup<'_>) -> Result<Option<Self>, Stopped> {
+        let has_commands = setup.workload.phases.faults.iter().any(|fault| fault.kind == FaultKind::Command);
         let new = |target: &Target| {
             Ok(Self {
                 password: target.password().map_err(|invalid| Stopped::GaveUp(invalid.to_string()))?,
-                log: (!target.settings.start.is_empty()).then(|| Excerpt::new(MOST_LOG_BYTES)),
+                log: (!target.settings.start.is_empty() || has_commands)
+                    .then(|| Excerpt::new(MOST_LOG_BYTES)),
                 name: target.name.clone(),
                 connections: Vec::new(),
             })
@@ -59,7 +62,7 @@ impl TargetRun {
             output.measurements.target.as_ref().filter(|it| !it.has_delivered && it.crash.is_none())?;
         let Incidents { bots, first_reason } = &tally.disconnects;
         let failure = format!("most bots lost their connections before any got an update: {first_reason}");
-        (bots * 2 > tally.connects.count()).then(|| self.explain(&failure))
+        (bots * 2 > tally.admitted_bots).then(|| self.explain(&failure))
     }
 
     /// `shared_host` is the server's, where it had bots too.
@@ -72,12 +75,17 @@ impl TargetRun {
         let Some(tally) = &mut output.measurements.target else { return };
         let memory = || totals.iter().flat_map(|it| it.memory_bytes.iter().copied());
         for (second, bytes) in output.seconds.iter_mut().zip(memory()) {
-            second.server_memory_bytes = Some(bytes);
+            second.server_memory_bytes = bytes;
         }
-        tally.memory_bytes = memory().max();
+        tally.memory_bytes = memory().flatten().max();
         let traffic = output.measurements.load.traffic.get_or_insert_default();
-        traffic.server_bytes_in = totals.iter().map(|it| it.bytes_in).sum();
-        traffic.server_bytes_out = totals.iter().map(|it| it.bytes_out).sum();
+        for (index, second) in output.seconds.iter_mut().enumerate() {
+            let of_workers = || totals.iter().filter_map(|it| it.bytes.get(index));
+            let [bytes_in, bytes_out] = [0, 1].map(|way| of_workers().map(|bytes| bytes[way]).sum());
+            second.server_bytes = Some([bytes_in, bytes_out]);
+            traffic.server_bytes_in += bytes_in;
+            traffic.server_bytes_out += bytes_out;
+        }
         tally.bot_cpu_pct = totals.iter().filter_map(|it| it.bot_cpu_pct).reduce(f64::max);
         tally.bots_left_unread = totals.iter().any(|it| it.bots_left_unread);
         tally.shared_host_cpu_pct = shared_host.map(|host| host.cpu_pct);

@@ -15,6 +15,7 @@ pub(super) trait Clients {
         true
     }
 
+    /// Any earlier connection of the bot has been cut.
     fn connect(&mut self, roster: &mut Roster, bot: usize) -> Result<(), Failure>;
 
     /// The action is due at `time`, which may have passed.

@@ -27,6 +27,8 @@ const READS_PER_TURN: usize = 64;
 struct Client {
     bot: Box<dyn Bot>,
     stream: Option<Stream>,
+    /// Counts its connections, so that nothing of one goes into the next.
+    connection: u32,
     has_spoken: bool,
 }
 
@@ -41,7 +43,9 @@ pub(super) struct Drivers {
     registry: Registry,
     reader: Reader,
     heard: Vec<Heard>,
-    outgoing: Agenda<Outgoing>,
+    /// Each with its connection.
+    outgoing: Agenda<(u32, Outgoing)>,
+    welcomes: Agenda<(u32, usize)>,
     next_keep_alives: Time,
     slack: Span,
 }
@@ -58,6 +62,7 @@ impl Drivers {
         let clients = spec.stations.iter().map(|station| Client {
             bot: Box::new(BrokerBot::new(&broker, settings, &station.setup, station.link.longest_delay)),
             stream: None,
+            connection: 0,
             has_spoken: false,
         });
         let shortest_delay = spec.stations.iter().map(|station| station.link.shortest_delay).min()?;
@@ -67,6 +72,7 @@ impl Drivers {
             reader: Reader::new(),
             heard: Vec::new(),
             outgoing: Agenda::new(),
+            welcomes: Agenda::new(),
             next_keep_alives: Time::START + LONGEST_QUIET,
             slack: LONGEST_SLACK.min(shortest_delay / 20),
         })
@@ -76,8 +82,9 @@ impl Drivers {
         if !outgoing.bytes.is_empty()
             && let Some(due) = roster.arrival(outgoing.bot, Direction::Up, time, outgoing.bytes.len())
         {
-            self.clients[outgoing.bot].has_spoken = true;
-            self.outgoing.add(due, outgoing);
+            let client = &mut self.clients[outgoing.bot];
+            client.has_spoken = true;
+            self.outgoing.add(due, (client.connection, outgoing));
         }
     }
 
@@ -94,10 +101,13 @@ impl Drivers {
             roster.report(now, bot, TargetNews::Published { event, lateness });
         }
         roster.count(Direction::Up, now, bytes.len());
-        // A broken connection is closed where it is read, after the server's last words.
-        _ = stream.send(&bytes);
-        if stream.unsent.len() > MOST_PENDING_BYTES {
-            self.close(roster, bot, "the server has stopped reading");
+        match stream.send(&bytes) {
+            Err(error) if !stream.is_open => self.close(roster, bot, &roster.unreachable(&error)),
+            _ if stream.unsent.len() > MOST_PENDING_BYTES => {
+                self.close(roster, bot, "the server has stopped reading")
+            }
+            // A broken connection is closed where it is read, after the server's last words.
+            _ => {}
         }
     }
 
@@ -105,7 +115,7 @@ impl Drivers {
     fn read(&mut self, roster: &mut Roster, event: &Event, unwatched: Span) -> Result<(), String> {
         let bot = event.token().0;
         for _ in 0..READS_PER_TURN {
-            let Client { bot: decoder, stream: Some(stream), .. } = &mut self.clients[bot] else {
+            let Client { bot: decoder, stream: Some(stream), connection, .. } = &mut self.clients[bot] else {
                 return Ok(());
             };
             let Some(received) = self.reader.read(&stream.socket).map_err(|error| error.to_string())? else {
@@ -123,6 +133,7 @@ impl Drivers {
             for (number, heard) in (1..).zip(self.heard.drain(..)) {
                 let lateness = if number == last { Span::ZERO } else { misdated };
                 match heard {
+                    Heard::Welcome if arrival > came => self.welcomes.add(arrival, (*connection, bot)),
                     Heard::Welcome => roster.note_connected(bot),
                     Heard::Update(event) => {
                         roster.report(arrival, bot, TargetNews::Received { event, lateness })
@@ -147,8 +158,13 @@ impl Drivers {
 impl Clients for Drivers {
     fn connect(&mut self, roster: &mut Roster, bot: usize) -> Result<(), Failure> {
         let (server, client) = (roster.server.expect("it is known by now"), &mut self.clients[bot]);
+        client.connection += 1;
         match Stream::connect(server, &self.registry, Token(bot))? {
-            Ok(stream) => client.stream = Some(Stream { unsent: client.bot.hello(), ..stream }),
+            Ok(stream) => {
+                client.stream = Some(stream);
+                let hello = Outgoing { bot, bytes: client.bot.hello(), event: None };
+                self.queue(roster, roster.now(), hello);
+            }
             Err(reason) => roster.note_closed(bot, &reason),
         }
         Ok(())
@@ -172,10 +188,10 @@ impl Clients for Drivers {
     }
 
     fn on_ready(&mut self, roster: &mut Roster, event: &Event, unwatched: Span) -> Result<(), Failure> {
-        let (bot, server) = (event.token().0, roster.server.expect("it is known by now"));
+        let bot = event.token().0;
         let Some(stream) = &mut self.clients[bot].stream else { return Ok(()) };
         let outcome = match stream.flush() {
-            Err(error) if !stream.is_open => Err(format!("cannot connect to {server}: {error}")),
+            Err(error) if !stream.is_open => Err(roster.unreachable(&error)),
             _ if event.is_readable() || event.is_error() => self.read(roster, event, unwatched),
             _ => Ok(()),
         };
@@ -201,10 +217,17 @@ impl Clients for Drivers {
                 }
             }
         }
-        while let Some((due, outgoing)) = self.outgoing.pop_due(now) {
-            self.send(roster, due, outgoing);
+        while let Some((due, (connection, outgoing))) = self.outgoing.pop_due(now) {
+            if connection == self.clients[outgoing.bot].connection {
+                self.send(roster, due, outgoing);
+            }
         }
-        Ok(self.outgoing.next_due() - roster.now())
+        while let Some((_, (connection, bot))) = self.welcomes.pop_due(now) {
+            if connection == self.clients[bot].connection {
+                roster.note_connected(bot);
+            }
+        }
+        Ok(self.outgoing.next_due().min(self.welcomes.next_due()) - roster.now())
     }
 
     fn slack(&self) -> Span {

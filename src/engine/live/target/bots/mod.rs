@@ -77,8 +77,8 @@ impl<'w> Bots<'w> {
             target,
             waiter,
             events: Events::with_capacity(spec.stations.len() * 3 + 16),
-            roster: Roster::new(spec, target.settings.transport),
-            schedule: Schedule::new(spec),
+            roster: Roster::new(spec, &target.settings),
+            schedule: Schedule::new(spec, &target.settings),
             clients,
             has_said_ready: false,
             polled: (Instant::now(), Time::START),
@@ -98,7 +98,8 @@ impl<'w> Bots<'w> {
         if self.can_connect() {
             self.schedule.catch_up(&mut self.roster, &mut *self.clients)?;
         }
-        self.clients.catch_up(&mut self.roster)
+        let wait = self.clients.catch_up(&mut self.roster)?;
+        Ok(if self.roster.changed.is_empty() { wait } else { Span::ZERO })
     }
 
     fn say_if_ready(&mut self, control: &mut ControlSocket) -> io::Result<()> {

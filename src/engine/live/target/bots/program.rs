@@ -11,7 +11,7 @@ use mio::{Interest, Registry, Token};
 use super::clients::Clients;
 use super::pings::Pings;
 use super::relay::{Relay, Traffic};
-use super::roster::Roster;
+use super::roster::{Roster, State};
 use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
 use crate::ids::{EventId, NodeId};
@@ -30,6 +30,8 @@ const SHORTEST_PAUSE: Span = Span::from_millis(20);
 
 #[derive(Clone, Default)]
 struct ProgramBot {
+    /// It was sent `connect`, and since then has neither been sent `leave` nor written `closed`.
+    is_held: bool,
     says_connected: bool,
     has_joined: bool,
 }
@@ -134,8 +136,14 @@ impl BotProgram {
                 self.bots[bot].says_connected = true;
                 self.note_if_connected(roster, bot);
             }
-            BotLine::Closed { node, reason } => roster.note_closed(bot(node)?, &reason),
+            BotLine::Closed { node, reason } => {
+                let bot = bot(node)?;
+                self.bots[bot] = ProgramBot::default();
+                roster.note_closed(bot, &reason);
+            }
             BotLine::Deliver { node, id } => self.deliver(bot(node)?, roster, now, id)?,
+            // It was written before the program knew that the connection had ended.
+            BotLine::Show { node, .. } if roster.members[bot(node)?].state == State::Away => {}
             BotLine::Show { node, sighting } => roster.observe(now, bot(node)?, Observation::Shown(sighting)),
             BotLine::Hide { node, peer } => roster.observe(now, bot(node)?, Observation::Hidden(peer)),
             BotLine::Metric { node, name, value } => {
@@ -192,6 +200,11 @@ impl Clients for BotProgram {
     }
 
     fn connect(&mut self, roster: &mut Roster, bot: usize) -> Result<(), Failure> {
+        // Over UDP, nothing else tells the program that the last try is over.
+        if self.bots[bot].is_held {
+            self.act(roster, bot, roster.now(), &Action::Leave);
+        }
+        self.bots[bot] = ProgramBot { is_held: true, ..ProgramBot::default() };
         let address = self.relay.open(bot, roster.server.expect("it is known by now"))?;
         let (node, user) = (roster.members[bot].setup.id, self.user.as_deref());
         tell(&mut self.unsent, &Request::Connect { node, host: address.ip(), port: address.port(), user });
@@ -201,6 +214,8 @@ impl Clients for BotProgram {
     fn act(&mut self, roster: &mut Roster, bot: usize, time: Time, action: &Action) {
         let (setup, now) = (&roster.members[bot].setup, roster.now());
         let rng = &mut self.seed.stream(Purpose::Scheme, setup.id.index());
+        // One that comes back joins where its last report had it, and a program may date that position by `now`.
+        let time = if let Action::Join(report) = action { report.time() } else { time };
         Request::of_action(action, setup, time, rng).inspect(|request| tell(&mut self.unsent, request));
         match action {
             Action::Join(_) => self.bots[bot].has_joined = true,
@@ -252,8 +267,9 @@ impl Clients for BotProgram {
     }
 
     fn why_unconnected(&self, bot: usize) -> Option<String> {
-        let is_awaited = self.relay.traffic[bot].last_written.is_some();
-        is_awaited.then(|| "the server answered, but the bots' program wrote no `connected` line".into())
+        self.relay.traffic[bot]
+            .was_answered
+            .then(|| "the server answered, but the bots' program wrote no `connected` line".into())
     }
 
     fn processes(&self) -> Option<ProcessTree> {

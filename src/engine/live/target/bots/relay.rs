@@ -45,7 +45,9 @@ struct Held {
 pub(super) struct Traffic {
     /// By direction, those that came in the window.
     datagrams: [u64; 2],
+    /// These two are of its latest connection.
     pub has_reached_server: bool,
+    pub was_answered: bool,
     /// How late the relay last passed something on, by direction.
     pub lateness: [Span; 2],
     /// When it last wrote to the bot.
@@ -97,6 +99,7 @@ impl Relay {
 
     /// Returns where the bot is to connect.
     pub fn open(&mut self, bot: usize, server: SocketAddr) -> io::Result<SocketAddr> {
+        (self.traffic[bot].has_reached_server, self.traffic[bot].was_answered) = (false, false);
         match self.transport {
             Transport::Tcp => self.open_listener(bot),
             Transport::Udp => self.open_datagrams(bot, server),
@@ -184,7 +187,13 @@ impl Relay {
         };
         // An error only tells of a closed port, and more may wait behind it.
         while let Some(outcome) = self.reader.read(&sockets[direction as usize]).transpose() {
-            let Ok(received) = outcome else { continue };
+            let received = match outcome {
+                Ok(received) => received,
+                Err(error) if direction == Direction::Down && roster.heeds_closed_ports => {
+                    return roster.note_closed(*bot, &roster.unreachable(&error));
+                }
+                Err(_) => continue,
+            };
             let (came, bytes) = (roster.now() - received.waited, received.bytes);
             match direction {
                 Direction::Down => roster.count(direction, came, bytes.len()),
@@ -244,8 +253,7 @@ impl Relay {
         let stream = &mut streams[direction.reversed() as usize];
         match stream.send(bytes) {
             Err(error) if !stream.is_open => {
-                let server = roster.server.expect("it is known by now");
-                roster.note_closed(*bot, &format!("cannot connect to {server}: {error}"));
+                roster.note_closed(*bot, &roster.unreachable(&error));
                 self.channels.remove(&key);
                 return;
             }
@@ -277,7 +285,9 @@ impl Relay {
             self.traffic[*bot].lateness[direction as usize] = roster.note_sent(due, now);
             match direction {
                 Direction::Up => roster.count(direction, now, bytes.len()),
-                Direction::Down => self.traffic[*bot].last_written = Some(now),
+                Direction::Down => {
+                    (self.traffic[*bot].last_written, self.traffic[*bot].was_answered) = (Some(now), true)
+                }
             }
             match (sockets, direction) {
                 (Sockets::Datagrams { sockets, .. }, Direction::Up) => _ = sockets[1].send(&bytes),

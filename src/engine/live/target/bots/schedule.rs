@@ -1,7 +1,7 @@
-//! When each bot connects, acts and goes.
+//! When each bot connects, acts, tries again and goes.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
@@ -10,7 +10,9 @@ use super::clients::Clients;
 use super::roster::{Roster, State};
 use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
-use crate::protocol::Action;
+use crate::protocol::{Action, PositionReport, TargetNews};
+use crate::random::{Purpose, Rng};
+use crate::targets::{BackOff, TargetSettings};
 use crate::units::{Span, Time};
 use crate::workload::ScheduledAction;
 
@@ -19,27 +21,47 @@ use crate::workload::ScheduledAction;
 const LEAD: Span = Span::from_secs(1);
 /// More at once would overflow a server's queue of connections, which no game's players do.
 const MOST_CONNECTING: usize = 64;
-const LONGEST_CONNECTING: Duration = Duration::from_secs(10);
+const LONGEST_CONNECTING: Span = Span::from_secs(10);
+/// A datagram to a server that is down may get no word back. A bot that has reason to expect that waits only this long,
+/// besides the round trip.
+const LONGEST_UNANSWERED: Span = Span::from_secs(1);
+
+/// What a bot needs to come back.
+struct Comeback {
+    /// Where it last was, once it has joined.
+    report: Option<PositionReport>,
+    /// The loss of its connection, and each failed try since.
+    setbacks: u32,
+    rng: Rng,
+}
 
 pub(super) struct Schedule {
     actions: VecDeque<ScheduledAction>,
     /// Later actions have not come yet.
     pub known_until: Time,
     connections: Agenda<usize>,
-    /// The bots that are connecting, each with the actions that have fallen due meanwhile.
+    /// The bots that are connecting. Those that do so for the first time keep the actions that fall due meanwhile.
     connecting: FxHashMap<usize, Vec<Action>>,
     last_success: Option<Instant>,
     cuts: Agenda<usize>,
     longest_delay: Span,
+    back_off: Option<BackOff>,
+    /// By bot.
+    comebacks: Vec<Comeback>,
 }
 
 impl Schedule {
-    pub fn new(spec: &WorkerSpec) -> Self {
+    pub fn new(spec: &WorkerSpec, settings: &TargetSettings) -> Self {
         let mut cuts = Agenda::new();
         for (bot, station) in spec.stations.iter().enumerate().filter(|(_, it)| it.crashes_at != Time::NEVER)
         {
             cuts.add(station.crashes_at, bot);
         }
+        let comebacks = spec.stations.iter().map(|station| Comeback {
+            report: None,
+            setbacks: 0,
+            rng: station.seed.stream(Purpose::Reconnect, station.setup.id.index()),
+        });
         Self {
             actions: VecDeque::new(),
             known_until: Time::START,
@@ -48,6 +70,8 @@ impl Schedule {
             last_success: None,
             cuts,
             longest_delay: spec.server_link.longest_delay,
+            back_off: settings.reconnect.0,
+            comebacks: comebacks.collect(),
         }
     }
 
@@ -75,29 +99,47 @@ impl Schedule {
     pub fn catch_up(&mut self, roster: &mut Roster, clients: &mut dyn Clients) -> Result<(), Failure> {
         let now = roster.now();
         self.give_up_connecting(roster, clients);
-        while let Some(bot) = roster.settled.pop() {
-            self.last_success = roster.is_connected(bot).then(Instant::now).or(self.last_success);
-            for action in self.connecting.remove(&bot).unwrap_or_default() {
-                self.act(roster, clients, bot, now, action);
-            }
+        while let Some(bot) = roster.changed.pop_first() {
+            self.follow_change(roster, clients, bot, now);
         }
         while (self.connecting.len() < MOST_CONNECTING || now > Time::START)
             && let Some((_, bot)) = self.connections.pop_due(now)
         {
-            roster.members[bot].state = State::Connecting { since: Instant::now() };
-            self.connecting.insert(bot, Vec::new());
-            clients.connect(roster, bot)?;
+            if matches!(roster.members[bot].state, State::Waiting | State::Away) {
+                roster.members[bot].state = State::Connecting { since: Instant::now() };
+                self.connecting.insert(bot, Vec::new());
+                clients.connect(roster, bot)?;
+            }
         }
         while self.next_action() < now {
             if let Some((_, bot)) = self.cuts.pop_due(self.next_action()) {
-                self.connecting.remove(&bot);
-                roster.members[bot].state = State::Gone;
-                clients.cut(roster, bot);
+                self.remove(roster, clients, bot);
             } else if let Some(ScheduledAction { time, node, action }) = self.actions.pop_front() {
                 self.act(roster, clients, roster.indices[&node], time, action);
             }
         }
         Ok(())
+    }
+
+    /// The bot has got a connection, been refused one, or lost one.
+    fn follow_change(&mut self, roster: &mut Roster, clients: &mut dyn Clients, bot: usize, now: Time) {
+        let Comeback { report, setbacks, rng } = &mut self.comebacks[bot];
+        match roster.members[bot].state {
+            State::Connected => {
+                (self.last_success, *setbacks) = (Some(Instant::now()), 0);
+                report.inspect(|report| clients.act(roster, bot, now, &Action::Join(*report)));
+            }
+            State::Away => {
+                clients.cut(roster, bot);
+                *setbacks += 1;
+                self.back_off
+                    .inspect(|back_off| self.connections.add(now + back_off.wait(*setbacks, rng), bot));
+            }
+            _ => {}
+        }
+        for action in self.connecting.remove(&bot).unwrap_or_default() {
+            self.act(roster, clients, bot, now, action);
+        }
     }
 
     fn act(
@@ -108,34 +150,63 @@ impl Schedule {
         time: Time,
         action: Action,
     ) {
-        if let Some(held) = self.connecting.get_mut(&bot) {
+        let comeback = &mut self.comebacks[bot];
+        if let Some(held) = self.connecting.get_mut(&bot).filter(|_| comeback.setbacks == 0) {
             return held.push(action);
         }
-        if !roster.is_connected(bot) {
-            return;
+        if let Action::Join(report) | Action::Move(report) = action {
+            comeback.report = Some(report);
         }
-        clients.act(roster, bot, time, &action);
-        if matches!(action, Action::Leave) {
-            roster.members[bot].state = State::Leaving;
-            self.cuts.add(time + self.longest_delay + LEAD, bot);
+        match (roster.is_connected(bot), &action) {
+            (true, Action::Leave) => {
+                clients.act(roster, bot, time, &action);
+                roster.members[bot].state = State::Leaving;
+                roster.report(roster.now(), bot, TargetNews::Gone);
+                self.cuts.add(time + self.longest_delay + LEAD, bot);
+            }
+            (true, _) => clients.act(roster, bot, time, &action),
+            (false, Action::Leave) => self.remove(roster, clients, bot),
+            (false, _) => {}
         }
+    }
+
+    fn remove(&mut self, roster: &mut Roster, clients: &mut dyn Clients, bot: usize) {
+        self.connecting.remove(&bot);
+        if std::mem::replace(&mut roster.members[bot].state, State::Gone) != State::Leaving {
+            roster.report(roster.now(), bot, TargetNews::Gone);
+        }
+        clients.cut(roster, bot);
+    }
+
+    /// The limit, if the bot has been connecting for longer.
+    fn exceeded_patience(&self, roster: &Roster, clients: &dyn Clients, bot: usize) -> Option<Span> {
+        let State::Connecting { since } = roster.members[bot].state else { return None };
+        let (waited, short) = (Span::from(since.elapsed()), LONGEST_UNANSWERED + self.longest_delay * 2);
+        let may_be_unheard = || {
+            roster.may_go_unheard(self.comebacks[bot].setbacks > 0, waited)
+                && clients.why_unconnected(bot).is_none()
+        };
+        (waited > short && may_be_unheard())
+            .then_some(short)
+            .or((waited > LONGEST_CONNECTING).then_some(LONGEST_CONNECTING))
     }
 
     /// Where a server has let no one in for that long, those that still wait for their turn give up too.
     fn give_up_connecting(&mut self, roster: &mut Roster, clients: &mut dyn Clients) {
-        let is_overdue = |bot: &usize| matches!(roster.members[*bot].state, State::Connecting { since } if since.elapsed() > LONGEST_CONNECTING);
-        let mut overdue: Vec<usize> = self.connecting.keys().copied().filter(is_overdue).collect();
-        if !overdue.is_empty() && self.last_success.is_none_or(|last| last.elapsed() > LONGEST_CONNECTING / 2)
-        {
-            overdue.extend(std::iter::from_fn(|| Some(self.connections.pop_due(Time::START)?.1)));
+        let with_patience = |bot: &usize| Some((*bot, self.exceeded_patience(roster, clients, *bot)?));
+        let mut overdue = Vec::from_iter(self.connecting.keys().filter_map(with_patience));
+        let is_shut = |last: Instant| Span::from(last.elapsed()) > LONGEST_CONNECTING / 2;
+        if !overdue.is_empty() && self.last_success.is_none_or(is_shut) {
+            overdue.extend(std::iter::from_fn(|| {
+                Some((self.connections.pop_due(Time::START)?.1, LONGEST_CONNECTING))
+            }));
         }
-        for bot in overdue {
+        for (bot, patience) in overdue {
             let why = clients.why_unconnected(bot).map(|why| format!(": {why}")).unwrap_or_default();
             roster.note_closed(
                 bot,
-                &format!("it was not connected within {} s{why}", LONGEST_CONNECTING.as_secs()),
+                &format!("it was not connected within {:.0} s{why}", patience.as_secs_f64()),
             );
-            clients.cut(roster, bot);
         }
     }
 }

@@ -1,65 +1,62 @@
-//! The worker that stands for a real server: it starts it, passes its log on, meters it, and sees if it ends.
+//! The worker that stands for a real server. It sees to the server's `life`, its `usage` and its `log`, and carries out
+//! the `faults` that are planned for it.
 
+mod faults;
+mod life;
+mod log;
 mod process;
+mod usage;
 
-use self::process::ServerProcess;
+use self::faults::Faults;
+use self::life::Server;
+use self::log::ServerLog;
+use self::process::Launcher;
 use crate::engine::hosts::clock::ClockMap;
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::engine::live::control::{Instruction, Progress, TargetTotals, Totals, WorkerMessage, WorkerSpec};
-use crate::engine::live::worker::cpu_meter::CpuMeter;
 use crate::engine::live::worker::failure::Failure;
 use crate::engine::live::worker::role::{Role, await_instruction};
 use crate::ids::NodeId;
-use crate::os::ProcessTree;
-use crate::protocol::{Observation, TargetNews};
+use crate::protocol::Observation;
 use crate::targets::Target;
 use crate::units::{Span, Time};
 
 const WATCHING_PERIOD: Span = Span::from_millis(50);
 
-pub(in crate::engine::live) struct ServerWatcher {
-    /// `None` for a server that was running already.
-    process: Option<ServerProcess>,
-    /// `None` where its process is not known.
-    tree: Option<ProcessTree>,
+pub(in crate::engine::live) struct ServerWatcher<'w> {
+    launcher: Launcher<'w>,
+    server: Server,
+    faults: Faults,
     /// `None` until the start.
     clock: Option<ClockMap>,
-    cpu: CpuMeter,
-    memory_bytes: Vec<u64>,
-    has_ended: bool,
 }
 
-impl ServerWatcher {
-    pub fn start(control: &mut ControlSocket, spec: &WorkerSpec, target: &Target) -> Result<Self, Failure> {
-        let is_started = !target.settings.start.is_empty();
-        let process = is_started.then(|| ServerProcess::start(control, spec, target)).transpose()?;
-        let tree = process.as_ref().map(ServerProcess::tree).or(target.settings.pid.map(ProcessTree::of));
-        let cpu = CpuMeter::new(spec.window, tree.is_some());
-        let watcher = Self { process, tree, clock: None, cpu, memory_bytes: Vec::new(), has_ended: false };
-        if let Some(pid) = target.settings.pid.filter(|_| watcher.is_gone()) {
-            return Err(Failure::Target(format!(
-                "the server's host has no process {pid}; mend `pid`, or drop it"
-            )));
-        }
-        control.send(&WorkerMessage::Bound(watcher.process.iter().map(|it| it.address.port()).collect()))?;
-        Ok(watcher)
+impl<'w> ServerWatcher<'w> {
+    pub fn start(
+        control: &mut ControlSocket,
+        spec: &WorkerSpec,
+        target: &'w Target,
+    ) -> Result<Self, Failure> {
+        let launcher =
+            Launcher { target, password: spec.password.clone(), log: ServerLog::new(spec.password.clone()) };
+        let server = Server::start(control, spec, &launcher)?;
+        control.send(&WorkerMessage::Bound(vec![server.address.port()]))?;
+        Ok(Self { launcher, server, faults: Faults::new(spec.topology.phases.clone()), clock: None })
     }
 
-    fn is_gone(&self) -> bool {
-        self.tree.as_ref().is_some_and(|tree| tree.members().next().is_none())
+    fn now(&self) -> Time {
+        self.clock.map_or(Time::START, ClockMap::run_time)
     }
 
-    /// How the server has ended, the first time that it is found to have.
-    fn fresh_ending(&mut self) -> Option<String> {
-        let ending = match &mut self.process {
-            Some(process) => process.ending(),
-            None => self.is_gone().then(|| "its process is gone".into()),
-        };
-        ending.filter(|_| !std::mem::replace(&mut self.has_ended, true))
+    /// Ends all that it has started, and passes their last words on.
+    fn end_all(&mut self, control: &mut ControlSocket) -> Result<(), Failure> {
+        self.faults.end_commands();
+        self.server.end();
+        Ok(self.launcher.log.close(control)?)
     }
 }
 
-impl Role for ServerWatcher {
+impl Role for ServerWatcher<'_> {
     fn follow(&mut self, control: &mut ControlSocket, instruction: Instruction) -> Result<(), Failure> {
         match instruction {
             Instruction::Addresses { .. } => control.send(&WorkerMessage::Ready)?,
@@ -70,33 +67,29 @@ impl Role for ServerWatcher {
     }
 
     fn take_turn(&mut self, control: &mut ControlSocket) -> Result<bool, Failure> {
-        let now = self.clock.map_or(Time::START, ClockMap::run_time);
-        if let Some(tree) = self.tree.as_mut().filter(|_| self.clock.is_some()) {
-            self.cpu.read_if_due(now, || {
-                tree.find_members();
-                let time = tree.cpu();
-                self.memory_bytes.push(tree.memory_bytes());
-                time
-            });
+        let now = self.now();
+        if self.clock.is_some() {
+            self.server.usage.read_if_due(now);
         }
-        let mut progress = Progress { through: now, ..Progress::default() };
-        if let Some(how) = self.fresh_ending() {
-            progress.observations.push((
-                now,
-                NodeId::SERVER,
-                Observation::Target(TargetNews::ServerEnded(how)),
-            ));
+        if let Err(failure) = self.faults.catch_up(now, &mut self.server, &self.launcher) {
+            // The log is to end with what explains the failure, and not with the server's farewell.
+            self.server.kill();
+            self.end_all(control)?;
+            return Err(failure);
         }
-        self.process.as_mut().map_or(Ok(()), |process| process.pass_log_on(control))?;
+        let news = self.faults.news.drain(..).map(|news| (now, NodeId::SERVER, Observation::Target(news)));
+        let progress = Progress { through: now, observations: news.collect(), ..Progress::default() };
+        self.launcher.log.pass_on(control)?;
         control.send(&WorkerMessage::Progress(progress))?;
-        await_instruction(control, (self.cpu.due - now).clamp(Span::from_millis(1), WATCHING_PERIOD).into());
+        let due = self.server.usage.cpu.due.min(self.faults.next_due(now));
+        await_instruction(control, (due - self.now()).clamp(Span::from_millis(1), WATCHING_PERIOD).into());
         Ok(true)
     }
 
-    fn finish(self, control: &mut ControlSocket) -> Result<Totals, Failure> {
-        self.process.map_or(Ok(()), |process| process.end(control))?;
-        let memory_bytes = self.memory_bytes.into_iter().skip(1).collect();
-        let target = TargetTotals { memory_bytes, ..TargetTotals::default() };
-        Ok(Totals { cpu: self.cpu.seconds(), kernel_drops: Some(0), target, ..Totals::default() })
+    fn finish(mut self, control: &mut ControlSocket) -> Result<Totals, Failure> {
+        self.end_all(control)?;
+        let usage = &self.server.usage;
+        let target = TargetTotals { memory_bytes: usage.memory_bytes(), ..TargetTotals::default() };
+        Ok(Totals { cpu: usage.cpu.seconds(), kernel_drops: Some(0), target, ..Totals::default() })
     }
 }
