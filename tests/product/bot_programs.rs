@@ -5,7 +5,9 @@ use std::path::Path;
 use crate::clusters::TestCluster;
 use crate::processes::{had_a_lapse, has_proc};
 use crate::support::{Sandbox, find_program, finish, number, require};
-use crate::target_support::{LONG_HOPS, assert_status_or_open, is_open, with_the_udp_example};
+use crate::target_support::{
+    LONG_HOPS, assert_status_or_open, is_open, with_the_colyseus_example, with_the_udp_example,
+};
 
 const SMALL: &str = "udp.toml --set peers=20 --set duration=2s --set drain=4s";
 
@@ -152,25 +154,7 @@ fn on_a_cluster_the_server_has_its_host_and_the_bots_the_rest() {
 
 #[test]
 fn colyseus_patches_add_at_least_half_their_period() {
-    let sandbox = Sandbox::new();
-    let succeeds = |program: &str, arguments: &str| {
-        find_program(program).is_some_and(|path| finish(&mut sandbox.command_of(&path, arguments)).code == 0)
-    };
-    if !require(
-        "Node 22 or later",
-        succeeds("node", "-e 'process.exit(+(parseInt(process.versions.node) < 22))'"),
-    ) {
-        return;
-    }
-    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/colyseus");
-    let modules = example.join("node_modules");
-    if !require("Colyseus, from `npm ci` in examples/colyseus", modules.is_dir()) {
-        return;
-    }
-    for file in ["colyseus.toml", "server.mjs", "bots.mjs", "package.json"] {
-        sandbox.write(file, std::fs::read(example.join(file)).unwrap());
-    }
-    std::os::unix::fs::symlink(modules, sandbox.path("node_modules")).unwrap();
+    let Some(sandbox) = with_the_colyseus_example() else { return };
     let small = "--set peers=30 --set duration=3s --set drain=4s --set targets.colyseus.start_timeout=60s";
     let (row, _) = sandbox.point(0, &format!("colyseus.toml {small}"));
     assert!(number(&row, "expected") > 100.0 && row["missed"] == "0" && row["duplicates"] == "0", "{row:?}");

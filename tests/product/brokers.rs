@@ -6,7 +6,7 @@ use crate::target_support::{LONG_HOPS, assert_status_or_open, is_open};
 
 const SMALL: &str = "--set peers=60 --set duration=2s --set drain=5s";
 
-fn has(programs: &[&str]) -> bool {
+pub fn has(programs: &[&str]) -> bool {
     programs.iter().all(|program| require(program, find_program(program).is_some()))
 }
 

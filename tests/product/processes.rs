@@ -130,7 +130,7 @@ impl Drop for Background {
     }
 }
 
-fn measurements(sandbox: &Sandbox, out: &str, point: usize) -> serde_json::Value {
+pub fn measurements(sandbox: &Sandbox, out: &str, point: usize) -> serde_json::Value {
     let record = sandbox.read(&format!("{out}/runs/point-{point:04}-repeat-000.json"));
     serde_json::from_str::<serde_json::Value>(&record).unwrap()["measurements"].take()
 }

@@ -1,7 +1,9 @@
-//! Real servers for the tests: a mock with known faults, and the Python example.
+//! Real servers for the tests: a mock with known faults, and the examples.
+
+use std::path::Path;
 
 use crate::processes::own_delays;
-use crate::support::{Outcome, Row, Sandbox, announce, finish, has_python, number};
+use crate::support::{Outcome, Row, Sandbox, announce, find_program, finish, has_python, number, require};
 
 const MOST_TRIES: usize = 3;
 
@@ -35,6 +37,29 @@ pub fn with_mock(arguments: &str) -> Option<Sandbox> {
 pub fn with_the_udp_example() -> Option<Sandbox> {
     let sandbox = has_python("selectors").then(Sandbox::new)?;
     sandbox.exits(0, "init udp");
+    Some(sandbox)
+}
+
+pub fn with_the_colyseus_example() -> Option<Sandbox> {
+    let sandbox = Sandbox::new();
+    let succeeds = |program: &str, arguments: &str| {
+        find_program(program).is_some_and(|path| finish(&mut sandbox.command_of(&path, arguments)).code == 0)
+    };
+    if !require(
+        "Node 22 or later",
+        succeeds("node", "-e 'process.exit(+(parseInt(process.versions.node) < 22))'"),
+    ) {
+        return None;
+    }
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/colyseus");
+    let modules = example.join("node_modules");
+    if !require("Colyseus, from `npm ci` in examples/colyseus", modules.is_dir()) {
+        return None;
+    }
+    for file in ["colyseus.toml", "server.mjs", "bots.mjs", "package.json"] {
+        sandbox.write(file, std::fs::read(example.join(file)).unwrap());
+    }
+    std::os::unix::fs::symlink(modules, sandbox.path("node_modules")).unwrap();
     Some(sandbox)
 }
 

@@ -51,13 +51,27 @@ impl Growth {
 mod tests {
     use super::*;
 
-    fn found(delay_ms: impl Fn(u64) -> u64) -> Option<[Span; 2]> {
+    fn growth(delay_ms: impl Fn(u64) -> u64) -> Growth {
         let window = Window { warmup: Span::ZERO, duration: Span::from_secs(9), drain: Span::ZERO };
         let mut growth = Growth::default();
         for ms in 0..9000 {
             growth.record(window, Time::START + Span::from_millis(ms), Span::from_millis(delay_ms(ms)));
         }
-        growth.found()
+        growth
+    }
+
+    fn found(delay_ms: impl Fn(u64) -> u64) -> Option<[Span; 2]> {
+        growth(delay_ms).found()
+    }
+
+    #[test]
+    fn in_a_ramp_a_queue_is_growth_and_a_delay_that_follows_the_load_is_not() {
+        let is_found = |delay_ms: fn(u64) -> u64| {
+            growth(delay_ms).found_in_ramp([0.0, 100.0], Span::from_millis(40)).is_some()
+        };
+        assert!(is_found(|ms| 41 + ms.saturating_sub(6000) / 10));
+        assert!(!is_found(|ms| 40 + ms / 30));
+        assert!(!is_found(|ms| 40 + ms * ms / 200_000));
     }
 
     #[test]

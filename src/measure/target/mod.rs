@@ -7,8 +7,6 @@ mod holds;
 mod parts;
 mod silence;
 mod tally;
-#[cfg(test)]
-mod tests;
 mod watch;
 
 pub(crate) use tally::{Incidents, TargetTally};

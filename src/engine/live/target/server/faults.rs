@@ -168,6 +168,20 @@ impl Faults {
         Ok(None)
     }
 
+    /// At the end of the run. A command that still runs has excused all that came after its start.
+    pub fn await_commands(&mut self, now: Time) -> Result<(), Failure> {
+        if self.has_server_ended {
+            return Ok(());
+        }
+        self.commands.iter_mut().for_each(|(_, command)| _ = command.wait_for(GRACE));
+        self.follow_commands(now)?;
+        self.commands.first().map_or(Ok(()), |(place, _)| {
+            let fault = &self.phases.faults[*place];
+            let cure = "make the run longer, or the command shorter";
+            Err(failure(fault, &format!("`{}` outlasted the run; {cure}", command_line(&fault.words))))
+        })
+    }
+
     pub fn end_commands(&mut self) {
         self.commands.drain(..).for_each(|(_, mut command)| command.terminate(GRACE));
     }

@@ -54,6 +54,13 @@ impl<'w> ServerWatcher<'w> {
         self.server.end();
         Ok(self.launcher.log.close(control)?)
     }
+
+    /// The log is to end with what explains the failure, and not with the server's farewell.
+    fn fail<T>(&mut self, control: &mut ControlSocket, failure: Failure) -> Result<T, Failure> {
+        self.server.kill();
+        self.end_all(control)?;
+        Err(failure)
+    }
 }
 
 impl Role for ServerWatcher<'_> {
@@ -72,10 +79,7 @@ impl Role for ServerWatcher<'_> {
             self.server.usage.read_if_due(now);
         }
         if let Err(failure) = self.faults.catch_up(now, &mut self.server, &self.launcher) {
-            // The log is to end with what explains the failure, and not with the server's farewell.
-            self.server.kill();
-            self.end_all(control)?;
-            return Err(failure);
+            return self.fail(control, failure);
         }
         let news = self.faults.news.drain(..).map(|news| (now, NodeId::SERVER, Observation::Target(news)));
         let progress = Progress { through: now, observations: news.collect(), ..Progress::default() };
@@ -87,6 +91,9 @@ impl Role for ServerWatcher<'_> {
     }
 
     fn finish(mut self, control: &mut ControlSocket) -> Result<Totals, Failure> {
+        if let Err(failure) = self.faults.await_commands(self.now()) {
+            return self.fail(control, failure);
+        }
         self.end_all(control)?;
         let usage = &self.server.usage;
         let target = TargetTotals { memory_bytes: usage.memory_bytes(), ..TargetTotals::default() };
