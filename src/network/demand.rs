@@ -134,11 +134,13 @@ impl Demand {
         if queue.rests_from() <= now {
             self.busy_since = now;
         }
-        self.busy_until = queue.rests_from().max(now) + work;
+        let noted_until = std::mem::replace(&mut self.busy_until, queue.rests_from().max(now) + work);
         if now >= window.opens() {
             if !std::mem::replace(&mut self.is_open, true) {
                 self.allowance = queue.allowance(window.opens());
-                self.opening_backlog = queue.backlog(window.opens());
+                // A peer that comes in a fault's aftermath has had work since the opening, which was not noted.
+                self.opening_backlog =
+                    queue.backlog_if_paid_until(noted_until.min(queue.rests_from()), window.opens());
             }
             self.offered += work;
             let wait = queue.backlog_if_paid_until(self.owed_until, now);

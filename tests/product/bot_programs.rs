@@ -1,10 +1,8 @@
 //! Bots that are a user's program: the two examples, the relay in front of them, and programs that go wrong.
 
-use std::path::Path;
-
 use crate::clusters::TestCluster;
 use crate::processes::{had_a_lapse, has_proc};
-use crate::support::{Sandbox, find_program, finish, number, require};
+use crate::support::{finish, number};
 use crate::target_support::{
     LONG_HOPS, assert_status_or_open, is_open, with_the_colyseus_example, with_the_udp_example,
 };

@@ -128,16 +128,31 @@ fn logins_are_measured_in_the_stage_that_brings_them_and_after_a_crash() {
     sandbox.edit(
         "mock.toml",
         "duration = '3s'",
-        "load.stages = [{ online_pct = 100, over = '2s' }, { over = '4s' }]",
+        "load.stages = [{ online_pct = 100, over = '2s' }, { over = '6s' }]",
     );
     let (row, _) =
         sandbox.decided_point(0, &with_faults("{ kind = 'crash', at = '4s', lasts = '1s', peers = [2, 3] }"));
     assert_status_or_open(&row, "ok", "");
     assert!(row["disconnects"] == "0" && number(&row, "connect_p99_ms") >= 200.0, "{row:?}");
     assert_eq!(measurements(&sandbox, "out", 0)["target"]["admitted_bots"], 12);
+    assert!(!row["note"].contains("raise warmup"), "{row:?}");
     let tallies = tallies(&sandbox);
-    let has_logins = |phase: usize| tallies[phase]["connects"]["sum_ns"].as_u64() > Some(0);
+    let has_logins = |phase: usize| tallies[phase]["connects"]["sum_ns"].as_f64() > Some(0.0);
     assert_eq!([0, 1, 2].map(has_logins), [true, true, false], "{tallies:?}");
+}
+
+#[test]
+fn a_login_that_a_paused_udp_server_loses_is_tried_again() {
+    let Some(sandbox) = with_the_udp_example() else { return };
+    let small_socket =
+        "listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8000)\n        listener.bind(";
+    sandbox.edit("udp_server.py", "listener.bind(", small_socket);
+    let stages = "load.stages = [{ online_pct = 100, over = '4s' }, { over = '5s' }]";
+    let pause = "faults = [{ kind = 'pause', at = '2s', lasts = '4s' }]";
+    sandbox.edit("udp.toml", "duration = \"5s\"", &format!("{stages}\n{pause}"));
+    let (row, _) = sandbox.point(0, &format!("udp.toml --set peers=4 {LONG_HOPS}"));
+    assert_eq!(measurements(&sandbox, "out", 0)["target"]["admitted_bots"], 4, "{row:?}");
+    assert_eq!(row["disconnects"], "0");
 }
 
 #[test]

@@ -76,7 +76,7 @@ pub(super) struct Roster {
     /// The bots that have just got a connection, been refused one, or lost one.
     pub changed: BTreeSet<usize>,
     pub first_refusal: Option<String>,
-    /// Over UDP, only a closed port tells a bot of a restart. Where none is planned, it is taken for silence.
+    /// Over UDP, only a closed port tells a bot of a restart. Where no stop is planned, it is taken for silence.
     pub heeds_closed_ports: bool,
     transport: Transport,
     topology: Arc<Topology>,
@@ -87,7 +87,7 @@ pub(super) struct Roster {
 impl Roster {
     pub fn new(spec: &WorkerSpec, settings: &TargetSettings) -> Self {
         let (transport, faults) = (settings.transport, &spec.topology.phases.faults);
-        let may_restart = faults.iter().any(|it| matches!(it.kind, FaultKind::Restart | FaultKind::Command));
+        let may_stop = faults.iter().any(|it| it.kind.stops_the_server() || it.kind == FaultKind::Command);
         let link = |link: &_, id| Link::new(Clone::clone(link), &spec.topology, spec.window, id);
         let members = spec.stations.iter().map(|station| Member {
             setup: station.setup.clone(),
@@ -108,7 +108,7 @@ impl Roster {
             drops: (!transport.is_stream()).then_some(0),
             changed: BTreeSet::new(),
             first_refusal: None,
-            heeds_closed_ports: !transport.is_stream() && may_restart && settings.reconnect.0.is_some(),
+            heeds_closed_ports: !transport.is_stream() && may_stop && settings.reconnect.0.is_some(),
             transport,
             topology: spec.topology.clone(),
             server_link: link(&spec.server_link, NodeId::SERVER),
@@ -137,7 +137,8 @@ impl Roster {
         self.members[bot].state == State::Connected
     }
 
-    /// Whether a login that began so long ago may have gone, as a datagram, to a server that was down.
+    /// Whether a login that began so long ago may have gone, as a datagram, to a server that was down, or paused with a full
+    /// socket.
     pub fn may_go_unheard(&self, is_a_retry: bool, ago: Span) -> bool {
         let was_down = || self.topology.phases.outages().any(|it| it.during.contains(&(self.now() - ago)));
         self.heeds_closed_ports && (is_a_retry || was_down())
