@@ -43,6 +43,13 @@ fn a_cut_costs_its_closed_form_in_its_own_seconds() {
 }
 
 #[test]
+fn a_peer_that_comes_in_an_aftermath_has_no_backlog_from_the_warm_up() {
+    let fault = "faults = [{ kind = 'crash', at = '6s', lasts = '1s', share_pct = 25 }]";
+    let measured = run(&format!("scheme = 'server'\n{ROOM}\n{fault}")).measurements;
+    assert!(measured.load.opening_backlog.as_secs_f64() < 0.1, "{:?}", notes(&measured));
+}
+
+#[test]
 fn the_backlog_of_a_pause_clears_in_its_closed_form_and_is_no_overload() {
     // The server gets 320 datagrams a second, and sends 6,240.
     for (load, pause_s) in [(0.5, 2.0), (0.8, 2.0), (0.6, 5.0)] {

@@ -128,14 +128,13 @@ fn logins_are_measured_in_the_stage_that_brings_them_and_after_a_crash() {
     sandbox.edit(
         "mock.toml",
         "duration = '3s'",
-        "load.stages = [{ online_pct = 100, over = '2s' }, { over = '6s' }]",
+        "load.stages = [{ online_pct = 100, over = '2s' }, { over = '4s' }]",
     );
     let (row, _) =
         sandbox.decided_point(0, &with_faults("{ kind = 'crash', at = '4s', lasts = '1s', peers = [2, 3] }"));
     assert_status_or_open(&row, "ok", "");
     assert!(row["disconnects"] == "0" && number(&row, "connect_p99_ms") >= 200.0, "{row:?}");
     assert_eq!(measurements(&sandbox, "out", 0)["target"]["admitted_bots"], 12);
-    assert!(!row["note"].contains("raise warmup"), "{row:?}");
     let tallies = tallies(&sandbox);
     let has_logins = |phase: usize| tallies[phase]["connects"]["sum_ns"].as_f64() > Some(0.0);
     assert_eq!([0, 1, 2].map(has_logins), [true, true, false], "{tallies:?}");

@@ -23,7 +23,8 @@ impl Usage {
     pub fn read_if_due(&mut self, now: Time) {
         self.cpu.read_if_due(now, || {
             let time = self.tree.as_mut().map_or(Span::ZERO, cpu_of);
-            self.memory_bytes.push(self.tree.as_ref().map(ProcessTree::memory_bytes));
+            let living = self.tree.as_ref().filter(|tree| tree.members().next().is_some());
+            self.memory_bytes.push(living.map(ProcessTree::memory_bytes));
             self.earlier_cpu + time
         });
     }
