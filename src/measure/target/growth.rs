@@ -8,7 +8,7 @@ const SLICES: usize = 9;
 /// A server that keeps up can drift by less.
 const LEAST_GROWTH: Span = Span::from_millis(50);
 
-/// Sums and counts of delays, by the time of arrival.
+/// Sums and counts of delays, by the slice of a window.
 #[derive(Default)]
 pub(super) struct Growth([(Span, u64); SLICES]);
 
@@ -33,19 +33,45 @@ impl Growth {
         let least = LEAST_GROWTH.max(first / 10);
         (last - first > least && second > first && last > second).then_some([first, last])
     }
+
+    /// The same for the last third of a ramp between these loads. The work, and so a delay that only follows it, can
+    /// rise with the square of the load. So what a delay has above the `fastest` must rise by more.
+    pub fn found_in_ramp(&self, [from, to]: [f64; 2], fastest: Span) -> Option<[Span; 2]> {
+        let mean = |slice: usize| Some(self.0[slice]).filter(|it| it.1 > 0).map(|(sum, count)| sum / count);
+        let load = |slice: usize| from + (to - from) * (slice as f64 + 0.5) / SLICES as f64;
+        let (before, last) = (SLICES * 2 / 3 - 1, SLICES - 1);
+        let following = (mean(before)? - fastest).as_secs_f64() * (load(last) / load(before)).powi(2);
+        let is_steep = mean(last)? - fastest > Span::from_secs_f64(following) + LEAST_GROWTH;
+        let keeps_rising = mean(last)? > mean(last - 1)? && mean(last - 1)? > mean(last - 2)?;
+        (is_steep && keeps_rising).then_some([mean(before)?, mean(last)?])
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn found(delay_ms: impl Fn(u64) -> u64) -> Option<[Span; 2]> {
+    fn growth(delay_ms: impl Fn(u64) -> u64) -> Growth {
         let window = Window { warmup: Span::ZERO, duration: Span::from_secs(9), drain: Span::ZERO };
         let mut growth = Growth::default();
         for ms in 0..9000 {
             growth.record(window, Time::START + Span::from_millis(ms), Span::from_millis(delay_ms(ms)));
         }
-        growth.found()
+        growth
+    }
+
+    fn found(delay_ms: impl Fn(u64) -> u64) -> Option<[Span; 2]> {
+        growth(delay_ms).found()
+    }
+
+    #[test]
+    fn in_a_ramp_a_queue_is_growth_and_a_delay_that_follows_the_load_is_not() {
+        let is_found = |delay_ms: fn(u64) -> u64| {
+            growth(delay_ms).found_in_ramp([0.0, 100.0], Span::from_millis(40)).is_some()
+        };
+        assert!(is_found(|ms| 41 + ms.saturating_sub(6000) / 10));
+        assert!(!is_found(|ms| 40 + ms / 30));
+        assert!(!is_found(|ms| 40 + ms * ms / 200_000));
     }
 
     #[test]
