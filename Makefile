@@ -61,5 +61,6 @@ test:
 	RUST_TEST_THREADS=$(RUST_TEST_THREADS) $(CARGO) test --locked
 
 # BENCH names the groups to run, of sim, programs, live, brokers and figures. Together they take half an hour.
+# So does the group endurance, which runs only when it is named; FOR=10min shortens it.
 bench:
 	$(CARGO) bench --locked --bench targets -- $(BENCH)

@@ -1,9 +1,10 @@
 //! Measures the release binary against its targets for speed, memory and fidelity. Run it on an idle machine.
 //!
-//! `cargo bench -- sim live` names the groups to run; all by default.
+//! `cargo bench -- sim live` names the groups to run; by default all but `endurance`.
 
 mod brokers;
 mod command;
+mod endurance;
 mod heap;
 mod live;
 mod precision;
@@ -28,12 +29,13 @@ use self::scorecard::Scorecard;
 
 type Group = (&'static str, fn(&mut Scorecard) -> anyhow::Result<()>);
 
-const GROUPS: [Group; 5] = [
+const GROUPS: [Group; 6] = [
     ("sim", sim::measure),
     ("programs", programs::measure),
     ("live", live::measure),
     ("brokers", brokers::measure),
     ("figures", live::measure_figures),
+    ("endurance", endurance::measure),
 ];
 
 fn main() -> anyhow::Result<ExitCode> {
@@ -43,8 +45,9 @@ fn main() -> anyhow::Result<ExitCode> {
         anyhow::bail!("there is no group {unknown}; choose from {}", GROUPS.map(|group| group.0).join(", "));
     }
     let mut scorecard = Scorecard::start();
-    for (_, measure) in
-        GROUPS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|it| it == name))
+    for (_, measure) in GROUPS
+        .iter()
+        .filter(|(name, _)| chosen.is_empty() && *name != "endurance" || chosen.iter().any(|it| it == name))
     {
         measure(&mut scorecard)?;
     }

@@ -9,13 +9,20 @@ use clap::Args;
 
 use super::output;
 use crate::experiment::BadInput;
-use crate::report::{Results, TABLES, Voice};
-use crate::store::{MANIFEST, OutputFile, Unfinished, file_stem_for, vacant_path};
+use crate::report::{Results, TABLES, TIMELINE, Voice};
+use crate::store::{MANIFEST, OutputFile, StoredJournal, Unfinished, file_stem_for, vacant_path};
 
 /// Reads a folder that has runs, and tells of those that are left out, and with `all` of doubtful ones too.
 pub(super) fn read_and_warn(folder: &Path, all: bool) -> Result<Results, BadInput> {
     let results = Results::read(folder)?;
     output::warn(if all { Voice::Console.warnings(&results) } else { results.left_out.clone() });
+    if results.summaries.is_empty() && !StoredJournal::all_in(folder, &results.manifest).is_empty() {
+        return Err(BadInput(format!(
+            "{} has no stored run, since none has finished, and nothing was written; the seconds that did run are in {}",
+            folder.display(),
+            folder.join(TIMELINE).display()
+        )));
+    }
     if results.summaries.is_empty() {
         return Err(BadInput(format!(
             "{} has no stored run in runs/, so nothing can be made of it, and nothing was written; copy runs/ along with the folder, or run its experiment.toml again",

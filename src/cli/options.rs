@@ -1,5 +1,6 @@
 //! What `run`, `capacity` and `check` share: loading an experiment, and filling its folder.
 
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -15,7 +16,7 @@ use crate::input;
 use crate::measure::Status;
 use crate::registry::Registry;
 use crate::report::{self, Requirement, Results, Voice};
-use crate::runner::{Ending, Session};
+use crate::runner::{Ending, Exporter, Session};
 use crate::store::{Manifest, Sequel, Writer, stored_plan};
 
 #[derive(Args)]
@@ -79,10 +80,19 @@ pub(super) struct RunOptions {
     /// A condition on any numeric column that each point must meet, as in 'p99_ms < 100'
     #[arg(long, value_name = "CONDITION")]
     require: Vec<Requirement>,
-
+    /// Serves a live run's current second at /metrics, as in 127.0.0.1:9464. A bare port is on loopback
+    #[arg(long, value_name = "ADDRESS", value_parser = listening_address)]
+    prometheus: Option<SocketAddr>,
     /// Shows no progress
     #[arg(long)]
     quiet: bool,
+}
+
+fn listening_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost:").unwrap_or(text).parse::<u16>();
+    let address = port.map(|port| (Ipv4Addr::LOCALHOST, port).into()).or(text.parse::<SocketAddr>());
+    let cure = "give a port from 1 to 65535, as in 9464, or an IP address and a port, as in 127.0.0.1:9464";
+    address.ok().filter(|address| address.port() > 0).ok_or(cure)
 }
 
 impl RunOptions {
@@ -129,6 +139,10 @@ impl RunOptions {
         judge: impl FnOnce(&Results) -> ExitCode,
     ) -> Result<ExitCode> {
         let kind = self.engine.kind(experiment, default_engine)?;
+        anyhow::ensure!(
+            kind == EngineKind::Live || self.prometheus.is_none(),
+            BadInput("--prometheus serves a live run's current second, and the simulator has none; drop it, or use --engine live".into())
+        );
         targets::refuse_cleartext_passwords(experiment, self.engine.cluster.is_some())?;
         targets::require_passwords(experiment)?;
         let mut manifest = Manifest::new(experiment, if kind == EngineKind::Live { "live" } else { "sim" });
@@ -139,6 +153,7 @@ impl RunOptions {
         let (folder, resolved) =
             (self.out.clone().unwrap_or_else(|| new_folder(&manifest.name)), experiment.resolved(registry));
         Writer::check(&folder, self.sequel(), &manifest, &resolved)?;
+        let exporter = self.prometheus.map(Exporter::serve).transpose()?;
 
         let mut forewarned = manifest.warnings.clone();
         output::warn(forewarned.iter().chain(&experiment.doubts));
@@ -147,7 +162,7 @@ impl RunOptions {
         manifest.machines = engine.machines();
         manifest.far_hosts = engine.far_hosts();
         let writer = Writer::open(&folder, self.sequel(), manifest, &resolved)?;
-        let mut session = Session::new(engine, writer, interrupted, self.quiet)?;
+        let mut session = Session::new(engine, writer, interrupted, self.quiet, exporter)?;
         let of_folder = session.prepare()?;
         output::warn(&of_folder);
         forewarned.extend(of_folder);

@@ -10,6 +10,7 @@ use super::groups::Group;
 use super::health::Health;
 use super::links::Links;
 use super::load::Load;
+use super::memory::MemoryGrowth;
 use super::metrics::Metrics;
 use super::phases::Phase;
 use super::recovery::Recovery;
@@ -55,6 +56,9 @@ pub(crate) struct Measurements {
     /// For a real server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<TargetTally>,
+    /// For a real server whose load was steady for long enough.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory_growth: Option<MemoryGrowth>,
     /// For a run with faults.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recovery: Option<Recovery>,
@@ -103,6 +107,7 @@ impl Measurements {
             read(self.awareness.as_ref()),
             read(self.state.as_ref()),
             read(self.target.as_ref()),
+            read(self.memory_growth.as_ref()),
             read(self.recovery.as_ref()),
         ]
         .concat();
@@ -126,6 +131,7 @@ impl Measurements {
         self.groups.clear();
         merge_optional(&mut self.ages, &other.ages, Ages::merge);
         self.metrics.merge(&other.metrics);
+        merge_optional(&mut self.memory_growth, &other.memory_growth, MemoryGrowth::merge);
         merge_optional(&mut self.recovery, &other.recovery, Recovery::merge);
         self.phases.iter_mut().zip(&other.phases).for_each(|(ours, theirs)| ours.merge(theirs));
         merge_optional(&mut self.health, &other.health, Health::merge);

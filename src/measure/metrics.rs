@@ -1,4 +1,4 @@
-//! The metrics that a scheme reports of itself.
+//! The metrics that a scheme or a real server reports of itself.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use crate::workload::Workload;
 
 pub(crate) const MAX_METRICS: usize = 64;
 /// No sum of such values overflows.
-const LARGEST_VALUE: f64 = 1e100;
+pub(crate) const LARGEST_METRIC: f64 = 1e100;
 
 /// One metric's values, in a form that pools over repeats.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,13 +20,16 @@ pub(crate) struct MetricTally {
     pub count: u64,
     /// The largest value, or for [`Merge::Peak`] the largest second's sum.
     pub most: Option<f64>,
+    /// For one that is scraped, why the first second without a value had none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub absence: Option<String>,
 }
 
 impl MetricTally {
     pub fn value(&self) -> Option<f64> {
         match self.metric.merge {
             Merge::Mean | Merge::Last => ratio(self.sum, self.count as f64),
-            Merge::Sum => Some(self.sum),
+            Merge::Sum => Some(self.sum).filter(|_| self.count > 0 || self.absence.is_none()),
             Merge::Max | Merge::Peak => self.most,
         }
     }
@@ -54,6 +57,7 @@ impl Metrics {
             };
             ours.sum += theirs.sum;
             ours.count += theirs.count;
+            ours.absence = ours.absence.take().or(theirs.absence.clone());
             ours.most = ours.most.into_iter().chain(theirs.most).reduce(f64::max);
         }
     }
@@ -114,7 +118,7 @@ impl<'w> MetricRecorder<'w> {
 
     fn declare(&mut self, metric: Metric) -> usize {
         self.series.push(Series {
-            tally: MetricTally { metric, sum: 0.0, count: 0, most: None },
+            tally: MetricTally { metric, sum: 0.0, count: 0, most: None, absence: None },
             values: Vec::new(),
         });
         self.series.len() - 1
@@ -124,8 +128,8 @@ impl<'w> MetricRecorder<'w> {
     pub fn record(&mut self, now: Time, node: NodeId, name: &str, value: f64) {
         let known = self.series.iter().position(|series| series.tally.metric.name == name);
         let refusal = match known {
-            _ if !(0.0..=LARGEST_VALUE).contains(&value.abs()) => {
-                Some(format!("its value is {value:e}, and the limit is {LARGEST_VALUE:e}"))
+            _ if !(0.0..=LARGEST_METRIC).contains(&value.abs()) => {
+                Some(format!("its value is {value:e}, and the limit is {LARGEST_METRIC:e}"))
             }
             Some(_) => None,
             None if self.series.len() == MAX_METRICS => {
@@ -146,6 +150,12 @@ impl<'w> MetricRecorder<'w> {
                 *series.slot((now - window.opens()).as_secs_f64() as usize).get_or_insert(0.0) += value
             }
             _ => series.tally.add(value),
+        }
+    }
+
+    pub fn note_absence(&mut self, name: &str, reason: String) {
+        if let Some(series) = self.series.iter_mut().find(|series| series.tally.metric.name == name) {
+            series.tally.absence.get_or_insert(reason);
         }
     }
 

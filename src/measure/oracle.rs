@@ -2,6 +2,7 @@
 //! filtering code with any scheme.
 
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -168,6 +169,16 @@ impl<'w> Oracle<'w> {
     /// Those that count, and are still waiting.
     pub fn receivers_of(&self, event: EventId) -> &[NodeId] {
         self.owed.0.get(&event).map_or(&[], |receivers| receivers)
+    }
+
+    /// All pairs that count and are still waiting, of the events that were due in that time.
+    pub fn owed_of(&self, time: Range<Time>) -> impl Iterator<Item = Pair> {
+        let events = self
+            .owed
+            .0
+            .iter()
+            .filter(move |(event, _)| time.contains(&self.workload.scheduled_time(**event)));
+        events.flat_map(|(event, receivers)| receivers.iter().map(|receiver| (*event, *receiver)))
     }
 
     /// To a newcomer too.

@@ -11,6 +11,7 @@ use super::intervals::Intervals;
 use super::links::Links;
 use super::load::Load;
 use super::measurements::objection_to_metric;
+use super::memory::MemoryGrowth;
 use super::metrics::MetricRecorder;
 use super::misses::{Cause, Copies};
 use super::oracle::{HORIZON, Oracle, Verdict};
@@ -19,7 +20,7 @@ use super::scene::SceneBuilder;
 use super::sight::{Ages, Awareness, Sample, Sightings};
 use super::target::TargetWatch;
 use super::unexplained::UnexplainedRecorder;
-use super::{Measurements, Scene, Second};
+use super::{Measurements, Scene, Second, ServerReading};
 use crate::ids::{EventId, NodeId};
 use crate::network::{Meter, Network};
 use crate::protocol::{Action, Delivery, Metric, Observation, TargetNews};
@@ -42,7 +43,7 @@ pub(crate) struct RunOutput {
 
 impl RunOutput {
     /// Gives each phase its part of what the seconds say of the server.
-    pub fn share_out_seconds(&mut self, window: Window) {
+    fn share_out_seconds(&mut self, window: Window) {
         self.measurements.phases.iter_mut().for_each(|phase| phase.take_share_of(&self.seconds, window));
     }
 }
@@ -131,6 +132,7 @@ impl<'w> Referee<'w> {
     pub fn watching_target(mut self, is_tcp_with_one_delay: bool) -> Self {
         let watch = TargetWatch::new(self.workload, self.excuses.round_trip, is_tcp_with_one_delay);
         (self.target, self.excuses.is_scheme) = (Some(Box::new(watch)), false);
+        self.course.seconds.leave_out_the_model();
         self
     }
 
@@ -138,6 +140,66 @@ impl<'w> Referee<'w> {
     pub fn on_lapse(&mut self, time: Range<Time>) {
         self.unexplained
             .on_lapse(time.start - self.excuses.round_trip..time.end + self.excuses.first_round_trips());
+    }
+
+    /// Of the window's second at that index. This too may come at any time.
+    pub fn on_server_reading(&mut self, index: usize, reading: ServerReading) {
+        self.course.seconds.on_server_reading(index, &reading);
+        let ServerReading::Scraped(all) = reading else { return };
+        for (name, value) in all {
+            match value {
+                Ok(value) => self.metrics.record(
+                    self.workload.window.second(index).start,
+                    NodeId::SERVER,
+                    &name,
+                    value,
+                ),
+                Err(reason) => self.metrics.note_absence(&name, reason),
+            }
+        }
+    }
+
+    /// With their counts so far.
+    pub fn seconds(&self) -> &[Second] {
+        &self.course.seconds.seconds
+    }
+
+    /// A second that has ended, as far as it is known once all from before `now` has been judged.
+    pub fn second_so_far(&mut self, index: usize, now: Time) -> Second {
+        if self.sight.is_some() {
+            self.sightings_at(now);
+        }
+        let (window, mut second) = (self.workload.window, self.course.seconds.so_far(index));
+        let (time, lacks_any) = (window.second(index), second.lacking() > 0);
+        second.awaits_deliveries = lacks_any && now < time.end + window.drain;
+        if let Some(counts) = &mut second.counts
+            && lacks_any
+            && !second.awaits_deliveries
+            && !self.workload.phases.faults.is_empty()
+        {
+            let owed = self
+                .oracle
+                .owed_of(time)
+                .map(|(event, to)| (self.workload.scheduled_time(event), [event.source, to]));
+            counts.missed_in_faults +=
+                owed.filter(|(due, peers)| self.excuses.is_in_fault(*due, peers)).count() as u64;
+        }
+        second
+    }
+
+    /// What has been written of the interval log. An engine that takes it must put it back in front at the end.
+    pub fn log(&mut self) -> &mut Vec<u8> {
+        &mut self.intervals.log
+    }
+
+    /// Forgets what is too old to matter, if that is due. Events see to this, and a run without any must.
+    #[inline]
+    pub fn tidy(&mut self, now: Time) {
+        if now >= self.next_tidying {
+            self.give_up_before(now - HORIZON);
+            self.unexplained.condense_before(now - HORIZON);
+            self.next_tidying = now + TIDYING_PERIOD;
+        }
     }
 
     pub fn is_owed_anything(&self) -> bool {
@@ -175,10 +237,7 @@ impl<'w> Referee<'w> {
                 let awaiting = self.oracle.receivers_of(update.id).iter().copied().filter(is_in_reach);
                 target.on_event(scheduled.time, update.id, update.effect, awaiting);
             }
-            if scheduled.time >= self.next_tidying {
-                self.give_up_before(scheduled.time - HORIZON);
-                self.next_tidying = scheduled.time + TIDYING_PERIOD;
-            }
+            self.tidy(scheduled.time);
         } else if let Some(checker) = &mut self.checker {
             match &scheduled.action {
                 Action::Object(event) => checker.on_event(scheduled.time, &event.0),
@@ -451,6 +510,8 @@ impl<'w> Referee<'w> {
             ..Measurements::default()
         };
         let seconds = self.course.finish(&mut measurements, meters, &self.unexplained, chance_of_miss);
+        measurements.memory_growth =
+            measurements.target.as_ref().and_then(|_| MemoryGrowth::of(&seconds, self.workload));
         let mut output =
             RunOutput { measurements, seconds, log, scene: self.scene.map(SceneBuilder::finish) };
         output.share_out_seconds(window);

@@ -25,7 +25,7 @@ pub(crate) struct Second {
     pub longest: Option<Span>,
     pub counts: Option<Counts>,
     pub sight: Option<Sight>,
-    /// The modelled service time. `None` past the window.
+    /// The modelled service time. `None` for a real server, and past the window.
     pub server_busy: Option<Span>,
     /// To the server, and from it.
     pub server_bytes: Option<[u64; 2]>,
@@ -33,6 +33,25 @@ pub(crate) struct Second {
     pub server_cpu: Option<Span>,
     /// A real server's, at the second's end.
     pub server_memory_bytes: Option<u64>,
+    /// What was scraped from a real server, by column. One that had no value is left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<(String, f64)>,
+    /// In a run that is not over: some of its deliveries may still come, so its misses are not known.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_deliveries: bool,
+}
+
+/// What a live run's workers tell of the server in one second.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum ServerReading {
+    Process {
+        cpu: Span,
+        memory_bytes: Option<u64>,
+    },
+    /// A part of it, since each worker of bots counts its own.
+    Traffic(ServerSecond),
+    /// Each column, with its value or why it has none.
+    Scraped(Vec<(String, Result<f64, String>)>),
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -55,6 +74,12 @@ pub(crate) struct Sight {
     age_p99: Option<Span>,
 }
 
+impl Sight {
+    fn of(awareness: Awareness, ages: &Delays) -> Self {
+        Self { awareness, age_mean: ages.mean(), age_p99: ages.percentile(99.0) }
+    }
+}
+
 type SecondsColumn = (&'static str, fn(&Second) -> Option<f64>);
 
 impl Second {
@@ -66,7 +91,7 @@ impl Second {
         ("delivered", |it| count(it.deliveries)),
         ("missed", |it| count(it.missed()?)),
         ("missed_pct", |it| percent(it.missed()?, it.counts?.expected)),
-        ("missed_in_faults", |it| count(it.counts?.missed_in_faults)),
+        ("missed_in_faults", |it| it.missed().and(count(it.counts?.missed_in_faults))),
         ("duplicates", |it| count(it.counts?.duplicates)),
         ("unneeded", |it| count(it.counts?.unneeded)),
         ("mean_ms", |it| millis(it.mean)),
@@ -85,11 +110,36 @@ impl Second {
     ];
 
     fn missed(&self) -> Option<u64> {
-        Some(self.counts?.expected - self.deliveries)
+        self.counts.filter(|_| !self.awaits_deliveries).map(|_| self.lacking())
+    }
+
+    /// The expected deliveries that have not come.
+    pub fn lacking(&self) -> u64 {
+        self.counts.map_or(0, |counts| counts.expected.saturating_sub(self.deliveries))
+    }
+
+    pub fn length(&self) -> Span {
+        self.counts.map_or(Span::from_secs(1), |counts| counts.length)
+    }
+
+    pub fn is_in_window(&self) -> bool {
+        self.counts.is_some() || self.server_busy.is_some()
+    }
+
+    /// One of [`Second::COLUMNS`], or a scraped metric.
+    pub fn value(&self, name: &str) -> Option<f64> {
+        Self::COLUMNS
+            .iter()
+            .find(|column| column.0 == name)
+            .map_or_else(|| self.metric(name), |column| column.1(self))
+    }
+
+    pub fn metric(&self, name: &str) -> Option<f64> {
+        self.metrics.iter().find(|metric| metric.0 == name).map(|metric| metric.1)
     }
 
     fn per_second(&self, amount: f64) -> Option<f64> {
-        ratio(amount, self.counts.map_or(1.0, |counts| counts.length.as_secs_f64()))
+        ratio(amount, self.length().as_secs_f64())
     }
 
     fn take_delays(&mut self, delays: &Delays) {
@@ -100,7 +150,7 @@ impl Second {
 
 pub(super) struct SecondRecorder {
     window: Window,
-    seconds: Vec<Second>,
+    pub seconds: Vec<Second>,
     /// By second, for as long as more of its deliveries can come.
     delays: Vec<Option<Delays>>,
     first_open: usize,
@@ -123,7 +173,8 @@ impl SecondRecorder {
             let until_the_middle =
                 |times: &[Time]| times.partition_point(|it| *it <= time.start + length / 2);
             let online = (until_the_middle(&arrivals) - until_the_middle(&departures)) as u32;
-            Second { counts: Some(Counts { length, online, ..Counts::default() }), ..Second::default() }
+            let counts = Some(Counts { length, online, ..Counts::default() });
+            Second { counts, server_busy: Some(Span::ZERO), server_bytes: Some([0; 2]), ..Second::default() }
         };
         let seconds: Vec<Second> = (0..window.seconds()).map(second).collect();
         Self { window, delays: vec![None; seconds.len()], seconds, first_open: 0, sampled: None }
@@ -158,9 +209,42 @@ impl SecondRecorder {
 
     fn close_sight(&mut self) {
         if let Some((index, awareness, ages)) = self.sampled.take() {
-            self.seconds[index].sight =
-                Some(Sight { awareness, age_mean: ages.mean(), age_p99: ages.percentile(99.0) });
+            self.seconds[index].sight = Some(Sight::of(awareness, &ages));
         }
+    }
+
+    /// No one can see into a real server.
+    pub fn leave_out_the_model(&mut self) {
+        self.seconds.iter_mut().for_each(|second| second.server_busy = None);
+    }
+
+    pub fn on_server_reading(&mut self, index: usize, reading: &ServerReading) {
+        let Some(second) = self.seconds.get_mut(index) else { return };
+        match *reading {
+            ServerReading::Process { cpu, memory_bytes } => {
+                (second.server_cpu, second.server_memory_bytes) = (Some(cpu), memory_bytes)
+            }
+            ServerReading::Traffic(ServerSecond { busy, bytes_in, bytes_out }) => {
+                second.server_busy = second.server_busy.map(|sum| sum + busy);
+                second.server_bytes = second.server_bytes.map(|sum| [sum[0] + bytes_in, sum[1] + bytes_out]);
+            }
+            ServerReading::Scraped(ref all) => {
+                second.metrics =
+                    all.iter().filter_map(|it| Some((it.0.clone(), *it.1.as_ref().ok()?))).collect()
+            }
+        }
+    }
+
+    /// A second as it would be if nothing more came.
+    pub fn so_far(&self, index: usize) -> Second {
+        let mut second = self.seconds[index].clone();
+        if let Some(delays) = &self.delays[index] {
+            second.take_delays(delays);
+        }
+        if let Some((_, awareness, ages)) = self.sampled.as_ref().filter(|sampled| sampled.0 == index) {
+            second.sight = Some(Sight::of(awareness.clone(), ages));
+        }
+        second
     }
 
     /// No event from before that time will be delivered any more.
@@ -173,12 +257,11 @@ impl SecondRecorder {
         }
     }
 
-    /// `server` has a scheme's server's, unless that had nothing to do.
+    /// `server` has a scheme's server's, unless that had nothing to do. A live one that was behind has added to them since it told.
     pub fn finish(mut self, server: &[ServerSecond]) -> Vec<Second> {
         self.close_before(Time::NEVER);
         self.close_sight();
-        for (index, second) in self.seconds.iter_mut().enumerate() {
-            let ServerSecond { busy, bytes_in, bytes_out } = server.get(index).copied().unwrap_or_default();
+        for (second, &ServerSecond { busy, bytes_in, bytes_out }) in self.seconds.iter_mut().zip(server) {
             (second.server_busy, second.server_bytes) = (Some(busy), Some([bytes_in, bytes_out]));
         }
         self.seconds

@@ -1,6 +1,6 @@
 //! The misses, unseen peers and ghosts that nothing in the modelled world explains, and who had them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -176,7 +176,29 @@ impl<'w> UnexplainedRecorder<'w> {
 
     /// The harness may have caused what is missing in that time.
     pub fn on_lapse(&mut self, time: Range<Time>) {
-        self.lapses.push(time);
+        match self.lapses.last_mut().filter(|last| last.start <= time.end && time.start <= last.end) {
+            Some(last) => *last = last.start.min(time.start)..last.end.max(time.end),
+            None => self.lapses.push(time),
+        }
+    }
+
+    /// No lapse from before that time is still unknown. So those slices that no phase or lapse parts become one.
+    pub fn condense_before(&mut self, time: Time) {
+        let window = self.workload.window;
+        let spans =
+            self.workload.phases.all().map(|it| it.1.clone()).chain([window.opens()..window.closes()]);
+        let bounds =
+            spans.chain(self.lapses.clone()).flat_map(|it| [it.start - SLICE, slice_of(it.start), it.end]);
+        let (bounds, later) = (BTreeSet::from_iter(bounds), self.by_time.split_off(&time));
+        for (slice, counts) in std::mem::replace(&mut self.by_time, later) {
+            let first = bounds.range(..=slice).next_back().copied().unwrap_or(Time::START);
+            self.by_time
+                .entry(first)
+                .or_default()
+                .iter_mut()
+                .zip(counts)
+                .for_each(|(sum, count)| *sum += count);
+        }
     }
 
     /// Those in that time, in order and apart from each other.
@@ -242,4 +264,31 @@ fn blind(flaw: Flaw, lacked: &FxHashMap<NodeId, u64>, got: &[u32], fewest: u64) 
     let all: Vec<(NodeId, f64)> = shares.filter(|(_, got_pct)| *got_pct < LEAST_GOT_PCT).collect();
     let &(first, got_pct) = all.iter().min_by_key(|(peer, _)| *peer)?;
     Some(BlindPeers { peers: all.len() as u64, first, flaw, got_pct, are_senders: false })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::scenario;
+
+    #[test]
+    fn old_flaws_take_no_room_and_still_count_for_their_phase_and_their_lapse() {
+        let faults = "[[faults]]\nkind = 'pause'\nat = '10020ms'\nlasts = '3333ms'";
+        let workload =
+            scenario(&format!("peers = 2\nwarmup = '1010ms'\nduration = '60s'\n{faults}")).workload(0);
+        let (mut recorder, at) =
+            (UnexplainedRecorder::new(&workload), |ms| Time::START + Span::from_millis(ms));
+        (1010..61_010).for_each(|ms| recorder.add(at(ms), Flaw::Missed, 1));
+        for (from, until) in [(9000, 10_511), (10_400, 10_777), (30_001, 30_502)] {
+            recorder.on_lapse(at(from)..at(until));
+        }
+        let counts = |recorder: &UnexplainedRecorder<'_>| {
+            let times = [at(1010)..at(61_010), workload.phases.faults[0].during.clone()];
+            times.map(|time| recorder.within(&time, 0, 0).missed).map(|it| [it.all, it.in_lapses])
+        };
+        let before = counts(&recorder);
+        recorder.condense_before(at(60_500));
+        assert_eq!(counts(&recorder), before);
+        assert!(recorder.by_time.len() < 30 && recorder.lapses.len() == 2);
+    }
 }

@@ -19,9 +19,7 @@ pub use action::Action;
 pub(crate) use action::FromWorkload;
 pub use metric::{Merge, Metric};
 pub(crate) use observation::{Delivery, Observation, Sighting, TargetNews};
-#[cfg(test)]
-pub(crate) use port::Closing;
-pub(crate) use port::{Arrival, CallError, Endpoint, Port};
+pub(crate) use port::{Arrival, CallError, Closing, Endpoint, Port};
 pub(crate) use runtime::NodeRuntime;
 pub use scheme::{Context, Node, Scheme};
 pub use setup::{Constants, Setup};

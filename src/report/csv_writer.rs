@@ -18,6 +18,11 @@ impl<W: Write> CsvWriter<W> {
         Ok(Self { csv, decimal_comma })
     }
 
+    /// For more rows of a plain table that has its header.
+    pub fn continuing(output: W) -> Self {
+        Self { csv: csv::Writer::from_writer(output), decimal_comma: false }
+    }
+
     pub fn write<'f>(&mut self, row: impl IntoIterator<Item = &'f Field>) -> io::Result<()> {
         Ok(self.csv.write_record(row.into_iter().map(|field| match field {
             Field::Text(text) => kept_as_text(text),

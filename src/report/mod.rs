@@ -19,6 +19,7 @@ mod results;
 mod selection;
 mod sensitivity;
 mod tables;
+mod timeline;
 mod validation;
 pub(crate) mod wording;
 mod workbook;
@@ -38,6 +39,7 @@ pub(crate) use self::requirement::Requirement;
 pub(crate) use self::results::{Results, title};
 pub(crate) use self::sensitivity::Sensitivity;
 pub(crate) use self::tables::{runs, summary, write_tables};
+pub(crate) use self::timeline::{MOST_ROWS_IN_A_WORKBOOK, TIMELINE, Timeline, labels};
 pub(crate) use self::validation::{check_column, check_varied, validate, validate_figure};
 pub(crate) use self::wording::Voice;
 pub(crate) use self::workbook::workbook;
@@ -49,11 +51,12 @@ pub(crate) const PAGE: &str = "report.html";
 const CLAIMS: &str = "claims.csv";
 const CAPACITY: &str = "capacity.csv";
 const GROUPS: &str = "groups.csv";
-pub(crate) const TABLES: [&str; 5] = [RUNS_TABLE, tables::SUMMARY, CLAIMS, CAPACITY, GROUPS];
+pub(crate) const TABLES: [&str; 6] = [RUNS_TABLE, TIMELINE, tables::SUMMARY, CLAIMS, CAPACITY, GROUPS];
 
 /// Writes everything in the folder that follows from its runs.
 pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
     write_tables(folder, results)?;
+    Timeline::of(folder, results).publish()?;
     let verdicts = claims::verdicts(results);
     let further = [
         (CAPACITY, capacity_table::table(results)),

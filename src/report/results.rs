@@ -44,7 +44,7 @@ impl Run {
     /// The seconds of the measured window. Past it only the slowest deliveries are left.
     pub(super) fn window(&self) -> &[Second] {
         let seconds = &self.record.seconds;
-        &seconds[..seconds.iter().take_while(|second| second.server_busy.is_some()).count()]
+        &seconds[..seconds.iter().take_while(|second| second.is_in_window()).count()]
     }
 }
 

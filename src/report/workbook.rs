@@ -21,7 +21,7 @@ const CHARTED: &str = "mean_ms";
 /// A field holds 32,767 characters.
 const LONGEST_TEXT: usize = 32_000;
 
-pub(crate) fn workbook(results: &Results) -> Result<Vec<u8>> {
+pub(crate) fn workbook(results: &Results, timeline: Option<Table>) -> Result<Vec<u8>> {
     let mut book = Workbook::new();
     if let Some(table) = capacity_table::table(results) {
         book.push_worksheet(sheet("Capacity", &table)?);
@@ -34,6 +34,9 @@ pub(crate) fn workbook(results: &Results) -> Result<Vec<u8>> {
     }
     if let Some(table) = claims::table(&claims::verdicts(results)) {
         book.push_worksheet(sheet("Claims", &table)?);
+    }
+    if let Some(table) = timeline {
+        book.push_worksheet(sheet("Timeline", &table)?);
     }
     book.push_worksheet(sheet("About", &about(results))?);
     Ok(book.save_to_buffer()?)

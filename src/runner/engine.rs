@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::cutoff::{Cutoff, Turn};
 use crate::engine::Stopped;
-use crate::engine::live::LiveEngine;
+use crate::engine::live::{LiveEngine, LiveNews};
 use crate::engine::sim::{Finished, Pool, RunNews};
 use crate::experiment::{Scenario, Settings, SweepPoint};
 use crate::measure::{Machine, PairFile, RunOutput};
@@ -43,6 +43,8 @@ pub(super) enum Step {
     Skipped,
     /// So much of it is done, from 0 to 1.
     Progress(f64),
+    /// This stops no run.
+    Live(Box<LiveNews>),
     Finished(Box<Outcome>),
 }
 
@@ -99,7 +101,8 @@ impl Engine {
             if cutoff.turn(job.point.index) == Turn::Never {
                 return accept(job, Step::Skipped);
             }
-            let (started, result) = (Instant::now(), live.run(&job.point.scenario, job.repeat));
+            let mut tell = |news| _ = accept(job, Step::Live(Box::new(news)));
+            let (started, result) = (Instant::now(), live.run(&job.point.scenario, job.repeat, &mut tell));
             let (server_log, pairs) = (live.server_log.take(), live.pairs.take());
             let outcome = Outcome { result, wall: started.elapsed().into(), server_log, pairs };
             accept(job, Step::Finished(Box::new(outcome)))

@@ -9,9 +9,11 @@ use anyhow::Result;
 use super::engine::{Job, Outcome};
 use crate::engine::Stopped;
 use crate::experiment::Scenario;
-use crate::measure::RunOutput;
-use crate::report::{self, Results};
-use crate::store::{LEFT_OUT, PointInfo, Record, Writer, damaged_companion, keep_fuller_report};
+use crate::measure::{Moment, RunOutput};
+use crate::report::{self, Results, Timeline};
+use crate::store::{
+    Attempt, Journal, LEFT_OUT, PointInfo, Record, Writer, damaged_companion, keep_fuller_report,
+};
 
 /// After writing tables or figures, a simulated sweep runs for so many times as long before it writes them again.
 /// Its time thus stays linear in its runs.
@@ -25,6 +27,8 @@ pub(super) struct Folder {
     /// By point and repeat, a damaged file of each stored run that has one. Such a run counts until it is repeated.
     damaged: BTreeMap<(usize, u32), PathBuf>,
     is_live: bool,
+    /// Of the live run that is going on.
+    journal: Option<Journal>,
     tables_due: Instant,
     figures_due: Instant,
 }
@@ -37,7 +41,15 @@ impl Folder {
             let file = damaged_companion(&writer.folder, &writer.manifest, record);
             damaged.extend(file.map(|file| ((record.point.index, record.repeat), file)));
         }
-        Ok(Self { writer, results, damaged, is_live, tables_due: now, figures_due: now + SHORTEST_REDRAW })
+        Ok(Self {
+            writer,
+            results,
+            damaged,
+            is_live,
+            journal: None,
+            tables_due: now,
+            figures_due: now + SHORTEST_REDRAW,
+        })
     }
 
     /// Whether the run is missing, damaged or failed.
@@ -49,6 +61,10 @@ impl Folder {
     /// What to tell the user before a resumed folder is written to.
     pub fn prepare(&self) -> Result<Vec<String>> {
         let kept = keep_fuller_report(&self.writer.folder, self.results.run_count())?;
+        // Seconds are about to be appended, and the table may be missing, or have other columns.
+        if self.is_live {
+            self.timeline().publish()?;
+        }
         let mut warnings = self.results.left_out.clone();
         warnings
             .extend(self.damaged.values().map(|file| format!("{} is damaged or missing", file.display())));
@@ -70,6 +86,22 @@ impl Folder {
         })
     }
 
+    fn timeline(&self) -> Timeline<'_> {
+        Timeline::of(&self.writer.folder, &self.results)
+    }
+
+    pub fn begin(&mut self, Job { point, repeat }: Job<'_>, started: jiff::Timestamp) {
+        let attempt = Attempt { point: PointInfo::of(point), repeat, started };
+        self.journal = Some(Journal::new(&self.writer.folder, &self.writer.manifest, attempt));
+    }
+
+    /// Stores a second of the run that has begun, where it outlasts any end of that.
+    pub fn keep(&mut self, moment: &Moment) -> Result<()> {
+        let Some(journal) = &mut self.journal else { return Ok(()) };
+        journal.add(moment)?;
+        Timeline::of(&self.writer.folder, &self.results).append(&journal.attempt, moment)
+    }
+
     pub fn store(
         &mut self,
         job: Job<'_>,
@@ -83,10 +115,12 @@ impl Folder {
         if let Some(log) = server_log {
             writer.store_server_log(point.index, repeat, &log)?;
         }
+        let journal = self.journal.take();
         let mut record = Record {
             experiment_sha256: writer.manifest.experiment_sha256.clone(),
             point: PointInfo::of(point),
             repeat,
+            started: journal.as_ref().map(|journal| journal.attempt.started),
             wall,
             failure: None,
             measurements: None,
@@ -101,6 +135,7 @@ impl Folder {
                     record.has_deliveries = true;
                 }
                 writer.store(&record, Some(&log), scene.as_ref())?;
+                journal.into_iter().for_each(Journal::discard);
             }
             Err(stopped) => {
                 record.failure = Some(stopped.to_string());
@@ -119,7 +154,12 @@ impl Folder {
             report::write_tables(&self.writer.folder, &self.results)?;
             self.tables_due = Instant::now() + started.elapsed() * RUNNING_PER_WRITING;
         }
-        if is_repeat && !self.is_live { self.redraw() } else { Ok(()) }
+        // The simulator's timeline is many times as long as its other tables, and waits for the figures.
+        match (self.is_live, is_repeat) {
+            (true, _) => self.timeline().publish(),
+            (false, true) => self.redraw(),
+            (false, false) => Ok(()),
+        }
     }
 
     pub fn redraw(&mut self) -> Result<()> {

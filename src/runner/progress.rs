@@ -7,14 +7,19 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
 use super::engine::Job;
-use crate::measure::Status;
+use crate::engine::live::Glance;
+use crate::measure::{Moment, Status};
 use crate::report::title;
 use crate::store::{PointInfo, Record};
+use crate::units::Span;
+use crate::words::{plain_number, rounded as figure};
 
 const BAR_STEPS: f64 = 1000.0;
 /// Where there is no bar, a long run gets a line this often.
 const LINE_PERIOD: Duration = Duration::from_secs(10);
 const FIRST_LINE: Duration = Duration::from_secs(2);
+/// From this length on, a live run gets a line for each second even if nothing is planned to happen in it.
+const LONG_RUN: Span = Span::from_secs(60);
 
 pub(super) struct Progress {
     bar: Option<ProgressBar>,
@@ -29,6 +34,9 @@ pub(super) struct Progress {
     /// Of that, what each run under way has done, by its point and repeat.
     under_way: BTreeMap<(usize, u32), f64>,
     next_line: Instant,
+    /// The line below the bar, while a live run is in its window.
+    second: String,
+    has_warned: bool,
 }
 
 impl Progress {
@@ -45,6 +53,8 @@ impl Progress {
             weight_left: 0.0,
             under_way: BTreeMap::new(),
             next_line: Instant::now() + FIRST_LINE,
+            second: String::new(),
+            has_warned: false,
         }
     }
 
@@ -60,8 +70,7 @@ impl Progress {
 
     pub fn advance(&mut self, job: Job<'_>, share: f64) {
         self.under_way.insert((job.point.index, job.repeat), share * job.weight(self.live));
-        let run =
-            || format!("{}, repeat {}: {:.0}%", title(&PointInfo::of(job.point)), job.repeat, share * 100.0);
+        let run = || format!("{}: {:.0}%", name_of(job), share * 100.0);
         if let Some(bar) = &self.bar {
             if self.under_way.keys().next() == Some(&(job.point.index, job.repeat)) {
                 bar.set_message(run());
@@ -72,8 +81,41 @@ impl Progress {
         }
     }
 
+    /// Of a live run, whose clock has just started.
+    pub fn begin(&self, job: Job<'_>) {
+        if let Some(bar) = &self.bar {
+            bar.set_message(format!("{}: warming up", name_of(job)));
+        }
+    }
+
+    /// The current second of a live run.
+    pub fn show(&mut self, job: Job<'_>, glance: &Glance) {
+        let settings = &job.point.scenario.settings;
+        let is_eventful =
+            !settings.load.is_unset() || !settings.faults.is_empty() || settings.duration >= LONG_RUN;
+        self.under_way
+            .insert((job.point.index, job.repeat), glance.moment.start.since_start().as_secs_f64() + 1.0);
+        if let Some(bar) = &self.bar {
+            bar.set_message(name_of(job));
+            self.second = in_words(glance);
+            self.redraw();
+        } else if is_eventful && !self.quiet {
+            _ = writeln!(std::io::stderr(), "{}, {}", name_of(job), in_words(glance));
+        }
+    }
+
+    pub fn warn_once(&mut self, warning: &str) {
+        let write = || _ = writeln!(std::io::stderr(), "warning: {warning}");
+        match &self.bar {
+            _ if std::mem::replace(&mut self.has_warned, true) => {}
+            Some(bar) => bar.suspend(write),
+            None => write(),
+        }
+    }
+
     pub fn finish(&mut self, job: Job<'_>, record: &Record) {
         (self.runs_done, self.weight_done) = (self.runs_done + 1, self.weight_done + job.weight(self.live));
+        self.second.clear();
         self.skip(job);
         let mean = record.measurements.as_ref().and_then(|measured| measured.deliveries.mean());
         let detail =
@@ -121,9 +163,11 @@ impl Progress {
                 _ = write!(text, "{} left", rounded(end.saturating_duration_since(Instant::now())));
             }
         };
-        let style = ProgressStyle::with_template("{bar:24} {prefix} {left}  {wide_msg}")
-            .expect("the template is valid");
-        bar.set_style(style.with_key("left", countdown));
+        let (below, second) = (if self.second.is_empty() { "" } else { "\n{second}" }, self.second.clone());
+        let second = move |_: &ProgressState, text: &mut dyn std::fmt::Write| _ = text.write_str(&second);
+        let template = ["{bar:24} {prefix} {left}  {wide_msg}", below].concat();
+        let style = ProgressStyle::with_template(&template).expect("the template is valid");
+        bar.set_style(style.with_key("left", countdown).with_key("second", second));
         bar.set_prefix(format!("{}/{} runs", self.runs_done, self.runs_done + self.runs_left));
         let (done, left) = self.weights();
         bar.set_position((BAR_STEPS * done / (done + left).max(1.0)) as u64);
@@ -137,6 +181,27 @@ impl Drop for Progress {
             bar.finish_and_clear();
         }
     }
+}
+
+fn name_of(job: Job<'_>) -> String {
+    format!("{}, repeat {}", title(&PointInfo::of(job.point)), job.repeat)
+}
+
+fn in_words(Glance { moment: Moment { start, phase, second }, missed, awaited, .. }: &Glance) -> String {
+    let measured = |column, name, unit| Some(format!("{name} {}{unit}", figure(second.value(column)?)));
+    let parts = [
+        second.counts.map(|counts| format!("{} online", counts.online)),
+        Some(format!("{} delivered", second.deliveries)),
+        (*awaited > 0).then(|| format!("{awaited} awaited")),
+        Some(format!("{missed} missed so far")),
+        measured("p99_ms", "p99", " ms"),
+        measured("server_cpu_pct", "server CPU", "%"),
+        measured("server_memory_mb", "memory", " MB"),
+    ];
+    let phase =
+        if phase.is_empty() { String::new() } else { format!(" ({})", phase.replace(char::is_control, " ")) };
+    let parts = Vec::from_iter(parts.into_iter().flatten()).join(", ");
+    format!("{} s{phase}: {parts}", plain_number(start.since_start().as_secs_f64()))
 }
 
 fn rounded(duration: Duration) -> humantime::FormattedDuration {

@@ -9,9 +9,11 @@ use super::cutoff::Cutoff;
 use super::engine::{Engine, Job, Step};
 use super::folder::Folder;
 use super::progress::Progress;
+use super::prometheus::Exporter;
 use crate::engine::Stopped;
-use crate::report::Results;
-use crate::store::Writer;
+use crate::engine::live::LiveNews;
+use crate::report::{self, Results};
+use crate::store::{PointInfo, Writer};
 
 /// How a sweep or a search ended.
 pub(crate) enum Ending {
@@ -24,6 +26,7 @@ pub(crate) enum Ending {
 pub(crate) struct Session {
     engine: Engine,
     progress: Progress,
+    exporter: Option<Exporter>,
     interrupted: &'static AtomicBool,
     folder: Folder,
 }
@@ -34,10 +37,11 @@ impl Session {
         writer: Writer,
         interrupted: &'static AtomicBool,
         quiet: bool,
+        exporter: Option<Exporter>,
     ) -> Result<Self> {
         engine.record_deliveries_in(writer.deliveries_folder());
         let progress = Progress::new(quiet, engine.is_live());
-        Ok(Self { folder: Folder::new(writer, engine.is_live())?, engine, progress, interrupted })
+        Ok(Self { folder: Folder::new(writer, engine.is_live())?, engine, progress, exporter, interrupted })
     }
 
     /// What to tell the user before a resumed folder is written to.
@@ -64,7 +68,7 @@ impl Session {
 
     /// Runs the jobs and stores each as it ends, leaving out those that come to lie past the end of their series.
     pub(super) fn run(&mut self, jobs: &[Job<'_>], cutoff: &Cutoff) -> Result<Ending> {
-        let Self { engine, folder, progress, interrupted } = self;
+        let Self { engine, folder, progress, exporter, interrupted } = self;
         let mut accept = |job: Job<'_>, step| -> Result<Option<Ending>> {
             let mut outcome = match step {
                 Step::Skipped => {
@@ -75,8 +79,13 @@ impl Session {
                     progress.advance(job, share);
                     return Ok(None);
                 }
+                Step::Live(news) => {
+                    follow(job, *news, folder, progress, exporter.as_ref());
+                    return Ok(None);
+                }
                 Step::Finished(outcome) => *outcome,
             };
+            exporter.iter().for_each(Exporter::clear);
             outcome.result = folder.ensure_unedited(&job.point.scenario).and(outcome.result);
             // Ctrl-C reaches a terminal's other processes too, and their end is no failure.
             if outcome.result.is_err() && interrupted.load(Ordering::Relaxed) {
@@ -105,5 +114,37 @@ impl Session {
     pub fn close(self, ending: &Ending) -> Result<Results> {
         drop((self.engine, self.progress));
         self.folder.close(matches!(ending, Ending::Complete))
+    }
+}
+
+/// Passes the news of a live run on to all that watch it.
+fn follow(
+    job: Job<'_>,
+    news: LiveNews,
+    folder: &mut Folder,
+    progress: &mut Progress,
+    exporter: Option<&Exporter>,
+) {
+    match news {
+        LiveNews::Started(started) => {
+            folder.begin(job, started);
+            progress.begin(job);
+        }
+        LiveNews::Current(glance) => {
+            progress.show(job, &glance);
+            if let Some(exporter) = exporter {
+                let mut labels = report::labels(&folder.results, &PointInfo::of(job.point));
+                labels.push(("repeat".into(), job.repeat.to_string()));
+                exporter.show(labels, &glance);
+            }
+        }
+        // A soak is worth more than its timeline, and the disk may have room again by its end.
+        LiveNews::Past(moment) => {
+            if let Err(error) = folder.keep(&moment) {
+                progress.warn_once(&format!(
+                    "{error:#}. The run goes on, but timeline.csv lacks seconds until it has finished"
+                ));
+            }
+        }
     }
 }

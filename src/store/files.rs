@@ -34,6 +34,11 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     })
 }
 
+/// The same for a file that is too large to hold in memory.
+pub(crate) fn stream_atomically(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    replace(path, true, fill)
+}
+
 /// Without `sync`, a power cut may still damage the new file.
 pub(super) fn replace(path: &Path, sync: bool, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();

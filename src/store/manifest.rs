@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -58,6 +59,9 @@ pub(crate) struct Manifest {
     pub schemes: Vec<(String, String)>,
     /// Those that schemes declare.
     pub metrics: Vec<Metric>,
+    /// Those of them that are scraped from real servers, which the timeline has too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scraped: Vec<String>,
     /// In an extended sweep, each point's number in runs/. A stored point keeps its number, so that no file moves.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub numbers: Vec<usize>,
@@ -72,6 +76,7 @@ pub(crate) struct Manifest {
 impl Manifest {
     pub fn new(experiment: &Experiment, engine: &str) -> Self {
         let overall = experiment.overall.clone();
+        let scrapes = experiment.targets().flat_map(|target| &target.settings.scrape);
         Self {
             format: FORMAT,
             program_version: env!("CARGO_PKG_VERSION").into(),
@@ -88,6 +93,7 @@ impl Manifest {
             inputs: experiment.inputs.copies(),
             schemes: experiment.scheme_titles(),
             metrics: experiment.metrics(),
+            scraped: scrapes.flat_map(|scrape| scrape.columns()).unique().collect(),
             ..Self::default()
         }
     }

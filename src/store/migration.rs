@@ -36,7 +36,8 @@ fn tallies_of_format_1(measured: &Value) -> [MetricTally; 3] {
     let number = |pointer: &str| measured.pointer(pointer).and_then(Value::as_u64).unwrap_or(0);
     let seconds = measured.pointer("/awareness/aggregators").and_then(Value::as_array).into_iter().flatten();
     let [members, aggregators, by_server] = metrics_of_format_1();
-    let mean = |metric, sum: u64, count| MetricTally { metric, sum: sum as f64, count, most: None };
+    let mean =
+        |metric, sum: u64, count| MetricTally { metric, sum: sum as f64, count, most: None, absence: None };
     [
         mean(members, number("/aop_members/members"), number("/aop_members/peers")),
         MetricTally { most: seconds.filter_map(Value::as_f64).reduce(f64::max), ..mean(aggregators, 0, 0) },

@@ -2,6 +2,7 @@
 
 mod contents;
 mod files;
+mod journal;
 mod lock;
 mod manifest;
 mod mark;
@@ -17,7 +18,8 @@ mod writer;
 pub(crate) use contents::{
     Contents, LEFT_OUT, RUNS_TABLE, damaged_companion, keep_fuller_report, read_deliveries, read_scene,
 };
-pub(crate) use files::{EXPERIMENT, file_stem_for, vacant_path, write_atomically};
+pub(crate) use files::{EXPERIMENT, file_stem_for, stream_atomically, vacant_path, write_atomically};
+pub(crate) use journal::{Attempt, Journal, StoredJournal, append};
 pub(crate) use lock::Lock;
 pub(crate) use manifest::{MANIFEST, Manifest, program_name};
 pub(crate) use output_file::OutputFile;

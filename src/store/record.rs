@@ -65,6 +65,9 @@ pub(crate) struct Record {
     pub point: PointInfo,
     /// From 0.
     pub repeat: u32,
+    /// In a live run, the time at which its clock read 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started: Option<jiff::Timestamp>,
     /// From building the world to the finished measurements.
     pub wall: Span,
     /// Why the run did not finish. A record has either this or measurements.

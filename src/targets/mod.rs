@@ -8,9 +8,13 @@ mod broker_bot;
 mod grid;
 mod lines;
 mod protocols;
+mod scrape;
 mod settings;
 
 pub(crate) use bot::{Bot, Heard};
 pub(crate) use broker_bot::{Broker, BrokerBot};
 pub(crate) use lines::BotLine;
+pub(crate) use scrape::Readings;
+#[cfg(test)]
+pub(crate) use scrape::Scrape;
 pub(crate) use settings::{Target, TargetSettings, Transport, search_path};

@@ -11,6 +11,7 @@ use toml::Table;
 
 use super::grid::{self, MOST_CELLS};
 use super::protocols::Driver;
+use super::scrape::Scrape;
 use crate::input::files_at;
 use crate::invalid::Invalid;
 use crate::os::Secret;
@@ -84,12 +85,18 @@ pub(crate) struct TargetSettings {
     pub folder: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub metrics: BTreeMap<String, Metric>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scrape: Option<Scrape>,
 }
 
 impl TargetSettings {
     /// The keys that it shares with a node program. The command is that of its bots, if it has one.
     pub fn program(&self) -> ProgramSettings {
-        let Self { bots: command, params, files, folder, metrics, .. } = self.clone();
+        let Self { bots: command, params, files, folder, mut metrics, .. } = self.clone();
+        self.scrape
+            .iter()
+            .flat_map(Scrape::columns)
+            .for_each(|column| _ = metrics.entry(column).or_default());
         ProgramSettings { command, params, files, folder, metrics }
     }
 
@@ -99,6 +106,7 @@ impl TargetSettings {
 
     pub fn validate(&self, name: &str) -> Result<(), Invalid> {
         self.program().validate("targets", name)?;
+        self.scrape.iter().try_for_each(|scrape| scrape.validate(&format!("targets.{name}.scrape")))?;
         let key = |key: &str| format!("targets.{name}.{key}");
         for (words, field) in [(&self.start, "start"), (&self.bots, "bots")] {
             if !words.is_empty() {

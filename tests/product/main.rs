@@ -40,4 +40,5 @@ mod target_faults;
 mod target_support;
 mod tutorial;
 mod verdicts;
+mod watching;
 mod worlds;

@@ -12,7 +12,8 @@ use crate::engine::hosts::ports::Binding;
 use crate::engine::station::{NodeFailure, StationSpec};
 use crate::experiment::Subject;
 use crate::ids::NodeId;
-use crate::network::{LinkSpec, Meter, Topology};
+use crate::measure::ServerReading;
+use crate::network::{LinkSpec, Meter, ServerSecond, Topology};
 use crate::os::Secret;
 use crate::protocol::Observation;
 use crate::registry::SchemeSpec;
@@ -110,6 +111,8 @@ pub(super) enum WorkerMessage {
     /// Whether any of its first bots got in, or why the first did not.
     Connected(Result<(), String>),
     ServerLog(String),
+    /// For the window's second at that index: each column, with its value or why it has none.
+    Scraped(usize, Vec<(String, Result<f64, String>)>),
     TargetFailed(String),
 }
 
@@ -121,6 +124,23 @@ pub(super) struct Progress {
     /// One for each datagram that was sent, or read, in the window.
     pub timer_lags: Vec<Span>,
     pub read_lags: Vec<Span>,
+    /// Each with the index of its second in the window.
+    pub server: Vec<(usize, ServerReading)>,
+}
+
+impl Progress {
+    /// Counts bytes to a real server and from it, in that second of the window.
+    pub fn count_bytes(&mut self, index: usize, [bytes_in, bytes_out]: [u64; 2]) {
+        match self.server.last_mut() {
+            Some((last, ServerReading::Traffic(sum))) if *last == index => {
+                (sum.bytes_in, sum.bytes_out) = (sum.bytes_in + bytes_in, sum.bytes_out + bytes_out)
+            }
+            _ => self.server.push((
+                index,
+                ServerReading::Traffic(ServerSecond { bytes_in, bytes_out, busy: Span::ZERO }),
+            )),
+        }
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -129,19 +149,12 @@ pub(super) struct Totals {
     pub strays: u64,
     pub kernel_drops: Option<u64>,
     pub counts: Counts,
-    /// The process's CPU time in each second of the window. The server's worker alone takes it.
-    pub cpu: Vec<Span>,
     pub target: TargetTotals,
 }
 
-/// From the worker of a real server, or from one of its bots'.
+/// From a worker of bots.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct TargetTotals {
-    /// The server's, after each second of the window.
-    pub memory_bytes: Vec<u64>,
-    /// To the server and from it, in the window.
-    pub bytes_in: u64,
-    pub bytes_out: u64,
     pub bot_cpu_pct: Option<f64>,
     pub bots_left_unread: bool,
 }

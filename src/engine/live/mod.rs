@@ -20,6 +20,7 @@ use std::sync::atomic::AtomicBool;
 
 use self::layout::{Packing, PeerSlots};
 use self::run::Run;
+pub(crate) use self::run::{Glance, LiveNews};
 use self::target::TargetRun;
 use super::Stopped;
 use super::run_setup::RunSetup;
@@ -119,7 +120,13 @@ impl LiveEngine {
         (!cluster.emulates_delay()).then(|| [Role::Server, Role::MeasuringNode].map(name))
     }
 
-    pub fn run(&mut self, scenario: &Scenario, repeat: u32) -> Result<RunOutput, Stopped> {
+    /// Has `tell` hear of each second as it goes.
+    pub fn run(
+        &mut self,
+        scenario: &Scenario,
+        repeat: u32,
+        tell: &mut dyn FnMut(LiveNews),
+    ) -> Result<RunOutput, Stopped> {
         let absent = scenario.subject.target().filter(|_| self.fleet.is_local());
         if let Some((target, how)) = absent.and_then(|it| Some((&it.name, it.missing_install()?))) {
             return Err(Stopped::Failed(format!("{target} is not installed ({how})")));
@@ -133,7 +140,8 @@ impl LiveEngine {
         let pairs = self.deliveries_folder.as_deref().map(PairFile::in_folder).map(Mutex::new);
         let append = |chunk: &[u8]| pairs.iter().flat_map(Mutex::lock).for_each(|mut it| it.append(chunk));
         let on_pairs = pairs.is_some().then_some::<OnPairs<'_>>(&append);
-        let output = Run::new(&mut self.fleet, &setup, target.as_mut(), on_pairs).and_then(Run::execute);
+        let output =
+            Run::new(&mut self.fleet, &setup, target.as_mut(), on_pairs, tell).and_then(Run::execute);
         self.pairs = pairs.and_then(|pairs| pairs.into_inner().ok());
         self.server_log = target.and_then(|target| Some(target.log?.to_string()));
         let stopped = self.fleet.stop_workers();

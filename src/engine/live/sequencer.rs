@@ -16,11 +16,20 @@ pub(super) struct Sequencer<'w> {
     /// By when each takes its turn, and then by order of arrival.
     observations: BTreeMap<(Time, u64), (Time, NodeId, Observation)>,
     entered: u64,
+    /// The referee has had all from before this time.
+    pub judged: Time,
 }
 
 impl<'w> Sequencer<'w> {
     pub fn new(workload: &'w Workload, referee: Referee<'w>) -> Self {
-        Self { workload, referee, actions: VecDeque::new(), observations: BTreeMap::new(), entered: 0 }
+        Self {
+            workload,
+            referee,
+            actions: VecDeque::new(),
+            observations: BTreeMap::new(),
+            entered: 0,
+            judged: Time::START,
+        }
     }
 
     pub fn enter_action(&mut self, scheduled: ScheduledAction) {
@@ -43,10 +52,12 @@ impl<'w> Sequencer<'w> {
             let action_due = self.actions.front().map_or(Time::NEVER, |scheduled| scheduled.time);
             let turn = self.observations.first_key_value().map_or(Time::NEVER, |((turn, _), _)| *turn);
             let now = action_due.min(turn).min(through);
+            self.judged = self.judged.max(now);
             if self.referee.is_done(now) || self.referee.has_given_up(now) {
                 return true;
             }
             if now == through {
+                self.referee.tidy(now);
                 return false;
             }
             if now == action_due

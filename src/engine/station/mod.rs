@@ -1,5 +1,6 @@
 //! One node as both engines see it: its runtime behind its modelled link.
 
+mod departed;
 mod outages;
 mod outside;
 mod sink;
@@ -10,12 +11,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::departed::Departed;
 use self::outside::{Call, Outside};
 pub(crate) use self::sink::Sink;
 use crate::ids::NodeId;
 use crate::measure::FrameTimes;
 use crate::network::{Link, LinkSpec, Meter, Topology};
-use crate::protocol::{Action, Arrival, CallError, Endpoint, Observation, Port, Setup};
+use crate::protocol::{Action, Arrival, CallError, Closing, Endpoint, Observation, Port, Setup};
 use crate::random::Seed;
 use crate::registry::NodeFactory;
 use crate::units::{Span, Time};
@@ -167,6 +169,21 @@ impl Station {
     /// Datagrams that were none of this scheme's.
     pub fn malformed(&self) -> u64 {
         self.malformed.into()
+    }
+
+    /// So far.
+    pub fn meter(&self) -> &Meter {
+        &self.outside.link.meter
+    }
+
+    /// Frees the node of a peer that has left for good, and returns whether it is one. No call before `now` may follow.
+    pub fn free_if_departed(&mut self, now: Time) -> bool {
+        let has_departed = self.id() != NodeId::SERVER && self.present.end <= now;
+        if has_departed {
+            self.endpoint =
+                Box::new(Departed(Closing { unacknowledged: Vec::new(), ..self.endpoint.close() }));
+        }
+        has_departed
     }
 
     /// Ends the run for this node, and reports the updates that it still owes others.

@@ -26,6 +26,8 @@ impl Measurements {
         let missing = self.misses(verdicts.is_empty()).into_iter().chain(self.sight(is_told));
         let warnings = (self.queues(status).into_iter())
             .chain(self.metrics.0.iter().filter_map(self_reported))
+            .chain(self.metrics.0.iter().filter_map(never_scraped))
+            .chain(self.growing_memory())
             .chain(self.recovery.iter().filter(|it| it.back_to_normal.is_none()).map(|_| Fact::NeverNormal))
             .chain(self.state.iter().flat_map(state))
             .chain(self.of_target(status, verdicts));
@@ -92,6 +94,11 @@ impl Measurements {
         facts.into_iter().filter_map(|(applies, fact)| applies.then_some(fact)).collect()
     }
 
+    fn growing_memory(&self) -> Option<Fact> {
+        let growth = self.memory_growth.as_ref().filter(|it| it.keeps_growing)?;
+        Some(Fact::GrowingMemory { mb_per_min: growth.mb_per_min, during: growth.during })
+    }
+
     fn of_target(&self, status: Status, verdicts: &[Finding]) -> Option<Fact> {
         let target = self.target.as_ref()?;
         let is_of_load = |it: &Finding| !matches!(it.fact, Fact::Refusals(_) | Fact::Disconnects(_));
@@ -107,6 +114,11 @@ impl Measurements {
 fn self_reported(tally: &MetricTally) -> Option<Fact> {
     let ((limit, warning), value) = (tally.metric.warn_above.clone()?, tally.value()?);
     (value > limit).then(|| Fact::SelfReported { metric: tally.metric.name.clone(), value, warning })
+}
+
+fn never_scraped(tally: &MetricTally) -> Option<Fact> {
+    let reason = tally.absence.clone().filter(|_| tally.count == 0)?;
+    Some(Fact::NeverScraped { metric: tally.metric.name.clone(), reason })
 }
 
 fn state(tally: &StateTally) -> Vec<Fact> {

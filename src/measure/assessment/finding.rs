@@ -103,6 +103,15 @@ pub(crate) enum Fact {
         value: f64,
         warning: String,
     },
+    /// A scraped metric that had no value in any second.
+    NeverScraped {
+        metric: String,
+        reason: String,
+    },
+    GrowingMemory {
+        mb_per_min: f64,
+        during: [Time; 2],
+    },
     Harm(Harm),
     Imbalance {
         money: u64,

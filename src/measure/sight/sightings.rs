@@ -169,6 +169,8 @@ impl<'w> Sightings<'w> {
                 && (workload.join_time(peer)..peer.session.departure).contains(&time)
             {
                 self.agenda.push((time, id));
+            } else if peer.session.departure <= start {
+                self.viewers[id.index()].depart();
             }
         }
         self.agenda.sort_unstable_by_key(|sample| Reverse(*sample));
@@ -235,6 +237,15 @@ impl Shown {
 }
 
 impl Viewer {
+    /// Frees all but those that it was still waiting for, which count at the end.
+    fn depart(&mut self) {
+        if self.peers.capacity() > 0 {
+            (self.peers, self.shown) = Default::default();
+            self.neighbours.retain(|(_, entered)| entered.is_some());
+            self.neighbours.shrink_to_fit();
+        }
+    }
+
     /// When a peer that is in the AoI now came in, unless its pop-in is counted already or began before the window.
     fn awaited_since(&self, workload: &Workload, viewer: &Peer, id: NodeId, now: Time) -> Option<Time> {
         if let Ok(place) = self.neighbours.binary_search_by_key(&id, |it| it.0) {

@@ -86,6 +86,7 @@ pub(super) fn made_up(text: &str, outcome: impl Fn(&PointInfo) -> Vec<Option<Mea
             let failure = measurements.is_none().then(|| "it broke".into());
             results.add(Record {
                 has_deliveries: false,
+                started: None,
                 experiment_sha256: None,
                 point: point.clone(),
                 repeat,

@@ -121,6 +121,12 @@ pub(crate) fn fact(fact: &Fact) -> String {
             percent(messages)
         ),
         Fact::SelfReported { metric, value, warning } => format!("{warning}: {metric} is {}", rounded(*value)),
+        Fact::NeverScraped { metric, reason } => format!("the scraped metric {metric} never had a value: {reason}"),
+        Fact::GrowingMemory { mb_per_min, during: times } => format!(
+            "the server's memory kept growing, by {} MB a minute {}, while the number online was steady: look for a leak",
+            rounded(*mb_per_min),
+            during(*times)
+        ),
         Fact::Harm(found) => {
             let excuse = match found {
                 Harm { may_be_under_way: true, .. } => "; some may only have been under way, so raise objects.healing",

@@ -1,12 +1,17 @@
-//! Executes one run: `start` gets the workers ready, this feeds them their actions and the time, and `outcome` pools
-//! what they saw.
+//! Executes one run: `start` gets the workers ready, this feeds them their actions and the time, the `commentary`
+//! tells of each second, and `outcome` pools what they saw.
 
+mod commentary;
 mod outcome;
+mod spill;
 mod start;
 
 use std::iter::Peekable;
 use std::time::{Duration, Instant};
 
+use self::commentary::Commentary;
+pub(crate) use self::commentary::{Glance, LiveNews};
+use self::spill::Spill;
 use super::checks;
 use super::control::{Instruction, Progress, Totals, WorkerMessage};
 use super::layout::{Packing, PeerSlots, Process};
@@ -18,7 +23,7 @@ use crate::engine::hosts::clock::{self, Nanos};
 use crate::engine::hosts::control::{self, HostReading, Notice, Order, WorkerNews};
 use crate::engine::hosts::fleet::Fleet;
 use crate::engine::run_setup::RunSetup;
-use crate::measure::{Health, OnPairs, RunOutput, SHORTEST_LAPSE};
+use crate::measure::{Health, OnPairs, RunOutput, SHORTEST_LAPSE, ServerReading};
 use crate::units::{Span, Time};
 use crate::workload::Timeline;
 
@@ -56,6 +61,8 @@ pub(super) struct Run<'r> {
     setup: &'r RunSetup<'r>,
     timeline: Peekable<Timeline<'r>>,
     sequencer: Sequencer<'r>,
+    commentary: Commentary<'r>,
+    spill: Spill,
     /// In order of their hosts.
     workers: Vec<Worker>,
     /// By node.
@@ -73,6 +80,7 @@ impl<'r> Run<'r> {
         setup: &'r RunSetup<'r>,
         target: Option<&'r mut TargetRun>,
         on_pairs: Option<OnPairs<'r>>,
+        tell: &'r mut dyn FnMut(LiveNews),
     ) -> Result<Self, Stopped> {
         let mut slots: Vec<Vec<_>> = Vec::new();
         for (id, peer) in setup.workload.peers() {
@@ -103,6 +111,8 @@ impl<'r> Run<'r> {
                 &setup.workload,
                 setup.referee().live(!fleet.cluster().emulates_delay()).recording(on_pairs),
             ),
+            commentary: Commentary::new(&setup.workload, tell),
+            spill: Spill::default(),
             health: fleet.hosts().map(|_| Health::default()).collect(),
             fleet,
             setup,
@@ -114,7 +124,9 @@ impl<'r> Run<'r> {
     }
 
     pub fn execute(mut self) -> Result<RunOutput, Stopped> {
-        match self.conduct() {
+        let conducted = self.conduct();
+        self.commentary.close(&mut self.sequencer.referee, self.sequencer.judged);
+        match conducted {
             Ok((health, loads)) => self.finish(health, &loads),
             Err(Stopped::Failed(failure)) if self.target.is_some() => {
                 let deadline = Instant::now() + LAST_WORDS;
@@ -187,6 +199,10 @@ impl<'r> Run<'r> {
         self.start =
             clock::monotonic() + clock::nanos(self.fleet.hosts().map(lead).max().unwrap_or_default());
         self.send_clocks();
+        let started_ms = (clock::wall() + self.start - clock::monotonic()) / 1_000_000;
+        (self.commentary.tell)(LiveNews::Started(
+            jiff::Timestamp::from_millisecond(started_ms).unwrap_or_default(),
+        ));
         let mut next_feeding = Time::START + FEEDING_PERIOD;
         let mut opening = Some(self.setup.workload.window.opens());
         loop {
@@ -206,6 +222,8 @@ impl<'r> Run<'r> {
             if self.sequencer.settle(through) {
                 return Ok(());
             }
+            self.commentary.follow(&mut self.sequencer.referee, self.sequencer.judged);
+            self.spill.take_from(self.sequencer.referee.log());
             let is_overdue =
                 now >= self.setup.workload.window.drained() && self.sequencer.referee.is_done(now);
             self.refuse_frozen(
@@ -281,7 +299,7 @@ impl<'r> Run<'r> {
                 }
             }
             WorkerMessage::Ready => worker.phase = Phase::Ready,
-            WorkerMessage::Progress(Progress { through, observations, timer_lags, read_lags }) => {
+            WorkerMessage::Progress(Progress { through, observations, timer_lags, read_lags, server }) => {
                 let reported = std::mem::replace(&mut worker.through, through);
                 if let Some(lag) =
                     timer_lags.iter().chain(&read_lags).max().filter(|it| **it >= SHORTEST_LAPSE)
@@ -291,6 +309,9 @@ impl<'r> Run<'r> {
                 }
                 for (time, node, seen) in observations {
                     self.sequencer.enter(time, node, seen);
+                }
+                for (second, reading) in server {
+                    self.sequencer.referee.on_server_reading(second, reading);
                 }
                 for lag in timer_lags {
                     self.health[host].timer_lag.record(lag);
@@ -304,6 +325,9 @@ impl<'r> Run<'r> {
             }
             WorkerMessage::Connected(outcome) => {
                 self.target.iter_mut().for_each(|it| it.connections.push(outcome.clone()))
+            }
+            WorkerMessage::Scraped(second, values) => {
+                self.sequencer.referee.on_server_reading(second, ServerReading::Scraped(values))
             }
             WorkerMessage::ServerLog(lines) => {
                 self.target.iter_mut().flat_map(|it| &mut it.log).for_each(|log| log.add(&lines))

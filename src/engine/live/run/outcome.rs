@@ -51,30 +51,27 @@ impl Run<'_> {
         let server_host = self.fleet.cluster().host_of(Role::Server);
         let shared_host = Some(&loads[server_host]).filter(|_| self.workers_of(server_host).len() > 1);
         let mut of_target = Vec::new();
-        let (mut meters, mut server_cpu) = (vec![Meter::default(); self.locations.len()], Vec::new());
+        let mut meters = vec![Meter::default(); self.locations.len()];
         for totals in self.workers.into_iter().flat_map(|worker| worker.totals) {
             for (node, meter) in totals.meters {
                 meters[node.index()] = meter;
             }
-            server_cpu.extend(totals.cpu);
             of_target.push(totals.target);
         }
         let mut output = self
             .sequencer
             .finish(self.timeline, &meters)
             .map_err(|refusal| Stopped::Failed(self.setup.blame(&refusal.into())))?;
-        for (second, cpu) in output.seconds.iter_mut().zip(&server_cpu) {
-            second.server_cpu = Some(*cpu);
-        }
+        let unreadable =
+            |error| Stopped::Failed(format!("cannot read the run's log back from the disk: {error}"));
+        output.log = self.spill.whole(&output.log).map_err(unreadable)?;
         // A run that was given up has no reading for its whole window.
-        let is_whole = Span::from_secs(server_cpu.len() as u64) >= self.setup.workload.window.duration;
         output.measurements.load.server_cpu =
-            server_cpu.into_iter().reduce(|sum, cpu| sum + cpu).filter(|_| is_whole);
+            output.seconds.iter().try_fold(Span::ZERO, |sum, second| Some(sum + second.server_cpu?));
         if let Some(target) = &self.target {
             target.complete(&mut output, &of_target, shared_host);
             target.failure_in(&output).map_or(Ok(()), |failure| Err(Stopped::Failed(failure)))?;
         }
-        output.share_out_seconds(self.setup.workload.window);
         output.measurements.health = Some(health);
         Ok(output)
     }

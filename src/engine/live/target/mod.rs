@@ -3,6 +3,7 @@
 pub(super) mod bots;
 mod excerpt;
 mod run;
+pub(super) mod scraper;
 pub(super) mod server;
 
 pub(super) use self::run::TargetRun;

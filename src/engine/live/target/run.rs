@@ -70,14 +70,10 @@ impl TargetRun {
         shared_host: Option<&HostReading>,
     ) {
         let Some(tally) = &mut output.measurements.target else { return };
-        let memory = || totals.iter().flat_map(|it| it.memory_bytes.iter().copied());
-        for (second, bytes) in output.seconds.iter_mut().zip(memory()) {
-            second.server_memory_bytes = Some(bytes);
-        }
-        tally.memory_bytes = memory().max();
+        tally.memory_bytes = output.seconds.iter().filter_map(|it| it.server_memory_bytes).max();
         let traffic = output.measurements.load.traffic.get_or_insert_default();
-        traffic.server_bytes_in = totals.iter().map(|it| it.bytes_in).sum();
-        traffic.server_bytes_out = totals.iter().map(|it| it.bytes_out).sum();
+        [traffic.server_bytes_in, traffic.server_bytes_out] =
+            [0, 1].map(|way| output.seconds.iter().filter_map(|it| Some(it.server_bytes?[way])).sum());
         tally.bot_cpu_pct = totals.iter().filter_map(|it| it.bot_cpu_pct).reduce(f64::max);
         tally.bots_left_unread = totals.iter().any(|it| it.bots_left_unread);
         tally.shared_host_cpu_pct = shared_host.map(|host| host.cpu_pct);

@@ -22,6 +22,7 @@ use self::role::Role;
 use self::scheme::SchemeWorker;
 use super::control::{Instruction, SubjectSpec, Totals, WorkerMessage, WorkerSpec};
 use super::target::bots::Bots;
+use super::target::scraper::Scraping;
 use super::target::server::ServerWatcher;
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::ids::NodeId;
@@ -48,7 +49,10 @@ fn serve(control: &mut ControlSocket, registry: &Registry) -> Result<Totals, Fai
                 target.folder = ".".into();
             }
             match spec.stations[0].setup.id {
-                NodeId::SERVER => ServerWatcher::start(control, &spec, &target)?.play(control),
+                NodeId::SERVER => {
+                    Scraping::beside(ServerWatcher::start(control, &spec, &target)?, &target, spec.window)
+                        .play(control)
+                }
                 _ => Bots::start(control, &spec, &target)?.play(control),
             }
         }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::sender::{FrameBytes, Outgoing};
 use crate::engine::station::{NodeFailure, Sink, Station, StationSpec};
 use crate::ids::{EventId, NodeId};
-use crate::network::{Meter, Processor, Topology};
+use crate::network::{Meter, Processor, ServerSecond, Topology};
 use crate::protocol::{Action, Arrival, Datagram, Observation, updates_in};
 use crate::registry::NodeFactory;
 use crate::units::{Span, Time};
@@ -69,6 +69,8 @@ struct LiveNode {
 pub(super) struct Nodes {
     nodes: Vec<LiveNode>,
     indices: FxHashMap<NodeId, usize>,
+    /// The peers that have joined or are about to, and have not left yet.
+    present: Vec<usize>,
     actions: VecDeque<ScheduledAction>,
     /// Later actions have not come yet.
     scheduled_until: Time,
@@ -95,6 +97,7 @@ impl Nodes {
             shortest_delay: specs.iter().map(|spec| spec.link.shortest_delay).min().unwrap_or_default(),
             indices: specs.iter().map(|spec| spec.setup.id).zip(0..).collect(),
             nodes: specs.into_iter().map(node).collect::<Result<_, _>>()?,
+            present: Vec::new(),
             actions: VecDeque::new(),
             scheduled_until: Time::START,
             wake_ups: BinaryHeap::new(),
@@ -105,6 +108,9 @@ impl Nodes {
     }
 
     pub fn schedule(&mut self, actions: Vec<ScheduledAction>, until: Time) {
+        self.present.retain(|node| !self.nodes[*node].station.free_if_departed(self.reported_until));
+        let joining = actions.iter().filter(|scheduled| matches!(scheduled.action, Action::Join(_)));
+        self.present.extend(joining.map(|scheduled| self.indices[&scheduled.node]));
         self.actions.extend(actions);
         self.scheduled_until = until;
     }
@@ -206,6 +212,11 @@ impl Nodes {
             *time += done - call.due;
         }
         done
+    }
+
+    /// The server's traffic so far in that second of the window.
+    pub fn server_second(&self, index: usize) -> Option<ServerSecond> {
+        self.nodes[*self.indices.get(&NodeId::SERVER)?].station.meter().seconds.get(index).copied()
     }
 
     pub fn malformed(&self) -> u64 {

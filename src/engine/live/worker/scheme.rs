@@ -23,6 +23,7 @@ use crate::engine::hosts::control_socket::ControlSocket;
 use crate::engine::live::control::{Counts, Instruction, Progress, Totals, WorkerMessage, WorkerSpec};
 use crate::engine::station::NodeFailure;
 use crate::ids::NodeId;
+use crate::measure::ServerReading;
 use crate::os::ProcessTree;
 use crate::protocol::Observation;
 use crate::registry::AnyScheme;
@@ -240,9 +241,12 @@ impl Role for SchemeWorker {
         self.catch_up()?;
         self.mappings.renew_due(self.now);
         let program = &mut self.program;
-        self.cpu.read_if_due(self.now, || {
-            clock::process_cpu() + program.as_mut().map_or(Span::ZERO, ProcessTree::cpu)
-        });
+        let read = || clock::process_cpu() + program.as_mut().map_or(Span::ZERO, ProcessTree::cpu);
+        for (index, cpu) in self.cpu.read_if_due(self.now, read) {
+            let traffic = self.nodes.server_second(index).map(ServerReading::Traffic);
+            let readings = traffic.into_iter().chain([ServerReading::Process { cpu, memory_bytes: None }]);
+            self.progress.server.extend(readings.map(|reading| (index, reading)));
+        }
         if self.now < self.next_report {
             return Ok(self.sleep(map)?);
         }
@@ -265,7 +269,6 @@ impl Role for SchemeWorker {
             strays,
             counts: Counts { sent: sender.tallied, read: self.sockets.tallied },
             kernel_drops: self.sockets.drops().map(|drops| drops + sender.refused),
-            cpu: self.cpu.seconds(),
             ..Totals::default()
         })
     }

@@ -29,7 +29,7 @@ fn as_the_paper_says(point: &PointInfo) -> Measurements {
         saturate(&mut run);
     }
     let metric = Metric::new("server_aggregated_pct", Merge::Mean);
-    run.metrics.0.push(MetricTally { metric, sum: 1000.0, count: 100, most: None });
+    run.metrics.0.push(MetricTally { metric, sum: 1000.0, count: 100, most: None, absence: None });
     let state =
         run.state.insert(StateTally { objects_lost: 7, objects_lost_with_backup: 7, ..Default::default() });
     state.recovery.record(Span::from_secs(2));

@@ -173,9 +173,9 @@ impl Roster {
         if !self.is_counted(time) {
             return;
         }
-        let total =
-            if direction == Direction::Up { &mut self.totals.bytes_in } else { &mut self.totals.bytes_out };
-        *total += (bytes + self.transport.header_bytes()) as u64;
+        let mut both = [0; 2];
+        both[direction as usize] = (bytes + self.transport.header_bytes()) as u64;
+        self.progress.count_bytes(self.window.second_of(time), both);
     }
 
     pub fn note_drops(&mut self, time: Time, drops: u64) {

@@ -5,11 +5,12 @@ mod process;
 use self::process::ServerProcess;
 use crate::engine::hosts::clock::ClockMap;
 use crate::engine::hosts::control_socket::ControlSocket;
-use crate::engine::live::control::{Instruction, Progress, TargetTotals, Totals, WorkerMessage, WorkerSpec};
+use crate::engine::live::control::{Instruction, Progress, Totals, WorkerMessage, WorkerSpec};
 use crate::engine::live::worker::cpu_meter::CpuMeter;
 use crate::engine::live::worker::failure::Failure;
 use crate::engine::live::worker::role::{Role, await_instruction};
 use crate::ids::NodeId;
+use crate::measure::ServerReading;
 use crate::os::ProcessTree;
 use crate::protocol::{Observation, TargetNews};
 use crate::targets::Target;
@@ -25,7 +26,6 @@ pub(in crate::engine::live) struct ServerWatcher {
     /// `None` until the start.
     clock: Option<ClockMap>,
     cpu: CpuMeter,
-    memory_bytes: Vec<u64>,
     has_ended: bool,
 }
 
@@ -35,7 +35,7 @@ impl ServerWatcher {
         let process = is_started.then(|| ServerProcess::start(control, spec, target)).transpose()?;
         let tree = process.as_ref().map(ServerProcess::tree).or(target.settings.pid.map(ProcessTree::of));
         let cpu = CpuMeter::new(spec.window, tree.is_some());
-        let watcher = Self { process, tree, clock: None, cpu, memory_bytes: Vec::new(), has_ended: false };
+        let watcher = Self { process, tree, clock: None, cpu, has_ended: false };
         if let Some(pid) = target.settings.pid.filter(|_| watcher.is_gone()) {
             return Err(Failure::Target(format!(
                 "the server's host has no process {pid}; mend `pid`, or drop it"
@@ -71,15 +71,17 @@ impl Role for ServerWatcher {
 
     fn take_turn(&mut self, control: &mut ControlSocket) -> Result<bool, Failure> {
         let now = self.clock.map_or(Time::START, ClockMap::run_time);
-        if let Some(tree) = self.tree.as_mut().filter(|_| self.clock.is_some()) {
-            self.cpu.read_if_due(now, || {
-                tree.find_members();
-                let time = tree.cpu();
-                self.memory_bytes.push(tree.memory_bytes());
-                time
-            });
-        }
         let mut progress = Progress { through: now, ..Progress::default() };
+        if let Some(tree) = self.tree.as_mut().filter(|_| self.clock.is_some()) {
+            let ended = self.cpu.read_if_due(now, || {
+                tree.find_members();
+                tree.cpu()
+            });
+            for (index, cpu) in ended {
+                let memory_bytes = Some(tree.memory_bytes()).filter(|bytes| *bytes > 0);
+                progress.server.push((index, ServerReading::Process { cpu, memory_bytes }));
+            }
+        }
         if let Some(how) = self.fresh_ending() {
             progress.observations.push((
                 now,
@@ -95,8 +97,6 @@ impl Role for ServerWatcher {
 
     fn finish(self, control: &mut ControlSocket) -> Result<Totals, Failure> {
         self.process.map_or(Ok(()), |process| process.end(control))?;
-        let memory_bytes = self.memory_bytes.into_iter().skip(1).collect();
-        let target = TargetTotals { memory_bytes, ..TargetTotals::default() };
-        Ok(Totals { cpu: self.cpu.seconds(), kernel_drops: Some(0), target, ..Totals::default() })
+        Ok(Totals { kernel_drops: Some(0), ..Totals::default() })
     }
 }
