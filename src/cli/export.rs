@@ -5,7 +5,7 @@ use clap::Args;
 
 use super::folders::{FileOptions, read_and_warn};
 use super::output;
-use crate::report::{self, MOST_ROWS_IN_A_WORKBOOK, Results, Timeline, Voice};
+use crate::report::{self, MOST_ROWS_IN_A_WORKBOOK, Results, TimelineTable, Voice};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,7 +45,7 @@ impl Export {
             // A soak that was killed has seconds, and no stored run.
             let results = Results::read(folder)?;
             output::warn(Voice::Console.warnings(&results));
-            let timeline = Timeline::of(folder, &results);
+            let timeline = TimelineTable::of(folder, &results);
             return output.stream(&results.manifest, |file| timeline.write(file, decimal_comma));
         }
         let results = read_and_warn(folder, true)?;
@@ -57,7 +57,7 @@ impl Export {
         }
         let bytes = match kind {
             "xlsx" => {
-                let timeline = Timeline::of(folder, &results).table()?;
+                let timeline = TimelineTable::of(folder, &results).table()?;
                 output::warn(timeline.is_none().then(|| {
                     format!("the timeline has over {MOST_ROWS_IN_A_WORKBOOK} rows, and is left out; export it with --timeline to a .csv file")
                 }));

@@ -39,7 +39,7 @@ pub(crate) use self::requirement::Requirement;
 pub(crate) use self::results::{Results, title};
 pub(crate) use self::sensitivity::Sensitivity;
 pub(crate) use self::tables::{runs, summary, write_tables};
-pub(crate) use self::timeline::{MOST_ROWS_IN_A_WORKBOOK, TIMELINE, Timeline, labels};
+pub(crate) use self::timeline::{MOST_ROWS_IN_A_WORKBOOK, TIMELINE, TimelineTable, labels};
 pub(crate) use self::validation::{check_column, check_varied, validate, validate_figure};
 pub(crate) use self::wording::Voice;
 pub(crate) use self::workbook::workbook;
@@ -56,7 +56,7 @@ pub(crate) const TABLES: [&str; 6] = [RUNS_TABLE, TIMELINE, tables::SUMMARY, CLA
 /// Writes everything in the folder that follows from its runs.
 pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
     write_tables(folder, results)?;
-    Timeline::of(folder, results).publish()?;
+    TimelineTable::of(folder, results).publish()?;
     let verdicts = claims::verdicts(results);
     let further = [
         (CAPACITY, capacity_table::table(results)),

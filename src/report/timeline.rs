@@ -18,7 +18,7 @@ pub(crate) const TIMELINE: &str = "timeline.csv";
 /// A spreadsheet takes ten times as many, but slowly.
 pub(crate) const MOST_ROWS_IN_A_WORKBOOK: usize = 100_000;
 
-pub(crate) struct Timeline<'r> {
+pub(crate) struct TimelineTable<'r> {
     folder: &'r Path,
     results: &'r Results,
 }
@@ -31,7 +31,7 @@ struct Head {
     is_finished: bool,
 }
 
-impl<'r> Timeline<'r> {
+impl<'r> TimelineTable<'r> {
     pub fn of(folder: &'r Path, results: &'r Results) -> Self {
         Self { folder, results }
     }

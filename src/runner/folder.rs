@@ -10,7 +10,7 @@ use super::engine::{Job, Outcome};
 use crate::engine::Stopped;
 use crate::experiment::Scenario;
 use crate::measure::{Moment, RunOutput};
-use crate::report::{self, Results, Timeline};
+use crate::report::{self, Results, TimelineTable};
 use crate::store::{
     Attempt, Journal, LEFT_OUT, PointInfo, Record, Writer, damaged_companion, keep_fuller_report,
 };
@@ -86,8 +86,8 @@ impl Folder {
         })
     }
 
-    fn timeline(&self) -> Timeline<'_> {
-        Timeline::of(&self.writer.folder, &self.results)
+    fn timeline(&self) -> TimelineTable<'_> {
+        TimelineTable::of(&self.writer.folder, &self.results)
     }
 
     pub fn begin(&mut self, Job { point, repeat }: Job<'_>, started: jiff::Timestamp) {
@@ -99,7 +99,7 @@ impl Folder {
     pub fn keep(&mut self, moment: &Moment) -> Result<()> {
         let Some(journal) = &mut self.journal else { return Ok(()) };
         journal.add(moment)?;
-        Timeline::of(&self.writer.folder, &self.results).append(&journal.attempt, moment)
+        TimelineTable::of(&self.writer.folder, &self.results).append(&journal.attempt, moment)
     }
 
     pub fn store(

@@ -2,24 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
+use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::engine::Job;
 use crate::engine::live::Glance;
 use crate::measure::{Moment, Status};
 use crate::report::title;
 use crate::store::{PointInfo, Record};
-use crate::units::Span;
 use crate::words::{plain_number, rounded as figure};
 
 const BAR_STEPS: f64 = 1000.0;
 /// Where there is no bar, a long run gets a line this often.
 const LINE_PERIOD: Duration = Duration::from_secs(10);
 const FIRST_LINE: Duration = Duration::from_secs(2);
-/// From this length on, a live run gets a line for each second even if nothing is planned to happen in it.
-const LONG_RUN: Span = Span::from_secs(60);
 
 pub(super) struct Progress {
     bar: Option<ProgressBar>,
@@ -90,17 +89,18 @@ impl Progress {
 
     /// The current second of a live run.
     pub fn show(&mut self, job: Job<'_>, glance: &Glance) {
-        let settings = &job.point.scenario.settings;
-        let is_eventful =
-            !settings.load.is_unset() || !settings.faults.is_empty() || settings.duration >= LONG_RUN;
+        // The run waits for this call, and must not wait for a pager that has stopped reading.
+        if self.quiet || !stderr_has_room() {
+            return;
+        }
         self.under_way
             .insert((job.point.index, job.repeat), glance.moment.start.since_start().as_secs_f64() + 1.0);
         if let Some(bar) = &self.bar {
             bar.set_message(name_of(job));
             self.second = in_words(glance);
             self.redraw();
-        } else if is_eventful && !self.quiet {
-            _ = writeln!(std::io::stderr(), "{}, {}", name_of(job), in_words(glance));
+        } else {
+            _ = std::io::stderr().write_all(format!("{}, {}\n", name_of(job), in_words(glance)).as_bytes());
         }
     }
 
@@ -181,6 +181,10 @@ impl Drop for Progress {
             bar.finish_and_clear();
         }
     }
+}
+
+fn stderr_has_room() -> bool {
+    poll(&mut [PollFd::new(std::io::stderr().as_fd(), PollFlags::POLLOUT)], PollTimeout::ZERO) != Ok(0)
 }
 
 fn name_of(job: Job<'_>) -> String {

@@ -14,7 +14,5 @@ mod settings;
 pub(crate) use bot::{Bot, Heard};
 pub(crate) use broker_bot::{Broker, BrokerBot};
 pub(crate) use lines::BotLine;
-pub(crate) use scrape::Readings;
-#[cfg(test)]
-pub(crate) use scrape::Scrape;
+pub(crate) use scrape::{Readings, Scrape};
 pub(crate) use settings::{Target, TargetSettings, Transport, search_path};

@@ -104,6 +104,10 @@ impl TargetSettings {
         self.start.iter().chain(&self.config).any(|text| text.contains(placeholder))
     }
 
+    fn scraped_url(&self) -> &str {
+        self.scrape.as_ref().map_or("", |scrape| &scrape.url.0)
+    }
+
     pub fn validate(&self, name: &str) -> Result<(), Invalid> {
         self.program().validate("targets", name)?;
         self.scrape.iter().try_for_each(|scrape| scrape.validate(&format!("targets.{name}.scrape")))?;
@@ -122,6 +126,7 @@ impl TargetSettings {
             name.starts_with(|it: char| !it.is_ascii_digit())
                 && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
         };
+        let needs = |placeholder| self.mentions(placeholder) || self.scraped_url().contains(placeholder);
         #[rustfmt::skip]
         let faults = [
             (!is_started && self.address.is_none(), "start", "give the command that starts the server, or the `address` of one that is running"),
@@ -135,8 +140,8 @@ impl TargetSettings {
             (!has_bots && self.transport != Transport::Tcp, "transport", "the drivers speak TCP; UDP needs your own `bots`"),
             (!has_bots && !self.params.is_empty(), "params", "only your own `bots` get them"),
             (!self.password_env.iter().all(is_variable), "password_env", "give the name of an environment variable, as in \"BROKER_PASSWORD\", and not the password"),
-            (self.mentions("{password}") && self.password_env.is_none(), "password_env", "{password} needs the name of the variable that holds it"),
-            (self.mentions("{user}") && self.user.is_none(), "user", "{user} needs this key"),
+            (needs("{password}") && self.password_env.is_none(), "password_env", "{password} needs the name of the variable that holds it"),
+            (needs("{user}") && self.user.is_none(), "user", "{user} needs this key"),
             (self.driver == Some(Driver::Mqtt) && self.password_env.is_some() && self.user.is_none(), "user", "MQTT takes no password without a user"),
         ];
         if let Some((_, field, reason)) = faults.into_iter().find(|fault| fault.0) {
@@ -161,15 +166,16 @@ impl TargetSettings {
             .replace("{password}", password.map_or("", Secret::expose))
     }
 
-    /// Whether `address` is one that leaves this machine, as far as its text tells.
+    /// Whether `address` or `scrape` takes a password off this machine, as far as its text tells.
     fn is_remote(&self) -> bool {
-        let Some((host, _)) = self.address.as_ref().and_then(|address| address.rsplit_once(':')) else {
-            return false;
-        };
-        match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-            Ok(address) => !address.to_canonical().is_loopback() && !address.is_unspecified(),
-            Err(_) => !host.eq_ignore_ascii_case("localhost"),
-        }
+        let server = self.address.as_ref().and_then(|address| Some(address.rsplit_once(':')?.0));
+        let scraped = self.scrape.as_ref().and_then(|scrape| scrape.url.host_given_password());
+        server.into_iter().chain(scraped.as_deref()).any(|host| {
+            match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+                Ok(address) => !address.to_canonical().is_loopback() && !address.is_unspecified(),
+                Err(_) => !host.eq_ignore_ascii_case("localhost"),
+            }
+        })
     }
 }
 
@@ -247,6 +253,7 @@ impl Target {
             ("start", arguments(start), for_server),
             ("config", config.clone().unwrap_or_default(), for_server),
             ("ready", ready.clone().unwrap_or_default(), "wait for another text"),
+            ("scrape.url", self.settings.scraped_url().into(), for_server),
             ("bots", arguments(bots), for_bots),
             ("params", params.to_string(), for_bots),
         ] {

@@ -6,7 +6,8 @@ use std::net::{TcpListener, TcpStream};
 use nix::sys::signal::Signal;
 
 use crate::processes::{Background, wait_until};
-use crate::support::{Row, Sandbox, announce, has_python, number};
+use crate::reports::files;
+use crate::support::{Row, Sandbox, announce, finish, has_python, number};
 use crate::target_support::with_mock;
 
 /// All see each other's events.
@@ -135,7 +136,7 @@ fn a_killed_or_interrupted_soak_keeps_its_seconds_through_report_and_resume() {
 
     let before = jiff::Timestamp::now();
     let outcome = sandbox.exits(0, run);
-    assert!(!outcome.stderr.contains("online"), "a short and steady run has no lines: {outcome:?}");
+    assert_eq!(outcome.stderr.matches(" s: 4 online, ").count(), 5, "{outcome:?}");
     let rows = sandbox.table("out/timeline.csv");
     assert!(rows.starts_with(&kept) && rows.len() == kept.len() + 5, "{rows:?}");
     assert_adds_up(&sandbox, 5.0);
@@ -239,6 +240,41 @@ fn a_real_servers_seconds_add_up_and_a_page_that_never_comes_is_told() {
     assert!(!outcome.stderr.contains(" online"), "{outcome:?}");
     assert_eq!([&row["rooms"], &row["memory_growth_mb_per_min"]], ["", ""]);
     assert_eq!(column(&sandbox.table("out/timeline.csv"), "rooms"), ["", ""]);
+}
+
+#[test]
+fn a_password_reaches_the_page_of_metrics_and_no_file_or_message() {
+    if !has_python("asyncio") {
+        return;
+    }
+    let sandbox = sandbox_with(
+        "scheme = 'mock'\nduration = '2s'\n[targets.mock]\nstart = ['python3', 'mock.py', '{port}', 'step']\n\
+        driver = 'nats'\npassword_env = 'SECRET'\nscrape.metrics = ['rooms']\nscrape.url = 'URL'",
+    );
+    sandbox.write("mock.py", include_str!("../programs/mock_metrics.py"));
+    let run = |code, url: &str, arguments: &str| {
+        sandbox.write("e.toml", sandbox.read("mine.toml").replace("URL", url));
+        let outcome = finish(sandbox.command(arguments).env("SECRET", "hunter2@/?"));
+        assert!(outcome.code == code && !format!("{outcome:?}").contains("hunter2"), "{url}: {outcome:?}");
+        outcome.stderr
+    };
+    for url in ["http://me:hunter2@{host}/", "http://{host}/?token=hunter2", "http://{host}/hunter2%40%2F%3F"]
+    {
+        assert!(run(2, url, "run e.toml --out out").contains("would be stored"));
+    }
+    assert!(run(2, "http://me:{password}@far.invalid/", "check e.toml").contains("allow_cleartext_password"));
+    assert!(!sandbox.path("out").exists());
+
+    let refused = run(0, "http://you:{password}@{host}:{port}/", "run e.toml --out refused");
+    let admitted = run(0, "http://me:{password}@{host}:{port}/", "run e.toml --out out");
+    assert!(refused.contains("cannot read http://you:{password}@127.0.0.1:"), "{refused}");
+    for (name, bytes) in ["refused", "out"].into_iter().flat_map(|it| files(&sandbox.path(it))) {
+        assert!(!String::from_utf8_lossy(&bytes).contains("hunter2"), "{}", name.display());
+    }
+    if admitted.contains("it took over") || admitted.contains("too busy") {
+        return announce("UNDECIDED", "the machine was too slow to read the page");
+    }
+    assert_eq!(sandbox.table("out/summary.csv")[0]["rooms"], "7");
 }
 
 #[test]

@@ -1,10 +1,12 @@
 """A NATS server that serves Prometheus metrics on the same port: mock_metrics.py PORT MEMORY.
 
 MEMORY is `leak`, which takes 500 kB more each second, or `step`, which takes 20 MB once, after 15 s.
-The metrics are away for the requests from the 6th to the 8th.
+The metrics are away for the requests from the 6th to the 8th. Where SECRET is set, they need it as the password of `me`.
 """
 
 import asyncio
+import base64
+import os
 import sys
 import time
 
@@ -31,9 +33,11 @@ async def serve(reader, writer):
     while line := await reader.readline():
         verb, _, rest = line.strip().partition(b" ")
         if verb == b"GET":
-            await reader.readuntil(b"\r\n\r\n")
+            headers = await reader.readuntil(b"\r\n\r\n")
             requests += 1
-            if not 6 <= requests <= 8:
+            if "SECRET" in os.environ and base64.b64encode(b"me:" + os.environb[b"SECRET"]) not in headers:
+                writer.write(b"HTTP/1.0 401 Unauthorized\r\n\r\n")
+            elif not 6 <= requests <= 8:
                 writer.write(b"HTTP/1.0 200 OK\r\n\r\n" + page())
             break
         if verb == b"PING":

@@ -8,14 +8,14 @@ use crate::workload::Workload;
 
 /// A second is shown this long after its end, when most of its deliveries and its server's figures are in.
 const SHOWN_AFTER: Span = Span::from_millis(600);
-/// However short the drain, it is kept no sooner than this.
+/// It is kept no sooner than this, when its scraped metrics are in.
 const KEPT_AFTER: Span = Span::from_secs(1);
 
 pub(crate) enum LiveNews {
     /// The time at which the run's clock read 0.
     Started(Timestamp),
     Current(Glance),
-    /// A second has had its drain, or the run ends before it could.
+    /// A second has all its deliveries or has had its drain, or the run ends before that.
     Past(Moment),
 }
 
@@ -66,7 +66,10 @@ impl<'r> Commentary<'r> {
             (self.tell)(LiveNews::Current(Glance { moment, delivered, missed, awaited }));
             self.shown += 1;
         }
-        while is_over(self.kept, kept_after) {
+        // One that lacks nothing need not wait out a long drain.
+        while is_over(self.kept, kept_after)
+            || is_over(self.kept, KEPT_AFTER) && referee.seconds()[self.kept].lacking() == 0
+        {
             let moment = self.moment(referee, self.kept, judged);
             (self.tell)(LiveNews::Past(moment));
             self.kept += 1;

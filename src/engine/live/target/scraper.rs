@@ -9,11 +9,11 @@ use ureq::Agent;
 use crate::engine::hosts::clock::ClockMap;
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::engine::hosts::ports::resolve;
-use crate::engine::live::control::{Instruction, Totals, WorkerMessage};
+use crate::engine::live::control::{Instruction, Totals, WorkerMessage, WorkerSpec};
 use crate::engine::live::worker::failure::Failure;
 use crate::engine::live::worker::role::Role;
-use crate::os;
-use crate::targets::{Readings, Target};
+use crate::os::{self, Secret};
+use crate::targets::{Readings, Scrape, Target};
 use crate::units::{Span, Time};
 use crate::workload::Window;
 
@@ -24,24 +24,24 @@ const MOST_PAGE_BYTES: u64 = 8_000_000;
 pub(in crate::engine::live) struct Scraping<'w, R> {
     role: R,
     target: &'w Target,
-    window: Window,
+    spec: &'w WorkerSpec,
     /// To the thread, which ends when this is dropped, and from it.
     thread: Option<(Sender<ClockMap>, Receiver<WorkerMessage>)>,
 }
 
 impl<'w, R> Scraping<'w, R> {
-    pub fn beside(role: R, target: &'w Target, window: Window) -> Self {
-        Self { role, target, window, thread: None }
+    pub fn beside(role: R, spec: &'w WorkerSpec, target: &'w Target) -> Self {
+        Self { role, target, spec, thread: None }
     }
 
     /// `started` is the server's address, unless the target has a fixed one.
     fn start(&mut self, started: SocketAddr) -> Result<(), Failure> {
         let Some(scrape) = &self.target.settings.scrape else { return Ok(()) };
         let server = self.target.settings.address.as_deref().map_or(Ok(started), resolve);
-        let scraper =
-            Scraper::new(scrape.url_at(server.map_err(Failure::Target)?), scrape.readings(), TIME_OUT);
+        let login = (self.target.settings.user.as_deref(), self.spec.password.as_ref());
+        let scraper = Scraper::new(scrape, server.map_err(Failure::Target)?, login, TIME_OUT);
         let ((to_thread, clocks), (messages, from_thread), window) =
-            (mpsc::channel(), mpsc::channel(), self.window);
+            (mpsc::channel(), mpsc::channel(), self.spec.window);
         os::spawn_thread("scrape", move || _ = scraper.run(window, &clocks, &messages))?;
         self.thread = Some((to_thread, from_thread));
         Ok(())
@@ -75,15 +75,23 @@ impl<R: Role> Role for Scraping<'_, R> {
 struct Scraper {
     agent: Agent,
     url: String,
+    /// The same without its password.
+    shown_url: String,
     readings: Readings,
 }
 
 impl Scraper {
-    fn new(url: String, readings: Readings, time_out: Duration) -> Self {
+    fn new(
+        scrape: &Scrape,
+        server: SocketAddr,
+        (user, password): (Option<&str>, Option<&Secret>),
+        time_out: Duration,
+    ) -> Self {
         // A kept connection would be a dead one after a restart.
         let config = Agent::config_builder().max_idle_connections(0).proxy(None).max_redirects(0);
         let agent = config.http_status_as_error(false).timeout_global(Some(time_out)).build().into();
-        Self { agent, url, readings }
+        let url = scrape.url.at(server);
+        Self { agent, url: url.with_login(user, password), shown_url: url.0, readings: scrape.readings() }
     }
 
     /// Reads when the window opens, and at the end of each of its seconds.
@@ -119,7 +127,7 @@ impl Scraper {
             if now - due > TIME_OUT.into() { Err("its host was too busy".into()) } else { self.fetch() };
         match page {
             Ok(page) => self.readings.take(now, &page),
-            Err(reason) => self.readings.lose(&format!("cannot read {}: {reason}", self.url)),
+            Err(reason) => self.readings.lose(&format!("cannot read {}: {reason}", self.shown_url)),
         }
     }
 
@@ -130,6 +138,8 @@ impl Scraper {
                 format!("the page has over {} MB", MOST_PAGE_BYTES / 1_000_000)
             }
             ureq::Error::Io(error) => error.to_string(),
+            // Its own words would quote the address.
+            ureq::Error::BadUri(_) => "it is no valid address".into(),
             error => error.to_string(),
         };
         let request = self.agent.get(&self.url).header("Accept", "text/plain;version=0.0.4,*/*;q=0.1");
@@ -153,7 +163,6 @@ mod tests {
     use std::net::TcpListener;
 
     use super::*;
-    use crate::targets::Scrape;
 
     /// From a server on loopback that sends this once, and then nothing.
     fn fetch(answer: String) -> Result<String, String> {
@@ -161,8 +170,7 @@ mod tests {
         let scrape: Scrape = toml::from_str("url = 'http://{host}:{port}/'\nmetrics = ['a']").unwrap();
         // Only silence is to run out of time, however slow the machine.
         let time_out = if answer.is_empty() { TIME_OUT } else { Duration::from_secs(120) };
-        let scraper =
-            Scraper::new(scrape.url_at(listener.local_addr().unwrap()), scrape.readings(), time_out);
+        let scraper = Scraper::new(&scrape, listener.local_addr().unwrap(), (None, None), time_out);
         std::thread::spawn(move || {
             let mut stream = listener.accept().unwrap().0;
             BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);

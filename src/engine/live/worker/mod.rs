@@ -50,7 +50,7 @@ fn serve(control: &mut ControlSocket, registry: &Registry) -> Result<Totals, Fai
             }
             match spec.stations[0].setup.id {
                 NodeId::SERVER => {
-                    Scraping::beside(ServerWatcher::start(control, &spec, &target)?, &target, spec.window)
+                    Scraping::beside(ServerWatcher::start(control, &spec, &target)?, &spec, &target)
                         .play(control)
                 }
                 _ => Bots::start(control, &spec, &target)?.play(control),
