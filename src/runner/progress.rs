@@ -191,14 +191,20 @@ fn name_of(job: Job<'_>) -> String {
     format!("{}, repeat {}", title(&PointInfo::of(job.point)), job.repeat)
 }
 
-fn in_words(Glance { moment: Moment { start, phase, second }, missed, awaited, .. }: &Glance) -> String {
+fn in_words(
+    Glance { moment: Moment { start, phase, second }, delivered, missed, awaited }: &Glance,
+) -> String {
+    // A run with no events is told by what its peers show.
+    let only_shows = delivered + missed + awaited == 0 && second.sight.is_some();
     let measured = |column, name, unit| Some(format!("{name} {}{unit}", figure(second.value(column)?)));
     let parts = [
         second.counts.map(|counts| format!("{} online", counts.online)),
-        Some(format!("{} delivered", second.deliveries)),
+        (!only_shows).then(|| format!("{} delivered", second.deliveries)),
         (*awaited > 0).then(|| format!("{awaited} awaited")),
-        Some(format!("{missed} missed so far")),
+        (!only_shows).then(|| format!("{missed} missed so far")),
         measured("p99_ms", "p99", " ms"),
+        measured("age_p99_ms", "age p99", " ms").filter(|_| only_shows),
+        measured("unseen_pct", "unseen", "%").filter(|_| only_shows),
         measured("server_cpu_pct", "server CPU", "%"),
         measured("server_memory_mb", "memory", " MB"),
     ];

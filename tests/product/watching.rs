@@ -230,9 +230,8 @@ fn the_current_second_is_printed_and_served_with_its_phase_and_its_misses() {
 fn a_real_servers_seconds_add_up_and_a_page_that_never_comes_is_told() {
     let Some(sandbox) = with_mock("'none'") else { return };
     let scrape = "scrape = { url = 'http://{host}:{port}/metrics', metrics = ['rooms'] }\n";
-    let stage = "[load]\nstages = [{ name = 'hold', over = '2s' }]\n";
-    sandbox.write("mock.toml", sandbox.read("mock.toml").replace("duration = '3s'", "") + scrape + stage);
-    let (row, outcome) = sandbox.point(0, "mock.toml --quiet");
+    sandbox.write("mock.toml", sandbox.read("mock.toml") + scrape);
+    let (row, outcome) = sandbox.point(0, "mock.toml --quiet --set duration=2s");
     assert_adds_up(&sandbox, 2.0);
     assert!(
         outcome.stderr.contains("the scraped metric rooms never had a value: cannot read http://127.0.0.1:")
