@@ -15,7 +15,8 @@ const USUAL_LENGTH: &str = "30min";
 /// The referee remembers three minutes and tidies every half, so it is full by then.
 const FILLING: Duration = Duration::from_secs(240);
 const PERIOD: Duration = Duration::from_secs(2);
-const MOST_MB_PER_MIN: f64 = 0.1;
+/// A scheme's server keeps a few hundred bytes for each of the 200 newcomers of a minute.
+const MOST_MB_PER_MIN: f64 = 0.2;
 
 const CHURN: &str = "--set repeats=1 --set peers=100 --set churn.mean_session=30s --set churn.crash_pct=20";
 const RUNS: [(&str, &str); 3] = [

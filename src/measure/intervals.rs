@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::time::Duration;
 
-use hdrhistogram::serialization::V2DeflateSerializer;
 use hdrhistogram::serialization::interval_log::{IntervalLogWriterBuilder, Tag};
 
 use super::Delays;
 use super::deliveries::{Deliveries, Lateness};
+use super::log_serializer::LogSerializer;
 use crate::ids::NodeId;
 use crate::network::LONG_BACKLOG;
 use crate::protocol::Delivery;
@@ -33,7 +33,7 @@ pub(super) struct Intervals {
     current_start: Time,
     current: Deliveries,
     current_measuring: Deliveries,
-    serializer: V2DeflateSerializer,
+    serializer: LogSerializer,
     pub all: Deliveries,
     pub measuring_node: Deliveries,
     seconds: Vec<Arrivals>,
@@ -48,7 +48,7 @@ impl Intervals {
             current_start: opens,
             current: Deliveries::default(),
             current_measuring: Deliveries::default(),
-            serializer: V2DeflateSerializer::new(),
+            serializer: LogSerializer::new(),
             all: Deliveries::default(),
             measuring_node: Deliveries::default(),
             seconds: Vec::new(),
@@ -131,7 +131,7 @@ impl Intervals {
 
 fn write_interval(
     log: &mut impl Write,
-    serializer: &mut V2DeflateSerializer,
+    serializer: &mut LogSerializer,
     start: Time,
     tagged: [(Option<&str>, &Delays); 4],
 ) {

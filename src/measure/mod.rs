@@ -15,6 +15,7 @@ mod health;
 mod intervals;
 mod links;
 mod load;
+mod log_serializer;
 mod machine;
 mod measurements;
 mod memory;

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Circle, Constants, Length, NodeId, Point, PositionReport, Span, Time};
 
+/// After this, a server frees what it has kept for a peer in case that came back.
+pub(super) const LONG_GONE: Span = Span::from_secs(60);
+
 /// A peer as it last reported.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Member {

@@ -182,6 +182,7 @@ impl Station {
         if has_departed {
             self.endpoint =
                 Box::new(Departed(Closing { unacknowledged: Vec::new(), ..self.endpoint.close() }));
+            self.outside.empty();
         }
         has_departed
     }

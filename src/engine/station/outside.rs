@@ -61,6 +61,15 @@ impl Outside {
         self.waiting.get_or_insert_default().outages.upcoming.push_back((outage.clone(), successor));
     }
 
+    /// Frees all but its counts, once its peer has left for good.
+    pub fn empty(&mut self) {
+        self.nat = None;
+        self.waiting.take_if(|waiting| waiting.processor.is_none());
+        if let Some(waiting) = &mut self.waiting {
+            (waiting.datagrams, waiting.output) = Default::default();
+        }
+    }
+
     pub fn outages(&mut self) -> Option<&mut Outages> {
         Some(&mut self.waiting.as_mut()?.outages)
     }

@@ -66,6 +66,15 @@ impl Client {
         self.lists.push(SentList { version: self.version().wrapping_add(1), members, outdated: None });
     }
 
+    /// Keeps only its latest version.
+    pub fn shrink_if_gone(&mut self) {
+        if self.latest.is_none() {
+            self.lists.drain(..self.lists.len().saturating_sub(1));
+            self.lists.shrink_to_fit();
+            self.watchers.shrink_to_fit();
+        }
+    }
+
     pub fn prune_lists(&mut self, now: Time) {
         let in_use = self.lists.iter().position(|list| list.version == self.reported_list).unwrap_or(0);
         for list in &mut self.lists[..in_use] {

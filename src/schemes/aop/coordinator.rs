@@ -1,5 +1,7 @@
 //! The server, which the paper's algorithms call the coordinator.
 
+use std::collections::VecDeque;
+
 use super::client::Client;
 use super::message::{AopScheme, MemberList, Message, Timer, Version};
 use super::objects::ObjectStore;
@@ -8,7 +10,7 @@ use super::parameters::MemberUpdates;
 use super::rules::Rules;
 use crate::Time;
 use crate::objects::{Event, GroupId, Object, Report};
-use crate::schemes::directory::{Directory, Member};
+use crate::schemes::directory::{Directory, LONG_GONE, Member};
 use crate::{Action, Circle, Constants, Context, Length, Node, NodeId, Point, PositionReport, Update};
 
 pub(super) struct Coordinator {
@@ -16,6 +18,8 @@ pub(super) struct Coordinator {
     directory: Directory,
     /// By node index.
     clients: Vec<Client>,
+    /// Those that it has lately forgotten, each with when.
+    forgotten: VecDeque<(Time, NodeId)>,
     recipients: Vec<NodeId>,
     outbox: Outbox,
     objects: ObjectStore,
@@ -29,6 +33,7 @@ impl Coordinator {
             rules,
             directory: Directory::new(constants),
             clients: Vec::new(),
+            forgotten: VecDeque::new(),
             recipients: Vec::new(),
             outbox: Outbox::new(rules.bucket, constants),
             objects: ObjectStore::default(),
@@ -101,7 +106,7 @@ impl Coordinator {
             self.outbox.tell_of_leaver(cx, &self.recipients, id);
             self.recipients.clear();
         }
-        self.forget(id);
+        self.forget(cx.now(), id);
     }
 
     /// Delivers an update to every interested peer that its sender has not seen to. That includes the members
@@ -133,7 +138,7 @@ impl Coordinator {
         client.silent_refreshes += 1;
         let Some(peer) = client.latest.filter(|_| !client.is_silent(&rules)) else {
             client.has_timer = false;
-            return self.forget(id);
+            return self.forget(cx.now(), id);
         };
         // Peers join in a bunch. A random first interval spreads their refreshes over the period.
         let next = if client.area.is_none() { cx.rng().span_below(rules.refresh) } else { rules.refresh };
@@ -207,10 +212,15 @@ impl Coordinator {
         player.map_or(object.position, |player| player.position())
     }
 
-    fn forget(&mut self, id: NodeId) {
+    fn forget(&mut self, now: Time, id: NodeId) {
         if let Some(known) = self.client(id).latest.take() {
             self.directory.remove(&known);
             self.replace_members(id, Vec::new());
+            self.forgotten.push_back((now, id));
+        }
+        while let Some(&(_, id)) = self.forgotten.front().filter(|(since, _)| now - *since > LONG_GONE) {
+            self.forgotten.pop_front();
+            self.clients[id.index()].shrink_if_gone();
         }
     }
 }

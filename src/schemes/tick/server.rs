@@ -5,7 +5,7 @@ use super::message::{Message, TickNumber};
 use super::rules::Tick;
 use crate::Time;
 use crate::schemes::batch::Packing;
-use crate::schemes::directory::{Directory, Member, longest_silence};
+use crate::schemes::directory::{Directory, LONG_GONE, Member, longest_silence};
 use crate::schemes::screen::{patience, view_margin};
 use crate::{Action, Circle, Constants, Context, Length, Node, NodeId, Scheme, Span, Update};
 
@@ -148,6 +148,10 @@ impl<S: Scheme<Message = Message, Timer = ()>> Node<S> for Server {
         let (mut snapshots, mut forgiven_bytes) = (0.0, 0.0);
         for index in 0..self.clients.len() {
             match self.clients[index] {
+                // If it does come back, it starts afresh, as after a restart.
+                Client { latest: None, heard, .. } if heard > Time::START && cx.now() - heard > LONG_GONE => {
+                    self.clients[index] = Client::default();
+                }
                 Client { latest: None, .. } => {}
                 Client { heard, .. } if cx.now() - heard > self.longest_silence => {
                     self.place(NodeId::from_index(index), None);
