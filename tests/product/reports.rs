@@ -177,9 +177,16 @@ fn an_experiments_name_stays_text_and_stays_in_its_folder() {
 fn report_rebuilds_every_file_byte_for_byte_from_the_stored_runs() {
     let sandbox = simulated("claims = ['4c']\nrepeats = 2\nsweep.scheme = ['aop', 'server']");
     let before = files(&sandbox.path("out"));
-    for derived in
-        ["runs.csv", "summary.csv", "claims.csv", "small.png", "small.svg", "small-world.png", "report.html"]
-    {
+    for derived in [
+        "runs.csv",
+        "summary.csv",
+        "timeline.csv",
+        "claims.csv",
+        "small.png",
+        "small.svg",
+        "small-world.png",
+        "report.html",
+    ] {
         fs::remove_file(sandbox.path("out").join(derived)).unwrap();
     }
     sandbox.exits(0, "report out");
