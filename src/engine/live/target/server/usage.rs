@@ -1,0 +1,53 @@
+//! The CPU time and the memory of a real server, second by second and through its restarts.
+
+use crate::engine::live::worker::cpu_meter::CpuMeter;
+use crate::measure::ServerReading;
+use crate::os::ProcessTree;
+use crate::units::{Span, Time};
+use crate::workload::Window;
+
+pub(super) struct Usage {
+    /// `None` while the server is down, and where its process is not known.
+    pub tree: Option<ProcessTree>,
+    /// Of the processes that restarts have killed.
+    earlier_cpu: Span,
+    pub cpu: CpuMeter,
+}
+
+impl Usage {
+    pub fn new(window: Window, tree: Option<ProcessTree>) -> Self {
+        let cpu = CpuMeter::new(window, tree.is_some());
+        Self { tree, earlier_cpu: Span::ZERO, cpu }
+    }
+
+    /// Returns a reading for each second of the window that has just ended, with its index.
+    pub fn read_if_due(&mut self, now: Time) -> Vec<(usize, ServerReading)> {
+        let ended =
+            self.cpu.read_if_due(now, || self.earlier_cpu + self.tree.as_mut().map_or(Span::ZERO, cpu_of));
+        let reading = |(index, cpu)| {
+            let living = self.tree.as_ref().filter(|tree| tree.members().next().is_some());
+            (index, ServerReading::Process { cpu, memory_bytes: living.map(ProcessTree::memory_bytes) })
+        };
+        ended.into_iter().map(reading).collect()
+    }
+
+    /// Before the server is killed.
+    pub fn take_last_reading(&mut self) {
+        self.earlier_cpu += self.tree.take().as_mut().map_or(Span::ZERO, cpu_of);
+    }
+
+    /// The server goes on in a process that is not known.
+    pub fn lose_sight(&mut self) {
+        (self.tree, self.cpu.due) = (None, Time::NEVER);
+    }
+
+    /// Whether none of its processes was left at the last reading.
+    pub fn is_gone(&self) -> bool {
+        self.tree.as_ref().is_some_and(|tree| tree.members().next().is_none())
+    }
+}
+
+fn cpu_of(tree: &mut ProcessTree) -> Span {
+    tree.find_members();
+    tree.cpu()
+}
