@@ -20,8 +20,11 @@ const MOST_MB_PER_MIN: f64 = 0.2;
 
 const CHURN: &str = "--set repeats=1 --set peers=100 --set churn.mean_session=30s --set churn.crash_pct=20";
 const RUNS: [(&str, &str); 3] = [
-    ("aop", "game --set scheme=aop --set live.peers_per_process=50"),
-    ("positions only", "game --set scheme=server --set events.rate=0 --set live.peers_per_process=50"),
+    ("aop", "game --set scheme=aop --set positions.rate=5 --set live.peers_per_process=50"),
+    (
+        "positions only",
+        "game --set scheme=server --set events.rate=0 --set positions.rate=5 --set live.peers_per_process=50",
+    ),
     ("Redis", "brokers --set scheme=redis"),
 ];
 
@@ -46,6 +49,7 @@ pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
         }
         runs.into_iter().map(|run| run.join().expect("a run does not panic")).collect::<Result<Vec<_>>>()
     })?;
+    anyhow::ensure!(readings.len() == 2 * RUNS.len(), "the processes of some run were not found in /proc");
     for ((name, part), readings) in readings {
         // The medians of the first and the last third, since tidying makes a sawtooth.
         let thirds = [&readings[..readings.len().div_ceil(3)], &readings[readings.len() * 2 / 3..]];
