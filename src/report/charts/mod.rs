@@ -6,6 +6,8 @@ mod cdf;
 pub(super) mod detail;
 mod heat_map;
 mod layout;
+pub(super) mod over_time;
+mod schedule;
 mod series;
 pub(super) mod settings;
 mod wishes;
@@ -25,6 +27,7 @@ pub(super) struct Draft<'s> {
     pub figure: Figure,
     pub omissions: Vec<String>,
     settings: &'s FigureSettings,
+    is_over_time: bool,
 }
 
 impl<'s> Draft<'s> {
@@ -45,7 +48,9 @@ impl<'s> Draft<'s> {
             it.map_err(|reason| remarks.omissions.push(format!("All points are shown, since {reason}."))).ok()
         });
         let results = chosen.as_ref().unwrap_or(all);
+        let is_over_time = over_time::is_wanted(settings, &Vec::from_iter(&all.summaries));
         let mut panels = match settings.kind.unwrap_or_default() {
+            _ if is_over_time => over_time::draft(results, settings, &mut remarks),
             FigureKind::Line => Layout::of(results).draft(&mut remarks),
             FigureKind::Cdf => cdf::draft(results, settings, &mut remarks),
             FigureKind::Heatmap => heat_map::draft(results, settings, &mut remarks),
@@ -64,7 +69,7 @@ impl<'s> Draft<'s> {
         let kind = if results.manifest.capacity_ceiling.is_some() { ": capacity" } else { "" };
         let title = settings.title.clone().unwrap_or(format!("{}{kind}", results.manifest.name));
         let figure = Figure { titles: Titles { title, caption }, panels };
-        Self { figure, omissions: [remarks.omissions, idle_labels].concat(), settings }
+        Self { figure, omissions: [remarks.omissions, idle_labels].concat(), settings, is_over_time }
     }
 
     pub fn draw(&self) -> Canvas {
@@ -73,14 +78,19 @@ impl<'s> Draft<'s> {
             figure.titles = Titles::default();
             // A single panel's heading is a title too, unless it says more than its axis.
             if let [only] = &mut figure.panels[..]
-                && (only.y.title.starts_with(&only.title)
+                && (only.y.title.starts_with(only.title.trim_end_matches(over_time::IN_TITLE))
                     || self.settings.y_label.is_some() && only.heat.is_none())
             {
                 only.title.clear();
             }
         }
-        match self.settings.width {
-            Some(width) => figure.draw_at(width.as_inches() * DOTS_PER_INCH),
+        if self.is_over_time && figure.panels.len() > 1 && self.settings.y_label.is_none() {
+            // A low panel has no room for a title along its axis.
+            figure.panels.iter_mut().for_each(|panel| panel.title = std::mem::take(&mut panel.y.title));
+        }
+        match self.settings.width.map(|width| width.as_inches() * DOTS_PER_INCH) {
+            width if self.is_over_time => figure.draw_stacked(width),
+            Some(width) => figure.draw_at(width),
             None => figure.draw(),
         }
     }
