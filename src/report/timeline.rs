@@ -141,7 +141,7 @@ impl<'r> TimelineTable<'r> {
 }
 
 fn moments_of(record: &Record) -> impl Iterator<Item = Moment> {
-    let warmup = record.point.span("warmup").unwrap_or_default();
+    let warmup = record.point.setting("warmup").and_then(|it| it.as_str()?.parse().ok()).unwrap_or_default();
     let phases = record.measurements.iter().flat_map(|measured| &measured.phases);
     let is_target = record.point.setting("targets").is_some();
     (0..).zip(&record.seconds).map(move |(index, second)| {
