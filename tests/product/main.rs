@@ -43,4 +43,5 @@ mod target_outages;
 mod target_support;
 mod tutorial;
 mod verdicts;
+mod watching;
 mod worlds;

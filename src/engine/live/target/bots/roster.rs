@@ -103,7 +103,7 @@ impl Roster {
             password: spec.password.clone(),
             clock: None,
             progress: Progress::default(),
-            totals: TargetTotals { bytes: vec![[0; 2]; spec.window.seconds()], ..TargetTotals::default() },
+            totals: TargetTotals::default(),
             strays: 0,
             drops: (!transport.is_stream()).then_some(0),
             changed: BTreeSet::new(),
@@ -225,8 +225,9 @@ impl Roster {
     /// Counts one write to the server, or one read from it, as one packet.
     pub fn count(&mut self, direction: Direction, time: Time, bytes: usize) {
         if self.is_counted(time) {
-            let second = &mut self.totals.bytes[self.window.second_of(time)];
-            second[direction as usize] += (bytes + self.transport.header_bytes()) as u64;
+            let mut both = [0; 2];
+            both[direction as usize] = (bytes + self.transport.header_bytes()) as u64;
+            self.progress.count_bytes(self.window.second_of(time), both);
         }
     }
 

@@ -13,7 +13,7 @@ use self::log::ServerLog;
 use self::process::Launcher;
 use crate::engine::hosts::clock::ClockMap;
 use crate::engine::hosts::control_socket::ControlSocket;
-use crate::engine::live::control::{Instruction, Progress, TargetTotals, Totals, WorkerMessage, WorkerSpec};
+use crate::engine::live::control::{Instruction, Progress, Totals, WorkerMessage, WorkerSpec};
 use crate::engine::live::worker::failure::Failure;
 use crate::engine::live::worker::role::{Role, await_instruction};
 use crate::ids::NodeId;
@@ -75,14 +75,12 @@ impl Role for ServerWatcher<'_> {
 
     fn take_turn(&mut self, control: &mut ControlSocket) -> Result<bool, Failure> {
         let now = self.now();
-        if self.clock.is_some() {
-            self.server.usage.read_if_due(now);
-        }
+        let server = if self.clock.is_some() { self.server.usage.read_if_due(now) } else { Vec::new() };
         if let Err(failure) = self.faults.catch_up(now, &mut self.server, &self.launcher) {
             return self.fail(control, failure);
         }
         let news = self.faults.news.drain(..).map(|news| (now, NodeId::SERVER, Observation::Target(news)));
-        let progress = Progress { through: now, observations: news.collect(), ..Progress::default() };
+        let progress = Progress { through: now, observations: news.collect(), server, ..Progress::default() };
         self.launcher.log.pass_on(control)?;
         control.send(&WorkerMessage::Progress(progress))?;
         let due = self.server.usage.cpu.due.min(self.faults.next_due(now));
@@ -95,8 +93,6 @@ impl Role for ServerWatcher<'_> {
             return self.fail(control, failure);
         }
         self.end_all(control)?;
-        let usage = &self.server.usage;
-        let target = TargetTotals { memory_bytes: usage.memory_bytes(), ..TargetTotals::default() };
-        Ok(Totals { cpu: usage.cpu.seconds(), kernel_drops: Some(0), target, ..Totals::default() })
+        Ok(Totals { kernel_drops: Some(0), ..Totals::default() })
     }
 }

@@ -1,6 +1,7 @@
 //! The CPU time and the memory of a real server, second by second and through its restarts.
 
 use crate::engine::live::worker::cpu_meter::CpuMeter;
+use crate::measure::ServerReading;
 use crate::os::ProcessTree;
 use crate::units::{Span, Time};
 use crate::workload::Window;
@@ -11,22 +12,23 @@ pub(super) struct Usage {
     /// Of the processes that restarts have killed.
     earlier_cpu: Span,
     pub cpu: CpuMeter,
-    memory_bytes: Vec<Option<u64>>,
 }
 
 impl Usage {
     pub fn new(window: Window, tree: Option<ProcessTree>) -> Self {
         let cpu = CpuMeter::new(window, tree.is_some());
-        Self { tree, earlier_cpu: Span::ZERO, cpu, memory_bytes: Vec::new() }
+        Self { tree, earlier_cpu: Span::ZERO, cpu }
     }
 
-    pub fn read_if_due(&mut self, now: Time) {
-        self.cpu.read_if_due(now, || {
-            let time = self.tree.as_mut().map_or(Span::ZERO, cpu_of);
+    /// Returns a reading for each second of the window that has just ended, with its index.
+    pub fn read_if_due(&mut self, now: Time) -> Vec<(usize, ServerReading)> {
+        let ended =
+            self.cpu.read_if_due(now, || self.earlier_cpu + self.tree.as_mut().map_or(Span::ZERO, cpu_of));
+        let reading = |(index, cpu)| {
             let living = self.tree.as_ref().filter(|tree| tree.members().next().is_some());
-            self.memory_bytes.push(living.map(ProcessTree::memory_bytes));
-            self.earlier_cpu + time
-        });
+            (index, ServerReading::Process { cpu, memory_bytes: living.map(ProcessTree::memory_bytes) })
+        };
+        ended.into_iter().map(reading).collect()
     }
 
     /// Before the server is killed.
@@ -42,11 +44,6 @@ impl Usage {
     /// Whether none of its processes was left at the last reading.
     pub fn is_gone(&self) -> bool {
         self.tree.as_ref().is_some_and(|tree| tree.members().next().is_none())
-    }
-
-    /// After each second of the window.
-    pub fn memory_bytes(&self) -> Vec<Option<u64>> {
-        self.memory_bytes.iter().skip(1).copied().collect()
     }
 }
 
