@@ -21,6 +21,7 @@ pub fn measure(scorecard: &mut Scorecard) {
     }
     shortest_delays(scorecard);
     verdicts(scorecard);
+    backlog_of_a_pause(scorecard);
 }
 
 /// Returns when the run's window opens.
@@ -90,4 +91,14 @@ fn verdicts(scorecard: &mut Scorecard) {
         }
     }
     scorecard.add("mock servers whose verdict is open or wrong, of 6", wrong, "", Target::AtMost(0.0));
+}
+
+/// The server gets 160 datagrams a second and sends 1,520, for a load of 0.6. So 2 s of work clear in 3 s.
+fn backlog_of_a_pause(scorecard: &mut Scorecard) {
+    let sandbox = Sandbox::new();
+    let world = "scheme = 'server'\npeers = 20\nworld.size = 100\nduration = '14s'\nserver.cost_per_datagram = '357us'";
+    sandbox.write("e.toml", format!("{world}\nfaults = [{{ kind = 'pause', at = '8s', lasts = '2s' }}]"));
+    let (row, _) = sandbox.point(0, "e.toml");
+    let error = (number(&row, "back_to_normal_s") / 3.0 - 1.0).abs() * 100.0;
+    scorecard.add("a pause's `back_to_normal_s` against its closed form", error, "%", Target::AtMost(3.0));
 }

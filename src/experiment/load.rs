@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use toml::{Table, Value};
 
 use super::input_rules;
@@ -115,6 +116,11 @@ impl Experiment {
     /// The names and titles of the schemes that this binary has.
     pub fn scheme_titles(&self) -> Vec<(String, String)> {
         self.registered.iter().map(|scheme| (scheme.name().into(), scheme.title().into())).collect()
+    }
+
+    pub fn scraped_columns(&self) -> Vec<String> {
+        let scrapes = self.targets().flat_map(|target| &target.settings.scrape);
+        scrapes.flat_map(|scrape| scrape.columns()).unique().collect()
     }
 
     /// Those that any scheme declares, whether it runs here or not, so that tables always have the same columns.

@@ -2,6 +2,7 @@
 
 mod built_in;
 mod extension;
+mod fault_plan;
 mod faults;
 mod figure;
 mod input_rules;

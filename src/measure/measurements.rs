@@ -1,5 +1,7 @@
 //! All that one run measured, or a point's repeats together: each instrument's tally.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::checker::StateTally;
@@ -12,11 +14,12 @@ use super::links::Links;
 use super::load::Load;
 use super::memory::MemoryGrowth;
 use super::metrics::Metrics;
-use super::phases::Phase;
 use super::recovery::Recovery;
 use super::sight::{Ages, Awareness};
 use super::target::TargetTally;
 use super::unexplained::Unexplained;
+use crate::units::Time;
+use crate::workload::FaultKind;
 
 /// The columns and the plain keys that no instrument has.
 const OTHER_NAMES: [&str; 13] = [
@@ -74,6 +77,26 @@ pub(crate) struct Measurements {
     pub groups: Vec<Group>,
 }
 
+/// A stage or a fault.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Phase {
+    pub name: String,
+    pub during: Range<Time>,
+    /// `None` for a stage.
+    pub kind: Option<FaultKind>,
+    /// How many of the peers that were online at its start a fault has chosen. Of several repeats, the fewest.
+    pub chosen_peers: Option<u32>,
+    /// Of the events that were due in it. [`Measurements::of_phase`] completes them.
+    pub(super) measured: Measurements,
+}
+
+impl Phase {
+    fn merge(&mut self, other: &Self) {
+        self.chosen_peers = self.chosen_peers.min(other.chosen_peers);
+        self.measured.merge(&other.measured);
+    }
+}
+
 /// Each of an instrument's columns, with its value.
 type Readings = Vec<(&'static Column, Option<f64>)>;
 
@@ -88,6 +111,19 @@ impl Measurements {
         let mut measured = Self { awareness, ages, links, ..Self::default() };
         measured.deliveries.expected = delays.count() + missed;
         measured.deliveries.all.direct = delays;
+        measured
+    }
+
+    /// Those of one phase, with what is known only of the whole run.
+    pub fn of_phase(&self, phase: &Phase) -> Self {
+        let mut measured = Self { health: self.health.clone(), ..phase.measured.clone() };
+        measured.deliveries.measuring_node_only = self.deliveries.measuring_node_only;
+        measured.load.datagrams = self.load.datagrams;
+        if let Some((own, whole)) = measured.target.as_mut().zip(self.target.as_ref()) {
+            own.take_health_of_bots(whole);
+            // Nothing tells in which phase an uplink held updates up.
+            own.backlog.take_if(|_| self.load.long_waits > 0);
+        }
         measured
     }
 

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
-use super::Measurements;
 use super::deliveries::{DeliveryTally, Lateness};
 use super::load::Load;
+use super::measurements::{Measurements, Phase};
 use super::seconds::Second;
 use super::sight::Sample;
 use super::unexplained::UnexplainedRecorder;
@@ -14,26 +12,9 @@ use crate::ids::NodeId;
 use crate::network::Meter;
 use crate::protocol::Delivery;
 use crate::units::{Span, Time};
-use crate::workload::{Fault, FaultKind, Window, Workload};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Phase {
-    pub name: String,
-    pub during: Range<Time>,
-    /// `None` for a stage.
-    pub kind: Option<FaultKind>,
-    /// How many of the peers that were online at its start a fault has chosen. Of several repeats, the fewest.
-    pub chosen_peers: Option<u32>,
-    /// Of the events that were due in it. [`Measurements::of_phase`] completes them.
-    pub(super) measured: Measurements,
-}
+use crate::workload::{Fault, Window, Workload};
 
 impl Phase {
-    pub(super) fn merge(&mut self, other: &Self) {
-        self.chosen_peers = self.chosen_peers.min(other.chosen_peers);
-        self.measured.merge(&other.measured);
-    }
-
     /// Takes its part of the server's figures, which are kept by the second. A second that it shares is split evenly.
     pub fn take_share_of(&mut self, seconds: &[Second], window: Window) {
         let own =
@@ -58,21 +39,6 @@ impl Phase {
         if let Some(target) = &mut self.measured.target {
             target.memory_bytes = seconds[own].iter().filter_map(|it| it.server_memory_bytes).max();
         }
-    }
-}
-
-impl Measurements {
-    /// Those of one phase, with what is known only of the whole run.
-    pub fn of_phase(&self, phase: &Phase) -> Self {
-        let mut measured = Self { health: self.health.clone(), ..phase.measured.clone() };
-        measured.deliveries.measuring_node_only = self.deliveries.measuring_node_only;
-        measured.load.datagrams = self.load.datagrams;
-        if let Some((own, whole)) = measured.target.as_mut().zip(self.target.as_ref()) {
-            own.take_health_of_bots(whole);
-            // Nothing tells in which phase an uplink held updates up.
-            own.backlog.take_if(|_| self.load.long_waits > 0);
-        }
-        measured
     }
 }
 

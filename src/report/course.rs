@@ -26,7 +26,7 @@ pub(super) fn column(name: &str) -> Option<Column> {
 fn value(second: &Second, name: &str) -> Option<f64> {
     match name {
         ONLINE => Some(second.counts?.online.into()),
-        _ => Second::COLUMNS.iter().find(|(known, _)| *known == name).and_then(|(_, value)| value(second)),
+        _ => second.value(name),
     }
 }
 

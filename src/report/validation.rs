@@ -35,7 +35,7 @@ pub(crate) fn validate(experiment: &Experiment) -> Result<Vec<String>, Invalid> 
         }
     }
     let figure = &experiment.overall.figure;
-    charts::settings::check(figure, &Vec::from_iter(&points), &mut check)?;
+    charts::settings::check(figure, &Vec::from_iter(&points), &experiment.scraped_columns(), &mut check)?;
     Ok(warnings)
 }
 
@@ -70,7 +70,7 @@ fn check_phase(points: &[Summary], name: &str, column: &str) -> Result<(), Strin
 pub(crate) fn validate_figure(results: &Results) -> Result<(), Invalid> {
     let (figure, points) = (&results.manifest.figure, results.summaries.iter().chain(results.unrun()));
     let mut check = |key: &str, name: &str| check_column([results], name).map_err(|it| Invalid::new(key, it));
-    charts::settings::check(figure, &Vec::from_iter(points), &mut check)?;
+    charts::settings::check(figure, &Vec::from_iter(points), &results.manifest.scraped, &mut check)?;
     results.select(&figure.conditions).map(drop).map_err(|reason| Invalid::new("figure.where", reason))
 }
 

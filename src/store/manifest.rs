@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -76,7 +75,6 @@ pub(crate) struct Manifest {
 impl Manifest {
     pub fn new(experiment: &Experiment, engine: &str) -> Self {
         let overall = experiment.overall.clone();
-        let scrapes = experiment.targets().flat_map(|target| &target.settings.scrape);
         Self {
             format: FORMAT,
             program_version: env!("CARGO_PKG_VERSION").into(),
@@ -93,7 +91,7 @@ impl Manifest {
             inputs: experiment.inputs.copies(),
             schemes: experiment.scheme_titles(),
             metrics: experiment.metrics(),
-            scraped: scrapes.flat_map(|scrape| scrape.columns()).unique().collect(),
+            scraped: experiment.scraped_columns(),
             ..Self::default()
         }
     }

@@ -289,6 +289,8 @@ fn scraped_metrics_become_columns_and_only_the_server_that_leaks_is_told_so() {
         ));
         sandbox.write("mock.py", include_str!("../programs/mock_metrics.py"));
         let (row, outcome) = sandbox.point(0, "mine.toml");
+        sandbox.exits(0, "plot out --x time --y rooms -o rooms.svg");
+        assert!(sandbox.read("rooms.svg").contains("rooms"));
         (row, outcome.stderr, sandbox.table("out/timeline.csv"))
     };
     let [(leak, warnings, seconds), (step, of_step, _)] = std::thread::scope(|scope| {

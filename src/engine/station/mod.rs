@@ -3,6 +3,7 @@
 mod departed;
 mod outages;
 mod outside;
+mod queued;
 mod sink;
 
 use std::any::Any;
@@ -213,6 +214,24 @@ impl Station {
         self.call(now, sink, |endpoint, port| endpoint.act(now, action, port))
     }
 
+    /// The timeline ends each outage with a `Start`.
+    #[cold]
+    fn resume(&mut self, now: Time, sink: &mut impl Sink) -> Result<(), NodeFailure> {
+        let Some(outages) = self.outside.outages() else { return Ok(()) };
+        let Some((outage, successor)) = outages.upcoming.pop_front() else { return Ok(()) };
+        let (unread, stops_again) = (std::mem::take(&mut outages.unread), outages.next_start());
+        (self.present.end, self.outside.stops_at) = (stops_again, stops_again);
+        self.outside.link.resume_after(&outage);
+        if let Some(successor) = successor {
+            self.endpoint = successor;
+            return self.act(now, Action::Start, sink);
+        }
+        for datagram in unread {
+            self.receive(now, datagram.arrival(), sink)?;
+        }
+        self.wake(now, sink)
+    }
+
     #[inline]
     pub fn receive(
         &mut self,
@@ -221,7 +240,9 @@ impl Station {
         sink: &mut impl Sink,
     ) -> Result<(), NodeFailure> {
         if !self.is_present(now) {
-            self.keep_if_paused(now, arrival);
+            if let Some(outages) = self.outside.outages() {
+                outages.keep_if_paused(now, arrival);
+            }
             return Ok(());
         }
         if self.outside.admit(now, arrival, sink) {

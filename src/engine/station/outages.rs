@@ -1,10 +1,9 @@
-//! How the server's station goes through a restart or a pause.
+//! The restarts and pauses of the server's station.
 
 use std::collections::VecDeque;
 
-use super::outside::Queued;
-use super::{NodeFailure, Sink, Station};
-use crate::protocol::{Action, Arrival, Endpoint};
+use super::queued::Queued;
+use crate::protocol::{Arrival, Endpoint};
 use crate::units::{Span, Time};
 use crate::workload::Fault;
 
@@ -14,7 +13,7 @@ pub(super) struct Outages {
     /// Each restart has the node that will follow it.
     pub upcoming: VecDeque<(Fault, Option<Box<dyn Endpoint>>)>,
     /// What has come to a paused server.
-    unread: Vec<Queued>,
+    pub unread: Vec<Queued>,
 }
 
 impl Outages {
@@ -27,33 +26,12 @@ impl Outages {
         let (pause, None) = self.upcoming.front()? else { return None };
         Some(pause.during.end - pause.during.start)
     }
-}
 
-impl Station {
-    /// It is away, and only a paused server keeps what comes.
+    /// The server is away, and only a paused one keeps what comes.
     #[cold]
-    pub(super) fn keep_if_paused(&mut self, now: Time, arrival: Arrival<'_>) {
-        let outages = self.outside.outages().filter(|it| it.next_pause().is_some() && it.next_start() <= now);
-        if let Some(outages) = outages {
-            outages.unread.push(Queued::new(now, arrival));
+    pub fn keep_if_paused(&mut self, now: Time, arrival: Arrival<'_>) {
+        if self.next_pause().is_some() && self.next_start() <= now {
+            self.unread.push(Queued::new(now, arrival));
         }
-    }
-
-    /// The timeline ends each outage with a `Start`.
-    #[cold]
-    pub(super) fn resume(&mut self, now: Time, sink: &mut impl Sink) -> Result<(), NodeFailure> {
-        let Some(outages) = self.outside.outages() else { return Ok(()) };
-        let Some((outage, successor)) = outages.upcoming.pop_front() else { return Ok(()) };
-        let (unread, stops_again) = (std::mem::take(&mut outages.unread), outages.next_start());
-        (self.present.end, self.outside.stops_at) = (stops_again, stops_again);
-        self.outside.link.resume_after(&outage);
-        if let Some(successor) = successor {
-            self.endpoint = successor;
-            return self.act(now, Action::Start, sink);
-        }
-        for datagram in unread {
-            self.receive(now, datagram.arrival(), sink)?;
-        }
-        self.wake(now, sink)
     }
 }

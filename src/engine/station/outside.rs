@@ -4,29 +4,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::outages::Outages;
+use super::queued::Queued;
 use super::sink::Sink;
 use crate::ids::{EventId, NodeId};
 use crate::network::{Link, Meter, Nat, Processor, Topology, Wire};
 use crate::protocol::{Arrival, Datagram, Endpoint, Observation, Port, Update, updates_in};
 use crate::units::{Span, Time};
 use crate::workload::Fault;
-
-/// A datagram that waits for its node.
-pub(super) struct Queued {
-    through: Time,
-    frame: Vec<u8>,
-    arrival: Arrival<'static>,
-}
-
-impl Queued {
-    pub fn new(through: Time, arrival: Arrival<'_>) -> Self {
-        Self { through, frame: arrival.frame.into(), arrival: Arrival { frame: &[], ..arrival } }
-    }
-
-    pub fn arrival(&self) -> Arrival<'_> {
-        Arrival { frame: &self.frame, ..self.arrival }
-    }
-}
 
 /// What waits at a node. Most runs have none of it.
 #[derive(Default)]
@@ -167,7 +151,8 @@ impl Outside {
         let mut under_way: Vec<_> = self.nat.iter().flat_map(|nat| nat.held()).collect();
         if let Some(Waiting { datagrams, processor, output, .. }) = self.waiting.map(|waiting| *waiting) {
             meter.charged = processor.map(|processor| Box::new(processor.into_demand()));
-            let queued = datagrams.iter().flat_map(|it| updates_in(&it.frame)).map(|update| update.id);
+            let queued =
+                datagrams.iter().flat_map(|it| updates_in(it.arrival().frame)).map(|update| update.id);
             let undelivered = output.into_iter().filter_map(|(_, observation)| match observation {
                 Observation::Delivered(delivery) => Some(delivery.event),
                 _ => None,

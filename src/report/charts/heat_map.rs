@@ -6,10 +6,10 @@ use itertools::Itertools;
 
 use super::axis::{Axis, assigned_columns};
 use super::caption::{self, Remarks};
-use super::layout::MOST_PANELS;
 use super::series::dot;
 use crate::experiment::{FigureKind, FigureSettings};
 use crate::report::columns::{self, Field};
+use crate::report::draw::MOST_PANELS;
 use crate::report::draw::{Cell, Flag, Heat, Panel, Scale};
 use crate::report::naming::{
     POINT, given_values, grouped, is_same, name_by, quantity, sort_by_size, title_of, typeset, value_of,

@@ -11,13 +11,11 @@ use crate::measure::{Column, Receivers, Statistic, Status, Unit};
 use crate::protocol::{Merge, Metric};
 use crate::report::capacity::{Capacity, capacities};
 use crate::report::columns;
-use crate::report::draw::{Level, Line, Panel, Rule, Scale, Style};
+use crate::report::draw::{Level, Line, MOST_PANELS, Panel, Rule, Scale, Style};
 use crate::report::gate::Gate;
 use crate::report::naming::{name_of, unique};
 use crate::report::requirement::Requirement;
 use crate::report::results::{IN_PHASE, Results, Summary};
-
-pub(super) const MOST_PANELS: usize = 8;
 
 /// The results as a figure lays them out.
 pub(in crate::report) struct Layout<'r> {

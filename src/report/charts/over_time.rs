@@ -12,7 +12,7 @@ use crate::experiment::{AxisRange, FigureKind, FigureSettings};
 use crate::measure::{Column, Statistic, Unit};
 use crate::report::columns::Field;
 use crate::report::course::{self, Course, ONLINE};
-use crate::report::draw::{Dash, Dot, Flag, Line, Panel, Period, Scale};
+use crate::report::draw::{Dash, Dot, Flag, Line, MOST_PANELS, Panel, Period, Scale};
 use crate::report::naming::unique;
 use crate::report::requirement::Requirement;
 use crate::report::results::{Results, Summary};
@@ -38,7 +38,7 @@ pub(in crate::report) fn is_wanted(settings: &FigureSettings, points: &[&Summary
 
 pub(super) fn draft(results: &Results, settings: &FigureSettings, remarks: &mut Remarks) -> Vec<Panel> {
     let subjects = Subject::all_of(results, remarks);
-    let mut view = OverTime::new(&subjects, Requirement::all_of(results), FIGURE_STEPS);
+    let mut view = OverTime::new(&subjects, results, FIGURE_STEPS);
     view.zoom = settings.x_range.map(AxisRange::get);
     let mut panels = match &settings.y {
         None => view.usual_panels(),
@@ -64,22 +64,25 @@ pub(super) fn draft(results: &Results, settings: &FigureSettings, remarks: &mut 
 pub(in crate::report) struct OverTime<'s> {
     subjects: Vec<(&'s Subject<'s>, Course<'s>)>,
     requirements: Vec<Requirement>,
+    /// The columns that real servers' pages of metrics have filled.
+    scraped: Vec<Column>,
     steps: usize,
     /// The seconds that the user has chosen, which get all the steps.
     zoom: Option<Range<f64>>,
 }
 
 impl<'s> OverTime<'s> {
-    fn new(subjects: &'s [Subject<'s>], requirements: Vec<Requirement>, steps: usize) -> Self {
+    fn new(subjects: &'s [Subject<'s>], results: &Results, steps: usize) -> Self {
         let subjects = subjects.iter().map(|subject| (subject, Course::of(subject.point))).collect();
-        Self { subjects, requirements, steps, zoom: None }
+        let scraped = results.manifest.scraped.iter().filter_map(|name| results.column(name)).collect();
+        Self { subjects, requirements: Requirement::all_of(results), scraped, steps, zoom: None }
     }
 
     pub fn close_up(subjects: &'s [Subject<'s>], results: &Results) -> Self {
-        Self::new(subjects, Requirement::all_of(results), CLOSE_UP_STEPS)
+        Self::new(subjects, results, CLOSE_UP_STEPS)
     }
 
-    /// Players, p99, age, misses, CPU and memory, as far as they have something to show.
+    /// Players, p99, age, misses, CPU, memory and scraped metrics, as far as they have something to show.
     pub fn usual_panels(&self) -> Vec<Panel> {
         let has_phases = !self.periods().is_empty();
         let measured = |name: &str| self.panel(name).filter(|panel| !panel.lines.is_empty());
@@ -98,12 +101,14 @@ impl<'s> OverTime<'s> {
             ["server_cpu_pct", "server_busy_pct", "server_out_mbps"].into_iter().find_map(positive),
             measured("server_memory_mb"),
         ];
-        panels.into_iter().flatten().collect()
+        let scraped = self.scraped.iter().map(|column| measured(&column.name));
+        panels.into_iter().chain(scraped).flatten().take(MOST_PANELS).collect()
     }
 
     /// `None` for a name that no second has.
     pub fn panel(&self, name: &str) -> Option<Panel> {
-        let column = course::column(name)?;
+        let column =
+            course::column(name).or_else(|| self.scraped.iter().find(|it| it.name == name).cloned())?;
         let lines: Vec<Line> =
             self.subjects.iter().filter_map(|(it, course)| self.line(it, course, name)).collect();
         let values = Vec::from_iter(lines.iter().flat_map(|line| &line.dots).filter_map(|dot| dot.y));

@@ -4,13 +4,13 @@ use itertools::Itertools;
 
 use super::axis::assigned_columns;
 use super::cdf::Samples;
-use super::layout::MOST_PANELS;
 use super::over_time;
 use crate::experiment::{FigureKind, FigureSettings, Spacing};
 use crate::invalid::Invalid;
 use crate::keys;
 use crate::report::columns;
 use crate::report::course::{self, ONLINE};
+use crate::report::draw::MOST_PANELS;
 use crate::report::naming::given_values;
 use crate::report::results::{Summary, column_of_key};
 use crate::report::selection;
@@ -26,6 +26,7 @@ pub(crate) fn goes_with(x: &str, y: &str) -> bool {
 pub(in crate::report) fn check(
     settings: &FigureSettings,
     points: &[&Summary],
+    scraped: &[String],
     check_column: &mut dyn FnMut(&str, &str) -> Result<(), Invalid>,
 ) -> Result<(), Invalid> {
     let FigureSettings { x, y, series, .. } = settings;
@@ -45,13 +46,15 @@ pub(in crate::report) fn check(
             return refuse("y", "online changes within a run, so it needs time as figure.x");
         }
         shown.iter().try_for_each(|name| check_column("figure.y", name))?;
-    } else if let Some(name) = shown.iter().find(|name| course::column(name).is_none()) {
+    } else if let Some(name) =
+        shown.iter().find(|name| course::column(name).is_none() && !scraped.contains(name))
+    {
+        let names = || course::names().map(|name| -> &str { name }).chain(scraped.iter().map(String::as_str));
         let reason = match columns::find(name) {
-            Some(_) => format!(
-                "{name} is not measured second by second; over time there are {}",
-                course::names().join(", ")
-            ),
-            None => keys::unknown("column over time", name, course::names()),
+            Some(_) => {
+                format!("{name} is not measured second by second; over time there are {}", names().join(", "))
+            }
+            None => keys::unknown("column over time", name, names()),
         };
         return refuse("y", &reason);
     }

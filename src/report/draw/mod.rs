@@ -28,3 +28,6 @@ pub(super) use self::scale::Scale;
 pub(super) use self::sheet::{Figure, Titles};
 pub(super) use self::style::{Colour, Dash, INK, MUTED, Pixel, Style};
 pub(super) use self::text::{Align, Type};
+
+/// In one figure.
+pub(super) const MOST_PANELS: usize = 8;
