@@ -122,6 +122,10 @@ impl Settings {
 }
 
 impl FaultSettings {
+    pub(super) fn is_restart(&self) -> bool {
+        self.kind == FaultKind::Restart
+    }
+
     fn refuse_idle_keys(&self, key: &str) -> Result<(), Invalid> {
         let applies = |name: &str| match name {
             "site" | "class" | "share_pct" | "peers" => self.kind.chooses_peers(),

@@ -137,6 +137,7 @@ impl Scenario {
             position_bytes: positions.bytes,
             share_positions: positions.share,
             keepalive: network.keepalive.0,
+            server_may_restart: self.settings.faults.values().any(|fault| fault.is_restart()),
         }
     }
 

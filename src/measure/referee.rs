@@ -201,11 +201,6 @@ impl<'w> Referee<'w> {
                     checker.on_report(now, node, state.0, state.1);
                 }
             }
-            Observation::Crashed => {
-                if let Some(checker) = &mut self.checker {
-                    checker.on_crash(now, node);
-                }
-            }
             Observation::HandedOver(after) => self.checker.iter_mut().for_each(|it| it.on_handed_over(after)),
             Observation::Lost { event, to } => {
                 if self.oracle.is_owed(event) {

@@ -43,4 +43,6 @@ pub enum Report {
     Abandoned,
     /// Its player now sees this version of an object, of any group.
     Sees(ObjectId, u32),
+    /// This owner or backup cannot go on with the group, since a restarted server has forgotten whose it is.
+    Stranded,
 }

@@ -29,8 +29,6 @@ pub(crate) enum Observation {
     Shapes(Vec<Shape>),
     Metric(Cow<'static, str>, f64),
     State(Box<(GroupId, Report)>),
-    /// It has crashed, though the workload has it stay.
-    Crashed,
     /// It has handed over, so long after its player left.
     HandedOver(Span),
     Target(TargetNews),

@@ -45,6 +45,8 @@ pub struct Constants {
     pub share_positions: bool,
     /// How often each held link costs a keep-alive of [`HEADER_BYTES`](crate::HEADER_BYTES), where those are on.
     pub keepalive: Option<Span>,
+    /// Whether the server can start again with no memory, as it does in a run with a `restart` fault.
+    pub server_may_restart: bool,
 }
 
 impl Constants {
@@ -75,6 +77,7 @@ impl Constants {
             position_bytes: 62,
             share_positions: false,
             keepalive: None,
+            server_may_restart: false,
         }
     }
 }

@@ -12,8 +12,6 @@ mod pool;
 mod run;
 mod shard;
 #[cfg(test)]
-mod strikes;
-#[cfg(test)]
 mod tests;
 pub(super) mod worker;
 mod workers;
@@ -21,4 +19,4 @@ mod workers;
 pub(crate) use self::pool::{Finished, Pool, RunNews};
 pub(crate) use self::run::{Options, simulate};
 #[cfg(test)]
-pub(crate) use self::strikes::Simulation;
+pub(crate) use self::run::simulate_nodes;

@@ -66,8 +66,6 @@ struct Planner<'w> {
 pub(super) struct Judge<'w> {
     pub referee: Referee<'w>,
     pub reached: Time,
-    /// The run halts there, though it may not be over.
-    pause: Time,
     pub is_over: bool,
 }
 
@@ -116,7 +114,7 @@ impl<'w> Pipeline<'w> {
                 timeline: Timeline::new(workload).peekable(),
                 reached: Time::START,
             }),
-            judge: Mutex::new(Judge { referee, reached: Time::START, pause: Time::START, is_over: false }),
+            judge: Mutex::new(Judge { referee, reached: Time::START, is_over: false }),
             rounds: std::array::from_fn(round),
             mail: std::array::from_fn(|_| (0..shards).map(|_| several(shards)).collect()),
             stop: Mutex::default(),
@@ -127,12 +125,10 @@ impl<'w> Pipeline<'w> {
         }
     }
 
-    /// Lets [`work`](Self::work) do all that is due before `pause`, unless the run ends first.
-    pub fn open_until(&self, pause: Time) {
-        let mut judge = lock(&self.judge);
-        judge.pause = pause;
+    /// Lets [`work`](Self::work) begin.
+    pub fn open(&self) {
         self.all.set(UNKNOWN);
-        self.set_stop(&mut judge);
+        self.set_stop(&mut lock(&self.judge));
     }
 
     pub fn abandon(&self) {
@@ -147,10 +143,10 @@ impl<'w> Pipeline<'w> {
     fn set_stop(&self, judge: &mut Judge<'_>) {
         let earliest_end = judge.referee.earliest_end(judge.reached);
         judge.is_over = earliest_end <= judge.reached;
-        if judge.is_over || judge.pause <= judge.reached {
+        if judge.is_over {
             self.all.0.fetch_min(self.judged.get(), Ordering::AcqRel);
         } else {
-            *lock(&self.stop) = earliest_end.min(judge.pause);
+            *lock(&self.stop) = earliest_end;
         }
     }
 

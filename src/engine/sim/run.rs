@@ -12,7 +12,6 @@ use crate::ids::NodeId;
 use crate::measure::{OnPairs, RunOutput};
 use crate::os::OneCore;
 use crate::registry::{NodeFactory, SchemeSpec};
-use crate::units::Time;
 
 /// Besides the shards' own, one thread can plan and one can judge. A smaller world has too little for them to do.
 const MOST_HELPERS: usize = 2;
@@ -52,7 +51,7 @@ pub(crate) fn simulate(scenario: &Scenario, repeat: u32, options: Options<'_>) -
         run.pipeline.work(Some(&mut shard))?;
         run.pipeline.close(shard)
     };
-    run.pipeline.open_until(Time::NEVER);
+    run.pipeline.open();
     let outcomes: Vec<_> = std::thread::scope(|scope| {
         let _unwinding = run.pipeline.abandon_on_panic();
         for _ in 0..if wants_helpers { (options.threads - shards).min(MOST_HELPERS) } else { 0 } {
@@ -69,16 +68,27 @@ pub(crate) fn simulate(scenario: &Scenario, repeat: u32, options: Options<'_>) -
         .ok_or(Stopped::Interrupted)
 }
 
-pub(super) struct Run<'w> {
+/// Simulates a test's own nodes, on this thread.
+#[cfg(test)]
+pub(crate) fn simulate_nodes(setup: &RunSetup<'_>, factory: &dyn NodeFactory) -> Result<RunOutput, NodeFailure> {
+    let run = Run::new(setup, Options::default());
+    let mut shard = run.shard(0, factory)?;
+    run.pipeline.open();
+    run.pipeline.work(Some(&mut shard))?;
+    let remains = run.pipeline.close(shard);
+    Ok(run.finish(vec![remains])?.expect("nothing abandons it"))
+}
+
+struct Run<'w> {
     setup: &'w RunSetup<'w>,
-    pub pipeline: Pipeline<'w>,
+    pipeline: Pipeline<'w>,
     /// By node.
     is_pictured: Vec<bool>,
     most_under_way: usize,
 }
 
 impl<'w> Run<'w> {
-    pub fn new(setup: &'w RunSetup<'w>, options: Options<'w>) -> Self {
+    fn new(setup: &'w RunSetup<'w>, options: Options<'w>) -> Self {
         let RunSetup { workload, network, .. } = setup;
         let partition = Partition::new(network.shortest_delay(), workload.constants.peers, options.threads);
         let referee = setup.referee().recording(options.on_pairs);
@@ -96,7 +106,7 @@ impl<'w> Run<'w> {
         (0..self.setup.workload.nodes()).map(NodeId::from_index)
     }
 
-    pub fn shard(&self, number: usize, factory: &dyn NodeFactory) -> Result<Shard, NodeFailure> {
+    fn shard(&self, number: usize, factory: &dyn NodeFactory) -> Result<Shard, NodeFailure> {
         let Self { setup, pipeline: Pipeline { partition, .. }, .. } = self;
         let own = self.nodes().filter(|node| partition.locate(*node).0 == number);
         let mut stations = Vec::with_capacity(own.clone().count());
@@ -108,7 +118,7 @@ impl<'w> Run<'w> {
     }
 
     /// From each shard's outcome. `None` if the run was abandoned.
-    pub fn finish(
+    fn finish(
         self,
         outcomes: Vec<Result<Option<Remains>, NodeFailure>>,
     ) -> Result<Option<RunOutput>, NodeFailure> {

@@ -93,7 +93,7 @@ pub(super) struct Remains {
 
 pub(super) struct Shard {
     pub number: usize,
-    pub stations: Vec<Station>,
+    stations: Vec<Station>,
     surroundings: Surroundings,
     /// The step's.
     arrivals: Datagrams,
@@ -253,7 +253,7 @@ impl Shard {
 
     /// Runs one call on a station, and books its new deadline. A wake-up that is no longer due does nothing.
     #[inline]
-    pub fn visit(
+    fn visit(
         &mut self,
         node: NodeId,
         call: impl FnOnce(&mut Station, &mut Surroundings) -> Result<(), NodeFailure>,

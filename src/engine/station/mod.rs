@@ -16,7 +16,7 @@ use crate::ids::NodeId;
 use crate::measure::FrameTimes;
 use crate::network::{Link, LinkSpec, Meter, Topology};
 use crate::protocol::{Action, Arrival, CallError, Endpoint, Observation, Port, Setup};
-use crate::random::Seed;
+use crate::random::{Purpose, Seed};
 use crate::registry::NodeFactory;
 use crate::units::{Span, Time};
 use crate::workload::{FaultKind, Window};
@@ -105,14 +105,16 @@ impl Station {
     ) -> Result<Self, NodeFailure> {
         let StationSpec { setup, link, window, seed, nodes, crashes_at, frame_times, heals } = spec;
         let id = setup.id;
-        let new_node = || {
+        let new_node = |seed| {
             catch_unwind(AssertUnwindSafe(|| factory.node(&setup, seed)))
                 .map_err(|panic| NodeFailure::of_panic(id, panic))
         };
-        let (endpoint, link) = (new_node()?, Link::new(link, topology, window, id));
+        let (endpoint, link) = (new_node(seed)?, Link::new(link, topology, window, id));
         let mut outside = Outside::new(id, nodes, crashes_at, link, topology);
         for outage in topology.phases.outages().filter(|_| id == NodeId::SERVER) {
-            outside.plan_outage(outage, (outage.kind == FaultKind::Restart).then(new_node).transpose()?);
+            // With the same seed it would draw its former nonces again.
+            let successor = || new_node(seed.child(Purpose::Fault, outage.during.end.since_start().as_nanos()));
+            outside.plan_outage(outage, (outage.kind == FaultKind::Restart).then(successor).transpose()?);
         }
         Ok(Self {
             endpoint,
@@ -312,12 +314,5 @@ impl Station {
         let next_shapes = self.shapes.as_ref().map_or(Time::NEVER, |times| times.next);
         let healing = if self.has_yet_to_heal { window.drained() } else { Time::NEVER };
         self.next_sample = self.next_view.min(next_shapes).min(healing);
-    }
-}
-
-#[cfg(test)]
-impl Station {
-    pub fn crash(&mut self, now: Time) {
-        self.present.end = now;
     }
 }

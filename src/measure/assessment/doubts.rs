@@ -114,7 +114,7 @@ fn state(tally: &StateTally) -> Vec<Fact> {
     let lost_alone = tally.objects_lost - tally.objects_lost_with_backup;
     let harm = Harm {
         counts,
-        may_be_under_way: lost_alone > 0 && tally.was_cut_off,
+        may_be_under_way: tally.lost_without_excuse() > 0 && tally.was_cut_off,
         is_all_with_backups: lost_alone + tally.double_owned + tally.trades_torn == 0,
     };
     let [money, goods] = [tally.money_imbalance, tally.goods_imbalance].map(Option::unwrap_or_default);

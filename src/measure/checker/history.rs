@@ -18,6 +18,8 @@ pub(super) struct History {
     /// The group that last had it.
     pub group: Option<GroupId>,
     pub has_forked: bool,
+    /// When the workload brought it into the world.
+    pub created: Time,
     /// When it was last handed on.
     pub released: Option<Time>,
 }

@@ -40,7 +40,7 @@ enum Verdict {
     Committed,
     /// One side has settled, and the other has promised to.
     UnderWay,
-    /// The same, but one of the two has failed with all its backups.
+    /// The same, but one of the two has failed with all its backups, or in a restart.
     InDoubt,
     Torn,
 }
@@ -60,7 +60,8 @@ pub(super) struct Checker {
     handovers: Delays,
     unsettled_objects: BTreeSet<ObjectId>,
     unsettled_trades: BTreeSet<Trade>,
-    last_trade_step: Time,
+    /// Of a trade, or of the search for a stranded group's keepers.
+    last_step: Time,
     updates: u64,
     /// A scheme that says nothing keeps no objects, and gets no verdict.
     has_heard: bool,
@@ -69,12 +70,16 @@ pub(super) struct Checker {
 impl Checker {
     pub fn new(workload: &Workload, longest_hop: Span) -> Self {
         let quiet = LEAST_QUIET + longest_hop * QUIET_HOPS;
+        let keepers = Keepers::new(workload);
+        // A restarted server's losses come to light only once it has been missed.
+        let has_restarted = keepers.last_start() > Time::START;
         Self {
             quiet,
+            last_step: if has_restarted { keepers.last_start() + workload.phases.aftermath } else { Time::START },
             latest_end: workload.ends(),
             next_review: (workload.window.closes() + quiet).max(workload.window.drained()),
             is_at_rest: false,
-            keepers: Keepers::new(workload),
+            keepers,
             objects: BTreeMap::new(),
             trades: BTreeMap::new(),
             totals: Totals::default(),
@@ -83,7 +88,6 @@ impl Checker {
             handovers: Delays::default(),
             unsettled_objects: BTreeSet::new(),
             unsettled_trades: BTreeSet::new(),
-            last_trade_step: Time::START,
             updates: 0,
             has_heard: false,
         }
@@ -107,7 +111,7 @@ impl Checker {
         let is_lost =
             |id: &ObjectId| self.owners(&self.objects[id]).count() == 0 && self.fate_of(*id) != Fate::Kept;
         let is_hopeless = |trade: &Trade| self.fate_of_trade(*trade) != Fate::Kept;
-        let has_settled = now >= self.last_trade_step + self.quiet
+        let has_settled = now >= self.last_step + self.quiet
             && self.unsettled_objects.iter().all(is_lost)
             && self.unsettled_trades.iter().all(is_hopeless);
         self.is_at_rest = has_settled || !self.has_heard;
@@ -118,7 +122,7 @@ impl Checker {
         match event {
             // An item that a player asked for exists only once it has been committed.
             Event::Create(Object { id: id @ (ObjectId::Avatar(_) | ObjectId::Placed(_)), .. }) => {
-                self.objects.entry(*id).or_default();
+                self.objects.entry(*id).or_default().created = now;
                 self.review(*id);
             }
             Event::Trade(trade) => _ = self.trades.entry(*trade).or_default(),
@@ -129,6 +133,9 @@ impl Checker {
 
     pub fn on_report(&mut self, now: Time, node: NodeId, group: GroupId, report: Report) {
         self.has_heard = true;
+        let node = self.keepers.identify(now, node);
+        let named = group;
+        let group = self.keepers.identify_group(now, named);
         match report {
             Report::Holds(object) => self.on_commit(now, (node, group), object),
             Report::Passed(object) => self.on_version(now, group, object),
@@ -138,11 +145,15 @@ impl Checker {
             }
             Report::Awaits { objects, trades } => {
                 if !trades.is_empty() {
-                    self.last_trade_step = now;
+                    self.last_step = self.last_step.max(now);
                 }
                 self.keepers.on_promises((node, group), objects, trades);
             }
-            Report::KeptBy(nodes) => self.keepers.on_kept_by(group, nodes),
+            Report::KeptBy(nodes) => self.keepers.on_kept_by(now, named, nodes),
+            Report::Stranded => {
+                self.last_step = self.last_step.max(now);
+                self.keepers.on_stranded(now, (node, group));
+            }
             Report::Abandoned => {
                 let held = self.objects.iter().filter(|(_, it)| it.holders.contains(&(node, group)));
                 for id in held.map(|(id, _)| *id).collect::<Vec<_>>() {
@@ -150,13 +161,6 @@ impl Checker {
                 }
             }
             Report::Sees(id, version) => self.responses.on_seen(now, node, id, version),
-        }
-    }
-
-    pub fn on_crash(&mut self, now: Time, node: NodeId) {
-        self.keepers.on_crash(now, node);
-        for id in self.objects.keys().copied().collect::<Vec<_>>() {
-            self.review(id);
         }
     }
 
@@ -173,6 +177,9 @@ impl Checker {
         let id = object.id;
         self.note_recovery(now, id);
         let is_rightful = self.keepers.is_rightful_owner(holder);
+        if is_rightful {
+            self.keepers.on_rightful_commit(holder.1);
+        }
         self.objects.entry(id).or_default().note_holder(holder, &object, is_rightful);
         self.on_version(now, holder.1, object);
     }
@@ -188,7 +195,7 @@ impl Checker {
             history.add(object);
             if let Some(side) = trade.filter(|side| side.gain != (0, 0)) {
                 self.note_trade(side, group);
-                self.last_trade_step = now;
+                self.last_step = self.last_step.max(now);
             }
         }
         self.review(id);
@@ -239,6 +246,10 @@ impl Checker {
     /// Of the group that had it. If that has handed it on, those that were to take it count too.
     fn fate_of(&self, id: ObjectId) -> Fate {
         let history = &self.objects[&id];
+        // It was on its way to the server, and has never been committed.
+        if history.versions.is_empty() && history.created < self.keepers.last_start() {
+            return Fate::Restarted;
+        }
         self.worst_fate(history.group.into_iter().chain(self.keepers.awaiting_object(id)))
     }
 
@@ -262,7 +273,7 @@ impl Checker {
             _ if !is_half || self.keepers.awaiting_trade(trade).next().is_none() => Verdict::Torn,
             _ => match self.fate_of_trade(trade) {
                 Fate::Kept => Verdict::UnderWay,
-                Fate::CrashedTogether => Verdict::InDoubt,
+                Fate::CrashedTogether | Fate::Restarted => Verdict::InDoubt,
                 Fate::CrashedInTurn => Verdict::Torn,
             },
         }
@@ -278,6 +289,7 @@ impl Checker {
             if is_wanted && self.owners(history).next().is_none() && !self.is_changing_hands(id) {
                 tally.objects_lost += 1;
                 tally.objects_lost_with_backup += u64::from(self.fate_of(id) == Fate::CrashedTogether);
+                tally.objects_lost_in_restarts += u64::from(self.fate_of(id) == Fate::Restarted);
             }
         }
     }

@@ -12,6 +12,8 @@ pub(crate) struct StateTally {
     pub objects_lost: u64,
     /// Of the lost, those whose owner and backups failed together.
     pub objects_lost_with_backup: u64,
+    /// And those that a restart of the server took.
+    pub objects_lost_in_restarts: u64,
     pub trades_committed: u64,
     pub trades_aborted: u64,
     pub trades_torn: u64,
@@ -44,6 +46,7 @@ impl Tally for StateTally {
         (Column::count("double_owned", "Objects owned twice"), |it| count(it.double_owned)),
         (Column::count("objects_lost", "Objects lost"), |it| count(it.objects_lost)),
         (Column::count("objects_lost_with_backup", "Objects lost with owner and backups"), |it| count(it.objects_lost_with_backup)),
+        (Column::count("objects_lost_in_restarts", "Objects lost in restarts of the server"), |it| count(it.objects_lost_in_restarts)),
         (Column::count("trades_committed", "Trades committed").better(Better::Higher), |it| count(it.trades_committed)),
         (Column::count("trades_aborted", "Trades aborted"), |it| count(it.trades_aborted)),
         (Column::count("trades_torn", "Trades torn"), |it| count(it.trades_torn)),
@@ -65,6 +68,7 @@ impl Tally for StateTally {
         self.double_owned += other.double_owned;
         self.objects_lost += other.objects_lost;
         self.objects_lost_with_backup += other.objects_lost_with_backup;
+        self.objects_lost_in_restarts += other.objects_lost_in_restarts;
         self.trades_committed += other.trades_committed;
         self.trades_aborted += other.trades_aborted;
         self.trades_torn += other.trades_torn;
@@ -86,6 +90,11 @@ impl StateTally {
     fn trades(&self) -> u64 {
         let unfinished = self.trades_torn + self.trades_in_doubt + self.trades_under_way.unwrap_or(0);
         self.trades_committed + self.trades_aborted + unfinished
+    }
+
+    /// The lost objects that neither a restart nor a joint crash accounts for.
+    pub fn lost_without_excuse(&self) -> u64 {
+        self.objects_lost - self.objects_lost_with_backup - self.objects_lost_in_restarts
     }
 
     /// Of money and goods together.

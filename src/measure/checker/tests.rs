@@ -15,14 +15,18 @@ fn peer(index: usize) -> NodeId {
 
 /// The findings after these facts, each with its millisecond and its node.
 fn judge(facts: impl IntoIterator<Item = (u64, usize, Report)>) -> StateTally {
-    let mut checker = Checker::new(&scenario(&format!("{WORLD}{OBJECTS}")).workload(0), Span::ZERO);
-    for (millis, node, fact) in facts {
+    judge_with("", facts)
+}
+
+fn judge_with(faults: &str, facts: impl IntoIterator<Item = (u64, usize, Report)>) -> StateTally {
+    let mut checker = Checker::new(&scenario(&format!("{WORLD}{OBJECTS}{faults}")).workload(0), Span::ZERO);
+    let (crashes, reports): (Vec<_>, Vec<_>) = facts.into_iter().partition(|it| matches!(it.2, Report::Abandoned));
+    for (millis, node, _) in crashes {
+        checker.keepers.departures[node] = (Time::START + Span::from_millis(millis), true);
+    }
+    for (millis, node, report) in reports {
         let group = GroupId { founder: peer(node), generation: 0 };
-        let now = Time::START + Span::from_millis(millis);
-        match fact {
-            Report::Abandoned => checker.on_crash(now, peer(node)),
-            report => checker.on_report(now, peer(node), group, report),
-        }
+        checker.on_report(Time::START + Span::from_millis(millis), peer(node), group, report);
     }
     checker.finish().unwrap()
 }
@@ -185,4 +189,55 @@ fn a_player_sees_its_update_and_its_trade_after_the_way_to_the_server_and_back()
     // Not the mean: an update to an NPC that has just roamed out of sight is seen when it is back.
     assert!((tally.update_delays.percentile(90.0).unwrap().as_millis_f64() - 40.0).abs() < 0.5);
     assert_eq!(tally.trade_delays.count(), tally.trades_committed);
+}
+
+const RESTART: &str = "faults = [{ kind = 'restart', at = '4s', lasts = '1s' }]";
+
+#[test]
+fn a_restarted_server_has_let_go_of_all_and_owns_what_it_commits_later() {
+    let later = Report::Holds(Object::item(ObjectId::Placed(2), Point::default()));
+    let tally = judge_with(RESTART, [(0, 0, item(1)), (5000, 0, later)]);
+    assert_eq!((tally.objects_lost, tally.objects_lost_in_restarts, tally.double_owned), (1, 1, 0));
+    let saved = judge_with(RESTART, [(0, 0, item(1)), (5500, 0, item(1))]);
+    assert_eq!((saved.objects_lost, saved.recovery.mean()), (0, Some(Span::from_millis(1500))));
+    assert_eq!(judge_with(RESTART, [(0, 0, item(1)), (5500, 0, item(2))]).double_owned, 1);
+}
+
+#[test]
+fn a_restart_is_a_crash_of_the_backup_that_the_server_then_was() {
+    let lost_in_restarts = |kept_from, owner_crashes| {
+        let kept = Report::KeptBy(vec![peer(1), NodeId::SERVER]);
+        let facts = [(kept_from, 1, kept), (kept_from, 1, item(1)), (owner_crashes, 1, CRASHED)];
+        let tally = judge_with(RESTART, facts);
+        assert_eq!((tally.objects_lost, tally.objects_lost_with_backup), (1, 0));
+        tally.objects_lost_in_restarts
+    };
+    assert_eq!([lost_in_restarts(0, 3900), lost_in_restarts(0, 900), lost_in_restarts(5000, 5100)], [1, 0, 0]);
+}
+
+#[test]
+fn only_a_present_keeper_can_call_a_group_stranded_and_only_after_a_restart() {
+    let excused = |faults, owner, millis| {
+        let kept = Report::KeptBy(vec![peer(owner), peer(3)]);
+        let released = Report::Released(ObjectId::Placed(1));
+        let facts = [(0, 1, item(1)), (1, 1, kept), (millis, 1, released), (millis, 1, Report::Stranded)];
+        judge_with(faults, facts).objects_lost_in_restarts
+    };
+    let cases = [excused(RESTART, 1, 5100), excused(RESTART, 2, 5100), excused(RESTART, 1, 10), excused("", 1, 5100)];
+    assert_eq!(cases, [1, 0, 0, 0]);
+}
+
+#[test]
+fn the_baseline_loses_what_the_server_held_and_keeps_what_is_made_later() {
+    for (scheme, loss_pct) in [("server", 0), ("aop", 0), ("p2p", 0), ("server", 30)] {
+        let world = WORLD.replace("'4s'", "'12s'");
+        let comeback = RESTART.replace(']', ", { kind = 'crash', at = '5s', lasts = '1s', share_pct = 50 }]");
+        let text = format!("scheme = '{scheme}'\nnetwork.loss_pct = {loss_pct}\n{world}{OBJECTS}{comeback}");
+        let tally = simulate(&text).state.unwrap();
+        assert!(tally.objects_lost >= 30 + 6 && tally.objects_lost < 60, "{text}\n{tally:?}");
+        assert_eq!(tally.objects_lost_in_restarts, tally.objects_lost);
+        assert_eq!(tally.double_owned + tally.trades_torn + tally.trades_in_doubt + tally.imbalance(), 0);
+        // The second before the restart has about 12 trades.
+        assert!(tally.trades_committed > 16 && !tally.was_cut_off, "{text}\n{tally:?}");
+    }
 }

@@ -21,6 +21,7 @@ pub(super) struct Coordinator {
     objects: ObjectStore,
     /// After a restart, a list that was made sooner would lack the peers that have not reported yet.
     lists_from: Time,
+    started: Time,
 }
 
 impl Coordinator {
@@ -33,6 +34,7 @@ impl Coordinator {
             outbox: Outbox::new(rules.bucket, constants),
             objects: ObjectStore::default(),
             lists_from: Time::START,
+            started: Time::START,
         }
     }
 
@@ -219,7 +221,7 @@ impl<S: AopScheme> Node<S> for Coordinator {
     fn on_action(&mut self, cx: &mut Context<'_, S>, action: Action) {
         match action {
             Action::Start if cx.now() > Time::START => {
-                self.lists_from = cx.now() + self.rules.time_to_hear_all()
+                (self.started, self.lists_from) = (cx.now(), cx.now() + self.rules.time_to_hear_all())
             }
             Action::Object(event) => self.on_object_event(cx, event.into_event()),
             _ => {}
@@ -237,6 +239,9 @@ impl<S: AopScheme> Node<S> for Coordinator {
             Message::Relay { update, served } => self.relay(cx, update, served),
             Message::Leave => self.on_leave(cx, from),
             Message::Object(event) => self.on_object_event(cx, *event),
+            Message::Create(object, made) if made >= self.started => {
+                self.on_object_event(cx, Event::Create(*object))
+            }
             _ => {}
         }
     }

@@ -40,6 +40,8 @@ pub(crate) enum Message {
     Changed(Box<Object>),
     /// Server to peer: what a bucket has gathered, or who has left.
     Batch(Box<Batch>),
+    /// Peer to a server that may restart: a new object, and when it was made. The former server may have had it too.
+    Create(Box<Object>, Time),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

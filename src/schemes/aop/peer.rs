@@ -4,7 +4,7 @@ use super::direct::DirectPositions;
 use super::message::{AopScheme, MemberList, Message, Timer};
 use super::parameters::MemberUpdates;
 use super::rules::{Membership, Rules};
-use crate::objects::{GroupId, Report};
+use crate::objects::{Event, GroupId, Report};
 use crate::schemes::batch::send_updates;
 use crate::schemes::directory::Member;
 use crate::schemes::screen::Screen;
@@ -131,6 +131,9 @@ impl<S: AopScheme> Node<S> for Peer {
             Action::Publish(update) => self.publish(cx, update),
             Action::Leave => cx.send(NodeId::SERVER, &Message::Leave),
             Action::Object(event) => match event.into_event() {
+                Event::Create(object) if self.rules.server_may_restart => {
+                    cx.send_reliable(NodeId::SERVER, &Message::Create(object.into(), cx.now()))
+                }
                 event if event.is_critical() => {
                     cx.send_reliable(NodeId::SERVER, &Message::Object(event.into()))
                 }
@@ -167,7 +170,7 @@ impl<S: AopScheme> Node<S> for Peer {
             Message::Changed(object) => {
                 cx.report_objects(GroupId::SERVER, Report::Sees(object.id, object.version))
             }
-            Message::Object(_) => {}
+            Message::Object(_) | Message::Create(..) => {}
         }
     }
 

@@ -33,6 +33,7 @@ pub(super) struct Rules {
     pub bucket: Span,
     /// Where positions are shared: how far outside an AoI they are passed on.
     pub view_margin: Option<Length>,
+    pub server_may_restart: bool,
     budget: Budget,
     members: Members,
     aoe_radius: Length,
@@ -47,6 +48,7 @@ impl Rules {
             refresh,
             report_period: constants.position_period,
             top_speed: constants.top_speed,
+            server_may_restart: constants.server_may_restart,
             max_interest_radius: constants.max_aoi_radius,
             bucket,
             view_margin: constants.share_positions.then(|| view_margin(constants, bucket)),

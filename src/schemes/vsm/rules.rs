@@ -18,6 +18,7 @@ pub(crate) struct Rules {
     /// Far more than a greedy walk across the world takes.
     pub most_hops: u16,
     pub packing: Packing,
+    pub gateway_may_restart: bool,
     aoe_radius: Length,
     top_speed: Speed,
 }
@@ -29,6 +30,7 @@ impl Rules {
             buffer: constants.top_speed * LOOKAHEAD + Length::from_cm(100),
             most_hops: u16::try_from(constants.peers * 2 + 16).unwrap_or(u16::MAX).min(4096),
             packing: Packing::new(constants),
+            gateway_may_restart: constants.server_may_restart,
             aoe_radius: constants.aoe_radius,
             top_speed: constants.top_speed,
         }

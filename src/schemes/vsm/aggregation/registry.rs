@@ -47,6 +47,11 @@ pub(crate) struct SphereRegistry {
 }
 
 impl SphereRegistry {
+    /// It numbers its spheres from the clock, so that none is taken for one of the former gateway's.
+    pub fn after_restart(now: Time) -> Self {
+        Self { spheres_created: now.since_start().as_millis_f64() as u32, ..Self::default() }
+    }
+
     pub fn on_message(
         &mut self,
         cx: &mut Context<'_, impl AggregationScheme>,

@@ -6,7 +6,7 @@ mod roles;
 mod routing;
 
 use super::aggregation::{
-    Aggregator, BackupAggregator, LoadMeter, LoadRules, ToAggregator, ToClient, ToGateway,
+    Aggregator, BackupAggregator, LoadMeter, LoadRules, SphereRegistry, ToAggregator, ToClient, ToGateway,
 };
 use super::arbitrator::Bucket;
 use super::gateway::Gateway;
@@ -114,6 +114,14 @@ impl VsmNode {
         };
         call(state, &mut cx);
         state.follow_up(&mut cx);
+    }
+
+    fn start(&mut self, cx: &mut Cx<'_>) {
+        if let Some(gateway) = self.gateway.as_mut().filter(|_| cx.now() > Time::START) {
+            gateway.spheres = SphereRegistry::after_restart(cx.now());
+            self.state = Some(Box::new(StateManager::after_restart(cx.now())));
+        }
+        self.on_tick(cx);
     }
 
     fn join(&mut self, cx: &mut Cx<'_>, report: PositionReport) {
@@ -226,7 +234,7 @@ impl Node<Vsm> for VsmNode {
             screen.move_to(cx, report.position());
         }
         match action {
-            Action::Start => self.on_tick(cx),
+            Action::Start => self.start(cx),
             Action::Join(report) => self.join(cx, report),
             Action::Move(report) => {
                 if let Some(peer) = &mut self.peer {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::contents::{Contents, Edit};
 use super::context::StateContext;
 use super::ledger::Ledger;
-use super::message::{StateMessage, ToBackup, ToOwner};
+use super::message::{Heartbeat, StateMessage, ToBackup, ToOwner};
 use super::ownership::Ownership;
 use crate::{NodeId, Span, Time};
 
@@ -18,6 +18,19 @@ struct LedgerCopy {
     latest: Vec<Edit>,
     heard: Time,
     takeover: Span,
+    /// Until when the owner knew of no keeper that had asked to change the ownership.
+    unchallenged: Time,
+}
+
+impl LedgerCopy {
+    fn on_heartbeat(&mut self, cx: &mut StateContext<'_>, heartbeat: Heartbeat) -> ToOwner {
+        (self.heard, self.takeover) = (cx.now(), heartbeat.takeover);
+        // The server has no backup to measure its own by.
+        if cx.id() == NodeId::SERVER {
+            cx.timeouts.note_round_trip(heartbeat.round_trip);
+        }
+        if cx.is_leaving { ToOwner::Leaving } else { ToOwner::Alive(heartbeat.sent) }
+    }
 }
 
 #[derive(Default)]
@@ -30,7 +43,8 @@ impl Backups {
 
     pub fn keep(&mut self, cx: &StateContext<'_>, ownership: Ownership, edits: Vec<Edit>) {
         let (contents, takeover) = (Contents::of(&edits), cx.timeouts.takeover());
-        self.0.insert(ownership, LedgerCopy { contents, latest: edits, heard: cx.now(), takeover });
+        let copy = LedgerCopy { contents, latest: edits, heard: cx.now(), takeover, unchallenged: Time::START };
+        self.0.insert(ownership, copy);
     }
 
     pub fn discard(&mut self, ownership: Ownership) {
@@ -51,13 +65,14 @@ impl Backups {
                 (copy.latest, copy.heard) = (edits, cx.now());
                 ToOwner::Ack(number)
             }
-            (ToBackup::Heartbeat { sent, takeover, round_trip }, Some(copy)) => {
-                (copy.heard, copy.takeover) = (cx.now(), takeover);
-                // The server has no backup to measure its own by.
-                if cx.id() == NodeId::SERVER {
-                    cx.timeouts.note_round_trip(round_trip);
+            (ToBackup::Heartbeat(heartbeat), Some(copy)) => copy.on_heartbeat(cx, heartbeat),
+            (ToBackup::VouchingHeartbeat(heartbeat, unchallenged), Some(copy)) => {
+                copy.unchallenged = copy.unchallenged.max(unchallenged);
+                // The owner needs this answer to vouch for a leaver too.
+                if cx.is_leaving {
+                    cx.send(ownership.owner, StateMessage::ToOwner(ownership, ToOwner::Alive(heartbeat.sent)));
                 }
-                if cx.is_leaving { ToOwner::Leaving } else { ToOwner::Alive(sent) }
+                copy.on_heartbeat(cx, heartbeat)
             }
         };
         cx.send(ownership.owner, StateMessage::ToOwner(ownership, answer));
@@ -71,8 +86,10 @@ impl Backups {
             now - copy.heard >= copy.takeover + wait
         };
         let due = self.0.extract_if(.., is_due);
-        due.map(|(ownership, copy)| Ledger::claim(cx, ownership, &copy.contents.as_edits(&copy.latest)))
-            .collect()
+        let claim = |(ownership, copy): (Ownership, LedgerCopy)| {
+            Ledger::claim(cx, ownership, &copy.contents.as_edits(&copy.latest), copy.unchallenged)
+        };
+        due.map(claim).collect()
     }
 
     pub fn announce_leaving(&self, cx: &mut StateContext<'_>) {

@@ -78,9 +78,13 @@ impl StateContext<'_> {
 
     pub(super) fn send(&mut self, to: NodeId, message: StateMessage) {
         if to == self.id {
-            self.loopback.push(message);
-        } else {
-            self.runtime.send(to, message);
+            return self.loopback.push(message);
+        }
+        match message {
+            StateMessage::Request(request) if to == NodeId::SERVER && self.rules.gateway_may_restart => {
+                self.runtime.send(to, StateMessage::DatedRequest(request, self.now))
+            }
+            message => self.runtime.send(to, message),
         }
     }
 

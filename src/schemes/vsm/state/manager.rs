@@ -30,6 +30,12 @@ pub(crate) struct StateManager {
 }
 
 impl StateManager {
+    /// The server's. It numbers its ledgers from the clock, so that none is taken for one of its former ones.
+    pub fn after_restart(now: Time) -> Self {
+        let ledgers_created = now.since_start().as_millis_f64() as u32;
+        Self { ledgers_created, registry: OwnerRegistry::after_restart(now), ..Self::default() }
+    }
+
     /// An event from this node's player, or one of the objects that the server starts with.
     pub fn on_event(&mut self, cx: &mut StateContext<'_>, event: Event) {
         match event {
@@ -50,6 +56,8 @@ impl StateManager {
             StateMessage::Request(_) | StateMessage::Offer(_) | StateMessage::Versions(_)
                 if cx.is_leaving => {}
             StateMessage::Request(request) => self.route(cx, from, request, false),
+            StateMessage::DatedRequest(_, sent) if sent < self.registry.started => {}
+            StateMessage::DatedRequest(request, _) => self.route(cx, from, request, false),
             StateMessage::Offer(offer) => self.on_offer(cx, from, offer),
             StateMessage::Transaction(message) => {
                 if let Some(ledger) = self.ledgers.iter_mut().rfind(|it| it.answers_for(message.to)) {
@@ -67,6 +75,11 @@ impl StateManager {
                     None => cx.send(from, StateMessage::ToBackup(ownership, ToBackup::Discard)),
                 }
             }
+            StateMessage::Swap { from: Ownership { ledger, .. }, .. } | StateMessage::Locate(ledger)
+                if !self.registry.knows(ledger) =>
+            {
+                cx.send(from, StateMessage::Unknown(ledger, self.registry.started))
+            }
             StateMessage::Swap { from: old, to: new, contents } => self.on_swap(cx, from, old, new, contents),
             StateMessage::Vetoed(ownership) => {
                 self.ledgers.iter_mut().for_each(|ledger| ledger.on_vetoed(cx, ownership));
@@ -74,6 +87,17 @@ impl StateManager {
             }
             StateMessage::Locate(id) => self.send_entry(cx, from, id),
             StateMessage::Entry(id, entry) => self.on_entry(cx, id, entry),
+            StateMessage::Unknown(id, restarted) => {
+                self.ledgers.iter_mut().for_each(|ledger| ledger.on_unknown(cx, id, restarted));
+                self.ledgers.retain(|ledger| !ledger.is_gone());
+            }
+            StateMessage::Vouch { restarted, .. } if restarted != self.registry.started => {}
+            StateMessage::Vouch { ownership, keepers, .. } => {
+                self.registry.vouch(ownership, keepers);
+                if self.registry.knows(ownership.ledger) {
+                    self.send_entry(cx, from, ownership.ledger);
+                }
+            }
         }
     }
 
@@ -93,7 +117,7 @@ impl StateManager {
             self.backups.discard(old);
         }
         if let Some(new) = new.filter(|_| answer == Answer::Granted) {
-            cx.record(old.ledger, Report::KeptBy([new.owner].into_iter().chain(new.backups()).collect()));
+            cx.record(old.ledger, Report::KeptBy(new.keepers().collect()));
             match contents {
                 Some(edits) if new.owner == NodeId::SERVER => {
                     self.ledgers.push(Ledger::inherit(cx, new, edits))
@@ -117,7 +141,7 @@ impl StateManager {
         self.ledgers.retain(|ledger| !ledger.is_gone());
         for ledger in &mut self.ledgers {
             if let Some(entry) = entry {
-                ledger.accept(cx, entry);
+                ledger.on_entry(cx, entry);
             }
             ledger.on_located(cx.now(), id, entry);
         }
@@ -126,6 +150,9 @@ impl StateManager {
     fn create_ledger(&mut self, cx: &mut StateContext<'_>, avatar: Option<Object>) -> &mut Ledger {
         let id = GroupId { founder: cx.id(), generation: self.ledgers_created };
         self.ledgers_created += 1;
+        if cx.id() == NodeId::SERVER {
+            self.registry.vouch(Ownership::initial(id), [NodeId::SERVER]);
+        }
         let at = self.ledgers.len();
         self.ledgers.push(Ledger::create(cx, id, avatar));
         &mut self.ledgers[at]

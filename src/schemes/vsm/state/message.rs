@@ -6,7 +6,7 @@ use super::contents::{Edit, Role, Terms, Transaction};
 use super::nonce::Nonce;
 use super::ownership::Ownership;
 use crate::objects::{Event, GroupId, Object, ObjectId, Trade};
-use crate::{Point, Span, Time};
+use crate::{NodeId, Point, Span, Time};
 
 /// So many of the largest objects fit into a datagram.
 pub(super) const OBJECTS_PER_DATAGRAM: usize = 10;
@@ -33,14 +33,26 @@ pub(crate) enum StateMessage {
     Entry(GroupId, Option<Ownership>),
     /// Its answer where this ownership is never to be.
     Vetoed(Ownership),
+    /// Its answer about a ledger that it has not heard of since it restarted, at that time.
+    Unknown(GroupId, Time),
+    /// To that gateway: these keepers had asked no former one to change this ownership.
+    Vouch {
+        ownership: Ownership,
+        keepers: Vec<NodeId>,
+        restarted: Time,
+    },
+    /// To a server that may restart, with when it was sent. The former server may have passed it on already.
+    DatedRequest(Request, Time),
 }
 
 impl StateMessage {
     /// The others are repeated by their sender, or are not worth it.
     pub(super) fn is_reliable(&self) -> bool {
         match self {
-            Self::Request(Request { operation: Operation::Event(event), .. }) => event.is_critical(),
-            Self::Request(Request { operation: Operation::Lock { .. }, .. }) => true,
+            Self::Request(request) | Self::DatedRequest(request, _) => match &request.operation {
+                Operation::Event(event) => event.is_critical(),
+                Operation::Lock { .. } => true,
+            },
             Self::ToBackup(_, message) => matches!(message, ToBackup::Batch { .. }),
             Self::Swap { contents, .. } => contents.is_some(),
             _ => false,
@@ -124,10 +136,19 @@ impl Phase {
 pub(crate) enum ToBackup {
     /// Batch 0 holds all of the ledger's contents.
     Batch { number: u32, edits: Vec<Edit> },
-    /// With the owner's own time-outs, which the backup keeps to.
-    Heartbeat { sent: Time, takeover: Span, round_trip: Span },
+    Heartbeat(Heartbeat),
     /// The copy is not, or no longer, the one that counts.
     Discard,
+    /// Where the gateway may restart: a heartbeat, and until when no keeper had asked to change the ownership.
+    VouchingHeartbeat(Heartbeat, Time),
+}
+
+/// With the owner's own time-outs, which the backup keeps to.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Heartbeat {
+    pub sent: Time,
+    pub takeover: Span,
+    pub round_trip: Span,
 }
 
 #[derive(Serialize, Deserialize)]

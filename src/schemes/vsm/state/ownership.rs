@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::nonce::Nonce;
-use crate::NodeId;
 use crate::objects::GroupId;
+use crate::{NodeId, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Ownership {
@@ -14,7 +14,7 @@ pub(crate) struct Ownership {
     /// One more with each take-over and each change of backup.
     pub epoch: u32,
     pub owner: NodeId,
-    /// The owner itself stands for none: while a ledger is being created, and on the server, which does not fail.
+    /// The owner itself stands for none: while a ledger is being created, and on the server.
     backups: [NodeId; 2],
     /// A backup that is tried twice must not mistake the first copy for the second.
     attempt: Nonce,
@@ -40,7 +40,11 @@ impl Ownership {
         self.backups.into_iter().filter(move |backup| *backup != self.owner)
     }
 
-    /// Whether the server owns it or backs it up, so that no crash can lose it.
+    pub fn keepers(self) -> impl Iterator<Item = NodeId> {
+        [self.owner].into_iter().chain(self.backups())
+    }
+
+    /// Whether the server owns it or backs it up, so that no peer's crash can lose it.
     pub fn is_on_server(self) -> bool {
         self.owner == NodeId::SERVER || self.backups[0] == NodeId::SERVER
     }
@@ -65,9 +69,34 @@ pub(super) struct OwnerRegistry {
     /// A retired ledger has `None`.
     entries: BTreeMap<GroupId, Option<Ownership>>,
     vetoed: BTreeSet<Ownership>,
+    pub started: Time,
+    /// The keepers that have vouched for each ownership, while its ledger is unknown.
+    vouchers: BTreeMap<Ownership, BTreeSet<NodeId>>,
 }
 
 impl OwnerRegistry {
+    pub fn after_restart(now: Time) -> Self {
+        Self { started: now, ..Self::default() }
+    }
+
+    /// The first gateway has seen every swap. A later one cannot tell a new ledger from one that it has forgotten.
+    pub fn knows(&self, ledger: GroupId) -> bool {
+        self.started == Time::START || self.entries.contains_key(&ledger)
+    }
+
+    /// Only its keepers can have had an ownership changed. So once all have vouched for it, it is the latest.
+    pub fn vouch(&mut self, ownership: Ownership, keepers: impl IntoIterator<Item = NodeId>) {
+        if self.knows(ownership.ledger) {
+            return;
+        }
+        let vouchers = self.vouchers.entry(ownership).or_default();
+        vouchers.extend(keepers);
+        if ownership.keepers().all(|keeper| vouchers.contains(&keeper)) {
+            self.vouchers.remove(&ownership);
+            self.entries.insert(ownership.ledger, Some(ownership));
+        }
+    }
+
     pub fn entry(&self, ledger: GroupId) -> Option<Ownership> {
         self.entries.get(&ledger).copied().unwrap_or(Some(Ownership::initial(ledger)))
     }

@@ -1,6 +1,6 @@
 //! Aggregators come, carry a crowd, survive their own failure, and go.
 
-use super::trial::{Exit, Trial, busiest_aggregator, run, run_with};
+use super::trial::{Trial, busiest_aggregator, run, run_with};
 use crate::ids::NodeId;
 use crate::measure::Status;
 use crate::testing::{column, simulate};
@@ -72,9 +72,15 @@ fn a_crowd_misses_nothing_while_its_peers_and_aggregators_leave() {
 
 /// The busiest aggregator goes 0.3 s into the window. Its clients would wait for it until 2.3 s.
 fn assert_backup_takes_over(crashes: bool, by_second: usize, most_missed_pct: f64) {
-    let exit = Exit { after: Span::from_millis(300), crashes };
-    let trial = run_with(&format!("{CROWD}\nduration = '4s'"), Some(exit));
-    let ((gone, clients), later) = (busiest_aggregator(&trial.seconds[0]), &trial.seconds[by_second]);
+    let world = format!("{CROWD}\nduration = '4s'");
+    let (gone, clients) = busiest_aggregator(&run(&format!("{CROWD}\nduration = '1s'")).seconds[0]);
+    let crash = format!("faults = [{{ kind = 'crash', at = '7300ms', lasts = '3700ms', peers = [{}] }}]", gone.index());
+    let trial = if crashes {
+        run(&format!("{world}\n{crash}"))
+    } else {
+        run_with(&world, Some((gone, Span::from_millis(7300))))
+    };
+    let later = &trial.seconds[by_second];
     assert!(later.values().all(|view| view.aggregator != Some(gone)));
     let is_new_aggregator = |node: NodeId| trial.seconds[0][&node].spheres == 0;
     let inherited = clients.iter().filter(|client| later[client].aggregator.is_some_and(is_new_aggregator));
@@ -93,4 +99,14 @@ fn the_backup_takes_over_from_an_aggregator_that_crashes() {
 fn the_backup_takes_over_at_once_from_an_aggregator_that_leaves() {
     // The oracle goes on expecting its own deliveries and events, which are 2% of all.
     assert_backup_takes_over(false, 1, 2.5);
+}
+
+#[test]
+fn a_crowd_comes_back_from_a_restart_a_pause_and_a_long_cut() {
+    let kinds = ["'restart'", "'pause'", "'cut', share_pct = 30", "'cut', share_pct = 70", "'cut', share_pct = 100"];
+    for (kind, lasts) in kinds.into_iter().flat_map(|kind| [1, 12].map(|lasts| (kind, lasts))) {
+        let fault = format!("faults = [{{ kind = {kind}, at = '9s', lasts = '{lasts}s' }}]");
+        let trial = run(&format!("{CROWD}\nduration = '{}s'\n{fault}", lasts + 14));
+        println!("{fault}\n {:?}\n {:?}\n {:?} {} {:?} {:?}", trial.by_second("missed"), trial.by_second("duplicates"), aggregators(&trial), by_server_pct(&trial), trial.measured.value("back_to_normal_s"), trial.measured.status());
+    }
 }

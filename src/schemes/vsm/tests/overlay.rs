@@ -25,7 +25,7 @@ fn true_neighbours(sites: &BTreeSet<Point>) -> BTreeSet<(Point, Point)> {
 
 #[track_caller]
 fn assert_exact(trial: &Trial, peers: usize) {
-    let Trial { measured, seconds } = trial;
+    let Trial { measured, seconds, .. } = trial;
     assert!(measured.deliveries.expected > 0);
     assert_eq!(
         (measured.deliveries.missed(), measured.deliveries.duplicates, measured.deliveries.unneeded),

@@ -1,12 +1,12 @@
-//! Steps the simulator second by second, looks into every node, and can take an aggregator away.
+//! Looks into every node once a second, and can make one leave.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use crate::engine::run_setup::RunSetup;
-use crate::engine::sim::Simulation;
-use crate::measure::Measurements;
+use crate::engine::sim::simulate_nodes;
+use crate::measure::{Measurements, RunOutput, Second};
 use crate::protocol::{Endpoint, NodeRuntime};
 use crate::random::Seed;
 use crate::registry::{NodeFactory, SchemeSpec};
@@ -15,7 +15,7 @@ use crate::schemes::vsm::node::VsmNode;
 use crate::schemes::vsm::node::inspection::Snapshot;
 use crate::schemes::vsm::parameters::{Cx, Vsm};
 use crate::testing::scenario;
-use crate::{Action, Node, NodeId, Setup, Span, View};
+use crate::{Action, Node, NodeId, Setup, Span, Time, View};
 
 /// A tenth of the peers can be aggregators.
 const COMMON: &str = "scheme = 'vsm'\nevents.placement = 'in-aoi'
@@ -27,9 +27,15 @@ pub type Views = BTreeMap<NodeId, Snapshot>;
 pub struct Trial {
     pub measured: Measurements,
     pub seconds: Vec<Views>,
+    pub timeline: Vec<Second>,
 }
 
 impl Trial {
+    pub fn by_second(&self, column: &str) -> Vec<f64> {
+        let (_, value) = Second::COLUMNS.iter().find(|it| it.0 == column).unwrap();
+        self.timeline.iter().map(|second| value(second).unwrap_or(0.0)).collect()
+    }
+
     pub fn missed_pct(&self) -> f64 {
         assert!(self.measured.deliveries.expected > 0);
         self.measured.deliveries.missed() as f64 * 100.0 / self.measured.deliveries.expected as f64
@@ -56,47 +62,87 @@ pub fn busiest_aggregator(views: &Views) -> (NodeId, Vec<NodeId>) {
     clients.into_iter().max_by_key(|(_, clients)| clients.len()).expect("there is an aggregator")
 }
 
-/// The busiest aggregator goes, this long after the window has opened.
-pub struct Exit {
-    pub after: Span,
-    pub crashes: bool,
+/// A node that notes what it shows, on its first call in each second.
+struct Watched {
+    id: NodeId,
+    node: VsmNode,
+    seconds: Rc<RefCell<Vec<Views>>>,
+    opens: Time,
+    next_second: Option<usize>,
+    /// No fault makes a chosen peer leave cleanly.
+    leaves_at: Time,
+    has_left: bool,
 }
 
-/// A node that the test can read while the simulator drives it.
-struct Shared(Rc<RefCell<VsmNode>>);
+impl Watched {
+    fn before_call(&mut self, cx: &mut Cx<'_>) {
+        let now = cx.now();
+        let begun = if now < self.opens { 0 } else { (now - self.opens).as_secs_f64() as usize + 1 };
+        let first = self.next_second.replace(begun).unwrap_or(begun);
+        for views in self.seconds.borrow_mut().iter_mut().take(begun).skip(first) {
+            views.insert(self.id, self.node.snapshot());
+        }
+        if now >= self.leaves_at && !std::mem::replace(&mut self.has_left, true) {
+            self.node.on_action(cx, Action::Leave);
+        }
+    }
 
-impl Node<Vsm> for Shared {
+    fn is_gone(&self) -> bool {
+        self.has_left && !self.node.is_handing_over()
+    }
+}
+
+impl Node<Vsm> for Watched {
     fn on_action(&mut self, cx: &mut Cx<'_>, action: Action) {
-        self.0.borrow_mut().on_action(cx, action);
+        self.before_call(cx);
+        if !self.has_left {
+            self.node.on_action(cx, action);
+        }
     }
 
     fn on_message(&mut self, cx: &mut Cx<'_>, from: NodeId, message: Message) {
-        self.0.borrow_mut().on_message(cx, from, message);
+        if !self.is_gone() {
+            self.before_call(cx);
+            self.node.on_message(cx, from, message);
+        }
     }
 
     fn on_timer(&mut self, cx: &mut Cx<'_>, timer: Timer) {
-        self.0.borrow_mut().on_timer(cx, timer);
+        if !self.is_gone() {
+            self.before_call(cx);
+            self.node.on_timer(cx, timer);
+        }
     }
 
     fn is_handing_over(&self) -> bool {
-        self.0.borrow().is_handing_over()
+        self.node.is_handing_over()
     }
 
     fn observe(&self) -> Option<View> {
-        self.0.borrow().observe()
+        self.node.observe()
     }
 }
 
-struct SharedNodes {
+struct WatchedNodes {
     scheme: Vsm,
-    nodes: RefCell<BTreeMap<NodeId, Rc<RefCell<VsmNode>>>>,
+    seconds: Rc<RefCell<Vec<Views>>>,
+    opens: Time,
+    leaver: Option<(NodeId, Span)>,
 }
 
-impl NodeFactory for SharedNodes {
+impl NodeFactory for WatchedNodes {
     fn node(&self, setup: &Setup, seed: Seed) -> Box<dyn Endpoint> {
-        let node = Rc::new(RefCell::new(VsmNode::new(&self.scheme, setup)));
-        self.nodes.borrow_mut().insert(setup.id, node.clone());
-        Box::new(NodeRuntime::new(Box::new(Shared(node)), setup, seed))
+        let leaver = self.leaver.filter(|(peer, _)| *peer == setup.id);
+        let node = Watched {
+            id: setup.id,
+            node: VsmNode::new(&self.scheme, setup),
+            seconds: self.seconds.clone(),
+            opens: self.opens,
+            next_second: None,
+            leaves_at: leaver.map_or(Time::NEVER, |(_, at)| Time::START + at),
+            has_left: false,
+        };
+        Box::new(NodeRuntime::new(Box::new(node), setup, seed))
     }
 }
 
@@ -104,25 +150,17 @@ pub fn run(settings: &str) -> Trial {
     run_with(settings, None)
 }
 
-pub fn run_with(settings: &str, mut exit: Option<Exit>) -> Trial {
+/// The `leaver` leaves at that time, though the workload has it stay.
+pub fn run_with(settings: &str, leaver: Option<(NodeId, Span)>) -> Trial {
     let scenario = scenario(&format!("{COMMON}\n{settings}"));
     let SchemeSpec::Registered { parameters, .. } = scenario.subject.scheme().unwrap().spec() else {
         panic!("it is built in")
     };
-    let factory = SharedNodes { scheme: parameters.try_into().unwrap(), nodes: RefCell::default() };
     let setup = RunSetup::new(&scenario, 0);
-    let (mut simulation, window) = (Simulation::new(&setup, &factory).unwrap(), setup.workload.window);
-    let (mut seconds, mut now) = (Vec::<Views>::new(), window.opens());
-    while now < window.closes() {
-        simulation.step_to(now);
-        let nodes = factory.nodes.borrow();
-        let present = nodes.iter().filter(|(id, _)| simulation.is_present(**id, now));
-        seconds.push(present.map(|(id, node)| (*id, node.borrow().snapshot())).collect());
-
-        if let Some(Exit { after, crashes }) = exit.take() {
-            simulation.strike(now + after, busiest_aggregator(&seconds[0]).0, crashes);
-        }
-        now += Span::from_secs(1);
-    }
-    Trial { measured: simulation.run_to_end(), seconds }
+    let (opens, closes) = (setup.workload.window.opens(), setup.workload.window.closes());
+    let seconds = (0..(closes - opens).as_secs_f64().ceil() as usize).map(|_| Views::new()).collect();
+    let seconds = Rc::new(RefCell::new(seconds));
+    let factory = WatchedNodes { scheme: parameters.try_into().unwrap(), seconds, opens, leaver };
+    let RunOutput { measurements, seconds: timeline, .. } = simulate_nodes(&setup, &factory).unwrap();
+    Trial { measured: measurements, seconds: factory.seconds.take(), timeline }
 }

@@ -4,6 +4,7 @@
 mod events;
 mod input;
 mod replication;
+mod restarts;
 mod status;
 mod timers;
 mod transactions;
@@ -13,6 +14,7 @@ mod watch;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) use self::input::Input;
+use self::restarts::Standing;
 use self::status::{Origin, Status};
 use self::timers::{Misplaced, Retry};
 use self::watch::Watch;
@@ -45,6 +47,7 @@ pub(super) struct Ledger {
     status: Status,
     batch_number: u32,
     watch: Watch,
+    standing: Standing,
 
     /// Trades whose money is set aside while the seller is asked. They do not survive a take-over, and so abort.
     proposals: BTreeSet<(Trade, Time)>,
@@ -65,6 +68,7 @@ impl Ledger {
             status: Status::Open,
             batch_number: 0,
             watch: Watch::default(),
+            standing: Standing::default(),
             proposals: BTreeSet::new(),
             retries: BTreeMap::new(),
             misplaced: BTreeMap::new(),
@@ -77,7 +81,7 @@ impl Ledger {
 
     /// Whether new objects go here.
     pub fn takes_new_objects(&self) -> bool {
-        self.origin == Origin::Created && !self.is_retiring()
+        self.origin == Origin::Created && !self.is_retiring() && !self.standing.is_stranded()
     }
 
     fn is_claim(&self) -> bool {
@@ -85,7 +89,7 @@ impl Ledger {
     }
 
     pub fn holds(&self, object: ObjectId) -> bool {
-        self.contents.objects.contains_key(&object) && !self.is_claim()
+        self.contents.objects.contains_key(&object) && !self.is_claim() && !self.standing.is_stranded()
     }
 
     /// An owner that has been replaced, and does not know it yet, must not answer for its successor.
@@ -94,7 +98,9 @@ impl Ledger {
     }
 
     pub fn enqueue(&mut self, input: Input) {
-        self.inbox.push(input);
+        if !self.standing.is_stranded() {
+            self.inbox.push(input);
+        }
     }
 
     /// Works through the inbox, if no batch is under way.

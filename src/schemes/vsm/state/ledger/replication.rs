@@ -1,18 +1,18 @@
 //! The owner's side of keeping backups.
 //!
 //! Whenever a ledger has too few keepers, it goes to the server at once: when it is created, when a backup fails or
-//! leaves, and when it is claimed. That takes one message, to a node that cannot be dead. Only then does it look for
+//! leaves, and when it is claimed. That takes one message, to a node that is seldom dead. Only then does it look for
 //! peers: it copies itself to them, and has the gateway swap the ownership. A leaver gives it to the server outright.
 
 use super::Ledger;
 use super::status::{Origin, Status};
-use crate::NodeId;
 use crate::objects::{GroupId, Object, Report};
 use crate::schemes::vsm::state::contents::Edit;
 use crate::schemes::vsm::state::context::StateContext;
-use crate::schemes::vsm::state::message::{StateMessage, ToBackup, ToOwner};
+use crate::schemes::vsm::state::message::{Heartbeat, StateMessage, ToBackup, ToOwner};
 use crate::schemes::vsm::state::nonce::Nonce;
 use crate::schemes::vsm::state::ownership::Ownership;
+use crate::{NodeId, Time};
 
 impl Ledger {
     pub fn create(cx: &mut StateContext<'_>, id: GroupId, avatar: Option<Object>) -> Self {
@@ -25,8 +25,9 @@ impl Ledger {
     }
 
     /// The backup's claim to a ledger whose owner is silent. It answers that owner no more.
-    pub fn claim(cx: &mut StateContext<'_>, ownership: Ownership, edits: &[Edit]) -> Self {
+    pub fn claim(cx: &mut StateContext<'_>, ownership: Ownership, edits: &[Edit], unchallenged: Time) -> Self {
         let mut ledger = Self::new(cx.now(), ownership, edits.into(), Origin::Claimed);
+        ownership.keepers().for_each(|keeper| ledger.standing.note_unchallenged(keeper, unchallenged));
         ledger.watch.suspects.push(ownership.owner);
         ledger.turn_to_server(cx);
         ledger
@@ -91,10 +92,20 @@ impl Ledger {
     }
 
     fn ask_gateway(&mut self, cx: &mut StateContext<'_>, to: Option<Ownership>) {
+        self.status = Status::Swapping(to);
+        // A swap that a gateway may have granted before it restarted loses the ledger. So none is sent blindly.
+        if cx.rules.gateway_may_restart && self.standing.asked.is_none() && cx.id() != NodeId::SERVER {
+            cx.send(NodeId::SERVER, StateMessage::Locate(self.id()));
+        } else {
+            self.send_swap(cx, to);
+        }
+    }
+
+    fn send_swap(&mut self, cx: &mut StateContext<'_>, to: Option<Ownership>) {
+        self.standing.asked.get_or_insert(cx.now());
         let is_needed_there = to.is_some_and(Ownership::is_on_server) && cx.id() != NodeId::SERVER;
         let contents = is_needed_there.then(|| self.contents.as_edits(&self.pending.edits));
         cx.send(NodeId::SERVER, StateMessage::Swap { from: self.ownership, to, contents });
-        self.status = Status::Swapping(to);
         self.watch.deadline = cx.now() + cx.backlog() + cx.timeouts.answer() * 3;
     }
 
@@ -114,16 +125,24 @@ impl Ledger {
     pub fn on_tick(&mut self, cx: &mut StateContext<'_>) {
         self.tick_is_due = true;
         let (sent, takeover, round_trip) = (cx.now(), cx.timeouts.takeover(), cx.timeouts.round_trip());
-        for ownership in self.candidate().into_iter().chain([self.ownership]) {
-            Self::tell_backups(cx, ownership, || ToBackup::Heartbeat { sent, takeover, round_trip });
+        let heartbeat = Heartbeat { sent, takeover, round_trip };
+        if let Some(candidate) = self.candidate() {
+            Self::tell_backups(cx, candidate, || ToBackup::Heartbeat(heartbeat));
         }
-        // The server never fails. Its silence is worth a swap only to learn whether it has taken the ledger over.
+        let unchallenged = cx.rules.gateway_may_restart.then(|| self.unchallenged(cx));
+        Self::tell_backups(cx, self.ownership, || match unchallenged {
+            Some(until) => ToBackup::VouchingHeartbeat(heartbeat, until),
+            None => ToBackup::Heartbeat(heartbeat),
+        });
+        // The server's silence is worth a swap only to learn whether it has taken the ledger over, or has restarted.
         let patience =
             |node| if node == NodeId::SERVER { cx.timeouts.answer() + cx.backlog() } else { takeover };
         let is_silent = |node: &NodeId| self.watch.is_silent_since(*node, sent - patience(*node));
         let silent: Vec<NodeId> = self.ownership.backups().filter(is_silent).collect();
         let is_overdue = sent >= self.watch.deadline;
+        let has_turn = self.standing.take_turn(sent);
         match self.status {
+            Status::Swapping(_) if !has_turn => {}
             // Its contents are on their reliable way, and only the answer can have been lost.
             Status::Swapping(Some(to)) if to.is_on_server() && !is_overdue => {
                 cx.send(NodeId::SERVER, StateMessage::Locate(self.id()));
@@ -138,7 +157,8 @@ impl Ledger {
 
     /// Retires an empty ledger, and moves a copy from the server to peers, or to a new backup aggregator.
     pub(super) fn review_ownership(&mut self, cx: &mut StateContext<'_>) {
-        if self.contents.is_empty() && self.inbox.is_empty() && self.id() != GroupId::SERVER {
+        let is_servers_own = self.id().founder == NodeId::SERVER;
+        if self.contents.is_empty() && self.inbox.is_empty() && !is_servers_own {
             return self.ask_gateway(cx, None);
         }
         let is_unused = |node: &NodeId| {
@@ -177,6 +197,9 @@ impl Ledger {
         }
         self.watch.note_heard(cx.now(), from);
         match (message, self.status) {
+            (ToOwner::Alive(sent), _) if ownership == self.ownership => {
+                self.standing.note_unchallenged(from, sent)
+            }
             (ToOwner::Ack(0), Status::Copying(next))
                 if next == ownership && self.watch.note_acknowledged(from) =>
             {
@@ -199,6 +222,10 @@ impl Ledger {
         if entry.is_some_and(|entry| is_outdated(entry) || is_asked_for(entry)) {
             return;
         }
+        self.give_up(cx);
+    }
+
+    pub(super) fn give_up(&mut self, cx: &mut StateContext<'_>) {
         if !self.is_claim() {
             cx.record(self.id(), Report::Abandoned);
         }
@@ -215,19 +242,28 @@ impl Ledger {
         }
     }
 
-    /// Carries on, if the gateway's entry is the one that was asked for.
-    pub fn accept(&mut self, cx: &mut StateContext<'_>, entry: Ownership) {
-        if self.status == Status::Swapping(Some(entry)) {
-            Self::tell_backups(cx, self.ownership, || ToBackup::Discard);
-            (self.ownership, self.batch_number, self.status) = (entry, 0, Status::Open);
-            self.watch.keep_only(entry.backups());
-            if entry.is_on_server() {
-                self.watch.note_heard(cx.now(), NodeId::SERVER);
+    /// Asks for its swap now that the gateway has answered, or carries on if the entry is the one that was asked for.
+    pub fn on_entry(&mut self, cx: &mut StateContext<'_>, entry: Ownership) {
+        match self.status {
+            Status::Swapping(to) if to == Some(entry) => self.accept(cx, entry),
+            Status::Swapping(to) if entry.ledger == self.id() && self.standing.asked.is_none() => {
+                self.send_swap(cx, to)
             }
-            if self.is_claim() {
-                self.origin = Origin::TakenOver;
-            }
-            self.commit(cx);
+            _ => {}
         }
+    }
+
+    fn accept(&mut self, cx: &mut StateContext<'_>, entry: Ownership) {
+        Self::tell_backups(cx, self.ownership, || ToBackup::Discard);
+        (self.ownership, self.batch_number, self.status) = (entry, 0, Status::Open);
+        self.watch.keep_only(entry.backups());
+        if entry.is_on_server() {
+            self.watch.note_heard(cx.now(), NodeId::SERVER);
+        }
+        if self.is_claim() {
+            self.origin = Origin::TakenOver;
+        }
+        self.start_afresh(cx.now());
+        self.commit(cx);
     }
 }

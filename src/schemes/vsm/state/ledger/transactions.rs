@@ -152,7 +152,7 @@ impl Ledger {
             match entry {
                 Some(entry) if entry.epoch > retry.to.epoch => (retry.to, retry.due) = (entry, now),
                 Some(_) => {}
-                None => return self.inbox.push(Input::Retired(ledger)),
+                None => return self.enqueue(Input::Retired(ledger)),
             }
         }
     }

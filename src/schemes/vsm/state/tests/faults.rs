@@ -1,4 +1,4 @@
-//! Faults that the workload cannot make: a crash at a chosen step of a protocol, and a node that only seems dead.
+//! Faults at a chosen step of a protocol. A crash is only timed here: the run is stopped, and repeated with it planned.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -57,7 +57,8 @@ impl Step {
         let kind =
             |terms: &Terms| if matches!(terms, Terms::Trade(_)) { Kind::Trade } else { Kind::Transfer };
         match message {
-            StateMessage::Request(Request { operation: Operation::Lock { .. }, .. }) => {
+            StateMessage::Request(Request { operation: Operation::Lock { .. }, .. })
+            | StateMessage::DatedRequest(Request { operation: Operation::Lock { .. }, .. }, _) => {
                 Some(Self::Ask(Kind::Trade))
             }
             StateMessage::Offer(_) => Some(Self::Ask(Kind::Transfer)),
@@ -111,6 +112,10 @@ pub struct Fault {
 pub struct FaultPlan {
     /// Those that have not struck.
     pub faults: Vec<Fault>,
+    /// When a crash can be planned.
+    pub window: Range<Time>,
+    /// Those that are planned, and then the one that has stopped this run.
+    pub crashes: Vec<(NodeId, Time)>,
     /// Objects that changed hands without being sent, and with it.
     pub light_transfers: usize,
     pub whole_transfers: usize,
@@ -130,6 +135,7 @@ impl NodeFactory for FaultyNodes {
             plan: self.plan.clone(),
             down: Time::NEVER..Time::NEVER,
             withholds: None,
+            stops_run: false,
         };
         Box::new(FaultyEndpoint { endpoint: self.nodes.node(setup, seed), faults })
     }
@@ -141,6 +147,7 @@ struct NodeFaults {
     down: Range<Time>,
     /// The transaction is that of the next message.
     withholds: Option<Option<Nonce>>,
+    stops_run: bool,
 }
 
 impl NodeFaults {
@@ -149,15 +156,22 @@ impl NodeFaults {
     }
 
     fn strike_if_due(&mut self, now: Time, step: Option<Step>, moment: Moment, port: &mut dyn Port) {
-        let faults = &mut self.plan.lock().unwrap().faults;
-        let is_due = |it: &Fault| now >= it.after && Some(it.step) == step && it.moment == moment;
+        let FaultPlan { faults, window, crashes, .. } = &mut *self.plan.lock().unwrap();
+        // All that it has sent still gets out.
+        let crash = (self.id, now + port.backlog() + Span::from_millis(1));
+        let can_crash = self.id != NodeId::MEASURING && window.contains(&now) && window.contains(&crash.1);
+        let is_due = |it: &Fault| {
+            let is_possible = can_crash || !matches!(it.failure, Failure::Crash);
+            is_possible && now >= it.after && Some(it.step) == step && it.moment == moment
+        };
         let is_spared = self.id == NodeId::SERVER || self.down.start != Time::NEVER;
         match faults.iter().position(is_due).filter(|_| !is_spared).map(|at| faults.remove(at).failure) {
             Some(Failure::Silence(span)) => self.down = now..now + span,
             Some(Failure::Withhold) => self.withholds = Some(None),
             Some(Failure::Crash) => {
                 self.down = now..Time::NEVER;
-                port.observe(Observation::Crashed);
+                self.stops_run = !crashes.contains(&crash);
+                crashes.extend(self.stops_run.then_some(crash));
             }
             None => {}
         }
@@ -242,6 +256,9 @@ impl FaultyEndpoint {
         if !self.faults.has_crashed() {
             work(&mut *self.endpoint, &mut FaultyPort { now, faults: &mut self.faults, port })?;
         }
+        if self.faults.stops_run {
+            return Err(CallError::BrokenRule("is to crash".into()));
+        }
         Ok(self.deadline())
     }
 }
@@ -259,7 +276,7 @@ impl Endpoint for FaultyEndpoint {
             Moment::OnArrival,
             port,
         );
-        if self.faults.down.contains(&now) {
+        if self.faults.down.contains(&now) && !self.faults.has_crashed() {
             return Ok(self.deadline());
         }
         self.call(now, port, |endpoint, port| endpoint.receive(now, arrival, port))
@@ -274,11 +291,11 @@ impl Endpoint for FaultyEndpoint {
     }
 
     fn is_handing_over(&self) -> bool {
-        !self.faults.has_crashed() && self.endpoint.is_handing_over()
+        self.endpoint.is_handing_over()
     }
 
     fn observe(&self) -> Option<View> {
-        self.endpoint.observe().filter(|_| !self.faults.has_crashed())
+        self.endpoint.observe()
     }
 
     fn close(&self) -> Closing {

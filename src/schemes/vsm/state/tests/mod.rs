@@ -1,11 +1,12 @@
 mod faults;
+mod outages;
 mod search;
 
 use std::sync::{Arc, Mutex};
 
 use self::faults::{Failure, Fault, FaultPlan, FaultyNodes, Kind, Moment, Step};
 use crate::engine::run_setup::RunSetup;
-use crate::engine::sim::Simulation;
+use crate::engine::sim::simulate_nodes;
 use crate::measure::{Measurements, StateTally};
 use crate::testing::{column, notes, scenario};
 use crate::units::{Span, Time};
@@ -36,14 +37,26 @@ fn run(text: &str, faults: Vec<Fault>) -> (Measurements, FaultPlan) {
     run_alone(&format!("{WORLD}{text}"), faults)
 }
 
+/// Each crash at a step costs one more run. There must be no churn, or planning it would renumber the peers.
 fn run_alone(text: &str, faults: Vec<Fault>) -> (Measurements, FaultPlan) {
-    let scenario = scenario(text);
-    let plan = Arc::new(Mutex::new(FaultPlan { faults, ..FaultPlan::default() }));
-    let nodes = scenario.subject.scheme().unwrap().clone().start(&scenario.constants()).unwrap();
-    let setup = RunSetup::new(&scenario, 0);
-    let measurements =
-        Simulation::new(&setup, &FaultyNodes { nodes, plan: plan.clone() }).unwrap().run_to_end();
-    (measurements, std::mem::take(&mut plan.lock().unwrap()))
+    let (mut text, mut crashes) = (text.to_owned(), Vec::new());
+    loop {
+        let scenario = scenario(&text);
+        let setup = RunSetup::new(&scenario, 0);
+        let (opens, closes, planned) = (setup.workload.window.opens(), setup.workload.window.closes(), crashes.len());
+        let window = opens..closes - Span::from_millis(1);
+        let plan = Arc::new(Mutex::new(FaultPlan { faults: faults.clone(), window, crashes, ..FaultPlan::default() }));
+        let nodes = scenario.subject.scheme().unwrap().clone().start(&scenario.constants()).unwrap();
+        let outcome = simulate_nodes(&setup, &FaultyNodes { nodes, plan: plan.clone() });
+        let plan = std::mem::take(&mut *plan.lock().unwrap());
+        let Some(&(peer, time)) = plan.crashes.get(planned) else {
+            return (outcome.unwrap_or_else(|failure| panic!("{failure}\n{text}")).measurements, plan);
+        };
+        assert!(planned < faults.len(), "the run did not repeat itself\n{text}");
+        let (at, lasts, peer) = (time.since_start().as_nanos(), (closes - time).as_nanos(), peer.index());
+        text += &format!("\nfaults.step{planned} = {{ kind = 'crash', at = '{at}ns', lasts = '{lasts}ns', peers = [{peer}] }}");
+        crashes = plan.crashes;
+    }
 }
 
 fn tally(text: &str, faults: Vec<Fault>) -> StateTally {
@@ -154,13 +167,14 @@ fn a_player_that_is_long_silent_keeps_its_avatar() {
 
 #[test]
 fn one_crash_or_silence_at_any_step_does_no_harm() {
+    let world = format!("{}duration = '4s'{SMALL_WORLD}", WORLD.replace("'2s'", "'0s'"));
     for step in Step::all() {
         for moment in MOMENTS.into_iter().filter(|&it| (step, it) != (Step::Swap, Moment::OnArrival)) {
             for failure in [Failure::Crash, Failure::Silence(Span::from_secs(2))] {
                 // Ownership changes by itself only while peers join.
                 let after = if step.changes_ownership() { at(500) } else { at(2500) };
                 let fault = Fault { after, step, moment, failure };
-                let (measurements, plan) = run(&format!("duration = '2s'{SMALL_WORLD}"), vec![fault]);
+                let (measurements, plan) = run_alone(&world, vec![fault]);
                 assert!(plan.faults.is_empty(), "{fault:?} never struck");
                 assert_eq!(harm(&measurements.state.unwrap()), [0; 4], "{fault:?}");
             }

@@ -17,6 +17,48 @@ type Setting = (&'static str, String, Vec<String>);
 struct Case {
     settings: Vec<Setting>,
     faults: Vec<Fault>,
+    planned: Vec<Planned>,
+}
+
+/// One of the experiment's `[[faults]]`.
+#[derive(Clone)]
+struct Planned {
+    kind: &'static str,
+    at: Span,
+    lasts: Span,
+    share_pct: u64,
+}
+
+impl Planned {
+    fn stops_server(&self) -> bool {
+        matches!(self.kind, "restart" | "pause")
+    }
+
+    /// Up to four, one after the other or all at once. Only a cut can overlap the server's own.
+    fn draw_all(rng: &mut Rng, warmup: Span, kinds: &[&'static str]) -> Vec<Self> {
+        let (mut all, mut server_is_back) = (Vec::new(), warmup);
+        for _ in 0..pick(rng, &[0, 1, 1, 2, 3, 4]) {
+            let (least, most) = pick(rng, &[(1.0, 1000.0), (1000.0, 6000.0), (1000.0, 20_000.0)]);
+            let mut fault = Self {
+                kind: pick(rng, kinds),
+                at: Span::from_millis(1 + rng.below(5000)),
+                lasts: Span::from_millis(between(rng, least, most) as u64),
+                share_pct: pick(rng, &[1, 20, 50, 50, 80, 100]),
+            };
+            fault.at += if fault.stops_server() { server_is_back } else { warmup };
+            if fault.stops_server() {
+                server_is_back = fault.at + fault.lasts;
+            }
+            all.push(fault);
+        }
+        all
+    }
+
+    fn line(&self, number: usize) -> String {
+        let Self { kind, at, lasts, share_pct } = self;
+        let share = if self.stops_server() { String::new() } else { format!(",share_pct={share_pct}") };
+        format!("faults.{kind}{number}={{kind='{kind}',at='{at}',lasts='{lasts}'{share}}}")
+    }
 }
 
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
@@ -52,7 +94,8 @@ impl Case {
         };
         set("seed", seed.to_string(), &[]);
         set("peers", peers.to_string(), &["2", "3", "4", "6", "12", "25", "50"]);
-        set("warmup", pick(rng, &["'0s'", "'1s'", "'2s'"]).into(), &[]);
+        let (warmup, has_churn) = (Span::from_secs(rng.below(3)), rng.chance_pct(60.0));
+        set("warmup", format!("'{warmup}'"), &[]);
         set("duration", format!("'{duration}s'"), &["'1s'", "'2s'", "'4s'"]);
         set("drain", "'0s'".into(), &[]);
         set("world.size", side.ceil().to_string(), &["500"]);
@@ -72,7 +115,7 @@ impl Case {
         set("network.loss_pct", pick(rng, &["0", "0", "0", "1", "5", "10", "25"]).into(), &[""]);
         set(
             "churn.mean_session",
-            if rng.chance_pct(80.0) { format!("'{session}s'") } else { "'off'".into() },
+            if has_churn { format!("'{session}s'") } else { "'off'".into() },
             &[""],
         );
         set("churn.crash_pct", pick(rng, &["0", "0", "30", "100"]).into(), &[""]);
@@ -90,14 +133,20 @@ impl Case {
             let silence = Failure::Silence(Span::from_millis(500 + rng.below(2500)));
             let (after, step, moment) =
                 (at(rng.below(duration * 1000)), pick(rng, &Step::all()), pick(rng, &MOMENTS));
-            Fault { after, step, moment, failure: pick(rng, &[Failure::Crash, silence]) }
+            Fault { after, step, moment, failure: if has_churn { silence } else { pick(rng, &[Failure::Crash, silence]) } }
         };
-        let mut case = Self { settings, faults: (0..count).map(fault).collect() };
+        let faults = (0..count).map(fault).collect();
+        let kinds = ["restart", "restart", "cut", "cut", "pause", "crash"];
+        let planned = Planned::draw_all(rng, warmup, &kinds[..if has_churn { 6 } else { 5 }]);
+        let last_end = planned.iter().map(|it| it.at + it.lasts - warmup).max().unwrap_or_default();
+        let mut case = Self { settings, faults, planned };
+        let mut lasts = Span::from_secs(duration);
         // Or the window would excuse any two crashes of the run.
-        if case.value("churn.crash_pct") != "0" && case.value("churn.mean_session") != "off" {
-            let longer = Span::from_secs(duration) + case.failure_window();
-            case.settings[3].1 = format!("'{}s'", longer.as_secs_f64().ceil());
+        if has_churn && case.value("churn.crash_pct") != "0" {
+            lasts += case.failure_window();
         }
+        lasts = lasts.max(last_end + Span::from_secs(pick(rng, &[0, 2, 5])));
+        case.settings[3].1 = format!("'{}s'", lasts.as_secs_f64().ceil());
         case
     }
 
@@ -110,7 +159,7 @@ impl Case {
     }
 
     /// No protocol can find a new backup faster than its network lets it, so the window follows from the settings: 3 s,
-    /// and more for a long hop, for loss, and for each node that is made silent. Three keepers fail in two steps, and
+    /// and more for a long hop, for loss, for each node that is made silent, and for each time without the server. Three keepers fail in two steps, and
     /// each takes a time-out to notice.
     fn failure_window(&self) -> Span {
         let hop = self.span("network.delay", 20);
@@ -122,7 +171,8 @@ impl Case {
         let for_network = (hop - Span::from_millis(100)) * 8 + Span::from_millis(200) * loss_pct;
         let for_backups =
             Span::from_secs(if self.value("schemes.vsm.objects.backups") == "2" { 5 } else { 3 });
-        silences.fold(for_backups + for_network, |sum, silence| sum + silence)
+        let outages = self.planned.iter().filter(|it| it.kind != "crash").map(|it| it.lasts + Span::from_secs(1));
+        silences.chain(outages).fold(for_backups + for_network, |sum, wait| sum + wait).min(Span::from_secs(60))
     }
 
     fn lines(&self) -> impl Iterator<Item = String> {
@@ -131,7 +181,8 @@ impl Case {
             .iter()
             .filter(|it| !it.1.is_empty())
             .map(|(key, value, _)| format!("{key}={value}"));
-        given.chain(["scheme='vsm'".into(), format!("objects.failure_window='{}'", self.failure_window())])
+        let planned = self.planned.iter().enumerate().map(|(number, fault)| fault.line(number));
+        given.chain(planned).chain(["scheme='vsm'".into(), format!("objects.failure_window='{}'", self.failure_window())])
     }
 
     fn run(&self) -> StateTally {
@@ -145,6 +196,11 @@ impl Case {
             let without_fault = (0..self.faults.len()).map(|place| {
                 let mut case = self.clone();
                 case.faults.remove(place);
+                case
+            });
+            let without_planned = (0..self.planned.len()).map(|place| {
+                let mut case = self.clone();
+                case.planned.remove(place);
                 case
             });
             let simpler = self.settings.iter().enumerate().flat_map(|(place, (_, value, simpler))| {
@@ -164,10 +220,12 @@ impl Case {
                 })
             });
             let fails = |case: &Self| {
+                let closes = case.span("warmup", 0) + case.span("duration", 0);
                 case.span("network.jitter", 0) <= case.span("network.delay", 20)
+                    && case.planned.iter().all(|it| it.at + it.lasts <= closes)
                     && !breaches(&case.run()).is_empty()
             };
-            let next = without_fault.chain(simpler).find(fails);
+            let next = without_fault.chain(without_planned).chain(simpler).find(fails);
             match next {
                 Some(next) => self = next,
                 None => return self,
@@ -191,7 +249,7 @@ fn breaches(tally: &StateTally) -> Vec<String> {
         (tally.trades_torn, "torn"),
         (tally.double_owned, "owned twice"),
         (tally.imbalance(), "in money and goods"),
-        (tally.objects_lost - tally.objects_lost_with_backup, "lost"),
+        (tally.lost_without_excuse(), "lost"),
         (tally.trades_under_way.unwrap(), "never finished"),
     ];
     counts
@@ -206,7 +264,7 @@ fn variable<T: std::str::FromStr>(name: &str) -> Option<T> {
     Some(text.parse().unwrap_or_else(|_| panic!("{name} cannot be {text:?}")))
 }
 
-/// `make soak` sets SOAK_FROM, and SOAK_RUNS or SOAK_FOR.
+/// `make soak` sets SOAK_FROM, SOAK_JOBS, and SOAK_RUNS or SOAK_FOR.
 #[test]
 fn no_setting_or_fault_tears_a_trade_doubles_an_owner_or_loses_an_object_to_one_failure() {
     let (first, time, started) =
@@ -234,20 +292,21 @@ fn no_setting_or_fault_tears_a_trade_doubles_an_owner_or_loses_an_object_to_one_
         }
     };
     std::thread::scope(|scope| {
-        for _ in 0..std::thread::available_parallelism().unwrap().get() {
+        for _ in 0..variable("SOAK_JOBS").unwrap_or(std::thread::available_parallelism().unwrap().get()) {
             scope.spawn(search);
         }
     });
     let (runs, all, failures) = found.into_inner().unwrap();
     println!(
         "{runs} runs from seed {first} in {:.0} s, of which {} failed: {} trades committed, {} aborted and {} in doubt; \
-        {} objects lost with all their keepers; {} recoveries and {} handovers",
+        {} objects lost with all their keepers, and {} in restarts; {} recoveries and {} handovers",
         started.elapsed().as_secs_f64(),
         failures.len(),
         all.trades_committed,
         all.trades_aborted,
         all.trades_in_doubt,
         all.objects_lost_with_backup,
+        all.objects_lost_in_restarts,
         all.recovery.count(),
         all.handovers.count()
     );
