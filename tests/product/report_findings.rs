@@ -88,6 +88,16 @@ fn the_findings_say_what_the_state_checker_found() {
 }
 
 #[test]
+fn the_findings_and_the_note_say_what_a_restart_took() {
+    let restart = "faults = [{ kind = 'restart', at = '1500ms', lasts = '100ms' }]";
+    let sandbox = simulated(&format!("scheme = 'server'\n{restart}\nobjects.count = 20"));
+    let point = &sandbox.table("out/summary.csv")[0];
+    let lost = &point["objects_lost"];
+    assert!(point["note"].contains(&format!("a restart of the server took {lost} of the objects")));
+    assert_finds(&sandbox, &[&format!("Restarts of the server took {lost} objects")]);
+}
+
+#[test]
 fn a_lone_series_gives_its_cost_to_the_server() {
     // Each peer gets 62 bytes from every other four times a second.
     let sandbox = simulated("scheme = 'server'\nworld.aoi_radius = 3000\nsweep.peers = [20, 40]");

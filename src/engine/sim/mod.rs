@@ -17,6 +17,6 @@ pub(super) mod worker;
 mod workers;
 
 pub(crate) use self::pool::{Finished, Pool, RunNews};
-pub(crate) use self::run::{Options, simulate};
 #[cfg(test)]
 pub(crate) use self::run::simulate_nodes;
+pub(crate) use self::run::{Options, simulate};

@@ -70,7 +70,10 @@ pub(crate) fn simulate(scenario: &Scenario, repeat: u32, options: Options<'_>) -
 
 /// Simulates a test's own nodes, on this thread.
 #[cfg(test)]
-pub(crate) fn simulate_nodes(setup: &RunSetup<'_>, factory: &dyn NodeFactory) -> Result<RunOutput, NodeFailure> {
+pub(crate) fn simulate_nodes(
+    setup: &RunSetup<'_>,
+    factory: &dyn NodeFactory,
+) -> Result<RunOutput, NodeFailure> {
     let run = Run::new(setup, Options::default());
     let mut shard = run.shard(0, factory)?;
     run.pipeline.open();

@@ -113,7 +113,8 @@ impl Station {
         let mut outside = Outside::new(id, nodes, crashes_at, link, topology);
         for outage in topology.phases.outages().filter(|_| id == NodeId::SERVER) {
             // With the same seed it would draw its former nonces again.
-            let successor = || new_node(seed.child(Purpose::Fault, outage.during.end.since_start().as_nanos()));
+            let successor =
+                || new_node(seed.child(Purpose::Fault, outage.during.end.since_start().as_nanos()));
             outside.plan_outage(outage, (outage.kind == FaultKind::Restart).then(successor).transpose()?);
         }
         Ok(Self {

@@ -116,6 +116,7 @@ fn state(tally: &StateTally) -> Vec<Fact> {
         counts,
         may_be_under_way: tally.lost_without_excuse() > 0 && tally.was_cut_off,
         is_all_with_backups: lost_alone + tally.double_owned + tally.trades_torn == 0,
+        lost_in_restarts: tally.objects_lost_in_restarts,
     };
     let [money, goods] = [tally.money_imbalance, tally.goods_imbalance].map(Option::unwrap_or_default);
     let many = |part, whole| Some(Share { part, whole }).filter(|share| share.is_over_pct(MOST_SETBACKS_PCT));

@@ -153,6 +153,8 @@ pub(crate) struct Harm {
     pub counts: [u64; 4],
     pub may_be_under_way: bool,
     pub is_all_with_backups: bool,
+    /// Of the objects lost.
+    pub lost_in_restarts: u64,
 }
 
 impl Harm {

@@ -59,7 +59,11 @@ impl Keepers {
     /// Likewise for a group that only the server has ever kept, since the next server may use the name again.
     pub fn identify_group(&self, now: Time, group: GroupId) -> GroupId {
         let has_named_keepers = self.keepers.contains_key(&group);
-        if has_named_keepers { group } else { GroupId { founder: self.identify(now, group.founder), ..group } }
+        if has_named_keepers {
+            group
+        } else {
+            GroupId { founder: self.identify(now, group.founder), ..group }
+        }
     }
 
     fn is_former_server(&self, node: NodeId) -> bool {

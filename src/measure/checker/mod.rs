@@ -75,7 +75,11 @@ impl Checker {
         let has_restarted = keepers.last_start() > Time::START;
         Self {
             quiet,
-            last_step: if has_restarted { keepers.last_start() + workload.phases.aftermath } else { Time::START },
+            last_step: if has_restarted {
+                keepers.last_start() + workload.phases.aftermath
+            } else {
+                Time::START
+            },
             latest_end: workload.ends(),
             next_review: (workload.window.closes() + quiet).max(workload.window.drained()),
             is_at_rest: false,

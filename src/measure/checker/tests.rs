@@ -20,7 +20,8 @@ fn judge(facts: impl IntoIterator<Item = (u64, usize, Report)>) -> StateTally {
 
 fn judge_with(faults: &str, facts: impl IntoIterator<Item = (u64, usize, Report)>) -> StateTally {
     let mut checker = Checker::new(&scenario(&format!("{WORLD}{OBJECTS}{faults}")).workload(0), Span::ZERO);
-    let (crashes, reports): (Vec<_>, Vec<_>) = facts.into_iter().partition(|it| matches!(it.2, Report::Abandoned));
+    let (crashes, reports): (Vec<_>, Vec<_>) =
+        facts.into_iter().partition(|it| matches!(it.2, Report::Abandoned));
     for (millis, node, _) in crashes {
         checker.keepers.departures[node] = (Time::START + Span::from_millis(millis), true);
     }
@@ -212,7 +213,10 @@ fn a_restart_is_a_crash_of_the_backup_that_the_server_then_was() {
         assert_eq!((tally.objects_lost, tally.objects_lost_with_backup), (1, 0));
         tally.objects_lost_in_restarts
     };
-    assert_eq!([lost_in_restarts(0, 3900), lost_in_restarts(0, 900), lost_in_restarts(5000, 5100)], [1, 0, 0]);
+    assert_eq!(
+        [lost_in_restarts(0, 3900), lost_in_restarts(0, 900), lost_in_restarts(5000, 5100)],
+        [1, 0, 0]
+    );
 }
 
 #[test]
@@ -223,7 +227,8 @@ fn only_a_present_keeper_can_call_a_group_stranded_and_only_after_a_restart() {
         let facts = [(0, 1, item(1)), (1, 1, kept), (millis, 1, released), (millis, 1, Report::Stranded)];
         judge_with(faults, facts).objects_lost_in_restarts
     };
-    let cases = [excused(RESTART, 1, 5100), excused(RESTART, 2, 5100), excused(RESTART, 1, 10), excused("", 1, 5100)];
+    let cases =
+        [excused(RESTART, 1, 5100), excused(RESTART, 2, 5100), excused(RESTART, 1, 10), excused("", 1, 5100)];
     assert_eq!(cases, [1, 0, 0, 0]);
 }
 

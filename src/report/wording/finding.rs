@@ -127,7 +127,8 @@ pub(crate) fn fact(fact: &Fact) -> String {
                 Harm { is_all_with_backups: true, .. } => ", all where an owner and its backups crashed together",
                 _ => "",
             };
-            format!("the state checker found {}{excuse}", harm(found.counts.map(|count| count as f64)))
+            let restarts = (found.lost_in_restarts > 0).then(|| format!("; a restart of the server took {} of the objects", found.lost_in_restarts));
+            format!("the state checker found {}{}{excuse}", harm(found.counts.map(|count| count as f64)), restarts.unwrap_or_default())
         }
         Fact::Imbalance { money, goods } => format!("the totals are off by {money} in money and {goods} in goods"),
         Fact::TradesUnderWay(trades) => format!(

@@ -31,6 +31,9 @@ pub(super) fn of(results: &Results) -> Option<String> {
         let objects = counted(together, "object", "objects");
         sentences.push(format!("For {objects}, the owner and its backup had crashed together."));
     }
+    if let lost @ 1.0.. = total("objects_lost_in_restarts") {
+        sentences.push(format!("Restarts of the server took {}.", counted(lost, "object", "objects")));
+    }
     if total("trades_committed") + total("trades_aborted") > 0.0 {
         let committed = counted(total("trades_committed"), "trade was", "trades were");
         sentences

@@ -31,6 +31,10 @@ pub(crate) enum ToGateway {
     Claim(SphereId),
     /// From a capable peer that leaves.
     Unavailable,
+    /// From a capable peer, now and then, where the gateway may restart.
+    Available,
+    /// The answer to [`ToAggregator::Describe`].
+    Holds(Assignment),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,6 +56,8 @@ pub(crate) enum ToAggregator {
         neighbours: Vec<Contact>,
     },
     HeartbeatAck(SphereId),
+    /// From a restarted gateway, about a sphere that a former one gave out.
+    Describe(SphereId),
 }
 
 #[derive(Serialize, Deserialize)]

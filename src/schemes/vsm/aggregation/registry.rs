@@ -44,12 +44,15 @@ pub(crate) struct SphereRegistry {
     /// In order of joining. The newest are picked first, being the least likely to have crashed since.
     capable: Vec<NodeId>,
     spheres_created: u32,
+    /// The spheres up to this number are those of former gateways.
+    last_inherited: u32,
 }
 
 impl SphereRegistry {
     /// It numbers its spheres from the clock, so that none is taken for one of the former gateway's.
     pub fn after_restart(now: Time) -> Self {
-        Self { spheres_created: now.since_start().as_millis_f64() as u32, ..Self::default() }
+        let last_inherited = now.since_start().as_millis_f64() as u32;
+        Self { spheres_created: last_inherited, last_inherited, ..Self::default() }
     }
 
     pub fn on_message(
@@ -73,6 +76,20 @@ impl SphereRegistry {
                 }
             }
             ToGateway::Unavailable => self.remove_capable(from),
+            ToGateway::Available => self.add_capable(from),
+            ToGateway::Holds(assignment) => self.adopt(cx.now(), from, assignment),
+        }
+    }
+
+    fn has_forgotten(&self, id: SphereId) -> bool {
+        id.0 <= self.last_inherited && self.spheres.iter().all(|sphere| sphere.assignment.sphere != id)
+    }
+
+    /// Revoking the spheres that it has forgotten would overload their crowds. Of two that hold one, the first keeps it.
+    fn adopt(&mut self, now: Time, aggregator: NodeId, assignment: Assignment) {
+        if self.has_forgotten(assignment.sphere) {
+            let expires = now + SPHERE_TIMEOUT;
+            self.spheres.push(RegisteredSphere { assignment, aggregator, room: None, created: now, expires });
         }
     }
 
@@ -171,6 +188,9 @@ impl SphereRegistry {
         from: NodeId,
         status: SphereStatus,
     ) {
+        if self.has_forgotten(status.sphere) {
+            return cx.send(from, &ToAggregator::Describe(status.sphere).into());
+        }
         let Some(at) = self.index_if_held(status.sphere, from) else {
             return self.revoke(cx, from, status.sphere);
         };

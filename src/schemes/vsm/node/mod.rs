@@ -165,6 +165,9 @@ impl VsmNode {
         }
         if let Some(peer) = &mut self.peer {
             peer.on_tick(cx, &mut self.overlay);
+            if self.capable && self.rules.gateway_may_restart && load.is_some() {
+                cx.send(NodeId::SERVER, &ToGateway::Available.into());
+            }
             let may_ask_for_aggregator = self.uses_aggregators && !self.aggregator.is_active();
             if may_ask_for_aggregator && let Some(load) = load {
                 peer.client.on_load(cx, &self.load_rules, &self.overlay, &peer.avatar, load);

@@ -21,6 +21,7 @@ impl VsmNode {
                 self.backup_aggregator.remove(sphere);
                 self.aggregator.dissolve(cx, overlay, sphere);
             }
+            ToAggregator::Describe(sphere) => self.aggregator.describe(cx, sphere),
             ToAggregator::Refer(referral) => self.aggregator.on_referral(cx, overlay, referral),
             ToAggregator::Attach(request) => self.aggregator.on_attach(cx, overlay, request),
             ToAggregator::Report(site) => self.aggregator.on_report(now, overlay, from, site),

@@ -43,7 +43,8 @@ impl Backups {
 
     pub fn keep(&mut self, cx: &StateContext<'_>, ownership: Ownership, edits: Vec<Edit>) {
         let (contents, takeover) = (Contents::of(&edits), cx.timeouts.takeover());
-        let copy = LedgerCopy { contents, latest: edits, heard: cx.now(), takeover, unchallenged: Time::START };
+        let copy =
+            LedgerCopy { contents, latest: edits, heard: cx.now(), takeover, unchallenged: Time::START };
         self.0.insert(ownership, copy);
     }
 
@@ -70,7 +71,10 @@ impl Backups {
                 copy.unchallenged = copy.unchallenged.max(unchallenged);
                 // The owner needs this answer to vouch for a leaver too.
                 if cx.is_leaving {
-                    cx.send(ownership.owner, StateMessage::ToOwner(ownership, ToOwner::Alive(heartbeat.sent)));
+                    cx.send(
+                        ownership.owner,
+                        StateMessage::ToOwner(ownership, ToOwner::Alive(heartbeat.sent)),
+                    );
                 }
                 copy.on_heartbeat(cx, heartbeat)
             }

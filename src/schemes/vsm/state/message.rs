@@ -135,7 +135,10 @@ impl Phase {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum ToBackup {
     /// Batch 0 holds all of the ledger's contents.
-    Batch { number: u32, edits: Vec<Edit> },
+    Batch {
+        number: u32,
+        edits: Vec<Edit>,
+    },
     Heartbeat(Heartbeat),
     /// The copy is not, or no longer, the one that counts.
     Discard,

@@ -74,7 +74,10 @@ fn a_crowd_misses_nothing_while_its_peers_and_aggregators_leave() {
 fn assert_backup_takes_over(crashes: bool, by_second: usize, most_missed_pct: f64) {
     let world = format!("{CROWD}\nduration = '4s'");
     let (gone, clients) = busiest_aggregator(&run(&format!("{CROWD}\nduration = '1s'")).seconds[0]);
-    let crash = format!("faults = [{{ kind = 'crash', at = '7300ms', lasts = '3700ms', peers = [{}] }}]", gone.index());
+    let crash = format!(
+        "faults = [{{ kind = 'crash', at = '7300ms', lasts = '3700ms', peers = [{}] }}]",
+        gone.index()
+    );
     let trial = if crashes {
         run(&format!("{world}\n{crash}"))
     } else {
@@ -102,11 +105,32 @@ fn the_backup_takes_over_at_once_from_an_aggregator_that_leaves() {
 }
 
 #[test]
-fn a_crowd_comes_back_from_a_restart_a_pause_and_a_long_cut() {
-    let kinds = ["'restart'", "'pause'", "'cut', share_pct = 30", "'cut', share_pct = 70", "'cut', share_pct = 100"];
-    for (kind, lasts) in kinds.into_iter().flat_map(|kind| [1, 12].map(|lasts| (kind, lasts))) {
-        let fault = format!("faults = [{{ kind = {kind}, at = '9s', lasts = '{lasts}s' }}]");
-        let trial = run(&format!("{CROWD}\nduration = '{}s'\n{fault}", lasts + 14));
-        println!("{fault}\n {:?}\n {:?}\n {:?} {} {:?} {:?}", trial.by_second("missed"), trial.by_second("duplicates"), aggregators(&trial), by_server_pct(&trial), trial.measured.value("back_to_normal_s"), trial.measured.status());
+fn a_crowd_keeps_its_aggregators_through_a_restart_and_a_pause() {
+    let faults =
+        "{ kind = 'restart', at = '8s', lasts = '1s' }, { kind = 'pause', at = '11s', lasts = '4s' }";
+    let trial = run(&format!("{CROWD}\nduration = '10s'\nfaults = [{faults}]"));
+    assert_served(&trial);
+    let counts = aggregators(&trial);
+    assert!(counts[0] > 1 && counts.iter().all(|count| *count == counts[0]), "{counts:?}");
+}
+
+#[test]
+fn a_restarted_gateway_finds_peers_to_aggregate_a_new_crowd() {
+    let early = CROWD.replace("'7s'", "'2s'").replace("size = 700", "size = 300");
+    let gathering = "movement.speed = 10\nmovement.hotspots.gather_at = '4s'";
+    let restart = "faults = [{ kind = 'restart', at = '2500ms', lasts = '1s' }]";
+    let trial = run(&format!("{early}\n{gathering}\nduration = '16s'\n{restart}"));
+    assert!(aggregators(&trial).last() > aggregators(&trial).first(), "{:?}", aggregators(&trial));
+    assert!(by_server_pct(&trial) <= 10.0, "{}", by_server_pct(&trial));
+}
+
+#[test]
+fn a_crowd_comes_back_from_a_long_cut() {
+    for share in [30, 100] {
+        let cut = format!("faults = [{{ kind = 'cut', share_pct = {share}, at = '9s', lasts = '5s' }}]");
+        let trial = run(&format!("{CROWD}\nduration = '17s'\n{cut}"));
+        assert!(column(&trial.measured, "back_to_normal_s") <= 8.0, "{cut}");
+        assert_eq!(column(&trial.measured, "peers_never_back"), 0.0, "{cut}");
+        assert!(by_server_pct(&trial) <= 10.0, "{cut}");
     }
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use crate::engine::run_setup::RunSetup;
 use crate::engine::sim::simulate_nodes;
-use crate::measure::{Measurements, RunOutput, Second};
+use crate::measure::Measurements;
 use crate::protocol::{Endpoint, NodeRuntime};
 use crate::random::Seed;
 use crate::registry::{NodeFactory, SchemeSpec};
@@ -27,15 +27,9 @@ pub type Views = BTreeMap<NodeId, Snapshot>;
 pub struct Trial {
     pub measured: Measurements,
     pub seconds: Vec<Views>,
-    pub timeline: Vec<Second>,
 }
 
 impl Trial {
-    pub fn by_second(&self, column: &str) -> Vec<f64> {
-        let (_, value) = Second::COLUMNS.iter().find(|it| it.0 == column).unwrap();
-        self.timeline.iter().map(|second| value(second).unwrap_or(0.0)).collect()
-    }
-
     pub fn missed_pct(&self) -> f64 {
         assert!(self.measured.deliveries.expected > 0);
         self.measured.deliveries.missed() as f64 * 100.0 / self.measured.deliveries.expected as f64
@@ -161,6 +155,6 @@ pub fn run_with(settings: &str, leaver: Option<(NodeId, Span)>) -> Trial {
     let seconds = (0..(closes - opens).as_secs_f64().ceil() as usize).map(|_| Views::new()).collect();
     let seconds = Rc::new(RefCell::new(seconds));
     let factory = WatchedNodes { scheme: parameters.try_into().unwrap(), seconds, opens, leaver };
-    let RunOutput { measurements, seconds: timeline, .. } = simulate_nodes(&setup, &factory).unwrap();
-    Trial { measured: measurements, seconds: factory.seconds.take(), timeline }
+    let measured = simulate_nodes(&setup, &factory).unwrap().measurements;
+    Trial { measured, seconds: factory.seconds.take() }
 }

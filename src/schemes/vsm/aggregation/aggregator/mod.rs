@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use super::load::LoadRules;
 use super::message::{
     AggregationScheme, Assignment, AttachRequest, CLIENT_TIMEOUT, Referral, Snapshot, SphereId, ToAggregator,
-    ToBackupAggregator, ToClient,
+    ToBackupAggregator, ToClient, ToGateway,
 };
 use super::sphere::Sphere;
 use crate::schemes::vsm::overlay::{Contact, Overlay, Site, SiteId};
@@ -216,6 +216,13 @@ impl Aggregator {
             (client.site, client.heard) = (site, now);
             overlay.place(now, site);
             self.has_news = true;
+        }
+    }
+
+    pub fn describe(&mut self, cx: &mut Context<'_, impl AggregationScheme>, sphere: SphereId) {
+        if let Some(&mut Sphere { area, backup, .. }) = self.sphere_mut(sphere) {
+            let assignment = Assignment { sphere, area, requester: cx.id(), backup };
+            cx.send(NodeId::SERVER, &ToGateway::Holds(assignment).into());
         }
     }
 

@@ -25,7 +25,12 @@ impl Ledger {
     }
 
     /// The backup's claim to a ledger whose owner is silent. It answers that owner no more.
-    pub fn claim(cx: &mut StateContext<'_>, ownership: Ownership, edits: &[Edit], unchallenged: Time) -> Self {
+    pub fn claim(
+        cx: &mut StateContext<'_>,
+        ownership: Ownership,
+        edits: &[Edit],
+        unchallenged: Time,
+    ) -> Self {
         let mut ledger = Self::new(cx.now(), ownership, edits.into(), Origin::Claimed);
         ownership.keepers().for_each(|keeper| ledger.standing.note_unchallenged(keeper, unchallenged));
         ledger.watch.suspects.push(ownership.owner);

@@ -70,14 +70,19 @@ impl Ledger {
             return;
         }
         let ownership = self.ownership;
-        let keepers = Vec::from_iter(ownership.keepers().filter(|it| self.unchallenged_by(cx, *it) >= restarted));
+        let keepers =
+            Vec::from_iter(ownership.keepers().filter(|it| self.unchallenged_by(cx, *it) >= restarted));
         let waits = ledger == self.id() && matches!(self.status, Status::Swapping(_));
+        // The former gateway may have granted what this node asked, or taken over as the backup. No one can tell.
+        if waits
+            && (!keepers.contains(&cx.id()) || ownership.is_on_server() && self.standing.since < restarted)
+        {
+            // Even if it has said so before: a grant that it never heard of may have ended that stranding.
+            cx.record(self.id(), Report::Stranded);
+            return self.give_up(cx);
+        }
         if waits && keepers.len() < ownership.keepers().count() {
             self.strand(cx);
-        }
-        // The former gateway may have granted what this node asked, or taken over as the backup. No one can tell.
-        if waits && (!keepers.contains(&cx.id()) || ownership.is_on_server() && self.standing.since < restarted) {
-            return self.give_up(cx);
         }
         cx.send(NodeId::SERVER, StateMessage::Vouch { ownership, keepers, restarted });
     }
@@ -94,7 +99,8 @@ impl Ledger {
 
     /// The gateway has granted a new ownership. A ledger that was stranded has its objects again with the next commit.
     pub(super) fn start_afresh(&mut self, now: Time) {
-        if std::mem::replace(&mut self.standing, Standing { since: now, ..Standing::default() }).is_stranded() {
+        if std::mem::replace(&mut self.standing, Standing { since: now, ..Standing::default() }).is_stranded()
+        {
             self.pending.edits.extend(self.contents.objects.values().cloned().map(Edit::Put));
         }
     }

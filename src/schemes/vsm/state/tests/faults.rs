@@ -116,6 +116,8 @@ pub struct FaultPlan {
     pub window: Range<Time>,
     /// Those that are planned, and then the one that has stopped this run.
     pub crashes: Vec<(NodeId, Time)>,
+    /// Planning a crash can move its peer by a centimetre, so that a run does not quite repeat. This ends the repeats.
+    pub most_crashes: usize,
     /// Objects that changed hands without being sent, and with it.
     pub light_transfers: usize,
     pub whole_transfers: usize,
@@ -156,10 +158,13 @@ impl NodeFaults {
     }
 
     fn strike_if_due(&mut self, now: Time, step: Option<Step>, moment: Moment, port: &mut dyn Port) {
-        let FaultPlan { faults, window, crashes, .. } = &mut *self.plan.lock().unwrap();
+        let FaultPlan { faults, window, crashes, most_crashes, .. } = &mut *self.plan.lock().unwrap();
         // All that it has sent still gets out.
         let crash = (self.id, now + port.backlog() + Span::from_millis(1));
-        let can_crash = self.id != NodeId::MEASURING && window.contains(&now) && window.contains(&crash.1);
+        let can_crash = self.id != NodeId::MEASURING
+            && window.contains(&now)
+            && window.contains(&crash.1)
+            && (crashes.len() < *most_crashes || crashes.contains(&crash));
         let is_due = |it: &Fault| {
             let is_possible = can_crash || !matches!(it.failure, Failure::Crash);
             is_possible && now >= it.after && Some(it.step) == step && it.moment == moment

@@ -40,21 +40,30 @@ fn run(text: &str, faults: Vec<Fault>) -> (Measurements, FaultPlan) {
 /// Each crash at a step costs one more run. There must be no churn, or planning it would renumber the peers.
 fn run_alone(text: &str, faults: Vec<Fault>) -> (Measurements, FaultPlan) {
     let (mut text, mut crashes) = (text.to_owned(), Vec::new());
+    let most_crashes = faults.iter().filter(|it| matches!(it.failure, Failure::Crash)).count();
     loop {
         let scenario = scenario(&text);
         let setup = RunSetup::new(&scenario, 0);
-        let (opens, closes, planned) = (setup.workload.window.opens(), setup.workload.window.closes(), crashes.len());
+        let (opens, closes, planned) =
+            (setup.workload.window.opens(), setup.workload.window.closes(), crashes.len());
         let window = opens..closes - Span::from_millis(1);
-        let plan = Arc::new(Mutex::new(FaultPlan { faults: faults.clone(), window, crashes, ..FaultPlan::default() }));
+        let plan = Arc::new(Mutex::new(FaultPlan {
+            faults: faults.clone(),
+            window,
+            crashes,
+            most_crashes,
+            ..FaultPlan::default()
+        }));
         let nodes = scenario.subject.scheme().unwrap().clone().start(&scenario.constants()).unwrap();
         let outcome = simulate_nodes(&setup, &FaultyNodes { nodes, plan: plan.clone() });
         let plan = std::mem::take(&mut *plan.lock().unwrap());
         let Some(&(peer, time)) = plan.crashes.get(planned) else {
             return (outcome.unwrap_or_else(|failure| panic!("{failure}\n{text}")).measurements, plan);
         };
-        assert!(planned < faults.len(), "the run did not repeat itself\n{text}");
         let (at, lasts, peer) = (time.since_start().as_nanos(), (closes - time).as_nanos(), peer.index());
-        text += &format!("\nfaults.step{planned} = {{ kind = 'crash', at = '{at}ns', lasts = '{lasts}ns', peers = [{peer}] }}");
+        text += &format!(
+            "\nfaults.step{planned} = {{ kind = 'crash', at = '{at}ns', lasts = '{lasts}ns', peers = [{peer}] }}"
+        );
         crashes = plan.crashes;
     }
 }

@@ -1,12 +1,13 @@
 //! A seeded search over settings and faults. `make soak` runs it at length, and shrinks what fails.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use super::faults::{Failure, Fault, Step};
 use super::{MOMENTS, at, run_alone};
-use crate::measure::{StateTally, Tally};
+use crate::measure::{Measurements, StateTally, Tally};
 use crate::random::{Rng, Seed};
 use crate::units::Span;
 
@@ -113,11 +114,7 @@ impl Case {
         set("network.delay", format!("'{delay}ms'"), &[""]);
         set("network.jitter", format!("'{}ms'", (delay * jitter_share).floor()), &[""]);
         set("network.loss_pct", pick(rng, &["0", "0", "0", "1", "5", "10", "25"]).into(), &[""]);
-        set(
-            "churn.mean_session",
-            if has_churn { format!("'{session}s'") } else { "'off'".into() },
-            &[""],
-        );
+        set("churn.mean_session", if has_churn { format!("'{session}s'") } else { "'off'".into() }, &[""]);
         set("churn.crash_pct", pick(rng, &["0", "0", "30", "100"]).into(), &[""]);
         set("objects.count", pick(rng, &["0", "5", "20", "60"]).into(), &["", "5"]);
         set("objects.update_rate", pick(rng, &["0", "0.5", "3"]).into(), &[""]);
@@ -133,7 +130,12 @@ impl Case {
             let silence = Failure::Silence(Span::from_millis(500 + rng.below(2500)));
             let (after, step, moment) =
                 (at(rng.below(duration * 1000)), pick(rng, &Step::all()), pick(rng, &MOMENTS));
-            Fault { after, step, moment, failure: if has_churn { silence } else { pick(rng, &[Failure::Crash, silence]) } }
+            Fault {
+                after,
+                step,
+                moment,
+                failure: if has_churn { silence } else { pick(rng, &[Failure::Crash, silence]) },
+            }
         };
         let faults = (0..count).map(fault).collect();
         let kinds = ["restart", "restart", "cut", "cut", "pause", "crash"];
@@ -159,8 +161,8 @@ impl Case {
     }
 
     /// No protocol can find a new backup faster than its network lets it, so the window follows from the settings: 3 s,
-    /// and more for a long hop, for loss, for each node that is made silent, and for each time without the server. Three keepers fail in two steps, and
-    /// each takes a time-out to notice.
+    /// and more for a long hop, for loss, for each node that is made silent, and for each time without the server. Three
+    /// keepers fail in two steps, and each takes a time-out to notice.
     fn failure_window(&self) -> Span {
         let hop = self.span("network.delay", 20);
         let loss_pct: u64 = self.value("network.loss_pct").parse().unwrap_or(0);
@@ -171,8 +173,12 @@ impl Case {
         let for_network = (hop - Span::from_millis(100)) * 8 + Span::from_millis(200) * loss_pct;
         let for_backups =
             Span::from_secs(if self.value("schemes.vsm.objects.backups") == "2" { 5 } else { 3 });
-        let outages = self.planned.iter().filter(|it| it.kind != "crash").map(|it| it.lasts + Span::from_secs(1));
-        silences.chain(outages).fold(for_backups + for_network, |sum, wait| sum + wait).min(Span::from_secs(60))
+        let outages =
+            self.planned.iter().filter(|it| it.kind != "crash").map(|it| it.lasts + Span::from_secs(1));
+        silences
+            .chain(outages)
+            .fold(for_backups + for_network, |sum, wait| sum + wait)
+            .min(Span::from_secs(60))
     }
 
     fn lines(&self) -> impl Iterator<Item = String> {
@@ -182,12 +188,17 @@ impl Case {
             .filter(|it| !it.1.is_empty())
             .map(|(key, value, _)| format!("{key}={value}"));
         let planned = self.planned.iter().enumerate().map(|(number, fault)| fault.line(number));
-        given.chain(planned).chain(["scheme='vsm'".into(), format!("objects.failure_window='{}'", self.failure_window())])
+        given
+            .chain(planned)
+            .chain(["scheme='vsm'".into(), format!("objects.failure_window='{}'", self.failure_window())])
+    }
+
+    fn measure(&self) -> Measurements {
+        run_alone(&self.lines().collect::<Vec<_>>().join("\n"), self.faults.clone()).0
     }
 
     fn run(&self) -> StateTally {
-        let text = self.lines().collect::<Vec<_>>().join("\n");
-        run_alone(&text, self.faults.clone()).0.state.expect("there are objects")
+        self.measure().state.expect("there are objects")
     }
 
     /// Takes each step towards a simpler case after which it still fails.
@@ -274,16 +285,22 @@ fn no_setting_or_fault_tears_a_trade_doubles_an_owner_or_loses_an_object_to_one_
     } else {
         150
     });
-    let (next, found) = (AtomicU64::new(first), Mutex::new((0u64, StateTally::default(), Vec::new())));
+    let (next, found) =
+        (AtomicU64::new(first), Mutex::new((0u64, BTreeMap::new(), StateTally::default(), Vec::new())));
     let search = || {
         while let seed = next.fetch_add(1, Ordering::Relaxed)
             && seed < end
             && time.is_none_or(|time| Span::from(started.elapsed()) < time)
         {
             let case = Case::draw(seed);
-            let tally = case.run();
-            let (runs, pooled, failures) = &mut *found.lock().unwrap();
+            let Measurements { state, metrics, .. } = case.measure();
+            let tally = state.expect("there are objects");
+            let (runs, runs_with, pooled, failures) = &mut *found.lock().unwrap();
             *runs += 1;
+            let aggregators = (metrics.value("aggregators_max") > Some(0.0)).then_some("aggregators");
+            for feature in BTreeSet::from_iter(case.planned.iter().map(|it| it.kind).chain(aggregators)) {
+                *runs_with.entry(feature).or_insert(0u64) += 1;
+            }
             pooled.merge(&tally);
             if !breaches(&tally).is_empty() {
                 println!("seed {seed}: {}", breaches(&tally).join(", "));
@@ -296,10 +313,10 @@ fn no_setting_or_fault_tears_a_trade_doubles_an_owner_or_loses_an_object_to_one_
             scope.spawn(search);
         }
     });
-    let (runs, all, failures) = found.into_inner().unwrap();
+    let (runs, runs_with, all, failures) = found.into_inner().unwrap();
     println!(
         "{runs} runs from seed {first} in {:.0} s, of which {} failed: {} trades committed, {} aborted and {} in doubt; \
-        {} objects lost with all their keepers, and {} in restarts; {} recoveries and {} handovers",
+        {} objects lost with all their keepers, and {} in restarts; {} recoveries and {} handovers\nruns with {runs_with:?}",
         started.elapsed().as_secs_f64(),
         failures.len(),
         all.trades_committed,
@@ -314,6 +331,14 @@ fn no_setting_or_fault_tears_a_trade_doubles_an_owner_or_loses_an_object_to_one_
     let stories: Vec<String> =
         shrunk.map(|case| format!("{}\n  {}", breaches(&case.run()).join(", "), case.command())).collect();
     assert!(stories.is_empty(), "\n{}", stories.join("\n"));
+}
+
+/// The first does not repeat itself once a crash is planned. In the others a ledger is stranded by two restarts in turn.
+#[test]
+fn the_seeds_that_once_failed_pass() {
+    for seed in [264, 1648, 2782, 4604, 4717, 5802] {
+        assert_eq!(breaches(&Case::draw(seed).run()), [""; 0], "seed {seed}");
+    }
 }
 
 #[test]
