@@ -61,7 +61,7 @@ impl Ledger {
 
     /// The same for all keepers.
     pub(super) fn unchallenged(&self, cx: &StateContext<'_>) -> Time {
-        self.ownership.keepers().map(|keeper| self.unchallenged_by(cx, keeper)).fold(Time::NEVER, Time::min)
+        self.ownership.keepers().map(|keeper| self.unchallenged_by(cx, keeper)).fold(cx.now(), Time::min)
     }
 
     /// The gateway does not know that ledger. If this one deals with it, then it may be looked for likewise.

@@ -176,12 +176,13 @@ fn a_player_that_is_long_silent_keeps_its_avatar() {
 
 #[test]
 fn one_crash_or_silence_at_any_step_does_no_harm() {
+    // No fault can be planned in a warm-up.
     let world = format!("{}duration = '4s'{SMALL_WORLD}", WORLD.replace("'2s'", "'0s'"));
     for step in Step::all() {
         for moment in MOMENTS.into_iter().filter(|&it| (step, it) != (Step::Swap, Moment::OnArrival)) {
             for failure in [Failure::Crash, Failure::Silence(Span::from_secs(2))] {
                 // Ownership changes by itself only while peers join.
-                let after = if step.changes_ownership() { at(500) } else { at(2500) };
+                let after = if step.changes_ownership() { at(100) } else { at(2500) };
                 let fault = Fault { after, step, moment, failure };
                 let (measurements, plan) = run_alone(&world, vec![fault]);
                 assert!(plan.faults.is_empty(), "{fault:?} never struck");
