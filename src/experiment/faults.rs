@@ -70,6 +70,10 @@ pub(super) fn check_name(name: &str) -> Result<(), String> {
 }
 
 impl FaultSettings {
+    pub(super) fn is_restart(&self) -> bool {
+        self.kind == FaultKind::Restart
+    }
+
     pub(super) fn refuse_idle_keys(&self, key: &str) -> Result<(), Invalid> {
         let applies = |name: &str| match name {
             "site" | "class" | "share_pct" | "peers" => self.kind.chooses_peers(),

@@ -130,8 +130,9 @@ fn state(tally: &StateTally) -> Vec<Fact> {
     let lost_alone = tally.objects_lost - tally.objects_lost_with_backup;
     let harm = Harm {
         counts,
-        may_be_under_way: lost_alone > 0 && tally.was_cut_off,
+        may_be_under_way: tally.lost_without_excuse() > 0 && tally.was_cut_off,
         is_all_with_backups: lost_alone + tally.double_owned + tally.trades_torn == 0,
+        lost_in_restarts: tally.objects_lost_in_restarts,
     };
     let [money, goods] = [tally.money_imbalance, tally.goods_imbalance].map(Option::unwrap_or_default);
     let many = |part, whole| Some(Share { part, whole }).filter(|share| share.is_over_pct(MOST_SETBACKS_PCT));

@@ -1,6 +1,6 @@
 //! Aggregators come, carry a crowd, survive their own failure, and go.
 
-use super::trial::{Exit, Trial, busiest_aggregator, run, run_with};
+use super::trial::{Trial, busiest_aggregator, run, run_with};
 use crate::ids::NodeId;
 use crate::measure::Status;
 use crate::testing::{column, simulate};
@@ -72,9 +72,18 @@ fn a_crowd_misses_nothing_while_its_peers_and_aggregators_leave() {
 
 /// The busiest aggregator goes 0.3 s into the window. Its clients would wait for it until 2.3 s.
 fn assert_backup_takes_over(crashes: bool, by_second: usize, most_missed_pct: f64) {
-    let exit = Exit { after: Span::from_millis(300), crashes };
-    let trial = run_with(&format!("{CROWD}\nduration = '4s'"), Some(exit));
-    let ((gone, clients), later) = (busiest_aggregator(&trial.seconds[0]), &trial.seconds[by_second]);
+    let world = format!("{CROWD}\nduration = '4s'");
+    let (gone, clients) = busiest_aggregator(&run(&format!("{CROWD}\nduration = '1s'")).seconds[0]);
+    let crash = format!(
+        "faults = [{{ kind = 'crash', at = '7300ms', lasts = '3700ms', peers = [{}] }}]",
+        gone.index()
+    );
+    let trial = if crashes {
+        run(&format!("{world}\n{crash}"))
+    } else {
+        run_with(&world, Some((gone, Span::from_millis(7300))))
+    };
+    let later = &trial.seconds[by_second];
     assert!(later.values().all(|view| view.aggregator != Some(gone)));
     let is_new_aggregator = |node: NodeId| trial.seconds[0][&node].spheres == 0;
     let inherited = clients.iter().filter(|client| later[client].aggregator.is_some_and(is_new_aggregator));
@@ -93,4 +102,35 @@ fn the_backup_takes_over_from_an_aggregator_that_crashes() {
 fn the_backup_takes_over_at_once_from_an_aggregator_that_leaves() {
     // The oracle goes on expecting its own deliveries and events, which are 2% of all.
     assert_backup_takes_over(false, 1, 2.5);
+}
+
+#[test]
+fn a_crowd_keeps_its_aggregators_through_a_restart_and_a_pause() {
+    let faults =
+        "{ kind = 'restart', at = '8s', lasts = '1s' }, { kind = 'pause', at = '11s', lasts = '4s' }";
+    let trial = run(&format!("{CROWD}\nduration = '10s'\nfaults = [{faults}]"));
+    assert_served(&trial);
+    let counts = aggregators(&trial);
+    assert!(counts[0] > 1 && counts.iter().all(|count| *count == counts[0]), "{counts:?}");
+}
+
+#[test]
+fn a_restarted_gateway_finds_peers_to_aggregate_a_new_crowd() {
+    let early = CROWD.replace("'7s'", "'2s'").replace("size = 700", "size = 300");
+    let gathering = "movement.speed = 10\nmovement.hotspots.gather_at = '4s'";
+    let restart = "faults = [{ kind = 'restart', at = '2500ms', lasts = '1s' }]";
+    let trial = run(&format!("{early}\n{gathering}\nduration = '16s'\n{restart}"));
+    assert!(aggregators(&trial).last() > aggregators(&trial).first(), "{:?}", aggregators(&trial));
+    assert!(by_server_pct(&trial) <= 10.0, "{}", by_server_pct(&trial));
+}
+
+#[test]
+fn a_crowd_comes_back_from_a_long_cut() {
+    for share in [30, 100] {
+        let cut = format!("faults = [{{ kind = 'cut', share_pct = {share}, at = '9s', lasts = '5s' }}]");
+        let trial = run(&format!("{CROWD}\nduration = '17s'\n{cut}"));
+        assert!(column(&trial.measured, "back_to_normal_s") <= 8.0, "{cut}");
+        assert_eq!(column(&trial.measured, "peers_never_back"), 0.0, "{cut}");
+        assert!(by_server_pct(&trial) <= 10.0, "{cut}");
+    }
 }
