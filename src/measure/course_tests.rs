@@ -43,6 +43,13 @@ fn a_cut_costs_its_closed_form_in_its_own_seconds() {
 }
 
 #[test]
+fn a_peer_that_comes_in_an_aftermath_has_no_backlog_from_the_warm_up() {
+    let fault = "faults = [{ kind = 'crash', at = '6s', lasts = '1s', share_pct = 25 }]";
+    let measured = run(&format!("scheme = 'server'\n{ROOM}\n{fault}")).measurements;
+    assert!(measured.load.opening_backlog.as_secs_f64() < 0.1, "{:?}", notes(&measured));
+}
+
+#[test]
 fn the_backlog_of_a_pause_clears_in_its_closed_form_and_is_no_overload() {
     // The server gets 320 datagrams a second, and sends 6,240.
     for (load, pause_s) in [(0.5, 2.0), (0.8, 2.0), (0.6, 5.0)] {
@@ -164,4 +171,25 @@ fn plain_loss_is_not_taken_for_a_slow_recovery() {
             measured.recovery
         );
     }
+}
+
+#[test]
+fn a_delay_that_drifts_long_after_a_fault_is_no_relapse() {
+    let world = "peers = 4\nworld.size = 700\nduration = '400s'\nmovement = { model = 'waypoint', speed = 5 }
+network.classes = [{ share_pct = 50 }, { share_pct = 50, delay = '40ms' }]\nevents.aoe_radius = 300";
+    for seed in 1..=5 {
+        let fault = "faults = [{ kind = 'restart', at = '20s', lasts = '1s' }]";
+        let measured = run(&format!("scheme = 'server'\nseed = {seed}\n{world}\n{fault}")).measurements;
+        assert!(column(&measured, "back_to_normal_s") < 2.0, "{seed}: {:?}", measured.recovery);
+    }
+}
+
+#[test]
+fn a_planned_crash_gives_no_warning() {
+    let fault = "faults = [{ kind = 'crash', at = '6s', lasts = '4s', share_pct = 40 }]";
+    let measured = run(&format!("scheme = 'server'\n{WALKERS}\n{fault}")).measurements;
+    assert_eq!(measured.load.opening_backlog, crate::units::Span::ZERO);
+    assert!(column(&measured, "ghost_pct") > 1.0);
+    let warnings = measured.assess().findings.into_iter().filter(|it| it.weight != super::Weight::Detail);
+    assert_eq!(warnings.count(), 0, "{:?}", notes(&measured));
 }

@@ -1,5 +1,7 @@
 //! All that one run measured, or a point's repeats together: each instrument's tally.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::checker::StateTally;
@@ -10,12 +12,14 @@ use super::groups::Group;
 use super::health::Health;
 use super::links::Links;
 use super::load::Load;
+use super::memory::MemoryGrowth;
 use super::metrics::Metrics;
-use super::phases::Phase;
 use super::recovery::Recovery;
 use super::sight::{Ages, Awareness};
 use super::target::TargetTally;
 use super::unexplained::Unexplained;
+use crate::units::Time;
+use crate::workload::FaultKind;
 
 /// The columns and the plain keys that no instrument has.
 const OTHER_NAMES: [&str; 13] = [
@@ -55,6 +59,9 @@ pub(crate) struct Measurements {
     /// For a real server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<TargetTally>,
+    /// For a real server whose load was steady for long enough.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory_growth: Option<MemoryGrowth>,
     /// For a run with faults.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recovery: Option<Recovery>,
@@ -68,6 +75,26 @@ pub(crate) struct Measurements {
     /// A run's own. They are pooled only when a table needs them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<Group>,
+}
+
+/// A stage or a fault.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Phase {
+    pub name: String,
+    pub during: Range<Time>,
+    /// `None` for a stage.
+    pub kind: Option<FaultKind>,
+    /// How many of the peers that were online at its start a fault has chosen. Of several repeats, the fewest.
+    pub chosen_peers: Option<u32>,
+    /// Of the events that were due in it. [`Measurements::of_phase`] completes them.
+    pub(super) measured: Measurements,
+}
+
+impl Phase {
+    fn merge(&mut self, other: &Self) {
+        self.chosen_peers = self.chosen_peers.min(other.chosen_peers);
+        self.measured.merge(&other.measured);
+    }
 }
 
 /// Each of an instrument's columns, with its value.
@@ -87,6 +114,19 @@ impl Measurements {
         measured
     }
 
+    /// Those of one phase, with what is known only of the whole run.
+    pub fn of_phase(&self, phase: &Phase) -> Self {
+        let mut measured = Self { health: self.health.clone(), ..phase.measured.clone() };
+        measured.deliveries.measuring_node_only = self.deliveries.measuring_node_only;
+        measured.load.datagrams = self.load.datagrams;
+        if let Some((own, whole)) = measured.target.as_mut().zip(self.target.as_ref()) {
+            own.take_health_of_bots(whole);
+            // Nothing tells in which phase an uplink held updates up.
+            own.backlog.take_if(|_| self.load.long_waits > 0);
+        }
+        measured
+    }
+
     /// Whether any peer showed another that was in its AoI, of its own accord.
     pub fn has_sightings(&self) -> bool {
         self.ages.is_some() && self.awareness.as_ref().is_some_and(|awareness| awareness.known > 0)
@@ -103,6 +143,7 @@ impl Measurements {
             read(self.awareness.as_ref()),
             read(self.state.as_ref()),
             read(self.target.as_ref()),
+            read(self.memory_growth.as_ref()),
             read(self.recovery.as_ref()),
         ]
         .concat();
@@ -126,6 +167,7 @@ impl Measurements {
         self.groups.clear();
         merge_optional(&mut self.ages, &other.ages, Ages::merge);
         self.metrics.merge(&other.metrics);
+        merge_optional(&mut self.memory_growth, &other.memory_growth, MemoryGrowth::merge);
         merge_optional(&mut self.recovery, &other.recovery, Recovery::merge);
         self.phases.iter_mut().zip(&other.phases).for_each(|(ours, theirs)| ours.merge(theirs));
         merge_optional(&mut self.health, &other.health, Health::merge);

@@ -13,7 +13,7 @@ use super::naming::title_of;
 use super::results::Results;
 use super::tables::{self, Table};
 use super::wording::Voice;
-use super::{capacity_table, claims, groups};
+use super::{capacity_table, claims, groups, phases};
 use crate::measure::Status;
 
 const CHART_SHEET: &str = "Chart";
@@ -21,7 +21,7 @@ const CHARTED: &str = "mean_ms";
 /// A field holds 32,767 characters.
 const LONGEST_TEXT: usize = 32_000;
 
-pub(crate) fn workbook(results: &Results) -> Result<Vec<u8>> {
+pub(crate) fn workbook(results: &Results, timeline: Option<Table>) -> Result<Vec<u8>> {
     let mut book = Workbook::new();
     if let Some(table) = capacity_table::table(results) {
         book.push_worksheet(sheet("Capacity", &table)?);
@@ -29,11 +29,17 @@ pub(crate) fn workbook(results: &Results) -> Result<Vec<u8>> {
     book.push_worksheet(sheet("Summary", &tables::summary(results))?);
     book.push_worksheet(chart_sheet(&Layout::of(results))?);
     book.push_worksheet(sheet("Runs", &tables::runs(results))?);
+    if let Some(table) = phases::table(results) {
+        book.push_worksheet(sheet("Phases", &table)?);
+    }
     if let Some(table) = groups::table(results) {
         book.push_worksheet(sheet("Groups", &table)?);
     }
     if let Some(table) = claims::table(&claims::verdicts(results)) {
         book.push_worksheet(sheet("Claims", &table)?);
+    }
+    if let Some(table) = timeline {
+        book.push_worksheet(sheet("Timeline", &table)?);
     }
     book.push_worksheet(sheet("About", &about(results))?);
     Ok(book.save_to_buffer()?)

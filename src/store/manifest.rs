@@ -58,6 +58,9 @@ pub(crate) struct Manifest {
     pub schemes: Vec<(String, String)>,
     /// Those that schemes declare.
     pub metrics: Vec<Metric>,
+    /// Those of them that are scraped from real servers, which the timeline has too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scraped: Vec<String>,
     /// In an extended sweep, each point's number in runs/. A stored point keeps its number, so that no file moves.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub numbers: Vec<usize>,
@@ -88,6 +91,7 @@ impl Manifest {
             inputs: experiment.inputs.copies(),
             schemes: experiment.scheme_titles(),
             metrics: experiment.metrics(),
+            scraped: experiment.scraped_columns(),
             ..Self::default()
         }
     }

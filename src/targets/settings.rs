@@ -11,12 +11,15 @@ use toml::Table;
 
 use super::grid::{self, MOST_CELLS};
 use super::protocols::Driver;
+use super::reconnect::Reconnect;
+use super::scrape::Scrape;
 use crate::input::files_at;
 use crate::invalid::Invalid;
 use crate::os::Secret;
 use crate::programs::{Program, ProgramSettings, command_line, validate_words};
 use crate::protocol::{Constants, HEADER_BYTES, Metric};
 use crate::units::{Length, Span};
+use crate::workload::{Fault, FaultKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -79,17 +82,25 @@ pub(crate) struct TargetSettings {
     /// On each host of peers.
     #[default(1)]
     pub processes: u32,
+    #[serde(skip_serializing_if = "Reconnect::is_usual")]
+    pub reconnect: Reconnect,
     pub params: Table,
     pub files: Vec<String>,
     pub folder: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub metrics: BTreeMap<String, Metric>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scrape: Option<Scrape>,
 }
 
 impl TargetSettings {
     /// The keys that it shares with a node program. The command is that of its bots, if it has one.
     pub fn program(&self) -> ProgramSettings {
-        let Self { bots: command, params, files, folder, metrics, .. } = self.clone();
+        let Self { bots: command, params, files, folder, mut metrics, .. } = self.clone();
+        self.scrape
+            .iter()
+            .flat_map(Scrape::columns)
+            .for_each(|column| _ = metrics.entry(column).or_default());
         ProgramSettings { command, params, files, folder, metrics }
     }
 
@@ -97,8 +108,13 @@ impl TargetSettings {
         self.start.iter().chain(&self.config).any(|text| text.contains(placeholder))
     }
 
+    fn scraped_url(&self) -> &str {
+        self.scrape.as_ref().map_or("", |scrape| &scrape.url.0)
+    }
+
     pub fn validate(&self, name: &str) -> Result<(), Invalid> {
         self.program().validate("targets", name)?;
+        self.scrape.iter().try_for_each(|scrape| scrape.validate(&format!("targets.{name}.scrape")))?;
         let key = |key: &str| format!("targets.{name}.{key}");
         for (words, field) in [(&self.start, "start"), (&self.bots, "bots")] {
             if !words.is_empty() {
@@ -114,6 +130,7 @@ impl TargetSettings {
             name.starts_with(|it: char| !it.is_ascii_digit())
                 && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
         };
+        let needs = |placeholder| self.mentions(placeholder) || self.scraped_url().contains(placeholder);
         #[rustfmt::skip]
         let faults = [
             (!is_started && self.address.is_none(), "start", "give the command that starts the server, or the `address` of one that is running"),
@@ -127,8 +144,8 @@ impl TargetSettings {
             (!has_bots && self.transport != Transport::Tcp, "transport", "the drivers speak TCP; UDP needs your own `bots`"),
             (!has_bots && !self.params.is_empty(), "params", "only your own `bots` get them"),
             (!self.password_env.iter().all(is_variable), "password_env", "give the name of an environment variable, as in \"BROKER_PASSWORD\", and not the password"),
-            (self.mentions("{password}") && self.password_env.is_none(), "password_env", "{password} needs the name of the variable that holds it"),
-            (self.mentions("{user}") && self.user.is_none(), "user", "{user} needs this key"),
+            (needs("{password}") && self.password_env.is_none(), "password_env", "{password} needs the name of the variable that holds it"),
+            (needs("{user}") && self.user.is_none(), "user", "{user} needs this key"),
             (self.driver == Some(Driver::Mqtt) && self.password_env.is_some() && self.user.is_none(), "user", "MQTT takes no password without a user"),
         ];
         if let Some((_, field, reason)) = faults.into_iter().find(|fault| fault.0) {
@@ -139,6 +156,7 @@ impl TargetSettings {
             self.start_timeout,
             Span::from_millis(100)..=Span::from_secs(600),
         )?;
+        self.reconnect.validate(&key("reconnect"))?;
         Invalid::unless_within(&key("cell"), self.cell, Length::from_metres(1.0)..=Length::MAX)?;
         Invalid::unless_within(&key("processes"), self.processes, 1..=256)
     }
@@ -153,15 +171,16 @@ impl TargetSettings {
             .replace("{password}", password.map_or("", Secret::expose))
     }
 
-    /// Whether `address` is one that leaves this machine, as far as its text tells.
+    /// Whether `address` or `scrape` takes a password off this machine, as far as its text tells.
     fn is_remote(&self) -> bool {
-        let Some((host, _)) = self.address.as_ref().and_then(|address| address.rsplit_once(':')) else {
-            return false;
-        };
-        match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-            Ok(address) => !address.to_canonical().is_loopback() && !address.is_unspecified(),
-            Err(_) => !host.eq_ignore_ascii_case("localhost"),
-        }
+        let server = self.address.as_ref().and_then(|address| Some(address.rsplit_once(':')?.0));
+        let scraped = self.scrape.as_ref().and_then(|scrape| scrape.url.host_given_password());
+        server.into_iter().chain(scraped.as_deref()).any(|host| {
+            match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+                Ok(address) => !address.to_canonical().is_loopback() && !address.is_unspecified(),
+                Err(_) => !host.eq_ignore_ascii_case("localhost"),
+            }
+        })
     }
 }
 
@@ -239,6 +258,7 @@ impl Target {
             ("start", arguments(start), for_server),
             ("config", config.clone().unwrap_or_default(), for_server),
             ("ready", ready.clone().unwrap_or_default(), "wait for another text"),
+            ("scrape.url", self.settings.scraped_url().into(), for_server),
             ("bots", arguments(bots), for_bots),
             ("params", params.to_string(), for_bots),
         ] {
@@ -255,6 +275,47 @@ impl Target {
             }
         }
         Ok(())
+    }
+
+    /// Refuses one of a run's `faults` that cannot be carried out on it.
+    pub fn validate_fault(&self, fault: &Fault, faults: &[&Fault]) -> Result<(), Invalid> {
+        let (name, is_started) = (&self.name, !self.settings.start.is_empty());
+        let has_process = is_started || self.settings.pid.is_some();
+        let is_down = |it: &&Fault| {
+            it.kind == FaultKind::Restart && (it.during.start..=it.during.end).contains(&fault.during.start)
+        };
+        let holds_password =
+            |secret: Secret| secret.stands_in(&fault.words.get(1..).unwrap_or_default().join(" "));
+        let (key, reason) = match fault.kind {
+            FaultKind::Restart if !is_started => (
+                "kind",
+                format!(
+                    "peerbench can restart only a server that it has started; give targets.{name}.start, or restart it by a fault of the kind \"command\""
+                ),
+            ),
+            FaultKind::Pause if !has_process => (
+                "kind",
+                format!(
+                    "a pause needs the server's process; give targets.{name}.start or targets.{name}.pid"
+                ),
+            ),
+            _ if fault.names_the_pid() && !has_process => (
+                "words",
+                format!(
+                    "{{pid}} needs the server's process; give targets.{name}.start or targets.{name}.pid"
+                ),
+            ),
+            _ if fault.names_the_pid() && faults.iter().any(is_down) => {
+                ("at", "a restart has the server down then, so there is no {pid}; give another time".into())
+            }
+            FaultKind::Command if self.password().ok().flatten().is_some_and(holds_password) => (
+                "words",
+                "the password would be stored with the results; let the command read it from its environment"
+                    .into(),
+            ),
+            _ => return Ok(()),
+        };
+        Err(Invalid::new(format!("faults.{}.{key}", fault.name), reason))
     }
 
     /// For a network with this longest delay.

@@ -12,13 +12,11 @@ mod pool;
 mod run;
 mod shard;
 #[cfg(test)]
-mod strikes;
-#[cfg(test)]
 mod tests;
 pub(super) mod worker;
 mod workers;
 
 pub(crate) use self::pool::{Finished, Pool, RunNews};
-pub(crate) use self::run::{Options, simulate};
 #[cfg(test)]
-pub(crate) use self::strikes::Simulation;
+pub(crate) use self::run::simulate_nodes;
+pub(crate) use self::run::{Options, simulate};

@@ -1,7 +1,9 @@
 //! One node as both engines see it: its runtime behind its modelled link.
 
+mod departed;
 mod outages;
 mod outside;
+mod queued;
 mod sink;
 
 use std::any::Any;
@@ -10,13 +12,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::departed::Departed;
 use self::outside::{Call, Outside};
 pub(crate) use self::sink::Sink;
 use crate::ids::NodeId;
 use crate::measure::FrameTimes;
 use crate::network::{Link, LinkSpec, Meter, Topology};
-use crate::protocol::{Action, Arrival, CallError, Endpoint, Observation, Port, Setup};
-use crate::random::Seed;
+use crate::protocol::{Action, Arrival, CallError, Closing, Endpoint, Observation, Port, Setup};
+use crate::random::{Purpose, Seed};
 use crate::registry::NodeFactory;
 use crate::units::{Span, Time};
 use crate::workload::{FaultKind, Window};
@@ -105,14 +108,17 @@ impl Station {
     ) -> Result<Self, NodeFailure> {
         let StationSpec { setup, link, window, seed, nodes, crashes_at, frame_times, heals } = spec;
         let id = setup.id;
-        let new_node = || {
+        let new_node = |seed| {
             catch_unwind(AssertUnwindSafe(|| factory.node(&setup, seed)))
                 .map_err(|panic| NodeFailure::of_panic(id, panic))
         };
-        let (endpoint, link) = (new_node()?, Link::new(link, topology, window, id));
+        let (endpoint, link) = (new_node(seed)?, Link::new(link, topology, window, id));
         let mut outside = Outside::new(id, nodes, crashes_at, link, topology);
         for outage in topology.phases.outages().filter(|_| id == NodeId::SERVER) {
-            outside.plan_outage(outage, (outage.kind == FaultKind::Restart).then(new_node).transpose()?);
+            // With the same seed it would draw its former nonces again.
+            let successor =
+                || new_node(seed.child(Purpose::Fault, outage.during.end.since_start().as_nanos()));
+            outside.plan_outage(outage, (outage.kind == FaultKind::Restart).then(successor).transpose()?);
         }
         Ok(Self {
             endpoint,
@@ -169,6 +175,22 @@ impl Station {
         self.malformed.into()
     }
 
+    /// So far.
+    pub fn meter(&self) -> &Meter {
+        &self.outside.link.meter
+    }
+
+    /// Frees the node of a peer that has left for good, and returns whether it is one. No call before `now` may follow.
+    pub fn free_if_departed(&mut self, now: Time) -> bool {
+        let has_departed = self.id() != NodeId::SERVER && self.present.end <= now;
+        if has_departed {
+            self.endpoint =
+                Box::new(Departed(Closing { unacknowledged: Vec::new(), ..self.endpoint.close() }));
+            self.outside.empty();
+        }
+        has_departed
+    }
+
     /// Ends the run for this node, and reports the updates that it still owes others.
     pub fn close(self, now: Time, sink: &mut impl Sink) -> Meter {
         let (closing, id) = (self.endpoint.close(), self.outside.id);
@@ -195,6 +217,24 @@ impl Station {
         self.call(now, sink, |endpoint, port| endpoint.act(now, action, port))
     }
 
+    /// The timeline ends each outage with a `Start`.
+    #[cold]
+    fn resume(&mut self, now: Time, sink: &mut impl Sink) -> Result<(), NodeFailure> {
+        let Some(outages) = self.outside.outages() else { return Ok(()) };
+        let Some((outage, successor)) = outages.upcoming.pop_front() else { return Ok(()) };
+        let (unread, stops_again) = (std::mem::take(&mut outages.unread), outages.next_start());
+        (self.present.end, self.outside.stops_at) = (stops_again, stops_again);
+        self.outside.link.resume_after(&outage);
+        if let Some(successor) = successor {
+            self.endpoint = successor;
+            return self.act(now, Action::Start, sink);
+        }
+        for datagram in unread {
+            self.receive(now, datagram.arrival(), sink)?;
+        }
+        self.wake(now, sink)
+    }
+
     #[inline]
     pub fn receive(
         &mut self,
@@ -203,7 +243,9 @@ impl Station {
         sink: &mut impl Sink,
     ) -> Result<(), NodeFailure> {
         if !self.is_present(now) {
-            self.keep_if_paused(now, arrival);
+            if let Some(outages) = self.outside.outages() {
+                outages.keep_if_paused(now, arrival);
+            }
             return Ok(());
         }
         if self.outside.admit(now, arrival, sink) {
@@ -312,12 +354,5 @@ impl Station {
         let next_shapes = self.shapes.as_ref().map_or(Time::NEVER, |times| times.next);
         let healing = if self.has_yet_to_heal { window.drained() } else { Time::NEVER };
         self.next_sample = self.next_view.min(next_shapes).min(healing);
-    }
-}
-
-#[cfg(test)]
-impl Station {
-    pub fn crash(&mut self, now: Time) {
-        self.present.end = now;
     }
 }

@@ -23,14 +23,20 @@ impl Measurements {
     pub(super) fn doubts(&self, status: Status, verdicts: &[Finding]) -> Vec<Finding> {
         let of_misses = if status.gave_out() { Weight::Detail } else { Weight::Warning };
         let is_told = |flaw| verdicts.iter().any(|it| it.fact.loss() == Some(flaw));
-        let missing = self.misses(verdicts.is_empty()).into_iter().chain(self.sight(is_told));
+        // Planned faults are meant to hide peers. What they do not explain is a verdict.
+        let is_planned = |fact: &Fact| self.recovery.is_some() && matches!(fact, Fact::SightFlaw(..));
+        let (planned, sight): (Vec<_>, Vec<_>) = self.sight(is_told).into_iter().partition(is_planned);
+        let missing = self.misses(verdicts.is_empty()).into_iter().chain(sight);
         let warnings = (self.queues(status).into_iter())
             .chain(self.metrics.0.iter().filter_map(self_reported))
+            .chain(self.metrics.0.iter().filter_map(never_scraped))
+            .chain(self.growing_memory())
             .chain(self.recovery.iter().filter(|it| it.back_to_normal.is_none()).map(|_| Fact::NeverNormal))
             .chain(self.state.iter().flat_map(state))
             .chain(self.of_target(status, verdicts));
         let sites = Some(self.drawn_server_sites.clone()).filter(|sites| !sites.is_empty());
-        let details = self.excused_misses().into_iter().chain(sites.map(Fact::DrawnServerSites));
+        let details =
+            self.excused_misses().into_iter().chain(planned).chain(sites.map(Fact::DrawnServerSites));
         (missing.map(|fact| fact.weighing(of_misses)))
             .chain(warnings.map(|fact| fact.weighing(Weight::Warning)))
             .chain(details.map(|fact| fact.weighing(Weight::Detail)))
@@ -92,6 +98,11 @@ impl Measurements {
         facts.into_iter().filter_map(|(applies, fact)| applies.then_some(fact)).collect()
     }
 
+    fn growing_memory(&self) -> Option<Fact> {
+        let growth = self.memory_growth.as_ref().filter(|it| it.keeps_growing)?;
+        Some(Fact::GrowingMemory { mb_per_min: growth.mb_per_min, during: growth.during })
+    }
+
     fn of_target(&self, status: Status, verdicts: &[Finding]) -> Option<Fact> {
         let target = self.target.as_ref()?;
         let is_of_load = |it: &Finding| !matches!(it.fact, Fact::Refusals(_) | Fact::Disconnects(_));
@@ -109,13 +120,19 @@ fn self_reported(tally: &MetricTally) -> Option<Fact> {
     (value > limit).then(|| Fact::SelfReported { metric: tally.metric.name.clone(), value, warning })
 }
 
+fn never_scraped(tally: &MetricTally) -> Option<Fact> {
+    let reason = tally.absence.clone().filter(|_| tally.count == 0)?;
+    Some(Fact::NeverScraped { metric: tally.metric.name.clone(), reason })
+}
+
 fn state(tally: &StateTally) -> Vec<Fact> {
     let counts = [tally.double_owned, tally.objects_lost, tally.trades_torn, tally.trades_in_doubt];
     let lost_alone = tally.objects_lost - tally.objects_lost_with_backup;
     let harm = Harm {
         counts,
-        may_be_under_way: lost_alone > 0 && tally.was_cut_off,
+        may_be_under_way: tally.lost_without_excuse() > 0 && tally.was_cut_off,
         is_all_with_backups: lost_alone + tally.double_owned + tally.trades_torn == 0,
+        lost_in_restarts: tally.objects_lost_in_restarts,
     };
     let [money, goods] = [tally.money_imbalance, tally.goods_imbalance].map(Option::unwrap_or_default);
     let many = |part, whole| Some(Share { part, whole }).filter(|share| share.is_over_pct(MOST_SETBACKS_PCT));

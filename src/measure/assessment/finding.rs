@@ -103,6 +103,15 @@ pub(crate) enum Fact {
         value: f64,
         warning: String,
     },
+    /// A scraped metric that had no value in any second.
+    NeverScraped {
+        metric: String,
+        reason: String,
+    },
+    GrowingMemory {
+        mb_per_min: f64,
+        during: [Time; 2],
+    },
     Harm(Harm),
     Imbalance {
         money: u64,
@@ -153,6 +162,8 @@ pub(crate) struct Harm {
     pub counts: [u64; 4],
     pub may_be_under_way: bool,
     pub is_all_with_backups: bool,
+    /// Of the objects lost.
+    pub lost_in_restarts: u64,
 }
 
 impl Harm {

@@ -95,7 +95,7 @@ pub(in crate::measure) struct Sightings<'w> {
     workload: &'w Workload,
     peer_index: SpatialIndex<'w>,
     dater: Dater<'w>,
-    excuses: Excuses<'w>,
+    pub excuses: Excuses<'w>,
     /// By node.
     viewers: Vec<Viewer>,
     rng: Rng,
@@ -145,6 +145,12 @@ impl<'w> Sightings<'w> {
         }
     }
 
+    pub fn hide_all(&mut self, viewer: NodeId) {
+        let Viewer { peers, shown, .. } = &mut self.viewers[viewer.index()];
+        peers.clear();
+        shown.clear();
+    }
+
     /// Takes the samples that are due before `until`, and hands each over with its time and its peer.
     #[inline]
     pub fn sample_until(&mut self, until: Time, mut take: impl FnMut(Time, NodeId, &Sample)) {
@@ -169,6 +175,8 @@ impl<'w> Sightings<'w> {
                 && (workload.join_time(peer)..peer.session.departure).contains(&time)
             {
                 self.agenda.push((time, id));
+            } else if peer.session.departure <= start {
+                self.viewers[id.index()].depart();
             }
         }
         self.agenda.sort_unstable_by_key(|sample| Reverse(*sample));
@@ -235,6 +243,15 @@ impl Shown {
 }
 
 impl Viewer {
+    /// Frees all but those that it was still waiting for, which count at the end.
+    fn depart(&mut self) {
+        if self.peers.capacity() > 0 {
+            (self.peers, self.shown) = Default::default();
+            self.neighbours.retain(|(_, entered)| entered.is_some());
+            self.neighbours.shrink_to_fit();
+        }
+    }
+
     /// When a peer that is in the AoI now came in, unless its pop-in is counted already or began before the window.
     fn awaited_since(&self, workload: &Workload, viewer: &Peer, id: NodeId, now: Time) -> Option<Time> {
         if let Ok(place) = self.neighbours.binary_search_by_key(&id, |it| it.0) {

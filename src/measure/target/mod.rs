@@ -1,8 +1,10 @@
 //! How a real server bore its load. Its queues cannot be seen, so it is judged by what its bots see.
 
+mod connections;
 mod drops;
 mod growth;
 mod holds;
+mod parts;
 mod silence;
 mod tally;
 mod watch;

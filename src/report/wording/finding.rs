@@ -121,13 +121,20 @@ pub(crate) fn fact(fact: &Fact) -> String {
             percent(messages)
         ),
         Fact::SelfReported { metric, value, warning } => format!("{warning}: {metric} is {}", rounded(*value)),
+        Fact::NeverScraped { metric, reason } => format!("the scraped metric {metric} never had a value: {reason}"),
+        Fact::GrowingMemory { mb_per_min, during: times } => format!(
+            "the server's memory kept growing, by {} MB a minute {}, while the number online was steady: look for a leak",
+            rounded(*mb_per_min),
+            during(*times)
+        ),
         Fact::Harm(found) => {
             let excuse = match found {
                 Harm { may_be_under_way: true, .. } => "; some may only have been under way, so raise objects.healing",
                 Harm { is_all_with_backups: true, .. } => ", all where an owner and its backups crashed together",
                 _ => "",
             };
-            format!("the state checker found {}{excuse}", harm(found.counts.map(|count| count as f64)))
+            let restarts = (found.lost_in_restarts > 0).then(|| format!("; a restart of the server took {} of the objects", found.lost_in_restarts));
+            format!("the state checker found {}{}{excuse}", harm(found.counts.map(|count| count as f64)), restarts.unwrap_or_default())
         }
         Fact::Imbalance { money, goods } => format!("the totals are off by {money} in money and {goods} in goods"),
         Fact::TradesUnderWay(trades) => format!(
@@ -161,6 +168,22 @@ pub(crate) fn fact(fact: &Fact) -> String {
             format!("{delays} delays were negative and are recorded as 0: the hosts' clocks disagree")
         }
         Fact::MovedTail { moved, steal_pct } => harness::moved_tail(moved, *steal_pct),
+    }
+}
+
+/// The same for a stage or a fault, where the words for a whole run would not be true of it.
+pub(in crate::report) fn fact_of_phase(found: &Fact) -> String {
+    match found {
+        Fact::NoRecipients => "no event that was due in this phase had a recipient that counts: it is too short, too few were online, or all were still within churn.grace".into(),
+        Fact::NothingShown => "no event was due in this phase, and no peer was shown in an AoI: it is too short, or too few were online".into(),
+        Fact::NothingArrived { .. } | Fact::LostAll => "no update that was due in this phase arrived".into(),
+        Fact::NeverNormal => "after this fault, the misses, unseen peers or delay were not back to normal by the end of the run".into(),
+        Fact::OpeningBacklog(work) => {
+            format!("a queue began this phase with {} of work from before it, which is in its delays", seconds(*work))
+        }
+        Fact::Growth(_) => fact(found).replace("the window", "this phase"),
+        Fact::LostDatagrams(_) | Fact::CappedBuffer { .. } => format!("in the run as a whole, {}", fact(found)),
+        _ => fact(found),
     }
 }
 

@@ -1,5 +1,7 @@
 //! What the paper's algorithms call the coordinator. The server runs one, or each superpeer does.
 
+use std::collections::VecDeque;
+
 use super::client::Client;
 use super::message::{AopScheme, MemberList, Message, Timer, Version};
 use super::objects::ObjectStore;
@@ -8,7 +10,7 @@ use super::parameters::MemberUpdates;
 use super::rules::Rules;
 use crate::Time;
 use crate::objects::{Event, GroupId, Object, Report};
-use crate::schemes::directory::{Directory, Member};
+use crate::schemes::directory::{Directory, LONG_GONE, Member};
 use crate::{Action, Circle, Constants, Context, Length, Node, NodeId, Point, PositionReport, Update};
 
 pub(super) struct Coordinator {
@@ -16,11 +18,14 @@ pub(super) struct Coordinator {
     directory: Directory,
     /// By node index.
     clients: Vec<Client>,
+    /// Those that it has lately forgotten, each with when.
+    forgotten: VecDeque<(Time, NodeId)>,
     recipients: Vec<NodeId>,
     pub outbox: Outbox,
     objects: ObjectStore,
     /// After a restart or an election, a list that was made sooner would lack the peers that have not reported yet.
     pub lists_from: Time,
+    started: Time,
 }
 
 impl Coordinator {
@@ -29,10 +34,12 @@ impl Coordinator {
             rules,
             directory: Directory::new(constants),
             clients: Vec::new(),
+            forgotten: VecDeque::new(),
             recipients: Vec::new(),
             outbox: Outbox::new(rules.bucket, constants),
             objects: ObjectStore::default(),
             lists_from: Time::START,
+            started: Time::START,
         }
     }
 
@@ -110,7 +117,7 @@ impl Coordinator {
             self.outbox.tell_of_leaver(cx, &self.recipients, id);
             self.recipients.clear();
         }
-        self.forget(id);
+        self.forget(cx.now(), id);
     }
 
     /// Delivers an update to every interested peer that its sender has not seen to. That includes the members
@@ -144,7 +151,7 @@ impl Coordinator {
         client.silent_refreshes += 1;
         let Some(peer) = client.latest.filter(|_| !client.is_silent(&rules)) else {
             client.has_timer = false;
-            return self.forget(id);
+            return self.forget(cx.now(), id);
         };
         // Peers join in a bunch. A random first interval spreads their refreshes over the period.
         let next = if client.area.is_none() { cx.rng().span_below(rules.refresh) } else { rules.refresh };
@@ -219,10 +226,15 @@ impl Coordinator {
         player.map_or(object.position, |player| player.position())
     }
 
-    fn forget(&mut self, id: NodeId) {
+    fn forget(&mut self, now: Time, id: NodeId) {
         if let Some(known) = self.client(id).latest.take() {
             self.directory.remove(&known);
             self.replace_members(id, Vec::new());
+            self.forgotten.push_back((now, id));
+        }
+        while let Some(&(_, id)) = self.forgotten.front().filter(|(since, _)| now - *since > LONG_GONE) {
+            self.forgotten.pop_front();
+            self.clients[id.index()].shrink_if_gone();
         }
     }
 }
@@ -254,7 +266,7 @@ impl<S: AopScheme> Node<S> for Coordinator {
     fn on_action(&mut self, cx: &mut Context<'_, S>, action: Action) {
         match action {
             Action::Start if cx.now() > Time::START => {
-                self.lists_from = cx.now() + self.rules.time_to_hear_all()
+                (self.started, self.lists_from) = (cx.now(), cx.now() + self.rules.time_to_hear_all())
             }
             Action::Object(event) => self.on_object_event(cx, event.into_event()),
             _ => {}
@@ -282,6 +294,9 @@ impl<S: AopScheme> Node<S> for Coordinator {
             Message::Relay { update, served } => self.relay(cx, update, served),
             Message::Leave => self.on_leave(cx, from),
             Message::Object(event) => self.on_object_event(cx, *event),
+            Message::Create(object, made) if made >= self.started => {
+                self.on_object_event(cx, Event::Create(*object))
+            }
             _ => {}
         }
     }

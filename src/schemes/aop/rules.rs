@@ -40,6 +40,7 @@ pub(super) struct Rules {
     pub search: Search,
     /// Where superpeers coordinate.
     pub zones: Option<Zones>,
+    pub server_may_restart: bool,
     budget: Budget,
     members: Members,
     aoe_radius: Length,
@@ -54,6 +55,7 @@ impl Rules {
             refresh,
             report_period: constants.position_period,
             top_speed: constants.top_speed,
+            server_may_restart: constants.server_may_restart,
             max_interest_radius: constants.max_aoi_radius,
             bucket,
             view_margin: constants.share_positions.then(|| view_margin(constants, bucket)),

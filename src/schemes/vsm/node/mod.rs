@@ -6,7 +6,7 @@ mod roles;
 mod routing;
 
 use super::aggregation::{
-    Aggregator, BackupAggregator, LoadMeter, LoadRules, ToAggregator, ToClient, ToGateway,
+    Aggregator, BackupAggregator, LoadMeter, LoadRules, SphereRegistry, ToAggregator, ToClient, ToGateway,
 };
 use super::arbitrator::Bucket;
 use super::gateway::Gateway;
@@ -116,6 +116,14 @@ impl VsmNode {
         state.follow_up(&mut cx);
     }
 
+    fn start(&mut self, cx: &mut Cx<'_>) {
+        if let Some(gateway) = self.gateway.as_mut().filter(|_| cx.now() > Time::START) {
+            gateway.spheres = SphereRegistry::after_restart(cx.now());
+            self.state = Some(Box::new(StateManager::after_restart(cx.now())));
+        }
+        self.on_tick(cx);
+    }
+
     fn join(&mut self, cx: &mut Cx<'_>, report: PositionReport) {
         let avatar = Site { id: SiteId::of_peer(self.id), aoi_radius: self.aoi_radius, report };
         self.peer = Some(Peer::join(cx, &mut self.overlay, avatar, self.uplink, self.capable));
@@ -157,6 +165,9 @@ impl VsmNode {
         }
         if let Some(peer) = &mut self.peer {
             peer.on_tick(cx, &mut self.overlay);
+            if self.capable && self.rules.gateway_may_restart && load.is_some() {
+                cx.send(NodeId::SERVER, &ToGateway::Available.into());
+            }
             let may_ask_for_aggregator = self.uses_aggregators && !self.aggregator.is_active();
             if may_ask_for_aggregator && let Some(load) = load {
                 peer.client.on_load(cx, &self.load_rules, &self.overlay, &peer.avatar, load);
@@ -226,7 +237,7 @@ impl Node<Vsm> for VsmNode {
             screen.move_to(cx, report.position());
         }
         match action {
-            Action::Start => self.on_tick(cx),
+            Action::Start => self.start(cx),
             Action::Join(report) => self.join(cx, report),
             Action::Move(report) => {
                 if let Some(peer) = &mut self.peer {
