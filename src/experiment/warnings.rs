@@ -9,7 +9,7 @@ use crate::network::{ClassSettings, NatKind, NetworkSettings, Sites, sites_in_wo
 use crate::random::Seed;
 use crate::units::Span;
 use crate::words::significant;
-use crate::workload::{EventSettings, Model, MovementSettings, Placement};
+use crate::workload::{EventSettings, Model, MovementSettings, Placement, SHORTEST_AFTERMATH};
 
 /// The keys that an AoP's size follows.
 const BUDGET_KEYS: [&str; 6] =
@@ -198,6 +198,7 @@ fn warnings_of(scenario: &Scenario) -> Vec<String> {
     }));
     warnings.extend(idle_classes(scenario));
     warnings.extend(short_phases(scenario));
+    warnings.extend(late_faults(scenario));
     warnings.extend(uncounted_sessions(scenario));
     warnings.extend(overcrowding(scenario));
     warnings
@@ -243,6 +244,16 @@ fn short_phases(scenario: &Scenario) -> impl Iterator<Item = String> {
     phases.into_iter().filter(|(_, given, needed, _)| given < needed).map(|(key, given, needed, effect)| {
         let needed = Span::from_millis(needed.as_nanos().div_ceil(1_000_000));
         format!("with a {key} of {given}, {effect}, which counts as misses; give at least {needed}")
+    })
+}
+
+fn late_faults(scenario: &Scenario) -> impl Iterator<Item = String> {
+    let Settings { warmup, duration, faults, .. } = &scenario.settings;
+    faults.iter().filter_map(|(name, fault)| {
+        let left = *warmup + *duration - (fault.at + fault.lasts.unwrap_or_default());
+        (left < SHORTEST_AFTERMATH).then(|| {
+            format!("the run ends {left} after the fault {name:?}, which may be too soon for a back_to_normal_s; leave {SHORTEST_AFTERMATH}")
+        })
     })
 }
 

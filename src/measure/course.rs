@@ -16,7 +16,7 @@ use crate::units::{Span, Time};
 use crate::workload::Workload;
 
 /// All goes by the time when an event was due, which must be in the window.
-pub(super) struct Course<'w> {
+pub(super) struct CourseRecorder<'w> {
     workload: &'w Workload,
     pub seconds: SecondRecorder,
     pub phases: PhaseRecorder,
@@ -25,7 +25,7 @@ pub(super) struct Course<'w> {
     pub measuring_node_only: bool,
 }
 
-impl<'w> Course<'w> {
+impl<'w> CourseRecorder<'w> {
     pub fn new(workload: &'w Workload) -> Self {
         Self {
             workload,
@@ -47,7 +47,7 @@ impl<'w> Course<'w> {
             tally.newcomer_expected += of_newcomers;
         }
         if let Some(recovery) = &mut self.recovery {
-            recovery.on_event(due, counted, of_newcomers);
+            recovery.on_event(due, counted);
         }
     }
 
@@ -86,9 +86,6 @@ impl<'w> Course<'w> {
 
     pub fn on_newcomer_missed(&mut self, due: Time) {
         self.phases.tallies_at(due).for_each(|tally| tally.newcomer_missed += 1);
-        if let Some(recovery) = &mut self.recovery {
-            recovery.on_newcomer_missed(due);
-        }
     }
 
     pub fn on_never_back(&mut self, bot: NodeId) {

@@ -186,10 +186,40 @@ network.classes = [{ share_pct = 50 }, { share_pct = 50, delay = '40ms' }]\neven
 
 #[test]
 fn a_planned_crash_gives_no_warning() {
-    let fault = "faults = [{ kind = 'crash', at = '6s', lasts = '4s', share_pct = 40 }]";
-    let measured = run(&format!("scheme = 'server'\n{WALKERS}\n{fault}")).measurements;
+    let fault = "faults = [{ kind = 'crash', at = '6s', lasts = '4s', share_pct = 70 }]";
+    let world = WALKERS.replace("25s", "12s");
+    let measured = run(&format!("scheme = 'server'\n{world}\n{fault}")).measurements;
     assert_eq!(measured.load.opening_backlog, crate::units::Span::ZERO);
     assert!(column(&measured, "ghost_pct") > 1.0);
     let warnings = measured.assess().findings.into_iter().filter(|it| it.weight != super::Weight::Detail);
     assert_eq!(warnings.count(), 0, "{:?}", notes(&measured));
+}
+
+#[test]
+fn an_outage_costs_newcomers_and_leavers_too() {
+    let spike =
+        "start_pct = 50, stages = [{ over = '5s' }, { online_pct = 100, over = '1s' }, { over = '5s' }]";
+    let ramp_down =
+        "start_pct = 100, stages = [{ over = '7250ms' }, { online_pct = 0, over = '1s' }, { over = '3s' }]";
+    for (load, is_back) in [(spike, true), (ramp_down, false)] {
+        let fault = "faults = [{ kind = 'restart', at = '9s', lasts = '1s' }]";
+        let measured = run(&format!("scheme = 'server'\n{ROOM}\nload = {{ {load} }}\n{fault}")).measurements;
+        assert_near(&phase(&measured, "restart"), "missed", 40.0 * 4.0 * 39.0);
+        assert_eq!(measured.value("back_to_normal_s").is_some(), is_back, "{load}");
+    }
+}
+
+#[test]
+fn faults_that_overlap_are_got_over_together_and_a_short_one_within_a_long_one_by_itself() {
+    let back = |other: &str| {
+        let faults = format!("faults = [{{ kind = 'restart', at = '10s', lasts = '2s' }}, {{ {other} }}]");
+        let measured = run(&format!("scheme = 'server'\nduration = '20s'\n{ROOM}\n{faults}")).measurements;
+        [&measured, &phase(&measured, "restart")].map(|it| column(it, "back_to_normal_s"))
+    };
+    for other in [
+        "kind = 'cut', at = '11s', lasts = '5s', share_pct = 25",
+        "kind = 'degrade', at = '4s', lasts = '14s', delay = '30ms'",
+    ] {
+        assert!(back(other).iter().all(|it| (0.1..0.4).contains(it)), "{other}: {:?}", back(other));
+    }
 }

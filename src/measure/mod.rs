@@ -7,6 +7,7 @@ mod column;
 mod course;
 #[cfg(test)]
 mod course_tests;
+mod dated_second;
 mod delays;
 mod deliveries;
 mod excuses;
@@ -21,7 +22,6 @@ mod measurements;
 mod memory;
 mod metrics;
 mod misses;
-mod moment;
 mod oracle;
 mod pairs;
 mod phases;
@@ -39,6 +39,7 @@ pub(crate) use assessment::{
 };
 pub(crate) use checker::StateTally;
 pub(crate) use column::{Better, Column, Receivers, Statistic, Tally, Unit};
+pub(crate) use dated_second::{DatedSecond, TIMELINE_KEYS};
 pub(crate) use delays::Delays;
 pub(crate) use deliveries::DeliveryTally;
 #[cfg(test)]
@@ -49,7 +50,6 @@ pub(crate) use load::{Overload, Resource};
 pub(crate) use machine::Machine;
 pub(crate) use measurements::{Measurements, Phase, objection_to_metric};
 pub(crate) use metrics::{LARGEST_METRIC, MAX_METRICS, MetricTally};
-pub(crate) use moment::{Moment, TIMELINE_KEYS};
 pub(crate) use oracle::HORIZON;
 pub(crate) use pairs::{OnPairs, PairFile, RecordedPair, read_pairs};
 pub(crate) use referee::{Referee, RunOutput};

@@ -16,6 +16,9 @@ use crate::workload::{SpatialIndex, Workload};
 /// A delivery later than this is a miss. Two full queues hold a datagram for two minutes.
 pub(crate) const HORIZON: Span = Span::from_secs(180);
 
+/// In a fault, a leaver counts until this long before it goes.
+const LAST_MOMENT: Span = Span::from_millis(250);
+
 /// An event and a peer that should get it.
 pub(super) type Pair = (EventId, NodeId);
 
@@ -102,9 +105,11 @@ impl<'w> Oracle<'w> {
             return Standing::Settled;
         }
         let peer = workload.peer(node);
-        if time < workload.join_time(peer) || !peer.session.covers(time, time + workload.window.drain) {
+        let is_in_fault = workload.phases.count_everyone_at(time);
+        let stay = if is_in_fault { LAST_MOMENT.min(workload.window.drain) } else { workload.window.drain };
+        if time < workload.join_time(peer) || !peer.session.covers(time, time + stay) {
             Standing::Absent
-        } else if time - workload.grace < peer.session.arrival {
+        } else if !is_in_fault && time - workload.grace < peer.session.arrival {
             Standing::Newcomer
         } else {
             Standing::Settled

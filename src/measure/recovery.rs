@@ -9,7 +9,7 @@ use super::oracle::Pair;
 use super::sight::Sample;
 use crate::ids::NodeId;
 use crate::units::{Span, Time};
-use crate::workload::{Fault, FaultKind, Workload};
+use crate::workload::{Fault, Workload};
 
 /// What is normal is taken from so long before a fault.
 const BASELINE: Span = Span::from_secs(5);
@@ -128,16 +128,8 @@ impl<'w> RecoveryRecorder<'w> {
         }
     }
 
-    /// Those who log in again after a crash are newcomers, and the world is not as before until they are served.
-    fn counts_newcomers(&self, due: Time) -> bool {
-        let phases = &self.workload.phases;
-        let mut aftermaths = phases.faults.iter().zip(phases.aftermaths());
-        aftermaths.any(|(fault, aftermath)| fault.kind == FaultKind::Crash && aftermath.contains(&due))
-    }
-
-    pub fn on_event(&mut self, due: Time, expected: u64, of_newcomers: u64) {
-        let of_newcomers = if self.counts_newcomers(due) { of_newcomers } else { 0 };
-        self.add(due, Signal::Missed, (expected + of_newcomers) as f64, 0.0);
+    pub fn on_event(&mut self, due: Time, expected: u64) {
+        self.add(due, Signal::Missed, expected as f64, 0.0);
     }
 
     pub fn on_delivered(&mut self, due: Time, (event, receiver): Pair, delay: Span) {
@@ -150,12 +142,6 @@ impl<'w> RecoveryRecorder<'w> {
 
     pub fn on_missed(&mut self, due: Time) {
         self.add(due, Signal::Missed, 0.0, 1.0);
-    }
-
-    pub fn on_newcomer_missed(&mut self, due: Time) {
-        if self.counts_newcomers(due) {
-            self.on_missed(due);
-        }
     }
 
     pub fn on_unexplained_miss(&mut self, due: Time, (event, receiver): Pair) {
@@ -239,9 +225,22 @@ impl<'w> RecoveryRecorder<'w> {
         bounds.into_iter().find_map(|bound| {
             let after = self.index(ends)..self.index(bound - ON_THE_WAY).max(self.index(ends));
             let slices = Signal::ALL.map(|signal| self.normal_from(signal, baseline, after.clone()));
-            let normal = self.from + self.slice * slices.into_iter().max()? as u64;
-            (normal + SHORTEST_CALM <= bound).then_some(normal.max(ends))
+            let first = slices.into_iter().max()?;
+            // A world that has emptied is not back.
+            let is_seen =
+                self.slices[first..after.end].iter().any(|it| it[Signal::Delay as usize].count > 0.0);
+            let normal = self.from + self.slice * first as u64;
+            (is_seen && normal + SHORTEST_CALM <= bound).then_some(normal.max(ends))
         })
+    }
+
+    /// When a fault was over, and all that overlap it and ended before the world was `normal`.
+    fn over_at(&self, fault: &Fault, normal: Time) -> Time {
+        let ended = self.workload.phases.faults.iter().map(|it| &it.during).filter(|it| it.end <= normal);
+        ended.fold(
+            fault.during.end,
+            |over, other| if other.start <= over { over.max(other.end) } else { over },
+        )
     }
 
     /// Each fault's, in order. All peers that never came back are laid on the last.
@@ -259,7 +258,7 @@ impl<'w> RecoveryRecorder<'w> {
                 );
             }
             recoveries.push(Recovery {
-                back_to_normal: normal.map(|time| time - fault.during.end),
+                back_to_normal: normal.map(|time| time - self.over_at(fault, time)),
                 peers_never_back: 0,
             });
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::checker::Checker;
-use super::course::Course;
+use super::course::CourseRecorder;
 use super::deliveries::{Deliveries, DeliveryTally, KnownMisses};
 use super::excuses::Excuses;
 use super::groups::GroupRecorder;
@@ -70,7 +70,7 @@ pub(crate) struct Referee<'w> {
     sight: Option<Box<Sight<'w>>>,
     groups: Option<Box<GroupRecorder>>,
     intervals: Intervals,
-    course: Course<'w>,
+    course: CourseRecorder<'w>,
     known_misses: KnownMisses,
     metrics: MetricRecorder<'w>,
     scene: Option<SceneBuilder<'w>>,
@@ -100,7 +100,7 @@ impl<'w> Referee<'w> {
             groups: GroupRecorder::of(network),
             metrics: MetricRecorder::new(workload, metrics, objection_to_metric),
             intervals: Intervals::new(workload.window.opens()),
-            course: Course::new(workload),
+            course: CourseRecorder::new(workload),
             known_misses: KnownMisses::default(),
             scene: with_scene.then(|| SceneBuilder::new(workload, network)),
             target: None,

@@ -156,6 +156,10 @@ impl Gate {
                 Some(Obstacle::OpenVerdict(_) | Obstacle::Status(Status::Failed | Status::Crashed)) => {
                     in_assessment
                 }
+                // A fault can be too short to hold an event, and is got over all the same.
+                Some(Obstacle::Status(Status::NoData)) if requirement.column == columns::BACK_TO_NORMAL => {
+                    in_figures
+                }
                 _ if in_figures == Some(Obstacle::NeverNormal) => in_figures,
                 _ => in_assessment.or(in_figures),
             };

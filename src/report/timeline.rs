@@ -10,7 +10,7 @@ use super::columns::Field;
 use super::csv_writer::CsvWriter;
 use super::results::{Results, point_field};
 use super::tables::Table;
-use crate::measure::{Moment, Second, TIMELINE_KEYS};
+use crate::measure::{DatedSecond, Second, TIMELINE_KEYS};
 use crate::store::{Attempt, PointInfo, Record, StoredJournal, append, stream_atomically};
 use crate::units::{Span, Time};
 
@@ -48,7 +48,7 @@ impl<'r> TimelineTable<'r> {
     }
 
     /// Adds a second of the run that is going on to the folder's own.
-    pub fn append(&self, attempt: &Attempt, moment: &Moment) -> Result<()> {
+    pub fn append(&self, attempt: &Attempt, moment: &DatedSecond) -> Result<()> {
         let mut line = Vec::new();
         let mut csv = CsvWriter::continuing(&mut line);
         csv.write(&self.row(&self.head_of(attempt), moment))?;
@@ -120,7 +120,7 @@ impl<'r> TimelineTable<'r> {
         }
     }
 
-    fn row(&self, head: &Head, Moment { start, phase, second }: &Moment) -> Vec<Field> {
+    fn row(&self, head: &Head, DatedSecond { start, phase, second }: &DatedSecond) -> Vec<Field> {
         let since_start = std::time::Duration::from(start.since_start());
         let utc = head.started.and_then(|started| started.checked_add(since_start).ok());
         let own: [Field; TIMELINE_KEYS.len()] = [
@@ -140,7 +140,7 @@ impl<'r> TimelineTable<'r> {
     }
 }
 
-fn moments_of(record: &Record) -> impl Iterator<Item = Moment> {
+fn moments_of(record: &Record) -> impl Iterator<Item = DatedSecond> {
     let warmup = record.point.setting("warmup").and_then(|it| it.as_str()?.parse().ok()).unwrap_or_default();
     let phases = record.measurements.iter().flat_map(|measured| &measured.phases);
     let is_target = record.point.setting("targets").is_some();
@@ -148,7 +148,7 @@ fn moments_of(record: &Record) -> impl Iterator<Item = Moment> {
         // Earlier releases stored 0 for a real server.
         let second = Second { server_busy: second.server_busy.filter(|_| !is_target), ..second.clone() };
         let phases = phases.clone().map(|it| (it.name.as_str(), &it.during, it.kind.is_some()));
-        Moment::new(Time::START + warmup + Span::from_secs(index), second, phases)
+        DatedSecond::new(Time::START + warmup + Span::from_secs(index), second, phases)
     })
 }
 

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::engine::{Job, Outcome};
 use crate::engine::Stopped;
 use crate::experiment::Scenario;
-use crate::measure::{Moment, RunOutput};
+use crate::measure::{DatedSecond, RunOutput};
 use crate::report::{self, Results, TimelineTable};
 use crate::store::{
     Attempt, Journal, LEFT_OUT, PointInfo, Record, Writer, damaged_companion, keep_fuller_report,
@@ -96,7 +96,7 @@ impl Folder {
     }
 
     /// Stores a second of the run that has begun, where it outlasts any end of that.
-    pub fn keep(&mut self, moment: &Moment) -> Result<()> {
+    pub fn keep(&mut self, moment: &DatedSecond) -> Result<()> {
         let Some(journal) = &mut self.journal else { return Ok(()) };
         journal.add(moment)?;
         TimelineTable::of(&self.writer.folder, &self.results).append(&journal.attempt, moment)

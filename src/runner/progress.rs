@@ -10,7 +10,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::engine::Job;
 use crate::engine::live::Glance;
-use crate::measure::{Moment, Status};
+use crate::measure::{DatedSecond, Status};
 use crate::report::title;
 use crate::store::{PointInfo, Record};
 use crate::words::{plain_number, rounded as figure};
@@ -192,7 +192,7 @@ fn name_of(job: Job<'_>) -> String {
 }
 
 fn in_words(
-    Glance { moment: Moment { start, phase, second }, delivered, missed, awaited }: &Glance,
+    Glance { moment: DatedSecond { start, phase, second }, delivered, missed, awaited }: &Glance,
 ) -> String {
     // A run with no events is told by what its peers show.
     let only_shows = delivered + missed + awaited == 0 && second.sight.is_some();

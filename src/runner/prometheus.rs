@@ -15,7 +15,7 @@ use prometheus_client::registry::Registry;
 
 use crate::engine::live::Glance;
 use crate::experiment::BadInput;
-use crate::measure::{Moment, Second};
+use crate::measure::{DatedSecond, Second};
 
 const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 /// Prometheus keeps its connection between two scrapes, which by default are a minute apart.
@@ -73,7 +73,7 @@ fn refusal(address: SocketAddr, error: &io::Error) -> BadInput {
 }
 
 fn figures(labels: Vec<(String, String)>, glance: &Glance) -> Registry {
-    let Glance { moment: Moment { start, phase, second }, delivered, missed, awaited } = glance;
+    let Glance { moment: DatedSecond { start, phase, second }, delivered, missed, awaited } = glance;
     let plain = |key: String| key.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
     let labels = labels.into_iter().map(|(key, value)| (plain(key), value)).unique_by(|it| it.0.clone());
     let mut all =

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::files::{RUNS, cannot_write};
 use super::manifest::Manifest;
 use super::record::PointInfo;
-use crate::measure::Moment;
+use crate::measure::DatedSecond;
 
 const EXTENSION: &str = "seconds";
 
@@ -41,7 +41,7 @@ impl Journal {
         Self { attempt, path, head: Some(head) }
     }
 
-    pub fn add(&mut self, moment: &Moment) -> Result<()> {
+    pub fn add(&mut self, moment: &DatedSecond) -> Result<()> {
         let head = self.head.as_ref().map(serde_json::to_string).transpose()?.unwrap_or_default();
         // A line begins with its break, so that one that a full disk cut short spoils no other.
         append(&self.path, format!("{head}\n{}", serde_json::to_string(moment)?).as_bytes())?;
@@ -85,7 +85,7 @@ impl StoredJournal {
     }
 
     /// Without any whose line is damaged.
-    pub fn moments(&self) -> Result<impl Iterator<Item = Moment>> {
+    pub fn moments(&self) -> Result<impl Iterator<Item = DatedSecond>> {
         let file = File::open(&self.path).with_context(|| format!("cannot read {}", self.path.display()))?;
         let lines = BufReader::new(file).split(b'\n').map_while(Result::ok).skip(1);
         Ok(lines.filter_map(|line| serde_json::from_slice(&line).ok()))

@@ -22,7 +22,7 @@ mod window;
 
 pub(crate) use faults::{Choice, Fault, FaultKind};
 pub(crate) use movement::{Model, MovementSettings};
-pub(crate) use phases::{Phases, covered};
+pub(crate) use phases::{Phases, SHORTEST_AFTERMATH, covered};
 pub(crate) use spatial_index::SpatialIndex;
 pub(crate) use stages::LoadSettings;
 

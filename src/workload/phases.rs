@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::faults::Fault;
+use super::faults::{Fault, FaultKind};
 use super::stages::Stage;
 use crate::units::{Span, Time};
 
 /// The built-in schemes take this long to give a silent peer up.
-const SHORTEST_AFTERMATH: Span = Span::from_secs(3);
+pub(crate) const SHORTEST_AFTERMATH: Span = Span::from_secs(3);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Phases {
@@ -43,6 +43,18 @@ impl Phases {
     /// The restarts and pauses, which never overlap.
     pub fn outages(&self) -> impl Iterator<Item = &Fault> {
         self.faults.iter().filter(|fault| fault.kind.stops_the_server())
+    }
+
+    /// Whether a fault's cost must then take in newcomers and leavers too, or a spike or a ramp down would hide it.
+    /// Those who log in again after a crash are newcomers.
+    pub fn count_everyone_at(&self, time: Time) -> bool {
+        self.faults.iter().zip(self.aftermaths()).any(|(fault, aftermath)| match fault.kind {
+            FaultKind::Crash => aftermath.contains(&time),
+            FaultKind::Degrade => false,
+            FaultKind::Restart | FaultKind::Pause | FaultKind::Cut | FaultKind::Command => {
+                fault.during.contains(&time)
+            }
+        })
     }
 
     pub fn aftermaths(&self) -> impl Iterator<Item = Range<Time>> {

@@ -133,7 +133,7 @@ fn a_world_that_is_never_back_meets_no_requirement_and_is_worse_than_any_that_is
         let outcome = sandbox
             .exits(1, &format!("run e.toml --engine sim --out {out} {to_the_end} --require '{requirement}'"));
         assert_says(&outcome.stderr, &["never was back to normal"]);
-        assert_says(&outcome.stdout, &[" never", "The world was not back to normal"]);
+        assert_says(&outcome.stdout, &[" never", "too soon to see the world back to normal"]);
     }
     assert_eq!(sandbox.table("never/summary.csv")[0]["back_to_normal_s"], "");
     let compare = |code, a: &str, b: &str| {

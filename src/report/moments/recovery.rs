@@ -8,13 +8,14 @@ use crate::report::course::Course;
 use crate::report::naming::{grouped, is_design};
 use crate::report::phase_info::PhaseInfo;
 use crate::report::results::Summary;
+use crate::workload::SHORTEST_AFTERMATH;
 
 /// Recoveries that are no further apart are a tie, as are those that the repeats do not tell apart.
 const LEAST_LEAD_S: f64 = 0.1;
 
 /// Of one fault, or of several that overlap.
 #[derive(Clone)]
-pub(in crate::report) struct Recovery<'r> {
+pub(in crate::report) struct Comeback<'r> {
     pub point: &'r Summary,
     /// In order of their starts.
     faults: Vec<(&'r Summary, &'r PhaseInfo)>,
@@ -32,7 +33,7 @@ pub(in crate::report) struct Cost<'r> {
     pub shared_with: Vec<&'r PhaseInfo>,
 }
 
-impl<'r> Recovery<'r> {
+impl<'r> Comeback<'r> {
     pub(super) fn all_of(point: &'r Summary) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::new();
         for fault @ (_, info) in point.faults() {
@@ -91,11 +92,12 @@ impl<'r> Recovery<'r> {
     }
 
     fn back_by(&self, own: impl Fn(&Summary) -> Option<f64>) -> Option<f64> {
-        let ends = self.ends_s();
-        let later = |latest: f64, (fault, info): &(&Summary, &PhaseInfo)| {
-            Some(latest.max(own(fault)? - (ends - info.seconds().end)))
-        };
-        self.faults.iter().try_fold(0.0, later)
+        self.faults.iter().try_fold(0.0, |latest: f64, (fault, _)| Some(latest.max(own(fault)?)))
+    }
+
+    /// Whether the run went on for long enough that no recovery is news.
+    pub fn had_time(&self) -> bool {
+        self.time_left_s >= SHORTEST_AFTERMATH.as_secs_f64()
     }
 
     pub fn peers_never_back(&self) -> f64 {
@@ -119,14 +121,14 @@ impl<'r> Recovery<'r> {
 /// Several designs that met the same faults in the same world.
 pub(in crate::report) struct Race<'r> {
     /// The first come first, and those of one rank tie.
-    pub ranks: Vec<Vec<Recovery<'r>>>,
+    pub ranks: Vec<Vec<Comeback<'r>>>,
     /// Those that were never back, or not with all their peers.
-    pub never: Vec<Recovery<'r>>,
+    pub never: Vec<Comeback<'r>>,
 }
 
 impl<'r> Race<'r> {
-    pub(super) fn all_of(recoveries: &[Recovery<'r>]) -> Vec<Self> {
-        let occasion = |it: &Recovery<'r>| {
+    pub(super) fn all_of(recoveries: &[Comeback<'r>]) -> Vec<Self> {
+        let occasion = |it: &Comeback<'r>| {
             let world = it.point.assigned().filter(|column| !is_design(column));
             let faults = it.faults().map(|info| (info.name.as_str(), info.during.clone()));
             (world.map(|column| (column, it.point.field(column))).collect_vec(), faults.collect_vec())
@@ -135,11 +137,11 @@ impl<'r> Race<'r> {
         fields.filter(|field| field.len() > 1).map(Self::among).collect()
     }
 
-    fn among(field: Vec<Recovery<'r>>) -> Self {
+    fn among(field: Vec<Comeback<'r>>) -> Self {
         let (mut back, never): (Vec<_>, Vec<_>) =
             field.into_iter().partition(|it| it.whole_after_s().is_some());
         back.sort_by(|a, b| a.whole_after_s().unwrap_or(0.0).total_cmp(&b.whole_after_s().unwrap_or(0.0)));
-        let mut ranks: Vec<Vec<Recovery>> = Vec::new();
+        let mut ranks: Vec<Vec<Comeback>> = Vec::new();
         for recovery in back {
             match ranks.last_mut().filter(|rank| !rank[0].is_clearly_before(&recovery)) {
                 Some(rank) => rank.push(recovery),
@@ -149,7 +151,7 @@ impl<'r> Race<'r> {
         Self { ranks, never }
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Recovery<'r>> {
+    pub fn all(&self) -> impl Iterator<Item = &Comeback<'r>> {
         self.ranks.iter().flatten().chain(&self.never)
     }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::voice::Voice;
 use crate::measure::Trust;
-use crate::report::moments::{Crossing, Limit, Moments, Race, Recovery};
+use crate::report::moments::{Comeback, Crossing, Limit, Moments, Race};
 use crate::report::naming::{in_words, is_design, name_and_unit, name_by};
 use crate::report::phase_info::PhaseInfo;
 use crate::report::phases;
@@ -111,7 +111,7 @@ fn seconds(time: f64) -> String {
     format!("{} s", rounded((time * 100.0).round() / 100.0))
 }
 
-fn recovery(found: &Recovery) -> String {
+fn recovery(found: &Comeback) -> String {
     let (runs, own) = (found.point.runs.len(), faults(found.faults()));
     let overlap = if found.faults().count() > 1 { ", which overlap" } else { "" };
     let has_lost = found.cost.as_ref().is_none_or(|cost| cost.lost > 0.0);
@@ -123,6 +123,10 @@ fn recovery(found: &Recovery) -> String {
         (Some(time), false) if has_lost => format!("all saw the world again {}", when(time)),
         (Some(time), false) => format!("all was back to normal {}", when(time)),
         (Some(time), true) => format!("the world as a whole was back to normal {}", when(time)),
+        (None, _) if !found.had_time() => format!(
+            "the run ended {} after {own}, too soon to see the world back to normal",
+            seconds(found.time_left_s)
+        ),
         (None, _) => format!(
             "the world was not back to normal when {} ended, {} after {own}",
             if runs > 1 { "a run" } else { "the run" },
@@ -148,10 +152,10 @@ fn recovery(found: &Recovery) -> String {
 
 fn race(race: &Race) -> String {
     let Some(first) = race.all().next() else { return String::new() };
-    let name = |it: &Recovery| name_by(it.point, it.point.assigned().filter(|column| is_design(column)));
-    let rank = |rank: &Vec<Recovery>| {
+    let name = |it: &Comeback| name_by(it.point, it.point.assigned().filter(|column| is_design(column)));
+    let rank = |rank: &Vec<Comeback>| {
         let times =
-            rank.iter().filter_map(Recovery::whole_after_s).minmax().into_option().unwrap_or_default();
+            rank.iter().filter_map(Comeback::whole_after_s).minmax().into_option().unwrap_or_default();
         let times = [times.0, times.1].map(seconds).into_iter().dedup().join(" to ");
         (listed(rank.iter().map(name)), if rank.len() > 1 { format!("a tie, at {times}") } else { times })
     };
@@ -185,8 +189,8 @@ fn race(race: &Race) -> String {
 }
 
 /// The first to recover may have lost the most. `None` where no one lost any, or they cannot be told from another fault's.
-fn losses(race: &Race, name: impl Fn(&Recovery) -> String) -> Option<String> {
-    let own = |it: &Recovery| {
+fn losses(race: &Race, name: impl Fn(&Comeback) -> String) -> Option<String> {
+    let own = |it: &Comeback| {
         let cost = it.cost.as_ref().filter(|cost| cost.shared_with.is_empty())?;
         Some(((cost.lost / it.point.runs.len() as f64).round(), name(it)))
     };

@@ -155,6 +155,8 @@ impl<S: Scheme<Message = Message, Timer = ()>> Node<S> for Server {
                 Client { latest: None, .. } => {}
                 Client { heard, .. } if cx.now() - heard > self.longest_silence => {
                     self.place(NodeId::from_index(index), None);
+                    // Should it come back, the others are stale.
+                    self.clients[index].events.retain(Update::is_reliable);
                 }
                 Client { latest: Some(own), .. } => {
                     forgiven_bytes += self.send_snapshot(cx, &own);

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::measure::{Moment, Referee};
+use crate::measure::{DatedSecond, Referee};
 use crate::units::{Span, Time};
 use crate::workload::Workload;
 
@@ -16,12 +16,12 @@ pub(crate) enum LiveNews {
     Started(Timestamp),
     Current(Glance),
     /// A second has all its deliveries or has had its drain, or the run ends before that.
-    Past(Moment),
+    Past(DatedSecond),
 }
 
 /// The latest second, and the deliveries of all up to it.
 pub(crate) struct Glance {
-    pub moment: Moment,
+    pub moment: DatedSecond,
     pub delivered: u64,
     /// Those that have not come within the drain, and those that still have time.
     pub missed: u64,
@@ -76,9 +76,9 @@ impl<'r> Commentary<'r> {
         }
     }
 
-    fn moment(&self, referee: &mut Referee<'_>, index: usize, judged: Time) -> Moment {
+    fn moment(&self, referee: &mut Referee<'_>, index: usize, judged: Time) -> DatedSecond {
         let Workload { window, phases, .. } = self.workload;
         let all = phases.all().enumerate().map(|(place, it)| (it.0, it.1, place >= phases.stages.len()));
-        Moment::new(window.second(index).start, referee.second_so_far(index, judged), all)
+        DatedSecond::new(window.second(index).start, referee.second_so_far(index, judged), all)
     }
 }

@@ -12,14 +12,14 @@ use crate::units::Time;
 pub(crate) const TIMELINE_KEYS: [&str; 5] = ["second", "utc", "finished", "phase", "online"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Moment {
+pub(crate) struct DatedSecond {
     pub start: Time,
     /// As in `hold+deploy`: the stage at its middle, and each fault that reaches into it.
     pub phase: String,
     pub second: Second,
 }
 
-impl Moment {
+impl DatedSecond {
     /// Each of the `phases` is a name, a time, and whether it is a fault.
     pub fn new<'p>(
         start: Time,
@@ -50,8 +50,9 @@ mod tests {
             ("deploy", at(1900)..at(3000), true),
             ("script", at(2000)..at(2000), true),
         ];
-        let phase =
-            |ms| Moment::new(at(ms), Second::default(), phases.iter().map(|it| (it.0, &it.1, it.2))).phase;
+        let phase = |ms| {
+            DatedSecond::new(at(ms), Second::default(), phases.iter().map(|it| (it.0, &it.1, it.2))).phase
+        };
         assert_eq!([0, 1000, 2000, 3000].map(phase), ["ramp", "hold+deploy", "hold+deploy+script", "hold"]);
     }
 }
