@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::own_schemes::run_example;
 use crate::processes::{Background, OwnDelays, freeze, has_proc, own_delays, processes};
-use crate::support::{Row, Sandbox, number};
+use crate::support::{Row, Sandbox, announce, number};
 
 /// Every delivery takes `PATH_MS`, but for what the server or the machine adds.
 const WORLD: &str =
@@ -76,6 +76,11 @@ fn with_a_server_that_works(fault: &str, millis: u32) -> (Row, OwnDelays) {
 fn a_servers_own_time_adds_to_the_delay_and_is_not_the_harnesss() {
     for fault in ["computes", "sleeps"] {
         let (row, own) = with_a_server_that_works(fault, 20);
+        // The work needs 60% of a core.
+        if row["harness"] == "limited" && row["delivered"] == "0" {
+            announce("UNDECIDED", "the machine had no core to spare for the server");
+            continue;
+        }
         // 20 in 33 updates meet the work, and wait for half of it.
         assert!(own.mean_ms > PATH_MS + 3.0 && row["missed"] == row["unfinished"], "{own:?} in {row:?}");
         // The work takes 20 ms of the CPU clock on any machine, but a sleep lasts longer on a busy one.

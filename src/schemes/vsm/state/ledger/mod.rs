@@ -9,14 +9,15 @@ mod status;
 mod timers;
 mod transactions;
 mod transfers;
+mod vouching;
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) use self::input::Input;
-use self::restarts::Standing;
 use self::status::{Origin, Status};
 use self::timers::{Misplaced, Retry};
+use self::vouching::Vouching;
 use self::watch::Watch;
 use super::contents::{Contents, Edit, Role, TransactionKey};
 use super::context::StateContext;
@@ -47,7 +48,7 @@ pub(super) struct Ledger {
     status: Status,
     batch_number: u32,
     watch: Watch,
-    standing: Standing,
+    vouching: Vouching,
 
     /// Trades whose money is set aside while the seller is asked. They do not survive a take-over, and so abort.
     proposals: BTreeSet<(Trade, Time)>,
@@ -68,7 +69,7 @@ impl Ledger {
             status: Status::Open,
             batch_number: 0,
             watch: Watch::default(),
-            standing: Standing::default(),
+            vouching: Vouching::default(),
             proposals: BTreeSet::new(),
             retries: BTreeMap::new(),
             misplaced: BTreeMap::new(),
@@ -81,7 +82,7 @@ impl Ledger {
 
     /// Whether new objects go here.
     pub fn takes_new_objects(&self) -> bool {
-        self.origin == Origin::Created && !self.is_retiring() && !self.standing.is_stranded()
+        self.origin == Origin::Created && !self.is_retiring() && !self.vouching.is_stranded()
     }
 
     fn is_claim(&self) -> bool {
@@ -89,7 +90,7 @@ impl Ledger {
     }
 
     pub fn holds(&self, object: ObjectId) -> bool {
-        self.contents.objects.contains_key(&object) && !self.is_claim() && !self.standing.is_stranded()
+        self.contents.objects.contains_key(&object) && !self.is_claim() && !self.vouching.is_stranded()
     }
 
     /// An owner that has been replaced, and does not know it yet, must not answer for its successor.
@@ -98,7 +99,7 @@ impl Ledger {
     }
 
     pub fn enqueue(&mut self, input: Input) {
-        if !self.standing.is_stranded() {
+        if !self.vouching.is_stranded() {
             self.inbox.push(input);
         }
     }

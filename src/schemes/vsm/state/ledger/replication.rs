@@ -32,7 +32,7 @@ impl Ledger {
         unchallenged: Time,
     ) -> Self {
         let mut ledger = Self::new(cx.now(), ownership, edits.into(), Origin::Claimed);
-        ownership.keepers().for_each(|keeper| ledger.standing.note_unchallenged(keeper, unchallenged));
+        ownership.keepers().for_each(|keeper| ledger.vouching.note_unchallenged(keeper, unchallenged));
         ledger.watch.suspects.push(ownership.owner);
         ledger.turn_to_server(cx);
         ledger
@@ -99,7 +99,7 @@ impl Ledger {
     fn ask_gateway(&mut self, cx: &mut StateContext<'_>, to: Option<Ownership>) {
         self.status = Status::Swapping(to);
         // A swap that a gateway may have granted before it restarted loses the ledger. So none is sent blindly.
-        if cx.rules.gateway_may_restart && self.standing.asked.is_none() && cx.id() != NodeId::SERVER {
+        if cx.rules.gateway_may_restart && self.vouching.asked.is_none() && cx.id() != NodeId::SERVER {
             cx.send(NodeId::SERVER, StateMessage::Locate(self.id()));
         } else {
             self.send_swap(cx, to);
@@ -107,7 +107,7 @@ impl Ledger {
     }
 
     fn send_swap(&mut self, cx: &mut StateContext<'_>, to: Option<Ownership>) {
-        self.standing.asked.get_or_insert(cx.now());
+        self.vouching.asked.get_or_insert(cx.now());
         let is_needed_there = to.is_some_and(Ownership::is_on_server) && cx.id() != NodeId::SERVER;
         let contents = is_needed_there.then(|| self.contents.as_edits(&self.pending.edits));
         cx.send(NodeId::SERVER, StateMessage::Swap { from: self.ownership, to, contents });
@@ -145,7 +145,7 @@ impl Ledger {
         let is_silent = |node: &NodeId| self.watch.is_silent_since(*node, sent - patience(*node));
         let silent: Vec<NodeId> = self.ownership.backups().filter(is_silent).collect();
         let is_overdue = sent >= self.watch.deadline;
-        let has_turn = self.standing.take_turn(sent);
+        let has_turn = self.vouching.take_turn(sent);
         match self.status {
             Status::Swapping(_) if !has_turn => {}
             // Its contents are on their reliable way, and only the answer can have been lost.
@@ -203,7 +203,7 @@ impl Ledger {
         self.watch.note_heard(cx.now(), from);
         match (message, self.status) {
             (ToOwner::Alive(sent), _) if ownership == self.ownership => {
-                self.standing.note_unchallenged(from, sent)
+                self.vouching.note_unchallenged(from, sent)
             }
             (ToOwner::Ack(0), Status::Copying(next))
                 if next == ownership && self.watch.note_acknowledged(from) =>
@@ -251,7 +251,7 @@ impl Ledger {
     pub fn on_entry(&mut self, cx: &mut StateContext<'_>, entry: Ownership) {
         match self.status {
             Status::Swapping(to) if to == Some(entry) => self.accept(cx, entry),
-            Status::Swapping(to) if entry.ledger == self.id() && self.standing.asked.is_none() => {
+            Status::Swapping(to) if entry.ledger == self.id() && self.vouching.asked.is_none() => {
                 self.send_swap(cx, to)
             }
             _ => {}

@@ -3,59 +3,23 @@
 //! The former gateway may have given it to another keeper, which has since handed its objects out. So no keeper is
 //! taken at its own word: each must be known not to have asked that gateway for a change. Until then it is stranded.
 
-use std::collections::BTreeMap;
-
 use super::Ledger;
 use super::status::Status;
+use super::vouching::STRANDED_PAUSE;
+use super::vouching::Vouching;
 use crate::objects::{GroupId, Report};
 use crate::schemes::vsm::state::contents::Edit;
 use crate::schemes::vsm::state::context::StateContext;
 use crate::schemes::vsm::state::message::StateMessage;
-use crate::{NodeId, Span, Time};
-
-/// A stranded ledger asks the gateway again after this long.
-const STRANDED_PAUSE: Span = Span::from_secs(1);
-
-/// What this node knows of the keepers of the present ownership. Each new ownership starts afresh.
-#[derive(Default)]
-pub(super) struct Standing {
-    /// When this node got it.
-    since: Time,
-    /// When this node first asked the gateway to change it.
-    pub asked: Option<Time>,
-    /// Until when each of the others is known not to have.
-    others: BTreeMap<NodeId, Time>,
-    /// If it is stranded: when it next asks the gateway.
-    next_try: Option<Time>,
-}
-
-impl Standing {
-    pub fn note_unchallenged(&mut self, keeper: NodeId, until: Time) {
-        let known = self.others.entry(keeper).or_default();
-        *known = until.max(*known);
-    }
-
-    pub fn is_stranded(&self) -> bool {
-        self.next_try.is_some()
-    }
-
-    /// Whether it is time to ask the gateway, as it is on each tick unless it is stranded.
-    pub fn take_turn(&mut self, now: Time) -> bool {
-        let is_due = self.next_try.is_none_or(|time| time <= now);
-        if is_due && self.is_stranded() {
-            self.next_try = Some(now + STRANDED_PAUSE);
-        }
-        is_due
-    }
-}
+use crate::{NodeId, Time};
 
 impl Ledger {
     /// Until when this keeper is known not to have asked for a change.
     fn unchallenged_by(&self, cx: &StateContext<'_>, keeper: NodeId) -> Time {
         if keeper == cx.id() {
-            self.standing.asked.unwrap_or(cx.now())
+            self.vouching.asked.unwrap_or(cx.now())
         } else {
-            self.standing.others.get(&keeper).copied().unwrap_or(Time::START)
+            self.vouching.others.get(&keeper).copied().unwrap_or(Time::START)
         }
     }
 
@@ -75,7 +39,7 @@ impl Ledger {
         let waits = ledger == self.id() && matches!(self.status, Status::Swapping(_));
         // The former gateway may have granted what this node asked, or taken over as the backup. No one can tell.
         if waits
-            && (!keepers.contains(&cx.id()) || ownership.is_on_server() && self.standing.since < restarted)
+            && (!keepers.contains(&cx.id()) || ownership.is_on_server() && self.vouching.since < restarted)
         {
             // Even if it has said so before: a grant that it never heard of may have ended that stranding.
             cx.record(self.id(), Report::Stranded);
@@ -88,8 +52,8 @@ impl Ledger {
     }
 
     fn strand(&mut self, cx: &mut StateContext<'_>) {
-        if !self.standing.is_stranded() {
-            self.standing.next_try = Some(cx.now() + STRANDED_PAUSE);
+        if !self.vouching.is_stranded() {
+            self.vouching.next_try = Some(cx.now() + STRANDED_PAUSE);
             cx.record(self.id(), Report::Stranded);
             if !self.is_claim() {
                 cx.record(self.id(), Report::Abandoned);
@@ -99,7 +63,7 @@ impl Ledger {
 
     /// The gateway has granted a new ownership. A ledger that was stranded has its objects again with the next commit.
     pub(super) fn start_afresh(&mut self, now: Time) {
-        if std::mem::replace(&mut self.standing, Standing { since: now, ..Standing::default() }).is_stranded()
+        if std::mem::replace(&mut self.vouching, Vouching { since: now, ..Vouching::default() }).is_stranded()
         {
             self.pending.edits.extend(self.contents.objects.values().cloned().map(Edit::Put));
         }
