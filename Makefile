@@ -62,5 +62,6 @@ test:
 
 # BENCH names the groups to run, of sim, programs, live, brokers and figures. Together they take half an hour.
 # So does the group endurance, which runs only when it is named; FOR=10min shortens it.
+# The group sort, of about four minutes, must be named too.
 bench:
 	$(CARGO) bench --locked --bench targets -- $(BENCH)

@@ -1,6 +1,6 @@
 //! Measures the release binary against its targets for speed, memory and fidelity. Run it on an idle machine.
 //!
-//! `cargo bench -- sim live` names the groups to run; by default all but `endurance`.
+//! `cargo bench -- sim live` names the groups to run; by default all but `endurance` and `sort`.
 
 mod brokers;
 mod command;
@@ -11,6 +11,7 @@ mod precision;
 mod programs;
 mod scorecard;
 mod sim;
+mod sort;
 
 // The product tests' sandbox, mock server and hold on processes, of which `precision` uses a part.
 #[allow(dead_code)]
@@ -29,14 +30,16 @@ use self::scorecard::Scorecard;
 
 type Group = (&'static str, fn(&mut Scorecard) -> anyhow::Result<()>);
 
-const GROUPS: [Group; 6] = [
+const GROUPS: [Group; 7] = [
     ("sim", sim::measure),
     ("programs", programs::measure),
     ("live", live::measure),
     ("brokers", brokers::measure),
     ("figures", live::measure_figures),
     ("endurance", endurance::measure),
+    ("sort", sort::measure),
 ];
+const ONLY_WHEN_NAMED: [&str; 2] = ["endurance", "sort"];
 
 fn main() -> anyhow::Result<ExitCode> {
     let chosen: Vec<String> =
@@ -45,10 +48,9 @@ fn main() -> anyhow::Result<ExitCode> {
         anyhow::bail!("there is no group {unknown}; choose from {}", GROUPS.map(|group| group.0).join(", "));
     }
     let mut scorecard = Scorecard::start();
-    for (_, measure) in GROUPS
-        .iter()
-        .filter(|(name, _)| chosen.is_empty() && *name != "endurance" || chosen.iter().any(|it| it == name))
-    {
+    for (_, measure) in GROUPS.iter().filter(|(name, _)| {
+        chosen.is_empty() && !ONLY_WHEN_NAMED.contains(name) || chosen.iter().any(|it| it == name)
+    }) {
         measure(&mut scorecard)?;
     }
     Ok(ExitCode::from(u8::from(scorecard.missed_any)))

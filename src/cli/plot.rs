@@ -22,7 +22,7 @@ Examples:
 What is not given comes from the experiment's [figure], which takes the same keys.";
 
 /// The keys of `[figure]` that say nothing of what is drawn, and so hold for another kind too.
-const OF_ANY_FIGURE: [&str; 5] = ["where", "width", "bare", "title", "labels"];
+const OF_ANY_FIGURE: [&str; 5] = ["where", "width", "bare", "caption", "labels"];
 
 /// Draws one figure from a result folder's stored runs
 #[derive(Args)]
@@ -52,7 +52,7 @@ struct FigureOptions {
     /// Draws only the points with this value, or with one of several, as in scheme=aop,server
     #[arg(long, value_name = "KEY=VALUE")]
     r#where: Option<Vec<String>>,
-    /// On paper, in cm, mm, in or pt. The type is 7 pt or more at any width [default: 8.5cm a panel, two to a row]
+    /// On paper, in cm, mm, in or pt. The type is 7 pt or more at any width [default: 7 to 8.5cm a panel]
     #[arg(long)]
     width: Option<String>,
     /// Leaves out the title and the caption
@@ -62,13 +62,16 @@ struct FigureOptions {
     /// [default: the experiment's name]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     title: Option<String>,
+    /// A brief one has only the method and the assumptions [default: full]
+    #[arg(long, value_parser = ["full", "brief"])]
+    caption: Option<String>,
     /// The title of the horizontal axis
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     x_label: Option<String>,
     /// The title of the vertical axis
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     y_label: Option<String>,
-    /// What to call a scheme or a series
+    /// What to call a scheme, a series, or a column's panel
     #[arg(long = "label", value_name = "NAME=TEXT")]
     labels: Option<Vec<String>>,
     /// The ends of the horizontal axis, in its unit
@@ -83,6 +86,9 @@ struct FigureOptions {
     /// [default: by the values]
     #[arg(long, value_parser = ["linear", "log"])]
     y_scale: Option<String>,
+    /// Whether the axis of a delay holds the saturated points too, or lets their lines leave it [default: shown]
+    #[arg(long, value_parser = ["shown", "off-chart"])]
+    saturated: Option<String>,
 }
 
 impl FigureOptions {
@@ -95,18 +101,33 @@ impl FigureOptions {
         };
         let is_other_kind = is_other("kind", Some("line".into()));
         let mut other_axes: Vec<&str> = ["x", "y"].into_iter().filter(|axis| is_other(axis, None)).collect();
+        other_axes.retain(|axis| *axis != "y" || !self.chooses_among_panels_of(stored));
         let fits = |x: &str| stored.y.iter().flatten().all(|y| report::goes_with(x, y));
         other_axes.extend(self.x.as_deref().filter(|x| !fits(x)).map(|_| "y"));
         let single_values = self.r#where.iter().flatten().filter(|it| !it.contains(','));
         let fixed = single_values.filter_map(|it| it.split('=').next());
         let taken: Vec<&str> = fixed.chain(self.x.as_deref()).chain(self.series.as_deref()).collect();
+        // A title is about the columns that were named with it.
+        let keeps_title = stored.y.is_none() || !(is_other_kind || other_axes.contains(&"y"));
         figure.retain(|key, value| {
+            if key == "title" {
+                return keeps_title;
+            }
             let is_of_other_axis = other_axes.iter().any(|axis| key.starts_with(axis));
             let is_taken = value.as_str().is_some_and(|name| taken.contains(&name));
             OF_ANY_FIGURE.contains(&key) || !(is_other_kind || is_of_other_axis || is_taken)
         });
         figure.extend(given);
         keys::deserialize("figure", figure.into())
+    }
+
+    /// Whether `y` names only stored columns, and begins with the same unit, so that its axis's keys still fit.
+    fn chooses_among_panels_of(&self, stored: &FigureSettings) -> bool {
+        self.y.as_ref().zip(stored.y.as_ref()).is_some_and(|(chosen, stored)| {
+            let unit = |columns: &[String]| columns.first().and_then(|name| report::unit_of(name));
+            chosen.iter().all(|name| stored.contains(name))
+                && unit(chosen).is_some_and(|it| Some(it) == unit(stored))
+        })
     }
 }
 
@@ -127,7 +148,7 @@ impl Plot {
         }
         results.manifest.figure = self.figure.over(&results.manifest.figure).map_err(refusal)?;
         report::validate_figure(&results).map_err(refusal)?;
-        let (bytes, warnings) = report::plot(&results, format)?;
+        let (bytes, warnings) = report::plot(&results, format, self.figure.labels.is_some())?;
         output::warn(warnings);
         file.write(&results.manifest, &bytes)
     }

@@ -30,15 +30,17 @@ pub(crate) struct FigureSettings {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub bare: bool,
     pub title: Option<String>,
+    pub caption: Option<CaptionLength>,
     pub x_label: Option<String>,
     pub y_label: Option<String>,
-    /// What to call a scheme or a series.
+    /// What to call a scheme, a series, or a column's panel.
     #[serde(deserialize_with = "entries", skip_serializing_if = "Vec::is_empty")]
     pub labels: Vec<KeyValue>,
     pub x_range: Option<AxisRange>,
     pub y_range: Option<AxisRange>,
     pub x_scale: Option<Spacing>,
     pub y_scale: Option<Spacing>,
+    pub saturated: Option<SaturatedDelays>,
 }
 
 impl FigureSettings {
@@ -47,6 +49,10 @@ impl FigureSettings {
 
     pub fn is_along_time(&self) -> bool {
         self.x.as_deref() == Some(Self::TIME)
+    }
+
+    pub fn lets_saturated_leave(&self) -> bool {
+        self.saturated == Some(SaturatedDelays::OffChart)
     }
 }
 
@@ -64,6 +70,22 @@ pub(crate) enum FigureKind {
 pub(crate) enum Spacing {
     Linear,
     Log,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum CaptionLength {
+    Full,
+    /// The method and the assumptions. The report has the full one.
+    Brief,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum SaturatedDelays {
+    Shown,
+    /// The axis is made for the points that kept up.
+    OffChart,
 }
 
 /// `KEY=VALUE`.

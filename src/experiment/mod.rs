@@ -19,7 +19,7 @@ mod sweep;
 mod warnings;
 
 pub(crate) use built_in::BuiltIn;
-pub(crate) use figure::{AxisRange, FigureKind, FigureSettings, KeyValue, Spacing};
+pub(crate) use figure::{AxisRange, CaptionLength, FigureKind, FigureSettings, KeyValue, Spacing};
 pub(crate) use input_rules::goes_without_saying;
 pub(crate) use inputs::{COPIES, InputCopy};
 pub(crate) use load::{Experiment, Resolved, SweepPoint};

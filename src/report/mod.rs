@@ -34,7 +34,7 @@ use std::path::Path;
 use anyhow::Result;
 
 pub(crate) use self::capacity::capacities;
-pub(crate) use self::charts::settings::goes_with;
+pub(crate) use self::charts::settings::{goes_with, unit_of};
 use self::charts::{Draft, Layout};
 pub(crate) use self::compare::{Allowance, Comparison, Side};
 pub(crate) use self::deliveries::{check_recorded, write_deliveries};
@@ -92,9 +92,15 @@ pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
 }
 
 /// The manifest's figure in the format of this extension, and a warning for each way in which it is not as asked.
-pub(crate) fn plot(results: &Results, extension: &str) -> Result<(Vec<u8>, Vec<String>)> {
+/// Stored labels may name what `--set` or `--where` left out, so only new ones are warned of.
+pub(crate) fn plot(
+    results: &Results,
+    extension: &str,
+    has_new_labels: bool,
+) -> Result<(Vec<u8>, Vec<String>)> {
     let draft = Draft::of(results);
     let (canvas, mut warnings) = (draft.draw(), draft.omissions);
+    warnings.extend(draft.idle_labels.into_iter().filter(|_| has_new_labels));
     let lacking = String::from_iter(canvas.lacking_letters());
     if !lacking.is_empty() && extension != "svg" {
         warnings.push(format!(

@@ -53,9 +53,7 @@ fn figure_4_one_column_wide_is_a_vector_pdf_with_embedded_type_of_at_least_7_pt(
     assert_eq!(output("pdfimages", "-list fig4.pdf").lines().count(), 2);
     let text = output("pdftotext", "fig4.pdf -");
     assert!(
-        ["Number of peers", "Mean delay (ms), log scale", label, "-1 =SUM(A1)"]
-            .iter()
-            .all(|it| text.contains(it)),
+        ["Number of peers", "Average delay (ms)", label, "-1 =SUM(A1)"].iter().all(|it| text.contains(it)),
         "{text}"
     );
     // In thirds of a point, rounded.
@@ -180,6 +178,29 @@ fn a_line_that_leaves_the_axes_keeps_its_slope() {
     let sandbox = simulated("scheme = 'p2p'\nsweep.network.delay = ['10ms', '100ms']");
     sandbox.exits(0, "plot out -o cut.svg --y mean_ms --x-range 0:100 --y-range 0:50 --y-scale linear");
     assert_near(&lines_of(&sandbox.read("cut.svg"))[0], &[[0.1, 0.2], [1.0, 2.0]]);
+}
+
+#[test]
+fn saturated_delays_leave_the_chart_with_their_value_and_a_range_holds_for_the_first_unit() {
+    let sandbox = simulated(
+        "scheme = 'server'\nserver.cost_per_datagram = '700us'\nsweep.peers = [10, 20, 80]
+        figure = { y = ['mean_ms', 'server_busy_pct'], saturated = 'off-chart', y_range = [0, 70], title = 'Mine' }",
+    );
+    let bound: f64 = sandbox.table("out/summary.csv")[2]["mean_ms"].parse().unwrap();
+    let svg = sandbox.read("out/small.svg");
+    assert_shows(&svg, &["saturated: off the chart", "60 70", "80 100"]);
+    assert!(
+        svg.replace(',', "").contains(&format!("≥ {bound:.0} ms")) && !svg.contains("outside the chosen")
+    );
+
+    sandbox.exits(0, "plot out -o delay.svg --y mean_ms");
+    let line = &lines_of(&sandbox.read("delay.svg"))[0];
+    assert!(line[1][1] < 1.0 && line[2][1] > 1.0, "{line:?}");
+    assert_shows(&sandbox.read("delay.svg"), &["Mine", "60 70"]);
+    assert_eq!(sandbox.exits(0, "plot out -o load.svg --y server_busy_pct").stderr, "");
+    assert!(!sandbox.read("load.svg").contains("Mine"));
+    let refusal = sandbox.exits(2, "check small.toml --set figure.saturated=hidden").stderr;
+    assert!(refusal.contains("off-chart"), "{refusal}");
 }
 
 #[test]

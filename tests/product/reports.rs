@@ -45,20 +45,29 @@ fn figure_4_marks_its_lower_bounds_and_names_its_calibrated_assumptions() {
     let printed = sandbox
         .exits(0, "run fig4 --engine sim --out out --set repeats=2 --set sweep.peers=[25,120,150]")
         .stdout;
+    let svg = sandbox.read("out/fig4.svg");
     let wanted = [
-        "Number of peers",
-        "Mean delay (ms), log scale",
-        "saturated: a lower bound",
-        "n =",
-        "95% confidence",
-    ];
-    assert_shows(&sandbox.read("out/fig4.svg"), &wanted);
-    let assumed = [
+        "Figure 4: Comparison of Average Delay",
+        "AoP-based P2P-based Server-based saturated: off the chart",
+        "All peers",
+        "At the measuring node",
+        "Modelled server load (%)",
+        "ms at 120",
         "Simulated; 2 runs a point",
-        "every 1 s on each link (calibrated)",
-        "190 µs of server time per datagram (calibrated)",
+        "95% confidence",
+        "Workload: 80% inside the AoP.",
+        "overloads: a keep-alive every 1 s on each link, 190 µs of server time per datagram, runs of 10 s.",
     ];
-    assert_shows(&sandbox.read("out/fig4.svg"), &assumed);
+    assert_shows(&svg, &wanted);
+    assert_eq!(svg.matches("Average delay (ms)").count(), 2);
+    assert!(!svg.contains("log scale") && !svg.contains("at 150") && !svg.contains("Measured"));
+    let lines = texts(&svg);
+    assert!(lines[lines.len() - 3].starts_with("Simulated"), "{lines:?}");
+
+    sandbox.exits(0, "plot out -o full.svg --y p99_ms --saturated shown --caption full");
+    let full = sandbox.read("full.svg");
+    assert_shows(&full, &["log scale", "saturated: a lower bound", "every 1 s on each link (calibrated)"]);
+    assert!(!full.contains("Average"));
     for picture in ["out/fig4.png", "out/fig4-world.png"] {
         assert!(fs::read(sandbox.path(picture)).unwrap().starts_with(b"\x89PNG"));
     }
@@ -66,9 +75,12 @@ fn figure_4_marks_its_lower_bounds_and_names_its_calibrated_assumptions() {
     assert_eq!(verdicts[1..5], ["reproduced", "inconclusive", "inconclusive", "inconclusive"]);
     assert!(printed.contains("4b  reproduced (calibrated)"), "{printed}");
     let page = sandbox.read("out/report.html");
-    for finding in
-        ["uplinks at 120 peers and at 150 peers", "At 150 peers, aop is the fastest", "calibrated to a paper"]
-    {
+    for finding in [
+        "thinnest point",
+        "uplinks at 120 peers and at 150 peers",
+        "At 150 peers, aop is the fastest",
+        "calibrated to a paper",
+    ] {
         assert!(page.contains(finding), "{}", &page[..page.find("<svg").unwrap()]);
     }
 }
@@ -78,14 +90,16 @@ fn figure_5_in_the_simulator_shows_the_modelled_load_and_calibrates_no_other_val
     let sandbox = Sandbox::new();
     sandbox.exits(
         0,
-        "run fig5 --engine sim --out out --set repeats=1 --set peers=50 --set server.cost_per_datagram=100us",
+        "run fig5 --engine sim --out out --set repeats=1 --set peers=50 --set server.cost_per_datagram=100us --set events.rate=2",
     );
     let svg = sandbox.read("out/fig5.svg");
     let wanted = [
         "Modelled server load (%)",
         "Only a live run measures",
-        "reference: server (0% inside the AoP)",
-        "100 µs of server time per datagram.",
+        "reference: Server-based (0% inside the AoP)",
+        "Workload: 50 peers, 2 events/s per peer.",
+        "100 µs of server time per datagram. Fitted to the paper",
+        "overloads: a keep-alive every 1 s on each link.",
     ];
     assert_shows(&svg, &wanted);
     assert!(!svg.contains("Server CPU"));

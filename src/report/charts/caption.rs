@@ -1,22 +1,25 @@
 //! What a reader must be told about how the figures came about, from the stored settings.
 
 use itertools::Itertools;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::schedule;
-use crate::measure::Fact;
+use crate::measure::{Fact, Receivers};
 use crate::report::claims::calibration;
-use crate::report::columns::Field;
+use crate::report::columns::{self, Field};
 use crate::report::draw::{Flag, Panel};
 use crate::report::naming::{MODEL, Setting, WORKLOAD, name_of, typeset};
 use crate::report::results::{Results, Summary};
 use crate::report::wording;
-use crate::words::{listed, percentage};
+use crate::words::{counted, listed, percentage};
+use crate::workload::{EventSettings, WorldSettings};
 
 /// What goes into a caption besides the method and the assumptions.
 #[derive(Default)]
 pub(super) struct Remarks {
     pub notes: Vec<String>,
+    /// Those that a brief caption leaves to the report.
+    pub details: Vec<String>,
     /// Where the figure is not as it was asked for. A bare one has no caption, so `plot` warns of these.
     pub omissions: Vec<String>,
 }
@@ -120,20 +123,45 @@ fn setting_in_words(point: &Summary, key: &str, value: &Field) -> String {
     }
 }
 
-fn phrases(results: &Results, table: &[Setting]) -> Vec<String> {
+/// A setting that all points share, in words.
+struct Phrase {
+    words: String,
+    is_calibrated: bool,
+}
+
+fn phrases<'t>(results: &Results, table: impl IntoIterator<Item = &'t Setting>) -> Vec<Phrase> {
     let phrase = |&Setting { key, words, idle, .. }: &Setting| {
         let value = shared(results, key).filter(|value| !idle.contains(&value.to_string().as_str()))?;
         let point =
             results.summaries.iter().find(|point| point.pooled.is_some() && !is_overruled(point, key))?;
         if key == "network.classes" {
-            return Some(classes_in_words(point));
+            return Some(Phrase { words: classes_in_words(point), is_calibrated: false });
         }
         let text = setting_in_words(point, key, &value);
-        let mark = if calibration(results, key, &value.to_string()).is_some() { " (calibrated)" } else { "" };
         let idiom = IDIOMS.iter().find(|idiom| (idiom.0, idiom.1) == (key, &text));
-        Some(idiom.map_or_else(|| words.replace("{}", &text), |idiom| idiom.2.into()) + mark)
+        let words = idiom.map_or_else(|| words.replace("{}", &text), |idiom| idiom.2.into());
+        Some(Phrase { words, is_calibrated: is_calibrated(results, key) })
     };
-    table.iter().filter_map(phrase).collect()
+    table.into_iter().filter_map(phrase).collect()
+}
+
+fn is_calibrated(results: &Results, key: &str) -> bool {
+    shared(results, key).is_some_and(|value| calibration(results, key, &value.to_string()).is_some())
+}
+
+/// The length of a run decides a saturated point's delay, so it too can be fitted to a paper.
+fn calibrated_duration(results: &Results) -> Option<Phrase> {
+    let words = format!("runs of {}", typeset(&shared(results, "duration")?));
+    is_calibrated(results, "duration").then_some(Phrase { words, is_calibrated: true })
+}
+
+fn model(results: &Results) -> Vec<Phrase> {
+    phrases(results, MODEL).into_iter().chain(calibrated_duration(results)).collect()
+}
+
+/// Such as `Assumed: a, b.`, unless there is nothing to list.
+fn sentence(kind: &str, parts: impl IntoIterator<Item = String>) -> Option<String> {
+    Some(parts.into_iter().join(", ")).filter(|it| !it.is_empty()).map(|parts| format!("{kind}: {parts}."))
 }
 
 /// What to say of the assumptions that were fitted to a paper, if there are any.
@@ -183,13 +211,60 @@ pub(in crate::report) fn schemes(results: &Results) -> Option<String> {
 
 /// The settings that all points share, a sentence for each kind.
 pub(in crate::report) fn assumptions(results: &Results) -> Vec<String> {
-    let kinds = [("Workload", phrases(results, WORKLOAD)), ("Assumed", phrases(results, MODEL))];
-    let sentences = kinds.iter().filter(|(_, parts)| !parts.is_empty());
-    let sentences = sentences.map(|(kind, parts)| format!("{kind}: {}.", parts.join(", ")));
-    sentences
+    let marked = |it: Phrase| it.words + if it.is_calibrated { " (calibrated)" } else { "" };
+    let kinds = [("Workload", phrases(results, WORKLOAD)), ("Assumed", model(results))];
+    kinds
+        .into_iter()
+        .filter_map(|(kind, parts)| sentence(kind, parts.into_iter().map(marked)))
         .chain(schedule::sentences(results))
         .chain(calibration_remark(results).map(String::from))
         .collect()
+}
+
+/// The method and the assumptions, and whatever the figure would mislead without. It names only those sizes of the
+/// world and its events that are not the defaults.
+pub(super) fn brief(results: &Results, panels: &[Panel], remarks: &Remarks) -> String {
+    let defaults = json!({ "world": WorldSettings::default(), "events": EventSettings::default() });
+    let is_default = |key: &str| {
+        let default = defaults.pointer(&format!("/{}", key.replace('.', "/")));
+        default.is_some() && shared(results, key) == Some(Field::of_setting(default))
+    };
+    let workload = phrases(results, WORKLOAD.iter().filter(|it| !is_default(it.key)));
+    let (fitted, assumed): (Vec<_>, Vec<_>) = model(results).into_iter().partition(|it| it.is_calibrated);
+    let kinds = [("Workload", workload), ("Assumed", assumed), ("Fitted to the paper's overloads", fitted)];
+    let has_bars = panels.iter().flat_map(Panel::dots).any(|dot| dot.interval.is_some());
+    [method(results)]
+        .into_iter()
+        .chain(has_bars.then(|| "Bars are 95% confidence intervals.".into()))
+        .chain(
+            kinds
+                .into_iter()
+                .filter_map(|(kind, parts)| sentence(kind, parts.into_iter().map(|it| it.words))),
+        )
+        .chain(schedule::sentences(results))
+        .chain(remarks.notes.iter().chain(&remarks.omissions).cloned())
+        .join(" ")
+}
+
+pub(super) fn has_modelled_server(results: &Results) -> bool {
+    results.summaries.iter().any(|point| point.positive("server_busy_pct").is_some())
+}
+
+/// Else a server that saturates at a fifth of a core would be a riddle.
+pub(super) fn cpu_beside_model(results: &Results, shown: &[&str]) -> Option<String> {
+    (shown.contains(&"server_cpu_pct") && has_modelled_server(results))
+        .then(|| "The server's modelled time sets its limit, and is not in its measured CPU.".into())
+}
+
+/// One node of a thin world sees few updates.
+pub(super) fn fewest_samples(results: &Results, shown: &[&str]) -> Option<String> {
+    let mut columns = shown.iter().filter_map(|name| columns::find(name));
+    columns.find(|column| column.delay_of == Some(Receivers::MeasuringNode))?;
+    let counts =
+        results.summaries.iter().filter_map(|point| Some((point.positive("measuring_samples")?, point)));
+    let (count, point) = counts.min_by(|a, b| a.0.total_cmp(&b.0))?;
+    let samples = counted(count, "delivery", "deliveries");
+    Some(format!("The measuring node's thinnest point, {}, rests on {samples}.", name_of(point)))
 }
 
 /// A delay is of what arrived, so a curve alone can flatter a scheme that drops.
@@ -261,8 +336,8 @@ pub(in crate::report) fn reading_notes(panels: &[Panel]) -> impl Iterator<Item =
         ),
         (has(Flag::CutOff), "A cell that is cut off was not run, since its series had already saturated."),
         (
-            panels.iter().any(|panel| !panel.counts.is_empty()),
-            "Above a panel, n counts the samples of the series with the fewest.",
+            has(Flag::OffChart),
+            "Where a line leaves the chart, the label gives its first value beyond; the table has them all.",
         ),
     ];
     notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).chain(equal_lines(panels))

@@ -11,11 +11,14 @@ use crate::measure::{Column, Receivers, Statistic, Status, Unit};
 use crate::protocol::{Merge, Metric};
 use crate::report::capacity::{Capacity, capacities};
 use crate::report::columns;
-use crate::report::draw::{Level, Line, MOST_PANELS, Panel, Rule, Scale, Style};
+use crate::report::draw::{Dot, Flag, Level, Line, MOST_PANELS, Panel, Rule, Scale, Style};
 use crate::report::gate::Gate;
 use crate::report::naming::{name_of, unique};
 use crate::report::requirement::Requirement;
 use crate::report::results::{IN_PHASE, Results, Summary};
+
+/// Above the highest steady delay, lines that leave the chart need room to rise, and for their values.
+const HEADROOM: f64 = 1.8;
 
 /// The results as a figure lays them out.
 pub(in crate::report) struct Layout<'r> {
@@ -55,7 +58,7 @@ impl<'r> Layout<'r> {
 
     /// Its panels. `remarks` gets what a reader must know of them.
     pub(super) fn draft(&self, remarks: &mut Remarks) -> Vec<Panel> {
-        let Remarks { notes, omissions } = remarks;
+        let Remarks { notes, details, omissions } = remarks;
         let panels = match &self.results.summaries[..] {
             [point] if self.results.manifest.figure.y.is_none() => {
                 let style = self.sweep.all().next().map_or(Style::nth(0), |series| series.style);
@@ -64,7 +67,13 @@ impl<'r> Layout<'r> {
                 notes.extend(course.notes());
                 [detail::by_percentile(&subjects)].into_iter().chain(course.panel("mean_ms")).collect()
             }
-            _ => self.panels(&self.columns(&Requirement::headings(&self.gate.requirements), omissions)),
+            _ => {
+                let required = Requirement::headings(&self.gate.requirements);
+                let columns = self.columns(&required, omissions);
+                notes.extend(caption::cpu_beside_model(self.results, &columns));
+                details.extend(caption::fewest_samples(self.results, &columns));
+                self.panels(&columns)
+            }
         };
         if let Some(found) = &self.capacities {
             notes.push("Markers are the sizes that the search tried, and an upright line is the largest that passed.".into());
@@ -86,7 +95,7 @@ impl<'r> Layout<'r> {
 
     /// A column for each panel. One with no value gives way to another, and `notes` says so.
     fn columns<'c>(&'c self, required: &'c [String], notes: &mut Vec<String>) -> Vec<&'c str> {
-        let Results { manifest, summaries, .. } = self.results;
+        let manifest = &self.results.manifest;
         let is_measured = |column: &str| self.results.is_measured(column);
         let misses = self.results.kept_up().any(|it| it.positive("missed").is_some());
         let (delay, tail) = ("mean_ms", if misses { "missed_pct" } else { "p99_ms" });
@@ -117,8 +126,7 @@ impl<'r> Layout<'r> {
             let shown = match column {
                 column if is_measured(column) || !is_measured("mean_ms") => column,
                 "server_cpu_pct" if !has_targets => {
-                    let is_modelled =
-                        summaries.iter().any(|point| point.number("server_busy_pct") > Some(0.0));
+                    let is_modelled = caption::has_modelled_server(self.results);
                     let stand_in = if is_modelled { "server_busy_pct" } else { "server_datagrams_per_s" };
                     let what = if is_modelled { "the modelled server's load" } else { "its traffic" };
                     notes
@@ -145,12 +153,26 @@ impl<'r> Layout<'r> {
                 None => *name,
             })
         };
-        let heights: Vec<_> = kinds().zip(panels.iter().map(Panel::heights)).collect();
+        let heights: Vec<_> = kinds().zip(panels.iter().map(|panel| self.heights(panel))).collect();
         for ((panel, column), kind) in panels.iter_mut().zip(columns).zip(kinds()) {
             let alike = heights.iter().filter(|(other, _)| *other == kind).flat_map(|(_, heights)| heights);
             panel.y = scale_of(&self.column(column), &alike.copied().collect::<Vec<_>>());
         }
         panels
+    }
+
+    /// The values that a panel's scale has to hold.
+    fn heights(&self, panel: &Panel) -> Vec<f64> {
+        let is_bound = |dot: &Dot| dot.flag == Flag::LowerBound;
+        let may_leave = self.results.manifest.figure.lets_saturated_leave() && self.axis.is_ordered;
+        if !may_leave || !panel.dots().any(is_bound) {
+            return panel.heights();
+        }
+        let steady = panel.heights_of(|dot| !is_bound(dot));
+        match steady.iter().copied().reduce(f64::max) {
+            Some(most) => [steady, vec![most * HEADROOM]].concat(),
+            None => panel.heights(),
+        }
     }
 
     /// A name that no point has is a metric that was never reported.
@@ -177,25 +199,17 @@ impl<'r> Layout<'r> {
             }
         }
         let mut panel = panel_of(&self.column(column), &self.axis, lines, rules);
-        if self.column(column).delay_of == Some(Receivers::MeasuringNode) {
-            panel.counts = self.least_samples();
-        } else if columns::is_delay(column) && caption::measuring_node_only(self.results) {
+        let is_of_all = self.column(column).delay_of == Some(Receivers::All);
+        if is_of_all && caption::measuring_node_only(self.results) {
+            // The user's heading might say that it is of all peers.
             panel.title += ", measuring node only";
+        } else if let Some(label) = self.results.manifest.figure.labels.iter().find(|it| it.key == column) {
+            panel.title.clone_from(&label.value);
         }
         if let Some((phase, _)) = column.split_once(IN_PHASE) {
             panel.title += &format!(" during “{phase}”");
         }
         panel
-    }
-
-    /// At each place, the measuring node's samples in the series that has the fewest.
-    fn least_samples(&self) -> Vec<(f64, u64)> {
-        let counts =
-            self.sweep.placed().filter_map(|(x, point)| Some((x, point.number("measuring_samples")? as u64)));
-        let mut counts: Vec<(f64, u64)> = counts.collect();
-        counts.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-        counts.dedup_by_key(|(x, _)| *x);
-        counts
     }
 }
 

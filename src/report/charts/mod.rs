@@ -20,12 +20,16 @@ pub(super) use self::layout::{Layout, panel_of};
 pub(super) use self::series::{Series, Sweep};
 use super::draw::{Canvas, DOTS_PER_INCH, Figure, Titles};
 use super::results::Results;
-use crate::experiment::{FigureKind, FigureSettings};
+use crate::experiment::{CaptionLength, FigureKind, FigureSettings};
 
 /// A figure with its caption, before it is given a size.
 pub(super) struct Draft<'s> {
+    /// With the full caption.
     pub figure: Figure,
     pub omissions: Vec<String>,
+    /// A warning for each label that names nothing.
+    pub idle_labels: Vec<String>,
+    brief_caption: Option<String>,
     settings: &'s FigureSettings,
     is_over_time: bool,
 }
@@ -59,8 +63,11 @@ impl<'s> Draft<'s> {
         if results.manifest.finished.is_none() {
             remarks.omissions.push("The sweep has not finished.".into());
         }
+        let brief_caption = (settings.caption == Some(CaptionLength::Brief))
+            .then(|| caption::brief(results, &panels, &remarks));
         let caption = ([caption::method(results)].into_iter().chain(caption::schemes(results)))
             .chain(remarks.notes)
+            .chain(remarks.details)
             .chain(caption::reading_notes(&panels))
             .chain(caption::saturation(results.summaries.iter()))
             .chain(remarks.omissions.clone())
@@ -69,11 +76,14 @@ impl<'s> Draft<'s> {
         let kind = if results.manifest.capacity_ceiling.is_some() { ": capacity" } else { "" };
         let title = settings.title.clone().unwrap_or(format!("{}{kind}", results.manifest.name));
         let figure = Figure { titles: Titles { title, caption }, panels };
-        Self { figure, omissions: [remarks.omissions, idle_labels].concat(), settings, is_over_time }
+        Self { figure, omissions: remarks.omissions, idle_labels, brief_caption, settings, is_over_time }
     }
 
     pub fn draw(&self) -> Canvas {
         let mut figure = self.figure.clone();
+        if let Some(brief) = &self.brief_caption {
+            figure.titles.caption.clone_from(brief);
+        }
         if self.settings.bare {
             figure.titles = Titles::default();
             // A single panel's heading is a title too, unless it says more than its axis.

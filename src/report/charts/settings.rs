@@ -22,6 +22,11 @@ pub(crate) fn goes_with(x: &str, y: &str) -> bool {
     if x == FigureSettings::TIME { course::column(y).is_some() } else { y != ONLINE }
 }
 
+/// Such as `ms)`, for a column of the harness's own. Columns with the same can share an axis.
+pub(crate) fn unit_of(column: &str) -> Option<&'static str> {
+    columns::find(column)?.label.rsplit('(').next()
+}
+
 /// `check_column` refuses a name that is no measured column and no metric, under the key that it is given.
 pub(in crate::report) fn check(
     settings: &FigureSettings,
@@ -77,13 +82,11 @@ pub(in crate::report) fn check(
     }
     match kind {
         FigureKind::Line => {
-            let unit = |name: &&String| columns::find(name).map(|it| it.label.rsplit('(').next());
-            let is_alike = !shown.is_empty() && shown.iter().map(unit).all_equal();
             let wishes = [("y_label", settings.y_label.is_some()), ("y_range", settings.y_range.is_some())];
-            if let Some((key, _)) = wishes.into_iter().find(|(_, is_given)| *is_given && !is_alike) {
+            if let Some((key, _)) = wishes.into_iter().find(|(_, is_given)| *is_given && shown.is_empty()) {
                 return refuse(
                     key,
-                    "it holds for every panel, so let figure.y name one column, or columns of one unit",
+                    "the default panels have several units, so let figure.y name one column or more",
                 );
             }
         }

@@ -1,6 +1,6 @@
 //! The user's own labels, ranges and scales, applied to finished panels.
 
-use crate::experiment::{AxisRange, FigureSettings, KeyValue, Spacing};
+use crate::experiment::{AxisRange, FigureKind, FigureSettings, KeyValue, Spacing};
 use crate::report::draw::{Panel, Scale};
 use crate::words::counted;
 
@@ -18,12 +18,19 @@ pub(super) fn apply(
             omissions.push(refusal);
         }
     };
+    let first_unit = panels.first().map(|panel| panel.y.unit().to_owned());
+    let is_of_lines = settings.kind.unwrap_or_default() == FigureKind::Line;
     for panel in panels.iter_mut() {
+        let is_meant = !is_of_lines || Some(panel.y.unit()) == first_unit.as_deref();
         adjust(&mut panel.x, "x", settings.x_range, settings.x_scale);
         let values = panel.heat.as_mut().map_or(&mut panel.y, |heat| &mut heat.colours);
-        adjust(values, "y", settings.y_range, settings.y_scale);
-        for (scale, label) in [(&mut panel.x, &settings.x_label), (&mut panel.y, &settings.y_label)] {
-            scale.title = label.clone().unwrap_or(std::mem::take(&mut scale.title));
+        adjust(values, "y", settings.y_range.filter(|_| is_meant), settings.y_scale);
+        let y_label = settings.y_label.as_ref().filter(|_| is_meant);
+        for (scale, label) in [(&mut panel.x, settings.x_label.as_ref()), (&mut panel.y, y_label)] {
+            scale.title = label.cloned().unwrap_or(std::mem::take(&mut scale.title));
+        }
+        if settings.lets_saturated_leave() {
+            panel.flag_those_off_the_chart();
         }
     }
     if let outside @ 1.. = panels.iter().map(Panel::values_outside).sum() {
@@ -33,6 +40,8 @@ pub(super) fn apply(
         ));
     }
     let mut unused: Vec<&KeyValue> = settings.labels.iter().collect();
+    // A column's label is its panel's heading, which the layout has set.
+    unused.retain(|label| !settings.y.iter().flatten().any(|column| *column == label.key));
     for name in panels.iter_mut().flat_map(names) {
         let mut found: Vec<_> =
             settings.labels.iter().filter_map(|label| Some((find_word(name, &label.key)?, label))).collect();

@@ -17,34 +17,52 @@ const FITTED: [(&str, &str); 2] = [(KEEPALIVE, "1s"), (SERVER_COST, "190us")];
 
 /// Events that are placed by AoP's own cases take the routes that the placement chose for them.
 const PLACED: Basis = Basis::ByConstruction("events.placement", "by-aop");
+const NO_BLADES: Basis = Basis::Untested(
+    "the paper's cause is load on the machines that its peers shared, which is not modelled",
+    None,
+);
+const NO_SORT: Basis = Basis::Untested(
+    "the paper's cause is a sort of all peers for each peer, which needs schemes.aop.search = \"sort\"",
+    Some(("schemes.aop.search", "sort")),
+);
 const FIGURE_4: &[&str] = &["scheme", "peers"];
 const FIGURE_5: &[&str] = &["scheme", "in_aop_pct"];
 
-pub(super) const PAPER: Paper = Paper { claims: CLAIMS, aside: departures, calibration };
+pub(super) const PAPER: Paper = Paper { claims: CLAIMS, aside, calibration };
 
 #[rustfmt::skip]
 const CLAIMS: &[Claim] = &[
-    claim("4a", "Below 50 peers P2P is slightly faster than AoP", Basis::Predicted, FIGURE_4, p2p_leads_when_small),
+    claim("4a", "Below 50 peers P2P is slightly faster than AoP", PLACED, FIGURE_4, p2p_leads_when_small),
     claim("4b", "P2P is above 300 ms at 120 peers, and at seconds beyond", Basis::Calibrated(KEEPALIVE), FIGURE_4, p2p_collapses),
     claim("4c", "AoP is well below the server at every size", PLACED, FIGURE_4, aop_beats_the_server),
     claim("4d", "The server holds 250 peers and no more", Basis::Calibrated(SERVER_COST), FIGURE_4, server_holds_250),
     claim("4e", "AoP holds 400 peers", Basis::Calibrated(SERVER_COST), FIGURE_4, aop_holds_400),
-    claim("4f", "Delay grows with the number of peers for all three schemes", Basis::Predicted, FIGURE_4, delay_grows),
+    claim("4f", "Delay grows with the number of peers for all three schemes", NO_BLADES, FIGURE_4, delay_grows),
     claim("5a", "With no events inside the AoP, AoP equals the server", PLACED, FIGURE_5, aop_falls_back),
     claim("5b", "Delay falls steadily up to 100% inside", PLACED, FIGURE_5, delay_falls),
-    claim("5c", "Computing AoPs adds about 5% server CPU", Basis::Predicted, FIGURE_5, aops_cost_five_points),
+    claim("5c", "Computing AoPs adds about 5% server CPU", NO_SORT, FIGURE_5, aops_cost_five_points),
 ];
 
 /// A fitted value is no coincidence where the experiment judges the paper, or has
 /// the fitted server.
 fn calibration(results: &Results, key: &str, value: &str) -> Option<&'static str> {
     let has_fitted_server = |point: &Summary| point.field(SERVER_COST).to_string() == FITTED[1].1;
-    let is_fitted = FITTED.contains(&(key, value))
+    // An overloaded queue keeps growing, so P2P's 300 ms need runs of about this length.
+    let is_fitted_duration = (key, value) == ("duration", "10s")
+        && results.manifest.claims.iter().any(|name| name == "4b")
+        && results.summaries.iter().any(|point| point.field(KEEPALIVE).to_string() == FITTED[0].1);
+    let is_fitted = (FITTED.contains(&(key, value)) || is_fitted_duration)
         && (results.summaries.iter().any(has_fitted_server)
             || CLAIMS.iter().any(|claim| results.manifest.claims.iter().any(|name| name == claim.name)));
     is_fitted.then_some(
-        "Calibrated values are not in the AoP paper: they were fitted to the overloads that it reports, and apply to all schemes alike. The burst allowance is assumed: without it, each direct copy waits its turn on the uplink, and AoP loses most of its lead.",
+        "Calibrated values are not in the AoP paper: they were fitted to the overloads that it reports, and apply to all schemes alike. The burst allowance is assumed: without it, each direct copy waits its turn on the uplink, so AoP's lead shrinks as an update needs more copies.",
     )
+}
+
+fn aside(points: &Selection<'_>) -> Option<String> {
+    let place =
+        points.is_at_measuring_node().then_some(". Delays are those at the measuring node, as in the paper");
+    Some(format!("{}{}", place.unwrap_or_default(), departures(points).unwrap_or_default()))
 }
 
 /// What to add to a verdict's evidence where the world is not of the paper's kind.
@@ -101,16 +119,19 @@ fn steady(point: &Summary) -> Result<&Summary, Gap> {
     Ok(point)
 }
 
-fn status_of(point: &Summary) -> String {
-    format!("{} at {} peers ({})", point.status(), point.field("peers"), point.delay())
+fn status_of(points: &Selection<'_>, point: &Summary) -> String {
+    format!("{} at {} peers ({})", point.status(), point.field("peers"), points.delay(point))
 }
 
 fn p2p_leads_when_small(points: &Selection<'_>) -> Result<Ruling, Gap> {
     let compare = |peers: f64| {
         let (p2p, aop) = (points.point_at("p2p", "peers", peers)?, points.point_at("aop", "peers", peers)?);
         let ratio = Estimate::of_ratio(points, steady(aop)?, steady(p2p)?)?;
-        let evidence =
-            format!("at {peers} peers P2P takes {} and AoP {}, {ratio} times that", p2p.delay(), aop.delay());
+        let evidence = format!(
+            "at {peers} peers P2P takes {} and AoP {}, {ratio} times that",
+            points.delay(p2p),
+            points.delay(aop)
+        );
         Ok(Ruling { holds: ratio.is_within(1.0..=4.0 / 3.0), evidence })
     };
     let small = sizes(points).into_iter().filter(|peers| *peers < 50.0);
@@ -125,19 +146,31 @@ fn p2p_collapses(points: &Selection<'_>) -> Result<Ruling, Gap> {
         if let Some(last) = cut_before(points, "p2p", peers) {
             return Err(Gap(format!(
                 "stop_after_saturated ended P2P before {peers} peers: it is {}",
-                status_of(last)
+                status_of(points, last)
             )));
         }
         let point = points.point_at("p2p", "peers", peers)?;
         let mean = Estimate::of_mean(points, point)?;
         let bound = if point.status().is_saturated() { "at least " } else { "" };
         let evidence = format!("at {peers} peers it takes {bound}{mean} ms{}", point.misses());
-        Ok(Ruling { holds: mean.is_at_least(least_ms), evidence })
+        let holds = mean.is_at_least(least_ms);
+        // A lower bound refutes nothing.
+        let is_short = point.status().is_saturated() && holds == Some(false);
+        Ok((Ruling { holds: holds.filter(|_| !is_short), evidence }, is_short))
     };
-    let first = above(120.0, 300.0)?;
+    let (first, is_first_short) = above(120.0, 300.0)?;
     let next = sizes(points).into_iter().find(|peers| *peers > 120.0);
     let next = next.ok_or(Gap("there is no run with more than 120 peers".into()))?;
-    Ok(every(vec![first, above(next, 1000.0)?], "the rule is over 300 ms, then over 1,000 ms"))
+    let (second, is_second_short) = above(next, 1000.0)?;
+    let mut ruling = every(vec![first, second], "the rule is over 300 ms, then over 1,000 ms");
+    if ruling.holds.is_none() && (is_first_short || is_second_short) {
+        return Err(Gap(format!("a lower bound refutes nothing, so raise duration: {}", ruling.evidence)));
+    }
+    if let Some(saturated) = points.of_scheme("p2p").find(|point| point.status().is_saturated()) {
+        let duration = saturated.field("duration");
+        ruling.evidence += &format!(". A saturated delay grows with the duration, which is {duration}");
+    }
+    Ok(ruling)
 }
 
 fn aop_beats_the_server(points: &Selection<'_>) -> Result<Ruling, Gap> {
@@ -162,8 +195,8 @@ fn aop_beats_the_server(points: &Selection<'_>) -> Result<Ruling, Gap> {
         ratios.iter().filter(|(ratio, ..)| ratio.is_at_most(MOST) == Some(true)).count(),
         ratios.len(),
         aop.field("peers"),
-        aop.delay(),
-        server.delay(),
+        points.delay(aop),
+        points.delay(server),
         assumed_burst(aop)
     );
     Ok(Ruling { holds, evidence })
@@ -172,10 +205,13 @@ fn aop_beats_the_server(points: &Selection<'_>) -> Result<Ruling, Gap> {
 fn server_holds_250(points: &Selection<'_>) -> Result<Ruling, Gap> {
     let held = at_or_cut(points, "server", 250.0)?;
     if held.status() != Status::Ok {
-        return Ok(Ruling { holds: Some(false), evidence: format!("the server is {}", status_of(held)) });
+        return Ok(Ruling {
+            holds: Some(false),
+            evidence: format!("the server is {}", status_of(points, held)),
+        });
     }
     let beyond = points.point_at("server", "peers", 300.0)?;
-    let evidence = format!("the server is {} and {}", status_of(held), status_of(beyond));
+    let evidence = format!("the server is {} and {}", status_of(points, held), status_of(points, beyond));
     Ok(Ruling { holds: Some(beyond.status().is_saturated()), evidence })
 }
 
@@ -184,7 +220,7 @@ fn aop_holds_400(points: &Selection<'_>) -> Result<Ruling, Gap> {
     let (missed, expected) = (measured(point, "missed")?, measured(point, "expected")?);
     let evidence = format!(
         "AoP is {} and misses {} of {} deliveries",
-        status_of(point),
+        status_of(points, point),
         rounded(missed),
         rounded(expected)
     );
@@ -224,8 +260,8 @@ fn aop_falls_back(points: &Selection<'_>) -> Result<Ruling, Gap> {
     let ratio = Estimate::of_ratio(points, steady(aop)?, steady(server)?)?;
     let evidence = format!(
         "AoP takes {} and the server {}, a ratio of {ratio}; the rule is within 5%{}",
-        aop.delay(),
-        server.delay(),
+        points.delay(aop),
+        points.delay(server),
         assumed_burst(aop)
     );
     Ok(Ruling { holds: ratio.is_within(0.95..=1.05), evidence })
@@ -238,7 +274,8 @@ fn delay_falls(points: &Selection<'_>) -> Result<Ruling, Gap> {
     let falls =
         |step: &[&Summary]| Ok(Estimate::of_ratio(points, step[1], step[0])?.is_at_most(1f64.next_down()));
     let holds = all_hold(series.windows(2).map(falls).collect::<Result<Vec<_>, Gap>>()?);
-    let mut steps = series.iter().map(|it| format!("{} at {}% inside", it.delay(), it.field("in_aop_pct")));
+    let mut steps =
+        series.iter().map(|it| format!("{} at {}% inside", points.delay(it), it.field("in_aop_pct")));
     Ok(Ruling { holds, evidence: steps.join(", ") + &assumed_burst(series[0]) })
 }
 

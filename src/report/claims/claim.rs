@@ -42,6 +42,8 @@ pub(super) enum Basis {
     Calibrated(&'static str),
     /// It follows from how the workload is made, where this key has this value.
     ByConstruction(&'static str, &'static str),
+    /// The model lacks the paper's cause, as these words say, unless a key has a value that supplies it.
+    Untested(&'static str, Option<(&'static str, &'static str)>),
     Predicted,
 }
 

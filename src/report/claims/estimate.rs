@@ -24,21 +24,24 @@ impl Estimate {
     /// A point's mean delay in milliseconds. One world with many deliveries is taken as it is.
     pub fn of_mean(points: &Selection<'_>, point: &Summary) -> Result<Self, Gap> {
         let possible = Self::possible_mean(points, point)?;
-        let means: Vec<f64> = point.runs.iter().filter_map(|run| run.number("mean_ms")).collect();
+        let means: Vec<f64> = point.runs.iter().filter_map(|run| run.number(points.mean_column())).collect();
+        let samples = if points.is_at_measuring_node() { "measuring_samples" } else { "delivered" };
         Ok(match Self::over_repeats(possible.value, &means) {
             Some(estimate) => estimate.narrowed_to(possible),
-            None if point.number("delivered") < Some(FEWEST_DELIVERIES) => possible,
+            None if point.number(samples) < Some(FEWEST_DELIVERIES) => possible,
             None => Self { low: possible.value, high: possible.value, ..possible },
         })
     }
 
     /// With any luck, a mean lies between the shortest and the longest delay that its scheme shows anywhere.
     fn possible_mean(points: &Selection<'_>, point: &Summary) -> Result<Self, Gap> {
-        let value = measured(point, "mean_ms")?;
+        let value = measured(point, points.mean_column())?;
         let mut estimate = Self { value, low: value, high: value };
         for pooled in points.of_scheme(&point.field("scheme").to_string()).filter_map(|it| it.pooled.as_ref())
         {
-            let delays = pooled.deliveries.reported().delays();
+            let tally = &pooled.deliveries;
+            let delays =
+                if points.is_at_measuring_node() { &tally.measuring_node } else { &tally.all }.delays();
             for extreme in [0.0, 100.0].into_iter().filter_map(|percent| delays.percentile(percent)) {
                 estimate.low = estimate.low.min(extreme.as_millis_f64());
                 estimate.high = estimate.high.max(extreme.as_millis_f64());
@@ -51,8 +54,8 @@ impl Estimate {
     pub fn of_ratio(points: &Selection<'_>, point: &Summary, base: &Summary) -> Result<Self, Gap> {
         let unpaired = Self::of_mean(points, point)?.over(Self::of_mean(points, base)?);
         let possible = Self::possible_mean(points, point)?.over(Self::possible_mean(points, base)?);
-        let ratios =
-            point.shared_runs(base).filter_map(|[a, b]| Some(a.number("mean_ms")? / b.number("mean_ms")?));
+        let column = points.mean_column();
+        let ratios = point.shared_runs(base).filter_map(|[a, b]| Some(a.number(column)? / b.number(column)?));
         let paired = Self::over_repeats(unpaired.value, &ratios.collect::<Vec<_>>());
         Ok(paired.map_or(unpaired, |paired| paired.narrowed_to(possible)))
     }

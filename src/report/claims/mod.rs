@@ -12,13 +12,14 @@ use self::claim::{Basis, Claim, Paper, Ruling};
 use self::selection::{Gap, Selection};
 use super::columns::Field;
 use super::naming::{in_words, unique};
-use super::results::{Results, Summary};
+use super::results::Results;
 use super::tables::Table;
 use crate::invalid::Invalid;
 use crate::keys;
 use crate::words::listed;
 
 const PAPERS: [&Paper; 2] = [&aop::PAPER, &vsm::PAPER];
+const UNTESTED: &str = "untested";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Outcome {
@@ -50,6 +51,11 @@ pub(super) struct Verdict {
 }
 
 impl Verdict {
+    /// Whether the model lacks its cause, so that no run could decide it.
+    pub fn is_untested(&self) -> bool {
+        self.basis == UNTESTED
+    }
+
     /// Its values in words.
     pub fn setting(&self) -> String {
         listed(self.values.iter().map(|(column, value)| in_words(column, value)))
@@ -87,27 +93,32 @@ pub(super) fn verdicts(results: &Results) -> Vec<Verdict> {
 }
 
 fn judge(paper: &Paper, claim: &Claim, points: Selection<'_>) -> Verdict {
-    let (outcome, evidence) = match (claim.judge)(&points) {
-        Ok(Ruling { holds, evidence }) => {
-            let evidence = evidence + &(paper.aside)(&points).unwrap_or_default();
-            match holds {
-                Some(true) => (Outcome::Reproduced, evidence),
-                Some(false) => (Outcome::NotReproduced, evidence),
-                None => {
-                    (Outcome::Inconclusive, format!("the samples cannot tell, so raise repeats: {evidence}"))
-                }
-            }
+    let has = |key, value| points.all().any(|point| point.field(key) == Field::text(value));
+    let is_on =
+        |key| points.all().any(|point| !["off", "0s"].contains(&point.field(key).to_string().as_str()));
+    let (basis, lacking_cause) = match claim.basis {
+        Basis::Calibrated(key) if is_on(key) => ("calibrated", None),
+        Basis::ByConstruction(key, value) if has(key, value) => ("by-construction", None),
+        Basis::Untested(why, unless) if !unless.is_some_and(|(key, value)| has(key, value)) => {
+            (UNTESTED, Some(why))
         }
-        Err(Gap(reason)) => (Outcome::Inconclusive, reason),
+        _ => ("predicted", None),
     };
-    let anywhere = |holds: &dyn Fn(&Summary) -> bool| points.all().any(holds);
-    let is_on = |key| anywhere(&|point| !["off", "0s"].contains(&point.field(key).to_string().as_str()));
-    let basis = match claim.basis {
-        Basis::Calibrated(key) if is_on(key) => "calibrated",
-        Basis::ByConstruction(key, value) if anywhere(&|point| point.field(key) == Field::text(value)) => {
-            "by-construction"
+    let aside = || (paper.aside)(&points).unwrap_or_default();
+    let (outcome, evidence) = match ((claim.judge)(&points), lacking_cause) {
+        (Err(Gap(reason)), None) => (Outcome::Inconclusive, reason),
+        (Err(_), Some(why)) => (Outcome::Inconclusive, why.into()),
+        (Ok(Ruling { evidence, .. }), Some(why)) => {
+            (Outcome::Inconclusive, format!("{why}. Without that, {evidence}{}", aside()))
         }
-        _ => "predicted",
+        (Ok(Ruling { holds, evidence }), None) => match holds {
+            Some(true) => (Outcome::Reproduced, evidence + &aside()),
+            Some(false) => (Outcome::NotReproduced, evidence + &aside()),
+            None => (
+                Outcome::Inconclusive,
+                format!("the samples cannot tell, so raise repeats: {evidence}{}", aside()),
+            ),
+        },
     };
     Verdict { claim: claim.name, statement: claim.statement, values: points.values, outcome, basis, evidence }
 }

@@ -50,6 +50,24 @@ impl<'r> Selection<'r> {
         self.points.iter().copied()
     }
 
+    /// Whether the measuring node is not a peer like the others. The AoP paper measured only there.
+    pub fn is_at_measuring_node(&self) -> bool {
+        self.all().any(|point| {
+            point.is_of_measuring_node()
+                || point.field("network.latency_matrix.measuring_site") != Field::Empty
+        })
+    }
+
+    /// The column of the mean delay that is judged.
+    pub fn mean_column(&self) -> &'static str {
+        if self.is_at_measuring_node() { "measuring_mean_ms" } else { "mean_ms" }
+    }
+
+    /// That delay in words.
+    pub fn delay(&self, point: &Summary) -> String {
+        point.delay_in(self.mean_column())
+    }
+
     pub fn of_scheme(&self, scheme: &str) -> impl Iterator<Item = &'r Summary> + use<'_, 'r> {
         let scheme = Field::text(scheme);
         self.all().filter(move |point| point.field("scheme") == scheme)

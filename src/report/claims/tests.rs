@@ -128,7 +128,7 @@ fn assert_verdict(claim: &str, changes: &[(&str, u32, Fate)], expected: Outcome)
 
 #[test]
 fn results_like_the_papers_reproduce_its_claims() {
-    for claim in ["4a", "4b", "4c", "4d", "4e", "4f", "5a", "5b"].iter() {
+    for claim in ["4a", "4b", "4c", "4d", "4e", "5a", "5b"].iter() {
         assert_verdict(claim, &[], YES);
     }
     assert_verdict("5c", &[("aop", 0, TakesCpuPct(25, 35)), ("server", 0, TakesCpuPct(20, 30))], YES);
@@ -138,14 +138,13 @@ fn results_like_the_papers_reproduce_its_claims() {
 fn one_point_beyond_its_rule_refutes_each_claim() {
     assert_verdict("4a", &[("p2p", 25, Steady(22.7))], NO);
     assert_verdict("4a", &[("p2p", 10, Steady(16.6))], NO);
-    assert_verdict("4b", &[("p2p", 120, Saturated(299.0))], NO);
-    assert_verdict("4b", &[("p2p", 150, Saturated(999.0))], NO);
+    assert_verdict("4b", &[("p2p", 120, Steady(299.0)), ("p2p", 150, Saturated(999.0))], NO);
+    assert_verdict("4b", &[("p2p", 150, Steady(999.0))], NO);
     assert_verdict("4c", &[("aop", 100, Steady(40.1))], NO);
     assert_verdict("4d", &[("server", 300, Steady(80.0))], NO);
     assert_verdict("4d", &[("server", 250, Saturated(900.0))], NO);
     assert_verdict("4e", &[("aop", 400, MissesOne(30.0))], NO);
     assert_verdict("4e", &[("aop", 400, Saturated(900.0))], NO);
-    assert_verdict("4f", &[("server", 250, Steady(50.9))], NO);
     assert_verdict("5a", &[("aop", 0, Steady(42.1))], NO);
     assert_verdict("5b", &[("aop", 60, Steady(32.0))], NO);
     assert_verdict("5c", &[("aop", 0, TakesCpuPct(28, 28)), ("server", 0, TakesCpuPct(20, 20))], NO);
@@ -160,8 +159,6 @@ fn a_needed_point_that_is_missing_failed_or_harness_limited_leaves_its_claim_ope
         ("4c", "server", 100),
         ("4d", "server", 300),
         ("4e", "aop", 400),
-        ("4f", "aop", 400),
-        ("4f", "p2p", 25),
         ("5a", "server", 0),
         ("5b", "aop", 100),
         ("5c", "server", 0),
@@ -193,6 +190,46 @@ fn a_lower_bound_never_shows_that_its_own_side_is_faster() {
 }
 
 #[test]
+fn a_lower_bound_that_is_too_low_refutes_nothing() {
+    for (peers, bound) in [(120, 183.0), (150, 999.0)] {
+        let found = verdicts(&results(FIG4, '4', &[("p2p", peers, Saturated(bound))])).remove(1);
+        assert!(found.outcome == OPEN && found.evidence.contains("raise duration"), "{}", found.evidence);
+    }
+}
+
+#[test]
+fn a_claim_whose_cause_the_model_lacks_is_untested_whatever_was_measured() {
+    for (fate, growth) in [(Steady(85.0), "server takes 2 times"), (Steady(42.5), "server takes 1 times")] {
+        let found = verdicts(&results(FIG4, '4', &[("server", 250, fate)])).remove(5);
+        assert_eq!((found.outcome, found.basis), (OPEN, "untested"));
+        assert!(found.evidence.contains(growth), "{}", found.evidence);
+    }
+    let five_points = [("aop", 0, TakesCpuPct(25, 35)), ("server", 0, TakesCpuPct(20, 30))];
+    let found = verdicts(&results(&FIG5.replace("\"sort\"", "'grid'"), '5', &five_points)).remove(2);
+    assert_eq!((found.outcome, found.basis), (OPEN, "untested"));
+}
+
+#[test]
+fn a_measuring_node_at_a_site_of_its_own_decides_the_claims() {
+    let judged = |text: &str| {
+        let results = made_up(text, |point| {
+            let [all, far] = match point.setting("scheme").unwrap().as_str().unwrap() {
+                "aop" => [2.0, 22.0],
+                "p2p" => [0.1, 20.0],
+                _ => [10.0, 25.0],
+            };
+            let mut measured = measure(Steady(all)).remove(0);
+            measured.deliveries.measuring_node.direct.record_many(Span::from_secs_f64(far / 1e3), 1000);
+            vec![Some(measured)]
+        });
+        let all = verdicts(&results);
+        ([all[0].outcome, all[2].outcome], all[2].evidence.contains("22 ms and the server 25 ms"))
+    };
+    assert_eq!(judged(include_str!("../../../experiments/fig4-sites.toml")), ([YES, NO], true));
+    assert_eq!(judged(FIG4), ([NO, YES], false));
+}
+
+#[test]
 fn samples_that_cannot_tell_leave_a_claim_open() {
     for claim in ["4a", "4c"] {
         assert_verdict(claim, &[("aop", 10, Thin(35.0))], OPEN);
@@ -208,7 +245,7 @@ fn a_verdict_is_by_construction_only_where_events_are_placed_by_aop() {
     let bases = |text: &str, figure| {
         verdicts(&results(text, figure, &[])).iter().map(|it| it.basis).collect::<Vec<_>>()
     };
-    assert_eq!(bases(FIG4, '4')[2], "by-construction");
+    assert_eq!(bases(FIG4, '4')[..3], ["by-construction", "calibrated", "by-construction"]);
     assert_eq!(bases(FIG5, '5'), ["by-construction", "by-construction", "predicted"]);
     assert_eq!(bases(&FIG4.replace("in_aop_pct = 80", "placement = 'in-aoi'"), '4')[2], "predicted");
 }

@@ -21,7 +21,7 @@ pub(super) const PAPER: Paper = Paper { claims: CLAIMS, aside: misses, calibrati
 
 #[rustfmt::skip]
 const CLAIMS: &[Claim] = &[
-    claim("v1", "Most sequences of request, update and display take at most three hops", Basis::Predicted, CROWDS, takes_three_hops),
+    claim("v1", "Most sequences of request, update and display are within three hops", Basis::Predicted, CROWDS, takes_three_hops),
     claim("v2", "VSM scales", Basis::Predicted, SIZES, scales),
     claim("v3", "Aggregators balance a crowd's load", Basis::Predicted, CROWDS, aggregators_carry_crowds),
     claim("v4", "State survives the failure of an arbitrator or an aggregator", Basis::Predicted, CHURN, state_survives),

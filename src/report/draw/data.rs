@@ -8,6 +8,8 @@ pub(in crate::report) enum Flag {
     Sound,
     /// A delay at a saturated point, which grows with the length of the run.
     LowerBound,
+    /// Such a delay that lies above its axis.
+    OffChart,
     /// Any other value at a saturated point.
     Saturated,
     Lossy,

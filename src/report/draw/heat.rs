@@ -114,7 +114,7 @@ pub(super) fn sign(
     let alarm = Style::nth(1).colour;
     match flag {
         Flag::Sound => {}
-        Flag::LowerBound | Flag::Saturated => {
+        Flag::LowerBound | Flag::OffChart | Flag::Saturated => {
             for x in (0..((width + height) / 16.0) as u32 + 1).map(|step| f64::from(step) * 16.0) {
                 sign.stroke(&[(x, 0.0), (x - height, height)], alarm, 3.0);
             }

@@ -25,7 +25,11 @@ fn flag_sample(flag: Flag, is_cell: bool) -> Canvas {
         sample.rectangle((0.0, MIDDLE - 17.0), (40.0, MIDDLE + 17.0), ground(None, flag));
         sample.inset((0.0, MIDDLE - 17.0), sign((40.0, 34.0), None, flag, None));
     } else {
-        let y = if flag == Flag::LowerBound { MIDDLE + 12.0 } else { MIDDLE };
+        let y = match flag {
+            Flag::LowerBound => MIDDLE + 12.0,
+            Flag::OffChart => MIDDLE - 6.0,
+            _ => MIDDLE,
+        };
         sample.inset((20.0, y), marker(Style { colour: MUTED, ..Style::nth(0) }, flag));
     }
     sample
@@ -63,6 +67,7 @@ fn meaning(flag: Flag) -> &'static str {
     match flag {
         Flag::Sound => "",
         Flag::LowerBound => "saturated: a lower bound",
+        Flag::OffChart => "saturated: off the chart",
         Flag::Saturated => "saturated",
         Flag::Lossy => "lossy",
         Flag::Crashed => "crashed",

@@ -30,6 +30,11 @@ pub(super) fn marker(Style { colour, marker, .. }: Style, flag: Flag) -> Canvas 
             canvas.stroke(&[(0.0, 0.0), (0.0, -26.0)], colour, 3.0);
             canvas.fill(&[(-8.0, -24.0), (8.0, -24.0), (0.0, -38.0)], colour);
         }
+        Flag::OffChart => {
+            canvas.fill(&[(-12.0, 14.0), (12.0, 14.0), (0.0, -16.0)], colour);
+            canvas.stroke(&[(0.0, 14.0), (0.0, 30.0)], colour, 5.0);
+            return canvas;
+        }
         // Larger, so that its empty half shows in print.
         Flag::Lossy => {
             hollow = outline(marker, RADIUS + 1.0).into_iter().map(|(x, y)| (x.max(0.0), y)).collect();

@@ -4,6 +4,7 @@ mod axes;
 mod backend;
 mod canvas;
 mod data;
+mod exits;
 mod font;
 mod heat;
 mod legend;

@@ -4,16 +4,14 @@ use itertools::Itertools;
 
 use super::axes::Axes;
 use super::{
-    Align, Canvas, Cell, Dot, Flag, Heat, Level, Line, Period, Rule, Scale, Trace, Type, lines, periods,
+    Align, Canvas, Cell, Dot, Flag, Heat, Level, Line, Period, Rule, Scale, Trace, Type, exits, lines,
+    periods,
 };
-use crate::words::plain_number;
 
 /// One column of a journal's page, about 8.5 cm.
 pub(super) const PANEL_WIDTH: f64 = 1000.0;
 /// About so much of the vertical axis lies under a line.
 const LINE_SHARE: f64 = 0.007;
-const COUNT_ROWS: usize = 2;
-const COUNT_ROW: f64 = 32.0;
 
 #[derive(Clone, Debug)]
 pub(in crate::report) struct Panel {
@@ -22,8 +20,6 @@ pub(in crate::report) struct Panel {
     pub y: Scale,
     pub lines: Vec<Line>,
     pub rules: Vec<Rule>,
-    /// Numbers of samples, written above their x.
-    pub counts: Vec<(f64, u64)>,
     pub periods: Vec<Period>,
     /// In place of lines.
     pub heat: Option<Heat>,
@@ -48,27 +44,35 @@ impl Panel {
         rules: Vec<Rule>,
         y: impl Fn(&[f64]) -> Scale,
     ) -> Self {
-        let mut panel = Self {
-            title: title.into(),
-            y: x.clone(),
-            x,
-            lines,
-            rules,
-            counts: Vec::new(),
-            periods: Vec::new(),
-            heat: None,
-        };
+        let mut panel =
+            Self { title: title.into(), y: x.clone(), x, lines, rules, periods: Vec::new(), heat: None };
         panel.y = y(&panel.heights());
         panel
     }
 
     /// The values that the vertical scale has to hold.
     pub fn heights(&self) -> Vec<f64> {
+        self.heights_of(|_| true)
+    }
+
+    /// The same, were there only some of the dots.
+    pub fn heights_of(&self, counts: impl Fn(&Dot) -> bool) -> Vec<f64> {
         // A very wide interval runs off the axis, rather than flatten everything else.
         let ends = |(y, half): (f64, f64)| [y - half.min(y.abs() * 0.65), y + half.min(y.abs() * 2.0)];
-        let ends = self.dots().filter_map(|dot| Some((dot.y?, dot.interval.unwrap_or(0.0)))).flat_map(ends);
+        let dots = self.dots().filter(|dot| counts(dot));
+        let ends = dots.filter_map(|dot| Some((dot.y?, dot.interval.unwrap_or(0.0)))).flat_map(ends);
         let level = |rule: &Rule| if let Level::Y(y) = rule.level { Some(y) } else { None };
         ends.chain(self.rules.iter().filter_map(level)).collect()
+    }
+
+    /// Flags the lower bounds that lie above the vertical scale, once that is final.
+    pub fn flag_those_off_the_chart(&mut self) {
+        let joined = self.lines.iter_mut().filter(|line| line.trace == Trace::JoinedMarkers);
+        for dot in joined.flat_map(|line| &mut line.dots).filter(|dot| dot.flag == Flag::LowerBound) {
+            if self.x.holds(dot.x) && dot.y.is_some_and(|y| self.y.share(y) > 1.0) {
+                dot.flag = Flag::OffChart;
+            }
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -78,6 +82,7 @@ impl Panel {
     /// How many markers, rules, whole curves and cells lie outside the ranges of their scales.
     pub fn values_outside(&self) -> usize {
         let markers = self.lines.iter().filter(|line| line.trace != Trace::Curve).flat_map(|line| &line.dots);
+        let markers = markers.filter(|dot| dot.flag != Flag::OffChart);
         let dots = markers.filter(|dot| !self.x.holds(dot.x) || dot.y.is_some_and(|y| !self.y.holds(y)));
         let is_outside = |rule: &&Rule| matches!(rule.level, Level::Y(y) if !self.y.holds(y));
         let curves = self.lines.iter().filter(|line| line.trace == Trace::Curve);
@@ -121,7 +126,6 @@ impl Panel {
         let title = Type::HEADING.wrap(&self.title, width - axes.left - 10.0);
         let mut head = Canvas::new(width, Type::HEADING.height(&title) + 20.0);
         head.paragraph(&title, (axes.left, 6.0), Align::Left, Type::HEADING);
-        head.append(self.draw_counts(&axes));
 
         let names = periods::names(&self.periods, &axes);
         let top = head.height;
@@ -134,6 +138,7 @@ impl Panel {
             Some(heat) => heat.draw(&mut inside, &axes),
             None => lines::draw(&self.lines, &self.rules, &mut inside, &axes),
         }
+        exits::draw(&self.lines, &mut inside, &axes);
         if self.heat.is_none() && self.is_empty() {
             let middle = (axes.width / 2.0, axes.height / 2.0);
             inside.text("nothing was measured", middle, Align::Center, Type::NOTE);
@@ -141,26 +146,5 @@ impl Panel {
         let mut body = Canvas::new(width, inside.height + 12.0);
         body.inset((axes.left, 0.0), inside);
         [head, body]
-    }
-
-    /// In staggered rows, leaving out those that find no room.
-    fn draw_counts(&self, axes: &Axes) -> Canvas {
-        let mut canvas =
-            Canvas::new(axes.width, if self.counts.is_empty() { 0.0 } else { COUNT_ROWS as f64 * COUNT_ROW });
-        let (mut taken, lowest) = ([-30.0; COUNT_ROWS], canvas.height - 22.0);
-        for (x, count) in self.counts.iter().filter(|(x, _)| self.x.holds(*x)) {
-            let (text, centre) = (plain_number(*count as f64), self.x.share(*x) * axes.width);
-            let half = Type::NOTE.width(&text) / 2.0 + 7.0;
-            let centre = centre.min(axes.width + 34.0 - half);
-            if let Some(row) = taken.iter().position(|taken| centre - half >= *taken) {
-                taken[row] = centre + half;
-                let at = (axes.left + centre, lowest - COUNT_ROW * row as f64);
-                canvas.text(&text, at, Align::Center, Type::NOTE);
-            }
-        }
-        if !self.counts.is_empty() {
-            canvas.text("n =", (axes.left - 36.0, lowest), Align::Right, Type::NOTE);
-        }
-        canvas
     }
 }

@@ -162,6 +162,11 @@ impl Scale {
         if self.is_log { start * libm::pow(end / start, share) } else { start + (end - start) * share }
     }
 
+    /// The end of its title, from the last bracket on.
+    pub fn unit(&self) -> &str {
+        self.title.trim_end_matches(LOG_REMARK).rsplit('(').next().unwrap_or_default()
+    }
+
     pub fn holds(&self, value: f64) -> bool {
         (-1e-6..1.0 + 1e-6).contains(&self.share(value))
     }

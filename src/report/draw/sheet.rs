@@ -5,6 +5,7 @@ use super::panel::PANEL_WIDTH;
 use super::{Align, Canvas, Panel, Type, legend};
 
 const LEAST_PANEL_WIDTH: f64 = 800.0;
+const ROW_OF_THREE: f64 = 2550.0;
 /// What stacked panels share between their axes, and the bounds on each one's part.
 const STACK_HEIGHT: f64 = 1200.0;
 const LOWEST_IN_A_STACK: f64 = 320.0;
@@ -43,9 +44,12 @@ pub(in crate::report) struct Figure {
 }
 
 impl Figure {
-    /// Two panels to a row, each a column wide.
+    /// Two panels to a row, each a column wide. Three share one row, and leave no hole.
     pub fn draw(&self) -> Canvas {
-        self.draw_at(self.panels.len().clamp(1, 2) as f64 * PANEL_WIDTH)
+        self.draw_at(match self.panels.len() {
+            3 => ROW_OF_THREE,
+            count => count.clamp(1, 2) as f64 * PANEL_WIDTH,
+        })
     }
 
     /// The type keeps its size at any width, and the panels share what there is.

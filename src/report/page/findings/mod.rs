@@ -75,12 +75,18 @@ fn claims(verdicts: &[Verdict]) -> Option<String> {
     let group = |outcome: Option<Outcome>| {
         let own: Vec<&Verdict> = by_claim().filter(|all| common(all) == outcome).map(|all| &all[0]).collect();
         let (count, assumed) = (own.len(), own.iter().filter(|it| it.basis != "predicted").count());
+        let untested = own.iter().filter(|it| it.is_untested()).count();
         let subject = counted(count as f64, "is", "are");
         let text = match outcome {
             None => counted(count as f64, "depends", "depend") + " on the swept values",
             Some(Outcome::Reproduced) if assumed > 0 => {
                 format!(
                     "{subject} reproduced ({assumed} of them by calibration or by construction, which tests nothing)"
+                )
+            }
+            Some(Outcome::Inconclusive) if untested > 0 => {
+                format!(
+                    "{subject} inconclusive ({untested} of them untested, since the model lacks the paper's cause)"
                 )
             }
             Some(Outcome::NotReproduced) => {
