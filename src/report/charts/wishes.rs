@@ -1,6 +1,7 @@
 //! The user's own labels, ranges and scales, applied to finished panels.
 
 use crate::experiment::{AxisRange, FigureKind, FigureSettings, KeyValue, Spacing};
+use crate::report::columns;
 use crate::report::draw::{Panel, Scale};
 use crate::words::counted;
 
@@ -41,7 +42,9 @@ pub(super) fn apply(
     }
     let mut unused: Vec<&KeyValue> = settings.labels.iter().collect();
     // A column's label is its panel's heading, which the layout has set.
-    unused.retain(|label| !settings.y.iter().flatten().any(|column| *column == label.key));
+    let is_column =
+        |key: &String| columns::find(key).is_some() || settings.y.iter().flatten().any(|it| it == key);
+    unused.retain(|label| !is_column(&label.key));
     for name in panels.iter_mut().flat_map(names) {
         let mut found: Vec<_> =
             settings.labels.iter().filter_map(|label| Some((find_word(name, &label.key)?, label))).collect();

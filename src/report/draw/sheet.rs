@@ -59,7 +59,9 @@ impl Figure {
         let (mut content, panel_width) =
             (legend::draw(&self.panels, width, Titles::MARGIN), width / columns as f64);
         for row in self.panels.chunks(columns) {
-            let height = (panel_width * 0.58).clamp(440.0, 900.0);
+            // Three in one column must still fit a page.
+            let aspect = if columns == 1 && self.panels.len() > 2 { 0.44 } else { 0.58 };
+            let height = (panel_width * aspect).clamp(440.0, 900.0);
             let parts: Vec<[Canvas; 2]> = row.iter().map(|panel| panel.draw(panel_width, height)).collect();
             let [above, below] =
                 [0, 1].map(|part| parts.iter().map(|it| it[part].height).fold(0.0, f64::max));
