@@ -36,12 +36,14 @@ class Node:
 
     params: dict[str, Any]
     """The experiment's `params`."""
-    constants: dict[str, int]
-    """peers, world_size, max_aoi_radius, aoe_radius, top_speed, the two sizes, the two periods and share_positions."""
+    constants: dict[str, Any]
+    """What the `init` line says of the world, such as peers, world_size, top_speed, aoi_angle and turn_rate."""
     id: int
     now: int
     uplink: int | None
     """Bits a second, or None where it is unlimited."""
+    heading: int | None = None
+    """Where the peer faced at its last `on_join` or `on_move`, in degrees. None in a world without view cones."""
     backlog: int
     """In `on_timer`: how long a datagram that is sent now would wait in this node's queue."""
     bytes_sent: int
@@ -124,6 +126,7 @@ def _call(node: Node, line: dict[str, Any]) -> None:
     if kind == "message":
         node.on_message(line["from"], line["body"], line["updates"])
     elif kind == "move":
+        node.heading = line.get("heading")
         node.on_move(line["x"], line["y"])
     elif kind == "publish":
         node.on_publish(line["update"])
@@ -131,6 +134,7 @@ def _call(node: Node, line: dict[str, Any]) -> None:
         node.backlog, node.bytes_sent = line["backlog"], line["bytes_sent"]
         node.on_timer(line["tag"])
     elif kind == "join":
+        node.heading = line.get("heading")
         node.on_join(line["x"], line["y"], line["aoi_radius"])
     elif kind == "start":
         node.on_start()

@@ -34,13 +34,13 @@ mod words;
 mod workload;
 
 pub use cli::{Harness, Nonconformance, check_conformance};
-pub use geometry::{Circle, Point};
+pub use geometry::{Circle, Cone, Heading, Point};
 pub use ids::{EventId, NodeId};
 pub use invalid::Invalid;
 pub use objects::ObjectEvent;
 pub use protocol::{
     Action, Constants, Context, HEADER_BYTES, MAX_DATAGRAM_BYTES, Merge, Metric, Node, PositionReport,
-    Scheme, Setup, Shape, ShapeKind, Update, View,
+    ReportStamp, Scheme, Setup, Shape, ShapeKind, Update, View,
 };
 pub use random::Rng;
-pub use units::{Bandwidth, Length, Span, Speed, Time};
+pub use units::{Angle, Bandwidth, Length, Span, Speed, Time, TurnRate};

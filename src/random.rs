@@ -31,6 +31,7 @@ pub(crate) enum Purpose {
     EventKind = 19,
     Fault = 20,
     Reconnect = 21,
+    Heading = 22,
 }
 
 /// The root of a family of streams.

@@ -225,6 +225,52 @@ impl Mul<Span> for Speed {
     }
 }
 
+/// An angle. Written in degrees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Add, Serialize, Deserialize)]
+pub struct Angle(f64);
+
+impl Angle {
+    /// All the way round.
+    pub const FULL: Self = Self(360.0);
+
+    /// An angle of so many degrees.
+    pub const fn from_degrees(degrees: f64) -> Self {
+        Self(degrees)
+    }
+
+    /// The angle in degrees.
+    pub const fn as_degrees(self) -> f64 {
+        self.0
+    }
+}
+
+/// How fast one turns. Written in degrees a second.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub struct TurnRate(f64);
+
+impl TurnRate {
+    /// Never turning.
+    pub const ZERO: Self = Self(0.0);
+
+    /// A rate of so many degrees a second.
+    pub const fn from_degrees_per_second(rate: f64) -> Self {
+        Self(rate)
+    }
+
+    /// The rate in degrees a second.
+    pub const fn as_degrees_per_second(self) -> f64 {
+        self.0
+    }
+}
+
+/// How far a [`Heading`](crate::Heading) can change, with a degree for its rounding.
+impl Mul<Span> for TurnRate {
+    type Output = Angle;
+    fn mul(self, span: Span) -> Angle {
+        Angle(if self == Self::ZERO { 0.0 } else { self.0 * span.as_secs_f64() + 1.0 })
+    }
+}
+
 /// A rate of sending. Written as `"32kbit/s"`, `"5Mbit/s"` or `"unlimited"`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Bandwidth(u64);

@@ -131,6 +131,8 @@ impl Scenario {
             peers: self.replay.as_ref().map_or(*peers, Replay::peers),
             world_size: world.side(*peers),
             max_aoi_radius: world.aoi_radius + world.aoi_spread(),
+            aoi_angle: world.aoi_angle,
+            turn_rate: if world.has_cones() { movement.turn_rate } else { Default::default() },
             aoe_radius: events.aoe_radius + events.aoe_spread(),
             top_speed: stated_speed
                 .or(self.replay.as_ref().map(Replay::top_speed))

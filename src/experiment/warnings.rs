@@ -32,6 +32,7 @@ impl Experiment {
             self.cancelled_sweep(),
             self.unchosen_program(),
             self.idle_keys(),
+            self.idle_turn_rate(),
             self.idle_duration(),
             self.idle_shares(),
             self.idle_scheme_axes(),
@@ -96,6 +97,13 @@ impl Experiment {
             || self.base_settings().duration != Settings::default().duration;
         (is_given && !self.any_point(|it| it.settings.load.is_unset()))
             .then(|| "duration has no effect: load.stages say how long a run is".into())
+    }
+
+    fn idle_turn_rate(&self) -> Option<String> {
+        let usual = MovementSettings::default().turn_rate;
+        let is_given = self.any_point(|it| it.settings.movement.turn_rate != usual);
+        (is_given && !self.any_point(|it| it.settings.world.has_cones()))
+            .then(|| "movement.turn_rate has no effect unless world.aoi_angle is under 360".into())
     }
 
     /// Shares of something that no point has.

@@ -10,6 +10,7 @@ mod course_tests;
 mod delays;
 mod deliveries;
 mod excuses;
+mod gaze;
 mod groups;
 mod health;
 mod intervals;

@@ -7,6 +7,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::gaze::Gaze;
 use crate::geometry::Circle;
 use crate::ids::{EventId, NodeId};
 use crate::protocol::Delivery;
@@ -111,6 +112,14 @@ impl<'w> Oracle<'w> {
         }
     }
 
+    /// For a peer that is near enough: whether it looks that way too.
+    #[inline]
+    fn faces(&self, peer: NodeId, time: Time, effect: Circle) -> bool {
+        let workload = self.workload;
+        !workload.has_cones()
+            || Gaze::of(workload, workload.peer(peer), time).is_some_and(|it| it.meets(effect))
+    }
+
     /// `None` for one outside the window.
     #[inline]
     pub fn on_event(
@@ -127,7 +136,7 @@ impl<'w> Oracle<'w> {
         let of_sender = self.standing(event.source, time);
         let (mut receivers, mut newcomers) = (SmallVec::new(), SmallVec::new());
         peer_index.for_each_seeing(time, effect, |peer| match of_sender.min(self.standing(peer, time)) {
-            _ if peer == event.source => {}
+            _ if peer == event.source || !self.faces(peer, time, effect) => {}
             Standing::Settled => receivers.push(peer),
             Standing::Newcomer => newcomers.push(peer),
             Standing::Absent => {}
@@ -159,7 +168,9 @@ impl<'w> Oracle<'w> {
         }
         let peer = self.workload.peer(receiver);
         let distance_squared = peer.track.position(scheduled).distance_squared(effect.centre);
-        if distance_squared <= (peer.aoi_radius + effect.radius).squared() {
+        if distance_squared <= (peer.aoi_radius + effect.radius).squared()
+            && self.faces(receiver, scheduled, effect)
+        {
             Verdict::Duplicate
         } else {
             Verdict::Unneeded

@@ -3,11 +3,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::{Circle, Point};
+use crate::geometry::{Circle, Cone, Point};
 use crate::ids::{EventId, NodeId};
 use crate::network::Network;
 use crate::protocol::{Delivery, Shape, ShapeKind};
-use crate::units::{Length, Span, Time};
+use crate::units::{Length, Span, Time, TurnRate};
 use crate::workload::{Peer, Workload};
 
 /// A larger world is shown only around the focus.
@@ -28,7 +28,7 @@ pub(crate) struct Scene {
     pub focus_class: Option<String>,
     #[serde(default)]
     pub focus_site: Option<String>,
-    /// One frame for a world where nothing moves.
+    /// One frame for a world where nothing moves or turns.
     pub frames: Vec<Frame>,
     pub events: Vec<SampleEvent>,
 }
@@ -38,6 +38,9 @@ pub(crate) struct Frame {
     pub time: Time,
     pub peers: Vec<(NodeId, Point)>,
     pub shapes: Vec<Shape>,
+    /// The focus's AoI, where that is no whole disc.
+    #[serde(default)]
+    pub cone: Option<Cone>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -70,7 +73,7 @@ pub(crate) struct FrameTimes {
 impl FrameTimes {
     pub fn of(workload: &Workload) -> Self {
         let window = workload.window;
-        if workload.is_frozen() {
+        if workload.is_frozen() && workload.constants.turn_rate == TurnRate::ZERO {
             return Self { first: window.opens() + window.duration / 2, step: window.duration, frames: 1 };
         }
         let frames = (window.duration.as_nanos() / workload.constants.position_period.as_nanos())
@@ -139,10 +142,15 @@ impl<'w> SceneBuilder<'w> {
             let time = frame_times.first + frame_times.step * index;
             let present =
                 workload.peers().filter(|(id, peer)| shown[id.index()] && peer.session.covers(time, time));
+            let watched = workload.peer(focus);
+            let bound = Circle::new(watched.track.position(time), watched.aoi_radius);
             Frame {
                 time,
                 peers: present.map(|(id, peer)| (id, peer.track.position(time))).collect(),
                 shapes: Vec::new(),
+                cone: workload
+                    .heading(watched, time)
+                    .map(|it| Cone::new(bound, it, workload.constants.aoi_angle)),
             }
         };
         let scene = Scene {

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use toml::Table;
 
-use crate::geometry::Point;
+use crate::geometry::{Heading, Point};
 use crate::ids::{EventId, NodeId};
 use crate::keys;
-use crate::protocol::{Action, Constants, Setup, Sighting, Update};
+use crate::protocol::{Action, Constants, PositionReport, Setup, Sighting, Update};
 use crate::random::Rng;
-use crate::units::{Bandwidth, Span, Time};
+use crate::units::{Angle, Bandwidth, Span, Time, TurnRate};
 
 const PROTOCOL: u32 = 1;
 /// An update's id is its source, and then its round in so many bits. That stays below 2^53.
@@ -22,17 +22,68 @@ const SEEDS: u64 = 1 << 53;
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub(crate) enum Request<'a> {
-    Init { protocol: u32, params: &'a Table, constants: WorldConstants },
-    Start { node: NodeId, now: u64, seed: u64 },
-    Join { node: NodeId, now: u64, x: i32, y: i32, aoi_radius: u32, uplink: Option<u64>, seed: u64 },
-    Move { node: NodeId, now: u64, x: i32, y: i32 },
-    Publish { node: NodeId, now: u64, update: UpdateLine },
-    Leave { node: NodeId, now: u64 },
-    Message { node: NodeId, now: u64, from: NodeId, body: &'a RawValue, updates: Vec<UpdateLine> },
-    Timer { node: NodeId, now: u64, tag: &'a RawValue, backlog: u64, bytes_sent: u64 },
-    Unreachable { node: NodeId, now: u64, peer: NodeId },
-    Connect { node: NodeId, host: IpAddr, port: u16, user: Option<&'a str> },
-    Ping { id: u64 },
+    Init {
+        protocol: u32,
+        params: &'a Table,
+        constants: WorldConstants,
+    },
+    Start {
+        node: NodeId,
+        now: u64,
+        seed: u64,
+    },
+    Join {
+        node: NodeId,
+        now: u64,
+        #[serde(flatten)]
+        at: Pose,
+        aoi_radius: u32,
+        uplink: Option<u64>,
+        seed: u64,
+    },
+    Move {
+        node: NodeId,
+        now: u64,
+        #[serde(flatten)]
+        at: Pose,
+    },
+    Publish {
+        node: NodeId,
+        now: u64,
+        update: UpdateLine,
+    },
+    Leave {
+        node: NodeId,
+        now: u64,
+    },
+    Message {
+        node: NodeId,
+        now: u64,
+        from: NodeId,
+        body: &'a RawValue,
+        updates: Vec<UpdateLine>,
+    },
+    Timer {
+        node: NodeId,
+        now: u64,
+        tag: &'a RawValue,
+        backlog: u64,
+        bytes_sent: u64,
+    },
+    Unreachable {
+        node: NodeId,
+        now: u64,
+        peer: NodeId,
+    },
+    Connect {
+        node: NodeId,
+        host: IpAddr,
+        port: u16,
+        user: Option<&'a str>,
+    },
+    Ping {
+        id: u64,
+    },
 }
 
 impl<'a> Request<'a> {
@@ -48,6 +99,8 @@ impl<'a> Request<'a> {
             event_period: constants.event_period.as_nanos() / 1000,
             position_period: constants.position_period.as_nanos() / 1000,
             share_positions: constants.share_positions,
+            aoi_angle: constants.aoi_angle,
+            turn_rate: constants.turn_rate,
         };
         Self::Init { protocol: PROTOCOL, params, constants }
     }
@@ -60,17 +113,14 @@ impl<'a> Request<'a> {
             Action::Join(report) => Self::Join {
                 node,
                 now,
-                x: report.position().x_cm(),
-                y: report.position().y_cm(),
+                at: Pose::of(report),
                 aoi_radius: setup.aoi_radius.as_cm(),
                 uplink: Some(setup.uplink)
                     .filter(|it| *it != Bandwidth::UNLIMITED)
                     .map(Bandwidth::as_bits_per_second),
                 seed: rng.below(SEEDS),
             },
-            Action::Move(report) => {
-                Self::Move { node, now, x: report.position().x_cm(), y: report.position().y_cm() }
-            }
+            Action::Move(report) => Self::Move { node, now, at: Pose::of(report) },
             Action::Publish(update) => Self::Publish { node, now, update: UpdateLine::of(update) },
             Action::Leave => Self::Leave { node, now },
             Action::Object(_) => return None,
@@ -78,7 +128,7 @@ impl<'a> Request<'a> {
     }
 }
 
-/// In centimetres and microseconds.
+/// In centimetres, microseconds and degrees.
 #[derive(Serialize)]
 pub(crate) struct WorldConstants {
     peers: u32,
@@ -91,6 +141,22 @@ pub(crate) struct WorldConstants {
     event_period: u64,
     position_period: u64,
     share_positions: bool,
+    aoi_angle: Angle,
+    turn_rate: TurnRate,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Pose {
+    x: i32,
+    y: i32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    heading: Option<Heading>,
+}
+
+impl Pose {
+    fn of(report: &PositionReport) -> Self {
+        Self { x: report.position().x_cm(), y: report.position().y_cm(), heading: report.heading() }
+    }
 }
 
 #[derive(Serialize)]

@@ -23,7 +23,7 @@ pub(crate) use port::{Arrival, CallError, Closing, Endpoint, Port};
 pub(crate) use runtime::NodeRuntime;
 pub use scheme::{Context, Node, Scheme};
 pub use setup::{Constants, Setup};
-pub use update::{PositionReport, Update};
+pub use update::{PositionReport, ReportStamp, Update};
 pub(crate) use view::Outline;
 pub use view::{Shape, ShapeKind, View};
 #[cfg(test)]

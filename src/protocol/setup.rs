@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::ids::NodeId;
-use crate::units::{Bandwidth, Length, Span, Speed};
+use crate::units::{Angle, Bandwidth, Length, Span, Speed, TurnRate};
 
 /// What a node knows at birth: its own properties and the world's constants, but no other node's state.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,10 +29,14 @@ pub struct Constants {
     pub world_size: Length,
     /// No peer's area of interest has a larger radius.
     pub max_aoi_radius: Length,
+    /// Under a full turn, each AoI is only a [`Cone`](crate::Cone) of this angle around its peer's heading.
+    pub aoi_angle: Angle,
     /// The radius of each event's area of effect, or with `events.aoe_spread_pct` the largest.
     pub aoe_radius: Length,
     /// No peer moves faster. Zero in a static world.
     pub top_speed: Speed,
+    /// No peer's heading turns faster. Zero where AoIs are whole discs.
+    pub turn_rate: TurnRate,
     /// The time between two of a peer's events.
     pub event_period: Span,
     /// The time between two of a peer's position reports.
@@ -71,6 +75,8 @@ impl Constants {
             max_aoi_radius: Length::from_metres(200.0),
             aoe_radius: Length::from_metres(100.0),
             top_speed: Speed::ZERO,
+            aoi_angle: Angle::FULL,
+            turn_rate: TurnRate::ZERO,
             event_period: Span::from_millis(250),
             position_period: Span::from_millis(250),
             event_bytes: 62,

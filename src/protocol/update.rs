@@ -7,7 +7,7 @@ use std::cell::RefCell;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-use crate::geometry::{Circle, Point};
+use crate::geometry::{Circle, Heading, Point};
 use crate::ids::{EventId, NodeId};
 use crate::units::{Span, Time};
 
@@ -120,17 +120,23 @@ impl<'de> Deserialize<'de> for Update {
     }
 }
 
-/// Where a peer was, and when. A datagram is padded to `positions.bytes` for each report in it.
+/// Where a peer was, when, and which way it faced. A datagram is padded to `positions.bytes` for each report in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub struct PositionReport {
     position: Point,
-    millis: u32,
+    stamp: ReportStamp,
 }
 
 impl PositionReport {
     /// A report of this position at this time.
     pub fn new(position: Point, time: Time) -> Self {
-        Self { position, millis: (time.since_start().as_nanos() / 1_000_000) as u32 }
+        ReportStamp { millis: (time.since_start().as_nanos() / 1_000_000) as u32, heading: None }.at(position)
+    }
+
+    /// The same report with this heading, or with none.
+    #[must_use]
+    pub fn facing(self, heading: Option<Heading>) -> Self {
+        ReportStamp { heading, ..self.stamp }.at(self.position)
     }
 
     /// Where the peer was.
@@ -140,7 +146,59 @@ impl PositionReport {
 
     /// When it was there, rounded down to a millisecond.
     pub fn time(&self) -> Time {
+        self.stamp.time()
+    }
+
+    /// Where the peer faced. `None` in a world whose AoIs are whole discs.
+    pub fn heading(&self) -> Option<Heading> {
+        self.stamp.heading
+    }
+
+    /// All of it but the position.
+    pub fn stamp(&self) -> ReportStamp {
+        self.stamp
+    }
+}
+
+/// A [`PositionReport`]'s time and heading, for lists of peers. No datagram is padded for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "u64", into = "u64")]
+pub struct ReportStamp {
+    millis: u32,
+    heading: Option<Heading>,
+}
+
+impl ReportStamp {
+    /// As [`PositionReport::time`].
+    pub fn time(self) -> Time {
         Time::START + Span::from_millis(self.millis.into())
+    }
+
+    /// As [`PositionReport::heading`].
+    pub fn heading(self) -> Option<Heading> {
+        self.heading
+    }
+
+    /// The whole report again.
+    pub fn at(self, position: Point) -> PositionReport {
+        PositionReport { position, stamp: self }
+    }
+}
+
+/// On the wire it is one number, with the heading above the time. So a world without cones pays no byte for them.
+impl From<ReportStamp> for u64 {
+    #[inline]
+    fn from(stamp: ReportStamp) -> Self {
+        stamp.heading.map_or(0, |heading| Self::from(heading.as_degrees()) + 1) << 32
+            | Self::from(stamp.millis)
+    }
+}
+
+impl From<u64> for ReportStamp {
+    #[inline]
+    fn from(number: u64) -> Self {
+        let degrees = ((number >> 32) as u16).checked_sub(1);
+        Self { millis: number as u32, heading: degrees.map(|degrees| Heading::from_degrees(degrees.into())) }
     }
 }
 
@@ -148,6 +206,6 @@ impl Serialize for PositionReport {
     #[inline]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         ENVELOPE.with_borrow_mut(|envelope| envelope.position_reports += 1);
-        (self.position, self.millis).serialize(serializer)
+        (self.position, self.stamp).serialize(serializer)
     }
 }

@@ -356,6 +356,18 @@ mod tests {
     }
 
     #[test]
+    fn a_heading_arrives_and_only_a_report_that_has_one_pays_for_it() {
+        let spot = Point::from_cm(499_999, 3);
+        let plain = PositionReport::new(spot, Time::START + Span::from_secs(13));
+        assert_eq!(encoded(&plain, false).body, postcard::to_stdvec(&(spot, 13_000u32)).unwrap());
+        for heading in [None, Some(0), Some(359)] {
+            let report = plain.facing(heading.map(crate::geometry::Heading::from_degrees));
+            assert_eq!(hop(report, false, Span::ZERO), report);
+            assert_eq!(encoded(&report, false).wire_bytes, 62);
+        }
+    }
+
+    #[test]
     fn a_declared_size_replaces_the_body_and_leaves_each_update_its_cost() {
         let size = |updates: usize, declared| {
             let message =

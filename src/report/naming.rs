@@ -176,6 +176,8 @@ pub(super) const WORKLOAD: &[Setting] = &[
     setting("world.peers_per_km2", "Peers per km²", "{} peers per km²", &[]),
     setting("world.size", "Side of the world (m)", "a world {} m square", &[]),
     setting("world.aoi_radius", "AoI radius (m)", "AoI radius {} m", &[]),
+    setting("world.aoi_angle", "Angle of the AoI (degrees)", "view cones of {}°", &["360"]),
+    setting("movement.turn_rate", "Turning rate (degrees/s)", "turning at {}°/s", &[]),
     setting("events.aoe_radius", "AoE radius (m)", "AoE radius {} m", &[]),
     setting("events.rate", "Events per peer per second", "{} events/s per peer", &[]),
     setting("events.bytes", "Size of an event (bytes)", "{} bytes an event", &[]),

@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Circle, Constants, Length, NodeId, Point, PositionReport, Span, Time};
+use crate::{Circle, Constants, Length, NodeId, Point, PositionReport, ReportStamp, Span, Time};
 
 /// After this, a server frees what it has kept for a peer in case that came back.
 pub(super) const LONG_GONE: Span = Span::from_secs(60);
@@ -14,14 +14,12 @@ pub(super) const LONG_GONE: Span = Span::from_secs(60);
 pub(crate) struct Member {
     pub id: NodeId,
     pub interest: Circle,
-    /// In milliseconds of the run, which are shorter on the wire than a `Time`.
-    seen_ms: u32,
+    pub stamp: ReportStamp,
 }
 
 impl Member {
     pub fn new(id: NodeId, aoi_radius: Length, report: PositionReport) -> Self {
-        let seen_ms = (report.time().since_start().as_nanos() / 1_000_000) as u32;
-        Self { id, interest: Circle::new(report.position(), aoi_radius), seen_ms }
+        Self { id, interest: Circle::new(report.position(), aoi_radius), stamp: report.stamp() }
     }
 
     pub fn position(&self) -> Point {
@@ -29,14 +27,14 @@ impl Member {
     }
 
     pub fn seen(&self) -> Time {
-        Time::START + Span::from_millis(self.seen_ms.into())
+        self.stamp.time()
     }
 
     pub fn report(&self) -> PositionReport {
-        PositionReport::new(self.position(), self.seen())
+        self.stamp.at(self.position())
     }
 
-    /// Update filtering: whether its AoI meets the AoE, if it is at most `drift` from where it was seen.
+    /// Update filtering: whether the disc of its AoI meets the AoE, if it is at most `drift` from where it was seen.
     #[inline]
     pub fn may_want(&self, effect: Circle, drift: Length) -> bool {
         self.interest.grown_by(drift).intersects(effect)

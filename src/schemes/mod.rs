@@ -2,6 +2,9 @@
 
 pub(crate) mod aop;
 mod batch;
+#[cfg(test)]
+mod cone_tests;
+mod cones;
 mod directory;
 mod screen;
 #[cfg(test)]

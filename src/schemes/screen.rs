@@ -20,7 +20,9 @@ pub(super) fn patience(constants: &Constants) -> Span {
 
 struct Shown {
     peer: NodeId,
-    report: PositionReport,
+    /// Of the report, which as a whole would make this a third larger.
+    position: Point,
+    reported_ms: u32,
     heard: Time,
 }
 
@@ -50,7 +52,7 @@ impl Screen {
         self.here = here;
         let (now, sight, patience) = (cx.now(), self.sight.squared(), self.patience);
         let is_over = |shown: &mut Shown| {
-            here.distance_squared(shown.report.position()) > sight
+            here.distance_squared(shown.position) > sight
                 || patience.is_some_and(|patience| now - shown.heard > patience)
         };
         for over in self.shown.extract_if(.., is_over) {
@@ -77,11 +79,10 @@ impl Screen {
         report: PositionReport,
     ) {
         let is_in_sight = self.here.distance_squared(report.position()) <= self.sight.squared();
-        let news = Shown { peer, report, heard: cx.now() };
+        let reported_ms = (report.time().since_start().as_nanos() / 1_000_000) as u32;
+        let news = Shown { peer, position: report.position(), reported_ms, heard: cx.now() };
         match place {
-            Ok(place) if self.shown[place].report.time() >= report.time() => {
-                self.shown[place].heard = news.heard
-            }
+            Ok(place) if self.shown[place].reported_ms >= reported_ms => self.shown[place].heard = news.heard,
             Ok(_) if !is_in_sight => self.forget(cx, peer),
             Ok(place) => {
                 self.shown[place] = news;

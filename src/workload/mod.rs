@@ -4,6 +4,7 @@
 mod aop_radii;
 mod churn;
 mod faults;
+mod headings;
 mod movement;
 mod objects;
 mod phases;

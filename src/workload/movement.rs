@@ -12,7 +12,7 @@ use super::track::Track;
 use crate::geometry::{Circle, Point};
 use crate::invalid::Invalid;
 use crate::random::{Purpose, Rng, Seed};
-use crate::units::{Length, Span, SpanOrOff, Speed, Time};
+use crate::units::{Length, Span, SpanOrOff, Speed, Time, TurnRate};
 
 /// Shorter legs are stretched to this.
 const SHORTEST_LEG: Span = Span::from_millis(1);
@@ -33,6 +33,8 @@ pub(crate) struct MovementSettings {
     pub model: Model,
     #[default(Speed::from_metres_per_second(5.0))]
     pub speed: Speed,
+    #[default(TurnRate::from_degrees_per_second(90.0))]
+    pub turn_rate: TurnRate,
     pub hotspots: HotspotSettings,
     pub trace: Option<TraceSettings>,
 }
@@ -80,6 +82,7 @@ impl MovementSettings {
 
     pub fn validate(&self) -> Result<(), Invalid> {
         Invalid::unless_within("movement.speed", self.speed.as_metres_per_second(), 0.0..=HIGHEST_SPEED)?;
+        Invalid::unless_within("movement.turn_rate", self.turn_rate.as_degrees_per_second(), 0.0..=3600.0)?;
         Invalid::unless_within("movement.hotspots.count", self.hotspots.count, 1..=10_000)?;
         Invalid::unless_within(
             "movement.hotspots.radius",

@@ -5,7 +5,7 @@ use smart_default::SmartDefault;
 
 use crate::invalid::Invalid;
 use crate::protocol::{MAX_DATAGRAM_BYTES, MIN_PADDED_BYTES};
-use crate::units::{Length, Span, SpanOrOff};
+use crate::units::{Angle, Length, Span, SpanOrOff};
 
 /// In metres a second.
 pub(super) const HIGHEST_SPEED: f64 = 1000.0;
@@ -24,6 +24,8 @@ pub(crate) struct WorldSettings {
     #[default(Length::from_metres(200.0))]
     pub aoi_radius: Length,
     pub aoi_spread_pct: f64,
+    #[default(Angle::FULL)]
+    pub aoi_angle: Angle,
 }
 
 impl WorldSettings {
@@ -36,7 +38,12 @@ impl WorldSettings {
         Length::from_metres(self.aoi_radius.as_metres() * self.aoi_spread_pct / 100.0)
     }
 
+    pub fn has_cones(&self) -> bool {
+        self.aoi_angle < Angle::FULL
+    }
+
     pub fn validate(&self, peers: u32) -> Result<(), Invalid> {
+        Invalid::unless_within("world.aoi_angle", self.aoi_angle.as_degrees(), 1.0..=360.0)?;
         Invalid::unless_within("world.aoi_spread_pct", self.aoi_spread_pct, 0.0..=100.0)?;
         if self.aoi_radius == Length::ZERO {
             return Err(Invalid::new(

@@ -111,10 +111,9 @@ impl<'w> Timeline<'w> {
     }
 
     fn report(&self, node: NodeId, time: Time) -> PositionReport {
-        PositionReport::new(
-            self.workload.peer(node).track.position(time.min(self.workload.window.drained())),
-            time,
-        )
+        let (peer, last_moved) = (self.workload.peer(node), time.min(self.workload.window.drained()));
+        PositionReport::new(peer.track.position(last_moved), time)
+            .facing(self.workload.heading(peer, last_moved))
     }
 
     fn next_change(&mut self) -> Option<(NodeId, Action)> {

@@ -9,6 +9,7 @@ mod cluster_slurm;
 mod cluster_ssh;
 mod clusters;
 mod comparisons;
+mod cones;
 mod defaults;
 mod deliveries;
 mod experiment_files;

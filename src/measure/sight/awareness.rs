@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::Point;
+use crate::geometry::{Circle, Point};
 use crate::ids::NodeId;
 use crate::measure::column::{Better, Column, Reading, Tally, percent, ratio};
+use crate::measure::gaze::Gaze;
 use crate::units::{Length, Time};
 use crate::workload::{SpatialIndex, Workload};
 
@@ -59,10 +60,14 @@ impl Awareness {
         }
     }
 
-    /// Counts a shown peer that is truly so far away, or not in the world. Returns whether it is a ghost.
-    pub(super) fn count_shown(&mut self, aoi_radius: Length, distance: Option<Length>) -> bool {
-        let far = aoi_radius + Length::from_cm(aoi_radius.as_cm() / 2);
-        let is_ghost = distance.is_none_or(|distance| distance > far);
+    /// Counts a peer that is shown to one with this AoI, and is `truly` there if it is in the world. Returns whether it
+    /// is a ghost.
+    pub(super) fn count_shown(&mut self, aoi: Circle, gaze: Option<Gaze>, truly: Option<Point>) -> bool {
+        let slack = Length::from_cm(aoi.radius.as_cm() / 2);
+        let is_ghost = truly.is_none_or(|position| match gaze {
+            None => aoi.centre.distance(position) > aoi.radius + slack,
+            Some(gaze) => !gaze.meets(Circle::new(position, slack)),
+        });
         self.shown += 1;
         self.ghosts += u64::from(is_ghost);
         is_ghost
@@ -84,8 +89,9 @@ pub(super) fn for_each_neighbour(
     mut visit: impl FnMut(NodeId, Point),
 ) {
     let peer = workload.peer(node);
+    let gaze = Gaze::of(workload, peer, now);
     peer_index.for_each_within(now, peer.track.position(now), peer.aoi_radius, |other| {
-        if other.id != node {
+        if other.id != node && gaze.is_none_or(|gaze| gaze.faces(other.position)) {
             visit(other.id, other.position);
         }
     });

@@ -5,10 +5,11 @@ use std::cmp::Reverse;
 use super::ages::Ages;
 use super::awareness::{Awareness, for_each_neighbour, true_position};
 use super::dating::{Date, Dater};
-use crate::geometry::Point;
+use crate::geometry::{Circle, Point};
 use crate::ids::NodeId;
 use crate::measure::column::Tally;
 use crate::measure::excuses::Excuses;
+use crate::measure::gaze::Gaze;
 use crate::protocol::Sighting;
 use crate::random::{Purpose, Rng};
 use crate::units::{Length, Span, Time};
@@ -211,9 +212,11 @@ impl<'w> Sightings<'w> {
                 }
             }
         });
-        for id in &state.peers {
-            let distance = true_position(workload, *id, now).map(|position| here.distance(position));
-            let is_ghost = sample.awareness.count_shown(viewer.aoi_radius, distance);
+        let (aoi, gaze) = (Circle::new(here, viewer.aoi_radius), Gaze::of(workload, viewer, now));
+        // What is shown behind the player's back is not on its screen, and so is neither right nor wrong.
+        let is_on_screen = |shown: &Shown| gaze.is_none_or(|gaze| gaze.faces(shown.sighting.position));
+        for (id, _) in state.peers.iter().zip(&state.shown).filter(|(_, shown)| is_on_screen(shown)) {
+            let is_ghost = sample.awareness.count_shown(aoi, gaze, true_position(workload, *id, now));
             sample.unexplained_ghosts += u64::from(is_ghost && !excuses.explain_ghost(now, viewer_id, *id));
         }
         neighbours.sort_unstable();
@@ -260,8 +263,9 @@ impl Viewer {
         let (peer, opens) = (workload.peer(id), workload.window.opens());
         let both_joined = workload.join_time(viewer).max(workload.join_time(peer));
         let is_inside = |time| {
-            viewer.track.position(time).distance_squared(peer.track.position(time))
-                <= viewer.aoi_radius.squared()
+            let there = peer.track.position(time);
+            viewer.track.position(time).distance_squared(there) <= viewer.aoi_radius.squared()
+                && Gaze::of(workload, viewer, time).is_none_or(|gaze| gaze.faces(there))
         };
         let (mut outside, mut inside) = (both_joined.max(self.last_sample.unwrap_or(opens)), now);
         if is_inside(outside) {

@@ -80,6 +80,10 @@ impl Node<Mesh> for Peer {
             "round and say now" => (rounded(10), Some(now)),
             "origin" => (Point::default(), Some(now)),
             "undated" => (position, None),
+            "mirror" => {
+                let opposite = |cm: fn(Point) -> i32| cm(self.here) * 2 - cm(position);
+                (Point::from_cm(opposite(Point::x_cm), opposite(Point::y_cm)), Some(time))
+            }
             _ => (position, Some(time)),
         };
         cx.show_sighting(Sighting { peer: from, position, time });
@@ -196,4 +200,32 @@ fn where_positions_are_to_be_shared_to_show_nothing_counts() {
     assert!(mesh("mute", "world.aoi_radius = 10000").awareness.is_none());
     let measured = mesh("mute", "world.aoi_radius = 10000\npositions.share = true");
     assert_eq!((column(&measured, "unseen_pct"), measured.status()), (100.0, Status::NoData));
+}
+
+const CONES: &str = "world.aoi_angle = 120";
+
+#[test]
+fn a_cone_of_120_degrees_holds_a_third_of_the_circles_peers() {
+    let to_be_shown = |angle: u32| {
+        let world = "scheme = 'tick'\nschemes.tick.rate = 1\npeers = 400\nworld.size = 2000\nevents.rate = 0";
+        let measured = simulate(&format!("{world}\npositions.rate = 1\nworld.aoi_angle = {angle}"));
+        measured.awareness.unwrap().neighbours as f64
+    };
+    let share = to_be_shown(120) / to_be_shown(360);
+    assert!((share * 3.0 - 1.0).abs() < 0.03, "{share}");
+}
+
+#[test]
+fn a_scheme_that_ignores_cones_has_no_ghosts_and_one_that_cheats_is_still_caught() {
+    let settings = format!("{CONES}\n{WALKING}");
+    let honest = mesh("", &settings);
+    assert_eq!((flaws(&honest), column(&honest, "pop_in_p99_ms")), ([0.0; 3], 0.0));
+    assert!(column(&mesh("keep", &settings), "ghost_pct") > 10.0);
+    assert!((35.0..65.0).contains(&column(&mesh("hide", &settings), "unseen_pct")));
+}
+
+#[test]
+fn a_peer_that_is_shown_ahead_and_is_far_behind_is_a_ghost() {
+    let ghosts = |angle| column(&mesh("mirror", angle), "ghost_pct");
+    assert!(ghosts("") == 0.0 && ghosts(CONES) > 50.0);
 }

@@ -54,6 +54,7 @@ fn is_overruled(point: &Summary, key: &str) -> bool {
         | "server.cost_per_datagram"
         | "server.cost_per_kilobyte"
         | "server.uplink" => point.is_target(),
+        "movement.turn_rate" => point.number("world.aoi_angle").is_none_or(|angle| angle >= 360.0),
         "movement.speed" => ["static", "trace"].contains(&model.as_str()),
         "movement.hotspots.share_pct" | "movement.hotspots.radius" => model != "hotspots",
         "movement.trace.file" => model != "trace",

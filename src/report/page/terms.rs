@@ -28,7 +28,7 @@ const TERMS: &[Term] = &[
     term("measuring node", &["measuring node"], "one ordinary peer, whose own deliveries are also counted apart"),
     term("class", &["class"], "peers that have the same kind of connection"),
     term("site", &["site"], "a place in the real network, such as a region"),
-    term("AoI", &["aoi"], "area of interest: the disc around a player in which it sees what happens"),
+    term("AoI", &["aoi"], "area of interest: the disc around a player, or the cone ahead of it, in which it sees what happens"),
     term("AoE", &["aoe", "area of effect"], "area of effect: the disc in which an event can be seen"),
     term("AoP", &["the aop", "'s aop", "aop size"], "area of propagation: the disc in which a peer of the scheme aop delivers its news itself, without the server"),
     term("Voronoi cell", &["voronoi cell"], "the part of the world that is nearer to one peer than to any other, and that this peer serves"),

@@ -21,6 +21,7 @@ const EVENTS_PER_ROUTE: usize = 4;
 
 /// Stands for any in a legend.
 const POLYGON: [Xy; 6] = [[-17, -7], [2, -17], [17, -5], [12, 16], [-12, 13], [-17, -7]];
+const CONE: [Xy; 7] = [[-15, 0], [8, -17], [14, -9], [16, 0], [14, 9], [8, 17], [-15, 0]];
 
 pub(super) type Xy = [i32; 2];
 
@@ -114,6 +115,10 @@ impl Window {
         (metres / self.side * SIDE).round() as i32
     }
 
+    fn polygon(&self, corners: &[Point]) -> Vec<Xy> {
+        corners.iter().chain(corners.first()).map(|corner| self.place(*corner)).collect()
+    }
+
     fn circle(&self, circle: Circle) -> (Xy, i32) {
         (self.place(circle.centre), self.units(circle.radius.as_metres()))
     }
@@ -162,10 +167,12 @@ impl<'s> Subject<'s> {
                 (format!("the watched peer{details}"), palette(4), 0.0, 0.0, 10.0)
             }
         };
+        let is_cone = *self == Self::Interest && scene.frames.iter().any(|frame| frame.cone.is_some());
+        let outline = if is_cone { Some(CONE.into()) } else { is_polygon.then(|| POLYGON.into()) };
         let sample = Marks {
             dots: Vec::from_iter((dot_radius > 0.0).then_some([0, 0])),
-            circles: Vec::from_iter((line_width > 0.0 && !is_polygon).then_some(([0, 0], 17))),
-            paths: Vec::from_iter(is_polygon.then(|| POLYGON.into())),
+            circles: Vec::from_iter((line_width > 0.0 && outline.is_none()).then_some(([0, 0], 17))),
+            paths: Vec::from_iter(outline),
         };
         Layer { label, colour, fill_opacity, line_width, dot_radius, sample }
     }
@@ -239,9 +246,7 @@ fn moment<'s>(
         let marks = layers.entry(Subject::of(shape)).or_default();
         match &shape.outline {
             Outline::Circle(circle) => marks.circles.push(window.circle(*circle)),
-            Outline::Polygon(corners) => {
-                marks.paths.push(corners.iter().chain(corners.first()).map(|it| window.place(*it)).collect());
-            }
+            Outline::Polygon(corners) => marks.paths.push(window.polygon(corners)),
         }
     }
     let mut centre = [SIDE as i32 / 2; 2];
@@ -250,8 +255,11 @@ fn moment<'s>(
         layers.entry(subject).or_default().dots.push(window.place(place));
         if peer == scene.focus {
             centre = window.place(place);
-            let interest = window.circle(Circle::new(place, scene.focus_aoi_radius));
-            layers.entry(Subject::Interest).or_default().circles.push(interest);
+            let marks = layers.entry(Subject::Interest).or_default();
+            match frame.cone {
+                Some(cone) => marks.paths.push(window.polygon(&cone.outline())),
+                None => marks.circles.push(window.circle(Circle::new(place, scene.focus_aoi_radius))),
+            }
         }
     }
     let mut shown: Vec<&SampleEvent> = Vec::new();

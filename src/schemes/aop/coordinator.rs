@@ -84,11 +84,15 @@ impl Coordinator {
             }
             self.directory.insert(reported);
         }
-        if known.is_some_and(|known| known.position() != reported.position()) {
+        let pose = |peer: Member| (peer.position(), peer.stamp.heading());
+        if known.is_some_and(|known| pose(known) != pose(reported)) {
             self.recipients.extend(&self.clients[reported.id.index()].watchers);
         }
         if let Some(margin) = rules.view_margin.filter(|_| !rules.only_introduces() && !is_visitor) {
-            self.add_viewers(&reported, margin, rules.sends_positions());
+            let (now, area) = (cx.now(), Circle::new(reported.position(), margin));
+            self.add_viewers(&reported, margin, rules.sends_positions(), |peer| {
+                rules.cones.may_come_to_face(peer.interest, peer.stamp, now - peer.seen(), area)
+            });
         }
         if !self.recipients.is_empty() {
             self.outbox.forward(cx, &self.recipients, reported.id, report);
@@ -96,13 +100,23 @@ impl Coordinator {
         }
     }
 
-    /// Adds those who may see a peer to the recipients, but for its members if it `serves` them itself.
-    fn add_viewers(&mut self, seen: &Member, margin: Length, serves: bool) {
+    /// Adds those near a peer who `may_face` it to the recipients, but for its members if it `serves` them itself.
+    fn add_viewers(
+        &mut self,
+        seen: &Member,
+        margin: Length,
+        serves: bool,
+        may_face: impl Fn(&Member) -> bool,
+    ) {
         let client = &self.clients[seen.id.index()];
         let served = if serves { client.members_in(client.reported_list) } else { &[] };
         let spot = Circle::new(seen.position(), Length::ZERO);
         self.directory.for_each_within(spot.grown_by(self.rules.max_interest_radius + margin), |peer| {
-            if peer.may_want(spot, margin) && peer.id != seen.id && served.binary_search(&peer.id).is_err() {
+            if peer.may_want(spot, margin)
+                && peer.id != seen.id
+                && served.binary_search(&peer.id).is_err()
+                && may_face(peer)
+            {
                 self.recipients.push(peer.id);
             }
         });
@@ -113,7 +127,8 @@ impl Coordinator {
     fn on_leave<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, id: NodeId) {
         let Client { latest, is_visitor, .. } = *self.client(id);
         if let Some((leaver, margin)) = latest.filter(|_| !is_visitor).zip(self.rules.view_margin) {
-            self.add_viewers(&leaver, margin, false);
+            // One who has turned away may still show it.
+            self.add_viewers(&leaver, margin, false, |_| true);
             self.outbox.tell_of_leaver(cx, &self.recipients, id);
             self.recipients.clear();
         }
@@ -256,6 +271,7 @@ fn find_interested(
         if (is_near || peer.may_want(effect, rules.drift(now, peer.seen(), stalest)))
             && peer.id != update.source()
             && served.binary_search(&peer.id).is_err()
+            && rules.may_have_faced(peer, effect, now, stalest)
         {
             found.push(peer.id);
         }

@@ -18,8 +18,10 @@ pub(super) struct DirectPositions {
 
 fn may_see(rules: &Rules, now: Time, member: &Member, report: PositionReport) -> bool {
     let margin = rules.view_margin.unwrap_or(rules.drift_in(rules.stalest_at_server()));
-    member
-        .may_want(Circle::new(report.position(), Length::ZERO), margin + rules.drift_in(now - member.seen()))
+    let age = now - member.seen();
+    let area = Circle::new(report.position(), margin + rules.drift_in(age));
+    member.may_want(area, Length::ZERO)
+        && rules.cones.may_come_to_face(member.interest, member.stamp, age, area)
 }
 
 impl DirectPositions {

@@ -74,7 +74,10 @@ impl Peer {
     #[inline]
     pub fn interested(&self, now: Time, effect: Circle) -> impl Iterator<Item = NodeId> {
         let stalest = self.rules.stalest_at_peer();
-        let may_want = move |it: &&Member| it.may_want(effect, self.rules.drift(now, it.seen(), stalest));
+        let may_want = move |it: &&Member| {
+            it.may_want(effect, self.rules.drift(now, it.seen(), stalest))
+                && self.rules.may_have_faced(it, effect, now, stalest)
+        };
         self.members().iter().filter(may_want).map(|member| member.id)
     }
 

@@ -3,9 +3,10 @@
 use super::parameters::{Aop, Budget, Coordination, MemberUpdates, Members};
 use super::zones::Zones;
 use crate::schemes::batch::ROOM_BYTES;
-use crate::schemes::directory::{Search, longest_silence};
+use crate::schemes::cones::Cones;
+use crate::schemes::directory::{Member, Search, longest_silence};
 use crate::schemes::screen::view_margin;
-use crate::{Constants, HEADER_BYTES, Invalid, Length, Setup, Span, Speed, Time};
+use crate::{Circle, Constants, HEADER_BYTES, Invalid, Length, Setup, Span, Speed, Time};
 
 /// What a position's two hops, to the server and on to a peer, are assumed to take at most.
 const TRANSIT: Span = Span::from_millis(500);
@@ -37,6 +38,7 @@ pub(super) struct Rules {
     pub bucket: Span,
     /// Where positions are shared: how far outside an AoI they are passed on.
     pub view_margin: Option<Length>,
+    pub cones: Cones,
     pub search: Search,
     /// Where superpeers coordinate.
     pub zones: Option<Zones>,
@@ -59,6 +61,7 @@ impl Rules {
             max_interest_radius: constants.max_aoi_radius,
             bucket,
             view_margin: constants.share_positions.then(|| view_margin(constants, bucket)),
+            cones: Cones::new(constants, bucket),
             search,
             zones: None,
             budget,
@@ -121,8 +124,9 @@ impl Rules {
         self.membership == Membership::Everyone && self.member_updates == MemberUpdates::Direct
     }
 
+    /// If only by turning on the spot.
     pub fn peers_move(&self) -> bool {
-        self.top_speed > Speed::ZERO
+        self.top_speed > Speed::ZERO || self.cones.turn()
     }
 
     pub fn longest_silence(&self) -> Span {
@@ -155,10 +159,19 @@ impl Rules {
         self.drift_in((now - seen).min(stalest))
     }
 
+    /// Whether a peer that is near enough to an event can have faced it, by a report that is no older than `stalest`.
+    #[inline]
+    pub fn may_have_faced(&self, peer: &Member, effect: Circle, now: Time, stalest: Span) -> bool {
+        peer.stamp.heading().is_none() || {
+            let age = (now - peer.seen()).min(stalest);
+            self.cones.may_have_faced(peer.interest, peer.stamp, age, effect.grown_by(self.drift_in(age)))
+        }
+    }
+
     /// How far a peer can get in this time.
     #[inline]
     pub fn drift_in(&self, span: Span) -> Length {
-        if !self.peers_move() {
+        if self.top_speed == Speed::ZERO {
             return Length::ZERO;
         }
         let rounding = Length::from_cm(2);

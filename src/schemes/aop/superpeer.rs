@@ -61,8 +61,12 @@ impl Superpeer {
             && self.coordinator.latest(peer.id).is_none_or(|it| now - it.seen() > stalest)
         {
             for Kept { update, came, served } in &mut self.kept {
-                let drift = self.rules.drift_in(now - *came + stalest);
-                if peer.may_want(update.effect(), drift) && !served.contains(&peer.id) {
+                let age = now - *came + stalest;
+                let area = update.effect().grown_by(self.rules.drift_in(age));
+                if peer.interest.intersects(area)
+                    && self.rules.cones.may_have_faced(peer.interest, peer.stamp, age, area)
+                    && !served.contains(&peer.id)
+                {
                     served.push(peer.id);
                     self.coordinator.outbox.relay(cx, &[peer.id], *update);
                 }

@@ -3,7 +3,7 @@
 use super::message::{EVERYONE, TickNumber};
 use crate::schemes::batch::{Batch, MOST_GONE, Packing, ROOM_BYTES};
 use crate::schemes::directory::Member;
-use crate::{HEADER_BYTES, NodeId, Time, Update};
+use crate::{HEADER_BYTES, NodeId, PositionReport, ReportStamp, Time, Update};
 
 /// A peer's priority grows each tick by one over this plus its distance in AoI radii: six times as fast at the
 /// centre as at the rim.
@@ -14,8 +14,8 @@ const NEARNESS_OFFSET: f32 = 0.2;
 struct Watched {
     peer: Member,
     priority: f32,
-    /// The time of the report that was last sent.
-    sent: Option<Time>,
+    /// Of the report that was last sent.
+    sent: Option<ReportStamp>,
 }
 
 #[derive(Default)]
@@ -57,7 +57,8 @@ impl Client {
             let entry = former.next_if(|entry| entry.peer.id == peer.id).unwrap_or_else(|| {
                 let was_gone = self.gone.extract_if(.., |(id, _)| *id == peer.id).count() > 0;
                 // The client may not have heard that it went, and must be told again if it does.
-                Watched { peer, priority: 0.0, sent: was_gone.then_some(Time::START) }
+                let long_ago = PositionReport::new(peer.position(), Time::START).stamp();
+                Watched { peer, priority: 0.0, sent: was_gone.then_some(long_ago) }
             });
             self.entries.push(Watched { peer, ..entry });
         }
@@ -84,13 +85,18 @@ impl Client {
             // First those in the AoI that it has never had, and last those with nothing new.
             let rank = |entry: &Watched| {
                 let is_unseen = entry.sent.is_none() && own.interest.covers(entry.peer.position());
-                (is_unseen, entry.sent < Some(entry.peer.seen()), entry.priority.to_bits(), entry.peer.id)
+                (
+                    is_unseen,
+                    entry.sent.map(ReportStamp::time) < Some(entry.peer.seen()),
+                    entry.priority.to_bits(),
+                    entry.peer.id,
+                )
             };
             chosen.select_nth_unstable_by_key(room, |entry| std::cmp::Reverse(rank(entry)));
             chosen.truncate(room);
         }
         let send = |entry: &mut Watched| {
-            (entry.priority, entry.sent) = (0.0, Some(entry.peer.seen()));
+            (entry.priority, entry.sent) = (0.0, Some(entry.peer.stamp));
             (entry.peer.id, entry.peer.report())
         };
         let announce = |(id, since): &mut (NodeId, Option<TickNumber>)| {

@@ -61,6 +61,15 @@ impl Tick {
         if self.interest == Interest::Grid { self.cell } else { Length::ZERO }
     }
 
+    /// What a client's cone is cut from. A grid has its own reach, so there only the angle counts.
+    pub(super) fn bound(&self, client: &Member) -> Circle {
+        client.interest.grown_by(if self.interest == Interest::Grid {
+            Length::from_cm(u32::MAX)
+        } else {
+            Length::ZERO
+        })
+    }
+
     /// Whether a client that may be `margin` from where it was seen is told of what is in `area`.
     #[inline]
     pub(super) fn concerns(&self, client: &Member, margin: Length, area: Circle) -> bool {

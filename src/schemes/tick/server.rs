@@ -5,6 +5,7 @@ use super::message::{Message, TickNumber};
 use super::rules::Tick;
 use crate::Time;
 use crate::schemes::batch::Packing;
+use crate::schemes::cones::Cones;
 use crate::schemes::directory::{Directory, LONG_GONE, Member, longest_silence};
 use crate::schemes::screen::{patience, view_margin};
 use crate::{Action, Circle, Constants, Context, Length, Node, NodeId, Scheme, Span, Update};
@@ -20,6 +21,7 @@ pub(super) struct Server {
     rules: Tick,
     packing: Packing,
     margin: Length,
+    cones: Cones,
     max_aoi_radius: Length,
     /// A peer that is silent for the one is no longer shown, and for the other is forgotten.
     patience: Span,
@@ -38,6 +40,7 @@ impl Server {
             packing: rules.packing(constants),
             patience: patience(constants),
             margin: view_margin(constants, rules.period()),
+            cones: Cones::new(constants, rules.period()),
             max_aoi_radius: constants.max_aoi_radius,
             longest_silence: longest_silence(constants.position_period),
             tick: 0,
@@ -64,12 +67,20 @@ impl Server {
         }
     }
 
-    fn on_event(&mut self, update: Update) {
+    fn on_event(&mut self, now: Time, update: Update) {
         // Only the receiver has moved since.
         let (effect, margin) = (update.effect(), Length::from_cm(self.margin.as_cm().div_ceil(2)));
         let reach = effect.grown_by(self.max_aoi_radius + margin + self.rules.overreach());
         self.directory.for_each_about(reach, |peer| {
-            if peer.id != update.source() && self.rules.concerns(peer, margin, effect) {
+            if peer.id != update.source()
+                && self.rules.concerns(peer, margin, effect)
+                && self.cones.may_have_faced(
+                    self.rules.bound(peer),
+                    peer.stamp,
+                    now - peer.seen(),
+                    effect.grown_by(margin),
+                )
+            {
                 self.clients[peer.id.index()].events.push(update);
             }
         });
@@ -77,12 +88,14 @@ impl Server {
 
     /// Returns the bytes of debt that the client's budget forgives.
     fn send_snapshot<S: Scheme<Message = Message>>(&mut self, cx: &mut Context<'_, S>, own: &Member) -> f64 {
-        let Self { rules, packing, margin, tick, .. } = *self;
+        let Self { rules, packing, margin, cones, tick, .. } = *self;
+        let (bound, age) = (rules.bound(own), cx.now() - own.seen());
         self.in_interest.clear();
         self.directory.for_each_about(own.interest.grown_by(margin + rules.overreach()), |peer| {
             if rules.concerns(own, margin, Circle::new(peer.position(), Length::ZERO))
                 && peer.id != own.id
                 && cx.now() - self.clients[peer.id.index()].heard <= self.patience
+                && cones.may_come_to_face(bound, own.stamp, age, Circle::new(peer.position(), margin))
             {
                 self.in_interest.push(*peer);
             }
@@ -131,7 +144,7 @@ impl<S: Scheme<Message = Message, Timer = ()>> Node<S> for Server {
                     self.place(from, Some(Member::new(from, aoi_radius, report)));
                 }
             }
-            Message::Event(update) => self.on_event(update),
+            Message::Event(update) => self.on_event(cx.now(), update),
             Message::Leave => {
                 self.place(from, None);
                 *self.client(from) = Client::default();

@@ -130,6 +130,12 @@ impl Overlay {
         self.remote.iter().filter(sees).map(|remote| remote.arbitrator)
     }
 
+    /// The same for the peers that may be near enough to see it, wherever they face.
+    pub fn arbitrators_near(&self, now: Time, effect: Circle) -> impl Iterator<Item = NodeId> {
+        let near = self.remote.iter().filter(move |it| it.site.may_be_near(&self.rules, effect, now));
+        near.map(|remote| remote.arbitrator)
+    }
+
     /// Takes up a site as this node's own, or moves one that is.
     pub fn place(&mut self, now: Time, site: Site) {
         match self.own_index(site.id) {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::schemes::vsm::rules::Rules;
-use crate::{Circle, Length, NodeId, Point, PositionReport, Span, Time};
+use crate::{Circle, Length, NodeId, Point, PositionReport, ReportStamp, Time};
 
 /// Names a peer or a virtual peer, whichever node arbitrates for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -45,6 +45,21 @@ impl Site {
     /// Whether its AoI can have met the effect when the event happened, a short while before `now`.
     #[inline]
     pub fn may_see(&self, rules: &Rules, effect: Circle, now: Time) -> bool {
+        self.may_be_near(rules, effect, now)
+            && (self.report.heading().is_none() || {
+                let span = rules.time_from_event(now - self.report.time());
+                rules.cones.may_have_faced(
+                    self.interest(),
+                    self.report.stamp(),
+                    span,
+                    effect.grown_by(rules.drift(span)),
+                )
+            })
+    }
+
+    /// The same for the whole disc of its AoI, wherever it faces.
+    #[inline]
+    pub fn may_be_near(&self, rules: &Rules, effect: Circle, now: Time) -> bool {
         let drift = rules.drift(now - self.report.time());
         self.id.peer().is_some() && self.interest().grown_by(drift).intersects(effect)
     }
@@ -62,13 +77,12 @@ pub(crate) struct Contact {
     pub id: SiteId,
     pub arbitrator: NodeId,
     interest: Circle,
-    seen_ms: u32,
+    stamp: ReportStamp,
 }
 
 impl Contact {
     pub fn new(site: &Site, arbitrator: NodeId) -> Self {
-        let seen_ms = site.report.time().since_start().as_millis_f64() as u32;
-        Self { id: site.id, arbitrator, interest: site.interest(), seen_ms }
+        Self { id: site.id, arbitrator, interest: site.interest(), stamp: site.report.stamp() }
     }
 
     pub fn position(&self) -> Point {
@@ -76,8 +90,6 @@ impl Contact {
     }
 
     pub fn site(&self) -> Site {
-        let seen = Time::START + Span::from_millis(self.seen_ms.into());
-        let report = PositionReport::new(self.position(), seen);
-        Site { id: self.id, aoi_radius: self.interest.radius, report }
+        Site { id: self.id, aoi_radius: self.interest.radius, report: self.stamp.at(self.position()) }
     }
 }

@@ -125,14 +125,14 @@ impl StateContext<'_> {
 
     /// The other arbitrators with a peer that sees the position, some of them twice.
     pub(super) fn arbitrators_seeing(&self, position: Point) -> impl Iterator<Item = NodeId> {
-        self.overlay.arbitrators_seeing(self.now, Circle::new(position, Length::ZERO), NodeId::SERVER)
+        self.overlay.arbitrators_near(self.now, Circle::new(position, Length::ZERO))
     }
 
     /// This node's clients that see the position.
     pub(super) fn clients_seeing(&self, position: Point) -> impl Iterator<Item = NodeId> {
         let effect = Circle::new(position, Length::ZERO);
         let own = self.overlay.sites().take_while(|(_, arbitrator)| *arbitrator == self.id);
-        let seeing = own.filter(move |(site, _)| site.may_see(self.rules, effect, self.now));
+        let seeing = own.filter(move |(site, _)| site.may_be_near(self.rules, effect, self.now));
         seeing.filter_map(|(site, _)| site.id.peer()).filter(|&peer| peer != self.id)
     }
 

@@ -5,7 +5,7 @@ use crate::schemes::batch::take_reliable;
 use crate::schemes::vsm::aggregation::message::{AggregationScheme, ToClient};
 use crate::schemes::vsm::overlay::{Overlay, Site};
 use crate::schemes::vsm::rules::{Rules, TICK};
-use crate::{Context, NodeId, Time, Update};
+use crate::{Circle, Context, NodeId, Time, Update};
 
 impl Aggregator {
     pub fn waits_for_bucket(&self) -> bool {
@@ -34,7 +34,7 @@ impl Aggregator {
             overlay.reported_after(since).filter(|it| it.id.peer().is_some()).copied().collect();
         for (&peer, client) in &mut self.clients {
             let updates = updates_seen_by(rules, now, peer, &client.site, &all_updates);
-            let sites = sites_seen_by(rules, &client.site, &moved);
+            let sites = sites_seen_by(rules, now, &client.site, &moved);
             // An empty bucket tells the client that its aggregator is alive.
             if !updates.is_empty() || !sites.is_empty() || now - client.served >= TICK {
                 send_bucket(cx, rules, peer, updates, &sites);
@@ -56,9 +56,20 @@ fn updates_seen_by(rules: &Rules, now: Time, peer: NodeId, site: &Site, updates:
     updates.iter().filter(is_seen).copied().collect()
 }
 
-fn sites_seen_by(rules: &Rules, client: &Site, sites: &[Site]) -> Vec<Site> {
+fn sites_seen_by(rules: &Rules, now: Time, client: &Site, sites: &[Site]) -> Vec<Site> {
     let view = client.interest().grown_by(rules.buffer);
-    sites.iter().filter(|site| site.id != client.id && view.covers(site.position())).copied().collect()
+    let (stamp, age) = (client.report.stamp(), now - client.report.time());
+    let is_seen = |site: &&Site| {
+        site.id != client.id
+            && view.covers(site.position())
+            && rules.cones.may_come_to_face(
+                client.interest(),
+                stamp,
+                age,
+                Circle::new(site.position(), rules.buffer),
+            )
+    };
+    sites.iter().filter(is_seen).copied().collect()
 }
 
 /// In one datagram if that holds it all.
