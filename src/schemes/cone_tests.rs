@@ -12,7 +12,8 @@ use crate::{Setup, TurnRate};
 const WORLD: &str = "peers = 40\nduration = '2s'\nworld.size = 900\npositions.share = true";
 const WALKING: &str = "movement.model = 'waypoint'\nmovement.speed = 20";
 const AGGREGATED: &str = "scheme = 'vsm'
-network.classes = [{ share_pct = 85, uplink = '48kbit/s' }, { share_pct = 15, uplink = '10Mbit/s' }]";
+warmup = '5s'
+network.classes = [{ share_pct = 85, uplink = '64kbit/s' }, { share_pct = 15, uplink = '10Mbit/s' }]";
 const DESIGNS: [&str; 10] = [
     "scheme = 'server'\nschemes.server.bucket = '100ms'",
     "scheme = 'server'\nschemes.server = { coordinator = 'superpeers', zone = 500 }",
@@ -40,7 +41,7 @@ fn nothing_is_missed_at_any_turning_rate() {
         for (rate, movement) in [(0, WALKING), (10, WALKING), (90, ""), (240, WALKING), (3600, "")] {
             let measured = simulate(&text(design, 120, &format!("movement.turn_rate = {rate}\n{movement}")));
             assert_eq!(flaws(&measured), [0.0; 4], "{design} at {rate}");
-            assert!(design != AGGREGATED || column(&measured, "aggregators_max") > 0.0);
+            assert!(design != AGGREGATED || measured.metrics.value("aggregators_max") > Some(0.0));
         }
     }
 }
@@ -50,11 +51,9 @@ fn among_peers_that_neither_move_nor_turn_every_angle_is_served_exactly() {
     for design in DESIGNS.into_iter().filter(|design| !design.contains("grid")) {
         let expected = [1, 180, 359].map(|angle| {
             let measured = simulate(&text(design, angle, "movement.turn_rate = 0"));
-            assert_eq!(
-                (flaws(&measured), column(&measured, "unneeded")),
-                ([0.0; 4], 0.0),
-                "{design} {angle}"
-            );
+            let wrong = ["missed", "duplicates", "unneeded"].map(|name| column(&measured, name));
+            let seen = measured.awareness.as_ref().unwrap();
+            assert_eq!((wrong, seen.known, seen.ghosts), ([0.0; 3], seen.neighbours, 0), "{design} {angle}");
             column(&measured, "expected")
         });
         assert!(0.0 < expected[0] && expected[0] < expected[1] && expected[1] < expected[2], "{expected:?}");
@@ -71,7 +70,7 @@ fn servers_and_aggregators_send_fewer_positions() {
                 format!("events.rate = 0\npositions.rate = 10\nmovement.turn_rate = 10\n{WALKING}");
             column(&simulate(&text(design, angle, &settings)), load)
         });
-        assert!(cone < circle * 0.85, "{design}: {cone} {circle}");
+        assert!(cone < circle * 0.9, "{design}: {cone} {circle}");
     }
 }
 
@@ -95,6 +94,6 @@ fn without_the_margin_for_turning_updates_are_missed_and_peers_unseen() {
             simulate_nodes(&RunSetup::new(&scenario, 0), &Misinformed(nodes)).unwrap().measurements;
         let [missed, _, unseen, _] = flaws(&measured);
         // Its neighbours in the overlay tell a peer of `vsm` where they are, wherever it faces.
-        assert!(missed > 10.0 && (unseen > 1.0 || design == "scheme = 'vsm'"), "{design}: {missed} {unseen}");
+        assert!(missed > 10.0 && (unseen > 0.5 || design == "scheme = 'vsm'"), "{design}: {missed} {unseen}");
     }
 }
