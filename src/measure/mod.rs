@@ -11,6 +11,7 @@ mod dated_second;
 mod delays;
 mod deliveries;
 mod excuses;
+mod gaze;
 mod groups;
 mod health;
 mod intervals;
