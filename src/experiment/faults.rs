@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
+use unicode_normalization::char::is_combining_mark;
 
 use crate::invalid::Invalid;
 use crate::network::SiteName;
@@ -59,7 +60,8 @@ pub(super) fn key_by_name(experiment: &mut Table) -> Result<(), Invalid> {
 
 /// A phase's name stands in keys, in requirements and in the column `phase`.
 pub(super) fn check_name(name: &str) -> Result<(), String> {
-    let is_plain = |letter: char| letter.is_alphanumeric() || " -_".contains(letter);
+    let is_plain =
+        |letter: char| letter.is_alphanumeric() || is_combining_mark(letter) || " -_".contains(letter);
     if name.trim() == name && (1..=LONGEST_NAME).contains(&name.chars().count()) && name.chars().all(is_plain)
     {
         return Ok(());

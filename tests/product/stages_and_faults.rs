@@ -122,3 +122,15 @@ faults = [{ kind = 'cut', at = '5s', lasts = '2s', share_pct = 25 }, { kind = 'r
     assert!(number(phase(&live, "server", "restart"), "missed_pct") > 90.0);
     assert_eq!(number(phase(&live, "p2p", "restart"), "missed"), 0.0);
 }
+
+#[test]
+fn a_phases_name_can_have_accents_of_their_own() {
+    let sandbox = Sandbox::new();
+    let name = "de\u{301}ploiement";
+    sandbox.write(
+        "e.toml",
+        format!("{ROOM}faults = [{{ name = '{name}', kind = 'pause', at = '5s', lasts = '1s' }}]"),
+    );
+    sandbox.exits(0, &format!("run e.toml --engine sim --out out --require '{name}: missed < 1'"));
+    assert_eq!(sandbox.table("out/phases.csv")[0]["phase"], name);
+}
