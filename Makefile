@@ -49,10 +49,10 @@ static:
 	CARGO_PROFILE_RELEASE_LTO=fat RUSTFLAGS='-C target-feature=+crt-static -C strip=symbols' $(CARGO) build --release --locked --bin peerbench --target $(TARGET)
 	@echo "Run target/$(TARGET)/release/peerbench; it copies itself to the hosts."
 
-# make soak [FOR=10min | RUNS=50000] [FROM=0] [JOBS=2]: searches VSM's settings and faults from that seed, and shrinks what fails.
-export FOR RUNS FROM
+# make soak [FOR=10min | RUNS=50000] [FROM=0] [JOBS=2] [ONLY=moving]: searches VSM's settings and faults from that seed, and shrinks what fails.
+export FOR RUNS FROM ONLY
 soak:
-	SOAK_FOR=$${FOR:-$${RUNS:+100h}} SOAK_RUNS=$$RUNS SOAK_FROM=$$FROM; export SOAK_JOBS=$(JOBS) SOAK_FOR=$${SOAK_FOR:-10min} SOAK_RUNS SOAK_FROM; \
+	SOAK_FOR=$${FOR:-$${RUNS:+100h}} SOAK_RUNS=$$RUNS SOAK_FROM=$$FROM; export SOAK_ONLY="$$ONLY" SOAK_JOBS=$(JOBS) SOAK_FOR=$${SOAK_FOR:-10min} SOAK_RUNS SOAK_FROM; \
 	$(CARGO) test --release --locked --lib state::tests::search -- --nocapture
 
 # The live tests mostly wait, so more of them than there are cores can run at once.

@@ -189,6 +189,7 @@ pub(super) const WORKLOAD: &[Setting] = &[
     setting("movement.speed", "Speed (m/s)", "a speed of {} m/s", &[]),
     setting("movement.hotspots.share_pct", "Peers in hotspots (%)", "{}% in hotspots", &[]),
     setting("movement.hotspots.radius", "Radius of a hotspot (m)", "hotspots of radius {} m", &[]),
+    setting("movement.hotspots.speed", "Speed of a hotspot (m/s)", "hotspots that travel at {} m/s", &["0"]),
     setting("movement.trace.file", "", "tracks from {}", &[]),
     setting("churn.mean_session", "Mean session", "mean sessions of {}", &["off"]),
     setting("churn.crash_pct", "Departures that are crashes (%)", "{}% leaving by a crash", &["0"]),

@@ -73,7 +73,7 @@ impl WorkloadSpec<'_> {
     fn draw_peers(&self, stages: &[Stage], faults: &mut [Fault], seed: Seed) -> Vec<Peer> {
         let Self { window, world, replay, churn, classes, .. } = self;
         let slots = self.constants.peers as usize;
-        let mover = Mover::new(self.movement, self.constants.world_size, slots, seed);
+        let mover = Mover::new(self.movement, self.constants.world_size, slots, window.drained(), seed);
         let shares: Vec<f64> = classes.iter().map(|(share_pct, _)| *share_pct).collect();
         let class_of = seed.stream(Purpose::Class, 0).deal(&shares, slots);
         let candidate =

@@ -200,3 +200,40 @@ fn a_hotspot_draws_its_share_and_lets_it_go() {
     assert!(crowd("gathered = false", 0) < 5 && crowd("gathered = false", 30_000) >= 60);
     assert!(crowd("disperse_at = '20s'", 19_000) >= 60 && crowd("disperse_at = '20s'", 50_000) < 5);
 }
+
+#[test]
+fn a_travelling_hotspot_keeps_its_crowd_together_at_no_more_than_their_speed() {
+    for (pace, keys) in [(10.0, ""), (19.9, ""), (10.0, ", gathered = false")] {
+        let world = workload(&format!(
+            "peers = 20\nduration = '200s'\nworld.size = 400\n[movement]\nmodel = 'hotspots'\nspeed = 20\n\
+             hotspots = {{ radius = 20, share_pct = 100, speed = {pace}{keys} }}"
+        ));
+        let crowd = |millis| -> Vec<Point> {
+            (1..=20).map(|index| world.peer(NodeId::from_index(index)).track.position(at(millis))).collect()
+        };
+        for millis in (0..200_000).step_by(250) {
+            let (now, next) = (crowd(millis), crowd(millis + 250));
+            assert!(now.iter().zip(&next).all(|(from, to)| from.distance(*to).as_cm() <= 503), "{millis}");
+            assert!(now.iter().all(|it| [it.x_cm(), it.y_cm()].iter().all(|cm| (0..=40_000).contains(cm))));
+            let is_together = now.iter().all(|it| it.distance(now[0]).as_cm() <= 4010);
+            assert!(is_together || !keys.is_empty() && millis < 60_000, "{pace} m/s at {millis}");
+        }
+        let middle = |secs: u64| {
+            let mean = |of: fn(Point) -> i32| crowd(secs * 1000).into_iter().map(of).sum::<i32>() / 20;
+            Point::from_cm(mean(Point::x_cm), mean(Point::y_cm))
+        };
+        let way: f64 = (60..200).map(|secs| middle(secs).distance(middle(secs + 1)).as_metres()).sum();
+        assert!((way / 140.0 / pace - 1.0).abs() < 0.15, "{way} m at {pace} m/s");
+    }
+}
+
+#[test]
+fn a_hotspot_must_be_slower_than_its_crowd_and_have_room_to_travel() {
+    for (keys, cause) in [("speed = 5", "cannot keep up"), ("speed = 1, radius = 2500", "no room to travel")]
+    {
+        let settings: super::MovementSettings =
+            toml::from_str(&format!("model = 'hotspots'\nhotspots = {{ {keys} }}")).unwrap();
+        let refusal = settings.limit_waypoints(10, Length::from_metres(5000.0), Span::from_secs(10));
+        assert!(refusal.unwrap_err().to_string().contains(cause), "{keys}");
+    }
+}

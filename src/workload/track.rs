@@ -27,6 +27,12 @@ impl Track {
         self.waypoints[self.waypoints.len() - 1]
     }
 
+    /// The first waypoint after `time`, or else the last.
+    pub fn next_waypoint(&self, time: Time) -> (Time, Point) {
+        let passed = self.waypoints.partition_point(|waypoint| waypoint.0 <= time);
+        self.waypoints.get(passed).copied().unwrap_or(self.end())
+    }
+
     /// Reads a little of it, to bring it into the cache.
     #[inline]
     pub fn warm(&self) {

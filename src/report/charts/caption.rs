@@ -55,7 +55,9 @@ fn is_overruled(point: &Summary, key: &str) -> bool {
         | "server.cost_per_kilobyte"
         | "server.uplink" => point.is_target(),
         "movement.speed" => ["static", "trace"].contains(&model.as_str()),
-        "movement.hotspots.share_pct" | "movement.hotspots.radius" => model != "hotspots",
+        "movement.hotspots.share_pct" | "movement.hotspots.radius" | "movement.hotspots.speed" => {
+            model != "hotspots"
+        }
         "movement.trace.file" => model != "trace",
         _ => false,
     }

@@ -58,6 +58,7 @@ impl Scheme for Vsm {
                 .label("Aggregated by the server")
                 .unit("%")
                 .warn_above(50.0, for_want_of_peers),
+            Metric::new(aggregation::HANDOFFS, Merge::Sum).label("Hand-offs of peers"),
         ]
     }
 

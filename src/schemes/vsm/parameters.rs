@@ -22,6 +22,8 @@ pub(crate) struct Vsm {
     pub(super) virtual_grid: u32,
     #[default(true)]
     pub(super) aggregators: bool,
+    /// Whether a sphere follows its crowd.
+    pub(super) aggregators_move: bool,
     /// The least uplink with which a peer can be an aggregator.
     #[default(Bandwidth::from_bits_per_second(2_000_000))]
     pub(super) capable_uplink: Bandwidth,

@@ -115,6 +115,7 @@ impl Peer {
                 self.client.on_bucket(cx.now(), from);
             }
             ToClient::Outside => self.client.on_outside(cx, &self.avatar, from),
+            ToClient::Moved(centre) => self.client.on_moved(from, centre),
             ToClient::TookOver(predecessor) => {
                 if self.client.on_takeover(cx, from, predecessor) {
                     self.report(cx, overlay);

@@ -6,6 +6,9 @@ use crate::schemes::vsm::overlay::{Contact, Overlay, Site};
 use crate::schemes::vsm::rules::TICK;
 use crate::{Bandwidth, Context, NodeId, Point, Span, Time};
 
+/// The metric that counts each time a peer goes into a sphere, out of it, or to another aggregator's.
+pub(crate) const HANDOFFS: &str = "handoffs";
+
 /// While a cell changes hands, an update can come by both ways for this long.
 const HANDOVER: Span = Span::from_secs(3);
 /// A shorter overload, such as that of joining, is borne unless it fills the queue.
@@ -125,11 +128,18 @@ impl Client {
         let expires = leaves + CLIENT_TIMEOUT;
         self.attachment = Some(Attachment { aggregator, centre, expires, outside_until: now });
         self.handover_ends = leaves + HANDOVER;
+        cx.metric(HANDOFFS, 1.0);
     }
 
     pub fn on_bucket(&mut self, now: Time, from: NodeId) {
         if let Some(attachment) = self.attachment_to(from) {
             attachment.expires = now + CLIENT_TIMEOUT;
+        }
+    }
+
+    pub fn on_moved(&mut self, from: NodeId, centre: Point) {
+        if let Some(attachment) = self.attachment_to(from) {
+            attachment.centre = centre;
         }
     }
 
@@ -163,12 +173,19 @@ impl Client {
     }
 
     /// Takes its cell back, if `aggregator` has it.
-    pub fn on_released(&mut self, now: Time, overlay: &mut Overlay, avatar: &Site, aggregator: NodeId) {
+    pub fn on_released(
+        &mut self,
+        cx: &mut Context<'_, impl AggregationScheme>,
+        overlay: &mut Overlay,
+        avatar: &Site,
+        aggregator: NodeId,
+    ) {
         if self.aggregator() == Some(aggregator) {
             self.attachment = None;
             self.releases += 1;
-            self.handover_ends = now + HANDOVER;
-            overlay.place(now, *avatar);
+            self.handover_ends = cx.now() + HANDOVER;
+            overlay.place(cx.now(), *avatar);
+            cx.metric(HANDOFFS, 1.0);
         }
     }
 
@@ -181,7 +198,7 @@ impl Client {
     ) {
         if let Some(aggregator) = self.aggregator() {
             send_detach(cx, aggregator, cx.id());
-            self.on_released(cx.now(), overlay, avatar, aggregator);
+            self.on_released(cx, overlay, avatar, aggregator);
         }
     }
 

@@ -35,6 +35,8 @@ pub(crate) enum ToGateway {
     Available,
     /// The answer to [`ToAggregator::Describe`].
     Holds(Assignment),
+    /// The status of a sphere that moves, with its centre.
+    StatusAt(SphereStatus, Point),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -83,6 +85,8 @@ pub(crate) enum ToClient {
     Outside,
     /// The sender has taken over the sphere of this aggregator.
     TookOver(NodeId),
+    /// The sphere's centre is now here.
+    Moved(Point),
 }
 
 /// From an aggregator, twice a second.

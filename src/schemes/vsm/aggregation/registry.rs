@@ -69,6 +69,12 @@ impl SphereRegistry {
                 self.find_sphere(cx, rules, from, position)
             }
             ToGateway::Status(status) => self.on_status(cx, from, status),
+            ToGateway::StatusAt(status, centre) => {
+                if let Some(at) = self.index_if_held(status.sphere, from) {
+                    self.spheres[at].assignment.area.centre = centre;
+                }
+                self.on_status(cx, from, status)
+            }
             ToGateway::Claim(id) => self.on_claim(cx, from, id),
             ToGateway::Dissolved(id) => {
                 if let Some(at) = self.index_if_held(id, from) {

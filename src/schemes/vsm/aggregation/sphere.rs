@@ -1,5 +1,6 @@
-//! One sphere of control: whom it invites, how its radius follows the room, and when it should dissolve.
+//! One sphere of control: whom it invites, where it moves, how its radius follows the room, and when it should dissolve.
 
+use super::drift::Drift;
 use super::load::LoadRules;
 use super::message::{
     AggregationScheme, Assignment, BACKUP_TIMEOUT, SphereId, SphereStatus, ToClient, ToGateway,
@@ -58,6 +59,8 @@ pub(super) struct Sphere {
     room: Option<u32>,
     last_loaded: Time,
     last_overloaded: Time,
+    /// Of a sphere that moves.
+    drift: Option<Drift>,
 }
 
 impl Sphere {
@@ -72,7 +75,20 @@ impl Sphere {
             room: None,
             last_loaded: now,
             last_overloaded: now,
+            drift: None,
         }
+    }
+
+    /// Moves as the peers inside have since the last call. Returns whether it has moved.
+    pub fn follow(&mut self, overlay: &Overlay) -> bool {
+        let drift = self.drift.get_or_insert_default();
+        let (x, y) = drift.step(overlay);
+        let referred = self.referred.iter_mut().map(|referred| &mut referred.position);
+        for point in referred.chain([&mut self.area.centre]) {
+            *point = Point::from_cm(point.x_cm() + x, point.y_cm() + y);
+        }
+        drift.mark(overlay, self.area);
+        (x, y) != (0, 0)
     }
 
     pub fn set_backup(&mut self, now: Time, backup: Option<NodeId>) {
@@ -96,7 +112,11 @@ impl Sphere {
         let silent_backup = self.backup.filter(|_| cx.now() - self.backup_heard > BACKUP_TIMEOUT);
         let status =
             SphereStatus { sphere: self.id, radius: self.area.radius, room: self.room, silent_backup };
-        cx.send(NodeId::SERVER, &ToGateway::Status(status).into());
+        let message = match self.drift {
+            Some(_) => ToGateway::StatusAt(status, self.area.centre),
+            None => ToGateway::Status(status),
+        };
+        cx.send(NodeId::SERVER, &message.into());
     }
 
     /// Shrinks until it holds no more than its `clients` and `room` others, and invites those others.

@@ -1,14 +1,14 @@
 //! What tests read of a node.
 
 use super::VsmNode;
-use crate::{NodeId, Point};
+use crate::{Circle, NodeId, Point};
 
 pub struct Snapshot {
     pub neighbours: Vec<NodeId>,
     /// Each of its sites with each of that site's enclosing neighbours.
     pub enclosing: Vec<(Point, Point)>,
     pub aggregator: Option<NodeId>,
-    pub spheres: usize,
+    pub spheres: Vec<Circle>,
 }
 
 impl VsmNode {
@@ -18,7 +18,7 @@ impl VsmNode {
             neighbours: known.chain(self.my_aggregator()).filter(|id| *id != self.id).collect(),
             enclosing: self.overlay.enclosing(),
             aggregator: self.my_aggregator(),
-            spheres: self.aggregator.spheres().count(),
+            spheres: self.aggregator.spheres().collect(),
         }
     }
 }

@@ -83,7 +83,7 @@ impl VsmNode {
             capable: scheme.aggregators && setup.uplink >= scheme.capable_uplink,
             load_rules,
             load_meter: LoadMeter::default(),
-            aggregator: Aggregator::new(rules, load_rules, setup.uplink),
+            aggregator: Aggregator::new(rules, load_rules, setup.uplink, scheme.aggregators_move),
             backup_aggregator: BackupAggregator::default(),
             timeouts: Timeouts::new(scheme.objects),
             has_left: false,

@@ -1,10 +1,10 @@
 //! The messages of aggregation, which can touch several of a node's roles at once.
 
 use super::VsmNode;
+use crate::NodeId;
 use crate::schemes::vsm::aggregation::{ToAggregator, ToClient};
 use crate::schemes::vsm::overlay::{Contact, SiteId};
 use crate::schemes::vsm::parameters::Cx;
-use crate::{NodeId, Time};
 
 impl VsmNode {
     pub(super) fn on_aggregator_message(&mut self, cx: &mut Cx<'_>, from: NodeId, message: ToAggregator) {
@@ -26,19 +26,19 @@ impl VsmNode {
             ToAggregator::Attach(request) => self.aggregator.on_attach(cx, overlay, request),
             ToAggregator::Report(site) => self.aggregator.on_report(now, overlay, from, site),
             ToAggregator::Detach { successor } => self.aggregator.release(cx, overlay, from, Some(successor)),
-            ToAggregator::HandOver { site, neighbours } => self.on_hand_over(now, from, site, &neighbours),
+            ToAggregator::HandOver { site, neighbours } => self.on_hand_over(cx, from, site, &neighbours),
             ToAggregator::HeartbeatAck(sphere) => self.aggregator.on_heartbeat_ack(now, sphere, from),
         }
     }
 
-    fn on_hand_over(&mut self, now: Time, from: NodeId, site: SiteId, neighbours: &[Contact]) {
+    fn on_hand_over(&mut self, cx: &mut Cx<'_>, from: NodeId, site: SiteId, neighbours: &[Contact]) {
         if let Some(peer) = &mut self.peer
             && peer.avatar.id == site
         {
-            peer.client.on_released(now, &mut self.overlay, &peer.avatar, from);
+            peer.client.on_released(cx, &mut self.overlay, &peer.avatar, from);
         }
         if self.my_aggregator().is_none() {
-            self.overlay.accept_hand_over(now, site, neighbours);
+            self.overlay.accept_hand_over(cx.now(), site, neighbours);
         }
     }
 

@@ -7,12 +7,12 @@ use crate::testing::{column, simulate};
 use crate::units::Span;
 
 /// Of 100 peers, 80 are all in sight of each other.
-const CROWD: &str =
+pub(super) const CROWD: &str =
     "peers = 100\nwarmup = '7s'\nworld = { size = 700, aoi_radius = 20 }\nevents.aoe_radius = 10
 movement.model = 'hotspots'\nmovement.hotspots.share_pct = 80\nmovement.hotspots.radius = 12";
 
 fn aggregators(trial: &Trial) -> Vec<usize> {
-    trial.seconds.iter().map(|views| views.values().map(|view| view.spheres).sum()).collect()
+    trial.seconds.iter().map(|views| views.values().map(|view| view.spheres.len()).sum()).collect()
 }
 
 fn by_server_pct(trial: &Trial) -> f64 {
@@ -20,7 +20,7 @@ fn by_server_pct(trial: &Trial) -> f64 {
 }
 
 #[track_caller]
-fn assert_served(trial: &Trial) {
+pub(super) fn assert_served(trial: &Trial) {
     assert_eq!(trial.measured.status(), Status::Ok);
     assert!(trial.missed_pct() <= 0.5, "{}% missed", trial.missed_pct());
     assert!(trial.p99_ms() <= 400.0, "p99 {} ms", trial.p99_ms());
@@ -54,7 +54,12 @@ fn aggregators_dissolve_within_15_seconds_of_their_crowds_leaving() {
     let trial = run(&format!("{leaving}\nduration = '50s'"));
     assert_served(&trial);
     assert!(
-        trial.seconds.last().unwrap().values().all(|view| view.spheres == 0 && view.aggregator.is_none())
+        trial
+            .seconds
+            .last()
+            .unwrap()
+            .values()
+            .all(|view| view.spheres.is_empty() && view.aggregator.is_none())
     );
     let dissolved = 7 + aggregators(&trial).iter().rposition(|&count| count > 0).unwrap() + 1;
     let alone = format!(
@@ -85,7 +90,7 @@ fn assert_backup_takes_over(crashes: bool, by_second: usize, most_missed_pct: f6
     };
     let later = &trial.seconds[by_second];
     assert!(later.values().all(|view| view.aggregator != Some(gone)));
-    let is_new_aggregator = |node: NodeId| trial.seconds[0][&node].spheres == 0;
+    let is_new_aggregator = |node: NodeId| trial.seconds[0][&node].spheres.is_empty();
     let inherited = clients.iter().filter(|client| later[client].aggregator.is_some_and(is_new_aggregator));
     // Other spheres may have won some of them meanwhile.
     assert!(inherited.count() * 2 > clients.len(), "of {clients:?}");

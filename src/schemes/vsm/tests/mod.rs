@@ -1,6 +1,7 @@
 //! The overlay and the aggregators, in whole simulations.
 
 mod crowds;
+mod moving;
 mod overlay;
 mod trial;
 

@@ -41,6 +41,7 @@ pub(crate) struct Aggregator {
     rules: Rules,
     load_rules: LoadRules,
     uplink: Bandwidth,
+    spheres_move: bool,
     /// By how much its load was above the forecast, in each reading of the last three seconds.
     forecast_errors: [f64; 6],
     spheres: Vec<Sphere>,
@@ -53,11 +54,12 @@ pub(crate) struct Aggregator {
 }
 
 impl Aggregator {
-    pub fn new(rules: Rules, load_rules: LoadRules, uplink: Bandwidth) -> Self {
+    pub fn new(rules: Rules, load_rules: LoadRules, uplink: Bandwidth, spheres_move: bool) -> Self {
         Self {
             rules,
             load_rules,
             uplink,
+            spheres_move,
             forecast_errors: Default::default(),
             spheres: Vec::new(),
             clients: BTreeMap::new(),
@@ -115,7 +117,17 @@ impl Aggregator {
             None => sphere.on_referral(cx.now(), assignment.requester, assignment.area.centre),
         }
         self.spheres.push(sphere);
+        // After a take-over, the next step then makes up for the time since the snapshot.
+        self.follow_crowd(cx, overlay, self.spheres.len() - 1);
         self.fill_at_once(cx, overlay, assignment.sphere);
+    }
+
+    /// Clients are told, since they weigh each invitation against the centre of their own sphere.
+    fn follow_crowd(&mut self, cx: &mut Context<'_, impl AggregationScheme>, overlay: &Overlay, at: usize) {
+        if self.spheres_move && self.spheres[at].follow(overlay) {
+            let Sphere { id, area, .. } = self.spheres[at];
+            cx.send_to_each(self.clients_in(id).map(|(peer, _)| peer), &ToClient::Moved(area.centre).into());
+        }
     }
 
     fn take_over(
@@ -303,6 +315,9 @@ impl Aggregator {
         for at in (0..self.spheres.len()).rev() {
             if let Some(backup) = self.spheres[at].backup {
                 cx.send(backup, &ToBackupAggregator::Heartbeat(self.spheres[at].id).into());
+            }
+            if load.is_some() {
+                self.follow_crowd(cx, overlay, at);
             }
             self.fill(cx, overlay, at);
             if load.is_some() {

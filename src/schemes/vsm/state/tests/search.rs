@@ -7,6 +7,8 @@ use std::time::Instant;
 
 use super::faults::{Failure, Fault, Step};
 use super::{MOMENTS, at, run_alone};
+use crate::cli::schemes::built_in;
+use crate::experiment::{Experiment, Source};
 use crate::measure::{Measurements, StateTally, Tally};
 use crate::random::{Rng, Seed};
 use crate::units::Span;
@@ -81,9 +83,53 @@ const CLASSES: [&str; 6] = [
 ];
 
 impl Case {
-    /// Most worlds are small, since those are where an owner has no choice of backup, and where a run costs least.
     fn draw(seed: u64) -> Self {
         let rng = &mut Seed::of_run(seed, 0).rng();
+        let mut case = Self::draw_fixed(seed, rng);
+        case.set("schemes.vsm.aggregators_move", pick(rng, &["", "true"]), &[""]);
+        case.let_hotspots_travel(rng, &[0.0, 0.0, 0.5, 0.9]);
+        case
+    }
+
+    /// A small crowd under spheres that move. Low thresholds bring those about at little cost, and large positions
+    /// fill the queues as a large crowd would.
+    fn draw_moving(seed: u64, attempt: u32) -> Self {
+        let rng = &mut Seed::of_run(seed, 1 + attempt).rng();
+        let mut case = Self::draw_fixed(seed, rng);
+        let (side, overload_pct) = (between(rng, 50.0, 1000.0).round(), between(rng, 1.0, 20.0));
+        case.set("peers", between(rng, 5.0, 17.0).floor(), &["3", "4", "6", "12"]);
+        case.set("world.size", side, &["500"]);
+        case.set("world.aoi_radius", pick(rng, &[20, 50, 200]), &[""]);
+        case.set("movement.model", pick(rng, &["'hotspots'", "'hotspots'", "'waypoint'"]), &[""]);
+        case.set("movement.speed", between(rng, 2.0, 40.0).round(), &[""]);
+        case.set("movement.hotspots.radius", (side * between(rng, 0.02, 0.3)).ceil(), &[""]);
+        case.set("positions.bytes", pick(rng, &[62, 62, 300]), &[""]);
+        case.set("objects.trade_rate", format!("{:.1}", between(rng, 0.1, 3.0)), &[]);
+        case.set("schemes.vsm.capable_uplink", pick(rng, &["", "'1Mbit/s'"]), &[""]);
+        case.set("schemes.vsm.overload_pct", format!("{overload_pct:.1}"), &[]);
+        case.set("schemes.vsm.underload_pct", format!("{:.1}", overload_pct * 0.3), &[]);
+        case.set("schemes.vsm.aggregators_move", true, &[""]);
+        case.let_hotspots_travel(rng, &[0.0, 0.5, 0.9, 0.9]);
+        case
+    }
+
+    /// At one of these shares of the walkers' speed, if they have the room.
+    fn let_hotspots_travel(&mut self, rng: &mut Rng, shares: &[f64]) {
+        let speed = self.value("movement.speed").parse::<f64>().unwrap() * pick(rng, shares);
+        self.set("movement.hotspots.speed", format!("{speed:.1}"), &[""]);
+        if !self.is_valid() {
+            self.settings.pop();
+        }
+    }
+
+    fn set(&mut self, key: &'static str, value: impl ToString, simpler: &[&str]) {
+        self.settings.retain(|it| it.0 != key);
+        self.settings.push((key, value.to_string(), simpler.iter().map(|it| it.to_string()).collect()));
+    }
+
+    /// A world whose hotspots and spheres stay where they are. Most are small, since those are where an owner has no
+    /// choice of backup, and where a run costs least.
+    fn draw_fixed(seed: u64, rng: &mut Rng) -> Self {
         let most_peers = if rng.chance_pct(3.0) { 201.0 } else { 25.0 };
         let peers = between(rng, 2.0, most_peers).floor();
         let side = (peers / between(rng, 1.0, if peers > 25.0 { 1000.0 } else { 100_000.0 })).sqrt() * 1000.0;
@@ -193,8 +239,16 @@ impl Case {
             .chain(["scheme='vsm'".into(), format!("objects.failure_window='{}'", self.failure_window())])
     }
 
+    fn text(&self) -> String {
+        self.lines().collect::<Vec<_>>().join("\n")
+    }
+
+    fn is_valid(&self) -> bool {
+        Experiment::load(Source { path: "soak.toml".into(), text: self.text() }, &[], &built_in()).is_ok()
+    }
+
     fn measure(&self) -> Measurements {
-        run_alone(&self.lines().collect::<Vec<_>>().join("\n"), self.faults.clone()).0
+        run_alone(&self.text(), self.faults.clone()).0
     }
 
     fn run(&self) -> StateTally {
@@ -234,6 +288,7 @@ impl Case {
                 let closes = case.span("warmup", 0) + case.span("duration", 0);
                 case.span("network.jitter", 0) <= case.span("network.delay", 20)
                     && case.planned.iter().all(|it| it.at + it.lasts <= closes)
+                    && case.is_valid()
                     && !breaches(&case.run()).is_empty()
             };
             let next = without_fault.chain(without_planned).chain(simpler).find(fails);
@@ -270,12 +325,26 @@ fn breaches(tally: &StateTally) -> Vec<String> {
         .collect()
 }
 
+fn has_aggregators(measured: &Measurements) -> bool {
+    measured.metrics.value("aggregators_max") > Some(0.0)
+}
+
+/// Draws worlds for the seed until aggregators form in one, or one fails.
+fn measure_moving(seed: u64) -> (Case, Measurements) {
+    let mut runs = (0..100).map(|attempt| Case::draw_moving(seed, attempt)).map(|case| {
+        let measured = case.measure();
+        (case, measured)
+    });
+    runs.find(|(_, it)| has_aggregators(it) || !breaches(it.state.as_ref().unwrap()).is_empty())
+        .expect("aggregators form in most of these worlds")
+}
+
 fn variable<T: std::str::FromStr>(name: &str) -> Option<T> {
     let text = std::env::var(name).ok().filter(|text| !text.is_empty())?;
     Some(text.parse().unwrap_or_else(|_| panic!("{name} cannot be {text:?}")))
 }
 
-/// `make soak` sets SOAK_FROM, SOAK_JOBS, and SOAK_RUNS or SOAK_FOR.
+/// `make soak` sets SOAK_FROM, SOAK_JOBS, SOAK_ONLY, and SOAK_RUNS or SOAK_FOR.
 #[test]
 fn no_setting_or_fault_tears_a_trade_doubles_an_owner_or_loses_an_object_to_one_failure() {
     let (first, time, started) =
@@ -285,6 +354,8 @@ fn no_setting_or_fault_tears_a_trade_doubles_an_owner_or_loses_an_object_to_one_
     } else {
         150
     });
+    let only = variable::<String>("SOAK_ONLY");
+    assert!(only.as_ref().is_none_or(|it| it == "moving"), "ONLY can be \"moving\", and nothing else");
     let (next, found) =
         (AtomicU64::new(first), Mutex::new((0u64, BTreeMap::new(), StateTally::default(), Vec::new())));
     let search = || {
@@ -292,12 +363,22 @@ fn no_setting_or_fault_tears_a_trade_doubles_an_owner_or_loses_an_object_to_one_
             && seed < end
             && time.is_none_or(|time| Span::from(started.elapsed()) < time)
         {
-            let case = Case::draw(seed);
-            let Measurements { state, metrics, .. } = case.measure();
-            let tally = state.expect("there are objects");
+            let (case, measured) = if only.is_some() {
+                measure_moving(seed)
+            } else {
+                let case = Case::draw(seed);
+                let measured = case.measure();
+                (case, measured)
+            };
+            let moves = case.value("schemes.vsm.aggregators_move") == "true";
+            let aggregators = has_aggregators(&measured).then_some(if moves {
+                "moving aggregators"
+            } else {
+                "fixed aggregators"
+            });
+            let tally = measured.state.expect("there are objects");
             let (runs, runs_with, pooled, failures) = &mut *found.lock().unwrap();
             *runs += 1;
-            let aggregators = (metrics.value("aggregators_max") > Some(0.0)).then_some("aggregators");
             for feature in BTreeSet::from_iter(case.planned.iter().map(|it| it.kind).chain(aggregators)) {
                 *runs_with.entry(feature).or_insert(0u64) += 1;
             }
@@ -337,8 +418,20 @@ fn no_setting_or_fault_tears_a_trade_doubles_an_owner_or_loses_an_object_to_one_
 #[test]
 fn the_seeds_that_once_failed_pass() {
     for seed in [264, 1648, 2782, 4604, 4717, 5802] {
-        assert_eq!(breaches(&Case::draw(seed).run()), [""; 0], "seed {seed}");
+        let case = Case::draw_fixed(seed, &mut Seed::of_run(seed, 0).rng());
+        assert_eq!(breaches(&case.run()), [""; 0], "seed {seed}");
     }
+}
+
+#[test]
+fn spheres_that_move_do_no_harm_to_objects() {
+    let mut handoffs = 0.0;
+    for seed in 0..20 {
+        let (case, measured) = measure_moving(seed);
+        handoffs += measured.metrics.value("handoffs").unwrap();
+        assert_eq!(breaches(&measured.state.unwrap()), [""; 0], "{}", case.command());
+    }
+    assert!(handoffs > 100.0, "{handoffs}");
 }
 
 #[test]
