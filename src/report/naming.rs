@@ -128,6 +128,8 @@ pub(super) fn in_words(column: &str, value: &Field) -> String {
         ("positions.share", "true") => "positions shared".into(),
         ("positions.share", _) => "positions not shared".into(),
         ("churn.mean_session", "off") => "no churn".into(),
+        ("schemes.vsm.aggregators_move", "true") => "moving aggregators".into(),
+        ("schemes.vsm.aggregators_move", _) => "fixed aggregators".into(),
         (_, "true") => format!("with {}", spelled_out(column)),
         (_, "false") => format!("without {}", spelled_out(column)),
         _ => {
