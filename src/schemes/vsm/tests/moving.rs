@@ -45,7 +45,7 @@ fn spheres_that_move_keep_the_crowd_that_fixed_ones_hand_on() {
 
     // A look once a second misses only the hand-offs that follow each other closely, and those of the last second.
     let changes = |(before, after): (&Views, &Views)| {
-        before.iter().filter(|(peer, view)| after[peer].aggregator != view.aggregator).count()
+        before.iter().filter(|(peer, view)| after[*peer].aggregator != view.aggregator).count()
     };
     let seen = fixed.seconds.iter().tuple_windows().map(changes).sum::<usize>() as f64;
     assert!((seen..seen * 1.5).contains(&handoffs(&fixed)), "{seen} seen, {} counted", handoffs(&fixed));
