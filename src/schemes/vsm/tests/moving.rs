@@ -60,7 +60,7 @@ schemes.vsm.aggregators_move = true");
     let lasting: Vec<_> =
         first.keys().filter_map(|&node| centre(first, node).zip(centre(last, node))).collect();
     let (mut before, mut after) = (0.0, 0.0);
-    for (one, other) in lasting.iter().tuple_combinations() {
+    for [one, other] in lasting.iter().array_combinations() {
         before += one.0.distance(other.0).as_metres();
         after += one.1.distance(other.1).as_metres();
     }
