@@ -55,7 +55,9 @@ impl GroupTable {
             for GroupSummary { name, .. } in own.into_iter().take(MOST) {
                 let cells =
                     groups.iter().map(|all| cell(all.iter().find(|it| it.by == by && it.name == *name)));
-                rows.push((format!("{kind} {name}"), cells.collect()));
+                // A class with no name of its own is called "class 1".
+                let own_name = name.strip_prefix(&format!("{kind} ")).unwrap_or(name);
+                rows.push((format!("{kind} {own_name}"), cells.collect()));
             }
         }
         let caption =

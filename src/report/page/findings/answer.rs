@@ -145,10 +145,12 @@ pub(in crate::report) fn answer(layout: &Layout, moments: Vec<String>) -> String
         (None, _) => Some(of_sweep(layout)),
     };
     let worst = worst_finding(&telling).or(misses);
+    // Several moments are each a story of their own.
+    let gap = if moments.len() > 1 { "\n" } else { " " };
     // What was asked for comes first.
     let mut sentences = moments;
     sentences.splice(if is_asked { 0..0 } else { sentences.len()..sentences.len() }, answer);
-    sentences.into_iter().chain(worst).chain(harm(results)).join(" ")
+    sentences.into_iter().chain(worst).chain(harm(results)).join(gap)
 }
 
 /// What gave the worst status, at the first point that has it.
