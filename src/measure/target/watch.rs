@@ -245,7 +245,10 @@ impl<'w> TargetWatch<'w> {
     }
 
     pub fn forget_before(&mut self, time: Time) {
-        self.events.retain(|event, _| self.workload.scheduled_time(*event) >= time);
+        // `retain` would leave dead slots, for which the table doubles in a long run.
+        let is_recent = |(event, _): &(EventId, Event)| self.workload.scheduled_time(*event) >= time;
+        let recent = Vec::from_iter(self.events.drain().filter(is_recent));
+        self.events.extend(recent);
         self.drops.iter_mut().for_each(|drops| drops.forget_before(time));
     }
 
