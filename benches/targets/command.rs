@@ -61,9 +61,7 @@ fn measure(mut command: Command, folder: PathBuf, wants_memory: bool) -> Result<
         if !wants_memory {
             break child.wait()?;
         }
-        let workers =
-            std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", child.id())).unwrap_or_default();
-        let all = workers.split_whitespace().filter_map(|id| id.parse().ok()).chain([child.id()]);
+        let all = descendants(child.id()).into_iter().chain([child.id()]);
         let now = all.filter_map(high_water_mark_mib).reduce(|a, b| a + b);
         peak_mib = now.into_iter().chain(peak_mib).reduce(f64::max);
         match child.try_wait()? {
@@ -76,6 +74,14 @@ fn measure(mut command: Command, folder: PathBuf, wants_memory: bool) -> Result<
     let points =
         csv::Reader::from_path(folder.join("summary.csv"))?.deserialize().collect::<Result<_, _>>()?;
     Ok(Finished { folder, seconds, peak_mib, points })
+}
+
+/// Whichever thread started them.
+pub fn descendants(id: u32) -> Vec<u32> {
+    let tasks = std::fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten();
+    let lists = tasks.flat_map(|task| std::fs::read_to_string(task.path().join("children")));
+    let children = lists.flat_map(|list| Vec::from_iter(list.split_whitespace().flat_map(str::parse::<u32>)));
+    children.flat_map(|child| [vec![child], descendants(child)].concat()).collect()
 }
 
 fn high_water_mark_mib(process: u32) -> Option<f64> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::command::peerbench;
+use crate::command::{descendants, peerbench};
 use crate::processes::processes;
 use crate::scorecard::{Scorecard, Target};
 
@@ -81,13 +81,6 @@ fn memory_of(folder: &Path) -> Vec<(&'static str, f64)> {
         |id: &u32| fs::read_to_string(format!("/proc/{id}/cmdline")).is_ok_and(|it| it.contains("__worker"));
     let workers = descendants(command).into_iter().filter(is_worker).filter_map(own_mb).sum();
     own_mb(command).map_or(Vec::new(), |mb| vec![("the command", mb), ("the workers", workers)])
-}
-
-fn descendants(id: u32) -> Vec<u32> {
-    let tasks = fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten();
-    let lists = tasks.flat_map(|task| fs::read_to_string(task.path().join("children")));
-    let children = lists.flat_map(|list| Vec::from_iter(list.split_whitespace().flat_map(str::parse::<u32>)));
-    children.flat_map(|child| [vec![child], descendants(child)].concat()).collect()
 }
 
 /// Resident, without the program's own file.

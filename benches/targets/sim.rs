@@ -164,6 +164,10 @@ fn growth(scorecard: &mut Scorecard) -> Result<()> {
         );
     }
     if let (Some(large), Some(long), Some(longer)) = (large.peak_mib, long.peak_mib, longer.peak_mib) {
+        ensure!(
+            large > 2.0 * long,
+            "100,000 peers took no more memory than 1,000, so the worker was not found"
+        );
         scorecard.add("peak memory, 100,000 peers", large, "MiB", Target::AtMost(1024.0));
         scorecard.add("peak memory, 1,000 peers for 100 s", long, "MiB", Target::None);
         scorecard.add("peak memory, 1,000 peers for 1,000 s", longer, "MiB", Target::None);
