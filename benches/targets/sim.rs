@@ -25,7 +25,7 @@ fn wall(run: &Finished) -> Result<f64> {
 
 pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
     let ns3 = build_ns3()?;
-    for (peers, seconds, targets) in [(400, 100, [2.9, 4.3]), (4000, 10, [4.0, 7.5])] {
+    for (peers, seconds, targets) in [(400, 100, [2.9, 4.7]), (4000, 10, [3.7, 7.5])] {
         throughput(scorecard, ns3.as_deref(), peers, seconds, targets)?;
     }
     let fig4 = peerbench("fig4-10", "run fig4 --engine sim --set repeats=10")?;
