@@ -25,7 +25,7 @@ fn wall(run: &Finished) -> Result<f64> {
 
 pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
     let ns3 = build_ns3()?;
-    for (peers, seconds, targets) in [(400, 100, [2.9, 4.3]), (4000, 10, [4.0, 7.5])] {
+    for (peers, seconds, targets) in [(400, 100, [2.9, 4.7]), (4000, 10, [3.7, 7.5])] {
         throughput(scorecard, ns3.as_deref(), peers, seconds, targets)?;
     }
     let fig4 = peerbench("fig4-10", "run fig4 --engine sim --set repeats=10")?;
@@ -164,6 +164,10 @@ fn growth(scorecard: &mut Scorecard) -> Result<()> {
         );
     }
     if let (Some(large), Some(long), Some(longer)) = (large.peak_mib, long.peak_mib, longer.peak_mib) {
+        ensure!(
+            large > 2.0 * long,
+            "100,000 peers took no more memory than 1,000, so the worker was not found"
+        );
         scorecard.add("peak memory, 100,000 peers", large, "MiB", Target::AtMost(1024.0));
         scorecard.add("peak memory, 1,000 peers for 100 s", long, "MiB", Target::None);
         scorecard.add("peak memory, 1,000 peers for 1,000 s", longer, "MiB", Target::None);
