@@ -2,7 +2,7 @@
 
 use crate::report_fixture::with_fixture;
 use crate::reports::assert_shows;
-use crate::support::{Row, Sandbox, number};
+use crate::support::{Sandbox, column, number};
 
 /// All see each other.
 const ROOM: &str = "scheme = 'server'\npeers = 10\nworld.size = 100\nnetwork.uplink = '10Mbit/s'\n";
@@ -17,10 +17,6 @@ fn with(settings: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("e.toml", format!("{ROOM}{settings}"));
     sandbox
-}
-
-fn column<'r>(rows: &'r [Row], name: &str) -> Vec<&'r str> {
-    rows.iter().map(|row| row[name].as_str()).collect()
 }
 
 #[track_caller]

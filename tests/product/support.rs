@@ -81,6 +81,10 @@ pub fn without_wall_time(mut rows: Vec<Row>) -> Vec<Row> {
     rows
 }
 
+pub fn column<'r>(rows: &'r [Row], name: &str) -> Vec<&'r str> {
+    rows.iter().map(|row| row[name].as_str()).collect()
+}
+
 #[track_caller]
 pub fn number(row: &Row, column: &str) -> f64 {
     row[column].parse().unwrap_or_else(|_| panic!("{column} is {:?} in {row:?}", row[column]))

@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 
 use crate::processes::{Background, wait_until};
 use crate::reports::files;
-use crate::support::{Row, Sandbox, announce, finish, has_python, number};
+use crate::support::{Row, Sandbox, announce, column, finish, has_python, number};
 use crate::target_support::with_mock;
 
 /// All see each other's events.
@@ -27,10 +27,6 @@ fn sandbox_with(settings: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("mine.toml", format!("{WORLD}{settings}"));
     sandbox
-}
-
-fn column<'r>(rows: &'r [Row], name: &str) -> Vec<&'r str> {
-    rows.iter().map(|row| row[name].as_str()).collect()
 }
 
 /// Of a table that may not be there yet.
