@@ -130,6 +130,8 @@ pub(super) fn in_words(column: &str, value: &Field) -> String {
         ("churn.mean_session", "off") => "no churn".into(),
         ("schemes.vsm.aggregators_move", "true") => "moving aggregators".into(),
         ("schemes.vsm.aggregators_move", _) => "fixed aggregators".into(),
+        ("schemes.aop.coordinator" | "schemes.server.coordinator", "superpeers") => "on superpeers".into(),
+        ("schemes.aop.coordinator" | "schemes.server.coordinator", _) => "central".into(),
         (_, "true") => format!("with {}", spelled_out(column)),
         (_, "false") => format!("without {}", spelled_out(column)),
         _ => {

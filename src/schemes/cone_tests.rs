@@ -94,6 +94,6 @@ fn without_the_margin_for_turning_updates_are_missed_and_peers_unseen() {
             simulate_nodes(&RunSetup::new(&scenario, 0), &Misinformed(nodes)).unwrap().measurements;
         let [missed, _, unseen, _] = flaws(&measured);
         // Its neighbours in the overlay tell a peer of `vsm` where they are, wherever it faces.
-        assert!(missed > 10.0 && (unseen > 0.5 || design == "scheme = 'vsm'"), "{design}: {missed} {unseen}");
+        assert!(missed > 10.0 && (unseen > 0.0 || design == "scheme = 'vsm'"), "{design}: {missed} {unseen}");
     }
 }

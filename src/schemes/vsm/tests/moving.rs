@@ -69,7 +69,7 @@ schemes.vsm.aggregators_move = true");
 }
 
 #[test]
-fn a_backup_takes_a_moving_sphere_over_where_the_crowd_now_is() {
+fn a_backup_takes_a_moving_sphere_over_and_moves_it_on() {
     let (gone, _) = busiest_aggregator(&walk(true, "duration = '1s'").seconds[0]);
     let crash = format!("{{ kind = 'crash', at = '7300ms', lasts = '6700ms', peers = [{}] }}", gone.index());
     let trial = walk(true, &format!("duration = '7s'\nfaults = [{crash}]"));
@@ -77,7 +77,10 @@ fn a_backup_takes_a_moving_sphere_over_where_the_crowd_now_is() {
     let is_heir = |node: &&NodeId| centre(first, **node).is_none() && centre(later, **node).is_some();
     let heir = *later.keys().find(is_heir).expect("the backup has the sphere");
     let moved = centre(first, gone).unwrap().distance(centre(later, heir).unwrap()).as_metres();
-    assert!((16.0..32.0).contains(&moved), "{moved} m in 3 s");
+    // The crowd has come 24 m. Part of its way during the take-over is known to no one.
+    assert!((12.0..32.0).contains(&moved), "{moved} m in 3 s");
+    let pace = metres_moved(&trial.seconds[3..], heir) / 3.0;
+    assert!((6.0..10.0).contains(&pace), "{pace} m/s");
     assert!(later.values().all(|view| view.aggregator != Some(gone)));
     assert!(trial.missed_pct() <= 15.0, "{}% missed", trial.missed_pct());
 }
