@@ -31,8 +31,27 @@ impl fmt::Display for NodeId {
     }
 }
 
+/// An update's id is its source, and then its round in so many bits. That stays below 2^53, where JSON is exact.
+const ROUND_BITS: u32 = 28;
+
 /// Names one event of a run. Its scheduled time follows from it, so updates carry no timestamp.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+///
+/// It prints as the number that `peerbench explain --event` takes.
+#[derive(
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    derive_more::Debug,
+    derive_more::Display,
+)]
+#[display("{}", self.update_id())]
+#[debug("EventId({self})")]
 pub struct EventId {
     pub(crate) source: NodeId,
     /// How many event periods of the run came before it.
@@ -43,5 +62,16 @@ impl EventId {
     /// No other event of the run has it.
     pub(crate) fn number(self) -> u64 {
         (self.source.index() as u64) << 32 | u64::from(self.round)
+    }
+
+    /// The same for programs and users.
+    pub(crate) fn update_id(self) -> u64 {
+        (self.source.index() as u64) << ROUND_BITS | u64::from(self.round)
+    }
+
+    /// The event behind an update's id, if a run with so many nodes can have it.
+    pub(crate) fn of_update(id: u64, nodes: usize) -> Option<Self> {
+        let (source, round) = ((id >> ROUND_BITS) as usize, (id % (1 << ROUND_BITS)) as u32);
+        (1..nodes).contains(&source).then(|| Self { source: NodeId::from_index(source), round })
     }
 }

@@ -32,6 +32,7 @@ pub(crate) enum Purpose {
     Fault = 20,
     Reconnect = 21,
     Heading = 22,
+    Evidence = 23,
 }
 
 /// The root of a family of streams.

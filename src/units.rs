@@ -119,6 +119,13 @@ impl Time {
     }
 }
 
+/// In seconds, to the microsecond.
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{:06} s", self.0 / NANOS_PER_SECOND, self.0 % NANOS_PER_SECOND / 1000)
+    }
+}
+
 impl Add<Span> for Time {
     type Output = Self;
     fn add(self, span: Span) -> Self {

@@ -6,7 +6,8 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    capacity, check, compare, conform, doctor, export, init, output, plot, report, run, sensitivity, signals,
+    capacity, check, compare, conform, doctor, explain, export, init, output, plot, report, run, sensitivity,
+    signals,
 };
 use crate::registry::Registry;
 use crate::store::program_name;
@@ -17,6 +18,7 @@ Examples:
   peerbench run fig4 --engine sim         Figure 4 of the AoP paper, in seconds
   peerbench init fig4                     write fig4.toml, to make it your own
   peerbench init python                   write a scheme of your own, and its experiment
+  peerbench explain results/mine          who missed what, where, when and why
   peerbench capacity fig4 --require 'p99_ms < 100'
 
 Exit codes: 0 done; 1 a run failed, or a requirement or tolerance was not met; 2 bad input; 3 the harness kept a requirement undecided; 130 interrupted.";
@@ -35,6 +37,7 @@ pub(super) enum Command {
     Check(check::Check),
     Init(init::Init),
     Report(report::Report),
+    Explain(explain::Explain),
     Plot(Box<plot::Plot>),
     Export(export::Export),
     Compare(compare::Compare),
@@ -65,6 +68,7 @@ impl Command {
             }
             Self::Init(init) => write_files(|| init.execute()),
             Self::Report(report) => write_files(|| report.execute()),
+            Self::Explain(explain) => write_files(|| explain.execute(registry)),
             Self::Plot(plot) => write_files(|| plot.execute()),
             Self::Export(export) => write_files(|| export.execute()),
             Self::Sensitivity(sensitivity) => write_files(|| sensitivity.execute()),

@@ -7,9 +7,10 @@ use anyhow::Result;
 use clap::Args;
 
 use super::folders::{fill_output_folder, read_and_warn};
-use super::output;
+use super::junit::JunitOption;
+use super::{explain, output};
 use crate::experiment::{BadInput, KeyValue};
-use crate::report::{Allowance, Comparison, Results, Side, check_column};
+use crate::report::{Allowance, Comparison, Outcome, Results, Side, check_column};
 use crate::words::listed;
 
 const EXAMPLES: &str = "\
@@ -50,6 +51,8 @@ pub(super) struct Compare {
     /// Where the tables and the figure go [default: a new results/compare-TIMESTAMP]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    junit: JunitOption,
 }
 
 fn tolerance(text: &str) -> Result<f64, &'static str> {
@@ -81,6 +84,7 @@ impl Compare {
     }
 
     pub fn execute(self) -> Result<ExitCode> {
+        self.junit.check()?;
         let sides = self.sides()?;
         let are_searches = sides.iter().all(|side| side.results.manifest.capacity_ceiling.is_some());
         for allowance in self.allow.iter().filter(|it| !(are_searches && it.limits_capacity())) {
@@ -94,6 +98,12 @@ impl Compare {
         let out = fill_output_folder(self.out, "compare", &Comparison::files(), |out| comparison.save(out))?;
         output::print(&format!("{}\nComparison: {}\n", comparison.printout(), out.display()))?;
         output::warn(comparison.warnings());
-        Ok(output::close_gate(comparison.breaches()))
+        self.junit.write(&sides[1].results, || comparison.checks())?;
+        let unmet = comparison.checks().into_iter().filter(|check| check.outcome != Outcome::Met);
+        let code = output::close_gate(unmet.map(|check| (check.outcome, check.reason)));
+        explain::first_lines(self.b.as_ref().unwrap_or(&self.a), &sides[1].results, |point| {
+            comparison.is_beyond(point)
+        });
+        Ok(code)
     }
 }

@@ -2,11 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::replay;
 use crate::engine::{Stopped, sim};
 use crate::experiment::{Experiment, Scenario, Source};
-use crate::measure::DeliveryTally;
+use crate::measure::{DeliveryTally, Measurements};
 use crate::protocol::Scheme;
 use crate::registry::Registry;
+use crate::report::wording;
 use crate::units::Span;
 use crate::words::share;
 
@@ -34,7 +36,7 @@ pub(super) const WORLDS: [(&str, Demand, &[&str]); 9] = [
     ("peers that leave and crash", Demand::MostArrive, &["churn.mean_session=60s", "churn.crash_pct=50"]),
 ];
 
-/// What [`check_conformance`] found, one line for each world.
+/// What [`check_conformance`] found: a line for each world, and the first counter-example step by step.
 #[derive(derive_more::Debug, derive_more::Display)]
 #[display("{}", _0.join("\n"))]
 // So that `unwrap` prints it readably.
@@ -100,7 +102,9 @@ fn faults_in_worlds(
 ) -> Vec<String> {
     let mut faults = Vec::new();
     for (name, demand, settings) in WORLDS {
-        let Err(fault) = world(settings).and_then(|world| try_world(&world, demand, interrupted)) else {
+        let Err(fault) =
+            world(settings).and_then(|world| try_world(&world, demand, faults.is_empty(), interrupted))
+        else {
             continue;
         };
         faults.push(format!("with {name}: {fault}"));
@@ -112,9 +116,14 @@ fn faults_in_worlds(
     faults
 }
 
-fn try_world(world: &Scenario, demand: Demand, interrupted: &AtomicBool) -> anyhow::Result<()> {
+fn try_world(
+    world: &Scenario,
+    demand: Demand,
+    with_example: bool,
+    interrupted: &AtomicBool,
+) -> anyhow::Result<()> {
     let on_progress = &|_| !interrupted.load(Ordering::Relaxed);
-    let options = sim::Options { threads: 1, most_under_way: MAX_UNDER_WAY, on_progress, on_pairs: None };
+    let options = sim::Options { most_under_way: MAX_UNDER_WAY, on_progress, ..Default::default() };
     let simulate = || sim::simulate(world, 0, options).map(|output| output.measurements);
     let (first, second) = (simulate()?, simulate()?);
     let DeliveryTally { expected, duplicates, .. } = first.deliveries;
@@ -122,16 +131,36 @@ fn try_world(world: &Scenario, demand: Demand, interrupted: &AtomicBool) -> anyh
     let holds = if demand == Demand::ExactlyOnce { missed + duplicates == 0 } else { missed * 2 <= expected };
     anyhow::ensure!(
         holds,
-        "of {expected} expected deliveries, {missed} were missed, and {duplicates} copies came twice"
+        "of {expected} expected deliveries, {missed} were missed, and {duplicates} copies came twice{}",
+        if with_example { counter_example(world, &first, options)? } else { String::new() }
     );
     if let Some(seen) = first.awareness.as_ref().filter(|_| world.settings.positions.share) {
         let unseen = seen.neighbours - seen.known;
         let holds = if demand == Demand::ExactlyOnce { unseen == 0 } else { unseen * 2 <= seen.neighbours };
-        anyhow::ensure!(holds, "{} of the peers in an AoI were not shown", share(unseen, seen.neighbours));
+        let example =
+            wording::longest_unseen(&first).map(|sentence| format!(". {sentence}")).unwrap_or_default();
+        anyhow::ensure!(
+            holds,
+            "{} of the peers in an AoI were not shown{example}",
+            share(unseen, seen.neighbours)
+        );
     }
     anyhow::ensure!(
         serde_json::to_value(first)? == serde_json::to_value(second)?,
         "two runs from one seed differ; take randomness and time only from the harness, and do not iterate over a HashMap or the like"
     );
     Ok(())
+}
+
+/// The way of the first update that was missed, or else doubled, in lines of their own.
+fn counter_example(
+    world: &Scenario,
+    measured: &Measurements,
+    options: sim::Options<'_>,
+) -> anyhow::Result<String> {
+    let first = measured.evidence.as_ref().and_then(|it| it.first_miss.or(it.first_duplicate));
+    let Some((event, receiver)) = first else { return Ok(String::new()) };
+    let (_, trail, log) = replay::follow(world, 0, event, options)?;
+    let way = trail.map(|trail| wording::trail(&trail, Some(receiver), &log)).unwrap_or_default();
+    Ok(way.lines().map(|line| format!("\n    {line}")).collect())
 }

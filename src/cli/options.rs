@@ -9,13 +9,14 @@ use clap::{Args, ValueEnum};
 
 use super::engine::{EngineKind, EngineOptions};
 use super::folders::new_folder;
+use super::junit::JunitOption;
 use super::targets::Missing;
-use super::{output, signals, targets};
+use super::{explain, output, signals, targets};
 use crate::experiment::{BadInput, Experiment, Source};
 use crate::input;
 use crate::measure::Status;
 use crate::registry::Registry;
-use crate::report::{self, Requirement, Results, Voice};
+use crate::report::{self, Check, Gate, Outcome, Requirement, Results, Voice};
 use crate::runner::{Ending, Exporter, Session};
 use crate::store::{Manifest, Sequel, Writer, stored_plan};
 
@@ -84,6 +85,8 @@ pub(super) struct RunOptions {
     /// Serves a live run's current second at /metrics, as in 127.0.0.1:9464. A bare port is on loopback
     #[arg(long, value_name = "ADDRESS", value_parser = listening_address)]
     prometheus: Option<SocketAddr>,
+    #[command(flatten)]
+    junit: JunitOption,
     /// Shows no progress
     #[arg(long)]
     quiet: bool,
@@ -146,6 +149,7 @@ impl RunOptions {
         );
         targets::refuse_cleartext_passwords(experiment, self.engine.cluster.is_some())?;
         targets::require_passwords(experiment)?;
+        self.junit.check()?;
         let mut manifest = Manifest::new(experiment, if kind == EngineKind::Live { "live" } else { "sim" });
         manifest.program_sha256 = input::digest(&std::env::current_exe()?).ok();
         manifest.capacity_ceiling = capacity_ceiling;
@@ -169,6 +173,7 @@ impl RunOptions {
         forewarned.extend(of_folder);
         let ending = work(&mut session)?;
         let results = session.close(&ending)?;
+        self.junit.write(&results, || Check::all_of(&results))?;
 
         let (table, page) = (report::printout(&results), folder.join(report::PAGE));
         if !results.summaries.is_empty() {
@@ -192,7 +197,13 @@ impl RunOptions {
         };
         let any_failed = results.summaries.iter().any(|summary| summary.status() == Status::Failed);
         Ok(match ending {
-            Ending::Complete if !any_failed => judge(&results),
+            Ending::Complete if !any_failed => {
+                let (code, gate) = (judge(&results), Gate::of(&results));
+                if code == ExitCode::FAILURE {
+                    explain::first_lines(&folder, &results, |point| gate.outcome(point) == Outcome::NotMet);
+                }
+                code
+            }
             Ending::Interrupted => {
                 output::complain("interrupted", &how_to_finish);
                 ExitCode::from(signals::INTERRUPTED_EXIT)

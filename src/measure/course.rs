@@ -2,8 +2,9 @@
 
 use super::Measurements;
 use super::column::Tally;
-use super::misses::Cause;
-use super::oracle::{Expected, Pair};
+use super::excuses::Excuse;
+use super::oracle::Expected;
+use super::owed::Pair;
 use super::phases::PhaseRecorder;
 use super::recovery::RecoveryRecorder;
 use super::seconds::{Second, SecondRecorder};
@@ -72,14 +73,14 @@ impl<'w> CourseRecorder<'w> {
         self.phases.tallies_at(due).for_each(|tally| tally.unneeded += 1);
     }
 
-    pub fn on_missed(&mut self, due: Time, pair: Pair, cause: Cause) {
-        self.seconds.counts(due).missed_in_faults += u64::from(cause == Cause::Fault);
+    pub fn on_missed(&mut self, due: Time, pair: Pair, excuse: Excuse) {
+        self.seconds.counts(due).missed_in_faults += u64::from(excuse == Excuse::Fault);
         for tally in self.phases.tallies_at(due) {
-            tally.known_misses.get_or_insert_default().count(cause, pair.1);
+            tally.known_misses.get_or_insert_default().count(excuse, pair.1);
         }
         let Some(recovery) = &mut self.recovery else { return };
         recovery.on_missed(due);
-        if cause == Cause::Unexplained {
+        if excuse == Excuse::Unexplained {
             recovery.on_unexplained_miss(due, pair);
         }
     }

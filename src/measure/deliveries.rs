@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::column::Receivers::{All, MeasuringNode};
 use super::column::{Better, Column, Reading, Statistic, Tally, Unit, both, count, millis, percent};
 use super::delays::Delays;
-use super::misses::Cause;
+use super::excuses::Excuse;
 use super::statistics::ci95_half_width;
 use crate::ids::NodeId;
 use crate::protocol::Delivery;
@@ -105,17 +105,17 @@ pub(crate) struct KnownMisses {
 }
 
 impl KnownMisses {
-    pub(super) fn count(&mut self, cause: Cause, receiver: NodeId) {
-        match cause {
-            Cause::Unfinished => {
+    pub(super) fn count(&mut self, excuse: Excuse, receiver: NodeId) {
+        match excuse {
+            Excuse::Unfinished => {
                 self.unfinished += 1;
                 self.unfinished_at_measuring_node += u64::from(receiver == NodeId::MEASURING);
             }
-            Cause::Fault => self.in_faults += 1,
-            Cause::Lost => self.lost += 1,
-            Cause::CutOff => self.cut_off += 1,
-            Cause::JustJoined => self.just_joined += 1,
-            Cause::TooLateToTell | Cause::Unexplained => {}
+            Excuse::Fault => self.in_faults += 1,
+            Excuse::Lost => self.lost += 1,
+            Excuse::CutOff => self.cut_off += 1,
+            Excuse::JustJoined => self.just_joined += 1,
+            Excuse::TooLateToTell | Excuse::Unexplained => {}
         }
     }
 }

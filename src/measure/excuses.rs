@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::misses::Cause;
 use crate::ids::NodeId;
 use crate::network::{Network, Topology};
 use crate::units::{Span, Time};
@@ -16,6 +15,23 @@ const BACK_OFF: Span = Span::from_secs(1);
 const RARE: f64 = 0.01;
 /// No one can know of a crash but by silence: for this long, or for so many reports if that is longer.
 const SILENCE: (Span, u64) = (Span::from_secs(3), 8);
+
+/// What the modelled world has to say for a miss. The first of these that applies is its own.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Excuse {
+    /// A copy that could have brought it was still queued or in flight when the run ended.
+    Unfinished,
+    /// Its event was due in a planned fault or its aftermath.
+    Fault,
+    /// The modelled network lost such a copy.
+    Lost,
+    /// A spell of loss had cut off the sender or the receiver, just then or shortly before.
+    CutOff,
+    JustJoined,
+    /// It may still have been inside a node at the end.
+    TooLateToTell,
+    Unexplained,
+}
 
 #[derive(Clone)]
 pub(super) struct Excuses<'w> {
@@ -71,23 +87,29 @@ impl<'w> Excuses<'w> {
     }
 
     /// For an update of that time, of which the network has lost no copy.
-    pub fn of_miss(&self, time: Time, peers: [NodeId; 2]) -> Option<Cause> {
+    pub fn of_miss(&self, time: Time, peers: [NodeId; 2]) -> Option<Excuse> {
         if self.is_in_fault(time, &peers) {
-            return Some(Cause::Fault);
+            return Some(Excuse::Fault);
         }
         if self.has_just_joined(time, peers, self.first_round_trips()) {
-            return Some(Cause::JustJoined);
+            return Some(Excuse::JustJoined);
         }
-        self.is_cut_off(time, peers).then_some(Cause::CutOff)
+        self.is_cut_off(time, peers).then_some(Excuse::CutOff)
     }
 
-    /// For a peer that is not shown, and that came into the AoI at `entered` if that is known.
-    pub fn explain_unseen(&self, now: Time, peers: [NodeId; 2], entered: Option<Time>) -> bool {
+    /// For a peer that is not shown, and that came into the AoI at `entered` if that is known. A newcomer has `grace`.
+    pub fn explain_unseen(&self, now: Time, peers: [NodeId; 2], entered: Option<Time>, grace: Span) -> bool {
         let on_its_way = self.workload.constants.position_period + self.round_trip;
         entered.is_some_and(|entered| now - entered <= on_its_way)
-            || self.has_just_joined(now, peers, self.first_round_trips().max(self.workload.grace))
+            || self.has_just_joined(now, peers, self.first_round_trips().max(grace))
             || self.is_cut_off(now, peers)
             || self.is_in_fault(now, &peers)
+    }
+
+    /// Whether single lost datagrams can still have kept a peer from appearing.
+    pub fn may_be_late_by_loss(&self, now: Time, peers: [NodeId; 2], entered: Option<Time>) -> bool {
+        let patience = self.workload.constants.position_period * SILENCE.1;
+        entered.is_some_and(|entered| now - entered <= patience) && self.chance_of_blank(peers) > 0.0
     }
 
     /// For a peer that is shown, and is gone or far away.

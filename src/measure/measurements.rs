@@ -8,6 +8,7 @@ use super::checker::StateTally;
 use super::column::{Column, Tally, merge_optional};
 use super::delays::Delays;
 use super::deliveries::DeliveryTally;
+use super::evidence::{Evidence, WorstPeers};
 use super::groups::Group;
 use super::health::Health;
 use super::links::Links;
@@ -75,6 +76,12 @@ pub(crate) struct Measurements {
     /// A run's own. They are pooled only when a table needs them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<Group>,
+    /// Formats 1 and 2 have neither of these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worst_peers: Option<Box<WorstPeers>>,
+    /// A run's own, since each repeat has other peers and places.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Box<Evidence>>,
 }
 
 /// A stage or a fault.
@@ -141,6 +148,7 @@ impl Measurements {
             read(self.health.as_ref()),
             read(self.ages.as_ref()),
             read(self.awareness.as_ref()),
+            read(self.worst_peers.as_deref()),
             read(self.state.as_ref()),
             read(self.target.as_ref()),
             read(self.memory_growth.as_ref()),
@@ -165,6 +173,11 @@ impl Measurements {
         self.unexplained.merge(&other.unexplained);
         self.drawn_server_sites.extend(other.drawn_server_sites.iter().cloned());
         self.groups.clear();
+        self.evidence = None;
+        match (&mut self.worst_peers, &other.worst_peers) {
+            (Some(ours), Some(theirs)) => ours.merge(theirs),
+            (unknown, _) => *unknown = None,
+        }
         merge_optional(&mut self.ages, &other.ages, Ages::merge);
         self.metrics.merge(&other.metrics);
         merge_optional(&mut self.memory_growth, &other.memory_growth, MemoryGrowth::merge);

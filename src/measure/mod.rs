@@ -3,13 +3,16 @@
 mod assessment;
 mod buckets;
 mod checker;
+mod clues;
 mod column;
+mod copies;
 mod course;
 #[cfg(test)]
 mod course_tests;
 mod dated_second;
 mod delays;
 mod deliveries;
+mod evidence;
 mod excuses;
 mod gaze;
 mod groups;
@@ -22,8 +25,8 @@ mod machine;
 mod measurements;
 mod memory;
 mod metrics;
-mod misses;
 mod oracle;
+mod owed;
 mod pairs;
 mod phases;
 mod recovery;
@@ -39,12 +42,17 @@ pub(crate) use assessment::{
     Assessment, BotsCure, Fact, Harm, LateBots, MOST_LOSS_PCT, Settling, Share, Status, Trust, Weight,
 };
 pub(crate) use checker::StateTally;
+pub(crate) use clues::Clue;
 pub(crate) use column::{Better, Column, Receivers, Statistic, Tally, Unit};
 pub(crate) use dated_second::{DatedSecond, TIMELINE_KEYS};
 pub(crate) use delays::Delays;
 pub(crate) use deliveries::DeliveryTally;
 #[cfg(test)]
 pub(crate) use deliveries::{Deliveries, Lateness};
+pub(crate) use evidence::{
+    Cause, Causes, Common, Details, Layer, Measure, Pattern, PeerRecorder, PeerRow, Ranking, Receiver, Role,
+    Spell, Stalls, Step, Symptom, Trail,
+};
 pub(crate) use groups::{Group, Grouping};
 pub(crate) use health::{Health, HostLoad, capped_buffer_remedy};
 pub(crate) use load::{Overload, Resource};
@@ -52,6 +60,7 @@ pub(crate) use machine::Machine;
 pub(crate) use measurements::{Measurements, Phase, objection_to_metric};
 pub(crate) use metrics::{LARGEST_METRIC, MAX_METRICS, MetricTally};
 pub(crate) use oracle::HORIZON;
+pub(crate) use owed::Pair;
 pub(crate) use pairs::{OnPairs, PairFile, RecordedPair, read_pairs};
 pub(crate) use referee::{Referee, RunOutput};
 pub(crate) use scene::{Frame, FrameTimes, SampleEvent, Scene};

@@ -1,13 +1,10 @@
 //! The delivery oracle. It works out from the true world who should get each event, and shares no
 //! filtering code with any scheme.
 
-use std::collections::hash_map::Entry;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
 use super::gaze::Gaze;
+use super::owed::{Miss, Owed, Pair, Receivers};
 use crate::geometry::Circle;
 use crate::ids::{EventId, NodeId};
 use crate::protocol::Delivery;
@@ -20,9 +17,6 @@ pub(crate) const HORIZON: Span = Span::from_secs(180);
 /// In a fault, a leaver counts until this long before it goes.
 const LAST_MOMENT: Span = Span::from_millis(250);
 
-/// An event and a peer that should get it.
-pub(super) type Pair = (EventId, NodeId);
-
 /// How many deliveries an event should have.
 #[derive(Clone, Copy)]
 pub(super) struct Expected {
@@ -31,47 +25,19 @@ pub(super) struct Expected {
 }
 
 /// What a delivery amounts to.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Verdict {
     /// The event is outside the window, or one of the two peers was not there for long enough.
     Uncounted,
+    /// As [`Verdict::First`], but one of the two is a newcomer, so it does not count.
+    Newcomer {
+        audience: u32,
+    },
     First {
-        scheduled: Time,
+        audience: u32,
     },
     Duplicate,
     Unneeded,
-}
-
-/// By event, since its copies mostly arrive together and then cost one cache miss.
-#[derive(Default)]
-struct Owed(FxHashMap<EventId, SmallVec<[NodeId; 12]>>);
-
-impl Owed {
-    #[inline]
-    fn add(&mut self, event: EventId, receivers: SmallVec<[NodeId; 12]>) -> u64 {
-        let count = receivers.len() as u64;
-        if count > 0 {
-            self.0.insert(event, receivers);
-        }
-        count
-    }
-
-    /// Returns whether the pair was owed.
-    #[inline]
-    fn strike_off(&mut self, event: EventId, receiver: NodeId) -> bool {
-        let Entry::Occupied(mut owed) = self.0.entry(event) else { return false };
-        let Some(place) = owed.get().iter().position(|&peer| peer == receiver) else { return false };
-        owed.get_mut().swap_remove(place);
-        if owed.get().is_empty() {
-            owed.remove();
-        }
-        true
-    }
-
-    fn give_up_before(&mut self, workload: &Workload, time: Time) -> impl Iterator<Item = Pair> {
-        let overdue = self.0.extract_if(move |event, _| workload.scheduled_time(*event) < time);
-        overdue.flat_map(|(event, receivers)| receivers.into_iter().map(move |receiver| (event, receiver)))
-    }
 }
 
 /// How a peer takes part in an event. A pair has the lesser of its two.
@@ -139,37 +105,38 @@ impl<'w> Oracle<'w> {
         }
         self.events += 1;
         let of_sender = self.standing(event.source, time);
-        let (mut receivers, mut newcomers) = (SmallVec::new(), SmallVec::new());
+        let (mut receivers, mut newcomers) = (Receivers::new(), Receivers::new());
         peer_index.for_each_seeing(time, effect, |peer| match of_sender.min(self.standing(peer, time)) {
             _ if peer == event.source || !self.faces(peer, time, effect) => {}
-            Standing::Settled => receivers.push(peer),
-            Standing::Newcomer => newcomers.push(peer),
+            Standing::Settled => receivers.push(peer.into()),
+            Standing::Newcomer => newcomers.push(peer.into()),
             Standing::Absent => {}
         });
-        let (counted, of_newcomers) =
-            (self.owed.add(event, receivers), self.owed_to_newcomers.add(event, newcomers));
+        let (counted, of_newcomers) = (receivers.len() as u64, newcomers.len() as u64);
+        let audience = (counted + of_newcomers) as u32;
+        self.owed.add(event, effect, audience, receivers);
+        self.owed_to_newcomers.add(event, effect, audience, newcomers);
         self.expected += counted;
         self.newcomer_expected += of_newcomers;
         Some(Expected { counted, of_newcomers })
     }
 
     #[inline]
-    pub fn judge(&mut self, now: Time, receiver: NodeId, delivery: &Delivery) -> Verdict {
+    pub fn judge(&mut self, scheduled: Time, now: Time, receiver: NodeId, delivery: &Delivery) -> Verdict {
         let Delivery { event, effect, .. } = *delivery;
-        let scheduled = self.workload.scheduled_time(event);
         if !self.workload.window.contains(scheduled) || now - scheduled > HORIZON {
             return Verdict::Uncounted;
         }
-        if self.owed.strike_off(event, receiver) {
-            return Verdict::First { scheduled };
+        if let Some(audience) = self.owed.strike_off(receiver, delivery) {
+            return Verdict::First { audience };
         }
         if receiver == NodeId::SERVER || receiver == event.source {
             return Verdict::Unneeded;
         }
         if self.standing(event.source, scheduled).min(self.standing(receiver, scheduled)) != Standing::Settled
         {
-            self.owed_to_newcomers.strike_off(event, receiver);
-            return Verdict::Uncounted;
+            let audience = self.owed_to_newcomers.strike_off(receiver, delivery);
+            return audience.map_or(Verdict::Uncounted, |audience| Verdict::Newcomer { audience });
         }
         let peer = self.workload.peer(receiver);
         let distance_squared = peer.track.position(scheduled).distance_squared(effect.centre);
@@ -182,33 +149,39 @@ impl<'w> Oracle<'w> {
         }
     }
 
+    /// A node has got a copy from another, and has not delivered it.
+    #[inline]
+    pub fn on_held(&mut self, event: EventId, ends: [NodeId; 2], hops: u8, passes_updates_on: bool) {
+        self.owed.on_held(event, ends, hops, passes_updates_on);
+        if self.workload.churns() {
+            self.owed_to_newcomers.on_held(event, ends, hops, passes_updates_on);
+        }
+    }
+
     /// Those that count, and are still waiting.
-    pub fn receivers_of(&self, event: EventId) -> &[NodeId] {
-        self.owed.0.get(&event).map_or(&[], |receivers| receivers)
+    pub fn receivers_of(&self, event: EventId) -> impl Iterator<Item = NodeId> {
+        self.owed.receivers_of(event)
     }
 
     /// All pairs that count and are still waiting, of the events that were due in that time.
     pub fn owed_of(&self, time: Range<Time>) -> impl Iterator<Item = Pair> {
-        let events = self
-            .owed
-            .0
-            .iter()
-            .filter(move |(event, _)| time.contains(&self.workload.scheduled_time(**event)));
-        events.flat_map(|(event, receivers)| receivers.iter().map(|receiver| (*event, *receiver)))
+        let events =
+            self.owed.events().filter(move |event| time.contains(&self.workload.scheduled_time(*event)));
+        events.flat_map(|event| self.receivers_of(event).map(move |receiver| (event, receiver)))
     }
 
     /// To a newcomer too.
     pub fn is_owed(&self, event: EventId) -> bool {
-        self.owed.0.contains_key(&event) || self.owed_to_newcomers.0.contains_key(&event)
+        self.owed.has(event) || self.owed_to_newcomers.has(event)
     }
 
     /// That counts.
     pub fn is_owed_anything(&self) -> bool {
-        !self.owed.0.is_empty()
+        !self.owed.is_empty()
     }
 
     /// Stops waiting for the events scheduled before `time`. Returns their missed pairs that count, and the newcomers'.
-    pub fn give_up_before(&mut self, time: Time) -> (impl Iterator<Item = Pair>, impl Iterator<Item = Pair>) {
+    pub fn give_up_before(&mut self, time: Time) -> (impl Iterator<Item = Miss>, impl Iterator<Item = Miss>) {
         (
             self.owed.give_up_before(self.workload, time),
             self.owed_to_newcomers.give_up_before(self.workload, time),

@@ -5,10 +5,13 @@ use std::io::{self, BufReader, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use crate::ids::{EventId, NodeId};
+use super::owed::Pair;
+use crate::geometry::Point;
+use crate::ids::EventId;
 use crate::units::{Length, Span, Time};
 use crate::workload::Workload;
 
@@ -26,6 +29,17 @@ pub(crate) struct RecordedPair {
     pub distance_cm: u32,
     /// `None` for a miss.
     pub arrival: Option<Arrival>,
+    /// They follow it, except in format 2.
+    #[serde(skip)]
+    pub places: Option<Places>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Places {
+    pub event: EventId,
+    /// At the event's time.
+    pub of_event: Point,
+    pub of_receiver: Point,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,7 +78,7 @@ impl<'w> PairRecorder<'w> {
     }
 
     #[inline(never)]
-    pub fn record(&mut self, event: EventId, receiver: NodeId, arrival: Option<Arrival>) {
+    pub fn record(&mut self, (event, receiver): Pair, of_event: Point, arrival: Option<Arrival>) {
         let scheduled = self.workload.scheduled_time(event);
         let [from, to] = [event.source, receiver].map(|it| self.workload.peer(it).track.position(scheduled));
         let pair = RecordedPair {
@@ -74,8 +88,10 @@ impl<'w> PairRecorder<'w> {
             scheduled_nanos: scheduled.since_start().as_nanos(),
             distance_cm: from.distance(to).as_cm(),
             arrival,
+            places: None,
         };
-        postcard::to_io(&pair, &mut self.chunk).expect("it is written to memory");
+        postcard::to_io(&(pair, Places { event, of_event, of_receiver: to }), &mut self.chunk)
+            .expect("it is written to memory");
         if self.chunk.len() >= CHUNK_BYTES {
             self.flush();
         }
@@ -115,7 +131,14 @@ impl PairFile {
 }
 
 /// Up to the end, or to any damage.
-pub(crate) fn read_pairs(file: impl Read) -> impl Iterator<Item = RecordedPair> {
+pub(crate) fn read_pairs(file: impl Read, has_places: bool) -> impl Iterator<Item = RecordedPair> {
+    fn next<T: DeserializeOwned>(reader: &mut impl Read) -> Option<T> {
+        postcard::from_io((reader, &mut [][..])).ok().map(|(value, _)| value)
+    }
     let mut reader = BufReader::new(file);
-    std::iter::from_fn(move || postcard::from_io((&mut reader, &mut [][..])).ok().map(|(pair, _)| pair))
+    std::iter::from_fn(move || {
+        let pair = next(&mut reader)?;
+        let places = if has_places { Some(next(&mut reader)?) } else { None };
+        Some(RecordedPair { places, ..pair })
+    })
 }

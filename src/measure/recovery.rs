@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::column::{Column, Reading, Statistic, Tally, Unit, count};
-use super::oracle::Pair;
+use super::owed::Pair;
 use super::sight::Sample;
 use crate::ids::NodeId;
 use crate::units::{Span, Time};

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::oracle::Pair;
+use super::owed::Pair;
 use super::sight::Sample;
 use crate::ids::{EventId, NodeId};
 use crate::units::{Span, Time};
@@ -17,11 +17,11 @@ pub(crate) const SHORTEST_LAPSE: Span = Span::from_millis(250);
 const SLICE: Span = Span::from_millis(50);
 /// A peer gets next to nothing where it gets under this share, of at least so many deliveries.
 const LEAST_GOT_PCT: f64 = 10.0;
-const FEWEST_DELIVERIES: u64 = 20;
+pub(super) const FEWEST_DELIVERIES: u64 = 20;
 /// It reaches next to no one where that is so of its own events, and at least so many are missed.
 const FEWEST_EVENTS: u64 = 5;
 /// The same in the peers that it should have shown, times for how long.
-const SHORTEST_SIGHT: Span = Span::from_secs(5);
+pub(super) const SHORTEST_SIGHT: Span = Span::from_secs(5);
 
 /// What a player can be short of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,13 +103,10 @@ impl Unexplained {
 
 pub(super) struct UnexplainedRecorder<'w> {
     workload: &'w Workload,
-    /// By node: its deliveries, and the peers that it showed in samples.
-    delivered: Vec<u32>,
-    seen: Vec<u32>,
-    /// What each lacked of the same.
+    /// What each peer lacked of its deliveries, and of its neighbours in samples.
     missed: FxHashMap<NodeId, u64>,
     unseen: FxHashMap<NodeId, u64>,
-    /// The same of each one's own events, with how many of those lacked any, and the last that did.
+    /// By node, the deliveries and the misses of its own events, with how many of those lacked any, and the last that did.
     reached: Vec<u32>,
     unreached: FxHashMap<NodeId, u64>,
     short_events: FxHashMap<NodeId, u64>,
@@ -123,14 +120,11 @@ pub(super) struct UnexplainedRecorder<'w> {
 
 impl<'w> UnexplainedRecorder<'w> {
     pub fn new(workload: &'w Workload) -> Self {
-        let by_node = || vec![0; workload.nodes()];
         Self {
             workload,
-            delivered: by_node(),
-            seen: by_node(),
             missed: FxHashMap::default(),
             unseen: FxHashMap::default(),
-            reached: by_node(),
+            reached: vec![0; workload.nodes()],
             unreached: FxHashMap::default(),
             short_events: FxHashMap::default(),
             last_short_event: None,
@@ -141,10 +135,9 @@ impl<'w> UnexplainedRecorder<'w> {
     }
 
     #[inline]
-    pub fn on_delivered(&mut self, (event, receiver): Pair) {
-        for count in [&mut self.delivered[receiver.index()], &mut self.reached[event.source.index()]] {
-            *count = count.saturating_add(1);
-        }
+    pub fn on_delivered(&mut self, event: EventId) {
+        let reached = &mut self.reached[event.source.index()];
+        *reached = reached.saturating_add(1);
     }
 
     /// The misses of one event come together.
@@ -158,15 +151,13 @@ impl<'w> UnexplainedRecorder<'w> {
     }
 
     pub fn on_sample(&mut self, time: Time, viewer: NodeId, sample: &Sample) {
-        let seen = &mut self.seen[viewer.index()];
-        *seen = seen.saturating_add(sample.awareness.known as u32);
         self.blanked += sample.chance_of_blanks;
         if sample.unexplained_unseen > 0 {
             *self.unseen.entry(viewer).or_default() += sample.unexplained_unseen;
             self.add(time, Flaw::Unseen, sample.unexplained_unseen);
         }
-        if sample.unexplained_ghosts > 0 {
-            self.add(time, Flaw::Ghosts, sample.unexplained_ghosts);
+        if !sample.ghosts.is_empty() {
+            self.add(time, Flaw::Ghosts, sample.ghosts.len() as u64);
         }
     }
 
@@ -180,6 +171,10 @@ impl<'w> UnexplainedRecorder<'w> {
             Some(last) => *last = last.start.min(time.start)..last.end.max(time.end),
             None => self.lapses.push(time),
         }
+    }
+
+    pub fn is_in_lapse(&self, time: Time) -> bool {
+        self.lapses.iter().any(|lapse| lapse.contains(&time))
     }
 
     /// No lapse from before that time is still unknown. So those slices that no phase or lapse parts become one.
@@ -237,17 +232,27 @@ impl<'w> UnexplainedRecorder<'w> {
     }
 
     /// Those of the whole window. `round` is the time between two samples of one peer, where any were taken.
-    pub fn finish(&mut self, round: Option<Span>, missed_by_chance: u64) -> Unexplained {
+    /// `got` is how many deliveries a peer had, or neighbours that it showed.
+    pub fn finish(
+        &mut self,
+        round: Option<Span>,
+        missed_by_chance: u64,
+        got: impl Fn(Flaw, NodeId) -> u64,
+    ) -> Unexplained {
         let window = self.workload.window;
         let found = self.within(&(window.opens()..window.closes()), missed_by_chance, self.blanked as u64);
         let fewest_samples = round.map_or(u64::MAX, |round| SHORTEST_SIGHT.as_nanos() / round.as_nanos());
         let unseeing =
-            blind(Flaw::Unseen, &self.unseen, &self.seen, fewest_samples).filter(|_| found.unseen.all > 0);
+            blind(Flaw::Unseen, &self.unseen, &got, fewest_samples).filter(|_| found.unseen.all > 0);
         self.unreached.retain(|sender, _| self.short_events[sender] >= FEWEST_EVENTS);
-        let unheard = blind(Flaw::Missed, &self.unreached, &self.reached, FEWEST_DELIVERIES)
-            .map(|peers| BlindPeers { are_senders: true, ..peers });
-        let blind =
-            blind(Flaw::Missed, &self.missed, &self.delivered, FEWEST_DELIVERIES).or(unheard).or(unseeing);
+        let unheard = blind(
+            Flaw::Missed,
+            &self.unreached,
+            |_, sender| self.reached[sender.index()].into(),
+            FEWEST_DELIVERIES,
+        )
+        .map(|peers| BlindPeers { are_senders: true, ..peers });
+        let blind = blind(Flaw::Missed, &self.missed, &got, FEWEST_DELIVERIES).or(unheard).or(unseeing);
         Unexplained { blind, ..found }
     }
 }
@@ -256,9 +261,14 @@ fn slice_of(time: Time) -> Time {
     Time::START + SLICE * (time.since_start().as_nanos() / SLICE.as_nanos())
 }
 
-fn blind(flaw: Flaw, lacked: &FxHashMap<NodeId, u64>, got: &[u32], fewest: u64) -> Option<BlindPeers> {
+fn blind(
+    flaw: Flaw,
+    lacked: &FxHashMap<NodeId, u64>,
+    got: impl Fn(Flaw, NodeId) -> u64,
+    fewest: u64,
+) -> Option<BlindPeers> {
     let shares = lacked.iter().filter(|(_, lacked)| **lacked >= fewest).map(|(peer, lacked)| {
-        let got = f64::from(got[peer.index()]);
+        let got = got(flaw, *peer) as f64;
         (*peer, got * 100.0 / (got + *lacked as f64))
     });
     let all: Vec<(NodeId, f64)> = shares.filter(|(_, got_pct)| *got_pct < LEAST_GOT_PCT).collect();

@@ -8,6 +8,7 @@ use super::queue::Queue;
 use super::settings::{LONGEST_QUEUE, Leg};
 use super::topology::{LinkSpec, Topology};
 use crate::ids::NodeId;
+use crate::protocol::Loss;
 use crate::random::{Purpose, Rng};
 use crate::units::{Span, Time};
 use crate::workload::{Fault, FaultKind, Phases, Window};
@@ -181,6 +182,15 @@ impl Link {
         }
         let legs = Vec::from_iter(ends.into_iter().flat_map(|end| self.topology.degradations(end, leaves)));
         legs.into_iter().try_fold(leaves, |time, leg| self.cross(leg, ends, time))
+    }
+
+    /// Why a datagram that left then was lost in flight. On a link that a fault has made lossy, that is the fault.
+    pub fn loss_in_flight(&self, leaves: Time, to: NodeId) -> Loss {
+        let ends = [self.node, to];
+        let mut legs = ends.into_iter().flat_map(|end| self.topology.degradations(end, leaves));
+        let is_planned =
+            self.topology.cut_until(ends, leaves).is_some() || legs.any(|leg| leg.loss.pct > 0.0);
+        if is_planned { Loss::Fault } else { Loss::Link }
     }
 
     /// The server goes on: after a pause with the work that it had, and after a restart with none.

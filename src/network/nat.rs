@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::settings::NatKind;
 use super::topology::Topology;
 use crate::ids::{EventId, NodeId};
-use crate::protocol::{Arrival, Datagram, HEADER_BYTES, NatHead, Update, updates_in};
+use crate::protocol::{Arrival, Datagram, HEADER_BYTES, Loss, NatHead, Update, updates_in};
 use crate::units::{Span, Time};
 
 /// It doubles with each try.
@@ -21,7 +21,7 @@ const ADDRESS_BYTES: usize = 4;
 pub(crate) trait Wire {
     /// Queues a datagram, and returns when it leaves.
     fn transmit(&mut self, datagram: Datagram<'_>) -> Time;
-    fn note_lost(&mut self, updates: &[Update], to: NodeId);
+    fn note_lost(&mut self, updates: &[Update], to: NodeId, loss: Loss);
     fn note_relayed(&mut self);
     fn note_introduction(&mut self);
 }
@@ -170,7 +170,7 @@ impl Nat {
         {
             if awaited.tries == TRIES {
                 for (_, _, updates) in &awaited.held {
-                    wire.note_lost(updates, to);
+                    wire.note_lost(updates, to, Loss::GivenUp);
                 }
                 continue;
             }

@@ -76,6 +76,11 @@ impl Topology {
         self.faults_at(FaultKind::Degrade, time).filter(move |it| it.has_chosen(node)).map(Leg::added_by)
     }
 
+    /// Faults aside.
+    pub fn loses_any(&self) -> bool {
+        self.core.loss.pct > 0.0 || self.classes.iter().any(|class| class.access.loss.pct > 0.0)
+    }
+
     pub fn has_spells(&self) -> bool {
         let mut legs = self.classes.iter().map(|class| class.access).chain([self.core]);
         legs.any(|leg| leg.loss.pct > 0.0 && leg.loss.burst.is_some())

@@ -4,6 +4,7 @@ mod blotter;
 mod cgroup;
 mod cores;
 mod escapes;
+mod excerpt;
 mod frozen;
 mod guarded;
 mod limits;
@@ -20,6 +21,7 @@ mod tree;
 
 pub(crate) use blotter::{read_log, without};
 pub(crate) use cores::OneCore;
+pub(crate) use excerpt::Excerpt;
 pub(crate) use frozen::Frozen;
 pub(crate) use guarded::{GUARD, Guarded, NOT_STARTED, guard};
 pub(crate) use limits::{RECEIVE_BUFFER_BYTES, ask_for_receive_buffer, raise_limit};

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -22,7 +22,7 @@ pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
 const GRACE: Duration = Duration::from_millis(500);
 /// Node.js prints an error before its ten frames.
 const LOG_LINES_KEPT: usize = 20;
-const LONGEST_LOG_LINE: usize = 1 << 16;
+pub(super) const LONGEST_LOG_LINE: usize = 1 << 16;
 /// A line is shown up to here.
 const LONGEST_QUOTE: usize = 300;
 
@@ -32,13 +32,46 @@ pub(crate) struct Child {
     pub input: Option<ChildStdin>,
     pub output: ChildStdout,
     process: Guarded,
-    /// The end of its stderr. The thread that fills it holds the other reference until that closes.
-    log: Arc<Mutex<VecDeque<String>>>,
+    /// A thread that fills it holds the other reference until its stderr closes.
+    pub log: Arc<Log>,
+}
+
+/// Shows a program's log as it comes, and keeps its end.
+pub(crate) struct Log {
+    name: String,
+    last: Mutex<VecDeque<String>>,
+}
+
+impl Log {
+    pub fn add(&self, line: &str) {
+        _ = writeln!(io::stderr(), "{}: {}", self.name, line.trim_ascii_end());
+        let mut last = self.last.lock().expect("the log is only filled");
+        if last.len() == LOG_LINES_KEPT {
+            last.pop_front();
+        }
+        last.push_back(quote(None, line.as_bytes()));
+    }
 }
 
 impl Child {
     /// The `secret` goes into its environment, and is kept out of its log.
     pub fn spawn(program: &Program, secret: Option<Secret>) -> Result<Self, String> {
+        let (child, errors) = Self::with_unread_stderr(program, secret.as_ref())?;
+        let log = Arc::clone(&child.log);
+        let pass_on = move || {
+            // Signals are for the thread that watches for them.
+            _ = SigSet::all().thread_block();
+            read_log(secret.as_ref(), errors, |_, line| log.add(&line));
+        };
+        spawn_thread("program-log", pass_on).map_err(|error| error.to_string())?;
+        Ok(child)
+    }
+
+    /// The caller must read that, or the program blocks once the pipe is full.
+    pub fn with_unread_stderr(
+        program: &Program,
+        secret: Option<&Secret>,
+    ) -> Result<(Self, ChildStderr), String> {
         let command_line = command_line(&program.settings.command);
         let cannot_start = |error: io::Error| format!("`{command_line}` cannot be started: {error}");
         let mut command =
@@ -52,14 +85,16 @@ impl Child {
         else {
             unreachable!("all three are piped")
         };
-        for pipe in [input.as_fd(), output.as_fd()] {
-            fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(|errno| cannot_start(errno.into()))?;
+        [input.as_fd(), output.as_fd()].into_iter().try_for_each(never_block).map_err(cannot_start)?;
+        let log = Arc::new(Log { name: program.name.clone(), last: Mutex::default() });
+        Ok((Self { command_line, input: Some(input), output, process, log }, errors))
+    }
+
+    /// Closes its input, and gives it a moment to end.
+    pub fn dismiss(&mut self) {
+        if self.input.take().is_some() {
+            self.process.wait_for(GRACE);
         }
-        let log = Arc::default();
-        let (name, shared) = (program.name.clone(), Arc::clone(&log));
-        spawn_thread("program-log", move || pass_on(errors, &name, secret.as_ref(), &shared))
-            .map_err(|error| error.to_string())?;
-        Ok(Self { command_line, input: Some(input), output, process, log })
     }
 
     pub fn tree(&self) -> ProcessTree {
@@ -85,7 +120,7 @@ impl Child {
         while Arc::strong_count(&self.log) > 1 && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(5));
         }
-        let log = Vec::from(self.log.lock().expect("the log is only filled").clone());
+        let log = Vec::from(self.log.last.lock().expect("the log is only filled").clone());
         let log = if log.is_empty() { "is empty".into() } else { format!("ends: {}", log.join(" / ")) };
         format!("`{}` {what}. Its stderr {log}. Likely cure: {cure}", self.command_line)
     }
@@ -93,9 +128,12 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        self.input = None;
-        self.process.wait_for(GRACE);
+        self.dismiss();
     }
+}
+
+pub(super) fn never_block(pipe: BorrowedFd<'_>) -> io::Result<()> {
+    Ok(fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map(drop)?)
 }
 
 /// The start of a line, for a message.
@@ -103,18 +141,4 @@ pub(crate) fn quote(secret: Option<&Secret>, line: &[u8]) -> String {
     let text = without(secret, line[..line.len().min(LONGEST_LOG_LINE)].trim_ascii());
     let shown = &text[..text.floor_char_boundary(LONGEST_QUOTE)];
     shown.replace(char::is_control, " ") + if text.len() > LONGEST_QUOTE { "…" } else { "" }
-}
-
-/// Shows the program's log as it comes, and keeps its end.
-fn pass_on(errors: ChildStderr, name: &str, secret: Option<&Secret>, last: &Mutex<VecDeque<String>>) {
-    // Signals are for the thread that watches for them.
-    _ = SigSet::all().thread_block();
-    read_log(secret, errors, |_, line| {
-        _ = writeln!(io::stderr(), "{name}: {}", line.trim_ascii_end());
-        let mut last = last.lock().expect("the log is only filled");
-        if last.len() == LOG_LINES_KEPT {
-            last.pop_front();
-        }
-        last.push_back(quote(None, line.as_bytes()));
-    });
 }

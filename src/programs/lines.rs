@@ -7,15 +7,13 @@ use serde_json::value::RawValue;
 use toml::Table;
 
 use crate::geometry::{Heading, Point};
-use crate::ids::{EventId, NodeId};
+use crate::ids::NodeId;
 use crate::keys;
 use crate::protocol::{Action, Constants, PositionReport, Setup, Sighting, Update};
 use crate::random::Rng;
 use crate::units::{Angle, Bandwidth, Span, Time, TurnRate};
 
 const PROTOCOL: u32 = 1;
-/// An update's id is its source, and then its round in so many bits. That stays below 2^53.
-const ROUND_BITS: u32 = 28;
 /// JSON's numbers are exact below this.
 const SEEDS: u64 = 1 << 53;
 
@@ -172,23 +170,16 @@ pub(crate) struct UpdateLine {
 
 impl UpdateLine {
     pub fn of(update: &Update) -> Self {
-        let (EventId { source, round }, effect) = (update.id(), update.effect());
-        let id = (source.index() as u64) << ROUND_BITS | u64::from(round);
+        let effect = update.effect();
         Self {
-            id,
-            source,
+            id: update.id().update_id(),
+            source: update.source(),
             x: effect.centre.x_cm(),
             y: effect.centre.y_cm(),
             radius: effect.radius.as_cm(),
             reliable: update.is_reliable(),
         }
     }
-}
-
-/// The event behind an update's id, if a run with so many nodes can have it.
-pub(crate) fn event_of(id: u64, nodes: usize) -> Option<EventId> {
-    let (source, round) = ((id >> ROUND_BITS) as usize, (id % (1 << ROUND_BITS)) as u32);
-    (1..nodes).contains(&source).then(|| EventId { source: NodeId::from_index(source), round })
 }
 
 pub(super) fn microseconds(time: Time) -> u64 {

@@ -8,8 +8,9 @@ mod lines;
 mod node;
 mod process;
 mod settings;
+mod stderr;
 
 pub(crate) use child::{Child, LONGEST_ANSWER, LONGEST_START, MAX_LINE_BYTES, quote};
-pub(crate) use lines::{Complaint, Request, event_of, sighting};
+pub(crate) use lines::{Complaint, Request, sighting};
 pub(crate) use node::Running;
 pub(crate) use settings::{Program, ProgramSettings, command_line, validate_words};

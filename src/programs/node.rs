@@ -113,7 +113,13 @@ impl ProgramNode {
     }
 
     fn call(&mut self, cx: &mut Cx<'_>, request: &Request<'_>) {
-        let effects = self.program.process().ask(request);
+        let mut process = self.program.process();
+        process.stderr.call = Some((cx.now(), cx.id()));
+        let effects = process.ask(request);
+        if let Some(lines) = process.stderr.take() {
+            cx.log(lines);
+        }
+        drop(process);
         if let Err(story) =
             effects.and_then(|all| all.into_iter().try_for_each(|effect| self.apply(cx, effect)))
         {

@@ -1,14 +1,15 @@
 //! One process of a node program, which answers each line with one line.
 
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use super::child::{Child, LONGEST_ANSWER, LONGEST_START, MAX_LINE_BYTES, quote};
+use super::child::{Child, LONGEST_ANSWER, LONGEST_START, MAX_LINE_BYTES, never_block, quote};
 use super::lines::{Complaint, Effect, Request, read_effects};
 use super::settings::Program;
+use super::stderr::Stderr;
 use crate::os::ProcessTree;
 
 /// Going to sleep and being woken would take longer than most answers do.
@@ -16,6 +17,7 @@ const QUICK_ANSWER: Duration = Duration::from_micros(100);
 
 pub(super) struct Process {
     child: Child,
+    pub stderr: Stderr,
     request: Vec<u8>,
     answer: Vec<u8>,
     chunk: Box<[u8]>,
@@ -23,8 +25,15 @@ pub(super) struct Process {
 
 impl Process {
     pub fn spawn(program: &Program) -> Result<Self, String> {
-        let child = Child::spawn(program, None)?;
-        Ok(Self { child, request: Vec::new(), answer: Vec::new(), chunk: vec![0; 1 << 16].into() })
+        let (child, errors) = Child::with_unread_stderr(program, None)?;
+        never_block(errors.as_fd()).map_err(|error| error.to_string())?;
+        Ok(Self {
+            child,
+            stderr: Stderr::new(errors),
+            request: Vec::new(),
+            answer: Vec::new(),
+            chunk: vec![0; 1 << 16].into(),
+        })
     }
 
     pub fn tree(&self) -> ProcessTree {
@@ -39,7 +48,13 @@ impl Process {
         self.request.push(b'\n');
         let patience = if matches!(request, Request::Init { .. }) { LONGEST_START } else { LONGEST_ANSWER };
         let effects = self.exchange(patience).and_then(|()| read_effects(&self.answer));
+        self.finish_reading_stderr();
         effects.map_err(|complaint| self.give_up(&complaint))
+    }
+
+    fn finish_reading_stderr(&mut self) {
+        self.stderr.read(&mut self.chunk, &self.child.log);
+        self.stderr.end_line(&self.child.log);
     }
 
     fn exchange(&mut self, patience: Duration) -> Result<(), Complaint> {
@@ -55,14 +70,14 @@ impl Process {
     }
 
     fn write_request(&mut self, deadline: Instant) -> io::Result<()> {
-        let (mut rest, input) =
-            (&self.request[..], self.child.input.as_mut().ok_or(io::ErrorKind::BrokenPipe)?);
-        while !rest.is_empty() {
-            match input.write(rest) {
+        let mut written = 0;
+        while written < self.request.len() {
+            match self.child.input.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write(&self.request[written..])
+            {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    wait_for(input.as_fd(), PollFlags::POLLOUT, deadline)?;
+                    self.wait(PollFlags::POLLOUT, deadline)?
                 }
-                written => rest = &rest[written?..],
+                length => written += length?,
             }
         }
         Ok(())
@@ -80,7 +95,7 @@ impl Process {
                     continue;
                 }
                 Err(_) => {
-                    wait_for(self.child.output.as_fd(), PollFlags::POLLIN, deadline)?;
+                    self.wait(PollFlags::POLLIN, deadline)?;
                     continue;
                 }
             };
@@ -89,6 +104,22 @@ impl Process {
                 break;
             }
         }
+        Ok(())
+    }
+
+    /// Until its output may be read, or its input written, or it has logged something.
+    fn wait(&mut self, readiness: PollFlags, deadline: Instant) -> io::Result<()> {
+        let left = deadline.checked_duration_since(Instant::now()).ok_or(io::ErrorKind::TimedOut)?;
+        let input = self.child.input.as_ref().filter(|_| readiness == PollFlags::POLLOUT);
+        let awaited = PollFd::new(input.map_or(self.child.output.as_fd(), AsFd::as_fd), readiness);
+        let logged = self.stderr.pipe.iter().map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
+        let mut pipes = Vec::from_iter(logged.chain([awaited]));
+        match poll(&mut pipes, PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX)) {
+            Ok(_) | Err(nix::Error::EINTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+        drop(pipes);
+        self.stderr.read(&mut self.chunk, &self.child.log);
         Ok(())
     }
 
@@ -116,13 +147,10 @@ impl Process {
     }
 }
 
-fn wait_for(descriptor: BorrowedFd<'_>, readiness: PollFlags, deadline: Instant) -> io::Result<()> {
-    loop {
-        let left = PollTimeout::try_from(deadline.saturating_duration_since(Instant::now()));
-        match poll(&mut [PollFd::new(descriptor, readiness)], left.unwrap_or(PollTimeout::MAX)) {
-            Ok(0) => return Err(io::ErrorKind::TimedOut.into()),
-            Err(nix::Error::EINTR) => {}
-            ready => return Ok(ready.map(drop)?),
-        }
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.child.dismiss();
+        self.stderr.call = None;
+        self.finish_reading_stderr();
     }
 }

@@ -18,7 +18,7 @@ mod wire;
 pub use action::Action;
 pub(crate) use action::FromWorkload;
 pub use metric::{Merge, Metric};
-pub(crate) use observation::{Delivery, Observation, Sighting, TargetNews};
+pub(crate) use observation::{Delivery, Following, Loss, Observation, Sighting, TargetNews};
 pub(crate) use port::{Arrival, CallError, Closing, Endpoint, Port};
 pub(crate) use runtime::NodeRuntime;
 pub use scheme::{Context, Node, Scheme};

@@ -14,10 +14,24 @@ use crate::units::{Span, Time};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Observation {
     Delivered(Delivery),
-    /// The modelled network has lost a copy of the event that was bound for `to`.
+    /// A copy has come after so many hops, and the node did not deliver it at once.
+    Held {
+        event: EventId,
+        from: NodeId,
+        hops: u8,
+    },
+    /// A copy is on its way to `to`. This is told only of the events that are followed.
+    Sent {
+        event: EventId,
+        to: NodeId,
+        leaves: Time,
+        arrives: Time,
+    },
+    /// A copy that was bound for `to` will never get there.
     Lost {
         event: EventId,
         to: NodeId,
+        loss: Loss,
     },
     /// Such a copy was still queued or in flight when the run ended.
     UnderWay {
@@ -32,6 +46,37 @@ pub(crate) enum Observation {
     /// It has handed over, so long after its player left.
     HandedOver(Span),
     Target(TargetNews),
+    /// Whole lines of a node program's log.
+    Logged(String),
+}
+
+/// What ended a copy. The first tells most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Loss {
+    /// A planned cut, or a link that a fault has made lossy.
+    Fault,
+    QueueFull,
+    Link,
+    /// Its sender or its receiver had left, crashed or been stopped.
+    NodeGone,
+    /// A reliable message, or an introduction through NAT, had its last try.
+    GivenUp,
+}
+
+/// The events of which every step is told.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Following {
+    #[default]
+    Nothing,
+    Event(EventId),
+    /// All, of which those with a miss are kept.
+    Misses,
+}
+
+impl Following {
+    pub fn takes(self, event: EventId) -> bool {
+        self == Self::Misses || self == Self::Event(event)
+    }
 }
 
 impl Observation {
@@ -88,6 +133,8 @@ pub(crate) struct Sighting {
 pub(crate) struct Delivery {
     pub event: EventId,
     pub effect: Circle,
+    /// The node that sent this copy.
+    pub from: NodeId,
     pub hops: u8,
     pub via_server: bool,
     /// The part of its delay that the live harness added.

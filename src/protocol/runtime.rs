@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use super::action::Action;
 use super::keepalive::Keepalives;
-use super::observation::Observation;
+use super::observation::{Loss, Observation};
 use super::port::{Arrival, CallError, Closing, Endpoint, Port};
 use super::reliable::Channel;
 use super::scheme::{Context, Node, Scheme};
@@ -87,9 +87,13 @@ fn hand_over<S: Scheme>(
     arrival: Arrival<'_>,
     message: &[u8],
 ) -> Result<(), CallError> {
-    match wire::decode(message, arrival.lateness, arrival.was_relayed) {
-        Ok(message) => node.on_message(cx, arrival.from, message),
+    let Arrival { from, lateness, was_relayed, .. } = arrival;
+    match wire::decode(message, (from, lateness, was_relayed), &mut cx.scratch.undelivered) {
+        Ok(message) => node.on_message(cx, from, message),
         Err(_) => return Err(CallError::Malformed),
+    }
+    while let Some((event, hops)) = cx.scratch.undelivered.pop() {
+        cx.port.observe(Observation::Held { event, from, hops });
     }
     Ok(())
 }
@@ -149,7 +153,9 @@ impl<S: Scheme> Endpoint for NodeRuntime<S> {
             }
             while let Some(channel) = cx.services.channel.as_mut().filter(|it| it.deadline() <= now) {
                 if let Some((to, lost)) = channel.retry(&mut |datagram: Datagram<'_>| cx.port.transmit(datagram)) {
-                    lost.into_iter().for_each(|event| cx.port.observe(Observation::Lost { event, to }));
+                    for event in lost {
+                        cx.port.observe(Observation::Lost { event, to, loss: Loss::GivenUp });
+                    }
                     node.on_unreachable(cx, to);
                 }
             }

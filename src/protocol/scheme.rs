@@ -205,13 +205,23 @@ impl<S: Scheme> Context<'_, S> {
 
     /// Hands an update to this peer's player. The oracle decides whether it was wanted.
     pub fn deliver(&mut self, update: Update) {
-        let Update { id: event, effect, hops, via_server, .. } = update;
+        let Update { id: event, effect, from, hops, via_server, .. } = update;
         if hops == 0 && event.source != self.id() {
             let fault = "delivered an update that no datagram brought it; nodes must share no memory";
             self.services.fault.get_or_insert(fault.into());
         }
+        if let Some(place) = self.scratch.undelivered.iter().rposition(|it| it.0 == event) {
+            self.scratch.undelivered.swap_remove(place);
+        }
         let lateness = update.lateness();
-        self.port.observe(Observation::Delivered(Delivery { event, effect, hops, via_server, lateness }));
+        self.port.observe(Observation::Delivered(Delivery {
+            event,
+            effect,
+            from,
+            hops,
+            via_server,
+            lateness,
+        }));
     }
 
     /// Shows this peer's player another peer, as of this report, until it is shown anew or hidden. The referee
@@ -222,6 +232,10 @@ impl<S: Scheme> Context<'_, S> {
 
     pub(crate) fn show_sighting(&mut self, sighting: Sighting) {
         self.port.observe(Observation::Shown(sighting));
+    }
+
+    pub(crate) fn log(&mut self, lines: String) {
+        self.port.observe(Observation::Logged(lines));
     }
 
     /// Takes a peer out of this player's sight.

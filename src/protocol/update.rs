@@ -23,6 +23,8 @@ pub(super) const PLACE_BYTES: usize = size_of::<Place>();
 pub struct Update {
     pub(crate) id: EventId,
     pub(crate) effect: Circle,
+    /// The node that sent this copy.
+    pub(crate) from: NodeId,
     pub(crate) hops: u8,
     pub(crate) via_server: bool,
     pub(crate) is_reliable: bool,
@@ -32,7 +34,7 @@ pub struct Update {
 
 impl Update {
     pub(crate) fn new(id: EventId, effect: Circle) -> Self {
-        Self { id, effect, hops: 0, via_server: false, is_reliable: false, lateness_us: 0 }
+        Self { id, effect, from: id.source, hops: 0, via_server: false, is_reliable: false, lateness_us: 0 }
     }
 
     /// The event's name, the same in all copies.

@@ -122,6 +122,8 @@ pub(super) struct Scratch {
     wire_bytes: usize,
     body: Vec<u8>,
     updates: Vec<Update>,
+    /// The updates of the message that is being handled, with their hops, until each is delivered. The first comes last.
+    pub undelivered: Vec<(EventId, u8)>,
 }
 
 impl Scratch {
@@ -146,15 +148,18 @@ impl Scratch {
 #[inline(always)]
 pub(super) fn decode<M: DeserializeOwned>(
     message: &[u8],
-    lateness: Span,
-    was_relayed: bool,
+    (from, lateness, was_relayed): (NodeId, Span, bool),
+    undelivered: &mut Vec<(EventId, u8)>,
 ) -> postcard::Result<M> {
     let body = ENVELOPE.with_borrow_mut(|envelope| {
         let body = read_envelope(message, lateness, &mut envelope.updates)?;
-        if was_relayed {
-            for update in &mut envelope.updates {
+        undelivered.clear();
+        for update in envelope.updates.iter_mut().rev() {
+            if was_relayed {
                 (update.hops, update.via_server) = ((update.hops + 1).min(MAX_HOPS), true);
             }
+            update.from = from;
+            undelivered.push((update.id, update.hops));
         }
         envelope.access = Some(Access::Read);
         Some(body)
@@ -190,7 +195,7 @@ impl Encoder {
         declared_bytes: Option<usize>,
         scratch: &mut Scratch,
     ) -> postcard::Result<usize> {
-        let Scratch { frame, body, updates, wire_bytes } = scratch;
+        let Scratch { frame, body, updates, wire_bytes, .. } = scratch;
         body.clear();
         updates.clear();
         ENVELOPE.with_borrow_mut(|envelope| {
@@ -256,6 +261,7 @@ fn read_update(bytes: &UpdateBytes, lateness_us: u32) -> Update {
             Point::from_cm(number(2) as i32, number(3) as i32),
             Length::from_cm(number(4) & !(1 << 31)),
         ),
+        from: NodeId::SERVER,
         hops: route >> 1,
         via_server: route & 1 == 1,
         is_reliable: number(4) >> 31 == 1,
@@ -322,7 +328,7 @@ pub(super) fn append(value: &impl Serialize, frame: &mut Vec<u8>) -> postcard::R
 pub(crate) fn peek<M: DeserializeOwned>(frame: &[u8]) -> Option<M> {
     match postcard::take_from_bytes(frame).ok()? {
         (Head::Ack { .. } | Head::Nat(_), _) => None,
-        (_, message) => decode(message, Span::ZERO, false).ok(),
+        (_, message) => decode(message, (NodeId::SERVER, Span::ZERO, false), &mut Vec::new()).ok(),
     }
 }
 
@@ -344,7 +350,12 @@ mod tests {
     }
 
     fn hop<M: Serialize + DeserializeOwned>(message: M, at_server: bool, lateness: Span) -> M {
-        decode(encoded(&message, at_server).message(NodeId::SERVER).frame, lateness, false).unwrap()
+        decode(
+            encoded(&message, at_server).message(NodeId::SERVER).frame,
+            (NodeId::SERVER, lateness, false),
+            &mut Vec::new(),
+        )
+        .unwrap()
     }
 
     #[test]

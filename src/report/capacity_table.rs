@@ -9,10 +9,16 @@ use super::results::Results;
 use super::tables::Table;
 use super::wording::Voice;
 
-/// The table, and then each answer as a sentence.
-pub(super) fn printout(results: &Results) -> Option<String> {
+/// Without the note.
+pub(super) fn brief(results: &Results) -> Option<Table> {
     let mut table = table(results)?;
     table.header.pop();
+    Some(table)
+}
+
+/// The table, and then each answer as a sentence.
+pub(super) fn printout(results: &Results) -> Option<String> {
+    let table = brief(results)?;
     let answers = capacities(results)?.into_iter().map(|capacity| format!("{}.\n", capacity.answer()));
     Some(format!("{}{}\n{}", table.aligned(), table.footnote(results), String::from_iter(answers)))
 }

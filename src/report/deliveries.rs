@@ -14,8 +14,22 @@ use crate::store::read_deliveries;
 use crate::units::Span;
 use crate::words::several;
 
-const COLUMNS: [&str; 9] =
-    ["repeat", "event", "sender", "receiver", "scheduled_s", "distance_m", "delay_ms", "hops", "via_server"];
+const COLUMNS: [&str; 14] = [
+    "repeat",
+    "event",
+    "sender",
+    "receiver",
+    "scheduled_s",
+    "distance_m",
+    "delay_ms",
+    "hops",
+    "via_server",
+    "update",
+    "event_x_m",
+    "event_y_m",
+    "receiver_x_m",
+    "receiver_y_m",
+];
 
 /// Refuses a folder with no recorded run, and returns a warning where only some are.
 pub(crate) fn check_recorded(folder: &Path, results: &Results) -> Result<Option<String>, BadInput> {
@@ -54,7 +68,10 @@ pub(crate) fn write_deliveries(
     Ok(csv.finish()?)
 }
 
-fn fields(pair: &RecordedPair, has_routes: bool) -> [Field; 8] {
+fn fields(pair: &RecordedPair, has_routes: bool) -> [Field; 13] {
+    let places = pair.places.as_ref();
+    let (event_x, event_y) = places.map(|it| it.of_event.as_metres()).unzip();
+    let (receiver_x, receiver_y) = places.map(|it| it.of_receiver.as_metres()).unzip();
     let route = pair.arrival.as_ref().filter(|_| has_routes);
     [
         Some(pair.event as f64),
@@ -65,6 +82,11 @@ fn fields(pair: &RecordedPair, has_routes: bool) -> [Field; 8] {
         pair.delay().map(Span::as_millis_f64),
         route.map(|it| it.hops.into()),
         route.map(|it| u8::from(it.via_server).into()),
+        places.map(|it| it.event.update_id() as f64),
+        event_x,
+        event_y,
+        receiver_x,
+        receiver_y,
     ]
     .map(|number| number.map_or(Field::Empty, Field::Number))
 }

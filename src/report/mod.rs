@@ -3,6 +3,7 @@
 mod capacity;
 mod capacity_table;
 mod charts;
+mod checks;
 mod claims;
 mod columns;
 mod compare;
@@ -10,8 +11,11 @@ mod course;
 mod csv_writer;
 mod deliveries;
 mod draw;
+mod explain;
 mod gate;
 mod groups;
+mod junit;
+mod markdown;
 mod moments;
 mod naming;
 mod page;
@@ -36,12 +40,15 @@ use anyhow::Result;
 pub(crate) use self::capacity::capacities;
 pub(crate) use self::charts::settings::{goes_with, unit_of};
 use self::charts::{Draft, Layout};
+pub(crate) use self::checks::Check;
 pub(crate) use self::compare::{Allowance, Comparison, Side};
 pub(crate) use self::deliveries::{check_recorded, write_deliveries};
+pub(crate) use self::explain::{Explanation, save as save_explanation};
 pub(crate) use self::gate::{Gate, Outcome};
+pub(crate) use self::junit::{JUNIT_MARK, junit};
 pub(crate) use self::probe::Lesson;
 pub(crate) use self::requirement::Requirement;
-pub(crate) use self::results::{Results, title};
+pub(crate) use self::results::{Results, Summary, title};
 pub(crate) use self::sensitivity::Sensitivity;
 pub(crate) use self::tables::{runs, summary, write_tables};
 pub(crate) use self::timeline::{MOST_ROWS_IN_A_WORKBOOK, TIMELINE, TimelineTable, labels};
@@ -57,8 +64,17 @@ pub(crate) const PAGE: &str = "report.html";
 const CLAIMS: &str = "claims.csv";
 const CAPACITY: &str = "capacity.csv";
 const GROUPS: &str = "groups.csv";
-pub(crate) const TABLES: [&str; 7] =
-    [RUNS_TABLE, TIMELINE, tables::SUMMARY, CLAIMS, CAPACITY, GROUPS, phases::FILE];
+pub(crate) const TABLES: [&str; 9] = [
+    RUNS_TABLE,
+    TIMELINE,
+    tables::SUMMARY,
+    CLAIMS,
+    CAPACITY,
+    GROUPS,
+    phases::FILE,
+    explain::CAUSES,
+    explain::PEERS,
+];
 
 /// Writes everything in the folder that follows from its runs.
 pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
@@ -76,6 +92,11 @@ pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
             table.write_csv(&folder.join(name))?;
         }
     }
+    write_atomically(&folder.join(markdown::FILE), summary_for_review(results).as_bytes())?;
+    // Those of an earlier `explain` must not go stale.
+    if folder.join(explain::CAUSES).exists() {
+        explain::save(folder, results)?;
+    }
     let (layout, stem) = (Layout::of(results), file_stem_for(&results.manifest.name));
     let (draft, heat_map) = (Draft::of(results), Draft::heat_map_of(results));
     draft.draw().save(folder, &stem)?;
@@ -89,6 +110,14 @@ pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
     let figures: Vec<_> = [draft.figure].into_iter().chain(heat_map).collect();
     let page = page::render(folder, &layout, &figures, &verdicts, &worlds)?;
     write_atomically(&folder.join(PAGE), page.as_bytes())
+}
+
+fn summary_for_review(results: &Results) -> String {
+    let manifest = &results.manifest;
+    let table = capacity_table::brief(results).unwrap_or_else(|| tables::brief(results));
+    let is_gate = !manifest.require.is_empty() || manifest.capacity_ceiling.is_some();
+    let evidence = Voice::Console.account(results).text(|_| None);
+    markdown::summary(&manifest.name, &Check::all_of(results), is_gate, &table, &evidence)
 }
 
 /// The manifest's figure in the format of this extension, and a warning for each way in which it is not as asked.

@@ -65,10 +65,9 @@ impl Table {
         }
     }
 
-    /// Text to the left, numbers to the right, and fractions with two decimals.
-    pub fn aligned(&self) -> String {
-        let mut lines = vec![String::new(); self.rows.len() + 1];
-        for (place, name) in self.header.iter().enumerate() {
+    /// Each column's heading and cells, with fractions in two decimals, and whether it is one of text.
+    pub(super) fn columns_for_reading(&self) -> Vec<(Vec<String>, bool)> {
+        let column = |(place, name): (usize, &String)| {
             let fields = || self.rows.iter().map(|row| &row[place]);
             let fractional =
                 fields().filter_map(Field::number).any(|number| number.fract() != 0.0) || is_time(name);
@@ -80,9 +79,16 @@ impl Table {
                 Field::Empty => "-".into(),
                 _ => field.to_string().replace(char::is_control, " "),
             };
-            let texts: Vec<String> = [name.clone()].into_iter().chain(fields().map(show)).collect();
+            ([name.clone()].into_iter().chain(fields().map(show)).collect(), fields().any(is_text))
+        };
+        self.header.iter().enumerate().map(column).collect()
+    }
+
+    /// Text to the left, and numbers to the right.
+    pub fn aligned(&self) -> String {
+        let mut lines = vec![String::new(); self.rows.len() + 1];
+        for (texts, is_text) in self.columns_for_reading() {
             let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0);
-            let is_text = fields().any(is_text);
             for (line, text) in lines.iter_mut().zip(texts) {
                 *line += &if is_text { format!("{text:<width$}  ") } else { format!("{text:>width$}  ") };
             }

@@ -1,6 +1,7 @@
 //! A result folder that is being filled, with its tables and figures kept up to date.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use anyhow::Result;
 use super::engine::{Job, Outcome};
 use crate::engine::Stopped;
 use crate::experiment::Scenario;
-use crate::measure::{DatedSecond, RunOutput};
+use crate::measure::DatedSecond;
 use crate::report::{self, Results, TimelineTable};
 use crate::store::{
     Attempt, Journal, LEFT_OUT, PointInfo, Record, Writer, damaged_companion, keep_fuller_report,
@@ -128,18 +129,19 @@ impl Folder {
             has_deliveries: false,
         };
         match result {
-            Ok(RunOutput { measurements, seconds, log, scene }) => {
-                (record.measurements, record.seconds) = (Some(measurements), seconds);
+            Ok(mut output) => {
+                (record.measurements, record.seconds) =
+                    (Some(take(&mut output.measurements)), take(&mut output.seconds));
                 if let Some(pairs) = pairs {
                     writer.store_deliveries(point.index, repeat, pairs)?;
                     record.has_deliveries = true;
                 }
-                writer.store(&record, Some(&log), scene.as_ref())?;
+                writer.store(&record, Some(&output))?;
                 journal.into_iter().for_each(Journal::discard);
             }
             Err(stopped) => {
                 record.failure = Some(stopped.to_string());
-                writer.store(&record, None, None)?;
+                writer.store(&record, None)?;
             }
         }
         Ok(record)

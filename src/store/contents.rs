@@ -11,11 +11,11 @@ use serde_json::Value;
 
 use super::files::{EXPERIMENT, RUNS, read_json, vacant_path, write_atomically};
 use super::manifest::{MANIFEST, Manifest};
-use super::record::{DELIVERIES, PointInfo, Record, file_name};
+use super::record::{DELIVERIES, DETAILS, PROGRAM_LOG, PointInfo, Record, file_name};
 use super::{membership, migration};
 use crate::experiment::{BadInput, COPIES, Plan};
 use crate::measure::Second;
-use crate::measure::{RecordedPair, Scene, read_pairs};
+use crate::measure::{Details, RecordedPair, Scene, read_pairs};
 use crate::words::{listed, several};
 
 pub(crate) const RUNS_TABLE: &str = "runs.csv";
@@ -138,8 +138,12 @@ impl Contents {
         }
         let finished = self.records.iter().filter(|record| record.measurements.is_some());
         let companions = finished.flat_map(|record| {
-            let kinds =
-                [("hlog", true), ("scene.json", record.repeat == 0), (DELIVERIES, record.has_deliveries)];
+            let kinds = [
+                ("hlog", true),
+                ("scene.json", record.repeat == 0),
+                (DELIVERIES, record.has_deliveries),
+                (DETAILS, record.has_evidence()),
+            ];
             let number = self.manifest.number_of(record.point.index);
             kinds.into_iter().filter(|kind| kind.1).map(move |kind| file_name(number, record.repeat, kind.0))
         });
@@ -182,7 +186,10 @@ pub(crate) fn keep_fuller_report(folder: &Path, runs: usize) -> Result<Option<St
     fs::create_dir_all(&copy).with_context(|| format!("cannot make {}", copy.display()))?;
     for entry in fs::read_dir(folder)? {
         let (name, path) = entry.map(|entry| (entry.file_name(), entry.path()))?;
-        if path.extension().is_some_and(|it| ["csv", "png", "svg", "html"].iter().any(|kind| it == *kind)) {
+        if path
+            .extension()
+            .is_some_and(|it| ["csv", "png", "svg", "html", "md"].iter().any(|kind| it == *kind))
+        {
             write_atomically(&copy.join(name), &fs::read(&path)?)?;
         }
     }
@@ -208,6 +215,18 @@ pub(crate) fn read_scene(folder: &Path, manifest: &Manifest, point: usize) -> Re
     read_json(&manifest.run_file(folder, point, 0, "scene.json"))
 }
 
+pub(crate) fn read_details(folder: &Path, manifest: &Manifest, record: &Record) -> Result<Details> {
+    let path = manifest.run_file(folder, record.point.index, record.repeat, DETAILS);
+    let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    Details::from_bytes(&bytes).with_context(|| format!("{} is damaged", path.display()))
+}
+
+/// Empty where it wrote none.
+pub(crate) fn read_program_log(folder: &Path, manifest: &Manifest, record: &Record) -> String {
+    fs::read_to_string(manifest.run_file(folder, record.point.index, record.repeat, PROGRAM_LOG))
+        .unwrap_or_default()
+}
+
 /// Gives `take` each recorded pair of a run, and fails unless they are as many as the run expected.
 pub(crate) fn read_deliveries(
     folder: &Path,
@@ -219,7 +238,8 @@ pub(crate) fn read_deliveries(
     let remedy = "run the sweep again with --resume";
     let file = fs::File::open(&path)
         .map_err(|it| BadInput(format!("cannot read {}: {it}; {remedy}", path.display())))?;
-    let found = read_pairs(file).try_fold(0, |count, pair| take(pair).map(|()| count + 1))?;
+    let found =
+        read_pairs(file, record.has_evidence()).try_fold(0, |count, pair| take(pair).map(|()| count + 1))?;
     let expected = record.measurements.as_ref().map_or(0, |measured| measured.deliveries.expected);
     anyhow::ensure!(
         found == expected,
@@ -233,10 +253,12 @@ pub(crate) fn read_deliveries(
 
 /// One of a finished run's other files that is cut short, or its deliveries if they are gone.
 pub(crate) fn damaged_companion(folder: &Path, manifest: &Manifest, record: &Record) -> Option<PathBuf> {
-    let [log, scene, deliveries] = ["hlog", "scene.json", DELIVERIES]
+    let [log, scene, deliveries, details] = ["hlog", "scene.json", DELIVERIES, DETAILS]
         .map(|extension| manifest.run_file(folder, record.point.index, record.repeat, extension));
     if record.has_deliveries && read_deliveries(folder, manifest, record, |_| Ok(())).is_err() {
         Some(deliveries)
+    } else if details.exists() && read_details(folder, manifest, record).is_err() {
+        Some(details)
     } else if fs::read(&log).is_ok_and(|bytes| !bytes.ends_with(b"\n")) {
         Some(log)
     } else {

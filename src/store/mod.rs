@@ -16,7 +16,8 @@ mod unfinished;
 mod writer;
 
 pub(crate) use contents::{
-    Contents, LEFT_OUT, RUNS_TABLE, damaged_companion, keep_fuller_report, read_deliveries, read_scene,
+    Contents, LEFT_OUT, RUNS_TABLE, damaged_companion, keep_fuller_report, read_deliveries, read_details,
+    read_program_log, read_scene,
 };
 pub(crate) use files::{EXPERIMENT, file_stem_for, stream_atomically, vacant_path, write_atomically};
 pub(crate) use journal::{Attempt, Journal, StoredJournal, append};

@@ -11,8 +11,10 @@ use crate::units::Span;
 /// A capacity search numbers a probe by its search and its peers, so that `--resume` finds it again.
 pub(crate) const PROBES_PER_SEARCH: usize = 10_000_000;
 
-/// The extension of a run's recorded deliveries.
+/// The extensions of a run's recorded deliveries, the details of its evidence, and its node program's log.
 pub(super) const DELIVERIES: &str = "deliveries";
+pub(super) const DETAILS: &str = "details";
+pub(super) const PROGRAM_LOG: &str = "program.log";
 
 /// Which point a run belongs to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,6 +82,11 @@ pub(crate) struct Record {
 }
 
 impl Record {
+    /// Formats 1 and 2 have none, and no details or places of deliveries either.
+    pub fn has_evidence(&self) -> bool {
+        self.measurements.as_ref().is_some_and(|measured| measured.evidence.is_some())
+    }
+
     pub fn assess(&self) -> Assessment {
         Assessment::of(self.failure.clone(), self.measurements.as_ref())
     }

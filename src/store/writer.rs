@@ -11,11 +11,11 @@ use super::contents::LEFT_OUT;
 use super::files::{EXPERIMENT, RUNS, cannot_write, is_partial, replace, write_atomically};
 use super::lock::{LOCK, Lock};
 use super::manifest::{self, MANIFEST, Manifest};
-use super::record::{self, DELIVERIES, Record};
+use super::record::{self, DELIVERIES, DETAILS, PROGRAM_LOG, Record};
 use super::sequel::Sequel;
 use crate::experiment::{BadInput, COPIES, InputCopy, Resolved};
 use crate::input::files_at;
-use crate::measure::{PairFile, Scene};
+use crate::measure::{PairFile, RunOutput};
 use crate::units::Span;
 
 /// A quicker run costs less to repeat after a power cut than to wait for the disk.
@@ -92,7 +92,7 @@ impl Writer {
 
     /// Moves a run's files, if it has a record, out of the way of its next attempt.
     pub fn set_aside(&self, point: usize, repeat: u32) -> Result<()> {
-        let names = ["hlog", "scene.json", "json", "server.log", DELIVERIES]
+        let names = ["hlog", "scene.json", "json", "server.log", DELIVERIES, DETAILS, PROGRAM_LOG]
             .map(|extension| record::file_name(self.manifest.number_of(point), repeat, extension));
         let runs = self.folder.join(RUNS);
         if !runs.join(&names[2]).exists() {
@@ -122,17 +122,21 @@ impl Writer {
         pairs.keep_as(&path).map_err(|error| cannot_write(&path, &error))
     }
 
-    /// The record goes last, so that one that exists has its log and its picture.
-    pub fn store(&self, record: &Record, log: Option<&[u8]>, scene: Option<&Scene>) -> Result<()> {
+    /// The record goes last, so that one that exists has the other files of its `output`.
+    pub fn store(&self, record: &Record, output: Option<&RunOutput>) -> Result<()> {
         let write = |extension, bytes: &[u8]| {
             let path = self.manifest.run_file(&self.folder, record.point.index, record.repeat, extension);
             replace(&path, record.wall >= WORTH_SYNCING, |file| Ok(file.write_all(bytes)?))
         };
-        if let Some(log) = log {
+        if let Some(RunOutput { log, scene, details, program_log, .. }) = output {
             write("hlog", log)?;
-        }
-        if let Some(scene) = scene {
-            write("scene.json", &serde_json::to_vec(scene)?)?;
+            write(DETAILS, details)?;
+            if let Some(scene) = scene {
+                write("scene.json", &serde_json::to_vec(scene)?)?;
+            }
+            if !program_log.is_empty() {
+                write(PROGRAM_LOG, program_log.as_bytes())?;
+            }
         }
         let mut numbered = record.clone();
         numbered.point.index = self.manifest.number_of(record.point.index);

@@ -13,6 +13,7 @@ mod cones;
 mod defaults;
 mod deliveries;
 mod experiment_files;
+mod explanations;
 mod extensions;
 mod games;
 mod gates;

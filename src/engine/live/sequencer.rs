@@ -112,6 +112,7 @@ mod tests {
                 let delivery = Delivery {
                     event: update.id,
                     effect: update.effect,
+                    from: scheduled.node,
                     hops: 1,
                     via_server: false,
                     lateness: Span::ZERO,

@@ -11,6 +11,7 @@ use crate::experiment::Scenario;
 use crate::ids::NodeId;
 use crate::measure::{OnPairs, RunOutput};
 use crate::os::OneCore;
+use crate::protocol::Following;
 use crate::registry::{NodeFactory, SchemeSpec};
 
 /// Besides the shards' own, one thread can plan and one can judge. A smaller world has too little for them to do.
@@ -24,21 +25,36 @@ pub(crate) struct Options<'f> {
     pub most_under_way: usize,
     pub on_progress: OnProgress<'f>,
     pub on_pairs: Option<OnPairs<'f>>,
+    pub following: Following,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { threads: 1, most_under_way: 50_000_000, on_progress: &|_| true, on_pairs: None }
+        Self {
+            threads: 1,
+            most_under_way: 50_000_000,
+            on_progress: &|_| true,
+            on_pairs: None,
+            following: Following::Nothing,
+        }
     }
 }
 
 /// Simulates one repeat of one point.
-pub(crate) fn simulate(scenario: &Scenario, repeat: u32, options: Options<'_>) -> Result<RunOutput, Stopped> {
+pub(crate) fn simulate(
+    scenario: &Scenario,
+    repeat: u32,
+    mut options: Options<'_>,
+) -> Result<RunOutput, Stopped> {
     let scheme = scenario.subject.scheme().expect("a real server is refused before the simulator starts");
     let setup = RunSetup::new(scenario, repeat);
+    let is_program = matches!(scheme.spec(), SchemeSpec::Program(_));
+    // Beside a program's own time that costs next to nothing, and `explain` then need not start it again.
+    if is_program && options.following == Following::Nothing {
+        options.following = Following::Misses;
+    }
     let run = Run::new(&setup, options);
     let shards = run.pipeline.partition.shards;
-    let is_program = matches!(scheme.spec(), SchemeSpec::Program(_));
     let wants_helpers = !is_program && setup.workload.constants.peers >= FEWEST_PEERS_FOR_HELPERS;
     let drive = |number| {
         // A program and its shard take turns, and waking another core for each turn can take a third of the time.
@@ -88,13 +104,14 @@ struct Run<'w> {
     /// By node.
     is_pictured: Vec<bool>,
     most_under_way: usize,
+    following: Following,
 }
 
 impl<'w> Run<'w> {
     fn new(setup: &'w RunSetup<'w>, options: Options<'w>) -> Self {
         let RunSetup { workload, network, .. } = setup;
         let partition = Partition::new(network.shortest_delay(), workload.constants.peers, options.threads);
-        let referee = setup.referee().recording(options.on_pairs);
+        let referee = setup.referee().recording(options.on_pairs).following(options.following);
         Self {
             setup,
             is_pictured: (0..workload.nodes())
@@ -102,6 +119,7 @@ impl<'w> Run<'w> {
                 .collect(),
             pipeline: Pipeline::new(workload, referee, partition, options.on_progress),
             most_under_way: options.most_under_way,
+            following: options.following,
         }
     }
 
@@ -117,7 +135,7 @@ impl<'w> Run<'w> {
             let spec = setup.station(node, self.is_pictured[node.index()]);
             stations.push(Station::new(factory, spec, &setup.network.topology)?);
         }
-        Ok(Shard::new(number, stations, *partition, self.most_under_way))
+        Ok(Shard::new(number, stations, *partition, self.most_under_way, self.following))
     }
 
     /// From each shard's outcome. `None` if the run was abandoned.

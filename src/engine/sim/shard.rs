@@ -14,7 +14,7 @@ use super::partition::Partition;
 use crate::engine::station::{NodeFailure, Sink, Station};
 use crate::ids::NodeId;
 use crate::network::Meter;
-use crate::protocol::{Datagram, Observation, updates_in};
+use crate::protocol::{Datagram, Following, Observation, updates_in};
 use crate::units::Time;
 use crate::workload::ScheduledAction;
 
@@ -39,6 +39,7 @@ pub(super) struct Surroundings {
     /// The places of the late datagrams follow those of the others.
     first_late: usize,
     under_way: usize,
+    following: Following,
     log: Log,
 }
 
@@ -81,6 +82,11 @@ impl Sink for Surroundings {
     fn observe(&mut self, now: Time, node: NodeId, observation: Observation) {
         self.log.push(now, node, observation);
     }
+
+    #[inline]
+    fn following(&self) -> Following {
+        self.following
+    }
 }
 
 /// What is left of a shard when the run is over.
@@ -102,7 +108,13 @@ pub(super) struct Shard {
 }
 
 impl Shard {
-    pub fn new(number: usize, stations: Vec<Station>, partition: Partition, most_under_way: usize) -> Self {
+    pub fn new(
+        number: usize,
+        stations: Vec<Station>,
+        partition: Partition,
+        most_under_way: usize,
+        following: Following,
+    ) -> Self {
         let surroundings = Surroundings {
             partition,
             order: Order::new(Time::START, partition.is_by_node),
@@ -113,6 +125,7 @@ impl Shard {
             late_datagrams: Datagrams::default(),
             first_late: 0,
             under_way: 0,
+            following,
             log: Log::default(),
         };
         Self {

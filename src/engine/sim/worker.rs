@@ -55,18 +55,27 @@ pub(super) enum News {
     },
 }
 
-/// JSON, which postcard is not enough for, and the log.
+/// JSON, which postcard is not enough for, the log and the details.
 #[derive(Serialize, Deserialize)]
-pub(super) struct PackedOutput(String, Bytes);
+pub(super) struct PackedOutput(String, Bytes, Bytes);
 
 impl PackedOutput {
-    fn of(RunOutput { measurements, seconds, log, scene }: RunOutput) -> Self {
-        Self(serde_json::to_string(&(measurements, seconds, scene)).expect("a run is JSON"), log.into())
+    fn of(RunOutput { measurements, seconds, log, scene, details, program_log }: RunOutput) -> Self {
+        let json =
+            serde_json::to_string(&(measurements, seconds, scene, program_log)).expect("a run is JSON");
+        Self(json, log.into(), details.into())
     }
 
     pub fn unpack(self) -> serde_json::Result<RunOutput> {
-        let (measurements, seconds, scene) = serde_json::from_str(&self.0)?;
-        Ok(RunOutput { measurements, seconds, log: self.1.into(), scene })
+        let (measurements, seconds, scene, program_log) = serde_json::from_str(&self.0)?;
+        Ok(RunOutput {
+            measurements,
+            seconds,
+            log: self.1.into(),
+            scene,
+            details: self.2.into(),
+            program_log,
+        })
     }
 }
 

@@ -4,7 +4,16 @@ use crate::protocol::{Action, Arrival, CallError, Closing, Endpoint, Port, Shape
 use crate::units::Time;
 
 /// Only its counts of messages are still wanted.
-pub(super) struct Departed(pub Closing);
+pub(super) struct Departed {
+    sent_to_peers: u64,
+    sent_without_link: u64,
+}
+
+impl Departed {
+    pub fn after(Closing { sent_to_peers, sent_without_link, .. }: Closing) -> Self {
+        Self { sent_to_peers, sent_without_link }
+    }
+}
 
 impl Endpoint for Departed {
     fn act(&mut self, _: Time, _: Action, _: &mut dyn Port) -> Result<Time, CallError> {
@@ -36,6 +45,7 @@ impl Endpoint for Departed {
     }
 
     fn close(&self) -> Closing {
-        Closing { unacknowledged: Vec::new(), ..self.0 }
+        let Self { sent_to_peers, sent_without_link } = *self;
+        Closing { unacknowledged: Vec::new(), sent_to_peers, sent_without_link }
     }
 }

@@ -18,7 +18,7 @@ pub(crate) use self::sink::Sink;
 use crate::ids::NodeId;
 use crate::measure::FrameTimes;
 use crate::network::{Link, LinkSpec, Meter, Topology};
-use crate::protocol::{Action, Arrival, CallError, Closing, Endpoint, Observation, Port, Setup};
+use crate::protocol::{Action, Arrival, CallError, Endpoint, Loss, Observation, Port, Setup};
 use crate::random::{Purpose, Seed};
 use crate::registry::NodeFactory;
 use crate::units::{Span, Time};
@@ -184,8 +184,7 @@ impl Station {
     pub fn free_if_departed(&mut self, now: Time) -> bool {
         let has_departed = self.id() != NodeId::SERVER && self.present.end <= now;
         if has_departed {
-            self.endpoint =
-                Box::new(Departed(Closing { unacknowledged: Vec::new(), ..self.endpoint.close() }));
+            self.endpoint = Box::new(Departed::after(self.endpoint.close()));
             self.outside.empty();
         }
         has_departed
@@ -243,8 +242,8 @@ impl Station {
         sink: &mut impl Sink,
     ) -> Result<(), NodeFailure> {
         if !self.is_present(now) {
-            if let Some(outages) = self.outside.outages() {
-                outages.keep_if_paused(now, arrival);
+            if !self.outside.outages().is_some_and(|outages| outages.keep_if_paused(now, arrival)) {
+                self.outside.lose(now, arrival, Loss::NodeGone, sink);
             }
             return Ok(());
         }

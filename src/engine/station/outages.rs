@@ -27,11 +27,11 @@ impl Outages {
         Some(pause.during.end - pause.during.start)
     }
 
-    /// The server is away, and only a paused one keeps what comes.
+    /// The server is away, and only a paused one keeps what comes. Returns whether it did.
     #[cold]
-    pub fn keep_if_paused(&mut self, now: Time, arrival: Arrival<'_>) {
-        if self.next_pause().is_some() && self.next_start() <= now {
-            self.unread.push(Queued::new(now, arrival));
-        }
+    pub fn keep_if_paused(&mut self, now: Time, arrival: Arrival<'_>) -> bool {
+        let is_paused = self.next_pause().is_some() && self.next_start() <= now;
+        self.unread.extend(is_paused.then(|| Queued::new(now, arrival)));
+        is_paused
     }
 }

@@ -8,7 +8,7 @@ use super::queued::Queued;
 use super::sink::Sink;
 use crate::ids::{EventId, NodeId};
 use crate::network::{Link, Meter, Nat, Processor, Topology, Wire};
-use crate::protocol::{Arrival, Datagram, Endpoint, Observation, Port, Update, updates_in};
+use crate::protocol::{Arrival, Datagram, Endpoint, Following, Loss, Observation, Port, Update, updates_in};
 use crate::units::{Span, Time};
 use crate::workload::Fault;
 
@@ -97,11 +97,14 @@ impl Outside {
 
     #[cold]
     fn hold_or_drop(&mut self, now: Time, through: Option<Time>, arrival: Arrival<'_>, sink: &mut impl Sink) {
-        let Some(through) = through else {
-            let to = self.id;
-            return self.split(now, sink).1.note_lost(&updates_in(arrival.frame), to);
-        };
+        let Some(through) = through else { return self.lose(now, arrival, Loss::QueueFull, sink) };
         self.waiting.get_or_insert_default().datagrams.push_back(Queued::new(through, arrival));
+    }
+
+    #[cold]
+    pub fn lose(&mut self, now: Time, arrival: Arrival<'_>, loss: Loss, sink: &mut impl Sink) {
+        let to = self.id;
+        self.split(now, sink).1.note_lost(&updates_in(arrival.frame), to, loss);
     }
 
     pub fn pop_through(&mut self, now: Time) -> Option<Queued> {
@@ -174,7 +177,15 @@ struct Outlet<'o, S> {
     sink: &'o mut S,
 }
 
-impl<S> Outlet<'_, S> {
+impl<S: Sink> Outlet<'_, S> {
+    #[cold]
+    fn note_sent(&mut self, Datagram { to, updates, .. }: Datagram<'_>, leaves: Time, arrives: Time) {
+        let following = self.sink.following();
+        for event in updates.iter().map(|update| update.id).filter(|event| following.takes(*event)) {
+            self.sink.observe(self.now, self.id, Observation::Sent { event, to, leaves, arrives });
+        }
+    }
+
     #[inline]
     fn one_if_counted(&self) -> u64 {
         self.link.window().contains(self.now).into()
@@ -185,26 +196,34 @@ impl<S: Sink> Wire for Outlet<'_, S> {
     #[inline(always)]
     fn transmit(&mut self, datagram: Datagram<'_>) -> Time {
         let Some(mut leaves) = self.link.enqueue_outgoing(self.ready, datagram.wire_bytes) else {
-            self.note_lost(datagram.updates, datagram.to);
+            self.note_lost(datagram.updates, datagram.to, Loss::QueueFull);
             return self.ready + self.link.backlog(self.ready);
         };
         if leaves >= self.stops_at {
             let Some(pause) = self.waiting.and_then(|waiting| waiting.outages.next_pause()) else {
+                self.note_lost(datagram.updates, datagram.to, Loss::NodeGone);
                 return leaves;
             };
             leaves += pause;
         }
         match self.link.fly(leaves, datagram.to) {
-            Some(due) => self.sink.send(self.id, due, datagram),
-            None => self.note_lost(datagram.updates, datagram.to),
+            Some(due) => {
+                if self.sink.following() != Following::Nothing {
+                    self.note_sent(datagram, leaves, due);
+                }
+                self.sink.send(self.id, due, datagram)
+            }
+            None => {
+                self.note_lost(datagram.updates, datagram.to, self.link.loss_in_flight(leaves, datagram.to))
+            }
         }
         leaves
     }
 
     #[cold]
-    fn note_lost(&mut self, updates: &[Update], to: NodeId) {
+    fn note_lost(&mut self, updates: &[Update], to: NodeId, loss: Loss) {
         for update in updates {
-            self.sink.observe(self.now, self.id, Observation::Lost { event: update.id, to });
+            self.sink.observe(self.now, self.id, Observation::Lost { event: update.id, to, loss });
         }
     }
 

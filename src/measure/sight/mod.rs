@@ -12,4 +12,5 @@ mod tests;
 
 pub(crate) use ages::Ages;
 pub(crate) use awareness::Awareness;
+pub(super) use awareness::true_position;
 pub(super) use sightings::{Sample, Sightings};

@@ -53,13 +53,18 @@ struct Age {
 pub(in crate::measure) struct Sample {
     pub awareness: Awareness,
     pub unexplained_unseen: u64,
-    pub unexplained_ghosts: u64,
     /// How many of its neighbours single lost datagrams are likely to have blanked.
     pub chance_of_blanks: f64,
     ages: Vec<Age>,
     pop_ins: Vec<Span>,
     /// How old each of those positions was when it was shown.
     pub transits: Vec<Span>,
+    /// The neighbours that it showed.
+    pub seen: Vec<NodeId>,
+    /// The others, unless the world explains that even with no grace for newcomers. Each has when it came in, if known.
+    pub lacking: Vec<(NodeId, Option<Time>)>,
+    /// Those that the world does not explain.
+    pub ghosts: Vec<NodeId>,
 }
 
 impl Sample {
@@ -85,10 +90,13 @@ impl Sample {
 
     fn clear(&mut self) {
         self.awareness = Awareness::default();
-        (self.unexplained_unseen, self.unexplained_ghosts, self.chance_of_blanks) = (0, 0, 0.0);
+        (self.unexplained_unseen, self.chance_of_blanks) = (0, 0.0);
         self.ages.clear();
         self.pop_ins.clear();
         self.transits.clear();
+        self.seen.clear();
+        self.lacking.clear();
+        self.ghosts.clear();
     }
 }
 
@@ -200,9 +208,15 @@ impl<'w> Sightings<'w> {
             sample.awareness.count_neighbour(position, shown.map(|(entry, _)| entry.sighting.position));
             neighbours.push((id, entered.filter(|_| shown.is_none())));
             sample.chance_of_blanks += excuses.chance_of_blank([viewer_id, id]);
-            sample.unexplained_unseen +=
-                u64::from(shown.is_none() && !excuses.explain_unseen(now, [viewer_id, id], entered));
+            let is_excused = |grace| excuses.explain_unseen(now, [viewer_id, id], entered, grace);
+            if shown.is_none() && !is_excused(Span::ZERO) {
+                sample.unexplained_unseen += u64::from(!is_excused(workload.grace));
+                if !excuses.may_be_late_by_loss(now, [viewer_id, id], entered) {
+                    sample.lacking.push((id, entered));
+                }
+            }
             if let Some((entry, date)) = shown {
+                sample.seen.push(id);
                 sample.pop_ins.extend(entered.map(|entered| entry.since - entered));
                 let third = here.distance(position).as_cm() * 3 / viewer.aoi_radius.as_cm().max(1);
                 // Nothing dates the position of a peer that still stands there.
@@ -217,7 +231,9 @@ impl<'w> Sightings<'w> {
         let is_on_screen = |shown: &Shown| gaze.is_none_or(|gaze| gaze.faces(shown.sighting.position));
         for (id, _) in state.peers.iter().zip(&state.shown).filter(|(_, shown)| is_on_screen(shown)) {
             let is_ghost = sample.awareness.count_shown(aoi, gaze, true_position(workload, *id, now));
-            sample.unexplained_ghosts += u64::from(is_ghost && !excuses.explain_ghost(now, viewer_id, *id));
+            if is_ghost && !excuses.explain_ghost(now, viewer_id, *id) {
+                sample.ghosts.push(*id);
+            }
         }
         neighbours.sort_unstable();
         let has_left = |id: NodeId| neighbours.binary_search_by_key(&id, |it| it.0).is_err();

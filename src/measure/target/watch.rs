@@ -15,7 +15,7 @@ use crate::ids::{EventId, NodeId};
 use crate::measure::Measurements;
 use crate::measure::delays::Delays;
 use crate::measure::excuses::Excuses;
-use crate::measure::oracle::Pair;
+use crate::measure::owed::Pair;
 use crate::measure::sight::Sample;
 use crate::network::LONG_BACKLOG;
 use crate::protocol::{Delivery, TargetNews, Update};
@@ -81,15 +81,21 @@ impl<'w> TargetWatch<'w> {
     }
 
     /// `receivers` are the bots that should get it.
-    pub fn on_event(&mut self, time: Time, update: &Update, receivers: &[NodeId], excuses: &Excuses<'_>) {
+    pub fn on_event(
+        &mut self,
+        time: Time,
+        update: &Update,
+        receivers: impl Iterator<Item = NodeId>,
+        excuses: &Excuses<'_>,
+    ) {
         let (event, [up, down]) = (update.id, &mut self.drops);
         self.events
             .insert(event, Event { effect: update.effect, sent_late: Span::ZERO, was_passed_on: false });
         let (mut awaiting, mut can_be_answered) = (0, false);
-        for receiver in receivers.iter().filter(|it| excuses.of_miss(time, [event.source, **it]).is_none()) {
-            down.stake(*receiver, 1);
+        for receiver in receivers.filter(|it| excuses.of_miss(time, [event.source, *it]).is_none()) {
+            down.stake(receiver, 1);
             awaiting += 1;
-            can_be_answered = can_be_answered || !self.connections.is_not_back(*receiver);
+            can_be_answered = can_be_answered || !self.connections.is_not_back(receiver);
         }
         up.stake(event.source, awaiting);
         let only_shows = self.delays.count() == 0 && self.parts.whole.tally.has_delivered;
@@ -187,7 +193,7 @@ impl<'w> TargetWatch<'w> {
             });
         }
         self.on_shown(now);
-        Some(Delivery { event, effect, hops: 2, via_server: true, lateness })
+        Some(Delivery { event, effect, from: NodeId::SERVER, hops: 2, via_server: true, lateness })
     }
 
     pub fn on_shown(&mut self, now: Time) {

@@ -17,10 +17,15 @@ use self::judgement::Judgement;
 pub(crate) use self::limit::Allowance;
 use self::pair::Pair;
 use super::capacity::{Capacity, capacities};
+use super::checks::Check;
 use super::gate::Outcome;
+use super::markdown;
 use super::naming::unique;
 use super::requirement::Requirement;
-use super::results::{Results, column_of_key};
+use super::results::{Results, Summary, column_of_key};
+use super::tables::Table;
+use super::wording::Voice;
+use crate::store::write_atomically;
 use crate::words::listed;
 
 const STEM: &str = "comparison";
@@ -77,19 +82,30 @@ impl<'r> Comparison<'r> {
         })
     }
 
-    /// A sentence for each point that is not within a limit. No data meets nothing.
-    pub fn breaches(&self) -> Vec<(Outcome, String)> {
-        let mut breaches: Vec<_> = self.limits.iter().flat_map(|limit| self.breaches_of(limit)).collect();
+    /// Each limit at each point that it judges. No data meets nothing.
+    pub fn checks(&self) -> Vec<Check> {
+        let mut checks: Vec<_> = self.limits.iter().flat_map(|limit| self.checks_of(limit)).collect();
         for allowance in self.allowances.iter().filter(|it| it.limits_capacity()) {
-            breaches.extend(
-                self.capacities().iter().filter_map(|(a, b)| capacity_breach(allowance, a, b.as_ref())),
-            );
+            let check = |(a, b): &(Capacity, Option<Capacity>)| {
+                Check::new(&a.label, allowance, capacity_breach(allowance, a, b.as_ref()))
+            };
+            checks.extend(self.capacities().iter().map(check));
         }
         if self.is_gate() {
             let left_out = self.sides.iter().flat_map(|side| side.results.left_out.clone());
-            breaches.extend(left_out.chain(self.unfinished()).map(|sentence| (Outcome::NotMet, sentence)));
+            let check = |sentence| Check::new("both sides", "are whole", Some((Outcome::NotMet, sentence)));
+            checks.extend(left_out.chain(self.unfinished()).map(check));
         }
-        breaches
+        checks
+    }
+
+    /// Whether a point of B is beyond a limit.
+    pub fn is_beyond(&self, point: &Summary) -> bool {
+        let mut pairs =
+            self.pairs.iter().filter(|pair| pair.points[1].is_some_and(|it| std::ptr::eq(it, point)));
+        let is_beyond =
+            |pair, limit: &Allowance| limit.judge(pair, self.allowances).outcome() == Some(Outcome::NotMet);
+        pairs.any(|pair| self.limits.iter().any(|limit| is_beyond(pair, limit)))
     }
 
     /// Each of A's searches, with B's.
@@ -111,17 +127,17 @@ impl<'r> Comparison<'r> {
         self.tolerance_pct.is_some() || !self.allowances.is_empty()
     }
 
-    fn breaches_of(&self, limit: &Allowance) -> Vec<(Outcome, String)> {
+    fn checks_of(&self, limit: &Allowance) -> Vec<Check> {
         let verdicts: Vec<Judgement> =
             self.pairs.iter().map(|pair| limit.judge(pair, self.allowances)).collect();
         if verdicts.iter().all(|verdict| verdict.outcome().is_none()) {
             let column = &limit.column;
             let sentence =
                 format!("no point has a {column} on both sides, so nothing could be judged by {limit}");
-            return vec![(Outcome::NotMet, sentence)];
+            return vec![Check::new("all points", limit, Some((Outcome::NotMet, sentence)))];
         }
-        let breach = |(pair, verdict): (&Pair, Judgement)| verdict.breach(&pair.title(), limit);
-        self.pairs.iter().zip(verdicts).filter_map(breach).collect()
+        let judged = self.pairs.iter().map(Pair::title).zip(verdicts).filter(|it| it.1.outcome().is_some());
+        judged.map(|(title, verdict)| Check::new(&title, limit, verdict.breach(&title, limit))).collect()
     }
 
     fn unfinished(&self) -> impl Iterator<Item = String> {
@@ -143,23 +159,33 @@ impl<'r> Comparison<'r> {
         if columns.is_empty() { vec!["mean_ms"] } else { columns }
     }
 
+    fn brief(&self) -> Table {
+        if self.allowances.is_empty() { self.by_point(&[]) } else { self.by_column(&self.judged_columns()) }
+    }
+
     pub fn printout(&self) -> String {
-        let table = if self.allowances.is_empty() {
-            self.by_point(&[])
-        } else {
-            self.by_column(&self.judged_columns())
-        };
-        format!("{}\n{}\n", table.aligned(), self.sentences().join("\n"))
+        format!("{}\n{}\n", self.brief().aligned(), self.sentences().join("\n"))
     }
 
     /// The files that [`save`](Self::save) writes.
     pub fn files() -> Vec<String> {
-        vec![format!("{STEM}.csv"), format!("{STEM}.png"), format!("{STEM}.svg"), DIFFERENCES.into()]
+        vec![
+            format!("{STEM}.csv"),
+            format!("{STEM}.png"),
+            format!("{STEM}.svg"),
+            DIFFERENCES.into(),
+            markdown::FILE.into(),
+        ]
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {
         self.by_point(&self.further_columns()).write_csv(&folder.join(format!("{STEM}.csv")))?;
         self.by_column(&self.all_columns()).write_csv(&folder.join(DIFFERENCES))?;
+        let [a, b] = self.sides;
+        let evidence = format!("In B: {}", Voice::Console.account(&b.results).text(|_| None));
+        let name = format!("{} against {}", b.name, a.name);
+        let summary = markdown::summary(&name, &self.checks(), self.is_gate(), &self.brief(), &evidence);
+        write_atomically(&folder.join(markdown::FILE), summary.as_bytes())?;
         self.figure().draw().save(folder, STEM)
     }
 }

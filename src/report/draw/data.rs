@@ -43,6 +43,8 @@ pub(in crate::report) enum Trace {
     /// Each with its value, side by side with the other lines'.
     Markers,
     Curve,
+    /// Small dots in any order, on a square map.
+    Cloud,
 }
 
 #[derive(Clone, Debug)]

@@ -19,6 +19,12 @@ fn line_sample(style: Style, with_marker: bool) -> Canvas {
     sample
 }
 
+fn dot_sample(style: Style) -> Canvas {
+    let mut sample = Canvas::new(34.0, 0.0);
+    sample.disc((12.0, MIDDLE), 10.0, style.colour);
+    sample
+}
+
 fn flag_sample(flag: Flag, is_cell: bool) -> Canvas {
     let mut sample = Canvas::new(52.0, 0.0);
     if is_cell {
@@ -37,7 +43,10 @@ fn flag_sample(flag: Flag, is_cell: bool) -> Canvas {
 
 pub(super) fn draw(panels: &[Panel], width: f64, margin: f64) -> Canvas {
     let lines = panels.iter().flat_map(|panel| &panel.lines);
-    let lines = lines.map(|line| (line_sample(line.style, line.trace != Trace::Curve), line.label.as_str()));
+    let lines = lines.map(|line| match line.trace {
+        Trace::Cloud => (dot_sample(line.style), line.label.as_str()),
+        trace => (line_sample(line.style, trace != Trace::Curve), line.label.as_str()),
+    });
     let rules = panels.iter().flat_map(|panel| &panel.rules);
     let rules = rules.map(|rule| (line_sample(rule.style, false), rule.label.as_str()));
     let mut flags: BTreeSet<Flag> = panels.iter().flat_map(Panel::flags).collect();

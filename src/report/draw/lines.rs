@@ -5,7 +5,7 @@ use plotters::prelude::{Color, ErrorBar, LineSeries, Rectangle};
 use super::axes::Axes;
 use super::backend::{Symbol, units};
 use super::marker::marker;
-use super::{Align, Canvas, Dash, Dot, Level, Line, Rule, Trace, Type};
+use super::{Align, Canvas, Dash, Dot, Level, Line, Rule, Style, Trace, Type};
 use crate::words::rounded;
 
 pub(super) const LINE_WIDTH: f64 = 4.0;
@@ -27,6 +27,11 @@ pub(super) fn draw(all: &[Line], rules: &[Rule], canvas: &mut Canvas, axes: &Axe
     let mut lines: Vec<(usize, &Line)> = all.iter().enumerate().collect();
     lines.sort_by(|a, b| b.1.style.dash.share_of_ink().total_cmp(&a.1.style.dash.share_of_ink()));
     let mut marked = Vec::new();
+    for Line { style, dots, .. } in all.iter().filter(|line| line.trace == Trace::Cloud) {
+        let specks = dots.iter().filter_map(|dot| Some(Symbol((dot.x, dot.y?), speck(*style))));
+        axes.draw_series(&mut inside, Dash::SOLID, specks);
+    }
+    lines.retain(|(_, line)| line.trace != Trace::Cloud);
     for (index, line @ Line { style, trace, dots, .. }) in lines {
         for run in dots.split(|dot| dot.y.is_none()).filter(|run| run.len() > 1 && *trace != Trace::Markers) {
             let path = run.iter().filter_map(|dot| Some((dot.x, dot.y?)));
@@ -67,6 +72,12 @@ pub(super) fn draw(all: &[Line], rules: &[Rule], canvas: &mut Canvas, axes: &Axe
         Symbol(at, symbol)
     });
     axes.draw_series(canvas, Dash::SOLID, markers);
+}
+
+fn speck(style: Style) -> Canvas {
+    let mut speck = Canvas::new(0.0, 0.0);
+    speck.disc((0.0, 0.0), LINE_WIDTH, style.colour);
+    speck
 }
 
 /// Where a dot of the line with this index goes. Those of names, and those with no value, stand side by side.

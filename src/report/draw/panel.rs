@@ -122,7 +122,10 @@ impl Panel {
 
     /// The part above the axes, and the rest, so that panels side by side can line up.
     pub(super) fn draw(&self, width: f64, height: f64) -> [Canvas; 2] {
-        let axes = Axes::new(&self.x, &self.y, width, height);
+        let mut axes = Axes::new(&self.x, &self.y, width, height);
+        if self.lines.iter().any(|line| line.trace == Trace::Cloud) {
+            axes = Axes::new(&self.x, &self.y, width, axes.width);
+        }
         let title = Type::HEADING.wrap(&self.title, width - axes.left - 10.0);
         let mut head = Canvas::new(width, Type::HEADING.height(&title) + 20.0);
         head.paragraph(&title, (axes.left, 6.0), Align::Left, Type::HEADING);

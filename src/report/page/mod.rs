@@ -10,6 +10,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use askama::Template;
+use base64::prelude::{BASE64_STANDARD, Engine};
 
 use self::groups::GroupTable;
 use self::health::Health;
@@ -23,7 +24,7 @@ use super::claims::Verdict;
 use super::draw::{Figure, Panel, Titles};
 use super::naming::name_of;
 use super::results::{Results, Summary};
-use super::wording::Voice;
+use super::wording::{Account, Voice};
 use super::world::{self, World};
 use crate::measure::Machine;
 use crate::store::{EXPERIMENT, Manifest};
@@ -47,6 +48,9 @@ struct Page<'r> {
     answer: String,
     findings: Vec<String>,
     groups: Option<GroupTable>,
+    account: Account<'r>,
+    /// That of the worst point: its title, its picture, and its caption.
+    map: Option<(String, String, String)>,
     /// Each figure's panels, and its caption.
     figures: Vec<(Vec<Chart>, &'r str)>,
     /// With a remark on any rows that it lacks.
@@ -132,7 +136,16 @@ pub(super) fn render(
 
     let charts = |figure: &Figure| figure.panels.iter().cloned().map(Chart::of).collect();
     let story = Voice::Page.story(results);
+    let account = Voice::Page.account(results);
+    let map = account.told.first().filter(|it| it.0.has_a_fault()).and_then(|it| it.0.map(folder, results));
     let mut page = Page {
+        map: map
+            .map(|Figure { titles, panels }| {
+                let picture = Figure { titles: Titles::default(), panels }.draw().png()?;
+                anyhow::Ok((titles.title, BASE64_STANDARD.encode(picture), titles.caption))
+            })
+            .transpose()?,
+        account,
         manifest: &results.manifest,
         method: caption::method(results),
         tested: findings::what_was_tested(layout),
@@ -180,6 +193,13 @@ fn terms_of(page: &Page) -> SectionTerms {
         findings: terms([&*page.tested, &page.answer].into_iter().chain(findings).collect()),
         figures: terms(
             page.figures.iter().flat_map(|(charts, caption)| words(charts).chain([*caption])).collect(),
+        ),
+        evidence: terms(
+            page.account
+                .told
+                .iter()
+                .flat_map(|(_, it)| all(&it.lines).chain([it.heading.as_str()]))
+                .collect(),
         ),
         phases: terms(
             page.phases

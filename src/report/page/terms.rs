@@ -99,6 +99,7 @@ impl Glossary {
 pub(super) struct SectionTerms {
     pub findings: Terms,
     pub figures: Terms,
+    pub evidence: Terms,
     pub phases: Terms,
     pub detail: Terms,
     pub world: Terms,

@@ -1,7 +1,6 @@
 //! A real server in a live run: one worker runs the `server`, the others its `bots`, and `run` gathers what they report.
 
 pub(super) mod bots;
-mod excerpt;
 mod run;
 pub(super) mod scraper;
 pub(super) mod server;

@@ -1,11 +1,11 @@
 //! What the orchestrator keeps of a real server during one run.
 
-use super::excerpt::Excerpt;
 use crate::engine::Stopped;
 use crate::engine::hosts::control::HostReading;
 use crate::engine::live::control::TargetTotals;
 use crate::engine::run_setup::RunSetup;
 use crate::measure::{Incidents, RunOutput};
+use crate::os::Excerpt;
 use crate::os::Secret;
 use crate::programs::quote;
 use crate::targets::Target;

@@ -16,7 +16,7 @@ use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
 use crate::ids::{EventId, NodeId};
 use crate::os::ProcessTree;
-use crate::programs::{Child, Complaint, MAX_LINE_BYTES, Request, event_of, quote};
+use crate::programs::{Child, Complaint, MAX_LINE_BYTES, Request, quote};
 use crate::protocol::{Action, Observation, TargetNews};
 use crate::random::{Purpose, Seed};
 use crate::targets::{BotLine, Target};
@@ -171,7 +171,7 @@ impl BotProgram {
     }
 
     fn deliver(&self, bot: usize, roster: &mut Roster, now: Time, id: u64) -> Result<(), Complaint> {
-        let event = event_of(id, self.nodes).ok_or_else(|| Complaint {
+        let event = EventId::of_update(id, self.nodes).ok_or_else(|| Complaint {
             what: "delivered an update that no one has published".into(),
             cure: "pass the \"id\" of the `publish` line's update on unchanged; it needs 53 bits",
         })?;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::engine::live::control::WorkerMessage;
-use crate::engine::live::target::excerpt::Excerpt;
+use crate::os::Excerpt;
 use crate::os::{self, Secret};
 
 /// A server that logs each message would otherwise load the harness.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-pub(in crate::engine::live) struct Excerpt {
+pub(crate) struct Excerpt {
     /// For each of the two.
     most_bytes: usize,
     head: String,

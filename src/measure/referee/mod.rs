@@ -1,31 +1,36 @@
 //! Takes a run's actions and observations, in order of time, and turns them into its measurements.
+//!
+//! `misses` gives up what has not come, and `finish` collects what the instruments found.
+
+mod finish;
+mod misses;
 
 use std::ops::Range;
 
+pub(crate) use self::finish::RunOutput;
 use super::checker::Checker;
+use super::copies::Copies;
 use super::course::CourseRecorder;
-use super::deliveries::{Deliveries, DeliveryTally, KnownMisses};
+use super::deliveries::{DeliveryTally, KnownMisses};
+use super::evidence::{EvidenceRecorder, Step, TrailRecorder};
 use super::excuses::Excuses;
 use super::groups::GroupRecorder;
 use super::intervals::Intervals;
-use super::links::Links;
-use super::load::Load;
 use super::measurements::objection_to_metric;
-use super::memory::MemoryGrowth;
 use super::metrics::MetricRecorder;
-use super::misses::{Cause, Copies};
 use super::oracle::{HORIZON, Oracle, Verdict};
 use super::pairs::{Arrival, OnPairs, PairRecorder};
 use super::scene::SceneBuilder;
 use super::sight::{Ages, Awareness, Sample, Sightings};
 use super::target::TargetWatch;
 use super::unexplained::UnexplainedRecorder;
-use super::{Measurements, Scene, Second, ServerReading};
+use super::{Second, ServerReading};
 use crate::ids::{EventId, NodeId};
-use crate::network::{Meter, Network};
-use crate::protocol::{Action, Delivery, Metric, Observation, TargetNews};
+use crate::network::Network;
+use crate::os::Excerpt;
+use crate::protocol::{Action, Delivery, Following, Metric, Observation, TargetNews};
 use crate::units::{Span, Time};
-use crate::workload::{ScheduledAction, SpatialIndex, Window, Workload};
+use crate::workload::{ScheduledAction, SpatialIndex, Workload};
 
 /// A drain ends early only after this long without a counted copy, so that late second copies are seen.
 const LEAST_QUIET: Span = Span::from_millis(100);
@@ -35,21 +40,8 @@ const LOGGING_IN: Span = Span::from_secs(1);
 
 const TIDYING_PERIOD: Span = Span::from_secs(30);
 
-/// All that an engine returns of a finished run.
-pub(crate) struct RunOutput {
-    pub measurements: Measurements,
-    pub seconds: Vec<Second>,
-    /// An HdrHistogram interval log.
-    pub log: Vec<u8>,
-    pub scene: Option<Scene>,
-}
-
-impl RunOutput {
-    /// Gives each phase its part of what the seconds say of the server.
-    fn share_out_seconds(&mut self, window: Window) {
-        self.measurements.phases.iter_mut().for_each(|phase| phase.take_share_of(&self.seconds, window));
-    }
-}
+/// Of the start of a node program's log, and of its end.
+const MOST_LOG_BYTES: usize = 4 << 20;
 
 /// What peers show, and what the samples of that have found.
 struct Sight<'w> {
@@ -66,6 +58,9 @@ pub(crate) struct Referee<'w> {
     copies: Copies,
     excuses: Excuses<'w>,
     unexplained: UnexplainedRecorder<'w>,
+    evidence: EvidenceRecorder<'w>,
+    trails: Option<Box<TrailRecorder<'w>>>,
+    program_log: Excerpt,
     /// Once a peer has shown another.
     sight: Option<Box<Sight<'w>>>,
     groups: Option<Box<GroupRecorder>>,
@@ -96,6 +91,9 @@ impl<'w> Referee<'w> {
             copies: Copies::default(),
             excuses: Excuses::new(workload, network),
             unexplained: UnexplainedRecorder::new(workload),
+            evidence: EvidenceRecorder::new(workload, network),
+            trails: None,
+            program_log: Excerpt::new(MOST_LOG_BYTES),
             sight: None,
             groups: GroupRecorder::of(network),
             metrics: MetricRecorder::new(workload, metrics, objection_to_metric),
@@ -121,6 +119,7 @@ impl<'w> Referee<'w> {
         self.intervals.lateness = Some(Default::default());
         self.course.phases.measure_lateness();
         self.course.measuring_node_only = measuring_node_only;
+        self.evidence.measuring_node_only = measuring_node_only;
         self.deliveries.measuring_node_only = measuring_node_only;
         self
     }
@@ -128,6 +127,13 @@ impl<'w> Referee<'w> {
     /// Also hands on each counted delivery and miss, if there is a taker.
     pub fn recording(mut self, on_pairs: Option<OnPairs<'w>>) -> Self {
         self.pairs = on_pairs.map(|on_pairs| PairRecorder::new(self.workload, on_pairs));
+        self
+    }
+
+    /// Also keeps each step of these events.
+    pub fn following(mut self, following: Following) -> Self {
+        self.trails =
+            (following != Following::Nothing).then(|| Box::new(TrailRecorder::new(self.workload, following)));
         self
     }
 
@@ -241,6 +247,9 @@ impl<'w> Referee<'w> {
             if let Some(scene) = &mut self.scene {
                 scene.on_event(scheduled.time, update.id, update.effect);
             }
+            if let Some(trails) = &mut self.trails {
+                trails.on_event(scheduled.time, update, self.oracle.is_owed(update.id));
+            }
             if let Some(target) = &mut self.target {
                 target.on_event(scheduled.time, update, self.oracle.receivers_of(update.id), &self.excuses);
             }
@@ -259,7 +268,7 @@ impl<'w> Referee<'w> {
         match observation {
             // The run may go on for the objects' sake, but the drain is over.
             Observation::Delivered(delivery) if now >= self.workload.window.drained() => {
-                self.on_under_way(delivery.event, node);
+                self.on_under_way(now, node, delivery.event, node);
             }
             Observation::Delivered(delivery) => self.on_delivery(now, node, &delivery),
             Observation::State(state) => {
@@ -268,12 +277,22 @@ impl<'w> Referee<'w> {
                 }
             }
             Observation::HandedOver(after) => self.checker.iter_mut().for_each(|it| it.on_handed_over(after)),
-            Observation::Lost { event, to } => {
-                if self.oracle.is_owed(event) {
-                    self.copies.on_lost(event, to);
-                }
+            Observation::Held { event, from, hops } => {
+                self.copies.on_arrived(event, from);
+                self.oracle.on_held(event, [from, node], hops, self.copies.passes_updates_on(node));
+                self.on_step(event, now, node, Step::Held { from });
             }
-            Observation::UnderWay { event, to } => self.on_under_way(event, to),
+            Observation::Sent { event, to, leaves, arrives } => {
+                self.on_step(event, now, node, Step::Sent { to, leaves, arrives })
+            }
+            Observation::Lost { event, to, loss } => {
+                if self.oracle.is_owed(event) {
+                    self.copies.on_lost(event, to, loss);
+                }
+                self.on_step(event, now, node, Step::Lost { to, loss });
+            }
+            Observation::UnderWay { event, to } => self.on_under_way(now, node, event, to),
+            Observation::Logged(lines) => self.program_log.add(&lines),
             Observation::Shown(_) | Observation::Hidden(_) if node == NodeId::SERVER => {}
             Observation::Shown(sighting) => {
                 self.sightings_at(now).show(now, node, sighting);
@@ -305,6 +324,7 @@ impl<'w> Referee<'w> {
             self.unexplained.on_sample(time, viewer, sample);
             if self.workload.window.contains(time) {
                 self.course.on_sample(time, viewer, sample);
+                self.evidence.on_sample(time, viewer, sample);
             }
             if let Some(groups) = &mut self.groups {
                 groups.on_sample(viewer, sample);
@@ -337,40 +357,59 @@ impl<'w> Referee<'w> {
         }
     }
 
-    fn on_under_way(&mut self, event: EventId, to: NodeId) {
+    #[inline]
+    fn on_step(&mut self, event: EventId, now: Time, node: NodeId, step: Step) {
+        if let Some(trails) = &mut self.trails {
+            trails.on_step(event, now, node, step);
+        }
+    }
+
+    fn on_under_way(&mut self, now: Time, node: NodeId, event: EventId, to: NodeId) {
         if self.oracle.is_owed(event) {
             self.copies.on_under_way(event, to);
         }
+        self.on_step(event, now, node, Step::UnderWay { to });
     }
 
     #[inline]
     fn on_delivery(&mut self, now: Time, receiver: NodeId, delivery: &Delivery) {
+        let (event, due) = (delivery.event, self.workload.scheduled_time(delivery.event));
         self.copies.on_delivered(delivery);
-        match self.oracle.judge(now, receiver, delivery) {
+        let verdict = self.oracle.judge(due, now, receiver, delivery);
+        if let Some(trails) = &mut self.trails {
+            trails.on_delivered(now, receiver, delivery, verdict, self.oracle.is_owed(event));
+        }
+        match verdict {
             Verdict::Uncounted => return,
+            Verdict::Newcomer { audience } => {
+                return self.evidence.sample_delivery(due, receiver, delivery, audience, now - due);
+            }
             Verdict::Duplicate => {
                 self.deliveries.duplicates += 1;
-                self.course.on_duplicate(self.workload.scheduled_time(delivery.event));
+                self.course.on_duplicate(due);
+                self.evidence.on_duplicate((event, receiver));
             }
             Verdict::Unneeded => {
                 self.deliveries.unneeded += 1;
-                self.course.on_unneeded(self.workload.scheduled_time(delivery.event));
+                self.course.on_unneeded(due);
             }
-            Verdict::First { scheduled } => {
-                self.deliveries.negative_delays += u64::from(now < scheduled);
-                self.unexplained.on_delivered((delivery.event, receiver));
-                self.intervals.record(now, receiver, delivery, now - scheduled);
-                self.course.on_delivered(scheduled, receiver, delivery, now - scheduled);
+            Verdict::First { audience } => {
+                let delay = now - due;
+                self.deliveries.negative_delays += u64::from(now < due);
+                self.unexplained.on_delivered(event);
+                self.evidence.on_delivered(due, receiver, delivery, audience, delay);
+                self.intervals.record(now, receiver, delivery, delay);
+                self.course.on_delivered(due, receiver, delivery, delay);
                 if let Some(groups) = &mut self.groups {
-                    groups.on_delivered(receiver, now - scheduled);
+                    groups.on_delivered(receiver, delay);
                 }
                 if let Some(scene) = &mut self.scene {
                     scene.on_delivered(receiver, delivery);
                 }
                 if let Some(pairs) = &mut self.pairs {
-                    let (Delivery { hops, via_server, .. }, delay) = (*delivery, now - scheduled);
+                    let Delivery { effect, hops, via_server, .. } = *delivery;
                     let arrival = Arrival { delay_nanos: delay.as_nanos(), hops, via_server };
-                    pairs.record(delivery.event, receiver, Some(arrival));
+                    pairs.record((event, receiver), effect.centre, Some(arrival));
                 }
             }
         }
@@ -408,127 +447,5 @@ impl<'w> Referee<'w> {
     /// Whether a real server has ended, or has long been silent. What the run still holds is then missed.
     pub fn has_given_up(&self, now: Time) -> bool {
         self.target.as_ref().is_some_and(|target| target.has_given_up(now))
-    }
-
-    /// From then on, an event's copies may still be inside a real server or a node at the end, where no one can see them.
-    fn overdue_until(&self) -> Time {
-        let slow = || self.intervals.all.delays().percentile(99.0).unwrap_or_default();
-        self.target
-            .as_deref()
-            .map_or_else(|| self.workload.window.drained() - slow(), TargetWatch::overdue_until)
-    }
-
-    fn give_up_before(&mut self, time: Time) {
-        let overdue_until = self.overdue_until();
-        let lost_after = self.target.as_deref().map(TargetWatch::longest_passage);
-        let (counted, of_newcomers) = self.oracle.give_up_before(time);
-        for pair in of_newcomers {
-            let due = self.workload.scheduled_time(pair.0);
-            if due <= overdue_until && !self.copies.was_under_way(pair) {
-                self.deliveries.newcomer_missed += 1;
-                self.course.on_newcomer_missed(due);
-            }
-        }
-        for pair @ (event, receiver) in counted {
-            let due = self.workload.scheduled_time(event);
-            let (is_overdue, excuse) =
-                (due <= overdue_until, self.excuses.of_miss(due, [event.source, receiver]));
-            let target = self.target.as_deref().zip(lost_after);
-            let was_dropped = target.is_some_and(|(target, within)| target.was_dropped(pair, within));
-            let cause = match excuse {
-                _ if self.copies.was_under_way(pair) || target.is_some() && !is_overdue => Cause::Unfinished,
-                Some(Cause::Fault) => Cause::Fault,
-                _ if was_dropped || self.copies.was_lost(pair) => Cause::Lost,
-                Some(excuse) => excuse,
-                None if is_overdue => Cause::Unexplained,
-                None => Cause::TooLateToTell,
-            };
-            self.near_drops += u64::from(cause == Cause::Lost && was_dropped && excuse.is_none());
-            self.known_misses.count(cause, receiver);
-            self.course.on_missed(due, pair, cause);
-            if cause == Cause::Unexplained {
-                self.unexplained.on_missed(due, pair);
-            }
-            self.deliveries.reliable_missed += u64::from(self.workload.kind_of(pair.0).0);
-            if let Some(groups) = &mut self.groups {
-                groups.on_missed(pair.1);
-            }
-            if let Some(pairs) = &mut self.pairs {
-                pairs.record(pair.0, pair.1, None);
-            }
-        }
-        if let Some(target) = &mut self.target {
-            target.forget_before(time);
-        }
-        self.course.seconds.close_before(time);
-        self.copies.forget(|event| self.workload.scheduled_time(event) < time);
-    }
-
-    /// `meters` holds each node's, by index. An error is a node, and the rule that it broke.
-    pub fn finish(mut self, meters: &[Meter]) -> Result<RunOutput, (NodeId, String)> {
-        if let Some(refusal) = self.metrics.refusal.take() {
-            return Err(refusal);
-        }
-        let window = self.workload.window;
-        self.intervals.close_until(window.closes());
-        self.give_up_before(Time::NEVER);
-        self.pairs.iter_mut().for_each(PairRecorder::flush);
-        // Where peers are to show each other, to show nothing counts too.
-        let is_sampled = self.sight.is_some() || self.workload.constants.share_positions;
-        let round = is_sampled.then(|| self.sightings_at(Time::NEVER).round);
-        let (awareness, ages) = self.sight.map(|sight| (sight.awareness, sight.ages)).unzip();
-        let mut links = Links::default();
-        for (id, peer) in self.workload.peers() {
-            links.add(peer, &meters[id.index()], window);
-        }
-        // Repeats that wait out a spell of loss look like a pause.
-        let is_in_fault = |time| self.excuses.is_in_fault(time, &[]);
-        let pause = self
-            .intervals
-            .pause(window.opens(), self.excuses.round_trip, is_in_fault)
-            .filter(|_| !self.excuses.has_spells());
-        let Intervals { all, measuring_node, log, lateness, .. } = self.intervals;
-        let [of_all, of_measuring_node] = lateness.map_or([None, None], |both| both.map(Some));
-        let most_lost = self.target.as_ref().map_or(0, |target| target.most_lost());
-        let beyond_drops = self.near_drops.saturating_sub(most_lost);
-        self.known_misses.lost -= beyond_drops;
-        let deliveries = DeliveryTally {
-            events: self.oracle.events,
-            expected: self.oracle.expected,
-            pause,
-            newcomer_expected: self.oracle.newcomer_expected,
-            all: Deliveries { lateness: of_all, ..all },
-            measuring_node: Deliveries { lateness: of_measuring_node, ..measuring_node },
-            known_misses: Some(self.known_misses),
-            ..self.deliveries
-        };
-        let chance_of_miss = self.excuses.chance_of_lost_upkeep();
-        let missed_by_chance = (deliveries.expected as f64 * chance_of_miss) as u64;
-        let mut unexplained = self.unexplained.finish(round, missed_by_chance);
-        unexplained.add_undated(beyond_drops, deliveries.expected, window.duration);
-        let mut measurements = Measurements {
-            deliveries,
-            unexplained,
-            load: Load::of(self.workload, meters),
-            metrics: self.metrics.finish(),
-            links,
-            awareness,
-            ages,
-            drawn_server_sites: self.drawn_server_site.into_iter().collect(),
-            groups: self.groups.map(|groups| groups.finish(self.workload, meters)).unwrap_or_default(),
-            state: self.checker.and_then(Checker::finish),
-            ..Measurements::default()
-        };
-        for bot in self.target.iter().flat_map(|target| target.never_back(&self.excuses)) {
-            self.course.on_never_back(bot);
-        }
-        let seconds = self.course.finish(&mut measurements, meters, &self.unexplained, chance_of_miss);
-        self.target.into_iter().for_each(|target| target.finish(&mut measurements));
-        measurements.memory_growth =
-            measurements.target.as_ref().and_then(|_| MemoryGrowth::of(&seconds, self.workload));
-        let mut output =
-            RunOutput { measurements, seconds, log, scene: self.scene.map(SceneBuilder::finish) };
-        output.share_out_seconds(window);
-        Ok(output)
     }
 }
