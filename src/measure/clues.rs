@@ -31,6 +31,16 @@ pub(crate) enum Clue<'m> {
     SlowPeers(&'m Ranking),
 }
 
+impl Clue<'_> {
+    /// The conditions of a pattern with that symptom.
+    pub fn common(&self, symptom: Symptom) -> impl Iterator<Item = &Common> {
+        match self {
+            Self::Pattern(pattern) if pattern.symptom == symptom => pattern.common.iter(),
+            _ => [].iter(),
+        }
+    }
+}
+
 impl Measurements {
     /// Of one run, each with the percentage of the service that it concerns. The worst comes first.
     pub fn clues(&self) -> Vec<(f64, Clue<'_>)> {
@@ -57,12 +67,10 @@ impl Measurements {
                 evidence.stalls.iter().map(|stalls| (stalled_pct(stalls) / 4.0, Clue::Stalls(stalls))),
             );
         }
-        if !clues.iter().any(|it| {
-            matches!(
-                it.1,
-                Clue::Pattern(Pattern { common: Common::Group { .. }, symptom: Symptom::Missed, .. })
-            )
-        }) {
+        let names_a_group = |(_, clue): &(f64, Clue)| {
+            clue.common(Symptom::Missed).any(|it| matches!(it, Common::Group { .. }))
+        };
+        if !clues.iter().any(names_a_group) {
             clues.extend([Grouping::Class, Grouping::Site].into_iter().filter_map(|by| self.worst_group(by)));
         }
         if let duplicates @ 1.. = self.deliveries.duplicates {

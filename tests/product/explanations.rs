@@ -28,14 +28,14 @@ transport = 'udp'
 /// Each bug, the settings that bring it out, and what one of the first lines must say.
 const GALLERY: [(&str, &str, &[&str]); 9] = [
     ("cell", "", &["in the neighbouring cell at x + 1 and y − 1", "on a grid of 320 m"]),
-    ("place", "", &["lies in one place, at x 3", "and y 6"]),
+    ("place", "", &["the receiver lies in one place, at x", " to 64"]),
     ("short", "", &["at a distance of", "to 100% of the"]),
     ("despawn", "--set churn.mean_session=30s", &["Ghosts:", "100% had left the world"]),
     ("pause", "", &["Stalls: 3 pauses of about", "one every 5.0 s"]),
     ("blind", "", &["where the", " 7: 100%"]),
     ("slow", "", &["Slow where the receiver is one of", " 3, 6, 9, 12"]),
     ("newcomer", "--set churn.mean_session=30s", &["is a newcomer", "s after its join"]),
-    ("cap", "--set world.size=800", &["Missed where the receiver"]),
+    ("cap", "--set world.size=800", &["Missed where the", "the event has 1", "recipients"]),
 ];
 
 fn with_the_gallery(bug: &str) -> Option<Sandbox> {

@@ -11,7 +11,8 @@ use crate::units::{Length, Span};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Pattern {
     pub symptom: Symptom,
-    pub common: Common,
+    /// One condition, or two that hold together.
+    pub common: Vec<Common>,
     /// Of the cases with the symptom, those that have this in common.
     pub share_pct: f64,
     /// The symptom's rate among what has this in common, and among the rest.

@@ -17,6 +17,11 @@ const MOST_PEERS_KEPT: usize = 8;
 /// A pattern has at least this share of the cases, and a rate so many times the rest's.
 const LEAST_SHARE: f64 = 0.15;
 const LEAST_RATIO: f64 = 3.0;
+/// Where a pattern has so many controls for each case, a second condition is sought. It must keep nearly all the cases.
+const OPEN: f64 = 0.25;
+const NEARLY_ALL: f64 = 0.95;
+/// What often only stands in for a join or its time must do clearly better than those.
+const STAND_IN: f64 = 0.8;
 /// A slow peer is slow in most of its deliveries, and slows those to others too.
 const LEAST_SLOW_RATE: f64 = 0.7;
 const LEAST_SLOW_RATIO: f64 = 2.0;
@@ -46,17 +51,18 @@ impl Search<'_> {
         let mut patterns = Vec::new();
         while patterns.len() < MOST_PATTERNS
             && let Some(test) = Some(self.test(whole[0])).filter(Test::has_enough_cases)
-            && let Some((common, inside)) = self.strongest(&test)
+            && let Some(common) = self.strongest(&test)
         {
-            let is_in = |case: &mut Case| self.world.has(&common, case);
-            let [cases, _] =
-                self.samples.each_mut().map(|sample| Vec::from_iter(sample.extract_if(.., is_in)));
+            let common = Vec::from_iter(self.refinement(&common, &test).into_iter().chain([common]).rev());
+            let is_in = |case: &mut Case| common.iter().all(|common| self.world.has(common, case));
+            let covered = self.samples.each_mut().map(|sample| Vec::from_iter(sample.extract_if(.., is_in)));
+            let (inside, [cases, _]) = (covered.each_ref().map(|sample| sample.len() as f64), covered);
             let distances = cases.iter().map(|case| self.world.distance(case)).minmax().into_option();
             let everything = whole[0] * self.weights[0] + whole[1] * self.weights[1];
             let first = cases.iter().min_by_key(|case| (case.time, case.receiver));
             patterns.push(Pattern {
                 symptom: self.symptom,
-                common: shortened(common),
+                common: common.into_iter().map(shortened).collect(),
                 share_pct: inside[0] * 100.0 / whole[0],
                 rates_pct: test.rates(inside).map(|rate| rate * 100.0),
                 harm_pct: inside[0] * self.weights[0] * 100.0 / everything,
@@ -66,6 +72,17 @@ impl Search<'_> {
             });
         }
         patterns
+    }
+
+    /// What nearly all the cases that have `common` also have, and its controls do not.
+    fn refinement(&self, common: &Common, test: &Test) -> Option<Common> {
+        let has_it =
+            |sample: &Vec<Case>| sample.iter().filter(|case| self.world.has(common, case)).copied().collect();
+        let within = Search { samples: self.samples.each_ref().map(has_it), ..*self };
+        let all = within.samples.each_ref().map(|sample| sample.len() as f64);
+        let test = Test { all, fewest_cases: all[0] * NEARLY_ALL, ..*test };
+        let is_open = all[1] * self.weights[1] > all[0] * self.weights[0] * OPEN;
+        (is_open && !self.is_of_delays()).then(|| within.strongest(&test))?
     }
 
     fn is_of_delays(&self) -> bool {
@@ -91,7 +108,7 @@ impl Search<'_> {
     }
 
     /// Of equals, the one that is proposed first.
-    fn strongest(&self, test: &Test) -> Option<(Common, Counts)> {
+    fn strongest(&self, test: &Test) -> Option<Common> {
         let groups = Role::BOTH.into_iter().cartesian_product([Grouping::Class, Grouping::Site]);
         let mut proposals = Vec::from_iter(groups.filter_map(|(role, by)| self.group(test, role, by)));
         proposals.extend(Role::BOTH.into_iter().filter_map(|role| self.peers(test, role)));
@@ -106,7 +123,9 @@ impl Search<'_> {
             let count =
                 |sample: &Vec<Case>| sample.iter().filter(|it| self.world.has(&common, it)).count() as f64;
             let inside = self.samples.each_ref().map(count);
-            Some((test.strength(inside)? - tries, (common, inside)))
+            let stands_in =
+                matches!(common, Common::Range { measure: Measure::Strayed | Measure::Id(_), .. });
+            Some((test.strength(inside)? * if stands_in { STAND_IN } else { 1.0 } - tries, common))
         });
         scored.filter(|it| it.0 >= LEAST_STRENGTH).max_by(|a, b| a.0.total_cmp(&b.0)).map(|it| it.1)
     }

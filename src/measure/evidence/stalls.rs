@@ -68,12 +68,13 @@ impl Series {
         let chance = |length: usize| libm::pow(stragglers as f64 / slices.len() as f64, length as f64);
         let stall = |run: &[(Time, Span)]| {
             let (time, peak) = run.iter().copied().max_by_key(|it| it.1)?;
-            let (length, middle) = (peak - usual, time + SLICE / 2);
+            // The least in a slice is from its far end, and the slice before it was not all late.
+            let length = peak - usual + SLICE * 3 / 2;
+            let start = if are_ages { time + SLICE * 3 / 2 - length } else { time - SLICE / 2 };
             // What stays late for longer than it waited is a backlog.
             let is_one = run[run.len() - 1].0 - run[0].0 <= length * 2;
             let is_rare = run.len() >= FEWEST_SLICES && chance(run.len()) * (slices.len() as f64) < RARE;
-            (is_one && is_rare)
-                .then(|| if are_ages { middle - length..middle } else { middle..middle + length })
+            (is_one && is_rare).then_some(start..start + length)
         };
         Stalls::of(runs().filter_map(stall).collect())
     }

@@ -103,7 +103,7 @@ fn a_slow_class_and_a_lossy_one_are_named() {
     };
     let (slow, lossy) = (with("delay = '100ms'"), with("loss_pct = 20"));
     let is_far = |common: &_| matches!(common, super::Common::Group { name, .. } if name == "far");
-    assert!(matches!(slow.clues()[0].1, Clue::Pattern(pattern) if is_far(&pattern.common)));
+    assert!(matches!(slow.clues()[0].1, Clue::Pattern(pattern) if is_far(&pattern.common[0])));
     assert!(matches!(lossy.clues()[0].1, Clue::Group { name: "far", .. }));
     assert_eq!(["p99_ms", "worst_peer_p99_ms"].map(|name| column(&slow, name)), [240.0; 2]);
 }

@@ -104,7 +104,8 @@ impl Teller {
     }
 
     fn pattern(self, pattern: &Pattern) -> String {
-        let (condition, part) = (self.condition(pattern), percentage(pattern.share_pct));
+        let conditions = Vec::from_iter(pattern.common.iter().map(|common| self.condition(pattern, common)));
+        let (condition, part) = (conditions.join(", and "), percentage(pattern.share_pct));
         let [own, others] = pattern.rates_pct.map(percentage);
         match pattern.symptom {
             Symptom::Missed => format!(
@@ -122,14 +123,14 @@ impl Teller {
         }
     }
 
-    fn condition(self, pattern: &Pattern) -> String {
+    fn condition(self, pattern: &Pattern, common: &Common) -> String {
         let other = format!("the other {}", self.noun());
         let [receiver, sender, subject] = match pattern.symptom {
             Symptom::Unseen => ["the viewer", &other, &other],
             _ => ["the receiver", "the sender", "the event"],
         };
         let who = |role| if role == Role::Receiver { receiver } else { sender };
-        match &pattern.common {
+        match common {
             Common::Peers { role, peers, count: 1 } => format!("{} is {}", who(*role), self.name(peers[0])),
             Common::Peers { role, peers, count } => {
                 let more = (*count > peers.len()).then(|| format!("{} more", count - peers.len()));

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::clue::Teller;
 use super::finding::fact;
 use super::voice::Voice;
-use crate::measure::{Clue, Common, Fact, Flaw, Measurements, Pair, Pattern, Ranking, Weight};
+use crate::measure::{Clue, Common, Fact, Flaw, Measurements, Pair, Ranking, Symptom, Weight};
 use crate::report::explain::Explanation;
 use crate::report::results::Results;
 use crate::words::{listed, percentage, several};
@@ -91,20 +91,22 @@ impl Voice {
 
     pub fn passage(self, explanation: &Explanation) -> Passage {
         let Explanation { point, run, clues, .. } = explanation;
-        let names_a_peer =
-            clues.iter().any(|it| matches!(it, Clue::Pattern(Pattern { common: Common::Peers { .. }, .. })));
         let verdicts =
             point.assessment.findings.iter().filter(|it| it.weight == Weight::Verdict).map(|it| &it.fact);
-        let is_news = |found: &&Fact| {
-            !matches!(found, Fact::Loss(..)) && !(names_a_peer && matches!(found, Fact::Blind(_)))
-        };
-        let mut lines =
-            Vec::from_iter(verdicts.filter(is_news).take(MOST_CLUES).map(|it| sentence(&fact(it))));
+        // The heading has the losses, and a pattern says more of a blind peer.
+        let (blind, verdicts): (Vec<_>, Vec<_>) =
+            verdicts.filter(|it| !matches!(it, Fact::Loss(..))).partition(|it| matches!(it, Fact::Blind(_)));
+        let mut lines = Vec::from_iter(verdicts.into_iter().take(MOST_CLUES).map(|it| sentence(&fact(it))));
         let heading = format!("{} is {}", self.point(point), point.status());
         let Some((run, measured)) = run else { return Passage { heading: heading + ".", lines } };
 
         let teller = Teller { is_target: point.is_target(), started: run.record.started };
         lines.extend(clues.iter().take(MOST_CLUES).map(|clue| teller.clue(clue)));
+        let mut conditions =
+            clues.iter().flat_map(|clue| clue.common(Symptom::Missed).chain(clue.common(Symptom::Unseen)));
+        if !conditions.any(|common| matches!(common, Common::Peers { .. })) {
+            lines.extend(blind.into_iter().map(|it| sentence(&fact(it))));
+        }
         lines.extend(teller.causes(&measured.causes()));
         if clues.is_empty() && measured.evidence.is_some() {
             let is_explained = Flaw::ALL.iter().all(|flaw| measured.unexplained.of(*flaw).all == 0);
