@@ -1,6 +1,8 @@
 //! Zone coordinators, from the AoP paper's related work: the world is a grid of regions, and in each one peer
 //! forwards all updates. The server only appoints them, and stands in where a zone is empty.
 //!
+//! It is the small example of a scheme. The built-in `server` on superpeers adds elections, and survives crashes.
+//!
 //! ```sh
 //! cargo run --release --example zones -- run examples/zones.toml --engine sim
 //! ```

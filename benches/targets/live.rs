@@ -45,7 +45,7 @@ pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
     scorecard.add("added to their mean", added(live, sim, "mean_ms")?, "ms", Target::AtMost(1.0));
 
     let (live, sim) =
-        on_both_engines("vsm-100", "shootout --set scheme=vsm --set peers=100 --set repeats=1")?;
+        on_both_engines("vsm-100", "shootout --set scheme=vsm --set peers=100 --set repeats=1 --set world.aoi_angle=360 --set schemes.vsm.aggregators_move=false")?;
     scorecard.add(
         "live mean against simulated, 100 `vsm` peers",
         gap_pct(&live.points[0], &sim.points[0], "mean_ms")?,
