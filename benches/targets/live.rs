@@ -44,14 +44,22 @@ pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
     );
     scorecard.add("added to their mean", added(live, sim, "mean_ms")?, "ms", Target::AtMost(1.0));
 
-    let (live, sim) =
-        on_both_engines("vsm-100", "shootout --set scheme=vsm --set peers=100 --set repeats=1 --set world.aoi_angle=360 --set schemes.vsm.aggregators_move=false")?;
-    scorecard.add(
-        "live mean against simulated, 100 `vsm` peers",
-        gap_pct(&live.points[0], &sim.points[0], "mean_ms")?,
-        "%",
-        Target::AtMost(10.0),
-    );
+    let designs = [
+        ("vsm", "aggregators_move=false", 10.0),
+        ("aop", "coordinator=superpeers", 5.0),
+        ("server", "coordinator=superpeers", 5.0),
+    ];
+    for (scheme, setting, most_pct) in designs {
+        let world = "shootout --set peers=100 --set repeats=1 --set world.aoi_angle=360";
+        let arguments = format!("{world} --set scheme={scheme} --set schemes.{scheme}.{setting}");
+        let (live, sim) = on_both_engines(&format!("{scheme}-100"), &arguments)?;
+        scorecard.add(
+            &format!("live mean against simulated, 100 `{scheme}` peers with `{setting}`"),
+            gap_pct(&live.points[0], &sim.points[0], "mean_ms")?,
+            "%",
+            Target::AtMost(most_pct),
+        );
+    }
     game(scorecard)?;
     crate::precision::measure(scorecard);
     Ok(())

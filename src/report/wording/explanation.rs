@@ -77,7 +77,7 @@ impl Voice {
         let is_old = |it: &&crate::store::Record| it.measurements.is_some() && !it.has_evidence();
         if let old @ 1.. = results.records().filter(is_old).count() {
             closing.push(format!(
-                "An earlier release made {} of this folder, and kept no evidence. So there are no patterns, spells, stalls or map, no \
+                "An earlier version of peerbench made {} of this folder, and kept no evidence. So there are no patterns, spells, stalls or map, no \
                  worst players unless deliveries were recorded, and no causes beyond lost and unfinished. Run its experiment.toml again for those.",
                 several(old, "run")
             ));
