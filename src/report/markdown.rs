@@ -31,9 +31,10 @@ fn block(text: &str) -> String {
 fn table(table: &Table) -> String {
     let columns = table.columns_for_reading();
     let cell = |text: &str, is_text: bool| {
-        let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || "-_ ".contains(it))
-            && !text.contains("_ ")
-            && !text.ends_with('_');
+        let is_word = |word: &str| {
+            word.chars().all(|it| it.is_ascii_alphanumeric() || it == '_') && word.trim_matches('_') == word
+        };
+        let is_plain = text.split([' ', '-']).all(is_word);
         // Even in code, a bar ends a cell. A backslash before it would undo its escape.
         let text = if is_plain || !is_text { text.into() } else { code(&text.replace("\\|", "\\ |")) };
         text.replace('|', "\\|")

@@ -200,6 +200,18 @@ fn each_planted_fault_gets_its_status_in_any_world() {
 }
 
 #[test]
+fn what_a_server_drops_at_random_was_never_sent_and_has_nothing_in_common() {
+    for seed in 0..40 {
+        let movement = ["static", "waypoint"][seed % 2];
+        let world =
+            format!("seed = {seed}\npeers = {}\nworld.size = 700\nmovement.model = '{movement}'", 10 + seed);
+        let measured = relay(Fault::Drops, &format!("{world}\nmovement.speed = 0.1"));
+        assert!(measured.deliveries.missed() > 0 && measured.clues().is_empty(), "{:?}", measured.evidence);
+        assert_eq!(measured.causes().holders, [measured.deliveries.missed(), 0, 0, 0]);
+    }
+}
+
+#[test]
 fn a_passing_overload_is_told_from_when_to_when() {
     let measured = relay(Fault::Surges, "peers = 20\nworld.size = 500\nduration = '30s'");
     let Some(Fact::Overload(overload)) = measured.assess().cause().cloned() else {

@@ -1,5 +1,6 @@
 //! Gathers a run's evidence as it goes, and weighs it at the end.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::case::{Case, World};
@@ -240,7 +241,14 @@ impl<'w> EvidenceRecorder<'w> {
         }
         delays.retain(|delay| *delay <= over);
         let symptom = Symptom::Slow { over, usual: quantile(&mut delays, 50)? };
-        let samples = all().partition::<Vec<_>, _>(|case| case.delay > over).into();
+        // A sender's events can all meet a tick in one phase. That is the workload's doing, and up to a period.
+        let fastest = all().map(|case| (case.sender, case.delay)).into_grouping_map().min();
+        let period = self.world.workload.constants.event_period;
+        let may_be_a_phase =
+            |case: &Case| case.delay - fastest[&case.sender] < over - low && case.delay - low < period;
+        let (mut slow, others): (Vec<_>, _) = all().partition(|case| case.delay > over);
+        slow.retain(|case| !may_be_a_phase(case));
+        let samples = [slow, others];
         let weights = [self.samples[Layer::Delivered as usize].weight(); 2];
         Some(Search { world: &self.world, symptom, samples, weights, mishap: MISHAP * 5 })
     }
