@@ -12,7 +12,7 @@ use crate::experiment::{BadInput, KeyValue};
 use crate::ids::NodeId;
 use crate::registry::Registry;
 use crate::report::{self, Explanation, Results, Summary, Voice, wording};
-use crate::store::{Lock, program_name};
+use crate::store::{Lock, Manifest, program_name};
 use crate::words::listed;
 
 const EXAMPLES: &str = "\
@@ -53,16 +53,17 @@ impl Explain {
         let results =
             whole.select(&self.conditions).map_err(|reason| BadInput(format!("--where: {reason}")))?;
         if let Some(update) = self.event {
-            return self.follow(&results, update, registry);
+            return self.follow(&whole.manifest, &results, update, registry);
         }
         output::print(&Voice::Console.account(&results).text(|it| advice(&self.folder, &whole, it)))?;
         let _lock = Lock::share(&self.folder)?;
-        let (files, lacks) = report::save_explanation(&self.folder, &results)?;
+        let (files, lacks) = report::save_explanation(&self.folder, &whole, &results)?;
         output::warn(lacks);
         Ok(output::print(&format!("\nWrote {} into {}\n", listed(files), self.folder.display()))?)
     }
 
-    fn follow(&self, results: &Results, update: u64, registry: &Registry) -> Result<()> {
+    /// The `manifest` is the whole folder's, since a choice among a search's probes is no search.
+    fn follow(&self, manifest: &Manifest, results: &Results, update: u64, registry: &Registry) -> Result<()> {
         let refusal = "--event follows an update through the simulator, and this folder's runs are live";
         ensure!(
             results.manifest.is_simulated(),
@@ -73,21 +74,16 @@ impl Explain {
             [first, ..] => anyhow::bail!(BadInput(format!(
                 "each of these {} points has its own way for an update; choose one, as in {}",
                 results.summaries.len(),
-                shlex::try_join(conditions(results, first).iter().map(String::as_str))?
+                quoted(&conditions(results, first)).unwrap_or_default()
             ))),
             [] => unreachable!("a selection has a point"),
         };
         let record = results.record(point.point.index, self.repeat).filter(|it| it.measurements.is_some());
         let record = record
             .ok_or_else(|| BadInput(format!("{} has no finished repeat {}", point.title(), self.repeat)))?;
-        let replay = Replay {
-            folder: &self.folder,
-            manifest: &results.manifest,
-            record,
-            may_run_program: self.run_program,
-        };
-        let (trail, log) = replay.trail(update, registry)?;
+        let replay = Replay { folder: &self.folder, manifest, record, may_run_program: self.run_program };
         let receiver = self.receiver.map(|peer| NodeId::from_index(peer as usize));
+        let (trail, log) = replay.trail(update, receiver, registry)?;
         let repeat =
             if point.runs.len() > 1 { format!(", in repeat {}", self.repeat) } else { String::new() };
         Ok(output::print(&format!("{}{repeat}\n{}", point.title(), wording::trail(&trail, receiver, &log)))?)
@@ -110,15 +106,17 @@ fn advice(folder: &Path, results: &Results, explanation: &Explanation) -> Option
 }
 
 fn command(folder: &Path, results: &Results, point: &Summary) -> Option<String> {
+    let start = vec![program_name(), "explain".into(), folder.to_string_lossy().into()];
+    quoted(&[start, conditions(results, point)].concat())
+}
+
+fn quoted(words: &[String]) -> Option<String> {
     // shlex quotes every word with an equals sign.
     let word = |word: &String| match word.chars().all(|it| it.is_ascii_alphanumeric() || "=._-/".contains(it))
     {
         true => Some(word.clone()),
         false => Some(shlex::try_quote(word).ok()?.into_owned()),
     };
-    let words =
-        [vec![program_name(), "explain".into(), folder.to_string_lossy().into()], conditions(results, point)]
-            .concat();
     Some(words.iter().map(word).collect::<Option<Vec<_>>>()?.join(" "))
 }
 

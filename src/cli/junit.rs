@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use crate::experiment::BadInput;
-use crate::report::{self, Check, Explanation, JUNIT_MARK, Results, Voice};
+use crate::report::{self, Check, Explanation, Gate, JUNIT_MARK, Results, Voice};
 use crate::store::write_atomically;
 
 #[derive(Args)]
@@ -42,7 +42,9 @@ impl JunitOption {
         self.check()?;
         let evidence = |subject: &str| {
             let point = results.summaries.iter().find(|point| point.title() == subject);
-            point.map(|point| Voice::Console.passage(&Explanation::of(point)).to_string()).unwrap_or_default()
+            point
+                .map(|point| Voice::Console.passage(&Explanation::of(point, &Gate::of(results))).to_string())
+                .unwrap_or_default()
         };
         path.parent()
             .map_or(Ok(()), fs::create_dir_all)

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::engine::sim;
 use crate::experiment::{BadInput, Experiment, Scenario, Source};
-use crate::ids::EventId;
+use crate::ids::{EventId, NodeId};
 use crate::measure::{Details, Measurements, Trail};
 use crate::protocol::Following;
 use crate::registry::Registry;
@@ -36,22 +36,36 @@ pub(super) struct Replay<'r> {
 
 impl Replay<'_> {
     /// With any node program's log.
-    pub fn trail(&self, update: u64, registry: &Registry) -> Result<(Trail, String)> {
+    pub fn trail(
+        &self,
+        update: u64,
+        receiver: Option<NodeId>,
+        registry: &Registry,
+    ) -> Result<(Trail, String)> {
         let Self { folder, manifest, record, .. } = *self;
-        let kept = read_details(folder, manifest, record).map(|details| details.trails).unwrap_or_default();
+        let scenario = self.scenario(registry)?;
+        let nodes = scenario.workload(record.repeat).nodes();
+        if let Some(peer) = receiver.map(NodeId::index).filter(|peer| *peer >= nodes) {
+            bail!(BadInput(format!("--receiver {peer}: the run's peers are 1 to {}", nodes - 1)));
+        }
+        let is_barred = !scenario.settings.programs.is_empty() && !self.may_run_program;
+        let kept = match read_details(folder, manifest, record) {
+            Ok(details) => details.trails,
+            Err(error) if is_barred && record.has_evidence() => return Err(error),
+            // The run is made again.
+            Err(_) => Vec::new(),
+        };
         if let Some(trail) = kept.into_iter().find(|trail| trail.event.update_id() == update) {
             return Ok((trail, read_program_log(folder, manifest, record)));
         }
-        let scenario = self.scenario(registry)?;
         let unknown = || {
             BadInput(format!(
                 "--event {update}: the run had no update with this id; give one from the column update of `export --deliveries`, not event"
             ))
         };
-        let event =
-            EventId::of_update(update, scenario.workload(record.repeat).nodes()).ok_or_else(unknown)?;
+        let event = EventId::of_update(update, nodes).ok_or_else(unknown)?;
         ensure!(
-            scenario.settings.programs.is_empty() || self.may_run_program,
+            !is_barred,
             BadInput(format!(
                 "the run kept only the ways of its first missed updates, and {update} is none of them; if you trust this folder, add --run-program to start its node program again"
             ))

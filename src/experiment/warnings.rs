@@ -36,6 +36,7 @@ impl Experiment {
             self.idle_duration(),
             self.idle_shares(),
             self.idle_scheme_axes(),
+            self.idle_zones(),
             self.idle_network_keys(),
             self.drawn_server_sites(),
             self.displaced_matrix(),
@@ -90,6 +91,20 @@ impl Experiment {
             (!self.any_point(|it| it.subject.name() == scheme))
                 .then(|| format!("the sweep over {} has no effect, since no point runs {scheme}", axis.key))
         })
+    }
+
+    fn idle_zones(&self) -> impl Iterator<Item = String> {
+        let usual = self.defaults();
+        ["schemes.aop", "schemes.server"].into_iter().filter_map(move |table| {
+            let is_given = |key| self.is_given(&format!("{table}.{key}"), &usual);
+            (is_given("zone") && !is_given("coordinator"))
+                .then(|| format!("{table}.zone has no effect unless {table}.coordinator is \"superpeers\""))
+        })
+    }
+
+    fn is_given(&self, key: &str, usual: &toml::Table) -> bool {
+        self.axes.iter().any(|axis| axis.key == key)
+            || keys::get(&self.base, key).is_some_and(|given| Some(given) != keys::get(usual, key))
     }
 
     fn idle_duration(&self) -> Option<String> {
@@ -147,9 +162,7 @@ impl Experiment {
         ];
         let usual = self.defaults();
         keys.into_iter().filter_map(move |(key, plays, when)| {
-            let is_given = self.axes.iter().any(|axis| axis.key == key)
-                || keys::get(&self.base, key).is_some_and(|given| Some(given) != keys::get(&usual, key));
-            let is_idle = is_given && !self.any_point(|it| plays(it, &it.settings.network));
+            let is_idle = self.is_given(key, &usual) && !self.any_point(|it| plays(it, &it.settings.network));
             is_idle.then(|| format!("{key} has no effect {when}"))
         })
     }

@@ -1,6 +1,6 @@
 //! Which of a run's evidence is worth telling, and in what order.
 
-use super::evidence::{Cause, Causes, Common, Pattern, Ranking, Spell, Stalls, Symptom};
+use super::evidence::{Cause, Causes, Common, Growth, Pattern, Ranking, Spell, Stalls, Symptom};
 use super::groups::{Group, Grouping};
 use super::measurements::Measurements;
 use super::owed::Pair;
@@ -8,11 +8,13 @@ use super::unexplained::Flaw;
 
 /// A class or a site stands out with so many misses, at so many times the others' rate.
 const FEWEST_GROUP_MISSES: u64 = 100;
-const GROUP_RATIO: f64 = 4.0;
+const GROUP_RATIO: f64 = 2.0;
 /// A peer is slow with so many times the median peer's 99th percentile, and so many milliseconds more.
 const SLOW_PEER: (f64, f64) = (4.0, 200.0);
 /// Loss also costs a few deliveries by way of lost lists and joins, in places and moments of their own.
 const LOST_PER_SIDE_EFFECT: f64 = 0.1;
+/// As much as slowness in half of all deliveries.
+const GROWTH_HARM_PCT: f64 = 5.0;
 
 pub(crate) enum Clue<'m> {
     Pattern(&'m Pattern),
@@ -21,6 +23,7 @@ pub(crate) enum Clue<'m> {
     /// Those that were not in the world, and those far away.
     Ghosts([u64; 2]),
     Stalls(&'m Stalls),
+    Growth(&'m Growth),
     /// What it missed and what the others did, whatever the cause.
     Group {
         by: Grouping,
@@ -66,6 +69,7 @@ impl Measurements {
             clues.extend(
                 evidence.stalls.iter().map(|stalls| (stalled_pct(stalls) / 4.0, Clue::Stalls(stalls))),
             );
+            clues.extend(evidence.growth.iter().map(|growth| (GROWTH_HARM_PCT, Clue::Growth(growth))));
         }
         let names_a_group = |(_, clue): &(f64, Clue)| {
             clue.common(Symptom::Missed).any(|it| matches!(it, Common::Group { .. }))
@@ -81,8 +85,10 @@ impl Measurements {
         let is_slow = |it: &&Ranking| it.worst[0].1 > (it.median * SLOW_PEER.0).max(it.median + SLOW_PEER.1);
         let slow = self.worst_peers.as_ref().and_then(|it| it.p99_ms.as_ref()).filter(is_slow);
         clues.extend(
-            slow.filter(|_| clues.is_empty() && self.causes().of(Cause::Lost) == 0)
-                .map(|it| (0.0, Clue::SlowPeers(it))),
+            slow.filter(|_| {
+                clues.is_empty() && self.recovery.is_none() && self.causes().of(Cause::Lost) == 0
+            })
+            .map(|it| (0.0, Clue::SlowPeers(it))),
         );
         clues.sort_by(|a, b| b.0.total_cmp(&a.0));
         clues

@@ -45,6 +45,10 @@ impl Copies {
         node == NodeId::SERVER || self.relays.contains(&node)
     }
 
+    pub fn with_its_holder(&self, miss: Miss) -> Miss {
+        if self.peers_relay { miss.blaming_a_sole_taker() } else { miss }
+    }
+
     pub fn was_under_way(&self, pair: Pair) -> bool {
         self.under_way.get(&pair.0).is_some_and(|all| all.iter().any(|to| self.leads_to(pair, *to)))
     }

@@ -50,8 +50,8 @@ pub(crate) use deliveries::DeliveryTally;
 #[cfg(test)]
 pub(crate) use deliveries::{Deliveries, Lateness};
 pub(crate) use evidence::{
-    Cause, Causes, Common, Details, Layer, Measure, Pattern, PeerRecorder, PeerRow, Ranking, Receiver, Role,
-    Spell, Stalls, Step, Symptom, Trail,
+    Cause, Causes, Common, Details, Growth, Holder, Layer, Measure, Pattern, PeerRecorder, PeerRow, Ranking,
+    Receiver, Role, Spell, Stalls, Step, Symptom, Trail,
 };
 pub(crate) use groups::{Group, Grouping};
 pub(crate) use health::{Health, HostLoad, capped_buffer_remedy};

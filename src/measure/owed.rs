@@ -45,9 +45,17 @@ pub(super) struct Progress {
     pub holder: NodeId,
     hops: u8,
     pub has_reached_server: bool,
+    /// The first peer that got it, and whether another has too.
+    taker: Option<NodeId>,
+    has_other_takers: bool,
 }
 
 impl Progress {
+    #[inline]
+    fn note_taker(&mut self, peer: NodeId) {
+        self.has_other_takers |= *self.taker.get_or_insert(peer) != peer;
+    }
+
     #[inline]
     fn note_holder(&mut self, event: EventId, node: NodeId, hops: u8) {
         if node != event.source && hops > self.hops {
@@ -71,6 +79,13 @@ impl Miss {
         (self.event, self.receiver)
     }
 
+    /// For a scheme whose peers relay. The only peer that got an update was to pass it on, even if it never has passed on any.
+    pub fn blaming_a_sole_taker(mut self) -> Self {
+        let Progress { taker, has_other_takers, holder, .. } = &mut self.progress;
+        *holder = taker.filter(|_| !*has_other_takers).unwrap_or(*holder);
+        self
+    }
+
     /// The last node that could have brought it about.
     pub fn holder(&self) -> NodeId {
         if self.has_copy { self.receiver } else { self.progress.holder }
@@ -85,8 +100,15 @@ impl Owed {
     #[inline]
     pub fn add(&mut self, event: EventId, effect: Circle, audience: u32, receivers: Receivers) {
         if !receivers.is_empty() {
-            let progress =
-                Progress { effect, audience, holder: event.source, hops: 0, has_reached_server: false };
+            let progress = Progress {
+                effect,
+                audience,
+                holder: event.source,
+                hops: 0,
+                has_reached_server: false,
+                taker: None,
+                has_other_takers: false,
+            };
             self.0.insert(event, (progress, receivers));
         }
     }
@@ -97,6 +119,7 @@ impl Owed {
         let Entry::Occupied(mut entry) = self.0.entry(delivery.event) else { return None };
         let (progress, receivers) = entry.get_mut();
         progress.note_holder(delivery.event, delivery.from, delivery.hops.saturating_sub(1));
+        progress.note_taker(receiver);
         let audience = progress.audience;
         receivers.swap_remove(receivers.iter().position(|it| it.peer() == receiver)?);
         if receivers.is_empty() {
@@ -113,8 +136,10 @@ impl Owed {
             progress.note_holder(event, node, hops);
         }
         if node == NodeId::SERVER {
-            progress.has_reached_server = true;
-        } else if let Some(waiting) = receivers.iter_mut().find(|it| it.peer() == node) {
+            return progress.has_reached_server = true;
+        }
+        progress.note_taker(node);
+        if let Some(waiting) = receivers.iter_mut().find(|it| it.peer() == node) {
             waiting.0 |= Waiting::HAS_COPY;
         }
     }

@@ -95,7 +95,7 @@ pub(crate) fn publish(folder: &Path, results: &Results) -> Result<()> {
     write_atomically(&folder.join(markdown::FILE), summary_for_review(results).as_bytes())?;
     // Those of an earlier `explain` must not go stale.
     if folder.join(explain::CAUSES).exists() {
-        explain::save(folder, results)?;
+        explain::save(folder, results, results)?;
     }
     let (layout, stem) = (Layout::of(results), file_stem_for(&results.manifest.name));
     let (draft, heat_map) = (Draft::of(results), Draft::heat_map_of(results));

@@ -26,7 +26,7 @@ transport = 'udp'
 ";
 
 /// Each bug, the settings that bring it out, and what one of the first lines must say.
-const GALLERY: [(&str, &str, &[&str]); 9] = [
+const GALLERY: [(&str, &str, &[&str]); 10] = [
     ("cell", "", &["in the neighbouring cell at x + 1 and y − 1", "on a grid of 320 m"]),
     ("place", "", &["the receiver lies in one place, at x", " to 64"]),
     ("short", "", &["at a distance of", "to 100% of the"]),
@@ -35,6 +35,7 @@ const GALLERY: [(&str, &str, &[&str]); 9] = [
     ("blind", "", &["where the", " 7: 100%"]),
     ("slow", "", &["Slow where the receiver is one of", " 3, 6, 9, 12"]),
     ("newcomer", "--set churn.mean_session=30s", &["is a newcomer", "s after its join"]),
+    ("stale", "", &["as if it had never moved"]),
     ("cap", "--set world.size=800", &["Missed where the", "the event has 1", "recipients"]),
 ];
 
@@ -188,6 +189,32 @@ fn a_built_in_schemes_update_is_followed_in_the_run_that_was_asked_for() {
 
     sandbox.edit("out/experiment.toml", "loss_pct = 10", "loss_pct = 11");
     assert_eq!(sandbox.exits(2, &format!("{} --where scheme=server", follow(got))).stdout, "");
+}
+
+#[test]
+fn a_failed_gate_is_never_all_right_and_a_searchs_probe_can_be_followed() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "e.toml",
+        "scheme = 'server'\npeers = 20\nduration = '2s'\nrepeats = 1\nworld.size = 900\nnetwork.loss_pct = 5",
+    );
+    sandbox.exits(1, "capacity e.toml --max-peers 20 --require 'p99_ms < 1' --out out");
+    let text = sandbox.exits(0, "explain out --where peers=20").stdout;
+    assert!(text.contains("is ok but fails p99_ms < 1") && !text.contains("Nothing is wrong"), "{text}");
+    let command = text.lines().find_map(|line| line.strip_prefix("  Follow one: peerbench ")).unwrap();
+    assert!(sandbox.exits(0, command).stdout.contains("missed it: lost on a link"));
+    assert!(sandbox.exits(2, &format!("{command}000")).stderr.contains("peers are 1 to 20"));
+    assert!(sandbox.table("out/peers.csv").iter().any(|row| row["peers"] != "20"));
+}
+
+#[test]
+fn a_relay_that_passes_nothing_on_is_named() {
+    let Some(sandbox) = with_the_gallery("relay") else { return };
+    sandbox.exits(0, "run e.toml --engine sim --set scheme=scheme --set positions.share=false --out out");
+    let text = sandbox.exits(0, "explain out").stdout;
+    assert!(text.contains("never sent by a relaying peer: 100% by peer 7."), "{text}");
+    let command = text.lines().find_map(|line| line.strip_prefix("  Follow one: peerbench ")).unwrap();
+    assert!(sandbox.exits(0, command).stdout.contains("the server sends it to peer 7"));
 }
 
 #[test]

@@ -18,7 +18,8 @@ class Relay:
         self.bug, self.players, self.joined, self.gone = bug, {}, {}, {}
 
     def move(self, player, x, y, sight, now):
-        self.players[player] = (x, y, sight)
+        if self.bug != "stale" or player not in self.players:
+            self.players[player] = (x, y, sight)
         self.joined.setdefault(player, now)
 
     def leave(self, player):
@@ -86,6 +87,13 @@ def serve(host, port, bug):
 def be_a_scheme():
     from python_scheme import Node, Peer, run
 
+    class Relaying(Peer):
+        def on_message(self, sender, body, updates):
+            if isinstance(body, dict):
+                self.send(body["to"] if self.id != 7 else [], None, updates)
+                body = None
+            super().on_message(sender, body, updates)
+
     class Server(Node):
         def on_start(self):
             self.relay, self.updates = Relay(self.params["bug"]), {}
@@ -97,6 +105,9 @@ def be_a_scheme():
                 self.updates[updates[0]["id"]] = updates[0]
                 if self.params.get("logs"):
                     print("update", updates[0]["id"], "has", len(audience), "recipients")
+            if self.relay.bug == "relay" and audience:
+                first, *rest = [player for player, _ in audience]
+                return self.send([first], {"to": rest}, updates)
             self.send([player for player, wait in audience if not wait], body, updates, size=30)
             for player, wait in audience:
                 if wait:
@@ -120,7 +131,7 @@ def be_a_scheme():
             for player, (x, y, _) in self.relay.gone.items():
                 self.spread(player, x, y, 0, [player, x, y, 0], [])
 
-    run(Peer, Server)
+    run(Relaying, Server)
 
 
 serve(*sys.argv[1:]) if sys.argv[1:] else be_a_scheme()

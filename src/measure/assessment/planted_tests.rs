@@ -207,7 +207,10 @@ fn what_a_server_drops_at_random_was_never_sent_and_has_nothing_in_common() {
             format!("seed = {seed}\npeers = {}\nworld.size = 700\nmovement.model = '{movement}'", 10 + seed);
         let measured = relay(Fault::Drops, &format!("{world}\nmovement.speed = 0.1"));
         assert!(measured.deliveries.missed() > 0 && measured.clues().is_empty(), "{:?}", measured.evidence);
-        assert_eq!(measured.causes().holders, [measured.deliveries.missed(), 0, 0, 0]);
+        assert_eq!(
+            measured.causes().holders,
+            [(crate::measure::Holder::Server, measured.deliveries.missed())].into()
+        );
     }
 }
 

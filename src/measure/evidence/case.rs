@@ -79,8 +79,10 @@ impl<'w> World<'w> {
         let here = || self.place(case, Role::Receiver);
         let (cm, millis) =
             (|length: Length| i64::from(length.as_cm()), |span: Span| span.as_millis_f64() as i64);
+        let reach =
+            |from: Point| cm(from.distance(case.subject.centre)) * 10_000 / cm(self.reach(case)).max(1);
         match measure {
-            Measure::Reach => cm(self.distance(case)) * 10_000 / cm(self.reach(case)).max(1),
+            Measure::Reach => reach(here()),
             Measure::Distance => cm(self.distance(case)),
             Measure::Separation => cm(here().distance(self.position(case.sender, case.time))),
             Measure::Direction { from_degrees } => {
@@ -94,7 +96,7 @@ impl<'w> World<'w> {
             Measure::SinceJoin(role) => millis(case.time - self.joined(case.peer(role))),
             Measure::JoinTime(role) => millis(self.joined(case.peer(role)).since_start()),
             Measure::Id(role) => case.peer(role).index() as i64,
-            Measure::Strayed => cm(here().distance(self.position(case.receiver, self.joined(case.receiver)))),
+            Measure::FirstReach => reach(self.position(case.receiver, self.joined(case.receiver))),
         }
     }
 

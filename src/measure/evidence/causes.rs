@@ -33,13 +33,23 @@ impl Cause {
     ];
 }
 
+/// The last node that held an update.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Holder {
+    Server,
+    Sender,
+    Receiver,
+    Relay,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Causes {
     pub missed: BTreeMap<Cause, u64>,
-    /// Of those that were never sent, how many were last held by the server, their sender, their receiver, and another peer.
-    pub holders: [u64; 4],
-    /// The peer that held the most of them, and how many.
-    pub worst_holder: Option<(NodeId, u64)>,
+    /// Of those that were never sent.
+    pub holders: BTreeMap<Holder, u64>,
+    /// The peers that held the most of them, and how many.
+    pub worst_holders: Vec<(NodeId, u64)>,
 }
 
 impl Causes {
@@ -53,9 +63,15 @@ impl Causes {
 
     pub(super) fn count(&mut self, miss: &Miss, cause: Cause) {
         self.add(cause, 1);
-        let roles = [NodeId::SERVER, miss.event.source, miss.receiver];
-        let role = roles.iter().position(|node| *node == miss.holder()).unwrap_or(roles.len());
-        self.holders[role] += u64::from(cause == Cause::NeverSent);
+        if cause == Cause::NeverSent {
+            let holder = match miss.holder() {
+                NodeId::SERVER => Holder::Server,
+                node if node == miss.event.source => Holder::Sender,
+                node if node == miss.receiver => Holder::Receiver,
+                _ => Holder::Relay,
+            };
+            *self.holders.entry(holder).or_default() += 1;
+        }
     }
 
     /// So many cannot have had that cause after all.

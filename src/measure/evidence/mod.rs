@@ -19,13 +19,13 @@ mod stalls;
 mod tests;
 mod trails;
 
-pub(crate) use causes::{Cause, Causes};
+pub(crate) use causes::{Cause, Causes, Holder};
 pub(crate) use details::{Details, Layer};
 pub(crate) use pattern::{Common, Measure, Pattern, Role, Symptom};
 pub(crate) use peers::{PeerRecorder, PeerRow, Ranking, WorstPeers};
 pub(crate) use recorder::Evidence;
 pub(super) use recorder::EvidenceRecorder;
 pub(crate) use spells::Spell;
-pub(crate) use stalls::Stalls;
+pub(crate) use stalls::{Growth, Stalls};
 pub(super) use trails::TrailRecorder;
 pub(crate) use trails::{Receiver, Step, Trail};

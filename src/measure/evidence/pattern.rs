@@ -110,6 +110,6 @@ pub(crate) enum Measure {
     SinceJoin(Role),
     JoinTime(Role),
     Id(Role),
-    /// How far the receiver is from where it joined.
-    Strayed,
+    /// As `Reach`, from where the receiver joined.
+    FirstReach,
 }

@@ -11,7 +11,7 @@ use super::peers::{PeerRecorder, PeerRow, Ranking, WorstPeers};
 use super::reservoir::Reservoir;
 use super::search::Search;
 use super::spells::{Spell, SpellRecorder};
-use super::stalls::{Series, Stalls};
+use super::stalls::{Growth, Series, Stalls};
 use crate::geometry::Circle;
 use crate::ids::NodeId;
 use crate::measure::excuses::{Excuse, Excuses};
@@ -41,6 +41,7 @@ pub(crate) struct Evidence {
     pub patterns: Vec<Pattern>,
     pub spells: Vec<Spell>,
     pub stalls: Option<Stalls>,
+    pub growth: Option<Growth>,
     /// The ghosts that the world does not explain, in samples: those that were not in the world, and those far away.
     pub ghosts: [u64; 2],
     /// The first that the world does not explain, or else the first of all.
@@ -194,15 +195,19 @@ impl<'w> EvidenceRecorder<'w> {
             self.slowness(excuses.is_scheme, &is_disturbed),
         ];
         let patterns = searches.into_iter().flatten().flat_map(Search::patterns).collect();
-        let (stalls, details) = (self.stalls(&is_disturbed), self.details());
+        let ((series, are_ages), details) = (self.telling_series(), self.details());
+        let leeway = (self.hops[1] - self.hops[0]) * 2;
+        let (stalls, growth) =
+            (series.stalls(are_ages, leeway, is_disturbed), series.growth(leeway, is_disturbed));
         let worst_peers = self.worst_peers(&details.peers, round);
         let holders =
             Ranking::of(&details.peers, |_, row| (row.never_sent > 0).then_some(row.never_sent as f64));
-        self.causes.worst_holder = holders.map(|it| (it.worst[0].0, it.worst[0].1 as u64));
+        self.causes.worst_holders =
+            holders.into_iter().flat_map(|it| it.worst).map(|(peer, count)| (peer, count as u64)).collect();
         let Self { causes, spells, ghosts, first_miss, first_duplicate, .. } = self;
         let (spells, first_miss) = (spells.finish(), first_miss.map(|it| it.2));
         (
-            Evidence { causes, patterns, spells, stalls, ghosts, first_miss, first_duplicate },
+            Evidence { causes, patterns, spells, stalls, growth, ghosts, first_miss, first_duplicate },
             worst_peers,
             details,
         )
@@ -253,14 +258,13 @@ impl<'w> EvidenceRecorder<'w> {
         Some(Search { world: &self.world, symptom, samples, weights, mishap: MISHAP * 5 })
     }
 
-    /// By the server's deliveries where those are not rare, since direct ones go on while it stalls.
-    fn stalls(&self, is_disturbed: &impl Fn(Time) -> bool) -> Option<Stalls> {
+    /// The server's deliveries where those are not rare, since direct ones go on while it stalls. With whether it is of ages.
+    fn telling_series(&self) -> (&Series, bool) {
         let [direct, via_server, ages] = &self.series;
-        let leeway = (self.hops[1] - self.hops[0]) * 2;
         match [direct, via_server].map(|series| series.filled().count()) {
-            [0, 0] => ages.stalls(true, leeway, is_disturbed),
-            [others, own] if own * 4 >= others => via_server.stalls(false, leeway, is_disturbed),
-            _ => direct.stalls(false, leeway, is_disturbed),
+            [0, 0] => (ages, true),
+            [others, own] if own * 4 >= others => (via_server, false),
+            _ => (direct, false),
         }
     }
 

@@ -17,10 +17,11 @@ const MOST_PEERS_KEPT: usize = 8;
 /// A pattern has at least this share of the cases, and a rate so many times the rest's.
 const LEAST_SHARE: f64 = 0.15;
 const LEAST_RATIO: f64 = 3.0;
-/// Where a pattern has so many controls for each case, a second condition is sought. It must keep nearly all the cases.
+/// Where a pattern has so many controls for each case, a second condition is sought. It must keep nearly all the cases,
+/// and leave out half of the controls.
 const OPEN: f64 = 0.25;
 const NEARLY_ALL: f64 = 0.95;
-/// What often only stands in for a join or its time must do clearly better than those.
+/// What often only stands in for a join, its time or the distance must do clearly better than those.
 const STAND_IN: f64 = 0.8;
 /// A slow peer is slow in most of its deliveries, and slows those to others too.
 const LEAST_SLOW_RATE: f64 = 0.7;
@@ -82,7 +83,11 @@ impl Search<'_> {
         let all = within.samples.each_ref().map(|sample| sample.len() as f64);
         let test = Test { all, fewest_cases: all[0] * NEARLY_ALL, ..*test };
         let is_open = all[1] * self.weights[1] > all[0] * self.weights[0] * OPEN;
-        (is_open && !self.is_of_delays()).then(|| within.strongest(&test))?
+        let narrows = |second: &Common| {
+            within.samples[1].iter().filter(|case| self.world.has(second, case)).count() * 2
+                <= within.samples[1].len()
+        };
+        (is_open && !self.is_of_delays()).then(|| within.strongest(&test))?.filter(narrows)
     }
 
     fn is_of_delays(&self) -> bool {
@@ -124,7 +129,7 @@ impl Search<'_> {
                 |sample: &Vec<Case>| sample.iter().filter(|it| self.world.has(&common, it)).count() as f64;
             let inside = self.samples.each_ref().map(count);
             let stands_in =
-                matches!(common, Common::Range { measure: Measure::Strayed | Measure::Id(_), .. });
+                matches!(common, Common::Range { measure: Measure::FirstReach | Measure::Id(_), .. });
             Some((test.strength(inside)? * if stands_in { STAND_IN } else { 1.0 } - tries, common))
         });
         scored.filter(|it| it.0 >= LEAST_STRENGTH).max_by(|a, b| a.0.total_cmp(&b.0)).map(|it| it.1)
@@ -209,7 +214,7 @@ impl Search<'_> {
             );
         }
         measures.extend(Role::BOTH.map(Measure::Id));
-        measures.extend((!workload.is_frozen()).then_some(Measure::Strayed));
+        measures.extend((!workload.is_frozen()).then_some(Measure::FirstReach));
         for period in
             BEATS_S.map(Span::from_secs).into_iter().filter(|it| *it * 2 <= workload.window.duration)
         {

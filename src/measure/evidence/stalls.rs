@@ -1,4 +1,4 @@
-//! The moments at which everything stood still: even the fastest delivery, or the freshest position, was late.
+//! The times at which even the fastest delivery, or the freshest position, was late: for a moment, or more and more.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -19,6 +19,12 @@ const SPREADS: u64 = 3;
 const FEWEST_SLICES: usize = 3;
 const RARE: f64 = 1e-4;
 const MOST_KEPT: usize = 12;
+/// Growth is judged by the medians of so many parts of the window, each of so many slices or more.
+const PARTS: (usize, usize) = (5, 8);
+
+/// The least delay or age, in the window's first part and in its last.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Growth(pub [Span; 2]);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Stalls {
@@ -54,6 +60,17 @@ impl Series {
     pub fn filled(&self) -> impl Iterator<Item = (Time, Span)> {
         let slices = (0..).zip(&self.least).filter(|(_, least)| **least != EMPTY);
         slices.map(|(slice, least)| (self.window.opens() + SLICE * slice, Span::from_millis((*least).into())))
+    }
+
+    /// Where it never falls on the way, and ends half as high again as it began.
+    pub fn growth(&self, leeway: Span, is_excused: impl Fn(Time) -> bool) -> Option<Growth> {
+        let slices = Vec::from_iter(self.filled().filter(|(time, _)| !is_excused(*time)).map(|it| it.1));
+        let length = Some(slices.len() / PARTS.0).filter(|length| *length >= PARTS.1)?;
+        let median = |part: &[Span]| part.iter().copied().sorted_unstable().nth(length / 2);
+        let medians = Vec::from_iter(slices.chunks_exact(length).filter_map(median));
+        let (first, last) = (medians[0], medians[medians.len() - 1]);
+        (medians.is_sorted() && last > first + (LEAST_EXCESS + leeway).max(first / 2))
+            .then_some(Growth([first, last]))
     }
 
     /// A delay is longest at a stall's start, and an age at its end. Paths differ by up to `leeway`.
@@ -111,13 +128,25 @@ mod tests {
     use super::*;
 
     /// Of an update every 5 ms for a minute.
-    fn stalls(delay_ms: impl Fn(u64) -> u64) -> Option<Stalls> {
+    fn series(delay_ms: impl Fn(u64) -> u64) -> Series {
         let mut series =
             Series::new(Window { warmup: Span::ZERO, duration: Span::from_secs(60), drain: Span::ZERO });
         for ms in (0..60_000).step_by(5) {
             series.record(Time::START + Span::from_millis(ms), Span::from_millis(delay_ms(ms)));
         }
-        series.stalls(false, Span::ZERO, |_| false)
+        series
+    }
+
+    fn stalls(delay_ms: impl Fn(u64) -> u64) -> Option<Stalls> {
+        series(delay_ms).stalls(false, Span::ZERO, |_| false)
+    }
+
+    #[test]
+    fn a_delay_that_climbs_has_growth_and_one_that_comes_back_has_none() {
+        let growth = |delay_ms: fn(u64) -> u64| series(delay_ms).growth(Span::ZERO, |_| false).map(|it| it.0);
+        assert_eq!(growth(|ms| 40 + ms / 100), Some([100, 580].map(Span::from_millis)));
+        assert_eq!(growth(|ms| 40 + ms.min(60_000 - ms) / 100), None);
+        assert_eq!(growth(|ms| 1040 - ms % 1000), None);
     }
 
     #[test]

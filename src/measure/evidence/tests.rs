@@ -60,7 +60,7 @@ fn the_causes_add_up_to_the_misses_and_none_is_given_that_the_world_lacks() {
         let measured = simulate(&text);
         let causes = measured.causes();
         assert_eq!(causes.missed.values().sum::<u64>(), measured.deliveries.missed(), "{text}");
-        assert_eq!(causes.holders.iter().sum::<u64>(), causes.of(Cause::NeverSent));
+        assert_eq!(causes.holders.values().sum::<u64>(), causes.of(Cause::NeverSent));
         assert_eq!(causes.of(Cause::Unfinished) as f64, column(&measured, "unfinished"));
         let impossible = [
             (Cause::Lost, loss == 0 && uplink == "unlimited"),

@@ -85,7 +85,7 @@ impl Referee<'_> {
                 .map_or_else(|| workload.window.drained() - slow(), TargetWatch::overdue_until),
         };
         let (counted, of_newcomers) = self.oracle.give_up_before(time);
-        for miss in of_newcomers {
+        for miss in of_newcomers.map(|miss| self.copies.with_its_holder(miss)) {
             let Ruling { due, excuse, cause, .. } = inquiry.rule_on(&miss);
             if due <= inquiry.overdue_until && excuse != Excuse::Unfinished {
                 self.deliveries.newcomer_missed += 1;
@@ -94,7 +94,7 @@ impl Referee<'_> {
             }
             self.trails.iter_mut().for_each(|trails| trails.on_missed(&miss, cause));
         }
-        for miss in counted {
+        for miss in counted.map(|miss| self.copies.with_its_holder(miss)) {
             let (Ruling { due, excuse, cause, is_near_drop }, pair) = (inquiry.rule_on(&miss), miss.pair());
             self.near_drops += u64::from(is_near_drop);
             self.known_misses.count(excuse, miss.receiver);

@@ -24,12 +24,16 @@ pub(crate) struct Explanation<'r> {
     pub(super) run: Option<(&'r Run, &'r Measurements)>,
     /// Of that run, the worst first.
     pub(super) clues: Vec<Clue<'r>>,
+    /// The requirements that it fails.
+    pub(super) unmet: Vec<String>,
     /// Of its worst clue, and of all its flaws.
     harm_pct: [f64; 2],
 }
 
 impl<'r> Explanation<'r> {
-    pub fn of(point: &'r Summary) -> Self {
+    pub fn of(point: &'r Summary, gate: &Gate) -> Self {
+        let breaches = gate.breaches(point).into_iter().filter(|it| it.obstacle.outcome() == Outcome::NotMet);
+        let unmet = Vec::from_iter(breaches.filter_map(|it| Some(it.requirement?.to_string())));
         let of_run = |run: &'r Run| {
             let measured = run.record.measurements.as_ref()?;
             let (harms, clues): (Vec<f64>, _) = measured.clues().into_iter().unzip();
@@ -38,18 +42,19 @@ impl<'r> Explanation<'r> {
                 point,
                 run: Some((run, measured)),
                 clues,
+                unmet: unmet.clone(),
                 harm_pct: [harms.first().copied().unwrap_or(-1.0), flaws],
             })
         };
         let worst =
             point.runs.iter().filter_map(of_run).reduce(|a, b| if b.harm_pct > a.harm_pct { b } else { a });
-        worst.unwrap_or(Self { point, run: None, clues: Vec::new(), harm_pct: [-1.0, 0.0] })
+        worst.unwrap_or(Self { point, run: None, clues: Vec::new(), unmet, harm_pct: [-1.0, 0.0] })
     }
 
     /// The worst first: those that fail their gate, then by status and by harm. Of a search, only the probes that decided it.
     pub fn all_of(results: &'r Results) -> Vec<Self> {
-        let (gate, mut all) =
-            (Gate::of(results), Vec::from_iter(telling_points(results).into_iter().map(Self::of)));
+        let gate = Gate::of(results);
+        let mut all = Vec::from_iter(telling_points(results).into_iter().map(|point| Self::of(point, &gate)));
         all.sort_by(|a, b| b.harm_pct.partial_cmp(&a.harm_pct).unwrap_or(std::cmp::Ordering::Equal));
         all.sort_by_cached_key(|it| {
             (gate.outcome(it.point) != Outcome::NotMet, it.point.status().min(Status::HarnessLimited))
@@ -57,9 +62,9 @@ impl<'r> Explanation<'r> {
         all
     }
 
-    /// Whether anything is wrong that the modelled world does not explain.
+    /// Whether it fails a requirement, or anything is wrong that the modelled world does not explain.
     pub(super) fn has_a_fault(&self) -> bool {
-        self.point.status() < Status::HarnessLimited || !self.clues.is_empty()
+        self.point.status() < Status::HarnessLimited || !self.clues.is_empty() || !self.unmet.is_empty()
     }
 
     pub(super) fn has_something_to_tell(&self) -> bool {
@@ -73,12 +78,12 @@ impl<'r> Explanation<'r> {
     }
 }
 
-/// Writes the two tables, and the map of the worst point that has one. Returns their names, and what they lack.
-pub(crate) fn save(folder: &Path, results: &Results) -> Result<(Vec<String>, Vec<String>)> {
+/// Writes the two tables, and the map of the worst `chosen` point that has one. Returns their names, and what they lack.
+pub(crate) fn save(folder: &Path, results: &Results, chosen: &Results) -> Result<(Vec<String>, Vec<String>)> {
     tables::causes(results).write_csv(&folder.join(CAUSES))?;
     let lacks = tables::write_peers(folder, results)?;
     let mut files = vec![CAUSES.to_owned(), PEERS.to_owned()];
-    if let Some(map) = Explanation::all_of(results).iter().find_map(|it| it.map(folder, results)) {
+    if let Some(map) = Explanation::all_of(chosen).iter().find_map(|it| it.map(folder, results)) {
         let name = format!("{}-misses.png", file_stem_for(&results.manifest.name));
         write_atomically(&folder.join(&name), &map.draw().png()?)?;
         files.push(name);

@@ -1,10 +1,14 @@
 //! A run's clues, each as a sentence.
 
+use std::cmp::Reverse;
+
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::ids::NodeId;
 use crate::measure::{
-    Cause, Causes, Clue, Common, Flaw, Grouping, Measure, Pattern, Role, Spell, Stalls, Symptom,
+    Cause, Causes, Clue, Common, Flaw, Grouping, Growth, Holder, Measure, Pattern, Role, Spell, Stalls,
+    Symptom,
 };
 use crate::units::{Length, Span, Time};
 use crate::words::{counted, listed, percentage, plain_number, rounded, share};
@@ -77,6 +81,11 @@ impl Teller {
                 )
             }
             Clue::Stalls(stalls) => self.stalls(stalls),
+            Clue::Growth(Growth([first, last])) => format!(
+                "Slower and slower: even the fastest updates take {} in the first fifth of the window, and {} in the last.",
+                duration(*first),
+                duration(*last)
+            ),
             Clue::Group { by, name, rates_pct: [own, others] } => format!(
                 "Missed: the receivers {} miss {} of their deliveries, and the others {}.",
                 group(*by, name),
@@ -206,8 +215,11 @@ impl Teller {
                     }
                     Measure::JoinTime(role) => format!("{} joined {} s into the run", who(role), range(1e3)),
                     Measure::Id(role) => format!("{}'s id is {}", who(role), range(1.0)),
-                    Measure::Strayed => {
-                        format!("{receiver} has moved {} m from where it joined", range(100.0))
+                    Measure::FirstReach => {
+                        format!(
+                            "{subject} is at {}% of {receiver}'s range from where that joined, as if it had never moved",
+                            range(100.0)
+                        )
                     }
                 }
             }
@@ -256,7 +268,7 @@ impl Teller {
     /// `None` where nothing was missed.
     pub fn causes(self, causes: &Causes) -> Option<String> {
         let mut all = Vec::from_iter(causes.missed.iter().filter(|it| *it.1 > 0));
-        all.sort_by_key(|(_, missed)| std::cmp::Reverse(**missed));
+        all.sort_by_key(|(_, missed)| Reverse(**missed));
         let parts = all.iter().map(|&(cause, missed)| {
             let by = if *cause == Cause::NeverSent { self.holders(causes) } else { String::new() };
             format!("{} {}{by}", plain_number(*missed as f64), fate(*cause, self.is_target))
@@ -264,18 +276,25 @@ impl Teller {
         (!all.is_empty()).then(|| format!("Causes of the misses: {}.", parts.collect::<Vec<_>>().join("; ")))
     }
 
-    fn holders(self, &Causes { holders, worst_holder, .. }: &Causes) -> String {
-        let roles = ["the server", "their sender", "their receiver, which had a copy", "a relaying peer"];
-        let mut roles = Vec::from_iter(holders.into_iter().zip(roles).filter(|it| it.0 > 0));
-        roles.sort_by_key(|it| std::cmp::Reverse(it.0));
-        let all = holders.iter().sum::<u64>();
-        let role = |(count, role): &(u64, &str)| {
-            if *count == all { (*role).into() } else { format!("{role} ({})", share(*count, all)) }
+    fn holders(self, Causes { holders, worst_holders, .. }: &Causes) -> String {
+        let all = holders.values().sum::<u64>();
+        let role = |(holder, count): (&Holder, &u64)| {
+            let role = match holder {
+                Holder::Server => "the server",
+                Holder::Sender => "their sender",
+                Holder::Receiver => "their receiver, which had a copy and did not deliver it",
+                Holder::Relay => "a relaying peer",
+            };
+            if *count == all { role.into() } else { format!("{role} ({})", share(*count, all)) }
         };
-        let worst = worst_holder.filter(|(_, count)| count * 2 >= all);
-        let worst =
-            worst.map(|(peer, count)| format!(", {} of them by {}", share(count, all), self.name(peer)));
-        format!(" by {}{}", listed(roles.iter().map(role)), worst.unwrap_or_default())
+        let roles = listed(holders.iter().sorted_by_key(|it| Reverse(it.1)).map(role));
+        // The worst players are those that go short, and no relay is found among them.
+        let is_of_relays = holders.get(&Holder::Relay).is_some_and(|count| count * 2 >= all);
+        let worst = worst_holders.iter().filter(|(_, count)| is_of_relays || count * 2 >= all);
+        match listed(worst.map(|(peer, count)| format!("{} by {}", share(*count, all), self.name(*peer)))) {
+            worst if worst.is_empty() => format!(" by {roles}"),
+            worst => format!(" by {roles}: {worst}"),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::clue::Teller;
 use super::finding::fact;
 use super::voice::Voice;
-use crate::measure::{Clue, Common, Fact, Flaw, Measurements, Pair, Ranking, Symptom, Weight};
+use crate::measure::{Clue, Common, Fact, Flaw, Measurements, Pair, Ranking, Status, Symptom, Weight};
 use crate::report::explain::Explanation;
 use crate::report::results::Results;
 use crate::words::{listed, percentage, several};
@@ -90,14 +90,19 @@ impl Voice {
     }
 
     pub fn passage(self, explanation: &Explanation) -> Passage {
-        let Explanation { point, run, clues, .. } = explanation;
+        let Explanation { point, run, clues, unmet, .. } = explanation;
         let verdicts =
             point.assessment.findings.iter().filter(|it| it.weight == Weight::Verdict).map(|it| &it.fact);
         // The heading has the losses, and a pattern says more of a blind peer.
         let (blind, verdicts): (Vec<_>, Vec<_>) =
             verdicts.filter(|it| !matches!(it, Fact::Loss(..))).partition(|it| matches!(it, Fact::Blind(_)));
         let mut lines = Vec::from_iter(verdicts.into_iter().take(MOST_CLUES).map(|it| sentence(&fact(it))));
-        let heading = format!("{} is {}", self.point(point), point.status());
+        let heading = match point.status() {
+            status @ (Status::Ok | Status::HarnessLimited) if !unmet.is_empty() => {
+                format!("{} is {status} but fails {}", self.point(point), listed(unmet))
+            }
+            status => format!("{} is {status}", self.point(point)),
+        };
         let Some((run, measured)) = run else { return Passage { heading: heading + ".", lines } };
 
         let teller = Teller { is_target: point.is_target(), started: run.record.started };

@@ -78,11 +78,21 @@ pub(crate) fn trail(trail: &Trail, receiver: Option<NodeId>, log: &str) -> Strin
     let senders = BTreeSet::from_iter(
         steps.iter().filter(|it| bound_for(&it.2).is_some_and(|to| to != it.1)).map(|it| it.1),
     );
-    let has_relays = senders.iter().any(|node| ![NodeId::SERVER, event.source].contains(node));
+    let miss = receivers.iter().find(|it| Some(it.peer) == receiver).and_then(|it| it.miss);
+    let is_of_loss = |step: &Step| matches!(step, Step::Lost { .. } | Step::UnderWay { .. });
+    let is_on_its_way = |peer| {
+        Some(peer) == receiver
+            || peer == NodeId::SERVER
+            || senders.contains(&peer)
+            || miss.is_some_and(|it| it.1 == peer)
+    };
+    // Then a copy for some peer that was to pass it on has met that fate.
+    let is_lost_elsewhere = miss.is_some_and(|it| it.0 != Cause::NeverSent)
+        && !steps.iter().any(|it| is_of_loss(&it.2) && bound_for(&it.2).is_some_and(is_on_its_way));
     let matters = |&&(_, node, step): &&(Time, NodeId, Step)| {
-        let peer = bound_for(&step).unwrap_or(node);
-        receiver.is_none_or(|it| it == peer || peer == NodeId::SERVER || senders.contains(&peer))
-            || has_relays && matches!(step, Step::Lost { .. } | Step::UnderWay { .. })
+        receiver.is_none()
+            || is_on_its_way(bound_for(&step).unwrap_or(node))
+            || is_lost_elsewhere && is_of_loss(&step)
     };
     // A node is known to hold a copy only once its call is over, and so after what it has sent.
     let shown = Vec::from_iter(
