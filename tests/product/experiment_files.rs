@@ -109,3 +109,10 @@ fn every_built_in_experiment_is_valid_and_init_never_overwrites() {
     sandbox.exits(2, "init fig4");
     assert_eq!(sandbox.read("fig4.toml"), "# mine");
 }
+
+#[test]
+fn a_zone_without_superpeers_is_warned_of() {
+    let (sandbox, check) = (Sandbox::new(), "check quick --set schemes.server.zone=500");
+    assert!(sandbox.exits(0, check).stderr.contains("schemes.server.zone has no effect"));
+    assert_eq!(sandbox.exits(0, &format!("{check} --set schemes.server.coordinator=superpeers")).stderr, "");
+}

@@ -1,6 +1,7 @@
 //! Gathers a run's evidence as it goes, and weighs it at the end.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::case::{Case, World};
@@ -246,11 +247,15 @@ impl<'w> EvidenceRecorder<'w> {
         }
         delays.retain(|delay| *delay <= over);
         let symptom = Symptom::Slow { over, usual: quantile(&mut delays, 50)? };
-        // A sender's events can all meet a tick in one phase. That is the workload's doing, and up to a period.
-        let fastest = all().map(|case| (case.sender, case.delay)).into_grouping_map().min();
+        // A sender's events can all meet a tick in one phase. That is the workload's doing, and up to a period. With
+        // jitter, a few of them just catch the tick before.
+        let mut usual = FxHashMap::default();
+        for (sender, mut delays) in all().map(|case| (case.sender, case.delay)).into_group_map() {
+            usual.insert(sender, quantile(&mut delays, 35)?);
+        }
         let period = self.world.workload.constants.event_period;
         let may_be_a_phase =
-            |case: &Case| case.delay - fastest[&case.sender] < over - low && case.delay - low < period;
+            |case: &Case| case.delay - usual[&case.sender] < over - low && case.delay - low < period;
         let (mut slow, others): (Vec<_>, _) = all().partition(|case| case.delay > over);
         slow.retain(|case| !may_be_a_phase(case));
         let samples = [slow, others];

@@ -66,7 +66,7 @@ fn the_causes_add_up_to_the_misses_and_none_is_given_that_the_world_lacks() {
             (Cause::Lost, loss == 0 && uplink == "unlimited"),
             (Cause::QueueFull, uplink == "unlimited"),
             (Cause::Fault, fault.is_empty()),
-            (Cause::NodeGone, session == "off"),
+            (Cause::NodeGone, session == "off" && !fault.contains("restart")),
             (Cause::Unknown, true),
         ];
         assert!(impossible.iter().all(|(cause, is)| !is || causes.of(*cause) == 0), "{causes:?}\n{text}");

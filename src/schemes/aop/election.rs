@@ -14,8 +14,6 @@ pub(super) const POLL: Span = Span::from_millis(750);
 const PATIENCE: Span = Span::from_millis(900);
 /// A superpeer whose queue is longer than a beat, at so many beats in a row, makes way.
 const STRAINED_BEATS: u32 = 4;
-/// One that has relieved an equal holds out longer. The zone is then too much for any such peer, and each change adds to its load.
-const STRAINED_BEATS_OF_RELIEF: u32 = 60;
 /// More would not fit into a datagram.
 const SEATS_A_DATAGRAM: usize = 64;
 
@@ -72,8 +70,6 @@ pub(super) struct Voter {
     /// How far each of the nodes that it asks has told it.
     heard: BTreeMap<NodeId, Stamp>,
     strained_beats: u32,
-    /// Whether the zone that it last asked for had strained an equal.
-    is_relief: bool,
 }
 
 impl Voter {
@@ -88,7 +84,6 @@ impl Voter {
             round_trip: None,
             heard: BTreeMap::new(),
             strained_beats: 0,
-            is_relief: false,
         }
     }
 
@@ -137,11 +132,10 @@ impl Voter {
         }
     }
 
-    fn apply<S: AopScheme>(&mut self, cx: &mut Context<'_, S>) {
+    fn apply<S: AopScheme>(&self, cx: &mut Context<'_, S>) {
         let open = self.seats.open_to(cx.id(), self.strength);
         if !open.is_empty() && cx.backlog() < BEAT {
             let zone = open[cx.rng().below(open.len() as u64) as usize];
-            self.is_relief = self.seats.seat(zone).strength == self.strength.strained();
             send(cx, self.seats.holder(zone), Ballot::Apply(self.strength));
         }
     }
@@ -149,7 +143,7 @@ impl Voter {
     fn make_way_if_strained<S: AopScheme>(&mut self, cx: &mut Context<'_, S>, held: &[Zone]) {
         let is_strained = !held.is_empty() && cx.backlog() > BEAT;
         self.strained_beats = if is_strained { self.strained_beats + 1 } else { 0 };
-        if self.strained_beats == if self.is_relief { STRAINED_BEATS_OF_RELIEF } else { STRAINED_BEATS } {
+        if self.strained_beats == STRAINED_BEATS {
             appoint(cx, &mut self.seats, held, (cx.id(), self.strength.strained()));
         }
     }
