@@ -40,16 +40,10 @@ pub fn peerbench(name: &str, arguments: &str) -> Result<Finished> {
     measure(command, folder, arguments.contains("--engine sim"))
 }
 
-pub fn report(folder: &Path) -> Result<Finished> {
+/// Runs `peerbench VERB FOLDER ARGUMENTS`.
+pub fn on_folder(verb: &str, folder: &Path, arguments: &[&str]) -> Result<Finished> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_peerbench"));
-    command.arg("report").arg(folder);
-    measure(command, folder.into(), true)
-}
-
-/// Draws a figure into the folder.
-pub fn plot(folder: &Path, arguments: &str) -> Result<Finished> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_peerbench"));
-    command.arg("plot").arg(folder).arg("-o").arg(folder.join("plot.png")).args(arguments.split(' '));
+    command.arg(verb).arg(folder).args(arguments);
     measure(command, folder.into(), true)
 }
 

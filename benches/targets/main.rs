@@ -30,8 +30,9 @@ use self::scorecard::Scorecard;
 
 type Group = (&'static str, fn(&mut Scorecard) -> anyhow::Result<()>);
 
-const GROUPS: [Group; 7] = [
+const GROUPS: [Group; 8] = [
     ("sim", sim::measure),
+    ("explain", sim::measure_explaining),
     ("programs", programs::measure),
     ("live", live::measure),
     ("brokers", brokers::measure),

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use crate::command::{Finished, number, peerbench, plot, report, scratch};
+use crate::command::{Finished, number, on_folder, peerbench, scratch};
 use crate::heap;
 use crate::scorecard::{Scorecard, Target};
 
@@ -127,7 +127,7 @@ fn sweeps(scorecard: &mut Scorecard) -> Result<()> {
         "times",
         Target::AtMost(15.0),
     );
-    let reported = report(&tenfold.folder)?;
+    let reported = on_folder("report", &tenfold.folder, &[])?;
     scorecard.add("`report` on those", reported.seconds, "s", Target::None);
     add_memory(scorecard, &reported, Target::AtMost(476.0));
     Ok(())
@@ -139,10 +139,37 @@ fn day(scorecard: &mut Scorecard) -> Result<()> {
         "--set scheme=server --set peers=4 --set world.size=100 --set positions.rate=2 --set repeats=1";
     let fault = "--set faults=[{kind='restart',at='12h',lasts='5s'}]";
     let day = peerbench("day", &format!("run game --engine sim {world} --set duration=24h {fault}"))?;
-    let drawn = plot(&day.folder, "--x time")?;
+    let drawn = on_folder(
+        "plot",
+        &day.folder,
+        &["--x", "time", "-o", &day.folder.join("plot.png").to_string_lossy()],
+    )?;
     scorecard.add("`plot --x time` on a day's timeline", drawn.seconds, "s", Target::AtMost(5.0));
     let page_mb = std::fs::metadata(day.folder.join("report.html"))?.len() as f64 / 1e6;
     scorecard.add("that day's report.html", page_mb, "MB", Target::AtMost(5.0));
+    Ok(())
+}
+
+/// Each of its two hops loses 5%, so a tenth of the deliveries are missed.
+pub fn measure_explaining(scorecard: &mut Scorecard) -> Result<()> {
+    let lossy = |peers, seconds| scale(peers, seconds, 1, "--set scheme=server --set network.loss_pct=5");
+    let run = lossy(10_000, 10)?;
+    scorecard.add("10,000 peers with loss", run.seconds, "s", Target::None);
+    scorecard.add("what they miss", number(&run.points[0], "missed_pct")?, "%", Target::AtLeast(9.0));
+    // The first peer's event in round 20.
+    let update = "268435476";
+    for (what, arguments) in [("`explain`", &[][..]), ("`explain --event`", &["--event", update])] {
+        let ratio = on_folder("explain", &run.folder, arguments)?.seconds / run.seconds;
+        scorecard.add(&format!("{what}, against that run"), ratio, "times", Target::AtMost(2.0));
+    }
+    if let Some((long, longer)) = lossy(1000, 400)?.peak_mib.zip(lossy(1000, 1600)?.peak_mib) {
+        scorecard.add(
+            "peak memory, from 400 s of such misses to 1,600 s",
+            longer / long,
+            "times",
+            Target::AtMost(1.2),
+        );
+    }
     Ok(())
 }
 
