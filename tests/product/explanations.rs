@@ -263,7 +263,7 @@ fn a_pull_request_gets_a_summary_and_junit_in_which_users_text_stays_text() {
     assert_eq!([&found["cases"][2][0], &found["cases"][2][1]], ["server, network.delay 30ms", "p99_ms < 50"]);
     let html = found["html"].as_str().unwrap();
     assert!(html.contains("<strong>Failed:</strong> 1 of 4 checks") && html.contains("<table>"), "{html}");
-    assert_eq!(html.matches("&lt;b&gt;*a*&lt;/b&gt; | ``` [x](y) ]]&gt; &amp;amp;").count(), 2, "{html}");
+    assert_eq!(html.matches("&lt;b&gt;*a*&lt;/b&gt; | ``` [x](y) ]]&gt; &amp;amp;").count(), 3, "{html}");
 
     sandbox.exits(0, "run e.toml --engine sim --set network.jitter=5ms --out b");
     let outcome = sandbox.exits(1, "compare a b --allow p99_ms=+20% --junit ci/j.xml --out c");

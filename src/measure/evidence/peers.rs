@@ -14,6 +14,8 @@ use crate::units::Span;
 
 /// A bucket is a float with so many bits cut off. The six that are left make it at most 1.6% wide.
 const CUT_BITS: u32 = 17;
+/// Delays are filed so many at a time. One by one, each would wait for its peer's buckets to come from memory.
+const BATCH: usize = 1 << 16;
 const MOST_RANKED: usize = 3;
 
 /// One peer's delays. An HDR histogram for each would take a thousand times the memory.
@@ -96,6 +98,7 @@ pub(crate) struct PeerRecorder {
     /// These two by node, as far as any has something.
     delays: Vec<Delays>,
     sight: Vec<Awareness>,
+    unfiled: Vec<(NodeId, Span)>,
     missed: FxHashMap<NodeId, u64>,
     never_sent: FxHashMap<NodeId, u64>,
 }
@@ -115,7 +118,17 @@ impl PeerRecorder {
 
     #[inline]
     pub fn on_delivered(&mut self, receiver: NodeId, delay: Span) {
-        entry(&mut self.delays, receiver).record(delay);
+        self.unfiled.push((receiver, delay));
+        if self.unfiled.len() == BATCH {
+            self.file();
+        }
+    }
+
+    #[inline(never)]
+    fn file(&mut self) {
+        for (receiver, delay) in self.unfiled.drain(..) {
+            entry(&mut self.delays, receiver).record(delay);
+        }
     }
 
     pub fn on_missed(&mut self, receiver: NodeId) {
@@ -132,15 +145,17 @@ impl PeerRecorder {
     }
 
     /// A peer's deliveries, or else the neighbours that it showed.
-    pub(in crate::measure) fn got(&self, flaw: Flaw, peer: NodeId) -> u64 {
-        match flaw {
+    pub(in crate::measure) fn got(&mut self) -> impl Fn(Flaw, NodeId) -> u64 {
+        self.file();
+        |flaw, peer| match flaw {
             Flaw::Missed => self.delays[peer.index()].count(),
             _ => self.sight.get(peer.index()).map_or(0, |sight| sight.known),
         }
     }
 
     /// By peer, from the first.
-    pub fn rows(&self) -> Vec<PeerRow> {
+    pub fn rows(&mut self) -> Vec<PeerRow> {
+        self.file();
         let row = |(index, delays): (usize, &Delays)| {
             let count = |counts: &FxHashMap<NodeId, u64>| {
                 counts.get(&NodeId::from_index(index)).copied().unwrap_or(0)

@@ -196,7 +196,7 @@ impl<'w> EvidenceRecorder<'w> {
             self.slowness(excuses.is_scheme, &is_disturbed),
         ];
         let patterns = searches.into_iter().flatten().flat_map(Search::patterns).collect();
-        let ((series, are_ages), details) = (self.telling_series(), self.details());
+        let (details, (series, are_ages)) = (self.details(), self.telling_series());
         let leeway = (self.hops[1] - self.hops[0]) * 2;
         let (stalls, growth) =
             (series.stalls(are_ages, leeway, is_disturbed), series.growth(leeway, is_disturbed));
@@ -273,7 +273,7 @@ impl<'w> EvidenceRecorder<'w> {
         }
     }
 
-    fn details(&self) -> Details {
+    fn details(&mut self) -> Details {
         let World { workload, topology, classes, sites } = &self.world;
         let mut peers = self.peers.rows();
         for (row, (id, peer)) in peers.iter_mut().zip(workload.peers()) {

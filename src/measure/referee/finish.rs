@@ -68,9 +68,7 @@ impl Referee<'_> {
         };
         let chance_of_miss = self.excuses.chance_of_lost_upkeep();
         let missed_by_chance = (deliveries.expected as f64 * chance_of_miss) as u64;
-        let mut unexplained = self
-            .unexplained
-            .finish(round, missed_by_chance, |flaw, peer| self.evidence.peers.got(flaw, peer));
+        let mut unexplained = self.unexplained.finish(round, missed_by_chance, self.evidence.peers.got());
         unexplained.add_undated(beyond_drops, deliveries.expected, window.duration);
         self.evidence.causes.withdraw(Cause::Lost, beyond_drops);
         let trails = self.trails.map(|trails| trails.finish()).unwrap_or_default();

@@ -139,7 +139,8 @@ impl<S: AopScheme> Node<S> for Peer {
         }
         match action {
             Action::Join(report) | Action::Move(report) => {
-                if self.move_to(cx, report) {
+                let is_due = self.move_to(cx, report);
+                if is_due {
                     cx.send(NodeId::SERVER, &self.reported(report));
                 }
             }
