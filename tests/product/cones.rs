@@ -49,7 +49,7 @@ fn at_360_degrees_turning_changes_nothing_and_below_that_the_report_names_the_co
 fn a_trace_has_headings_and_both_engines_expect_the_same() {
     let sandbox = with_a_world();
     let rows = (0..12).map(|id| format!("0,{id},{},0\n20,{id},{},100\n", id * 30, 330 - id * 30));
-    sandbox.write("t.csv", &format!("time,id,x,y\n{}", String::from_iter(rows)));
+    sandbox.write("t.csv", format!("time,id,x,y\n{}", String::from_iter(rows)));
     let trace = "--set movement.model=trace --set movement.trace.file=t.csv --set peers=12 --set drain=5s";
     let [circle, simulated, live] = [("sim", 360), ("sim", 90), ("live", 90)].map(|(engine, angle)| {
         let out = format!("{engine}{angle}");

@@ -139,8 +139,8 @@ impl<S: AopScheme> Node<S> for Peer {
         }
         match action {
             Action::Join(report) | Action::Move(report) => {
-                let is_due = self.move_to(cx, report);
-                if is_due {
+                let needs_report = self.move_to(cx, report);
+                if needs_report {
                     cx.send(NodeId::SERVER, &self.reported(report));
                 }
             }
