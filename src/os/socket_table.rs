@@ -6,6 +6,7 @@ pub(crate) struct SocketRow {
     /// Its own.
     pub port: u16,
     pub has_unread: bool,
+    pub inode: u64,
     /// The datagrams that found it full.
     pub drops: u64,
 }
@@ -20,6 +21,7 @@ pub(crate) fn socket_table(protocol: &str) -> Option<Vec<SocketRow>> {
         Some(SocketRow {
             port: u16::from_str_radix(port, 16).ok()?,
             has_unread: u32::from_str_radix(unread, 16).ok()? > 0,
+            inode: fields.nth(4)?.parse().ok()?,
             drops: if protocol == "udp" { fields.next_back()?.parse().ok()? } else { 0 },
         })
     };

@@ -10,6 +10,18 @@ pub(crate) enum Heard {
     Stray,
 }
 
+pub(crate) enum Breakdown {
+    Connection(String),
+    /// The server is set up so that no bot could do better, however few there were.
+    Run(&'static str),
+}
+
+impl From<std::io::Error> for Breakdown {
+    fn from(error: std::io::Error) -> Self {
+        Self::Connection(error.to_string())
+    }
+}
+
 pub(crate) trait Bot {
     /// For messages, as in "MQTT".
     fn protocol_name(&self) -> &str;
@@ -22,6 +34,6 @@ pub(crate) trait Bot {
     /// What to send, which is nothing for most moves.
     fn act(&mut self, action: &Action) -> Vec<u8>;
 
-    /// Adds to `heard`, and returns what to answer. An error is why the connection is of no more use.
-    fn receive(&mut self, bytes: &[u8], heard: &mut Vec<Heard>) -> Result<Vec<u8>, String>;
+    /// Adds to `heard`, and returns what to answer.
+    fn receive(&mut self, bytes: &[u8], heard: &mut Vec<Heard>) -> Result<Vec<u8>, Breakdown>;
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::bot::{Bot, Heard};
+use super::bot::{Bot, Breakdown, Heard};
 use super::grid::{self, Grid};
 use super::protocols::{Driver, Incoming, Login, Protocol, Topic};
 use super::settings::TargetSettings;
@@ -34,6 +34,9 @@ pub(crate) struct BrokerBot {
     cells: Vec<u64>,
     /// The start of a message whose rest has not come.
     unread: Vec<u8>,
+    /// A login with a password, until the server has said that it needs no TLS.
+    withheld: Vec<u8>,
+    last_request: u16,
 }
 
 impl BrokerBot {
@@ -48,6 +51,8 @@ impl BrokerBot {
             payload_bytes: setup.constants.event_bytes as usize - HEADER_BYTES,
             cells: Vec::new(),
             unread: Vec::new(),
+            withheld: Vec::new(),
+            last_request: 0,
         }
     }
 }
@@ -60,11 +65,13 @@ impl Bot for BrokerBot {
     fn hello(&mut self) -> Vec<u8> {
         self.cells.clear();
         self.unread.clear();
-        self.protocol.hello(&Login {
+        self.withheld = self.protocol.hello(&Login {
             client: format!("pb{:08x}n{}", self.broker.tag, self.id.index()),
             user: self.broker.user.as_deref(),
             password: self.broker.password.as_ref().map(Secret::expose),
-        })
+        });
+        let waits = self.protocol.is_greeted() && self.broker.password.is_some();
+        if waits { Vec::new() } else { std::mem::take(&mut self.withheld) }
     }
 
     fn keep_alive(&self) -> Vec<u8> {
@@ -75,12 +82,16 @@ impl Bot for BrokerBot {
         let (topic, mut out) = (|cell| Topic { tag: self.broker.tag, cell }, Vec::new());
         match action {
             Action::Join(report) | Action::Move(report) => {
+                let mut request = || {
+                    self.last_request = self.last_request % u16::MAX + 1;
+                    self.last_request
+                };
                 let cells = self.grid.cells_within(self.reach, report.position());
                 for cell in cells.iter().filter(|cell| self.cells.binary_search(cell).is_err()) {
-                    self.protocol.subscribe(topic(*cell), &mut out);
+                    self.protocol.subscribe(topic(*cell), request(), &mut out);
                 }
                 for cell in self.cells.iter().filter(|cell| cells.binary_search(cell).is_err()) {
-                    self.protocol.unsubscribe(topic(*cell), &mut out);
+                    self.protocol.unsubscribe(topic(*cell), request(), &mut out);
                 }
                 self.cells = cells;
             }
@@ -97,7 +108,7 @@ impl Bot for BrokerBot {
         out
     }
 
-    fn receive(&mut self, bytes: &[u8], heard: &mut Vec<Heard>) -> Result<Vec<u8>, String> {
+    fn receive(&mut self, bytes: &[u8], heard: &mut Vec<Heard>) -> Result<Vec<u8>, Breakdown> {
         let mut unread = std::mem::take(&mut self.unread);
         let mut rest = if unread.is_empty() {
             bytes
@@ -105,8 +116,10 @@ impl Bot for BrokerBot {
             unread.extend_from_slice(bytes);
             &unread
         };
-        let (garbled, mut answer) =
-            (|| format!("the server's answer is not {}", self.broker.driver.name()), Vec::new());
+        let (garbled, mut answer) = (
+            || Breakdown::Connection(format!("the server's answer is not {}", self.broker.driver.name())),
+            Vec::new(),
+        );
         while let Some((incoming, after)) = self.protocol.read(rest) {
             match incoming {
                 Incoming::Welcome => heard.push(Heard::Welcome),
@@ -116,7 +129,11 @@ impl Bot for BrokerBot {
                     event => heard.push(event.map_or(Heard::Stray, Heard::Update)),
                 },
                 Incoming::Question { answer: text } => answer.extend(text),
-                Incoming::Error(text) => return Err(format!("the server said \"{text}\"")),
+                Incoming::Error(text) => {
+                    return Err(Breakdown::Connection(format!("the server said \"{text}\"")));
+                }
+                Incoming::Unfit(reason) => return Err(Breakdown::Run(reason)),
+                Incoming::Greeting => answer.append(&mut self.withheld),
                 Incoming::Garbled => return Err(garbled()),
                 Incoming::Other => {}
             }

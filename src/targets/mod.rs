@@ -12,9 +12,9 @@ mod reconnect;
 mod scrape;
 mod settings;
 
-pub(crate) use bot::{Bot, Heard};
+pub(crate) use bot::{Bot, Breakdown, Heard};
 pub(crate) use broker_bot::{Broker, BrokerBot};
 pub(crate) use lines::BotLine;
 pub(crate) use reconnect::BackOff;
 pub(crate) use scrape::{Readings, Scrape};
-pub(crate) use settings::{Target, TargetSettings, Transport, search_path};
+pub(crate) use settings::{Pid, Target, TargetSettings, Transport, search_path};

@@ -53,6 +53,14 @@ impl Transport {
     }
 }
 
+/// The process whose CPU and memory are read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged, expecting = "give a process's number, or the words of a command that prints it")]
+pub(crate) enum Pid {
+    Number(u32),
+    Command(Vec<String>),
+}
+
 #[derive(Clone, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct TargetSettings {
@@ -66,7 +74,7 @@ pub(crate) struct TargetSettings {
     /// How to get the server. With it, a sweep goes on where the server is missing.
     pub install: Option<String>,
     pub address: Option<String>,
-    pub pid: Option<u32>,
+    pub pid: Option<Pid>,
     pub driver: Option<Driver>,
     #[default(Length::from_metres(400.0))]
     pub cell: Length,
@@ -82,6 +90,9 @@ pub(crate) struct TargetSettings {
     /// On each host of peers.
     #[default(1)]
     pub processes: u32,
+    /// The first bots' logins a second, over all processes.
+    pub connect_rate: Option<f64>,
+    connect_timeout: Option<Span>,
     #[serde(skip_serializing_if = "Reconnect::is_usual")]
     pub reconnect: Reconnect,
     pub params: Table,
@@ -104,6 +115,10 @@ impl TargetSettings {
         ProgramSettings { command, params, files, folder, metrics }
     }
 
+    pub fn connect_timeout(&self) -> Span {
+        self.connect_timeout.unwrap_or(Span::from_secs(10))
+    }
+
     fn mentions(&self, placeholder: &str) -> bool {
         self.start.iter().chain(&self.config).any(|text| text.contains(placeholder))
     }
@@ -121,6 +136,9 @@ impl TargetSettings {
                 validate_words(&key(field), words)?;
             }
         }
+        if let Some(Pid::Command(words)) = &self.pid {
+            validate_words(&key("pid"), words)?;
+        }
         let (is_started, has_bots) = (!self.start.is_empty(), !self.bots.is_empty());
         let is_address = |address: &String| {
             let parts = address.rsplit_once(':').filter(|_| !address.contains(['@', '/', ' ']));
@@ -136,7 +154,7 @@ impl TargetSettings {
             (!is_started && self.address.is_none(), "start", "give the command that starts the server, or the `address` of one that is running"),
             (!self.address.iter().all(is_address), "address", "give only a host and a port, as in \"127.0.0.1:6379\"; a login goes in `user` and `password_env`"),
             (is_started && self.address.is_none() && !self.mentions("{port}"), "start", "put {port} where the server takes its port, or give its fixed one in `address`"),
-            (is_started && self.pid.is_some(), "pid", "it is for a server that is running already; drop it or `start`"),
+            (is_started && matches!(self.pid, Some(Pid::Number(_))), "pid", "a number is for a server that is running already; drop it or `start`, or give a command that prints it"),
             (!is_started && self.ready.is_some(), "ready", "only the output of a server that `start` starts can be read"),
             (self.ready.as_deref() == Some(""), "ready", "give a text that the server prints, or drop the key"),
             (self.config.is_some() != self.start.iter().any(|word| word.contains("{config}")), "config", "`config` is the text of a file, and {config} in `start` is its path; give both or neither"),
@@ -156,6 +174,13 @@ impl TargetSettings {
             self.start_timeout,
             Span::from_millis(100)..=Span::from_secs(600),
         )?;
+        Invalid::unless_within(
+            &key("connect_timeout"),
+            self.connect_timeout(),
+            Span::from_millis(100)..=Span::from_secs(600),
+        )?;
+        self.connect_rate
+            .map_or(Ok(()), |rate| Invalid::unless_within(&key("connect_rate"), rate, 0.1..=1e6))?;
         self.reconnect.validate(&key("reconnect"))?;
         Invalid::unless_within(&key("cell"), self.cell, Length::from_metres(1.0)..=Length::MAX)?;
         Invalid::unless_within(&key("processes"), self.processes, 1..=256)
@@ -250,7 +275,7 @@ impl Target {
         let refuse = |key, cure: &str| {
             Err(self.refusal(key, format!("the password would be stored with the results; {cure}")))
         };
-        let TargetSettings { start, config, ready, bots, params, files, .. } = &self.settings;
+        let TargetSettings { start, config, ready, bots, params, files, pid, .. } = &self.settings;
         let arguments = |words: &[String]| words.get(1..).unwrap_or_default().join(" ");
         let (for_server, for_bots) =
             ("write {password} in its place", "let the bots read it from their environment");
@@ -260,6 +285,11 @@ impl Target {
             ("ready", ready.clone().unwrap_or_default(), "wait for another text"),
             ("scrape.url", self.settings.scraped_url().into(), for_server),
             ("bots", arguments(bots), for_bots),
+            (
+                "pid",
+                if let Some(Pid::Command(words)) = pid { arguments(words) } else { String::new() },
+                "let the command read it from its environment",
+            ),
             ("params", params.to_string(), for_bots),
         ] {
             if secret.stands_in(&text.replace("{password}", "")) {
@@ -291,6 +321,12 @@ impl Target {
                 "kind",
                 format!(
                     "peerbench can restart only a server that it has started; give targets.{name}.start, or restart it by a fault of the kind \"command\""
+                ),
+            ),
+            FaultKind::Restart if self.settings.pid.is_some() => (
+                "kind",
+                format!(
+                    "killing what targets.{name}.start has started would not end the process in `pid`; restart it by a fault of the kind \"command\""
                 ),
             ),
             FaultKind::Pause if !has_process => (

@@ -13,6 +13,7 @@ port, fault, *password = sys.argv[1:]
 subscribers = {}
 published = 0
 busy_until = 0.0
+door = asyncio.Lock()
 
 
 def pass_on(sender, topic, payload):
@@ -65,6 +66,7 @@ def pass_on(sender, topic, payload):
 
 
 async def serve(reader, writer):
+    writer.write(b"INFO %s\r\n" % json.dumps({"tls_required": fault == "tls"}).encode())
     while line := await reader.readline():
         verb, _, rest = line.strip().partition(b" ")
         if fault == "deaf" and published >= 100 or fault == "mute":
@@ -78,6 +80,13 @@ async def serve(reader, writer):
         elif verb == b"CONNECT" and fault == "full" and len(asyncio.all_tasks()) > 7:
             writer.write(b"-ERR 'Maximum Connections Exceeded'\r\n")
             break
+        elif verb == b"CONNECT" and fault == "door":
+            async with door:
+                await asyncio.sleep(0.4)
+        elif verb == b"CONNECT" and fault == "count":
+            print("login at", time.monotonic(), flush=True)
+        elif verb == b"SUB" and fault == "limit":
+            writer.write(b"-ERR 'maximum subscriptions exceeded'\r\n")
         elif verb == b"PING":
             writer.write(b"PONG\r\n")
         elif verb == b"SUB" and fault == "forbid":
@@ -100,5 +109,18 @@ async def main():
     await asyncio.sleep(600)
 
 
+if fault == "forks":
+    shared = b"x" * 100_000_000
+    for _ in range(3):
+        if not os.fork():
+            time.sleep(600)
+if fault == "errands" and not os.fork():
+    while True:
+        if not os.fork():
+            while time.process_time() < 0.05:
+                pass
+            os._exit(0)
+        os.wait()
+        time.sleep(0.1)
 if fault != "daemon" or not os.fork():
     asyncio.run(main())

@@ -118,6 +118,7 @@ pub(crate) struct HostFacts {
     /// The limits, raised as far as they go.
     pub open_files: u64,
     pub processes: u64,
+    pub ephemeral_ports: Option<usize>,
     /// Those that its Slurm job has there, and that it may not use.
     pub withheld_cores: usize,
     /// A socket's receive buffer, where the system grants less than is asked.

@@ -1,11 +1,18 @@
 //! Where a host's sockets are bound.
 
 use std::io;
-use std::net::{IpAddr, SocketAddr, TcpListener, ToSocketAddrs, UdpSocket};
+use std::net::{IpAddr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs, UdpSocket};
+use std::os::fd::AsFd;
+use std::time::Duration;
 
+use itertools::Itertools;
 use nix::ifaddrs::getifaddrs;
+use nix::sys::socket::{setsockopt, sockopt};
 use serde::{Deserialize, Serialize};
 
+use crate::os::platform;
+
+const LONGEST_PROBE: Duration = Duration::from_millis(200);
 const MOST_TRIES: usize = 100;
 /// Linux and macOS give a socket one of these only if it asks for that very one.
 const UNASSIGNED: PortRange = PortRange { first: 20_000, last: 32_767 };
@@ -17,7 +24,39 @@ pub(crate) fn look_up(address: impl ToSocketAddrs) -> Option<SocketAddr> {
 
 /// A target's host and port.
 pub(crate) fn resolve(address: &str) -> Result<SocketAddr, String> {
-    look_up(address).ok_or_else(|| format!("cannot resolve {address:?}; mend `address`"))
+    let all = Vec::from_iter(
+        address.to_socket_addrs().into_iter().flatten().unique().sorted_by_key(SocketAddr::is_ipv6),
+    );
+    // A server often listens on only one of a name's addresses.
+    let open = all.iter().find(|it| all.len() > 1 && accepts(**it));
+    open.or(all.first()).copied().ok_or_else(|| format!("cannot resolve {address:?}; mend `address`"))
+}
+
+/// Whether a server takes TCP connections there.
+pub(crate) fn accepts(address: SocketAddr) -> bool {
+    TcpStream::connect_timeout(&address, LONGEST_PROBE).is_ok_and(|socket| has_another_end(&socket))
+}
+
+/// Where nothing listens, a socket that is handed the very port that it asks for connects to itself.
+fn has_another_end(socket: &TcpStream) -> bool {
+    let is_alone = socket.local_addr().ok() == socket.peer_addr().ok();
+    if is_alone {
+        // The server must be able to bind that port.
+        free_port_at_close(socket);
+    }
+    !is_alone
+}
+
+/// It then ends with a reset. Otherwise its port stays taken for a minute.
+pub(crate) fn free_port_at_close(socket: &impl AsFd) {
+    _ = setsockopt(socket, sockopt::Linger, &nix::libc::linger { l_onoff: 1, l_linger: 0 });
+}
+
+/// How many this host hands out to sockets that ask for no particular one.
+pub(crate) fn ephemeral_ports() -> Option<usize> {
+    let range = platform().read_statistics("sys/net/ipv4/ip_local_port_range")?;
+    let (first, last) = range.split_whitespace().flat_map(str::parse).collect_tuple()?;
+    Some(PortRange { first, last }.count())
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -114,5 +153,27 @@ impl Binding {
             _ => "",
         };
         io::Error::other(format!("cannot open a UDP socket on {}: {error}{remedy}", self.address))
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::os::fd::AsRawFd;
+
+    use nix::sys::socket::{
+        AddressFamily, SockFlag, SockType, SockaddrIn, bind, connect, getsockname, socket,
+    };
+
+    use super::*;
+
+    #[test]
+    fn a_probe_that_reaches_itself_is_no_answer_and_leaves_its_port_free() {
+        let own = socket(AddressFamily::Inet, SockType::Stream, SockFlag::SOCK_CLOEXEC, None).unwrap();
+        bind(own.as_raw_fd(), &SockaddrIn::new(127, 0, 0, 1, 0)).unwrap();
+        let address: SockaddrIn = getsockname(own.as_raw_fd()).unwrap();
+        connect(own.as_raw_fd(), &address).unwrap();
+        assert!(!has_another_end(&own.into()));
+        let server = TcpListener::bind(("127.0.0.1", address.port())).unwrap();
+        assert!(accepts(server.local_addr().unwrap()));
     }
 }

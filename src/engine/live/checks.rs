@@ -40,7 +40,7 @@ pub(super) fn faults(
 /// All hosts must be up.
 pub(super) fn place(fleet: &Fleet, peers: PeerSlots) -> Result<Vec<Process>, String> {
     let facts: Vec<_> = fleet.hosts().map(|host| &fleet.connected(host).facts).collect();
-    let has_mappings = !matches!(peers.packing, Packing::Processes(_));
+    let has_mappings = !matches!(peers.packing, Packing::Bots { .. });
     let processes = lay_out(fleet.cluster(), &facts, peers)?;
     for host in fleet.hosts().filter(|host| has_mappings && fleet.connected(*host).nat.is_some()) {
         let [outside, inside] = [true, false].map(|is_outside| {

@@ -65,6 +65,8 @@ pub(super) struct WorkerSpec {
     pub binding: Binding,
     /// How many of the host's sockets belong to earlier workers.
     pub first_socket: usize,
+    /// Its share of the run's peers.
+    pub share_of_peers: f64,
     pub report_period: Span,
     /// From 0 to 1. Each worker has its own, so that they never all report at once.
     pub report_phase: f64,
@@ -152,11 +154,12 @@ pub(super) struct Totals {
     pub target: TargetTotals,
 }
 
-/// From a worker of bots.
+/// From a worker of bots, or a real server's.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct TargetTotals {
     pub bot_cpu_pct: Option<f64>,
     pub bots_left_unread: bool,
+    pub is_server_elsewhere: bool,
 }
 
 /// The datagrams that were due before the window closed. All of them are sent before a run ends, so those that

@@ -9,6 +9,7 @@ use crate::engine::hosts::control::HostFacts;
 use crate::experiment::{Scenario, Subject};
 use crate::ids::NodeId;
 use crate::registry::SchemeSpec;
+use crate::targets::TargetSettings;
 
 /// Up to this many peers on a host, each gets a process of its own by default.
 const MOST_UNPACKED: usize = 400;
@@ -65,13 +66,40 @@ pub(super) enum Packing {
     ByCores,
     PeersPerProcess(NonZeroU32),
     /// A real server's bots, with the measuring node among them.
-    Processes(u32),
+    Bots {
+        processes: u32,
+        each: BotNeeds,
+    },
+}
+
+/// What one bot takes up.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct BotNeeds {
+    files: usize,
+    ports: usize,
+    /// Of a server that peerbench starts, which has the same limit.
+    has_file_in_server: bool,
+}
+
+impl BotNeeds {
+    fn of(target: &TargetSettings) -> Self {
+        let is_stream = target.transport.is_stream();
+        let (files, ports) = match (target.driver, is_stream) {
+            (Some(_), _) => (1, 1),
+            // The relay's listener and its two connections. The kernel can give the program's own a port in use.
+            (None, true) => (3, 2),
+            (None, false) => (2, 3),
+        };
+        Self { files, ports, has_file_in_server: is_stream && !target.start.is_empty() }
+    }
 }
 
 impl Packing {
     pub fn of(scenario: &Scenario) -> Self {
         match (&scenario.subject, scenario.settings.live.peers_per_process.0) {
-            (Subject::Target(target), _) => Self::Processes(target.settings.processes),
+            (Subject::Target(target), _) => {
+                Self::Bots { processes: target.settings.processes, each: BotNeeds::of(&target.settings) }
+            }
             (Subject::Scheme(_), Some(number)) => Self::PeersPerProcess(number),
             (Subject::Scheme(scheme), None) => match scheme.spec() {
                 SchemeSpec::Program(_) => Self::ByCores,
@@ -88,7 +116,7 @@ pub(super) fn lay_out(
     peers: PeerSlots,
 ) -> Result<Vec<Process>, String> {
     let shares = share_out(cluster, facts, peers.slots.len())?;
-    let mut slots = peers.slots.into_iter();
+    let (everyone, mut slots) = (peers.slots.len(), peers.slots.into_iter());
     let mut measuring = slots.next();
     let mut all = Vec::new();
     for (host, share) in shares.into_iter().enumerate() {
@@ -100,12 +128,12 @@ pub(super) fn lay_out(
         let unpacked = share + usize::from(measuring.is_some()) <= MOST_UNPACKED;
         let mut own: Vec<_> = slots.by_ref().take(share).collect();
         match peers.packing {
-            Packing::Processes(_) => own.extend(measuring),
+            Packing::Bots { .. } => own.extend(measuring),
             _ => groups.extend(measuring),
         }
         let per_process = match peers.packing {
             Packing::PeersPerProcess(number) => number.get() as usize,
-            Packing::Processes(number) => own.len().div_ceil(number as usize).max(1),
+            Packing::Bots { processes, .. } => own.len().div_ceil(processes as usize).max(1),
             Packing::Auto if unpacked => 1,
             Packing::Auto | Packing::ByCores => {
                 let sockets: usize = own.iter().map(Vec::len).sum();
@@ -115,7 +143,15 @@ pub(super) fn lay_out(
             }
         };
         groups.extend(own.chunks(per_process).map(<[_]>::concat));
-        check_limits(&cluster.hosts[host], facts[host], &groups)
+        let of_bots = match peers.packing {
+            Packing::Bots { each, .. } => {
+                let served = if host == cluster.host_of(Role::Server) { everyone } else { 0 };
+                check_bots(facts[host], each, [per_process, own.len(), served])
+            }
+            _ => Ok(()),
+        };
+        of_bots
+            .and_then(|()| check_limits(&cluster.hosts[host], facts[host], &groups))
             .map_err(|fault| format!("host {}: {fault}", cluster.hosts[host].name))?;
         all.extend(groups.into_iter().map(|nodes| Process { host, nodes }));
     }
@@ -166,6 +202,32 @@ fn share_out(cluster: &Cluster, facts: &[&HostFacts], peers: usize) -> Result<Ve
     Ok(shares)
 }
 
+fn lack_of_files(files: usize, facts: &HostFacts) -> String {
+    format!(
+        "{files} open files, and the hard limit is {}; raise it (`ulimit -n {files}`, or nofile in /etc/security/limits.conf)",
+        facts.open_files
+    )
+}
+
+/// For so many bots at a time: in one process, on the host, and at a server there.
+fn check_bots(facts: &HostFacts, each: BotNeeds, [together, here, served]: [usize; 3]) -> Result<(), String> {
+    let (files, ports) = (together * each.files + SPARE, here * each.ports);
+    if each.has_file_in_server && served + SPARE > open_files(facts) {
+        Err(format!("the server needs {}", lack_of_files(served + SPARE, facts)))
+    } else if files > open_files(facts) {
+        Err(format!(
+            "a process of bots needs {}, or raise the target's `processes`",
+            lack_of_files(files, facts)
+        ))
+    } else if let Some(there_are) = facts.ephemeral_ports.filter(|it| ports > *it) {
+        Err(format!(
+            "{here} bots need {ports} ephemeral ports, and there are {there_are}; widen net.ipv4.ip_local_port_range, or add hosts"
+        ))
+    } else {
+        Ok(())
+    }
+}
+
 fn check_limits(host: &Host, facts: &HostFacts, groups: &[Vec<NodeId>]) -> Result<(), String> {
     let (processes, sockets) = (groups.len(), groups.iter().map(Vec::len).sum::<usize>());
     let ports = ports_of(host);
@@ -181,11 +243,7 @@ fn check_limits(host: &Host, facts: &HostFacts, groups: &[Vec<NodeId>]) -> Resul
             add hosts, or use --engine sim"
         ))
     } else if files > open_files(facts) {
-        Err(format!(
-            "it needs {files} open files, and the hard limit is {}; raise it (`ulimit -n {files}`, or nofile in \
-            /etc/security/limits.conf), {repack}",
-            facts.open_files
-        ))
+        Err(format!("it needs {}, {repack}", lack_of_files(files, facts)))
     } else if (processes + SPARE) as u64 > facts.processes {
         let needed = processes + SPARE;
         Err(format!(
@@ -225,6 +283,22 @@ mod tests {
     fn a_limit_that_is_in_the_way_is_named() {
         assert!(local(400, 256).unwrap_err().contains("needs 433 open files, and the hard limit is 256"));
         assert!(local(100_000, 1 << 20).unwrap_err().contains("there is room for 24999"));
+    }
+
+    #[test]
+    fn the_files_and_ports_of_a_relay_and_of_a_started_server_are_counted() {
+        let refusal = |keys: &str, peers, open_files| {
+            let each = BotNeeds::of(&toml::from_str(keys).unwrap());
+            let slots = PeerSlots::without_churn(peers, Packing::Bots { processes: 2, each });
+            let facts = HostFacts { ephemeral_ports: Some(600), ..facts(2, open_files) };
+            lay_out(&Cluster::local(), &[&facts], slots).err().unwrap_or_default()
+        };
+        assert_eq!(refusal("driver = 'nats'", 300, 256), "");
+        assert!(
+            refusal("driver = 'nats'\nstart = ['x']", 300, 256).contains("the server needs 332 open files")
+        );
+        assert!(refusal("transport = 'udp'", 300, 256).contains("bots needs 332 open files"));
+        assert!(refusal("transport = 'udp'", 300, 1024).contains("300 bots need 900 ephemeral ports"));
     }
 
     #[test]

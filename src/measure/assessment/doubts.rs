@@ -33,6 +33,7 @@ impl Measurements {
             .chain(self.growing_memory())
             .chain(self.recovery.iter().filter(|it| it.back_to_normal.is_none()).map(|_| Fact::NeverNormal))
             .chain(self.state.iter().flat_map(state))
+            .chain(self.target.iter().filter(|it| it.is_server_elsewhere).map(|_| Fact::ServerElsewhere))
             .chain(self.of_target(status, verdicts));
         let sites = Some(self.drawn_server_sites.clone()).filter(|sites| !sites.is_empty());
         let details =

@@ -123,6 +123,7 @@ pub(crate) enum Fact {
         unapplied_updates: Option<Share>,
     },
     NagleStep,
+    ServerElsewhere,
     CrowdedHost {
         cpu_pct: f64,
     },

@@ -47,9 +47,11 @@ pub(crate) struct TargetTally {
     pub has_nagle_step: bool,
     /// Whether a bot program left data lying in its sockets.
     pub bots_left_unread: bool,
+    /// Whether it is no descendant of the command that started it.
+    pub is_server_elsewhere: bool,
     /// The load of the server's host, where that had bots too.
     pub shared_host_cpu_pct: Option<f64>,
-    /// Of the busiest process of bots.
+    /// Of the busiest process of bots, with its relay.
     pub bot_cpu_pct: Option<f64>,
     /// The most in any second of the window.
     pub memory_bytes: Option<u64>,
@@ -88,6 +90,7 @@ impl Tally for TargetTally {
             (self.backlog, self.backlog_during) = (other.backlog, other.backlog_during);
         }
         self.has_nagle_step |= other.has_nagle_step;
+        self.is_server_elsewhere |= other.is_server_elsewhere;
         self.bots_left_unread |= other.bots_left_unread;
         self.shared_host_cpu_pct = most(self.shared_host_cpu_pct, other.shared_host_cpu_pct);
         self.bot_cpu_pct = most(self.bot_cpu_pct, other.bot_cpu_pct);

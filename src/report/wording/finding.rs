@@ -71,7 +71,7 @@ pub(crate) fn fact(fact: &Fact) -> String {
         Fact::NothingShown => "it had no events, and showed no peer in an AoI: set positions.share, or raise peers or events.rate".into(),
         Fact::NothingArrived { server_sent: None } => "no update arrived".into(),
         Fact::NothingArrived { server_sent: Some(false) } => "the bots connected, but the server sent them nothing: it is frozen or far behind, or its permissions let nothing through".into(),
-        Fact::NothingArrived { server_sent: Some(true) } => "the bots connected, but none reported an update: a bot program must write `deliver` or `show` lines, and the server must pass events on".into(),
+        Fact::NothingArrived { server_sent: Some(true) } => "the bots connected, but none reported an update: the server's permissions must let events through, and a bot program must write `deliver` or `show` lines".into(),
         Fact::LostAll => "it lost every event; for a run with positions only, set events.rate = 0".into(),
         Fact::Loss(Flaw::Missed, missed) => format!(
             "it lost {} that the modelled network does not explain, though nothing was overloaded",
@@ -146,6 +146,7 @@ pub(crate) fn fact(fact: &Fact) -> String {
             let fates = fates.into_iter().filter_map(|(part, fate)| Some(format!("{} of the {fate}", percent(part.as_ref()?))));
             format!("{}: unless loss or crashes explain it, try a longer warmup, longer time-outs or lower rates", listed(fates))
         }
+        Fact::ServerElsewhere => "the server's CPU and memory are unknown, since the process that listens is no descendant of `start`, as with docker run: give `pid` a command that prints its number".into(),
         Fact::NagleStep => "the slowest deliveries took 40 ms more than the fastest, as under Nagle's algorithm: unless the server has a tick of that length, check TCP_NODELAY in it and in your own bots".into(),
         Fact::CrowdedHost { cpu_pct } => {
             format!("it shared its host, at {cpu_pct:.0}% CPU, with the bots, and may hold more on one of its own")

@@ -4,8 +4,6 @@ use super::syntax::{Incoming, Login, Protocol, Read, Topic};
 
 /// Brokers may refuse both none and a long one.
 const KEEP_ALIVE_SECONDS: u8 = 60;
-/// Only one that is not 0 is needed, since no answer is waited for.
-const PACKET_ID: [u8; 2] = [0, 1];
 
 pub(super) struct Mqtt;
 
@@ -38,12 +36,12 @@ impl Protocol for Mqtt {
         out
     }
 
-    fn subscribe(&self, topic: Topic, out: &mut Vec<u8>) {
-        packet(0x82, &[&PACKET_ID, &text(&topic.joined_by('/')), &[0]], out);
+    fn subscribe(&self, topic: Topic, request: u16, out: &mut Vec<u8>) {
+        packet(0x82, &[&request.to_be_bytes(), &text(&topic.joined_by('/')), &[0]], out);
     }
 
-    fn unsubscribe(&self, topic: Topic, out: &mut Vec<u8>) {
-        packet(0xa2, &[&PACKET_ID, &text(&topic.joined_by('/'))], out);
+    fn unsubscribe(&self, topic: Topic, request: u16, out: &mut Vec<u8>) {
+        packet(0xa2, &[&request.to_be_bytes(), &text(&topic.joined_by('/'))], out);
     }
 
     fn publish(&self, topic: Topic, payload: &[u8], out: &mut Vec<u8>) {

@@ -17,11 +17,11 @@ impl Protocol for Nats {
         format!("CONNECT {options}\r\nPING\r\n").into()
     }
 
-    fn subscribe(&self, topic: Topic, out: &mut Vec<u8>) {
+    fn subscribe(&self, topic: Topic, _: u16, out: &mut Vec<u8>) {
         out.extend(format!("SUB {} {}\r\n", topic.joined_by('.'), topic.cell).bytes());
     }
 
-    fn unsubscribe(&self, topic: Topic, out: &mut Vec<u8>) {
+    fn unsubscribe(&self, topic: Topic, _: u16, out: &mut Vec<u8>) {
         out.extend(format!("UNSUB {}\r\n", topic.cell).bytes());
     }
 
@@ -41,10 +41,27 @@ impl Protocol for Nats {
             }
             (b"PONG", _) => Incoming::Welcome,
             (b"PING", _) => Incoming::Question { answer: b"PONG\r\n" },
+            (b"-ERR", _) if line.to_ascii_lowercase().ends_with(b"maximum subscriptions exceeded'") => {
+                Incoming::Unfit(
+                    "the server limits each connection's subscriptions, which no capacity cures; raise its max_subs, or `cell`",
+                )
+            }
             (b"-ERR", _) => error(&line[4..]),
-            (b"INFO" | b"+OK", _) => Incoming::Other,
+            (b"INFO", _) if requires_tls(&line[4..]) => Incoming::Unfit(
+                "the server requires TLS, which the drivers do not speak; give it a plain port for the test",
+            ),
+            (b"INFO", _) => Incoming::Greeting,
+            (b"+OK", _) => Incoming::Other,
             _ => Incoming::Garbled,
         };
         Some((incoming, rest))
     }
+
+    fn is_greeted(&self) -> bool {
+        true
+    }
+}
+
+fn requires_tls(info: &[u8]) -> bool {
+    serde_json::from_slice::<serde_json::Value>(info).is_ok_and(|info| info["tls_required"] == true)
 }

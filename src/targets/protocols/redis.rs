@@ -20,11 +20,11 @@ impl Protocol for Redis {
         out
     }
 
-    fn subscribe(&self, topic: Topic, out: &mut Vec<u8>) {
+    fn subscribe(&self, topic: Topic, _: u16, out: &mut Vec<u8>) {
         command(&[b"SUBSCRIBE", topic.joined_by(':').as_bytes()], out);
     }
 
-    fn unsubscribe(&self, topic: Topic, out: &mut Vec<u8>) {
+    fn unsubscribe(&self, topic: Topic, _: u16, out: &mut Vec<u8>) {
         command(&[b"UNSUBSCRIBE", topic.joined_by(':').as_bytes()], out);
     }
 

@@ -20,6 +20,8 @@ impl Topic {
 
 #[derive(Debug, PartialEq)]
 pub(in crate::targets) enum Incoming<'b> {
+    /// The server's first words.
+    Greeting,
     /// The login is accepted.
     Welcome,
     Message(&'b [u8]),
@@ -27,6 +29,8 @@ pub(in crate::targets) enum Incoming<'b> {
         answer: &'static [u8],
     },
     Error(String),
+    /// Why no bot can use this server, and the cure.
+    Unfit(&'static str),
     Garbled,
     Other,
 }
@@ -36,10 +40,16 @@ pub(in crate::targets) type Read<'b> = Option<(Incoming<'b>, &'b [u8])>;
 
 pub(in crate::targets) trait Protocol {
     fn hello(&self, login: &Login<'_>) -> Vec<u8>;
-    fn subscribe(&self, topic: Topic, out: &mut Vec<u8>);
-    fn unsubscribe(&self, topic: Topic, out: &mut Vec<u8>);
+    /// Each `request` of a connection has the next number, which is never 0.
+    fn subscribe(&self, topic: Topic, request: u16, out: &mut Vec<u8>);
+    fn unsubscribe(&self, topic: Topic, request: u16, out: &mut Vec<u8>);
     fn publish(&self, topic: Topic, payload: &[u8], out: &mut Vec<u8>);
     fn read<'b>(&self, input: &'b [u8]) -> Read<'b>;
+
+    /// Whether the server speaks first.
+    fn is_greeted(&self) -> bool {
+        false
+    }
 
     /// For a bot that has long had nothing to say.
     fn keep_alive(&self) -> &'static [u8] {

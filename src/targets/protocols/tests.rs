@@ -25,6 +25,14 @@ fn a_message_is_read_only_when_all_of_it_has_come() {
 }
 
 #[test]
+fn mqtt_gives_each_request_its_own_packet_id() {
+    let (topic, mut packets) = (Topic { tag: 1, cell: 2 }, [Vec::new(), Vec::new()]);
+    Driver::Mqtt.protocol().subscribe(topic, 258, &mut packets[0]);
+    Driver::Mqtt.protocol().unsubscribe(topic, 259, &mut packets[1]);
+    assert_eq!(packets.each_ref().map(|it| &it[2..4]), [[1, 2], [1, 3]]);
+}
+
+#[test]
 fn a_web_server_is_no_broker() {
     for driver in DRIVERS {
         let read = driver.protocol().read(b"HTTP/1.1 400 Bad Request\r\n\r\n");

@@ -60,6 +60,7 @@ fn facts() -> HostFacts {
         machine: Machine::this_one(""),
         open_files: os::raise_limit(Resource::RLIMIT_NOFILE),
         processes: os::platform().raise_process_limit(),
+        ephemeral_ports: super::ports::ephemeral_ports(),
         withheld_cores: super::slurm::cpus_of_job().unwrap_or(0).saturating_sub(allowed),
         capped_buffer_bytes: UdpSocket::bind("127.0.0.1:0").ok().and_then(capped).map(|bytes| bytes as u64),
         ssh_address: std::env::var("SSH_CONNECTION").ok().and_then(|it| Some(it.split(' ').nth(2)?.into())),

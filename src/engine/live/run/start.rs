@@ -75,6 +75,7 @@ impl Run<'_> {
                     tag,
                     binding: self.fleet.connected(host).binding,
                     first_socket,
+                    share_of_peers: process.nodes.len() as f64 / (self.setup.workload.nodes() - 1) as f64,
                     report_period: (REPORT_SPACING * self.workers.len() as u64)
                         .clamp(SHORTEST_REPORT_PERIOD, FEEDING_PERIOD),
                     report_phase: number as f64 / own.len() as f64,

@@ -79,6 +79,7 @@ impl TargetRun {
             [0, 1].map(|way| output.seconds.iter().filter_map(|it| Some(it.server_bytes?[way])).sum());
         tally.bot_cpu_pct = totals.iter().filter_map(|it| it.bot_cpu_pct).reduce(f64::max);
         tally.bots_left_unread = totals.iter().any(|it| it.bots_left_unread);
+        tally.is_server_elsewhere = totals.iter().any(|it| it.is_server_elsewhere);
         tally.shared_host_cpu_pct = shared_host.map(|host| host.cpu_pct);
         if let Some(((_, how), end)) = tally.crash.as_mut().zip(self.end_of_log()) {
             *how += &format!(", and its log ends: {end}");

@@ -3,6 +3,7 @@
 //! What a bot sends is held until it would have reached the server. What it receives is only dated later.
 
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use mio::event::Event;
 use mio::{Registry, Token};
@@ -15,12 +16,12 @@ use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
 use crate::ids::EventId;
 use crate::protocol::{Action, TargetNews};
-use crate::targets::{Bot, Broker, BrokerBot, Heard, TargetSettings};
+use crate::targets::{Bot, Breakdown, Broker, BrokerBot, Heard, TargetSettings};
 use crate::units::{Span, Time};
 
 const LONGEST_SLACK: Span = Span::from_nanos(500_000);
 /// A bot that has been quiet this long, or up to twice that, tells the broker that it is still there.
-const LONGEST_QUIET: Span = Span::from_secs(20);
+const LONGEST_QUIET: Duration = Duration::from_secs(20);
 /// A server that floods one bot must not keep the worker from the others.
 const READS_PER_TURN: usize = 64;
 
@@ -46,7 +47,8 @@ pub(super) struct Drivers {
     /// Each with its connection.
     outgoing: Agenda<(u32, Outgoing)>,
     welcomes: Agenda<(u32, usize)>,
-    next_keep_alives: Time,
+    /// The run's clock stands still while the first bots log in.
+    next_keep_alives: Instant,
     slack: Span,
 }
 
@@ -73,7 +75,7 @@ impl Drivers {
             heard: Vec::new(),
             outgoing: Agenda::new(),
             welcomes: Agenda::new(),
-            next_keep_alives: Time::START + LONGEST_QUIET,
+            next_keep_alives: Instant::now() + LONGEST_QUIET,
             slack: LONGEST_SLACK.min(shortest_delay / 20),
         })
     }
@@ -111,18 +113,17 @@ impl Drivers {
         }
     }
 
-    /// An error is why the connection has ended.
-    fn read(&mut self, roster: &mut Roster, event: &Event, unwatched: Span) -> Result<(), String> {
+    fn read(&mut self, roster: &mut Roster, event: &Event, unwatched: Span) -> Result<(), Breakdown> {
         let bot = event.token().0;
         for _ in 0..READS_PER_TURN {
             let Client { bot: decoder, stream: Some(stream), connection, .. } = &mut self.clients[bot] else {
                 return Ok(());
             };
-            let Some(received) = self.reader.read(&stream.socket).map_err(|error| error.to_string())? else {
+            let Some(received) = self.reader.read(&stream.socket)? else {
                 return Ok(());
             };
             if received.bytes.is_empty() {
-                return Err("the server closed the connection".into());
+                return Err(Breakdown::Connection("the server closed the connection".into()));
             }
             let (came, is_cut_short) = (roster.now() - received.waited, received.is_cut_short);
             roster.count(Direction::Down, came, received.bytes.len());
@@ -149,9 +150,7 @@ impl Drivers {
         // So that it is reported again.
         let Some(stream) = &mut self.clients[bot].stream else { return Ok(()) };
         let interest = mio::Interest::READABLE | mio::Interest::WRITABLE;
-        self.registry
-            .reregister(&mut stream.socket, event.token(), interest)
-            .map_err(|error| error.to_string())
+        Ok(self.registry.reregister(&mut stream.socket, event.token(), interest)?)
     }
 }
 
@@ -191,20 +190,22 @@ impl Clients for Drivers {
         let bot = event.token().0;
         let Some(stream) = &mut self.clients[bot].stream else { return Ok(()) };
         let outcome = match stream.flush() {
-            Err(error) if !stream.is_open => Err(roster.unreachable(&error)),
+            Err(error) if !stream.is_open => Err(Breakdown::Connection(roster.unreachable(&error))),
             _ if event.is_readable() || event.is_error() => self.read(roster, event, unwatched),
             _ => Ok(()),
         };
-        if let Err(reason) = outcome {
-            self.close(roster, bot, &reason);
+        match outcome {
+            Ok(()) => {}
+            Err(Breakdown::Connection(reason)) => self.close(roster, bot, &reason),
+            Err(Breakdown::Run(reason)) => return Err(Failure::Target(reason.into())),
         }
         Ok(())
     }
 
     fn catch_up(&mut self, roster: &mut Roster) -> Result<Span, Failure> {
         let now = roster.now();
-        if now >= self.next_keep_alives {
-            self.next_keep_alives = now + LONGEST_QUIET;
+        if Instant::now() >= self.next_keep_alives {
+            self.next_keep_alives = Instant::now() + LONGEST_QUIET;
             for bot in 0..self.clients.len() {
                 if !std::mem::take(&mut self.clients[bot].has_spoken)
                     && roster.members[bot].state == State::Connected

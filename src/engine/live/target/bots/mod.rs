@@ -8,6 +8,7 @@ mod clients;
 mod drivers;
 mod pings;
 mod program;
+mod ramp;
 mod relay;
 mod roster;
 mod schedule;
@@ -183,7 +184,7 @@ impl Role for Bots<'_> {
         self.clients.finish(&mut self.roster);
         self.report(control)?;
         let bot_cpu_pct =
-            [&self.own_cpu, &self.program_cpu].into_iter().filter_map(CpuMeter::percent).reduce(f64::max);
+            [&self.own_cpu, &self.program_cpu].into_iter().filter_map(CpuMeter::percent).reduce(|a, b| a + b);
         Ok(Totals {
             meters: self.roster.take_meters(),
             strays: self.roster.strays,

@@ -83,14 +83,19 @@ impl BotProgram {
         self.give_up(&complaint)
     }
 
+    /// A pipe takes a short write whole or not at all. So however late the program is, its input never ends within a line.
     fn flush(&mut self) -> Result<(), Failure> {
-        while let Some(input) = self.child.input.as_mut().filter(|_| !self.unsent.is_empty()) {
-            match input.write(&self.unsent) {
-                Ok(written) => drop(self.unsent.drain(..written)),
+        let mut sent = 0;
+        while let Some(input) = self.child.input.as_mut().filter(|_| sent < self.unsent.len()) {
+            let short = &self.unsent[sent..self.unsent.len().min(sent + nix::libc::PIPE_BUF)];
+            let length = short.iter().rposition(|byte| *byte == b'\n').map_or(short.len(), |end| end + 1);
+            match input.write(&short[..length]) {
+                Ok(written) => sent += written,
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
                 Err(_) => return Err(self.ended()),
             }
         }
+        self.unsent.drain(..sent);
         Ok(())
     }
 

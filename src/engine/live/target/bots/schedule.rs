@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::agenda::Agenda;
 use super::clients::Clients;
+use super::ramp::Ramp;
 use super::roster::{Roster, State};
 use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
@@ -14,14 +15,12 @@ use crate::protocol::{Action, PositionReport, TargetNews};
 use crate::random::{Purpose, Rng};
 use crate::targets::{BackOff, TargetSettings};
 use crate::units::{Span, Time};
+use crate::words::rounded;
 use crate::workload::ScheduledAction;
 
 /// A bot connects this long before it joins, which for the first ones is before the start. It stays as long after it
 /// has left, besides its delay.
 const LEAD: Span = Span::from_secs(1);
-/// More at once would overflow a server's queue of connections, which no game's players do.
-const MOST_CONNECTING: usize = 64;
-const LONGEST_CONNECTING: Span = Span::from_secs(10);
 /// A datagram to a server that is down may get no word back. A bot that has reason to expect that waits only this long,
 /// besides the round trip.
 const LONGEST_UNANSWERED: Span = Span::from_secs(1);
@@ -42,6 +41,8 @@ pub(super) struct Schedule {
     connections: Agenda<usize>,
     /// The bots that are connecting. Those that do so for the first time keep the actions that fall due meanwhile.
     connecting: FxHashMap<usize, Vec<Action>>,
+    ramp: Ramp,
+    connect_timeout: Span,
     last_success: Option<Instant>,
     cuts: Agenda<usize>,
     longest_delay: Span,
@@ -67,6 +68,8 @@ impl Schedule {
             known_until: Time::START,
             connections: Agenda::new(),
             connecting: FxHashMap::default(),
+            ramp: Ramp::new(settings.connect_rate, spec.share_of_peers, spec.report_phase),
+            connect_timeout: settings.connect_timeout(),
             last_success: None,
             cuts,
             longest_delay: spec.server_link.longest_delay,
@@ -102,12 +105,13 @@ impl Schedule {
         while let Some(bot) = roster.changed.pop_first() {
             self.follow_change(roster, clients, bot, now);
         }
-        while (self.connecting.len() < MOST_CONNECTING || now > Time::START)
+        while (now > Time::START || self.ramp.has_room(self.connecting.len()))
             && let Some((_, bot)) = self.connections.pop_due(now)
         {
             if matches!(roster.members[bot].state, State::Waiting | State::Away) {
                 roster.members[bot].state = State::Connecting { since: Instant::now() };
                 self.connecting.insert(bot, Vec::new());
+                self.ramp.count_login();
                 clients.connect(roster, bot)?;
             }
         }
@@ -188,24 +192,32 @@ impl Schedule {
         };
         (waited > short && may_be_unheard())
             .then_some(short)
-            .or((waited > LONGEST_CONNECTING).then_some(LONGEST_CONNECTING))
+            .or((waited > self.connect_timeout).then_some(self.connect_timeout))
     }
 
     /// Where a server has let no one in for that long, those that still wait for their turn give up too.
     fn give_up_connecting(&mut self, roster: &mut Roster, clients: &mut dyn Clients) {
         let with_patience = |bot: &usize| Some((*bot, self.exceeded_patience(roster, clients, *bot)?));
         let mut overdue = Vec::from_iter(self.connecting.keys().filter_map(with_patience));
-        let is_shut = |last: Instant| Span::from(last.elapsed()) > LONGEST_CONNECTING / 2;
-        if !overdue.is_empty() && self.last_success.is_none_or(is_shut) {
+        let is_shut =
+            self.last_success.is_none_or(|last| Span::from(last.elapsed()) > self.connect_timeout / 2);
+        if !overdue.is_empty() && is_shut {
             overdue.extend(std::iter::from_fn(|| {
-                Some((self.connections.pop_due(Time::START)?.1, LONGEST_CONNECTING))
+                Some((self.connections.pop_due(Time::START)?.1, self.connect_timeout))
             }));
         }
+        let in_the_rush = (!is_shut && roster.now() == Time::START).then_some(
+            "others were still being let in, so the limit may be logins a second and not players; set `connect_rate`",
+        );
         for (bot, patience) in overdue {
-            let why = clients.why_unconnected(bot).map(|why| format!(": {why}")).unwrap_or_default();
+            let why = in_the_rush
+                .map(String::from)
+                .or(clients.why_unconnected(bot))
+                .map(|why| format!(": {why}"))
+                .unwrap_or_default();
             roster.note_closed(
                 bot,
-                &format!("it was not connected within {:.0} s{why}", patience.as_secs_f64()),
+                &format!("it was not connected within {} s{why}", rounded(patience.as_secs_f64())),
             );
         }
     }

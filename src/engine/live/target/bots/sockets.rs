@@ -10,6 +10,7 @@ use nix::errno::Errno;
 use nix::sys::socket::{MsgFlags, SockaddrStorage, recvmsg};
 use nix::sys::time::TimeVal;
 
+use crate::engine::hosts::ports::free_port_at_close;
 use crate::engine::live::worker::sockets::{ask_for_dates, plain_address, time_in_socket};
 use crate::units::Span;
 
@@ -75,9 +76,18 @@ impl Stream {
         token: Token,
     ) -> io::Result<Result<Self, String>> {
         match TcpStream::connect(server) {
-            Ok(socket) => Self::new(socket, registry, token).map(Ok),
+            Ok(socket) => {
+                // Runs in a row would use up the ports. On loopback, the kernel takes them again at once.
+                if !server.ip().is_loopback() {
+                    free_port_at_close(&socket);
+                }
+                Self::new(socket, registry, token).map(Ok)
+            }
             Err(error) => match error.raw_os_error().map(Errno::from_raw) {
-                Some(Errno::EMFILE | Errno::ENFILE | Errno::EADDRNOTAVAIL) => Err(error),
+                Some(Errno::EMFILE | Errno::ENFILE) => Err(error),
+                Some(Errno::EADDRNOTAVAIL) => Err(io::Error::other(format!(
+                    "its host has no address to reach {server} from, or has run out of ephemeral ports; widen net.ipv4.ip_local_port_range, or add hosts"
+                ))),
                 _ => Ok(Err(format!("cannot connect to {server}: {error}"))),
             },
         }

@@ -11,6 +11,7 @@ use crate::engine::hosts::ports::resolve;
 use crate::engine::live::control::{Progress, WorkerMessage, WorkerSpec};
 use crate::engine::live::worker::failure::Failure;
 use crate::os::{Frozen, ProcessTree};
+use crate::targets::Pid;
 use crate::units::Span;
 use crate::workload::FaultKind;
 
@@ -39,9 +40,14 @@ impl Server {
         };
         let is_started = !settings.start.is_empty();
         let process = is_started.then(|| start_process(control, launcher, address)).transpose()?;
-        let tree = process.as_ref().map(ServerProcess::tree).or(settings.pid.map(ProcessTree::of));
+        let pid = match &settings.pid {
+            Some(Pid::Command(words)) => Some(launcher.pid_from(words)?.map_err(Failure::Target)?),
+            Some(Pid::Number(pid)) => Some(*pid),
+            None => None,
+        };
+        let tree = pid.map(ProcessTree::of).or(process.as_ref().map(ServerProcess::tree));
         let usage = Usage::new(spec.window, tree);
-        if let Some(pid) = settings.pid {
+        if let Some(pid) = pid {
             let objection =
                 usage.tree.as_ref().filter(|_| plans(FaultKind::Pause)).and_then(Frozen::objection_to);
             let objection =
@@ -57,6 +63,16 @@ impl Server {
         let tree = self.usage.tree.as_mut()?;
         tree.find_members();
         tree.members().next()
+    }
+
+    /// Whether what `start` has started only asks for a server, as `docker run` does. Its usage then says nothing.
+    /// The bots must have connected.
+    pub fn turns_out_to_be_elsewhere(&mut self) -> bool {
+        let is_elsewhere = self.usage.tree.as_mut().and_then(ProcessTree::uses_the_network) == Some(false);
+        if is_elsewhere {
+            self.usage.lose_sight();
+        }
+        is_elsewhere
     }
 
     /// How it has ended, if it has.

@@ -13,7 +13,7 @@ use self::log::ServerLog;
 use self::process::Launcher;
 use crate::engine::hosts::clock::ClockMap;
 use crate::engine::hosts::control_socket::ControlSocket;
-use crate::engine::live::control::{Instruction, Progress, Totals, WorkerMessage, WorkerSpec};
+use crate::engine::live::control::{Instruction, Progress, TargetTotals, Totals, WorkerMessage, WorkerSpec};
 use crate::engine::live::worker::failure::Failure;
 use crate::engine::live::worker::role::{Role, await_instruction};
 use crate::ids::NodeId;
@@ -29,6 +29,8 @@ pub(in crate::engine::live) struct ServerWatcher<'w> {
     faults: Faults,
     /// `None` until the start.
     clock: Option<ClockMap>,
+    /// `None` until that is looked into.
+    is_elsewhere: Option<bool>,
 }
 
 impl<'w> ServerWatcher<'w> {
@@ -41,7 +43,14 @@ impl<'w> ServerWatcher<'w> {
             Launcher { target, password: spec.password.clone(), log: ServerLog::new(spec.password.clone()) };
         let server = Server::start(control, spec, &launcher)?;
         control.send(&WorkerMessage::Bound(vec![server.address.port()]))?;
-        Ok(Self { launcher, server, faults: Faults::new(spec.topology.phases.clone()), clock: None })
+        let is_elsewhere = target.settings.pid.is_some().then_some(false);
+        Ok(Self {
+            launcher,
+            server,
+            faults: Faults::new(spec.topology.phases.clone()),
+            clock: None,
+            is_elsewhere,
+        })
     }
 
     fn now(&self) -> Time {
@@ -75,6 +84,9 @@ impl Role for ServerWatcher<'_> {
 
     fn take_turn(&mut self, control: &mut ControlSocket) -> Result<bool, Failure> {
         let now = self.now();
+        if self.clock.is_some() {
+            self.is_elsewhere.get_or_insert_with(|| self.server.turns_out_to_be_elsewhere());
+        }
         let server = if self.clock.is_some() { self.server.usage.read_if_due(now) } else { Vec::new() };
         if let Err(failure) = self.faults.catch_up(now, &mut self.server, &self.launcher) {
             return self.fail(control, failure);
@@ -93,6 +105,8 @@ impl Role for ServerWatcher<'_> {
             return self.fail(control, failure);
         }
         self.end_all(control)?;
-        Ok(Totals { kernel_drops: Some(0), ..Totals::default() })
+        let target =
+            TargetTotals { is_server_elsewhere: self.is_elsewhere == Some(true), ..TargetTotals::default() };
+        Ok(Totals { kernel_drops: Some(0), target, ..Totals::default() })
     }
 }

@@ -1,12 +1,14 @@
 //! The processes that are started on the server's host: the server, and the commands of faults.
 
-use std::io::{self, PipeWriter, Seek, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::io::{self, PipeWriter, Read, Seek, Write};
+use std::net::SocketAddr;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use super::log::{Cue, ServerLog};
+use crate::engine::hosts::ports::{accepts, resolve};
 use crate::os::{self, Guarded, NOT_STARTED, ProcessTree, Secret};
+use crate::programs::quote;
 use crate::targets::{Target, Transport, search_path};
 use crate::units::Span;
 
@@ -15,6 +17,7 @@ pub(super) const PROBING_PERIOD: Duration = Duration::from_millis(20);
 pub(super) const GRACE: Duration = Duration::from_secs(1);
 /// A daemon's port can be open before its first process is seen to have ended.
 pub(super) const FORKING: Duration = Duration::from_millis(100);
+const MOST_PRINTED_BYTES: u64 = 4096;
 
 /// What they all have in common.
 pub(super) struct Launcher<'w> {
@@ -33,6 +36,22 @@ impl Launcher<'_> {
 
     pub fn command(&self, words: &[String]) -> io::Result<Guarded> {
         self.spawn(words, Stdio::null(), self.log.inlet(None)?.0)
+    }
+
+    /// The number that a command prints.
+    pub fn pid_from(&self, words: &[String]) -> io::Result<Result<u32, String>> {
+        let (reader, writer) = io::pipe()?;
+        let timeout = self.target.settings.start_timeout;
+        let status = self.spawn(words, Stdio::null(), writer)?.wait_for(timeout.into());
+        let mut output = Vec::new();
+        reader.take(MOST_PRINTED_BYTES).read_to_end(&mut output)?;
+        let printed = quote(self.password.as_ref(), &output);
+        Ok(match status {
+            None => Err(format!("`{}` did not end within {timeout}; mend `pid`", words[0])),
+            Some(status) => printed.parse().ok().filter(|pid| *pid > 0 && status.success()).ok_or_else(|| {
+                format!("`{}` ended ({status}) and printed {printed:?}, where `pid` needs a process's number and no more", words[0])
+            }),
+        })
     }
 
     pub fn server(&self, address: SocketAddr) -> io::Result<ServerProcess> {
@@ -71,7 +90,8 @@ pub(super) struct ServerProcess {
 impl ServerProcess {
     /// An error says why it never will be. One that seems ready is watched for so long, in case it ends.
     pub fn is_ready(&mut self, target: &Target, watched: Duration) -> Result<bool, String> {
-        let (settings, address) = (&target.settings, self.address);
+        let settings = &target.settings;
+        let address = settings.address.as_deref().map_or(Ok(self.address), resolve)?;
         let (name, timeout) = (&settings.start[0], settings.start_timeout);
         let is_ready = match settings.ready {
             Some(_) => self.ready.has_come(),
@@ -121,7 +141,7 @@ impl ServerProcess {
 /// `None` where the system cannot tell.
 fn is_served(address: SocketAddr, transport: Transport) -> Option<bool> {
     match transport {
-        Transport::Tcp => Some(TcpStream::connect_timeout(&address, PROBING_PERIOD * 10).is_ok()),
+        Transport::Tcp => Some(accepts(address)),
         Transport::Udp => Some(os::socket_table("udp")?.iter().any(|row| row.port == address.port())),
     }
 }

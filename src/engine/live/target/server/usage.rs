@@ -25,8 +25,13 @@ impl Usage {
         let ended =
             self.cpu.read_if_due(now, || self.earlier_cpu + self.tree.as_mut().map_or(Span::ZERO, cpu_of));
         let reading = |(index, cpu)| {
-            let living = self.tree.as_ref().filter(|tree| tree.members().next().is_some());
-            (index, ServerReading::Process { cpu, memory_bytes: living.map(ProcessTree::memory_bytes) })
+            (
+                index,
+                ServerReading::Process {
+                    cpu,
+                    memory_bytes: self.tree.as_ref().and_then(ProcessTree::memory_bytes),
+                },
+            )
         };
         ended.into_iter().map(reading).collect()
     }
