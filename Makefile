@@ -60,7 +60,7 @@ RUST_TEST_THREADS ?= 4
 test:
 	RUST_TEST_THREADS=$(RUST_TEST_THREADS) $(CARGO) test --locked
 
-# BENCH names the groups to run, of sim, programs, live, brokers and figures. Together they take half an hour.
+# BENCH names the groups to run, of sim, explain, programs, live, brokers and figures. Together they take half an hour.
 # So does the group endurance, which runs only when it is named; FOR=10min shortens it.
 # The group sort, of about four minutes, must be named too.
 bench:

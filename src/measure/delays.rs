@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hdrhistogram::Histogram;
-use hdrhistogram::serialization::{self, Serializer, V2DeflateSerializer, V2Serializer};
+use hdrhistogram::serialization::{self, Serializer, V2Serializer};
 use serde::de::value::StrDeserializer;
 use serde::{Deserialize, Serialize, de, ser};
 
 use super::buckets::Buckets;
+use super::compressor::Compressor;
 use crate::units::Span;
 
 const FINEST_NANOS: u64 = 1000;
@@ -163,7 +164,7 @@ impl PackedDelays {
 
 fn to_base64<S: ser::Serializer>(counts: &Counts, serializer: S) -> Result<S::Ok, S::Error> {
     let mut bytes = Vec::new();
-    V2DeflateSerializer::new().serialize(&counts.whole(), &mut bytes).map_err(ser::Error::custom)?;
+    Compressor.serialize(&counts.whole(), &mut bytes).map_err(ser::Error::custom)?;
     serializer.serialize_str(&STANDARD.encode(bytes))
 }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use hdrhistogram::serialization::interval_log::{IntervalLogWriterBuilder, Tag};
 
 use super::Delays;
+use super::compressor::Compressor;
 use super::deliveries::{Deliveries, Lateness};
-use super::log_serializer::LogSerializer;
 use crate::ids::NodeId;
 use crate::network::LONG_BACKLOG;
 use crate::protocol::Delivery;
@@ -33,7 +33,6 @@ pub(super) struct Intervals {
     current_start: Time,
     current: Deliveries,
     current_measuring: Deliveries,
-    serializer: LogSerializer,
     pub all: Deliveries,
     pub measuring_node: Deliveries,
     seconds: Vec<Arrivals>,
@@ -48,7 +47,6 @@ impl Intervals {
             current_start: opens,
             current: Deliveries::default(),
             current_measuring: Deliveries::default(),
-            serializer: LogSerializer::new(),
             all: Deliveries::default(),
             measuring_node: Deliveries::default(),
             seconds: Vec::new(),
@@ -117,7 +115,7 @@ impl Intervals {
             (Some("via-server"), via_server),
             (Some("measuring-node"), &measuring),
         ];
-        write_interval(&mut self.log, &mut self.serializer, self.current_start, tagged);
+        write_interval(&mut self.log, self.current_start, tagged);
         self.seconds.push(Arrivals { deliveries: both.count(), p99: both.percentile(99.0) });
         for (total, current) in
             [(&mut self.all, &mut self.current), (&mut self.measuring_node, &mut self.current_measuring)]
@@ -129,15 +127,12 @@ impl Intervals {
     }
 }
 
-fn write_interval(
-    log: &mut impl Write,
-    serializer: &mut LogSerializer,
-    start: Time,
-    tagged: [(Option<&str>, &Delays); 4],
-) {
-    let mut builder = IntervalLogWriterBuilder::new();
-    let mut writer =
-        builder.with_max_value_divisor(1e6).begin_log_with(log, serializer).expect("the log is in memory");
+fn write_interval(log: &mut impl Write, start: Time, tagged: [(Option<&str>, &Delays); 4]) {
+    let (mut builder, mut compressor) = (IntervalLogWriterBuilder::new(), Compressor);
+    let mut writer = builder
+        .with_max_value_divisor(1e6)
+        .begin_log_with(log, &mut compressor)
+        .expect("the log is in memory");
     // A tag with nothing in a second is left out of it; the untagged line is always there.
     for (tag, delays) in tagged.into_iter().filter(|(tag, delays)| tag.is_none() || delays.count() > 0) {
         let start = Duration::from(start.since_start());

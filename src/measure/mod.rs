@@ -5,6 +5,7 @@ mod buckets;
 mod checker;
 mod clues;
 mod column;
+mod compressor;
 mod copies;
 mod course;
 #[cfg(test)]
@@ -20,7 +21,6 @@ mod health;
 mod intervals;
 mod links;
 mod load;
-mod log_serializer;
 mod machine;
 mod measurements;
 mod memory;

@@ -1,8 +1,9 @@
-//! Writes histograms in HdrHistogram's compressed V2 format, all with one compressor.
+//! Writes histograms in HdrHistogram's compressed V2 format, with one encoder for each thread.
 //!
-//! The crate's own serializer makes a compressor for each histogram. That is an aligned block of 300 kB, and glibc
-//! often cannot use the last one's place again, so a long run grew by tens of megabytes.
+//! The crate's own serializer makes one for each histogram. That is an aligned block of 300 kB, and glibc
+//! often cannot use the last one's place again, so a long sweep would grow by hundreds of megabytes.
 
+use std::cell::RefCell;
 use std::io::{self, Write};
 
 use flate2::Compression;
@@ -12,18 +13,13 @@ use hdrhistogram::{Counter, Histogram};
 
 const COMPRESSED_V2_COOKIE: u32 = 0x1c84_9314;
 
-pub(super) struct LogSerializer {
-    plain: V2Serializer,
-    compressor: ZlibEncoder<Vec<u8>>,
+thread_local! {
+    static ENCODER: RefCell<ZlibEncoder<Vec<u8>>> = RefCell::new(ZlibEncoder::new(Vec::new(), Compression::default()));
 }
 
-impl LogSerializer {
-    pub fn new() -> Self {
-        Self { plain: V2Serializer::new(), compressor: ZlibEncoder::new(Vec::new(), Compression::default()) }
-    }
-}
+pub(super) struct Compressor;
 
-impl Serializer for LogSerializer {
+impl Serializer for Compressor {
     type SerializeError = io::Error;
 
     fn serialize<T: Counter, W: Write>(
@@ -31,8 +27,10 @@ impl Serializer for LogSerializer {
         histogram: &Histogram<T>,
         output: &mut W,
     ) -> io::Result<usize> {
-        self.plain.serialize(histogram, &mut self.compressor).map_err(io::Error::other)?;
-        let compressed = self.compressor.reset(Vec::new())?;
+        let compressed = ENCODER.with_borrow_mut(|encoder| {
+            V2Serializer::new().serialize(histogram, encoder).map_err(io::Error::other)?;
+            encoder.reset(Vec::new())
+        })?;
         let head = [COMPRESSED_V2_COOKIE, compressed.len() as u32].map(u32::to_be_bytes);
         let all = [head.as_flattened(), &compressed].concat();
         output.write_all(&all).map(|()| all.len())
@@ -47,7 +45,7 @@ mod tests {
 
     #[test]
     fn it_writes_what_the_crates_own_does_however_often_it_is_used() {
-        let (mut serializer, mut histogram) = (LogSerializer::new(), Histogram::<u64>::new(3).unwrap());
+        let (mut serializer, mut histogram) = (Compressor, Histogram::<u64>::new(3).unwrap());
         for round in 0..5 {
             let (mut ours, mut theirs) = (Vec::new(), Vec::new());
             serializer.serialize(&histogram, &mut ours).unwrap();
