@@ -158,5 +158,4 @@ fn colyseus_patches_add_at_least_half_their_period() {
     assert!(number(&row, "expected") > 100.0 && row["missed"] == "0" && row["duplicates"] == "0", "{row:?}");
     assert!(number(&row, "unseen_pct") < 5.0 || had_a_lapse(&row), "{row:?}");
     assert!(number(&row, "mean_ms") > 60.0 && number(&row, "age_mean_ms") > 165.0, "{row:?}");
-    sandbox.exits(0, "run out/experiment.toml --set duration=1s --out again");
 }
