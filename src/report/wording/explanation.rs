@@ -156,8 +156,9 @@ fn worst_peers(teller: Teller, measured: &Measurements) -> Option<String> {
     let part = |(ranking, verb): (&Option<Ranking>, &str)| {
         let ranking = ranking.as_ref().filter(|it| it.worst[0].1 > 0.0)?;
         let peers = ranking.worst.iter().filter(|it| it.1 > 0.0);
-        let peers =
-            peers.map(|(peer, share)| format!("{} {}", teller.name(*peer), percentage(*share))).join(", ");
+        let peers = peers
+            .map(|(peer, share)| format!("{} with {}", teller.name(*peer), percentage(*share)))
+            .join(", ");
         Some(format!("{verb}: {peers} (median {})", percentage(ranking.median)))
     };
     let parts = [(&worst.missed_pct, "by misses"), (&worst.unseen_pct, "by unseen neighbours")]
