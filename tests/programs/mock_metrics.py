@@ -30,7 +30,10 @@ tick_seconds_count {requests * 20}
 
 async def serve(reader, writer):
     global requests
+    # The page shares the port, so only a client that waits is greeted as NATS does.
+    greeting = asyncio.get_running_loop().call_later(2, writer.write, b"INFO {}\r\n")
     while line := await reader.readline():
+        greeting.cancel()
         verb, _, rest = line.strip().partition(b" ")
         if verb == b"GET":
             headers = await reader.readuntil(b"\r\n\r\n")
