@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hdrhistogram::Histogram;
-use hdrhistogram::serialization::{self, Serializer, V2Serializer};
+use hdrhistogram::serialization::{Serializer, V2Serializer};
 use serde::de::value::StrDeserializer;
 use serde::{Deserialize, Serialize, de, ser};
 
@@ -170,8 +170,7 @@ fn to_base64<S: ser::Serializer>(counts: &Counts, serializer: S) -> Result<S::Ok
 
 fn from_base64<'de, D: de::Deserializer<'de>>(deserializer: D) -> Result<Counts, D::Error> {
     let bytes = STANDARD.decode(String::deserialize(deserializer)?).map_err(de::Error::custom)?;
-    let histogram: Histogram<u64> =
-        serialization::Deserializer::new().deserialize(&mut &bytes[..]).map_err(de::Error::custom)?;
+    let histogram = Compressor::read(&bytes).map_err(de::Error::custom)?;
     Ok(Counts::Sparse(Buckets::of(&histogram)))
 }
 
