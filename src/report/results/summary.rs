@@ -1,27 +1,24 @@
-//! A folder's runs, pooled by point.
+//! One point: its runs, and the columns that follow from them together.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::OnceLock;
 
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::columns::{self, BACK_TO_NORMAL, Field};
-use super::phase_info::PhaseInfo;
-use super::wording;
-use crate::experiment::BadInput;
 use crate::measure::{
     Assessment, Column, Fact, HORIZON, Measurements, Phase, Second, Settling, Statistic, Status,
     ci95_half_width,
 };
-use crate::store::{Contents, Manifest, PointInfo, Record};
+use crate::report::columns::{self, BACK_TO_NORMAL, Field};
+use crate::report::phase_info::PhaseInfo;
+use crate::report::wording;
+use crate::store::{PointInfo, Record};
 use crate::units::Span;
 use crate::words::{percentage, rounded};
 
 /// With fewer, a 99th percentile rests on under ten deliveries, and a mean on the luck of one world.
-pub(super) const FEWEST_DELIVERIES: f64 = 1000.0;
+pub(in crate::report) const FEWEST_DELIVERIES: f64 = 1000.0;
 
 /// A world has objects where any of these is above 0.
 const OBJECT_KEYS: [&str; 3] = ["objects.count", "objects.update_rate", "objects.trade_rate"];
@@ -30,9 +27,9 @@ const OBJECT_KEYS: [&str; 3] = ["objects.count", "objects.update_rate", "objects
 const IN_AOP_KEY: &str = "events.in_aop_pct";
 
 /// Between a phase's name and a column's, as in `hold: p99_ms`.
-pub(super) const IN_PHASE: &str = ": ";
+pub(in crate::report) const IN_PHASE: &str = ": ";
 /// What a reader is shown for an empty `back_to_normal_s`.
-pub(super) const NEVER: &str = "never";
+pub(in crate::report) const NEVER: &str = "never";
 
 /// The name of the column that shows this key.
 pub(crate) fn column_of_key(key: &str) -> &str {
@@ -46,7 +43,7 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    fn new(record: Record) -> Self {
+    pub(super) fn new(record: Record) -> Self {
         let fields = record.measurements.as_ref().map(|measured| columns::fields(measured, record.wall));
         Self { record, fields: fields.unwrap_or_default() }
     }
@@ -64,12 +61,12 @@ impl Run {
         })
     }
 
-    pub(super) fn number(&self, column: &str) -> Option<f64> {
+    pub(in crate::report) fn number(&self, column: &str) -> Option<f64> {
         measured_field(&self.fields, self.record.measurements.as_ref(), column)?.number()
     }
 
     /// The seconds of the measured window. Past it only the slowest deliveries are left.
-    pub(super) fn window(&self) -> &[Second] {
+    pub(in crate::report) fn window(&self) -> &[Second] {
         let seconds = &self.record.seconds;
         &seconds[..seconds.iter().take_while(|second| second.is_in_window()).count()]
     }
@@ -84,17 +81,17 @@ pub(crate) struct Summary {
     /// Of the runs that finished.
     pub pooled: Option<Measurements>,
     pub assessment: Assessment,
-    pub(super) fields: Vec<Field>,
+    pub(in crate::report) fields: Vec<Field>,
     /// How many of the first runs are in `pooled`.
-    runs_pooled: usize,
+    pub(super) runs_pooled: usize,
     /// `None` for a whole point.
-    pub(super) phase: Option<PhaseInfo>,
+    pub(in crate::report) phase: Option<PhaseInfo>,
     phases: OnceLock<Vec<Summary>>,
 }
 
 /// A column's value, and what else it may truly be.
 #[derive(Clone, Copy)]
-pub(super) struct Reading {
+pub(in crate::report) struct Reading {
     pub value: f64,
     /// Where the harness can have moved it.
     pub without_harness: Option<f64>,
@@ -111,7 +108,7 @@ impl Reading {
 }
 
 impl Summary {
-    pub(super) fn new(point: PointInfo) -> Self {
+    pub(in crate::report) fn new(point: PointInfo) -> Self {
         Self {
             point,
             runs: Vec::new(),
@@ -128,12 +125,12 @@ impl Summary {
         self.assessment.status
     }
 
-    fn place_of(&self, repeat: u32) -> Result<usize, usize> {
+    pub(super) fn place_of(&self, repeat: u32) -> Result<usize, usize> {
         self.runs.binary_search_by_key(&repeat, |run| run.record.repeat)
     }
 
     /// Adds a run, in place of an earlier attempt at it.
-    fn add(&mut self, run: Run) {
+    pub(super) fn add(&mut self, run: Run) {
         let (Ok(place) | Err(place)) =
             self.place_of(run.record.repeat).inspect(|&place| _ = self.runs.remove(place));
         // Most points of a large sweep have one.
@@ -145,7 +142,7 @@ impl Summary {
     }
 
     /// Repeats are pooled in their order, whenever they come.
-    fn pool(&mut self) {
+    pub(super) fn pool(&mut self) {
         let unpooled = &self.runs[std::mem::replace(&mut self.runs_pooled, self.runs.len())..];
         for measured in unpooled.iter().filter_map(|run| run.record.measurements.as_ref()) {
             match &mut self.pooled {
@@ -160,7 +157,7 @@ impl Summary {
     }
 
     /// Its stages and faults in order of their starts, each judged on its own.
-    pub(super) fn phases(&self) -> &[Self] {
+    pub(in crate::report) fn phases(&self) -> &[Self] {
         let summary = |(place, Phase { name, during, kind, chosen_peers, .. }): (usize, &Phase)| {
             let info = PhaseInfo {
                 name: name.clone(),
@@ -179,18 +176,18 @@ impl Summary {
         })
     }
 
-    pub(super) fn faults(&self) -> impl Iterator<Item = (&Self, &PhaseInfo)> {
+    pub(in crate::report) fn faults(&self) -> impl Iterator<Item = (&Self, &PhaseInfo)> {
         self.phases()
             .iter()
             .filter_map(|it| Some((it, it.phase.as_ref().filter(|info| info.kind.is_some())?)))
     }
 
-    pub(super) fn phase_named(&self, name: &str) -> Option<&Self> {
+    pub(in crate::report) fn phase_named(&self, name: &str) -> Option<&Self> {
         self.phases().iter().find(|it| it.phase.as_ref().is_some_and(|info| info.name == name))
     }
 
     /// The names of the stages and then the faults that its settings have, each with whether it is a fault.
-    pub(super) fn planned_phases(&self) -> impl Iterator<Item = (String, bool)> {
+    pub(in crate::report) fn planned_phases(&self) -> impl Iterator<Item = (String, bool)> {
         let stages =
             self.point.setting("load.stages").and_then(Value::as_array).into_iter().flatten().zip(1..);
         let stages = stages
@@ -201,25 +198,25 @@ impl Summary {
     }
 
     /// The summary and the column that a name such as `hold: p99_ms` stands for.
-    pub(super) fn part<'n>(&self, name: &'n str) -> (&Self, &'n str) {
+    pub(in crate::report) fn part<'n>(&self, name: &'n str) -> (&Self, &'n str) {
         let in_phase =
             name.split_once(IN_PHASE).and_then(|(phase, column)| Some((self.phase_named(phase)?, column)));
         in_phase.unwrap_or((self, name))
     }
 
     /// Whether this column is empty because the world never was as before a fault.
-    pub(super) fn was_never(&self, column: &str) -> bool {
+    pub(in crate::report) fn was_never(&self, column: &str) -> bool {
         let recovery = || self.pooled.as_ref()?.recovery.as_ref();
         column == BACK_TO_NORMAL && recovery().is_some_and(|it| it.back_to_normal.is_none())
     }
 
     /// A field for a reader, who would take an empty one for not measured.
-    pub(super) fn shown(&self, name: &str) -> Field {
+    pub(in crate::report) fn shown(&self, name: &str) -> Field {
         if self.was_never(name) { Field::text(NEVER) } else { self.field(name) }
     }
 
     /// A setting that is a duration.
-    pub(super) fn span(&self, key: &str) -> Option<Span> {
+    pub(in crate::report) fn span(&self, key: &str) -> Option<Span> {
         self.point.setting(key)?.as_str()?.parse().ok()
     }
 
@@ -243,7 +240,7 @@ impl Summary {
     }
 
     /// One of the harness's columns, or one of this point's metrics.
-    pub(super) fn column(&self, name: &str) -> Option<Column> {
+    pub(in crate::report) fn column(&self, name: &str) -> Option<Column> {
         let own = || self.pooled.as_ref()?.metrics.0.iter().find(|tally| tally.metric.name == name);
         columns::find(name).cloned().or_else(|| Some(Column::of_metric(&own()?.metric)))
     }
@@ -252,7 +249,7 @@ impl Summary {
         self.field(name).number()
     }
 
-    pub(super) fn reading(&self, name: &str) -> Option<Reading> {
+    pub(in crate::report) fn reading(&self, name: &str) -> Option<Reading> {
         let value = self.number(name)?;
         let mut reading = Reading { value, without_harness: None, clock_error: 0.0, with_unfinished: None };
         let Some((pooled, column)) = self.pooled.as_ref().zip(columns::find(name)) else {
@@ -272,7 +269,7 @@ impl Summary {
     }
 
     /// Whether its start still showed in its window.
-    pub(super) fn settling(&self) -> Option<Settling> {
+    pub(in crate::report) fn settling(&self) -> Option<Settling> {
         let is_steady = self.status().kept_up() && self.phases().is_empty();
         Settling::of(self.runs.iter().map(Run::window)).filter(|_| is_steady)
     }
@@ -285,45 +282,45 @@ impl Summary {
     }
 
     /// Its value in a column, rounded.
-    pub(super) fn figure(&self, column: &str) -> String {
+    pub(in crate::report) fn figure(&self, column: &str) -> String {
         self.number(column).map(rounded).unwrap_or_default()
     }
 
     /// Its value in a column, if that is above 0.
-    pub(super) fn positive(&self, column: &str) -> Option<f64> {
+    pub(in crate::report) fn positive(&self, column: &str) -> Option<f64> {
         self.number(column).filter(|value| *value > 0.0)
     }
 
     /// The columns that the sweep gives a value here.
-    pub(super) fn assigned(&self) -> impl Iterator<Item = &str> {
+    pub(in crate::report) fn assigned(&self) -> impl Iterator<Item = &str> {
         self.point.assigned.iter().map(|key| column_of_key(key))
     }
 
-    pub(super) fn has_objects(&self) -> bool {
+    pub(in crate::report) fn has_objects(&self) -> bool {
         OBJECT_KEYS.iter().any(|key| self.positive(key).is_some())
     }
 
     /// Whether some deliveries went via the server, and some did not.
-    pub(super) fn mixes_routes(&self) -> bool {
+    pub(in crate::report) fn mixes_routes(&self) -> bool {
         self.positive("via_server_pct").is_some_and(|share| share < 100.0)
     }
 
     /// Whether its delays and routes are those at the measuring node alone.
-    pub(super) fn is_of_measuring_node(&self) -> bool {
+    pub(in crate::report) fn is_of_measuring_node(&self) -> bool {
         self.pooled.as_ref().is_some_and(|pooled| pooled.deliveries.measuring_node_only)
     }
 
     /// Whether it ran a real server.
-    pub(super) fn is_target(&self) -> bool {
+    pub(in crate::report) fn is_target(&self) -> bool {
         self.point.setting("targets").is_some()
     }
 
-    pub(super) fn is_live(&self) -> bool {
+    pub(in crate::report) fn is_live(&self) -> bool {
         self.pooled.as_ref().is_some_and(|pooled| pooled.health.is_some())
     }
 
     /// The server's traffic: a figure, and its unit. Older records have no bytes.
-    pub(super) fn traffic(&self) -> (String, &'static str) {
+    pub(in crate::report) fn traffic(&self) -> (String, &'static str) {
         match self.number("server_out_mbps") {
             Some(_) => (self.figure("server_out_mbps"), "Mbit/s of egress"),
             None => (self.figure("server_datagrams_per_s"), "datagrams a second"),
@@ -331,18 +328,18 @@ impl Summary {
     }
 
     /// What must stand beside any praise of it, such as ` with 7% missed`. Empty where all arrived.
-    pub(super) fn misses(&self) -> String {
+    pub(in crate::report) fn misses(&self) -> String {
         self.positive("missed_pct")
             .map_or(String::new(), |share| format!(" with {} missed", percentage(share)))
     }
 
     /// The mean delay in words, and the misses that are not in it. At a saturated point it is a lower bound.
-    pub(super) fn delay(&self) -> String {
+    pub(in crate::report) fn delay(&self) -> String {
         self.delay_in("mean_ms")
     }
 
     /// The same for any mean of delays.
-    pub(super) fn delay_in(&self, column: &str) -> String {
+    pub(in crate::report) fn delay_in(&self, column: &str) -> String {
         let bound = if self.status().gave_out() { "at least " } else { "" };
         let mean =
             self.number(column).map_or("no delay".into(), |mean| format!("{bound}{} ms", rounded(mean)));
@@ -358,7 +355,7 @@ impl Summary {
     }
 
     /// The point as it would be with only the repeats that the other has too.
-    pub(super) fn over_repeats_of(&self, other: &Self) -> Cow<'_, Self> {
+    pub(in crate::report) fn over_repeats_of(&self, other: &Self) -> Cow<'_, Self> {
         if self.shared_runs(other).count() == self.runs.len() {
             return Cow::Borrowed(self);
         }
@@ -385,7 +382,7 @@ pub(crate) fn title(point: &PointInfo) -> String {
     format!("{}{}", point_field(point, "scheme"), values.collect::<String>())
 }
 
-pub(super) fn point_field(point: &PointInfo, name: &str) -> Field {
+pub(in crate::report) fn point_field(point: &PointInfo, name: &str) -> Field {
     if column_of_key(name) != "in_aop_pct" {
         return Field::of_setting(point.setting(name));
     }
@@ -405,7 +402,7 @@ fn measured_field(fields: &[Field], measured: Option<&Measurements>, name: &str)
 }
 
 /// The columns that an assessment fills.
-pub(super) fn assessed_field(assessment: &Assessment, name: &str) -> Option<Field> {
+pub(in crate::report) fn assessed_field(assessment: &Assessment, name: &str) -> Option<Field> {
     match name {
         "status" => Some(Field::text(assessment.status)),
         "harness" => Some(assessment.harness.map_or(Field::Empty, Field::text)),
@@ -418,139 +415,4 @@ fn note(assessment: &Assessment, words: fn(&Fact) -> String) -> Field {
     Some(assessment.facts().map(words).join("; "))
         .filter(|it| !it.is_empty())
         .map_or(Field::Empty, Field::Text)
-}
-
-pub(crate) struct Results {
-    pub manifest: Manifest,
-    /// By the points' indices.
-    pub summaries: Vec<Summary>,
-    /// Those of a sweep over several axes that had no run when the folder was read.
-    pub(super) planned: Vec<Summary>,
-    /// A message for each run that is left out, because its record is damaged, missing or from elsewhere.
-    pub left_out: Vec<String>,
-    /// A message for each other file that the folder lacks.
-    pub lacking: Vec<String>,
-}
-
-impl Results {
-    pub fn read(folder: &Path) -> Result<Self, BadInput> {
-        let Contents { manifest, records, unrun, left_out, lacking } = Contents::read(folder)?;
-        let planned = unrun.into_iter().map(Summary::new).collect();
-        let mut results = Self { planned, left_out, lacking, ..Self::empty(manifest) };
-        for record in records {
-            results.add(record);
-        }
-        results.pool();
-        Ok(results)
-    }
-
-    pub fn empty(manifest: Manifest) -> Self {
-        Self {
-            manifest,
-            summaries: Vec::new(),
-            planned: Vec::new(),
-            left_out: Vec::new(),
-            lacking: Vec::new(),
-        }
-    }
-
-    /// Whether any point has a number in this column.
-    pub(super) fn is_measured(&self, column: &str) -> bool {
-        self.summaries.iter().any(|point| point.number(column).is_some())
-    }
-
-    pub(super) fn kept_up(&self) -> impl Iterator<Item = &Summary> {
-        self.summaries.iter().filter(|point| point.status().kept_up())
-    }
-
-    /// How many points have such a status.
-    pub(super) fn count(&self, is_such: impl Fn(Status) -> bool) -> usize {
-        self.summaries.iter().filter(|point| is_such(point.status())).count()
-    }
-
-    /// The mean delay that sentences are about, and what they add to its name. It is the measuring node's where
-    /// the figure begins with that.
-    pub(super) fn main_delay(&self) -> (&'static str, &'static str) {
-        match self.manifest.figure.y.iter().flatten().next().map(String::as_str) {
-            Some("measuring_mean_ms") => ("measuring_mean_ms", " at the measuring node"),
-            _ => ("mean_ms", ""),
-        }
-    }
-
-    /// Of the points that kept up, the one that misses the largest share, with that in percent.
-    pub(super) fn most_missed(&self) -> Option<(f64, &Summary)> {
-        let shares = self.kept_up().filter_map(|point| Some((point.number("missed_pct")?, point)));
-        shares.max_by(|a, b| a.0.total_cmp(&b.0))
-    }
-
-    pub(super) fn has_targets(&self) -> bool {
-        self.summaries.iter().any(Summary::is_target)
-    }
-
-    /// The points of a sweep over several axes that have no run.
-    pub(super) fn unrun(&self) -> impl Iterator<Item = &Summary> {
-        self.planned.iter().filter(|it| self.summary(it.point.index).is_none())
-    }
-
-    pub fn records(&self) -> impl Iterator<Item = &Record> {
-        self.summaries.iter().flat_map(|summary| &summary.runs).map(|run| &run.record)
-    }
-
-    pub fn run_count(&self) -> usize {
-        self.summaries.iter().map(|summary| summary.runs.len()).sum()
-    }
-
-    /// Brings the summaries up to date with the runs that were added.
-    pub fn pool(&mut self) {
-        self.summaries.iter_mut().filter(|it| it.runs_pooled < it.runs.len()).for_each(Summary::pool);
-    }
-
-    /// Adds a run, in place of an earlier attempt at it.
-    pub fn add(&mut self, mut record: Record) {
-        let (Ok(place) | Err(place)) = self.place_of(record.point.index);
-        if let Some(neighbour) = self.summaries.get(place).or(self.summaries.last()) {
-            record.point.settings.share_with(&neighbour.point.settings);
-        }
-        let place = self.place_of(record.point.index).unwrap_or_else(|place| {
-            self.summaries.insert(place, Summary::new(record.point.clone()));
-            place
-        });
-        self.summaries[place].add(Run::new(record));
-    }
-
-    fn place_of(&self, point: usize) -> Result<usize, usize> {
-        self.summaries.binary_search_by_key(&point, |summary| summary.point.index)
-    }
-
-    pub fn summary(&self, point: usize) -> Option<&Summary> {
-        self.place_of(point).ok().map(|place| &self.summaries[place])
-    }
-
-    pub fn record(&self, point: usize, repeat: u32) -> Option<&Record> {
-        let summary = self.summary(point)?;
-        Some(&summary.runs[summary.place_of(repeat).ok()?].record)
-    }
-
-    /// The declared metrics, and then any others.
-    pub(super) fn metric_names(&self) -> Vec<&str> {
-        let mut names: Vec<&str> = self.manifest.metrics.iter().map(|metric| metric.name.as_str()).collect();
-        let tallies =
-            self.summaries.iter().flat_map(|point| &point.pooled).flat_map(|pooled| &pooled.metrics.0);
-        let others: BTreeSet<&str> =
-            tallies.map(|it| it.metric.name.as_str()).filter(|it| !names.contains(it)).collect();
-        names.extend(others);
-        names
-    }
-
-    /// A measured column, or a metric that some point has.
-    pub(super) fn column(&self, name: &str) -> Option<Column> {
-        self.summaries.iter().find_map(|point| point.column(name))
-    }
-
-    /// The columns that name a point: the three that every table has, then every other swept key.
-    pub fn point_columns(&self) -> Vec<&str> {
-        let always = ["scheme", "peers", "in_aop_pct"];
-        let swept = self.manifest.swept.iter().map(|key| column_of_key(key));
-        always.into_iter().chain(swept.filter(|name| !always.contains(name) && *name != "repeats")).collect()
-    }
 }
