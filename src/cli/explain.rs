@@ -122,6 +122,9 @@ fn quoted(words: &[String]) -> Option<String> {
 
 /// What a gate that has failed ends with: the first lines on its worst point.
 pub(super) fn first_lines(folder: &Path, results: &Results, is_at_fault: impl Fn(&Summary) -> bool) {
+    if !results.summaries.iter().any(&is_at_fault) {
+        return;
+    }
     if let Some(worst) = Explanation::all_of(results).into_iter().find(|it| is_at_fault(it.point)) {
         let more = command(folder, results, worst.point).unwrap_or_default();
         output::complain("evidence", &format!("{}  More: {more}", Voice::Console.passage(&worst)));

@@ -6,6 +6,7 @@ use super::pattern::{Common, Measure, Role};
 use crate::geometry::{Circle, Point};
 use crate::ids::{EventId, NodeId};
 use crate::measure::groups::Grouping;
+use crate::measure::owed::Pair;
 use crate::network::{Network, Topology};
 use crate::units::{Length, Span, Time};
 use crate::workload::Workload;
@@ -27,6 +28,17 @@ pub(super) struct Case {
 }
 
 impl Case {
+    #[inline]
+    pub fn of_update(
+        time: Time,
+        (event, receiver): Pair,
+        subject: Circle,
+        audience: u32,
+        delay: Span,
+    ) -> Self {
+        Self { time, receiver, sender: event.source, event: Some(event), subject, audience, delay }
+    }
+
     pub fn peer(&self, role: Role) -> NodeId {
         if role == Role::Receiver { self.receiver } else { self.sender }
     }

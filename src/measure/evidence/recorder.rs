@@ -16,7 +16,7 @@ use super::stalls::{Growth, Series, Stalls};
 use crate::geometry::Circle;
 use crate::ids::NodeId;
 use crate::measure::excuses::{Excuse, Excuses};
-use crate::measure::owed::{Miss, Pair};
+use crate::measure::owed::{Miss, Pair, Progress};
 use crate::measure::sight::{Sample, true_position};
 use crate::measure::unexplained::{FEWEST_DELIVERIES, SHORTEST_SIGHT};
 use crate::network::Network;
@@ -113,16 +113,9 @@ impl<'w> EvidenceRecorder<'w> {
         audience: u32,
         delay: Span,
     ) {
-        let Delivery { event, effect: subject, lateness, .. } = *delivery;
-        self.samples[Layer::Delivered as usize].offer(|| Case {
-            time,
-            receiver,
-            sender: event.source,
-            event: Some(event),
-            subject,
-            audience,
-            delay: delay - lateness,
-        });
+        let Delivery { event, effect, lateness, .. } = *delivery;
+        self.samples[Layer::Delivered as usize]
+            .offer(|| Case::of_update(time, (event, receiver), effect, audience, delay - lateness));
     }
 
     pub fn on_duplicate(&mut self, pair: Pair) {
@@ -142,20 +135,10 @@ impl<'w> EvidenceRecorder<'w> {
 
     /// This alone is for one that does not count.
     pub fn sample_miss(&mut self, time: Time, miss: &Miss, excuse: Excuse) {
-        let (layer, Miss { event, receiver, progress, .. }) =
-            (if excuse == Excuse::Unexplained { Layer::Missed } else { Layer::Excused }, *miss);
-        self.samples[layer as usize].offer(|| {
-            let (subject, audience) = (progress.effect, progress.audience);
-            Case {
-                time,
-                receiver,
-                sender: event.source,
-                event: Some(event),
-                subject,
-                audience,
-                delay: Span::ZERO,
-            }
-        });
+        let layer = if excuse == Excuse::Unexplained { Layer::Missed } else { Layer::Excused };
+        let Progress { effect, audience, .. } = miss.progress;
+        self.samples[layer as usize]
+            .offer(|| Case::of_update(time, miss.pair(), effect, audience, Span::ZERO));
     }
 
     pub fn on_sample(&mut self, time: Time, viewer: NodeId, sample: &Sample) {

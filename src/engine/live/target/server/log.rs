@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::engine::live::control::WorkerMessage;
-use crate::os::Excerpt;
-use crate::os::{self, Secret};
+use crate::os::{self, Excerpt, Secret};
 
 /// A server that logs each message would otherwise load the harness.
 const MOST_BYTES_A_REPORT: usize = 16 << 10;
