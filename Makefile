@@ -60,8 +60,8 @@ RUST_TEST_THREADS ?= 4
 test:
 	RUST_TEST_THREADS=$(RUST_TEST_THREADS) $(CARGO) test --locked
 
-# BENCH names the groups to run, of sim, explain, programs, live, brokers and figures. Together they take half an hour.
-# So does the group endurance, which runs only when it is named; FOR=10min shortens it.
-# The group sort, of about four minutes, must be named too.
+# BENCH names the groups to run, of sim, explain, programs, live, brokers, bots, games and figures. Together they take 40 minutes.
+# These run only when they are named: endurance (half an hour; FOR=10min shortens it), luanti (a quarter of an hour), sort, and
+# tcp-loss, which makes a network namespace.
 bench:
 	$(CARGO) bench --locked --bench targets -- $(BENCH)

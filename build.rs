@@ -8,7 +8,7 @@ fn main() -> io::Result<()> {
     let mut files = Vec::new();
     for entry in fs::read_dir("experiments")? {
         let name = entry?.file_name().to_string_lossy().into_owned();
-        if name.ends_with(".toml") || name.ends_with(".py") {
+        if [".toml", ".py", ".lua", ".mjs", ".sh"].iter().any(|ending| name.ends_with(ending)) {
             files.push(name);
         }
     }

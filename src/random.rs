@@ -33,6 +33,7 @@ pub(crate) enum Purpose {
     Reconnect = 21,
     Heading = 22,
     Evidence = 23,
+    Script = 24,
 }
 
 /// The root of a family of streams.

@@ -70,6 +70,13 @@ fn measure(mut command: Command, folder: PathBuf, wants_memory: bool) -> Result<
     Ok(Finished { folder, seconds, peak_mib, points })
 }
 
+/// Runs a shell's line in the folder, unless that has the file already.
+pub fn install(folder: &Path, file: &str, line: &str) -> Result<()> {
+    let run = || Command::new("sh").args(["-c", line]).current_dir(folder).stdout(std::io::stderr()).status();
+    ensure!(folder.join(file).exists() || run()?.success(), "`{line}` has failed");
+    Ok(())
+}
+
 /// Whichever thread started them.
 pub fn descendants(id: u32) -> Vec<u32> {
     let tasks = std::fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten();

@@ -1,10 +1,13 @@
 //! Measures the release binary against its targets for speed, memory and fidelity. Run it on an idle machine.
 //!
-//! `cargo bench -- sim live` names the groups to run; by default all but `endurance` and `sort`.
+//! `cargo bench -- sim live` names the groups to run; by default all but those in `ONLY_WHEN_NAMED`.
 
+mod bare_client;
+mod bots;
 mod brokers;
 mod command;
 mod endurance;
+mod games;
 mod heap;
 mod live;
 mod precision;
@@ -13,7 +16,10 @@ mod scorecard;
 mod sim;
 mod sort;
 
-// The product tests' sandbox, mock server and hold on processes, of which `precision` uses a part.
+// The product tests' sandbox, mock server and hold on processes, of which the groups use a part.
+#[allow(dead_code)]
+#[path = "../../tests/product/game_support.rs"]
+mod game_support;
 #[allow(dead_code)]
 #[path = "../../tests/product/processes.rs"]
 mod processes;
@@ -30,21 +36,28 @@ use self::scorecard::Scorecard;
 
 type Group = (&'static str, fn(&mut Scorecard) -> anyhow::Result<()>);
 
-const GROUPS: [Group; 8] = [
+const GROUPS: [Group; 12] = [
     ("sim", sim::measure),
     ("explain", sim::measure_explaining),
     ("programs", programs::measure),
     ("live", live::measure),
     ("brokers", brokers::measure),
+    ("bots", bots::measure),
+    ("games", games::measure_precision),
+    ("tcp-loss", games::measure_tcp_loss),
+    ("luanti", games::measure_luanti),
     ("figures", live::measure_figures),
     ("endurance", endurance::measure),
     ("sort", sort::measure),
 ];
-const ONLY_WHEN_NAMED: [&str; 2] = ["endurance", "sort"];
+const ONLY_WHEN_NAMED: [&str; 4] = ["tcp-loss", "luanti", "endurance", "sort"];
 
 fn main() -> anyhow::Result<ExitCode> {
     let chosen: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    if chosen == [bare_client::ROLE] {
+        return bare_client::run().map(|()| ExitCode::SUCCESS);
+    }
     if let Some(unknown) = chosen.iter().find(|name| GROUPS.iter().all(|(group, _)| group != name)) {
         anyhow::bail!("there is no group {unknown}; choose from {}", GROUPS.map(|group| group.0).join(", "));
     }

@@ -19,7 +19,8 @@ Examples:
   peerbench init python                   a scheme of your own, with its experiment
   peerbench init brokers                  real servers, to copy for your own
   peerbench init launch                   the same through a ramp, a spike and a deploy
-  peerbench init udp                      a real server with bots of its own";
+  peerbench init websocket                a game server, and its bots in a page of Lua
+  peerbench init udp                      a real server with a bot program";
 
 /// Writes a commented copy of a built-in experiment, or lists them
 #[derive(Args)]
@@ -54,6 +55,8 @@ fn write(name: &str) -> Result<String, BadInput> {
     let own = format!("{name}.toml");
     let mut files = vec![(own.as_str(), experiment.text)];
     files.extend(experiment.companions().map(|(path, text)| -> (&str, &str) { (path, text) }));
+    // All starters have the same.
+    files.extend(experiment.annotations().filter(|(path, _)| !Path::new(path).exists()));
     let mut written = Vec::new();
     for (path, text) in &files {
         written.push(write_new(path, text).map_err(|error| match error.kind() {

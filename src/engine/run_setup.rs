@@ -15,23 +15,33 @@ pub(crate) struct RunSetup<'s> {
     pub repeat: u32,
     pub workload: Workload,
     pub network: Network,
+    /// Where a server owns the movement, the workload only says where bots steer, and this is the true world.
+    told: Option<Workload>,
 }
 
 impl<'s> RunSetup<'s> {
     pub fn new(scenario: &'s Scenario, repeat: u32) -> Self {
         let workload = scenario.workload(repeat);
-        Self { scenario, repeat, network: scenario.network(&workload), workload }
+        let is_told = scenario.subject.target().is_some_and(|target| target.settings.server_has_authority());
+        let told = is_told.then(|| scenario.workload(repeat).moved_by_the_server());
+        Self { scenario, repeat, network: scenario.network(&workload), workload, told }
+    }
+
+    pub fn true_world(&self) -> &Workload {
+        self.told.as_ref().unwrap_or(&self.workload)
     }
 
     /// Only a point's first repeat is pictured.
     pub fn referee(&self) -> Referee<'_> {
-        let Self { scenario, workload, network, .. } = self;
+        let (Self { scenario, network, .. }, workload) = (self, self.true_world());
         let mut referee = Referee::new(workload, network, scenario.subject.metrics(), self.repeat == 0);
         referee.drawn_server_site =
             scenario.sites.as_ref().and_then(|sites| sites.drawn_for_server(workload.seed));
         let Some(target) = scenario.subject.target() else { return referee };
         let settings = &scenario.settings.network;
-        let is_alike = settings.longest_access() == Span::ZERO && scenario.sites.is_none();
+        let is_alike = settings.longest_access() == Span::ZERO
+            && scenario.sites.is_none()
+            && !network.topology.loses_any();
         referee.watching_target(
             target.settings.transport.is_stream() && is_alike && settings.jitter == Span::ZERO,
             target.settings.reconnect.0.map(BackOff::longest_wait),

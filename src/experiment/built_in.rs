@@ -3,6 +3,9 @@
 /// The names and texts of the files in experiments/.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/experiments.rs"));
 
+/// What editors read of the scripts' interface.
+const ANNOTATIONS: &str = "peerbench.d.lua";
+
 #[derive(Clone, Copy)]
 pub(crate) struct BuiltIn {
     pub name: &'static str,
@@ -28,5 +31,11 @@ impl BuiltIn {
             .iter()
             .copied()
             .filter(move |(file, _)| file.split_once('_').is_some_and(|it| it.0 == self.name))
+    }
+
+    /// The annotations for editors, where it has a script.
+    pub fn annotations(self) -> Option<(&'static str, &'static str)> {
+        self.companions().find(|(file, _)| file.ends_with(".lua"))?;
+        FILES.iter().copied().find(|(file, _)| *file == ANNOTATIONS)
     }
 }

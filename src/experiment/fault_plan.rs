@@ -97,6 +97,9 @@ impl FaultSettings {
             return Err(refuse("lasts", reason));
         }
         Invalid::unless_within(&format!("{key}.lasts"), lasts, INSTANT..=longest.min(closes - self.at))?;
+        if self.instance == Some(0) {
+            return Err(refuse("instance", "instances count from 1".into()));
+        }
         let fault = Fault {
             name: name.into(),
             kind: self.kind,
@@ -105,6 +108,7 @@ impl FaultSettings {
             jitter: self.jitter.unwrap_or_default(),
             loss_pct: self.loss_pct.unwrap_or_default(),
             words: self.words.clone().unwrap_or_default(),
+            instance: self.instance.map(|number| number - 1),
             chosen: Vec::new(),
         };
         match self.kind {

@@ -26,6 +26,7 @@ pub(crate) struct FaultSettings {
     pub(super) jitter: Option<Span>,
     pub(super) loss_pct: Option<f64>,
     pub(super) words: Option<Vec<String>>,
+    pub(super) instance: Option<usize>,
 }
 
 /// The name of a fault as it is written, which is by default its kind.
@@ -80,6 +81,7 @@ impl FaultSettings {
         let applies = |name: &str| match name {
             "site" | "class" | "share_pct" | "peers" => self.kind.chooses_peers(),
             "delay" | "jitter" | "loss_pct" => self.kind == FaultKind::Degrade,
+            "instance" => !self.kind.chooses_peers(),
             "words" => self.kind == FaultKind::Command,
             _ => true,
         };

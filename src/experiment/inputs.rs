@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
@@ -104,22 +105,45 @@ impl Inputs {
         Self { folder: experiment.parent().unwrap_or(Path::new("")).into(), rules, ..Self::default() }
     }
 
-    /// Notes the files of a program or a target, and returns its folder.
+    /// That of a program or a target.
+    pub(super) fn folder_of(
+        &self,
+        table: &str,
+        name: &str,
+        settings: &ProgramSettings,
+    ) -> Result<PathBuf, Invalid> {
+        let named = Path::new(".").join(&self.folder).join(settings.folder.as_deref().unwrap_or(""));
+        let refuse = |error| {
+            Invalid::new(format!("{table}.{name}.folder"), Unreadable::cannot_read(&named, error).to_string())
+        };
+        named.canonicalize().map_err(refuse)
+    }
+
+    /// Notes its files, and returns its folder.
     pub(super) fn program(
         &mut self,
         table: &str,
         name: &str,
         settings: &ProgramSettings,
     ) -> Result<PathBuf, Invalid> {
-        let named = Path::new(".").join(&self.folder).join(settings.folder.as_deref().unwrap_or(""));
         let refuse =
             |key: &str, error: Unreadable| Invalid::new(format!("{table}.{name}.{key}"), error.to_string());
-        let folder =
-            named.canonicalize().map_err(|error| refuse("folder", Unreadable::cannot_read(&named, error)))?;
+        let folder = self.folder_of(table, name, settings)?;
         let files: Vec<PathBuf> = settings.files.iter().map(|file| folder.join(file)).collect();
-        input::limit_size(&folder, &files, MAX_PROGRAM_MIB).map_err(|error| refuse("files", error))?;
+        let all =
+            files.iter().map(|file| input::files_below(file)).flatten_ok().collect::<Result<Vec<_>, _>>();
+        all.and_then(|all| input::limit_size(&folder, &all, MAX_PROGRAM_MIB))
+            .map_err(|error| refuse("files", error))?;
         for (file, original) in settings.files.iter().zip(files) {
-            let copy = format!("{}/{}", folder_of_copies(name), file.trim_start_matches("./"));
+            // The results would come to lie in what is copied.
+            if original.canonicalize().is_ok_and(|it| it == folder) {
+                return Err(refuse(
+                    "files",
+                    Unreadable::new(Path::new(file), "name the files and folders within it"),
+                ));
+            }
+            let copy =
+                format!("{}/{}", folder_of_copies(name), file.trim_start_matches("./").trim_end_matches('/'));
             if self.program_files.iter().all(|known| known.copy != copy) {
                 let sha256 = input::digest(&original).map_err(|error| refuse("files", error))?;
                 self.program_files.push(InputCopy { copy, sha256, original });

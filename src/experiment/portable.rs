@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Scenario;
 use super::inputs::{COPIES, Inputs, folder_of_copies};
-use crate::input::{Rules, files_at};
+use crate::input::{Rules, files_below};
 use crate::registry::{Registry, SchemeSpec};
 
 /// Its settings as JSON, with paths that lead to its files from where that process runs.
@@ -29,7 +29,7 @@ impl Packer {
     pub fn new(inputs: &Inputs, is_remote: bool) -> anyhow::Result<Self> {
         let (copies, mut files) = (inputs.copies(), Vec::new());
         for input in copies.iter().filter(|_| is_remote) {
-            for file in files_at(&input.original)? {
+            for file in files_below(&input.original)? {
                 let inner =
                     file.strip_prefix(&input.original)?.iter().map(|name| format!("/{}", name.display()));
                 files.push((file.clone(), input.copy.clone() + &inner.collect::<String>()));

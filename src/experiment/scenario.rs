@@ -75,6 +75,10 @@ impl Scenario {
                     let reason = format!("a command is for real servers, and {} is a scheme", scheme.name());
                     return Err(Invalid::new(format!("faults.{}.kind", fault.name), reason));
                 }
+                if let Some((fault, _)) = self.faults.iter().find(|it| !it.0.strikes(0)) {
+                    let reason = format!("{} is a scheme, whose server has one instance", scheme.name());
+                    return Err(Invalid::new(format!("faults.{}.instance", fault.name), reason));
+                }
                 self.typical_peers().iter().try_for_each(|peer| scheme.validate(peer))
             }
             Subject::Target(target) => self.validate_for(target),
@@ -82,23 +86,7 @@ impl Scenario {
     }
 
     fn validate_for(&self, target: &Target) -> Result<(), Invalid> {
-        let network = &self.settings.network;
-        let of_a_class = network.all_classes().iter().position(|class| class.access.loss.pct > 0.0);
         let faults = Vec::from_iter(self.faults.iter().map(|(fault, _)| fault));
-        let of_a_fault = faults.iter().find(|fault| fault.loss_pct > 0.0);
-        let lossy = of_a_class
-            .map(|place| format!("network.classes[{place}].loss_pct"))
-            .or((network.loss_pct > 0.0).then(|| "network.loss_pct".into()))
-            .or(of_a_fault.map(|fault| format!("faults.{}.loss_pct", fault.name)));
-        if let Some(key) = lossy
-            && target.settings.transport.is_stream()
-        {
-            let reason = format!(
-                "{} is reached over TCP, whose segments only the kernel can lose and send again; set this to 0, or use tc netem",
-                target.name
-            );
-            return Err(Invalid::new(key, reason));
-        }
         faults.iter().try_for_each(|fault| target.validate_fault(fault, &faults))?;
         target.validate_grid(&self.constants(), self.hop(|matrix| matrix.longest))
     }
@@ -184,7 +172,8 @@ impl Scenario {
     }
 
     pub fn network(&self, workload: &Workload) -> Network {
-        Network::new(&self.settings.network, &self.settings.server, self.sites.as_ref(), workload)
+        let instances = self.subject.target().map_or(1, |target| target.settings.instances());
+        Network::new(&self.settings.network, &self.settings.server, self.sites.as_ref(), instances, workload)
     }
 }
 
@@ -215,9 +204,12 @@ fn own_subject(
         let program = Program { name: name.clone(), settings: program.clone(), folder };
         (Subject::Scheme(Arc::new(program)), format!("programs.{name}.metrics"))
     } else if let Some(target) = settings.targets.get(&name) {
-        let folder = inputs.program("targets", &name, &target.program())?;
-        let target = Target { name: name.clone(), settings: target.clone(), folder };
-        (Subject::Target(Arc::new(target)), format!("targets.{name}.metrics"))
+        let folder = inputs.folder_of("targets", &name, &target.program())?;
+        let loaded = Target::load(&name, target, folder)?;
+        let mut kept = target.program();
+        kept.files.retain(|file| !loaded.awaits_install(file));
+        inputs.program("targets", &name, &kept)?;
+        (Subject::Target(Arc::new(loaded)), format!("targets.{name}.metrics"))
     } else if known.contains(&name.as_str()) {
         let parameters = settings.schemes.get(&name).and_then(|table| table.as_table()).cloned();
         (Subject::Scheme(registry.build("scheme", &name, &parameters.unwrap_or_default())?), "scheme".into())

@@ -33,9 +33,9 @@ impl Source {
         match BuiltIn::named(&name) {
             Some(built_in) if !path.is_file() => {
                 match built_in.companions().find(|it| !Path::new(it.0).exists()) {
-                    Some((file, _)) => {
-                        Err(BadInput(format!("{name} needs {file}; `peerbench init {name}` writes both")))
-                    }
+                    Some((file, _)) => Err(BadInput(format!(
+                        "{name} needs {file}; `peerbench init {name}` writes all its files"
+                    ))),
                     None => Ok(Self { path: format!("{name}.toml").into(), text: built_in.text.into() }),
                 }
             }

@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
+use walkdir::{DirEntry, WalkDir};
 
 pub(crate) use dialect::{DecimalMark, Dialect, Separator};
 pub(crate) use header::{Heading, Titles};
@@ -66,6 +67,23 @@ pub(crate) fn files_at(path: &Path) -> Result<Vec<PathBuf>, Unreadable> {
     Ok(files)
 }
 
+/// The same with the folders within it.
+pub(crate) fn files_below(path: &Path) -> Result<Vec<PathBuf>, Unreadable> {
+    let is_wanted =
+        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let entries =
+        WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted);
+    let refuse = |error: walkdir::Error| {
+        let cause = error.io_error().map_or("its links lead in a circle".into(), ToString::to_string);
+        Unreadable::new(error.path().unwrap_or(path), format!("cannot read it: {cause}"))
+    };
+    entries
+        .filter_ok(|entry| !entry.file_type().is_dir())
+        .map_ok(DirEntry::into_path)
+        .try_collect()
+        .map_err(refuse)
+}
+
 /// Refuses files that are too large together, without reading them. `whole` is what the user named.
 pub(crate) fn limit_size(whole: &Path, files: &[PathBuf], limit_mib: u64) -> Result<(), Unreadable> {
     let mut bytes = 0;
@@ -90,10 +108,17 @@ pub(crate) fn limit_size(whole: &Path, files: &[PathBuf], limit_mib: u64) -> Res
     Ok(())
 }
 
+/// Of a script or a certificate.
+pub(crate) fn read_small_text(path: &Path) -> Result<String, Unreadable> {
+    limit_size(path, &[path.into()], 16)?;
+    let bytes = fs::read(path).map_err(|error| Unreadable::cannot_read(path, error))?;
+    decode(bytes).ok_or_else(|| Unreadable::new(path, "it is not UTF-8 text; save it as that"))
+}
+
 /// The SHA-256 of a file, or of a folder's names and files, in hexadecimal.
 pub(crate) fn digest(path: &Path) -> Result<String, Unreadable> {
     let mut hasher = Sha256::new();
-    for file in files_at(path)? {
+    for file in files_below(path)? {
         hasher.update(file.strip_prefix(path).unwrap_or(&file).as_os_str().as_encoded_bytes());
         hasher.update(fs::read(&file).map_err(|error| Unreadable::cannot_read(&file, error))?);
     }

@@ -1,10 +1,10 @@
-//! The results of each class of peers, and of each site.
+//! The results of each class of peers, of each site, and of each instance of a real server.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::column::{Tally, merge_optional};
+use super::column::{Tally, both, merge_optional};
 use super::delays::{Delays, PackedDelays};
 use super::links::Links;
 use super::sight::{Ages, Awareness, Sample};
@@ -21,6 +21,29 @@ const MOST_EXACT: usize = 32;
 pub(crate) enum Grouping {
     Class,
     Site,
+    Instance,
+    /// It has no peers, and only its process.
+    Service,
+}
+
+impl Grouping {
+    pub const OF_PEERS: [Self; 3] = [Self::Class, Self::Site, Self::Instance];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Class => "class",
+            Self::Site => "site",
+            Self::Instance => "instance",
+            Self::Service => "service",
+        }
+    }
+}
+
+/// Of an instance or a service, in the window.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct ProcessUsage {
+    pub cpu: Option<Span>,
+    pub memory_bytes: Option<u64>,
 }
 
 /// What some of the peers received, showed and carried.
@@ -32,11 +55,17 @@ pub(crate) struct Group<D = PackedDelays> {
     pub missed: u64,
     pub sight: Option<(Awareness, Ages<D>)>,
     pub links: Links,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub process: Option<ProcessUsage>,
 }
 
 impl<D> Group<D> {
+    fn empty(by: Grouping, name: &str, delays: D) -> Self {
+        Self { by, name: name.into(), delays, missed: 0, sight: None, links: Links::default(), process: None }
+    }
+
     fn map<E>(&self, convert: fn(&D) -> E) -> Group<E> {
-        let Self { by, name, delays, missed, sight, links } = self;
+        let Self { by, name, delays, missed, sight, links, process } = self;
         let sight = sight.as_ref().map(|(awareness, ages)| (awareness.clone(), ages.map(convert)));
         Group {
             by: *by,
@@ -45,17 +74,28 @@ impl<D> Group<D> {
             missed: *missed,
             sight,
             links: links.clone(),
+            process: *process,
         }
     }
 }
 
 impl Group {
+    pub fn of_process(by: Grouping, name: &str, usage: ProcessUsage) -> Self {
+        Self { process: Some(usage), ..Self::empty(by, name, PackedDelays::of(&Delays::default())) }
+    }
+
     /// One group's results from several runs, as one.
     pub fn pool<'g>(runs: impl Iterator<Item = &'g Self>) -> Option<Group<Delays>> {
         runs.map(|group| group.map(PackedDelays::unpack)).reduce(|mut ours, theirs| {
             ours.delays.merge(&theirs.delays);
             ours.missed += theirs.missed;
             ours.links.merge(&theirs.links);
+            merge_optional(&mut ours.process, &theirs.process, |ours, theirs| {
+                *ours = ProcessUsage {
+                    cpu: both(ours.cpu, theirs.cpu),
+                    memory_bytes: ours.memory_bytes.max(theirs.memory_bytes),
+                };
+            });
             merge_optional(&mut ours.sight, &theirs.sight, |ours, theirs| {
                 ours.0.merge(&theirs.0);
                 ours.1.merge(&theirs.1);
@@ -67,32 +107,37 @@ impl Group {
 
 pub(super) struct GroupRecorder {
     topology: Arc<Topology>,
-    /// The classes, and then the sites.
-    groups: Vec<Group<Delays>>,
-    classes: usize,
+    /// The classes, the sites and the instances.
+    groups: [Vec<Group<Delays>>; 3],
 }
 
 impl GroupRecorder {
-    /// `None` where the network has neither classes nor sites.
+    /// `None` where the network has none.
     pub fn of(network: &Network) -> Option<Box<Self>> {
-        let kinds = [(Grouping::Class, &network.classes), (Grouping::Site, &network.sites)];
-        let groups = kinds.into_iter().flat_map(|(by, names)| {
-            let delays = if names.len() > MOST_EXACT { Delays::with_digits(2) } else { Delays::default() };
-            let group =
-                Group { by, name: String::new(), delays, missed: 0, sight: None, links: Links::default() };
-            names.iter().map(move |name| Group { name: name.clone(), ..group.clone() })
+        let names = [&network.classes, &network.sites, &network.instances];
+        let groups = std::array::from_fn(|kind| {
+            let delays =
+                if names[kind].len() > MOST_EXACT { Delays::with_digits(2) } else { Delays::default() };
+            names[kind]
+                .iter()
+                .map(|name| Group::empty(Grouping::OF_PEERS[kind], name, delays.clone()))
+                .collect()
         });
-        let (topology, classes) = (network.topology.clone(), network.classes.len());
-        Some(Box::new(Self { topology, groups: groups.collect(), classes }))
-            .filter(|it| !it.groups.is_empty())
+        names
+            .iter()
+            .any(|it| !it.is_empty())
+            .then(|| Box::new(Self { topology: network.topology.clone(), groups }))
     }
 
     #[inline]
     fn for_groups_of(&mut self, peer: NodeId, mut record: impl FnMut(&mut Group<Delays>)) {
-        let (classes, sites) = self.groups.split_at_mut(self.classes);
-        let groups =
-            [classes.get_mut(self.topology.class_of(peer)), sites.get_mut(self.topology.site_of(peer))];
-        groups.into_iter().flatten().for_each(&mut record);
+        let places =
+            [self.topology.class_of(peer), self.topology.site_of(peer), self.topology.instance_of(peer)];
+        self.groups
+            .iter_mut()
+            .zip(places)
+            .filter_map(|(groups, place)| groups.get_mut(place))
+            .for_each(&mut record);
     }
 
     #[inline]
@@ -118,7 +163,7 @@ impl GroupRecorder {
         for (id, peer) in workload.peers() {
             self.for_groups_of(id, |group| group.links.add(peer, &meters[id.index()], workload.window));
         }
-        let present = self.groups.iter().filter(|group| group.links.peer_seconds > 0.0);
+        let present = self.groups.iter().flatten().filter(|group| group.links.peer_seconds > 0.0);
         present.map(|group| group.map(PackedDelays::of)).collect()
     }
 }

@@ -53,7 +53,7 @@ pub(crate) use evidence::{
     Cause, Causes, Common, Details, Growth, Holder, Layer, Measure, Pattern, PeerRecorder, PeerRow, Ranking,
     Receiver, Role, Spell, Stalls, Step, Symptom, Trail,
 };
-pub(crate) use groups::{Group, Grouping};
+pub(crate) use groups::{Group, Grouping, ProcessUsage};
 pub(crate) use health::{Health, HostLoad, capped_buffer_remedy};
 pub(crate) use load::{Overload, Resource};
 pub(crate) use machine::Machine;

@@ -138,20 +138,11 @@ impl<'w> SceneBuilder<'w> {
         };
         let shown: Vec<bool> =
             [true].into_iter().chain(workload.peers().map(|(id, _)| distance(id) <= limit)).collect();
-        let frame = |index| {
-            let time = frame_times.first + frame_times.step * index;
-            let present =
-                workload.peers().filter(|(id, peer)| shown[id.index()] && peer.session.covers(time, time));
-            let watched = workload.peer(focus);
-            let bound = Circle::new(watched.track.position(time), watched.aoi_radius);
-            Frame {
-                time,
-                peers: present.map(|(id, peer)| (id, peer.track.position(time))).collect(),
-                shapes: Vec::new(),
-                cone: workload
-                    .heading(watched, time)
-                    .map(|it| Cone::new(bound, it, workload.constants.aoi_angle)),
-            }
+        let frame = |index| Frame {
+            time: frame_times.first + frame_times.step * index,
+            peers: Vec::new(),
+            shapes: Vec::new(),
+            cone: None,
         };
         let scene = Scene {
             world_size: workload.constants.world_size,
@@ -211,7 +202,18 @@ impl<'w> SceneBuilder<'w> {
         }
     }
 
-    pub fn finish(self) -> Scene {
+    /// Only now is it known where a server that owns the movement has put the peers.
+    pub fn finish(mut self) -> Scene {
+        let (workload, watched) = (self.workload, self.workload.peer(self.scene.focus));
+        for Frame { time, peers, cone, .. } in &mut self.scene.frames {
+            let present = workload
+                .peers()
+                .filter(|(id, peer)| self.shown[id.index()] && peer.session.covers(*time, *time));
+            *peers = present.map(|(id, peer)| (id, peer.track.position(*time))).collect();
+            let bound = Circle::new(watched.track.position(*time), watched.aoi_radius);
+            *cone =
+                workload.heading(watched, *time).map(|it| Cone::new(bound, it, workload.constants.aoi_angle));
+        }
         self.scene
     }
 }

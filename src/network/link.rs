@@ -184,6 +184,14 @@ impl Link {
         legs.into_iter().try_fold(leaves, |time, leg| self.cross(leg, ends, time))
     }
 
+    /// To `to` and back at that time, with no jitter and no queue.
+    pub fn round_trip(&self, to: NodeId, time: Time) -> Span {
+        let legs = [self.node, to]
+            .into_iter()
+            .flat_map(|end| self.topology.degradations(end, time).chain([self.topology.access(end)]));
+        legs.fold(self.delays[self.topology.site_of(to)], |sum, leg| sum + leg.delay) * 2
+    }
+
     /// Why a datagram that left then was lost in flight. On a link that a fault has made lossy, that is the fault.
     pub fn loss_in_flight(&self, leaves: Time, to: NodeId) -> Loss {
         let ends = [self.node, to];

@@ -9,6 +9,7 @@ mod meter;
 mod nat;
 mod processor;
 mod queue;
+mod retransmission;
 mod settings;
 mod sites;
 #[cfg(test)]
@@ -21,6 +22,7 @@ pub(crate) use matrix::{Matrix, MatrixSettings, SiteName};
 pub(crate) use meter::{LONG_WAIT, Meter, ServerSecond};
 pub(crate) use nat::{Nat, Wire};
 pub(crate) use processor::Processor;
+pub(crate) use retransmission::Retransmitter;
 pub(crate) use settings::{ClassSettings, Leg, NatKind, NetworkSettings, ServerSettings};
 pub(crate) use sites::{Sites, sites_in_words};
 pub(crate) use topology::{LinkSpec, Network, Topology};

@@ -24,6 +24,7 @@ pub(crate) struct Topology {
     /// By node. Each is empty where there is only one.
     class_of: Vec<u16>,
     site_of: Vec<u16>,
+    instance_of: Vec<u16>,
     pub(super) has_access_links: bool,
     /// Whether a hop takes just the delay between its sites, and loses nothing.
     pub(super) is_exact: bool,
@@ -42,6 +43,12 @@ impl Topology {
     #[inline]
     pub fn site_of(&self, node: NodeId) -> usize {
         self.site_of.get(node.index()).map_or(0, |site| usize::from(*site))
+    }
+
+    /// The place of a bot's server among a target's instances.
+    #[inline]
+    pub fn instance_of(&self, bot: NodeId) -> usize {
+        self.instance_of.get(bot.index()).map_or(0, |instance| usize::from(*instance))
     }
 
     fn class(&self, node: NodeId) -> Option<&Class> {
@@ -119,9 +126,10 @@ pub(crate) struct LinkSpec {
 /// The whole of it, from which each node's link is cut.
 pub(crate) struct Network {
     pub topology: Arc<Topology>,
-    /// The names of the classes and of the run's sites, where the experiment has any.
+    /// The names of the classes, of the run's sites and of a target's instances, where the experiment has any.
     pub classes: Vec<String>,
     pub sites: Vec<String>,
+    pub instances: Vec<String>,
     /// From each site, with the shortest and the longest of them.
     delays: Vec<(Arc<[Span]>, [Span; 2])>,
     longest_access: Span,
@@ -140,12 +148,15 @@ impl Network {
         settings: &NetworkSettings,
         server: &ServerSettings,
         sites: Option<&Sites>,
+        instances: usize,
         workload: &Workload,
     ) -> Self {
         let (classes, layout) = (settings.all_classes(), sites.map(|sites| sites.lay_out(workload)));
         let layout = layout.unwrap_or_default();
         let has_access_links = classes.iter().any(|class| class.access != Leg::default());
         let class_of = [0].into_iter().chain(workload.peers().map(|(_, peer)| peer.class));
+        let instance_of =
+            [0].into_iter().chain(workload.peers().map(|(_, peer)| (peer.slot % instances) as u16));
         let delays = if sites.is_some() { layout.delays } else { vec![Arc::from([settings.delay])] };
         Self {
             classes: classes
@@ -154,6 +165,7 @@ impl Network {
                 .map(|it| it.name.clone())
                 .collect(),
             sites: layout.names,
+            instances: (1..=instances).filter(|_| instances > 1).map(|number| number.to_string()).collect(),
             delays: delays.into_iter().map(with_extremes).collect(),
             longest_access: settings.longest_access(),
             burst_bytes: settings.burst_bytes,
@@ -165,6 +177,7 @@ impl Network {
                 core: settings.core(),
                 class_of: if classes.len() > 1 { class_of.collect() } else { Vec::new() },
                 site_of: layout.site_of,
+                instance_of: if instances > 1 { instance_of.collect() } else { Vec::new() },
                 has_access_links,
                 is_exact: !has_access_links
                     && settings.jitter == Span::ZERO

@@ -7,6 +7,7 @@ mod escapes;
 mod excerpt;
 mod frozen;
 mod guarded;
+mod last_command;
 mod limits;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -24,6 +25,7 @@ pub(crate) use cores::OneCore;
 pub(crate) use excerpt::Excerpt;
 pub(crate) use frozen::Frozen;
 pub(crate) use guarded::{GUARD, Guarded, NOT_STARTED, guard};
+pub(crate) use last_command::LastCommand;
 pub(crate) use limits::{RECEIVE_BUFFER_BYTES, ask_for_receive_buffer, raise_limit};
 pub(crate) use memory::{is_out_of_memory, peak_memory_bytes, pss_bytes};
 pub(crate) use native::platform;

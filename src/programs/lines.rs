@@ -44,6 +44,9 @@ pub(crate) enum Request<'a> {
         now: u64,
         #[serde(flatten)]
         at: Pose,
+        /// For bots.
+        #[serde(flatten)]
+        velocity: Option<Velocity>,
     },
     Publish {
         node: NodeId,
@@ -78,6 +81,8 @@ pub(crate) enum Request<'a> {
         host: IpAddr,
         port: u16,
         user: Option<&'a str>,
+        #[serde(flatten)]
+        at: Pose,
     },
     Ping {
         id: u64,
@@ -118,11 +123,36 @@ impl<'a> Request<'a> {
                     .map(Bandwidth::as_bits_per_second),
                 seed: rng.below(SEEDS),
             },
-            Action::Move(report) => Self::Move { node, now, at: Pose::of(report) },
+            Action::Move(report) => Self::Move { node, now, at: Pose::of(report), velocity: None },
             Action::Publish(update) => Self::Publish { node, now, update: UpdateLine::of(update) },
             Action::Leave => Self::Leave { node, now },
             Action::Object(_) => return None,
         })
+    }
+
+    /// It changes only a move.
+    pub fn moving_at(mut self, given: Velocity) -> Self {
+        if let Self::Move { velocity, .. } = &mut self {
+            *velocity = Some(given);
+        }
+        self
+    }
+}
+
+/// In centimetres a second.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub(crate) struct Velocity {
+    pub vx: i32,
+    pub vy: i32,
+}
+
+impl Velocity {
+    pub fn between(from: PositionReport, to: PositionReport) -> Self {
+        let seconds = (to.time() - from.time()).max(Span::from_millis(1)).as_secs_f64();
+        let along = |cm: fn(Point) -> i32| {
+            (f64::from(cm(to.position()) - cm(from.position())) / seconds).round() as i32
+        };
+        Self { vx: along(Point::x_cm), vy: along(Point::y_cm) }
     }
 }
 
@@ -152,7 +182,7 @@ pub(crate) struct Pose {
 }
 
 impl Pose {
-    fn of(report: &PositionReport) -> Self {
+    pub fn of(report: &PositionReport) -> Self {
         Self { x: report.position().x_cm(), y: report.position().y_cm(), heading: report.heading() }
     }
 }
@@ -182,7 +212,7 @@ impl UpdateLine {
     }
 }
 
-pub(super) fn microseconds(time: Time) -> u64 {
+pub(crate) fn microseconds(time: Time) -> u64 {
     time.since_start().as_nanos() / 1000
 }
 

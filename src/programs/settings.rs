@@ -36,10 +36,7 @@ impl ProgramSettings {
                 "JSON has no inf, nan or date; give a number, or a text in quotes".into(),
             );
         }
-        let stays_inside = |file: &&String| {
-            Path::new(file).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        };
-        match self.files.iter().find(|file| !stays_inside(file)) {
+        match self.files.iter().find(|file| !is_inside_folder(file)) {
             Some(file) => refuse(
                 ".files",
                 format!(
@@ -53,6 +50,10 @@ impl ProgramSettings {
     pub fn declared_metrics(&self) -> Vec<Metric> {
         self.metrics.iter().map(|(name, metric)| Metric { name: name.clone(), ..metric.clone() }).collect()
     }
+}
+
+pub(crate) fn is_inside_folder(file: &str) -> bool {
+    Path::new(file).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
 /// Of a command, which is the value of `key`.

@@ -8,7 +8,7 @@ use super::view::Shape;
 use crate::geometry::{Circle, Point};
 use crate::ids::{EventId, NodeId};
 use crate::objects::{GroupId, Report};
-use crate::units::{Span, Time};
+use crate::units::{Length, Span, Time};
 
 /// One fact for the referee, which also gets the node and the time.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -97,8 +97,22 @@ pub(crate) enum TargetNews {
         event: EventId,
         lateness: Span,
     },
+    /// A snapshot hides all others.
+    Shown {
+        sightings: Vec<Sighting>,
+        is_snapshot: bool,
+    },
+    /// In so long, the server has moved the bot so far from where its inputs led.
+    Corrected {
+        by: Length,
+        over: Span,
+    },
     Connected {
         after: Span,
+    },
+    /// The bot's stream waits until then, in one of its directions, for a lost segment.
+    Stalled {
+        until: Time,
     },
     /// The modelled network has lost a datagram of this bot's, or else one for it.
     Dropped {

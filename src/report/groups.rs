@@ -1,4 +1,4 @@
-//! groups.csv: a point's results for each class of peers, and for each site.
+//! groups.csv: a point's results for each class of peers, each site, and each instance and service of a real server.
 
 use super::columns::{self, Field};
 use super::results::{Results, Summary};
@@ -32,6 +32,9 @@ const COLUMNS: [&str; 22] = [
     "downlink_max_kbps",
 ];
 
+/// Only a table with instances or services has these.
+const OF_PROCESSES: [&str; 2] = ["server_cpu_pct", "server_memory_mb"];
+
 /// One group of one point, over its repeats.
 pub(super) struct GroupSummary<'r> {
     pub point: &'r Summary,
@@ -39,11 +42,13 @@ pub(super) struct GroupSummary<'r> {
     pub name: String,
     /// How many were there, on average.
     peers: f64,
+    /// Its [`OF_PROCESSES`].
+    process: Option<[Option<f64>; 2]>,
     fields: Vec<Field>,
 }
 
 impl<'r> GroupSummary<'r> {
-    /// The classes, and then the sites.
+    /// In the order of [`Grouping`].
     pub fn all_of(point: &'r Summary) -> Vec<Self> {
         let runs = point.runs.iter().filter_map(|run| run.record.measurements.as_ref());
         let mut groups: Vec<(usize, &Group)> = runs.flat_map(|run| run.groups.iter().enumerate()).collect();
@@ -54,18 +59,28 @@ impl<'r> GroupSummary<'r> {
         let summary = |pool: &[(usize, &Group)]| {
             let group = Group::pool(pool.iter().map(|it| it.1))?;
             let (by, name) = (group.by, group.name.clone());
-            let peers = group.links.peer_seconds / point.pooled.as_ref()?.load.window.as_secs_f64();
+            let window_s = point.pooled.as_ref()?.load.window.as_secs_f64();
+            let peers = group.links.peer_seconds / window_s;
+            let process = group.process.map(|it| {
+                [
+                    it.cpu.map(|cpu| cpu.as_secs_f64() * 100.0 / window_s),
+                    it.memory_bytes.map(|bytes| bytes as f64 / 1e6),
+                ]
+            });
             let fields = columns::fields(&Measurements::of_group(group), Span::ZERO);
-            Some(Self { point, by, name, peers, fields })
+            Some(Self { point, by, name, peers, process, fields })
         };
         pools.into_iter().filter_map(summary).collect()
     }
 
     pub fn field(&self, name: &str) -> Field {
         match name {
-            "by" => Field::text(if self.by == Grouping::Class { "class" } else { "site" }),
+            "by" => Field::text(self.by.name()),
             "group" => Field::text(&self.name),
             "group_peers" => Field::measured(Some(self.peers)),
+            "server_cpu_pct" => Field::measured(self.process.and_then(|it| it[0])),
+            "server_memory_mb" => Field::measured(self.process.and_then(|it| it[1])),
+            _ if COLUMNS.contains(&name) && self.by == Grouping::Service => Field::default(),
             _ if COLUMNS.contains(&name) => {
                 columns::position(name).map(|it| self.fields[it].clone()).unwrap_or_default()
             }
@@ -74,11 +89,13 @@ impl<'r> GroupSummary<'r> {
     }
 }
 
-/// `None` where no point has classes or sites.
+/// `None` where no point has groups.
 pub(super) fn table(results: &Results) -> Option<Table> {
-    let own = ["status", "by", "group", "group_peers"];
-    let header: Vec<&str> = results.point_columns().into_iter().chain(own).chain(COLUMNS).collect();
-    let groups = results.summaries.iter().flat_map(GroupSummary::all_of);
-    let rows: Vec<_> = groups.map(|group| header.iter().map(|name| group.field(name)).collect()).collect();
+    let groups = Vec::from_iter(results.summaries.iter().flat_map(GroupSummary::all_of));
+    let mut header = results.point_columns();
+    header.extend(["status", "by", "group", "group_peers"].into_iter().chain(COLUMNS));
+    header.extend(groups.iter().find_map(|group| group.process).into_iter().flat_map(|_| OF_PROCESSES));
+    let rows: Vec<_> =
+        groups.iter().map(|group| header.iter().map(|name| group.field(name)).collect()).collect();
     (!rows.is_empty()).then(|| Table::new(&header, rows))
 }

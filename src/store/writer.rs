@@ -14,7 +14,7 @@ use super::manifest::{self, MANIFEST, Manifest};
 use super::record::{self, DELIVERIES, DETAILS, PROGRAM_LOG, Record};
 use super::sequel::Sequel;
 use crate::experiment::{BadInput, COPIES, InputCopy, Resolved};
-use crate::input::files_at;
+use crate::input::files_below;
 use crate::measure::{PairFile, RunOutput};
 use crate::units::Span;
 
@@ -165,7 +165,7 @@ fn copy_input(input: &InputCopy, folder: &Path) -> Result<()> {
     if copy.canonicalize().is_ok_and(|copy| copy == input.original) {
         return Ok(());
     }
-    for file in files_at(&input.original)? {
+    for file in files_below(&input.original)? {
         let target = if file == input.original {
             copy.clone()
         } else {

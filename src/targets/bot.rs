@@ -1,39 +1,62 @@
-//! What the live engine needs of a built-in bot. A bot has no socket and no clock: bytes go in, and bytes come out.
+//! What the live engine needs of a driver or a script. A bot has no socket and no clock: cues go in, and effects come out.
 
-use crate::ids::EventId;
-use crate::protocol::Action;
+use crate::geometry::Point;
+use crate::ids::{EventId, NodeId};
+use crate::programs::Velocity;
+use crate::protocol::{Action, PositionReport, Sighting};
+use crate::units::{Span, Time};
 
-pub(crate) enum Heard {
-    Welcome,
-    Update(EventId),
-    /// A message that no bot of this run has sent.
+#[derive(Clone, Copy)]
+pub(crate) enum Cue<'c> {
+    /// Its connection stands, and it will join there.
+    Open(PositionReport),
+    /// The velocity is that of a move.
+    Act(&'c Action, Velocity),
+    /// A WebSocket message, a datagram, or the next bytes of TCP.
+    Message(&'c [u8]),
+    Timer(u32),
+}
+
+/// What a bot says for itself, whether it is a driver, a script or in a program.
+pub(crate) enum Statement {
+    Connected,
+    Closed(String),
+    Deliver(EventId),
+    /// A snapshot hides all others.
+    Show {
+        sightings: Vec<Sighting>,
+        is_snapshot: bool,
+    },
+    Hide(NodeId),
+    /// Where the server has put it.
+    At(Point),
+    Metric(String, f64),
+}
+
+pub(crate) enum Effect {
+    Send {
+        bytes: Vec<u8>,
+        is_text: bool,
+    },
+    Timer {
+        after: Span,
+        id: u32,
+    },
+    Say(Statement),
+    /// It has got a message that no bot of this run has sent.
     Stray,
 }
 
 pub(crate) enum Breakdown {
     Connection(String),
-    /// The server is set up so that no bot could do better, however few there were.
-    Run(&'static str),
+    /// A script is at fault, or the server is set up so that no bot could do better, however few there were.
+    Run(String),
 }
 
-impl From<std::io::Error> for Breakdown {
-    fn from(error: std::io::Error) -> Self {
-        Self::Connection(error.to_string())
-    }
-}
-
+/// It lasts for one connection.
 pub(crate) trait Bot {
-    /// For messages, as in "MQTT".
-    fn protocol_name(&self) -> &str;
+    fn respond(&mut self, now: Time, cue: Cue<'_>, effects: &mut Vec<Effect>) -> Result<(), Breakdown>;
 
-    /// The first bytes of a connection. It forgets all of any earlier one.
-    fn hello(&mut self) -> Vec<u8>;
-
-    fn keep_alive(&self) -> Vec<u8>;
-
-    /// What to send, which is nothing for most moves.
-    fn act(&mut self, action: &Action) -> Vec<u8>;
-
-    /// Adds to `heard`, and returns what to answer.
-    fn receive(&mut self, bytes: &[u8], heard: &mut Vec<Heard>) -> Result<Vec<u8>, Breakdown>;
+    /// Why it has not said that it is connected, though its connection stands.
+    fn why_unconnected(&self, was_answered: bool) -> String;
 }

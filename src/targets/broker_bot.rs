@@ -2,21 +2,24 @@
 
 use std::rc::Rc;
 
-use super::bot::{Bot, Breakdown, Heard};
+use super::bot::{Bot, Breakdown, Cue, Effect, Statement};
 use super::grid::{self, Grid};
 use super::protocols::{Driver, Incoming, Login, Protocol, Topic};
-use super::settings::TargetSettings;
 use crate::ids::{EventId, NodeId};
 use crate::os::Secret;
 use crate::protocol::{Action, HEADER_BYTES, Setup};
-use crate::units::{Length, Span};
+use crate::units::{Length, Span, Time};
 
 /// No message of ours is near this long, nor is a broker's greeting.
 const LONGEST_MESSAGE: usize = 1 << 16;
+/// A bot that has been quiet this long, or up to twice that, tells the broker that it is still there.
+const LONGEST_QUIET: Span = Span::from_secs(20);
 
 /// What all bots of a run have in common.
 pub(crate) struct Broker {
     pub driver: Driver,
+    pub cell: Length,
+    pub has_tls: bool,
     pub user: Option<String>,
     pub password: Option<Secret>,
     /// It is in each topic, payload and client id, so that two runs can share a broker.
@@ -37,15 +40,16 @@ pub(crate) struct BrokerBot {
     /// A login with a password, until the server has said that it needs no TLS.
     withheld: Vec<u8>,
     last_request: u16,
+    has_spoken: bool,
 }
 
 impl BrokerBot {
-    pub fn new(broker: &Rc<Broker>, settings: &TargetSettings, setup: &Setup, longest_delay: Span) -> Self {
+    pub fn new(broker: &Rc<Broker>, setup: &Setup, longest_delay: Span) -> Self {
         Self {
             broker: broker.clone(),
             id: setup.id,
             protocol: broker.driver.protocol(),
-            grid: Grid::new(settings.cell, setup.constants.world_size),
+            grid: Grid::new(broker.cell, setup.constants.world_size),
             reach: grid::reach(&setup.constants, setup.aoi_radius, longest_delay),
             // What a scheme's datagram of this size would hold.
             payload_bytes: setup.constants.event_bytes as usize - HEADER_BYTES,
@@ -53,18 +57,11 @@ impl BrokerBot {
             unread: Vec::new(),
             withheld: Vec::new(),
             last_request: 0,
+            has_spoken: false,
         }
-    }
-}
-
-impl Bot for BrokerBot {
-    fn protocol_name(&self) -> &str {
-        self.broker.driver.name()
     }
 
     fn hello(&mut self) -> Vec<u8> {
-        self.cells.clear();
-        self.unread.clear();
         self.withheld = self.protocol.hello(&Login {
             client: format!("pb{:08x}n{}", self.broker.tag, self.id.index()),
             user: self.broker.user.as_deref(),
@@ -72,10 +69,6 @@ impl Bot for BrokerBot {
         });
         let waits = self.protocol.is_greeted() && self.broker.password.is_some();
         if waits { Vec::new() } else { std::mem::take(&mut self.withheld) }
-    }
-
-    fn keep_alive(&self) -> Vec<u8> {
-        self.protocol.keep_alive().into()
     }
 
     fn act(&mut self, action: &Action) -> Vec<u8> {
@@ -108,7 +101,7 @@ impl Bot for BrokerBot {
         out
     }
 
-    fn receive(&mut self, bytes: &[u8], heard: &mut Vec<Heard>) -> Result<Vec<u8>, Breakdown> {
+    fn receive(&mut self, bytes: &[u8], effects: &mut Vec<Effect>) -> Result<Vec<u8>, Breakdown> {
         let mut unread = std::mem::take(&mut self.unread);
         let mut rest = if unread.is_empty() {
             bytes
@@ -122,18 +115,21 @@ impl Bot for BrokerBot {
         );
         while let Some((incoming, after)) = self.protocol.read(rest) {
             match incoming {
-                Incoming::Welcome => heard.push(Heard::Welcome),
+                Incoming::Welcome => effects.push(Effect::Say(Statement::Connected)),
                 Incoming::Message(payload) => match event_in(payload, &self.broker) {
                     // Most brokers send a publisher its own messages, which every client drops.
                     Some(event) if event.source == self.id => {}
-                    event => heard.push(event.map_or(Heard::Stray, Heard::Update)),
+                    event => effects.push(event.map(Statement::Deliver).map_or(Effect::Stray, Effect::Say)),
                 },
                 Incoming::Question { answer: text } => answer.extend(text),
                 Incoming::Error(text) => {
                     return Err(Breakdown::Connection(format!("the server said \"{text}\"")));
                 }
-                Incoming::Unfit(reason) => return Err(Breakdown::Run(reason)),
-                Incoming::Greeting => answer.append(&mut self.withheld),
+                Incoming::Unfit(reason) => return Err(Breakdown::Run(reason.into())),
+                Incoming::Greeting { requires_tls: true } if !self.broker.has_tls => {
+                    return Err(Breakdown::Run("the server requires TLS; set `tls`".into()));
+                }
+                Incoming::Greeting { .. } => answer.append(&mut self.withheld),
                 Incoming::Garbled => return Err(garbled()),
                 Incoming::Other => {}
             }
@@ -144,6 +140,28 @@ impl Bot for BrokerBot {
         }
         self.unread = rest.into();
         Ok(answer)
+    }
+}
+
+impl Bot for BrokerBot {
+    fn respond(&mut self, _: Time, cue: Cue<'_>, effects: &mut Vec<Effect>) -> Result<(), Breakdown> {
+        if matches!(cue, Cue::Open(_) | Cue::Timer(_)) {
+            effects.push(Effect::Timer { after: LONGEST_QUIET, id: 0 });
+        }
+        let bytes = match cue {
+            Cue::Open(_) => self.hello(),
+            Cue::Act(action, _) => self.act(action),
+            Cue::Message(bytes) => self.receive(bytes, effects)?,
+            Cue::Timer(_) if std::mem::take(&mut self.has_spoken) => Vec::new(),
+            Cue::Timer(_) => self.protocol.keep_alive().into(),
+        };
+        self.has_spoken |= !bytes.is_empty();
+        effects.extend((!bytes.is_empty()).then_some(Effect::Send { bytes, is_text: false }));
+        Ok(())
+    }
+
+    fn why_unconnected(&self, _: bool) -> String {
+        format!("the port is open, but no {} answer came", self.broker.driver.name())
     }
 }
 

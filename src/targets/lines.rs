@@ -4,22 +4,21 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use crate::ids::NodeId;
+use super::bot::Statement;
+use crate::geometry::Point;
+use crate::ids::{EventId, NodeId};
 use crate::keys;
 use crate::programs::{Complaint, sighting};
-use crate::protocol::Sighting;
 
 pub(crate) enum BotLine {
-    Pong { id: u64 },
-    Connected { node: NodeId },
-    Closed { node: NodeId, reason: String },
-    Deliver { node: NodeId, id: u64 },
-    Show { node: NodeId, sighting: Sighting },
-    Hide { node: NodeId, peer: NodeId },
-    Metric { node: NodeId, name: String, value: f64 },
+    Pong(u64),
+    Statement(NodeId, Statement),
 }
 
-const TYPES: [&str; 7] = ["pong", "connected", "closed", "deliver", "show", "hide", "metric"];
+const TYPES: [&str; 9] =
+    ["pong", "connected", "closed", "deliver", "show", "snapshot", "hide", "at", "metric"];
+/// The arithmetic on whole centimetres holds up to here, which is 10,000 km.
+const FARTHEST_CM: f64 = 1e9;
 
 /// The fields of all lines together, which serde reads faster than a tagged enum.
 #[derive(Deserialize)]
@@ -31,6 +30,8 @@ struct Fields<'l> {
     id: Option<u64>,
     reason: Option<String>,
     peer: Option<NodeId>,
+    #[serde(default)]
+    peers: Vec<Shown>,
     x: Option<f64>,
     y: Option<f64>,
     time: Option<f64>,
@@ -38,43 +39,78 @@ struct Fields<'l> {
     value: Option<f64>,
 }
 
-impl Fields<'_> {
-    fn into_line(self) -> Result<BotLine, String> {
-        let kind = &*self.r#type;
-        let lacks = |field: &str| format!("a {kind:?} line needs {field:?}");
-        let (node, id) = (|| self.node.ok_or_else(|| lacks("node")), || self.id.ok_or_else(|| lacks("id")));
-        let peer = || self.peer.ok_or_else(|| lacks("peer"));
+#[derive(Deserialize)]
+#[serde(expecting = "[peer, x, y] or [peer, x, y, time]")]
+struct Shown {
+    peer: NodeId,
+    x: f64,
+    y: f64,
+    #[serde(default)]
+    time: Option<f64>,
+}
 
-        Ok(match kind {
-            "pong" => BotLine::Pong { id: id()? },
-            "connected" => BotLine::Connected { node: node()? },
-            "closed" => {
-                BotLine::Closed { node: node()?, reason: self.reason.unwrap_or("no reason was given".into()) }
+/// From the arguments of an `at`.
+pub(super) fn own_position(x: f64, y: f64) -> Result<Point, String> {
+    let is_near = x.abs() <= FARTHEST_CM && y.abs() <= FARTHEST_CM;
+    is_near
+        .then(|| Point::from_cm(x.round() as i32, y.round() as i32))
+        .ok_or_else(|| format!("({x}, {y}) is over 10,000 km from the world; give centimetres"))
+}
+
+/// From the id of a `deliver`, in a run with so many nodes.
+pub(super) fn published(id: u64, nodes: usize) -> Result<EventId, Complaint> {
+    EventId::of_update(id, nodes).ok_or_else(|| Complaint {
+        what: "delivered an update that no one has published".into(),
+        cure: "pass the id of the update in `publish` on unchanged; it needs 53 bits",
+    })
+}
+
+fn wrong(reason: String) -> Complaint {
+    Complaint {
+        what: format!("wrote a wrong line ({reason})"),
+        cure: "write one object a line, as docs/bots.md lists them",
+    }
+}
+
+impl Fields<'_> {
+    fn into_line(self, nodes: usize) -> Result<BotLine, Complaint> {
+        let kind = &*self.r#type;
+        let lacks = |field: &str| wrong(format!("a {kind:?} line needs {field:?}"));
+        let (id, peer) = (|| self.id.ok_or_else(|| lacks("id")), || self.peer.ok_or_else(|| lacks("peer")));
+        let statement = match kind {
+            "pong" => return Ok(BotLine::Pong(id()?)),
+            "connected" => Statement::Connected,
+            "closed" => Statement::Closed(self.reason.unwrap_or("no reason was given".into())),
+            "deliver" => Statement::Deliver(published(id()?, nodes)?),
+            "show" => {
+                let only = sighting(peer()?, [self.x, self.y], self.time).map_err(lacks)?;
+                Statement::Show { sightings: vec![only], is_snapshot: false }
             }
-            "deliver" => BotLine::Deliver { node: node()?, id: id()? },
-            "show" => BotLine::Show {
-                node: node()?,
-                sighting: sighting(peer()?, [self.x, self.y], self.time).map_err(lacks)?,
-            },
-            "hide" => BotLine::Hide { node: node()?, peer: peer()? },
-            "metric" => BotLine::Metric {
-                node: node()?,
-                name: self.name.ok_or_else(|| lacks("name"))?,
-                value: self.value.ok_or_else(|| lacks("value"))?,
-            },
-            _ => return Err(keys::unknown("type", kind, TYPES)),
-        })
+            "snapshot" => {
+                let all =
+                    self.peers.iter().flat_map(|it| sighting(it.peer, [Some(it.x), Some(it.y)], it.time));
+                Statement::Show { sightings: all.collect(), is_snapshot: true }
+            }
+            "hide" => Statement::Hide(peer()?),
+            "at" => Statement::At(
+                own_position(self.x.ok_or_else(|| lacks("x"))?, self.y.ok_or_else(|| lacks("y"))?)
+                    .map_err(wrong)?,
+            ),
+            "metric" => Statement::Metric(
+                self.name.ok_or_else(|| lacks("name"))?,
+                self.value.ok_or_else(|| lacks("value"))?,
+            ),
+            _ => return Err(wrong(keys::unknown("type", kind, TYPES))),
+        };
+        Ok(BotLine::Statement(self.node.ok_or_else(|| lacks("node"))?, statement))
     }
 }
 
 impl BotLine {
-    pub fn read(line: &[u8]) -> Result<Self, Complaint> {
-        let wrong = |reason: String| Complaint {
-            what: format!("wrote a wrong line ({reason})"),
-            cure: "write one object a line, as docs/targets.md lists them",
-        };
+    /// In a run with so many nodes.
+    pub fn read(line: &[u8], nodes: usize) -> Result<Self, Complaint> {
         match serde_json::from_slice::<Fields>(line) {
-            Ok(fields) => fields.into_line().map_err(wrong),
+            Ok(fields) => fields.into_line(nodes),
             Err(error) if error.is_data() => Err(wrong(error.to_string())),
             Err(_) => Err(Complaint {
                 what: "printed something that is not JSON".into(),

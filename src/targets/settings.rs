@@ -1,57 +1,26 @@
 //! The `[targets.NAME]` table.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::net::{IpAddr, SocketAddr};
-use std::path::PathBuf;
+use std::net::IpAddr;
+use std::path::Path;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 use toml::Table;
 
-use super::grid::{self, MOST_CELLS};
 use super::protocols::Driver;
 use super::reconnect::Reconnect;
 use super::scrape::Scrape;
-use crate::input::files_at;
+use super::tls::{TlsKeys, TlsSettings};
+use super::transport::Transport;
 use crate::invalid::Invalid;
-use crate::os::Secret;
-use crate::programs::{Program, ProgramSettings, command_line, validate_words};
-use crate::protocol::{Constants, HEADER_BYTES, Metric};
+use crate::programs::{ProgramSettings, is_inside_folder, validate_words};
+use crate::protocol::Metric;
 use crate::units::{Length, Span};
-use crate::workload::{Fault, FaultKind};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Transport {
-    Tcp,
-    Udp,
-}
-
-impl Transport {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Tcp => "tcp",
-            Self::Udp => "udp",
-        }
-    }
-
-    /// Of one packet, with IPv4's.
-    pub fn header_bytes(self) -> usize {
-        match self {
-            Self::Tcp => 40,
-            Self::Udp => HEADER_BYTES,
-        }
-    }
-
-    /// A stream keeps its order, and waits where a datagram would be dropped.
-    pub fn is_stream(self) -> bool {
-        match self {
-            Self::Tcp => true,
-            Self::Udp => false,
-        }
-    }
-}
+const MOST_INSTANCES: usize = 256;
+const MOST_SERVICES: usize = 32;
 
 /// The process whose CPU and memory are read.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,11 +30,28 @@ pub(crate) enum Pid {
     Command(Vec<String>),
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged, expecting = "give \"HOST:PORT\", or a list of those")]
+enum Addresses {
+    One(String),
+    Several(Vec<String>),
+}
+
+/// Who decides where a bot is.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Authority {
+    Client,
+    Server,
+}
+
 #[derive(Clone, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct TargetSettings {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub start: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stop: Vec<String>,
     /// The text of the file that `{config}` names.
     pub config: Option<String>,
     pub ready: Option<String>,
@@ -73,20 +59,30 @@ pub(crate) struct TargetSettings {
     pub start_timeout: Span,
     /// How to get the server. With it, a sweep goes on where the server is missing.
     pub install: Option<String>,
-    pub address: Option<String>,
+    address: Option<Addresses>,
+    instances: Option<usize>,
+    /// A table keeps their order.
+    #[serde(skip_serializing_if = "Table::is_empty")]
+    services: Table,
     pub pid: Option<Pid>,
     pub driver: Option<Driver>,
     #[default(Length::from_metres(400.0))]
     pub cell: Length,
     pub user: Option<String>,
     pub password_env: Option<String>,
-    /// Whether the password may go to another host, which peerbench does not encrypt it for.
+    /// Whether the password may go to another host without `tls`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub allow_cleartext_password: bool,
+    pub script: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub bots: Vec<String>,
     #[default(Transport::Tcp)]
     pub transport: Transport,
+    pub path: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, String>,
+    tls: Option<TlsSettings>,
+    authority: Option<Authority>,
     /// On each host of peers.
     #[default(1)]
     pub processes: u32,
@@ -105,13 +101,16 @@ pub(crate) struct TargetSettings {
 }
 
 impl TargetSettings {
-    /// The keys that it shares with a node program. The command is that of its bots, if it has one.
+    /// The keys that it shares with a node program. The command is that of its bots, if it has one, and the files are all
+    /// that a result folder keeps.
     pub fn program(&self) -> ProgramSettings {
-        let Self { bots: command, params, files, folder, mut metrics, .. } = self.clone();
+        let Self { bots: command, params, mut files, folder, mut metrics, script, .. } = self.clone();
         self.scrape
             .iter()
             .flat_map(Scrape::columns)
             .for_each(|column| _ = metrics.entry(column).or_default());
+        let ca = self.tls().and_then(|tls| tls.ca).filter(|ca| Path::new(ca).is_relative());
+        files.extend(script.into_iter().chain(ca));
         ProgramSettings { command, params, files, folder, metrics }
     }
 
@@ -119,19 +118,70 @@ impl TargetSettings {
         self.connect_timeout.unwrap_or(Span::from_secs(10))
     }
 
-    fn mentions(&self, placeholder: &str) -> bool {
-        self.start.iter().chain(&self.config).any(|text| text.contains(placeholder))
+    /// One for each instance, or none where peerbench picks the ports.
+    pub fn addresses(&self) -> &[String] {
+        match &self.address {
+            None => &[],
+            Some(Addresses::One(only)) => std::slice::from_ref(only),
+            Some(Addresses::Several(all)) => all,
+        }
     }
 
-    fn scraped_url(&self) -> &str {
+    /// That of an instance's address, where it has one. Instances count from 0 here, and from 1 for users.
+    pub fn host_of(&self, instance: usize) -> Option<&str> {
+        Some(self.addresses().get(instance)?.rsplit_once(':')?.0.trim_matches(['[', ']']))
+    }
+
+    pub fn instances(&self) -> usize {
+        self.instances.unwrap_or(self.addresses().len().max(1))
+    }
+
+    /// Each one's name and words.
+    pub fn services(&self) -> impl Iterator<Item = (&str, Vec<String>)> {
+        self.services
+            .iter()
+            .map(|(name, words)| (name.as_str(), words.clone().try_into().unwrap_or_default()))
+    }
+
+    pub(super) fn tls(&self) -> Option<TlsKeys> {
+        self.tls.clone()?.keys()
+    }
+
+    pub fn has_tls(&self) -> bool {
+        self.tls().is_some()
+    }
+
+    pub fn server_has_authority(&self) -> bool {
+        self.authority == Some(Authority::Server)
+    }
+
+    pub(super) fn scraped_url(&self) -> &str {
         self.scrape.as_ref().map_or("", |scrape| &scrape.url.0)
     }
 
+    /// Each text in which placeholders are filled in, with its key. A command goes without its program.
+    pub(super) fn templates(&self) -> Vec<(String, String)> {
+        let arguments = |words: &[String]| words.get(1..).unwrap_or_default().join(" ");
+        let own = [
+            ("start", arguments(&self.start)),
+            ("config", self.config.clone().unwrap_or_default()),
+            ("stop", arguments(&self.stop)),
+            ("path", self.path.clone().unwrap_or_default()),
+            ("headers", self.headers.values().join(" ")),
+            ("scrape.url", self.scraped_url().into()),
+        ];
+        let services = self.services().map(|(name, words)| (format!("services.{name}"), arguments(&words)));
+        own.into_iter().map(|(key, text)| (key.into(), text)).chain(services).collect()
+    }
+
     pub fn validate(&self, name: &str) -> Result<(), Invalid> {
-        self.program().validate("targets", name)?;
-        self.scrape.iter().try_for_each(|scrape| scrape.validate(&format!("targets.{name}.scrape")))?;
         let key = |key: &str| format!("targets.{name}.{key}");
-        for (words, field) in [(&self.start, "start"), (&self.bots, "bots")] {
+        if let Some((_, field, reason)) = self.objections().into_iter().find(|objection| objection.0) {
+            return Err(Invalid::new(key(field), reason));
+        }
+        self.program().validate("targets", name)?;
+        self.scrape.iter().try_for_each(|scrape| scrape.validate(&key("scrape")))?;
+        for (words, field) in [(&self.start, "start"), (&self.stop, "stop"), (&self.bots, "bots")] {
             if !words.is_empty() {
                 validate_words(&key(field), words)?;
             }
@@ -139,239 +189,117 @@ impl TargetSettings {
         if let Some(Pid::Command(words)) = &self.pid {
             validate_words(&key("pid"), words)?;
         }
-        let (is_started, has_bots) = (!self.start.is_empty(), !self.bots.is_empty());
+        self.validate_services(&key("services"))?;
+        let waits = Span::from_millis(100)..=Span::from_secs(600);
+        Invalid::unless_within(&key("start_timeout"), self.start_timeout, waits.clone())?;
+        Invalid::unless_within(&key("connect_timeout"), self.connect_timeout(), waits)?;
+        self.connect_rate
+            .map_or(Ok(()), |rate| Invalid::unless_within(&key("connect_rate"), rate, 0.1..=1e6))?;
+        self.reconnect.validate(&key("reconnect"))?;
+        Invalid::unless_within(&key("cell"), self.cell, Length::from_metres(1.0)..=Length::MAX)?;
+        Invalid::unless_within(&key("instances"), self.instances(), 1..=MOST_INSTANCES)?;
+        Invalid::unless_within(&key("processes"), self.processes, 1..=256)
+    }
+
+    /// Whether each applies, its key, and what to do.
+    #[rustfmt::skip]
+    fn objections(&self) -> Vec<(bool, &'static str, &'static str)> {
+        let (is_started, has_program, has_driver) = (!self.start.is_empty(), !self.bots.is_empty(), self.driver.is_some());
+        let kinds_of_bots = [has_driver, self.script.is_some(), has_program].into_iter().filter(|it| *it).count();
+        let has_handshake = self.script.is_some() && self.transport == Transport::WebSocket;
         let is_address = |address: &String| {
             let parts = address.rsplit_once(':').filter(|_| !address.contains(['@', '/', ' ']));
             parts.is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok_and(|it| it > 0))
         };
         let is_variable = |name: &String| {
-            name.starts_with(|it: char| !it.is_ascii_digit())
-                && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+            name.starts_with(|it: char| !it.is_ascii_digit()) && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
         };
-        let needs = |placeholder| self.mentions(placeholder) || self.scraped_url().contains(placeholder);
-        #[rustfmt::skip]
-        let faults = [
-            (!is_started && self.address.is_none(), "start", "give the command that starts the server, or the `address` of one that is running"),
-            (!self.address.iter().all(is_address), "address", "give only a host and a port, as in \"127.0.0.1:6379\"; a login goes in `user` and `password_env`"),
-            (is_started && self.address.is_none() && !self.mentions("{port}"), "start", "put {port} where the server takes its port, or give its fixed one in `address`"),
+        let (addresses, tls, templates) = (self.addresses(), self.tls(), self.templates());
+        let needs = |placeholder| templates.iter().any(|(_, text)| text.contains(placeholder));
+        let is_told_its_port = self.start.iter().chain(&self.config).any(|text| text.contains("{port}"));
+        let is_one_pid = match &self.pid {
+            Some(Pid::Command(words)) => !words.iter().any(|word| word.contains("{instance}") || word.contains("{port}")),
+            pid => pid.is_some(),
+        };
+        let is_astray = |ca: &String| Path::new(ca).is_relative() && !is_inside_folder(ca);
+        vec![
+            (!is_started && addresses.is_empty(), "start", "give the command that starts the server, or the `address` of one that is running"),
+            (!addresses.iter().all(is_address), "address", "give only a host and a port, as in \"127.0.0.1:6379\"; a login goes in `user` and `password_env`, and a URL's other parts in `transport`, `tls` and `path`"),
+            (!addresses.iter().all_unique(), "address", "each instance needs an address of its own"),
+            (!addresses.is_empty() && addresses.len() != self.instances(), "instances", "give an `address` for each instance, or drop one of the two keys"),
+            (is_started && addresses.is_empty() && !is_told_its_port, "start", "put {port} where the server takes its port, or give its fixed one in `address`"),
             (is_started && matches!(self.pid, Some(Pid::Number(_))), "pid", "a number is for a server that is running already; drop it or `start`, or give a command that prints it"),
+            (is_one_pid && self.instances() > 1, "pid", "each instance has a process of its own, so give a command with {instance} or {port}"),
             (!is_started && self.ready.is_some(), "ready", "only the output of a server that `start` starts can be read"),
+            (!is_started && !self.stop.is_empty(), "stop", "it is for a server that `start` starts"),
             (self.ready.as_deref() == Some(""), "ready", "give a text that the server prints, or drop the key"),
             (self.config.is_some() != self.start.iter().any(|word| word.contains("{config}")), "config", "`config` is the text of a file, and {config} in `start` is its path; give both or neither"),
-            (self.driver.is_some() == has_bots, "driver", "give either a `driver` (mqtt, nats or redis), or the command of your own `bots`"),
-            (!has_bots && self.transport != Transport::Tcp, "transport", "the drivers speak TCP; UDP needs your own `bots`"),
-            (!has_bots && !self.params.is_empty(), "params", "only your own `bots` get them"),
+            (kinds_of_bots != 1, "driver", "give either a `driver` (mqtt, nats or redis), a Lua `script`, or the command of your own `bots`"),
+            (!self.script.iter().all(|it| is_inside_folder(it)), "script", "it is kept with the results, so give a file in the experiment's folder, or set `folder`"),
+            (has_driver && self.transport != Transport::Tcp, "transport", "the drivers speak TCP; UDP and WebSocket need a `script`, or your own `bots`"),
+            (has_driver && !self.params.is_empty(), "params", "only a `script` or your own `bots` get them"),
+            (has_driver && self.server_has_authority(), "authority", "a broker moves no one; this needs a `script`, or your own `bots`"),
+            (!has_handshake && self.path.is_some(), "path", "it is for a `script` with transport = \"websocket\""),
+            (!has_handshake && !self.headers.is_empty(), "headers", "they are for a `script` with transport = \"websocket\""),
+            (!self.path.iter().all(|path| path.starts_with('/')), "path", "it starts with a slash, as in \"/game\""),
+            (tls.is_some() && has_program, "tls", "a bot program opens its own connections, so turn TLS on in the program"),
+            (tls.is_some() && !self.transport.is_stream(), "tls", "TLS needs a stream, and UDP is none"),
+            (tls.iter().flat_map(|it| &it.ca).any(is_astray), "tls.ca", "give a file in the experiment's folder, or an absolute path"),
             (!self.password_env.iter().all(is_variable), "password_env", "give the name of an environment variable, as in \"BROKER_PASSWORD\", and not the password"),
             (needs("{password}") && self.password_env.is_none(), "password_env", "{password} needs the name of the variable that holds it"),
             (needs("{user}") && self.user.is_none(), "user", "{user} needs this key"),
             (self.driver == Some(Driver::Mqtt) && self.password_env.is_some() && self.user.is_none(), "user", "MQTT takes no password without a user"),
-        ];
-        if let Some((_, field, reason)) = faults.into_iter().find(|fault| fault.0) {
-            return Err(Invalid::new(key(field), reason));
-        }
-        Invalid::unless_within(
-            &key("start_timeout"),
-            self.start_timeout,
-            Span::from_millis(100)..=Span::from_secs(600),
-        )?;
-        Invalid::unless_within(
-            &key("connect_timeout"),
-            self.connect_timeout(),
-            Span::from_millis(100)..=Span::from_secs(600),
-        )?;
-        self.connect_rate
-            .map_or(Ok(()), |rate| Invalid::unless_within(&key("connect_rate"), rate, 0.1..=1e6))?;
-        self.reconnect.validate(&key("reconnect"))?;
-        Invalid::unless_within(&key("cell"), self.cell, Length::from_metres(1.0)..=Length::MAX)?;
-        Invalid::unless_within(&key("processes"), self.processes, 1..=256)
+        ]
     }
 
-    /// A word of `start`, or the `config`, as the server gets it.
-    pub fn fill_in(&self, text: &str, address: SocketAddr, password: Option<&Secret>) -> String {
-        // The password comes last, so that nothing in it is taken for a placeholder.
-        text.replace("{host}", &address.ip().to_string())
-            .replace("{port}", &address.port().to_string())
-            .replace("{config}", "/dev/stdin")
-            .replace("{user}", self.user.as_deref().unwrap_or_default())
-            .replace("{password}", password.map_or("", Secret::expose))
-    }
-
-    /// Whether `address` or `scrape` takes a password off this machine, as far as its text tells.
-    fn is_remote(&self) -> bool {
-        let server = self.address.as_ref().and_then(|address| Some(address.rsplit_once(':')?.0));
-        let scraped = self.scrape.as_ref().and_then(|scrape| scrape.url.host_given_password());
-        server.into_iter().chain(scraped.as_deref()).any(|host| {
-            match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-                Ok(address) => !address.to_canonical().is_loopback() && !address.is_unspecified(),
-                Err(_) => !host.eq_ignore_ascii_case("localhost"),
+    fn validate_services(&self, key: &str) -> Result<(), Invalid> {
+        Invalid::unless_within(key, self.services.len(), 0..=MOST_SERVICES)?;
+        let unknown_port = |words: &[String], known: &[&str]| {
+            let mut names = words
+                .iter()
+                .flat_map(|word| word.split('{').skip(1))
+                .filter_map(|it| it.split_once(".port}"));
+            names
+                .find(|(name, _)| is_plain_name(name) && !known.contains(name))
+                .map(|(name, _)| name.to_owned())
+        };
+        let mut known = Vec::new();
+        for (name, words) in self.services() {
+            let key = format!("{key}.{name}");
+            if !is_plain_name(name) {
+                return Err(Invalid::new(key, "a name has only letters, digits, hyphens and underscores"));
             }
+            validate_words(&key, &words)?;
+            known.push(name);
+            if let Some(other) = unknown_port(&words, &known) {
+                return Err(Invalid::new(
+                    key,
+                    format!("{{{other}.port}} needs a service of that name before this one"),
+                ));
+            }
+            if words.iter().any(|word| word.contains("{port}")) {
+                return Err(Invalid::new(key, format!("write {{{name}.port}} for its port")));
+            }
+        }
+        let of_instances = Vec::from_iter(self.start.iter().chain(&self.config).cloned());
+        unknown_port(&of_instances, &known).map_or(Ok(()), |name| {
+            Err(Invalid::new(key, format!("{{{name}.port}} needs a service of that name")))
         })
     }
+
+    /// Whether a password would leave this machine in the clear, as far as the text of `address` and `scrape` tells.
+    pub(super) fn exposes_password(&self, has_cluster: bool) -> bool {
+        let is_remote = |host: &str| match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+            Ok(address) => !address.to_canonical().is_loopback() && !address.is_unspecified(),
+            Err(_) => !host.eq_ignore_ascii_case("localhost"),
+        };
+        let is_far = has_cluster || (0..self.instances()).filter_map(|it| self.host_of(it)).any(is_remote);
+        let scraped = self.scrape.as_ref().and_then(|scrape| scrape.url.host_given_password());
+        let is_scraped_from_afar = scraped.is_some_and(|host| is_far || is_remote(&host));
+        self.password_env.is_some() && (is_far && self.tls().is_none() || is_scraped_from_afar)
+    }
 }
 
-/// Where a server is looked for. Debian keeps daemons outside a user's own path.
-pub(crate) fn search_path() -> OsString {
-    let mut path = std::env::var_os("PATH").unwrap_or_default();
-    path.push(":/usr/local/sbin:/usr/sbin");
-    path
-}
-
-/// A target that is ready to be run.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Target {
-    pub name: String,
-    pub settings: TargetSettings,
-    /// Where its commands run.
-    pub folder: PathBuf,
-}
-
-impl Target {
-    pub fn program(&self) -> Program {
-        Program { name: self.name.clone(), settings: self.settings.program(), folder: self.folder.clone() }
-    }
-
-    /// How to get its server, if it says so and this machine lacks it.
-    pub fn missing_install(&self) -> Option<&str> {
-        let program = self.settings.start.first()?;
-        let is_there = std::env::split_paths(&search_path())
-            .chain([self.folder.clone()])
-            .any(|it| it.join(program).is_file());
-        self.settings.install.as_deref().filter(|_| !is_there)
-    }
-
-    fn refusal(&self, key: &str, reason: impl Into<String>) -> Invalid {
-        Invalid::new(format!("targets.{}.{key}", self.name), reason.into())
-    }
-
-    pub fn password(&self) -> Result<Option<Secret>, Invalid> {
-        // The variable goes unnamed, in case the password itself was typed there.
-        let unset = "the environment has no variable of this name, or it is empty; export it";
-        let read = |variable| Secret::read(variable).ok_or_else(|| self.refusal("password_env", unset));
-        self.settings.password_env.as_deref().map(read).transpose()
-    }
-
-    /// It goes by the settings alone, and so looks no name up.
-    pub fn refuse_cleartext_password(&self, has_cluster: bool) -> Result<(), Invalid> {
-        let settings = &self.settings;
-        let leaves_host = settings.password_env.is_some() && (has_cluster || settings.is_remote());
-        if !leaves_host || settings.allow_cleartext_password {
-            return Ok(());
-        }
-        let cure = match (settings.driver, has_cluster) {
-            (None, _) => "if the bots encrypt it, or it is for tests only,",
-            (Some(_), true) => "if it is for tests only, or the network is trusted,",
-            (Some(_), false) => "give the `address` of a tunnel on localhost, or if it is for tests only,",
-        };
-        let reason = format!(
-            "the password would go to another host, and peerbench does not encrypt it; {cure} set targets.{}.allow_cleartext_password = true",
-            self.name
-        );
-        Err(self.refusal("password_env", reason))
-    }
-
-    /// Refuses a password that is missing, or that stands in what a result folder keeps.
-    pub fn refuse_stored_password(&self) -> Result<(), Invalid> {
-        let Some(secret) = self.password()? else { return Ok(()) };
-        let refuse = |key, cure: &str| {
-            Err(self.refusal(key, format!("the password would be stored with the results; {cure}")))
-        };
-        let TargetSettings { start, config, ready, bots, params, files, pid, .. } = &self.settings;
-        let arguments = |words: &[String]| words.get(1..).unwrap_or_default().join(" ");
-        let (for_server, for_bots) =
-            ("write {password} in its place", "let the bots read it from their environment");
-        for (key, text, cure) in [
-            ("start", arguments(start), for_server),
-            ("config", config.clone().unwrap_or_default(), for_server),
-            ("ready", ready.clone().unwrap_or_default(), "wait for another text"),
-            ("scrape.url", self.settings.scraped_url().into(), for_server),
-            ("bots", arguments(bots), for_bots),
-            (
-                "pid",
-                if let Some(Pid::Command(words)) = pid { arguments(words) } else { String::new() },
-                "let the command read it from its environment",
-            ),
-            ("params", params.to_string(), for_bots),
-        ] {
-            if secret.stands_in(&text.replace("{password}", "")) {
-                return refuse(key, cure);
-            }
-        }
-        for file in files {
-            let paths = files_at(&self.folder.join(file)).unwrap_or_default();
-            if paths.iter().flat_map(std::fs::read).any(|bytes| secret.is_plain_in(&bytes)) {
-                let cure =
-                    "read it from the environment, use `config` with {password}, or choose another password";
-                return refuse("files", &format!("{file} holds it, so {cure}"));
-            }
-        }
-        Ok(())
-    }
-
-    /// Refuses one of a run's `faults` that cannot be carried out on it.
-    pub fn validate_fault(&self, fault: &Fault, faults: &[&Fault]) -> Result<(), Invalid> {
-        let (name, is_started) = (&self.name, !self.settings.start.is_empty());
-        let has_process = is_started || self.settings.pid.is_some();
-        let is_down = |it: &&Fault| {
-            it.kind == FaultKind::Restart && (it.during.start..=it.during.end).contains(&fault.during.start)
-        };
-        let holds_password =
-            |secret: Secret| secret.stands_in(&fault.words.get(1..).unwrap_or_default().join(" "));
-        let (key, reason) = match fault.kind {
-            FaultKind::Restart if !is_started => (
-                "kind",
-                format!(
-                    "peerbench can restart only a server that it has started; give targets.{name}.start, or restart it by a fault of the kind \"command\""
-                ),
-            ),
-            FaultKind::Restart if self.settings.pid.is_some() => (
-                "kind",
-                format!(
-                    "killing what targets.{name}.start has started would not end the process in `pid`; restart it by a fault of the kind \"command\""
-                ),
-            ),
-            FaultKind::Pause if !has_process => (
-                "kind",
-                format!(
-                    "a pause needs the server's process; give targets.{name}.start or targets.{name}.pid"
-                ),
-            ),
-            _ if fault.names_the_pid() && !has_process => (
-                "words",
-                format!(
-                    "{{pid}} needs the server's process; give targets.{name}.start or targets.{name}.pid"
-                ),
-            ),
-            _ if fault.names_the_pid() && faults.iter().any(is_down) => {
-                ("at", "a restart has the server down then, so there is no {pid}; give another time".into())
-            }
-            FaultKind::Command if self.password().ok().flatten().is_some_and(holds_password) => (
-                "words",
-                "the password would be stored with the results; let the command read it from its environment"
-                    .into(),
-            ),
-            _ => return Ok(()),
-        };
-        Err(Invalid::new(format!("faults.{}.{key}", fault.name), reason))
-    }
-
-    /// For a network with this longest delay.
-    pub fn validate_grid(&self, constants: &Constants, longest_delay: Span) -> Result<(), Invalid> {
-        let reach = grid::reach(constants, constants.max_aoi_radius, longest_delay);
-        let cells = grid::Grid::new(self.settings.cell, constants.world_size).most_cells_within(reach);
-        if self.settings.driver.is_none() || cells <= MOST_CELLS {
-            return Ok(());
-        }
-        let reason = format!(
-            "a bot would subscribe to {cells} cells, over the limit of {MOST_CELLS}; make them larger"
-        );
-        Err(self.refusal("cell", reason))
-    }
-
-    pub fn describe(&self) -> Vec<(String, String)> {
-        let TargetSettings { start, address, bots, driver, cell, .. } = &self.settings;
-        let server = address.clone().filter(|_| start.is_empty()).unwrap_or_else(|| command_line(start));
-        let bots =
-            driver.map_or_else(|| command_line(bots), |it| format!("{} with cells of {cell}", it.name()));
-        vec![("server".into(), server), ("bots".into(), bots)]
-    }
+fn is_plain_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
 }

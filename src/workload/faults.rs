@@ -46,11 +46,17 @@ pub(crate) struct Fault {
     pub loss_pct: f64,
     /// What `command` runs.
     pub words: Vec<String>,
+    /// The only one of a real server that it strikes, counted from 0.
+    pub instance: Option<usize>,
     /// By node. It is empty until the run's peers are drawn.
     pub chosen: Vec<bool>,
 }
 
 impl Fault {
+    pub fn strikes(&self, instance: usize) -> bool {
+        self.instance.is_none_or(|own| own == instance)
+    }
+
     pub fn names_the_pid(&self) -> bool {
         self.words.iter().any(|word| word.contains("{pid}"))
     }

@@ -4,6 +4,7 @@
 mod aop_radii;
 mod churn;
 mod faults;
+mod fixes;
 mod headings;
 mod movement;
 mod objects;
@@ -22,9 +23,10 @@ mod track;
 mod window;
 
 pub(crate) use faults::{Choice, Fault, FaultKind};
+pub(crate) use fixes::Fix;
 pub(crate) use movement::{Model, MovementSettings};
 pub(crate) use phases::{Phases, SHORTEST_AFTERMATH, covered};
-pub(crate) use spatial_index::SpatialIndex;
+pub(crate) use spatial_index::{GRID_LIFE, SpatialIndex};
 pub(crate) use stages::LoadSettings;
 
 pub(crate) use population::{Peer, Workload, WorkloadSpec};

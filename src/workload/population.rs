@@ -189,6 +189,16 @@ impl Workload {
         }
     }
 
+    /// The same world, in which each peer is where its fixes will say.
+    pub fn moved_by_the_server(mut self) -> Self {
+        for peer in &mut self.peers {
+            let arrival = peer.session.arrival;
+            peer.track = Track::starting(arrival, peer.track.position(arrival));
+            peer.track.fixes = Some(Arc::default());
+        }
+        Self { moves: true, ..self }
+    }
+
     pub fn has_objects(&self) -> bool {
         self.objects.are_on()
     }

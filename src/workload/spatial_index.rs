@@ -6,7 +6,7 @@ use crate::ids::NodeId;
 use crate::units::{Length, Span, Time};
 
 /// How long one grid serves a world that changes.
-const GRID_LIFE: Span = Span::from_secs(1);
+pub(crate) const GRID_LIFE: Span = Span::from_secs(1);
 const ENTRIES_IN_CACHE: usize = 20_000;
 
 /// A peer that a query found.
@@ -133,7 +133,7 @@ impl<'w> SpatialIndex<'w> {
     #[inline]
     fn rows_about(&self, centre: Point, reach: Length) -> impl Iterator<Item = &[Indexed]> {
         let cells = |middle: i32| {
-            let (middle, reach) = (middle as u32, reach.as_cm());
+            let (middle, reach) = (middle.max(0) as u32, reach.as_cm());
             (self.column(middle.saturating_sub(reach)), self.column(middle.saturating_add(reach)))
         };
         let ((left, right), (bottom, top)) = (cells(centre.x_cm()), cells(centre.y_cm()));
@@ -170,8 +170,10 @@ impl<'w> SpatialIndex<'w> {
         (coordinate / self.cell_cm).min(self.columns - 1)
     }
 
+    /// A real server may put a bot outside the world, and it then has the nearest.
     fn cell(&self, position: Point) -> usize {
-        (self.column(position.y_cm() as u32) * self.columns + self.column(position.x_cm() as u32)) as usize
+        let [column, row] = [position.x_cm(), position.y_cm()].map(|cm| self.column(cm.max(0) as u32));
+        (row * self.columns + column) as usize
     }
 
     fn rebuild(&mut self, time: Time) {

@@ -131,6 +131,19 @@ fn a_broken_bot_program_fails_its_run_with_the_line_and_the_cure() {
 }
 
 #[test]
+fn a_program_gets_its_place_and_velocity_and_can_write_snapshots_and_its_own_position() {
+    let Some(sandbox) = crate::game_support::with_game("speed=400", "authority = 'server'") else { return };
+    sandbox.write("bots.py", include_str!("../programs/game_bots.py"));
+    sandbox.edit("mock.toml", "script = 'websocket_bots.lua'", "bots = ['python3', 'bots.py']");
+    sandbox.edit("mock.toml", "path = '/game'", "");
+    let churn = "--set churn.mean_session=10s --set drain=1s --set events.rate=0";
+    let (row, _) = sandbox.decided_point(0, &format!("mock.toml {LONG_HOPS} {churn}"));
+    assert_status_or_open(&row, "ok", "");
+    let is_true = number(&row, "ghost_pct") < 5.0 && (0.7..1.3).contains(&number(&row, "correction_m_per_s"));
+    assert!(number(&row, "age_mean_ms") > 250.0 && (is_true || is_open(&row)), "{row:?}");
+}
+
+#[test]
 fn on_a_cluster_the_server_has_its_host_and_the_bots_the_rest() {
     let Some(sandbox) = with_the_udp_example() else { return };
     let Some(cluster) = TestCluster::on_loopback(2) else { return };
@@ -151,11 +164,18 @@ fn on_a_cluster_the_server_has_its_host_and_the_bots_the_rest() {
 }
 
 #[test]
-fn colyseus_patches_add_at_least_half_their_period() {
+fn colyseus_patches_add_at_least_half_their_period_and_its_stored_experiment_runs_on_a_cluster() {
     let Some(sandbox) = with_the_colyseus_example() else { return };
     let small = "--set peers=30 --set duration=3s --set drain=4s --set targets.colyseus.start_timeout=60s";
     let (row, _) = sandbox.point(0, &format!("colyseus.toml {small}"));
     assert!(number(&row, "expected") > 100.0 && row["missed"] == "0" && row["duplicates"] == "0", "{row:?}");
     assert!(number(&row, "unseen_pct") < 5.0 || had_a_lapse(&row), "{row:?}");
     assert!(number(&row, "mean_ms") > 60.0 && number(&row, "age_mean_ms") > 165.0, "{row:?}");
+
+    std::fs::remove_file(sandbox.path("node_modules")).unwrap();
+    let Some(cluster) = TestCluster::on_loopback(2) else { return };
+    let stored = sandbox.path("out/experiment.toml");
+    let outcome =
+        finish(&mut cluster.peerbench(&format!("run {} --set duration=1s --out out", stored.display())));
+    assert!(outcome.code == 0 && cluster.sandbox.table("out/summary.csv")[0]["missed"] == "0", "{outcome:?}");
 }

@@ -1,5 +1,6 @@
 //! The product as users meet it, through its binary. One test binary links faster than many.
 
+mod authority;
 mod bot_programs;
 mod brokers;
 mod claims;
@@ -12,9 +13,11 @@ mod comparisons;
 mod cones;
 mod defaults;
 mod deliveries;
+mod deployments;
 mod experiment_files;
 mod explanations;
 mod extensions;
+mod game_support;
 mod games;
 mod gates;
 mod golden;
@@ -35,8 +38,10 @@ mod report_findings;
 mod report_fixture;
 mod report_readers;
 mod reports;
+mod scripts;
 mod simulator;
 mod stages_and_faults;
+mod starters;
 mod stored_results;
 mod support;
 mod sweeps;

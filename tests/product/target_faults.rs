@@ -178,7 +178,6 @@ fn what_cannot_work_is_refused_before_anything_starts() {
     for (keys, command, wanted) in [
         (format!("{start}\ndriver = 'nats'"), "run --engine sim", "so cannot be simulated"),
         (format!("{start}\ndriver = 'nats'"), "conform", "so cannot be simulated"),
-        (format!("{start}\ndriver = 'nats'"), "run --set network.loss_pct=1", "is reached over TCP"),
         (format!("{start}\ndriver = 'nats'\ncell = 1"), "check", "make them larger"),
         (format!("{start}\ndriver = 'kafka'"), "check", "mqtt"),
         (start.into(), "check", "give either a `driver`"),

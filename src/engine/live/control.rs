@@ -11,15 +11,16 @@ use crate::engine::hosts::control::Tag;
 use crate::engine::hosts::ports::Binding;
 use crate::engine::station::{NodeFailure, StationSpec};
 use crate::experiment::Subject;
-use crate::ids::NodeId;
-use crate::measure::ServerReading;
+use crate::geometry::Point;
+use crate::ids::{EventId, NodeId};
+use crate::measure::{Grouping, ProcessUsage, ServerReading};
 use crate::network::{LinkSpec, Meter, ServerSecond, Topology};
 use crate::os::Secret;
 use crate::protocol::Observation;
 use crate::registry::SchemeSpec;
 use crate::targets::Target;
 use crate::units::{Span, Time};
-use crate::workload::{ScheduledAction, Window};
+use crate::workload::{Fix, ScheduledAction, Window};
 
 /// All that a worker needs to have the same subject.
 #[derive(Serialize, Deserialize)]
@@ -83,7 +84,7 @@ pub(super) enum Instruction {
     /// For the server's worker.
     TellOfGreetings,
     Addresses {
-        /// Every node's, by index.
+        /// Every node's, by index. For a real server, those of its instances.
         all: Vec<SocketAddr>,
         /// Those for which the worker must keep mappings open in its host's NAT.
         outside_nat: Vec<SocketAddr>,
@@ -101,7 +102,7 @@ pub(super) enum Instruction {
 /// From a worker to the orchestrator.
 #[derive(Serialize, Deserialize)]
 pub(super) enum WorkerMessage {
-    /// Its stations' ports, in the order of the spec.
+    /// Its stations' ports, in the order of the spec. For a real server, those of its instances.
     Bound(Vec<u16>),
     /// Whose greetings have come, and from where.
     Greeted(Vec<(NodeId, SocketAddr)>),
@@ -128,6 +129,9 @@ pub(super) struct Progress {
     pub read_lags: Vec<Span>,
     /// Each with the index of its second in the window.
     pub server: Vec<(usize, ServerReading)>,
+    /// Where a server owns the movement: where it has put the bots, and where their events happened.
+    pub fixes: Vec<(NodeId, Fix)>,
+    pub aims: Vec<(EventId, Point)>,
 }
 
 impl Progress {
@@ -160,6 +164,8 @@ pub(super) struct TargetTotals {
     pub bot_cpu_pct: Option<f64>,
     pub bots_left_unread: bool,
     pub is_server_elsewhere: bool,
+    /// Each instance and service by its name, where there is more than one server.
+    pub processes: Vec<(Grouping, String, ProcessUsage)>,
 }
 
 /// The datagrams that were due before the window closed. All of them are sent before a run ends, so those that

@@ -84,11 +84,11 @@ pub(super) struct BotNeeds {
 impl BotNeeds {
     fn of(target: &TargetSettings) -> Self {
         let is_stream = target.transport.is_stream();
-        let (files, ports) = match (target.driver, is_stream) {
-            (Some(_), _) => (1, 1),
+        let (files, ports) = match (target.bots.is_empty(), is_stream) {
+            (true, _) => (1, 1),
             // The relay's listener and its two connections. The kernel can give the program's own a port in use.
-            (None, true) => (3, 2),
-            (None, false) => (2, 3),
+            (false, true) => (3, 2),
+            (false, false) => (2, 3),
         };
         Self { files, ports, has_file_in_server: is_stream && !target.start.is_empty() }
     }
@@ -297,8 +297,11 @@ mod tests {
         assert!(
             refusal("driver = 'nats'\nstart = ['x']", 300, 256).contains("the server needs 332 open files")
         );
-        assert!(refusal("transport = 'udp'", 300, 256).contains("bots needs 332 open files"));
-        assert!(refusal("transport = 'udp'", 300, 1024).contains("300 bots need 900 ephemeral ports"));
+        assert!(refusal("bots = ['x']\ntransport = 'udp'", 300, 256).contains("bots needs 332 open files"));
+        assert!(
+            refusal("bots = ['x']\ntransport = 'udp'", 300, 1024)
+                .contains("300 bots need 900 ephemeral ports")
+        );
     }
 
     #[test]

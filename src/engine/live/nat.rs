@@ -20,7 +20,7 @@ pub(super) struct Location {
 }
 
 impl Location {
-    fn address_from(self, host: usize, fleet: &Fleet) -> SocketAddr {
+    pub fn address_from(self, host: usize, fleet: &Fleet) -> SocketAddr {
         let outer = self.outer.filter(|_| fleet.crosses_nat(host, self.host));
         outer.unwrap_or_else(|| fleet.route(host, self.host, self.port))
     }

@@ -2,12 +2,18 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::ids::NodeId;
+use rustc_hash::FxHashMap;
+
+use crate::geometry::Point;
+use crate::ids::{EventId, NodeId};
 use crate::measure::{Referee, RunOutput};
 use crate::network::Meter;
-use crate::protocol::Observation;
-use crate::units::Time;
-use crate::workload::{ScheduledAction, Workload};
+use crate::protocol::{Action, Observation};
+use crate::units::{Span, Time};
+use crate::workload::{Fix, GRID_LIFE, ScheduledAction, Workload};
+
+/// Where a server owns the movement, a bot's position is known only once its next fix has come: after a tick, and its downlink.
+const NEXT_FIX: Span = Span::from_millis(1500);
 
 pub(super) struct Sequencer<'w> {
     workload: &'w Workload,
@@ -16,6 +22,10 @@ pub(super) struct Sequencer<'w> {
     /// By when each takes its turn, and then by order of arrival.
     observations: BTreeMap<(Time, u64), (Time, NodeId, Observation)>,
     entered: u64,
+    /// How far it stays behind what is known.
+    lag: Span,
+    /// The true centres of the events that have not had their turn, where those follow their bots.
+    aims: FxHashMap<EventId, Point>,
     /// The referee has had all from before this time.
     pub judged: Time,
 }
@@ -28,12 +38,35 @@ impl<'w> Sequencer<'w> {
             actions: VecDeque::new(),
             observations: BTreeMap::new(),
             entered: 0,
+            lag: if workload.peers().any(|(_, peer)| peer.track.fixes.is_some()) {
+                GRID_LIFE + NEXT_FIX
+            } else {
+                Span::ZERO
+            },
+            aims: FxHashMap::default(),
             judged: Time::START,
         }
     }
 
     pub fn enter_action(&mut self, scheduled: ScheduledAction) {
         self.actions.push_back(scheduled);
+    }
+
+    /// These tell of the true world, which must be known before anything is judged by it.
+    pub fn enter_whereabouts(&mut self, fixes: Vec<(NodeId, Fix)>, aims: Vec<(EventId, Point)>) {
+        for (bot, fix) in fixes {
+            self.workload.peer(bot).track.fixes.iter().for_each(|fixes| fixes.add(fix));
+        }
+        self.aims.extend(aims);
+    }
+
+    fn judge_action(&mut self, mut scheduled: ScheduledAction) {
+        if let Action::Publish(update) = &mut scheduled.action
+            && let Some(centre) = self.aims.remove(&update.id)
+        {
+            update.effect.centre = centre;
+        }
+        self.referee.on_action(&scheduled);
     }
 
     pub fn enter(&mut self, time: Time, node: NodeId, observation: Observation) {
@@ -48,6 +81,7 @@ impl<'w> Sequencer<'w> {
 
     /// Judges all from before `through`, of which nothing more can come. Returns whether the run is over.
     pub fn settle(&mut self, through: Time) -> bool {
+        let through = through - self.lag;
         loop {
             let action_due = self.actions.front().map_or(Time::NEVER, |scheduled| scheduled.time);
             let turn = self.observations.first_key_value().map_or(Time::NEVER, |((turn, _), _)| *turn);
@@ -63,7 +97,7 @@ impl<'w> Sequencer<'w> {
             if now == action_due
                 && let Some(scheduled) = self.actions.pop_front()
             {
-                self.referee.on_action(&scheduled);
+                self.judge_action(scheduled);
             } else if let Some((_, (time, node, observation))) = self.observations.pop_first() {
                 self.referee.on_observation(time, node, observation);
             }
@@ -78,8 +112,10 @@ impl<'w> Sequencer<'w> {
         meters: &[Meter],
     ) -> Result<RunOutput, (NodeId, String)> {
         let closes = self.workload.window.closes();
-        for scheduled in self.actions.into_iter().chain(unsent).take_while(|it| it.time < closes) {
-            self.referee.on_action(&scheduled);
+        for scheduled in
+            std::mem::take(&mut self.actions).into_iter().chain(unsent).take_while(|it| it.time < closes)
+        {
+            self.judge_action(scheduled);
         }
         for (time, node, observation) in self.observations.into_values() {
             if matches!(
@@ -97,9 +133,8 @@ impl<'w> Sequencer<'w> {
 mod tests {
     use super::*;
     use crate::engine::run_setup::RunSetup;
-    use crate::protocol::{Action, Delivery};
+    use crate::protocol::Delivery;
     use crate::testing::scenario;
-    use crate::units::Span;
     use crate::workload::Timeline;
 
     #[test]

@@ -151,7 +151,8 @@ impl Measurements {
                 .filter(|it| it.is_over_pct(MOST_LOSS_PCT))
         };
         let cpu_pct =
-            self.value("server_cpu_pct").filter(|load| *load >= BUSY_CPU_PCT && self.target.is_some());
+            self.target.as_ref().and_then(|target| target.busiest_cpu_pct.or(self.value("server_cpu_pct")));
+        let cpu_pct = cpu_pct.filter(|load| *load >= BUSY_CPU_PCT);
         let finding = |flaw: Flaw| {
             let share = loss(flaw)?;
             let own = Share { part: share.part - self.harnesss_part(flaw), ..share };

@@ -50,12 +50,19 @@ pub(super) struct World<'w> {
     /// The names, where there are any.
     pub classes: Vec<String>,
     pub sites: Vec<String>,
+    pub instances: Vec<String>,
 }
 
 impl<'w> World<'w> {
     pub fn new(workload: &'w Workload, network: &Network) -> Self {
         let (classes, sites) = (network.classes.clone(), network.sites.clone());
-        Self { workload, topology: network.topology.clone(), classes, sites }
+        Self {
+            workload,
+            topology: network.topology.clone(),
+            classes,
+            sites,
+            instances: network.instances.clone(),
+        }
     }
 
     pub fn position(&self, peer: NodeId, time: Time) -> Point {
@@ -80,6 +87,8 @@ impl<'w> World<'w> {
         match by {
             Grouping::Class => self.classes.get(self.topology.class_of(peer)),
             Grouping::Site => self.sites.get(self.topology.site_of(peer)),
+            Grouping::Instance => self.instances.get(self.topology.instance_of(peer)),
+            Grouping::Service => None,
         }
     }
 
@@ -116,6 +125,9 @@ impl<'w> World<'w> {
         match common {
             Common::Peers { role, peers, .. } => peers.binary_search(&case.peer(*role)).is_ok(),
             Common::Group { role, by, name } => self.group(*by, case.peer(*role)) == Some(name),
+            Common::OtherInstance => {
+                self.topology.instance_of(case.sender) != self.topology.instance_of(case.receiver)
+            }
             Common::Place { role, corners: [low, high] } => {
                 let place = self.place(case, *role);
                 (low.x_cm()..=high.x_cm()).contains(&place.x_cm())

@@ -66,6 +66,8 @@ pub(crate) enum Common {
         by: Grouping,
         name: String,
     },
+    /// The sender has another instance than the receiver.
+    OtherInstance,
     /// The sender's role stands for the subject.
     Place {
         role: Role,

@@ -257,7 +257,7 @@ impl<'w> EvidenceRecorder<'w> {
     }
 
     fn details(&mut self) -> Details {
-        let World { workload, topology, classes, sites } = &self.world;
+        let World { workload, topology, classes, sites, .. } = &self.world;
         let mut peers = self.peers.rows();
         for (row, (id, peer)) in peers.iter_mut().zip(workload.peers()) {
             (row.class, row.site) = (topology.class_of(id) as u16, topology.site_of(id) as u16);

@@ -114,8 +114,9 @@ impl Search<'_> {
 
     /// Of equals, the one that is proposed first.
     fn strongest(&self, test: &Test) -> Option<Common> {
-        let groups = Role::BOTH.into_iter().cartesian_product([Grouping::Class, Grouping::Site]);
+        let groups = Role::BOTH.into_iter().cartesian_product(Grouping::OF_PEERS);
         let mut proposals = Vec::from_iter(groups.filter_map(|(role, by)| self.group(test, role, by)));
+        proposals.extend(self.world.instances.first().map(|_| (Common::OtherInstance, 1.0)));
         proposals.extend(Role::BOTH.into_iter().filter_map(|role| self.peers(test, role)));
         proposals.extend(Role::BOTH.into_iter().filter_map(|role| self.place(test, role)));
         if !self.is_of_delays() {

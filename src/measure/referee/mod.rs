@@ -294,12 +294,7 @@ impl<'w> Referee<'w> {
             Observation::UnderWay { event, to } => self.on_under_way(now, node, event, to),
             Observation::Logged(lines) => self.program_log.add(&lines),
             Observation::Shown(_) | Observation::Hidden(_) if node == NodeId::SERVER => {}
-            Observation::Shown(sighting) => {
-                self.sightings_at(now).show(now, node, sighting);
-                if let Some(target) = &mut self.target {
-                    target.on_shown(now);
-                }
-            }
+            Observation::Shown(sighting) => self.sightings_at(now).show(now, node, sighting),
             Observation::Hidden(peer) => self.sightings_at(now).hide(node, peer),
             Observation::Metric(name, value) => self.metrics.record(now, node, &name, value),
             Observation::Shapes(shapes) => {
@@ -343,9 +338,19 @@ impl<'w> Referee<'w> {
 
     #[inline(never)]
     fn on_target_news(&mut self, now: Time, node: NodeId, news: TargetNews) {
-        // A bot that has lost its connection shows no one until it is told anew.
-        if self.sight.is_some() && matches!(news, TargetNews::Disconnected(_)) {
-            self.sightings_at(now).hide_all(node);
+        match &news {
+            TargetNews::Shown { sightings, is_snapshot: true } => {
+                self.sightings_at(now).show_only(now, node, sightings)
+            }
+            TargetNews::Shown { sightings, .. } => {
+                let shown = self.sightings_at(now);
+                sightings.iter().for_each(|sighting| shown.show(now, node, *sighting));
+            }
+            // A bot that has lost its connection shows no one until it is told anew.
+            TargetNews::Disconnected(_) if self.sight.is_some() => {
+                self.sightings_at(now).show_only(now, node, &[])
+            }
+            _ => {}
         }
         let moves_a_fault = node == NodeId::SERVER;
         let Some(target) = &mut self.target else { return };

@@ -8,6 +8,8 @@ use crate::workload::{Peer, Workload};
 const ROUNDING: Span = Span::from_millis(1);
 /// Rounding puts a position at most so many times as far off as it is, on average, from its track.
 const TOLERANCE: f64 = 4.0;
+/// A server may tell others where a bot is this long before it tells the bot.
+const FAN_OUT: Span = Span::from_millis(100);
 /// So that no position costs more than so many looks at the track.
 const MOST_REPORTS: usize = 10_000;
 
@@ -33,12 +35,22 @@ impl<'w> Dater<'w> {
         Self { workload, shortest_delay, residuals: (0.0, 0) }
     }
 
-    /// Dates a position that was shown at `shown_at`. One that is `far` from the track is invented.
+    /// Dates a position that was shown at `shown_at`. One that is `far` from the track is invented. Where a server owns the
+    /// movement, a position is as old as the newest input that the server had when it gave that position.
     pub fn date(&mut self, sighting: &Sighting, shown_at: Time, far: Length) -> Date {
         let (workload, peer) = (self.workload, self.workload.peer(sighting.peer));
         let error = |time: Time| peer.track.position(time).distance_squared(sighting.position);
         let newest = workload.latest_report(peer, shown_at + ROUNDING - self.shortest_delay);
         let claimed = sighting.time.unwrap_or(Time::NEVER);
+        if let Some(fixes) = &peer.track.fixes {
+            let fix = fixes.best_match(sighting.position, shown_at + FAN_OUT);
+            let input = fix.map_or(newest, |fix| workload.latest_report(peer, fix.heard_until).min(newest));
+            return Date {
+                time: claimed.min(input),
+                was_postdated: sighting.time.is_some() && claimed > input + ROUNDING,
+                is_invented: fix.is_some_and(|fix| fix.position.distance(sighting.position) > far),
+            };
+        }
         let named = workload.latest_report(peer, (claimed + ROUNDING).min(newest));
         if claimed <= named && error(named) == 0 {
             return Date { time: named, was_postdated: false, is_invented: false };

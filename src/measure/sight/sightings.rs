@@ -146,18 +146,22 @@ impl<'w> Sightings<'w> {
         }
     }
 
+    /// The same, and it hides all others.
+    pub fn show_only(&mut self, now: Time, viewer: NodeId, sightings: &[Sighting]) {
+        self.viewers[viewer.index()].shown.iter_mut().for_each(|shown| shown.shown_at = Time::NEVER);
+        sightings.iter().for_each(|sighting| self.show(now, viewer, *sighting));
+        let Viewer { peers, shown, .. } = &mut self.viewers[viewer.index()];
+        shown.retain(|shown| shown.shown_at != Time::NEVER);
+        peers.clear();
+        peers.extend(shown.iter().map(|shown| shown.sighting.peer));
+    }
+
     pub fn hide(&mut self, viewer: NodeId, peer: NodeId) {
         let Viewer { peers, shown, .. } = &mut self.viewers[viewer.index()];
         if let Ok(place) = peers.binary_search(&peer) {
             peers.remove(place);
             shown.remove(place);
         }
-    }
-
-    pub fn hide_all(&mut self, viewer: NodeId) {
-        let Viewer { peers, shown, .. } = &mut self.viewers[viewer.index()];
-        peers.clear();
-        shown.clear();
     }
 
     /// Takes the samples that are due before `until`, and hands each over with its time and its peer.

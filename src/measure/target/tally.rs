@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::measure::column::{Column, Reading, Statistic, Tally, Unit, count, millis};
+use crate::measure::column::{Column, Reading, Statistic, Tally, Unit, count, millis, ratio};
 use crate::measure::delays::Delays;
-use crate::units::{Span, Time};
+use crate::units::{Length, Span, Time};
 
 /// How many bots something befell, and why the first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,12 +55,20 @@ pub(crate) struct TargetTally {
     pub bot_cpu_pct: Option<f64>,
     /// The most in any second of the window.
     pub memory_bytes: Option<u64>,
+    /// Of the instance or service that used most, where there are several.
+    pub busiest_cpu_pct: Option<f64>,
+    /// How far a server that owns the movement has moved its bots from where their inputs led, and in how much of their time.
+    corrections: (f64, Span),
 }
 
 impl TargetTally {
+    pub(super) fn add_correction(&mut self, by: Length, over: Span) {
+        self.corrections = (self.corrections.0 + by.as_metres(), self.corrections.1 + over);
+    }
+
     /// It is known only of the whole run.
     pub(in crate::measure) fn take_health_of_bots(&mut self, whole: &Self) {
-        self.bots_left_unread = whole.bots_left_unread;
+        (self.bots_left_unread, self.busiest_cpu_pct) = (whole.bots_left_unread, whole.busiest_cpu_pct);
         (self.shared_host_cpu_pct, self.bot_cpu_pct) = (whole.shared_host_cpu_pct, whole.bot_cpu_pct);
     }
 }
@@ -73,6 +81,7 @@ impl Tally for TargetTally {
         (Column::count("disconnects", "Bots refused or disconnected").live_only(), |it| count(it.refusals.bots + it.disconnects.bots)),
         (Column::time("connect_p99_ms", "99th percentile of the time to connect (ms)").live_only(), |it| millis(it.connects.percentile(99.0))),
         (Column::new("bot_cpu_pct", "Busiest process of bots (% of one core)", Unit::Percent, Statistic::Rank).live_only(), |it| it.bot_cpu_pct),
+        (Column::mean("correction_m_per_s", "Corrections of a bot's position (m/s)").live_only(), |it| ratio(it.corrections.0, it.corrections.1.as_secs_f64())),
     ];
 
     fn merge(&mut self, other: &Self) {
@@ -94,6 +103,9 @@ impl Tally for TargetTally {
         self.bots_left_unread |= other.bots_left_unread;
         self.shared_host_cpu_pct = most(self.shared_host_cpu_pct, other.shared_host_cpu_pct);
         self.bot_cpu_pct = most(self.bot_cpu_pct, other.bot_cpu_pct);
+        self.busiest_cpu_pct = most(self.busiest_cpu_pct, other.busiest_cpu_pct);
+        self.corrections =
+            (self.corrections.0 + other.corrections.0, self.corrections.1 + other.corrections.1);
         self.memory_bytes = self.memory_bytes.max(other.memory_bytes);
     }
 }

@@ -19,7 +19,7 @@ use crate::measure::owed::Pair;
 use crate::measure::sight::Sample;
 use crate::network::LONG_BACKLOG;
 use crate::protocol::{Delivery, TargetNews, Update};
-use crate::units::{Span, Time};
+use crate::units::{Span, Speed, Time};
 use crate::workload::Workload;
 
 /// The run ends after a silence this long.
@@ -49,6 +49,8 @@ pub(in crate::measure) struct TargetWatch<'w> {
     silence: Silence,
     /// From the bots, and to them.
     drops: [Drops; 2],
+    /// When each bot's stream last stopped waiting for a lost segment, or will.
+    stalled_until: FxHashMap<NodeId, Time>,
     connections: Connections,
     parts: Parts<'w>,
     /// The place among the faults of the restart from which the server did not come up.
@@ -73,6 +75,7 @@ impl<'w> TargetWatch<'w> {
             holds: Holds::new(workload.window, round_trip),
             silence: Silence::new(round_trip),
             drops: Default::default(),
+            stalled_until: FxHashMap::default(),
             connections: Connections::default(),
             parts: Parts::new(workload),
             fatal_restart: None,
@@ -127,6 +130,16 @@ impl<'w> TargetWatch<'w> {
             TargetNews::Published { event, lateness } => self.events.get_mut(&event)?.sent_late += lateness,
             TargetNews::Received { event, lateness } => {
                 return self.on_copy(now, (event, bot), lateness, excuses);
+            }
+            TargetNews::Shown { .. } => self.on_answer(now),
+            TargetNews::Corrected { by, over } => {
+                for part in self.parts.all().filter(|part| part.during.contains(&now)) {
+                    part.tally.add_correction(by, over);
+                }
+            }
+            TargetNews::Stalled { until } => {
+                let known = self.stalled_until.entry(bot).or_insert(until);
+                *known = until.max(*known);
             }
             TargetNews::Dropped { is_its_own } => self.on_drop(now, bot, is_its_own),
             TargetNews::Datagrams(counts) => {
@@ -186,17 +199,24 @@ impl<'w> TargetWatch<'w> {
         *was_passed_on = true;
         if [due, now].iter().all(|time| !excuses.is_in_fault(*time, &[event.source, bot])) {
             self.delays.record(now - due);
-            self.parts.on_delay(Signal::Copies, due, now, now - due - lateness);
+            let was_stalled = [event.source, bot].iter().any(|it| self.was_stalled(*it, due));
+            if !was_stalled {
+                self.parts.on_delay(Signal::Copies, due, now, now - due - lateness);
+            }
             let [up, down] = &self.drops;
             self.holds.record(due, now - due - lateness, || {
-                up.has(event.source, &(due..now)) || down.has(bot, &(due..now))
+                was_stalled || up.has(event.source, &(due..now)) || down.has(bot, &(due..now))
             });
         }
-        self.on_shown(now);
+        self.on_answer(now);
         Some(Delivery { event, effect, from: NodeId::SERVER, hops: 2, via_server: true, lateness })
     }
 
-    pub fn on_shown(&mut self, now: Time) {
+    fn was_stalled(&self, bot: NodeId, since: Time) -> bool {
+        self.stalled_until.get(&bot).is_some_and(|until| *until > since)
+    }
+
+    fn on_answer(&mut self, now: Time) {
         self.parts.whole.tally.has_delivered = true;
         self.silence.on_answer(now);
     }
@@ -204,11 +224,14 @@ impl<'w> TargetWatch<'w> {
     pub fn on_sample(&mut self, now: Time, viewer: NodeId, sample: &Sample, excuses: &Excuses<'_>) {
         let is_in_fault = excuses.is_in_fault(now, &[viewer]);
         for transit in sample.transits.iter().filter(|_| !is_in_fault) {
-            self.parts.on_delay(Signal::Transits, now, now, *transit);
+            if !self.was_stalled(viewer, now - *transit) {
+                self.parts.on_delay(Signal::Transits, now, now, *transit);
+            }
         }
         // A server of state has news where a bot's picture is out of date, once the next report is in.
         let is_out_of_date = sample.awareness.drift_m > 0.0 || sample.unexplained_unseen > 0;
-        if self.delays.count() == 0 && !self.workload.is_frozen() {
+        let has_news = self.workload.churns() || self.workload.constants.top_speed > Speed::ZERO;
+        if self.delays.count() == 0 && has_news && !self.workload.is_frozen() {
             let is_owed = is_out_of_date && !is_in_fault && !self.connections.is_not_back(viewer);
             self.expect_answer(now + self.workload.constants.position_period, is_owed, excuses);
         }

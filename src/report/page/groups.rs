@@ -1,4 +1,4 @@
-//! The findings' table of how each class of peers, and each site, fares under each design.
+//! The findings' table of how each class of peers, each site and each instance fares under each design.
 
 use std::cmp::Reverse;
 
@@ -9,7 +9,7 @@ use crate::report::naming::name_of;
 use crate::report::results::Summary;
 use crate::words::{listed, percentage, rounded};
 
-/// Of designs, of classes and of sites.
+/// Of designs, and of each kind of group.
 const MOST: usize = 8;
 
 pub(super) struct GroupTable {
@@ -30,7 +30,7 @@ fn points<'r>(Layout { axis, sweep, .. }: &Layout<'r>) -> Vec<&'r Summary> {
 }
 
 impl GroupTable {
-    /// `None` unless there are classes or sites to tell apart.
+    /// `None` unless there are groups to tell apart.
     pub fn of(layout: &Layout) -> Option<Self> {
         let points = points(layout);
         let groups: Vec<Vec<GroupSummary>> = points.iter().map(|point| GroupSummary::all_of(point)).collect();
@@ -45,7 +45,7 @@ impl GroupTable {
             (mean.unwrap_or_default(), share.unwrap_or_default())
         };
         let (mut rows, mut kinds) = (Vec::new(), Vec::new());
-        for (by, kind) in [(Grouping::Class, "class"), (Grouping::Site, "site")] {
+        for (by, kind) in Grouping::OF_PEERS.map(|by| (by, by.name())) {
             let mut own: Vec<&GroupSummary> = groups[0].iter().filter(|it| it.by == by).collect();
             if own.len() < 2 {
                 continue;

@@ -48,6 +48,7 @@ fn group(by: Grouping, name: &str) -> String {
     match by {
         Grouping::Class => format!("of class “{}”", name.strip_prefix("class ").unwrap_or(name)),
         Grouping::Site => format!("at site “{name}”"),
+        Grouping::Instance | Grouping::Service => format!("on {} {name}", by.name()),
     }
 }
 
@@ -91,6 +92,12 @@ impl Teller {
                 group(*by, name),
                 percentage(*own),
                 percentage(*others)
+            ),
+            Clue::SlowInstance { name, means: [own, others], are_ages } => format!(
+                "Slow: the bots on instance {name} have a mean {} of {}, and those on the other instances {}.",
+                if *are_ages { "age" } else { "delay" },
+                duration(*own),
+                duration(*others)
             ),
             Clue::Duplicates(count, first) => {
                 let first = first.map(|(event, peer)| {
@@ -147,6 +154,7 @@ impl Teller {
                 format!("{} is one of {}s {ids}", who(*role), self.noun())
             }
             Common::Group { role, by, name } => format!("{} is {}", who(*role), group(*by, name)),
+            Common::OtherInstance => format!("{sender} is on another instance than {receiver}"),
             Common::Place { role, corners } => {
                 let [(left, low), (right, high)] = corners.map(|corner| corner.as_metres());
                 let what = if *role == Role::Receiver { receiver } else { subject };

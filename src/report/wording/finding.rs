@@ -71,7 +71,7 @@ pub(crate) fn fact(fact: &Fact) -> String {
         Fact::NothingShown => "it had no events, and showed no peer in an AoI: set positions.share, or raise peers or events.rate".into(),
         Fact::NothingArrived { server_sent: None } => "no update arrived".into(),
         Fact::NothingArrived { server_sent: Some(false) } => "the bots connected, but the server sent them nothing: it is frozen or far behind, or its permissions let nothing through".into(),
-        Fact::NothingArrived { server_sent: Some(true) } => "the bots connected, but none reported an update: the server's permissions must let events through, and a bot program must write `deliver` or `show` lines".into(),
+        Fact::NothingArrived { server_sent: Some(true) } => "the bots connected, but none reported an update: the server's permissions must let events through, and a script or a bot program must report them by `deliver` or `show`".into(),
         Fact::LostAll => "it lost every event; for a run with positions only, set events.rate = 0".into(),
         Fact::Loss(Flaw::Missed, missed) => format!(
             "it lost {} that the modelled network does not explain, though nothing was overloaded",

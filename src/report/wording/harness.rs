@@ -42,7 +42,7 @@ pub(super) fn late_bots(
     let load =
         cpu_pct.map(|share| format!(", with their busiest process at {share:.0}% CPU")).unwrap_or_default();
     let cure = match cure {
-        BotsCure::Unblock => "stop other programs, or look in a bot program for a missing flush, a call that blocks, or sockets that are read too seldom".into(),
+        BotsCure::Unblock => "stop other programs, or look in your own bots for a missing flush, a call that blocks, or sockets that are read too seldom".into(),
         BotsCure::OwnHost { cpu_pct } => format!("they share its host, at {cpu_pct:.0}% CPU, so give it one of its own"),
         BotsCure::MoreProcesses => "stop other programs, raise the target's `processes`, or add hosts".into(),
     };

@@ -47,10 +47,7 @@ impl Protocol for Nats {
                 )
             }
             (b"-ERR", _) => error(&line[4..]),
-            (b"INFO", _) if requires_tls(&line[4..]) => Incoming::Unfit(
-                "the server requires TLS, which the drivers do not speak; give it a plain port for the test",
-            ),
-            (b"INFO", _) => Incoming::Greeting,
+            (b"INFO", _) => Incoming::Greeting { requires_tls: requires_tls(&line[4..]) },
             (b"+OK", _) => Incoming::Other,
             _ => Incoming::Garbled,
         };

@@ -21,7 +21,9 @@ impl Topic {
 #[derive(Debug, PartialEq)]
 pub(in crate::targets) enum Incoming<'b> {
     /// The server's first words.
-    Greeting,
+    Greeting {
+        requires_tls: bool,
+    },
     /// The login is accepted.
     Welcome,
     Message(&'b [u8]),

@@ -23,6 +23,7 @@ use crate::engine::hosts::clock::{self, Nanos};
 use crate::engine::hosts::control::{self, HostReading, Notice, Order, WorkerNews};
 use crate::engine::hosts::fleet::Fleet;
 use crate::engine::run_setup::RunSetup;
+use crate::ids::NodeId;
 use crate::measure::{Health, OnPairs, RunOutput, SHORTEST_LAPSE, ServerReading};
 use crate::units::{Span, Time};
 use crate::workload::Timeline;
@@ -108,7 +109,7 @@ impl<'r> Run<'r> {
         Ok(Self {
             timeline: Timeline::new(&setup.workload).peekable(),
             sequencer: Sequencer::new(
-                &setup.workload,
+                setup.true_world(),
                 setup.referee().live(!fleet.cluster().emulates_delay()).recording(on_pairs),
             ),
             commentary: Commentary::new(&setup.workload, tell),
@@ -129,14 +130,29 @@ impl<'r> Run<'r> {
         match conducted {
             Ok((health, loads)) => self.finish(health, &loads),
             Err(Stopped::Failed(failure)) if self.target.is_some() => {
-                let deadline = Instant::now() + LAST_WORDS;
-                while Instant::now() < deadline
-                    && !matches!(self.listen(LAST_WORDS / 4), Err(Stopped::Interrupted))
-                {}
-                Err(Stopped::Failed(self.target.map(|target| target.explain(&failure)).unwrap_or(failure)))
+                self.listen_while(LAST_WORDS, |_| true);
+                let failure = self.target.as_ref().map(|target| target.explain(&failure)).unwrap_or(failure);
+                // The next run's server may need the name that `stop` frees.
+                if let Some(target) = self.target.as_ref().filter(|target| target.has_stop) {
+                    self.tell_all(&Instruction::Finish);
+                    let server = self.locations[NodeId::SERVER.index()].worker;
+                    self.listen_while(target.longest_ending, |run| {
+                        run.workers[server].phase < Phase::Finished
+                    });
+                }
+                Err(Stopped::Failed(failure))
             }
             Err(stopped) => Err(stopped),
         }
+    }
+
+    /// After a failure, when no other matters.
+    fn listen_while(&mut self, longest: Duration, goes_on: impl Fn(&Self) -> bool) {
+        let deadline = Instant::now() + longest;
+        while Instant::now() < deadline
+            && goes_on(self)
+            && !matches!(self.listen(LAST_WORDS / 4), Err(Stopped::Interrupted))
+        {}
     }
 
     fn conduct(&mut self) -> Result<(Health, Vec<HostReading>), Stopped> {
@@ -144,7 +160,8 @@ impl<'r> Run<'r> {
         self.supervise()?;
         let end = clock::monotonic();
         self.tell_all(&Instruction::Finish);
-        self.await_all(Phase::Finished, LONGEST_LAST_FREEZE)?;
+        let ending = self.target.as_ref().map_or(Duration::ZERO, |target| target.longest_ending);
+        self.await_all(Phase::Finished, LONGEST_LAST_FREEZE + ending)?;
         let loads = self.fleet.read_loads()?;
         self.fleet.ping()?;
         let health = Health { ready_after, clock_error: self.clock_error(end), ..self.pool_health(&loads) };
@@ -286,9 +303,17 @@ impl<'r> Run<'r> {
         let worker = &mut self.workers[index];
         let host = worker.process.host;
         worker.last_heard = Instant::now();
+        if matches!(report, WorkerMessage::TargetFailed(_) | WorkerMessage::Trouble(_)) {
+            worker.phase = Phase::Finished;
+        }
         match report {
             WorkerMessage::Bound(ports) => {
                 worker.phase = Phase::Bound;
+                if let Some(target) =
+                    self.target.as_mut().filter(|_| worker.process.nodes[0] == NodeId::SERVER)
+                {
+                    target.ports.clone_from(&ports);
+                }
                 for (node, port) in worker.process.nodes.iter().zip(ports) {
                     self.locations[node.index()].port = port;
                 }
@@ -299,7 +324,15 @@ impl<'r> Run<'r> {
                 }
             }
             WorkerMessage::Ready => worker.phase = Phase::Ready,
-            WorkerMessage::Progress(Progress { through, observations, timer_lags, read_lags, server }) => {
+            WorkerMessage::Progress(Progress {
+                through,
+                observations,
+                timer_lags,
+                read_lags,
+                server,
+                fixes,
+                aims,
+            }) => {
                 let reported = std::mem::replace(&mut worker.through, through);
                 if let Some(lag) =
                     timer_lags.iter().chain(&read_lags).max().filter(|it| **it >= SHORTEST_LAPSE)
@@ -307,6 +340,7 @@ impl<'r> Run<'r> {
                     let now = self.now();
                     self.sequencer.referee.on_lapse(reported.min(now - *lag)..now);
                 }
+                self.sequencer.enter_whereabouts(fixes, aims);
                 for (time, node, seen) in observations {
                     self.sequencer.enter(time, node, seen);
                 }

@@ -1,6 +1,9 @@
 //! All that comes before a run's clock starts.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
+
+use itertools::Itertools;
 
 use super::{FEEDING_PERIOD, LONGEST_FREEZE, LOOKAHEAD, Phase, Run, Worker};
 use crate::engine::Stopped;
@@ -9,6 +12,7 @@ use crate::engine::hosts::control::{self, HostFile, Order};
 use crate::engine::live::control::{SubjectSpec, WorkerSpec};
 use crate::engine::live::nat;
 use crate::ids::NodeId;
+use crate::input::files_below;
 use crate::units::{Span, Time};
 
 /// Reports come about this often, but no worker's further apart than the feeding period.
@@ -27,7 +31,10 @@ impl Run<'_> {
         self.await_all(Phase::Bound, LONGEST_FREEZE)?;
         self.feed(Time::START + LOOKAHEAD);
         self.learn_outer_addresses()?;
-        nat::send_addresses(&self.locations, self.fleet);
+        match &self.target {
+            Some(target) => target.send_addresses(self.locations[NodeId::SERVER.index()], self.fleet),
+            None => nat::send_addresses(&self.locations, self.fleet),
+        }
         self.await_all(Phase::Ready, LONGEST_FREEZE)?;
         if let Some(refusal) = self.target.as_ref().and_then(|target| target.refusal_of_all()) {
             return Err(Stopped::Failed(refusal));
@@ -47,8 +54,12 @@ impl Run<'_> {
             spec.files().filter(|(files, _)| !self.fleet.is_local() && !files.is_empty())
         {
             let folder = std::mem::replace(folder, ".".into());
-            let read = |path: &String| HostFile::read(&folder.join(path), path.clone());
-            let files = files.iter().map(read).collect::<Result<Vec<_>, Stopped>>()?;
+            let paths = files.iter().map(|file| files_below(&folder.join(file))).flatten_ok();
+            let read = |path: PathBuf| {
+                HostFile::read(&path, path.strip_prefix(&folder).unwrap_or(&path).display().to_string())
+            };
+            let files = paths.map(|path| read(path.map_err(|error| Stopped::Failed(error.to_string()))?));
+            let files = files.collect::<Result<Vec<_>, Stopped>>()?;
             self.fleet.send_to_all(|| Order::Files(files.clone()));
         }
         serde_json::to_string(&spec).map_err(|error| Stopped::Failed(error.to_string()))

@@ -1,10 +1,15 @@
 //! What the orchestrator keeps of a real server during one run.
 
+use std::time::Duration;
+
+use super::server::GRACE;
 use crate::engine::Stopped;
-use crate::engine::hosts::control::HostReading;
-use crate::engine::live::control::TargetTotals;
+use crate::engine::hosts::control::{HostReading, Order, encode};
+use crate::engine::hosts::fleet::Fleet;
+use crate::engine::live::control::{Instruction, TargetTotals};
+use crate::engine::live::nat::Location;
 use crate::engine::run_setup::RunSetup;
-use crate::measure::{Incidents, RunOutput};
+use crate::measure::{Group, Incidents, RunOutput};
 use crate::os::{Excerpt, Secret};
 use crate::programs::quote;
 use crate::targets::Target;
@@ -21,21 +26,45 @@ pub(in crate::engine::live) struct TargetRun {
     pub log: Option<Excerpt>,
     /// What each worker said of its first bots.
     pub connections: Vec<Result<(), String>>,
+    /// Of its instances.
+    pub ports: Vec<u16>,
+    pub has_stop: bool,
+    /// How long ending all of it may take.
+    pub longest_ending: Duration,
 }
 
 impl TargetRun {
     pub fn of(setup: &RunSetup<'_>) -> Result<Option<Self>, Stopped> {
         let has_commands = setup.workload.phases.faults.iter().any(|fault| fault.kind == FaultKind::Command);
         let new = |target: &Target| {
+            let settings = &target.settings;
+            let (has_stop, services) = (!settings.stop.is_empty(), settings.services().count());
+            let stopping = if has_stop { settings.start_timeout.into() } else { Duration::ZERO };
             Ok(Self {
+                ports: Vec::new(),
+                has_stop,
+                longest_ending: (GRACE + stopping) * (settings.instances() + services) as u32,
                 password: target.password().map_err(|invalid| Stopped::GaveUp(invalid.to_string()))?,
-                log: (!target.settings.start.is_empty() || has_commands)
+                log: (!settings.start.is_empty() || services > 0 || has_commands)
                     .then(|| Excerpt::new(MOST_LOG_BYTES)),
                 name: target.name.clone(),
                 connections: Vec::new(),
             })
         };
         setup.scenario.subject.target().map(new).transpose()
+    }
+
+    /// `server` is where the server's worker runs.
+    pub fn send_addresses(&self, server: Location, fleet: &Fleet) {
+        for host in fleet.hosts() {
+            let all = self
+                .ports
+                .iter()
+                .map(|&port| Location { port, ..server }.address_from(host, fleet))
+                .collect();
+            fleet
+                .send(host, Order::TellAll(encode(&Instruction::Addresses { all, outside_nat: Vec::new() })));
+        }
     }
 
     /// A server that lets in no one is set up wrongly. One that lets in some has met a limit.
@@ -80,6 +109,16 @@ impl TargetRun {
         tally.bots_left_unread = totals.iter().any(|it| it.bots_left_unread);
         tally.is_server_elsewhere = totals.iter().any(|it| it.is_server_elsewhere);
         tally.shared_host_cpu_pct = shared_host.map(|host| host.cpu_pct);
+        let window_s = output.measurements.load.window.as_secs_f64();
+        for (by, name, usage) in totals.iter().flat_map(|it| &it.processes) {
+            let cpu_pct = usage.cpu.map(|cpu| cpu.as_secs_f64() * 100.0 / window_s);
+            tally.busiest_cpu_pct = tally.busiest_cpu_pct.into_iter().chain(cpu_pct).reduce(f64::max);
+            let groups = &mut output.measurements.groups;
+            match groups.iter_mut().find(|group| (group.by, &group.name) == (*by, name)) {
+                Some(group) => group.process = Some(*usage),
+                None => groups.push(Group::of_process(*by, name, *usage)),
+            }
+        }
         if let Some(((_, how), end)) = tally.crash.as_mut().zip(self.end_of_log()) {
             *how += &format!(", and its log ends: {end}");
         }

@@ -34,10 +34,10 @@ impl<'w, R> Scraping<'w, R> {
         Self { role, target, spec, thread: None }
     }
 
-    /// `started` is the server's address, unless the target has a fixed one.
+    /// `started` is the first instance's address, unless the target has a fixed one.
     fn start(&mut self, started: SocketAddr) -> Result<(), Failure> {
         let Some(scrape) = &self.target.settings.scrape else { return Ok(()) };
-        let server = self.target.settings.address.as_deref().map_or(Ok(started), resolve);
+        let server = self.target.settings.addresses().first().map_or(Ok(started), |fixed| resolve(fixed));
         let login = (self.target.settings.user.as_deref(), self.spec.password.as_ref());
         let scraper = Scraper::new(scrape, server.map_err(Failure::Target)?, login, TIME_OUT);
         let ((to_thread, clocks), (messages, from_thread), window) =

@@ -44,7 +44,7 @@ fn serve(control: &mut ControlSocket, registry: &Registry) -> Result<Totals, Fai
     let spec: WorkerSpec = control.wait()?;
     match serde_json::from_str(&spec.subject).map_err(io::Error::other)? {
         SubjectSpec::Target(mut target) => {
-            // A broker needs no folder, and a cluster's host need not have it.
+            // A broker or a script needs no folder, and a cluster's host need not have it.
             if !target.folder.is_dir() && target.settings.files.is_empty() {
                 target.folder = ".".into();
             }

@@ -1,12 +1,25 @@
-//! What the built-in bots and a bot program have in common.
+//! What drivers and scripts, which run in the worker, and a bot program have in common.
 
 use mio::event::Event;
 
 use super::roster::Roster;
 use crate::engine::live::worker::failure::Failure;
 use crate::os::ProcessTree;
-use crate::protocol::Action;
+use crate::programs::Velocity;
+use crate::protocol::{Action, PositionReport};
 use crate::units::{Span, Time};
+
+pub(super) struct Step {
+    pub action: Action,
+    /// That of a move.
+    pub velocity: Velocity,
+}
+
+impl From<Action> for Step {
+    fn from(action: Action) -> Self {
+        Self { action, velocity: Velocity::default() }
+    }
+}
 
 /// The connections of a worker's bots. They tell the roster what becomes of each.
 pub(super) trait Clients {
@@ -15,11 +28,11 @@ pub(super) trait Clients {
         true
     }
 
-    /// Any earlier connection of the bot has been cut.
-    fn connect(&mut self, roster: &mut Roster, bot: usize) -> Result<(), Failure>;
+    /// Any earlier connection of the bot has been cut. It will join where the report has it.
+    fn connect(&mut self, roster: &mut Roster, bot: usize, report: PositionReport) -> Result<(), Failure>;
 
     /// The action is due at `time`, which may have passed.
-    fn act(&mut self, roster: &mut Roster, bot: usize, time: Time, action: &Action);
+    fn act(&mut self, roster: &mut Roster, bot: usize, time: Time, step: &Step) -> Result<(), Failure>;
 
     /// Where it got further than to a server that does not answer.
     fn why_unconnected(&self, bot: usize) -> Option<String>;

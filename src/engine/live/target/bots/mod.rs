@@ -1,11 +1,13 @@
 //! A worker whose peers are bots of a real server.
 //!
-//! The `schedule` says when each does what, and the `roster` has their modelled links. Their `clients` are the built-in
-//! `drivers`, or a `program` behind a `relay`.
+//! The `schedule` says when each does what, and the `roster` has each one's modelled `path`. Their `clients` are
+//! drivers or a script, which are `embedded` in the worker, or a `program` behind a `relay`.
 
 mod agenda;
 mod clients;
-mod drivers;
+mod connection;
+mod embedded;
+mod path;
 mod pings;
 mod program;
 mod ramp;
@@ -13,6 +15,7 @@ mod relay;
 mod roster;
 mod schedule;
 mod sockets;
+mod steering;
 mod unread;
 
 use std::io;
@@ -22,7 +25,7 @@ use mio::Events;
 use mio::event::Event;
 
 use self::clients::Clients;
-use self::drivers::Drivers;
+use self::embedded::Embedded;
 use self::program::BotProgram;
 use self::roster::Roster;
 use self::schedule::Schedule;
@@ -67,11 +70,12 @@ impl<'w> Bots<'w> {
     ) -> Result<Self, Failure> {
         let waiter = Waiter::new()?;
         waiter.listen_to(control)?;
-        let clients: Box<dyn Clients> =
-            match Drivers::new(spec, &target.settings, waiter.registry().try_clone()?) {
-                Some(drivers) => Box::new(drivers),
-                None => Box::new(BotProgram::start(spec, target, waiter.registry().try_clone()?)?),
-            };
+        let registry = waiter.registry().try_clone()?;
+        let clients: Box<dyn Clients> = if target.settings.bots.is_empty() {
+            Box::new(Embedded::new(spec, target, registry)?)
+        } else {
+            Box::new(BotProgram::start(spec, target, registry)?)
+        };
         control.send(&WorkerMessage::Bound(Vec::new()))?;
         let program = clients.processes();
         Ok(Self {
@@ -91,7 +95,7 @@ impl<'w> Bots<'w> {
     }
 
     fn can_connect(&self) -> bool {
-        self.roster.server.is_some() && self.clients.is_ready()
+        !self.roster.instances.is_empty() && self.clients.is_ready()
     }
 
     /// Does all that is due, and returns how long it is until the clients have more.
@@ -121,6 +125,7 @@ impl<'w> Bots<'w> {
 
     fn report(&mut self, control: &mut ControlSocket) -> io::Result<()> {
         self.next_report = Instant::now() + REPORT_PERIOD;
+        self.roster.tell_counts_if_due(self.roster.now());
         let through = self.polled.1.min(self.schedule.known_until);
         control
             .send(&WorkerMessage::Progress(Progress { through, ..std::mem::take(&mut self.roster.progress) }))
@@ -141,6 +146,9 @@ impl<'w> Bots<'w> {
         if slack > Span::ZERO && self.events.iter().any(|event| event.token() != ALARM) {
             std::thread::sleep(slack.into());
             wait = Span::ZERO;
+        } else if wait > Span::ZERO {
+            // Among many bots, a wake-up for each write would cost more than the writes.
+            wait = wait.max(slack - self.polled.0.elapsed().into());
         }
         let began = Instant::now();
         let has_mail = self.waiter.wait(&mut self.events, wait)?;
@@ -162,8 +170,14 @@ impl Role for Bots<'_> {
         match instruction {
             Instruction::Actions { actions, until } => self.schedule.add(&self.roster, actions, until),
             Instruction::Addresses { all, .. } => {
-                let fixed = self.target.settings.address.as_deref().map(resolve);
-                self.roster.server = Some(fixed.unwrap_or(Ok(all[0])).map_err(Failure::Target)?);
+                self.roster.instances = match self.target.settings.addresses() {
+                    [] => all,
+                    fixed => fixed
+                        .iter()
+                        .map(|it| resolve(it))
+                        .collect::<Result<_, _>>()
+                        .map_err(Failure::Target)?,
+                };
             }
             Instruction::Clock(clock) => self.roster.clock = Some(clock),
             _ => {}
@@ -181,6 +195,12 @@ impl Role for Bots<'_> {
     }
 
     fn finish(mut self, control: &mut ControlSocket) -> Result<Totals, Failure> {
+        if self.roster.lacks_fixes() {
+            let cure = "report it by `at` from each of the server's states, or drop `authority`";
+            return Err(Failure::Target(format!(
+                "the server owns the movement, but no bot has said where it is; {cure}"
+            )));
+        }
         self.clients.finish(&mut self.roster);
         self.report(control)?;
         let bot_cpu_pct =

@@ -8,18 +8,18 @@ use mio::event::Event;
 use mio::unix::SourceFd;
 use mio::{Interest, Registry, Token};
 
-use super::clients::Clients;
+use super::clients::{Clients, Step};
 use super::pings::Pings;
 use super::relay::{Relay, Traffic};
-use super::roster::{Roster, State};
+use super::roster::Roster;
 use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
-use crate::ids::{EventId, NodeId};
+use crate::ids::EventId;
 use crate::os::ProcessTree;
-use crate::programs::{Child, Complaint, MAX_LINE_BYTES, Request, quote};
-use crate::protocol::{Action, Observation, TargetNews};
+use crate::programs::{Child, Complaint, MAX_LINE_BYTES, Pose, Request, quote};
+use crate::protocol::{Action, PositionReport, TargetNews};
 use crate::random::{Purpose, Seed};
-use crate::targets::{BotLine, Target};
+use crate::targets::{BotLine, Statement, Target};
 use crate::units::{Span, Time};
 
 const PIPES: Token = Token(usize::MAX - 8);
@@ -109,7 +109,7 @@ impl BotProgram {
         for line in unread[..whole].split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty())
         {
             if let Err(Complaint { what, cure }) =
-                BotLine::read(line).and_then(|it| self.take_in(roster, now, it))
+                BotLine::read(line, self.nodes).and_then(|it| self.take_in(roster, now, it))
             {
                 let what = crate::os::without(roster.password.as_ref(), what.as_bytes());
                 let what = format!("{what}: `{}`", quote(roster.password.as_ref(), line));
@@ -126,35 +126,38 @@ impl BotProgram {
     }
 
     fn take_in(&mut self, roster: &mut Roster, now: Time, line: BotLine) -> Result<(), Complaint> {
-        let bot = |node: NodeId| {
-            let cure = "give the \"node\" that its `connect` line had";
-            roster
-                .indices
-                .get(&node)
-                .copied()
-                .ok_or_else(|| Complaint { what: "spoke for a bot that it does not have".into(), cure })
+        let (node, statement) = match line {
+            BotLine::Pong(id) => {
+                self.on_pong(roster, now, id);
+                return Ok(());
+            }
+            BotLine::Statement(node, statement) => (node, statement),
         };
-        match line {
-            BotLine::Pong { id } => self.on_pong(roster, now, id),
-            BotLine::Connected { node } => {
-                let bot = bot(node)?;
+        let bot = *roster.indices.get(&node).ok_or_else(|| Complaint {
+            what: "spoke for a bot that it does not have".into(),
+            cure: "give the \"node\" that its `connect` line had",
+        })?;
+        // The relay cannot tell which bytes a line is about, so the bot's latest stand for them.
+        let Traffic { lateness: [up, down], last_written, .. } = self.relay.traffic[bot];
+        let ([sent, written], mut lateness) = (last_written.unwrap_or([now; 2]), Span::ZERO);
+        match statement {
+            Statement::Connected => {
                 self.bots[bot].says_connected = true;
                 self.note_if_connected(roster, bot);
+                return Ok(());
             }
-            BotLine::Closed { node, reason } => {
-                let bot = bot(node)?;
-                self.bots[bot] = ProgramBot::default();
-                roster.note_closed(bot, &reason);
+            Statement::Closed(_) => self.bots[bot] = ProgramBot::default(),
+            Statement::Deliver(_) if last_written.is_none() => {
+                return Err(Complaint {
+                    what: "delivered an update to a bot that has got nothing through its own connection"
+                        .into(),
+                    cure: "each bot must reach the server at the host and port of its own `connect` line",
+                });
             }
-            BotLine::Deliver { node, id } => self.deliver(bot(node)?, roster, now, id)?,
-            // It was written before the program knew that the connection had ended.
-            BotLine::Show { node, .. } if roster.members[bot(node)?].state == State::Away => {}
-            BotLine::Show { node, sighting } => roster.observe(now, bot(node)?, Observation::Shown(sighting)),
-            BotLine::Hide { node, peer } => roster.observe(now, bot(node)?, Observation::Hidden(peer)),
-            BotLine::Metric { node, name, value } => {
-                roster.observe(now, bot(node)?, Observation::Metric(name.into(), value))
-            }
+            Statement::Deliver(_) => lateness = self.pings.lag().max(now - written) + up + down,
+            _ => {}
         }
+        roster.take_in(bot, [sent, now], lateness, statement);
         Ok(())
     }
 
@@ -175,20 +178,22 @@ impl BotProgram {
         }
     }
 
-    fn deliver(&self, bot: usize, roster: &mut Roster, now: Time, id: u64) -> Result<(), Complaint> {
-        let event = EventId::of_update(id, self.nodes).ok_or_else(|| Complaint {
-            what: "delivered an update that no one has published".into(),
-            cure: "pass the \"id\" of the `publish` line's update on unchanged; it needs 53 bits",
-        })?;
-        let Traffic { lateness: [up, down], last_written, .. } = self.relay.traffic[bot];
-        let last_written = last_written.ok_or_else(|| Complaint {
-            what: "delivered an update to a bot that has got nothing through its own connection".into(),
-            cure: "each bot must reach the server at the host and port of its own `connect` line",
-        })?;
-        // The relay cannot tell which bytes held the update, so the bot's latest stand for them.
-        let lateness = self.pings.lag().max(now - last_written) + up + down;
-        roster.report(now, bot, TargetNews::Received { event, lateness });
-        Ok(())
+    fn tell_of(&mut self, roster: &mut Roster, bot: usize, time: Time, Step { action, velocity }: &Step) {
+        let setup = &roster.members[bot].setup;
+        let rng = &mut self.seed.stream(Purpose::Scheme, setup.id.index());
+        if let Some(request) = Request::of_action(action, setup, time, rng) {
+            tell(&mut self.unsent, &request.moving_at(*velocity));
+        }
+        match action {
+            Action::Join(_) => self.bots[bot].has_joined = true,
+            Action::Leave => self.bots[bot] = ProgramBot::default(),
+            Action::Publish(update) => {
+                let now = roster.now();
+                self.unconfirmed.push_back((self.pings.next_id(), bot, update.id));
+                roster.report(now, bot, TargetNews::Published { event: update.id, lateness: now - time })
+            }
+            _ => {}
+        }
     }
 }
 
@@ -204,40 +209,33 @@ impl Clients for BotProgram {
         self.pings.has_answered()
     }
 
-    fn connect(&mut self, roster: &mut Roster, bot: usize) -> Result<(), Failure> {
+    fn connect(&mut self, roster: &mut Roster, bot: usize, report: PositionReport) -> Result<(), Failure> {
         // Over UDP, nothing else tells the program that the last try is over.
         if self.bots[bot].is_held {
-            self.act(roster, bot, roster.now(), &Action::Leave);
+            self.tell_of(roster, bot, roster.now(), &Action::Leave.into());
         }
         self.bots[bot] = ProgramBot { is_held: true, ..ProgramBot::default() };
-        let address = self.relay.open(bot, roster.server.expect("it is known by now"))?;
+        let address = self.relay.open(bot, roster.server_of(bot).1)?;
         let (node, user) = (roster.members[bot].setup.id, self.user.as_deref());
-        tell(&mut self.unsent, &Request::Connect { node, host: address.ip(), port: address.port(), user });
+        tell(
+            &mut self.unsent,
+            &Request::Connect { node, host: address.ip(), port: address.port(), user, at: Pose::of(&report) },
+        );
         Ok(())
     }
 
-    fn act(&mut self, roster: &mut Roster, bot: usize, time: Time, action: &Action) {
-        let (setup, now) = (&roster.members[bot].setup, roster.now());
-        let rng = &mut self.seed.stream(Purpose::Scheme, setup.id.index());
+    fn act(&mut self, roster: &mut Roster, bot: usize, time: Time, step: &Step) -> Result<(), Failure> {
         // One that comes back joins where its last report had it, and a program may date that position by `now`.
-        let time = if let Action::Join(report) = action { report.time() } else { time };
-        Request::of_action(action, setup, time, rng).inspect(|request| tell(&mut self.unsent, request));
-        match action {
-            Action::Join(_) => self.bots[bot].has_joined = true,
-            Action::Leave => self.bots[bot] = ProgramBot::default(),
-            Action::Publish(update) => {
-                self.unconfirmed.push_back((self.pings.next_id(), bot, update.id));
-                roster.report(now, bot, TargetNews::Published { event: update.id, lateness: now - time })
-            }
-            _ => {}
-        }
+        let time = if let Action::Join(report) = step.action { report.time() } else { time };
+        self.tell_of(roster, bot, time, step);
+        Ok(())
     }
 
     /// The program is told too, so that it frees the bot.
     fn cut(&mut self, roster: &mut Roster, bot: usize) {
         self.relay.close(bot);
         if self.bots[bot].has_joined {
-            self.act(roster, bot, roster.now(), &Action::Leave);
+            self.tell_of(roster, bot, roster.now(), &Action::Leave.into());
         }
     }
 
@@ -245,7 +243,7 @@ impl Clients for BotProgram {
         if event.token() == PIPES {
             return self.read_lines(roster);
         }
-        if let Some(bot) = self.relay.on_ready(roster, event.token())? {
+        if let Some(bot) = self.relay.on_ready(roster, event)? {
             self.note_if_connected(roster, bot);
         }
         Ok(())

@@ -2,18 +2,19 @@
 //! comes to it, or back from the server, is held until it would have arrived.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
+use mio::event::Event;
 use mio::net::{TcpListener, UdpSocket};
 use mio::{Interest, Registry, Token};
 use rustc_hash::FxHashMap;
 
 use super::agenda::Agenda;
-use super::roster::{Direction, Roster};
-use super::sockets::{MOST_PENDING_BYTES, Reader, Stream};
+use super::path::Direction;
+use super::roster::Roster;
+use super::sockets::{MOST_PENDING_BYTES, Reader, Stream, datagram_socket};
 use super::unread::UnreadWatch;
 use crate::engine::live::worker::sockets::ask_for_dates;
-use crate::protocol::TargetNews;
 use crate::targets::Transport;
 use crate::units::{Span, Time};
 
@@ -38,20 +39,19 @@ struct Channel {
 struct Held {
     channel: usize,
     direction: Direction,
+    came: Time,
     bytes: Vec<u8>,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Traffic {
-    /// By direction, those that came in the window.
-    datagrams: [u64; 2],
     /// These two are of its latest connection.
     pub has_reached_server: bool,
     pub was_answered: bool,
     /// How late the relay last passed something on, by direction.
     pub lateness: [Span; 2],
-    /// When it last wrote to the bot.
-    pub last_written: Option<Time>,
+    /// When the server sent what it last wrote to the bot, and when it wrote that.
+    pub last_written: Option<[Time; 2]>,
 }
 
 pub(super) struct Relay {
@@ -62,7 +62,6 @@ pub(super) struct Relay {
     channels: FxHashMap<usize, Channel>,
     next_key: usize,
     held: Agenda<Held>,
-    has_told_counts: bool,
     /// By bot.
     pub traffic: Vec<Traffic>,
     pub unread: UnreadWatch,
@@ -86,7 +85,6 @@ impl Relay {
             channels: FxHashMap::default(),
             next_key: 0,
             held: Agenda::new(),
-            has_told_counts: false,
             traffic: vec![Traffic::default(); bots],
             unread: UnreadWatch::start(transport)?,
         })
@@ -101,7 +99,7 @@ impl Relay {
     pub fn open(&mut self, bot: usize, server: SocketAddr) -> io::Result<SocketAddr> {
         (self.traffic[bot].has_reached_server, self.traffic[bot].was_answered) = (false, false);
         match self.transport {
-            Transport::Tcp => self.open_listener(bot),
+            Transport::Tcp | Transport::WebSocket => self.open_listener(bot),
             Transport::Udp => self.open_datagrams(bot, server),
         }
     }
@@ -115,13 +113,7 @@ impl Relay {
     }
 
     fn open_datagrams(&mut self, bot: usize, server: SocketAddr) -> io::Result<SocketAddr> {
-        let outer: IpAddr = match server.ip() {
-            ip if ip.is_loopback() => ip,
-            IpAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
-            IpAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
-        };
-        let mut sockets = [UdpSocket::bind(ANY_LOOPBACK_PORT)?, UdpSocket::bind((outer, 0).into())?];
-        sockets[1].connect(server)?;
+        let mut sockets = [UdpSocket::bind(ANY_LOOPBACK_PORT)?, datagram_socket(server)?];
         for (socket, direction) in sockets.iter_mut().zip(DIRECTIONS) {
             ask_for_dates(socket)?;
             self.unread.watch(socket.local_addr()?.port());
@@ -138,8 +130,8 @@ impl Relay {
     }
 
     /// Returns the bot whose socket it was.
-    pub fn on_ready(&mut self, roster: &mut Roster, token: Token) -> io::Result<Option<usize>> {
-        let (key, direction) = socket_of(token);
+    pub fn on_ready(&mut self, roster: &mut Roster, event: &Event) -> io::Result<Option<usize>> {
+        let (key, direction) = socket_of(event.token());
         let Some(Channel { bot, sockets, .. }) = self.channels.get_mut(&key) else { return Ok(None) };
         let bot = *bot;
         match sockets {
@@ -148,7 +140,7 @@ impl Relay {
             Sockets::Streams { .. } => {
                 // The socket that reads one direction writes the other.
                 self.write_stream(roster, key, direction.reversed(), &[]);
-                self.read_stream(roster, key, direction);
+                self.read_stream(roster, key, direction, event.is_read_closed() || event.is_error());
             }
         }
         Ok(Some(bot))
@@ -167,8 +159,11 @@ impl Relay {
                 is_open: true,
                 ..Stream::new(socket, &self.registry, token(self.next_key, Direction::Up))?
             };
-            let server = roster.server.expect("it is known by now");
-            match Stream::connect(server, &self.registry, token(self.next_key, Direction::Down))? {
+            match Stream::connect(
+                roster.server_of(bot).1,
+                &self.registry,
+                token(self.next_key, Direction::Down),
+            )? {
                 Ok(far) => self.add(
                     bot,
                     Sockets::Streams { streams: [near, far], is_paused: [false; 2], has_ended: [false; 2] },
@@ -190,7 +185,7 @@ impl Relay {
             let received = match outcome {
                 Ok(received) => received,
                 Err(error) if direction == Direction::Down && roster.heeds_closed_ports => {
-                    return roster.note_closed(*bot, &roster.unreachable(&error));
+                    return roster.note_closed(*bot, &roster.unreachable(*bot, &error));
                 }
                 Err(_) => continue,
             };
@@ -202,14 +197,10 @@ impl Relay {
                     *bot_address = received.source.inspect(|source| self.unread.watch(source.port()))
                 }
             }
-            self.traffic[*bot].datagrams[direction as usize] += u64::from(roster.is_counted(came));
-            let Some(due) = roster.arrival(*bot, direction, came, bytes.len()) else {
-                roster.report(came, *bot, TargetNews::Dropped { is_its_own: direction == Direction::Up });
-                continue;
-            };
+            let Some(due) = roster.arrival(*bot, direction, came, bytes.len()) else { continue };
             if held_bytes[direction as usize] < MOST_PENDING_BYTES {
                 held_bytes[direction as usize] += bytes.len();
-                self.held.add(due, Held { channel: key, direction, bytes: bytes.into() });
+                self.held.add(due, Held { channel: key, direction, came, bytes: bytes.into() });
             } else if direction == Direction::Down {
                 roster.note_drops(came, 1);
             }
@@ -217,7 +208,7 @@ impl Relay {
     }
 
     /// It pauses where the other end takes no more, so that each end feels the other, as over a real path.
-    fn read_stream(&mut self, roster: &mut Roster, key: usize, direction: Direction) {
+    fn read_stream(&mut self, roster: &mut Roster, key: usize, direction: Direction, may_have_ended: bool) {
         let Some(Channel { bot, sockets: Sockets::Streams { streams, is_paused, has_ended }, held_bytes }) =
             self.channels.get_mut(&key)
         else {
@@ -229,10 +220,10 @@ impl Relay {
             if is_paused[from] {
                 return;
             }
-            let (waited, bytes) = match self.reader.read(&streams[from].socket) {
+            let (waited, bytes, is_cut_short) = match self.reader.read(&streams[from].socket) {
                 Ok(None) => return,
-                Ok(Some(received)) => (received.waited, received.bytes),
-                Err(_) => (Span::ZERO, &[][..]),
+                Ok(Some(received)) => (received.waited, received.bytes, received.is_cut_short),
+                Err(_) => (Span::ZERO, &[][..], false),
             };
             let came = roster.now() - waited;
             if direction == Direction::Down {
@@ -240,7 +231,10 @@ impl Relay {
             }
             (has_ended[from], held_bytes[from]) = (bytes.is_empty(), held_bytes[from] + bytes.len());
             let due = roster.arrival(*bot, direction, came, bytes.len()).unwrap_or(came);
-            self.held.add(due, Held { channel: key, direction, bytes: bytes.into() });
+            self.held.add(due, Held { channel: key, direction, came, bytes: bytes.into() });
+            if !is_cut_short && !may_have_ended {
+                return;
+            }
         }
     }
 
@@ -253,7 +247,7 @@ impl Relay {
         let stream = &mut streams[direction.reversed() as usize];
         match stream.send(bytes) {
             Err(error) if !stream.is_open => {
-                roster.note_closed(*bot, &roster.unreachable(&error));
+                roster.note_closed(*bot, &roster.unreachable(*bot, &error));
                 self.channels.remove(&key);
                 return;
             }
@@ -265,20 +259,14 @@ impl Relay {
         if streams.iter().all(|stream| stream.is_closing && stream.unsent.is_empty()) {
             self.channels.remove(&key);
         } else if is_paused[direction as usize] {
-            self.read_stream(roster, key, direction);
+            self.read_stream(roster, key, direction, true);
         }
     }
 
     /// Passes on all that is due, and returns when more is.
     pub fn catch_up(&mut self, roster: &mut Roster) -> Time {
         let until = roster.now();
-        if until >= roster.window.closes() && !self.has_told_counts {
-            self.has_told_counts = true;
-            for (bot, traffic) in self.traffic.iter().enumerate() {
-                roster.report(until, bot, TargetNews::Datagrams(traffic.datagrams));
-            }
-        }
-        while let Some((due, Held { channel: key, direction, bytes })) = self.held.pop_due(until) {
+        while let Some((due, Held { channel: key, direction, came, bytes })) = self.held.pop_due(until) {
             let Some(Channel { bot, sockets, held_bytes }) = self.channels.get_mut(&key) else { continue };
             let now = roster.now();
             held_bytes[direction as usize] -= bytes.len();
@@ -286,7 +274,8 @@ impl Relay {
             match direction {
                 Direction::Up => roster.count(direction, now, bytes.len()),
                 Direction::Down => {
-                    (self.traffic[*bot].last_written, self.traffic[*bot].was_answered) = (Some(now), true)
+                    (self.traffic[*bot].last_written, self.traffic[*bot].was_answered) =
+                        (Some([came, now]), true)
                 }
             }
             match (sockets, direction) {

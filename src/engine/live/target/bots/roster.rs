@@ -8,19 +8,18 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
+use super::path::{Carriage, Crossing, Direction, Path};
+use super::steering::Steering;
 use crate::engine::hosts::clock::ClockMap;
 use crate::engine::live::control::{Progress, TargetTotals, WorkerSpec};
 use crate::ids::NodeId;
 use crate::network::{Link, Meter, Topology};
 use crate::os::Secret;
-use crate::programs::quote;
-use crate::protocol::{Observation, Setup, TargetNews};
-use crate::targets::{TargetSettings, Transport};
+use crate::programs::{Velocity, quote};
+use crate::protocol::{Action, Observation, Setup, TargetNews};
+use crate::targets::{Statement, TargetSettings, Transport};
 use crate::units::{Span, Time};
 use crate::workload::{FaultKind, Window};
-
-/// A datagram of a login that the network loses counts as sent again after this long, up to so many times.
-const RESENDING: (Span, usize) = (Span::from_millis(250), 40);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum State {
@@ -36,34 +35,24 @@ pub(super) enum State {
     Gone,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Direction {
-    Up,
-    Down,
-}
-
-impl Direction {
-    pub fn reversed(self) -> Self {
-        match self {
-            Self::Up => Self::Down,
-            Self::Down => Self::Up,
-        }
-    }
-}
-
 pub(super) struct Member {
     pub setup: Setup,
     pub state: State,
-    link: Link,
-    /// By direction. A stream's bytes cannot overtake each other.
+    path: Path,
+    /// These two by direction. A stream's bytes cannot overtake each other.
     last_arrival: [Time; 2],
+    /// Those that came in the window.
+    datagrams: [u64; 2],
+    /// Where the server owns the movement.
+    steering: Option<Box<Steering>>,
 }
 
 /// A bot goes by its index here.
 pub(super) struct Roster {
     pub members: Vec<Member>,
     pub indices: FxHashMap<NodeId, usize>,
-    pub server: Option<SocketAddr>,
+    /// Empty until they are known.
+    pub instances: Vec<SocketAddr>,
     pub window: Window,
     pub password: Option<Secret>,
     /// `None` until the run has its start.
@@ -80,8 +69,11 @@ pub(super) struct Roster {
     pub heeds_closed_ports: bool,
     transport: Transport,
     topology: Arc<Topology>,
-    /// Only its delays and losses play a part.
     server_link: Link,
+    has_told_counts: bool,
+    /// Whether any bot has shown or delivered anything, and whether any has said where it is.
+    has_news: bool,
+    has_fixes: bool,
 }
 
 impl Roster {
@@ -92,13 +84,15 @@ impl Roster {
         let members = spec.stations.iter().map(|station| Member {
             setup: station.setup.clone(),
             state: State::Waiting,
-            link: link(&station.link, station.setup.id),
+            path: Path::new(station.setup.id, link(&station.link, station.setup.id)),
             last_arrival: [Time::START; 2],
+            datagrams: [0; 2],
+            steering: settings.server_has_authority().then(Box::default),
         });
         Self {
             members: members.collect(),
             indices: spec.stations.iter().map(|station| station.setup.id).zip(0..).collect(),
-            server: None,
+            instances: Vec::new(),
             window: spec.window,
             password: spec.password.clone(),
             clock: None,
@@ -112,6 +106,9 @@ impl Roster {
             transport,
             topology: spec.topology.clone(),
             server_link: link(&spec.server_link, NodeId::SERVER),
+            has_told_counts: transport.is_stream(),
+            has_news: false,
+            has_fixes: false,
         }
     }
 
@@ -125,12 +122,78 @@ impl Roster {
         time > Time::START && self.window.contains(time)
     }
 
-    pub fn observe(&mut self, time: Time, bot: usize, observation: Observation) {
+    fn observe(&mut self, time: Time, bot: usize, observation: Observation) {
         self.progress.observations.push((time, self.members[bot].setup.id, observation));
     }
 
     pub fn report(&mut self, time: Time, bot: usize, news: TargetNews) {
         self.observe(time, bot, Observation::Target(news));
+    }
+
+    /// The place of its instance, and the address.
+    pub fn server_of(&self, bot: usize) -> (usize, SocketAddr) {
+        let instance = self.topology.instance_of(self.members[bot].setup.id);
+        (instance, self.instances[instance])
+    }
+
+    /// What a bot says at `time` of what its server has `sent`. `lateness` is what the harness or the bot has added.
+    pub fn take_in(&mut self, bot: usize, [sent, time]: [Time; 2], lateness: Span, statement: Statement) {
+        let Member { setup: Setup { id, .. }, state, steering, .. } = &mut self.members[bot];
+        self.has_news |= matches!(statement, Statement::Deliver(_) | Statement::Show { .. });
+        match statement {
+            Statement::Connected => self.note_connected(bot),
+            Statement::Closed(reason) => self.note_closed(bot, &reason),
+            Statement::Deliver(event) => self.report(time, bot, TargetNews::Received { event, lateness }),
+            // It was said before the bot knew that its connection had ended.
+            Statement::Show { .. } if *state == State::Away => {}
+            Statement::Show { sightings, is_snapshot } => match self.progress.observations.last_mut() {
+                Some((at, node, Observation::Target(TargetNews::Shown { sightings: earlier, .. })))
+                    if (*at, *node) == (time, *id) && !is_snapshot =>
+                {
+                    earlier.extend(sightings)
+                }
+                _ => self.report(time, bot, TargetNews::Shown { sightings, is_snapshot }),
+            },
+            Statement::Hide(peer) => self.observe(time, bot, Observation::Hidden(peer)),
+            Statement::Metric(name, value) => {
+                self.observe(time, bot, Observation::Metric(name.into(), value))
+            }
+            Statement::At(position) => {
+                let Some((fix, correction)) = steering.as_mut().map(|it| it.on_placed(sent, position)) else {
+                    return;
+                };
+                self.has_fixes = true;
+                self.progress.fixes.push((*id, fix));
+                if let Some((by, over)) = correction.filter(|_| self.window.contains(time)) {
+                    self.report(time, bot, TargetNews::Corrected { by, over });
+                }
+            }
+        }
+    }
+
+    /// Whether bots that were to say where the server has put them have said all but that.
+    pub fn lacks_fixes(&self) -> bool {
+        self.has_news && !self.has_fixes && self.members.iter().any(|member| member.steering.is_some())
+    }
+
+    /// Makes an action one that starts from where the server has put the bot, if the server decides that.
+    pub fn steer(&mut self, bot: usize, time: Time, action: &mut Action, velocity: &mut Velocity) {
+        let Member { steering: Some(steering), setup, .. } = &mut self.members[bot] else { return };
+        match action {
+            Action::Move(report) => *velocity = steering.steer(*report, *velocity, &setup.constants),
+            Action::Publish(update) => {
+                update.effect.centre = steering.aim(update.effect.centre, time);
+                self.progress.aims.push((update.id, update.effect.centre));
+            }
+            _ => {}
+        }
+    }
+
+    /// Nothing of an earlier connection holds for it.
+    pub fn note_connecting(&mut self, bot: usize) {
+        let member = &mut self.members[bot];
+        (member.state, member.last_arrival) = (State::Connecting { since: Instant::now() }, [Time::START; 2]);
+        member.steering.iter_mut().for_each(|steering| **steering = Steering::default());
     }
 
     pub fn is_connected(&self, bot: usize) -> bool {
@@ -153,8 +216,8 @@ impl Roster {
     }
 
     /// Why a bot is refused, where this is the error of its socket.
-    pub fn unreachable(&self, error: &io::Error) -> String {
-        format!("cannot connect to {}: {error}", self.server.expect("it is known by now"))
+    pub fn unreachable(&self, bot: usize, error: &io::Error) -> String {
+        format!("cannot connect to {}: {error}", self.server_of(bot).1)
     }
 
     /// Its connection has ended, or never came about.
@@ -176,48 +239,45 @@ impl Roster {
 
     /// When bytes that enter a bot's link at `time` reach its other end, or `None` if they are lost.
     pub fn arrival(&mut self, bot: usize, direction: Direction, time: Time, bytes: usize) -> Option<Time> {
-        let is_login = !matches!(self.members[bot].state, State::Connected | State::Leaving);
+        let is_counted = self.is_counted(time);
+        let Member { state, path, last_arrival, datagrams, steering, .. } = &mut self.members[bot];
+        let is_login = !matches!(state, State::Connected | State::Leaving);
+        let carriage = match (self.transport.is_stream(), is_login) {
+            (true, _) => Carriage::Stream,
+            (false, true) => Carriage::LoginDatagram,
+            (false, false) => Carriage::Datagram,
+        };
+        datagrams[direction as usize] += u64::from(is_counted);
         // Logging in is a part of the workload only where that has stages or faults.
         let is_modelled = time > Time::START && (!is_login || self.topology.phases.count() > 0);
-        let (is_stream, bytes) = (self.transport.is_stream(), bytes + self.transport.header_bytes());
-        let arrives =
-            if is_modelled { self.cross(bot, direction, time, bytes, is_stream || is_login)? } else { time };
-        let last = &mut self.members[bot].last_arrival[direction as usize];
-        *last = if is_stream { arrives.max(*last) } else { arrives };
-        Some(*last)
+        let crossing = Crossing { direction, carriage, time, bytes: bytes + self.transport.header_bytes() };
+        let crossed = if is_modelled {
+            path.cross(&self.topology, &mut self.server_link, crossing)
+        } else {
+            Some((time, false))
+        };
+        let Some((arrives, was_resent)) = crossed else {
+            self.report(time, bot, TargetNews::Dropped { is_its_own: direction == Direction::Up });
+            return None;
+        };
+        let last = &mut last_arrival[direction as usize];
+        let arrives = if carriage == Carriage::Stream { arrives.max(*last) } else { arrives };
+        *last = arrives;
+        steering
+            .iter_mut()
+            .filter(|_| direction == Direction::Up)
+            .for_each(|it| it.on_written(time, arrives));
+        if was_resent {
+            self.report(time, bot, TargetNews::Stalled { until: arrives });
+        }
+        Some(arrives)
     }
 
-    /// What `is_reliable` waits where all else is lost: at a cut, at a full queue, and for being sent again.
-    fn cross(
-        &mut self,
-        bot: usize,
-        direction: Direction,
-        time: Time,
-        bytes: usize,
-        is_reliable: bool,
-    ) -> Option<Time> {
-        let (Member { setup, link, .. }, topology) = (&mut self.members[bot], &self.topology);
-        let past_cuts = |mut time| {
-            while is_reliable && let Some(end) = topology.cut_until([setup.id, NodeId::SERVER], time) {
-                time = end;
-            }
-            time
-        };
-        let fly = |link: &mut Link, leaves, to| {
-            let tries =
-                std::iter::successors(Some(past_cuts(leaves)), |last| Some(past_cuts(*last + RESENDING.0)));
-            tries.take(if is_reliable { RESENDING.1 } else { 1 }).find_map(|time| link.fly(time, to))
-        };
-        match direction {
-            Direction::Down => {
-                let came = fly(&mut self.server_link, time, setup.id)?;
-                link.enqueue_incoming(came, bytes).or(is_reliable.then(|| came + link.downlink_backlog(came)))
-            }
-            Direction::Up => {
-                let time = past_cuts(time);
-                let leaves =
-                    link.enqueue_outgoing(time, bytes).or(is_reliable.then(|| time + link.backlog(time)))?;
-                fly(link, leaves, NodeId::SERVER)
+    /// Once the window has closed, over UDP.
+    pub fn tell_counts_if_due(&mut self, now: Time) {
+        if now >= self.window.closes() && !std::mem::replace(&mut self.has_told_counts, true) {
+            for bot in 0..self.members.len() {
+                self.report(now, bot, TargetNews::Datagrams(self.members[bot].datagrams));
             }
         }
     }
@@ -246,6 +306,6 @@ impl Roster {
     }
 
     pub fn take_meters(&mut self) -> Vec<(NodeId, Meter)> {
-        self.members.drain(..).map(|member| (member.setup.id, member.link.into_meter())).collect()
+        self.members.drain(..).map(|member| (member.setup.id, member.path.into_meter())).collect()
     }
 }

@@ -6,11 +6,12 @@ use std::time::Instant;
 use rustc_hash::FxHashMap;
 
 use super::agenda::Agenda;
-use super::clients::Clients;
+use super::clients::{Clients, Step};
 use super::ramp::Ramp;
 use super::roster::{Roster, State};
 use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
+use crate::programs::Velocity;
 use crate::protocol::{Action, PositionReport, TargetNews};
 use crate::random::{Purpose, Rng};
 use crate::targets::{BackOff, TargetSettings};
@@ -27,20 +28,25 @@ const LONGEST_UNANSWERED: Span = Span::from_secs(1);
 
 /// What a bot needs to come back.
 struct Comeback {
-    /// Where it last was, once it has joined.
+    /// Where it last was, or where it will join.
     report: Option<PositionReport>,
+    has_joined: bool,
+    /// The number of its last move among the worker's steps.
+    last_move: Option<usize>,
     /// The loss of its connection, and each failed try since.
     setbacks: u32,
     rng: Rng,
 }
 
 pub(super) struct Schedule {
-    actions: VecDeque<ScheduledAction>,
+    /// Each with its time and its bot.
+    steps: VecDeque<(Time, u32, Step)>,
+    steps_taken: usize,
     /// Later actions have not come yet.
     pub known_until: Time,
     connections: Agenda<usize>,
     /// The bots that are connecting. Those that do so for the first time keep the actions that fall due meanwhile.
-    connecting: FxHashMap<usize, Vec<Action>>,
+    connecting: FxHashMap<usize, Vec<Step>>,
     ramp: Ramp,
     connect_timeout: Span,
     last_success: Option<Instant>,
@@ -60,11 +66,14 @@ impl Schedule {
         }
         let comebacks = spec.stations.iter().map(|station| Comeback {
             report: None,
+            has_joined: false,
+            last_move: None,
             setbacks: 0,
             rng: station.seed.stream(Purpose::Reconnect, station.setup.id.index()),
         });
         Self {
-            actions: VecDeque::new(),
+            steps: VecDeque::new(),
+            steps_taken: 0,
             known_until: Time::START,
             connections: Agenda::new(),
             connecting: FxHashMap::default(),
@@ -79,11 +88,34 @@ impl Schedule {
     }
 
     pub fn add(&mut self, roster: &Roster, actions: Vec<ScheduledAction>, until: Time) {
-        for join in actions.iter().filter(|scheduled| matches!(scheduled.action, Action::Join(_))) {
-            self.connections.add(join.time - LEAD, roster.indices[&join.node]);
+        self.steps.reserve_exact(actions.len());
+        for ScheduledAction { time, node, action } in actions {
+            let (bot, mut step) = (roster.indices[&node], Step::from(action));
+            match step.action {
+                Action::Join(report) => {
+                    self.comebacks[bot].report = Some(report);
+                    self.connections.add(time - LEAD, bot);
+                }
+                // Until its next move is known, it goes on as it came.
+                Action::Move(report) => step.velocity = self.head_for(bot, report).unwrap_or_default(),
+                _ => {}
+            }
+            self.steps.push_back((time, bot as u32, step));
         }
-        self.actions.extend(actions);
         self.known_until = until;
+    }
+
+    /// Gives the bot's last move the velocity that leads to its next, which is about to be added.
+    fn head_for(&mut self, bot: usize, next: PositionReport) -> Option<Velocity> {
+        let Comeback { last_move, report, .. } = &mut self.comebacks[bot];
+        let place = last_move.replace(self.steps_taken + self.steps.len())?.checked_sub(self.steps_taken);
+        let Some((.., Step { action: Action::Move(last), velocity })) =
+            place.map(|place| &mut self.steps[place])
+        else {
+            return Some(Velocity::between((*report)?, next));
+        };
+        *velocity = Velocity::between(*last, next);
+        Some(*velocity)
     }
 
     /// Whether all that are there from the start have connected, or have failed to.
@@ -96,42 +128,53 @@ impl Schedule {
     }
 
     pub fn next_action(&self) -> Time {
-        self.actions.front().map_or(Time::NEVER, |scheduled| scheduled.time).min(self.cuts.next_due())
+        self.steps.front().map_or(Time::NEVER, |(time, ..)| *time).min(self.cuts.next_due())
     }
 
     pub fn catch_up(&mut self, roster: &mut Roster, clients: &mut dyn Clients) -> Result<(), Failure> {
         let now = roster.now();
         self.give_up_connecting(roster, clients);
         while let Some(bot) = roster.changed.pop_first() {
-            self.follow_change(roster, clients, bot, now);
+            self.follow_change(roster, clients, bot, now)?;
         }
         while (now > Time::START || self.ramp.has_room(self.connecting.len()))
             && let Some((_, bot)) = self.connections.pop_due(now)
         {
-            if matches!(roster.members[bot].state, State::Waiting | State::Away) {
-                roster.members[bot].state = State::Connecting { since: Instant::now() };
+            if matches!(roster.members[bot].state, State::Waiting | State::Away)
+                && let Some(report) = self.comebacks[bot].report
+            {
+                roster.note_connecting(bot);
                 self.connecting.insert(bot, Vec::new());
                 self.ramp.count_login();
-                clients.connect(roster, bot)?;
+                clients.connect(roster, bot, report)?;
             }
         }
         while self.next_action() < now {
             if let Some((_, bot)) = self.cuts.pop_due(self.next_action()) {
                 self.remove(roster, clients, bot);
-            } else if let Some(ScheduledAction { time, node, action }) = self.actions.pop_front() {
-                self.act(roster, clients, roster.indices[&node], time, action);
+            } else if let Some((time, bot, step)) = self.steps.pop_front() {
+                self.steps_taken += 1;
+                self.act(roster, clients, bot as usize, time, step)?;
             }
         }
         Ok(())
     }
 
     /// The bot has got a connection, been refused one, or lost one.
-    fn follow_change(&mut self, roster: &mut Roster, clients: &mut dyn Clients, bot: usize, now: Time) {
-        let Comeback { report, setbacks, rng } = &mut self.comebacks[bot];
+    fn follow_change(
+        &mut self,
+        roster: &mut Roster,
+        clients: &mut dyn Clients,
+        bot: usize,
+        now: Time,
+    ) -> Result<(), Failure> {
+        let Comeback { report, has_joined, setbacks, rng, .. } = &mut self.comebacks[bot];
         match roster.members[bot].state {
             State::Connected => {
                 (self.last_success, *setbacks) = (Some(Instant::now()), 0);
-                report.inspect(|report| clients.act(roster, bot, now, &Action::Join(*report)));
+                if let Some(report) = report.filter(|_| *has_joined) {
+                    clients.act(roster, bot, now, &Action::Join(report).into())?;
+                }
             }
             State::Away => {
                 clients.cut(roster, bot);
@@ -141,9 +184,8 @@ impl Schedule {
             }
             _ => {}
         }
-        for action in self.connecting.remove(&bot).unwrap_or_default() {
-            self.act(roster, clients, bot, now, action);
-        }
+        let held = self.connecting.remove(&bot).unwrap_or_default();
+        held.into_iter().try_for_each(|step| self.act(roster, clients, bot, now, step))
     }
 
     fn act(
@@ -152,26 +194,29 @@ impl Schedule {
         clients: &mut dyn Clients,
         bot: usize,
         time: Time,
-        action: Action,
-    ) {
+        mut step: Step,
+    ) -> Result<(), Failure> {
         let comeback = &mut self.comebacks[bot];
         if let Some(held) = self.connecting.get_mut(&bot).filter(|_| comeback.setbacks == 0) {
-            return held.push(action);
+            held.push(step);
+            return Ok(());
         }
-        if let Action::Join(report) | Action::Move(report) = action {
-            comeback.report = Some(report);
+        if let Action::Join(report) | Action::Move(report) = step.action {
+            (comeback.report, comeback.has_joined) = (Some(report), true);
         }
-        match (roster.is_connected(bot), &action) {
+        roster.steer(bot, time, &mut step.action, &mut step.velocity);
+        match (roster.is_connected(bot), &step.action) {
             (true, Action::Leave) => {
-                clients.act(roster, bot, time, &action);
+                clients.act(roster, bot, time, &step)?;
                 roster.members[bot].state = State::Leaving;
                 roster.report(roster.now(), bot, TargetNews::Gone);
                 self.cuts.add(time + self.longest_delay + LEAD, bot);
             }
-            (true, _) => clients.act(roster, bot, time, &action),
+            (true, _) => clients.act(roster, bot, time, &step)?,
             (false, Action::Leave) => self.remove(roster, clients, bot),
             (false, _) => {}
         }
+        Ok(())
     }
 
     fn remove(&mut self, roster: &mut Roster, clients: &mut dyn Clients, bot: usize) {

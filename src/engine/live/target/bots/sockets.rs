@@ -1,10 +1,10 @@
 //! Sockets that never block, and whose reads are dated by the kernel.
 
 use std::io::{self, IoSliceMut, Write};
-use std::net::{Shutdown, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr};
 use std::os::fd::AsRawFd;
 
-use mio::net::TcpStream;
+use mio::net::{TcpStream, UdpSocket};
 use mio::{Interest, Registry, Token};
 use nix::errno::Errno;
 use nix::sys::socket::{MsgFlags, SockaddrStorage, recvmsg};
@@ -57,6 +57,17 @@ impl Reader {
             is_cut_short: length == self.buffer.len(),
         }))
     }
+}
+
+/// It hears only that server.
+pub(super) fn datagram_socket(server: SocketAddr) -> io::Result<UdpSocket> {
+    let own: IpAddr = match server.ip() {
+        ip if ip.is_loopback() => ip,
+        IpAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
+        IpAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
+    };
+    let socket = UdpSocket::bind((own, 0).into())?;
+    socket.connect(server).map(|()| socket)
 }
 
 /// A TCP connection, with what it has not taken yet.

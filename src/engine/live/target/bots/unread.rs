@@ -42,7 +42,7 @@ impl UnreadWatch {
         let watch = Self::default();
         let reader = watch.clone();
         os::spawn_thread("unread", move || {
-            while let Some(table) = os::socket_table(transport.name()) {
+            while let Some(table) = os::socket_table(transport.socket_kind()) {
                 reader.take_in(&table);
                 std::thread::sleep(PERIOD);
             }

@@ -1,8 +1,9 @@
-//! Carries out the faults that strike on the server's host: restarts, pauses and commands. Nothing here waits.
+//! Carries out the faults that strike on the server's host: restarts, pauses and commands. Only `stop` and `pid` are waited for.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::deployment::Deployment;
 use super::life::Server;
 use super::process::{GRACE, Launcher, PROBING_PERIOD};
 use crate::engine::live::worker::failure::Failure;
@@ -53,21 +54,21 @@ impl Faults {
     pub fn catch_up(
         &mut self,
         now: Time,
-        server: &mut Server,
+        deployment: &mut Deployment,
         launcher: &Launcher<'_>,
     ) -> Result<(), Failure> {
         let phases = self.phases.clone();
         while !self.has_server_ended {
             self.follow_commands(now)?;
             if let Some(place) = self.pause.take_if(|place| phases.faults[*place].during.end <= now) {
-                server.thaw();
+                deployment.instances.iter_mut().for_each(Server::thaw);
                 self.note_over(place);
             }
-            if let Some(how) = self.follow_server(now, server, launcher)? {
+            if let Some(how) = self.follow_servers(now, deployment, launcher)? {
                 self.has_server_ended = true;
                 self.news.push(TargetNews::ServerEnded(how));
             } else if let Some(fault) = phases.faults.get(self.next).filter(|it| it.during.start <= now) {
-                self.begin(self.next, fault, server, launcher)?;
+                self.begin(self.next, fault, deployment, launcher)?;
                 self.next += 1;
             } else {
                 break;
@@ -84,31 +85,34 @@ impl Faults {
         &mut self,
         place: usize,
         fault: &Fault,
-        server: &mut Server,
+        deployment: &mut Deployment,
         launcher: &Launcher<'_>,
     ) -> Result<(), Failure> {
         let remark = |what: &str| {
+            let whom = fault.instance.map(|place| format!(" (instance {})", place + 1)).unwrap_or_default();
             launcher.log.remark(&format!(
-                "{what} at {}, for {:?}",
+                "{what}{whom} at {}, for {:?}",
                 fault.during.start.since_start(),
                 fault.name
             ))
         };
         match fault.kind {
             FaultKind::Restart => {
-                server.kill();
+                deployment.struck_by(fault).try_for_each(|server| server.kill(launcher))?;
                 remark("kills the server");
                 self.restart.replace(place).into_iter().for_each(|unfinished| self.note_over(unfinished));
             }
             FaultKind::Pause => {
-                if !server.freeze(fault.during.end - fault.during.start)? {
-                    return Err(failure(fault, "the server has no known process to pause by now"));
+                for server in deployment.struck_by(fault) {
+                    if !server.freeze(fault.during.end - fault.during.start)? {
+                        return Err(failure(fault, "the server has no known process to pause by now"));
+                    }
                 }
                 remark("pauses the server");
                 self.pause = Some(place);
             }
             FaultKind::Command => {
-                let words = words_of(fault, server)?;
+                let words = words_of(fault, &mut deployment.instances[fault.instance.unwrap_or(0)])?;
                 remark("runs a command");
                 self.commands.push((place, launcher.command(&words)?));
             }
@@ -141,29 +145,31 @@ impl Faults {
     }
 
     /// Returns how the server has ended, if that is no part of a fault.
-    fn follow_server(
+    fn follow_servers(
         &mut self,
         now: Time,
-        server: &mut Server,
+        deployment: &mut Deployment,
         launcher: &Launcher<'_>,
     ) -> Result<Option<String>, Failure> {
-        let Some(place) = self.restart else {
-            if launcher.target.settings.pid.is_some()
-                && now < self.may_replace_until
-                && server.usage.is_gone()
-            {
-                server.usage.lose_sight();
+        let restart = self.restart.map(|place| &self.phases.faults[place]);
+        for server in deployment.all() {
+            let ending = match restart.filter(|_| server.is_down) {
+                Some(Fault { during, .. }) if now < during.end => None,
+                Some(Fault { name, during, .. }) => (server.revive(launcher, now - during.end)?.err())
+                    .map(|why| format!("it did not come up again after {name:?}: {why}")),
+                None => {
+                    if server.plan.pid.is_some() && now < self.may_replace_until && server.usage.is_gone() {
+                        server.usage.lose_sight();
+                    }
+                    server.ending()
+                }
+            };
+            if let Some(how) = ending {
+                return Ok(Some(format!("{}{how}", server.plan.label)));
             }
-            return Ok(server.ending());
-        };
-        let Fault { name, during, .. } = &self.phases.faults[place];
-        if now < during.end {
-            return Ok(None);
         }
-        match server.revive(launcher, now - during.end)? {
-            Ok(false) => {}
-            Ok(true) => self.restart.take().into_iter().for_each(|place| self.note_over(place)),
-            Err(why) => return Ok(Some(format!("it did not come up again after {name:?}: {why}"))),
+        if let Some(place) = self.restart.take_if(|_| deployment.all().all(|server| !server.is_down)) {
+            self.note_over(place);
         }
         Ok(None)
     }
@@ -192,14 +198,9 @@ fn failure(fault: &Fault, what: &str) -> Failure {
 }
 
 fn words_of(fault: &Fault, server: &mut Server) -> Result<Vec<String>, Failure> {
-    let (address, pid) = (server.address, server.pid().map(|pid| pid.to_string()));
+    let pid = server.pid().map(|pid| pid.to_string());
     if pid.is_none() && fault.names_the_pid() {
         return Err(failure(fault, "the server has no known process for {pid} by now"));
     }
-    let fill_in = |word: &String| {
-        word.replace("{host}", &address.ip().to_string())
-            .replace("{port}", &address.port().to_string())
-            .replace("{pid}", pid.as_deref().unwrap_or_default())
-    };
-    Ok(fault.words.iter().map(fill_in).collect())
+    Ok(server.plan.placeholders.clone().with("pid", pid.unwrap_or_default()).fill_in_all(&fault.words))
 }

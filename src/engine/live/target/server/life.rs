@@ -1,61 +1,94 @@
-//! A real server from its start to its end, with the restarts and pauses in between.
+//! An instance or a service from its start to its end, with the restarts and pauses in between.
 
 use std::io;
-use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use super::process::{FORKING, GRACE, Launcher, PROBING_PERIOD, ServerProcess, is_taken};
+use super::plan::Plan;
+use super::process::{FORKING, GRACE, Launcher, PROBING_PERIOD, ServerProcess};
 use super::usage::Usage;
 use crate::engine::hosts::control_socket::ControlSocket;
-use crate::engine::hosts::ports::resolve;
-use crate::engine::live::control::{Progress, WorkerMessage, WorkerSpec};
+use crate::engine::live::control::{Progress, WorkerMessage};
 use crate::engine::live::worker::failure::Failure;
 use crate::os::{Frozen, ProcessTree};
 use crate::targets::Pid;
 use crate::units::Span;
-use crate::workload::FaultKind;
+use crate::workload::Window;
 
 pub(super) struct Server {
-    pub address: SocketAddr,
+    pub plan: Plan,
     /// It comes first, so that a server that is dropped goes on before it is killed.
     frozen: Option<Frozen>,
     /// `None` for a server that was running already, and while it is down.
     process: Option<ServerProcess>,
+    /// From a restart until it is ready again.
+    pub is_down: bool,
     pub usage: Usage,
 }
 
 impl Server {
+    pub fn new(plan: Plan, window: Window) -> Self {
+        Self { plan, frozen: None, process: None, is_down: false, usage: Usage::new(window, None) }
+    }
+
+    pub fn failure(&self, what: &str) -> Failure {
+        Failure::Target(format!("{}{what}", self.plan.label))
+    }
+
     /// Returns once it is ready.
     pub fn start(
+        &mut self,
         control: &mut ControlSocket,
-        spec: &WorkerSpec,
         launcher: &Launcher<'_>,
-    ) -> Result<Self, Failure> {
-        let settings = &launcher.target.settings;
-        let plans = |kind| spec.topology.phases.faults.iter().any(|fault| fault.kind == kind);
-        let address = match &settings.address {
-            Some(fixed) => resolve(fixed).map_err(Failure::Target)?,
-            None if plans(FaultKind::Restart) => (spec.binding.address, spec.binding.lasting_port()?).into(),
-            None => (spec.binding.address, spec.binding.free_port()?).into(),
-        };
-        let is_started = !settings.start.is_empty();
-        let process = is_started.then(|| start_process(control, launcher, address)).transpose()?;
-        let pid = match &settings.pid {
-            Some(Pid::Command(words)) => Some(launcher.pid_from(words)?.map_err(Failure::Target)?),
-            Some(Pid::Number(pid)) => Some(*pid),
-            None => None,
-        };
-        let tree = pid.map(ProcessTree::of).or(process.as_ref().map(ServerProcess::tree));
-        let usage = Usage::new(spec.window, tree);
-        if let Some(pid) = pid {
-            let objection =
-                usage.tree.as_ref().filter(|_| plans(FaultKind::Pause)).and_then(Frozen::objection_to);
-            let objection =
-                objection.map(|why| format!("the process {pid} cannot be paused: {why}; mend `pid`"));
-            let absence = || format!("the server's host has no process {pid}; mend `pid`, or drop it");
-            objection.or(usage.is_gone().then(absence)).map_or(Ok(()), |it| Err(Failure::Target(it)))?;
+        window: Window,
+    ) -> Result<(), Failure> {
+        if !self.plan.start.is_empty() {
+            self.start_process(control, launcher)?;
         }
-        Ok(Self { address, frozen: None, process, usage })
+        let tree = self.find_processes(launcher)?.map_err(|why| self.failure(&why))?;
+        self.usage = Usage::new(window, tree);
+        Ok(())
+    }
+
+    fn start_process(&mut self, control: &mut ControlSocket, launcher: &Launcher<'_>) -> Result<(), Failure> {
+        let began = Instant::now();
+        while self.plan.fixed.is_some() && self.plan.is_port_taken() {
+            if began.elapsed() > GRACE {
+                let cure = "end that server, or drop `start` to test it";
+                return Err(self.failure(&format!("{} is in use already; {cure}", self.plan.address)));
+            }
+            std::thread::sleep(PROBING_PERIOD);
+        }
+        let process = self.process.insert(launcher.server(&self.plan)?);
+        loop {
+            launcher.log.pass_on(control)?;
+            control.send(&WorkerMessage::Progress(Progress::default()))?;
+            match process.is_ready(&self.plan, launcher.target, FORKING) {
+                Ok(true) => return Ok(()),
+                Ok(false) => std::thread::sleep(PROBING_PERIOD),
+                Err(why) => return Err(self.failure(&why)),
+            }
+        }
+    }
+
+    /// Those whose CPU and memory are its own, if they are known.
+    fn find_processes(&self, launcher: &Launcher<'_>) -> io::Result<Result<Option<ProcessTree>, String>> {
+        let pid = match &self.plan.pid {
+            Some(Pid::Command(words)) => launcher.pid_from(words)?,
+            Some(Pid::Number(pid)) => Ok(*pid),
+            None => return Ok(Ok(self.process.as_ref().map(ServerProcess::tree))),
+        };
+        Ok(pid.and_then(|pid| {
+            let tree = Some(ProcessTree::of(pid)).filter(|tree| tree.members().next().is_some());
+            tree.map(Some)
+                .ok_or_else(|| format!("the server's host has no process {pid}; mend `pid`, or drop it"))
+        }))
+    }
+
+    /// Where `pid` names a process that this one cannot stop.
+    pub fn objection_to_pause(&mut self) -> Option<String> {
+        let why =
+            self.usage.tree.as_ref().filter(|_| self.plan.pid.is_some()).and_then(Frozen::objection_to)?;
+        Some(format!("the process {} cannot be paused: {why}; mend `pid`", self.pid()?))
     }
 
     /// That of the process that `start` started, or the given one.
@@ -68,7 +101,8 @@ impl Server {
     /// Whether what `start` has started only asks for a server, as `docker run` does. Its usage then says nothing.
     /// The bots must have connected.
     pub fn turns_out_to_be_elsewhere(&mut self) -> bool {
-        let is_elsewhere = self.usage.tree.as_mut().and_then(ProcessTree::uses_the_network) == Some(false);
+        let own = self.usage.tree.as_mut().filter(|_| self.plan.pid.is_none());
+        let is_elsewhere = own.and_then(ProcessTree::uses_the_network) == Some(false);
         if is_elsewhere {
             self.usage.lose_sight();
         }
@@ -83,25 +117,42 @@ impl Server {
         }
     }
 
-    pub fn kill(&mut self) {
-        self.usage.take_last_reading();
-        self.process = None;
+    /// Runs its `stop`, if it has one that has not run.
+    fn stop(&mut self, launcher: &Launcher<'_>) -> Result<(), Failure> {
+        self.thaw();
+        let Some(command) = self.process.as_mut().and_then(|process| process.stop.take()) else {
+            return Ok(());
+        };
+        launcher.stop(&self.plan, command)?.map_err(|why| self.failure(&why))
     }
 
-    /// Takes a server that was killed one step on, and returns whether it is ready. It has been `overdue` for so long.
-    /// The inner error says why it never will be.
-    pub fn revive(&mut self, launcher: &Launcher<'_>, overdue: Span) -> io::Result<Result<bool, String>> {
-        Ok(match &mut self.process {
+    pub fn kill(&mut self, launcher: &Launcher<'_>) -> Result<(), Failure> {
+        self.usage.take_last_reading();
+        let stopped = self.stop(launcher);
+        (self.process, self.is_down) = (None, true);
+        stopped
+    }
+
+    /// Takes a server that was killed one step on. It has been `overdue` for so long. The inner error says why it will never
+    /// be ready.
+    pub fn revive(&mut self, launcher: &Launcher<'_>, overdue: Span) -> io::Result<Result<(), String>> {
+        let is_ready = match &mut self.process {
             Some(_) if self.frozen.is_some() => Ok(false),
-            Some(process) => process.is_ready(launcher.target, Duration::ZERO),
-            None if !is_taken(self.address, launcher.target.settings.transport) => {
-                launcher.log.remark("starts the server again");
-                self.usage.tree = Some(self.process.insert(launcher.server(self.address)?).tree());
+            Some(process) => process.is_ready(&self.plan, launcher.target, Duration::ZERO),
+            None if !self.plan.is_port_taken() => {
+                launcher.log.remark(&format!("{}starts the server again", self.plan.label));
+                let tree = self.process.insert(launcher.server(&self.plan)?).tree();
+                self.usage.tree = Some(tree).filter(|_| self.plan.pid.is_none());
                 Ok(false)
             }
             None if overdue < GRACE.into() => Ok(false),
-            None => Err(format!("another process has taken {}", self.address)),
-        })
+            None => Err(format!("another process has taken {}", self.plan.address)),
+        };
+        self.is_down = is_ready != Ok(true);
+        if !self.is_down && self.plan.pid.is_some() {
+            return Ok(self.find_processes(launcher)?.map(|tree| self.usage.tree = tree));
+        }
+        Ok(is_ready.map(drop))
     }
 
     /// Returns whether its process is known.
@@ -115,39 +166,9 @@ impl Server {
         self.frozen = None;
     }
 
-    pub fn end(&mut self) {
-        self.thaw();
+    pub fn end(&mut self, launcher: &Launcher<'_>) -> Result<(), Failure> {
+        let stopped = self.stop(launcher);
         self.process.take().into_iter().for_each(ServerProcess::end);
-    }
-}
-
-fn start_process(
-    control: &mut ControlSocket,
-    launcher: &Launcher<'_>,
-    address: SocketAddr,
-) -> Result<ServerProcess, Failure> {
-    let (target, began) = (launcher.target, Instant::now());
-    while target.settings.address.is_some() && is_taken(address, target.settings.transport) {
-        if began.elapsed() > GRACE {
-            let cure = "end that server, or drop `start` to test it";
-            return Err(Failure::Target(format!("{address} is in use already; {cure}")));
-        }
-        std::thread::sleep(PROBING_PERIOD);
-    }
-    let mut process = launcher.server(address)?;
-    loop {
-        match process.is_ready(target, FORKING) {
-            Ok(true) => return Ok(process),
-            Ok(false) => {
-                launcher.log.pass_on(control)?;
-                control.send(&WorkerMessage::Progress(Progress::default()))?;
-                std::thread::sleep(PROBING_PERIOD);
-            }
-            Err(failure) => {
-                process.end();
-                launcher.log.close(control)?;
-                return Err(Failure::Target(failure));
-            }
-        }
+        stopped
     }
 }

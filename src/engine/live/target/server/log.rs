@@ -39,14 +39,15 @@ impl ServerLog {
         Self { unsent: Arc::new(Mutex::new(Excerpt::new(MOST_BYTES_A_REPORT))), password }
     }
 
-    /// Where one process is to write.
-    pub fn inlet(&self, mut awaited: Option<String>) -> io::Result<(PipeWriter, Cue)> {
+    /// Where one process is to write. Each of its lines gets the label.
+    pub fn inlet(&self, label: &str, mut awaited: Option<String>) -> io::Result<(PipeWriter, Cue)> {
         let ((output, inlet), cue) = (io::pipe()?, Cue::default());
         let (unsent, password, Cue(has_come)) =
             (Arc::clone(&self.unsent), self.password.clone(), cue.clone());
+        let label = label.to_owned();
         os::spawn_thread("server-log", move || {
             os::read_log(password.as_ref(), output, |written, line| {
-                lock(&unsent).add(&line);
+                lock(&unsent).add(&format!("{label}{line}"));
                 if awaited.take_if(|text| String::from_utf8_lossy(written).contains(&**text)).is_some() {
                     has_come.store(true, Ordering::Relaxed);
                 }

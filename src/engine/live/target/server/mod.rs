@@ -1,15 +1,18 @@
-//! The worker that stands for a real server. It sees to the server's `life`, its `usage` and its `log`, and carries out
-//! the `faults` that are planned for it.
+//! The worker that stands for a real server. It sees to the `life` and the `usage` of each part of the `deployment`, keeps
+//! their `log`, and carries out the `faults` that are planned for them.
 
+mod deployment;
 mod faults;
 mod life;
 mod log;
+mod plan;
 mod process;
 mod usage;
 
+use self::deployment::Deployment;
 use self::faults::Faults;
-use self::life::Server;
 use self::log::ServerLog;
+pub(super) use self::process::GRACE;
 use self::process::Launcher;
 use crate::engine::hosts::clock::ClockMap;
 use crate::engine::hosts::control_socket::ControlSocket;
@@ -25,7 +28,7 @@ const WATCHING_PERIOD: Span = Span::from_millis(50);
 
 pub(in crate::engine::live) struct ServerWatcher<'w> {
     launcher: Launcher<'w>,
-    server: Server,
+    deployment: Deployment,
     faults: Faults,
     /// `None` until the start.
     clock: Option<ClockMap>,
@@ -41,16 +44,15 @@ impl<'w> ServerWatcher<'w> {
     ) -> Result<Self, Failure> {
         let launcher =
             Launcher { target, password: spec.password.clone(), log: ServerLog::new(spec.password.clone()) };
-        let server = Server::start(control, spec, &launcher)?;
-        control.send(&WorkerMessage::Bound(vec![server.address.port()]))?;
-        let is_elsewhere = target.settings.pid.is_some().then_some(false);
-        Ok(Self {
-            launcher,
-            server,
-            faults: Faults::new(spec.topology.phases.clone()),
-            clock: None,
-            is_elsewhere,
-        })
+        let faults = Faults::new(spec.topology.phases.clone());
+        let mut watcher =
+            Self { launcher, deployment: Deployment::default(), faults, clock: None, is_elsewhere: None };
+        if let Err(failure) = watcher.deployment.start(control, spec, &watcher.launcher) {
+            return watcher.fail(control, failure);
+        }
+        let ports = watcher.deployment.instances.iter().map(|instance| instance.plan.address.port());
+        control.send(&WorkerMessage::Bound(ports.collect()))?;
+        Ok(watcher)
     }
 
     fn now(&self) -> Time {
@@ -60,13 +62,14 @@ impl<'w> ServerWatcher<'w> {
     /// Ends all that it has started, and passes their last words on.
     fn end_all(&mut self, control: &mut ControlSocket) -> Result<(), Failure> {
         self.faults.end_commands();
-        self.server.end();
-        Ok(self.launcher.log.close(control)?)
+        let ended = Vec::from_iter(self.deployment.all().map(|server| server.end(&self.launcher)));
+        self.launcher.log.close(control)?;
+        ended.into_iter().collect()
     }
 
     /// The log is to end with what explains the failure, and not with the server's farewell.
     fn fail<T>(&mut self, control: &mut ControlSocket, failure: Failure) -> Result<T, Failure> {
-        self.server.kill();
+        self.deployment.all().for_each(|server| _ = server.kill(&self.launcher));
         self.end_all(control)?;
         Err(failure)
     }
@@ -85,17 +88,20 @@ impl Role for ServerWatcher<'_> {
     fn take_turn(&mut self, control: &mut ControlSocket) -> Result<bool, Failure> {
         let now = self.now();
         if self.clock.is_some() {
-            self.is_elsewhere.get_or_insert_with(|| self.server.turns_out_to_be_elsewhere());
+            self.is_elsewhere.get_or_insert_with(|| {
+                self.deployment.all().filter_map(|it| it.turns_out_to_be_elsewhere().then_some(())).count()
+                    > 0
+            });
         }
-        let server = if self.clock.is_some() { self.server.usage.read_if_due(now) } else { Vec::new() };
-        if let Err(failure) = self.faults.catch_up(now, &mut self.server, &self.launcher) {
+        let server = if self.clock.is_some() { self.deployment.read_if_due(now) } else { Vec::new() };
+        if let Err(failure) = self.faults.catch_up(now, &mut self.deployment, &self.launcher) {
             return self.fail(control, failure);
         }
         let news = self.faults.news.drain(..).map(|news| (now, NodeId::SERVER, Observation::Target(news)));
         let progress = Progress { through: now, observations: news.collect(), server, ..Progress::default() };
         self.launcher.log.pass_on(control)?;
         control.send(&WorkerMessage::Progress(progress))?;
-        let due = self.server.usage.cpu.due.min(self.faults.next_due(now));
+        let due = self.deployment.next_reading().min(self.faults.next_due(now));
         await_instruction(control, (due - self.now()).clamp(Span::from_millis(1), WATCHING_PERIOD).into());
         Ok(true)
     }
@@ -105,8 +111,11 @@ impl Role for ServerWatcher<'_> {
             return self.fail(control, failure);
         }
         self.end_all(control)?;
-        let target =
-            TargetTotals { is_server_elsewhere: self.is_elsewhere == Some(true), ..TargetTotals::default() };
+        let target = TargetTotals {
+            is_server_elsewhere: self.is_elsewhere == Some(true),
+            processes: self.deployment.usage(),
+            ..TargetTotals::default()
+        };
         Ok(Totals { kernel_drops: Some(0), target, ..Totals::default() })
     }
 }

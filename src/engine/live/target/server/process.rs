@@ -1,20 +1,20 @@
-//! The processes that are started on the server's host: the server, and the commands of faults.
+//! The processes that are started on the server's host: its instances, its services, and commands.
 
 use std::io::{self, PipeWriter, Read, Seek, Write};
-use std::net::SocketAddr;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use super::log::{Cue, ServerLog};
-use crate::engine::hosts::ports::{accepts, resolve};
-use crate::os::{self, Guarded, NOT_STARTED, ProcessTree, Secret};
+use super::plan::{Plan, Readiness, is_served};
+use crate::measure::Grouping;
+use crate::os::{Guarded, LastCommand, NOT_STARTED, ProcessTree, Secret};
 use crate::programs::quote;
-use crate::targets::{Target, Transport, search_path};
+use crate::targets::{Target, search_path};
 use crate::units::Span;
 
 pub(super) const PROBING_PERIOD: Duration = Duration::from_millis(20);
 /// For the last server to free its port, and for a process to end when it is asked to.
-pub(super) const GRACE: Duration = Duration::from_secs(1);
+pub(in crate::engine::live) const GRACE: Duration = Duration::from_secs(1);
 /// A daemon's port can be open before its first process is seen to have ended.
 pub(super) const FORKING: Duration = Duration::from_millis(100);
 const MOST_PRINTED_BYTES: u64 = 4096;
@@ -27,15 +27,19 @@ pub(super) struct Launcher<'w> {
 }
 
 impl Launcher<'_> {
-    fn spawn(&self, words: &[String], input: Stdio, output: PipeWriter) -> io::Result<Guarded> {
-        let mut command = Guarded::command(words, &self.target.folder)?;
+    fn set_environment(&self, command: &mut Command) {
         command.env("PATH", search_path()).env("PYTHONUNBUFFERED", "1");
         command.envs(self.password.iter().map(|it| (&it.variable, it.expose())));
+    }
+
+    fn spawn(&self, words: &[String], input: Stdio, output: PipeWriter) -> io::Result<Guarded> {
+        let mut command = Guarded::command(words, &self.target.folder)?;
+        self.set_environment(&mut command);
         Guarded::spawn(command.stdin(input).stdout(output.try_clone()?).stderr(output))
     }
 
     pub fn command(&self, words: &[String]) -> io::Result<Guarded> {
-        self.spawn(words, Stdio::null(), self.log.inlet(None)?.0)
+        self.spawn(words, Stdio::null(), self.log.inlet("", None)?.0)
     }
 
     /// The number that a command prints.
@@ -54,50 +58,71 @@ impl Launcher<'_> {
         })
     }
 
-    pub fn server(&self, address: SocketAddr) -> io::Result<ServerProcess> {
-        let settings = &self.target.settings;
-        let fill_in = |text: &String| settings.fill_in(text, address, self.password.as_ref());
-        let words: Vec<String> = settings.start.iter().map(fill_in).collect();
+    /// The inner error says that it did not run to its end. What it makes of a server that is gone already is its own affair.
+    pub fn stop(&self, plan: &Plan, command: LastCommand) -> io::Result<Result<(), String>> {
+        let (name, timeout) = (&plan.stop[0], self.target.settings.start_timeout);
+        let (status, output) = command.run(timeout.into())?;
+        let printed = quote(self.password.as_ref(), &output);
+        Ok(match status {
+            None => {
+                Err(format!("`{name}` did not end within {timeout}; mend `stop`, or raise `start_timeout`"))
+            }
+            Some(status) if matches!(status.code(), Some(126 | 127)) => {
+                Err(format!("`stop` did not start: {printed}"))
+            }
+            Some(status) => {
+                self.log.remark(&format!("has run `stop` ({status}): {}{printed}", plan.label));
+                Ok(())
+            }
+        })
+    }
+
+    pub fn server(&self, plan: &Plan) -> io::Result<ServerProcess> {
         // A file without a name is never left behind, with a password in it.
-        let input = match &settings.config {
+        let input = match &plan.config {
             Some(text) => {
                 let mut file = tempfile::tempfile()?;
-                file.write_all(fill_in(text).as_bytes()).and_then(|()| file.rewind())?;
+                file.write_all(text.as_bytes()).and_then(|()| file.rewind())?;
                 file.into()
             }
             // A server with a console ends when its input does.
             None => Stdio::piped(),
         };
-        let (output, ready) = self.log.inlet(settings.ready.clone())?;
-        let process = self.spawn(&words, input, output)?;
+        let awaited = if let Readiness::Prints(text) = &plan.readiness { Some(text.clone()) } else { None };
+        let (output, ready) = self.log.inlet(&plan.label, awaited)?;
+        let prepare =
+            || LastCommand::prepare(&plan.stop, &self.target.folder, |command| self.set_environment(command));
         Ok(ServerProcess {
-            address,
-            process,
+            stop: (!plan.stop.is_empty()).then(prepare).transpose()?,
+            process: self.spawn(&plan.start, input, output)?,
             ready,
-            deadline: Instant::now() + settings.start_timeout.into(),
+            deadline: Instant::now() + self.target.settings.start_timeout.into(),
         })
     }
 }
 
 /// Dropping it kills the server and its descendants.
 pub(super) struct ServerProcess {
-    address: SocketAddr,
     process: Guarded,
+    pub stop: Option<LastCommand>,
     ready: Cue,
     deadline: Instant,
 }
 
 impl ServerProcess {
     /// An error says why it never will be. One that seems ready is watched for so long, in case it ends.
-    pub fn is_ready(&mut self, target: &Target, watched: Duration) -> Result<bool, String> {
-        let settings = &target.settings;
-        let address = settings.address.as_deref().map_or(Ok(self.address), resolve)?;
-        let (name, timeout) = (&settings.start[0], settings.start_timeout);
-        let is_ready = match settings.ready {
-            Some(_) => self.ready.has_come(),
-            None => is_served(address, settings.transport).unwrap_or(true),
+    pub fn is_ready(&mut self, plan: &Plan, target: &Target, watched: Duration) -> Result<bool, String> {
+        let (settings, address) = (&target.settings, plan.present_address()?);
+        let (name, timeout) = (&plan.start[0], settings.start_timeout);
+        let is_ready = match &plan.readiness {
+            Readiness::Prints(_) => self.ready.has_come(),
+            // Where the system cannot tell, only the first kind is taken to be ready.
+            Readiness::Listens(kinds) => {
+                kinds.iter().any(|it| is_served(address, *it).unwrap_or(*it == kinds[0]))
+            }
+            Readiness::AtOnce => true,
         };
-        Err(match (self.process.wait_for(if is_ready { watched } else { Duration::ZERO }), &settings.ready) {
+        Err(match (self.process.wait_for(if is_ready { watched } else { Duration::ZERO }), &plan.readiness) {
             (Some(status), _) if status.code() == Some(NOT_STARTED.into()) => {
                 let cure = settings.install.as_ref().map_or(String::new(), |how| format!("; {how}"));
                 format!("`{name}` did not start{cure}")
@@ -107,12 +132,15 @@ impl ServerProcess {
             }
             (Some(status), _) => format!("`{name}` ended ({status}) before it was ready"),
             _ if is_ready || Instant::now() < self.deadline => return Ok(is_ready),
-            (_, Some(text)) => format!(
+            (_, Readiness::Prints(text)) => format!(
                 "`{name}` did not print a line with {text:?} within {timeout}; check `ready`, and that it ends the line and flushes it, or raise `start_timeout`"
             ),
-            (_, None) => format!(
+            _ if plan.by == Grouping::Service => format!(
+                "`{name}` did not listen on {address} within {timeout}; check how it gets {{host}} and its port, or raise `start_timeout`"
+            ),
+            _ => format!(
                 "`{name}` did not listen on {} {address} within {timeout}; check `transport` and how it gets {{host}} and {{port}}, or raise `start_timeout`",
-                settings.transport.name()
+                settings.transport.socket_kind()
             ),
         })
     }
@@ -136,17 +164,4 @@ impl ServerProcess {
     pub fn end(mut self) {
         self.process.terminate(GRACE);
     }
-}
-
-/// `None` where the system cannot tell.
-fn is_served(address: SocketAddr, transport: Transport) -> Option<bool> {
-    match transport {
-        Transport::Tcp => Some(accepts(address)),
-        Transport::Udp => Some(os::socket_table("udp")?.iter().any(|row| row.port == address.port())),
-    }
-}
-
-/// Another server on its port would pass for this one.
-pub(super) fn is_taken(address: SocketAddr, transport: Transport) -> bool {
-    is_served(address, transport) == Some(true)
 }

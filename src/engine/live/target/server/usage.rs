@@ -1,7 +1,7 @@
 //! The CPU time and the memory of a real server, second by second and through its restarts.
 
 use crate::engine::live::worker::cpu_meter::CpuMeter;
-use crate::measure::ServerReading;
+use crate::measure::ProcessUsage;
 use crate::os::ProcessTree;
 use crate::units::{Span, Time};
 use crate::workload::Window;
@@ -12,26 +12,25 @@ pub(super) struct Usage {
     /// Of the processes that restarts have killed.
     earlier_cpu: Span,
     pub cpu: CpuMeter,
+    /// In the window so far.
+    pub whole: ProcessUsage,
 }
 
 impl Usage {
     pub fn new(window: Window, tree: Option<ProcessTree>) -> Self {
         let cpu = CpuMeter::new(window, tree.is_some());
-        Self { tree, earlier_cpu: Span::ZERO, cpu }
+        Self { tree, earlier_cpu: Span::ZERO, cpu, whole: ProcessUsage::default() }
     }
 
-    /// Returns a reading for each second of the window that has just ended, with its index.
-    pub fn read_if_due(&mut self, now: Time) -> Vec<(usize, ServerReading)> {
+    /// Returns each second of the window that has just ended: its index, its CPU time and the bytes of memory.
+    pub fn read_if_due(&mut self, now: Time) -> Vec<(usize, Span, Option<u64>)> {
         let ended =
             self.cpu.read_if_due(now, || self.earlier_cpu + self.tree.as_mut().map_or(Span::ZERO, cpu_of));
         let reading = |(index, cpu)| {
-            (
-                index,
-                ServerReading::Process {
-                    cpu,
-                    memory_bytes: self.tree.as_ref().and_then(ProcessTree::memory_bytes),
-                },
-            )
+            let memory_bytes = self.tree.as_ref().and_then(ProcessTree::memory_bytes);
+            self.whole.cpu = Some(self.whole.cpu.unwrap_or_default() + cpu);
+            self.whole.memory_bytes = self.whole.memory_bytes.max(memory_bytes);
+            (index, cpu, memory_bytes)
         };
         ended.into_iter().map(reading).collect()
     }
@@ -43,7 +42,7 @@ impl Usage {
 
     /// The server goes on in a process that is not known.
     pub fn lose_sight(&mut self) {
-        (self.tree, self.cpu.due) = (None, Time::NEVER);
+        (self.tree, self.cpu.due, self.whole.cpu) = (None, Time::NEVER, None);
     }
 
     /// Whether none of its processes was left at the last reading.

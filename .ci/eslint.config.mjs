@@ -4,5 +4,6 @@ import globals from "globals";
 export default [
   js.configs.recommended,
   { files: ["**/*.mjs"], languageOptions: { globals: globals.nodeBuiltin } },
+  { files: ["**/*.cjs"], languageOptions: { globals: globals.node } },
   { files: ["**/*.js"], languageOptions: { globals: globals.browser, sourceType: "script" } },
 ];

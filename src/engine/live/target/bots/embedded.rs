@@ -1,0 +1,421 @@
+//! Bots that run inside the worker: a driver's, or a script's.
+//!
+//! What a bot sends is held until it would have reached the server. What it receives is dated by the kernel, and held until it
+//! would have arrived. The bot is then told that time, however late the worker is.
+
+use std::io;
+use std::rc::Rc;
+use std::time::Instant;
+
+use mio::event::Event;
+use mio::{Registry, Token};
+
+use super::agenda::Agenda;
+use super::clients::{Clients, Step};
+use super::connection::{Connection, Socket};
+use super::path::Direction;
+use super::roster::Roster;
+use super::sockets::{MOST_PENDING_BYTES, Reader};
+use super::unread::UnreadWatch;
+use crate::engine::hosts::control_socket::ControlSocket;
+use crate::engine::live::control::{WorkerMessage, WorkerSpec};
+use crate::engine::live::worker::failure::Failure;
+use crate::ids::EventId;
+use crate::protocol::{Action, PositionReport, Setup, TargetNews};
+use crate::targets::{
+    Bot, Breakdown, Broker, BrokerBot, Cue, Dialler, Effect, Script, ScriptSpec, Statement, Target, Transport,
+};
+use crate::units::{Span, Time};
+
+const LONGEST_SLACK: Span = Span::from_nanos(500_000);
+/// A server that floods one bot must not keep the worker from the others.
+const READS_PER_TURN: usize = 64;
+/// Of all that waits for the modelled uplinks, where each write counts with what it takes to keep it.
+const MOST_OUTGOING_BYTES: usize = 256 << 20;
+const BYTES_TO_KEEP: usize = 128;
+
+/// A bot's place, and the number of its connection.
+type Owner = (usize, u32);
+type MakeBot = Box<dyn Fn(usize, &Setup) -> Result<Box<dyn Bot>, String>>;
+
+enum Incoming {
+    /// The kernel dates only the last message in them. The others may have come up to `misdated` sooner.
+    Bytes {
+        bytes: Vec<u8>,
+        came: Time,
+        misdated: Span,
+    },
+    End(String),
+}
+
+pub(super) struct Embedded {
+    connections: Vec<Option<Connection>>,
+    last_number: u32,
+    make_bot: MakeBot,
+    dialler: Dialler,
+    transport: Transport,
+    registry: Registry,
+    reader: Reader,
+    /// Over UDP.
+    overflows: Option<UnreadWatch>,
+    effects: Vec<Effect>,
+    outgoing: Agenda<(Owner, Vec<u8>, Option<EventId>)>,
+    outgoing_bytes: usize,
+    incoming: Agenda<(Owner, Incoming)>,
+    /// By the time since `born`, since the run's clock stands still while the first bots log in.
+    timers: Agenda<(Owner, u32)>,
+    born: Instant,
+    slack: Span,
+}
+
+fn bot_maker(spec: &WorkerSpec, target: &Target) -> Result<MakeBot, Failure> {
+    let (settings, first, password) = (&target.settings, &spec.stations[0], spec.password.clone());
+    if let Some(source) = &target.script {
+        let (constants, seed, nodes) = (&first.setup.constants, first.seed, first.nodes);
+        let (bots, first_bot) = (spec.stations.len(), first.setup.id.index());
+        let spec = ScriptSpec { source, settings, password, constants, seed, bots, nodes, first_bot };
+        let on_stuck =
+            |what| _ = ControlSocket::open().and_then(|mut it| it.send(&WorkerMessage::TargetFailed(what)));
+        let script = Script::load(&spec, on_stuck).map_err(Failure::Target)?;
+        return Ok(Box::new(move |_, setup| script.bot(setup)));
+    }
+    let broker = Rc::new(Broker {
+        driver: settings.driver.expect("a target with no script and no program has one"),
+        cell: settings.cell,
+        has_tls: settings.has_tls(),
+        user: settings.user.clone(),
+        password,
+        tag: u32::from_le_bytes(spec.tag),
+        nodes: first.nodes,
+    });
+    let longest_delays = Vec::from_iter(spec.stations.iter().map(|station| station.link.longest_delay));
+    Ok(Box::new(move |bot, setup| Ok(Box::new(BrokerBot::new(&broker, setup, longest_delays[bot])))))
+}
+
+impl Embedded {
+    pub fn new(spec: &WorkerSpec, target: &Target, registry: Registry) -> Result<Self, Failure> {
+        let transport = target.settings.transport;
+        let shortest_delay = spec.stations.iter().map(|station| station.link.shortest_delay).min();
+        Ok(Self {
+            connections: spec.stations.iter().map(|_| None).collect(),
+            last_number: 0,
+            make_bot: bot_maker(spec, target)?,
+            dialler: target.dialler(spec.password.as_ref()).map_err(Failure::Target)?,
+            transport,
+            registry,
+            reader: Reader::new(),
+            overflows: (!transport.is_stream()).then(|| UnreadWatch::start(transport)).transpose()?,
+            effects: Vec::new(),
+            outgoing: Agenda::new(),
+            outgoing_bytes: 0,
+            incoming: Agenda::new(),
+            timers: Agenda::new(),
+            born: Instant::now(),
+            slack: LONGEST_SLACK.min(shortest_delay.unwrap_or_default() / 20),
+        })
+    }
+
+    fn age(&self) -> Time {
+        Time::START + self.born.elapsed().into()
+    }
+
+    fn close(&mut self, roster: &mut Roster, bot: usize, reason: &str) {
+        self.connections[bot] = None;
+        roster.note_closed(bot, reason);
+    }
+
+    /// Has a connection do something at `time`, and carries out what comes of it.
+    fn call(
+        &mut self,
+        roster: &mut Roster,
+        (bot, number): Owner,
+        occasion: Occasion,
+        call: impl FnOnce(&mut Connection, &mut Vec<Effect>) -> Result<usize, Breakdown>,
+    ) -> Result<(), Failure> {
+        let Some(connection) = self.connections[bot].as_mut().filter(|it| it.number == number) else {
+            return Ok(());
+        };
+        let mut effects = std::mem::take(&mut self.effects);
+        let outcome = call(connection, &mut effects);
+        let Occasion { time, sent, misdated, mut event } = occasion;
+        // Only the bot knows where the messages of a bare stream end.
+        let last_delivery =
+            || effects.iter().rposition(|it| matches!(it, Effect::Say(Statement::Deliver(_))));
+        let well_dated =
+            if self.transport == Transport::Tcp { last_delivery() } else { outcome.as_ref().ok().copied() };
+        for (place, effect) in effects.drain(..).enumerate() {
+            match effect {
+                Effect::Send { bytes, is_text } => {
+                    if let Some(connection) = &mut self.connections[bot] {
+                        connection.wire.send(bytes, is_text);
+                    }
+                    self.queue(roster, bot, time, event.take());
+                }
+                Effect::Timer { after, id } => {
+                    let age = self.age();
+                    self.timers.add((age - (roster.now() - time) + after).max(age), ((bot, number), id));
+                }
+                Effect::Say(Statement::Closed(reason)) => self.close(roster, bot, &reason),
+                Effect::Say(statement) => {
+                    let lateness = if Some(place) < well_dated { misdated } else { Span::ZERO };
+                    roster.take_in(bot, [sent, time], lateness, statement);
+                }
+                Effect::Stray => roster.strays += 1,
+            }
+        }
+        self.effects = effects;
+        // A wire also speaks for itself.
+        self.queue(roster, bot, time, None);
+        match outcome {
+            Err(Breakdown::Run(reason)) => return Err(Failure::Target(reason)),
+            Err(Breakdown::Connection(reason)) => self.close(roster, bot, &reason),
+            Ok(_) if self.outgoing_bytes > MOST_OUTGOING_BYTES => {
+                let what =
+                    "over 256 MiB wait for the bots' modelled uplinks; send less, or raise network.uplink";
+                return Err(Failure::Target(format!(
+                    "{what} (bot {})",
+                    roster.members[bot].setup.id.index()
+                )));
+            }
+            Ok(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Takes what a wire has to send.
+    fn queue(&mut self, roster: &mut Roster, bot: usize, time: Time, event: Option<EventId>) {
+        let Some(connection) = &mut self.connections[bot] else { return };
+        let bytes = connection.wire.take_outgoing();
+        if !bytes.is_empty()
+            && let Some(due) = roster.arrival(bot, Direction::Up, time, bytes.len())
+        {
+            self.outgoing_bytes += bytes.len() + BYTES_TO_KEEP;
+            self.outgoing.add(due, ((bot, connection.number), bytes, event));
+        }
+    }
+
+    fn send_until(&mut self, roster: &mut Roster, until: Time) {
+        while let Some((due, ((bot, number), bytes, event))) = self.outgoing.pop_due(until) {
+            self.outgoing_bytes -= bytes.len() + BYTES_TO_KEEP;
+            let Some(connection) = self.connections[bot].as_mut().filter(|it| it.number == number) else {
+                continue;
+            };
+            let now = roster.now();
+            let lateness = roster.note_sent(due, now);
+            if let Some(event) = event {
+                roster.report(now, bot, TargetNews::Published { event, lateness });
+            }
+            roster.count(Direction::Up, now, bytes.len());
+            let refusal = match &mut connection.socket {
+                Socket::Stream(stream) if stream.unsent.len() > MOST_PENDING_BYTES => {
+                    self.close(roster, bot, "the server has stopped reading");
+                    continue;
+                }
+                // A broken connection is closed where it is read, after the server's last words.
+                Socket::Stream(stream) => stream.send(&bytes).err().filter(|_| !stream.is_open),
+                Socket::Datagrams(socket) => {
+                    socket.send(&bytes).err().filter(|it| is_closed_port(roster, it))
+                }
+            };
+            refusal.inspect(|error| self.close(roster, bot, &roster.unreachable(bot, error)));
+        }
+    }
+
+    /// `unwatched` is `None` after a pause.
+    fn read(
+        &mut self,
+        roster: &mut Roster,
+        bot: usize,
+        unwatched: Option<Span>,
+        may_have_ended: bool,
+    ) -> io::Result<()> {
+        let Some(connection) = self.connections[bot].as_mut().filter(|it| !it.is_paused) else {
+            return Ok(());
+        };
+        let (owner, is_stream) = ((bot, connection.number), self.transport.is_stream());
+        for _ in 0..READS_PER_TURN {
+            let is_full = connection.held_bytes > MOST_PENDING_BYTES;
+            if is_full && is_stream {
+                connection.is_paused = true;
+                return Ok(());
+            }
+            let how = match connection.socket.read(&mut self.reader) {
+                Ok(None) => return Ok(()),
+                Ok(Some(received)) if !received.bytes.is_empty() || !is_stream => {
+                    // What was left unread counts as sent now, as it would be behind a closed window.
+                    let waited = if unwatched.is_some() { received.waited } else { Span::ZERO };
+                    let (came, length) = (roster.now() - waited, received.bytes.len());
+                    roster.count(Direction::Down, came, length);
+                    match roster.arrival(bot, Direction::Down, came, length) {
+                        Some(_) if is_full => roster.note_drops(came, 1),
+                        Some(arrives) => {
+                            let misdated = (unwatched.filter(|_| is_stream).unwrap_or_default() - waited) / 2;
+                            connection.held_bytes += length;
+                            self.incoming.add(
+                                arrives,
+                                (owner, Incoming::Bytes { bytes: received.bytes.into(), came, misdated }),
+                            );
+                        }
+                        None => {}
+                    }
+                    if is_stream && !received.is_cut_short && !may_have_ended {
+                        return Ok(());
+                    }
+                    continue;
+                }
+                Ok(Some(_)) => "the server closed the connection".into(),
+                Err(error) if is_stream => error.to_string(),
+                Err(error) if is_closed_port(roster, &error) => roster.unreachable(bot, &error),
+                Err(_) => continue,
+            };
+            let now = roster.now();
+            connection.is_paused = true;
+            let arrives = if is_stream { roster.arrival(bot, Direction::Down, now, 0) } else { None };
+            self.incoming.add(arrives.unwrap_or(now), (owner, Incoming::End(how)));
+            return Ok(());
+        }
+        connection.socket.rearm(&self.registry, Token(bot))
+    }
+
+    fn receive_until(&mut self, roster: &mut Roster, until: Time) -> Result<(), Failure> {
+        while let Some((time, (owner, incoming))) = self.incoming.pop_due(until) {
+            let (bytes, came, misdated) = match incoming {
+                Incoming::Bytes { bytes, came, misdated } => (bytes, came, misdated),
+                Incoming::End(how) => {
+                    self.call(roster, owner, Occasion::at(time), |it, _| {
+                        Err(Breakdown::Connection(it.why_ended(&how)))
+                    })?;
+                    continue;
+                }
+            };
+            let (occasion, mut goes_on) = (Occasion { sent: came, misdated, ..Occasion::at(time) }, false);
+            self.call(roster, owner, occasion, |connection, effects| {
+                let was_full = connection.held_bytes > MOST_PENDING_BYTES;
+                connection.held_bytes -= bytes.len();
+                goes_on = was_full && connection.is_paused && connection.held_bytes <= MOST_PENDING_BYTES;
+                connection.is_paused &= !goes_on;
+                connection.receive(time, bytes, effects)
+            })?;
+            if goes_on {
+                self.read(roster, owner.0, None, true)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn owner(&self, bot: usize) -> Owner {
+        (bot, self.connections[bot].as_ref().map_or(0, |connection| connection.number))
+    }
+}
+
+/// What a call of a bot is about.
+struct Occasion {
+    time: Time,
+    /// When the server sent that.
+    sent: Time,
+    misdated: Span,
+    event: Option<EventId>,
+}
+
+impl Occasion {
+    fn at(time: Time) -> Self {
+        Self { time, sent: time, misdated: Span::ZERO, event: None }
+    }
+}
+
+fn is_closed_port(roster: &Roster, error: &io::Error) -> bool {
+    roster.heeds_closed_ports && error.kind() == io::ErrorKind::ConnectionRefused
+}
+
+impl Clients for Embedded {
+    fn connect(&mut self, roster: &mut Roster, bot: usize, report: PositionReport) -> Result<(), Failure> {
+        let ((instance, server), setup) = (roster.server_of(bot), &roster.members[bot].setup);
+        let socket = match Socket::connect(self.transport, server, &self.registry, Token(bot))? {
+            Ok(socket) => socket,
+            Err(reason) => {
+                roster.note_closed(bot, &reason);
+                return Ok(());
+            }
+        };
+        if let (Some(overflows), Socket::Datagrams(socket)) = (&self.overflows, &socket) {
+            overflows.watch(socket.local_addr()?.port());
+        }
+        self.last_number += 1;
+        self.connections[bot] = Some(Connection {
+            number: self.last_number,
+            socket,
+            wire: self.dialler.wire(setup.id, instance, server).map_err(Failure::Target)?,
+            bot: (self.make_bot)(bot, setup).map_err(Failure::Target)?,
+            opening: Some(report),
+            was_answered: false,
+            held_bytes: 0,
+            is_paused: false,
+        });
+        let now = roster.now();
+        self.call(roster, self.owner(bot), Occasion::at(now), |it, effects| {
+            it.open_if_ready(now, effects).map(|()| 0)
+        })
+    }
+
+    fn act(&mut self, roster: &mut Roster, bot: usize, time: Time, step: &Step) -> Result<(), Failure> {
+        self.receive_until(roster, time)?;
+        let event = if let Action::Publish(update) = &step.action { Some(update.id) } else { None };
+        let cue = Cue::Act(&step.action, step.velocity);
+        self.call(roster, self.owner(bot), Occasion { event, ..Occasion::at(time) }, |it, effects| {
+            it.bot.respond(time, cue, effects).map(|()| 0)
+        })?;
+        if let (Action::Leave, Some(connection)) = (&step.action, &mut self.connections[bot]) {
+            connection.wire.say_goodbye();
+            self.queue(roster, bot, time, None);
+        }
+        Ok(())
+    }
+
+    fn why_unconnected(&self, bot: usize) -> Option<String> {
+        self.connections[bot].as_ref()?.why_unconnected()
+    }
+
+    fn cut(&mut self, _: &mut Roster, bot: usize) {
+        self.connections[bot] = None;
+    }
+
+    fn on_ready(&mut self, roster: &mut Roster, event: &Event, unwatched: Span) -> Result<(), Failure> {
+        let bot = event.token().0;
+        if let Some(Connection { socket: Socket::Stream(stream), opening, .. }) = &mut self.connections[bot] {
+            if let Some(error) = stream.flush().err().filter(|_| !stream.is_open) {
+                self.close(roster, bot, &roster.unreachable(bot, &error));
+            } else if opening.is_some() {
+                let now = roster.now();
+                self.call(roster, self.owner(bot), Occasion::at(now), |it, effects| {
+                    it.open_if_ready(now, effects).map(|()| 0)
+                })?;
+            }
+        }
+        if event.is_readable() || event.is_error() {
+            self.read(roster, bot, Some(unwatched), event.is_read_closed() || event.is_error())?;
+        }
+        Ok(())
+    }
+
+    fn catch_up(&mut self, roster: &mut Roster) -> Result<Span, Failure> {
+        let (now, age) = (roster.now(), self.age());
+        self.send_until(roster, now);
+        self.receive_until(roster, now)?;
+        while let Some((due, (owner, id))) = self.timers.pop_due(age) {
+            let time = now - (age - due);
+            self.call(roster, owner, Occasion::at(time), |it, effects| {
+                it.bot.respond(time, Cue::Timer(id), effects).map(|()| 0)
+            })?;
+        }
+        self.send_until(roster, now);
+        self.overflows.iter().for_each(|watch| roster.note_drops(now, watch.findings().drops));
+        // What a bot answers has its uplink before it, so it need not be called on the dot.
+        let (now, leeway) = (roster.now(), self.slack * 10);
+        let next_call = (self.incoming.next_due() - now).min(self.timers.next_due() - self.age()) + leeway;
+        Ok((self.outgoing.next_due() - now).min(next_call))
+    }
+
+    fn slack(&self) -> Span {
+        self.slack
+    }
+}

@@ -1,0 +1,191 @@
+//! A loaded script, and the bots that it drives.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use mlua::serde::ser::Options;
+use mlua::{Function, LuaSerdeExt, LuaString, Table, Value};
+use serde::Serialize;
+
+use super::methods::{Timers, Turn, methods};
+use super::sandbox::{Sandbox, Source};
+use crate::keys;
+use crate::os::Secret;
+use crate::programs::{Request, microseconds};
+use crate::protocol::{Action, Constants, Setup};
+use crate::random::{Purpose, Rng, Seed};
+use crate::targets::bot::{Bot, Breakdown, Cue, Effect};
+use crate::targets::settings::TargetSettings;
+use crate::units::Time;
+
+#[derive(Clone, Copy)]
+enum Callback {
+    Open,
+    Join,
+    Move,
+    Publish,
+    Leave,
+    Timer,
+    Message,
+}
+
+const CALLBACKS: [&str; 7] = ["open", "join", "move", "publish", "leave", "timer", "message"];
+
+/// What one worker's script is loaded with.
+pub(crate) struct ScriptSpec<'s> {
+    pub source: &'s Source,
+    pub settings: &'s TargetSettings,
+    pub password: Option<Secret>,
+    pub constants: &'s Constants,
+    pub seed: Seed,
+    /// Its own, and the run's.
+    pub bots: usize,
+    pub nodes: usize,
+    /// For `math.random`.
+    pub first_bot: usize,
+}
+
+pub(crate) struct Script {
+    sandbox: Sandbox,
+    name: String,
+    /// Each with its first line.
+    callbacks: [Option<(Function, usize)>; 7],
+    /// Leads from a bot's table to all that bots have in common.
+    metatable: Table,
+    now: LuaString,
+    turn: Rc<RefCell<Turn>>,
+    seed: Seed,
+}
+
+impl Script {
+    /// `on_stuck` gets the message for a call that does not return, on another thread.
+    pub fn load(
+        spec: &ScriptSpec<'_>,
+        on_stuck: impl FnOnce(String) + Send + 'static,
+    ) -> Result<Rc<Self>, String> {
+        let sandbox = Sandbox::new(spec.source, spec.bots, spec.password.clone(), on_stuck)
+            .map_err(|error| error.to_string())?;
+        let (turn, name) = (Rc::default(), spec.source.name().to_owned());
+        let prepare = || {
+            let (metatable, now) = (common_part(&sandbox, spec, &turn)?, sandbox.lua.create_string("now")?);
+            let seed = spec.seed.stream(Purpose::Script, spec.first_bot).below(1 << 53);
+            sandbox.lua.globals().get::<Table>("math")?.get::<Function>("randomseed")?.call::<()>(seed)?;
+            Ok((metatable, now, sandbox.call((&spec.source.function(&sandbox.lua)?, 1), 0, ())?))
+        };
+        let (metatable, now, returned) = prepare().map_err(|error| sandbox.explain(&error))?;
+        let callbacks = callbacks_in(&returned).map_err(|reason| format!("{name}: {reason}"))?;
+        Ok(Rc::new(Self { sandbox, name, callbacks, metatable, now, turn, seed: spec.seed }))
+    }
+
+    pub fn bot(self: &Rc<Self>, setup: &Setup) -> Result<Box<dyn Bot>, String> {
+        let table = self.sandbox.lua.create_table_from([("id", setup.id.index()), ("now", 0)]);
+        let table = table.and_then(|table| table.set_metatable(Some(self.metatable.clone())).map(|()| table));
+        Ok(Box::new(ScriptBot {
+            script: self.clone(),
+            table: table.map_err(|error| self.sandbox.explain(&error))?,
+            setup: setup.clone(),
+            rng: self.seed.stream(Purpose::Scheme, setup.id.index()),
+            timers: Timers::default(),
+        }))
+    }
+}
+
+/// With the fields of its JSON line.
+fn to_lua(sandbox: &Sandbox, line: &impl Serialize) -> mlua::Result<Value> {
+    sandbox.lua.to_value_with(line, Options::new().serialize_none_to_null(false))
+}
+
+fn common_part(sandbox: &Sandbox, spec: &ScriptSpec<'_>, turn: &Rc<RefCell<Turn>>) -> mlua::Result<Table> {
+    let common = methods(&sandbox.lua, turn, spec.settings.transport, spec.nodes)?;
+    let init: Table =
+        sandbox.lua.unpack(to_lua(sandbox, &Request::init(&spec.settings.params, spec.constants))?)?;
+    ["params", "constants"].into_iter().try_for_each(|key| common.set(key, init.get::<Value>(key)?))?;
+    common.set("user", spec.settings.user.as_deref())?;
+    common.set("password", spec.password.as_ref().map(Secret::expose))?;
+    sandbox.lua.create_table_from([("__index", common)])
+}
+
+fn callbacks_in(returned: &Value) -> Result<[Option<(Function, usize)>; 7], String> {
+    let table = returned
+        .as_table()
+        .ok_or("end it with `return { open = …, message = … }`, a table of its functions")?;
+    let mut callbacks = <[_; 7]>::default();
+    for (name, value) in table.pairs::<String, Value>().flatten() {
+        let place = CALLBACKS.iter().position(|known| *known == name);
+        let place = place.ok_or_else(|| keys::unknown("function", &name, CALLBACKS))?;
+        let function = value.as_function().ok_or_else(|| format!("`{name}` must be a function"))?;
+        callbacks[place] = Some((function.clone(), function.info().line_defined.unwrap_or(1)));
+    }
+    Ok(callbacks)
+}
+
+struct ScriptBot {
+    script: Rc<Script>,
+    table: Table,
+    setup: Setup,
+    rng: Rng,
+    timers: Timers,
+}
+
+impl ScriptBot {
+    fn argument(&mut self, now: Time, cue: Cue<'_>) -> mlua::Result<Value> {
+        let sandbox = &self.script.sandbox;
+        let mut request = |action: &Action| {
+            // One that comes back joins where its last report had it, and may date that position by `at.now`.
+            let time = if let Action::Join(report) = action { report.time() } else { now };
+            Request::of_action(action, &self.setup, time, &mut self.rng)
+        };
+        match cue {
+            Cue::Open(report) => to_lua(sandbox, &request(&Action::Join(report))),
+            Cue::Act(action, velocity) => match request(action) {
+                Some(Request::Publish { update, .. }) => to_lua(sandbox, &update),
+                other => to_lua(sandbox, &other.map(|it| it.moving_at(velocity))),
+            },
+            Cue::Message(bytes) => sandbox.lua.create_string(bytes).map(Value::String),
+            Cue::Timer(id) => {
+                self.timers.tags.remove(&id).map_or(Ok(Value::Nil), |tag| sandbox.lua.registry_value(&tag))
+            }
+        }
+    }
+
+    fn call(
+        &mut self,
+        callback: Callback,
+        now: Time,
+        cue: Cue<'_>,
+        effects: &mut Vec<Effect>,
+    ) -> mlua::Result<()> {
+        let argument = self.argument(now, cue)?;
+        let Script { sandbox, callbacks, turn, now: now_key, .. } = &*self.script;
+        let Some((function, first_line)) = &callbacks[callback as usize] else { return Ok(()) };
+        self.table.raw_set(now_key, microseconds(now))?;
+        turn.borrow_mut().bot = Some(self.table.to_pointer());
+        std::mem::swap(&mut turn.borrow_mut().timers, &mut self.timers);
+        let outcome = sandbox.call((function, *first_line), self.setup.id.index(), (&self.table, argument));
+        std::mem::swap(&mut turn.borrow_mut().timers, &mut self.timers);
+        turn.borrow_mut().end(effects);
+        outcome
+    }
+}
+
+impl Bot for ScriptBot {
+    fn respond(&mut self, now: Time, cue: Cue<'_>, effects: &mut Vec<Effect>) -> Result<(), Breakdown> {
+        let callback = match cue {
+            Cue::Open(_) => Callback::Open,
+            Cue::Act(Action::Join(_), _) => Callback::Join,
+            Cue::Act(Action::Move(_), _) => Callback::Move,
+            Cue::Act(Action::Publish(_), _) => Callback::Publish,
+            Cue::Act(Action::Leave, _) => Callback::Leave,
+            Cue::Act(Action::Start | Action::Object(_), _) => return Ok(()),
+            Cue::Timer(_) => Callback::Timer,
+            Cue::Message(_) => Callback::Message,
+        };
+        self.call(callback, now, cue, effects)
+            .map_err(|error| Breakdown::Run(self.script.sandbox.explain(&error)))
+    }
+
+    fn why_unconnected(&self, was_answered: bool) -> String {
+        let what = if was_answered { "the server answered, but" } else { "no message came, and" };
+        format!("{what} {} did not call bot:connected()", self.script.name)
+    }
+}

@@ -1,0 +1,169 @@
+//! A Lua with no files, processes or sockets and with a limit on its memory, whose errors name their line and their bot.
+
+use std::cell::Cell;
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use mlua::chunk::ChunkMode;
+use mlua::{
+    Error, FromLuaMulti, Function, HookTriggers, IntoLuaMulti, Lua, LuaOptions, StdLib, Value, Variadic,
+    VmState,
+};
+use serde::{Deserialize, Serialize};
+
+use super::json;
+use super::watchdog::{LONGEST_CALL, Whereabouts};
+use crate::os::Secret;
+use crate::programs::quote;
+
+/// For a worker, and for each of its bots.
+const MOST_MEMORY_BYTES: (usize, usize) = (128 << 20, 256 << 10);
+/// The line that runs is noted this often.
+const INSTRUCTIONS_A_LOOK: u32 = 200;
+const MOST_PRINTED_LINES: u32 = 1000;
+/// What reads a file, or can load code that is not text.
+const WITHHELD: [&str; 3] = ["dofile", "loadfile", "load"];
+const MISSED_GLOBALS: [&str; 7] = ["io", "os", "require", "debug", "dofile", "loadfile", "load"];
+
+/// A script's text, which is known to compile.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Source {
+    name: String,
+    text: String,
+}
+
+impl Source {
+    pub(in crate::targets) fn compile(file: &str, text: String) -> Result<Self, String> {
+        // Lua cuts a long name short.
+        let name = file.rsplit('/').next().unwrap_or(file);
+        let name = name[..name.floor_char_boundary(50)].into();
+        let source = Self { name, text: if text.starts_with("#!") { format!("--{text}") } else { text } };
+        source.function(&Lua::new()).map_err(|error| quote(None, cause_of(&error).0.as_bytes()))?;
+        Ok(source)
+    }
+
+    pub(in crate::targets) fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(super) fn function(&self, lua: &Lua) -> mlua::Result<Function> {
+        lua.load(&self.text).set_name(format!("={}", self.name)).set_mode(ChunkMode::Text).into_function()
+    }
+}
+
+pub(super) struct Sandbox {
+    pub lua: Lua,
+    name: String,
+    password: Option<Secret>,
+    most_bytes: usize,
+    whereabouts: Arc<Whereabouts>,
+}
+
+impl Sandbox {
+    /// `on_stuck` gets the message for a call that does not return, on another thread.
+    pub fn new(
+        source: &Source,
+        bots: usize,
+        password: Option<Secret>,
+        on_stuck: impl FnOnce(String) + Send + 'static,
+    ) -> mlua::Result<Self> {
+        let libraries = StdLib::TABLE | StdLib::STRING | StdLib::MATH | StdLib::UTF8 | StdLib::COROUTINE;
+        let lua = Lua::new_with(libraries, LuaOptions::new())?;
+        let (name, most_bytes) = (source.name.clone(), MOST_MEMORY_BYTES.0 + MOST_MEMORY_BYTES.1 * bots);
+        WITHHELD.into_iter().try_for_each(|name| lua.globals().raw_remove(name))?;
+        lua.globals().set("print", printer(&lua, name.clone(), password.clone())?)?;
+        lua.globals().set("json", json::library(&lua)?)?;
+        lua.set_memory_limit(most_bytes)?;
+
+        let whereabouts = Arc::<Whereabouts>::default();
+        let noted = whereabouts.clone();
+        lua.set_global_hook(
+            HookTriggers::new().every_nth_instruction(INSTRUCTIONS_A_LOOK),
+            move |_, debug| {
+                debug.current_line().inspect(|line| noted.line.store(*line, Relaxed));
+                Ok(VmState::Continue)
+            },
+        )?;
+        let (file, seconds) = (name.clone(), LONGEST_CALL.as_secs());
+        whereabouts.watch(move |it| {
+            let what = format!("it has run for {seconds} s without returning; look for an endless loop at this line or after it");
+            on_stuck(format!("{file}:{}: {what}{}", it.line.load(Relaxed), whose(it)))
+        })?;
+        Ok(Self { lua, name, password, most_bytes, whereabouts })
+    }
+
+    /// Calls a function that begins at that line, for the bot with that id.
+    pub fn call<T: FromLuaMulti>(
+        &self,
+        (function, first_line): (&Function, usize),
+        bot: usize,
+        arguments: impl IntoLuaMulti,
+    ) -> mlua::Result<T> {
+        self.whereabouts.during(bot, first_line, || function.call(arguments))
+    }
+
+    /// For an error of the last call.
+    pub fn explain(&self, error: &Error) -> String {
+        let (mut what, traceback) = cause_of(error);
+        if what == "not enough memory" {
+            what = format!(
+                "the script holds over {} MiB; look for what grows without end",
+                self.most_bytes >> 20
+            );
+        }
+        let place = format!("{}:", self.name);
+        if !what.starts_with(&place) {
+            let named = traceback
+                .lines()
+                .find_map(|it| it.trim().strip_prefix(&place)?.split(':').next()?.parse().ok());
+            what = format!("{place}{}: {what}", named.unwrap_or(self.whereabouts.line.load(Relaxed)));
+        }
+        if MISSED_GLOBALS.iter().any(|name| what.ends_with(&format!("(global '{name}')"))) {
+            what += "; a script has no files, clock or modules, but has `bot.now`, `bot.params` and `json`";
+        }
+        quote(self.password.as_ref(), what.as_bytes()) + &whose(&self.whereabouts)
+    }
+}
+
+fn whose(whereabouts: &Whereabouts) -> String {
+    match whereabouts.bot.load(Relaxed) {
+        0 => String::new(),
+        bot => format!(" (bot {bot})"),
+    }
+}
+
+/// Its message, and Lua's traceback.
+fn cause_of(error: &Error) -> (String, String) {
+    match error {
+        Error::CallbackError { traceback, cause } => (cause_of(cause).0, traceback.clone()),
+        Error::RuntimeError(text) | Error::MemoryError(text) | Error::SyntaxError { message: text, .. } => {
+            let (message, traceback) = text.split_once("\nstack traceback:").unwrap_or((text, ""));
+            (message.into(), traceback.into())
+        }
+        _ => (error.to_string(), String::new()),
+    }
+}
+
+fn printer(lua: &Lua, name: String, password: Option<Secret>) -> mlua::Result<Function> {
+    let (printed, to_text) = (Cell::new(0), lua.globals().get::<Function>("tostring")?);
+    lua.create_function(move |_, values: Variadic<Value>| {
+        printed.set(u32::saturating_add(printed.get(), 1));
+        let line = match printed.get() {
+            ..=MOST_PRINTED_LINES => {
+                let texts = values.iter().map(|value| to_text.call::<mlua::BString>(value).map(Vec::from));
+                quote(password.as_ref(), &texts.collect::<mlua::Result<Vec<_>>>()?.join(&b' '))
+            }
+            next if next == MOST_PRINTED_LINES + 1 => {
+                format!("no more than {MOST_PRINTED_LINES} lines are shown")
+            }
+            _ => return Ok(()),
+        };
+        _ = writeln!(std::io::stderr(), "{name}: {line}");
+        Ok(())
+    })
+}

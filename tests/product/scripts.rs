@@ -1,0 +1,171 @@
+//! Bots that are a Lua script: what the oracle finds through them, TLS, modelled TCP loss, and scripts that go wrong.
+
+use crate::clusters::TestCluster;
+use crate::game_support::{SCRIPT, with_game};
+use crate::processes::had_a_lapse;
+use crate::support::{Sandbox, find_program, finish, number, require};
+use crate::target_support::{LONG_HOPS, assert_status, assert_status_or_open};
+
+const SHORT: &str = "mock.toml --set duration=1s";
+
+#[test]
+fn the_oracle_finds_exactly_the_dropped_and_doubled_copies_and_a_hold_plain_and_over_tls() {
+    for (options, keys) in [("", ""), ("tls=ca-server.pem", "tls = { ca = 'ca.pem' }")] {
+        let Some(sandbox) = with_game(&format!("faults=yes hold=0.03 {options}"), keys) else { return };
+        sandbox.certify("ca", "localhost", true, 2200);
+        let (row, _) = sandbox.point(0, "mock.toml");
+        for (column, line) in [("missed", "copies: 0"), ("duplicates", "copies: 2")] {
+            let done = sandbox.server_log().matches(line).count();
+            assert!(done > 50 && number(&row, column) == done as f64, "{done} {column}: {row:?}");
+        }
+        assert!(row["ghost_pct"] == "0" && (row["unseen_pct"] == "0" || had_a_lapse(&row)), "{row:?}");
+        sandbox.assert_least_delay(70.0, 90.0);
+    }
+}
+
+#[test]
+fn a_certificate_is_refused_by_its_reason_and_a_self_signed_one_is_taken_where_it_is_given() {
+    let Some(sandbox) = with_game("tls=own-server.pem", "") else { return };
+    sandbox.certify("other", "game.example", false, 2200);
+    let named = r#"{ca="own.pem",name="game.example"}"#;
+    for (is_issued, last_year, tls, note) in [
+        (false, 2200, named, ""),
+        (false, 2200, r#"{ca="own.pem"}"#, "not for the name localhost: it is for game.example"),
+        (true, 2200, r#"{ca="own.pem",name="wrong.example"}"#, "not for the name wrong.example"),
+        (false, 2200, r#"{ca="other.pem",name="game.example"}"#, "certificate is not trusted"),
+        (true, 2200, r#"{ca="other.pem",name="game.example"}"#, "certificate is not trusted"),
+        (false, 2020, named, "expired"),
+        (false, 2200, "false", "in the WebSocket handshake; check `transport`, `path` and `tls`"),
+    ] {
+        sandbox.certify("own", "game.example", is_issued, last_year);
+        let (row, _) =
+            sandbox.point(i32::from(!note.is_empty()), &format!("{SHORT} --set 'targets.mock.tls={tls}'"));
+        assert!(row["note"].contains(note), "{tls}: {row:?}");
+    }
+    let refusal = sandbox.exits(2, r#"check mock.toml --set 'targets.mock.tls={ca="own-server.pem"}'"#);
+    assert!(refusal.stderr.contains("holds a private key"), "{refusal:?}");
+}
+
+#[test]
+fn a_driver_speaks_tls_to_nats_which_greets_in_the_clear() {
+    if !require("nats-server", find_program("nats-server").is_some()) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.certify("own", "localhost", false, 2200);
+    let tls = "'--tls', '--tlscert', 'own-server.pem', '--tlskey', 'own-server.pem'";
+    let start = format!(
+        "['nats-server', '--addr', '{{host}}', '--port', '{{port}}', '--auth', '{{password}}', {tls}]"
+    );
+    let world = "scheme = 'nats'\npeers = 5\nduration = '1s'\ndrain = '3s'\nworld.size = 100";
+    sandbox.write(
+        "nats.toml",
+        format!("{world}\n[targets.nats]\nstart = {start}\ndriver = 'nats'\npassword_env = 'TOKEN'"),
+    );
+    let run = |out: &str, setting: &str| {
+        finish(sandbox.command(&format!("run nats.toml --out {out} {setting}")).env("TOKEN", "open-sesame"));
+        sandbox.table(&format!("{out}/summary.csv")).remove(0)
+    };
+    assert_status(&run("plain", ""), "failed", "the server requires TLS; set `tls`");
+    let row = run("tls", r#"--set 'targets.nats.tls={ca="own.pem"}'"#);
+    assert!(number(&row, "delivered") > 50.0 && row["missed"] == "0", "{row:?}");
+}
+
+#[test]
+fn a_request_has_its_path_and_headers_and_no_file_has_the_password() {
+    let keys = "password_env = 'TOKEN'\nheaders = { Authorization = 'Bearer:{password}' }";
+    let Some(sandbox) = with_game("token=Bearer:{password}", keys) else { return };
+    sandbox.edit(
+        SCRIPT,
+        "bot:connected()",
+        "bot:connected() print(bot.password) assert(bot.id < 9 or not bot.params.fails, bot.password)",
+    );
+    let run = |out: &str, setting: &str| {
+        let outcome = finish(
+            sandbox.command(&format!("run {SHORT} --out {out} {setting}")).env("TOKEN", "open-sesame"),
+        );
+        assert!(!(outcome.stderr + &sandbox.read(&format!("{out}/summary.csv"))).contains("open-sesame"));
+        sandbox.table(&format!("{out}/summary.csv")).remove(0)
+    };
+    assert_eq!(run("in", "")["missed"], "0");
+    assert_status(&run("erred", "--set targets.mock.params.fails=true"), "failed", "***");
+    assert_status(
+        &run("out", "--set targets.mock.path=/chat"),
+        "failed",
+        "answered the WebSocket request with 403",
+    );
+}
+
+#[test]
+fn a_script_that_errs_loops_or_hoards_fails_its_run_with_its_file_line_and_bot() {
+    for (code, note) in [
+        ("local _ = at.nothing.x", "attempt to index a nil value (field 'nothing')"),
+        ("while true do pcall(function() while true do end end) end", "endless loop"),
+        ("local _ = ('a'):rep(200):find(('a-'):rep(20) .. 'b')", "endless loop"),
+        ("local all = {} while true do all[#all + 1] = ('x'):rep(1e5) end", "holds over 130 MiB"),
+        ("while true do bot:send(('x'):rep(1e5)) end", "has sent over 16 MiB"),
+        ("io.open('mock.toml')", "a script has no files"),
+    ] {
+        let Some(sandbox) = with_game("", "") else { return };
+        sandbox.edit(
+            SCRIPT,
+            "move = function(bot, at)",
+            &format!("move = function(bot, at) if bot.id == 7 then {code} end"),
+        );
+        let (row, _) = sandbox.point(1, SHORT);
+        assert_status(&row, "failed", note);
+        assert!(
+            row["note"].contains("websocket_bots.lua:13: ") && row["note"].contains("(bot 7)"),
+            "{row:?}"
+        );
+    }
+    let Some(sandbox) = with_game("", "connect_timeout = '1s'") else { return };
+    sandbox.edit(SCRIPT, "bot:connected()", "");
+    assert_status(&sandbox.point(1, SHORT).0, "failed", "websocket_bots.lua did not call bot:connected()");
+    sandbox.edit(SCRIPT, "join = function(bot, at)", "join = function(bot at)");
+    assert!(sandbox.exits(2, "check mock.toml").stderr.contains("websocket_bots.lua:9: "));
+}
+
+#[test]
+fn scripts_come_back_after_a_restart_and_say_goodbye_in_churn() {
+    let restart = "[[faults]]\nkind = 'restart'\nat = '2500ms'\nlasts = '300ms'";
+    let Some(sandbox) = with_game("", restart) else { return };
+    let (row, _) = sandbox.decided_point(0, &format!("mock.toml {LONG_HOPS} --set duration=9s"));
+    assert!(number(&row, "missed") > 0.0 && row["peers_never_back"] == "0", "{row:?}");
+    assert_status_or_open(&row, "ok", "");
+
+    let Some(sandbox) = with_game("", "") else { return };
+    let (row, _) =
+        sandbox.point(0, "mock.toml --set churn.mean_session=5s --set churn.crash_pct=0 --set drain=1s");
+    assert!(row["disconnects"] == "0" && (number(&row, "ghost_pct") < 5.0 || had_a_lapse(&row)), "{row:?}");
+}
+
+#[test]
+fn loss_in_front_of_tcp_delays_updates_and_loses_none() {
+    let Some(sandbox) = with_game("", "") else { return };
+    let (row, _) =
+        sandbox.decided_point(0, &format!("mock.toml {LONG_HOPS} --set network.loss_pct=3 --set drain=8s"));
+    // A lost segment costs at least one more round trip.
+    assert!(row["missed"] == "0" && row["duplicates"] == "0" && number(&row, "p99_ms") > 400.0, "{row:?}");
+    assert_status_or_open(&row, "ok", "");
+    sandbox.assert_least_delay(200.0, 300.0);
+}
+
+#[test]
+fn a_result_keeps_its_script_and_a_folder_of_files_and_a_cluster_gets_them() {
+    let Some(sandbox) = with_game("", "") else { return };
+    sandbox.write("lib/deep/game.py", sandbox.read("mock_game.py"));
+    sandbox.edit("mock.toml", "files = ['mock_game.py']", "files = ['lib']");
+    sandbox.edit("mock.toml", "'mock_game.py'", "'lib/deep/game.py'");
+    sandbox.exits(0, &format!("run {SHORT} --out first"));
+    sandbox.write(SCRIPT, "error()");
+    sandbox.write("lib/deep/game.py", "");
+    assert_eq!(sandbox.point(0, "first/experiment.toml").0["missed"], "0");
+
+    let Some(cluster) = TestCluster::on_loopback(2) else { return };
+    let outcome = finish(
+        &mut cluster.peerbench(&format!("run {} --out out", sandbox.path("first/experiment.toml").display())),
+    );
+    assert_eq!(outcome.code, 0, "{outcome:?}");
+    assert_eq!(cluster.sandbox.table("out/summary.csv")[0]["missed"], "0");
+}

@@ -1,0 +1,74 @@
+//! The starters that `init` writes, against their real servers.
+
+use std::path::Path;
+
+use crate::processes::had_a_lapse;
+use crate::support::{Row, Sandbox, find_program, number, require};
+use crate::target_support::{LONG_HOPS, assert_status_or_open};
+
+const SMALL: &str = "--set peers=20 --set duration=3s --set drain=4s";
+
+fn with_node_starter(name: &str) -> Option<Sandbox> {
+    let modules = Path::new(env!("CARGO_MANIFEST_DIR")).join(".ci/node_modules");
+    let is_there = find_program("node").is_some() && modules.is_dir();
+    let sandbox = require(&format!("Node, and the {name} server's package from `npm ci` in .ci"), is_there)
+        .then(Sandbox::new)?;
+    sandbox.exits(0, &format!("init {name}"));
+    assert!(sandbox.exits(2, &format!("run {name}.toml")).stderr.contains("npm install"));
+    std::os::unix::fs::symlink(modules, sandbox.path("node_modules")).unwrap();
+    Some(sandbox)
+}
+
+fn with_luanti() -> Option<Sandbox> {
+    let is_there =
+        Path::new("/usr/lib/minetest/minetestserver").exists() || find_program("luantiserver").is_some();
+    let sandbox = require("Luanti, from Debian's minetest-server", is_there).then(Sandbox::new)?;
+    sandbox.exits(0, "init luanti");
+    Some(sandbox)
+}
+
+#[track_caller]
+fn assert_healthy(row: &Row) {
+    assert_status_or_open(row, "ok", "");
+    assert!(number(row, "expected") > 300.0 && row["missed"] == "0" && row["duplicates"] == "0", "{row:?}");
+    assert!(
+        number(row, "age_mean_ms") > 250.0 && (number(row, "unseen_pct") < 2.0 || had_a_lapse(row)),
+        "{row:?}"
+    );
+}
+
+#[test]
+fn the_node_starters_miss_nothing_and_run_again_from_their_results() {
+    for name in ["websocket", "socketio"] {
+        let Some(sandbox) = with_node_starter(name) else { return };
+        let small = format!("{SMALL} {LONG_HOPS} --set targets.game.start_timeout=60s");
+        assert_healthy(&sandbox.decided_point(0, &format!("{name}.toml {small}")).0);
+        std::fs::remove_file(sandbox.path("node_modules")).unwrap();
+        sandbox.exits(0, "run out/experiment.toml --set duration=1s --out again");
+    }
+}
+
+#[test]
+fn luanti_misses_nothing_listens_on_loopback_and_lets_bots_in_through_loss_and_churn() {
+    let Some(sandbox) = with_luanti() else { return };
+    assert_healthy(&sandbox.decided_point(0, &format!("luanti.toml {SMALL} {LONG_HOPS}")).0);
+    assert!(sandbox.server_log().contains("listening on 127.0.0.1:"), "{}", sandbox.server_log());
+    let rough = "--set network.loss_pct=3 --set churn.mean_session=20s --set churn.crash_pct=0";
+    let (row, _) = sandbox.point(0, &format!("luanti.toml {SMALL} {rough}"));
+    assert!(
+        row["disconnects"] == "0" && row["duplicates"] == "0" && number(&row, "delivered") > 100.0,
+        "{row:?}"
+    );
+}
+
+#[test]
+fn a_luanti_whose_range_is_too_short_is_lossy_and_explain_gives_the_distance() {
+    let Some(sandbox) = with_luanti() else { return };
+    sandbox.edit("luanti.toml", r#""13"]"#, r#""8"]"#);
+    let (row, _) = sandbox.decided_point(0, &format!("luanti.toml {SMALL} {LONG_HOPS} --set peers=50"));
+    assert_status_or_open(&row, "lossy", "");
+    let told = sandbox.exits(0, "explain out").stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    let nearest =
+        told.split("is at a distance of ").nth(1).and_then(|rest| rest.split(' ').next()?.parse().ok());
+    assert!(nearest.is_some_and(|metres: f64| (120.0..140.0).contains(&metres)), "{told}");
+}
