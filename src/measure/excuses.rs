@@ -43,13 +43,15 @@ pub(super) struct Excuses<'w> {
     /// By fault: from when it can have touched an update, until it was really over.
     faults: Vec<Range<Time>>,
     pub aftermath: Span,
+    loses_any: bool,
 }
 
 impl<'w> Excuses<'w> {
     pub fn new(workload: &'w Workload, network: &Network) -> Self {
         let (topology, round_trip) = (network.topology.clone(), network.longest_delay() * 2);
         let faults = workload.phases.faults.iter().map(|fault| fault.during.clone()).collect();
-        Self { workload, topology, round_trip, is_scheme: true, faults, aftermath: workload.phases.aftermath }
+        let (aftermath, loses_any) = (workload.phases.aftermath, topology.loses_any());
+        Self { workload, topology, round_trip, is_scheme: true, faults, aftermath, loses_any }
     }
 
     /// How long it takes until a peer's place is known all round.
@@ -145,13 +147,17 @@ impl<'w> Excuses<'w> {
     fn has_just_joined(&self, time: Time, peers: [NodeId; 2], within: Span) -> bool {
         let (workload, period) = (self.workload, self.workload.constants.position_period);
         peers.into_iter().any(|peer| {
-            let tries = libm::log(RARE) / libm::log(self.topology.chance_of_loss(peer, period).min(0.5));
+            let chance = || self.topology.chance_of_loss(peer, period).min(0.5);
+            let tries = if self.loses_any { libm::log(RARE) / libm::log(chance()) } else { 0.0 };
             time - workload.join_time(workload.peer(peer)) < within + BACK_OFF * tries as u64
         })
     }
 
     /// By a spell of loss that outlasts a report period, from the server or from each other.
     fn is_cut_off(&self, time: Time, [a, b]: [NodeId; 2]) -> bool {
+        if !self.loses_any {
+            return false;
+        }
         let lately = time - (self.first_round_trips() + BACK_OFF)..time + self.round_trip;
         let paths = [[a, NodeId::SERVER], [b, NodeId::SERVER], [a, b]];
         let mut paths = paths.into_iter().take(if self.is_scheme { 3 } else { 2 });

@@ -27,7 +27,7 @@ pub(crate) struct Topology {
     instance_of: Vec<u16>,
     pub(super) has_access_links: bool,
     /// Whether a hop takes just the delay between its sites, and loses nothing.
-    pub(super) is_exact: bool,
+    pub is_exact: bool,
     /// Where any peer is behind NAT.
     pub(super) nat_timeout: Option<Span>,
 }

@@ -153,7 +153,7 @@ fn loss_in_front_of_tcp_delays_updates_and_loses_none() {
 
 #[test]
 fn a_result_keeps_its_script_and_a_folder_of_files_and_a_cluster_gets_them() {
-    let Some(sandbox) = with_game("", "") else { return };
+    let Some(sandbox) = with_game("host={host}", "") else { return };
     sandbox.write("lib/deep/game.py", sandbox.read("mock_game.py"));
     sandbox.edit("mock.toml", "files = ['mock_game.py']", "files = ['lib']");
     sandbox.edit("mock.toml", "'mock_game.py'", "'lib/deep/game.py'");

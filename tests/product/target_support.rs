@@ -59,6 +59,9 @@ pub fn with_the_colyseus_example() -> Option<Sandbox> {
     for file in ["colyseus.toml", "server.mjs", "bots.mjs", "package.json"] {
         sandbox.write(file, std::fs::read(example.join(file)).unwrap());
     }
+    // A login to a test cluster's host has another PATH.
+    let node = format!("{:?}", find_program("node").unwrap());
+    sandbox.write("colyseus.toml", sandbox.read("colyseus.toml").replace(r#""node""#, &node));
     std::os::unix::fs::symlink(modules, sandbox.path("node_modules")).unwrap();
     Some(sandbox)
 }

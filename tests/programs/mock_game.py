@@ -7,6 +7,7 @@ It tells everyone of everything. The keys:
   speed    it owns the movement, by the bots' velocities, up to so many cm/s; with `spawn`, all start at that x
   hub      the port of a hub, through which it shares its bots' messages with the other instances
   role     `hub` makes it that hub
+  host     where it listens, if not on 127.0.0.1
   token    it lets in only requests that hold this text
 """
 
@@ -123,7 +124,7 @@ async def main():
         others.append(writer)
         others_news = asyncio.create_task(listen(reader))
         others_news.add_done_callback(lambda _: sys.exit("the hub is gone"))
-    async with await asyncio.start_server(serve, "127.0.0.1", PORT, ssl=tls):
+    async with await asyncio.start_server(serve, OPTIONS.get("host", "127.0.0.1"), PORT, ssl=tls):
         loop = asyncio.get_running_loop()
         while True:
             # In step with no rate of the bots'.

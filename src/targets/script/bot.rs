@@ -7,11 +7,12 @@ use mlua::serde::ser::Options;
 use mlua::{Function, LuaSerdeExt, LuaString, Table, Value};
 use serde::Serialize;
 
+use super::json::unguarded;
 use super::methods::{Timers, Turn, methods};
 use super::sandbox::{Sandbox, Source};
 use crate::keys;
 use crate::os::Secret;
-use crate::programs::{Request, microseconds};
+use crate::programs::{Request, Velocity, microseconds};
 use crate::protocol::{Action, Constants, Setup};
 use crate::random::{Purpose, Rng, Seed};
 use crate::targets::bot::{Bot, Breakdown, Cue, Effect};
@@ -137,9 +138,19 @@ impl ScriptBot {
         };
         match cue {
             Cue::Open(report) => to_lua(sandbox, &request(&Action::Join(report))),
-            Cue::Act(action, velocity) => match request(action) {
+            // It comes most often, and takes a third of the time this way.
+            Cue::Act(Action::Move(report), Velocity { vx, vy }) => {
+                let (at, position) = (sandbox.lua.create_table_with_capacity(0, 6)?, report.position());
+                for (key, value) in [("x", position.x_cm()), ("y", position.y_cm()), ("vx", vx), ("vy", vy)] {
+                    at.raw_set(key, value)?;
+                }
+                at.raw_set("now", microseconds(now))?;
+                report.heading().map_or(Ok(()), |heading| at.raw_set("heading", heading.as_degrees()))?;
+                Ok(Value::Table(at))
+            }
+            Cue::Act(action, _) => match request(action) {
                 Some(Request::Publish { update, .. }) => to_lua(sandbox, &update),
-                other => to_lua(sandbox, &other.map(|it| it.moving_at(velocity))),
+                other => to_lua(sandbox, &other),
             },
             Cue::Message(bytes) => sandbox.lua.create_string(bytes).map(Value::String),
             Cue::Timer(id) => {
@@ -155,10 +166,11 @@ impl ScriptBot {
         cue: Cue<'_>,
         effects: &mut Vec<Effect>,
     ) -> mlua::Result<()> {
-        let argument = self.argument(now, cue)?;
-        let Script { sandbox, callbacks, turn, now: now_key, .. } = &*self.script;
+        let Script { sandbox, callbacks, turn, now: now_key, .. } = &*self.script.clone();
+        let prepare =
+            || self.table.raw_set(now_key, microseconds(now)).and_then(|()| self.argument(now, cue));
+        let argument = unguarded(&sandbox.lua, prepare)??;
         let Some((function, first_line)) = &callbacks[callback as usize] else { return Ok(()) };
-        self.table.raw_set(now_key, microseconds(now))?;
         turn.borrow_mut().bot = Some(self.table.to_pointer());
         std::mem::swap(&mut turn.borrow_mut().timers, &mut self.timers);
         let outcome = sandbox.call((function, *first_line), self.setup.id.index(), (&self.table, argument));

@@ -1,20 +1,23 @@
 //! A script's `json`. Decoding is most of what a bot does, so it builds Lua's tables as it reads.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::{fmt, io};
 
 use mlua::{Error, Lua, LuaSerdeExt, LuaString, Table, Value};
-use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
-use smallvec::SmallVec;
+use serde::ser::{self, SerializeMap, Serializer};
+use serde::{Deserialize, Serialize};
 
 const LONGEST_TEXT: usize = 16 << 20;
-/// So many entries are read before their table is made, so that most tables never have to grow.
-const FIRST_ENTRIES: usize = 16;
+/// As much as serde_json reads.
+const DEEPEST: usize = 128;
+/// A table is made for as many entries as the last at its depth had, up to this, so that most never have to grow.
+const MOST_EXPECTED: usize = 32;
 
 pub(super) fn library(lua: &Lua) -> mlua::Result<Table> {
-    let json = lua.create_table()?;
-    json.set("decode", lua.create_function(decode)?)?;
+    let (json, sizes) = (lua.create_table()?, Sizes::default());
+    json.set("decode", lua.create_function(move |lua, text| decode(lua, &text, &sizes))?)?;
     json.set("encode", lua.create_function(encode)?)?;
     json.set("null", lua.null())?;
     let array = |lua: &Lua, table: Table| table.set_metatable(Some(lua.array_metatable())).map(|()| table);
@@ -22,27 +25,89 @@ pub(super) fn library(lua: &Lua) -> mlua::Result<Table> {
     Ok(json)
 }
 
-fn decode(lua: &Lua, text: LuaString) -> mlua::Result<Value> {
-    let bytes = text.as_bytes();
-    let mut reader = serde_json::Deserializer::from_slice(&bytes);
-    // Under a limit mlua guards each step, which takes as long again. The text's length bounds what is added.
+/// For making values whose size is bounded anyway. Under a limit on memory mlua guards each step, which takes as long again.
+pub(super) fn unguarded<T>(lua: &Lua, make: impl FnOnce() -> T) -> mlua::Result<T> {
     let limit = lua.set_memory_limit(0)?;
-    let value = Decoder(lua).deserialize(&mut reader).and_then(|value| reader.end().map(|()| value));
+    let made = make();
     lua.set_memory_limit(limit)?;
-    if lua.used_memory() > limit && lua.gc_collect().is_ok() && lua.used_memory() > limit {
+    let is_over = || limit > 0 && lua.used_memory() > limit;
+    if is_over() && lua.gc_collect().is_ok() && is_over() {
         return Err(Error::MemoryError("not enough memory".into()));
     }
+    Ok(made)
+}
+
+fn decode(lua: &Lua, text: &LuaString, sizes: &Sizes) -> mlua::Result<Value> {
+    let text = text.to_str().map_err(|_| Error::runtime("json.decode: the text is not UTF-8"))?;
+    let mut reader = serde_json::Deserializer::from_str(&text);
+    let value = unguarded(lua, || Decoder { lua, sizes, depth: 0 }.deserialize(&mut reader))?;
     // The text comes last, where a long one is cut short after the password is taken out.
-    value.map_err(|error| {
-        Error::runtime(format!("json.decode: {error}, in: {}", String::from_utf8_lossy(&bytes)))
-    })
+    value
+        .and_then(|value| reader.end().map(|()| value))
+        .map_err(|error| Error::runtime(format!("json.decode: {error}, in: {text}")))
 }
 
 fn encode(lua: &Lua, value: Value) -> mlua::Result<LuaString> {
     let mut text = Bounded(Vec::with_capacity(128));
-    serde_json::to_writer(&mut text, &value.to_serializable().detect_mixed_tables(true))
+    serde_json::to_writer(&mut text, &Encoded { lua, value, depth: 0 })
         .map_err(|error| Error::runtime(format!("json.encode: {error}")))?;
     lua.create_string(text.0)
+}
+
+struct Encoded<'l> {
+    lua: &'l Lua,
+    value: Value,
+    depth: usize,
+}
+
+impl Encoded<'_> {
+    fn inner(&self, value: Value) -> Self {
+        Self { value, depth: self.depth + 1, ..*self }
+    }
+
+    fn table<S: Serializer>(&self, table: &Table, writer: S) -> Result<S::Ok, S::Error> {
+        if self.depth == DEEPEST {
+            return Err(ser::Error::custom("a table holds itself, or tables are over 128 deep"));
+        }
+        let (length, is_marked) =
+            (table.raw_len(), || table.metatable().is_some_and(|it| it == self.lua.array_metatable()));
+        let is_list = || {
+            length > 0
+                && table.pairs::<Value, bool>().count() == length
+                && table.sequence_values::<bool>().count() == length
+        };
+        if is_marked() || is_list() {
+            return writer.collect_seq(table.sequence_values().flatten().map(|item| self.inner(item)));
+        }
+        let (mut object, mut outcome) = (writer.serialize_map(None)?, Ok(()));
+        let walked = table.for_each(|key, value| {
+            if outcome.is_ok() {
+                outcome = object.serialize_entry(&self.inner(key), &self.inner(value));
+            }
+            Ok(())
+        });
+        walked.map_err(ser::Error::custom).and(outcome)?;
+        object.end()
+    }
+}
+
+impl Serialize for Encoded<'_> {
+    fn serialize<S: Serializer>(&self, writer: S) -> Result<S::Ok, S::Error> {
+        match &self.value {
+            Value::Boolean(value) => writer.serialize_bool(*value),
+            Value::Integer(number) => writer.serialize_i64(*number),
+            // Dividing makes a float in Lua, and a server that wants an integer would refuse 3.0.
+            Value::Number(number) if *number as i64 as f64 == *number => writer.serialize_i64(*number as i64),
+            Value::Number(number) if number.is_finite() => writer.serialize_f64(*number),
+            Value::Number(number) => Err(ser::Error::custom(format!("JSON has no {number}"))),
+            Value::String(text) => {
+                writer.serialize_str(&text.to_str().map_err(|_| ser::Error::custom("a string is not UTF-8"))?)
+            }
+            Value::Table(table) => self.table(table, writer),
+            other if other.is_nil() || other.is_null() => writer.serialize_unit(),
+            other => Err(ser::Error::custom(format!("JSON has no {}", other.type_name()))),
+        }
+    }
 }
 
 /// A small table can hold another many times over.
@@ -63,7 +128,21 @@ impl io::Write for Bounded {
 }
 
 #[derive(Clone, Copy)]
-struct Decoder<'l>(&'l Lua);
+struct Decoder<'l> {
+    lua: &'l Lua,
+    sizes: &'l Sizes,
+    depth: usize,
+}
+
+/// Of the last table at each of the first depths.
+type Sizes = [Cell<usize>; 8];
+
+impl Decoder<'_> {
+    /// Where the size of a table that begins here is noted, and what reads its entries.
+    fn enter(&self) -> (&Cell<usize>, Self) {
+        (&self.sizes[self.depth % self.sizes.len()], Self { depth: self.depth + 1, ..*self })
+    }
+}
 
 #[derive(Deserialize)]
 struct Key<'t>(#[serde(borrow)] Cow<'t, str>);
@@ -104,45 +183,28 @@ impl<'t> Visitor<'t> for Decoder<'_> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
-        self.0.create_string(text).map(Value::String).map_err(E::custom)
+        self.lua.create_string(text).map(Value::String).map_err(E::custom)
     }
 
     fn visit_seq<A: SeqAccess<'t>>(self, mut items: A) -> Result<Value, A::Error> {
-        let mut first = SmallVec::<[Value; FIRST_ENTRIES]>::new();
-        while first.len() < FIRST_ENTRIES
-            && let Some(item) = items.next_element_seed(self)?
-        {
-            first.push(item);
-        }
-        let mut count = first.len();
-        let table = self.0.create_sequence_from(first.drain(..)).map_err(de::Error::custom)?;
-        while count >= FIRST_ENTRIES
-            && let Some(item) = items.next_element_seed(self)?
-        {
+        let ((size, inner), mut count) = (self.enter(), 0);
+        let table = self.lua.create_table_with_capacity(size.get(), 0).map_err(de::Error::custom)?;
+        while let Some(item) = items.next_element_seed(inner)? {
             count += 1;
             table.raw_seti(count, item).map_err(de::Error::custom)?;
         }
+        size.set(count.min(MOST_EXPECTED));
         Ok(Value::Table(table))
     }
 
     fn visit_map<A: MapAccess<'t>>(self, mut entries: A) -> Result<Value, A::Error> {
-        let mut next = || entries.next_entry_seed(std::marker::PhantomData::<Key<'t>>, self);
-        let mut first = SmallVec::<[(Key<'t>, Value); FIRST_ENTRIES]>::new();
-        while first.len() < FIRST_ENTRIES
-            && let Some(entry) = next()?
-        {
-            first.push(entry);
+        let ((size, inner), mut count) = (self.enter(), 0);
+        let table = self.lua.create_table_with_capacity(0, size.get()).map_err(de::Error::custom)?;
+        while let Some(Key(key)) = entries.next_key()? {
+            count += 1;
+            table.raw_set(&*key, entries.next_value_seed(inner)?).map_err(de::Error::custom)?;
         }
-        let (table, may_have_more) = (
-            self.0.create_table_with_capacity(0, first.len()).map_err(de::Error::custom)?,
-            first.len() == FIRST_ENTRIES,
-        );
-        let set =
-            |(Key(key), value): (Key<'t>, Value)| table.raw_set(&*key, value).map_err(de::Error::custom);
-        first.drain(..).try_for_each(set)?;
-        while may_have_more && let Some(entry) = next()? {
-            set(entry)?;
-        }
+        size.set(count.min(MOST_EXPECTED));
         Ok(Value::Table(table))
     }
 }

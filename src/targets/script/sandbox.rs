@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use mlua::chunk::ChunkMode;
+use mlua::state::{GcGenParams, GcMode};
 use mlua::{
     Error, FromLuaMulti, Function, HookTriggers, IntoLuaMulti, Lua, LuaOptions, StdLib, Value, Variadic,
     VmState,
@@ -79,6 +80,8 @@ impl Sandbox {
         lua.globals().set("print", printer(&lua, name.clone(), password.clone())?)?;
         lua.globals().set("json", json::library(&lua)?)?;
         lua.set_memory_limit(most_bytes)?;
+        // A decoded message is garbage at once, and is freed while it is still in the cache.
+        lua.gc_set_mode(GcMode::Generational(GcGenParams::default().minor_multiplier(10)));
 
         let whereabouts = Arc::<Whereabouts>::default();
         let noted = whereabouts.clone();

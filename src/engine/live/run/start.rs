@@ -29,7 +29,10 @@ impl Run<'_> {
         let started = Instant::now();
         self.start_workers(&self.hand_out_subject()?);
         self.await_all(Phase::Bound, LONGEST_FREEZE)?;
-        self.feed(Time::START + LOOKAHEAD);
+        // In parts, since each process on their way keeps room for the largest.
+        for part in 1..=LOOKAHEAD.as_nanos() / FEEDING_PERIOD.as_nanos() {
+            self.feed(Time::START + FEEDING_PERIOD * part);
+        }
         self.learn_outer_addresses()?;
         match &self.target {
             Some(target) => target.send_addresses(self.locations[NodeId::SERVER.index()], self.fleet),

@@ -3,6 +3,8 @@
 //! What a bot sends is held until it would have reached the server. What it receives is dated by the kernel, and held until it
 //! would have arrived. The bot is then told that time, however late the worker is.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::io;
 use std::rc::Rc;
 use std::time::Instant;
@@ -61,6 +63,9 @@ pub(super) struct Embedded {
     effects: Vec<Effect>,
     outgoing: Agenda<(Owner, Vec<u8>, Option<EventId>)>,
     outgoing_bytes: usize,
+    /// When those writes are due that hold an event, and when it last made any.
+    events_due: BinaryHeap<Reverse<Time>>,
+    last_write: Time,
     incoming: Agenda<(Owner, Incoming)>,
     /// By the time since `born`, since the run's clock stands still while the first bots log in.
     timers: Agenda<(Owner, u32)>,
@@ -108,6 +113,8 @@ impl Embedded {
             effects: Vec::new(),
             outgoing: Agenda::new(),
             outgoing_bytes: 0,
+            events_due: BinaryHeap::new(),
+            last_write: Time::START,
             incoming: Agenda::new(),
             timers: Agenda::new(),
             born: Instant::now(),
@@ -190,6 +197,7 @@ impl Embedded {
             && let Some(due) = roster.arrival(bot, Direction::Up, time, bytes.len())
         {
             self.outgoing_bytes += bytes.len() + BYTES_TO_KEEP;
+            self.events_due.extend(event.map(|_| Reverse(due)));
             self.outgoing.add(due, ((bot, connection.number), bytes, event));
         }
     }
@@ -197,6 +205,8 @@ impl Embedded {
     fn send_until(&mut self, roster: &mut Roster, until: Time) {
         while let Some((due, ((bot, number), bytes, event))) = self.outgoing.pop_due(until) {
             self.outgoing_bytes -= bytes.len() + BYTES_TO_KEEP;
+            self.last_write = until;
+            event.inspect(|_| _ = self.events_due.pop());
             let Some(connection) = self.connections[bot].as_mut().filter(|it| it.number == number) else {
                 continue;
             };
@@ -412,7 +422,11 @@ impl Clients for Embedded {
         // What a bot answers has its uplink before it, so it need not be called on the dot.
         let (now, leeway) = (roster.now(), self.slack * 10);
         let next_call = (self.incoming.next_due() - now).min(self.timers.next_due() - self.age()) + leeway;
-        Ok((self.outgoing.next_due() - now).min(next_call))
+        // Among many bots, a wake-up for each write would cost more than the writes. An event's delay is timed most exactly.
+        let next_event =
+            self.events_due.peek().map_or(Time::NEVER, |it| it.0).max(self.last_write + self.slack);
+        let next_write = self.outgoing.next_due().max(self.last_write + self.slack * 4).min(next_event);
+        Ok((next_write - now).min(next_call))
     }
 
     fn slack(&self) -> Span {

@@ -146,9 +146,6 @@ impl<'w> Bots<'w> {
         if slack > Span::ZERO && self.events.iter().any(|event| event.token() != ALARM) {
             std::thread::sleep(slack.into());
             wait = Span::ZERO;
-        } else if wait > Span::ZERO {
-            // Among many bots, a wake-up for each write would cost more than the writes.
-            wait = wait.max(slack - self.polled.0.elapsed().into());
         }
         let began = Instant::now();
         let has_mail = self.waiter.wait(&mut self.events, wait)?;

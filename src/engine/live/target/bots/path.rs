@@ -67,7 +67,7 @@ impl Path {
             }
             time
         };
-        let round_trip = link.round_trip(NodeId::SERVER, time);
+        let round_trip = if topology.is_exact { Span::ZERO } else { link.round_trip(NodeId::SERVER, time) };
         let mut fly = |link: &mut Link, leaves: Time, to| {
             let mut fly = |leaves| link.fly(past_cuts(leaves), to);
             match carriage {
