@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use mlua::serde::ser::Options;
-use mlua::{Function, LuaSerdeExt, LuaString, Table, Value};
+use mlua::{Function, LuaSerdeExt, LuaString, RegistryKey, Table, Value};
 use serde::Serialize;
 
 use super::json::unguarded;
@@ -80,7 +80,11 @@ impl Script {
 
     pub fn bot(self: &Rc<Self>, setup: &Setup) -> Result<Box<dyn Bot>, String> {
         let table = self.sandbox.lua.create_table_from([("id", setup.id.index()), ("now", 0)]);
-        let table = table.and_then(|table| table.set_metatable(Some(self.metatable.clone())).map(|()| table));
+        let table = table.and_then(|table| {
+            table
+                .set_metatable(Some(self.metatable.clone()))
+                .and_then(|()| self.sandbox.lua.create_registry_value(table))
+        });
         Ok(Box::new(ScriptBot {
             script: self.clone(),
             table: table.map_err(|error| self.sandbox.explain(&error))?,
@@ -122,7 +126,8 @@ fn callbacks_in(returned: &Value) -> Result<[Option<(Function, usize)>; 7], Stri
 
 struct ScriptBot {
     script: Rc<Script>,
-    table: Table,
+    /// As a plain reference, each collection of garbage would visit all bots.
+    table: RegistryKey,
     setup: Setup,
     rng: Rng,
     timers: Timers,
@@ -167,13 +172,13 @@ impl ScriptBot {
         effects: &mut Vec<Effect>,
     ) -> mlua::Result<()> {
         let Script { sandbox, callbacks, turn, now: now_key, .. } = &*self.script.clone();
-        let prepare =
-            || self.table.raw_set(now_key, microseconds(now)).and_then(|()| self.argument(now, cue));
+        let table: Table = sandbox.lua.registry_value(&self.table)?;
+        let prepare = || table.raw_set(now_key, microseconds(now)).and_then(|()| self.argument(now, cue));
         let argument = unguarded(&sandbox.lua, prepare)??;
         let Some((function, first_line)) = &callbacks[callback as usize] else { return Ok(()) };
-        turn.borrow_mut().bot = Some(self.table.to_pointer());
+        turn.borrow_mut().bot = Some(table.to_pointer());
         std::mem::swap(&mut turn.borrow_mut().timers, &mut self.timers);
-        let outcome = sandbox.call((function, *first_line), self.setup.id.index(), (&self.table, argument));
+        let outcome = sandbox.call((function, *first_line), self.setup.id.index(), (table, argument));
         std::mem::swap(&mut turn.borrow_mut().timers, &mut self.timers);
         turn.borrow_mut().end(effects);
         outcome

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ffi::c_void;
 use std::rc::Rc;
 
-use mlua::{Either, Error, FromLuaMulti, Lua, RegistryKey, Table, Value};
+use mlua::{Error, FromLuaMulti, Lua, RegistryKey, Table, Value};
 use rustc_hash::FxHashMap;
 
 use crate::ids::NodeId;
@@ -87,7 +87,7 @@ impl Turn {
         }
     }
 
-    fn timer(&mut self, lua: &Lua, after: &Number, tag: Value) -> Result<(), String> {
+    fn timer(&mut self, lua: &Lua, after: Number, tag: Value) -> Result<(), String> {
         let Timers { tags, last } = &mut self.timers;
         let after = Span::from_secs_f64(number(after, "after")? / 1e6);
         if after < SHORTEST_TIMER {
@@ -105,7 +105,6 @@ impl Turn {
 #[cold]
 fn needs(name: &str, kind: &str, value: &Value) -> String {
     let given = match value {
-        Value::String(text) => format!("the string {}", text.display()),
         Value::Number(number) => number.to_string(),
         Value::Integer(number) => number.to_string(),
         Value::Nil => "nil".into(),
@@ -114,32 +113,24 @@ fn needs(name: &str, kind: &str, value: &Value) -> String {
     format!("`{name}` must be {kind}, and is {given}")
 }
 
-/// An argument that should be a number. A string that holds one will do, since JSON's keys are strings.
-type Number = Either<f64, Value>;
+/// An argument that should be a number. mlua also takes a string that holds one, as JSON's keys do, and refuses all else.
+type Number = Option<f64>;
 
 #[inline]
-fn number(given: &Number, name: &str) -> Result<f64, String> {
+fn number(given: Number, name: &str) -> Result<f64, String> {
     given
-        .as_ref()
-        .left()
-        .copied()
         .filter(|it| it.is_finite())
-        .ok_or_else(|| needs_number(name, "a number", given))
+        .ok_or_else(|| needs(name, "a number", &given.map_or(Value::Nil, Value::Number)))
 }
 
 #[inline]
-fn whole_number<T: TryFrom<i64>>(given: &Number, name: &str, kind: &str) -> Result<T, String> {
-    let whole = given.as_ref().left().filter(|it| **it as i64 as f64 == **it);
-    whole.and_then(|it| T::try_from(*it as i64).ok()).ok_or_else(|| needs_number(name, kind, given))
-}
-
-#[cold]
-fn needs_number(name: &str, kind: &str, given: &Number) -> String {
-    needs(name, kind, &given.clone().map_left(Value::Number).into_inner())
+fn whole_number<T: TryFrom<i64>>(given: Number, name: &str, kind: &str) -> Result<T, String> {
+    let whole = given.filter(|it| *it as i64 as f64 == *it).and_then(|it| T::try_from(it as i64).ok());
+    whole.ok_or_else(|| needs(name, kind, &given.map_or(Value::Nil, Value::Number)))
 }
 
 #[inline]
-fn peer(given: &Number) -> Result<NodeId, String> {
+fn peer(given: Number) -> Result<NodeId, String> {
     whole_number::<u32>(given, "peer", "a bot's id").map(|id| NodeId::from_index(id as usize))
 }
 
@@ -182,7 +173,7 @@ pub(super) fn methods(
     let methods = Methods { lua, turn, table: lua.create_table()? };
     methods.add("send", move |_, turn, data: Value| turn.send(&data, transport, true))?;
     methods.add("send_binary", move |_, turn, data: Value| turn.send(&data, transport, false))?;
-    methods.add("timer", |lua, turn, (after, tag): (Number, Value)| turn.timer(lua, &after, tag))?;
+    methods.add("timer", |lua, turn, (after, tag): (Number, Value)| turn.timer(lua, after, tag))?;
     methods.add("close", |_, turn, reason: Value| {
         let reason =
             if reason.is_nil() { "no reason was given".into() } else { turn.text(&reason, "reason")? };
@@ -190,16 +181,16 @@ pub(super) fn methods(
     })?;
     methods.add("connected", |_, turn, ()| turn.say(Statement::Connected))?;
     methods.add("deliver", move |_, turn, id: Number| {
-        let event = published(whole_number(&id, "id", "an update's id")?, nodes);
+        let event = published(whole_number(id, "id", "an update's id")?, nodes);
         turn.say(Statement::Deliver(event.map_err(|it| format!("it {}; {}", it.what, it.cure))?))
     })?;
-    methods.add("show", |_, turn, (id, x, y, time): (Number, Number, Number, Option<Number>)| {
-        let time = time.map(|time| number(&time, "time")).transpose()?;
-        turn.sightings.push(sighting(peer(&id)?, [Some(number(&x, "x")?), Some(number(&y, "y")?)], time)?);
+    methods.add("show", |_, turn, (id, x, y, time): (Number, Number, Number, Number)| {
+        let time = time.map(|_| number(time, "time")).transpose()?;
+        turn.sightings.push(sighting(peer(id)?, [Some(number(x, "x")?), Some(number(y, "y")?)], time)?);
         Ok(())
     })?;
     methods.add("hide", |_, turn, id: Number| {
-        let hidden = peer(&id)?;
+        let hidden = peer(id)?;
         turn.sightings.retain(|it| it.peer != hidden);
         turn.say(Statement::Hide(hidden))
     })?;
@@ -208,11 +199,11 @@ pub(super) fn methods(
         Ok(())
     })?;
     methods.add("at", |_, turn, (x, y): (Number, Number)| {
-        turn.say(Statement::At(own_position(number(&x, "x")?, number(&y, "y")?)?))
+        turn.say(Statement::At(own_position(number(x, "x")?, number(y, "y")?)?))
     })?;
     methods.add("metric", |_, turn, (name, value): (Value, Number)| {
         let name = turn.text(&name, "name")?;
-        turn.say(Statement::Metric(name, number(&value, "value")?))
+        turn.say(Statement::Metric(name, number(value, "value")?))
     })?;
     Ok(methods.table)
 }

@@ -148,6 +148,13 @@ fn cause_of(error: &Error) -> (String, String) {
             let (message, traceback) = text.split_once("\nstack traceback:").unwrap_or((text, ""));
             (message.into(), traceback.into())
         }
+        Error::BadArgument { pos, cause, .. } => match &**cause {
+            // All that takes a number is a method, whose first argument is the bot.
+            Error::FromLuaConversionError { from, to, .. } if to == "f64" => {
+                (format!("argument {} must be a number, and is a {from}", pos - 1), String::new())
+            }
+            _ => (error.to_string(), String::new()),
+        },
         _ => (error.to_string(), String::new()),
     }
 }

@@ -46,9 +46,10 @@ pub(super) trait Clients {
     /// Does all that is due, and returns how long it is until there is more.
     fn catch_up(&mut self, roster: &mut Roster) -> Result<Span, Failure>;
 
-    /// How long an action or a socket can wait with no harm, which saves wake-ups.
-    fn slack(&self) -> Span {
-        Span::ZERO
+    /// Whether a socket or an action can wait a little with no harm, since the kernel dates what comes, and a bot is told
+    /// when its action was due.
+    fn keeps_time(&self) -> bool {
+        false
     }
 
     /// Those that run the bots, where this one does not.

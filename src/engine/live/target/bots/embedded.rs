@@ -29,7 +29,6 @@ use crate::targets::{
 };
 use crate::units::{Span, Time};
 
-const LONGEST_SLACK: Span = Span::from_nanos(500_000);
 /// A server that floods one bot must not keep the worker from the others.
 const READS_PER_TURN: usize = 64;
 /// Of all that waits for the modelled uplinks, where each write counts with what it takes to keep it.
@@ -70,7 +69,6 @@ pub(super) struct Embedded {
     /// By the time since `born`, since the run's clock stands still while the first bots log in.
     timers: Agenda<(Owner, u32)>,
     born: Instant,
-    slack: Span,
 }
 
 fn bot_maker(spec: &WorkerSpec, target: &Target) -> Result<MakeBot, Failure> {
@@ -100,7 +98,6 @@ fn bot_maker(spec: &WorkerSpec, target: &Target) -> Result<MakeBot, Failure> {
 impl Embedded {
     pub fn new(spec: &WorkerSpec, target: &Target, registry: Registry) -> Result<Self, Failure> {
         let transport = target.settings.transport;
-        let shortest_delay = spec.stations.iter().map(|station| station.link.shortest_delay).min();
         Ok(Self {
             connections: spec.stations.iter().map(|_| None).collect(),
             last_number: 0,
@@ -118,7 +115,6 @@ impl Embedded {
             incoming: Agenda::new(),
             timers: Agenda::new(),
             born: Instant::now(),
-            slack: LONGEST_SLACK.min(shortest_delay.unwrap_or_default() / 20),
         })
     }
 
@@ -420,16 +416,16 @@ impl Clients for Embedded {
         self.send_until(roster, now);
         self.overflows.iter().for_each(|watch| roster.note_drops(now, watch.findings().drops));
         // What a bot answers has its uplink before it, so it need not be called on the dot.
-        let (now, leeway) = (roster.now(), self.slack * 10);
+        let (now, leeway) = (roster.now(), roster.slack * 10);
         let next_call = (self.incoming.next_due() - now).min(self.timers.next_due() - self.age()) + leeway;
         // Among many bots, a wake-up for each write would cost more than the writes. An event's delay is timed most exactly.
         let next_event =
-            self.events_due.peek().map_or(Time::NEVER, |it| it.0).max(self.last_write + self.slack);
-        let next_write = self.outgoing.next_due().max(self.last_write + self.slack * 4).min(next_event);
+            self.events_due.peek().map_or(Time::NEVER, |it| it.0).max(self.last_write + roster.slack);
+        let next_write = self.outgoing.next_due().max(self.last_write + roster.slack * 4).min(next_event);
         Ok((next_write - now).min(next_call))
     }
 
-    fn slack(&self) -> Span {
-        self.slack
+    fn keeps_time(&self) -> bool {
+        true
     }
 }

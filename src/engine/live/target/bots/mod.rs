@@ -43,6 +43,8 @@ use crate::units::{Span, Time};
 
 /// Short, so that a report fits the socket to the agent, and never waits for it.
 const REPORT_PERIOD: Duration = Duration::from_millis(20);
+/// With more sockets to read between two reports, a bot program waits for the slack too, and is that much later.
+const MANY_READS: usize = 100;
 /// Reading thousands of sockets in one go would make all that is due meanwhile late.
 const READS_BETWEEN_SENDS: usize = 64;
 
@@ -57,6 +59,8 @@ pub(in crate::engine::live) struct Bots<'w> {
     /// When the last poll returned. All that had come by then has been read.
     polled: (Instant, Time),
     next_report: Instant,
+    /// Since the last report, and between the two before it.
+    reads: [usize; 2],
     own_cpu: CpuMeter,
     program_cpu: CpuMeter,
     program: Option<ProcessTree>,
@@ -88,6 +92,7 @@ impl<'w> Bots<'w> {
             has_said_ready: false,
             polled: (Instant::now(), Time::START),
             next_report: Instant::now(),
+            reads: [0; 2],
             own_cpu: CpuMeter::new(spec.window, true),
             program_cpu: CpuMeter::new(spec.window, program.is_some()),
             program,
@@ -125,6 +130,7 @@ impl<'w> Bots<'w> {
 
     fn report(&mut self, control: &mut ControlSocket) -> io::Result<()> {
         self.next_report = Instant::now() + REPORT_PERIOD;
+        self.reads = [0, self.reads[0]];
         self.roster.tell_counts_if_due(self.roster.now());
         let through = self.polled.1.min(self.schedule.known_until);
         control
@@ -133,12 +139,18 @@ impl<'w> Bots<'w> {
 
     /// Waits until there is something to do, and reads the sockets. Returns whether an instruction has come.
     fn wait(&mut self, longest: Span) -> Result<bool, Failure> {
-        let (now, slack) = (self.roster.now(), self.clients.slack());
+        let (now, keeps_time) = (self.roster.now(), self.clients.keeps_time());
+        let slack = if keeps_time || self.reads[0].max(self.reads[1]) > MANY_READS {
+            self.roster.slack
+        } else {
+            Span::ZERO
+        };
         let mut wait = longest.min(self.next_report.saturating_duration_since(Instant::now()).into());
         if self.roster.clock.is_some() {
             self.own_cpu.read_if_due(now, clock::process_cpu);
             self.program_cpu.read_if_due(now, || self.program.as_mut().map_or(Span::ZERO, ProcessTree::cpu));
-            let due = (self.schedule.next_action() + slack * 10).min(self.own_cpu.due);
+            let due = (self.schedule.next_action() + if keeps_time { slack * 10 } else { slack })
+                .min(self.own_cpu.due);
             // The run's time stands still until its start.
             wait = wait.min((due - now).max(Span::from_nanos(if now == Time::START { 100_000 } else { 0 })));
         }
@@ -152,6 +164,7 @@ impl<'w> Bots<'w> {
         let watched = Span::from(began.elapsed()).min(wait);
         let (last_poll, _) = std::mem::replace(&mut self.polled, (Instant::now(), self.roster.now()));
         let ready: Vec<Event> = waiter::of_sockets(&self.events).cloned().collect();
+        self.reads[0] += ready.len();
         for (number, event) in (1..).zip(&ready) {
             if number % READS_BETWEEN_SENDS == 0 {
                 self.catch_up()?;

@@ -21,6 +21,8 @@ use crate::targets::{Statement, TargetSettings, Transport};
 use crate::units::{Span, Time};
 use crate::workload::{FaultKind, Window};
 
+const LONGEST_SLACK: Span = Span::from_nanos(500_000);
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum State {
     Waiting,
@@ -54,6 +56,8 @@ pub(super) struct Roster {
     /// Empty until they are known.
     pub instances: Vec<SocketAddr>,
     pub window: Window,
+    /// A small part of the shortest hop, by which work may be put off so as to save wake-ups.
+    pub slack: Span,
     pub password: Option<Secret>,
     /// `None` until the run has its start.
     pub clock: Option<ClockMap>,
@@ -94,6 +98,10 @@ impl Roster {
             indices: spec.stations.iter().map(|station| station.setup.id).zip(0..).collect(),
             instances: Vec::new(),
             window: spec.window,
+            slack: spec
+                .stations
+                .iter()
+                .fold(LONGEST_SLACK, |slack, it| slack.min(it.link.shortest_delay / 20)),
             password: spec.password.clone(),
             clock: None,
             progress: Progress::default(),

@@ -3,7 +3,7 @@
 
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
@@ -12,6 +12,10 @@ use crate::targets::Transport;
 
 /// In step with no usual tick.
 const PERIOD: Duration = Duration::from_millis(107);
+/// A look at many sockets is costly. So until one has been found unread so often in a row, it rests so many times as long as it
+/// looked, up to the longest rest.
+const IDLE: (u32, u32) = (3, 100);
+const LONGEST_REST: Duration = Duration::from_millis(743);
 /// No socket of a program that keeps up is found unread so often in a row.
 const LONGEST_STREAK: u32 = 10;
 
@@ -42,9 +46,9 @@ impl UnreadWatch {
         let watch = Self::default();
         let reader = watch.clone();
         os::spawn_thread("unread", move || {
-            while let Some(table) = os::socket_table(transport.socket_kind()) {
-                reader.take_in(&table);
-                std::thread::sleep(PERIOD);
+            while let (began, Some(table)) = (Instant::now(), os::socket_table(transport.socket_kind())) {
+                let rest = if reader.take_in(&table) < IDLE.0 { began.elapsed() * IDLE.1 } else { PERIOD };
+                std::thread::sleep(rest.clamp(PERIOD, LONGEST_REST));
             }
         })?;
         Ok(watch)
@@ -54,7 +58,9 @@ impl UnreadWatch {
         self.0.lock().expect("nothing that holds it can fail")
     }
 
-    fn take_in(&self, table: &[SocketRow]) {
+    /// Returns the longest streak.
+    fn take_in(&self, table: &[SocketRow]) -> u32 {
+        let mut longest = 0;
         let Shared { ports, findings } = &mut *self.shared();
         for row in table {
             let Some(watched) = ports.get_mut(&row.port) else { continue };
@@ -62,7 +68,9 @@ impl UnreadWatch {
             findings.is_left_unread |= streak >= LONGEST_STREAK;
             findings.drops += row.drops.saturating_sub(watched.drops);
             *watched = Watched { streak, drops: row.drops.max(watched.drops) };
+            longest = longest.max(streak);
         }
+        longest
     }
 
     /// A bot's own, or the relay's.

@@ -96,7 +96,7 @@ impl Launcher<'_> {
             stop: (!plan.stop.is_empty()).then(prepare).transpose()?,
             process: self.spawn(&plan.start, input, output)?,
             ready,
-            deadline: Instant::now() + self.target.settings.start_timeout.into(),
+            deadline: Instant::now() + Duration::from(self.target.settings.start_timeout),
         })
     }
 }
@@ -147,7 +147,7 @@ impl ServerProcess {
 
     /// The time of a pause does not count towards `start_timeout`.
     pub fn allow(&mut self, pause: Span) {
-        self.deadline += pause.into();
+        self.deadline += Duration::from(pause);
     }
 
     pub fn tree(&self) -> ProcessTree {
