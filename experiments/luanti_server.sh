@@ -1,13 +1,12 @@
 #!/bin/sh
-# luanti_server.sh HOST PORT TICK_S RANGE_BLOCKS: runs Luanti in an empty world, which is removed at the end.
+# luanti_server.sh HOST PORT TICK_S RANGE_BLOCKS: runs Luanti in an empty world, in the folder luanti-world-PORT.
 set -eu
 
 # Debian's command in /usr/games is a wrapper that names its own, public configuration.
 PATH=/usr/lib/luanti:/usr/lib/minetest:$PATH
 server=$(command -v luantiserver || command -v minetestserver) || exit 127
-world=$(mktemp -d)
-trap 'rm -rf "$world"' EXIT
-trap exit HUP INT TERM
+world=$PWD/luanti-world-$2
+mkdir "$world"
 
 mkdir -p "$world/game/mods/events"
 echo "title = Empty" >"$world/game/game.conf"
@@ -54,4 +53,4 @@ active_block_range = 1
 sqlite_synchronous = 0
 END
 
-HOME=$world "$server" --config "$world/server.conf" --world "$world" --logfile ""
+HOME=$world exec "$server" --config "$world/server.conf" --world "$world" --logfile ""

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use crate::ids::NodeId;
 use crate::network::{Network, Topology};
 use crate::units::{Span, Time};
@@ -12,6 +14,8 @@ use crate::workload::{FaultKind, Workload};
 const FIRST_ROUND_TRIPS: u64 = 4;
 /// After a loss, a sender that has backed off can take this long to try again.
 const BACK_OFF: Span = Span::from_secs(1);
+/// A stream's shorter stalls only delay.
+const LONG_STALL: Span = Span::from_millis(500);
 const RARE: f64 = 0.01;
 /// No one can know of a crash but by silence: for this long, or for so many reports if that is longer.
 const SILENCE: (Span, u64) = (Span::from_secs(3), 8);
@@ -44,6 +48,8 @@ pub(super) struct Excuses<'w> {
     faults: Vec<Range<Time>>,
     pub aftermath: Span,
     loses_any: bool,
+    /// When each bot's stream waited long for a lost segment.
+    long_stalls: FxHashMap<NodeId, Vec<Range<Time>>>,
 }
 
 impl<'w> Excuses<'w> {
@@ -51,7 +57,16 @@ impl<'w> Excuses<'w> {
         let (topology, round_trip) = (network.topology.clone(), network.longest_delay() * 2);
         let faults = workload.phases.faults.iter().map(|fault| fault.during.clone()).collect();
         let (aftermath, loses_any) = (workload.phases.aftermath, topology.loses_any());
-        Self { workload, topology, round_trip, is_scheme: true, faults, aftermath, loses_any }
+        Self {
+            workload,
+            topology,
+            round_trip,
+            is_scheme: true,
+            faults,
+            aftermath,
+            loses_any,
+            long_stalls: FxHashMap::default(),
+        }
     }
 
     /// How long it takes until a peer's place is known all round.
@@ -76,6 +91,16 @@ impl<'w> Excuses<'w> {
     /// A fault has struck a real server, with the updates that it had kept for up to so long.
     pub fn on_fault_begun(&mut self, place: usize, kept: Span) {
         self.faults[place] = self.faults[place].start - kept..Time::NEVER;
+    }
+
+    pub fn on_stalled(&mut self, bot: NodeId, during: Range<Time>) {
+        if during.end - during.start > LONG_STALL + self.round_trip {
+            let stalls = self.long_stalls.entry(bot).or_default();
+            match stalls.last_mut() {
+                Some(last) if last.end >= during.start => last.end = last.end.max(during.end),
+                _ => stalls.push(during),
+            }
+        }
     }
 
     pub fn on_fault_over(&mut self, place: usize, now: Time) {
@@ -153,12 +178,20 @@ impl<'w> Excuses<'w> {
         })
     }
 
-    /// By a spell of loss that outlasts a report period, from the server or from each other.
+    /// By a long stall, or a spell of loss that outlasts a report period, from the server or from each other.
     fn is_cut_off(&self, time: Time, [a, b]: [NodeId; 2]) -> bool {
-        if !self.loses_any {
+        let lately = time - (self.first_round_trips() + BACK_OFF)..time + self.round_trip;
+        let has_stalled = |bot| {
+            let stalls = self.long_stalls.get(&bot).map_or(&[][..], Vec::as_slice);
+            stalls
+                .get(stalls.partition_point(|it| it.end <= lately.start))
+                .is_some_and(|it| it.start < lately.end)
+        };
+        if !self.long_stalls.is_empty() && (has_stalled(a) || has_stalled(b)) {
+            return true;
+        } else if !self.loses_any {
             return false;
         }
-        let lately = time - (self.first_round_trips() + BACK_OFF)..time + self.round_trip;
         let paths = [[a, NodeId::SERVER], [b, NodeId::SERVER], [a, b]];
         let mut paths = paths.into_iter().take(if self.is_scheme { 3 } else { 2 });
         paths.any(|ends| {

@@ -1,7 +1,7 @@
 //! A model of how Linux's TCP repairs a lost segment, for streams too thin for its congestion window to matter.
 //!
 //! The sender learns of a loss from the acknowledgement of a later segment, or else by its timer. All that follows the
-//! lost one waits for it. docs/targets.md has how near this comes to the kernel.
+//! lost one waits for it. docs/performance.md has how near this comes to the kernel.
 
 use crate::units::{Span, Time};
 

@@ -20,21 +20,38 @@ pub(crate) struct LastCommand {
     waiter: Child,
     /// A pipe would end the command where no one is left to read.
     output: File,
+    patience: Duration,
+    /// Once it has begun.
+    deadline: Option<Instant>,
 }
 
 impl LastCommand {
-    pub fn prepare(words: &[String], folder: &Path, set_up: impl FnOnce(&mut Command)) -> io::Result<Self> {
+    pub fn prepare(
+        words: &[String],
+        folder: &Path,
+        patience: Duration,
+        set_up: impl FnOnce(&mut Command),
+    ) -> io::Result<Self> {
         let (mut command, output) = (Command::new("/bin/sh"), tempfile::tempfile()?);
         command.args(["-c", WAITER, "sh"]).args(words).current_dir(folder).process_group(0);
         set_up(command.stdin(Stdio::piped()).stdout(output.try_clone()?).stderr(output.try_clone()?));
-        Ok(Self { waiter: command.spawn()?, output })
+        Ok(Self { waiter: command.spawn()?, output, patience, deadline: None })
     }
 
-    /// Returns its status, unless it had to be killed after this time, and the start of its output.
-    pub fn run(mut self, patience: Duration) -> io::Result<(Option<ExitStatus>, Vec<u8>)> {
+    pub fn begin(&mut self) {
         drop(self.waiter.stdin.take());
-        let deadline = Instant::now() + patience;
-        while self.waiter.try_wait()?.is_none() && Instant::now() < deadline {
+        self.deadline.get_or_insert(Instant::now() + self.patience);
+    }
+
+    /// Whether it has begun, and has neither ended nor had its time.
+    pub fn is_running(&mut self) -> bool {
+        self.deadline.is_some_and(|it| Instant::now() < it) && matches!(self.waiter.try_wait(), Ok(None))
+    }
+
+    /// Returns its status, unless it had to be killed, and the start of its output.
+    pub fn wait(mut self) -> io::Result<(Option<ExitStatus>, Vec<u8>)> {
+        self.begin();
+        while self.is_running() {
             std::thread::sleep(Duration::from_millis(2));
         }
         let (status, mut output) = (self.waiter.try_wait()?, Vec::new());

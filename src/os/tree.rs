@@ -85,10 +85,11 @@ impl ProcessTree {
     }
 
     /// What is resident. A page that several of them share counts once, and where the system cannot tell that there is no figure.
-    pub fn memory_bytes(&self) -> Option<u64> {
+    /// Where it `is_a_part` of a sum, so does a page that it shares with the other parts.
+    pub fn memory_bytes(&self, is_a_part: bool) -> Option<u64> {
         match &self.members[..] {
             // Finding the shared pages holds a large process up.
-            [only] => Some(self.system.process(*only)?.memory()),
+            [only] if !is_a_part => Some(self.system.process(*only)?.memory()),
             all => all.iter().filter_map(|id| pss_bytes(id.as_u32())).reduce(|a, b| a + b),
         }
     }

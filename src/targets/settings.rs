@@ -159,9 +159,8 @@ impl TargetSettings {
         self.scrape.as_ref().map_or("", |scrape| &scrape.url.0)
     }
 
-    /// Each text in which placeholders are filled in, with its key. A command goes without its program.
+    /// Each text in which placeholders are filled in, with its key.
     pub(super) fn templates(&self) -> Vec<(String, String)> {
-        let arguments = |words: &[String]| words.get(1..).unwrap_or_default().join(" ");
         let own = [
             ("start", arguments(&self.start)),
             ("config", self.config.clone().unwrap_or_default()),
@@ -298,6 +297,11 @@ impl TargetSettings {
         let is_scraped_from_afar = scraped.is_some_and(|host| is_far || is_remote(&host));
         self.password_env.is_some() && (is_far && self.tls().is_none() || is_scraped_from_afar)
     }
+}
+
+/// A command without its program.
+pub(super) fn arguments(words: &[String]) -> String {
+    words.get(1..).unwrap_or_default().join(" ")
 }
 
 fn is_plain_name(name: &str) -> bool {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::grid::{self, MOST_CELLS};
 use super::script::Source;
-use super::settings::{Pid, TargetSettings};
+use super::settings::{Pid, TargetSettings, arguments};
 use super::tls::Trust;
 use super::wire::Dialler;
 use crate::input::{files_below, read_small_text};
@@ -117,7 +117,6 @@ impl Target {
             Err(self.refusal(key, format!("the password would be stored with the results; {cure}")))
         };
         let TargetSettings { ready, bots, params, pid, .. } = &self.settings;
-        let arguments = |words: &[String]| words.get(1..).unwrap_or_default().join(" ");
         let for_bots = "let the bots read it from their environment, or a script from `bot.password`";
         let others = [
             ("ready", ready.clone().unwrap_or_default(), "wait for another text"),
@@ -134,7 +133,7 @@ impl Target {
         let templates =
             templates.iter().map(|(key, text)| (&**key, text.clone(), "write {password} in its place"));
         for (key, text, cure) in templates.chain(others) {
-            if secret.stands_in(&text.replace("{password}", "")) {
+            if secret.stands_in(&text.replace("{password}", "").replace("bot.password", "")) {
                 return refuse(key, cure);
             }
         }
@@ -159,7 +158,7 @@ impl Target {
                 && fault.instance.is_none_or(|instance| it.strikes(instance))
         };
         let holds_password =
-            |secret: Secret| secret.stands_in(&fault.words.get(1..).unwrap_or_default().join(" "));
+            |secret: Secret| secret.stands_in(&arguments(&fault.words).replace("{password}", ""));
         let (key, reason) = match fault.kind {
             FaultKind::Restart if !is_started => (
                 "kind",

@@ -3,7 +3,7 @@
 use crate::game_support::{SCRIPT, with_game};
 use crate::processes::had_a_lapse;
 use crate::support::number;
-use crate::target_support::{LONG_HOPS, assert_status, assert_status_or_open};
+use crate::target_support::{assert_status, assert_status_or_open};
 
 #[test]
 fn a_server_that_slows_its_players_is_ok_and_as_fresh_as_one_that_takes_their_word() {
@@ -12,7 +12,14 @@ fn a_server_that_slows_its_players_is_ok_and_as_fresh_as_one_that_takes_their_wo
         sandbox.steer_by_inputs();
         // With no time to go by, the age must follow from the positions.
         sandbox.edit(SCRIPT, ", player.at)", ")");
-        Some(sandbox.decided_point(0, &format!("mock.toml {LONG_HOPS} --set duration=5s")).0)
+        Some(
+            sandbox
+                .decided_point(
+                    0,
+                    &format!("mock.toml --set network.delay=30ms --set positions.rate=4 --set duration=5s"),
+                )
+                .0,
+        )
     };
     let Some((trusting, slowing)) = point("", "").zip(point("speed=400", "authority = 'server'")) else {
         return;

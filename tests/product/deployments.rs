@@ -68,6 +68,10 @@ fn a_fault_strikes_only_its_instance() {
 fn a_service_that_does_not_start_or_that_ends_is_named() {
     let Some(sandbox) = with_game("", "services.cache = ['sleep', '3']") else { return };
     assert_status(&sandbox.point(0, "mock.toml --set duration=6s").0, "crashed", "service cache: ");
+    assert_eq!(column(&sandbox.table("out/groups.csv"), "server_cpu_pct"), ["", ""]);
+    let (row, _) = sandbox
+        .point(0, r#"mock.toml --set duration=1s --set 'targets.mock.services.cache=["sleep","600"]'"#);
+    assert!(number(&row, "server_memory_mb") > 1.0 && !row["note"].contains("no descendant"), "{row:?}");
     let (row, _) = sandbox.point(1, r#"mock.toml --set 'targets.mock.services.cache=["false"]'"#);
     assert_status(&row, "failed", "service cache: `false` ended");
     let refusal =
@@ -89,7 +93,7 @@ fn a_list_of_addresses_is_a_list_of_instances() {
 
 #[test]
 fn stop_runs_once_for_each_start_however_the_run_ends() {
-    let keys = "stop = ['sh', '-c', 'echo $0 >> stops', 'a b;{instance}']\npid = ['cat', 'pid']";
+    let keys = "stop = ['sh', '-c', 'echo $0 >> stops', 'a b;{instance}']\npid = ['sh', '-c', 'echo a warning >&2; cat pid']";
     let Some(sandbox) = with_game("", keys).filter(|_| has_proc()) else { return };
     sandbox.edit(
         "mock.toml",

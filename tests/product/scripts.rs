@@ -135,6 +135,7 @@ fn scripts_come_back_after_a_restart_and_say_goodbye_in_churn() {
     assert_status_or_open(&row, "ok", "");
 
     let Some(sandbox) = with_game("", "") else { return };
+    sandbox.edit(SCRIPT, "return {", "return { leave = function(bot) bot:close() end,");
     let (row, _) =
         sandbox.point(0, "mock.toml --set churn.mean_session=5s --set churn.crash_pct=0 --set drain=1s");
     assert!(row["disconnects"] == "0" && (number(&row, "ghost_pct") < 5.0 || had_a_lapse(&row)), "{row:?}");
@@ -149,6 +150,25 @@ fn loss_in_front_of_tcp_delays_updates_and_loses_none() {
     assert!(row["missed"] == "0" && row["duplicates"] == "0" && number(&row, "p99_ms") > 400.0, "{row:?}");
     assert_status_or_open(&row, "ok", "");
     sandbox.assert_least_delay(200.0, 300.0);
+}
+
+#[test]
+fn a_stream_that_backs_off_past_its_fault_is_no_frozen_server() {
+    // The tries come 0.4, 1.2, 2.8, 6 and 12.4 s after the first loss.
+    let outage = "[[faults]]\nkind = 'degrade'\nloss_pct = 100\nat = '2s'\nlasts = '6500ms'";
+    let Some(sandbox) = with_game("", outage) else { return };
+    let (row, _) = sandbox.decided_point(0, &format!("mock.toml {LONG_HOPS} --set duration=16s"));
+    assert_status_or_open(&row, "ok", "");
+    assert!(number(&row, "max_ms") > 12_000.0, "{row:?}");
+}
+
+#[test]
+fn a_script_that_cannot_keep_up_is_the_harnesss_limit() {
+    for callback in ["message = function(bot, data)", "move = function(bot, at)"] {
+        let Some(sandbox) = with_game("", "") else { return };
+        sandbox.edit(SCRIPT, callback, &format!("{callback} for _ = 1, bot.now > 0 and 1e7 or 0 do end"));
+        assert_eq!(sandbox.point(0, "mock.toml --set drain=1s").0["status"], "harness-limited");
+    }
 }
 
 #[test]

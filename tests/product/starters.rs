@@ -53,6 +53,13 @@ fn luanti_misses_nothing_listens_on_loopback_and_lets_bots_in_through_loss_and_c
     let Some(sandbox) = with_luanti() else { return };
     assert_healthy(&sandbox.decided_point(0, &format!("luanti.toml {SMALL} {LONG_HOPS}")).0);
     assert!(sandbox.server_log().contains("listening on 127.0.0.1:"), "{}", sandbox.server_log());
+    assert!(
+        !std::fs::read_dir(sandbox.path("")).unwrap().any(|it| it
+            .unwrap()
+            .file_name()
+            .to_string_lossy()
+            .contains("world"))
+    );
     let rough = "--set network.loss_pct=3 --set churn.mean_session=20s --set churn.crash_pct=0";
     let (row, _) = sandbox.point(0, &format!("luanti.toml {SMALL} {rough}"));
     assert!(

@@ -150,9 +150,9 @@ impl Measurements {
             Some(self.share_of(flaw, self.unexplained.of(flaw).all))
                 .filter(|it| it.is_over_pct(MOST_LOSS_PCT))
         };
-        let cpu_pct =
-            self.target.as_ref().and_then(|target| target.busiest_cpu_pct.or(self.value("server_cpu_pct")));
-        let cpu_pct = cpu_pct.filter(|load| *load >= BUSY_CPU_PCT);
+        let busiest_pct =
+            |target: &TargetTally| Some(self.value("server_cpu_pct")? * target.busiest_share.unwrap_or(1.0));
+        let cpu_pct = self.target.as_ref().and_then(busiest_pct).filter(|load| *load >= BUSY_CPU_PCT);
         let finding = |flaw: Flaw| {
             let share = loss(flaw)?;
             let own = Share { part: share.part - self.harnesss_part(flaw), ..share };

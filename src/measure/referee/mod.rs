@@ -346,6 +346,9 @@ impl<'w> Referee<'w> {
                 let shown = self.sightings_at(now);
                 sightings.iter().for_each(|sighting| shown.show(now, node, *sighting));
             }
+            TargetNews::Stalled { until } => {
+                self.sight.iter_mut().for_each(|sight| sight.sightings.excuses.on_stalled(node, now..*until))
+            }
             // A bot that has lost its connection shows no one until it is told anew.
             TargetNews::Disconnected(_) if self.sight.is_some() => {
                 self.sightings_at(now).show_only(now, node, &[])

@@ -223,8 +223,12 @@ impl<'w> Sightings<'w> {
                 sample.seen.push(id);
                 sample.pop_ins.extend(entered.map(|entered| entry.since - entered));
                 let third = here.distance(position).as_cm() * 3 / viewer.aoi_radius.as_cm().max(1);
-                // Nothing dates the position of a peer that still stands there.
-                if entry.sighting.time.is_some() || entry.sighting.position != position {
+                // Nothing dates the position of a peer that still stands there. A server may move it in steps.
+                let steps_on = || {
+                    peer.track.fixes.is_some()
+                        && peer.track.position(now + workload.constants.position_period) != position
+                };
+                if entry.sighting.time.is_some() || entry.sighting.position != position || steps_on() {
                     sample.ages.push(Age { age: now - date.time, third, was_postdated: date.was_postdated });
                     sample.transits.push(entry.shown_at - date.time);
                 }

@@ -55,8 +55,8 @@ pub(crate) struct TargetTally {
     pub bot_cpu_pct: Option<f64>,
     /// The most in any second of the window.
     pub memory_bytes: Option<u64>,
-    /// Of the instance or service that used most, where there are several.
-    pub busiest_cpu_pct: Option<f64>,
+    /// Of all their CPU time, the part of the instance or service that used most, where there are several.
+    pub busiest_share: Option<f64>,
     /// How far a server that owns the movement has moved its bots from where their inputs led, and in how much of their time.
     corrections: (f64, Span),
 }
@@ -68,7 +68,7 @@ impl TargetTally {
 
     /// It is known only of the whole run.
     pub(in crate::measure) fn take_health_of_bots(&mut self, whole: &Self) {
-        (self.bots_left_unread, self.busiest_cpu_pct) = (whole.bots_left_unread, whole.busiest_cpu_pct);
+        (self.bots_left_unread, self.busiest_share) = (whole.bots_left_unread, whole.busiest_share);
         (self.shared_host_cpu_pct, self.bot_cpu_pct) = (whole.shared_host_cpu_pct, whole.bot_cpu_pct);
     }
 }
@@ -103,7 +103,7 @@ impl Tally for TargetTally {
         self.bots_left_unread |= other.bots_left_unread;
         self.shared_host_cpu_pct = most(self.shared_host_cpu_pct, other.shared_host_cpu_pct);
         self.bot_cpu_pct = most(self.bot_cpu_pct, other.bot_cpu_pct);
-        self.busiest_cpu_pct = most(self.busiest_cpu_pct, other.busiest_cpu_pct);
+        self.busiest_share = most(self.busiest_share, other.busiest_share);
         self.corrections =
             (self.corrections.0 + other.corrections.0, self.corrections.1 + other.corrections.1);
         self.memory_bytes = self.memory_bytes.max(other.memory_bytes);

@@ -140,6 +140,7 @@ impl<'w> TargetWatch<'w> {
             TargetNews::Stalled { until } => {
                 let known = self.stalled_until.entry(bot).or_insert(until);
                 *known = until.max(*known);
+                excuses.on_stalled(bot, now..until);
             }
             TargetNews::Dropped { is_its_own } => self.on_drop(now, bot, is_its_own),
             TargetNews::Datagrams(counts) => {
@@ -232,7 +233,10 @@ impl<'w> TargetWatch<'w> {
         let is_out_of_date = sample.awareness.drift_m > 0.0 || sample.unexplained_unseen > 0;
         let has_news = self.workload.churns() || self.workload.constants.top_speed > Speed::ZERO;
         if self.delays.count() == 0 && has_news && !self.workload.is_frozen() {
-            let is_owed = is_out_of_date && !is_in_fault && !self.connections.is_not_back(viewer);
+            let is_owed = is_out_of_date
+                && !is_in_fault
+                && !self.was_stalled(viewer, now)
+                && !self.connections.is_not_back(viewer);
             self.expect_answer(now + self.workload.constants.position_period, is_owed, excuses);
         }
     }

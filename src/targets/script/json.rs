@@ -39,6 +39,9 @@ pub(super) fn unguarded<T>(lua: &Lua, make: impl FnOnce() -> T) -> mlua::Result<
 
 fn decode(lua: &Lua, text: &LuaString, sizes: &Sizes) -> mlua::Result<Value> {
     let text = text.to_str().map_err(|_| Error::runtime("json.decode: the text is not UTF-8"))?;
+    if text.len() > LONGEST_TEXT {
+        return Err(Error::runtime("json.decode: the text has over 16 MiB"));
+    }
     let mut reader = serde_json::Deserializer::from_str(&text);
     let value = unguarded(lua, || Decoder { lua, sizes, depth: 0 }.deserialize(&mut reader))?;
     // The text comes last, where a long one is cut short after the password is taken out.

@@ -8,8 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use mlua::chunk::ChunkMode;
 use mlua::state::{GcGenParams, GcMode};
 use mlua::{
-    Error, FromLuaMulti, Function, HookTriggers, IntoLuaMulti, Lua, LuaOptions, StdLib, Value, Variadic,
-    VmState,
+    Error, FromLuaMulti, Function, HookTriggers, IntoLuaMulti, Lua, LuaOptions, LuaString, StdLib, Table,
+    Value, Variadic, VmState,
 };
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,7 @@ const MOST_MEMORY_BYTES: (usize, usize) = (128 << 20, 256 << 10);
 /// The line that runs is noted this often.
 const INSTRUCTIONS_A_LOOK: u32 = 200;
 const MOST_PRINTED_LINES: u32 = 1000;
+const MOST_PRINTED_VALUES: usize = 100;
 /// What reads a file, or can load code that is not text.
 const WITHHELD: [&str; 3] = ["dofile", "loadfile", "load"];
 const MISSED_GLOBALS: [&str; 7] = ["io", "os", "require", "debug", "dofile", "loadfile", "load"];
@@ -78,6 +79,7 @@ impl Sandbox {
         let (name, most_bytes) = (source.name.clone(), MOST_MEMORY_BYTES.0 + MOST_MEMORY_BYTES.1 * bots);
         WITHHELD.into_iter().try_for_each(|name| lua.globals().raw_remove(name))?;
         lua.globals().set("print", printer(&lua, name.clone(), password.clone())?)?;
+        lua.globals().set("setmetatable", without_finalizers(&lua)?)?;
         lua.globals().set("json", json::library(&lua)?)?;
         lua.set_memory_limit(most_bytes)?;
         // A decoded message is garbage at once, and is freed while it is still in the cache.
@@ -159,14 +161,31 @@ fn cause_of(error: &Error) -> (String, String) {
     }
 }
 
+/// A finalizer would run outside any call, and so beyond the limits.
+fn without_finalizers(lua: &Lua) -> mlua::Result<Function> {
+    let original: Function = lua.globals().get("setmetatable")?;
+    lua.create_function(move |_, (table, metatable): (Table, Option<Table>)| {
+        if metatable
+            .as_ref()
+            .map(|it| it.raw_get::<Value>("__gc"))
+            .transpose()?
+            .is_some_and(|it| !it.is_nil())
+        {
+            return Err(Error::runtime("a script can have no __gc"));
+        }
+        original.call::<Table>((table, metatable))
+    })
+}
+
 fn printer(lua: &Lua, name: String, password: Option<Secret>) -> mlua::Result<Function> {
     let (printed, to_text) = (Cell::new(0), lua.globals().get::<Function>("tostring")?);
     lua.create_function(move |_, values: Variadic<Value>| {
         printed.set(u32::saturating_add(printed.get(), 1));
         let line = match printed.get() {
             ..=MOST_PRINTED_LINES => {
-                let texts = values.iter().map(|value| to_text.call::<mlua::BString>(value).map(Vec::from));
-                quote(password.as_ref(), &texts.collect::<mlua::Result<Vec<_>>>()?.join(&b' '))
+                let word =
+                    |value| Ok(quote(password.as_ref(), &to_text.call::<LuaString>(value)?.as_bytes()));
+                values.iter().take(MOST_PRINTED_VALUES).map(word).collect::<mlua::Result<Vec<_>>>()?.join(" ")
             }
             next if next == MOST_PRINTED_LINES + 1 => {
                 format!("no more than {MOST_PRINTED_LINES} lines are shown")

@@ -105,6 +105,8 @@ fn each_mistake_is_named_with_its_line_and_its_bot() {
         ("error('mine', 0)", "mine"),
         ("local t = {} t.t = t json.encode(t)", "json.encode: "),
         ("local t = { ('x'):rep(1e6) } for _ = 1, 40 do t = { t, t } end json.encode(t)", "over 16 MiB"),
+        ("setmetatable({}, { __gc = print })", "no __gc"),
+        ("json.decode(('1'):rep(2e7))", "over 16 MiB"),
         ("require 'socket'", "no files, clock or modules"),
         ("os.execute 'true'", "no files, clock or modules"),
         ("load 'return 1'", "no files, clock or modules"),

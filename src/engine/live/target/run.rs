@@ -43,7 +43,7 @@ impl TargetRun {
             Ok(Self {
                 ports: Vec::new(),
                 has_stop,
-                longest_ending: (GRACE + stopping) * (settings.instances() + services) as u32,
+                longest_ending: stopping + GRACE * (settings.instances() + services) as u32,
                 password: target.password().map_err(|invalid| Stopped::GaveUp(invalid.to_string()))?,
                 log: (!settings.start.is_empty() || services > 0 || has_commands)
                     .then(|| Excerpt::new(MOST_LOG_BYTES)),
@@ -109,10 +109,11 @@ impl TargetRun {
         tally.bots_left_unread = totals.iter().any(|it| it.bots_left_unread);
         tally.is_server_elsewhere = totals.iter().any(|it| it.is_server_elsewhere);
         tally.shared_host_cpu_pct = shared_host.map(|host| host.cpu_pct);
-        let window_s = output.measurements.load.window.as_secs_f64();
-        for (by, name, usage) in totals.iter().flat_map(|it| &it.processes) {
-            let cpu_pct = usage.cpu.map(|cpu| cpu.as_secs_f64() * 100.0 / window_s);
-            tally.busiest_cpu_pct = tally.busiest_cpu_pct.into_iter().chain(cpu_pct).reduce(f64::max);
+        let processes = || totals.iter().flat_map(|it| &it.processes);
+        let times =
+            || processes().filter_map(|(.., usage)| Some(usage.cpu?.as_secs_f64())).filter(|it| *it > 0.0);
+        tally.busiest_share = times().reduce(f64::max).map(|most| most / times().sum::<f64>());
+        for (by, name, usage) in processes() {
             let groups = &mut output.measurements.groups;
             match groups.iter_mut().find(|group| (group.by, &group.name) == (*by, name)) {
                 Some(group) => group.process = Some(*usage),

@@ -68,6 +68,8 @@ pub(super) struct Connection {
     /// Where the bot will join, until it has been told that its connection stands.
     pub opening: Option<PositionReport>,
     pub was_answered: bool,
+    /// The place among the effects at which those of the last message begin.
+    pub of_last_message: usize,
     /// What has been read, and has yet to cross the modelled network.
     pub held_bytes: usize,
     /// Whether the socket is left unread: while too much is held, and after its end.
@@ -82,21 +84,14 @@ impl Connection {
             .map_or(Ok(()), |report| self.bot.respond(now, Cue::Open(report), effects))
     }
 
-    /// Returns the place among the effects of the first that is of the last message.
-    pub fn receive(
-        &mut self,
-        now: Time,
-        bytes: Vec<u8>,
-        effects: &mut Vec<Effect>,
-    ) -> Result<usize, Breakdown> {
+    pub fn receive(&mut self, now: Time, bytes: Vec<u8>, effects: &mut Vec<Effect>) -> Result<(), Breakdown> {
         self.wire.take_in(bytes).map_err(Breakdown::Connection)?;
         self.open_if_ready(now, effects)?;
-        let mut of_the_last = 0;
         while let Some(message) = self.wire.next_message().map_err(Breakdown::Connection)? {
-            (self.was_answered, of_the_last) = (true, effects.len());
+            (self.was_answered, self.of_last_message) = (true, effects.len());
             self.bot.respond(now, Cue::Message(&message), effects)?;
         }
-        Ok(of_the_last)
+        Ok(())
     }
 
     /// Where it got further than to a server that does not answer.

@@ -16,7 +16,7 @@ use super::agenda::Agenda;
 use super::clients::{Clients, Step};
 use super::connection::{Connection, Socket};
 use super::path::Direction;
-use super::roster::Roster;
+use super::roster::{Roster, State};
 use super::sockets::{MOST_PENDING_BYTES, Reader};
 use super::unread::UnreadWatch;
 use crate::engine::hosts::control_socket::ControlSocket;
@@ -133,19 +133,20 @@ impl Embedded {
         roster: &mut Roster,
         (bot, number): Owner,
         occasion: Occasion,
-        call: impl FnOnce(&mut Connection, &mut Vec<Effect>) -> Result<usize, Breakdown>,
+        call: impl FnOnce(&mut Connection, &mut Vec<Effect>) -> Result<(), Breakdown>,
     ) -> Result<(), Failure> {
         let Some(connection) = self.connections[bot].as_mut().filter(|it| it.number == number) else {
             return Ok(());
         };
         let mut effects = std::mem::take(&mut self.effects);
         let outcome = call(connection, &mut effects);
-        let Occasion { time, sent, misdated, mut event } = occasion;
+        let of_last_message = std::mem::take(&mut connection.of_last_message);
+        let Occasion { time, sent, misdated, late, mut event } = occasion;
         // Only the bot knows where the messages of a bare stream end.
         let last_delivery =
             || effects.iter().rposition(|it| matches!(it, Effect::Say(Statement::Deliver(_))));
         let well_dated =
-            if self.transport == Transport::Tcp { last_delivery() } else { outcome.as_ref().ok().copied() };
+            if self.transport == Transport::Tcp { last_delivery() } else { Some(of_last_message) };
         for (place, effect) in effects.drain(..).enumerate() {
             match effect {
                 Effect::Send { bytes, is_text } => {
@@ -158,9 +159,11 @@ impl Embedded {
                     let age = self.age();
                     self.timers.add((age - (roster.now() - time) + after).max(age), ((bot, number), id));
                 }
+                // Its goodbye is still to be sent.
+                Effect::Say(Statement::Closed(_)) if roster.members[bot].state == State::Leaving => {}
                 Effect::Say(Statement::Closed(reason)) => self.close(roster, bot, &reason),
                 Effect::Say(statement) => {
-                    let lateness = if Some(place) < well_dated { misdated } else { Span::ZERO };
+                    let lateness = late + if Some(place) < well_dated { misdated } else { Span::ZERO };
                     roster.take_in(bot, [sent, time], lateness, statement);
                 }
                 Effect::Stray => roster.strays += 1,
@@ -172,7 +175,7 @@ impl Embedded {
         match outcome {
             Err(Breakdown::Run(reason)) => return Err(Failure::Target(reason)),
             Err(Breakdown::Connection(reason)) => self.close(roster, bot, &reason),
-            Ok(_) if self.outgoing_bytes > MOST_OUTGOING_BYTES => {
+            Ok(()) if self.outgoing_bytes > MOST_OUTGOING_BYTES => {
                 let what =
                     "over 256 MiB wait for the bots' modelled uplinks; send less, or raise network.uplink";
                 return Err(Failure::Target(format!(
@@ -180,7 +183,7 @@ impl Embedded {
                     roster.members[bot].setup.id.index()
                 )));
             }
-            Ok(_) => {}
+            Ok(()) => {}
         }
         Ok(())
     }
@@ -284,7 +287,14 @@ impl Embedded {
     }
 
     fn receive_until(&mut self, roster: &mut Roster, until: Time) -> Result<(), Failure> {
-        while let Some((time, (owner, incoming))) = self.incoming.pop_due(until) {
+        while self.incoming.next_due() <= until
+            && !roster.is_turn_over()
+            && let Some((due, (owner, incoming))) = self.incoming.pop_due(until)
+        {
+            let time = due.max(roster.reported);
+            if time > due && roster.is_counted(time) {
+                roster.progress.read_lags.push(time - due);
+            }
             let (bytes, came, misdated) = match incoming {
                 Incoming::Bytes { bytes, came, misdated } => (bytes, came, misdated),
                 Incoming::End(how) => {
@@ -294,7 +304,8 @@ impl Embedded {
                     continue;
                 }
             };
-            let (occasion, mut goes_on) = (Occasion { sent: came, misdated, ..Occasion::at(time) }, false);
+            let (occasion, mut goes_on) =
+                (Occasion { sent: came, misdated, late: time - due, ..Occasion::at(time) }, false);
             self.call(roster, owner, occasion, |connection, effects| {
                 let was_full = connection.held_bytes > MOST_PENDING_BYTES;
                 connection.held_bytes -= bytes.len();
@@ -309,6 +320,11 @@ impl Embedded {
         Ok(())
     }
 
+    fn open_if_ready(&mut self, roster: &mut Roster, bot: usize) -> Result<(), Failure> {
+        let now = roster.now();
+        self.call(roster, self.owner(bot), Occasion::at(now), |it, effects| it.open_if_ready(now, effects))
+    }
+
     fn owner(&self, bot: usize) -> Owner {
         (bot, self.connections[bot].as_ref().map_or(0, |connection| connection.number))
     }
@@ -320,12 +336,14 @@ struct Occasion {
     /// When the server sent that.
     sent: Time,
     misdated: Span,
+    /// By how much `time` is after its arrival, where the bots could not keep up.
+    late: Span,
     event: Option<EventId>,
 }
 
 impl Occasion {
     fn at(time: Time) -> Self {
-        Self { time, sent: time, misdated: Span::ZERO, event: None }
+        Self { time, sent: time, misdated: Span::ZERO, late: Span::ZERO, event: None }
     }
 }
 
@@ -354,13 +372,11 @@ impl Clients for Embedded {
             bot: (self.make_bot)(bot, setup).map_err(Failure::Target)?,
             opening: Some(report),
             was_answered: false,
+            of_last_message: 0,
             held_bytes: 0,
             is_paused: false,
         });
-        let now = roster.now();
-        self.call(roster, self.owner(bot), Occasion::at(now), |it, effects| {
-            it.open_if_ready(now, effects).map(|()| 0)
-        })
+        self.open_if_ready(roster, bot)
     }
 
     fn act(&mut self, roster: &mut Roster, bot: usize, time: Time, step: &Step) -> Result<(), Failure> {
@@ -368,7 +384,7 @@ impl Clients for Embedded {
         let event = if let Action::Publish(update) = &step.action { Some(update.id) } else { None };
         let cue = Cue::Act(&step.action, step.velocity);
         self.call(roster, self.owner(bot), Occasion { event, ..Occasion::at(time) }, |it, effects| {
-            it.bot.respond(time, cue, effects).map(|()| 0)
+            it.bot.respond(time, cue, effects)
         })?;
         if let (Action::Leave, Some(connection)) = (&step.action, &mut self.connections[bot]) {
             connection.wire.say_goodbye();
@@ -391,10 +407,7 @@ impl Clients for Embedded {
             if let Some(error) = stream.flush().err().filter(|_| !stream.is_open) {
                 self.close(roster, bot, &roster.unreachable(bot, &error));
             } else if opening.is_some() {
-                let now = roster.now();
-                self.call(roster, self.owner(bot), Occasion::at(now), |it, effects| {
-                    it.open_if_ready(now, effects).map(|()| 0)
-                })?;
+                self.open_if_ready(roster, bot)?;
             }
         }
         if event.is_readable() || event.is_error() {
@@ -407,10 +420,13 @@ impl Clients for Embedded {
         let (now, age) = (roster.now(), self.age());
         self.send_until(roster, now);
         self.receive_until(roster, now)?;
-        while let Some((due, (owner, id))) = self.timers.pop_due(age) {
+        while self.timers.next_due() <= age
+            && !roster.is_turn_over()
+            && let Some((due, (owner, id))) = self.timers.pop_due(age)
+        {
             let time = now - (age - due);
             self.call(roster, owner, Occasion::at(time), |it, effects| {
-                it.bot.respond(time, Cue::Timer(id), effects).map(|()| 0)
+                it.bot.respond(time, Cue::Timer(id), effects)
             })?;
         }
         self.send_until(roster, now);

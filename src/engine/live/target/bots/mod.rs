@@ -105,6 +105,7 @@ impl<'w> Bots<'w> {
 
     /// Does all that is due, and returns how long it is until the clients have more.
     fn catch_up(&mut self) -> Result<Span, Failure> {
+        self.roster.turn_began = Instant::now();
         if self.can_connect() {
             self.schedule.catch_up(&mut self.roster, &mut *self.clients)?;
         }
@@ -133,6 +134,7 @@ impl<'w> Bots<'w> {
         self.reads = [0, self.reads[0]];
         self.roster.tell_counts_if_due(self.roster.now());
         let through = self.polled.1.min(self.schedule.known_until);
+        self.roster.reported = through;
         control
             .send(&WorkerMessage::Progress(Progress { through, ..std::mem::take(&mut self.roster.progress) }))
     }
@@ -166,7 +168,7 @@ impl<'w> Bots<'w> {
         let ready: Vec<Event> = waiter::of_sockets(&self.events).cloned().collect();
         self.reads[0] += ready.len();
         for (number, event) in (1..).zip(&ready) {
-            if number % READS_BETWEEN_SENDS == 0 {
+            if number % READS_BETWEEN_SENDS == 0 && !self.roster.is_turn_over() {
                 self.catch_up()?;
             }
             self.clients.on_ready(&mut self.roster, event, Span::from(last_poll.elapsed()) - watched)?;

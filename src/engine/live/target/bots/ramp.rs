@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-/// More at once would overflow a server's queue of connections, which no game's players do.
+/// Where no rate is given. More at once would overflow a server's queue of connections, which no game's players do.
 const MOST_CONNECTING: f64 = 64.0;
 
 pub(super) struct Ramp {
@@ -26,8 +26,7 @@ impl Ramp {
 
     pub fn has_room(&mut self, connecting: usize) -> bool {
         let elapsed = self.began.get_or_insert_with(Instant::now).elapsed().as_secs_f64();
-        connecting < self.most_connecting
-            && self.logins_per_second.is_none_or(|rate| self.logins <= rate * elapsed)
+        self.logins_per_second.map_or(connecting < self.most_connecting, |rate| self.logins <= rate * elapsed)
     }
 
     pub fn count_login(&mut self) {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
@@ -22,6 +22,8 @@ use crate::units::{Span, Time};
 use crate::workload::{FaultKind, Window};
 
 const LONGEST_SLACK: Span = Span::from_nanos(500_000);
+/// Bots that cannot keep up leave the rest for later after this long, so that their worker still reports.
+const LONGEST_TURN: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum State {
@@ -58,6 +60,10 @@ pub(super) struct Roster {
     pub window: Window,
     /// A small part of the shortest hop, by which work may be put off so as to save wake-ups.
     pub slack: Span,
+    shortest_delay: Span,
+    pub turn_began: Instant,
+    /// No observation may be dated before it.
+    pub reported: Time,
     pub password: Option<Secret>,
     /// `None` until the run has its start.
     pub clock: Option<ClockMap>,
@@ -85,6 +91,7 @@ impl Roster {
         let (transport, faults) = (settings.transport, &spec.topology.phases.faults);
         let may_stop = faults.iter().any(|it| it.kind.stops_the_server() || it.kind == FaultKind::Command);
         let link = |link: &_, id| Link::new(Clone::clone(link), &spec.topology, spec.window, id);
+        let shortest_delay = spec.stations.iter().map(|it| it.link.shortest_delay).min().unwrap_or_default();
         let members = spec.stations.iter().map(|station| Member {
             setup: station.setup.clone(),
             state: State::Waiting,
@@ -98,10 +105,10 @@ impl Roster {
             indices: spec.stations.iter().map(|station| station.setup.id).zip(0..).collect(),
             instances: Vec::new(),
             window: spec.window,
-            slack: spec
-                .stations
-                .iter()
-                .fold(LONGEST_SLACK, |slack, it| slack.min(it.link.shortest_delay / 20)),
+            slack: LONGEST_SLACK.min(shortest_delay / 20),
+            shortest_delay,
+            turn_began: Instant::now(),
+            reported: Time::START,
             password: spec.password.clone(),
             clock: None,
             progress: Progress::default(),
@@ -123,6 +130,10 @@ impl Roster {
     /// It stands still until the run starts.
     pub fn now(&self) -> Time {
         self.clock.map_or(Time::START, ClockMap::run_time)
+    }
+
+    pub fn is_turn_over(&self) -> bool {
+        self.turn_began.elapsed() > LONGEST_TURN
     }
 
     /// Whether it is in the window. Connecting is not, though with no warm-up it has the window's first time.
@@ -167,7 +178,9 @@ impl Roster {
                 self.observe(time, bot, Observation::Metric(name.into(), value))
             }
             Statement::At(position) => {
-                let Some((fix, correction)) = steering.as_mut().map(|it| it.on_placed(sent, position)) else {
+                let Some((fix, correction)) =
+                    steering.as_mut().map(|it| it.on_placed(sent, position, self.shortest_delay))
+                else {
                     return;
                 };
                 self.has_fixes = true;

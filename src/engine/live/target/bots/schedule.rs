@@ -149,7 +149,7 @@ impl Schedule {
                 clients.connect(roster, bot, report)?;
             }
         }
-        while self.next_action() < now {
+        while self.next_action() < now && !roster.is_turn_over() {
             if let Some((_, bot)) = self.cuts.pop_due(self.next_action()) {
                 self.remove(roster, clients, bot);
             } else if let Some((time, bot, step)) = self.steps.pop_front() {
@@ -207,8 +207,8 @@ impl Schedule {
         roster.steer(bot, time, &mut step.action, &mut step.velocity);
         match (roster.is_connected(bot), &step.action) {
             (true, Action::Leave) => {
-                clients.act(roster, bot, time, &step)?;
                 roster.members[bot].state = State::Leaving;
+                clients.act(roster, bot, time, &step)?;
                 roster.report(roster.now(), bot, TargetNews::Gone);
                 self.cuts.add(time + self.longest_delay + LEAD, bot);
             }

@@ -13,6 +13,8 @@ use crate::workload::Fix;
 const CATCHING_UP: (Span, u64) = (Span::from_secs(2), 4);
 /// Corrections are measured over at least this long, since one tick more or less would pass for one.
 const SHORTEST_STRETCH: Span = Span::from_secs(1);
+/// A program writes an input up to this long after it was due.
+const WRITING: Span = Span::from_millis(3);
 /// No input is on its way for longer, so a bot that is never told its position keeps no more.
 const MOST_UNDER_WAY: usize = 4096;
 
@@ -38,7 +40,7 @@ pub(super) struct Steering {
     asked: Vector,
     unheard: VecDeque<Input>,
     heard: Option<Input>,
-    /// When each write was made, and when it reaches the server.
+    /// When each write that is under way was made, and when it reaches the server. It hears nothing later before that.
     writes: VecDeque<(Time, Time)>,
     heard_until: Time,
     /// Where it was with that input, at the start of the stretch that is being measured.
@@ -76,10 +78,15 @@ impl Steering {
     }
 
     /// The server has sent this position at that time. It may end a stretch, whose correction and length then come too.
-    pub fn on_placed(&mut self, time: Time, position: Point) -> (Fix, Option<(Length, Span)>) {
-        let arrived = self.writes.iter().take_while(|(_, arrives)| *arrives <= time).count();
-        self.heard_until =
-            self.writes.drain(..arrived).fold(self.heard_until, |latest, (written, _)| latest.max(written));
+    pub fn on_placed(
+        &mut self,
+        time: Time,
+        position: Point,
+        shortest_delay: Span,
+    ) -> (Fix, Option<(Length, Span)>) {
+        self.writes.retain(|(_, arrives)| *arrives > time);
+        let under_way = self.writes.front().map_or(Time::NEVER, |(written, _)| *written - WRITING);
+        self.heard_until = self.heard_until.max(under_way.min(time - shortest_delay));
         let newly_heard = self.unheard.partition_point(|input| input.0 <= self.heard_until);
         // The last position before a new input has all of the one before it, however the server applies those.
         let correction = self.unheard.drain(..newly_heard).next_back().and_then(|input| {
@@ -116,13 +123,23 @@ mod tests {
                 steering.on_written(at(ms), at(ms + 20));
                 x += asked.vx.min(top_cm_per_s) / 4;
             }
-            let (fix, correction) = steering.on_placed(at(ms + 30), Point::from_cm(x, 0));
-            assert_eq!(fix.heard_until, at(ms / 250 * 250));
+            let (fix, correction) =
+                steering.on_placed(at(ms + 30), Point::from_cm(x, 0), Span::from_millis(20));
+            assert_eq!(fix.heard_until, at(ms + 10));
             correction.inspect(|(by, span)| {
                 (corrected, over) = (corrected + by.as_metres(), over + span.as_secs_f64())
             });
         }
         corrected / over
+    }
+
+    #[test]
+    fn nothing_is_heard_past_a_write_that_is_held_up_and_a_bot_that_sends_nothing_is_heard() {
+        let (mut steering, at) = (Steering::default(), |ms| Time::START + Span::from_millis(ms));
+        steering.on_written(at(100), at(400));
+        let heard = [300, 400, 900]
+            .map(|ms| steering.on_placed(at(ms), Point::default(), Span::from_millis(20)).0.heard_until);
+        assert_eq!(heard, [97, 380, 880].map(at));
     }
 
     #[test]

@@ -34,11 +34,9 @@ impl Deployment {
         for (name, words) in settings.services() {
             let address = SocketAddr::new(spec.binding.address, spec.binding.free_port()?);
             known = known.with(&format!("{name}.port"), address.port());
+            let place = self.services.len();
             self.services.push(Server::new(Plan::of_service(name, &words, address, &known), spec.window));
-            self.services
-                .last_mut()
-                .into_iter()
-                .try_for_each(|it| it.start(control, launcher, spec.window))?;
+            self.services[place].start(control, launcher, spec.window)?;
         }
         for place in 0..settings.instances() {
             let address = match settings.addresses().get(place) {
@@ -57,7 +55,18 @@ impl Deployment {
                 return Err(instance.failure(&objection));
             }
         }
+        let has_parts = self.instances.len() + self.services.len() > 1;
+        self.all().for_each(|server| server.usage.is_a_part = has_parts);
         Ok(())
+    }
+
+    /// Whether any turns out to run elsewhere. Each that does has no usage from now on.
+    pub fn look_for_launchers(&mut self) -> bool {
+        let mut has_any = false;
+        for server in self.all() {
+            has_any |= server.turns_out_to_be_elsewhere();
+        }
+        has_any
     }
 
     /// In the order in which they are ended.
@@ -93,11 +102,7 @@ impl Deployment {
 
     /// Empty where one server is all.
     pub fn usage(&self) -> Vec<(Grouping, String, ProcessUsage)> {
-        let all = self
-            .instances
-            .iter()
-            .chain(&self.services)
-            .filter(|_| self.instances.len() + self.services.len() > 1);
-        all.map(|Server { plan, usage, .. }| (plan.by, plan.name.clone(), usage.whole)).collect()
+        let all = self.instances.iter().chain(&self.services).filter(|it| it.usage.is_a_part);
+        all.map(|Server { plan, usage, .. }| (plan.by, plan.name.clone(), usage.whole())).collect()
     }
 }

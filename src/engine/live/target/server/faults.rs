@@ -1,4 +1,4 @@
-//! Carries out the faults that strike on the server's host: restarts, pauses and commands. Only `stop` and `pid` are waited for.
+//! Carries out the faults that strike on the server's host: restarts, pauses and commands. Only a `pid` command is waited for.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -98,7 +98,7 @@ impl Faults {
         };
         match fault.kind {
             FaultKind::Restart => {
-                deployment.struck_by(fault).try_for_each(|server| server.kill(launcher))?;
+                deployment.struck_by(fault).for_each(Server::kill);
                 remark("kills the server");
                 self.restart.replace(place).into_iter().for_each(|unfinished| self.note_over(unfinished));
             }

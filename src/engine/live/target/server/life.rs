@@ -3,13 +3,13 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use super::plan::Plan;
+use super::plan::{Plan, Readiness};
 use super::process::{FORKING, GRACE, Launcher, PROBING_PERIOD, ServerProcess};
 use super::usage::Usage;
 use crate::engine::hosts::control_socket::ControlSocket;
 use crate::engine::live::control::{Progress, WorkerMessage};
 use crate::engine::live::worker::failure::Failure;
-use crate::os::{Frozen, ProcessTree};
+use crate::os::{Frozen, LastCommand, ProcessTree};
 use crate::targets::Pid;
 use crate::units::Span;
 use crate::workload::Window;
@@ -20,6 +20,8 @@ pub(super) struct Server {
     frozen: Option<Frozen>,
     /// `None` for a server that was running already, and while it is down.
     process: Option<ServerProcess>,
+    /// Its `stop`, while that runs.
+    stopping: Option<LastCommand>,
     /// From a restart until it is ready again.
     pub is_down: bool,
     pub usage: Usage,
@@ -27,7 +29,14 @@ pub(super) struct Server {
 
 impl Server {
     pub fn new(plan: Plan, window: Window) -> Self {
-        Self { plan, frozen: None, process: None, is_down: false, usage: Usage::new(window, None) }
+        Self {
+            plan,
+            frozen: None,
+            process: None,
+            stopping: None,
+            is_down: false,
+            usage: Usage::new(window, None),
+        }
     }
 
     pub fn failure(&self, what: &str) -> Failure {
@@ -101,7 +110,11 @@ impl Server {
     /// Whether what `start` has started only asks for a server, as `docker run` does. Its usage then says nothing.
     /// The bots must have connected.
     pub fn turns_out_to_be_elsewhere(&mut self) -> bool {
-        let own = self.usage.tree.as_mut().filter(|_| self.plan.pid.is_none());
+        let own = self
+            .usage
+            .tree
+            .as_mut()
+            .filter(|_| self.plan.pid.is_none() && !matches!(self.plan.readiness, Readiness::AtOnce));
         let is_elsewhere = own.and_then(ProcessTree::uses_the_network) == Some(false);
         if is_elsewhere {
             self.usage.lose_sight();
@@ -117,25 +130,31 @@ impl Server {
         }
     }
 
-    /// Runs its `stop`, if it has one that has not run.
-    fn stop(&mut self, launcher: &Launcher<'_>) -> Result<(), Failure> {
+    pub fn begin_to_stop(&mut self) {
         self.thaw();
-        let Some(command) = self.process.as_mut().and_then(|process| process.stop.take()) else {
-            return Ok(());
-        };
-        launcher.stop(&self.plan, command)?.map_err(|why| self.failure(&why))
+        if let Some(command) = self.process.as_mut().and_then(|process| process.stop.take()) {
+            self.stopping.insert(command).begin();
+        }
     }
 
-    pub fn kill(&mut self, launcher: &Launcher<'_>) -> Result<(), Failure> {
+    fn await_stop(&mut self, launcher: &Launcher<'_>) -> io::Result<Result<(), String>> {
+        self.stopping.take().map_or(Ok(Ok(())), |command| launcher.await_stop(&self.plan, command))
+    }
+
+    pub fn kill(&mut self) {
         self.usage.take_last_reading();
-        let stopped = self.stop(launcher);
+        self.begin_to_stop();
         (self.process, self.is_down) = (None, true);
-        stopped
     }
 
     /// Takes a server that was killed one step on. It has been `overdue` for so long. The inner error says why it will never
     /// be ready.
     pub fn revive(&mut self, launcher: &Launcher<'_>, overdue: Span) -> io::Result<Result<(), String>> {
+        if self.stopping.as_mut().is_some_and(LastCommand::is_running) {
+            return Ok(Ok(()));
+        } else if let failed @ Err(_) = self.await_stop(launcher)? {
+            return Ok(failed);
+        }
         let is_ready = match &mut self.process {
             Some(_) if self.frozen.is_some() => Ok(false),
             Some(process) => process.is_ready(&self.plan, launcher.target, Duration::ZERO),
@@ -166,9 +185,10 @@ impl Server {
         self.frozen = None;
     }
 
+    /// It must have begun to stop.
     pub fn end(&mut self, launcher: &Launcher<'_>) -> Result<(), Failure> {
-        let stopped = self.stop(launcher);
+        let stopped = self.await_stop(launcher)?;
         self.process.take().into_iter().for_each(ServerProcess::end);
-        stopped
+        stopped.map_err(|why| self.failure(&why))
     }
 }

@@ -22,9 +22,9 @@ pub(super) struct ServerLog {
 
 /// Whether a process has printed the text that is awaited.
 #[derive(Clone, Default)]
-pub(super) struct Cue(Arc<AtomicBool>);
+pub(super) struct Awaited(Arc<AtomicBool>);
 
-impl Cue {
+impl Awaited {
     pub fn has_come(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }
@@ -40,10 +40,10 @@ impl ServerLog {
     }
 
     /// Where one process is to write. Each of its lines gets the label.
-    pub fn inlet(&self, label: &str, mut awaited: Option<String>) -> io::Result<(PipeWriter, Cue)> {
-        let ((output, inlet), cue) = (io::pipe()?, Cue::default());
-        let (unsent, password, Cue(has_come)) =
-            (Arc::clone(&self.unsent), self.password.clone(), cue.clone());
+    pub fn inlet(&self, label: &str, mut awaited: Option<String>) -> io::Result<(PipeWriter, Awaited)> {
+        let ((output, inlet), sign) = (io::pipe()?, Awaited::default());
+        let (unsent, password, Awaited(has_come)) =
+            (Arc::clone(&self.unsent), self.password.clone(), sign.clone());
         let label = label.to_owned();
         os::spawn_thread("server-log", move || {
             os::read_log(password.as_ref(), output, |written, line| {
@@ -53,7 +53,7 @@ impl ServerLog {
                 }
             })
         })?;
-        Ok((inlet, cue))
+        Ok((inlet, sign))
     }
 
     /// Adds a line on what peerbench does.

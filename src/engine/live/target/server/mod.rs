@@ -11,6 +11,7 @@ mod usage;
 
 use self::deployment::Deployment;
 use self::faults::Faults;
+use self::life::Server;
 use self::log::ServerLog;
 pub(super) use self::process::GRACE;
 use self::process::Launcher;
@@ -62,6 +63,7 @@ impl<'w> ServerWatcher<'w> {
     /// Ends all that it has started, and passes their last words on.
     fn end_all(&mut self, control: &mut ControlSocket) -> Result<(), Failure> {
         self.faults.end_commands();
+        self.deployment.all().for_each(Server::begin_to_stop);
         let ended = Vec::from_iter(self.deployment.all().map(|server| server.end(&self.launcher)));
         self.launcher.log.close(control)?;
         ended.into_iter().collect()
@@ -69,7 +71,7 @@ impl<'w> ServerWatcher<'w> {
 
     /// The log is to end with what explains the failure, and not with the server's farewell.
     fn fail<T>(&mut self, control: &mut ControlSocket, failure: Failure) -> Result<T, Failure> {
-        self.deployment.all().for_each(|server| _ = server.kill(&self.launcher));
+        self.deployment.all().for_each(|server| server.kill());
         self.end_all(control)?;
         Err(failure)
     }
@@ -88,10 +90,7 @@ impl Role for ServerWatcher<'_> {
     fn take_turn(&mut self, control: &mut ControlSocket) -> Result<bool, Failure> {
         let now = self.now();
         if self.clock.is_some() {
-            self.is_elsewhere.get_or_insert_with(|| {
-                self.deployment.all().filter_map(|it| it.turns_out_to_be_elsewhere().then_some(())).count()
-                    > 0
-            });
+            self.is_elsewhere.get_or_insert_with(|| self.deployment.look_for_launchers());
         }
         let server = if self.clock.is_some() { self.deployment.read_if_due(now) } else { Vec::new() };
         if let Err(failure) = self.faults.catch_up(now, &mut self.deployment, &self.launcher) {

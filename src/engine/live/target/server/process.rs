@@ -4,7 +4,7 @@ use std::io::{self, PipeWriter, Read, Seek, Write};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use super::log::{Cue, ServerLog};
+use super::log::{Awaited, ServerLog};
 use super::plan::{Plan, Readiness, is_served};
 use crate::measure::Grouping;
 use crate::os::{Guarded, LastCommand, NOT_STARTED, ProcessTree, Secret};
@@ -32,21 +32,30 @@ impl Launcher<'_> {
         command.envs(self.password.iter().map(|it| (&it.variable, it.expose())));
     }
 
-    fn spawn(&self, words: &[String], input: Stdio, output: PipeWriter) -> io::Result<Guarded> {
+    fn spawn(
+        &self,
+        words: &[String],
+        input: Stdio,
+        output: PipeWriter,
+        errors: PipeWriter,
+    ) -> io::Result<Guarded> {
         let mut command = Guarded::command(words, &self.target.folder)?;
         self.set_environment(&mut command);
-        Guarded::spawn(command.stdin(input).stdout(output.try_clone()?).stderr(output))
+        Guarded::spawn(command.stdin(input).stdout(output).stderr(errors))
     }
 
     pub fn command(&self, words: &[String]) -> io::Result<Guarded> {
-        self.spawn(words, Stdio::null(), self.log.inlet("", None)?.0)
+        let output = self.log.inlet("", None)?.0;
+        self.spawn(words, Stdio::null(), output.try_clone()?, output)
     }
 
     /// The number that a command prints.
     pub fn pid_from(&self, words: &[String]) -> io::Result<Result<u32, String>> {
         let (reader, writer) = io::pipe()?;
         let timeout = self.target.settings.start_timeout;
-        let status = self.spawn(words, Stdio::null(), writer)?.wait_for(timeout.into());
+        let status = self
+            .spawn(words, Stdio::null(), writer, self.log.inlet("pid: ", None)?.0)?
+            .wait_for(timeout.into());
         let mut output = Vec::new();
         reader.take(MOST_PRINTED_BYTES).read_to_end(&mut output)?;
         let printed = quote(self.password.as_ref(), &output);
@@ -59,9 +68,9 @@ impl Launcher<'_> {
     }
 
     /// The inner error says that it did not run to its end. What it makes of a server that is gone already is its own affair.
-    pub fn stop(&self, plan: &Plan, command: LastCommand) -> io::Result<Result<(), String>> {
+    pub fn await_stop(&self, plan: &Plan, command: LastCommand) -> io::Result<Result<(), String>> {
         let (name, timeout) = (&plan.stop[0], self.target.settings.start_timeout);
-        let (status, output) = command.run(timeout.into())?;
+        let (status, output) = command.wait()?;
         let printed = quote(self.password.as_ref(), &output);
         Ok(match status {
             None => {
@@ -90,13 +99,17 @@ impl Launcher<'_> {
         };
         let awaited = if let Readiness::Prints(text) = &plan.readiness { Some(text.clone()) } else { None };
         let (output, ready) = self.log.inlet(&plan.label, awaited)?;
-        let prepare =
-            || LastCommand::prepare(&plan.stop, &self.target.folder, |command| self.set_environment(command));
+        let timeout = Duration::from(self.target.settings.start_timeout);
+        let prepare = || {
+            LastCommand::prepare(&plan.stop, &self.target.folder, timeout, |command| {
+                self.set_environment(command)
+            })
+        };
         Ok(ServerProcess {
             stop: (!plan.stop.is_empty()).then(prepare).transpose()?,
-            process: self.spawn(&plan.start, input, output)?,
+            process: self.spawn(&plan.start, input, output.try_clone()?, output)?,
             ready,
-            deadline: Instant::now() + Duration::from(self.target.settings.start_timeout),
+            deadline: Instant::now() + timeout,
         })
     }
 }
@@ -105,7 +118,7 @@ impl Launcher<'_> {
 pub(super) struct ServerProcess {
     process: Guarded,
     pub stop: Option<LastCommand>,
-    ready: Cue,
+    ready: Awaited,
     deadline: Instant,
 }
 
