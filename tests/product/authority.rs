@@ -16,7 +16,7 @@ fn a_server_that_slows_its_players_is_ok_and_as_fresh_as_one_that_takes_their_wo
             sandbox
                 .decided_point(
                     0,
-                    &format!("mock.toml --set network.delay=30ms --set positions.rate=4 --set duration=5s"),
+                    "mock.toml --set network.delay=30ms --set positions.rate=4 --set duration=5s",
                 )
                 .0,
         )

@@ -60,6 +60,7 @@ fn luanti_misses_nothing_listens_on_loopback_and_lets_bots_in_through_loss_and_c
             .to_string_lossy()
             .contains("world"))
     );
+    assert!(!sandbox.server_log().contains("ERROR"), "{}", sandbox.server_log());
     let rough = "--set network.loss_pct=3 --set churn.mean_session=20s --set churn.crash_pct=0";
     let (row, _) = sandbox.point(0, &format!("luanti.toml {SMALL} {rough}"));
     assert!(

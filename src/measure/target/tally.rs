@@ -45,7 +45,7 @@ pub(crate) struct TargetTally {
     pub backlog: Option<Span>,
     pub backlog_during: Option<[Time; 2]>,
     pub has_nagle_step: bool,
-    /// Whether a bot program left data lying in its sockets.
+    /// Whether bots left data lying unread.
     pub bots_left_unread: bool,
     /// Whether it is no descendant of the command that started it.
     pub is_server_elsewhere: bool,

@@ -36,7 +36,7 @@ pub(super) fn late_bots(
         LateBots::Overflowed { datagrams } => {
             format!("had no room in their sockets for {}", counted(datagrams as f64, "datagram", "datagrams"))
         }
-        LateBots::LeftUnread => "had unread data in a socket at each look for a second".into(),
+        LateBots::LeftUnread => "had unread data at each look for a second".into(),
         LateBots::Added { mean, longest } => added(mean, longest),
     };
     let load =

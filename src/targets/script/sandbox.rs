@@ -14,7 +14,7 @@ use mlua::{
 use serde::{Deserialize, Serialize};
 
 use super::json;
-use super::watchdog::{LONGEST_CALL, Whereabouts};
+use super::watchdog::Whereabouts;
 use crate::os::Secret;
 use crate::programs::quote;
 
@@ -94,9 +94,10 @@ impl Sandbox {
                 Ok(VmState::Continue)
             },
         )?;
-        let (file, seconds) = (name.clone(), LONGEST_CALL.as_secs());
+        let file = name.clone();
         whereabouts.watch(move |it| {
-            let what = format!("it has run for {seconds} s without returning; look for an endless loop at this line or after it");
+            let what =
+                "a call has not returned for seconds; look for an endless loop at this line or after it";
             on_stuck(format!("{file}:{}: {what}{}", it.line.load(Relaxed), whose(it)))
         })?;
         Ok(Self { lua, name, password, most_bytes, whereabouts })

@@ -5,14 +5,16 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nix::time::ClockId;
 
 use crate::os::spawn_thread;
 
 /// Of CPU time, so that a machine that stalls is not taken for a loop.
-pub(super) const LONGEST_CALL: Duration = Duration::from_secs(2);
+const LONGEST_CALL: Duration = Duration::from_secs(2);
+/// On a busy machine, less CPU time will do after so long, or the worker would be taken for frozen first.
+const LONGEST_BUSY_CALL: (Duration, Duration) = (Duration::from_millis(300), Duration::from_secs(5));
 const PERIOD: Duration = Duration::from_millis(250);
 
 /// Where a script is. Only its own thread writes.
@@ -42,12 +44,14 @@ impl Whereabouts {
         let watched = Arc::downgrade(self);
         let cpu = || ClockId::CLOCK_PROCESS_CPUTIME_ID.now().map(Duration::from).unwrap_or_default();
         spawn_thread("watchdog", move || {
-            let (mut last, mut since) = (0, cpu());
+            let (mut last, mut cpu_before, mut since) = (0, cpu(), Instant::now());
             while let Some(whereabouts) = watched.upgrade() {
-                let steps = whereabouts.steps.load(Relaxed);
+                let (steps, used) = (whereabouts.steps.load(Relaxed), cpu() - cpu_before);
                 if steps != last || steps.is_multiple_of(2) {
-                    (last, since) = (steps, cpu());
-                } else if cpu() - since > LONGEST_CALL {
+                    (last, cpu_before, since) = (steps, cpu(), Instant::now());
+                } else if used > LONGEST_CALL
+                    || used > LONGEST_BUSY_CALL.0 && since.elapsed() > LONGEST_BUSY_CALL.1
+                {
                     return on_stuck(&whereabouts);
                 }
                 std::thread::sleep(PERIOD);

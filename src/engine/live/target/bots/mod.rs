@@ -45,6 +45,8 @@ use crate::units::{Span, Time};
 const REPORT_PERIOD: Duration = Duration::from_millis(20);
 /// With more sockets to read between two reports, a bot program waits for the slack too, and is that much later.
 const MANY_READS: usize = 100;
+/// After so many, the bots are not catching up with a lapse, but cannot keep up.
+const MOST_LONG_TURNS: u32 = 4;
 /// Reading thousands of sockets in one go would make all that is due meanwhile late.
 const READS_BETWEEN_SENDS: usize = 64;
 
@@ -59,6 +61,8 @@ pub(in crate::engine::live) struct Bots<'w> {
     /// When the last poll returned. All that had come by then has been read.
     polled: (Instant, Time),
     next_report: Instant,
+    /// How many turns in a row have been cut short.
+    long_turns: u32,
     /// Since the last report, and between the two before it.
     reads: [usize; 2],
     own_cpu: CpuMeter,
@@ -93,6 +97,7 @@ impl<'w> Bots<'w> {
             polled: (Instant::now(), Time::START),
             next_report: Instant::now(),
             reads: [0; 2],
+            long_turns: 0,
             own_cpu: CpuMeter::new(spec.window, true),
             program_cpu: CpuMeter::new(spec.window, program.is_some()),
             program,
@@ -199,6 +204,9 @@ impl Role for Bots<'_> {
 
     fn take_turn(&mut self, control: &mut ControlSocket) -> Result<bool, Failure> {
         let wait = self.catch_up()?;
+        self.long_turns = if self.roster.is_turn_over() { self.long_turns + 1 } else { 0 };
+        self.roster.totals.bots_left_unread |=
+            self.long_turns >= MOST_LONG_TURNS && self.roster.is_counted(self.roster.now());
         self.say_if_ready(control)?;
         if Instant::now() >= self.next_report {
             self.report(control)?;

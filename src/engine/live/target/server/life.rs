@@ -130,21 +130,27 @@ impl Server {
         }
     }
 
-    pub fn begin_to_stop(&mut self) {
+    /// Has its processes end in that way, and then begins its `stop`.
+    fn end_by(&mut self, end: impl FnOnce(ServerProcess)) {
         self.thaw();
-        if let Some(command) = self.process.as_mut().and_then(|process| process.stop.take()) {
-            self.stopping.insert(command).begin();
-        }
+        let Some(mut process) = self.process.take() else { return };
+        self.stopping = process.stop.take();
+        end(process);
+        self.stopping.iter_mut().for_each(LastCommand::begin);
     }
 
-    fn await_stop(&mut self, launcher: &Launcher<'_>) -> io::Result<Result<(), String>> {
+    pub fn end(&mut self) {
+        self.end_by(ServerProcess::end);
+    }
+
+    pub fn await_stop(&mut self, launcher: &Launcher<'_>) -> io::Result<Result<(), String>> {
         self.stopping.take().map_or(Ok(Ok(())), |command| launcher.await_stop(&self.plan, command))
     }
 
     pub fn kill(&mut self) {
         self.usage.take_last_reading();
-        self.begin_to_stop();
-        (self.process, self.is_down) = (None, true);
+        self.end_by(drop);
+        self.is_down = true;
     }
 
     /// Takes a server that was killed one step on. It has been `overdue` for so long. The inner error says why it will never
@@ -183,12 +189,5 @@ impl Server {
 
     pub fn thaw(&mut self) {
         self.frozen = None;
-    }
-
-    /// It must have begun to stop.
-    pub fn end(&mut self, launcher: &Launcher<'_>) -> Result<(), Failure> {
-        let stopped = self.await_stop(launcher)?;
-        self.process.take().into_iter().for_each(ServerProcess::end);
-        stopped.map_err(|why| self.failure(&why))
     }
 }

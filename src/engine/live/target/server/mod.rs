@@ -63,15 +63,17 @@ impl<'w> ServerWatcher<'w> {
     /// Ends all that it has started, and passes their last words on.
     fn end_all(&mut self, control: &mut ControlSocket) -> Result<(), Failure> {
         self.faults.end_commands();
-        self.deployment.all().for_each(Server::begin_to_stop);
-        let ended = Vec::from_iter(self.deployment.all().map(|server| server.end(&self.launcher)));
+        self.deployment.all().for_each(Server::end);
+        let await_stop =
+            |server: &mut Server| server.await_stop(&self.launcher)?.map_err(|why| server.failure(&why));
+        let ended = Vec::from_iter(self.deployment.all().map(await_stop));
         self.launcher.log.close(control)?;
         ended.into_iter().collect()
     }
 
     /// The log is to end with what explains the failure, and not with the server's farewell.
     fn fail<T>(&mut self, control: &mut ControlSocket, failure: Failure) -> Result<T, Failure> {
-        self.deployment.all().for_each(|server| server.kill());
+        self.deployment.all().for_each(Server::kill);
         self.end_all(control)?;
         Err(failure)
     }
