@@ -162,7 +162,7 @@ impl<'w> Bots<'w> {
             wait = wait.min((due - now).max(Span::from_nanos(if now == Time::START { 100_000 } else { 0 })));
         }
         // A socket that wakes its reader costs the sender, which is the server, and the kernel dates what comes anyway.
-        if slack > Span::ZERO && self.events.iter().any(|event| event.token() != ALARM) {
+        if slack > Span::ZERO && (!keeps_time || self.events.iter().any(|event| event.token() != ALARM)) {
             std::thread::sleep(slack.into());
             wait = Span::ZERO;
         }
