@@ -94,10 +94,7 @@ pub fn measure_luanti(scorecard: &mut Scorecard) -> Result<()> {
         sandbox.write("step.toml", original.replace(r#""0.09""#, &format!(r#""{step_s}""#)));
         for bots in [50, 150, 400] {
             let real = sandbox.point(0, &format!("step.toml --set peers={bots}")).0;
-            let tick = format!(
-                "--set scheme=tick --set schemes.tick.rate={} --set positions.share=true",
-                1.0 / step_s
-            );
+            let tick = format!("--set scheme=tick --set schemes.tick.rate={}", 1.0 / step_s);
             let model = sandbox.point(0, &format!("step.toml --set peers={bots} --engine sim {tick}")).0;
             for column in ["age_mean_ms", "age_p99_ms", "mean_ms"] {
                 let [ours, theirs] = [number(&model, column)?, number(&real, column)?];

@@ -18,6 +18,9 @@ use crate::targets::Target;
 use crate::units::Span;
 use crate::workload::{Choice, Fault, FaultKind, Model, Replay, Workload, WorkloadSpec};
 
+/// Five of TCP's timeouts in a row, as it can meet in spells of loss.
+const LONG_STALL: Span = Span::from_millis(7500);
+
 #[derive(Clone)]
 pub(crate) struct Scenario {
     /// Its `schemes` table holds this point's scheme alone, with every default.
@@ -102,7 +105,18 @@ impl Scenario {
     pub(super) fn shortest_warmup_and_drain(&self) -> [Span; 2] {
         // Joining takes up to a quarter of the warm-up. Then all report, and the server answers.
         let first_report = self.constants().position_period.min(Span::from_secs(1));
-        [(first_report + self.hop(|matrix| matrix.median) * 2) * 4 / 3, self.hop(|matrix| matrix.longest) * 2]
+        let network = &self.settings.network;
+        let mut legs = network.all_classes().into_iter().map(|class| class.access).chain([network.core()]);
+        let is_stream = self.subject.target().is_some_and(|target| target.settings.transport.is_stream());
+        let stall = if is_stream && legs.any(|leg| leg.loss.pct > 0.0 && leg.loss.burst.is_some()) {
+            LONG_STALL
+        } else {
+            Span::ZERO
+        };
+        [
+            (first_report + self.hop(|matrix| matrix.median) * 2) * 4 / 3,
+            self.hop(|matrix| matrix.longest) * 2 + stall,
+        ]
     }
 
     /// What its scheme asks for, in whole seconds.

@@ -1,22 +1,17 @@
 //! Which of a run's evidence is worth telling, and in what order.
 
-use itertools::Itertools;
-
 use super::evidence::{Cause, Causes, Common, Growth, Pattern, Ranking, Spell, Stalls, Symptom};
 use super::groups::{Group, Grouping};
 use super::measurements::Measurements;
 use super::owed::Pair;
+use super::target::SlowInstance;
 use super::unexplained::Flaw;
-use crate::units::Span;
 
 /// A class or a site stands out with so many misses, at so many times the others' rate.
 const FEWEST_GROUP_MISSES: u64 = 100;
 const GROUP_RATIO: f64 = 2.0;
 /// A peer is slow with so many times the median peer's 99th percentile, and so many milliseconds more.
 const SLOW_PEER: (f64, f64) = (4.0, 200.0);
-/// An instance is slow with a mean that is longer than the others' by so much, and by such a part of theirs. Where links differ,
-/// so many times their spread comes on top, over the root of its number of bots.
-const SLOW_INSTANCE: (Span, u64, f64) = (Span::from_millis(15), 10, 2.0);
 /// Loss also costs a few deliveries by way of lost lists and joins, in places and moments of their own.
 const LOST_PER_SIDE_EFFECT: f64 = 0.1;
 /// As much as slowness in half of all deliveries.
@@ -36,12 +31,7 @@ pub(crate) enum Clue<'m> {
         name: &'m str,
         rates_pct: [f64; 2],
     },
-    /// The mean delay of its bots and of the others, or else the mean ages.
-    SlowInstance {
-        name: &'m str,
-        means: [Span; 2],
-        are_ages: bool,
-    },
+    SlowInstance(&'m SlowInstance),
     Duplicates(u64, Option<Pair>),
     SlowPeers(&'m Ranking),
 }
@@ -89,7 +79,8 @@ impl Measurements {
         if !clues.iter().any(names_a_group) {
             clues.extend(Grouping::OF_PEERS.into_iter().filter_map(|by| self.worst_group(by)));
         }
-        clues.extend(self.slow_instance(false).or_else(|| self.slow_instance(true)));
+        let slow_instance = self.target.iter().flat_map(|target| &target.slow_instance);
+        clues.extend(slow_instance.map(|it| (10.0 / it.instances as f64, Clue::SlowInstance(it))));
         if let duplicates @ 1.. = self.deliveries.duplicates {
             let first = self.evidence.as_ref().and_then(|it| it.first_duplicate);
             let harm = duplicates as f64 * 10.0 / self.deliveries.expected.max(1) as f64;
@@ -113,27 +104,6 @@ impl Measurements {
         !matches!(pattern.symptom, Symptom::Slow { .. })
             && pattern.harm_pct < lost_pct * LOST_PER_SIDE_EFFECT
             && pattern.rates_pct[0] < 90.0
-    }
-
-    /// Bots are dealt evenly, so instances that are alike give the same mean, up to the chance of who is behind which link.
-    fn slow_instance(&self, are_ages: bool) -> Option<(f64, Clue<'_>)> {
-        let of_instances = || self.groups.iter().filter(|group| group.by == Grouping::Instance);
-        let mean = |group: &Group| {
-            if are_ages { &group.sight.as_ref()?.1.all } else { &group.delays }.unpack().mean()
-        };
-        let mut means = Vec::from_iter(of_instances().filter_map(|group| Some((mean(group)?, &group.name))));
-        means.sort();
-        let ((own, name), others) = (means.pop()?, means.get(means.len() / 2)?.0);
-        let of_links = self.groups.iter().filter(|group| group.by < Grouping::Instance).filter_map(mean);
-        let spread = of_links.minmax().into_option().map_or(Span::ZERO, |(least, most)| most - least);
-        let bots = of_instances().map(|group| group.links.peer_seconds).sum::<f64>()
-            / self.load.window.as_secs_f64();
-        let instances = (means.len() + 1) as f64;
-        let chance = Span::from_secs_f64(spread.as_secs_f64() * SLOW_INSTANCE.2 / (bots / instances).sqrt());
-        (own - others > SLOW_INSTANCE.0.max(others / SLOW_INSTANCE.1) + chance).then_some((
-            100.0 / instances / 10.0,
-            Clue::SlowInstance { name, means: [own, others], are_ages },
-        ))
     }
 
     fn worst_group(&self, by: Grouping) -> Option<(f64, Clue<'_>)> {

@@ -16,6 +16,8 @@ const FIRST_ROUND_TRIPS: u64 = 4;
 const BACK_OFF: Span = Span::from_secs(1);
 /// A stream's shorter stalls only delay.
 const LONG_STALL: Span = Span::from_millis(500);
+/// A jump is told at the next tick, which is taken to come within this.
+const JUMP_TICK: Span = Span::from_millis(250);
 const RARE: f64 = 0.01;
 /// No one can know of a crash but by silence: for this long, or for so many reports if that is longer.
 const SILENCE: (Span, u64) = (Span::from_secs(3), 8);
@@ -103,6 +105,16 @@ impl<'w> Excuses<'w> {
         }
     }
 
+    /// Whether an update of that time can have met a long stall that outlasted the run, perhaps after one at its other end.
+    pub fn is_stalled_to_the_end(&self, time: Time, peers: [NodeId; 2]) -> bool {
+        let last_stalls = || peers.iter().filter_map(|bot| self.long_stalls.get(bot)?.last());
+        let reached = last_stalls()
+            .filter(|it| it.start <= time + self.round_trip + LONG_STALL)
+            .fold(time, |at, it| at.max(it.end));
+        let outlasts = |it: &Range<Time>| it.end + self.round_trip >= self.workload.window.drained();
+        last_stalls().any(|it| outlasts(it) && it.start <= reached + self.round_trip + LONG_STALL)
+    }
+
     pub fn on_fault_over(&mut self, place: usize, now: Time) {
         self.faults[place].end = self.workload.phases.faults[place].during.end.max(now);
     }
@@ -149,6 +161,7 @@ impl<'w> Excuses<'w> {
         let departure = workload.peer(ghost).session.departure;
         // A goodbye can be lost, too.
         (departure..departure + silence + self.first_round_trips()).contains(&now)
+            || [viewer, ghost].into_iter().any(|peer| self.has_jumped(now, peer))
             || self.is_cut_off(now, [viewer, ghost])
             || self.is_in_fault(now, &[viewer, ghost])
     }
@@ -168,6 +181,14 @@ impl<'w> Excuses<'w> {
         if self.is_scheme { chances.sum::<f64>() / (workload.nodes() - 1) as f64 } else { 0.0 }
     }
 
+    /// A server that owns the movement has put it far away just before or after, which is like joining anew.
+    fn has_jumped(&self, time: Time, peer: NodeId) -> bool {
+        let fixes = self.workload.peer(peer).track.fixes.as_ref();
+        fixes.is_some_and(|it| {
+            it.has_jump(time - (self.round_trip + JUMP_TICK)..time + self.round_trip + JUMP_TICK)
+        })
+    }
+
     /// Loss makes the first round trips longer, by the repeats that all but a rare join need.
     fn has_just_joined(&self, time: Time, peers: [NodeId; 2], within: Span) -> bool {
         let (workload, period) = (self.workload, self.workload.constants.position_period);
@@ -175,6 +196,7 @@ impl<'w> Excuses<'w> {
             let chance = || self.topology.chance_of_loss(peer, period).min(0.5);
             let tries = if self.loses_any { libm::log(RARE) / libm::log(chance()) } else { 0.0 };
             time - workload.join_time(workload.peer(peer)) < within + BACK_OFF * tries as u64
+                || self.has_jumped(time, peer)
         })
     }
 

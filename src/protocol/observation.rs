@@ -102,9 +102,10 @@ pub(crate) enum TargetNews {
         sightings: Vec<Sighting>,
         is_snapshot: bool,
     },
-    /// In so long, the server has moved the bot so far from where its inputs led.
+    /// In so long, the server has moved the bot so far from where its inputs led, which had `asked` for so long a way.
     Corrected {
         by: Length,
+        asked: Length,
         over: Span,
     },
     Connected {

@@ -173,7 +173,7 @@ pub(super) fn brief(results: &Results) -> Table {
     if results.has_targets() {
         measured.push("server_out_mbps");
     }
-    measured.extend(["bot_cpu_pct", "double_owned", "objects_lost", "trades_torn"]);
+    measured.extend(["bot_cpu_pct", "correction_m_per_s", "double_owned", "objects_lost", "trades_torn"]);
     // The table of the phases has the others.
     let requirements =
         Vec::from_iter(Requirement::all_of(results).into_iter().filter(|it| it.phase.is_none()));

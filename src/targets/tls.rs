@@ -6,7 +6,10 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::client::{Resumption, WebPkiServerVerifier, verify_server_name};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{
+    AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore,
+    SignatureScheme,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -144,12 +147,19 @@ pub(super) fn explain(error: &Error) -> String {
             let names =
                 presented.iter().map(|it| it.split(['(', ')']).nth(1).unwrap_or(it).trim_matches('"'));
             let own = match Vec::from_iter(names).join(", ") {
-                none if none.is_empty() => "it has no subjectAltName; make one that has".into(),
+                none if none.is_empty() => format!(
+                    "it has no subjectAltName; with openssl req, add -addext subjectAltName=DNS:{}",
+                    expected.to_str()
+                ),
                 names => format!("it is for {names}; give one of those in tls.name"),
             };
             format!("the server's certificate is not for the name {}: {own}", expected.to_str())
         }
         Error::InvalidCertificate(why) => format!("the server's certificate is refused: {why}"),
+        Error::AlertReceived(AlertDescription::CertificateRequired) => {
+            "the server wants a certificate of each client, and bots have none; turn that off for the test"
+                .into()
+        }
         Error::InvalidMessage(_) => "the server's answer is not TLS; check the port, or drop `tls`".into(),
         _ => format!("TLS failed: {error}"),
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::churn::{Attendance, Entrant, Session};
 use super::faults::{Candidate, Choice, DrawnChoice, Fault, FaultKind};
+use super::fixes::Fixes;
 use super::movement::Mover;
 use super::phases::Phases;
 use super::stages::{self, LoadSettings, Stage};
@@ -194,7 +195,7 @@ impl Workload {
         for peer in &mut self.peers {
             let arrival = peer.session.arrival;
             peer.track = Track::starting(arrival, peer.track.position(arrival));
-            peer.track.fixes = Some(Arc::default());
+            peer.track.fixes = Some(Arc::new(Fixes::new(self.constants.top_speed)));
         }
         Self { moves: true, ..self }
     }

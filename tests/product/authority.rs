@@ -44,6 +44,36 @@ fn sight_and_events_are_judged_where_the_server_has_put_the_bots_even_outside_th
 }
 
 #[test]
+fn a_server_that_teleports_its_players_is_not_blamed_for_the_moment_of_the_jump() {
+    let Some(sandbox) = with_game("speed=500 jumps=20", "authority = 'server'") else { return };
+    sandbox.steer_by_inputs();
+    let (row, _) = sandbox.decided_point(0, "mock.toml --set network.delay=100ms --set events.rate=0");
+    assert!(number(&row, "ghost_pct") > 2.0, "{row:?}");
+    assert_status_or_open(&row, "ok", "unless it teleports");
+}
+
+#[test]
+fn wrong_units_wrong_ids_and_a_forgotten_authority_are_named() {
+    for (keys, old, new, note) in [
+        ("", "player.x, player.y", "player.x + 50000, player.y", "far from anywhere that they had been"),
+        ("", "show(player.id", "show(player.id + 5000", "an id that no peer ever had"),
+        ("", "bot:snapshot()", "bot:snapshot()", "set authority = \"server\""),
+        (
+            "authority = 'server'",
+            "vx = at.vx, vy = at.vy",
+            "vx = at.vx / 100, vy = at.vy / 100",
+            "check the units of the velocity",
+        ),
+    ] {
+        let Some(sandbox) = with_game(if keys.is_empty() { "" } else { "speed=500" }, keys) else { return };
+        sandbox.steer_by_inputs();
+        sandbox.edit(SCRIPT, old, new);
+        let (row, _) = sandbox.point(0, "mock.toml --set duration=2s");
+        assert!(row["note"].contains(note), "{new}: {row:?}");
+    }
+}
+
+#[test]
 fn bots_that_never_say_where_they_are_fail_the_run() {
     let Some(sandbox) = with_game("", "authority = 'server'") else { return };
     assert_status(

@@ -23,6 +23,7 @@ fn each_instance_and_service_has_its_row_and_one_slow_instance_of_three_is_named
         assert_eq!(column(&groups, "group"), ["1", "2", "3", "hub"]);
         assert_eq!(column(&groups, "group_peers"), ["4", "4", "4", "0"]);
         assert!(number(&groups[1], "age_mean_ms") > number(&groups[0], "age_mean_ms") + 100.0, "{groups:?}");
+        assert!(row["note"].contains("the bots on instance 2 have a mean"), "{row:?}");
         let cpu_pct: f64 = groups.iter().map(|group| number(group, "server_cpu_pct")).sum();
         assert!(
             (cpu_pct - number(&row, "server_cpu_pct")).abs() < 0.1 && row["missed"] == "0",

@@ -150,6 +150,15 @@ fn loss_in_front_of_tcp_delays_updates_and_loses_none() {
     assert!(row["missed"] == "0" && row["duplicates"] == "0" && number(&row, "p99_ms") > 400.0, "{row:?}");
     assert_status_or_open(&row, "ok", "");
     sandbox.assert_least_delay(200.0, 300.0);
+
+    // Spells stall some streams past the end.
+    sandbox.point(0, "mock.toml --set network.loss_pct=30 --set network.loss_burst=1s --set drain=2s");
+    sandbox.exits(0, "explain out");
+    let causes = sandbox.table("out/causes.csv");
+    assert!(
+        causes.iter().all(|it| (it["cause"] == "unfinished") == (it["missed"] != "0")) && !causes.is_empty(),
+        "{causes:?}"
+    );
 }
 
 #[test]

@@ -5,6 +5,7 @@ It tells everyone of everything. The keys:
   faults   drops and doubles some copies of events, and prints each
   hold     seconds for which it holds all that it sends; with `slow`, only where that is its `instance`
   speed    it owns the movement, by the bots' velocities, up to so many cm/s; with `spawn`, all start at that x
+  jumps    with `speed`, it teleports a player by 1 km after every so many inputs, and shows only those on its side
   hub      the port of a hub, through which it shares its bots' messages with the other instances
   role     `hub` makes it that hub
   host     where it listens, if not on 127.0.0.1
@@ -55,6 +56,8 @@ def take(sender, message):
         seconds = (message["at"] - player["at"]) / 1e6
         player.update(x=player["x"] + message["vx"] * share * seconds, y=player["y"] + message["vy"] * share * seconds)
         player["at"] = message["at"]
+        if "jumps" in OPTIONS and (message["at"] // 100_000 + sender) % int(OPTIONS["jumps"]) == 0:
+            player["x"] = (player["x"] + 100_000) % 200_000
     elif message["t"] == "gone":
         players.pop(sender, None)
     else:
@@ -130,7 +133,8 @@ async def main():
             # In step with no rate of the bots'.
             await asyncio.sleep(0.047 - loop.time() % 0.047)
             for bot, writer in own.items():
-                seen = [player for player in players.values() if player["id"] != bot]
+                x = players.get(bot, {"x": 0})["x"] if "jumps" in OPTIONS else None
+                seen = [it for it in players.values() if it["id"] != bot and (x is None or abs(it["x"] - x) < 25_000)]
                 send(writer, {"t": "snap", "you": players.get(bot), "players": seen})
 
 

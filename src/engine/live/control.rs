@@ -164,6 +164,7 @@ pub(super) struct TargetTotals {
     pub bot_cpu_pct: Option<f64>,
     pub bots_left_unread: bool,
     pub is_server_elsewhere: bool,
+    pub has_unheeded_fixes: bool,
     /// Each instance and service by its name, where there is more than one server.
     pub processes: Vec<(Grouping, String, ProcessUsage)>,
 }

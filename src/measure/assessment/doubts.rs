@@ -6,6 +6,7 @@ use super::verdicts::MOST_LOSS_PCT;
 use crate::measure::checker::StateTally;
 use crate::measure::measurements::Measurements;
 use crate::measure::metrics::MetricTally;
+use crate::measure::target::{Corrections, TargetTally};
 use crate::measure::unexplained::Flaw;
 use crate::units::Span;
 
@@ -33,7 +34,8 @@ impl Measurements {
             .chain(self.growing_memory())
             .chain(self.recovery.iter().filter(|it| it.back_to_normal.is_none()).map(|_| Fact::NeverNormal))
             .chain(self.state.iter().flat_map(state))
-            .chain(self.target.iter().filter(|it| it.is_server_elsewhere).map(|_| Fact::ServerElsewhere))
+            .chain(self.mix_ups())
+            .chain(self.target.iter().flat_map(of_bots_and_instances))
             .chain(self.of_target(status, verdicts));
         let sites = Some(self.drawn_server_sites.clone()).filter(|sites| !sites.is_empty());
         let details =
@@ -81,6 +83,19 @@ impl Measurements {
             .collect()
     }
 
+    /// What looks like a loss, and is more likely a wrong unit or id.
+    fn mix_ups(&self) -> impl Iterator<Item = Fact> {
+        let seen = self.awareness.clone().unwrap_or_default();
+        let is_most = |part: u64, flawed: u64, whole| {
+            part * 2 > flawed && Share { part, whole }.is_over_pct(MOST_LOSS_PCT)
+        };
+        let misplaced =
+            is_most(seen.misplaced, seen.neighbours - seen.known, seen.neighbours).then_some(Fact::Misplaced);
+        misplaced
+            .into_iter()
+            .chain(is_most(seen.strangers, seen.ghosts, seen.shown).then_some(Fact::Strangers))
+    }
+
     fn queues(&self, status: Status) -> Vec<Fact> {
         let (load, kept_up) = (&self.load, status.kept_up());
         let waits = Share { part: load.long_waits, whole: load.queued };
@@ -114,6 +129,19 @@ impl Measurements {
             _ => (status.kept_up() && target.has_nagle_step).then_some(Fact::NagleStep),
         }
     }
+}
+
+fn of_bots_and_instances(target: &TargetTally) -> impl Iterator<Item = Fact> {
+    let Corrections { corrected_m, asked_m, time } = target.corrections;
+    let overruled = (corrected_m * 2.0 > asked_m && asked_m > 0.0)
+        .then(|| Fact::Overruled { m_per_s: corrected_m / time.as_secs_f64() });
+    let facts = [
+        target.is_server_elsewhere.then_some(Fact::ServerElsewhere),
+        target.has_unheeded_fixes.then_some(Fact::UnheededFixes),
+        overruled,
+        target.slow_instance.clone().map(Fact::SlowInstance),
+    ];
+    facts.into_iter().flatten()
 }
 
 fn self_reported(tally: &MetricTally) -> Option<Fact> {

@@ -3,7 +3,7 @@
 use super::status::Status;
 use crate::measure::health::HostLoad;
 use crate::measure::load::{Overload, Resource};
-use crate::measure::target::Incidents;
+use crate::measure::target::{Incidents, SlowInstance};
 use crate::measure::unexplained::{BlindPeers, Flaw};
 use crate::units::{Span, Time};
 
@@ -124,6 +124,17 @@ pub(crate) enum Fact {
     },
     NagleStep,
     ServerElsewhere,
+    /// Most of the unseen peers were shown, but in the wrong place.
+    Misplaced,
+    /// Most of the ghosts had an id that no peer ever had.
+    Strangers,
+    /// The server has moved the bots from where their inputs led by most of what those asked for.
+    Overruled {
+        m_per_s: f64,
+    },
+    /// Bots say where the server has put them, and it has no authority.
+    UnheededFixes,
+    SlowInstance(SlowInstance),
     CrowdedHost {
         cpu_pct: f64,
     },

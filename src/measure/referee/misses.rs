@@ -42,6 +42,7 @@ impl Inquiry<'_> {
                 Excuse::Unfinished
             }
             Some(Excuse::Fault) => Excuse::Fault,
+            _ if self.excuses.is_stalled_to_the_end(due, [pair.0.source, pair.1]) => Excuse::Unfinished,
             // A design need not route through a node that has gone.
             _ if was_dropped || lost().any(|(_, loss)| loss != Loss::NodeGone) => Excuse::Lost,
             Some(excuse) => excuse,

@@ -22,6 +22,15 @@ pub(crate) struct Awareness {
     /// The peers that it showed, and those of them that had left the world or were far outside its AoI.
     pub shown: u64,
     pub ghosts: u64,
+    /// The unknown neighbours that it showed far from anywhere they had been, and the ghosts whose id no peer ever had.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub misplaced: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub strangers: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Tally for Awareness {
@@ -39,6 +48,8 @@ impl Tally for Awareness {
         self.drift_m += other.drift_m;
         self.shown += other.shown;
         self.ghosts += other.ghosts;
+        self.misplaced += other.misplaced;
+        self.strangers += other.strangers;
     }
 }
 

@@ -208,7 +208,9 @@ impl<'w> Sightings<'w> {
             }
             let entered = state.awaited_since(workload, viewer, id, now);
             let entry = state.peers.binary_search(&id).ok().map(|place| &mut state.shown[place]);
+            let is_listed = entry.is_some();
             let shown = entry.and_then(|entry| entry.dated(dater, position, viewer.aoi_radius));
+            sample.awareness.misplaced += u64::from(is_listed && shown.is_none());
             sample.awareness.count_neighbour(position, shown.map(|(entry, _)| entry.sighting.position));
             neighbours.push((id, entered.filter(|_| shown.is_none())));
             sample.chance_of_blanks += excuses.chance_of_blank([viewer_id, id]);
@@ -239,6 +241,7 @@ impl<'w> Sightings<'w> {
         let is_on_screen = |shown: &Shown| gaze.is_none_or(|gaze| gaze.faces(shown.sighting.position));
         for (id, _) in state.peers.iter().zip(&state.shown).filter(|(_, shown)| is_on_screen(shown)) {
             let is_ghost = sample.awareness.count_shown(aoi, gaze, true_position(workload, *id, now));
+            sample.awareness.strangers += u64::from(!(1..workload.nodes()).contains(&id.index()));
             if is_ghost && !excuses.explain_ghost(now, viewer_id, *id) {
                 sample.ghosts.push(*id);
             }

@@ -6,8 +6,10 @@ mod growth;
 mod holds;
 mod parts;
 mod silence;
+mod slow_instance;
 mod tally;
 mod watch;
 
-pub(crate) use tally::{Incidents, TargetTally};
+pub(crate) use slow_instance::SlowInstance;
+pub(crate) use tally::{Corrections, Incidents, TargetTally};
 pub(super) use watch::TargetWatch;

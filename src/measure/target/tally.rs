@@ -1,10 +1,12 @@
 //! What a run found of a real server.
 
+use derive_more::AddAssign;
 use serde::{Deserialize, Serialize};
 
+use super::slow_instance::SlowInstance;
 use crate::measure::column::{Column, Reading, Statistic, Tally, Unit, count, millis, ratio};
 use crate::measure::delays::Delays;
-use crate::units::{Length, Span, Time};
+use crate::units::{Span, Time};
 
 /// How many bots something befell, and why the first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -57,15 +59,22 @@ pub(crate) struct TargetTally {
     pub memory_bytes: Option<u64>,
     /// Of all their CPU time, the part of the instance or service that used most, where there are several.
     pub busiest_share: Option<f64>,
-    /// How far a server that owns the movement has moved its bots from where their inputs led, and in how much of their time.
-    corrections: (f64, Span),
+    pub slow_instance: Option<SlowInstance>,
+    pub corrections: Corrections,
+    /// Whether bots said where the server had put them, though it has no authority.
+    pub has_unheeded_fixes: bool,
+}
+
+/// How far a server that owns the movement has moved its bots from where their inputs led, how far those led, and in how much of
+/// the bots' time.
+#[derive(Clone, Copy, Debug, Default, AddAssign, Serialize, Deserialize)]
+pub(crate) struct Corrections {
+    pub corrected_m: f64,
+    pub asked_m: f64,
+    pub time: Span,
 }
 
 impl TargetTally {
-    pub(super) fn add_correction(&mut self, by: Length, over: Span) {
-        self.corrections = (self.corrections.0 + by.as_metres(), self.corrections.1 + over);
-    }
-
     /// It is known only of the whole run.
     pub(in crate::measure) fn take_health_of_bots(&mut self, whole: &Self) {
         (self.bots_left_unread, self.busiest_share) = (whole.bots_left_unread, whole.busiest_share);
@@ -81,7 +90,7 @@ impl Tally for TargetTally {
         (Column::count("disconnects", "Bots refused or disconnected").live_only(), |it| count(it.refusals.bots + it.disconnects.bots)),
         (Column::time("connect_p99_ms", "99th percentile of the time to connect (ms)").live_only(), |it| millis(it.connects.percentile(99.0))),
         (Column::new("bot_cpu_pct", "Busiest process of bots (% of one core)", Unit::Percent, Statistic::Rank).live_only(), |it| it.bot_cpu_pct),
-        (Column::mean("correction_m_per_s", "Corrections of a bot's position (m/s)").live_only(), |it| ratio(it.corrections.0, it.corrections.1.as_secs_f64())),
+        (Column::mean("correction_m_per_s", "Corrections of a bot's position (m/s)").live_only(), |it| ratio(it.corrections.corrected_m, it.corrections.time.as_secs_f64())),
     ];
 
     fn merge(&mut self, other: &Self) {
@@ -104,8 +113,9 @@ impl Tally for TargetTally {
         self.shared_host_cpu_pct = most(self.shared_host_cpu_pct, other.shared_host_cpu_pct);
         self.bot_cpu_pct = most(self.bot_cpu_pct, other.bot_cpu_pct);
         self.busiest_share = most(self.busiest_share, other.busiest_share);
-        self.corrections =
-            (self.corrections.0 + other.corrections.0, self.corrections.1 + other.corrections.1);
+        self.corrections += other.corrections;
+        self.slow_instance = self.slow_instance.take().or(other.slow_instance.clone());
+        self.has_unheeded_fixes |= other.has_unheeded_fixes;
         self.memory_bytes = self.memory_bytes.max(other.memory_bytes);
     }
 }

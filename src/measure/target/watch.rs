@@ -9,7 +9,8 @@ use super::drops::{self, Drops};
 use super::holds::Holds;
 use super::parts::{Part, Parts, Signal};
 use super::silence::Silence;
-use super::tally::TargetTally;
+use super::slow_instance::SlowInstance;
+use super::tally::{Corrections, TargetTally};
 use crate::geometry::Circle;
 use crate::ids::{EventId, NodeId};
 use crate::measure::Measurements;
@@ -132,9 +133,10 @@ impl<'w> TargetWatch<'w> {
                 return self.on_copy(now, (event, bot), lateness, excuses);
             }
             TargetNews::Shown { .. } => self.on_answer(now),
-            TargetNews::Corrected { by, over } => {
+            TargetNews::Corrected { by, asked, over } => {
                 for part in self.parts.all().filter(|part| part.during.contains(&now)) {
-                    part.tally.add_correction(by, over);
+                    part.tally.corrections +=
+                        Corrections { corrected_m: by.as_metres(), asked_m: asked.as_metres(), time: over };
                 }
             }
             TargetNews::Stalled { until } => {
@@ -303,6 +305,8 @@ impl<'w> TargetWatch<'w> {
     /// Gives a run's measurements, and each of their phases, its tally.
     pub fn finish(mut self, measurements: &mut Measurements) {
         self.share_out_findings();
+        self.parts.whole.tally.slow_instance =
+            SlowInstance::among(&measurements.groups, self.workload.window.duration);
         let (signal, fastest) = match self.holds.fastest {
             Some(fastest) => (Signal::Copies, fastest),
             None => (Signal::Transits, Span::ZERO),

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use jiff::Timestamp;
 
+use super::finding::slow_instance;
 use crate::ids::NodeId;
 use crate::measure::{
     Cause, Causes, Clue, Common, Flaw, Grouping, Growth, Holder, Measure, Pattern, Role, Spell, Stalls,
@@ -93,12 +94,7 @@ impl Teller {
                 percentage(*own),
                 percentage(*others)
             ),
-            Clue::SlowInstance { name, means: [own, others], are_ages } => format!(
-                "Slow: the bots on instance {name} have a mean {} of {}, and those on the other instances {}.",
-                if *are_ages { "age" } else { "delay" },
-                duration(*own),
-                duration(*others)
-            ),
+            Clue::SlowInstance(slow) => format!("Slow: {}.", slow_instance(slow)),
             Clue::Duplicates(count, first) => {
                 let first = first.map(|(event, peer)| {
                     format!(", the first of them update {event} at {}", self.name(peer))

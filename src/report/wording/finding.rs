@@ -2,7 +2,8 @@
 
 use super::harness;
 use crate::measure::{
-    BlindPeers, Fact, Flaw, Harm, Incidents, Overload, Resource, Settling, Share, capped_buffer_remedy,
+    BlindPeers, Fact, Flaw, Harm, Incidents, Overload, Resource, Settling, Share, SlowInstance,
+    capped_buffer_remedy,
 };
 use crate::network::{Backlog, LONG_WAIT, sites_in_words};
 use crate::units::{Span, Time};
@@ -34,6 +35,14 @@ fn deliveries(missed: &Share) -> String {
 
 fn befell(Incidents { bots, first_reason }: &Incidents, one: &str, many: &str) -> String {
     format!("{} ({first_reason})", counted(*bots as f64, one, many))
+}
+
+pub(super) fn slow_instance(SlowInstance { name, means, are_ages, .. }: &SlowInstance) -> String {
+    let ([own, others], measure) =
+        (means.map(|it| rounded(it.as_millis_f64())), if *are_ages { "age" } else { "delay" });
+    format!(
+        "the bots on instance {name} have a mean {measure} of {own} ms, and those on the other instances {others} ms"
+    )
 }
 
 pub(crate) fn fact(fact: &Fact) -> String {
@@ -68,7 +77,7 @@ pub(crate) fn fact(fact: &Fact) -> String {
         }
 
         Fact::NoRecipients => "no counted event had a recipient: raise peers or duration, or where peers come and go, shorten churn.grace and drain".into(),
-        Fact::NothingShown => "it had no events, and showed no peer in an AoI: set positions.share, or raise peers or events.rate".into(),
+        Fact::NothingShown => "it had no events, and showed no peer in an AoI: set positions.share, raise peers or events.rate, or see that your own bots call `show`".into(),
         Fact::NothingArrived { server_sent: None } => "no update arrived".into(),
         Fact::NothingArrived { server_sent: Some(false) } => "the bots connected, but the server sent them nothing: it is frozen or far behind, or its permissions let nothing through".into(),
         Fact::NothingArrived { server_sent: Some(true) } => "the bots connected, but none reported an update: the server's permissions must let events through, and a script or a bot program must report them by `deliver` or `show`".into(),
@@ -147,6 +156,11 @@ pub(crate) fn fact(fact: &Fact) -> String {
             format!("{}: unless loss or crashes explain it, try a longer warmup, longer time-outs or lower rates", listed(fates))
         }
         Fact::ServerElsewhere => "the server's CPU and memory are unknown, since the process that listens is no descendant of `start`, as with docker run: give `pid` a command that prints its number".into(),
+        Fact::Misplaced => "most of the unseen peers were shown, but far from anywhere that they had been: check the ids, the axes, the origin, and that positions are in centimetres".into(),
+        Fact::Strangers => "most of the ghosts had an id that no peer ever had: show a peer by the id that peerbench gave it".into(),
+        Fact::Overruled { m_per_s } => format!("the server moved the bots {} m/s from where their inputs led, which is over half of what those asked for: unless it teleports or blocks them, check the units of the velocity and of `at`", rounded(*m_per_s)),
+        Fact::UnheededFixes => "the bots say where the server has put them, but are judged by their own course: set authority = \"server\" in the target".into(),
+        Fact::SlowInstance(slow) => slow_instance(slow),
         Fact::NagleStep => "the slowest deliveries took 40 ms more than the fastest, as under Nagle's algorithm: unless the server has a tick of that length, check TCP_NODELAY in it and in your own bots".into(),
         Fact::CrowdedHost { cpu_pct } => {
             format!("it shared its host, at {cpu_pct:.0}% CPU, with the bots, and may hold more on one of its own")

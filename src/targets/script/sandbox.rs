@@ -122,6 +122,10 @@ impl Sandbox {
                 self.most_bytes >> 20
             );
         }
+        if let Some((_, rest)) = traceback.split_once("in method '").filter(|_| what.starts_with("argument "))
+        {
+            what = format!("bot:{}: {what}", rest.split('\'').next().unwrap_or_default());
+        }
         let place = format!("{}:", self.name);
         if !what.starts_with(&place) {
             let named = traceback

@@ -93,7 +93,7 @@ fn each_mistake_is_named_with_its_line_and_its_bot() {
         ("bot.send('a')", "call it with a colon"),
         ("bot:send { 1 }", "`data` must be a string, and is a table"),
         ("bot:send('\\xff')", "use bot:send_binary"),
-        ("bot:show('anna', 1, 2)", "argument 1 must be a number, and is a string"),
+        ("bot:show('anna', 1, 2)", "bot:show: argument 1 must be a number, and is a string"),
         ("bot:show(1.5, 1, 2)", "`peer` must be a bot's id, and is 1.5"),
         ("bot:show(1, 2)", "`y` must be a number, and is nil"),
         ("bot:show(1, 0 / 0, 2)", "`x` must be a number"),

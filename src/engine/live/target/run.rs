@@ -108,6 +108,7 @@ impl TargetRun {
         tally.bot_cpu_pct = totals.iter().filter_map(|it| it.bot_cpu_pct).reduce(f64::max);
         tally.bots_left_unread = totals.iter().any(|it| it.bots_left_unread);
         tally.is_server_elsewhere = totals.iter().any(|it| it.is_server_elsewhere);
+        tally.has_unheeded_fixes = totals.iter().any(|it| it.has_unheeded_fixes);
         tally.shared_host_cpu_pct = shared_host.map(|host| host.cpu_pct);
         let processes = || totals.iter().flat_map(|it| &it.processes);
         let times =

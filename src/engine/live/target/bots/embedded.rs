@@ -3,10 +3,7 @@
 //! What a bot sends is held until it would have reached the server. What it receives is dated by the kernel, and held until it
 //! would have arrived. The bot is then told that time, however late the worker is.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::io;
-use std::rc::Rc;
 use std::time::Instant;
 
 use mio::event::Event;
@@ -15,29 +12,21 @@ use mio::{Registry, Token};
 use super::agenda::Agenda;
 use super::clients::{Clients, Step};
 use super::connection::{Connection, Socket};
+use super::maker::{MakeBot, bot_maker};
+use super::outbox::{Outbox, Owner, Write};
 use super::path::Direction;
 use super::roster::{Roster, State};
 use super::sockets::{MOST_PENDING_BYTES, Reader};
 use super::unread::UnreadWatch;
-use crate::engine::hosts::control_socket::ControlSocket;
-use crate::engine::live::control::{WorkerMessage, WorkerSpec};
+use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
 use crate::ids::EventId;
-use crate::protocol::{Action, PositionReport, Setup, TargetNews};
-use crate::targets::{
-    Bot, Breakdown, Broker, BrokerBot, Cue, Dialler, Effect, Script, ScriptSpec, Statement, Target, Transport,
-};
+use crate::protocol::{Action, PositionReport, TargetNews};
+use crate::targets::{Breakdown, Cue, Dialler, Effect, Statement, Target, Transport};
 use crate::units::{Span, Time};
 
 /// A server that floods one bot must not keep the worker from the others.
 const READS_PER_TURN: usize = 64;
-/// Of all that waits for the modelled uplinks, where each write counts with what it takes to keep it.
-const MOST_OUTGOING_BYTES: usize = 256 << 20;
-const BYTES_TO_KEEP: usize = 128;
-
-/// A bot's place, and the number of its connection.
-type Owner = (usize, u32);
-type MakeBot = Box<dyn Fn(usize, &Setup) -> Result<Box<dyn Bot>, String>>;
 
 enum Incoming {
     /// The kernel dates only the last message in them. The others may have come up to `misdated` sooner.
@@ -60,39 +49,11 @@ pub(super) struct Embedded {
     /// Over UDP.
     overflows: Option<UnreadWatch>,
     effects: Vec<Effect>,
-    outgoing: Agenda<(Owner, Vec<u8>, Option<EventId>)>,
-    outgoing_bytes: usize,
-    /// When those writes are due that hold an event, and when it last made any.
-    events_due: BinaryHeap<Reverse<Time>>,
-    last_write: Time,
+    outbox: Outbox,
     incoming: Agenda<(Owner, Incoming)>,
     /// By the time since `born`, since the run's clock stands still while the first bots log in.
     timers: Agenda<(Owner, u32)>,
     born: Instant,
-}
-
-fn bot_maker(spec: &WorkerSpec, target: &Target) -> Result<MakeBot, Failure> {
-    let (settings, first, password) = (&target.settings, &spec.stations[0], spec.password.clone());
-    if let Some(source) = &target.script {
-        let (constants, seed, nodes) = (&first.setup.constants, first.seed, first.nodes);
-        let (bots, first_bot) = (spec.stations.len(), first.setup.id.index());
-        let spec = ScriptSpec { source, settings, password, constants, seed, bots, nodes, first_bot };
-        let on_stuck =
-            |what| _ = ControlSocket::open().and_then(|mut it| it.send(&WorkerMessage::TargetFailed(what)));
-        let script = Script::load(&spec, on_stuck).map_err(Failure::Target)?;
-        return Ok(Box::new(move |_, setup| script.bot(setup)));
-    }
-    let broker = Rc::new(Broker {
-        driver: settings.driver.expect("a target with no script and no program has one"),
-        cell: settings.cell,
-        has_tls: settings.has_tls(),
-        user: settings.user.clone(),
-        password,
-        tag: u32::from_le_bytes(spec.tag),
-        nodes: first.nodes,
-    });
-    let longest_delays = Vec::from_iter(spec.stations.iter().map(|station| station.link.longest_delay));
-    Ok(Box::new(move |bot, setup| Ok(Box::new(BrokerBot::new(&broker, setup, longest_delays[bot])))))
 }
 
 impl Embedded {
@@ -108,10 +69,7 @@ impl Embedded {
             reader: Reader::new(),
             overflows: (!transport.is_stream()).then(|| UnreadWatch::start(transport)).transpose()?,
             effects: Vec::new(),
-            outgoing: Agenda::new(),
-            outgoing_bytes: 0,
-            events_due: BinaryHeap::new(),
-            last_write: Time::START,
+            outbox: Outbox::new(),
             incoming: Agenda::new(),
             timers: Agenda::new(),
             born: Instant::now(),
@@ -175,7 +133,7 @@ impl Embedded {
         match outcome {
             Err(Breakdown::Run(reason)) => return Err(Failure::Target(reason)),
             Err(Breakdown::Connection(reason)) => self.close(roster, bot, &reason),
-            Ok(()) if self.outgoing_bytes > MOST_OUTGOING_BYTES => {
+            Ok(()) if self.outbox.is_overfull() => {
                 let what =
                     "over 256 MiB wait for the bots' modelled uplinks; send less, or raise network.uplink";
                 return Err(Failure::Target(format!(
@@ -195,17 +153,12 @@ impl Embedded {
         if !bytes.is_empty()
             && let Some(due) = roster.arrival(bot, Direction::Up, time, bytes.len())
         {
-            self.outgoing_bytes += bytes.len() + BYTES_TO_KEEP;
-            self.events_due.extend(event.map(|_| Reverse(due)));
-            self.outgoing.add(due, ((bot, connection.number), bytes, event));
+            self.outbox.add(due, Write { owner: (bot, connection.number), bytes, event });
         }
     }
 
     fn send_until(&mut self, roster: &mut Roster, until: Time) {
-        while let Some((due, ((bot, number), bytes, event))) = self.outgoing.pop_due(until) {
-            self.outgoing_bytes -= bytes.len() + BYTES_TO_KEEP;
-            self.last_write = until;
-            event.inspect(|_| _ = self.events_due.pop());
+        while let Some((due, Write { owner: (bot, number), bytes, event })) = self.outbox.pop_due(until) {
             let Some(connection) = self.connections[bot].as_mut().filter(|it| it.number == number) else {
                 continue;
             };
@@ -434,11 +387,7 @@ impl Clients for Embedded {
         // What a bot answers has its uplink before it, so it need not be called on the dot.
         let (now, leeway) = (roster.now(), roster.slack * 10);
         let next_call = (self.incoming.next_due() - now).min(self.timers.next_due() - self.age()) + leeway;
-        // Among many bots, a wake-up for each write would cost more than the writes. An event's delay is timed most exactly.
-        let next_event =
-            self.events_due.peek().map_or(Time::NEVER, |it| it.0).max(self.last_write + roster.slack);
-        let next_write = self.outgoing.next_due().max(self.last_write + roster.slack * 4).min(next_event);
-        Ok((next_write - now).min(next_call))
+        Ok((self.outbox.next_round(roster.slack) - now).min(next_call))
     }
 
     fn keeps_time(&self) -> bool {

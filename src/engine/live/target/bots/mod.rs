@@ -7,6 +7,8 @@ mod agenda;
 mod clients;
 mod connection;
 mod embedded;
+mod maker;
+mod outbox;
 mod path;
 mod pings;
 mod program;

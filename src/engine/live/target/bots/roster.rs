@@ -178,6 +178,7 @@ impl Roster {
                 self.observe(time, bot, Observation::Metric(name.into(), value))
             }
             Statement::At(position) => {
+                self.totals.has_unheeded_fixes |= steering.is_none();
                 let Some((fix, correction)) =
                     steering.as_mut().map(|it| it.on_placed(sent, position, self.shortest_delay))
                 else {
@@ -185,8 +186,8 @@ impl Roster {
                 };
                 self.has_fixes = true;
                 self.progress.fixes.push((*id, fix));
-                if let Some((by, over)) = correction.filter(|_| self.window.contains(time)) {
-                    self.report(time, bot, TargetNews::Corrected { by, over });
+                if let Some(correction) = correction.filter(|_| self.window.contains(time)) {
+                    self.report(time, bot, correction);
                 }
             }
         }

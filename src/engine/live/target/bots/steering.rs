@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::geometry::Point;
 use crate::programs::Velocity;
-use crate::protocol::{Constants, PositionReport};
+use crate::protocol::{Constants, PositionReport, TargetNews};
 use crate::units::{Length, Span, Time};
 use crate::workload::Fix;
 
@@ -77,13 +77,13 @@ impl Steering {
         self.writes.drain(..self.writes.len().saturating_sub(MOST_UNDER_WAY));
     }
 
-    /// The server has sent this position at that time. It may end a stretch, whose correction and length then come too.
+    /// The server has sent this position at that time. It may end a stretch, whose correction then comes too.
     pub fn on_placed(
         &mut self,
         time: Time,
         position: Point,
         shortest_delay: Span,
-    ) -> (Fix, Option<(Length, Span)>) {
+    ) -> (Fix, Option<TargetNews>) {
         self.writes.retain(|(_, arrives)| *arrives > time);
         let under_way = self.writes.front().map_or(Time::NEVER, |(written, _)| *written - WRITING);
         self.heard_until = self.heard_until.max(under_way.min(time - shortest_delay));
@@ -95,8 +95,10 @@ impl Steering {
             let ((ended, asked), to) = end;
             (ended - began >= SHORTEST_STRETCH).then(|| {
                 self.stretch = Some(end);
-                let [x, y] = sum(sum(vector(to), vector(from), -1.0), sum(asked, asked_by_then, -1.0), -1.0);
-                (Length::from_cm(x.hypot(y).round() as u32), ended - began)
+                let asked = sum(asked, asked_by_then, -1.0);
+                let corrected = sum(sum(vector(to), vector(from), -1.0), asked, -1.0);
+                let [by, asked] = [corrected, asked].map(|[x, y]| Length::from_cm(x.hypot(y).round() as u32));
+                TargetNews::Corrected { by, asked, over: ended - began }
             })
         });
         self.position = Some(position);
@@ -126,9 +128,9 @@ mod tests {
             let (fix, correction) =
                 steering.on_placed(at(ms + 30), Point::from_cm(x, 0), Span::from_millis(20));
             assert_eq!(fix.heard_until, at(ms + 10));
-            correction.inspect(|(by, span)| {
-                (corrected, over) = (corrected + by.as_metres(), over + span.as_secs_f64())
-            });
+            if let Some(TargetNews::Corrected { by, over: span, .. }) = correction {
+                (corrected, over) = (corrected + by.as_metres(), over + span.as_secs_f64());
+            }
         }
         corrected / over
     }
