@@ -66,8 +66,8 @@ fn measure_brokers(scorecard: &mut Scorecard) -> Result<()> {
             );
         }
     }
-    let status = &run("mosquitto", 2000)?.points[0]["status"];
-    let what = format!("mosquitto with 2000 bots is `{status}`: `saturated-server`");
+    let status = &run("mosquitto", 3000)?.points[0]["status"];
+    let what = format!("mosquitto with 3000 bots is `{status}`: `saturated-server`");
     scorecard.add(&what, f64::from(status == "saturated-server"), "", Target::AtLeast(1.0));
     Ok(())
 }

@@ -264,7 +264,7 @@ fn a_fault_that_cannot_be_carried_out_is_refused_by_its_name() {
         ),
         (running, "kind = 'pause'", "faults.deploy.kind: a pause needs the server's process"),
         (running, "kind = 'command', words = ['echo', '{pid}']", "faults.deploy.words: {pid} needs"),
-        (started, "kind = 'degrade', loss_pct = 5", "faults.deploy.loss_pct: "),
+        (started, "kind = 'pause', instance = 2", "faults.deploy.instance: real has 1 instance"),
         (&format!("{started}\nreconnect = 'on'"), "kind = 'cut'", "\"off\", or a table"),
         (&format!("{started}\nreconnect.after = '0s'"), "kind = 'cut'", "targets.real.reconnect.after: "),
     ] {
