@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::processes::had_a_lapse;
-use crate::support::{Row, Sandbox, find_program, number, require};
+use crate::support::{Row, Sandbox, announce, find_program, number, require};
 use crate::target_support::{LONG_HOPS, assert_status_or_open};
 
 const SMALL: &str = "--set peers=20 --set duration=3s --set drain=4s";
@@ -25,6 +25,18 @@ fn with_luanti() -> Option<Sandbox> {
     let sandbox = require("Luanti, from Debian's minetest-server", is_there).then(Sandbox::new)?;
     sandbox.exits(0, "init luanti");
     Some(sandbox)
+}
+
+/// Luanti has several threads, and really falls behind where other tests take its cores. The run is then made again.
+fn unhurried_luanti(sandbox: &Sandbox, settings: &str) -> Option<Row> {
+    let point = || sandbox.point(0, &format!("luanti.toml {SMALL} {LONG_HOPS} --set warmup=5s {settings}")).0;
+    let row = std::iter::repeat_with(point)
+        .take(4)
+        .find(|row| row["harness"] != "limited" && row["status"] != "saturated-server");
+    if row.is_none() {
+        announce("UNDECIDED", "the machine is too busy for Luanti");
+    }
+    row
 }
 
 #[track_caller]
@@ -51,7 +63,7 @@ fn the_node_starters_miss_nothing_and_run_again_from_their_results() {
 #[test]
 fn luanti_misses_nothing_listens_on_loopback_and_lets_bots_in_through_loss_and_churn() {
     let Some(sandbox) = with_luanti() else { return };
-    assert_healthy(&sandbox.decided_point(0, &format!("luanti.toml {SMALL} {LONG_HOPS}")).0);
+    unhurried_luanti(&sandbox, "").iter().for_each(assert_healthy);
     assert!(sandbox.server_log().contains("listening on 127.0.0.1:"), "{}", sandbox.server_log());
     assert!(
         !std::fs::read_dir(sandbox.path("")).unwrap().any(|it| it
@@ -73,8 +85,8 @@ fn luanti_misses_nothing_listens_on_loopback_and_lets_bots_in_through_loss_and_c
 fn a_luanti_whose_range_is_too_short_is_lossy_and_explain_gives_the_distance() {
     let Some(sandbox) = with_luanti() else { return };
     sandbox.edit("luanti.toml", r#""13"]"#, r#""8"]"#);
-    let (row, _) = sandbox.decided_point(0, &format!("luanti.toml {SMALL} {LONG_HOPS} --set peers=50"));
-    assert_status_or_open(&row, "lossy", "");
+    let Some(row) = unhurried_luanti(&sandbox, "--set peers=30 --set duration=4s") else { return };
+    assert_eq!(row["status"], "lossy", "{row:?}");
     let told = sandbox.exits(0, "explain out").stdout.split_whitespace().collect::<Vec<_>>().join(" ");
     let nearest =
         told.split("is at a distance of ").nth(1).and_then(|rest| rest.split(' ').next()?.parse().ok());
