@@ -19,7 +19,7 @@ use crate::units::Span;
 use crate::workload::{Choice, Fault, FaultKind, Model, Replay, Workload, WorkloadSpec};
 
 /// Five of TCP's timeouts in a row, as it can meet in spells of loss.
-const LONG_STALL: Span = Span::from_millis(7500);
+const DRAIN_FOR_STALLS: Span = Span::from_millis(7500);
 
 #[derive(Clone)]
 pub(crate) struct Scenario {
@@ -109,7 +109,7 @@ impl Scenario {
         let mut legs = network.all_classes().into_iter().map(|class| class.access).chain([network.core()]);
         let is_stream = self.subject.target().is_some_and(|target| target.settings.transport.is_stream());
         let stall = if is_stream && legs.any(|leg| leg.loss.pct > 0.0 && leg.loss.burst.is_some()) {
-            LONG_STALL
+            DRAIN_FOR_STALLS
         } else {
             Span::ZERO
         };

@@ -154,7 +154,7 @@ impl<'w> Excuses<'w> {
     /// For a peer that is shown, and is gone or far away.
     pub fn explain_ghost(&self, now: Time, viewer: NodeId, ghost: NodeId) -> bool {
         let workload = self.workload;
-        if !(1..workload.nodes()).contains(&ghost.index()) {
+        if !workload.has_peer(ghost) {
             return false;
         }
         let silence = SILENCE.0.max(workload.constants.position_period * SILENCE.1);

@@ -13,4 +13,6 @@ mod stderr;
 pub(crate) use child::{Child, LONGEST_ANSWER, LONGEST_START, MAX_LINE_BYTES, quote};
 pub(crate) use lines::{Complaint, Pose, Request, Velocity, microseconds, sighting};
 pub(crate) use node::Running;
-pub(crate) use settings::{Program, ProgramSettings, command_line, is_inside_folder, validate_words};
+pub(crate) use settings::{
+    Program, ProgramSettings, command_line, is_inside_folder, is_plain_name, validate_words,
+};

@@ -27,7 +27,7 @@ impl ProgramSettings {
     /// All but its command. `table` is `programs` or `targets`.
     pub fn validate(&self, table: &str, name: &str) -> Result<(), Invalid> {
         let refuse = |key: &str, reason: String| Err(Invalid::new(format!("{table}.{name}{key}"), reason));
-        if name.is_empty() || !name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter)) {
+        if !is_plain_name(name) {
             return refuse("", "a name has only letters, digits, hyphens and underscores".into());
         }
         if let Some((key, _)) = keys::flatten(&self.params).iter().find(|(_, value)| !is_json(value)) {
@@ -50,6 +50,11 @@ impl ProgramSettings {
     pub fn declared_metrics(&self) -> Vec<Metric> {
         self.metrics.iter().map(|(name, metric)| Metric { name: name.clone(), ..metric.clone() }).collect()
     }
+}
+
+/// That of a program, a target or a service.
+pub(crate) fn is_plain_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
 }
 
 pub(crate) fn is_inside_folder(file: &str) -> bool {

@@ -1,5 +1,7 @@
 //! The words in braces that commands, configurations and requests may hold.
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
 use crate::os::Secret;
 
 /// It has no `Debug`, since it may hold the password.
@@ -18,8 +20,12 @@ impl Placeholders {
         self
     }
 
-    pub fn map(&self, change: impl Fn(&str) -> String) -> Self {
-        Self(self.0.iter().map(|(name, value)| (name.clone(), change(value))).collect())
+    /// With each value escaped.
+    pub fn fill_in_url(&self, url: &str) -> String {
+        let escaped = |(name, value): &(String, String)| {
+            (name.clone(), utf8_percent_encode(value, NON_ALPHANUMERIC).to_string())
+        };
+        Self(self.0.iter().map(escaped).collect()).fill_in(url)
     }
 
     /// In one pass, so that nothing in a value is taken for a placeholder.

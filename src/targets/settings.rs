@@ -15,7 +15,7 @@ use super::scrape::Scrape;
 use super::tls::{TlsKeys, TlsSettings};
 use super::transport::Transport;
 use crate::invalid::Invalid;
-use crate::programs::{ProgramSettings, is_inside_folder, validate_words};
+use crate::programs::{ProgramSettings, is_inside_folder, is_plain_name, validate_words};
 use crate::protocol::Metric;
 use crate::units::{Length, Span};
 
@@ -302,8 +302,4 @@ impl TargetSettings {
 /// A command without its program.
 pub(super) fn arguments(words: &[String]) -> String {
     words.get(1..).unwrap_or_default().join(" ")
-}
-
-fn is_plain_name(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
 }

@@ -96,7 +96,7 @@ impl Target {
             return Ok(());
         }
         let cure = match (settings.bots.is_empty(), has_cluster) {
-            _ if settings.tls().is_some() => "`scrape` has no TLS, so if the network is trusted,",
+            _ if settings.has_tls() => "`scrape` has no TLS, so if the network is trusted,",
             (false, _) => "if the bots encrypt it, or it is for tests only,",
             (true, true) => "turn on `tls`, or if it is for tests only, or the network is trusted,",
             (true, false) => {

@@ -6,7 +6,6 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection};
 use tungstenite::client::IntoClientRequest;
@@ -107,8 +106,7 @@ fn request(
     headers: &BTreeMap<String, String>,
     placeholders: &Placeholders,
 ) -> Result<Request, Objection> {
-    let escaped = placeholders.map(|value| utf8_percent_encode(value, NON_ALPHANUMERIC).to_string());
-    let url = format!("ws://{host}{}", escaped.fill_in(path.unwrap_or("/")));
+    let url = format!("ws://{host}{}", placeholders.fill_in_url(path.unwrap_or("/")));
     let mut request = url
         .into_client_request()
         .map_err(|_| ("path", "a URL cannot hold it; write a space as %20".into()))?;

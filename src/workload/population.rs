@@ -214,6 +214,12 @@ impl Workload {
         self.peers.len() + 1
     }
 
+    /// Whether any peer of the run ever has this id.
+    #[inline]
+    pub fn has_peer(&self, id: NodeId) -> bool {
+        (1..self.nodes()).contains(&id.index())
+    }
+
     /// Panics for the server.
     #[inline]
     pub fn peer(&self, id: NodeId) -> &Peer {

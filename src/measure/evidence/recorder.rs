@@ -158,7 +158,7 @@ impl<'w> EvidenceRecorder<'w> {
         sample.lacking.iter().for_each(|(peer, _)| offer(Layer::Unseen, *peer));
         for &ghost in &sample.ghosts {
             self.ghosts[usize::from(true_position(workload, ghost, time).is_some())] += 1;
-            if (1..workload.nodes()).contains(&ghost.index()) {
+            if workload.has_peer(ghost) {
                 offer(Layer::Ghosts, ghost);
             }
         }

@@ -57,9 +57,7 @@ impl<'w> SpellRecorder<'w> {
 
     fn follow(&mut self, now: Time, viewer: NodeId, sample: &Sample) {
         let workload = self.workload;
-        let left = |id: NodeId| {
-            (1..workload.nodes()).contains(&id.index()).then(|| workload.peer(id).session.departure)
-        };
+        let left = |id: NodeId| workload.has_peer(id).then(|| workload.peer(id).session.departure);
         let unseen = sample.lacking.iter().map(|&(other, entered)| (other, false, entered));
         let all = unseen.chain(sample.ghosts.iter().map(|&other| (other, true, left(other))));
         let mut open = Vec::from_iter(all.map(|(other, is_ghost, since)| Open {

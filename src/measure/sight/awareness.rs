@@ -87,7 +87,7 @@ impl Awareness {
 
 /// `None` for an id that is no peer of the world at that time.
 pub(in crate::measure) fn true_position(workload: &Workload, id: NodeId, time: Time) -> Option<Point> {
-    let peer = (1..workload.nodes()).contains(&id.index()).then(|| workload.peer(id))?;
+    let peer = workload.has_peer(id).then(|| workload.peer(id))?;
     peer.session.covers(time, time).then(|| peer.track.position(time))
 }
 

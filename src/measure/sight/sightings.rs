@@ -241,7 +241,7 @@ impl<'w> Sightings<'w> {
         let is_on_screen = |shown: &Shown| gaze.is_none_or(|gaze| gaze.faces(shown.sighting.position));
         for (id, _) in state.peers.iter().zip(&state.shown).filter(|(_, shown)| is_on_screen(shown)) {
             let is_ghost = sample.awareness.count_shown(aoi, gaze, true_position(workload, *id, now));
-            sample.awareness.strangers += u64::from(!(1..workload.nodes()).contains(&id.index()));
+            sample.awareness.strangers += u64::from(!workload.has_peer(*id));
             if is_ghost && !excuses.explain_ghost(now, viewer_id, *id) {
                 sample.ghosts.push(*id);
             }

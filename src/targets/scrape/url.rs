@@ -2,11 +2,11 @@
 
 use std::net::SocketAddr;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use ureq::http::Uri;
 
 use crate::os::Secret;
+use crate::targets::placeholders::Placeholders;
 
 /// A parameter whose name has one of these in it is taken for a secret.
 const SECRET_NAMES: [&str; 9] = ["token", "key", "secret", "pass", "pw", "auth", "sig", "credential", "jwt"];
@@ -57,9 +57,7 @@ impl Url {
     }
 
     pub fn with_login(&self, user: Option<&str>, password: Option<&Secret>) -> String {
-        let encoded =
-            |text: Option<&str>| utf8_percent_encode(text.unwrap_or_default(), NON_ALPHANUMERIC).to_string();
-        self.0.replace("{user}", &encoded(user)).replace("{password}", &encoded(password.map(Secret::expose)))
+        Placeholders::of_login(user, password).fill_in_url(&self.0)
     }
 }
 
