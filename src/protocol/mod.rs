@@ -4,6 +4,7 @@ mod action;
 mod keepalive;
 mod metric;
 mod observation;
+mod packed_sightings;
 mod port;
 mod reliable;
 mod runtime;

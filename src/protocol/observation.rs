@@ -99,6 +99,7 @@ pub(crate) enum TargetNews {
     },
     /// A snapshot hides all others.
     Shown {
+        #[serde(with = "super::packed_sightings")]
         sightings: Vec<Sighting>,
         is_snapshot: bool,
     },

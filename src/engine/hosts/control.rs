@@ -25,6 +25,8 @@ pub(crate) const WORKER: &str = "__worker";
 pub(crate) const TETHER: &str = "__tether";
 /// The label that tells the simulator's worker from a live run's.
 pub(crate) const SIMULATOR: &str = "simulator";
+/// The label of a worker that runs a script begins so.
+pub(crate) const SCRIPT: &str = "script";
 /// An agent's first output is a line of this and its binary's hash. Frames follow.
 pub(crate) const GREETING: &str = "peerbench-agent ";
 /// Either end of a connection gives the other up after this long without a frame.

@@ -6,6 +6,7 @@ use std::num::NonZeroU32;
 
 use crate::engine::hosts::cluster::{Cluster, Host, Role};
 use crate::engine::hosts::control::HostFacts;
+use crate::engine::hosts::control::SCRIPT;
 use crate::experiment::{Scenario, Subject};
 use crate::ids::NodeId;
 use crate::registry::SchemeSpec;
@@ -34,11 +35,10 @@ impl Process {
     }
 
     /// For `ps`.
-    pub fn label(&self) -> String {
-        if self.nodes[0] == NodeId::SERVER {
-            "server".into()
-        } else {
-            format!("peer-{}", self.nodes[0].index())
+    pub fn label(&self, has_script: bool) -> String {
+        match self.nodes[0] {
+            NodeId::SERVER => "server".into(),
+            first => format!("{}-{}", if has_script { SCRIPT } else { "peer" }, first.index()),
         }
     }
 }

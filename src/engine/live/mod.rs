@@ -2,6 +2,7 @@
 //!
 //! The orchestrator (`run`) has the agent of each host start a `worker` process for each peer or pack of peers.
 
+mod agenda;
 mod checks;
 mod control;
 mod layout;

@@ -1,9 +1,10 @@
 //! Puts the workers' observations and the actions in order of time, and feeds them to the referee.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+use super::agenda::Agenda;
 use crate::geometry::Point;
 use crate::ids::{EventId, NodeId};
 use crate::measure::{Referee, RunOutput};
@@ -19,9 +20,7 @@ pub(super) struct Sequencer<'w> {
     workload: &'w Workload,
     pub referee: Referee<'w>,
     actions: VecDeque<ScheduledAction>,
-    /// By when each takes its turn, and then by order of arrival.
-    observations: BTreeMap<(Time, u64), (Time, NodeId, Observation)>,
-    entered: u64,
+    observations: Agenda<(Time, NodeId, Observation)>,
     /// How far it stays behind what is known.
     lag: Span,
     /// The true centres of the events that have not had their turn, where those follow their bots.
@@ -36,8 +35,7 @@ impl<'w> Sequencer<'w> {
             workload,
             referee,
             actions: VecDeque::new(),
-            observations: BTreeMap::new(),
-            entered: 0,
+            observations: Agenda::new(),
             lag: if workload.peers().any(|(_, peer)| peer.track.fixes.is_some()) {
                 GRID_LIFE + NEXT_FIX
             } else {
@@ -75,8 +73,7 @@ impl<'w> Sequencer<'w> {
             Observation::Delivered(delivery) => time.max(self.workload.scheduled_time(delivery.event)),
             _ => time,
         };
-        self.entered += 1;
-        self.observations.insert((turn, self.entered), (time, node, observation));
+        self.observations.add(turn, (time, node, observation));
     }
 
     /// Judges all from before `through`, of which nothing more can come. Returns whether the run is over.
@@ -84,8 +81,7 @@ impl<'w> Sequencer<'w> {
         let through = through - self.lag;
         loop {
             let action_due = self.actions.front().map_or(Time::NEVER, |scheduled| scheduled.time);
-            let turn = self.observations.first_key_value().map_or(Time::NEVER, |((turn, _), _)| *turn);
-            let now = action_due.min(turn).min(through);
+            let now = action_due.min(self.observations.next_due()).min(through);
             self.judged = self.judged.max(now);
             if self.referee.is_done(now) || self.referee.has_given_up(now) {
                 return true;
@@ -98,7 +94,7 @@ impl<'w> Sequencer<'w> {
                 && let Some(scheduled) = self.actions.pop_front()
             {
                 self.judge_action(scheduled);
-            } else if let Some((_, (time, node, observation))) = self.observations.pop_first() {
+            } else if let Some((_, (time, node, observation))) = self.observations.pop_due(now) {
                 self.referee.on_observation(time, node, observation);
             }
         }
@@ -117,7 +113,7 @@ impl<'w> Sequencer<'w> {
         {
             self.judge_action(scheduled);
         }
-        for (time, node, observation) in self.observations.into_values() {
+        while let Some((_, (time, node, observation))) = self.observations.pop_due(Time::NEVER) {
             if matches!(
                 observation,
                 Observation::Delivered(_) | Observation::Lost { .. } | Observation::UnderWay { .. }

@@ -145,11 +145,12 @@ impl ScriptBot {
             Cue::Open(report) => to_lua(sandbox, &request(&Action::Join(report))),
             // It comes most often, and takes a third of the time this way.
             Cue::Act(Action::Move(report), Velocity { vx, vy }) => {
-                let (at, position) = (sandbox.lua.create_table_with_capacity(0, 6)?, report.position());
-                for (key, value) in [("x", position.x_cm()), ("y", position.y_cm()), ("vx", vx), ("vy", vy)] {
-                    at.raw_set(key, value)?;
-                }
-                at.raw_set("now", microseconds(now))?;
+                let (x, y) = (report.position().x_cm(), report.position().y_cm());
+                let fields =
+                    [("x", x), ("y", y), ("vx", vx), ("vy", vy)].map(|(key, value)| (key, i64::from(value)));
+                let at = sandbox
+                    .lua
+                    .create_table_from(fields.into_iter().chain([("now", microseconds(now) as i64)]))?;
                 report.heading().map_or(Ok(()), |heading| at.raw_set("heading", heading.as_degrees()))?;
                 Ok(Value::Table(at))
             }

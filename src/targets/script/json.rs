@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::{fmt, io};
 
-use mlua::{Error, Lua, LuaSerdeExt, LuaString, Table, Value};
+use mlua::{BorrowedBytes, Either, Error, Lua, LuaSerdeExt, LuaString, Table, Value};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::ser::{self, SerializeMap, Serializer};
 use serde::{Deserialize, Serialize};
@@ -37,12 +37,12 @@ pub(super) fn unguarded<T>(lua: &Lua, make: impl FnOnce() -> T) -> mlua::Result<
     Ok(made)
 }
 
-fn decode(lua: &Lua, text: &LuaString, sizes: &Sizes) -> mlua::Result<Value> {
-    let text = text.to_str().map_err(|_| Error::runtime("json.decode: the text is not UTF-8"))?;
+fn decode(lua: &Lua, text: &BorrowedBytes, sizes: &Sizes) -> mlua::Result<Value> {
+    let text = str::from_utf8(text).map_err(|_| Error::runtime("json.decode: the text is not UTF-8"))?;
     if text.len() > LONGEST_TEXT {
         return Err(Error::runtime("json.decode: the text has over 16 MiB"));
     }
-    let mut reader = serde_json::Deserializer::from_str(&text);
+    let mut reader = serde_json::Deserializer::from_str(text);
     let value = unguarded(lua, || Decoder { lua, sizes, depth: 0 }.deserialize(&mut reader))?;
     // The text comes last, where a long one is cut short after the password is taken out.
     value
@@ -140,10 +140,43 @@ struct Decoder<'l> {
 /// Of the last table at each of the first depths.
 type Sizes = [Cell<usize>; 8];
 
-impl Decoder<'_> {
-    /// Where the size of a table that begins here is noted, and what reads its entries.
-    fn enter(&self) -> (&Cell<usize>, Self) {
-        (&self.sizes[self.depth % self.sizes.len()], Self { depth: self.depth + 1, ..*self })
+impl<'l> Decoder<'l> {
+    /// `read` is given the decoder for what is inside.
+    fn entries<F, E>(self, read: F) -> Entries<'l, F, E> {
+        let size = &self.sizes[self.depth % self.sizes.len()];
+        Entries { read, inner: Self { depth: self.depth + 1, ..self }, size, count: 0, error: None }
+    }
+}
+
+/// Those of one table, which mlua fills much faster from an iterator than entry by entry.
+struct Entries<'l, F, E> {
+    read: F,
+    inner: Decoder<'l>,
+    size: &'l Cell<usize>,
+    count: usize,
+    error: Option<E>,
+}
+
+impl<'l, T, E, F: FnMut(Decoder<'l>) -> Result<Option<T>, E>> Iterator for Entries<'l, F, E> {
+    type Item = T;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<T> {
+        let entry = (self.read)(self.inner).map_err(|error| self.error = Some(error)).ok()??;
+        self.count += 1;
+        Some(entry)
+    }
+
+    /// Only a guess, which mlua takes for the table's capacity.
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.size.get(), None)
+    }
+}
+
+impl<F, E: de::Error> Entries<'_, F, E> {
+    fn end(self, table: mlua::Result<Table>) -> Result<Value, E> {
+        self.size.set(self.count.min(MOST_EXPECTED));
+        self.error.map_or_else(|| table.map(Value::Table).map_err(E::custom), Err)
     }
 }
 
@@ -190,24 +223,23 @@ impl<'t> Visitor<'t> for Decoder<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'t>>(self, mut items: A) -> Result<Value, A::Error> {
-        let ((size, inner), mut count) = (self.enter(), 0);
-        let table = self.lua.create_table_with_capacity(size.get(), 0).map_err(de::Error::custom)?;
-        while let Some(item) = items.next_element_seed(inner)? {
-            count += 1;
-            table.raw_seti(count, item).map_err(de::Error::custom)?;
-        }
-        size.set(count.min(MOST_EXPECTED));
-        Ok(Value::Table(table))
+        let mut items = self.entries(|inner| items.next_element_seed(inner));
+        let table = self.lua.create_sequence_from(&mut items);
+        items.end(table)
     }
 
     fn visit_map<A: MapAccess<'t>>(self, mut entries: A) -> Result<Value, A::Error> {
-        let ((size, inner), mut count) = (self.enter(), 0);
-        let table = self.lua.create_table_with_capacity(0, size.get()).map_err(de::Error::custom)?;
-        while let Some(Key(key)) = entries.next_key()? {
-            count += 1;
-            table.raw_set(&*key, entries.next_value_seed(inner)?).map_err(de::Error::custom)?;
-        }
-        size.set(count.min(MOST_EXPECTED));
-        Ok(Value::Table(table))
+        let read = |inner| {
+            // mlua would make a value of a Cow before it used it as a key.
+            let key = match entries.next_key()? {
+                Some(Key(Cow::Borrowed(key))) => Either::Left(key),
+                Some(Key(Cow::Owned(key))) => Either::Right(key),
+                None => return Ok(None),
+            };
+            Ok(Some((key, entries.next_value_seed(inner)?)))
+        };
+        let mut entries = self.entries(read);
+        let table = self.lua.create_table_from(&mut entries);
+        entries.end(table)
     }
 }

@@ -15,13 +15,15 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 use tokio_util::codec::{FramedRead, FramedWrite};
 
-use crate::engine::hosts::control::{self, HostFile, SIMULATOR, WORKER, WorkerNews};
+use crate::engine::hosts::control::{self, HostFile, SCRIPT, SIMULATOR, WORKER, WorkerNews};
 
 /// Reading a process's PSS takes the kernel a while, so it is read of no more workers than this.
 const PSS_SAMPLES: usize = 16;
 const TUNABLES: &str = "GLIBC_TUNABLES";
 /// glibc then asks for transparent huge pages, which saves the largest simulations nearly a tenth of their time.
 const HUGE_PAGES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216";
+/// Lua frees its tables by the hundred. glibc then keeps them at hand, which saves a twentieth of a script's time.
+const MANY_AT_HAND: &str = "glibc.malloc.tcache_count=1024";
 
 /// A worker's number, and a frame from it or `None` at its end.
 pub(super) type Heard = (usize, Option<Bytes>);
@@ -62,8 +64,10 @@ impl Workers {
         if let Some(folder) = &self.folder {
             command.current_dir(folder.path());
         }
-        if label == SIMULATOR && std::env::var_os(TUNABLES).is_none() {
-            command.env(TUNABLES, HUGE_PAGES);
+        let tuned =
+            [(SIMULATOR, HUGE_PAGES), (SCRIPT, MANY_AT_HAND)].into_iter().find(|it| label.starts_with(it.0));
+        if let Some((_, tunables)) = tuned.filter(|_| std::env::var_os(TUNABLES).is_none()) {
+            command.env(TUNABLES, tunables);
         }
         let child = command.arg(label).stdin(OwnedFd::from(theirs)).stdout(io::stderr()).spawn()?;
         let (number, heard) = (self.children.len(), self.heard.0.clone());

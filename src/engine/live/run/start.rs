@@ -70,6 +70,7 @@ impl Run<'_> {
 
     fn start_workers(&self, subject: &str) {
         let tag = control::fresh_tag();
+        let has_script = self.setup.scenario.subject.target().is_some_and(|it| it.settings.script.is_some());
         for host in self.fleet.hosts() {
             let own = &self.workers[self.workers_of(host)];
             let mut first_socket = 0;
@@ -95,7 +96,7 @@ impl Run<'_> {
                     report_phase: number as f64 / own.len() as f64,
                 };
                 first_socket += process.nodes.len();
-                (process.label(), control::encode(&spec))
+                (process.label(has_script), control::encode(&spec))
             };
             self.fleet.send(host, Order::StartWorkers(own.iter().enumerate().map(spec).collect()));
         }

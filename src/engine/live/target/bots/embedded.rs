@@ -9,7 +9,6 @@ use std::time::Instant;
 use mio::event::Event;
 use mio::{Registry, Token};
 
-use super::agenda::Agenda;
 use super::clients::{Clients, Step};
 use super::connection::{Connection, Socket};
 use super::maker::{MakeBot, bot_maker};
@@ -18,6 +17,7 @@ use super::path::Direction;
 use super::roster::{Roster, State};
 use super::sockets::{MOST_PENDING_BYTES, Reader};
 use super::unread::UnreadWatch;
+use crate::engine::live::agenda::Agenda;
 use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
 use crate::ids::EventId;

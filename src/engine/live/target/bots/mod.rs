@@ -3,7 +3,6 @@
 //! The `schedule` says when each does what, and the `roster` has each one's modelled `path`. Their `clients` are
 //! drivers or a script, which are `embedded` in the worker, or a `program` behind a `relay`.
 
-mod agenda;
 mod clients;
 mod connection;
 mod embedded;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::agenda::Agenda;
+use crate::engine::live::agenda::Agenda;
 use crate::ids::EventId;
 use crate::units::{Span, Time};
 

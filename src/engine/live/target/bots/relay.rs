@@ -9,11 +9,11 @@ use mio::net::{TcpListener, UdpSocket};
 use mio::{Interest, Registry, Token};
 use rustc_hash::FxHashMap;
 
-use super::agenda::Agenda;
 use super::path::Direction;
 use super::roster::Roster;
 use super::sockets::{MOST_PENDING_BYTES, Reader, Stream, datagram_socket};
 use super::unread::UnreadWatch;
+use crate::engine::live::agenda::Agenda;
 use crate::engine::live::worker::sockets::ask_for_dates;
 use crate::targets::Transport;
 use crate::units::{Span, Time};

@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
-use super::agenda::Agenda;
 use super::clients::{Clients, Step};
 use super::ramp::Ramp;
 use super::roster::{Roster, State};
+use crate::engine::live::agenda::Agenda;
 use crate::engine::live::control::WorkerSpec;
 use crate::engine::live::worker::failure::Failure;
 use crate::programs::Velocity;

@@ -8,7 +8,7 @@ use crate::units::Time;
 type Turn = (Time, u64);
 
 pub(super) struct Agenda<T> {
-    /// Where all links are alike, nearly all come in order, and a queue costs less than a tree.
+    /// Often nearly all come in order, and a queue costs less than a tree.
     in_order: VecDeque<(Turn, T)>,
     others: BTreeMap<Turn, T>,
     added: u64,
