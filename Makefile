@@ -46,7 +46,7 @@ sensitivity: build
 # A binary that needs no libraries, for hosts with an older Linux. Naming the target keeps the flag from build scripts.
 TARGET = $(shell rustc --print host-tuple)
 static:
-	CARGO_PROFILE_RELEASE_LTO=fat RUSTFLAGS='-C target-feature=+crt-static -C strip=symbols' $(CARGO) build --release --locked --bin peerbench --target $(TARGET)
+	RUSTFLAGS='-C target-feature=+crt-static -C strip=symbols' $(CARGO) build --release --locked --bin peerbench --target $(TARGET)
 	@echo "Run target/$(TARGET)/release/peerbench; it copies itself to the hosts."
 
 # make soak [FOR=10min | RUNS=50000] [FROM=0] [JOBS=2] [ONLY=moving]: searches VSM's settings and faults from that seed, and shrinks what fails.

@@ -16,10 +16,12 @@ use crate::bare_client;
 use crate::command::{Row, descendants, install, scratch};
 use crate::scorecard::{Scorecard, Target};
 
-/// The generators take turns, since the machine's speed drifts.
-const ROUNDS: usize = 3;
+/// The machine's speed drifts, so the generators take turns, and a ratio is of two turns in one round. The limit against the bare
+/// client is the closest, and that takes part in all rounds.
+const ROUNDS: usize = 9;
+const ROUNDS_OF_ALL: usize = 3;
 const SETTLING: Duration = Duration::from_secs(4);
-const WINDOW: Duration = Duration::from_secs(10);
+const WINDOW: Duration = Duration::from_secs(5);
 const LONGEST_LOGIN: Duration = Duration::from_secs(40);
 const MICROS_A_TICK: f64 = 10_000.0;
 
@@ -90,9 +92,9 @@ struct Cost {
     sent_pct: f64,
 }
 
-fn median(mut costs: Vec<Cost>) -> Cost {
-    costs.sort_by(|a, b| a.micros.total_cmp(&b.micros));
-    costs.swap_remove(costs.len() / 2)
+fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let sorted = Vec::from_iter(values.into_iter().sorted_by(f64::total_cmp));
+    sorted[sorted.len() / 2]
 }
 
 /// `generator` gets the server's port. One that `ends` by itself is waited for.
@@ -189,34 +191,34 @@ pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
         let others = &others[..if bots == 1000 { 2 } else { 3 }];
         let (mut own, mut theirs, mut limited) =
             (Vec::new(), Vec::from_iter(others.iter().map(|_| Vec::new())), 0.0);
-        for _ in 0..ROUNDS {
+        for round in 0..ROUNDS {
             let (cost, row) = of_peerbench("script", bots)?;
             own.push(cost);
             limited += f64::from(row["harness"] == "limited");
-            for (costs, (_, program, arguments, _)) in theirs.iter_mut().zip(others) {
+            let taking_part = if round < ROUNDS_OF_ALL { others } else { &others[..1] };
+            for (costs, (_, program, arguments, _)) in theirs.iter_mut().zip(taking_part) {
                 costs.push(of_command(program.clone(), arguments)?);
             }
         }
-        let own = median(own);
+        let usual = |costs: &[Cost], of: fn(&Cost) -> f64| median(costs.iter().map(of));
+        let what = format!("{bots} bots of a script: CPU for a snapshot");
+        scorecard.add(&what, usual(&own, |it| it.micros), "µs", Target::None);
         scorecard.add(
-            &format!("{bots} bots of a script: CPU for a snapshot"),
-            own.micros,
-            "µs",
-            Target::None,
+            "their positions that were sent",
+            usual(&own, |it| it.sent_pct),
+            "%",
+            Target::AtLeast(99.0),
         );
-        scorecard.add("their positions that were sent", own.sent_pct, "%", Target::AtLeast(99.0));
         scorecard.add("their runs whose harness was `limited`", limited, "", Target::AtMost(0.0));
-        memory_kb.push(own.kb);
-        for (other, (name, .., most)) in theirs.into_iter().map(median).zip(others) {
-            let what =
-                format!("{name}, which sent {:.0}% and took {:.0} MB", other.sent_pct, other.kb / 1000.0);
-            scorecard.add(&what, other.micros, "µs", Target::None);
-            scorecard.add(
-                "the script's, against that",
-                own.micros / other.micros,
-                "times",
-                Target::AtMost(*most),
-            );
+        memory_kb.push(usual(&own, |it| it.kb));
+        for (other, (name, .., most)) in theirs.iter().zip(others) {
+            let (sent_pct, mb) = (usual(other, |it| it.sent_pct), usual(other, |it| it.kb) / 1000.0);
+            let what = format!("{name}, which sent {sent_pct:.0}% and took {mb:.0} MB");
+            scorecard.add(&what, usual(other, |it| it.micros), "µs", Target::None);
+            let ratios = || own.iter().zip(other).map(|(own, other)| own.micros / other.micros);
+            let (least, greatest) = ratios().minmax().into_option().context("no round")?;
+            let what = format!("the script's, against that ({least:.2} to {greatest:.2} by round)");
+            scorecard.add(&what, median(ratios()), "times", Target::AtMost(*most));
         }
     }
     scorecard.add(

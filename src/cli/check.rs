@@ -46,7 +46,8 @@ impl Check {
         targets::refuse_cleartext_passwords(&experiment, self.engine.cluster.is_some())?;
         output::print(&format!("{}{}\n", files(&experiment), points(&experiment)))?;
         let interrupted = signals::watch()?;
-        let engine = targets::require_passwords(&experiment)
+        targets::try_out_scripts(&experiment)?;
+        let engine = targets::refuse_stored_secrets(&experiment)
             .map_err(Into::into)
             .and_then(|()| self.engine.start(kind, &experiment, interrupted));
         let cost = match engine {

@@ -148,7 +148,8 @@ impl RunOptions {
             BadInput("--prometheus serves a live run's current second, and the simulator has none; drop it, or use --engine live".into())
         );
         targets::refuse_cleartext_passwords(experiment, self.engine.cluster.is_some())?;
-        targets::require_passwords(experiment)?;
+        targets::refuse_stored_secrets(experiment)?;
+        targets::try_out_scripts(experiment)?;
         self.junit.check()?;
         let mut manifest = Manifest::new(experiment, if kind == EngineKind::Live { "live" } else { "sim" });
         manifest.program_sha256 = input::digest(&std::env::current_exe()?).ok();

@@ -48,7 +48,12 @@ pub(super) fn refuse_cleartext_passwords(experiment: &Experiment, has_cluster: b
 }
 
 /// Its errors name only a key, since a `--set` that they quoted might hold the password.
-pub(super) fn require_passwords(experiment: &Experiment) -> Result<(), BadInput> {
-    let refused = experiment.targets().try_for_each(|target| target.refuse_stored_password());
+pub(super) fn refuse_stored_secrets(experiment: &Experiment) -> Result<(), BadInput> {
+    let refused = experiment.targets().try_for_each(|target| target.refuse_stored_secrets());
     refused.map_err(|invalid| BadInput(invalid.to_string()))
+}
+
+pub(super) fn try_out_scripts(experiment: &Experiment) -> Result<(), BadInput> {
+    let mut targets = experiment.targets().unique_by(|target| (&target.folder, &target.settings.script));
+    targets.try_for_each(|target| target.try_out_script()).map_err(|invalid| BadInput(invalid.to_string()))
 }

@@ -69,6 +69,9 @@ pub(crate) struct InputCopy {
     pub sha256: String,
     #[serde(skip)]
     pub original: PathBuf,
+    /// Those of its files that hold a private key, and so are not kept.
+    #[serde(skip)]
+    pub private: Vec<PathBuf>,
 }
 
 impl InputCopy {
@@ -146,7 +149,9 @@ impl Inputs {
                 format!("{}/{}", folder_of_copies(name), file.trim_start_matches("./").trim_end_matches('/'));
             if self.program_files.iter().all(|known| known.copy != copy) {
                 let sha256 = input::digest(&original).map_err(|error| refuse("files", error))?;
-                self.program_files.push(InputCopy { copy, sha256, original });
+                let mut private = input::files_below(&original).map_err(|error| refuse("files", error))?;
+                private.retain(|file| input::is_private_file(file));
+                self.program_files.push(InputCopy { copy, sha256, original, private });
             }
         }
         Ok(folder)
@@ -242,7 +247,7 @@ impl Inputs {
     pub fn copies(&self) -> Vec<InputCopy> {
         let copy = |file: &File| {
             let (sha256, original) = (file.sha256.clone(), file.path.clone());
-            Some(InputCopy { copy: self.copy_of(&file.named)?, sha256, original })
+            Some(InputCopy { copy: self.copy_of(&file.named)?, sha256, original, private: Vec::new() })
         };
         let mut copies: Vec<_> =
             self.files.iter().filter_map(copy).chain(self.program_files.iter().cloned()).collect();

@@ -29,6 +29,7 @@ impl Experiment {
             self.omissions.clone(),
             of_files,
             of_points,
+            self.private_files(),
             self.cancelled_sweep(),
             self.unchosen_program(),
             self.idle_keys(),
@@ -46,6 +47,12 @@ impl Experiment {
 
     fn any_point(&self, holds: impl Fn(&Scenario) -> bool) -> bool {
         self.points.iter().any(|point| holds(&point.scenario))
+    }
+
+    fn private_files(&self) -> impl Iterator<Item = String> {
+        self.inputs.copies().into_iter().flat_map(|input| input.private).map(|file| {
+            format!("{} holds a private key, so the results do not keep it; copy it to their inputs to run them again", file.display())
+        })
     }
 
     fn cancelled_sweep(&self) -> Option<String> {

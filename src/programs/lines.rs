@@ -130,6 +130,16 @@ impl<'a> Request<'a> {
         })
     }
 
+    /// The same for a bot. One that comes back joins where its last report had it, and may date that position by `now`.
+    pub fn of_bots_action(action: &Action, setup: &Setup, now: Time, rng: &mut Rng) -> Option<Self> {
+        Self::of_action(
+            action,
+            setup,
+            if let Action::Join(report) = action { report.time() } else { now },
+            rng,
+        )
+    }
+
     /// It changes only a move.
     pub fn moving_at(mut self, given: Velocity) -> Self {
         if let Self::Move { velocity, .. } = &mut self {

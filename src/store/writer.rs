@@ -165,7 +165,7 @@ fn copy_input(input: &InputCopy, folder: &Path) -> Result<()> {
     if copy.canonicalize().is_ok_and(|copy| copy == input.original) {
         return Ok(());
     }
-    for file in files_below(&input.original)? {
+    for file in files_below(&input.original)?.into_iter().filter(|file| !input.private.contains(file)) {
         let target = if file == input.original {
             copy.clone()
         } else {

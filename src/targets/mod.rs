@@ -17,6 +17,7 @@ mod settings;
 mod target;
 mod tls;
 mod transport;
+mod websocket;
 mod wire;
 
 pub(crate) use bot::{Bot, Breakdown, Cue, Effect, Statement};
@@ -26,7 +27,7 @@ pub(crate) use placeholders::Placeholders;
 pub(crate) use reconnect::BackOff;
 pub(crate) use scrape::{Readings, Scrape};
 pub(crate) use script::{Script, ScriptSpec};
-pub(crate) use settings::{Pid, TargetSettings};
+pub(crate) use settings::{Pid, Service, TargetSettings};
 pub(crate) use target::{Target, search_path};
 pub(crate) use transport::Transport;
 pub(crate) use wire::{Dialler, Wire};

@@ -7,7 +7,7 @@ use std::path::Path;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
-use toml::Table;
+use toml::{Table, Value};
 
 use super::protocols::Driver;
 use super::reconnect::Reconnect;
@@ -35,6 +35,34 @@ pub(crate) enum Pid {
 enum Addresses {
     One(String),
     Several(Vec<String>),
+}
+
+/// What must run before the instances.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Service {
+    pub start: Vec<String>,
+    #[serde(default)]
+    pub stop: Vec<String>,
+    #[serde(default)]
+    pub pid: Vec<String>,
+    pub ready: Option<String>,
+}
+
+impl Service {
+    /// From its table, or from the words of its `start` alone.
+    fn of(value: &Value) -> Result<Self, toml::de::Error> {
+        match value {
+            Value::Table(keys) => keys.clone().try_into(),
+            words => Ok(Self { start: words.clone().try_into()?, ..Self::default() }),
+        }
+    }
+
+    fn commands(&self) -> impl Iterator<Item = &[String]> {
+        [&self.start[..]]
+            .into_iter()
+            .chain([&self.stop[..], &self.pid].into_iter().filter(|it| !it.is_empty()))
+    }
 }
 
 /// Who decides where a bot is.
@@ -136,11 +164,12 @@ impl TargetSettings {
         self.instances.unwrap_or(self.addresses().len().max(1))
     }
 
-    /// Each one's name and words.
-    pub fn services(&self) -> impl Iterator<Item = (&str, Vec<String>)> {
-        self.services
-            .iter()
-            .map(|(name, words)| (name.as_str(), words.clone().try_into().unwrap_or_default()))
+    pub fn services(&self) -> impl Iterator<Item = (&str, Service)> {
+        self.services.iter().map(|(name, value)| (name.as_str(), Service::of(value).unwrap_or_default()))
+    }
+
+    pub fn has_stop(&self) -> bool {
+        !self.stop.is_empty() || self.services().any(|(_, service)| !service.stop.is_empty())
     }
 
     pub(super) fn tls(&self) -> Option<TlsKeys> {
@@ -169,7 +198,9 @@ impl TargetSettings {
             ("headers", self.headers.values().join(" ")),
             ("scrape.url", self.scraped_url().into()),
         ];
-        let services = self.services().map(|(name, words)| (format!("services.{name}"), arguments(&words)));
+        let services = self.services().map(|(name, it)| {
+            (format!("services.{name}"), it.commands().map(arguments).chain(it.ready.clone()).join(" "))
+        });
         own.into_iter().map(|(key, text)| (key.into(), text)).chain(services).collect()
     }
 
@@ -263,13 +294,20 @@ impl TargetSettings {
                 .map(|(name, _)| name.to_owned())
         };
         let mut known = Vec::new();
-        for (name, words) in self.services() {
+        for (name, value) in &self.services {
             let key = format!("{key}.{name}");
             if !is_plain_name(name) {
                 return Err(Invalid::new(key, "a name has only letters, digits, hyphens and underscores"));
             }
-            validate_words(&key, &words)?;
-            known.push(name);
+            let service = Service::of(value).map_err(|error| {
+                Invalid::new(
+                    &key,
+                    format!("{}; give the words of a command, or a table with `start`", error.message()),
+                )
+            })?;
+            service.commands().try_for_each(|words| validate_words(&key, words))?;
+            let words = Vec::from_iter(service.commands().flatten().cloned());
+            known.push(name.as_str());
             if let Some(other) = unknown_port(&words, &known) {
                 return Err(Invalid::new(
                     key,

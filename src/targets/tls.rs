@@ -12,6 +12,8 @@ use rustls::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::input::holds_private_key;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged, expecting = "give true, or a table such as { ca = \"cert.pem\", name = \"game.example\" }")]
 pub(super) enum TlsSettings {
@@ -44,7 +46,7 @@ pub(super) enum Trust {
 
 impl Trust {
     pub fn of(pem: String) -> Result<Self, String> {
-        if pem.contains("PRIVATE KEY-----") {
+        if holds_private_key(&pem) {
             return Err("it holds a private key, which would be kept with the results; give a file with the certificate alone".into());
         }
         let trust = Self::Pem(pem);

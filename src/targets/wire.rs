@@ -5,26 +5,21 @@ use std::io::{self, Read, Write};
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use bytes::{Buf, Bytes};
+use bytes::{Bytes, BytesMut};
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection};
 use tungstenite::client::IntoClientRequest;
-use tungstenite::handshake::MidHandshake;
 use tungstenite::handshake::client::Request;
 use tungstenite::http::HeaderName;
-use tungstenite::protocol::WebSocketConfig;
-use tungstenite::{ClientHandshake, Error, HandshakeError, Message, WebSocket};
 
 use super::placeholders::Placeholders;
 use super::settings::TargetSettings;
 use super::tls::{self, Trust};
 use super::transport::Transport;
+use super::websocket::WebSocket;
 use crate::ids::NodeId;
 use crate::os::Secret;
 
-/// Each bot holds this much, and more only while a longer message comes.
-const READ_BUFFER_BYTES: usize = 1024;
-const LONGEST_MESSAGE: usize = 16 << 20;
 const LONGEST_GREETING: usize = 1 << 16;
 
 /// A key, and what is wrong with it.
@@ -78,18 +73,24 @@ impl Dialler {
                 awaits_greeting: driver.is_some_and(|it| it.protocol().is_greeted()),
             }))
         };
-        let framing = match transport {
-            Transport::Tcp | Transport::Udp => Framing::Bare(Pipe::default()),
+        let (websocket, unsent) = match transport {
+            Transport::Tcp | Transport::Udp => (None, Vec::new()),
             Transport::WebSocket => {
                 let host = if name.contains(':') { format!("[{name}]") } else { name.clone() };
                 let is_usual_port = server.port() == if self.tls.is_some() { 443 } else { 80 };
                 let host = if is_usual_port { host } else { format!("{host}:{}", server.port()) };
                 let request =
                     request(&host, path.as_deref(), headers, &self.login.clone().with("id", bot.index()))?;
-                Framing::upgrade(request).map_err(|reason| ("headers", reason))?
+                let (websocket, request) = WebSocket::open(request).map_err(|reason| ("headers", reason))?;
+                (Some(websocket), request)
             }
         };
-        Ok(Wire { tls: self.tls.as_ref().map(session).transpose()?, framing })
+        Ok(Wire {
+            tls: self.tls.as_ref().map(session).transpose()?,
+            websocket,
+            unread: BytesMut::new(),
+            unsent,
+        })
     }
 }
 
@@ -117,77 +118,6 @@ fn request(
         request.headers_mut().insert(name, value);
     }
     Ok(request)
-}
-
-/// Stands in for a socket that never blocks a write.
-#[derive(Default)]
-struct Pipe {
-    incoming: Bytes,
-    outgoing: Vec<u8>,
-}
-
-impl Pipe {
-    fn add(&mut self, bytes: Vec<u8>) {
-        self.incoming =
-            if self.incoming.is_empty() { bytes } else { [&self.incoming[..], &bytes].concat() }.into();
-    }
-}
-
-impl Read for Pipe {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.incoming.is_empty() {
-            self.incoming = Bytes::new();
-            return Err(io::ErrorKind::WouldBlock.into());
-        }
-        (&mut self.incoming).reader().read(buffer)
-    }
-}
-
-impl Write for Pipe {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.outgoing.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-enum Framing {
-    Bare(Pipe),
-    Upgrading(Box<MidHandshake<ClientHandshake<Pipe>>>),
-    WebSocket(Box<WebSocket<Pipe>>),
-}
-
-impl Framing {
-    fn upgrade(request: Request) -> Result<Self, String> {
-        let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES).write_buffer_size(0);
-        let config = config.max_message_size(Some(LONGEST_MESSAGE));
-        let handshake = ClientHandshake::start(Pipe::default(), request, Some(config));
-        Self::go_on(handshake.map_err(|error| error.to_string())?)
-    }
-
-    fn go_on(handshake: MidHandshake<ClientHandshake<Pipe>>) -> Result<Self, String> {
-        match handshake.handshake() {
-            Ok((socket, _)) => Ok(Self::WebSocket(socket.into())),
-            Err(HandshakeError::Interrupted(handshake)) => Ok(Self::Upgrading(handshake.into())),
-            Err(HandshakeError::Failure(Error::Http(answer))) => Err(format!(
-                "the server answered the WebSocket request with {}; check `path`, `headers` and `tls`",
-                answer.status()
-            )),
-            Err(HandshakeError::Failure(error)) => Err(format!(
-                "the WebSocket handshake failed ({error}); check `transport`, `headers` and `tls`"
-            )),
-        }
-    }
-
-    fn pipe(&mut self) -> &mut Pipe {
-        match self {
-            Self::Bare(pipe) => pipe,
-            Self::Upgrading(handshake) => handshake.get_mut().get_mut(),
-            Self::WebSocket(socket) => socket.get_mut(),
-        }
-    }
 }
 
 struct Session {
@@ -227,7 +157,10 @@ impl Session {
 /// An error says why the connection has ended.
 pub(crate) struct Wire {
     tls: Option<Box<Session>>,
-    framing: Framing,
+    websocket: Option<WebSocket>,
+    /// These two are not encrypted.
+    unread: BytesMut,
+    unsent: Vec<u8>,
 }
 
 impl Wire {
@@ -236,7 +169,11 @@ impl Wire {
         if self.tls.as_ref().is_some_and(|tls| tls.connection.is_handshaking()) {
             return Some("TLS");
         }
-        matches!(self.framing, Framing::Upgrading(_)).then_some("WebSocket")
+        self.websocket.as_ref().filter(|it| !it.is_open()).map(|_| "WebSocket")
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.websocket.is_none()
     }
 
     pub fn take_in(&mut self, bytes: Vec<u8>) -> Result<(), String> {
@@ -244,64 +181,41 @@ impl Wire {
             Some(tls) => tls.decrypt(&bytes)?,
             None => bytes,
         };
-        self.framing.pipe().add(plain);
-        if self.handshake().is_some() && self.framing.pipe().incoming.len() > LONGEST_GREETING {
+        self.unread.unsplit(Bytes::from(plain).into());
+        self.websocket.iter_mut().try_for_each(|it| it.shake_hands(&mut self.unread))?;
+        if self.handshake().is_some() && self.unread.len() > LONGEST_GREETING {
             return Err("the server's greeting does not end".into());
         }
-        self.framing = match std::mem::replace(&mut self.framing, Framing::Bare(Pipe::default())) {
-            Framing::Upgrading(handshake) => Framing::go_on(*handshake)?,
-            framing => framing,
-        };
         Ok(())
     }
 
-    /// It answers WebSocket's pings by itself.
-    pub fn next_message(&mut self) -> Result<Option<Bytes>, String> {
-        let socket = match (self.handshake(), &mut self.framing) {
-            (None, Framing::WebSocket(socket)) => socket,
-            (None, Framing::Bare(pipe)) => {
-                return Ok(Some(std::mem::take(&mut pipe.incoming)).filter(|it| !it.is_empty()));
-            }
-            _ => return Ok(None),
-        };
-        loop {
-            match socket.read() {
-                Ok(message @ (Message::Text(_) | Message::Binary(_))) => {
-                    return Ok(Some(message.into_data()));
-                }
-                Ok(Message::Close(frame)) => {
-                    let words =
-                        frame.map(|it| format!(" with code {} {}", it.code, it.reason)).unwrap_or_default();
-                    return Err(format!("the server closed the connection{}", words.trim_end()));
-                }
-                Ok(_) => {}
-                Err(Error::Io(error)) if error.kind() == io::ErrorKind::WouldBlock => return Ok(None),
-                Err(error) => return Err(error.to_string()),
-            }
+    pub fn next_message(&mut self) -> Result<Option<BytesMut>, String> {
+        if self.unread.is_empty() {
+            // Even an empty rest keeps its buffer.
+            self.unread = BytesMut::new();
+            return Ok(None);
+        }
+        match (self.handshake(), &mut self.websocket) {
+            (Some(_), _) => Ok(None),
+            (None, Some(websocket)) => websocket.next_message(&mut self.unread, &mut self.unsent),
+            (None, None) => Ok(Some(std::mem::take(&mut self.unread))),
         }
     }
 
-    /// Bytes that are no UTF-8 go as binary. What comes after a goodbye is dropped.
     pub fn send(&mut self, bytes: Vec<u8>, is_text: bool) {
-        match &mut self.framing {
-            Framing::WebSocket(socket) => {
-                let bytes = Bytes::from(bytes);
-                let text = is_text.then(|| bytes.clone().try_into().ok()).flatten();
-                _ = socket.send(text.map_or(Message::Binary(bytes), Message::Text));
-            }
-            framing => framing.pipe().outgoing.extend(bytes),
+        match &self.websocket {
+            Some(websocket) => websocket.send(bytes, is_text, &mut self.unsent),
+            None => self.unsent.extend(bytes),
         }
     }
 
     pub fn say_goodbye(&mut self) {
-        if let Framing::WebSocket(socket) = &mut self.framing {
-            _ = socket.close(None);
-        }
+        self.websocket.iter_mut().for_each(|it| it.say_goodbye(&mut self.unsent));
     }
 
     /// What is to be written to the socket.
     pub fn take_outgoing(&mut self) -> Vec<u8> {
-        let plain = std::mem::take(&mut self.framing.pipe().outgoing);
+        let plain = std::mem::take(&mut self.unsent);
         match &mut self.tls {
             Some(tls) => tls.encrypt(&plain),
             None => plain,

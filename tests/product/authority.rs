@@ -57,6 +57,8 @@ fn wrong_units_wrong_ids_and_a_forgotten_authority_are_named() {
     for (keys, old, new, note) in [
         ("", "player.x, player.y", "player.x + 50000, player.y", "far from anywhere that they had been"),
         ("", "show(player.id", "show(player.id + 5000", "an id that no peer ever had"),
+        ("", ", player.at)", ", player.at // 1000)", "give microseconds"),
+        ("", ", player.at)", ", player.at / 1e6)", "give microseconds"),
         ("", "bot:snapshot()", "bot:snapshot()", "set authority = \"server\""),
         (
             "authority = 'server'",
@@ -70,6 +72,9 @@ fn wrong_units_wrong_ids_and_a_forgotten_authority_are_named() {
         sandbox.edit(SCRIPT, old, new);
         let (row, _) = sandbox.point(0, "mock.toml --set duration=2s");
         assert!(row["note"].contains(note), "{new}: {row:?}");
+        assert!(!note.contains("microseconds") || number(&row, "age_mean_ms") < 1000.0, "{row:?}");
+        let text = sandbox.exits(0, "explain out").stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(text.contains(note) && !text.contains("Nothing is wrong"), "{text}");
     }
 }
 

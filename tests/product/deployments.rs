@@ -117,3 +117,18 @@ fn stop_runs_once_for_each_start_however_the_run_ends() {
         sandbox.point(1, r#"mock.toml --set duration=1s --set 'targets.mock.stop=["no-such-command"]'"#);
     assert_status(&row, "failed", "`stop` did not start");
 }
+
+#[test]
+fn a_service_in_a_container_has_its_own_process_and_is_stopped() {
+    let service = "[targets.mock.services.hub]
+        start = ['sh', '-c', 'echo $$ > pid; echo up; exec python3 mock_game.py $0 role=hub', '{hub.port}']
+        ready = 'up'
+        pid = ['cat', 'pid']
+        stop = ['sh', '-c', 'echo $0 >> stops', '{hub.port}']";
+    let Some(sandbox) = with_game("", service).filter(|_| has_proc()) else { return };
+    sandbox.point(0, "mock.toml --set duration=2s --set drain=500ms");
+    assert!(number(&sandbox.table("out/groups.csv")[1], "server_memory_mb") > 5.0);
+    assert!(sandbox.read("stops").trim().parse::<u16>().is_ok());
+    sandbox.edit("mock.toml", "stop =", "stpo =");
+    assert!(sandbox.exits(2, "check mock.toml").stderr.contains("stpo"));
+}

@@ -122,8 +122,40 @@ fn a_script_that_errs_loops_or_hoards_fails_its_run_with_its_file_line_and_bot()
     let Some(sandbox) = with_game("", "connect_timeout = '1s'") else { return };
     sandbox.edit(SCRIPT, "bot:connected()", "");
     assert_status(&sandbox.point(1, SHORT).0, "failed", "websocket_bots.lua did not call bot:connected()");
-    sandbox.edit(SCRIPT, "join = function(bot, at)", "join = function(bot at)");
-    assert!(sandbox.exits(2, "check mock.toml").stderr.contains("websocket_bots.lua:9: "));
+}
+
+#[test]
+fn check_finds_what_goes_wrong_before_any_bot_is_called() {
+    let Some(sandbox) = with_game("", "") else { return };
+    for (script, words) in [
+        ("\nreturn { join = function(bot at) end }", "websocket_bots.lua:2: "),
+        ("return { on_message = print }", "on_message"),
+        ("local socket = require 'socket'", "no files, clock or modules"),
+        ("\n\nwhile true do end", "websocket_bots.lua:3: a call has not returned"),
+    ] {
+        sandbox.write(SCRIPT, script);
+        let refusal = sandbox.exits(2, "check mock.toml").stderr;
+        assert!(refusal.contains(words), "{script}: {refusal}");
+    }
+    sandbox.write(SCRIPT, "print('loaded') return {}");
+    assert!(!sandbox.exits(0, "check mock.toml").stderr.contains("loaded"));
+}
+
+#[test]
+fn a_private_key_serves_its_run_and_is_not_kept() {
+    let Some(sandbox) = with_game("tls=keys/ca-server.pem", "tls.ca = 'keys/ca.pem'") else { return };
+    sandbox.certify("keys/ca", "localhost", false, 2099);
+    sandbox.edit("mock.toml", "files = [", "files = ['keys', ");
+    let outcome = sandbox.exits(0, &format!("run {SHORT} --out out"));
+    assert!(outcome.stderr.contains("ca-server.pem holds a private key"), "{outcome:?}");
+    let kept = ["ca.pem", "ca-server.pem"]
+        .map(|it| sandbox.path(&format!("out/inputs/programs/mock/keys/{it}")).exists());
+    assert_eq!(kept, [true, false]);
+
+    let key = sandbox.read("keys/ca-server.pem");
+    sandbox.edit("mock.toml", "tls.ca =", &format!("params.key = {key:?}\ntls.ca ="));
+    let refusal = sandbox.exits(2, "run mock.toml").stderr;
+    assert!(refusal.contains("its private key would be stored") && !refusal.contains("BEGIN"), "{refusal}");
 }
 
 #[test]
@@ -197,4 +229,25 @@ fn a_result_keeps_its_script_and_a_folder_of_files_and_a_cluster_gets_them() {
     );
     assert_eq!(outcome.code, 0, "{outcome:?}");
     assert_eq!(cluster.sandbox.table("out/summary.csv")[0]["missed"], "0");
+}
+
+#[test]
+fn a_join_that_is_sent_once_over_lossy_udp_is_a_part_of_the_login() {
+    let Some(sandbox) = with_game("", "") else { return };
+    let server = "import socket, sys
+server = socket.socket(type=socket.SOCK_DGRAM)
+server.bind(('127.0.0.1', int(sys.argv[1])))
+while True:
+    print(server.recv(99).decode())";
+    sandbox.write("mock_game.py", server);
+    sandbox.write(
+        SCRIPT,
+        "return { open = function(bot) bot:connected() end,
+            join = function(bot) bot:send('join') end, move = function(bot) bot:send('move') end }",
+    );
+    sandbox.edit("mock.toml", "transport = 'websocket'\npath = '/game'", "transport = 'udp'");
+    sandbox
+        .point(0, "mock.toml --set peers=30 --set network.loss_pct=30 --set events.rate=0 --set drain=100ms");
+    let [joins, moves] = ["join\n", "move\n"].map(|word| sandbox.server_log().matches(word).count());
+    assert!(joins == 30 && (500..1100).contains(&moves), "{joins} and {moves}");
 }

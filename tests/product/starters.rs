@@ -61,6 +61,14 @@ fn the_node_starters_miss_nothing_and_run_again_from_their_results() {
 }
 
 #[test]
+fn a_forgotten_transport_is_named() {
+    let Some(sandbox) = with_node_starter("websocket") else { return };
+    sandbox.edit("websocket.toml", "transport = \"websocket\"\npath = \"/game\"", "");
+    let (row, _) = sandbox.point(1, "websocket.toml --set peers=5");
+    assert!(row["note"].contains("transport = \"websocket\""), "{row:?}");
+}
+
+#[test]
 fn luanti_misses_nothing_listens_on_loopback_and_lets_bots_in_through_loss_and_churn() {
     let Some(sandbox) = with_luanti() else { return };
     unhurried_luanti(&sandbox, "").iter().for_each(assert_healthy);

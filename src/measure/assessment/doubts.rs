@@ -94,6 +94,11 @@ impl Measurements {
         misplaced
             .into_iter()
             .chain(is_most(seen.strangers, seen.ghosts, seen.shown).then_some(Fact::Strangers))
+            .chain(
+                Share { part: seen.misdated, whole: seen.known }
+                    .is_over_pct(MOST_LOSS_PCT)
+                    .then_some(Fact::Misdated),
+            )
     }
 
     fn queues(&self, status: Status) -> Vec<Fact> {

@@ -128,6 +128,8 @@ pub(crate) enum Fact {
     Misplaced,
     /// Most of the ghosts had an id that no peer ever had.
     Strangers,
+    /// Positions were shown with times in another unit.
+    Misdated,
     /// The server has moved the bots from where their inputs led by most of what those asked for.
     Overruled {
         m_per_s: f64,
@@ -200,6 +202,14 @@ pub(crate) enum BotsCure {
 }
 
 impl Fact {
+    /// Whether it tells of a wrong unit, id or setting, from which all else may follow.
+    pub fn is_a_mix_up(&self) -> bool {
+        matches!(
+            self,
+            Self::Misplaced | Self::Strangers | Self::Misdated | Self::UnheededFixes | Self::Overruled { .. }
+        )
+    }
+
     /// The one that it gives a point, if any.
     pub fn status(&self) -> Option<Status> {
         Some(match self {

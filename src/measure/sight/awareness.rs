@@ -27,6 +27,9 @@ pub(crate) struct Awareness {
     pub misplaced: u64,
     #[serde(skip_serializing_if = "is_zero")]
     pub strangers: u64,
+    /// The known neighbours whose time was not in microseconds.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub misdated: u64,
 }
 
 fn is_zero(count: &u64) -> bool {
@@ -50,6 +53,7 @@ impl Tally for Awareness {
         self.ghosts += other.ghosts;
         self.misplaced += other.misplaced;
         self.strangers += other.strangers;
+        self.misdated += other.misdated;
     }
 }
 

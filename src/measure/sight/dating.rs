@@ -10,16 +10,20 @@ const ROUNDING: Span = Span::from_millis(1);
 const TOLERANCE: f64 = 4.0;
 /// A server may tell others where a bot is this long before it tells the bot.
 const FAN_OUT: Span = Span::from_millis(100);
+/// A time in the wrong unit may be rounded to this.
+const LONGEST_UNIT: Span = Span::from_secs(1);
 /// So that no position costs more than so many looks at the track.
 const MOST_REPORTS: usize = 10_000;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Date {
     pub time: Time,
     /// Whether the scheme gave a newer one.
     pub was_postdated: bool,
     /// Whether the peer was never near that position.
     pub is_invented: bool,
+    /// Whether the given time counts milliseconds or seconds, and so was set aside.
+    pub is_in_other_units: bool,
 }
 
 pub(super) struct Dater<'w> {
@@ -38,6 +42,26 @@ impl<'w> Dater<'w> {
     /// Dates a position that was shown at `shown_at`. One that is `far` from the track is invented. Where a server owns the
     /// movement, a position is as old as the newest input that the server had when it gave that position.
     pub fn date(&mut self, sighting: &Sighting, shown_at: Time, far: Length) -> Date {
+        self.in_other_units(sighting, shown_at, far).unwrap_or_else(|| self.as_given(sighting, shown_at, far))
+    }
+
+    /// Such a time would pass for that of a position from the very start, and the age would seem to grow without end.
+    fn in_other_units(&self, sighting: &Sighting, shown_at: Time, far: Length) -> Option<Date> {
+        let claimed = sighting.time.filter(|it| it.since_start() * 500 < shown_at.since_start())?;
+        let date = Self { ..*self }.as_given(&Sighting { time: None, ..*sighting }, shown_at, far);
+        let track = &self.workload.peer(sighting.peer).track;
+        let fits = |scale: u64| {
+            let meant = Time::START + claimed.since_start() * scale;
+            meant.max(date.time) - meant.min(date.time) <= LONGEST_UNIT
+        };
+        let error = |time| track.position(time).distance_squared(sighting.position);
+        let is_meant =
+            date.time - claimed > LONGEST_UNIT && error(date.time) < error(claimed) && !date.is_invented;
+        (is_meant && [1000, 1_000_000].into_iter().any(fits))
+            .then_some(Date { is_in_other_units: true, ..date })
+    }
+
+    fn as_given(&mut self, sighting: &Sighting, shown_at: Time, far: Length) -> Date {
         let (workload, peer) = (self.workload, self.workload.peer(sighting.peer));
         let error = |time: Time| peer.track.position(time).distance_squared(sighting.position);
         let newest = workload.latest_report(peer, shown_at + ROUNDING - self.shortest_delay);
@@ -49,11 +73,12 @@ impl<'w> Dater<'w> {
                 time: claimed.min(input),
                 was_postdated: sighting.time.is_some() && claimed > input + ROUNDING,
                 is_invented: fix.is_some_and(|fix| fix.position.distance(sighting.position) > far),
+                ..Date::default()
             };
         }
         let named = workload.latest_report(peer, (claimed + ROUNDING).min(newest));
         if claimed <= named && error(named) == 0 {
-            return Date { time: named, was_postdated: false, is_invented: false };
+            return Date { time: named, ..Date::default() };
         }
         let matched = best_match(workload, peer, newest, error);
         let (residual, at_claim) = (error(matched), error(claimed.min(shown_at)));
@@ -61,7 +86,7 @@ impl<'w> Dater<'w> {
         let is_plausible = residual > 0 && !is_invented && self.is_within_rounding(residual, at_claim);
         let latest = if is_plausible && sighting.time.is_some() { newest } else { matched };
         let was_postdated = sighting.time.is_some() && claimed > latest + ROUNDING;
-        Date { time: claimed.min(latest), was_postdated, is_invented }
+        Date { time: claimed.min(latest), was_postdated, is_invented, ..Date::default() }
     }
 
     /// Whether the scheme's own rounding, as far as it has shown, explains an error. Both are squared.

@@ -223,6 +223,7 @@ impl<'w> Sightings<'w> {
             }
             if let Some((entry, date)) = shown {
                 sample.seen.push(id);
+                sample.awareness.misdated += u64::from(date.is_in_other_units);
                 sample.pop_ins.extend(entered.map(|entered| entry.since - entered));
                 let third = here.distance(position).as_cm() * 3 / viewer.aoi_radius.as_cm().max(1);
                 // Nothing dates the position of a peer that still stands there. A server may move it in steps.

@@ -12,7 +12,7 @@ use super::capacity::telling_points;
 use super::draw::Figure;
 use super::gate::{Gate, Outcome};
 use super::results::{Results, Run, Summary};
-use crate::measure::{Clue, Measurements, Status};
+use crate::measure::{Clue, Fact, Measurements, Status};
 use crate::store::{file_stem_for, read_details, write_atomically};
 
 /// The columns by which a run is worse than another, where no clue tells.
@@ -64,7 +64,14 @@ impl<'r> Explanation<'r> {
 
     /// Whether it fails a requirement, or anything is wrong that the modelled world does not explain.
     pub(super) fn has_a_fault(&self) -> bool {
-        self.point.status() < Status::HarnessLimited || !self.clues.is_empty() || !self.unmet.is_empty()
+        self.point.status() < Status::HarnessLimited
+            || !self.clues.is_empty()
+            || !self.unmet.is_empty()
+            || self.mix_ups().next().is_some()
+    }
+
+    pub(super) fn mix_ups(&self) -> impl Iterator<Item = &Fact> {
+        self.point.assessment.findings.iter().map(|it| &it.fact).filter(|it| it.is_a_mix_up())
     }
 
     pub(super) fn has_something_to_tell(&self) -> bool {

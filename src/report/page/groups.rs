@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
+
 use crate::measure::Grouping;
 use crate::report::charts::Layout;
 use crate::report::groups::GroupSummary;
@@ -15,7 +17,7 @@ const MOST: usize = 8;
 pub(super) struct GroupTable {
     pub caption: String,
     pub headings: Vec<String>,
-    /// A group's name, and under each heading its mean and what it missed.
+    /// A group's name, and under each heading its mean, and what it missed with an instance's CPU.
     pub rows: Vec<(String, Vec<(String, String)>)>,
 }
 
@@ -42,7 +44,8 @@ impl GroupTable {
             let number = |name| group.and_then(|it| it.field(name).number());
             let mean = number(column).map(|mean| format!("{} ms", rounded(mean)));
             let share = number(flaw).map(|share| format!("{} {flawed}", percentage(share)));
-            (mean.unwrap_or_default(), share.unwrap_or_default())
+            let cpu = number("server_cpu_pct").map(|load| format!("{} CPU", percentage(load)));
+            (mean.unwrap_or_default(), share.into_iter().chain(cpu).join(", "))
         };
         let (mut rows, mut kinds) = (Vec::new(), Vec::new());
         for (by, kind) in Grouping::OF_PEERS.map(|by| (by, by.name())) {

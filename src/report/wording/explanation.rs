@@ -57,12 +57,19 @@ impl Voice {
     pub fn account(self, results: &Results) -> Account<'_> {
         let all = Explanation::all_of(results);
         let is_sound = !all.iter().any(Explanation::has_a_fault);
+        let warning = all.iter().find_map(|Explanation { point, .. }| {
+            let warning = point.assessment.findings.iter().find(|it| it.weight == Weight::Warning)?;
+            Some(format!("{} has a warning: {}", self.point(point), fact(&warning.fact)))
+        });
         let mut told = Vec::from_iter(all.into_iter().filter(Explanation::has_something_to_tell));
-        let opening = is_sound.then(|| match told.is_empty() {
-            true => {
+        let opening = is_sound.then(|| match (told.is_empty(), warning) {
+            (true, None) => {
                 "Nothing is wrong: no delivery was missed, and no player, place or moment stands out.".into()
             }
-            false => {
+            (true, Some(warning)) => {
+                format!("No delivery was missed, and no player, place or moment stands out. But {warning}.")
+            }
+            (false, _) => {
                 "Nothing is wrong that stands out from chance. These deliveries were missed all the same."
                     .into()
             }
@@ -96,7 +103,9 @@ impl Voice {
         // The heading has the losses, and a pattern says more of a blind peer.
         let (blind, verdicts): (Vec<_>, Vec<_>) =
             verdicts.filter(|it| !matches!(it, Fact::Loss(..))).partition(|it| matches!(it, Fact::Blind(_)));
-        let mut lines = Vec::from_iter(verdicts.into_iter().take(MOST_CLUES).map(|it| sentence(&fact(it))));
+        let mut lines = Vec::from_iter(
+            explanation.mix_ups().chain(verdicts.into_iter().take(MOST_CLUES)).map(|it| sentence(&fact(it))),
+        );
         let heading = match point.status() {
             status @ (Status::Ok | Status::HarnessLimited) if !unmet.is_empty() => {
                 format!("{} is {status} but fails {}", self.point(point), listed(unmet))

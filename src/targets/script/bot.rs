@@ -2,16 +2,16 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::mpsc;
 
 use mlua::serde::ser::Options;
 use mlua::{Function, LuaSerdeExt, LuaString, RegistryKey, Table, Value};
 use serde::Serialize;
 
-use super::json::unguarded;
 use super::methods::{Timers, Turn, methods};
-use super::sandbox::{Sandbox, Source};
+use super::sandbox::{Sandbox, Source, unguarded};
 use crate::keys;
-use crate::os::Secret;
+use crate::os::{Secret, spawn_thread};
 use crate::programs::{Request, Velocity, microseconds};
 use crate::protocol::{Action, Constants, Setup};
 use crate::random::{Purpose, Rng, Seed};
@@ -32,6 +32,9 @@ enum Callback {
 
 const CALLBACKS: [&str; 7] = ["open", "join", "move", "publish", "leave", "timer", "message"];
 
+/// Each with its first line.
+type Callbacks = [Option<(Function, usize)>; CALLBACKS.len()];
+
 /// What one worker's script is loaded with.
 pub(crate) struct ScriptSpec<'s> {
     pub source: &'s Source,
@@ -49,8 +52,7 @@ pub(crate) struct ScriptSpec<'s> {
 pub(crate) struct Script {
     sandbox: Sandbox,
     name: String,
-    /// Each with its first line.
-    callbacks: [Option<(Function, usize)>; 7],
+    callbacks: Callbacks,
     /// Leads from a bot's table to all that bots have in common.
     metatable: Table,
     now: LuaString,
@@ -71,10 +73,10 @@ impl Script {
             let (metatable, now) = (common_part(&sandbox, spec, &turn)?, sandbox.lua.create_string("now")?);
             let seed = spec.seed.stream(Purpose::Script, spec.first_bot).below(1 << 53);
             sandbox.lua.globals().get::<Table>("math")?.get::<Function>("randomseed")?.call::<()>(seed)?;
-            Ok((metatable, now, sandbox.call((&spec.source.function(&sandbox.lua)?, 1), 0, ())?))
+            Ok((metatable, now))
         };
-        let (metatable, now, returned) = prepare().map_err(|error| sandbox.explain(&error))?;
-        let callbacks = callbacks_in(&returned).map_err(|reason| format!("{name}: {reason}"))?;
+        let (metatable, now) = prepare().map_err(|error| sandbox.explain(&error))?;
+        let callbacks = run_file(&sandbox, spec.source)?;
         Ok(Rc::new(Self { sandbox, name, callbacks, metatable, now, turn, seed: spec.seed }))
     }
 
@@ -95,6 +97,29 @@ impl Script {
     }
 }
 
+impl Source {
+    /// Runs the file as a worker would, to see that it returns the right functions.
+    pub(in crate::targets) fn try_out(&self) -> Result<(), String> {
+        let (source, (tell, outcome)) = (self.clone(), mpsc::channel());
+        let tell_if_stuck = tell.clone();
+        let load = move || {
+            let sandbox = Sandbox::new(&source, 0, None, move |reason| _ = tell_if_stuck.send(Err(reason)))
+                .map_err(|error| error.to_string())?;
+            sandbox.silence().map_err(|error| error.to_string())?;
+            run_file(&sandbox, &source).map(drop)
+        };
+        // One that is stuck cannot be stopped, and is left behind.
+        spawn_thread("script", move || _ = tell.send(load())).map_err(|error| error.to_string())?;
+        outcome.recv().map_err(|error| error.to_string())?
+    }
+}
+
+fn run_file(sandbox: &Sandbox, source: &Source) -> Result<Callbacks, String> {
+    let returned = source.function(&sandbox.lua).and_then(|file| sandbox.call((&file, 1), 0, ()));
+    callbacks_in(&returned.map_err(|error| sandbox.explain(&error))?)
+        .map_err(|reason| format!("{}: {reason}", source.name()))
+}
+
 /// With the fields of its JSON line.
 fn to_lua(sandbox: &Sandbox, line: &impl Serialize) -> mlua::Result<Value> {
     sandbox.lua.to_value_with(line, Options::new().serialize_none_to_null(false))
@@ -110,7 +135,7 @@ fn common_part(sandbox: &Sandbox, spec: &ScriptSpec<'_>, turn: &Rc<RefCell<Turn>
     sandbox.lua.create_table_from([("__index", common)])
 }
 
-fn callbacks_in(returned: &Value) -> Result<[Option<(Function, usize)>; 7], String> {
+fn callbacks_in(returned: &Value) -> Result<Callbacks, String> {
     let table = returned
         .as_table()
         .ok_or("end it with `return { open = …, message = … }`, a table of its functions")?;
@@ -136,11 +161,7 @@ struct ScriptBot {
 impl ScriptBot {
     fn argument(&mut self, now: Time, cue: Cue<'_>) -> mlua::Result<Value> {
         let sandbox = &self.script.sandbox;
-        let mut request = |action: &Action| {
-            // One that comes back joins where its last report had it, and may date that position by `at.now`.
-            let time = if let Action::Join(report) = action { report.time() } else { now };
-            Request::of_action(action, &self.setup, time, &mut self.rng)
-        };
+        let mut request = |action: &Action| Request::of_bots_action(action, &self.setup, now, &mut self.rng);
         match cue {
             Cue::Open(report) => to_lua(sandbox, &request(&Action::Join(report))),
             // It comes most often, and takes a third of the time this way.

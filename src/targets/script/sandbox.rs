@@ -103,6 +103,10 @@ impl Sandbox {
         Ok(Self { lua, name, password, most_bytes, whereabouts })
     }
 
+    pub fn silence(&self) -> mlua::Result<()> {
+        self.lua.globals().set("print", self.lua.create_function(|_, ()| Ok(()))?)
+    }
+
     /// Calls a function that begins at that line, for the bot with that id.
     pub fn call<T: FromLuaMulti>(
         &self,
@@ -138,6 +142,18 @@ impl Sandbox {
         }
         quote(self.password.as_ref(), what.as_bytes()) + &whose(&self.whereabouts)
     }
+}
+
+/// For making values whose size is bounded anyway. Under a limit on memory mlua guards each step, which takes as long again.
+pub(super) fn unguarded<T>(lua: &Lua, make: impl FnOnce() -> T) -> mlua::Result<T> {
+    let limit = lua.set_memory_limit(0)?;
+    let made = make();
+    lua.set_memory_limit(limit)?;
+    let is_over = || limit > 0 && lua.used_memory() > limit;
+    if is_over() && lua.gc_collect().is_ok() && is_over() {
+        return Err(Error::MemoryError("not enough memory".into()));
+    }
+    Ok(made)
 }
 
 fn whose(whereabouts: &Whereabouts) -> String {

@@ -77,7 +77,9 @@ fn json_comes_back_as_it_went_at_any_size() {
     assert_eq!(empty.unwrap(), ["[{},[],null,{}]"]);
     assert_eq!(on_open("bot:send(json.encode { 6 / 2, { [7] = 1.5 } })").unwrap(), [r#"[3,{"7":1.5}]"#]);
     assert!(run(echo, &["{} x"]).unwrap_err().contains("trailing characters at line 1 column 4, in: {} x"));
-    assert!(run(echo, &[&"[".repeat(100_000)]).unwrap_err().contains("recursion limit"));
+    assert!(
+        run(echo, &[&("[".repeat(100_000) + &"]".repeat(100_000))]).unwrap_err().contains("over 128 deep")
+    );
 }
 
 #[test]

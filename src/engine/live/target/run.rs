@@ -38,7 +38,7 @@ impl TargetRun {
         let has_commands = setup.workload.phases.faults.iter().any(|fault| fault.kind == FaultKind::Command);
         let new = |target: &Target| {
             let settings = &target.settings;
-            let (has_stop, services) = (!settings.stop.is_empty(), settings.services().count());
+            let (has_stop, services) = (settings.has_stop(), settings.services().count());
             let stopping = if has_stop { settings.start_timeout.into() } else { Duration::ZERO };
             Ok(Self {
                 ports: Vec::new(),

@@ -12,6 +12,9 @@ use crate::protocol::PositionReport;
 use crate::targets::{Bot, Breakdown, Cue, Effect, Transport, Wire};
 use crate::units::Time;
 
+/// What a WebSocket server says to a client that does not begin with the handshake.
+const WANTS_WEBSOCKET: [&[u8]; 2] = [b"HTTP/1.1 400 ", b"HTTP/1.1 426 "];
+
 pub(super) enum Socket {
     Stream(Stream),
     Datagrams(UdpSocket),
@@ -88,6 +91,13 @@ impl Connection {
         self.wire.take_in(bytes).map_err(Breakdown::Connection)?;
         self.open_if_ready(now, effects)?;
         while let Some(message) = self.wire.next_message().map_err(Breakdown::Connection)? {
+            if !self.was_answered
+                && self.wire.is_bare()
+                && WANTS_WEBSOCKET.iter().any(|it| message.starts_with(it))
+            {
+                let cure = "if it speaks WebSocket, that takes a script and transport = \"websocket\"";
+                return Err(Breakdown::Connection(format!("the server answered with an HTTP error; {cure}")));
+            }
             (self.was_answered, self.of_last_message) = (true, effects.len());
             self.bot.respond(now, Cue::Message(&message), effects)?;
         }

@@ -181,7 +181,7 @@ impl BotProgram {
     fn tell_of(&mut self, roster: &mut Roster, bot: usize, time: Time, Step { action, velocity }: &Step) {
         let setup = &roster.members[bot].setup;
         let rng = &mut self.seed.stream(Purpose::Scheme, setup.id.index());
-        if let Some(request) = Request::of_action(action, setup, time, rng) {
+        if let Some(request) = Request::of_bots_action(action, setup, time, rng) {
             tell(&mut self.unsent, &request.moving_at(*velocity));
         }
         match action {
@@ -225,8 +225,6 @@ impl Clients for BotProgram {
     }
 
     fn act(&mut self, roster: &mut Roster, bot: usize, time: Time, step: &Step) -> Result<(), Failure> {
-        // One that comes back joins where its last report had it, and a program may date that position by `now`.
-        let time = if let Action::Join(report) = step.action { report.time() } else { time };
         self.tell_of(roster, bot, time, step);
         Ok(())
     }

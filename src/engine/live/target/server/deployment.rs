@@ -31,11 +31,11 @@ impl Deployment {
         let settings = &launcher.target.settings;
         let plans = |kind| spec.topology.phases.faults.iter().any(|fault| fault.kind == kind);
         let mut known = Placeholders::of_login(settings.user.as_deref(), launcher.password.as_ref());
-        for (name, words) in settings.services() {
+        for (name, service) in settings.services() {
             let address = SocketAddr::new(spec.binding.address, spec.binding.free_port()?);
             known = known.with(&format!("{name}.port"), address.port());
             let place = self.services.len();
-            self.services.push(Server::new(Plan::of_service(name, &words, address, &known), spec.window));
+            self.services.push(Server::new(Plan::of_service(name, service, address, &known), spec.window));
             self.services[place].start(control, launcher, spec.window)?;
         }
         for place in 0..settings.instances() {

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use crate::engine::hosts::ports::{accepts, resolve};
 use crate::measure::Grouping;
 use crate::os;
-use crate::targets::{Pid, Placeholders, TargetSettings, Transport};
+use crate::targets::{Pid, Placeholders, Service, TargetSettings, Transport};
 
 pub(super) enum Readiness {
     Prints(String),
@@ -67,24 +67,24 @@ impl Plan {
     }
 
     /// `known` has its own port too.
-    pub fn of_service(name: &str, words: &[String], address: SocketAddr, known: &Placeholders) -> Self {
+    pub fn of_service(name: &str, service: Service, address: SocketAddr, known: &Placeholders) -> Self {
         let placeholders = known.clone().with("host", address.ip());
-        let has_port = words.iter().any(|word| word.contains(&format!("{{{name}.port}}")));
+        let has_port = service.start.iter().any(|word| word.contains(&format!("{{{name}.port}}")));
         Self {
             by: Grouping::Service,
             name: name.into(),
             label: format!("service {name}: "),
             address,
             fixed: None,
-            start: placeholders.fill_in_all(words),
+            start: placeholders.fill_in_all(&service.start),
             config: None,
-            readiness: if has_port {
-                Readiness::Listens(vec![Transport::Tcp, Transport::Udp])
-            } else {
-                Readiness::AtOnce
+            readiness: match service.ready {
+                Some(text) => Readiness::Prints(text),
+                None if has_port => Readiness::Listens(vec![Transport::Tcp, Transport::Udp]),
+                None => Readiness::AtOnce,
             },
-            pid: None,
-            stop: Vec::new(),
+            pid: (!service.pid.is_empty()).then(|| Pid::Command(placeholders.fill_in_all(&service.pid))),
+            stop: placeholders.fill_in_all(&service.stop),
             transport: Transport::Tcp,
             placeholders,
         }
