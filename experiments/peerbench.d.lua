@@ -68,7 +68,7 @@
 ---@field [string] any
 
 ---@class Json
----@field decode fun(text: string): any A null becomes nil.
+---@field decode fun(text: string): any A null becomes nil, and in an array json.null.
 ---@field encode fun(value: any): string
 ---@field null lightuserdata Encodes as null.
 ---@field array fun(items: table): table Marks a table as an array, which an empty one needs.

@@ -1,4 +1,4 @@
-//! The least that a WebSocket bot can cost: one thread, mio, tungstenite, and serde_json into a struct.
+//! A WebSocket client that does no more than it must, from the usual crates: one thread, mio, tungstenite, and serde_json into a struct.
 
 use std::hint::black_box;
 use std::io::{self, Read, Write};

@@ -27,7 +27,7 @@ const ORCHESTRATOR_BYTES: f64 = 30e6;
 
 /// Validates an experiment, and prints its files, points and derived values, and a live sweep's time and memory
 ///
-/// It starts nothing that the experiment names. With --engine or --cluster it refuses whatever `run` would.
+/// It starts no process that the experiment names. With --engine or --cluster it refuses whatever `run` would.
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  peerbench check fig4 --set network.uplink=64kbit/s\n  peerbench check scale --engine sim"
@@ -43,11 +43,12 @@ impl Check {
     pub fn execute(self, registry: &Registry) -> Result<ExitCode> {
         let experiment = self.experiment.load(registry)?;
         let kind = self.engine.kind(&experiment, EngineKind::Live)?;
+        experiment.refuse_private_keys(registry)?;
         targets::refuse_cleartext_passwords(&experiment, self.engine.cluster.is_some())?;
         output::print(&format!("{}{}\n", files(&experiment), points(&experiment)))?;
         let interrupted = signals::watch()?;
         targets::try_out_scripts(&experiment)?;
-        let engine = targets::refuse_stored_secrets(&experiment)
+        let engine = targets::require_passwords(&experiment)
             .map_err(Into::into)
             .and_then(|()| self.engine.start(kind, &experiment, interrupted));
         let cost = match engine {

@@ -148,7 +148,8 @@ impl RunOptions {
             BadInput("--prometheus serves a live run's current second, and the simulator has none; drop it, or use --engine live".into())
         );
         targets::refuse_cleartext_passwords(experiment, self.engine.cluster.is_some())?;
-        targets::refuse_stored_secrets(experiment)?;
+        targets::require_passwords(experiment)?;
+        experiment.refuse_private_keys(registry)?;
         targets::try_out_scripts(experiment)?;
         self.junit.check()?;
         let mut manifest = Manifest::new(experiment, if kind == EngineKind::Live { "live" } else { "sim" });

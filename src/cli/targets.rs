@@ -48,8 +48,8 @@ pub(super) fn refuse_cleartext_passwords(experiment: &Experiment, has_cluster: b
 }
 
 /// Its errors name only a key, since a `--set` that they quoted might hold the password.
-pub(super) fn refuse_stored_secrets(experiment: &Experiment) -> Result<(), BadInput> {
-    let refused = experiment.targets().try_for_each(|target| target.refuse_stored_secrets());
+pub(super) fn require_passwords(experiment: &Experiment) -> Result<(), BadInput> {
+    let refused = experiment.targets().try_for_each(|target| target.refuse_stored_password());
     refused.map_err(|invalid| BadInput(invalid.to_string()))
 }
 

@@ -149,8 +149,7 @@ impl Inputs {
                 format!("{}/{}", folder_of_copies(name), file.trim_start_matches("./").trim_end_matches('/'));
             if self.program_files.iter().all(|known| known.copy != copy) {
                 let sha256 = input::digest(&original).map_err(|error| refuse("files", error))?;
-                let mut private = input::files_below(&original).map_err(|error| refuse("files", error))?;
-                private.retain(|file| input::is_private_file(file));
+                let private = input::private_files(&original).map_err(|error| refuse("files", error))?;
                 self.program_files.push(InputCopy { copy, sha256, original, private });
             }
         }

@@ -51,7 +51,7 @@ impl Experiment {
 
     fn private_files(&self) -> impl Iterator<Item = String> {
         self.inputs.copies().into_iter().flat_map(|input| input.private).map(|file| {
-            format!("{} holds a private key, so the results do not keep it; copy it to their inputs to run them again", file.display())
+            format!("{} holds a private key, so the results keep only a stand-in for it", file.display())
         })
     }
 

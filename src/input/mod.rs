@@ -23,7 +23,7 @@ pub(crate) use dialect::{DecimalMark, Dialect, Separator};
 pub(crate) use header::{Heading, Titles};
 pub(crate) use names::{folded, lookalikes, one_or_two, plain_id};
 pub(crate) use numbers::{Numbers, is_number};
-pub(crate) use private_key::{holds_private_key, is_private_file};
+pub(crate) use private_key::{STAND_IN, holds_private_key, private_files};
 pub(crate) use reading::{Reading, Rules};
 pub(crate) use scale::{Measure, Scale};
 pub(crate) use sheet::{Row, Sheet};

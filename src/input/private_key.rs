@@ -1,6 +1,12 @@
 //! Finds a private key, which must not be kept with results that are then passed on.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use super::{Unreadable, files_below};
+
+/// What a result folder has in place of a file that holds one.
+pub(crate) const STAND_IN: &str =
+    "This file held a private key, which peerbench does not keep. Put it back to run the experiment again.\n";
 
 const OPENING_ENDS: &str = "PRIVATE KEY-----";
 /// The shortest key has more, and code that only names the opening line has none.
@@ -16,8 +22,20 @@ pub(crate) fn holds_private_key(text: &str) -> bool {
     })
 }
 
-pub(crate) fn is_private_file(file: &Path) -> bool {
-    std::fs::read(file).is_ok_and(|bytes| holds_private_key(&String::from_utf8_lossy(&bytes)))
+/// Those at or below a path that hold one. It refuses a stand-in.
+pub(crate) fn private_files(path: &Path) -> Result<Vec<PathBuf>, Unreadable> {
+    let mut private = Vec::new();
+    for file in files_below(path)? {
+        let bytes = std::fs::read(&file).map_err(|error| Unreadable::cannot_read(&file, error))?;
+        if bytes == STAND_IN.as_bytes() {
+            let reason =
+                "the results did not keep it, since it held a private key; put the original in its place";
+            return Err(Unreadable::new(&file, reason));
+        } else if holds_private_key(&String::from_utf8_lossy(&bytes)) {
+            private.push(file);
+        }
+    }
+    Ok(private)
 }
 
 #[cfg(test)]

@@ -164,7 +164,7 @@ pub(super) fn brief(results: &Results) -> Table {
     if results.summaries.iter().any(|point| point.faults().next().is_some()) {
         measured.extend([BACK_TO_NORMAL, "missed_in_faults"]);
     }
-    if results.is_measured("age_mean_ms") {
+    if results.is_measured("age_mean_ms") || results.is_measured("unseen_pct") {
         measured.extend(["age_mean_ms", "age_p99_ms", "unseen_pct", "server_out_mbps", "uplink_max_kbps"]);
     } else {
         measured.extend(["via_server_pct", "server_datagrams_per_s"]);

@@ -14,7 +14,7 @@ use super::manifest::{self, MANIFEST, Manifest};
 use super::record::{self, DELIVERIES, DETAILS, PROGRAM_LOG, Record};
 use super::sequel::Sequel;
 use crate::experiment::{BadInput, COPIES, InputCopy, Resolved};
-use crate::input::files_below;
+use crate::input::{STAND_IN, files_below};
 use crate::measure::{PairFile, RunOutput};
 use crate::units::Span;
 
@@ -165,14 +165,17 @@ fn copy_input(input: &InputCopy, folder: &Path) -> Result<()> {
     if copy.canonicalize().is_ok_and(|copy| copy == input.original) {
         return Ok(());
     }
-    for file in files_below(&input.original)?.into_iter().filter(|file| !input.private.contains(file)) {
+    for file in files_below(&input.original)? {
         let target = if file == input.original {
             copy.clone()
         } else {
             copy.join(file.strip_prefix(&input.original)?)
         };
         fs::create_dir_all(target.parent().unwrap_or(folder))
-            .and_then(|()| fs::copy(&file, &target))
+            .and_then(|()| match input.private.contains(&file) {
+                true => fs::write(&target, STAND_IN),
+                false => fs::copy(&file, &target).map(drop),
+            })
             .with_context(|| format!("cannot copy {} to {}", file.display(), target.display()))?;
     }
     Ok(())

@@ -305,6 +305,12 @@ impl TargetSettings {
                     format!("{}; give the words of a command, or a table with `start`", error.message()),
                 )
             })?;
+            if service.ready.as_deref() == Some("") {
+                return Err(Invalid::new(
+                    format!("{key}.ready"),
+                    "give a text that it prints, or drop the key",
+                ));
+            }
             service.commands().try_for_each(|words| validate_words(&key, words))?;
             let words = Vec::from_iter(service.commands().flatten().cloned());
             known.push(name.as_str());

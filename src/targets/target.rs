@@ -10,7 +10,7 @@ use super::script::Source;
 use super::settings::{Pid, TargetSettings, arguments};
 use super::tls::Trust;
 use super::wire::Dialler;
-use crate::input::{files_below, holds_private_key, read_small_text};
+use crate::input::{files_below, read_small_text};
 use crate::invalid::Invalid;
 use crate::os::Secret;
 use crate::programs::{Program, command_line};
@@ -110,19 +110,8 @@ impl Target {
         Err(self.refusal("password_env", reason))
     }
 
-    /// Refuses a password that is missing, and a password or a private key that a result folder would keep.
-    pub fn refuse_stored_secrets(&self) -> Result<(), Invalid> {
-        let mut texts = self
-            .settings
-            .templates()
-            .into_iter()
-            .chain([("params".into(), self.settings.params.to_string())]);
-        if let Some((key, _)) = texts.find(|(_, text)| holds_private_key(text)) {
-            return Err(self.refusal(
-                &key,
-                "its private key would be stored with the results; put the key in a file, and name that",
-            ));
-        }
+    /// Refuses a password that is missing, or that stands in what a result folder keeps.
+    pub fn refuse_stored_password(&self) -> Result<(), Invalid> {
         let Some(secret) = self.password()? else { return Ok(()) };
         let refuse = |key, cure: &str| {
             Err(self.refusal(key, format!("the password would be stored with the results; {cure}")))

@@ -8,10 +8,12 @@ use tungstenite::handshake::client::{Request, Response, generate_request};
 use tungstenite::handshake::derive_accept_key;
 use tungstenite::handshake::machine::TryParse;
 use tungstenite::http::StatusCode;
-use tungstenite::protocol::frame::coding::{Control, Data, OpCode};
-use tungstenite::protocol::frame::{Frame, FrameHeader};
+use tungstenite::http::header::{SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_PROTOCOL};
+use tungstenite::protocol::frame::coding::{CloseCode, Control, Data, OpCode};
+use tungstenite::protocol::frame::{CloseFrame, Frame, FrameHeader};
 
 const LONGEST_MESSAGE: u64 = 16 << 20;
+const LONGEST_CONTROL: u64 = 125;
 const LONGEST_HEADER: usize = 14;
 /// A mask keeps a web page from choosing what a proxy sees. Bots need no such guard, and a server does the same work for any.
 const MASK: [u8; 4] = [0x9e, 0x37, 0x79, 0xb9];
@@ -21,6 +23,7 @@ const MASK: [u8; 4] = [0x9e, 0x37, 0x79, 0xb9];
 pub(super) struct WebSocket {
     /// What the server's answer must hold, until that has come.
     awaited_key: Option<String>,
+    asks_for_a_protocol: bool,
     /// The kind and the start of a message that comes in several frames.
     unfinished: Option<(Data, BytesMut)>,
     has_said_goodbye: bool,
@@ -29,8 +32,16 @@ pub(super) struct WebSocket {
 impl WebSocket {
     /// Returns the bytes of the request too.
     pub fn open(request: Request) -> Result<(Self, Vec<u8>), String> {
+        let asks_for_a_protocol = request.headers().contains_key(SEC_WEBSOCKET_PROTOCOL);
         let (bytes, key) = generate_request(request).map_err(|error| error.to_string())?;
-        Ok((Self { awaited_key: Some(derive_accept_key(key.as_bytes())), ..Self::default() }, bytes))
+        Ok((
+            Self {
+                awaited_key: Some(derive_accept_key(key.as_bytes())),
+                asks_for_a_protocol,
+                ..Self::default()
+            },
+            bytes,
+        ))
     }
 
     pub fn is_open(&self) -> bool {
@@ -49,13 +60,16 @@ impl WebSocket {
             return Ok(());
         };
         if answer.status() != StatusCode::SWITCHING_PROTOCOLS {
-            let cure = "check `path`, `headers` and `tls`";
+            let (status, body) = (answer.status(), String::from_utf8_lossy(&unread[length..]));
+            let words =
+                if body.trim().is_empty() { String::new() } else { format!(". It says: {}", body.trim()) };
             return Err(format!(
-                "the server answered the WebSocket request with {}; {cure}",
-                answer.status()
+                "the server answered the WebSocket request with {status}; check `path`, `headers` and `tls`{words}"
             ));
-        } else if answer.headers().get("Sec-WebSocket-Accept").is_none_or(|given| given != key) {
+        } else if answer.headers().get(SEC_WEBSOCKET_ACCEPT).is_none_or(|given| given != key) {
             return Err(failure("its Sec-WebSocket-Accept is wrong"));
+        } else if answer.headers().contains_key(SEC_WEBSOCKET_PROTOCOL) != self.asks_for_a_protocol {
+            return Err(failure("the two sides do not agree on a Sec-WebSocket-Protocol"));
         }
         unread.advance(length);
         self.awaited_key = None;
@@ -70,7 +84,10 @@ impl WebSocket {
     ) -> Result<Option<BytesMut>, String> {
         while let Some((header, payload)) = self.next_frame(unread)? {
             let (kind, message) = match (header.opcode, &mut self.unfinished) {
-                (OpCode::Control(Control::Close), _) => return Err(farewell(&payload)),
+                (OpCode::Control(Control::Close), _) => {
+                    self.close(payload.first_chunk().map(|code| u16::from_be_bytes(*code).into()), unsent);
+                    return Err(farewell(&payload));
+                }
                 (OpCode::Control(kind), _) => {
                     if kind == Control::Ping {
                         self.write(Frame::pong(payload), unsent);
@@ -107,6 +124,10 @@ impl WebSocket {
             (cursor.position() as usize, self.unfinished.as_ref().map_or(0, |it| it.1.len()));
         if header.rsv1 || header.rsv2 || header.rsv3 || header.mask.is_some() {
             return Err(breach("a frame is compressed or masked"));
+        } else if matches!(header.opcode, OpCode::Control(_))
+            && (length > LONGEST_CONTROL || !header.is_final)
+        {
+            return Err(breach("a control frame is too long"));
         } else if length > LONGEST_MESSAGE - earlier as u64 {
             return Err("the server has sent a message of over 16 MiB".into());
         } else if unread.len() < start + length as usize {
@@ -122,9 +143,13 @@ impl WebSocket {
         self.write(Frame::message(bytes, OpCode::Data(kind), true), unsent);
     }
 
-    /// What would follow it is dropped.
     pub fn say_goodbye(&mut self, unsent: &mut Vec<u8>) {
-        self.write(Frame::close(None), unsent);
+        self.close(Some(CloseCode::Normal), unsent);
+    }
+
+    /// What would follow is dropped.
+    fn close(&mut self, code: Option<CloseCode>, unsent: &mut Vec<u8>) {
+        self.write(Frame::close(code.map(|code| CloseFrame { code, reason: "".into() })), unsent);
         self.has_said_goodbye = true;
     }
 
@@ -152,7 +177,7 @@ fn farewell(payload: &[u8]) -> String {
 mod tests {
     use tungstenite::Message;
     use tungstenite::client::IntoClientRequest;
-    use tungstenite::protocol::{CloseFrame, Role};
+    use tungstenite::protocol::Role;
 
     use super::*;
 
@@ -219,8 +244,12 @@ mod tests {
         let length = bytes.len();
         client.send(vec![1], false, &mut bytes);
         assert_eq!(bytes.len(), length);
-        let expected =
-            [Message::text(long), Message::binary(vec![0xff]), Message::binary(""), Message::Close(None)];
+        let expected = [
+            Message::text(long),
+            Message::binary(vec![0xff]),
+            Message::binary(""),
+            Message::Close(Some(CloseFrame { code: CloseCode::Normal, reason: "".into() })),
+        ];
         assert_eq!(served(bytes, 4), expected);
     }
 
@@ -239,16 +268,23 @@ mod tests {
             (bytes_of([data(Data::Binary, &half, false), data(Data::Continue, &half, true)]), "over 16 MiB"),
             (vec![0x82, 127, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff], "over 16 MiB"),
             (vec![0xc1, 0], "compressed"),
+            (vec![0x89, 126, 0, 126], "too long"),
             (vec![0x83, 0], "opcode"),
         ] {
             let error = receive(&bytes, 1 << 16).unwrap_err();
             assert!(error.contains(reason), "{error}");
         }
-        for (answer, reason) in
-            [("HTTP/1.1 101 OK\r\n\r\n", "Accept is wrong"), ("-ERR\r\n", "handshake failed")]
-        {
-            let (mut client, _) = WebSocket::open("ws://host/".into_client_request().unwrap()).unwrap();
-            assert!(client.shake_hands(&mut answer.into()).unwrap_err().contains(reason));
+        for (answer, reason) in [
+            ("HTTP/1.1 101 OK\r\n\r\n", "Accept is wrong"),
+            ("HTTP/1.1 101 OK\r\nSec-WebSocket-Accept: KEY\r\n\r\n", "do not agree"),
+            ("HTTP/1.1 401 No\r\n\r\ntoken expired", "It says: token expired"),
+            ("-ERR\r\n", "handshake failed"),
+        ] {
+            let mut request = "ws://host/".into_client_request().unwrap();
+            request.headers_mut().insert(SEC_WEBSOCKET_PROTOCOL, "game".parse().unwrap());
+            let (mut client, _) = WebSocket::open(request).unwrap();
+            let answer = answer.replace("KEY", client.awaited_key.as_ref().unwrap());
+            assert!(client.shake_hands(&mut answer.as_str().into()).unwrap_err().contains(reason));
         }
     }
 }

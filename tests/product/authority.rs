@@ -57,8 +57,6 @@ fn wrong_units_wrong_ids_and_a_forgotten_authority_are_named() {
     for (keys, old, new, note) in [
         ("", "player.x, player.y", "player.x + 50000, player.y", "far from anywhere that they had been"),
         ("", "show(player.id", "show(player.id + 5000", "an id that no peer ever had"),
-        ("", ", player.at)", ", player.at // 1000)", "give microseconds"),
-        ("", ", player.at)", ", player.at / 1e6)", "give microseconds"),
         ("", "bot:snapshot()", "bot:snapshot()", "set authority = \"server\""),
         (
             "authority = 'server'",
@@ -72,9 +70,20 @@ fn wrong_units_wrong_ids_and_a_forgotten_authority_are_named() {
         sandbox.edit(SCRIPT, old, new);
         let (row, _) = sandbox.point(0, "mock.toml --set duration=2s");
         assert!(row["note"].contains(note), "{new}: {row:?}");
-        assert!(!note.contains("microseconds") || number(&row, "age_mean_ms") < 1000.0, "{row:?}");
         let text = sandbox.exits(0, "explain out").stdout.split_whitespace().collect::<Vec<_>>().join(" ");
         assert!(text.contains(note) && !text.contains("Nothing is wrong"), "{text}");
+    }
+}
+
+#[test]
+fn times_in_milliseconds_or_seconds_give_the_true_age_and_a_warning() {
+    for (movement, time) in [("waypoint", "at // 1000"), ("waypoint", "at / 1e6"), ("static", "at // 1000")] {
+        let Some(sandbox) = with_game("", "") else { return };
+        sandbox.edit(SCRIPT, "player.at)", &format!("player.{time})"));
+        let (row, _) =
+            sandbox.point(0, &format!("mock.toml --set drain=500ms --set movement.model={movement}"));
+        assert!(row["note"].contains("give microseconds"), "{time}: {row:?}");
+        assert!(had_a_lapse(&row) || (60.0..600.0).contains(&number(&row, "age_mean_ms")), "{time}: {row:?}");
     }
 }
 

@@ -121,14 +121,19 @@ fn stop_runs_once_for_each_start_however_the_run_ends() {
 #[test]
 fn a_service_in_a_container_has_its_own_process_and_is_stopped() {
     let service = "[targets.mock.services.hub]
-        start = ['sh', '-c', 'echo $$ > pid; echo up; exec python3 mock_game.py $0 role=hub', '{hub.port}']
+        start = ['sh', '-c', 'echo up; exec sleep 600']
         ready = 'up'
         pid = ['cat', 'pid']
         stop = ['sh', '-c', 'echo $0 >> stops', '{hub.port}']";
     let Some(sandbox) = with_game("", service).filter(|_| has_proc()) else { return };
+    // This test's own process is far larger than `sleep`.
+    sandbox.write("pid", std::process::id().to_string());
     sandbox.point(0, "mock.toml --set duration=2s --set drain=500ms");
     assert!(number(&sandbox.table("out/groups.csv")[1], "server_memory_mb") > 5.0);
     assert!(sandbox.read("stops").trim().parse::<u16>().is_ok());
+    sandbox.edit("mock.toml", "echo up; ", "");
+    let (row, _) = sandbox.point(1, "mock.toml --set targets.mock.start_timeout=500ms");
+    assert_status(&row, "failed", "service hub: `sh` did not print");
     sandbox.edit("mock.toml", "stop =", "stpo =");
     assert!(sandbox.exits(2, "check mock.toml").stderr.contains("stpo"));
 }

@@ -148,14 +148,25 @@ fn a_private_key_serves_its_run_and_is_not_kept() {
     sandbox.edit("mock.toml", "files = [", "files = ['keys', ");
     let outcome = sandbox.exits(0, &format!("run {SHORT} --out out"));
     assert!(outcome.stderr.contains("ca-server.pem holds a private key"), "{outcome:?}");
-    let kept = ["ca.pem", "ca-server.pem"]
-        .map(|it| sandbox.path(&format!("out/inputs/programs/mock/keys/{it}")).exists());
-    assert_eq!(kept, [true, false]);
+    let kept = |file: &str| sandbox.read(&format!("out/inputs/programs/mock/keys/{file}"));
+    assert!(kept("ca.pem").contains("BEGIN CERTIFICATE") && !kept("ca-server.pem").contains("BEGIN"));
+    let (again, key) = ("run out/experiment.toml --out out --resume", sandbox.read("keys/ca-server.pem"));
+    assert!(sandbox.exits(2, again).stderr.contains("ca-server.pem: the results did not keep it"));
+    sandbox.write("out/inputs/programs/mock/keys/ca-server.pem", &key);
+    sandbox.exits(0, again);
 
-    let key = sandbox.read("keys/ca-server.pem");
-    sandbox.edit("mock.toml", "tls.ca =", &format!("params.key = {key:?}\ntls.ca ="));
-    let refusal = sandbox.exits(2, "run mock.toml").stderr;
-    assert!(refusal.contains("its private key would be stored") && !refusal.contains("BEGIN"), "{refusal}");
+    let sound = sandbox.read("mock.toml");
+    let unused = "[targets.other]\naddress = '127.0.0.1:1'\nbots = ['b', KEY]";
+    for setting in ["params.key = KEY", "pid = ['echo', KEY]", unused] {
+        sandbox.write("mock.toml", sound.clone() + &setting.replace("KEY", &format!("{key:?}")));
+        for command in ["run mock.toml", "check mock.toml"] {
+            let outcome = format!("{:?}", sandbox.exits(2, command));
+            assert!(
+                outcome.contains("its private key would be stored") && !outcome.contains("BEGIN"),
+                "{outcome}"
+            );
+        }
+    }
 }
 
 #[test]

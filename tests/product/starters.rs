@@ -61,6 +61,27 @@ fn the_node_starters_miss_nothing_and_run_again_from_their_results() {
 }
 
 #[test]
+fn every_end_of_a_websocket_is_a_clean_one() {
+    let Some(sandbox) = with_node_starter("websocket") else { return };
+    let logging = r#"socket.on("close", (code) => console.log(`bot ${player.id} ended with ${code}`));
+        socket.on("message", () => player.id === 1 && player.at > 500_000 && socket.close(4001));
+        process.on("SIGTERM", () => {});
+        socket.on("error","#;
+    sandbox.edit("websocket_server.mjs", r#"socket.on("error","#, logging);
+    sandbox.edit(
+        "websocket_bots.lua",
+        "move = function(bot, at)",
+        "move = function(bot, at) if bot.id == 2 then bot:close() end",
+    );
+    sandbox.point(0, "websocket.toml --set peers=3 --set duration=1s --set targets.game.reconnect=off");
+    let log = sandbox.server_log();
+    assert!(
+        ["1 ended with 4001", "2 ended with 1000", "3 ended with 1000"].iter().all(|it| log.contains(it)),
+        "{log}"
+    );
+}
+
+#[test]
 fn a_forgotten_transport_is_named() {
     let Some(sandbox) = with_node_starter("websocket") else { return };
     sandbox.edit("websocket.toml", "transport = \"websocket\"\npath = \"/game\"", "");

@@ -34,7 +34,7 @@ impl Measurements {
             .chain(self.growing_memory())
             .chain(self.recovery.iter().filter(|it| it.back_to_normal.is_none()).map(|_| Fact::NeverNormal))
             .chain(self.state.iter().flat_map(state))
-            .chain(self.mix_ups())
+            .chain(self.wrong_units_and_ids())
             .chain(self.target.iter().flat_map(of_bots_and_instances))
             .chain(self.of_target(status, verdicts));
         let sites = Some(self.drawn_server_sites.clone()).filter(|sites| !sites.is_empty());
@@ -83,8 +83,8 @@ impl Measurements {
             .collect()
     }
 
-    /// What looks like a loss, and is more likely a wrong unit or id.
-    fn mix_ups(&self) -> impl Iterator<Item = Fact> {
+    /// They look like a loss, or like a growing age.
+    fn wrong_units_and_ids(&self) -> impl Iterator<Item = Fact> {
         let seen = self.awareness.clone().unwrap_or_default();
         let is_most = |part: u64, flawed: u64, whole| {
             part * 2 > flawed && Share { part, whole }.is_over_pct(MOST_LOSS_PCT)

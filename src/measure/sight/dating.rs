@@ -22,7 +22,7 @@ pub(super) struct Date {
     pub was_postdated: bool,
     /// Whether the peer was never near that position.
     pub is_invented: bool,
-    /// Whether the given time counts milliseconds or seconds, and so was set aside.
+    /// Whether the given time counts milliseconds or seconds.
     pub is_in_other_units: bool,
 }
 
@@ -30,35 +30,38 @@ pub(super) struct Dater<'w> {
     workload: &'w Workload,
     /// No report gets to another peer sooner.
     shortest_delay: Span,
+    is_of_bots: bool,
     /// Of the positions that match no report: how far they were from the nearest, in sum, and how many.
     residuals: (f64, u64),
 }
 
 impl<'w> Dater<'w> {
-    pub fn new(workload: &'w Workload, shortest_delay: Span) -> Self {
-        Self { workload, shortest_delay, residuals: (0.0, 0) }
+    pub fn new(workload: &'w Workload, shortest_delay: Span, is_of_bots: bool) -> Self {
+        Self { workload, shortest_delay, is_of_bots, residuals: (0.0, 0) }
     }
 
     /// Dates a position that was shown at `shown_at`. One that is `far` from the track is invented. Where a server owns the
     /// movement, a position is as old as the newest input that the server had when it gave that position.
     pub fn date(&mut self, sighting: &Sighting, shown_at: Time, far: Length) -> Date {
-        self.in_other_units(sighting, shown_at, far).unwrap_or_else(|| self.as_given(sighting, shown_at, far))
+        let meant = self.in_microseconds(sighting, shown_at, far);
+        let date = self.as_given(&Sighting { time: meant.or(sighting.time), ..*sighting }, shown_at, far);
+        Date { is_in_other_units: meant.is_some(), ..date }
     }
 
-    /// Such a time would pass for that of a position from the very start, and the age would seem to grow without end.
-    fn in_other_units(&self, sighting: &Sighting, shown_at: Time, far: Length) -> Option<Date> {
-        let claimed = sighting.time.filter(|it| it.since_start() * 500 < shown_at.since_start())?;
-        let date = Self { ..*self }.as_given(&Sighting { time: None, ..*sighting }, shown_at, far);
-        let track = &self.workload.peer(sighting.peer).track;
-        let fits = |scale: u64| {
-            let meant = Time::START + claimed.since_start() * scale;
-            meant.max(date.time) - meant.min(date.time) <= LONGEST_UNIT
-        };
-        let error = |time| track.position(time).distance_squared(sighting.position);
-        let is_meant =
-            date.time - claimed > LONGEST_UNIT && error(date.time) < error(claimed) && !date.is_invented;
-        (is_meant && [1000, 1_000_000].into_iter().any(fits))
-            .then_some(Date { is_in_other_units: true, ..date })
+    /// A bot's time in milliseconds or seconds would pass for one from the very start, and the age would seem to grow without end.
+    fn in_microseconds(&self, sighting: &Sighting, shown_at: Time, far: Length) -> Option<Time> {
+        let claimed =
+            sighting.time.filter(|it| self.is_of_bots && it.since_start() * 500 < shown_at.since_start())?;
+        let by_place = Self { ..*self }.as_given(&Sighting { time: None, ..*sighting }, shown_at, far);
+        let peer = self.workload.peer(sighting.peer);
+        let error = |time| peer.track.position(time).distance_squared(sighting.position);
+        let names_a_report =
+            (claimed..=claimed + ROUNDING).contains(&self.workload.latest_report(peer, claimed + ROUNDING));
+        let is_borne_out = error(claimed) <= error(by_place.time) && names_a_report;
+        let fits = |meant: &Time| (*meant).max(by_place.time) - (*meant).min(by_place.time) <= LONGEST_UNIT;
+        let meant =
+            [1000, 1_000_000].map(|scale| Time::START + claimed.since_start() * scale).into_iter().find(fits);
+        meant.filter(|_| !is_borne_out && !by_place.is_invented && by_place.time - claimed > LONGEST_UNIT)
     }
 
     fn as_given(&mut self, sighting: &Sighting, shown_at: Time, far: Length) -> Date {

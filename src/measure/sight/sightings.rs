@@ -118,10 +118,10 @@ pub(in crate::measure) struct Sightings<'w> {
 impl<'w> Sightings<'w> {
     pub fn new(workload: &'w Workload, shortest_delay: Span, excuses: Excuses<'w>) -> Self {
         Self {
+            dater: Dater::new(workload, shortest_delay, !excuses.is_scheme),
             excuses,
             workload,
             peer_index: SpatialIndex::new(workload),
-            dater: Dater::new(workload, shortest_delay),
             viewers: (0..workload.nodes()).map(|_| Viewer::default()).collect(),
             rng: workload.seed.stream(Purpose::Sampling, 0),
             round: (ROUND_PER_PEER * workload.constants.peers.into()).clamp(SHORTEST_ROUND, LONGEST_ROUND),

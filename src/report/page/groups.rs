@@ -17,7 +17,7 @@ const MOST: usize = 8;
 pub(super) struct GroupTable {
     pub caption: String,
     pub headings: Vec<String>,
-    /// A group's name, and under each heading its mean, and what it missed with an instance's CPU.
+    /// A group's name, and under each heading its mean, and what it missed with the CPU of an instance or a service.
     pub rows: Vec<(String, Vec<(String, String)>)>,
 }
 
@@ -48,12 +48,15 @@ impl GroupTable {
             (mean.unwrap_or_default(), share.into_iter().chain(cpu).join(", "))
         };
         let (mut rows, mut kinds) = (Vec::new(), Vec::new());
-        for (by, kind) in Grouping::OF_PEERS.map(|by| (by, by.name())) {
+        for (by, kind) in Grouping::OF_PEERS.into_iter().chain([Grouping::Service]).map(|by| (by, by.name()))
+        {
             let mut own: Vec<&GroupSummary> = groups[0].iter().filter(|it| it.by == by).collect();
-            if own.len() < 2 {
+            if own.len() < if by == Grouping::Service { 1 } else { 2 } {
                 continue;
             }
-            kinds.push(if own.len() > MOST { format!("{kind} (the {MOST} largest)") } else { kind.into() });
+            let kind_in_words =
+                if own.len() > MOST { format!("{kind} (the {MOST} largest)") } else { kind.into() };
+            kinds.extend((by != Grouping::Service).then_some(kind_in_words));
             own.sort_by_key(|group| Reverse(group.field("group_peers").number().unwrap_or(0.0) as u64));
             for GroupSummary { name, .. } in own.into_iter().take(MOST) {
                 let cells =
@@ -64,8 +67,8 @@ impl GroupTable {
             }
         }
         let caption =
-            format!("The mean {measure} by {}. groups.csv has more, for every point.", listed(kinds));
+            format!("The mean {measure} by {}. groups.csv has more, for every point.", listed(&kinds));
         let headings = points.into_iter().map(name_of).collect();
-        (!rows.is_empty()).then_some(Self { caption, headings, rows })
+        (!kinds.is_empty()).then_some(Self { caption, headings, rows })
     }
 }

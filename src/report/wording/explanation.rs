@@ -59,19 +59,15 @@ impl Voice {
         let is_sound = !all.iter().any(Explanation::has_a_fault);
         let warning = all.iter().find_map(|Explanation { point, .. }| {
             let warning = point.assessment.findings.iter().find(|it| it.weight == Weight::Warning)?;
-            Some(format!("{} has a warning: {}", self.point(point), fact(&warning.fact)))
+            Some(format!("But {} has a warning: {}.", self.point(point), fact(&warning.fact)))
         });
         let mut told = Vec::from_iter(all.into_iter().filter(Explanation::has_something_to_tell));
         let opening = is_sound.then(|| match (told.is_empty(), warning) {
-            (true, None) => {
-                "Nothing is wrong: no delivery was missed, and no player, place or moment stands out.".into()
-            }
-            (true, Some(warning)) => {
-                format!("No delivery was missed, and no player, place or moment stands out. But {warning}.")
-            }
-            (false, _) => {
-                "Nothing is wrong that stands out from chance. These deliveries were missed all the same."
-                    .into()
+            (true, None) => "Nothing is wrong: no delivery was missed, and no player, place or moment stands out.".into(),
+            (true, Some(warning)) => format!("No delivery was missed, and no player, place or moment stands out. {warning}"),
+            (false, warning) => {
+                let warning = warning.map(|it| it + " ").unwrap_or_default();
+                format!("Nothing is wrong that stands out from chance. {warning}These deliveries were missed all the same.")
             }
         });
         let mut closing = Vec::new();

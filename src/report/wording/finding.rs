@@ -157,7 +157,7 @@ pub(crate) fn fact(fact: &Fact) -> String {
         }
         Fact::ServerElsewhere => "the server's CPU and memory are unknown, since the process that listens is no descendant of `start`, as with docker run: give `pid` a command that prints its number".into(),
         Fact::Misplaced => "most of the unseen peers were shown, but far from anywhere that they had been: check the ids, the axes, the origin, and that positions are in centimetres".into(),
-        Fact::Misdated => "the times of shown positions count milliseconds or seconds, so the ages go by the positions alone: give microseconds".into(),
+        Fact::Misdated => "the times of shown positions seem to count milliseconds or seconds, and were read as such: give microseconds".into(),
         Fact::Strangers => "most of the ghosts had an id that no peer ever had: show a peer by the id that peerbench gave it".into(),
         Fact::Overruled { m_per_s } => format!("the server moved the bots {} m/s from where their inputs led, which is over half of what those asked for: unless it teleports or blocks them, check the units of the velocity and of `at`", rounded(*m_per_s)),
         Fact::UnheededFixes => "the bots say where the server has put them, but are judged by their own course: set authority = \"server\" in the target".into(),

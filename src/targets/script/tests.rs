@@ -76,6 +76,10 @@ fn json_comes_back_as_it_went_at_any_size() {
     let empty = on_open("bot:send(json.encode { {}, json.array {}, json.null, json.decode '{\"a\":null}' })");
     assert_eq!(empty.unwrap(), ["[{},[],null,{}]"]);
     assert_eq!(on_open("bot:send(json.encode { 6 / 2, { [7] = 1.5 } })").unwrap(), [r#"[3,{"7":1.5}]"#]);
+    assert!(run(echo, &[r#"["a\ud83d"]"#]).unwrap()[0].starts_with("[\"a\u{fffd}"));
+    for text in [r#"{"b":[]}"#, "[null,1,null]", "9.223372036854776e+18"] {
+        assert_eq!(run(echo, &[text]).unwrap(), [text]);
+    }
     assert!(run(echo, &["{} x"]).unwrap_err().contains("trailing characters at line 1 column 4, in: {} x"));
     assert!(
         run(echo, &[&("[".repeat(100_000) + &"]".repeat(100_000))]).unwrap_err().contains("over 128 deep")

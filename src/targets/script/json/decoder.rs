@@ -3,10 +3,11 @@
 
 use std::cell::Cell;
 
+use bytes::Bytes;
 use mlua::{Either, Error, Lua, Table, Value};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::{DEEPEST, LONGEST_TEXT};
+use super::{DEEPEST, LONGEST_TEXT, as_array};
 use crate::targets::script::sandbox::unguarded;
 
 /// A table is made for as many entries as the last at its depth had, up to this, so that most never have to grow.
@@ -25,9 +26,10 @@ pub(super) fn decode(lua: &Lua, bytes: &[u8], sizes: &Sizes) -> mlua::Result<Val
     let mut decoder = Decoder { lua, sizes, rest: text, depth: 0 };
     unguarded(lua, || decoder.value())?.filter(|_| decoder.peek().is_none()).ok_or_else(|| {
         let reason = match serde_json::from_str::<IgnoredAny>(text) {
+            Err(_) if text.is_empty() => return Error::runtime("json.decode: the text is empty"),
             Err(error) => error.to_string(),
             Ok(_) if decoder.depth > DEEPEST => format!("it is over {DEEPEST} deep"),
-            Ok(_) => "a number is too large, or an escape is half a character".into(),
+            Ok(_) => "a number is too large".into(),
         };
         // The text comes last, where a long one is cut short after the password is taken out.
         Error::runtime(format!("json.decode: {reason}, in: {text}"))
@@ -72,13 +74,22 @@ impl<'t> Decoder<'t> {
         }
     }
 
+    /// A nil would end its array.
+    #[inline(always)]
+    fn item(&mut self) -> Option<Value> {
+        self.value().map(|it| if it.is_nil() { Value::NULL } else { it })
+    }
+
     fn other_value(&mut self, first: u8) -> Option<Value> {
         let lua = self.lua;
         match first {
             b'"' => lua.create_string(self.string()?).ok().map(Value::String),
             b'[' => {
-                let mut items = self.entries(b']', Self::value)?;
-                let table = lua.create_sequence_from(&mut items);
+                let mut items = self.entries(b']', Self::item)?;
+                let mut table = lua.create_sequence_from(&mut items);
+                if items.count == 0 {
+                    table = table.and_then(|table| as_array(lua, table));
+                }
                 items.end(table)
             }
             b'{' => {
@@ -98,9 +109,17 @@ impl<'t> Decoder<'t> {
         let inside = &self.rest[1..];
         let (plain, rest) =
             inside.split_at(inside.bytes().position(|it| matches!(it, b'"' | b'\\' | ..b' '))?);
-        let Some(rest) = rest.strip_prefix('"') else { return self.by_serde().map(Either::Right) };
+        let Some(rest) = rest.strip_prefix('"') else { return self.escaped_string().map(Either::Right) };
         self.rest = rest;
         Some(Either::Left(plain))
+    }
+
+    /// JavaScript leaves half a character where it cuts a text short. serde_json takes that only in bytes, which it checks less.
+    fn escaped_string(&mut self) -> Option<String> {
+        self.by_serde().or_else(|| {
+            Self { ..*self }.by_serde::<IgnoredAny>()?;
+            self.by_serde::<Bytes>().map(|bytes| String::from_utf8_lossy(&bytes).into())
+        })
     }
 
     /// It takes nothing of any other.
@@ -209,18 +228,20 @@ mod tests {
 
     fn is_same(ours: &Value, theirs: &Json) -> bool {
         let holds = |table: &Table, entries: Vec<(Value, &Json)>| {
-            table.pairs::<Value, Value>().count() == entries.iter().filter(|it| !it.1.is_null()).count()
+            table.pairs::<Value, Value>().count() == entries.iter().filter(|it| !it.0.is_nil()).count()
                 && entries.into_iter().all(|(own, theirs)| is_same(&own, theirs))
         };
         match (ours, theirs) {
-            (Value::Nil, Json::Null) => true,
+            (own, Json::Null) => own.is_nil() || own.is_null(),
             (Value::Boolean(own), theirs) => theirs == own,
             (Value::Integer(own), theirs) => theirs.as_i64() == Some(*own),
             (Value::Number(own), theirs) => {
                 !theirs.is_i64() && theirs.as_f64().map(f64::to_bits) == Some(own.to_bits())
             }
             (Value::String(own), Json::String(theirs)) => own == theirs,
-            (Value::Table(own), Json::Array(items)) => {
+            (Value::Table(own), Json::Array(items))
+                if own.sequence_values::<Value>().count() == items.len() =>
+            {
                 holds(own, (1..).zip(items).map(|(place, item)| (own.get(place).unwrap(), item)).collect())
             }
             (Value::Table(own), Json::Object(pairs)) => {
@@ -281,6 +302,8 @@ mod tests {
             match (decode(&lua, text.as_bytes(), &sizes), serde_json::from_str(&text)) {
                 (Ok(ours), Ok(theirs)) if is_same(&ours, &theirs) => taken += 1,
                 (Err(_), Err(_)) => {}
+                (Ok(_), Err(_))
+                    if text.contains("\\ud") && serde_json::from_str::<IgnoredAny>(&text).is_ok() => {}
                 both => panic!("{text}: {both:?}"),
             }
         }

@@ -58,7 +58,9 @@ impl Serialize for Encoded<'_> {
             Value::Boolean(value) => writer.serialize_bool(*value),
             Value::Integer(number) => writer.serialize_i64(*number),
             // Dividing makes a float in Lua, and a server that wants an integer would refuse 3.0.
-            Value::Number(number) if *number as i64 as f64 == *number => writer.serialize_i64(*number as i64),
+            Value::Number(number) if number.fract() == 0.0 && number.abs() < i64::MAX as f64 => {
+                writer.serialize_i64(*number as i64)
+            }
             Value::Number(number) if number.is_finite() => writer.serialize_f64(*number),
             Value::Number(number) => Err(ser::Error::custom(format!("JSON has no {number}"))),
             Value::String(text) => {

@@ -15,7 +15,11 @@ pub(super) fn library(lua: &Lua) -> mlua::Result<Table> {
     json.set("decode", lua.create_function(move |lua, text: BorrowedBytes| decode(lua, &text, &sizes))?)?;
     json.set("encode", lua.create_function(encoder::encode)?)?;
     json.set("null", lua.null())?;
-    let array = |lua: &Lua, table: Table| table.set_metatable(Some(lua.array_metatable())).map(|()| table);
-    json.set("array", lua.create_function(array)?)?;
+    json.set("array", lua.create_function(as_array)?)?;
     Ok(json)
+}
+
+/// It is then encoded as one, even when it is empty.
+fn as_array(lua: &Lua, table: Table) -> mlua::Result<Table> {
+    table.set_metatable(Some(lua.array_metatable())).map(|()| table)
 }

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use mio::event::Event;
 use mio::{Registry, Token};
+use rustc_hash::FxHashMap;
 
 use super::clients::{Clients, Step};
 use super::connection::{Connection, Socket};
@@ -15,7 +16,7 @@ use super::maker::{MakeBot, bot_maker};
 use super::outbox::{Outbox, Owner, Write};
 use super::path::Direction;
 use super::roster::{Roster, State};
-use super::sockets::{MOST_PENDING_BYTES, Reader};
+use super::sockets::{MOST_PENDING_BYTES, Reader, Stream};
 use super::unread::UnreadWatch;
 use crate::engine::live::agenda::Agenda;
 use crate::engine::live::control::WorkerSpec;
@@ -41,6 +42,8 @@ enum Incoming {
 pub(super) struct Embedded {
     connections: Vec<Option<Connection>>,
     last_number: u32,
+    /// By their numbers: the streams that have ended but for their goodbye, and when that is due.
+    parting: FxHashMap<u32, (Stream, Time)>,
     make_bot: MakeBot,
     dialler: Dialler,
     transport: Transport,
@@ -62,6 +65,7 @@ impl Embedded {
         Ok(Self {
             connections: spec.stations.iter().map(|_| None).collect(),
             last_number: 0,
+            parting: FxHashMap::default(),
             make_bot: bot_maker(spec, target)?,
             dialler: target.dialler(spec.password.as_ref()).map_err(Failure::Target)?,
             transport,
@@ -83,6 +87,24 @@ impl Embedded {
     fn close(&mut self, roster: &mut Roster, bot: usize, reason: &str) {
         self.connections[bot] = None;
         roster.note_closed(bot, reason);
+    }
+
+    /// The same after a goodbye, where its wire has one. A server takes an end without it for a failure of the network.
+    fn part(&mut self, roster: &mut Roster, bot: usize, time: Time, reason: &str) {
+        if let Some(due) = self.say_goodbye(roster, bot, time)
+            && let Some(Connection { number, socket: Socket::Stream(mut stream), .. }) =
+                self.connections[bot].take()
+        {
+            _ = self.registry.deregister(&mut stream.socket);
+            self.parting.insert(number, (stream, due));
+        }
+        self.close(roster, bot, reason);
+    }
+
+    /// Returns when it reaches the server.
+    fn say_goodbye(&mut self, roster: &mut Roster, bot: usize, time: Time) -> Option<Time> {
+        self.connections[bot].as_mut()?.wire.say_goodbye();
+        self.queue(roster, bot, time, None)
     }
 
     /// Has a connection do something at `time`, and carries out what comes of it.
@@ -119,7 +141,7 @@ impl Embedded {
                 }
                 // Its goodbye is still to be sent.
                 Effect::Say(Statement::Closed(_)) if roster.members[bot].state == State::Leaving => {}
-                Effect::Say(Statement::Closed(reason)) => self.close(roster, bot, &reason),
+                Effect::Say(Statement::Closed(reason)) => self.part(roster, bot, time, &reason),
                 Effect::Say(statement) => {
                     let lateness = late + if Some(place) < well_dated { misdated } else { Span::ZERO };
                     roster.take_in(bot, [sent, time], lateness, statement);
@@ -128,11 +150,9 @@ impl Embedded {
             }
         }
         self.effects = effects;
-        // A wire also speaks for itself.
-        self.queue(roster, bot, time, None);
         match outcome {
             Err(Breakdown::Run(reason)) => return Err(Failure::Target(reason)),
-            Err(Breakdown::Connection(reason)) => self.close(roster, bot, &reason),
+            Err(Breakdown::Connection(reason)) => self.part(roster, bot, time, &reason),
             Ok(()) if self.outbox.is_overfull() => {
                 let what =
                     "over 256 MiB wait for the bots' modelled uplinks; send less, or raise network.uplink";
@@ -141,25 +161,25 @@ impl Embedded {
                     roster.members[bot].setup.id.index()
                 )));
             }
-            Ok(()) => {}
+            // A wire also speaks for itself.
+            Ok(()) => _ = self.queue(roster, bot, time, None),
         }
         Ok(())
     }
 
-    /// Takes what a wire has to send.
-    fn queue(&mut self, roster: &mut Roster, bot: usize, time: Time, event: Option<EventId>) {
-        let Some(connection) = &mut self.connections[bot] else { return };
-        let bytes = connection.wire.take_outgoing();
-        if !bytes.is_empty()
-            && let Some(due) = roster.arrival(bot, Direction::Up, time, bytes.len())
-        {
-            self.outbox.add(due, Write { owner: (bot, connection.number), bytes, event });
-        }
+    /// Takes what a wire has to send, and returns when that reaches the server.
+    fn queue(&mut self, roster: &mut Roster, bot: usize, time: Time, event: Option<EventId>) -> Option<Time> {
+        let connection = self.connections[bot].as_mut()?;
+        let bytes = Some(connection.wire.take_outgoing()).filter(|it| !it.is_empty())?;
+        let due = roster.arrival(bot, Direction::Up, time, bytes.len())?;
+        self.outbox.add(due, Write { owner: (bot, connection.number), bytes, event });
+        Some(due)
     }
 
     fn send_until(&mut self, roster: &mut Roster, until: Time) {
         while let Some((due, Write { owner: (bot, number), bytes, event })) = self.outbox.pop_due(until) {
             let Some(connection) = self.connections[bot].as_mut().filter(|it| it.number == number) else {
+                self.parting.get_mut(&number).into_iter().for_each(|(stream, _)| _ = stream.send(&bytes));
                 continue;
             };
             let now = roster.now();
@@ -181,6 +201,7 @@ impl Embedded {
             };
             refusal.inspect(|error| self.close(roster, bot, &roster.unreachable(bot, error)));
         }
+        self.parting.retain(|_, (_, due)| *due > until);
     }
 
     /// `unwatched` is `None` after a pause.
@@ -339,9 +360,8 @@ impl Clients for Embedded {
         self.call(roster, self.owner(bot), Occasion { event, ..Occasion::at(time) }, |it, effects| {
             it.bot.respond(time, cue, effects)
         })?;
-        if let (Action::Leave, Some(connection)) = (&step.action, &mut self.connections[bot]) {
-            connection.wire.say_goodbye();
-            self.queue(roster, bot, time, None);
+        if let Action::Leave = step.action {
+            self.say_goodbye(roster, bot, time);
         }
         Ok(())
     }
@@ -388,6 +408,13 @@ impl Clients for Embedded {
         let (now, leeway) = (roster.now(), roster.slack * 10);
         let next_call = (self.incoming.next_due() - now).min(self.timers.next_due() - self.age()) + leeway;
         Ok((self.outbox.next_round(roster.slack) - now).min(next_call))
+    }
+
+    fn finish(&mut self, roster: &mut Roster) {
+        if self.transport == Transport::WebSocket {
+            (0..self.connections.len()).for_each(|bot| _ = self.say_goodbye(roster, bot, roster.now()));
+            self.send_until(roster, Time::NEVER);
+        }
     }
 
     fn keeps_time(&self) -> bool {

@@ -24,7 +24,7 @@ use crate::workload::{FaultKind, Window};
 const LONGEST_SLACK: Span = Span::from_nanos(500_000);
 /// Bots that cannot keep up leave the rest for later after this long, so that their worker still reports.
 const LONGEST_TURN: Duration = Duration::from_millis(250);
-/// What a bot sends this soon after it is told to join is the end of its login.
+/// What a bot sends this soon after it is told to join, and before its next action, is the end of its login.
 const JOINING: Span = Span::from_millis(50);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,7 +45,7 @@ pub(super) struct Member {
     pub setup: Setup,
     pub state: State,
     path: Path,
-    pub joined: Time,
+    joins_until: Time,
     /// These two by direction. A stream's bytes cannot overtake each other.
     last_arrival: [Time; 2],
     /// Those that came in the window.
@@ -99,7 +99,7 @@ impl Roster {
             setup: station.setup.clone(),
             state: State::Waiting,
             path: Path::new(station.setup.id, link(&station.link, station.setup.id)),
-            joined: Time::START,
+            joins_until: Time::START,
             last_arrival: [Time::START; 2],
             datagrams: [0; 2],
             steering: settings.server_has_authority().then(Box::default),
@@ -222,6 +222,11 @@ impl Roster {
         member.steering.iter_mut().for_each(|steering| **steering = Steering::default());
     }
 
+    pub fn note_action(&mut self, bot: usize, time: Time, action: &Action) {
+        let until = &mut self.members[bot].joins_until;
+        *until = if let Action::Join(_) = action { time + JOINING } else { time.min(*until) };
+    }
+
     pub fn is_connected(&self, bot: usize) -> bool {
         self.members[bot].state == State::Connected
     }
@@ -266,9 +271,10 @@ impl Roster {
     /// When bytes that enter a bot's link at `time` reach its other end, or `None` if they are lost.
     pub fn arrival(&mut self, bot: usize, direction: Direction, time: Time, bytes: usize) -> Option<Time> {
         let is_counted = self.is_counted(time);
-        let Member { state, path, joined, last_arrival, datagrams, steering, .. } = &mut self.members[bot];
+        let Member { state, path, joins_until, last_arrival, datagrams, steering, .. } =
+            &mut self.members[bot];
         let is_login = !matches!(state, State::Connected | State::Leaving);
-        let is_join = direction == Direction::Up && time - *joined < JOINING;
+        let is_join = direction == Direction::Up && time < *joins_until;
         let carriage = match (self.transport.is_stream(), is_login || is_join) {
             (true, _) => Carriage::Stream,
             (false, true) => Carriage::LoginDatagram,

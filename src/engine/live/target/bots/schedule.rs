@@ -173,7 +173,7 @@ impl Schedule {
             State::Connected => {
                 (self.last_success, *setbacks) = (Some(Instant::now()), 0);
                 if let Some(report) = report.filter(|_| *has_joined) {
-                    roster.members[bot].joined = now;
+                    roster.note_action(bot, now, &Action::Join(report));
                     clients.act(roster, bot, now, &Action::Join(report).into())?;
                 }
             }
@@ -205,9 +205,7 @@ impl Schedule {
         if let Action::Join(report) | Action::Move(report) = step.action {
             (comeback.report, comeback.has_joined) = (Some(report), true);
         }
-        if let Action::Join(_) = step.action {
-            roster.members[bot].joined = time;
-        }
+        roster.note_action(bot, time, &step.action);
         roster.steer(bot, time, &mut step.action, &mut step.velocity);
         match (roster.is_connected(bot), &step.action) {
             (true, Action::Leave) => {
