@@ -12,12 +12,13 @@ use super::plan::{Origin, Plan, PlannedPoint};
 use super::settings::{Overall, Settings};
 use super::sweep::{Assignments, Axis, replacements_in};
 use super::{BadInput, Scenario, Source};
+use crate::input::holds_private_key;
 use crate::invalid::Invalid;
+use crate::keys;
 use crate::protocol::Metric;
 use crate::registry::{AnyScheme, Registry, SchemeSpec};
 use crate::targets::Target;
 use crate::units::Span;
-use crate::{input, keys};
 
 pub(crate) struct SweepPoint {
     pub index: usize,
@@ -152,7 +153,7 @@ impl Experiment {
     /// Its error names only the setting, and so quotes no `--set`.
     pub fn refuse_private_keys(&self, registry: &Registry) -> Result<(), BadInput> {
         let settings = keys::flatten(&self.resolved(registry).table);
-        settings.iter().find(|(_, value)| input::holds_private_key(&value.to_string())).map_or(Ok(()), |(key, _)| {
+        settings.iter().find(|(_, value)| holds_private_key(&value.to_string())).map_or(Ok(()), |(key, _)| {
             Err(BadInput(format!("{key}: its private key would be stored with the results; put the key in a file, and name that")))
         })
     }

@@ -8,8 +8,9 @@ use mlua::serde::ser::Options;
 use mlua::{Function, LuaSerdeExt, LuaString, RegistryKey, Table, Value};
 use serde::Serialize;
 
+use super::memory::unguarded;
 use super::methods::{Timers, Turn, methods};
-use super::sandbox::{Sandbox, Source, unguarded};
+use super::sandbox::{Sandbox, Source};
 use crate::keys;
 use crate::os::{Secret, spawn_thread};
 use crate::programs::{Request, Velocity, microseconds};

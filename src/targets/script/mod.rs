@@ -5,6 +5,7 @@
 
 mod bot;
 mod json;
+mod memory;
 mod methods;
 mod sandbox;
 #[cfg(test)]

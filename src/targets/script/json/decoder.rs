@@ -7,8 +7,8 @@ use bytes::Bytes;
 use mlua::{Either, Error, Lua, Table, Value};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::{DEEPEST, LONGEST_TEXT, as_array};
-use crate::targets::script::sandbox::unguarded;
+use super::encoder::{DEEPEST, LONGEST_TEXT, as_array};
+use crate::targets::script::memory::unguarded;
 
 /// A table is made for as many entries as the last at its depth had, up to this, so that most never have to grow.
 const MOST_EXPECTED: usize = 32;

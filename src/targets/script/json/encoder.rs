@@ -6,7 +6,14 @@ use mlua::{Error, Lua, LuaSerdeExt, LuaString, Table, Value};
 use serde::Serialize;
 use serde::ser::{self, SerializeMap, Serializer};
 
-use super::{DEEPEST, LONGEST_TEXT};
+/// These two hold for decoding too.
+pub(super) const LONGEST_TEXT: usize = 16 << 20;
+pub(super) const DEEPEST: usize = 128;
+
+/// It is then encoded as one, even when it is empty.
+pub(super) fn as_array(lua: &Lua, table: Table) -> mlua::Result<Table> {
+    table.set_metatable(Some(lua.array_metatable())).map(|()| table)
+}
 
 pub(super) fn encode(lua: &Lua, value: Value) -> mlua::Result<LuaString> {
     let mut text = Bounded(Vec::with_capacity(128));
