@@ -15,6 +15,7 @@ use nix::unistd::Pid;
 use crate::bare_client;
 use crate::command::{Row, descendants, install, scratch};
 use crate::scorecard::{Scorecard, Target};
+use crate::sim::median;
 
 /// The machine's speed drifts, so the generators take turns, and a ratio is of two turns in one round. The limit against the bare
 /// client is the closest, and that takes part in all rounds.
@@ -90,11 +91,6 @@ struct Cost {
     own_micros: f64,
     kb: f64,
     sent_pct: f64,
-}
-
-fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let sorted = Vec::from_iter(values.into_iter().sorted_by(f64::total_cmp));
-    sorted[sorted.len() / 2]
 }
 
 /// `generator` gets the server's port. One that `ends` by itself is waited for.
@@ -200,7 +196,7 @@ pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
                 costs.push(of_command(program.clone(), arguments)?);
             }
         }
-        let usual = |costs: &[Cost], of: fn(&Cost) -> f64| median(costs.iter().map(of));
+        let usual = |costs: &[Cost], of: fn(&Cost) -> f64| median(costs.iter().map(of).collect());
         let what = format!("{bots} bots of a script: CPU for a snapshot");
         scorecard.add(&what, usual(&own, |it| it.micros), "µs", Target::None);
         scorecard.add(
@@ -218,7 +214,7 @@ pub fn measure(scorecard: &mut Scorecard) -> Result<()> {
             let ratios = || own.iter().zip(other).map(|(own, other)| own.micros / other.micros);
             let (least, greatest) = ratios().minmax().into_option().context("no round")?;
             let what = format!("the script's, against that ({least:.2} to {greatest:.2} by round)");
-            scorecard.add(&what, median(ratios()), "times", Target::AtMost(*most));
+            scorecard.add(&what, median(ratios().collect()), "times", Target::AtMost(*most));
         }
     }
     scorecard.add(

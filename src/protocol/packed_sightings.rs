@@ -1,4 +1,4 @@
-//! Sightings as one run of bytes. They are most of what bots report, and field by field they take three times as long.
+//! Sightings as one run of bytes. They are most of what bots report, and field by field they take twice as long.
 
 use serde::{Deserialize, Deserializer, Serializer};
 

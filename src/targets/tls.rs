@@ -12,8 +12,6 @@ use rustls::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::input::holds_private_key;
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged, expecting = "give true, or a table such as { ca = \"cert.pem\", name = \"game.example\" }")]
 pub(super) enum TlsSettings {
@@ -46,7 +44,7 @@ pub(super) enum Trust {
 
 impl Trust {
     pub fn of(pem: String) -> Result<Self, String> {
-        if holds_private_key(&pem) {
+        if pem.contains("PRIVATE KEY-----") {
             return Err("it holds a private key, which would be kept with the results; give a file with the certificate alone".into());
         }
         let trust = Self::Pem(pem);

@@ -5,8 +5,7 @@ use std::collections::BinaryHeap;
 use std::num::NonZeroU32;
 
 use crate::engine::hosts::cluster::{Cluster, Host, Role};
-use crate::engine::hosts::control::HostFacts;
-use crate::engine::hosts::control::SCRIPT;
+use crate::engine::hosts::control::{HostFacts, SCRIPT};
 use crate::experiment::{Scenario, Subject};
 use crate::ids::NodeId;
 use crate::registry::SchemeSpec;
