@@ -149,15 +149,18 @@ fn clocks_that_are_hours_apart_are_corrected_within_the_stated_bound() {
 #[test]
 fn a_path_that_a_firewall_blocks_one_way_is_named_with_its_cure() {
     let Some(cluster) = TestCluster::in_namespaces() else { return };
+    // Almost half of the ports that the system hands out are open, so one probe alone would often pass.
     let rules = "table ip wall { chain in { type filter hook input priority 0; \
-        udp dport 40000-40099 accept; ip saddr 192.0.2.2 ip protocol udp drop; }; }";
+        udp dport 40000-53999 accept; ip saddr 192.0.2.2 ip protocol udp drop; }; }";
     cluster.on_host("server", &format!("nft '{rules}'"));
-    let diagnosis = cluster.exits(1, "doctor").stdout;
-    assert!(
-        diagnosis.contains("UDP from blade2 to server (192.0.2.7:") && diagnosis.contains("`ports`"),
-        "{diagnosis}"
-    );
-    assert_eq!(diagnosis.matches("fault:").count(), 1, "{diagnosis}");
+    for _ in 0..3 {
+        let diagnosis = cluster.exits(1, "doctor").stdout;
+        assert!(
+            diagnosis.contains("UDP from blade2 to server (192.0.2.7:") && diagnosis.contains("`ports`"),
+            "{diagnosis}"
+        );
+        assert_eq!(diagnosis.matches("fault:").count(), 1, "{diagnosis}");
+    }
     cluster.configure("server", "ports = '40000-40099'");
     cluster.exits(0, "doctor");
 }

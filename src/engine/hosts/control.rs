@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::codec::{Encoder, LengthDelimitedCodec};
 
 use super::clock::Nanos;
-use super::ports::Binding;
+use super::ports::{Binding, ProbePort};
 use crate::engine::Stopped;
 use crate::measure::Machine;
 use crate::protocol::TAG_BYTES;
@@ -60,7 +60,7 @@ pub(crate) enum Order {
     ReadLoad,
     /// Asks for the host's own address on the way to this one.
     FindSource(IpAddr),
-    OpenProbe(Binding, Tag),
+    OpenProbe(Binding, ProbePort, Tag),
     /// Sends probes, marked as from host `from`, to these addresses: at once, and then for a while.
     Probe {
         from: usize,

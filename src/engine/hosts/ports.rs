@@ -1,5 +1,6 @@
 //! Where a host's sockets are bound.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::net::{IpAddr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs, UdpSocket};
 use std::os::fd::AsFd;
@@ -52,11 +53,11 @@ pub(crate) fn free_port_at_close(socket: &impl AsFd) {
     _ = setsockopt(socket, sockopt::Linger, &nix::libc::linger { l_onoff: 1, l_linger: 0 });
 }
 
-/// How many this host hands out to sockets that ask for no particular one.
-pub(crate) fn ephemeral_ports() -> Option<usize> {
+/// Those that this host hands out to sockets that ask for no particular one.
+pub(crate) fn ephemeral_ports() -> Option<PortRange> {
     let range = platform().read_statistics("sys/net/ipv4/ip_local_port_range")?;
     let (first, last) = range.split_whitespace().flat_map(str::parse).collect_tuple()?;
-    Some(PortRange { first, last }.count())
+    Some(PortRange { first, last })
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,6 +89,22 @@ impl TryFrom<String> for PortRange {
 impl From<PortRange> for String {
     fn from(range: PortRange) -> Self {
         format!("{}-{}", range.first, range.last)
+    }
+}
+
+/// Where a probe listens, among the ports that a host's nodes may get. A firewall may open only some of those, so there are two,
+/// half their range apart.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct ProbePort {
+    /// For a host with no `ports`. A fixed one would meet the mappings that a router has kept from the last try.
+    draw: u16,
+    is_second: bool,
+}
+
+impl ProbePort {
+    pub fn both() -> [Self; 2] {
+        let draw = RandomState::new().hash_one(()) as u16;
+        [false, true].map(|is_second| Self { draw, is_second })
     }
 }
 
@@ -124,6 +141,13 @@ impl Binding {
             Some(ports) => format!("no UDP port in {} is free; widen `ports`", String::from(ports)),
             None => "no UDP port is free; use fewer peers or more hosts".into(),
         }))
+    }
+
+    pub fn bind_for_probe(self, ProbePort { draw, is_second }: ProbePort) -> io::Result<UdpSocket> {
+        let ports = self.ports.or_else(ephemeral_ports);
+        let count = ports.map_or(1, PortRange::count);
+        let first = if self.ports.is_some() { count - 1 } else { draw.into() };
+        Self { ports, ..self }.bind(first + usize::from(is_second) * count / 2)
     }
 
     /// One that both TCP and UDP have free, for a server that is about to start.

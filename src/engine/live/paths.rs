@@ -10,6 +10,7 @@ use crate::engine::Stopped;
 use crate::engine::hosts::cluster::Role;
 use crate::engine::hosts::control::{Notice, Order, fresh_tag};
 use crate::engine::hosts::fleet::Fleet;
+use crate::engine::hosts::ports::ProbePort;
 
 const PROBING: Duration = Duration::from_secs(2);
 const MOST_PATHS_NAMED: usize = 12;
@@ -17,9 +18,15 @@ const FORWARDING: &str = "use another network, or forward a range of `ports` unc
 
 /// Sends probes from each host that is up to each, itself included. Returns each fault with its remedy.
 pub(super) fn blocked_paths(fleet: &mut Fleet) -> Result<Vec<String>, Stopped> {
-    let blocked = Probing::open(fleet).and_then(Probing::run);
-    fleet.stop_workers()?;
-    let mut blocked = blocked?;
+    let mut blocked = Vec::new();
+    for port in ProbePort::both() {
+        let found = Probing::open(fleet, port).and_then(Probing::run);
+        fleet.stop_workers()?;
+        blocked = found?;
+        if !blocked.is_empty() {
+            break;
+        }
+    }
     if blocked.len() > MOST_PATHS_NAMED {
         let more = blocked.split_off(MOST_PATHS_NAMED).len();
         blocked.push(format!("and {more} more UDP paths fail"));
@@ -41,10 +48,10 @@ struct Probing<'f> {
 }
 
 impl<'f> Probing<'f> {
-    fn open(fleet: &'f mut Fleet) -> Result<Self, Stopped> {
+    fn open(fleet: &'f mut Fleet, port: ProbePort) -> Result<Self, Stopped> {
         let (hosts, tag) = (fleet.hosts_up(), fresh_tag());
         let ports = fleet.ask(
-            |connected| Order::OpenProbe(connected.binding, tag),
+            |connected| Order::OpenProbe(connected.binding, port, tag),
             |notice| match *notice {
                 Notice::ProbeOpen { listens_on, sends_from } => Some([listens_on, sends_from]),
                 _ => None,

@@ -60,7 +60,7 @@ fn facts() -> HostFacts {
         machine: Machine::this_one(""),
         open_files: os::raise_limit(Resource::RLIMIT_NOFILE),
         processes: os::platform().raise_process_limit(),
-        ephemeral_ports: super::ports::ephemeral_ports(),
+        ephemeral_ports: super::ports::ephemeral_ports().map(|ports| ports.count()),
         withheld_cores: super::slurm::cpus_of_job().unwrap_or(0).saturating_sub(allowed),
         capped_buffer_bytes: UdpSocket::bind("127.0.0.1:0").ok().and_then(capped).map(|bytes| bytes as u64),
         ssh_address: std::env::var("SSH_CONNECTION").ok().and_then(|it| Some(it.split(' ').nth(2)?.into())),
@@ -182,7 +182,9 @@ impl Agent {
                 }));
             }
             Order::FindSource(towards) => self.notify(Notice::Source(probe::source_address(towards).ok())),
-            Order::OpenProbe(binding, tag) => self.probe = Some(Probe::open(binding, tag, &self.notices)?),
+            Order::OpenProbe(binding, port, tag) => {
+                self.probe = Some(Probe::open(binding, port, tag, &self.notices)?)
+            }
             Order::Probe { from, targets } => {
                 self.probe.as_mut().map_or(Ok(()), |it| it.send(from, targets))?
             }

@@ -10,7 +10,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::task::JoinSet;
 
 use crate::engine::hosts::control::{Notice, Tag};
-use crate::engine::hosts::ports::Binding;
+use crate::engine::hosts::ports::{Binding, ProbePort};
 use crate::protocol::{HEADER_BYTES, MAX_DATAGRAM_BYTES, TAG_BYTES};
 
 const PERIOD: Duration = Duration::from_millis(100);
@@ -34,8 +34,13 @@ pub(super) struct Probe {
 }
 
 impl Probe {
-    pub fn open(binding: Binding, tag: Tag, notices: &UnboundedSender<Notice>) -> io::Result<Self> {
-        let listener = binding.bind(binding.ports.map_or(0, |ports| ports.count() - 1))?;
+    pub fn open(
+        binding: Binding,
+        port: ProbePort,
+        tag: Tag,
+        notices: &UnboundedSender<Notice>,
+    ) -> io::Result<Self> {
+        let listener = binding.bind_for_probe(port)?;
         // A range may hold a single port.
         let sender = binding.bind(0).or_else(|_| listener.try_clone())?;
         let (listens_on, sends_from) = (listener.local_addr()?.port(), sender.local_addr()?.port());
