@@ -175,20 +175,17 @@ pub fn measure_explaining(scorecard: &mut Scorecard) -> Result<()> {
 
 fn growth(scorecard: &mut Scorecard) -> Result<()> {
     let aop = |peers, seconds| scale(peers, seconds, 1, AOP);
-    let (small, medium, large) = (aop(1000, 10)?, aop(10_000, 10)?, aop(100_000, 10)?);
+    // The shortest of these takes a tenth of a second, which one hiccup can double.
+    let typical = |peers| (0..ROUNDS).map(|_| wall(&aop(peers, 10)?)).collect::<Result<_>>().map(median);
+    let (small, medium, large) = (typical(1000)?, typical(10_000)?, aop(100_000, 10)?);
     let (long, longer) = (aop(1000, 100)?, aop(1000, 1000)?);
     scorecard.add("100,000 `aop` peers for 10 s", large.seconds, "s", Target::AtMost(40.0));
-    for (what, base, tenfold) in [
-        ("1,000 to 10,000 peers", &small, &medium),
-        ("10,000 to 100,000 peers", &medium, &large),
-        ("100 s to 1,000 s", &long, &longer),
+    for (what, ratio) in [
+        ("1,000 to 10,000 peers", medium / small),
+        ("10,000 to 100,000 peers", wall(&large)? / medium),
+        ("100 s to 1,000 s", wall(&longer)? / wall(&long)?),
     ] {
-        scorecard.add(
-            &format!("the time from {what}"),
-            wall(tenfold)? / wall(base)?,
-            "times",
-            Target::AtMost(20.0),
-        );
+        scorecard.add(&format!("the time from {what}"), ratio, "times", Target::AtMost(20.0));
     }
     if let (Some(large), Some(long), Some(longer)) = (large.peak_mib, long.peak_mib, longer.peak_mib) {
         ensure!(
