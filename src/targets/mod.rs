@@ -25,7 +25,7 @@ pub(crate) use broker_bot::{Broker, BrokerBot};
 pub(crate) use lines::BotLine;
 pub(crate) use placeholders::Placeholders;
 pub(crate) use reconnect::BackOff;
-pub(crate) use scrape::{Readings, Scrape};
+pub(crate) use scrape::{Pages, Readings, Scrape};
 pub(crate) use script::{Script, ScriptSpec};
 pub(crate) use settings::{Pid, Service, TargetSettings};
 pub(crate) use target::{Target, search_path};

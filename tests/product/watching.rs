@@ -273,6 +273,20 @@ fn a_password_reaches_the_page_of_metrics_and_no_file_or_message() {
 }
 
 #[test]
+fn every_instance_is_scraped() {
+    if !has_python("asyncio") {
+        return;
+    }
+    let sandbox = sandbox_with(
+        "scheme = 'mock'\nduration = '3s'\n[targets.mock]\nstart = ['python3', 'mock.py', '{port}', 'step']\ninstances = 2\n\
+        driver = 'nats'\nscrape.url = 'http://{host}:{port}/metrics'\nscrape.metrics = ['rooms', 'rooms{instance=\"2\"}']",
+    );
+    sandbox.write("mock.py", include_str!("../programs/mock_metrics.py"));
+    let (row, _) = sandbox.point(0, "mine.toml");
+    assert_eq!([&row["rooms"], &row["rooms_2"]], ["14", "7"]);
+}
+
+#[test]
 fn scraped_metrics_become_columns_and_only_the_server_that_leaks_is_told_so() {
     if !has_python("asyncio") {
         return;

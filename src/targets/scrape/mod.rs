@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use self::page::Series;
-pub(crate) use self::readings::Readings;
+pub(crate) use self::readings::{Pages, Readings};
 use self::url::Url;
 use crate::invalid::Invalid;
 use crate::measure::{MAX_METRICS, TIMELINE_KEYS, objection_to_metric};

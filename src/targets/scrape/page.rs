@@ -9,6 +9,12 @@ use rustc_hash::FxHashMap;
 
 pub(super) type Labels = BTreeMap<String, String>;
 
+/// Among those of one name: its page's instance, and its labels.
+pub(super) type SeriesId = (usize, Labels);
+
+/// The label that a series gets from its page, unless it has one of its own.
+pub(super) const INSTANCE: &str = "instance";
+
 pub(super) struct Series {
     pub name: String,
     pub labels: Labels,
@@ -26,7 +32,8 @@ impl Series {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// Where pages differ, as when one lacks the metric, the last of these holds.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
     Gauge,
     Counter,
@@ -36,14 +43,15 @@ pub(super) enum Kind {
 
 #[derive(Default)]
 pub(super) struct Page<'t> {
+    instance: usize,
     types: FxHashMap<&'t str, &'t str>,
     /// By their series' name.
     lines: FxHashMap<&'t str, Vec<&'t str>>,
 }
 
 impl<'t> Page<'t> {
-    pub fn of(text: &'t str) -> Self {
-        let mut page = Self::default();
+    pub fn of(instance: usize, text: &'t str) -> Self {
+        let mut page = Self { instance, ..Self::default() };
         for line in text.lines().map(str::trim) {
             let mut words = line.split_whitespace();
             match std::array::from_fn(|_| words.next()) {
@@ -78,11 +86,13 @@ impl<'t> Page<'t> {
     }
 
     /// The values of the series of that name that have the `wanted` labels.
-    pub fn values(&self, name: &str, wanted: &Labels) -> BTreeMap<Labels, f64> {
+    pub fn values(&self, name: &str, wanted: &Labels) -> impl Iterator<Item = (SeriesId, f64)> {
         let samples = self.lines.get(name).into_iter().flatten().filter_map(|line| sample(line));
-        samples
-            .filter(|(labels, _)| wanted.iter().all(|(key, value)| labels.get(key) == Some(value)))
-            .collect()
+        samples.filter_map(move |(mut labels, value)| {
+            labels.entry(INSTANCE.into()).or_insert(self.instance.to_string());
+            let is_wanted = wanted.iter().all(|(key, value)| labels.get(key) == Some(value));
+            is_wanted.then_some(((self.instance, labels), value))
+        })
     }
 }
 

@@ -2,18 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use super::page::{Kind, Labels, Page, Series};
+use super::page::{INSTANCE, Kind, Page, Series, SeriesId};
 use crate::keys;
 use crate::measure::LARGEST_METRIC;
 use crate::units::Time;
 
-/// By label set: a counter's value and 0, or a distribution's count and sum.
-type Totals = BTreeMap<Labels, [f64; 2]>;
+/// By series: a counter's value and 0, or a distribution's count and sum.
+type Totals = BTreeMap<SeriesId, [f64; 2]>;
+
+/// By the instance's number: its page, or why that could not be read.
+pub(crate) type Pages<P> = BTreeMap<usize, Result<P, String>>;
 
 struct Followed {
     column: String,
     wanted: Series,
-    /// On the last page, and when that was read.
+    /// On the last pages, and when those were read.
     before: Option<(Time, Totals)>,
 }
 
@@ -24,44 +27,49 @@ impl Readings {
         Self(all.map(|(column, wanted)| Followed { column, wanted, before: None }).collect())
     }
 
-    /// Each column, with its value since the last page, or why it has none.
-    pub fn take(&mut self, now: Time, page: &str) -> Vec<(String, Result<f64, String>)> {
-        let page = Page::of(page);
+    /// Each column, with its value since the last pages, or why it has none.
+    pub fn take(&mut self, now: Time, texts: &Pages<String>) -> Vec<(String, Result<f64, String>)> {
+        let pages = Pages::from_iter(texts.iter().map(|(&instance, text)| {
+            (instance, text.as_ref().map(|text| Page::of(instance, text)).map_err(String::clone))
+        }));
         let fits =
             |value: f64| (value.abs() <= LARGEST_METRIC).then_some(value).ok_or("it is too large".into());
-        self.0.iter_mut().map(|it| (it.column.clone(), it.take(now, &page).and_then(fits))).collect()
-    }
-
-    /// The same where a page could not be read. What is counted until the next belongs to no one second.
-    pub fn lose(&mut self, reason: &str) -> Vec<(String, Result<f64, String>)> {
-        self.0.iter_mut().for_each(|it| it.before = None);
-        self.0.iter().map(|it| (it.column.clone(), Err(reason.into()))).collect()
+        self.0.iter_mut().map(|it| (it.column.clone(), it.take(now, &pages).and_then(fits))).collect()
     }
 }
 
 impl Followed {
-    fn take(&mut self, now: Time, page: &Page<'_>) -> Result<f64, String> {
-        let (name, kind) = (&self.wanted.name, page.kind_of(&self.wanted.name));
-        let values = |end: &str| page.values(&format!("{name}{end}"), &self.wanted.labels).into_iter();
+    /// That of the instance that it names, or else all. A sum that lacks one would be too low.
+    fn own_pages<'p>(&self, all: &'p Pages<Page<'p>>) -> Result<Vec<&'p Page<'p>>, String> {
+        let named = self.wanted.labels.get(INSTANCE).and_then(|number| all.get(&number.parse().ok()?));
+        let own = named.map_or_else(|| all.values().collect(), |page| vec![page]);
+        own.into_iter().map(|page| page.as_ref().map_err(String::clone)).collect()
+    }
+
+    fn take(&mut self, now: Time, all: &Pages<Page<'_>>) -> Result<f64, String> {
+        // What is counted while a page cannot be read belongs to no one second.
+        let before = self.before.take();
+        let (Series { name, labels }, pages) = (&self.wanted, self.own_pages(all)?);
+        let kind = pages.iter().map(|page| page.kind_of(name)).max().unwrap_or(Kind::Gauge);
+        let values = |end: &str| {
+            let name = format!("{name}{end}");
+            Vec::from_iter(pages.iter().flat_map(|page| page.values(&name, labels))).into_iter()
+        };
         let totals: Totals = match kind {
-            Kind::Gauge => values("").map(|(labels, value)| (labels, [value, 0.0])).collect(),
+            Kind::Gauge => values("").map(|(id, value)| (id, [value, 0.0])).collect(),
             // OpenMetrics declares a counter without this end.
-            Kind::Counter => {
-                values("_total").chain(values("")).map(|(labels, it)| (labels, [it, 0.0])).collect()
-            }
+            Kind::Counter => values("_total").chain(values("")).map(|(id, it)| (id, [it, 0.0])).collect(),
             Kind::Distribution => {
                 let sums = BTreeMap::from_iter(values("_sum"));
-                values("_count")
-                    .filter_map(|(labels, it)| Some((labels.clone(), [it, *sums.get(&labels)?])))
-                    .collect()
+                values("_count").filter_map(|(id, it)| Some((id.clone(), [it, *sums.get(&id)?]))).collect()
             }
         };
-        let before = self.before.take();
         let (_, totals) = self.before.insert((now, totals));
         if totals.is_empty() {
-            return Err(match page.names().any(|it| it == name) {
+            let names = || pages.iter().flat_map(|page| page.names());
+            return Err(match names().any(|it| it == name) {
                 true => format!("the page has no number for {name} with such labels"),
-                false => format!("the page has no {name}{}", keys::hint(name, page.names())),
+                false => format!("the page has no {name}{}", keys::hint(name, names())),
             });
         }
         match (kind, before) {
@@ -80,8 +88,8 @@ impl Followed {
 
 /// A series that is new, or has fallen, has begun at zero since: the server was restarted.
 fn gain(before: &Totals, now: &Totals) -> [f64; 2] {
-    now.iter().fold([0.0; 2], |all, (labels, now)| {
-        let before = before.get(labels).filter(|before| before[0] <= now[0]).unwrap_or(&[0.0; 2]);
+    now.iter().fold([0.0; 2], |all, (id, now)| {
+        let before = before.get(id).filter(|before| before[0] <= now[0]).unwrap_or(&[0.0; 2]);
         [0, 1].map(|part| all[part] + (now[part] - before[part]))
     })
 }
@@ -91,14 +99,15 @@ mod tests {
     use super::*;
     use crate::units::Span;
 
-    /// The pages come 2 s apart, and an empty one could not be read.
-    fn read(wanted: &str, pages: &[&str]) -> Vec<Result<f64, String>> {
+    /// The rounds come 2 s apart. In each, `|` parts the instances' pages, and an empty one could not be read.
+    fn read(wanted: &str, rounds: &[&str]) -> Vec<Result<f64, String>> {
         let mut readings = Readings::of([(String::new(), Series::parse(wanted).unwrap())].into_iter());
-        let take = |(number, page): (u64, &&str)| match *page {
-            "" => readings.lose("down").remove(0).1,
-            page => readings.take(Time::START + Span::from_secs(2 * number), page).remove(0).1,
+        let page = |text: &str| if text.is_empty() { Err("down".into()) } else { Ok(text.to_owned()) };
+        let take = |(number, round): (u64, &&str)| {
+            let pages = (1..).zip(round.split('|').map(page)).collect();
+            readings.take(Time::START + Span::from_secs(2 * number), &pages).remove(0).1
         };
-        (0..).zip(pages).map(take).collect()
+        (0..).zip(rounds).map(take).collect()
     }
 
     fn values(wanted: &str, pages: &[&str]) -> Vec<Option<f64>> {
@@ -136,6 +145,27 @@ mod tests {
             assert_eq!(values("h", &pages), [None, Some(3.0), None, Some(0.5)]);
             assert_eq!(values("h_count", &pages), [None, Some(2.0), Some(0.0), Some(1.0)]);
         }
+    }
+
+    #[test]
+    fn instances_add_up_and_one_that_is_down_empties_only_what_needs_it() {
+        let rounds = ["g 1|g 2|other 9", "|g 3|g 4"];
+        assert_eq!(values("g", &rounds), [Some(3.0), None]);
+        assert_eq!(values("g{instance=\"2\"}", &rounds), [Some(2.0), Some(3.0)]);
+        assert_eq!(values("g{instance=\"4\"}", &rounds), [None, None]);
+        // The second has begun again, which its sum with the first would hide.
+        assert_eq!(values("c_total", &["c_total 0|c_total 10", "c_total 20|c_total 2"]), [None, Some(11.0)]);
+        let page = |count, sum| format!("# TYPE h histogram\nh_sum {sum}\nh_count {count}");
+        let rounds = [format!("{}|{0}", page(0, 0)), format!("{}|{}", page(3, 3), page(1, 9))];
+        assert_eq!(values("h", &rounds.each_ref().map(String::as_str)), [None, Some(3.0)]);
+    }
+
+    #[test]
+    fn a_series_keeps_an_instance_of_its_own() {
+        let page = "g{instance=\"1\"} 1\ng{instance=\"2\"} 2\ng{instance=\"a:1\"} 4";
+        let wanted = ["g", "g{instance=\"1\"}", "g{instance=\"2\"}", "g{instance=\"a:1\"}"];
+        assert_eq!(wanted.map(|it| values(it, &[page])[0]), [7.0, 1.0, 2.0, 4.0].map(Some));
+        assert_eq!(values("g", &[&format!("{page}|{page}")]), [Some(14.0)]);
     }
 
     #[test]

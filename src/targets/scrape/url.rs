@@ -17,7 +17,7 @@ pub(crate) struct Url(pub String);
 impl Url {
     /// An error is the cure, and does not quote the address.
     pub(super) fn validate(&self) -> Result<(), &'static str> {
-        let malformed = "give a plain HTTP address, as in \"http://{host}:9100/metrics\"; only {host}, {port}, {user} and {password} are filled in";
+        let malformed = "give a plain HTTP address, as in \"http://{host}:9100/metrics\"; only {host}, {port}, {instance}, {user} and {password} are filled in";
         let uri = self.sample().filter(|uri| uri.scheme_str() == Some("http")).ok_or(malformed)?;
         let authority = uri.authority().map_or("", |it| it.as_str());
         let (login, place) = authority.rsplit_once('@').unwrap_or(("", authority));
@@ -41,7 +41,7 @@ impl Url {
 
     /// With a server on loopback, and an empty user and password.
     fn sample(&self) -> Option<Uri> {
-        let text = self.at(([127, 0, 0, 1], 1).into()).with_login(None, None);
+        let text = self.at(([127, 0, 0, 1], 1).into(), 1).with_login(None, None);
         text.parse().ok().filter(|_| !text.contains(['{', '}', '#']))
     }
 
@@ -50,10 +50,11 @@ impl Url {
         Some(self.sample().filter(|_| self.0.contains("{password}"))?.host()?.into())
     }
 
-    /// This may still be shown.
-    pub fn at(&self, server: SocketAddr) -> Self {
+    /// That of the instance with this number. It may still be shown.
+    pub fn at(&self, server: SocketAddr, instance: usize) -> Self {
         let host = if server.is_ipv6() { format!("[{}]", server.ip()) } else { server.ip().to_string() };
-        Self(self.0.replace("{host}", &host).replace("{port}", &server.port().to_string()))
+        let known = Placeholders::default().with("host", host).with("port", server.port());
+        Self(known.with("instance", instance).fill_in(&self.0))
     }
 
     pub fn with_login(&self, user: Option<&str>, password: Option<&Secret>) -> String {
@@ -72,6 +73,7 @@ mod tests {
             "http://{host}:{port}/metrics",
             "http://localhost/m?format=prometheus",
             "http://[::1]:9100",
+            "http://{host}:910{instance}/",
             "http://{user}:{password}@{host}/",
             "http://me:{password}@{host}:1/?token={password}",
         ] {
@@ -92,7 +94,7 @@ mod tests {
 
     #[test]
     fn an_ipv6_host_gets_its_brackets_and_a_user_its_escapes() {
-        let url = Url("http://{user}@{host}:{port}/".into()).at("[::1]:7".parse().unwrap());
-        assert_eq!(url.with_login(Some("a@b"), None), "http://a%40b@[::1]:7/");
+        let url = Url("http://{user}@{host}:{port}/{instance}".into()).at("[::1]:7".parse().unwrap(), 2);
+        assert_eq!(url.with_login(Some("a@b"), None), "http://a%40b@[::1]:7/2");
     }
 }

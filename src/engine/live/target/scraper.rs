@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
+use itertools::Itertools;
 use ureq::Agent;
 
 use crate::engine::hosts::clock::ClockMap;
@@ -13,8 +14,8 @@ use crate::engine::live::control::{Instruction, Totals, WorkerMessage, WorkerSpe
 use crate::engine::live::worker::failure::Failure;
 use crate::engine::live::worker::role::Role;
 use crate::os::{self, Secret};
-use crate::targets::{Readings, Scrape, Target};
-use crate::units::{Span, Time};
+use crate::targets::{Pages, Readings, Scrape, Target};
+use crate::units::Span;
 use crate::workload::Window;
 
 const TIME_OUT: Duration = Duration::from_millis(500);
@@ -34,12 +35,15 @@ impl<'w, R> Scraping<'w, R> {
         Self { role, target, spec, thread: None }
     }
 
-    /// `started` is the first instance's address, unless the target has a fixed one.
-    fn start(&mut self, started: SocketAddr) -> Result<(), Failure> {
+    /// `started` has each instance's address, unless the target has fixed ones.
+    fn start(&mut self, started: &[SocketAddr]) -> Result<(), Failure> {
         let Some(scrape) = &self.target.settings.scrape else { return Ok(()) };
-        let server = self.target.settings.addresses().first().map_or(Ok(started), |fixed| resolve(fixed));
+        let instances = match self.target.settings.addresses() {
+            [] => started.to_vec(),
+            fixed => fixed.iter().map(|it| resolve(it)).try_collect().map_err(Failure::Target)?,
+        };
         let login = (self.target.settings.user.as_deref(), self.spec.password.as_ref());
-        let scraper = Scraper::new(scrape, server.map_err(Failure::Target)?, login, TIME_OUT);
+        let scraper = Scraper::new(scrape, &instances, login, TIME_OUT);
         let ((to_thread, clocks), (messages, from_thread), window) =
             (mpsc::channel(), mpsc::channel(), self.spec.window);
         os::spawn_thread("scrape", move || _ = scraper.run(window, &clocks, &messages))?;
@@ -51,7 +55,7 @@ impl<'w, R> Scraping<'w, R> {
 impl<R: Role> Role for Scraping<'_, R> {
     fn follow(&mut self, control: &mut ControlSocket, instruction: Instruction) -> Result<(), Failure> {
         match (&instruction, &self.thread) {
-            (Instruction::Addresses { all, .. }, None) => self.start(all[0])?,
+            (Instruction::Addresses { all, .. }, None) => self.start(all)?,
             (Instruction::Clock(clock), Some((clocks, _))) => _ = clocks.send(*clock),
             _ => {}
         }
@@ -72,26 +76,36 @@ impl<R: Role> Role for Scraping<'_, R> {
     }
 }
 
-struct Scraper {
-    agent: Agent,
+struct Source {
+    instance: usize,
     url: String,
     /// The same without its password.
     shown_url: String,
+}
+
+struct Scraper {
+    agent: Agent,
+    sources: Vec<Source>,
     readings: Readings,
 }
 
 impl Scraper {
     fn new(
         scrape: &Scrape,
-        server: SocketAddr,
+        instances: &[SocketAddr],
         (user, password): (Option<&str>, Option<&Secret>),
         time_out: Duration,
     ) -> Self {
         // A kept connection would be a dead one after a restart.
         let config = Agent::config_builder().max_idle_connections(0).proxy(None).max_redirects(0);
         let agent = config.http_status_as_error(false).timeout_global(Some(time_out)).build().into();
-        let url = scrape.url.at(server);
-        Self { agent, url: url.with_login(user, password), shown_url: url.0, readings: scrape.readings() }
+        let sources = instances.iter().zip(1..).map(|(address, instance)| {
+            let url = scrape.url.at(*address, instance);
+            Source { instance, url: url.with_login(user, password), shown_url: url.0 }
+        });
+        // A page that instances share counts once.
+        let sources = sources.unique_by(|it| it.shown_url.clone()).collect();
+        Self { agent, sources, readings: scrape.readings() }
     }
 
     /// Reads when the window opens, and at the end of each of its seconds.
@@ -113,7 +127,8 @@ impl Scraper {
                     Err(RecvTimeoutError::Disconnected) => return None,
                 }
             }
-            let values = self.read(due, clock.run_time());
+            let now = clock.run_time();
+            let values = self.readings.take(now, &self.fetch_all(now - due));
             if let Some(index) = ended {
                 messages.send(WorkerMessage::Scraped(index, values)).ok()?;
             }
@@ -121,17 +136,24 @@ impl Scraper {
         Some(())
     }
 
-    fn read(&mut self, due: Time, now: Time) -> Vec<(String, Result<f64, String>)> {
+    /// Side by side, so that an instance that is frozen holds up no other.
+    fn fetch_all(&self, late: Span) -> Pages<String> {
         // A later page would tell of another second.
-        let page =
-            if now - due > TIME_OUT.into() { Err("its host was too busy".into()) } else { self.fetch() };
-        match page {
-            Ok(page) => self.readings.take(now, &page),
-            Err(reason) => self.readings.lose(&format!("cannot read {}: {reason}", self.shown_url)),
-        }
+        let fetch =
+            |url| if late > TIME_OUT.into() { Err("its host was too busy".into()) } else { self.fetch(url) };
+        std::thread::scope(|scope| {
+            let spawn = |url| std::thread::Builder::new().spawn_scoped(scope, move || fetch(url));
+            let threads = Vec::from_iter(self.sources.iter().map(|source| spawn(&source.url)));
+            let pages = threads.into_iter().zip(&self.sources).map(|(thread, source)| {
+                let page = thread.map_err(|error| error.to_string());
+                let page = page.and_then(|it| it.join().expect("a request does not panic"));
+                (source.instance, page.map_err(|why| format!("cannot read {}: {why}", source.shown_url)))
+            });
+            pages.collect()
+        })
     }
 
-    fn fetch(&self) -> Result<String, String> {
+    fn fetch(&self, url: &str) -> Result<String, String> {
         let in_words = |error| match error {
             ureq::Error::Timeout(_) => format!("it took over {} ms", TIME_OUT.as_millis()),
             ureq::Error::BodyExceedsLimit(_) => {
@@ -142,7 +164,7 @@ impl Scraper {
             ureq::Error::BadUri(_) => "it is no valid address".into(),
             error => error.to_string(),
         };
-        let request = self.agent.get(&self.url).header("Accept", "text/plain;version=0.0.4,*/*;q=0.1");
+        let request = self.agent.get(url).header("Accept", "text/plain;version=0.0.4,*/*;q=0.1");
         let mut response = request.call().map_err(in_words)?;
         match response.status() {
             status if status.is_redirection() => {
@@ -170,14 +192,25 @@ mod tests {
         let scrape: Scrape = toml::from_str("url = 'http://{host}:{port}/'\nmetrics = ['a']").unwrap();
         // Only silence is to run out of time, however slow the machine.
         let time_out = if answer.is_empty() { TIME_OUT } else { Duration::from_secs(120) };
-        let scraper = Scraper::new(&scrape, listener.local_addr().unwrap(), (None, None), time_out);
+        let scraper = Scraper::new(&scrape, &[listener.local_addr().unwrap()], (None, None), time_out);
         std::thread::spawn(move || {
             let mut stream = listener.accept().unwrap().0;
             BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
             _ = stream.write_all(answer.as_bytes());
             _ = stream.read(&mut [0]);
         });
-        scraper.fetch()
+        scraper.fetch(&scraper.sources[0].url)
+    }
+
+    #[test]
+    fn a_page_that_instances_share_is_read_once() {
+        let instances = [1, 2].map(|port| SocketAddr::from(([127, 0, 0, 1], port)));
+        let pages = ["{port}", "910{instance}", "9100"].map(|port| {
+            let scrape =
+                toml::from_str(&format!("url = 'http://{{host}}:{port}/'\nmetrics = ['a']")).unwrap();
+            Scraper::new(&scrape, &instances, (None, None), TIME_OUT).sources.len()
+        });
+        assert_eq!(pages, [2, 2, 1]);
     }
 
     #[test]
