@@ -47,9 +47,11 @@ pub(crate) enum Effect {
     Stray,
 }
 
+#[derive(Debug)]
 pub(crate) enum Breakdown {
     Connection(String),
-    /// A script is at fault, or the server is set up so that no bot could do better, however few there were.
+    /// A script is at fault, a limit of the bots' own is passed, or the server is set up so that no bot could do better, however few
+    /// there were.
     Run(String),
 }
 

@@ -12,13 +12,14 @@ use tungstenite::http::header::{SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_PROTOCOL};
 use tungstenite::protocol::frame::coding::{CloseCode, Control, Data, OpCode};
 use tungstenite::protocol::frame::{CloseFrame, Frame, FrameHeader};
 
+use super::bot::Breakdown;
+
 const LONGEST_MESSAGE: u64 = 16 << 20;
 const LONGEST_CONTROL: u64 = 125;
 const LONGEST_HEADER: usize = 14;
 /// A mask keeps a web page from choosing what a proxy sees. Bots need no such guard, and a server does the same work for any.
 const MASK: [u8; 4] = [0x9e, 0x37, 0x79, 0xb9];
 
-/// An error says why the connection has ended.
 #[derive(Default)]
 pub(super) struct WebSocket {
     /// What the server's answer must hold, until that has come.
@@ -81,7 +82,7 @@ impl WebSocket {
         &mut self,
         unread: &mut BytesMut,
         unsent: &mut Vec<u8>,
-    ) -> Result<Option<BytesMut>, String> {
+    ) -> Result<Option<BytesMut>, Breakdown> {
         while let Some((header, payload)) = self.next_frame(unread)? {
             let (kind, message) = match (header.opcode, &mut self.unfinished) {
                 (OpCode::Control(Control::Close), _) => {
@@ -113,7 +114,7 @@ impl WebSocket {
         Ok(None)
     }
 
-    fn next_frame(&self, unread: &mut BytesMut) -> Result<Option<(FrameHeader, BytesMut)>, String> {
+    fn next_frame(&self, unread: &mut BytesMut) -> Result<Option<(FrameHeader, BytesMut)>, Breakdown> {
         let mut cursor = Cursor::new(&unread[..]);
         let Some((header, length)) =
             FrameHeader::parse(&mut cursor).map_err(|error| breach(&error.to_string()))?
@@ -129,7 +130,8 @@ impl WebSocket {
         {
             return Err(breach("a control frame is too long"));
         } else if length > LONGEST_MESSAGE - earlier as u64 {
-            return Err("the server has sent a message of over 16 MiB".into());
+            let reason = "the server has sent a message of over 16 MiB, and bots take none so long";
+            return Err(Breakdown::Run(reason.into()));
         } else if unread.len() < start + length as usize {
             return Ok(None);
         }
@@ -137,9 +139,8 @@ impl WebSocket {
         Ok(Some((header, unread.split_to(length as usize))))
     }
 
-    /// Bytes that are no UTF-8 go as binary.
     pub fn send(&self, bytes: Vec<u8>, is_text: bool, unsent: &mut Vec<u8>) {
-        let kind = if is_text && str::from_utf8(&bytes).is_ok() { Data::Text } else { Data::Binary };
+        let kind = if is_text { Data::Text } else { Data::Binary };
         self.write(Frame::message(bytes, OpCode::Data(kind), true), unsent);
     }
 
@@ -162,15 +163,15 @@ impl WebSocket {
     }
 }
 
-fn breach(what: &str) -> String {
-    format!("the server has broken the rules of WebSocket: {what}")
+fn breach(what: &str) -> Breakdown {
+    Breakdown::Connection(format!("the server has broken the rules of WebSocket: {what}"))
 }
 
-fn farewell(payload: &[u8]) -> String {
+fn farewell(payload: &[u8]) -> Breakdown {
     let words = payload.split_first_chunk().map_or(String::new(), |(code, reason)| {
         format!(" with code {} {}", u16::from_be_bytes(*code), String::from_utf8_lossy(reason))
     });
-    format!("the server closed the connection{}", words.trim_end())
+    Breakdown::Connection(format!("the server closed the connection{}", words.trim_end()))
 }
 
 #[cfg(test)]
@@ -182,14 +183,14 @@ mod tests {
     use super::*;
 
     /// The messages that it gets from bytes that come in pieces of that size, and what it sends back.
-    fn receive(bytes: &[u8], piece: usize) -> Result<(Vec<Vec<u8>>, Vec<u8>), String> {
-        let (mut client, _) = WebSocket::open("ws://host/".into_client_request().unwrap())?;
+    fn receive(bytes: &[u8], piece: usize) -> Result<(Vec<Vec<u8>>, Vec<u8>), Breakdown> {
+        let (mut client, _) = WebSocket::open("ws://host/".into_client_request().unwrap()).unwrap();
         let key = client.awaited_key.clone().unwrap();
         let answer = format!("HTTP/1.1 101 OK\r\nsec-websocket-accept: {key}\r\n\r\n");
         let (mut unread, mut messages, mut unsent) = (BytesMut::new(), Vec::new(), Vec::new());
         for piece in [answer.as_bytes(), bytes].concat().chunks(piece) {
             unread.extend_from_slice(piece);
-            client.shake_hands(&mut unread)?;
+            client.shake_hands(&mut unread).unwrap();
             while client.is_open()
                 && let Some(message) = client.next_message(&mut unread, &mut unsent)?
             {
@@ -237,7 +238,7 @@ mod tests {
     #[test]
     fn a_server_reads_what_is_sent_and_nothing_follows_a_goodbye() {
         let (mut client, mut bytes, long) = (WebSocket::default(), Vec::new(), "é".repeat(40_000));
-        for (message, is_text) in [(long.as_bytes(), true), (b"\xff", true), (b"", false)] {
+        for (message, is_text) in [(long.as_bytes(), true), (b"\xff", false), (b"", false)] {
             client.send(message.into(), is_text, &mut bytes);
         }
         client.say_goodbye(&mut bytes);
@@ -272,7 +273,9 @@ mod tests {
             (vec![0x83, 0], "opcode"),
         ] {
             let error = receive(&bytes, 1 << 16).unwrap_err();
-            assert!(error.contains(reason), "{error}");
+            let (Breakdown::Connection(words) | Breakdown::Run(words)) = &error;
+            assert!(words.contains(reason), "{words}");
+            assert_eq!(matches!(error, Breakdown::Run(_)), reason == "over 16 MiB", "{words}");
         }
         for (answer, reason) in [
             ("HTTP/1.1 101 OK\r\n\r\n", "Accept is wrong"),

@@ -12,6 +12,7 @@ use tungstenite::client::IntoClientRequest;
 use tungstenite::handshake::client::Request;
 use tungstenite::http::HeaderName;
 
+use super::bot::Breakdown;
 use super::placeholders::Placeholders;
 use super::settings::TargetSettings;
 use super::tls::{self, Trust};
@@ -189,7 +190,7 @@ impl Wire {
         Ok(())
     }
 
-    pub fn next_message(&mut self) -> Result<Option<BytesMut>, String> {
+    pub fn next_message(&mut self) -> Result<Option<BytesMut>, Breakdown> {
         if self.unread.is_empty() {
             // Even an empty rest keeps its buffer.
             self.unread = BytesMut::new();

@@ -90,7 +90,7 @@ impl Connection {
     pub fn receive(&mut self, now: Time, bytes: Vec<u8>, effects: &mut Vec<Effect>) -> Result<(), Breakdown> {
         self.wire.take_in(bytes).map_err(Breakdown::Connection)?;
         self.open_if_ready(now, effects)?;
-        while let Some(message) = self.wire.next_message().map_err(Breakdown::Connection)? {
+        while let Some(message) = self.wire.next_message()? {
             if !self.was_answered
                 && self.wire.is_bare()
                 && WANTS_WEBSOCKET.iter().any(|it| message.starts_with(it))

@@ -179,7 +179,10 @@ impl Embedded {
     fn send_until(&mut self, roster: &mut Roster, until: Time) {
         while let Some((due, Write { owner: (bot, number), bytes, event })) = self.outbox.pop_due(until) {
             let Some(connection) = self.connections[bot].as_mut().filter(|it| it.number == number) else {
-                self.parting.get_mut(&number).into_iter().for_each(|(stream, _)| _ = stream.send(&bytes));
+                if let Some((stream, _)) = self.parting.get_mut(&number) {
+                    roster.count(Direction::Up, roster.now(), bytes.len());
+                    _ = stream.send(&bytes);
+                }
                 continue;
             };
             let now = roster.now();
