@@ -210,7 +210,7 @@ impl TargetSettings {
             return Err(Invalid::new(key(field), reason));
         }
         self.program().validate("targets", name)?;
-        self.scrape.iter().try_for_each(|scrape| scrape.validate(&key("scrape")))?;
+        self.scrape.iter().try_for_each(|scrape| scrape.validate(&key("scrape"), self.instances()))?;
         for (words, field) in [(&self.start, "start"), (&self.stop, "stop"), (&self.bots, "bots")] {
             if !words.is_empty() {
                 validate_words(&key(field), words)?;

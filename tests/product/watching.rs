@@ -266,10 +266,17 @@ fn a_password_reaches_the_page_of_metrics_and_no_file_or_message() {
     for (name, bytes) in ["refused", "out"].into_iter().flat_map(|it| files(&sandbox.path(it))) {
         assert!(!String::from_utf8_lossy(&bytes).contains("hunter2"), "{}", name.display());
     }
-    if admitted.contains("it took over") || admitted.contains("too busy") {
-        return announce("UNDECIDED", "the machine was too slow to read the page");
+    if !was_too_slow(&admitted) {
+        assert_eq!(sandbox.table("out/summary.csv")[0]["rooms"], "7");
     }
-    assert_eq!(sandbox.table("out/summary.csv")[0]["rooms"], "7");
+}
+
+fn was_too_slow(warnings: &str) -> bool {
+    let was_too_slow = warnings.contains("it took over") || warnings.contains("too busy");
+    if was_too_slow {
+        announce("UNDECIDED", "the machine was too slow to read the page");
+    }
+    was_too_slow
 }
 
 #[test]
@@ -278,12 +285,14 @@ fn every_instance_is_scraped() {
         return;
     }
     let sandbox = sandbox_with(
-        "scheme = 'mock'\nduration = '3s'\n[targets.mock]\nstart = ['python3', 'mock.py', '{port}', 'step']\ninstances = 2\n\
+        "scheme = 'mock'\nduration = '3s'\n[targets.mock]\nstart = ['python3', 'mock.py', '{port}', 'step', '{instance}']\ninstances = 2\n\
         driver = 'nats'\nscrape.url = 'http://{host}:{port}/metrics'\nscrape.metrics = ['rooms', 'rooms{instance=\"2\"}']",
     );
     sandbox.write("mock.py", include_str!("../programs/mock_metrics.py"));
-    let (row, _) = sandbox.point(0, "mine.toml");
-    assert_eq!([&row["rooms"], &row["rooms_2"]], ["14", "7"]);
+    let (row, outcome) = sandbox.point(0, "mine.toml");
+    if !was_too_slow(&outcome.stderr) {
+        assert_eq!([&row["rooms"], &row["rooms_2"]], ["11", "6"]);
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-"""A NATS server that serves Prometheus metrics on the same port: mock_metrics.py PORT MEMORY.
+"""A NATS server that serves Prometheus metrics on the same port: mock_metrics.py PORT MEMORY [ROOMS].
 
 MEMORY is `leak`, which takes 500 kB more each second, or `step`, which takes 20 MB once, after 15 s.
 The metrics are away for the requests from the 6th to the 8th. Where SECRET is set, they need it as the password of `me`.
@@ -10,13 +10,13 @@ import os
 import sys
 import time
 
-port, memory = sys.argv[1:]
+port, memory, northern_rooms = [*sys.argv[1:], 3][:3]
 began, subscribers, held, requests = time.monotonic(), {}, [], 0
 
 
 def page():
     return f"""# TYPE rooms gauge
-rooms{{zone="north"}} 3
+rooms{{zone="north"}} {northern_rooms}
 rooms{{zone="south"}} 4
 
 # TYPE ticks_total counter

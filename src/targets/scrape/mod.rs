@@ -23,8 +23,8 @@ pub(crate) struct Scrape {
 }
 
 impl Scrape {
-    pub fn validate(&self, key: &str) -> Result<(), Invalid> {
-        self.url.validate().map_err(|cure| Invalid::new(format!("{key}.url"), cure))?;
+    pub fn validate(&self, key: &str, instances: usize) -> Result<(), Invalid> {
+        self.url.validate(instances).map_err(|cure| Invalid::new(format!("{key}.url"), cure))?;
         let refuse = |reason: String| Err(Invalid::new(format!("{key}.metrics"), reason));
         if !(1..=MAX_METRICS).contains(&self.metrics.len()) {
             return refuse(format!("name from 1 to {MAX_METRICS} metrics, as in [\"tick_seconds\"]"));
@@ -89,7 +89,11 @@ mod tests {
         let long = "a".repeat(65);
         let refused: [&[&str]; 6] = [&[], &["a b"], &["a{b}"], &["a 1\nb"], &["a:b", "a_b"], &[&long]];
         for metrics in refused {
-            assert_eq!(scrape(metrics).validate("scrape").unwrap_err().key, "scrape.metrics", "{metrics:?}");
+            assert_eq!(
+                scrape(metrics).validate("scrape", 1).unwrap_err().key,
+                "scrape.metrics",
+                "{metrics:?}"
+            );
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::page::{INSTANCE, Kind, Page, Series, SeriesId};
 use crate::keys;
 use crate::measure::LARGEST_METRIC;
@@ -39,17 +41,9 @@ impl Readings {
 }
 
 impl Followed {
-    /// That of the instance that it names, or else all. A sum that lacks one would be too low.
-    fn own_pages<'p>(&self, all: &'p Pages<Page<'p>>) -> Result<Vec<&'p Page<'p>>, String> {
-        let named = self.wanted.labels.get(INSTANCE).and_then(|number| all.get(&number.parse().ok()?));
-        let own = named.map_or_else(|| all.values().collect(), |page| vec![page]);
-        own.into_iter().map(|page| page.as_ref().map_err(String::clone)).collect()
-    }
-
     fn take(&mut self, now: Time, all: &Pages<Page<'_>>) -> Result<f64, String> {
-        // What is counted while a page cannot be read belongs to no one second.
-        let before = self.before.take();
-        let (Series { name, labels }, pages) = (&self.wanted, self.own_pages(all)?);
+        let (before, Series { name, labels }) = (self.before.take(), &self.wanted);
+        let (pages, failures): (Vec<_>, Vec<_>) = all.values().map(Result::as_ref).partition_result();
         let kind = pages.iter().map(|page| page.kind_of(name)).max().unwrap_or(Kind::Gauge);
         let values = |end: &str| {
             let name = format!("{name}{end}");
@@ -64,6 +58,12 @@ impl Followed {
                 values("_count").filter_map(|(id, it)| Some((id.clone(), [it, *sums.get(&id)?]))).collect()
             }
         };
+        // A sum that lacks a page would be too low, and what is counted meanwhile belongs to no one second.
+        if let Some(&failure) =
+            failures.first().filter(|_| totals.is_empty() || !labels.contains_key(INSTANCE))
+        {
+            return Err(failure.clone());
+        }
         let (_, totals) = self.before.insert((now, totals));
         if totals.is_empty() {
             let names = || pages.iter().flat_map(|page| page.names());
@@ -153,6 +153,8 @@ mod tests {
         assert_eq!(values("g", &rounds), [Some(3.0), None]);
         assert_eq!(values("g{instance=\"2\"}", &rounds), [Some(2.0), Some(3.0)]);
         assert_eq!(values("g{instance=\"4\"}", &rounds), [None, None]);
+        let rounds = ["c_total 0|c_total 10", "c_total 0|", "c_total 0|c_total 30", "|c_total 32"];
+        assert_eq!(values("c_total{instance=\"2\"}", &rounds), [None, None, None, Some(1.0)]);
         // The second has begun again, which its sum with the first would hide.
         assert_eq!(values("c_total", &["c_total 0|c_total 10", "c_total 20|c_total 2"]), [None, Some(11.0)]);
         let page = |count, sum| format!("# TYPE h histogram\nh_sum {sum}\nh_count {count}");
@@ -166,6 +168,7 @@ mod tests {
         let wanted = ["g", "g{instance=\"1\"}", "g{instance=\"2\"}", "g{instance=\"a:1\"}"];
         assert_eq!(wanted.map(|it| values(it, &[page])[0]), [7.0, 1.0, 2.0, 4.0].map(Some));
         assert_eq!(values("g", &[&format!("{page}|{page}")]), [Some(14.0)]);
+        assert_eq!(values(wanted[1], &["g{instance=\"0\"} 1|g{instance=\"1\"} 2"]), [Some(2.0)]);
     }
 
     #[test]

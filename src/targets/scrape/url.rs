@@ -15,14 +15,14 @@ const SECRET_NAMES: [&str; 9] = ["token", "key", "secret", "pass", "pw", "auth",
 pub(crate) struct Url(pub String);
 
 impl Url {
-    /// An error is the cure, and does not quote the address.
-    pub(super) fn validate(&self) -> Result<(), &'static str> {
+    /// For so many instances. An error is the cure, and does not quote the address.
+    pub fn validate(&self, instances: usize) -> Result<(), &'static str> {
         let malformed = "give a plain HTTP address, as in \"http://{host}:9100/metrics\"; only {host}, {port}, {instance}, {user} and {password} are filled in";
-        let uri = self.sample().filter(|uri| uri.scheme_str() == Some("http")).ok_or(malformed)?;
+        let uri = self.sample(instances).filter(|uri| uri.scheme_str() == Some("http")).ok_or(malformed)?;
         let authority = uri.authority().map_or("", |it| it.as_str());
         let (login, place) = authority.rsplit_once('@').unwrap_or(("", authority));
         if uri.port_u16().is_none() && Some(place) != uri.host() {
-            return Err(malformed);
+            return Err("its port must be a number of at most 65535, for every instance");
         }
         // A login with no password may be a token.
         let has_typed_login = login.rsplit(':').next().is_some_and(|last| !last.is_empty())
@@ -40,14 +40,14 @@ impl Url {
     }
 
     /// With a server on loopback, and an empty user and password.
-    fn sample(&self) -> Option<Uri> {
-        let text = self.at(([127, 0, 0, 1], 1).into(), 1).with_login(None, None);
+    fn sample(&self, instance: usize) -> Option<Uri> {
+        let text = self.at(([127, 0, 0, 1], 1).into(), instance).with_login(None, None);
         text.parse().ok().filter(|_| !text.contains(['{', '}', '#']))
     }
 
     /// The host that it sends the password to, if any. `{host}` counts as loopback.
     pub fn host_given_password(&self) -> Option<String> {
-        Some(self.sample().filter(|_| self.0.contains("{password}"))?.host()?.into())
+        Some(self.sample(1).filter(|_| self.0.contains("{password}"))?.host()?.into())
     }
 
     /// That of the instance with this number. It may still be shown.
@@ -68,7 +68,7 @@ mod tests {
 
     #[test]
     fn a_malformed_address_and_a_typed_secret_are_refused() {
-        let refusal = |text: &str| Url(text.into()).validate().err().unwrap_or_default();
+        let refusal = |text: &str| Url(text.into()).validate(9).err().unwrap_or_default();
         for url in [
             "http://{host}:{port}/metrics",
             "http://localhost/m?format=prometheus",
@@ -79,9 +79,11 @@ mod tests {
         ] {
             assert_eq!(refusal(url), "", "{url}");
         }
-        for url in ["", "{host}:9100", "https://{host}/", "http://{host}/{room}", "http://{host}:99999/"] {
+        for url in ["", "{host}:9100", "https://{host}/", "http://{host}/{room}"] {
             assert!(refusal(url).starts_with("give a plain HTTP address"), "{url}");
         }
+        assert!(refusal("http://{host}:99999/").contains("65535"));
+        assert!(Url("http://{host}:910{instance}/".into()).validate(10).unwrap_err().contains("65535"));
         for url in [
             "http://me:pw@{host}/",
             "http://t0ken@{host}/",

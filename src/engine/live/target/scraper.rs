@@ -42,6 +42,13 @@ impl<'w, R> Scraping<'w, R> {
             [] => started.to_vec(),
             fixed => fixed.iter().map(|it| resolve(it)).try_collect().map_err(Failure::Target)?,
         };
+        // The client would take a port that has grown too long for 80.
+        let check = |(address, number): (&SocketAddr, usize)| scrape.url.at(*address, number).validate(1);
+        instances
+            .iter()
+            .zip(1..)
+            .try_for_each(check)
+            .map_err(|cure| Failure::Target(format!("`scrape.url`: {cure}")))?;
         let login = (self.target.settings.user.as_deref(), self.spec.password.as_ref());
         let scraper = Scraper::new(scrape, &instances, login, TIME_OUT);
         let ((to_thread, clocks), (messages, from_thread), window) =
