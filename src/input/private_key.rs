@@ -13,17 +13,26 @@ const OPENING_ENDS: &str = "PRIVATE KEY-----";
 /// The shortest key has more, and code that only names the opening line has none.
 const FEWEST_DIGITS: usize = 40;
 const DIGITS_OF_A_LINE: RangeInclusive<usize> = 64..=76;
+/// The rest of the opening line, an encrypted key's headers, and the first of its digits.
+const FIRST_LINES: usize = 5;
 
 /// In PEM form, also as a string of JSON or of a program.
 pub(crate) fn holds_private_key(text: &str) -> bool {
-    let is_digit = |it: char| it.is_ascii_alphanumeric() || "+/=".contains(it);
-    let is_line = |line: &str| DIGITS_OF_A_LINE.contains(&line.len()) && line.chars().all(is_digit);
+    let is_digit = |it: char| it.is_ascii_alphanumeric() || "+/".contains(it);
+    let is_line = |line: &str| {
+        DIGITS_OF_A_LINE.contains(&line.len()) && line.trim_end_matches('=').chars().all(is_digit)
+    };
     text.split(OPENING_ENDS).skip(1).any(|rest| {
         let body = rest.split("-----").next().unwrap_or_default();
         // A compiled program has the opening line among other words, so one with no end must at least begin as a key does.
         match rest[body.len()..].starts_with("-----END") {
             true => body.split(|it| !is_digit(it)).any(|run| run.len() >= FEWEST_DIGITS),
-            false => body.lines().nth(1).is_some_and(|line| is_line(line.trim())),
+            false => body
+                .replace("\\r", "")
+                .replace("\\n", "\n")
+                .lines()
+                .take(FIRST_LINES)
+                .any(|line| is_line(line.trim())),
         }
     })
 }
@@ -54,9 +63,16 @@ mod tests {
         let forms =
             [key.replace('\n', "\r\n"), format!("{{\"key\":{key:?}}}"), key.replace("PRIVATE", "EC PRIVATE")];
         assert!(forms.iter().all(|text| holds_private_key(text)));
-        assert!(holds_private_key(key.split("-----END").next().unwrap()));
+        let encrypted = key.replacen('\n', "\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n", 1);
+        assert!(
+            forms
+                .iter()
+                .chain([&encrypted])
+                .all(|text| holds_private_key(text.split("-----END").next().unwrap()))
+        );
         assert!(!holds_private_key(&format!("-----BEGIN PRIVATE KEY-----\n{}", "NextConstant".repeat(9))));
         let code = "'-----BEGIN PRIVATE KEY-----' + body + '-----END PRIVATE KEY-----'";
+        assert!(!holds_private_key(&code.replace("body", &format!("\n{}\n", "=".repeat(70)))));
         assert!(!holds_private_key(code) && !holds_private_key(&key.replace("PRIVATE", "PUBLIC")));
     }
 }
