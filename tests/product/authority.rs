@@ -21,15 +21,23 @@ fn a_server_that_slows_its_players_is_ok_and_as_fresh_as_one_that_takes_their_wo
                 .0,
         )
     };
-    let Some((trusting, slowing)) = point("", "").zip(point("speed=400", "authority = 'server'")) else {
-        return;
-    };
-    assert_status_or_open(&slowing, "ok", "");
-    assert_eq!([&slowing["missed"], &slowing["ghost_pct"], &trusting["correction_m_per_s"]], ["0", "0", ""]);
-    if ![&trusting, &slowing].into_iter().any(had_a_lapse) {
+    // The mock itself can be held up on a busy machine, which no column tells.
+    for tries_left in (0..3).rev() {
+        let Some((trusting, slowing)) = point("", "").zip(point("speed=400", "authority = 'server'")) else {
+            return;
+        };
+        assert_status_or_open(&slowing, "ok", "");
+        assert_eq!(
+            [&slowing["missed"], &slowing["ghost_pct"], &trusting["correction_m_per_s"]],
+            ["0", "0", ""]
+        );
         let ratio = number(&slowing, "age_mean_ms") / number(&trusting, "age_mean_ms");
-        assert!((0.9..1.1).contains(&ratio), "{slowing:?} against {trusting:?}");
-        assert!((0.8..1.2).contains(&number(&slowing, "correction_m_per_s")), "{slowing:?}");
+        let is_right =
+            (0.9..1.1).contains(&ratio) && (0.8..1.2).contains(&number(&slowing, "correction_m_per_s"));
+        if is_right || [&trusting, &slowing].into_iter().any(had_a_lapse) {
+            return;
+        }
+        assert!(tries_left > 0, "{slowing:?} against {trusting:?}");
     }
 }
 

@@ -13,7 +13,7 @@ fn explanation(sandbox: &Sandbox) -> String {
 
 #[test]
 fn each_instance_and_service_has_its_row_and_one_slow_instance_of_three_is_named() {
-    let Some(sandbox) = with_game("hub={hub.port} instance={instance} slow=2 hold=0.15", THREE) else {
+    let Some(sandbox) = with_game("hub={hub.port} instance={instance} slow=2 hold=0.4", THREE) else {
         return;
     };
     for events in [4, 0] {
@@ -22,7 +22,7 @@ fn each_instance_and_service_has_its_row_and_one_slow_instance_of_three_is_named
         assert_eq!(column(&groups, "by"), ["instance", "instance", "instance", "service"]);
         assert_eq!(column(&groups, "group"), ["1", "2", "3", "hub"]);
         assert_eq!(column(&groups, "group_peers"), ["4", "4", "4", "0"]);
-        assert!(number(&groups[1], "age_mean_ms") > number(&groups[0], "age_mean_ms") + 100.0, "{groups:?}");
+        assert!(number(&groups[1], "age_mean_ms") > number(&groups[0], "age_mean_ms") + 200.0, "{groups:?}");
         assert!(row["note"].contains("the bots on instance 2 have a mean"), "{row:?}");
         let cpu_pct: f64 = groups.iter().map(|group| number(group, "server_cpu_pct")).sum();
         assert!(

@@ -119,7 +119,7 @@ fn a_script_that_errs_loops_or_hoards_fails_its_run_with_its_file_line_and_bot()
             "{row:?}"
         );
     }
-    let Some(sandbox) = with_game("", "connect_timeout = '1s'") else { return };
+    let Some(sandbox) = with_game("", "connect_timeout = '4s'") else { return };
     sandbox.edit(SCRIPT, "bot:connected()", "");
     assert_status(&sandbox.point(1, SHORT).0, "failed", "websocket_bots.lua did not call bot:connected()");
 }

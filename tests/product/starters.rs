@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::processes::had_a_lapse;
 use crate::support::{Row, Sandbox, announce, find_program, number, require};
-use crate::target_support::{LONG_HOPS, assert_status_or_open};
+use crate::target_support::{LONG_HOPS, assert_status, assert_status_or_open};
 
 const SMALL: &str = "--set peers=20 --set duration=3s --set drain=4s";
 
@@ -16,6 +16,7 @@ fn with_node_starter(name: &str) -> Option<Sandbox> {
     sandbox.exits(0, &format!("init {name}"));
     assert!(sandbox.exits(2, &format!("run {name}.toml")).stderr.contains("npm install"));
     std::os::unix::fs::symlink(modules, sandbox.path("node_modules")).unwrap();
+    sandbox.edit(&format!("{name}.toml"), "[targets.game]\n", "[targets.game]\nstart_timeout = '60s'\n");
     Some(sandbox)
 }
 
@@ -53,8 +54,7 @@ fn assert_healthy(row: &Row) {
 fn the_node_starters_miss_nothing_and_run_again_from_their_results() {
     for name in ["websocket", "socketio"] {
         let Some(sandbox) = with_node_starter(name) else { return };
-        let small = format!("{SMALL} {LONG_HOPS} --set targets.game.start_timeout=60s");
-        assert_healthy(&sandbox.decided_point(0, &format!("{name}.toml {small}")).0);
+        assert_healthy(&sandbox.decided_point(0, &format!("{name}.toml {SMALL} {LONG_HOPS}")).0);
         std::fs::remove_file(sandbox.path("node_modules")).unwrap();
         sandbox.exits(0, "run out/experiment.toml --set duration=1s --out again");
     }
@@ -79,6 +79,16 @@ fn every_end_of_a_websocket_is_a_clean_one() {
         ["1 ended with 4001", "2 ended with 1000", "3 ended with 1000"].iter().all(|it| log.contains(it)),
         "{log}"
     );
+}
+
+#[test]
+fn a_message_past_the_bots_limit_fails_the_run_and_is_no_saturation() {
+    let Some(sandbox) = with_node_starter("websocket") else { return };
+    let flooding = r#"socket.on("message", () => player.id === 1 && player.at > 500_000 && socket.send(Buffer.alloc(17 << 20)));
+        socket.on("error","#;
+    sandbox.edit("websocket_server.mjs", r#"socket.on("error","#, flooding);
+    let (row, _) = sandbox.point(1, "websocket.toml --set peers=3 --set duration=1s");
+    assert_status(&row, "failed", "a message of over 16 MiB");
 }
 
 #[test]

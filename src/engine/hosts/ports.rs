@@ -191,6 +191,23 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_two_probes_lie_half_a_range_apart_and_inside_it() {
+        // No other test binds to this address, so all its ports are free.
+        let address = IpAddr::from([127, 0, 0, 77]);
+        let ports = |ports| {
+            ProbePort::both()
+                .map(|it| Binding { address, ports }.bind_for_probe(it).unwrap().local_addr().unwrap().port())
+        };
+        let of_range = |last| ports(Some(PortRange { first: 1100, last }));
+        assert_eq!(
+            [1100, 1101, 1102, 1199].map(of_range),
+            [[1100, 1100], [1101, 1100], [1102, 1100], [1199, 1149]]
+        );
+        let ([first, second], half) = (ports(None), ephemeral_ports().unwrap().count() / 2);
+        assert!(usize::from(first.abs_diff(second)).abs_diff(half) < MOST_TRIES, "{first} and {second}");
+    }
+
+    #[test]
     fn a_probe_that_reaches_itself_is_no_answer_and_leaves_its_port_free() {
         let own = socket(AddressFamily::Inet, SockType::Stream, SockFlag::SOCK_CLOEXEC, None).unwrap();
         bind(own.as_raw_fd(), &SockaddrIn::new(127, 0, 0, 1, 0)).unwrap();
