@@ -229,8 +229,7 @@ impl SecondRecorder {
                 second.server_bytes = second.server_bytes.map(|sum| [sum[0] + bytes_in, sum[1] + bytes_out]);
             }
             ServerReading::Scraped(ref all) => {
-                second.metrics =
-                    all.iter().filter_map(|it| Some((it.0.clone(), *it.1.as_ref().ok()?))).collect()
+                second.metrics.extend(all.iter().filter_map(|it| Some((it.0.clone(), *it.1.as_ref().ok()?))))
             }
         }
     }

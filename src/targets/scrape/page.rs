@@ -69,6 +69,14 @@ impl<'t> Page<'t> {
         self.types.keys().chain(self.lines.keys()).copied()
     }
 
+    /// Whether it declares that counter, and has no series of it yet.
+    pub fn has_unused_counter(&self, name: &str) -> bool {
+        let stem = name.strip_suffix("_total").unwrap_or(name);
+        let names = [stem, &format!("{stem}_total")];
+        names.iter().any(|it| self.types.get(it) == Some(&"counter"))
+            && !names.iter().any(|it| self.lines.contains_key(it))
+    }
+
     /// One with no declared type goes by the end of its name.
     pub fn kind_of(&self, name: &str) -> Kind {
         let is_distribution = |name: &str| matches!(self.types.get(name), Some(&("histogram" | "summary")));

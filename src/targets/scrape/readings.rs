@@ -15,36 +15,70 @@ type Totals = BTreeMap<SeriesId, [f64; 2]>;
 /// By the instance's number: its page, or why that could not be read.
 pub(crate) type Pages<P> = BTreeMap<usize, Result<P, String>>;
 
+/// Each column, with its value in one second, or why it has none.
+type Values = Vec<(String, Result<f64, String>)>;
+
 struct Followed {
     column: String,
     wanted: Series,
     /// On the last pages, and when those were read.
     before: Option<(Time, Totals)>,
+    /// The seconds in which the pages had no series of it. Many servers show a counter only once it has counted.
+    unborn: Vec<usize>,
 }
 
 pub(crate) struct Readings(Vec<Followed>);
 
 impl Readings {
     pub(super) fn of(all: impl Iterator<Item = (String, Series)>) -> Self {
-        Self(all.map(|(column, wanted)| Followed { column, wanted, before: None }).collect())
+        Self(
+            all.map(|(column, wanted)| Followed { column, wanted, before: None, unborn: Vec::new() })
+                .collect(),
+        )
     }
 
-    /// Each column, with its value since the last pages, or why it has none.
-    pub fn take(&mut self, now: Time, texts: &Pages<String>) -> Vec<(String, Result<f64, String>)> {
+    /// Takes the pages from the end of a second, or with none from the window's start. It tells of that second, and perhaps
+    /// anew of earlier ones.
+    pub fn take(
+        &mut self,
+        ended: Option<usize>,
+        now: Time,
+        texts: &Pages<String>,
+    ) -> BTreeMap<usize, Values> {
         let pages = Pages::from_iter(texts.iter().map(|(&instance, text)| {
             (instance, text.as_ref().map(|text| Page::of(instance, text)).map_err(String::clone))
         }));
         let fits =
             |value: f64| (value.abs() <= LARGEST_METRIC).then_some(value).ok_or("it is too large".into());
-        self.0.iter_mut().map(|it| (it.column.clone(), it.take(now, &pages).and_then(fits))).collect()
+        let mut seconds = BTreeMap::<usize, Values>::new();
+        for followed in &mut self.0 {
+            let mut zeros = Vec::new();
+            let value = followed.take(ended, now, &pages, &mut zeros).and_then(fits);
+            for (second, value) in zeros.into_iter().map(|it| (it, Ok(0.0))).chain(ended.zip(Some(value))) {
+                seconds.entry(second).or_default().push((followed.column.clone(), value));
+            }
+        }
+        seconds
     }
 }
 
 impl Followed {
-    fn take(&mut self, now: Time, all: &Pages<Page<'_>>) -> Result<f64, String> {
+    /// `zeros` gets the earlier seconds that turn out to have counted nothing.
+    fn take(
+        &mut self,
+        ended: Option<usize>,
+        now: Time,
+        all: &Pages<Page<'_>>,
+        zeros: &mut Vec<usize>,
+    ) -> Result<f64, String> {
         let (before, Series { name, labels }) = (self.before.take(), &self.wanted);
         let (pages, failures): (Vec<_>, Vec<_>) = all.values().map(Result::as_ref).partition_result();
-        let kind = pages.iter().map(|page| page.kind_of(name)).max().unwrap_or(Kind::Gauge);
+        let kind = pages
+            .iter()
+            .map(|page| page.kind_of(name))
+            .max()
+            .filter(|_| !labels.contains_key("quantile"))
+            .unwrap_or(Kind::Gauge);
         let values = |end: &str| {
             let name = format!("{name}{end}");
             Vec::from_iter(pages.iter().flat_map(|page| page.values(&name, labels))).into_iter()
@@ -65,13 +99,15 @@ impl Followed {
             return Err(failure.clone());
         }
         let (_, totals) = self.before.insert((now, totals));
-        if totals.is_empty() {
+        if totals.is_empty() && !pages.iter().any(|page| page.has_unused_counter(name)) {
+            self.unborn.extend(ended.filter(|_| before.is_some()));
             let names = || pages.iter().flat_map(|page| page.names());
             return Err(match names().any(|it| it == name) {
                 true => format!("the page has no number for {name} with such labels"),
                 false => format!("the page has no {name}{}", keys::hint(name, names())),
             });
         }
+        zeros.extend(self.unborn.drain(..).filter(|_| kind == Kind::Counter));
         match (kind, before) {
             (Kind::Gauge, _) => Ok(totals.values().map(|it| it[0]).sum()),
             (_, None) => Err("it was never read in two seconds in a row".into()),
@@ -103,11 +139,13 @@ mod tests {
     fn read(wanted: &str, rounds: &[&str]) -> Vec<Result<f64, String>> {
         let mut readings = Readings::of([(String::new(), Series::parse(wanted).unwrap())].into_iter());
         let page = |text: &str| if text.is_empty() { Err("down".into()) } else { Ok(text.to_owned()) };
-        let take = |(number, round): (u64, &&str)| {
-            let pages = (1..).zip(round.split('|').map(page)).collect();
-            readings.take(Time::START + Span::from_secs(2 * number), &pages).remove(0).1
-        };
-        (0..).zip(rounds).map(take).collect()
+        let mut seconds = BTreeMap::new();
+        for (number, round) in rounds.iter().enumerate() {
+            let (now, pages) =
+                (Time::START + Span::from_secs(2) * number as u64, (1..).zip(round.split('|').map(page)));
+            seconds.extend(readings.take(Some(number), now, &pages.collect()));
+        }
+        seconds.into_values().map(|mut values| values.remove(0).1).collect()
     }
 
     fn values(wanted: &str, pages: &[&str]) -> Vec<Option<f64>> {
@@ -143,6 +181,7 @@ mod tests {
             });
             let pages = pages.each_ref().map(String::as_str);
             assert_eq!(values("h", &pages), [None, Some(3.0), None, Some(0.5)]);
+            assert_eq!(values("h{quantile=\"0.5\"}", &pages), [Some(9.0); 4]);
             assert_eq!(values("h_count", &pages), [None, Some(2.0), Some(0.0), Some(1.0)]);
         }
     }
@@ -160,6 +199,26 @@ mod tests {
         let page = |count, sum| format!("# TYPE h histogram\nh_sum {sum}\nh_count {count}");
         let rounds = [format!("{}|{0}", page(0, 0)), format!("{}|{}", page(3, 3), page(1, 9))];
         assert_eq!(values("h", &rounds.each_ref().map(String::as_str)), [None, Some(3.0)]);
+    }
+
+    #[test]
+    fn a_counter_is_zero_until_its_first_series_and_a_gauge_is_unknown() {
+        let pages = |name| {
+            [
+                "a 1".into(),
+                "a 1".into(),
+                String::new(),
+                "a 1".into(),
+                "a 1".into(),
+                format!("{name}{{why=\"x\"}} 6"),
+            ]
+        };
+        let of = |name| values(name, &pages(name).each_ref().map(String::as_str));
+        assert_eq!(of("c_total"), [None, Some(0.0), None, None, Some(0.0), Some(3.0)]);
+        assert_eq!(of("g"), [None, None, None, None, None, Some(6.0)]);
+        assert_eq!(values("c", &["# TYPE c counter"; 2]), [None, Some(0.0)]);
+        // A label that no series ever has may be misspelt.
+        assert_eq!(values("c{why=\"y\"}", &["# TYPE c counter\nc_total{why=\"x\"} 1"; 2]), [None, None]);
     }
 
     #[test]

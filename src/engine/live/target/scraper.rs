@@ -135,8 +135,7 @@ impl Scraper {
                 }
             }
             let now = clock.run_time();
-            let values = self.readings.take(now, &self.fetch_all(now - due));
-            if let Some(index) = ended {
+            for (index, values) in self.readings.take(ended, now, &self.fetch_all(now - due)) {
                 messages.send(WorkerMessage::Scraped(index, values)).ok()?;
             }
         }
