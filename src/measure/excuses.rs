@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::ids::NodeId;
 use crate::network::{Network, Topology};
 use crate::units::{Span, Time};
-use crate::workload::{FaultKind, Workload};
+use crate::workload::{Fault, FaultKind, Workload};
 
 /// To log in, to learn of the others, and for them to be introduced.
 const FIRST_ROUND_TRIPS: u64 = 4;
@@ -42,7 +42,7 @@ pub(super) enum Excuse {
 #[derive(Clone)]
 pub(super) struct Excuses<'w> {
     workload: &'w Workload,
-    topology: Arc<Topology>,
+    pub topology: Arc<Topology>,
     pub round_trip: Span,
     /// Bots send only to their server, and have no upkeep that the harness knows of.
     pub is_scheme: bool,
@@ -80,14 +80,30 @@ impl<'w> Excuses<'w> {
         self.topology.has_spells()
     }
 
-    /// Whether a planned fault can have touched what happened among these peers at that time. Only `degrade` leaves
-    /// those alone that it has not chosen, since the others' updates may pass through any node.
+    /// Whether a planned fault can have touched what happened among these peers at that time, or with none the server as a whole.
     pub fn is_in_fault(&self, time: Time, peers: &[NodeId]) -> bool {
         self.workload.phases.faults.iter().zip(&self.faults).any(|(fault, during)| {
             time >= during.start - self.first_round_trips()
                 && time - (self.aftermath + self.first_round_trips() + fault.delay * 4) < during.end
-                && (fault.kind != FaultKind::Degrade || peers.iter().any(|it| fault.has_chosen(*it)))
+                && self.reaches(fault, time, peers)
         })
+    }
+
+    /// A `cut` or a `crash` also reaches those that it has not chosen, since their updates may pass through any node.
+    fn reaches(&self, fault: &Fault, time: Time, peers: &[NodeId]) -> bool {
+        let is_on_instance = |peer: &NodeId| fault.strikes(self.topology.instance_of(*peer));
+        // These count only because of the fault.
+        let comes_or_goes = |peer: &NodeId| {
+            let (workload, session) = (self.workload, &self.workload.peer(*peer).session);
+            time - workload.grace < session.arrival || session.departure - time < workload.window.drain
+        };
+        match fault.kind {
+            FaultKind::Degrade => peers.iter().any(|it| fault.has_chosen(*it)),
+            FaultKind::Restart | FaultKind::Pause => {
+                peers.is_empty() || peers.iter().any(|it| is_on_instance(it) || comes_or_goes(it))
+            }
+            FaultKind::Cut | FaultKind::Crash | FaultKind::Command => true,
+        }
     }
 
     /// A fault has struck a real server, with the updates that it had kept for up to so long.

@@ -66,5 +66,5 @@ pub(crate) use referee::{Referee, RunOutput};
 pub(crate) use scene::{Frame, FrameTimes, SampleEvent, Scene};
 pub(crate) use seconds::{Second, ServerReading};
 pub(crate) use statistics::ci95_half_width;
-pub(crate) use target::{Incidents, SlowInstance};
+pub(crate) use target::{Incidents, SilentInstance, SlowInstance};
 pub(crate) use unexplained::{BlindPeers, Flaw, SHORTEST_LAPSE, Unexplained};

@@ -51,6 +51,11 @@ impl Topology {
         self.instance_of.get(bot.index()).map_or(0, |instance| usize::from(*instance))
     }
 
+    /// Those that have a bot.
+    pub fn instances(&self) -> usize {
+        self.instance_of.iter().max().map_or(1, |last| usize::from(*last) + 1)
+    }
+
     fn class(&self, node: NodeId) -> Option<&Class> {
         (node != NodeId::SERVER).then(|| &self.classes[self.class_of(node)])
     }

@@ -50,6 +50,11 @@ pub(crate) struct Service {
 }
 
 impl Service {
+    /// What begins each message about it, and its lines in the log.
+    pub fn label(name: &str) -> String {
+        format!("service {name}: ")
+    }
+
     /// From its table, or from the words of its `start` alone.
     fn of(value: &Value) -> Result<Self, toml::de::Error> {
         match value {
@@ -162,6 +167,11 @@ impl TargetSettings {
 
     pub fn instances(&self) -> usize {
         self.instances.unwrap_or(self.addresses().len().max(1))
+    }
+
+    /// What begins each message about that instance, and its lines in the log. An only one has none.
+    pub fn label_of_instance(&self, place: usize) -> String {
+        if self.instances() > 1 { format!("instance {}: ", place + 1) } else { String::new() }
     }
 
     pub fn services(&self) -> impl Iterator<Item = (&str, Service)> {

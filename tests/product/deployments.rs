@@ -66,6 +66,47 @@ fn a_fault_strikes_only_its_instance() {
 }
 
 #[test]
+fn an_instance_that_falls_silent_is_named_with_events_and_without() {
+    let Some(sandbox) = with_game("hub={hub.port} instance={instance} slow=2 mute=300", THREE) else {
+        return;
+    };
+    for events in [4, 0] {
+        let (row, _) = sandbox.decided_point(
+            0,
+            &format!("mock.toml --set peers=12 --set duration=6s --set events.rate={events}"),
+        );
+        // On a busy machine all may pause at once, which is told in its place.
+        let was_held_up = row["note"].contains("nothing was delivered");
+        assert_status_or_open(
+            &row,
+            "saturated-server",
+            if was_held_up { "" } else { "instance 2 sent its bots nothing" },
+        );
+    }
+}
+
+#[test]
+fn a_restart_of_one_instance_excuses_no_loss_among_the_bots_of_another() {
+    let restart = "[[faults]]\nkind = 'restart'\ninstance = 2\nat = '1500ms'\nlasts = '300ms'";
+    let options = "hub={hub.port} instance={instance} lossy=3";
+    let Some(sandbox) = with_game(options, &format!("{THREE}\n{restart}")) else { return };
+    // The fault and its aftermath take the whole window. Instance 3 has an eleventh of the pairs.
+    let (row, _) = sandbox.point(0, "mock.toml --set peers=12");
+    let own = (number(&row, "missed") - number(&row, "missed_in_faults")) / number(&row, "expected");
+    assert!((0.07..0.15).contains(&own) && row["status"] != "ok", "{row:?}");
+}
+
+#[test]
+fn a_crash_quotes_only_its_own_instances_lines() {
+    let Some(sandbox) = with_game("", "instances = 2") else { return };
+    let start = "['sh', '-c', 'echo I am $1; [ $1 = 2 ] && { (sleep 8; kill $$) & exec python3 mock_game.py $0; }; trap \"echo bye\" TERM; python3 mock_game.py $0', '{port}', '{instance}'";
+    sandbox.edit("mock.toml", "['python3', 'mock_game.py', '{port}'", start);
+    let (row, _) = sandbox.point(0, "mock.toml --set duration=20s");
+    assert_status(&row, "crashed", "instance 2: ");
+    assert!(row["note"].contains("its log ends: I am 2") && !row["note"].contains("bye"), "{row:?}");
+}
+
+#[test]
 fn a_service_that_does_not_start_or_that_ends_is_named() {
     let Some(sandbox) = with_game("", "services.cache = ['sleep', '3']") else { return };
     assert_status(&sandbox.point(0, "mock.toml --set duration=6s").0, "crashed", "service cache: ");

@@ -18,6 +18,7 @@ fn the_oracle_finds_exactly_the_dropped_and_doubled_copies_and_a_hold_plain_and_
             let done = sandbox.server_log().matches(line).count();
             assert!(done > 50 && number(&row, column) == done as f64, "{done} {column}: {row:?}");
         }
+        assert!(row["note"].contains("copies of events that they already had"), "{row:?}");
         assert!(row["ghost_pct"] == "0" && (row["unseen_pct"] == "0" || had_a_lapse(&row)), "{row:?}");
         sandbox.assert_least_delay(70.0, 90.0);
     }

@@ -4,6 +4,8 @@ It tells everyone of everything. The keys:
   tls      a file with its key and certificate
   faults   drops and doubles some copies of events, and prints each
   hold     seconds for which it holds all that it sends; with `slow`, only where that is its `instance`
+  mute     with `slow`, that instance sends nothing after so many snapshots and events
+  lossy    the `instance` that drops all events between its own bots
   speed    it owns the movement, by the bots' velocities, up to so many cm/s; with `spawn`, all start at that x
   jumps    with `speed`, it teleports a player by 1 km after every so many inputs, and shows only those on its side
   hub      the port of a hub, through which it shares its bots' messages with the other instances
@@ -24,7 +26,8 @@ import sys
 
 PORT, OPTIONS = int(sys.argv[1]), dict(word.split("=", 1) for word in sys.argv[2:])
 HOLD = float(OPTIONS.get("hold", 0)) if OPTIONS.get("slow") == OPTIONS.get("instance") else 0
-players, own, others, events = {}, {}, [], itertools.count()
+MUTE = float(OPTIONS.get("mute", "inf")) if OPTIONS.get("slow") == OPTIONS.get("instance") else math.inf
+players, own, others, events, sent = {}, {}, [], itertools.count(), itertools.count()
 
 
 def write(writer, data):
@@ -33,6 +36,8 @@ def write(writer, data):
 
 
 def send(writer, message):
+    if next(sent) > MUTE:
+        return
     text = json.dumps(message).encode()
     frame = (bytes([0x81, len(text)]) if len(text) < 126 else struct.pack(">BBH", 0x81, 126, len(text))) + text
     if HOLD:
@@ -48,6 +53,8 @@ def take(sender, message):
             copies = 0 if receiver == sender else number % 3 if is_faulty else 1
             if is_faulty and receiver != sender:
                 print(f"copies: {copies}")
+            if sender in own and OPTIONS.get("lossy", "") == OPTIONS.get("instance"):
+                copies = 0
             for _ in range(copies):
                 send(writer, message)
     elif message["t"] == "pos" and "speed" in OPTIONS:

@@ -36,10 +36,17 @@ impl Measurements {
             .chain(self.state.iter().flat_map(state))
             .chain(self.wrong_units_and_ids())
             .chain(self.target.iter().flat_map(of_bots_and_instances))
+            .chain(self.duplicates())
             .chain(self.of_target(status, verdicts));
         let sites = Some(self.drawn_server_sites.clone()).filter(|sites| !sites.is_empty());
-        let details =
-            self.excused_misses().into_iter().chain(planned).chain(sites.map(Fact::DrawnServerSites));
+        let crowding =
+            self.crowding().filter(|_| status.kept_up()).map(|cpu_pct| Fact::CrowdedHost { cpu_pct });
+        let details = self
+            .excused_misses()
+            .into_iter()
+            .chain(planned)
+            .chain(crowding)
+            .chain(sites.map(Fact::DrawnServerSites));
         (missing.map(|fact| fact.weighing(of_misses)))
             .chain(warnings.map(|fact| fact.weighing(Weight::Warning)))
             .chain(details.map(|fact| fact.weighing(Weight::Detail)))
@@ -117,6 +124,12 @@ impl Measurements {
             (unlinked.is_over_pct(MOST_UNLINKED_PCT), Fact::Unlinked(unlinked)),
         ];
         facts.into_iter().filter_map(|(applies, fact)| applies.then_some(fact)).collect()
+    }
+
+    /// A scheme may send some by design, and its traffic shows what they cost.
+    fn duplicates(&self) -> Option<Fact> {
+        let copies = Share { part: self.deliveries.duplicates, whole: self.deliveries.expected };
+        (self.target.is_some() && copies.is_over_pct(MOST_LOSS_PCT)).then_some(Fact::Duplicates(copies))
     }
 
     fn growing_memory(&self) -> Option<Fact> {

@@ -3,7 +3,7 @@
 use super::status::Status;
 use crate::measure::health::HostLoad;
 use crate::measure::load::{Overload, Resource};
-use crate::measure::target::{Incidents, SlowInstance};
+use crate::measure::target::{Incidents, SilentInstance, SlowInstance};
 use crate::measure::unexplained::{BlindPeers, Flaw};
 use crate::units::{Span, Time};
 
@@ -56,6 +56,7 @@ pub(crate) enum Fact {
         at: Span,
     },
     Pause([Time; 2]),
+    SilentInstance(SilentInstance),
     /// The mean delays early and late in the window.
     Growth([Span; 2]),
     Holds {
@@ -122,6 +123,7 @@ pub(crate) enum Fact {
         aborted_trades: Option<Share>,
         unapplied_updates: Option<Share>,
     },
+    Duplicates(Share),
     NagleStep,
     ServerElsewhere,
     /// Most of the unseen peers were shown, but in the wrong place.
@@ -223,6 +225,7 @@ impl Fact {
             | Self::Disconnects(_)
             | Self::Stall { .. }
             | Self::Pause(_)
+            | Self::SilentInstance(_)
             | Self::Growth(_)
             | Self::Holds { .. }
             | Self::Shedding { .. } => Status::SaturatedServer,

@@ -49,7 +49,8 @@ impl Measurements {
         }
         // A wait that a lapse may have caused explains no loss at other times.
         let is_a_lapses = |it: &Finding| {
-            it.weight == Weight::Open && matches!(it.fact, Fact::Pause(_) | Fact::Holds { .. })
+            it.weight == Weight::Open
+                && matches!(it.fact, Fact::Pause(_) | Fact::SilentInstance(_) | Fact::Holds { .. })
         };
         if verdicts.iter().all(is_a_lapses) && self.crowding().is_none() {
             verdicts.extend(self.losses());
@@ -101,6 +102,13 @@ impl Measurements {
             .stall
             .filter(|_| target.disconnects.bots == 0)
             .map(|at| (Fact::Stall { at }, self.were_bots_away()));
+        let is_told = target.stall.is_some()
+            || self.deliveries.pause.is_some()
+            || target.disconnects.bots + target.refusals.bots > 0;
+        let silent = target
+            .silent_instance
+            .filter(|_| !is_told)
+            .map(|it| (Fact::SilentInstance(it), self.may_be_a_lapses(it.length())));
         let growth = target.growth.map(|means @ [first, last]| {
             (Fact::Growth(means), self.is_late() && last - first <= self.longest_lag() * 2)
         });
@@ -108,7 +116,7 @@ impl Measurements {
         let holds = target.backlog.filter(|_| self.load.long_waits == 0).map(|longest| {
             (Fact::Holds { longest, during: target.backlog_during }, self.may_be_a_lapses(longest))
         });
-        let signs = [stall, growth, holds].into_iter().flatten();
+        let signs = [stall, silent, growth, holds].into_iter().flatten();
         signs.map(|(fact, may_be_a_lapses)| fact.verdict_unless(may_be_a_lapses || is_unclear)).collect()
     }
 

@@ -140,12 +140,8 @@ impl<'w> Referee<'w> {
     /// For a real server. Only over TCP with one delay can its own delays be told by their shape. Where its bots
     /// reconnect, each tries again within the `longest_wait`.
     pub fn watching_target(mut self, is_tcp_with_one_delay: bool, longest_wait: Option<Span>) -> Self {
-        let watch = TargetWatch::new(
-            self.workload,
-            self.excuses.round_trip,
-            is_tcp_with_one_delay,
-            longest_wait.is_some(),
-        );
+        let watch =
+            TargetWatch::new(self.workload, &self.excuses, is_tcp_with_one_delay, longest_wait.is_some());
         (self.target, self.excuses.is_scheme) = (Some(Box::new(watch)), false);
         self.course.seconds.leave_out_the_model();
         self.excuses.aftermath = self.excuses.aftermath.max(longest_wait.unwrap_or_default() + LOGGING_IN);

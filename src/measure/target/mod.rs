@@ -6,10 +6,12 @@ mod growth;
 mod holds;
 mod parts;
 mod silence;
+mod silent_instance;
 mod slow_instance;
 mod tally;
 mod watch;
 
+pub(crate) use silent_instance::SilentInstance;
 pub(crate) use slow_instance::SlowInstance;
 pub(crate) use tally::{Corrections, Incidents, TargetTally};
 pub(super) use watch::TargetWatch;

@@ -1,5 +1,7 @@
 //! For how long a real server has sent its bots nothing, though it had something to tell.
 
+use std::ops::Range;
+
 use crate::network::LONG_BACKLOG;
 use crate::units::{Span, Time};
 
@@ -8,11 +10,11 @@ const FEWEST_UNANSWERED: u64 = 20;
 
 pub(super) struct Silence {
     round_trip: Span,
-    pub last_answer: Option<Time>,
+    last_answer: Option<Time>,
     /// The updates since then: the time of the first, and how many.
     unanswered: (Time, u64),
     /// From and until when, of the long ones that ended.
-    pub pauses: Vec<[Time; 2]>,
+    pauses: Vec<[Time; 2]>,
 }
 
 impl Silence {
@@ -46,8 +48,19 @@ impl Silence {
         self.unanswered = (Time::NEVER, 0);
     }
 
+    /// The longest of the pauses that reach into that time.
+    pub fn pause(&self, during: &Range<Time>) -> Option<[Time; 2]> {
+        let own = self.pauses.iter().filter(|[from, until]| *from < during.end && *until > during.start);
+        own.copied().max_by_key(|[from, until]| *until - *from)
+    }
+
+    /// Its last answer, where the next has been overdue for the `patience` at the `end`, and since before that time was over.
+    pub fn stall(&self, during: &Range<Time>, end: Time, patience: Span) -> Option<Time> {
+        self.last_answer.filter(|_| self.at(end) >= patience && self.since() < during.end)
+    }
+
     /// When the present one began. There must be one.
-    pub fn since(&self) -> Time {
+    fn since(&self) -> Time {
         self.unanswered.0 + self.round_trip
     }
 

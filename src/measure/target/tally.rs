@@ -3,6 +3,7 @@
 use derive_more::AddAssign;
 use serde::{Deserialize, Serialize};
 
+use super::silent_instance::SilentInstance;
 use super::slow_instance::SlowInstance;
 use crate::measure::column::{Column, Reading, Statistic, Tally, Unit, count, millis, ratio};
 use crate::measure::delays::Delays;
@@ -41,6 +42,7 @@ pub(crate) struct TargetTally {
     pub has_delivered: bool,
     /// When in the run it delivered for the last time.
     pub stall: Option<Span>,
+    pub silent_instance: Option<SilentInstance>,
     /// The mean delays early and late in the window, where they grew.
     pub growth: Option<[Span; 2]>,
     /// How much longer than the fastest deliveries it held others back, where that shows a backlog, and when.
@@ -102,6 +104,7 @@ impl Tally for TargetTally {
         self.crash = self.crash.take().or(other.crash.clone());
         self.has_delivered |= other.has_delivered;
         self.stall = self.stall.or(other.stall);
+        self.silent_instance = self.silent_instance.or(other.silent_instance);
         self.growth = self.growth.or(other.growth);
         self.all_closed_at = self.all_closed_at.or(other.all_closed_at);
         if other.backlog > self.backlog {

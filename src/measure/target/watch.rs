@@ -1,6 +1,6 @@
 //! Follows a real server through a run, by the news of its bots.
 
-use std::ops::Range;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -9,6 +9,7 @@ use super::drops::{self, Drops};
 use super::holds::Holds;
 use super::parts::{Part, Parts, Signal};
 use super::silence::Silence;
+use super::silent_instance::InstanceSilences;
 use super::slow_instance::SlowInstance;
 use super::tally::{Corrections, TargetTally};
 use crate::geometry::Circle;
@@ -18,7 +19,7 @@ use crate::measure::delays::Delays;
 use crate::measure::excuses::Excuses;
 use crate::measure::owed::Pair;
 use crate::measure::sight::Sample;
-use crate::network::LONG_BACKLOG;
+use crate::network::{LONG_BACKLOG, Topology};
 use crate::protocol::{Delivery, TargetNews, Update};
 use crate::units::{Span, Speed, Time};
 use crate::workload::Workload;
@@ -39,6 +40,7 @@ struct Event {
 
 pub(in crate::measure) struct TargetWatch<'w> {
     workload: &'w Workload,
+    topology: Arc<Topology>,
     /// The longest that is modelled.
     round_trip: Span,
     is_tcp_with_one_delay: bool,
@@ -48,6 +50,9 @@ pub(in crate::measure) struct TargetWatch<'w> {
     delays: Delays,
     holds: Holds,
     silence: Silence,
+    instance_silences: InstanceSilences,
+    /// Whether an event has gone from one instance to another. Where none does, that is a loss and no silence.
+    has_crossed: bool,
     /// From the bots, and to them.
     drops: [Drops; 2],
     /// When each bot's stream last stopped waiting for a lost segment, or will.
@@ -62,12 +67,16 @@ pub(in crate::measure) struct TargetWatch<'w> {
 impl<'w> TargetWatch<'w> {
     pub fn new(
         workload: &'w Workload,
-        round_trip: Span,
+        excuses: &Excuses<'_>,
         is_tcp_with_one_delay: bool,
         bots_reconnect: bool,
     ) -> Self {
+        let (topology, round_trip) = (excuses.topology.clone(), excuses.round_trip);
         Self {
             workload,
+            instance_silences: InstanceSilences::new(topology.instances(), round_trip),
+            has_crossed: false,
+            topology,
             round_trip,
             is_tcp_with_one_delay,
             bots_reconnect,
@@ -96,15 +105,23 @@ impl<'w> TargetWatch<'w> {
         self.events
             .insert(event, Event { effect: update.effect, sent_late: Span::ZERO, was_passed_on: false });
         let (mut awaiting, mut can_be_answered) = (0, false);
+        let only_shows = self.delays.count() == 0 && self.parts.whole.tally.has_delivered;
+        let is_passed_on = !only_shows && !self.connections.is_not_back(event.source);
+        let home = self.topology.instance_of(event.source);
         for receiver in receivers.filter(|it| excuses.of_miss(time, [event.source, *it]).is_none()) {
             down.stake(receiver, 1);
             awaiting += 1;
-            can_be_answered = can_be_answered || !self.connections.is_not_back(receiver);
+            if is_passed_on && !self.connections.is_not_back(receiver) {
+                can_be_answered = true;
+                let instance = self.topology.instance_of(receiver);
+                if self.has_crossed || instance == home {
+                    self.instance_silences.on_update(instance, time, receiver);
+                }
+            }
         }
         up.stake(event.source, awaiting);
-        let only_shows = self.delays.count() == 0 && self.parts.whole.tally.has_delivered;
         if !only_shows {
-            self.expect_answer(time, can_be_answered && !self.connections.is_not_back(event.source), excuses);
+            self.expect_answer(time, can_be_answered, excuses);
         }
     }
 
@@ -112,6 +129,7 @@ impl<'w> TargetWatch<'w> {
     fn expect_answer(&mut self, time: Time, is_owed: bool, excuses: &Excuses<'_>) {
         if excuses.is_in_fault(time, &[]) && self.silence.at(time) < LONGEST_STALL {
             self.silence.end(time);
+            self.instance_silences.on_fault(time);
         } else if is_owed {
             self.silence.on_update(time);
         }
@@ -132,7 +150,7 @@ impl<'w> TargetWatch<'w> {
             TargetNews::Received { event, lateness } => {
                 return self.on_copy(now, (event, bot), lateness, excuses);
             }
-            TargetNews::Shown { .. } => self.on_answer(now),
+            TargetNews::Shown { .. } => self.on_answer(now, bot),
             TargetNews::Corrected { by, asked, over } => {
                 for part in self.parts.all().filter(|part| part.during.contains(&now)) {
                     part.tally.corrections +=
@@ -187,7 +205,7 @@ impl<'w> TargetWatch<'w> {
         if window.contains(now) {
             drops.count_lost(bot);
         }
-        if is_its_own { self.silence.on_lost_update() } else { self.silence.on_answer(now) }
+        if is_its_own { self.silence.on_lost_update() } else { self.end_silences(now, bot) }
     }
 
     fn on_copy(
@@ -211,7 +229,8 @@ impl<'w> TargetWatch<'w> {
                 was_stalled || up.has(event.source, &(due..now)) || down.has(bot, &(due..now))
             });
         }
-        self.on_answer(now);
+        self.has_crossed |= self.topology.instance_of(event.source) != self.topology.instance_of(bot);
+        self.on_answer(now, bot);
         Some(Delivery { event, effect, from: NodeId::SERVER, hops: 2, via_server: true, lateness })
     }
 
@@ -219,13 +238,19 @@ impl<'w> TargetWatch<'w> {
         self.stalled_until.get(&bot).is_some_and(|until| *until > since)
     }
 
-    fn on_answer(&mut self, now: Time) {
+    fn on_answer(&mut self, now: Time, bot: NodeId) {
         self.parts.whole.tally.has_delivered = true;
+        self.end_silences(now, bot);
+    }
+
+    fn end_silences(&mut self, now: Time, bot: NodeId) {
         self.silence.on_answer(now);
+        self.instance_silences.on_answer(self.topology.instance_of(bot), now);
     }
 
     pub fn on_sample(&mut self, now: Time, viewer: NodeId, sample: &Sample, excuses: &Excuses<'_>) {
-        let is_in_fault = excuses.is_in_fault(now, &[viewer]);
+        // It may be shown those of an instance that is down.
+        let is_in_fault = excuses.is_in_fault(now, &[viewer]) || excuses.is_in_fault(now, &[]);
         for transit in sample.transits.iter().filter(|_| !is_in_fault) {
             if !self.was_stalled(viewer, now - *transit) {
                 self.parts.on_delay(Signal::Transits, now, now, *transit);
@@ -239,7 +264,12 @@ impl<'w> TargetWatch<'w> {
                 && !is_in_fault
                 && !self.was_stalled(viewer, now)
                 && !self.connections.is_not_back(viewer);
-            self.expect_answer(now + self.workload.constants.position_period, is_owed, excuses);
+            let due = now + self.workload.constants.position_period;
+            // Those that it has never been shown may be on instances that share nothing.
+            if is_owed && sample.awareness.drift_m > 0.0 {
+                self.instance_silences.on_update(self.topology.instance_of(viewer), due, viewer);
+            }
+            self.expect_answer(due, is_owed, excuses);
         }
     }
 
@@ -295,13 +325,6 @@ impl<'w> TargetWatch<'w> {
         self.connections.not_back().filter(move |_| had_time || !self.bots_reconnect)
     }
 
-    /// From and until when the server was silent for long, before it went on. It is the longest that reaches into that time.
-    fn pause(&self, during: &Range<Time>) -> Option<[Time; 2]> {
-        let pauses = self.silence.pauses.iter().copied();
-        let own = pauses.filter(|[from, until]| *from < during.end && *until > during.start);
-        own.max_by_key(|[from, until]| *until - *from)
-    }
-
     /// Gives a run's measurements, and each of their phases, its tally.
     pub fn finish(mut self, measurements: &mut Measurements) {
         self.share_out_findings();
@@ -317,7 +340,7 @@ impl<'w> TargetWatch<'w> {
             self.is_tcp_with_one_delay && own_delays.is_some_and(has_nagle_step);
         let hand_over = |part: &Part, measured: &mut Measurements| {
             (measured.target, measured.deliveries.pause) =
-                (Some(part.tally.clone()), self.pause(&part.during));
+                (Some(part.tally.clone()), self.silence.pause(&part.during));
         };
         hand_over(&self.parts.whole, measurements);
         for (part, phase) in self.parts.phases.iter().zip(&mut measurements.phases) {
@@ -327,8 +350,7 @@ impl<'w> TargetWatch<'w> {
 
     /// A crash and a stall last to the end, and so belong to each phase that is not over by then.
     fn share_out_findings(&mut self) {
-        let has_stalled =
-            self.silence.at(self.workload.window.drained()) >= LONG_BACKLOG.max(self.patience());
+        let (end, patience) = (self.workload.window.drained(), LONG_BACKLOG.max(self.patience()));
         let TargetTally { crash, has_delivered, .. } = self.parts.whole.tally.clone();
         for Part { during, tally, .. } in self.parts.all() {
             let backlog = self.holds.found(during);
@@ -336,8 +358,8 @@ impl<'w> TargetWatch<'w> {
                 backlog.map(|it| (it.longest, [it.from, it.until])).unzip();
             tally.crash = crash.clone().filter(|(at, _)| Time::START + *at < during.end);
             tally.all_closed_at = self.connections.all_closed_at.filter(|at| during.contains(at));
-            let last_answer =
-                self.silence.last_answer.filter(|_| has_stalled && self.silence.since() < during.end);
+            tally.silent_instance = self.instance_silences.longest(during, end, patience);
+            let last_answer = self.silence.stall(during, end, patience);
             (tally.stall, tally.has_delivered) = (last_answer.map(Time::since_start), has_delivered);
         }
         if let Some(place) = self.fatal_restart {

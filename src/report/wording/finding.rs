@@ -2,8 +2,8 @@
 
 use super::harness;
 use crate::measure::{
-    BlindPeers, Fact, Flaw, Harm, Incidents, Overload, Resource, Settling, Share, SlowInstance,
-    capped_buffer_remedy,
+    BlindPeers, Fact, Flaw, Harm, Incidents, Overload, Resource, Settling, Share, SilentInstance,
+    SlowInstance, capped_buffer_remedy,
 };
 use crate::network::{Backlog, LONG_WAIT, sites_in_words};
 use crate::units::{Span, Time};
@@ -64,6 +64,13 @@ pub(crate) fn fact(fact: &Fact) -> String {
             seconds(*at)
         ),
         Fact::Pause(times) => format!("nothing was delivered {}", during(*times)),
+        Fact::SilentInstance(SilentInstance { number, from, until: Some(until) }) => {
+            format!("instance {number} sent its bots nothing {}", during([*from, *until]))
+        }
+        Fact::SilentInstance(SilentInstance { number, from, until: None }) => format!(
+            "instance {number} sent its bots nothing from {} into the run on: it is frozen, or has stopped reading",
+            seconds(from.since_start())
+        ),
         Fact::Growth(means) => {
             let [first, last] = means.map(|mean| rounded(mean.as_millis_f64()));
             format!("the server fell behind: the delay grew from {first} to {last} ms within the window")
@@ -162,9 +169,14 @@ pub(crate) fn fact(fact: &Fact) -> String {
         Fact::Overruled { m_per_s } => format!("the server moved the bots {} m/s from where their inputs led, which is over half of what those asked for: unless it teleports or blocks them, check the units of the velocity and of `at`", rounded(*m_per_s)),
         Fact::UnheededFixes => "the bots say where the server has put them, but are judged by their own course: set authority = \"server\" in the target".into(),
         Fact::SlowInstance(slow) => slow_instance(slow),
+        Fact::Duplicates(copies) => format!(
+            "its bots got {} of events that they already had ({} of those expected)",
+            counted(copies.part as f64, "copy", "copies"),
+            percent(copies)
+        ),
         Fact::NagleStep => "the slowest deliveries took 40 ms more than the fastest, as under Nagle's algorithm: unless the server has a tick of that length, check TCP_NODELAY in it and in your own bots".into(),
         Fact::CrowdedHost { cpu_pct } => {
-            format!("it shared its host, at {cpu_pct:.0}% CPU, with the bots, and may hold more on one of its own")
+            format!("it shared its host, at {cpu_pct:.0}% CPU, with the bots, and may do better on one of its own")
         }
         Fact::DrawnServerSites(sites) => format!("the seed put the server at {}", sites_in_words(sites)),
 

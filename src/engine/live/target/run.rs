@@ -12,7 +12,7 @@ use crate::engine::run_setup::RunSetup;
 use crate::measure::{Group, Incidents, RunOutput};
 use crate::os::{Excerpt, Secret};
 use crate::programs::quote;
-use crate::targets::Target;
+use crate::targets::{Service, Target};
 use crate::workload::FaultKind;
 
 /// Of its start, and again of its end.
@@ -21,6 +21,8 @@ const LOG_LINES_QUOTED: usize = 5;
 
 pub(in crate::engine::live) struct TargetRun {
     name: String,
+    /// Those of its instances and services.
+    labels: Vec<String>,
     pub password: Option<Secret>,
     /// `None` for a server that was running already, with no command beside it.
     pub log: Option<Excerpt>,
@@ -41,6 +43,11 @@ impl TargetRun {
             let (has_stop, services) = (settings.has_stop(), settings.services().count());
             let stopping = if has_stop { settings.start_timeout.into() } else { Duration::ZERO };
             Ok(Self {
+                labels: (0..settings.instances())
+                    .map(|place| settings.label_of_instance(place))
+                    .chain(settings.services().map(|(name, _)| Service::label(name)))
+                    .filter(|label| !label.is_empty())
+                    .collect(),
                 ports: Vec::new(),
                 has_stop,
                 longest_ending: stopping + GRACE * (settings.instances() + services) as u32,
@@ -73,14 +80,18 @@ impl TargetRun {
         self.connections.iter().all(Result::is_err).then(|| format!("no bot could connect: {reason}"))
     }
 
-    fn end_of_log(&self) -> Option<String> {
+    /// Where the `trouble` is one instance's or service's, only its own lines.
+    fn end_of_log(&self, trouble: &str) -> Option<String> {
         let log = self.log.as_ref()?.to_string();
-        let lines = log.lines().rev().filter(|line| !line.trim().is_empty()).take(LOG_LINES_QUOTED);
+        let label = self.labels.iter().find(|label| trouble.starts_with(*label)).map_or("", String::as_str);
+        let lines = log.lines().rev().filter_map(|line| line.strip_prefix(label));
+        let lines = lines.filter(|line| !line.trim().is_empty()).take(LOG_LINES_QUOTED);
         lines.map(|line| quote(None, line.as_bytes())).reduce(|later, line| format!("{line} / {later}"))
     }
 
     pub fn explain(&self, failure: &str) -> String {
-        let log = self.end_of_log().map_or(String::new(), |end| format!(". The server's log ends: {end}"));
+        let log =
+            self.end_of_log(failure).map_or(String::new(), |end| format!(". The server's log ends: {end}"));
         format!("target {}: {failure}{log}", self.name)
     }
 
@@ -121,7 +132,9 @@ impl TargetRun {
                 None => groups.push(Group::of_process(*by, name, *usage)),
             }
         }
-        if let Some(((_, how), end)) = tally.crash.as_mut().zip(self.end_of_log()) {
+        if let Some((_, how)) = &mut tally.crash
+            && let Some(end) = self.end_of_log(how)
+        {
             *how += &format!(", and its log ends: {end}");
         }
     }

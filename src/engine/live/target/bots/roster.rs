@@ -60,6 +60,8 @@ pub(super) struct Roster {
     pub indices: FxHashMap<NodeId, usize>,
     /// Empty until they are known.
     pub instances: Vec<SocketAddr>,
+    /// By instance.
+    labels: Vec<String>,
     pub window: Window,
     /// A small part of the shortest hop, by which work may be put off so as to save wake-ups.
     pub slack: Span,
@@ -108,6 +110,7 @@ impl Roster {
             members: members.collect(),
             indices: spec.stations.iter().map(|station| station.setup.id).zip(0..).collect(),
             instances: Vec::new(),
+            labels: (0..settings.instances()).map(|place| settings.label_of_instance(place)).collect(),
             window: spec.window,
             slack: LONGEST_SLACK.min(shortest_delay / 20),
             shortest_delay,
@@ -253,7 +256,8 @@ impl Roster {
 
     /// Its connection has ended, or never came about.
     pub fn note_closed(&mut self, bot: usize, reason: &str) {
-        let reason = quote(self.password.as_ref(), reason.as_bytes());
+        let label = &self.labels[self.topology.instance_of(self.members[bot].setup.id)];
+        let reason = label.clone() + &quote(self.password.as_ref(), reason.as_bytes());
         let news = match self.members[bot].state {
             State::Waiting => TargetNews::Refused { after: Span::ZERO, reason },
             State::Connecting { since } => TargetNews::Refused { after: since.elapsed().into(), reason },

@@ -47,7 +47,7 @@ impl Plan {
         Self {
             by: Grouping::Instance,
             name: (place + 1).to_string(),
-            label: if settings.instances() > 1 { format!("instance {}: ", place + 1) } else { String::new() },
+            label: settings.label_of_instance(place),
             address,
             fixed: settings.addresses().get(place).cloned(),
             start: placeholders.fill_in_all(&settings.start),
@@ -73,7 +73,7 @@ impl Plan {
         Self {
             by: Grouping::Service,
             name: name.into(),
-            label: format!("service {name}: "),
+            label: Service::label(name),
             address,
             fixed: None,
             start: placeholders.fill_in_all(&service.start),
