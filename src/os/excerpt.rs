@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::fmt;
 
+const GAP: &str = "[peerbench has left out ";
+
 pub(crate) struct Excerpt {
     /// For each of the two.
     most_bytes: usize,
@@ -34,6 +36,17 @@ impl Excerpt {
         }
     }
 
+    /// The newest first, back to where any were left out, also by an excerpt that was added to this one.
+    pub fn last_lines(&self) -> impl Iterator<Item = &str> {
+        let head = self.head.lines().rev().filter(|_| self.left_out == 0);
+        self.tail
+            .iter()
+            .rev()
+            .map(|line| line.trim_end())
+            .chain(head)
+            .take_while(|line| !line.starts_with(GAP))
+    }
+
     pub fn take(&mut self) -> String {
         std::mem::replace(self, Self::new(self.most_bytes)).to_string()
     }
@@ -43,7 +56,7 @@ impl fmt::Display for Excerpt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.head)?;
         if self.left_out > 0 {
-            writeln!(f, "[peerbench has left out {} lines]", self.left_out)?;
+            writeln!(f, "{GAP}{} lines]", self.left_out)?;
         }
         self.tail.iter().try_for_each(|line| f.write_str(line))
     }
@@ -57,6 +70,9 @@ mod tests {
     fn the_middle_of_a_long_log_is_left_out_and_counted() {
         let mut excerpt = Excerpt::new(4);
         (0..10).for_each(|number| excerpt.add(&format!("{number}\n")));
+        let mut longer = Excerpt::new(100);
+        longer.add(&excerpt.to_string());
+        assert!([&excerpt, &longer].iter().all(|it| it.last_lines().eq(["9", "8", "7"])));
         assert_eq!(excerpt.take(), "0\n1\n[peerbench has left out 5 lines]\n7\n8\n9\n");
         assert_eq!(excerpt.take(), "");
     }

@@ -75,13 +75,7 @@ fn an_instance_that_falls_silent_is_named_with_events_and_without() {
             0,
             &format!("mock.toml --set peers=12 --set duration=6s --set events.rate={events}"),
         );
-        // On a busy machine all may pause at once, which is told in its place.
-        let was_held_up = row["note"].contains("nothing was delivered");
-        assert_status_or_open(
-            &row,
-            "saturated-server",
-            if was_held_up { "" } else { "instance 2 sent its bots nothing" },
-        );
+        assert_status_or_open(&row, "saturated-server", "instance 2 sent its bots nothing");
     }
 }
 

@@ -102,12 +102,11 @@ impl Measurements {
             .stall
             .filter(|_| target.disconnects.bots == 0)
             .map(|at| (Fact::Stall { at }, self.were_bots_away()));
-        let is_told = target.stall.is_some()
-            || self.deliveries.pause.is_some()
-            || target.disconnects.bots + target.refusals.bots > 0;
+        let is_told = target.stall.is_some() || target.disconnects.bots + target.refusals.bots > 0;
+        let pause_of_all = self.deliveries.pause.map_or(Span::ZERO, |[from, until]| until - from);
         let silent = target
             .silent_instance
-            .filter(|_| !is_told)
+            .filter(|it| !is_told && it.length() - pause_of_all > LONG_BACKLOG)
             .map(|it| (Fact::SilentInstance(it), self.may_be_a_lapses(it.length())));
         let growth = target.growth.map(|means @ [first, last]| {
             (Fact::Growth(means), self.is_late() && last - first <= self.longest_lag() * 2)

@@ -54,9 +54,10 @@ impl Silence {
         own.copied().max_by_key(|[from, until]| *until - *from)
     }
 
-    /// Its last answer, where the next has been overdue for the `patience` at the `end`, and since before that time was over.
+    /// When the last one began, if that was before this time was over, and at the `end` it has outlasted the `patience`.
     pub fn stall(&self, during: &Range<Time>, end: Time, patience: Span) -> Option<Time> {
-        self.last_answer.filter(|_| self.at(end) >= patience && self.since() < during.end)
+        (self.at(end) >= patience && self.since() < during.end)
+            .then(|| self.last_answer.unwrap_or(self.since()))
     }
 
     /// When the present one began. There must be one.

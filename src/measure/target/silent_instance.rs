@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::silence::Silence;
-use crate::ids::NodeId;
+use crate::ids::{EventId, NodeId};
 use crate::units::{Span, Time};
 
 /// What fewer bots wait for may be held up on their own links, or be of too little interest to send.
@@ -30,6 +30,7 @@ struct Instance {
     silence: Silence,
     /// The first few bots that have been owed something since its last answer.
     waiting: Vec<NodeId>,
+    last_event: Option<EventId>,
 }
 
 /// Instances go by their place here.
@@ -38,22 +39,25 @@ pub(super) struct InstanceSilences(Vec<Instance>);
 impl InstanceSilences {
     /// An only instance has the whole server's silence, and none here.
     pub fn new(instances: usize, round_trip: Span) -> Self {
-        let instance = |_| Instance { silence: Silence::new(round_trip), waiting: Vec::new() };
+        let instance =
+            |_| Instance { silence: Silence::new(round_trip), waiting: Vec::new(), last_event: None };
         Self((0..instances).filter(|_| instances > 1).map(instance).collect())
     }
 
-    pub fn on_update(&mut self, place: usize, time: Time, bot: NodeId) {
-        let Some(Instance { silence, waiting }) = self.0.get_mut(place) else { return };
+    /// The bot is owed that event, or else a newer picture. An event counts once, since one loss costs all its copies.
+    pub fn on_update(&mut self, place: usize, time: Time, bot: NodeId, event: Option<EventId>) {
+        let Some(Instance { silence, waiting, last_event }) = self.0.get_mut(place) else { return };
         if waiting.len() < FEWEST_WAITING && !waiting.contains(&bot) {
             waiting.push(bot);
         }
-        if waiting.len() == FEWEST_WAITING {
+        if waiting.len() == FEWEST_WAITING && (event.is_none() || event != *last_event) {
+            *last_event = event;
             silence.on_update(time);
         }
     }
 
     pub fn on_answer(&mut self, place: usize, now: Time) {
-        if let Some(Instance { silence, waiting }) = self.0.get_mut(place) {
+        if let Some(Instance { silence, waiting, .. }) = self.0.get_mut(place) {
             silence.on_answer(now);
             waiting.clear();
         }
@@ -88,7 +92,9 @@ mod tests {
         for (ms, place) in itertools::iproduct!((0..10_000).step_by(10), 0..2) {
             match fault_ms.contains(&ms) {
                 true => silences.on_fault(at(ms)),
-                false => silences.on_update(place, at(ms), NodeId::from_index((ms / 10 % bots) as usize)),
+                false => {
+                    silences.on_update(place, at(ms), NodeId::from_index((ms / 10 % bots) as usize), None)
+                }
             }
             if place == 0 || !silent_ms.contains(&ms) {
                 silences.on_answer(place, at(ms));
@@ -104,6 +110,17 @@ mod tests {
         };
         assert_eq!(found(5, 2000..5000, 0..0), silent(2020, Some(5000)));
         assert_eq!(found(5, 2000..20_000, 0..0), silent(1990, None));
+        assert_eq!(found(5, 0..20_000, 0..0), silent(20, None));
+    }
+
+    #[test]
+    fn one_lost_event_is_no_silence_however_many_wait_for_it() {
+        let mut silences = InstanceSilences::new(2, Span::ZERO);
+        let event = Some(EventId { source: NodeId::from_index(1), round: 0 });
+        silences.on_answer(0, at(0));
+        (2..100).for_each(|bot| silences.on_update(0, at(10), NodeId::from_index(bot), event));
+        silences.on_answer(0, at(5000));
+        assert_eq!(silences.longest(&(Time::START..Time::NEVER), at(5000), Span::from_secs(1)), None);
     }
 
     #[test]

@@ -115,7 +115,7 @@ impl<'w> TargetWatch<'w> {
                 can_be_answered = true;
                 let instance = self.topology.instance_of(receiver);
                 if self.has_crossed || instance == home {
-                    self.instance_silences.on_update(instance, time, receiver);
+                    self.instance_silences.on_update(instance, time, receiver, Some(event));
                 }
             }
         }
@@ -265,9 +265,9 @@ impl<'w> TargetWatch<'w> {
                 && !self.was_stalled(viewer, now)
                 && !self.connections.is_not_back(viewer);
             let due = now + self.workload.constants.position_period;
-            // Those that it has never been shown may be on instances that share nothing.
-            if is_owed && sample.awareness.drift_m > 0.0 {
-                self.instance_silences.on_update(self.topology.instance_of(viewer), due, viewer);
+            // Those that it has never been shown may be on instances that share nothing, and a lone neighbour may itself be held up.
+            if is_owed && sample.awareness.drift_m > 0.0 && sample.awareness.known > 1 {
+                self.instance_silences.on_update(self.topology.instance_of(viewer), due, viewer, None);
             }
             self.expect_answer(due, is_owed, excuses);
         }
@@ -358,9 +358,12 @@ impl<'w> TargetWatch<'w> {
                 backlog.map(|it| (it.longest, [it.from, it.until])).unzip();
             tally.crash = crash.clone().filter(|(at, _)| Time::START + *at < during.end);
             tally.all_closed_at = self.connections.all_closed_at.filter(|at| during.contains(at));
-            tally.silent_instance = self.instance_silences.longest(during, end, patience);
-            let last_answer = self.silence.stall(during, end, patience);
-            (tally.stall, tally.has_delivered) = (last_answer.map(Time::since_start), has_delivered);
+            tally.has_delivered = has_delivered;
+            // One that never delivers has no data.
+            if has_delivered {
+                tally.stall = self.silence.stall(during, end, patience).map(Time::since_start);
+                tally.silent_instance = self.instance_silences.longest(during, end, patience);
+            }
         }
         if let Some(place) = self.fatal_restart {
             self.parts.phases[self.workload.phases.stages.len() + place].tally.crash = crash;

@@ -82,9 +82,8 @@ impl TargetRun {
 
     /// Where the `trouble` is one instance's or service's, only its own lines.
     fn end_of_log(&self, trouble: &str) -> Option<String> {
-        let log = self.log.as_ref()?.to_string();
         let label = self.labels.iter().find(|label| trouble.starts_with(*label)).map_or("", String::as_str);
-        let lines = log.lines().rev().filter_map(|line| line.strip_prefix(label));
+        let lines = self.log.as_ref()?.last_lines().filter_map(|line| line.strip_prefix(label));
         let lines = lines.filter(|line| !line.trim().is_empty()).take(LOG_LINES_QUOTED);
         lines.map(|line| quote(None, line.as_bytes())).reduce(|later, line| format!("{line} / {later}"))
     }
