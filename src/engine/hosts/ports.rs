@@ -214,7 +214,13 @@ mod tests {
         let address: SockaddrIn = getsockname(own.as_raw_fd()).unwrap();
         connect(own.as_raw_fd(), &address).unwrap();
         assert!(!has_another_end(&own.into()));
-        let server = TcpListener::bind(("127.0.0.1", address.port())).unwrap();
+        // A child of another test can hold the socket until its exec. A port that was not freed stays taken for a minute.
+        let bind = |_| {
+            TcpListener::bind(("127.0.0.1", address.port()))
+                .inspect_err(|_| std::thread::sleep(LONGEST_PROBE))
+                .ok()
+        };
+        let server = (0..25).find_map(bind).expect("the port is still taken");
         assert!(accepts(server.local_addr().unwrap()));
     }
 }
