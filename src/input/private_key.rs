@@ -27,12 +27,10 @@ pub(crate) fn holds_private_key(text: &str) -> bool {
         // A compiled program has the opening line among other words, so one with no end must at least begin as a key does.
         match rest[body.len()..].starts_with("-----END") {
             true => body.split(|it| !is_digit(it)).any(|run| run.len() >= FEWEST_DIGITS),
-            false => body
-                .replace("\\r", "")
-                .replace("\\n", "\n")
-                .lines()
-                .take(FIRST_LINES)
-                .any(|line| is_line(line.trim())),
+            false => {
+                let lines = body.lines().flat_map(|line| line.split("\\n")).take(FIRST_LINES);
+                lines.map(|line| line.replace("\\r", "")).any(|line| is_line(line.trim()))
+            }
         }
     })
 }

@@ -33,6 +33,14 @@ pub(crate) fn resolve(address: &str) -> Result<SocketAddr, String> {
     open.or(all.first()).copied().ok_or_else(|| format!("cannot resolve {address:?}; mend `address`"))
 }
 
+/// Those of a target's instances: its `fixed` ones, or with none those at which they were `started`.
+pub(crate) fn instance_addresses(
+    fixed: &[String],
+    started: &[SocketAddr],
+) -> Result<Vec<SocketAddr>, String> {
+    if fixed.is_empty() { Ok(started.to_vec()) } else { fixed.iter().map(|it| resolve(it)).collect() }
+}
+
 /// Whether a server takes TCP connections there.
 pub(crate) fn accepts(address: SocketAddr) -> bool {
     TcpStream::connect_timeout(&address, LONGEST_PROBE).is_ok_and(|socket| has_another_end(&socket))

@@ -106,12 +106,12 @@ impl<'w> TargetWatch<'w> {
             .insert(event, Event { effect: update.effect, sent_late: Span::ZERO, was_passed_on: false });
         let (mut awaiting, mut can_be_answered) = (0, false);
         let only_shows = self.delays.count() == 0 && self.parts.whole.tally.has_delivered;
-        let is_passed_on = !only_shows && !self.connections.is_not_back(event.source);
+        let is_owed = !only_shows && !self.connections.is_not_back(event.source);
         let home = self.topology.instance_of(event.source);
         for receiver in receivers.filter(|it| excuses.of_miss(time, [event.source, *it]).is_none()) {
             down.stake(receiver, 1);
             awaiting += 1;
-            if is_passed_on && !self.connections.is_not_back(receiver) {
+            if is_owed && !self.connections.is_not_back(receiver) {
                 can_be_answered = true;
                 let instance = self.topology.instance_of(receiver);
                 if self.has_crossed || instance == home {

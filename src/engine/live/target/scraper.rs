@@ -9,7 +9,7 @@ use ureq::Agent;
 
 use crate::engine::hosts::clock::ClockMap;
 use crate::engine::hosts::control_socket::ControlSocket;
-use crate::engine::hosts::ports::resolve;
+use crate::engine::hosts::ports::instance_addresses;
 use crate::engine::live::control::{Instruction, Totals, WorkerMessage, WorkerSpec};
 use crate::engine::live::worker::failure::Failure;
 use crate::engine::live::worker::role::Role;
@@ -38,10 +38,8 @@ impl<'w, R> Scraping<'w, R> {
     /// `started` has each instance's address, unless the target has fixed ones.
     fn start(&mut self, started: &[SocketAddr]) -> Result<(), Failure> {
         let Some(scrape) = &self.target.settings.scrape else { return Ok(()) };
-        let instances = match self.target.settings.addresses() {
-            [] => started.to_vec(),
-            fixed => fixed.iter().map(|it| resolve(it)).try_collect().map_err(Failure::Target)?,
-        };
+        let instances =
+            instance_addresses(self.target.settings.addresses(), started).map_err(Failure::Target)?;
         // The client would take a port that has grown too long for 80.
         let check = |(address, number): (&SocketAddr, usize)| scrape.url.at(*address, number).validate(1);
         instances

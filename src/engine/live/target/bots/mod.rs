@@ -32,7 +32,7 @@ use self::roster::Roster;
 use self::schedule::Schedule;
 use crate::engine::hosts::clock;
 use crate::engine::hosts::control_socket::ControlSocket;
-use crate::engine::hosts::ports::resolve;
+use crate::engine::hosts::ports::instance_addresses;
 use crate::engine::live::control::{Instruction, Progress, TargetTotals, Totals, WorkerMessage, WorkerSpec};
 use crate::engine::live::worker::cpu_meter::CpuMeter;
 use crate::engine::live::worker::failure::Failure;
@@ -188,14 +188,8 @@ impl Role for Bots<'_> {
         match instruction {
             Instruction::Actions { actions, until } => self.schedule.add(&self.roster, actions, until),
             Instruction::Addresses { all, .. } => {
-                self.roster.instances = match self.target.settings.addresses() {
-                    [] => all,
-                    fixed => fixed
-                        .iter()
-                        .map(|it| resolve(it))
-                        .collect::<Result<_, _>>()
-                        .map_err(Failure::Target)?,
-                };
+                self.roster.instances =
+                    instance_addresses(self.target.settings.addresses(), &all).map_err(Failure::Target)?;
             }
             Instruction::Clock(clock) => self.roster.clock = Some(clock),
             _ => {}
